@@ -1,0 +1,44 @@
+// A bump allocator over a list of chunks.
+#include "base/arena.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+enum { CHUNK_BYTES = 256 << 10 };
+
+struct ArenaChunk {
+  struct ArenaChunk *next;
+};
+
+void *arena_allocate(Arena *arena, size_t size) {
+  size = ALIGN_UP(size, 8);
+  if (!arena->next || size > arena->room) {
+    arena->room = size > CHUNK_BYTES ? size : CHUNK_BYTES;
+    struct ArenaChunk *chunk = memory_zeroed(1, sizeof *chunk + arena->room);
+    chunk->next = arena->chunks;
+    arena->chunks = chunk;
+    arena->next = (char *)(chunk + 1);
+  }
+  void *block = arena->next;
+  arena->next += size;
+  arena->room -= size;
+  return block;
+}
+
+void *arena_copy(Arena *arena, const void *bytes, size_t size) {
+  void *copy = arena_allocate(arena, size);
+  return size ? memcpy(copy, bytes, size) : copy;
+}
+
+char *arena_string(Arena *arena, const char *text) { return arena_copy(arena, text, strlen(text) + 1); }
+
+void arena_free(Arena *arena) {
+  while (arena->chunks) {
+    struct ArenaChunk *chunk = arena->chunks;
+    arena->chunks = chunk->next;
+    free(chunk);
+  }
+  *arena = (Arena){0};
+}

@@ -1,0 +1,249 @@
+// The raw file: all that the engine and the importer share. It lives for one run and has no compatibility promise.
+//
+// `record` creates it large and sparse. After the header come page-aligned extents, taken by an atomic add to
+// RawHeader.used. An extent is either a chunk of a log or a segment of counters.
+//
+// Each address space appends to a log of its own: a list of chunks, each a sequence of records. A record's size is
+// stored last, so a size of zero ends what a chunk holds so far. Records refer to one another by id, and a record is
+// published before any that names it, though perhaps in another log. Ids are unique across the run and never zero.
+//
+// Counters are numbered per log. Every thread has its own values for them, in a bank. The program can write to all of
+// this, so a reader must check every offset, size and index.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/address.h"
+
+#define RAW_MAGIC "CENSUSRAW0000001"
+#define RAW_CHUNK_MAGIC 0x4b4e554843574152u  // "RAWCHUNK"
+
+enum {
+  RAW_PAGE = 4096,
+  RAW_PATH_MAX = 4096,
+  RAW_HEADER_BYTES = 4 * RAW_PAGE,
+  RAW_MAX_COUNTERS = 1 << 22,  // per log
+  RAW_MAX_BLOCKS = 1024,       // per unit
+};
+
+typedef enum {
+  RAW_OPTION_NO_CHILDREN = 1 << 0,
+} RawOption;
+
+// Trouble that leaves no room for a warning record.
+typedef enum {
+  RAW_LOSS_NO_SPACE = 1 << 0,   // the disk or the raw file was full
+  RAW_LOSS_NO_MEMORY = 1 << 1,  // a limit on address space or mappings was reached
+} RawLoss;
+
+typedef struct {
+  char magic[16];
+
+  // Written by `record` before the program starts.
+  uint64_t capacity;       // the file's size
+  uint32_t options;        // RawOption bits
+  uint32_t hot_threshold;  // runs of a trace before it is laid out again; 0 for the default
+  char engine_path[RAW_PATH_MAX];
+
+  // Updated atomically by the run.
+  uint64_t used;      // offset of the first free extent; may pass capacity
+  uint64_t last_log;  // offset of the newest log's first chunk, or 0
+  uint32_t last_id;
+  uint32_t losses;  // RawLoss bits
+
+  // Set by the first engine if the program cannot be started: census's exit status, and one line for the user.
+  uint32_t start_status;
+  char start_error[1024];
+} RawHeader;
+
+typedef struct {
+  uint64_t magic;
+  uint64_t size;  // of the extent, this header included
+  uint64_t next;  // offset of the log's next chunk, always greater than this one's; or 0
+
+  // The rest is set in a log's first chunk only.
+  uint64_t previous_log;  // offset of the first chunk of the log that was started before this one, or 0
+  // After fork, the child's counters below inherited_counters mean what they mean in the parent's log.
+  uint64_t parent_log;  // offset of its first chunk, or 0
+  uint64_t inherited_counters;
+} RawChunk;
+
+typedef enum {
+  RAW_PROCESS = 1,
+  RAW_THREAD,
+  RAW_MAPPING,
+  RAW_UNIT,
+  RAW_CUT,
+  RAW_TALLY,
+  RAW_SEGMENT,
+  RAW_TENANCY,
+  RAW_COUNTS,
+  RAW_WARNING,
+} RawType;
+
+typedef struct {
+  uint32_t size;  // a multiple of 8, this header included
+  uint32_t type;  // RawType
+} RawRecord;
+
+typedef enum {
+  RAW_ORIGIN_FIRST,
+  RAW_ORIGIN_FORK,  // also vfork, and any clone that is not a thread
+  RAW_ORIGIN_EXEC,
+} RawOrigin;
+
+typedef enum {
+  RAW_END_NONE,     // still running, or killed from outside
+  RAW_END_EXIT,     // status is the exit status
+  RAW_END_CRASH,    // status is the signal
+  RAW_END_EXECING,  // about to exec: followed if a later process names this one as its parent, with RAW_ORIGIN_EXEC
+  RAW_END_NATIVE,   // became a program that runs natively; a warning says why, unless --no-children asked for it
+} RawEnd;
+
+// One program image in one process: fork and exec each start a new one.
+typedef struct {
+  RawRecord record;
+  uint32_t id;
+  uint32_t parent;  // the process that forked, or the image before exec; 0 for the first
+  uint32_t pid;
+  uint32_t origin;  // RawOrigin
+  uint32_t end;     // RawEnd; updated in place, after status
+  uint32_t status;
+  uint32_t live_threads;  // updated in place. With RAW_END_EXIT and 0 here, this process's counts are final.
+  uint32_t argument_count;
+  // Strings that each end in NUL: the name given to exec (a script's, for a script), the absolute path of the ELF
+  // program, then the arguments. Long argument lists are cut short.
+  char strings[];
+} RawProcess;
+
+typedef struct {
+  RawRecord record;
+  uint32_t id;
+  uint32_t process;
+  uint32_t tid;
+  uint32_t unused;
+  char name[16];  // as in /proc/PID/comm; updated in place, and may lack the NUL
+} RawThread;
+
+typedef enum {
+  RAW_MAPPING_FILE,       // data is the path, with a NUL; the file may be gone, replaced or not ELF
+  RAW_MAPPING_ANONYMOUS,  // generated code; data is empty
+  RAW_MAPPING_VDSO,       // data is the image, end - start bytes
+} RawMappingKind;
+
+// Memory that code ran from. A file's mapping is recorded when it becomes executable, so that symbols can be read
+// early.
+typedef struct {
+  RawRecord record;
+  uint32_t id;
+  uint32_t kind;  // RawMappingKind
+  TargetAddress start, end;
+  uint64_t file_offset;                         // of start
+  uint64_t device, inode, file_size, mtime_ns;  // as fstat gave them at the time
+  char data[];
+} RawMapping;
+
+// A unit is a flow graph. Each block has an `in` and an `out` vertex, and one more vertex stands for all that is
+// outside the unit. A block has up to four arcs. The counted ones are enough to derive the rest, because what flows
+// into a vertex flows out of it. A thread that was stopped from outside breaks that rule by one, in one unit.
+typedef enum {
+  RAW_ARC_ENTRY,  // outside to in
+  RAW_ARC_BODY,   // in to out: the block's executions. Always present.
+  RAW_ARC_TAKEN,  // out to the `in` of block `taken`: a branch taken, or any jump, call, return or system call
+  RAW_ARC_NEXT,   // out to the `in` of block `next`: falling through
+  RAW_ARC_KINDS,
+} RawArc;
+
+enum { RAW_OUTSIDE = 0xffff };
+
+// Straight-line code; only its last instruction may transfer control. Blocks overlap freely, within and across units.
+typedef struct {
+  uint32_t offset;  // from the unit's base
+  uint16_t size;
+  uint16_t taken, next;  // block indexes, or RAW_OUTSIDE
+  uint8_t arcs;          // bit N: arc N exists
+  uint8_t counted;       // bit N: arc N has a counter
+} RawBlock;
+
+// Its counters are numbered from first_counter, block by block and in RawArc order. It has at least one.
+// The blocks are followed by their bytes, one block after another.
+typedef struct {
+  RawRecord record;
+  TargetAddress base;
+  uint32_t mapping;
+  uint32_t first_counter;
+  uint32_t block_count;
+  RawBlock blocks[];
+} RawUnit;
+
+// A place where threads left a unit by no arc, as when a signal was delivered; the counter says how often. The block's
+// instructions before `offset` had completed, and the others had not.
+//
+// If past_body is 0, this is an arc from the block's `in` vertex to the outside, and the instructions before `offset`
+// ran that much more often than the body. If it is 1, the arc is from the `out` vertex, and the instructions from
+// `offset` on ran that much less often than the body.
+typedef struct {
+  RawRecord record;
+  uint32_t counter;
+  uint32_t unit;  // its first_counter
+  uint16_t block;
+  uint16_t offset;
+  uint32_t past_body;
+} RawCut;
+
+typedef enum {
+  RAW_TALLY_SYSCALL,         // subject is the x86-64 system call number
+  RAW_TALLY_SYSCALL_32,      // subject is the i386 number, made by int $0x80
+  RAW_TALLY_REP_ITERATIONS,  // subject is the instruction's address in the mapping
+  RAW_TALLY_PREDICATE_TRUE,  // the same
+} RawTallyKind;
+
+// A counter with a meaning of its own. Several may have the same subject.
+typedef struct {
+  RawRecord record;
+  uint32_t counter;
+  uint16_t kind;  // RawTallyKind
+  uint16_t unused;
+  uint64_t subject;
+  uint32_t mapping;  // or 0
+} RawTally;
+
+// Part of a bank: `count` 64-bit values, for the counters from first_counter on. Counters in no segment are zero.
+typedef struct {
+  RawRecord record;
+  uint32_t bank;
+  uint32_t first_counter;
+  uint32_t count;
+  uint32_t unused;
+  uint64_t offset;  // in the raw file
+} RawSegment;
+
+// A thread counts into a bank, from zero. The values are the bank's, unless a RawCounts names the tenancy: then that
+// holds them, and the bank may have a new tenant. A bank, its tenancies and their RawCounts are all in one log.
+typedef struct {
+  RawRecord record;
+  uint32_t id;
+  uint32_t bank;
+  uint32_t thread;
+  uint32_t region;  // 0 for the whole run
+} RawTenancy;
+
+typedef struct __attribute__((packed)) {
+  uint32_t counter;
+  uint64_t value;
+} RawCount;
+
+// The nonzero values of a finished tenancy, by rising counter.
+typedef struct {
+  RawRecord record;
+  uint32_t tenancy;
+  uint32_t count;
+  RawCount counts[];
+} RawCounts;
+
+typedef struct {
+  RawRecord record;
+  uint32_t process;
+  uint32_t incomplete;  // 1 if something ran uncounted
+  char text[];          // one line for the user, with a NUL
+} RawWarning;

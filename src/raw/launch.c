@@ -1,0 +1,56 @@
+// Encodes and decodes the engine's start-up request.
+#include "raw/launch.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define NUMBERS "CENSUS_ENGINE="
+enum { NUMBERS_BYTES = 80 };
+
+static size_t count_variables(char *const *environment) {
+  size_t count = 0;
+  while (environment[count]) count++;
+  return count;
+}
+
+size_t launch_environment_size(const Launch *launch, char *const *environment) {
+  size_t size = (LAUNCH_VARIABLES + 1) * sizeof(char *) + NUMBERS_BYTES;
+  size += strlen(launch->raw_path) + 2 + strlen(launch->program) + 2;
+  for (; *environment; environment++) size += sizeof(char *) + strlen(*environment) + 2;
+  return size;
+}
+
+static char *hide(char **text, const char *variable) {
+  char *start = *text;
+  *start = LAUNCH_PREFIX;
+  *text = stpcpy(start + 1, variable) + 1;
+  return start;
+}
+
+char **launch_environment(const Launch *launch, char *const *environment, void *memory) {
+  char **variable = memory;
+  char *text = (char *)(variable + LAUNCH_VARIABLES + count_variables(environment) + 1);
+  snprintf(text, NUMBERS_BYTES, NUMBERS "%" PRIu32 " %d %" PRIu64, launch->previous_process, launch->descriptor,
+           launch->signal_mask);
+  *variable++ = text;
+  text += NUMBERS_BYTES;
+  *variable++ = hide(&text, launch->raw_path);
+  *variable++ = hide(&text, launch->program);
+  for (; *environment; environment++) *variable++ = hide(&text, *environment);
+  *variable = NULL;
+  return memory;
+}
+
+bool launch_parse(char *const *environment, Launch *launch) {
+  if (count_variables(environment) < LAUNCH_VARIABLES || strncmp(environment[0], NUMBERS, strlen(NUMBERS)) != 0)
+    return false;
+  char *next = environment[0] + strlen(NUMBERS);
+  launch->previous_process = (uint32_t)strtoul(next, &next, 10);
+  launch->descriptor = (int)strtol(next, &next, 10);
+  launch->signal_mask = strtoull(next, &next, 10);
+  launch->raw_path = environment[1] + 1;
+  launch->program = environment[2] + 1;
+  return true;
+}

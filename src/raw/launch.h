@@ -1,0 +1,32 @@
+// How census-engine is started, by `record` and again at every exec.
+//
+// The engine gets the program's own arguments, so that /proc/PID/cmdline is right from the start. Its environment holds
+// the request, then each of the program's variables behind a prefix that hides it from the engine's own C library.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+  const char *raw_path;
+  const char *program;  // the name given to exec, after any PATH lookup
+  // The rest is for exec; `record` leaves it zero.
+  uint32_t previous_process;
+  int descriptor;        // the program, open for reading; the engine closes it
+  uint64_t signal_mask;  // to restore, since exec runs with every signal blocked
+} Launch;
+
+enum {
+  LAUNCH_VARIABLES = 3,  // before the program's own
+  LAUNCH_PREFIX = '=',
+};
+
+// The bytes that launch_environment needs.
+size_t launch_environment_size(const Launch *launch, char *const *environment);
+
+// Builds the engine's environment in `memory`, which is 8-aligned, and returns it.
+char **launch_environment(const Launch *launch, char *const *environment, void *memory);
+
+// Reads the request from the engine's environment. Its strings are borrowed from there.
+bool launch_parse(char *const *environment, Launch *launch);

@@ -1,0 +1,1 @@
+census_library(x86 base Zydis)

@@ -1,0 +1,156 @@
+// Decodes with Zydis once per shape: an instruction's bytes up to its ModRM. What the SIB byte, the displacement and
+// the immediate add is filled in for each use.
+#include "x86/decode.h"
+
+#include <Zydis/Zydis.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "x86/effects.h"
+
+enum { SHAPE_BITS = 12, MAX_KEY_BYTES = 7 };
+typedef enum { MAP_ONE_BYTE, MAP_0F, MAP_0F38, MAP_0F3A, MAP_VECTOR, MAP_UNCACHED } OpcodeMap;
+typedef enum { MODRM_UNKNOWN, MODRM_ABSENT, MODRM_PRESENT } ModrmUse;
+
+typedef struct {
+  uint64_t key;
+  Instruction instruction;  // as if its SIB byte, if any, called for no displacement
+  uint8_t has_sib;
+  uint8_t relative_offset;
+  uint8_t relative_size;
+} Shape;
+
+struct Decoder {
+  ZydisDecoder zydis;
+  uint8_t modrm_use[MAP_UNCACHED][256];
+  Shape shapes[1 << SHAPE_BITS];
+};
+
+typedef struct {
+  OpcodeMap map;
+  size_t offset;
+} Opcode;
+
+Decoder *decoder_new(void) {
+  Decoder *decoder = memory_zeroed(1, sizeof *decoder);
+  ZydisDecoderInit(&decoder->zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+  ZydisDecoderEnableMode(&decoder->zydis, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);  // NOPs wherever Linux 5.14 runs
+  return decoder;
+}
+
+void decoder_free(Decoder *decoder) { free(decoder); }
+
+static bool is_prefix(uint8_t byte) {
+  return (byte & 0xf0) == 0x40 || (byte & 0xfc) == 0x64 || (byte & 0xe7) == 0x26 || byte == 0xf0 ||
+         (byte & 0xfe) == 0xf2;
+}
+
+// Needs MAX_INSTRUCTION_BYTES readable.
+static Opcode find_opcode(const uint8_t *bytes) {
+  size_t at = 0;
+  while (at < MAX_INSTRUCTION_BYTES - 2 && is_prefix(bytes[at])) at++;
+  uint8_t second = bytes[at + 1];
+  switch (bytes[at]) {
+    case 0x0f:
+      if (second == 0x38 || second == 0x3a) return (Opcode){second == 0x38 ? MAP_0F38 : MAP_0F3A, at + 2};
+      return (Opcode){second == 0x0f ? MAP_UNCACHED : MAP_0F, at + 1};  // 3DNow! ends with its opcode
+    case 0xc5:
+      return (Opcode){MAP_0F, at + 2};
+    case 0xc4:
+      return (Opcode){(second & 0x1f) == 1 ? MAP_0F : MAP_VECTOR, at + 3};
+    case 0x62:
+      return (Opcode){MAP_VECTOR, at + 4};
+    case 0x8f:
+      return (Opcode){second & 0x38 ? MAP_UNCACHED : MAP_ONE_BYTE, at};  // XOP
+    default:
+      return (Opcode){MAP_ONE_BYTE, at};
+  }
+}
+
+static bool sib_adds_displacement(const uint8_t *modrm) { return modrm[0] < 0x40 && (modrm[1] & 7) == RBP; }
+
+static DecodeResult learn(Decoder *decoder, const uint8_t *bytes, size_t size, Shape *shape) {
+  ZydisDecodedInstruction full;
+  ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+  ZyanStatus status = ZydisDecoderDecodeFull(&decoder->zydis, bytes, size, &full, operands);
+  if (!ZYAN_SUCCESS(status)) return status == ZYDIS_STATUS_NO_MORE_DATA ? DECODE_TRUNCATED : DECODE_INVALID;
+
+  *shape = (Shape){.instruction = effects_of(&full, operands), .has_sib = !!(full.attributes & ZYDIS_ATTRIB_HAS_SIB)};
+  Instruction *instruction = &shape->instruction;
+  while (is_prefix(bytes[instruction->prefix_length])) instruction->prefix_length++;
+  if (shape->has_sib && sib_adds_displacement(bytes + instruction->modrm_offset)) instruction->length -= 4;
+  if (instruction->traits & TRAIT_RIP_RELATIVE) {
+    shape->relative_offset = full.raw.disp.offset;
+    shape->relative_size = 4;
+  } else if (full.raw.imm[0].is_relative) {
+    shape->relative_offset = full.raw.imm[0].offset;
+    shape->relative_size = full.raw.imm[0].size / 8;
+  }
+  return DECODE_OK;
+}
+
+static void complete(const Shape *shape, const uint8_t *bytes, Instruction *instruction) {
+  *instruction = shape->instruction;
+  if (shape->has_sib) {
+    const uint8_t *modrm = bytes + instruction->modrm_offset;
+    // Without regard to REX, so both halves of the register file are named.
+    uint16_t registers = (uint16_t)(0x101 << (modrm[1] & 7) | 0x101 << (modrm[1] >> 3 & 7));
+    if (!(instruction->traits & TRAIT_NOP)) instruction->reads |= registers;
+    instruction->touches |= registers;
+    if (sib_adds_displacement(modrm)) instruction->length += 4;
+  }
+  if (instruction->flow == FLOW_TRAP && bytes[instruction->prefix_length] == 0xcd &&
+      bytes[instruction->length - 1] == 0x80)
+    instruction->flow = FLOW_SYSCALL_32;
+  const uint8_t *relative = bytes + shape->relative_offset;
+  if (shape->relative_size == 4)
+    memcpy(&instruction->relative, relative, 4);
+  else if (shape->relative_size == 2)
+    instruction->relative = (int16_t)(relative[0] | relative[1] << 8);
+  else if (shape->relative_size == 1)
+    instruction->relative = (relative[0] ^ 0x80) - 0x80;
+}
+
+static DecodeResult decode_uncached(Decoder *decoder, const uint8_t *bytes, size_t size, Instruction *instruction) {
+  Shape shape;
+  DecodeResult result = learn(decoder, bytes, size, &shape);
+  if (result == DECODE_OK) complete(&shape, bytes, instruction);
+  return result;
+}
+
+// Needs MAX_INSTRUCTION_BYTES readable.
+static DecodeResult decode_cached(Decoder *decoder, const uint8_t *bytes, Instruction *instruction) {
+  Opcode opcode = find_opcode(bytes);
+  if (opcode.map == MAP_UNCACHED || opcode.offset + 2 > MAX_KEY_BYTES)
+    return decode_uncached(decoder, bytes, MAX_INSTRUCTION_BYTES, instruction);
+
+  uint8_t *modrm_use = &decoder->modrm_use[opcode.map][bytes[opcode.offset]];
+  if (*modrm_use == MODRM_UNKNOWN) {
+    DecodeResult result = decode_uncached(decoder, bytes, MAX_INSTRUCTION_BYTES, instruction);
+    if (result == DECODE_OK) *modrm_use = instruction->modrm_offset ? MODRM_PRESENT : MODRM_ABSENT;
+    return result;
+  }
+
+  uint64_t key;
+  uint64_t key_bytes = opcode.offset + 1 + (*modrm_use == MODRM_PRESENT);
+  memcpy(&key, bytes, sizeof key);
+  key = key << (64 - 8 * key_bytes) | key_bytes;
+  Shape *shape = &decoder->shapes[((key ^ key >> 32) * 0x9e3779b97f4a7c15u) >> (64 - SHAPE_BITS)];
+  if (shape->key != key) {
+    DecodeResult result = learn(decoder, bytes, MAX_INSTRUCTION_BYTES, shape);
+    if (result != DECODE_OK) return result;
+    shape->key = key;
+  }
+  complete(shape, bytes, instruction);
+  return instruction->length <= MAX_INSTRUCTION_BYTES ? DECODE_OK : DECODE_INVALID;
+}
+
+DecodeResult decode(Decoder *decoder, const uint8_t *bytes, size_t size, Instruction *instruction) {
+  if (size >= MAX_INSTRUCTION_BYTES) return decode_cached(decoder, bytes, instruction);
+  if (size == 0) return DECODE_TRUNCATED;
+  uint8_t padded[MAX_INSTRUCTION_BYTES] = {0};
+  memcpy(padded, bytes, size);
+  if (decode_cached(decoder, padded, instruction) == DECODE_OK && instruction->length <= size) return DECODE_OK;
+  return decode_uncached(decoder, bytes, size, instruction);
+}
