@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(census VERSION 0.1.0 LANGUAGES C ASM)
 
 option(CENSUS_WERROR "Treat warnings as errors" OFF)
+option(CENSUS_FUZZ "Build for libFuzzer, with ASan and UBSan; needs clang" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
@@ -12,6 +13,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra $<$<BOOL:${CENSUS_WERROR}>:-Werror>)
 add_compile_definitions(_GNU_SOURCE)
 include_directories(src include)
+if(CENSUS_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
 # Makes the current folder's sources a static library that links the other arguments.
 function(census_library name)
@@ -26,3 +31,10 @@ foreach(part ${parts})
   get_filename_component(folder ${part} DIRECTORY)
   add_subdirectory(${folder})
 endforeach()
+
+# The build tree has the installed layout, since census finds its parts relative to its own executable.
+install(DIRECTORY ${CMAKE_BINARY_DIR}/bin ${CMAKE_BINARY_DIR}/libexec DESTINATION . USE_SOURCE_PERMISSIONS)
+install(FILES README.md LICENSE DESTINATION share/doc/census)
+install(DIRECTORY docs DESTINATION share/doc/census)
+
+add_subdirectory(tests EXCLUDE_FROM_ALL)

@@ -1,0 +1,58 @@
+# The everyday commands. CMake does the building.
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+WERROR ?= OFF
+# Debian's interpreter, which sees the Python packages that apt installs.
+PYTHON ?= /usr/bin/python3
+FUZZ_SECONDS ?= 60
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all configure demo test install bench fuzz lint format clean
+.NOTPARALLEL:
+
+all: configure
+	@cmake --build $(BUILD) --parallel $(JOBS)
+
+configure:
+	@grep -qsx 'CENSUS_WERROR:BOOL=$(WERROR)' $(BUILD)/CMakeCache.txt && test -e $(BUILD)/compile_commands.json || \
+	  cmake -S . -B $(BUILD) -DCENSUS_WERROR=$(WERROR)
+
+# Installs what is missing from one group of scripts/packages.txt, and from the build group.
+packages-%:
+	@scripts/install-packages build $*
+
+demo: packages-demo all
+	@scripts/demo $(BUILD)
+
+# For example: make test TESTS='tests/cli -k help'
+test: packages-test all
+	@cmake --build $(BUILD) --parallel $(JOBS) --target unit-tests
+	CENSUS_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest --numprocesses $(JOBS) $(TESTS)
+
+install: all
+	@DESTDIR='$(DESTDIR)' cmake --install $(BUILD) --prefix '$(PREFIX)'
+
+# For example: make bench BENCH="-n 1 --only gzip,lua 'perf stat --'"
+bench: packages-bench all
+	$(PYTHON) bench/slowdown.py $(BENCH) \
+	  --column flat '$(abspath $(BUILD))/bin/census record --flat -o {tmp}/profile --' \
+	  --column default '$(abspath $(BUILD))/bin/census record -o {tmp}/profile --' \
+	  --column cachegrind 'valgrind --tool=cachegrind --cache-sim=no --cachegrind-out-file={tmp}/profile' \
+	  --column callgrind 'valgrind --tool=callgrind --callgrind-out-file={tmp}/profile'
+
+# For example: make fuzz FUZZ=raw FUZZ_SECONDS=600
+fuzz: packages-fuzz all
+	cmake -S . -B $(BUILD)/fuzz -DCMAKE_C_COMPILER=clang -DCENSUS_FUZZ=ON
+	cmake --build $(BUILD)/fuzz --parallel $(JOBS) --target fuzzers
+	scripts/fuzz $(BUILD) $(FUZZ_SECONDS) $(FUZZ)
+
+# For example: make lint FILES='src/base/map.c bench/slowdown.py'
+lint: packages-lint configure
+	$(PYTHON) scripts/lint.py --build $(BUILD) --jobs $(JOBS) $(FILES)
+
+format:
+	$(PYTHON) scripts/lint.py --format $(FILES)
+
+clean:
+	rm -rf $(BUILD)

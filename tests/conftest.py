@@ -1,0 +1,29 @@
+"""Fixtures that build programs and run census on them."""
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+from harness import Census, compile_program  # noqa: E402
+
+
+@pytest.fixture
+def census(tmp_path):
+    """census, run in the test's own folder: census.record(program), then census.counts()["main"]."""
+    return Census(tmp_path)
+
+
+@pytest.fixture
+def build(tmp_path):
+    """build(source, *flags, name=..., language=...) returns a program in the test's folder.
+
+    The source is a Path, or the program's text in the language "c", "cc" or "S".
+    """
+
+    def build(source, *flags, name=None, language="c"):
+        if not isinstance(source, Path):
+            text, source = source, tmp_path / f"{name or 'program'}.{language}"
+            source.write_text(text)
+        return compile_program(source, tmp_path / (name or source.stem), *flags)
+
+    return build
