@@ -1,0 +1,99 @@
+// The rows that an analysis returns and that the table printer prints: typed columns, absent values and nested lists.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/vector.h"
+
+enum { TABLE_MAX_COLUMNS = 64 };
+
+typedef enum {
+  COLUMN_COUNT,    // cell.number: a quantity. Text groups its digits; sorts largest first.
+  COLUMN_NUMBER,   // cell.number: a label such as a line or a pid. No grouping; sorts smallest first.
+  COLUMN_ADDRESS,  // cell.number, shown as 0x...; sorts smallest first
+  COLUMN_CHANGE,   // cell.change: a signed quantity; sorts by magnitude, largest first
+  COLUMN_REAL,     // cell.real; sorts largest first
+  COLUMN_FLAG,     // cell.number: 0 or 1
+  COLUMN_TEXT,     // cell.text: any bytes, perhaps not UTF-8
+  COLUMN_LIST,     // cell.list
+} ColumnType;
+
+typedef enum {
+  COLUMN_DETAIL = 1 << 0,  // for JSON and CSV; text and Markdown leave it out
+  COLUMN_SHARE = 1 << 1,   // text also shows it as a percentage of Table.whole
+  COLUMN_SYMBOL = 1 << 2,  // a function's name: text may shorten its templates
+  COLUMN_PATH = 1 << 3,    // a file's path: text may drop its leading folders
+  COLUMN_BELOW = 1 << 4,   // a list that text prints under its row, one item a line
+} ColumnTrait;
+
+typedef struct Column {
+  const char *key;  // in JSON, in headings and for --sort
+  ColumnType type;
+  unsigned traits;  // ColumnTrait bits
+  // For a list, the columns of its items. With one column whose key is NULL, the items are bare values, not objects.
+  const struct Column *items;
+  size_t item_column_count;
+} Column;
+
+typedef struct List List;
+
+typedef union {
+  uint64_t number;
+  int64_t change;
+  double real;
+  const char *text;
+  const List *list;
+} Cell;
+
+typedef struct {
+  uint64_t present;  // bit N: cells[N] has a value
+  Cell cells[];
+} Row;
+
+struct List {
+  size_t count;
+  Row *rows[];
+};
+
+// Texts are borrowed from the profile or kept in `arena`, so free a table before its profile.
+typedef struct {
+  const Column *columns;  // borrowed; in the order that text shows them
+  size_t column_count;
+  VECTOR(Row *) rows;          // an analysis returns them in their default order
+  uint64_t whole;              // what shares are shares of: the whole run's, whatever the filters
+  VECTOR(const char *) notes;  // warnings about this view, such as why it is empty; the profile has its own
+  Arena arena;
+} Table;
+
+Table table_new(const Column *columns, size_t column_count, uint64_t whole);
+void table_free(Table *table);
+
+// Appends a row with every value absent. It stays where it is until table_free.
+Row *table_add_row(Table *table);
+// A list of `count` rows with every value absent, for the given list column.
+List *table_new_list(Table *table, const Column *column, size_t count);
+void table_note(Table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+// The column's index, or -1.
+int table_find_column(const Table *table, const char *key);
+// A stable sort in the column type's own direction; absent values come last, and lists sort longest first.
+void table_sort(Table *table, size_t column);
+
+static inline bool row_has(const Row *row, size_t column) { return row->present >> column & 1; }
+
+static inline void row_set(Row *row, size_t column, Cell cell) {
+  row->present |= (uint64_t)1 << column;
+  row->cells[column] = cell;
+}
+
+static inline void row_set_number(Row *row, size_t column, uint64_t number) {
+  row_set(row, column, (Cell){.number = number});
+}
+
+// NULL leaves the value absent.
+static inline void row_set_text(Row *row, size_t column, const char *text) {
+  if (text) row_set(row, column, (Cell){.text = text});
+}
