@@ -1,0 +1,42 @@
+// The part of a profile that the options shared by all table commands choose, and its counts.
+#pragma once
+
+#include "analysis/table.h"
+#include "profile/profile.h"
+
+// The options' values as typed; NULL or empty when not given.
+typedef struct {
+  const char *const *focus;  // keep only what one of these patterns matches
+  size_t focus_count;
+  const char *const *ignore;  // then drop what one of these matches
+  size_t ignore_count;
+  const char *thread;   // a tid, else a thread's number, else a pattern for its name
+  const char *process;  // a pid, else a process's number, else a pattern for its name
+  const char *region;   // a number, else a pattern for its name
+  bool main_only;       // only code in the processes' main executables
+} Filter;
+
+typedef struct {
+  uint64_t executions;
+  uint64_t taken;
+} BlockCount;
+
+// Each array is indexed like the profile's.
+typedef struct {
+  bool *scopes;
+  bool *functions;
+  bool *tallies;
+} Selection;
+
+// Patterns are tried on functions' names, and on the names of their modules and source files; with of_syscalls, on the
+// names of system calls instead. An option that matches nothing leaves a note in the table. An invalid pattern sets
+// err and returns false. Free the selection either way.
+bool selection_make(const Profile *profile, const Filter *filter, bool of_syscalls, Selection *selection, Table *table,
+                    Error *err);
+void selection_free(Selection *selection);
+
+// Sums over the chosen scopes, with zeros for what was not chosen. The caller frees the result.
+BlockCount *selection_block_counts(const Profile *profile, const Selection *selection);
+uint64_t *selection_tally_counts(const Profile *profile, const Selection *selection);
+// The instructions that one scope ran in the chosen functions; 0 if the scope was not chosen.
+uint64_t selection_scope_instructions(const Profile *profile, const Selection *selection, size_t scope);

@@ -1,0 +1,17 @@
+// The flat views of a profile. Without filters, the rows of each add up to the run's total.
+#pragma once
+
+#include "analysis/filter.h"
+
+typedef struct {
+  const char *by;  // one of report_view_name's; NULL for "function"
+  Filter filter;
+  bool disassemble;  // for blocks
+} ReportOptions;
+
+// NULL from the first index past the last view.
+const char *report_view_name(size_t index);
+
+// Rows come costliest first. The caller frees the table, before the profile. On failure, sets err and leaves nothing
+// to free.
+bool report_make(const Profile *profile, const ReportOptions *options, Table *table, Error *err);

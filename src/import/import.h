@@ -1,0 +1,39 @@
+// Turns a raw file, and the binaries that it names, into a profile.
+//
+// The raw file may be damaged, or still being written: whatever cannot be used becomes a warning in the profile.
+#pragma once
+
+#include "profile/profile.h"
+
+// For one thread at a time.
+typedef struct Importer Importer;
+
+typedef struct {
+  const char *const *debug_dirs;  // borrowed until import_close
+  size_t debug_dir_count;
+  bool no_cache;  // as in BinaryOptions
+} ImportOptions;
+
+// What the raw file does not say. A zeroed one suits `recover` and `snapshot`. Everything is copied.
+typedef struct {
+  char *const *command;  // ends in NULL; if NULL, the first process's arguments are used
+  char *const *options;  // those that decided what was measured; ends in NULL, or is NULL
+  bool has_ended;        // the first process has ended, with wait_status
+  int wait_status;
+  uint64_t wall_time_ns;
+} ImportRun;
+
+// The raw file needs only its header so far, and may be removed once this returns. On failure, sets err and returns
+// NULL. `options` may be NULL.
+Importer *import_open(const char *raw_path, const ImportOptions *options, Error *err);
+
+// Does a millisecond or so of the work that need not wait for the program's end; reading a large binary takes longer.
+// Returns whether there was any: if so call again at once, else sleep a little first. Calling it at all is optional.
+bool import_poll(Importer *importer);
+
+// Does the rest, with the counts as they are now. Call it once. The caller frees the result, which outlives the
+// importer. It cannot fail.
+Profile *import_finish(Importer *importer, const ImportRun *run);
+
+// Also saves newly read symbols and lines to their cache. Accepts NULL.
+void import_close(Importer *importer);

@@ -1,0 +1,203 @@
+// A profile in memory: what the importer makes, what a profile file holds, and what every analysis reads.
+//
+// Its parts refer to one another by index, or by PROFILE_NONE. In a profile that was read or imported, every index is
+// in range and every text is set, unless its comment says otherwise. Texts are any bytes, perhaps not UTF-8.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "base/vector.h"
+
+#define PROFILE_NONE UINT32_MAX
+// No profile counts more than this in all, so sums neither overflow nor turn negative in SQL or JSON.
+#define PROFILE_MAX_COUNT ((uint64_t)1 << 62)
+
+typedef struct {
+  const char *version;    // of the census that recorded it
+  const char *cpu_level;  // such as x86-64-v3
+  uint32_t exit_status;   // 128+N after signal N; PROFILE_NONE when the program had not ended, or is not known
+  uint64_t wall_time_ns;  // 0 when not known
+  bool complete;          // if not, a warning says why
+  uint64_t instructions;
+  uint64_t rep_iterations;
+  bool has_rep_iterations;  // whether any were counted
+} ProfileRun;
+
+typedef enum {
+  MODULE_FILE,       // addresses are the ELF file's
+  MODULE_VDSO,       // the same
+  MODULE_GENERATED,  // all code that came from no ELF file; addresses are the running program's
+  MODULE_MISSING,    // a file that was gone or changed by the time it was read; addresses are offsets in it
+} ModuleKind;
+
+typedef struct {
+  const char *name;
+  const char *path;
+  const char *build_id;  // in hexadecimal, or NULL
+  uint32_t kind;         // ModuleKind
+  bool is_program;       // the main executable of some process
+  bool is_system;        // in one of the system's folders
+  bool has_unrun_code;   // all its functions are listed, each with its `code`
+  uint64_t instructions;
+} ProfileModule;
+
+// A source file.
+typedef struct {
+  const char *path;
+  const char *hash;  // from profile_hash_file at the time of recording, or NULL
+} ProfileFile;
+
+typedef struct {
+  const char *name;       // ns::load
+  const char *full_name;  // ns::load(char const*)
+  const char *symbol;     // _ZN2ns4loadEPKc
+} ProfileNames;
+
+typedef enum {
+  NAMED_BY_SYMBOL,
+  NAMED_BY_UNWIND_TABLE,  // libz.so.1+0x3a10
+  NAMED_BY_PLT,           // puts@plt
+  NAMED_BY_ADDRESS,       // nothing says where it starts or ends
+  NAMED_BY_PERF_MAP,      // all generated code of one name
+} FunctionNaming;
+
+// Sorted by module, then address.
+typedef struct {
+  ProfileNames names;
+  uint64_t address;
+  uint32_t size;
+  uint32_t module;
+  uint32_t naming;        // FunctionNaming
+  uint32_t parent;        // the function that this is a cold part of, or PROFILE_NONE
+  uint32_t file;          // where it is defined, or PROFILE_NONE
+  uint32_t line;          // or 0
+  uint64_t instructions;  // its own, in the whole run
+  uint32_t first_block, block_count;
+  uint32_t first_line, line_count;
+  const uint8_t *code;  // all `size` bytes as the file has them, or NULL: see has_unrun_code
+} ProfileFunction;
+
+// Straight-line code that ran; in every scope, all its instructions ran equally often. Sorted by function, then
+// address. Blocks overlap only where code changed, or where a jump entered the middle of an instruction.
+typedef struct {
+  uint64_t address;
+  const uint8_t *bytes;
+  uint32_t size;
+  uint32_t instruction_count;
+  uint32_t function;
+  bool is_conditional;  // it ends in a conditional branch
+} ProfileBlock;
+
+// The source position of a function's code from `offset` up to its next ProfileLine. Sorted by offset.
+typedef struct {
+  uint32_t offset;    // from the function's address
+  uint32_t file;      // the innermost position; PROFILE_NONE for code that has none
+  uint32_t line;      // or 0
+  uint32_t inlined;   // the innermost inlined call, or PROFILE_NONE
+  bool is_statement;  // as DWARF marks it
+} ProfileLine;
+
+// A call that the compiler inlined.
+typedef struct {
+  uint32_t caller;  // an earlier ProfileInline, or PROFILE_NONE for the function itself
+  uint32_t callee;  // in Profile.inline_names
+  uint32_t file;    // of the call, or PROFILE_NONE
+  uint32_t line;
+} ProfileInline;
+
+// One program image in one process: fork and exec each start a new one.
+typedef struct {
+  const char *name;     // the program's base name
+  const char *command;  // the arguments, with spaces between
+  const char *origin;   // first, fork or exec
+  const char *end;      // exit, signal, exec, native, killed or running
+  uint32_t status;      // for exit and signal; else PROFILE_NONE
+  uint32_t pid;
+  uint32_t parent;  // an earlier process, or PROFILE_NONE
+  uint64_t instructions;
+} ProfileProcess;
+
+typedef struct {
+  const char *name;
+  uint32_t process;
+  uint32_t tid;
+  uint64_t instructions;
+} ProfileThread;
+
+typedef struct {
+  const char *name;
+  uint32_t number;  // 0 is the whole run, in a recording without regions
+  uint64_t instructions;
+} ProfileRegion;
+
+typedef enum { TALLY_SYSCALL, TALLY_SYSCALL_32, TALLY_REP_ITERATIONS, TALLY_PREDICATE_TRUE } TallyKind;
+
+// Something counted besides blocks.
+typedef struct {
+  uint32_t kind;     // TallyKind
+  const char *name;  // of a system call; else NULL
+  uint64_t subject;  // the system call's number, or the instruction's address
+  uint32_t block;    // that holds the instruction, or PROFILE_NONE
+  uint64_t total;
+} ProfileTally;
+
+typedef struct {
+  const uint8_t *bytes;
+  size_t size;
+} Packed;
+
+// All that one thread counted in one region. profile/counts.h reads the packed parts.
+typedef struct {
+  uint32_t process;
+  uint32_t thread;
+  uint32_t region;
+  uint64_t instructions;
+  Packed blocks;
+  Packed tallies;
+} ProfileScope;
+
+typedef VECTOR(const char *) ProfileTexts;
+
+typedef struct {
+  ProfileRun run;
+  ProfileTexts command;  // the program and its arguments
+  ProfileTexts options;  // those that decided what was measured
+  ProfileTexts warnings;
+  VECTOR(ProfileModule) modules;
+  VECTOR(ProfileFile) files;
+  VECTOR(ProfileFunction) functions;
+  VECTOR(ProfileBlock) blocks;
+  VECTOR(ProfileLine) lines;
+  VECTOR(ProfileInline) inlines;
+  VECTOR(ProfileNames) inline_names;
+  VECTOR(ProfileProcess) processes;
+  VECTOR(ProfileThread) threads;
+  VECTOR(ProfileRegion) regions;
+  VECTOR(ProfileTally) tallies;
+  VECTOR(ProfileScope) scopes;
+  Arena arena;  // owns every text and byte string
+} Profile;
+
+// The caller frees the result of either. On failure, profile_read sets err and returns NULL.
+Profile *profile_new(void);
+Profile *profile_read(const char *path, Error *err);
+// Accepts NULL.
+void profile_free(Profile *profile);
+
+// Writes a temporary file beside `path` and renames it into place, so a failure loses nothing. Unless previous_path
+// is NULL, a file that was at `path` is kept under that name.
+bool profile_write(const Profile *profile, const char *path, const char *previous_path, Error *err);
+
+// The position of the function's code at an address, or NULL when it has none.
+const ProfileLine *profile_line_at(const Profile *profile, const ProfileFunction *function, uint64_t address);
+
+// NULL for PROFILE_NONE.
+static inline const char *profile_file_path(const Profile *profile, uint32_t file) {
+  return file == PROFILE_NONE ? NULL : profile->files.items[file].path;
+}
+
+// A fingerprint of a source file's contents, kept in the arena. NULL if it is not a readable, regular file.
+const char *profile_hash_file(const char *path, Arena *arena);
