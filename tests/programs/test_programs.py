@@ -1,0 +1,34 @@
+"""Each behaviour program gives the same output and status under census as natively, and leaves a profile."""
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import CENSUS
+from programs import compare
+
+SOURCES = sorted(Path(__file__).parent.glob("*.c*"))
+
+# A name, then variables for the environment and options for `record`.
+MODES = {
+    "flat": ([], ["--flat"]),
+    "flat-hot": (["CENSUS_HOT_THRESHOLD=1"], ["--flat"]),
+}
+
+
+@pytest.mark.parametrize("source", SOURCES, ids=lambda source: source.stem)
+def test_behaves_as_natively(source, census, tmp_path):
+    program = compare.build(source, tmp_path)
+    status, output = compare.run([program], tmp_path)
+    assert status != "timeout" and b"FAILED" not in output, "the program fails without census"
+
+    for mode, (variables, options) in MODES.items():
+        record = ["env", f"TMPDIR={census.tmpdir}", f"XDG_CACHE_HOME={census.env['XDG_CACHE_HOME']}", *variables]
+        record += [CENSUS, "record", "-q", "-o", mode, *options, "--", program]
+        observed_status, observed_output = compare.run(record, tmp_path, errors=sys.stderr.fileno())
+        assert (observed_output.decode(), observed_status) == (output.decode(), status), mode
+
+        report = census.json("report", "--by", "module", "-i", mode)
+        instructions = {row["name"]: row["instructions"] for row in report["rows"]}
+        assert instructions[source.stem] > 0, mode
+        assert sum(row["instructions"] for row in report["rows"]) == report["totals"]["instructions"], mode
