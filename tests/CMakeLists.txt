@@ -28,3 +28,7 @@ foreach(source ${fuzzers})
     target_link_libraries(${name} $<TARGET_NAME_IF_EXISTS:${library}>)
   endforeach()
 endforeach()
+
+add_executable(binary_inspect binary/inspect.c)
+target_link_libraries(binary_inspect binary)
+add_dependencies(unit-tests binary_inspect)

@@ -26,7 +26,7 @@ Binary *binary_open_memory(const char *name, const void *bytes, size_t size, con
 void binary_close(Binary *binary);
 
 const char *binary_path(const Binary *binary);
-// The last component of the path.
+// The last component of the path; libz.so.1 for libz.so.1.2.13, when that is its soname.
 const char *binary_name(const Binary *binary);
 // In lower-case hexadecimal; "" without one.
 const char *binary_build_id(const Binary *binary);

@@ -1,0 +1,53 @@
+// Looks up functions, in a table that comes from the cache or is built on first use.
+#include "binary/function_table.h"
+
+static bool is_sound(const Record *record) {
+  const Function *functions = (const Function *)record->tables[TABLE_FUNCTIONS].start;
+  size_t count = record->tables[TABLE_FUNCTIONS].size / sizeof *functions;
+  ElfAddress covered = 0;
+  for (const Function *function = functions; function < functions + count; function++) {
+    if (function->address < covered || !function->size || function->parent > count ||
+        (function->parent && functions[function->parent - 1].parent) || function->kind > FUNCTION_UNCLAIMED ||
+        function->linkage > LINKAGE_UNIQUE || function->visibility > VISIBILITY_PROTECTED)
+      return false;
+    covered = function->address + function->size;
+  }
+  return true;
+}
+
+static void load(Binary *binary) {
+  binary_find_debug_files(binary);
+  Record record;
+  if (!cache_get(&binary->cache, KEY_FUNCTIONS, &record) || !is_sound(&record)) {
+    record = function_table_build(binary);
+    cache_put(&binary->cache, KEY_FUNCTIONS, &record);
+  }
+  binary->has_functions = true;
+  binary->functions = (const Function *)record.tables[TABLE_FUNCTIONS].start;
+  binary->function_count = record.tables[TABLE_FUNCTIONS].size / sizeof(Function);
+  binary->symbol_names = record.tables[TABLE_SYMBOL_NAMES];
+}
+
+const Function *binary_functions(Binary *binary, size_t *count) {
+  if (!binary->has_functions) load(binary);
+  *count = binary->function_count;
+  return binary->functions;
+}
+
+const Function *binary_function_at(Binary *binary, ElfAddress address) {
+  size_t count;
+  const Function *functions = binary_functions(binary, &count);
+  size_t after = count_up_to(functions, count, sizeof *functions, address);
+  return after && address - functions[after - 1].address < functions[after - 1].size ? &functions[after - 1] : NULL;
+}
+
+const Function *binary_function_parent(Binary *binary, const Function *function) {
+  return function->parent ? &binary->functions[function->parent - 1] : NULL;
+}
+
+const char *binary_function_alias(Binary *binary, const Function *function, size_t index) {
+  Reader names = {.rest = bytes_from(binary->symbol_names, function->symbol)};
+  const char *name = read_string(&names);
+  for (size_t i = 0; i <= index && name[0]; i++) name = read_string(&names);
+  return name[0] ? name : NULL;
+}

@@ -1,0 +1,83 @@
+// The inside of a Binary, for the files of this folder alone.
+#pragma once
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "base/vector.h"
+#include "binary/binary.h"
+#include "binary/cache.h"
+#include "binary/elf_file.h"
+
+// Keys in the cache. Each compilation unit has its own: KEY_FIRST_UNIT plus its offset.
+enum { KEY_FUNCTIONS, KEY_UNIT_RANGES, KEY_FIRST_UNIT };
+enum { TABLE_FUNCTIONS, TABLE_SYMBOL_NAMES };
+
+typedef struct {
+  ElfAddress start;
+  ElfAddress end;
+} Range;
+
+typedef VECTOR(Range) Ranges;
+
+struct Binary {
+  ElfFile file;
+  const char *name;
+  VECTOR(Segment) segments;
+  VECTOR(const char *) debug_dirs;
+  Arena arena;
+
+  bool no_cache;
+  bool has_looked_for_debug_files;  // until then the next three are zeroed
+  ElfFile debug_file;
+  ElfFile shared_debug_file;  // what dwz moved out of several debug files
+  Cache cache;
+
+  bool has_functions;
+  const Function *functions;
+  size_t function_count;
+  // At each Function.symbol: its name, its aliases, then an empty string. Offset 0 stands for no name.
+  Bytes symbol_names;
+  Map names;  // the address of a symbol's text, or of a Function without one, to Names
+
+  struct DebugInfo *debug_info;
+  bool has_unit_ranges;
+  Bytes unit_ranges;
+  Map units;  // offset to Unit
+};
+
+// From the address to the end of its segment.
+static inline Bytes binary_bytes_from(const Binary *binary, ElfAddress address) {
+  Bytes bytes = {0};
+  bytes.start = binary_bytes_at(binary, address, &bytes.size);
+  return bytes;
+}
+
+// Copies a vector's items to the binary's arena.
+#define BINARY_KEEP(binary, vector) \
+  binary_keep(binary, (vector)->items, (vector)->count * sizeof(__typeof__(*(vector)->items)))
+
+static inline Bytes binary_keep(Binary *binary, const void *items, size_t size) {
+  return (Bytes){arena_copy(&binary->arena, items, size), size};
+}
+
+typedef VECTOR(char) Text;
+
+// Appends the string with its terminator, and returns where it starts.
+static inline uint32_t text_add(Text *text, const char *string) {
+  size_t size = strlen(string) + 1;
+  VECTOR_RESERVE(text, text->count + size);
+  memcpy(text->items + text->count, string, size);
+  text->count += size;
+  return (uint32_t)(text->count - size);
+}
+
+// Opens the separate debug files and the cache, once.
+void binary_find_debug_files(Binary *binary);
+// The file that holds the DWARF, or NULL.
+const ElfFile *binary_dwarf_file(Binary *binary);
+// The symbol must live as long as the binary.
+const Names *binary_demangle(Binary *binary, const char *symbol);
+// False for the addresses that linkers give to debug data of discarded code.
+bool binary_is_live_code(const Binary *binary, ElfAddress address);
+// Concatenates in the binary's arena.
+const char *binary_join(Binary *binary, const char *first, const char *second, const char *third);
