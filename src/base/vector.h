@@ -29,8 +29,8 @@ static inline void *vector_grown(void *items, size_t *capacity, size_t needed, s
     (vector)->items[(vector)->count++] = pushed_;       \
   } while (0)
 
-#define VECTOR_EACH(item, vector)                                                                                \
-  for (__typeof__((vector)->items) item = (vector)->items; (size_t)((item) - (vector)->items) < (vector)->count; \
+#define VECTOR_EACH(item, vector)                                                                                  \
+  for (__typeof__(*(vector)->items) *item = (vector)->items; (size_t)((item) - (vector)->items) < (vector)->count; \
        (item)++)
 
 #define VECTOR_SORT(vector, compare) \
