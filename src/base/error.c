@@ -24,3 +24,12 @@ bool error_prefix(Error *err, const char *format, ...) {
   if (room > sizeof ": ") snprintf(err->text + used, room, ": %.*s", (int)(room - sizeof ": "), cause.text);
   return false;
 }
+
+bool error_append(Error *err, const char *format, ...) {
+  size_t used = strlen(err->text);
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(err->text + used, sizeof err->text - used, format, arguments);
+  va_end(arguments);
+  return false;
+}

@@ -7,7 +7,8 @@ typedef struct {
   char text[1024];
 } Error;
 
-// Both return false, so that a failing function can end with `return error_set(...)`.
+// All return false, so that a failing function can end with `return error_set(...)`.
 bool error_set(Error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));
 // Puts the text and ": " before the message.
 bool error_prefix(Error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));
+bool error_append(Error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));

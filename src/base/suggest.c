@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/param.h>
@@ -54,9 +53,7 @@ bool suggest_append(const Suggestions *suggestions, const char *prefix, Error *e
   for (size_t i = 0; i < suggestions->count; i++) {
     bool last = i + 1 == suggestions->count;
     const char *joint = last ? " or " : ", ";
-    size_t used = strlen(err->text);
-    snprintf(err->text + used, sizeof err->text - used, "%s'%s%s'%s", i ? joint : "; did you mean ", prefix,
-             suggestions->names[i], last ? "?" : "");
+    error_append(err, "%s'%s%s'%s", i ? joint : "; did you mean ", prefix, suggestions->names[i], last ? "?" : "");
   }
   return suggestions->count > 0;
 }

@@ -1,6 +1,7 @@
-// The options that every command which shows a profile as a table takes.
+// What every command that shows a profile as a table shares: its options, and the steps from file to output.
 #pragma once
 
+#include "analysis/filter.h"
 #include "cli/printer.h"
 
 #define DEFAULT_PROFILE "census.data"
@@ -21,3 +22,14 @@ extern const Option view_options[];
   {"What to count", view_options, offsetof(Settings, member)}, {                       \
     "Output", print_options, offsetof(Settings, member) + offsetof(ViewOptions, print) \
   }
+
+// Makes a command's rows from a profile. On failure, it sets err and leaves nothing to free.
+typedef bool MakeTable(const Profile *profile, const Filter *filter, const void *settings, Table *table, Error *err);
+
+// Reads the profile, makes the table and prints it. Returns the command's exit status.
+int view_show(const ViewOptions *options, MakeTable *make, const void *settings, Error *err);
+
+enum { VIEW_MAX_TOTALS = 8 };
+
+// Borrows from the profile and from `totals`.
+Envelope view_envelope(const Profile *profile, Total totals[VIEW_MAX_TOTALS]);

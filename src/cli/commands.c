@@ -1,0 +1,13 @@
+// The table of commands.
+#include "cli/command.h"
+
+#define COMMANDS(ROW) \
+  ROW(record)         \
+  ROW(recover)        \
+  ROW(snapshot)
+
+#define DECLARE(name) extern const Command name##_command;
+COMMANDS(DECLARE)
+
+#define POINT_TO(name) &name##_command,
+const Command *const commands[] = {COMMANDS(POINT_TO) NULL};

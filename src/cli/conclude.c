@@ -1,0 +1,55 @@
+// Imports a run and saves its profile.
+#include "cli/conclude.h"
+
+#include "cli/progress.h"
+#include "cli/summary.h"
+
+const Option save_options[] = {
+    {"output", 'o', OPTION_TEXT, offsetof(SaveOptions, output), .value = "FILE",
+     .help = "where to write the profile; an earlier one is kept as FILE.old. %p is census's pid, and %r the MPI or "
+             "Slurm rank"},
+    {"quiet", 'q', OPTION_FLAG, offsetof(SaveOptions, quiet), .help = "print no summary"},
+    {0},
+};
+
+bool conclude_check_output(const SaveOptions *options, const char *usual, Destination *destination, Error *err) {
+  *destination = (Destination){0};
+  if (!options->output) return destination_check(usual, destination, err);
+  char *name = destination_expand(options->output, err);
+  bool usable = name && destination_check(name, destination, err);
+  free(name);
+  return usable;
+}
+
+Importer *conclude_open_importer(const RunFile *file, Error *err) {
+  ImportOptions options = {.debug_dirs = (const char *const *)file->request.debug_dirs};
+  while (options.debug_dirs[options.debug_dir_count]) options.debug_dir_count++;
+  return import_open(file->path, &options, err);
+}
+
+bool conclude_save(Importer *importer, const RunFile *file, const Destination *destination, bool quiet, Error *err) {
+  if (!quiet) progress_begin("reading symbols and counts");
+  ImportRun run = {
+      .command = file->request.command,
+      .options = file->request.options,
+      .has_ended = file->state.has_ended,
+      .wait_status = file->state.wait_status,
+      .wall_time_ns = file->state.wall_time_ns,
+  };
+  Profile *profile = import_finish(importer, &run);
+  if (!quiet) progress_begin("writing the profile");
+  bool saved = !destination->previous || profile_write(profile, destination->path, destination->previous, err);
+  import_close(importer);
+  if (saved && !quiet) summary_print(profile, destination->previous ? destination->name : NULL);
+  profile_free(profile);
+  return saved;
+}
+
+bool conclude_run(const RunFile *file, const SaveOptions *options, const char *usual_output, Error *err) {
+  Destination destination;
+  Importer *importer =
+      conclude_check_output(options, usual_output, &destination, err) ? conclude_open_importer(file, err) : NULL;
+  bool saved = importer && conclude_save(importer, file, &destination, options->quiet, err);
+  destination_free(&destination);
+  return saved;
+}

@@ -1,0 +1,21 @@
+// The formats of the table printer, one file each.
+#pragma once
+
+#include "cli/output.h"
+#include "cli/printer.h"
+
+typedef struct {
+  const Table *table;
+  size_t row_count;  // how many to print
+  const Envelope *envelope;
+  Words warnings;  // the envelope's, then the table's
+} Page;
+
+typedef void Format(Output *out, const Page *page);
+Format format_text, format_json, format_csv, format_markdown;
+
+// The two halves of format_text, for summaries.
+void format_text_title(Output *out, const char *prefix, const Envelope *envelope);
+void format_text_rows(Output *out, const Table *table, size_t row_count);
+
+void format_json_value(Text *text, const Column *column, Cell cell);

@@ -1,0 +1,117 @@
+// The JSON format: the envelope, with one row a line. It is written as it goes, so a million rows need no memory.
+#include <math.h>
+
+#include "cli/format/formats.h"
+
+enum { FORMAT_VERSION = 1 };
+
+// JSON cannot hold invalid UTF-8, so such a byte becomes the four characters \xNN.
+static void add_string(Text *text, const char *string) {
+  text_add(text, "\"");
+  while (true) {
+    size_t plain = 0;
+    while (string[plain] >= ' ' && string[plain] < 0x7f && string[plain] != '"' && string[plain] != '\\') plain++;
+    text_add_bytes(text, string, plain);
+    string += plain;
+    if (!*string) break;
+
+    uint32_t code;
+    size_t length = text_decode(string, &code);
+    if (!length)
+      text_add_format(text, "\\\\x%02x", (uint8_t)*string);
+    else if (code == '"' || code == '\\')
+      text_add_format(text, "\\%c", *string);
+    else if (text_is_control(code))
+      text_add_format(text, "\\u%04x", code);
+    else
+      text_add_bytes(text, string, length);
+    string += length ? length : 1;
+  }
+  text_add(text, "\"");
+}
+
+static void add_strings(Text *text, const char *const *strings, size_t count) {
+  text_add(text, "[");
+  for (size_t i = 0; i < count; i++) {
+    if (i) text_add(text, ", ");
+    add_string(text, strings[i]);
+  }
+  text_add(text, "]");
+}
+
+static void add_key(Text *text, const char *key, bool first) {
+  if (!first) text_add(text, ", ");
+  add_string(text, key);
+  text_add(text, ": ");
+}
+
+static void add_object(Text *text, const Column *columns, size_t column_count, const Row *row) {
+  text_add(text, "{");
+  size_t start = text->count;
+  for (size_t i = 0; i < column_count; i++) {
+    if (!row_has(row, i)) continue;
+    add_key(text, columns[i].key, text->count == start);
+    format_json_value(text, &columns[i], row->cells[i]);
+  }
+  text_add(text, "}");
+}
+
+static void add_list(Text *text, const Column *column, const List *list) {
+  text_add(text, "[");
+  for (size_t i = 0; i < list->count; i++) {
+    if (i) text_add(text, ", ");
+    if (column->items[0].key)
+      add_object(text, column->items, column->item_column_count, list->rows[i]);
+    else if (row_has(list->rows[i], 0))
+      format_json_value(text, &column->items[0], list->rows[i]->cells[0]);
+    else
+      text_add(text, "null");
+  }
+  text_add(text, "]");
+}
+
+void format_json_value(Text *text, const Column *column, Cell cell) {
+  switch (column->type) {
+    case COLUMN_COUNT:
+    case COLUMN_NUMBER:
+    case COLUMN_ADDRESS:
+      text_add_number(text, cell.number, false);
+      break;
+    case COLUMN_CHANGE:
+      text_add_format(text, "%jd", (intmax_t)cell.change);
+      break;
+    case COLUMN_REAL:
+      text_add_format(text, isfinite(cell.real) ? "%.17g" : "null", cell.real);
+      break;
+    case COLUMN_FLAG:
+      text_add(text, cell.number ? "true" : "false");
+      break;
+    case COLUMN_TEXT:
+      add_string(text, cell.text);
+      break;
+    case COLUMN_LIST:
+      add_list(text, column, cell.list);
+      break;
+  }
+}
+
+void format_json(Output *out, const Page *page) {
+  Text *text = &out->text;
+  const Envelope *envelope = page->envelope;
+  text_add_format(text, "{\"format\": %d, \"command\": ", FORMAT_VERSION);
+  add_strings(text, envelope->command, envelope->command_count);
+  if (envelope->has_exit_status) text_add_format(text, ", \"exit_status\": %d", envelope->exit_status);
+  text_add_format(text, ", \"complete\": %s, \"warnings\": ", envelope->complete ? "true" : "false");
+  add_strings(text, page->warnings.items, page->warnings.count);
+  text_add(text, ",\n \"totals\": {");
+  for (size_t i = 0; i < envelope->total_count; i++) {
+    add_key(text, envelope->totals[i].key, i == 0);
+    text_add_number(text, envelope->totals[i].value, false);
+  }
+  text_add(text, "}, \"rows\": [");
+  for (size_t i = 0; i < page->row_count && output_drain(out); i++) {
+    text_add(text, i ? ",\n  " : "\n  ");
+    add_object(text, page->table->columns, page->table->column_count, page->table->rows.items[i]);
+  }
+  text_add(text, "]}\n");
+}

@@ -1,0 +1,90 @@
+// Picks the command, parses its options, runs it and prints its error.
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/suggest.h"
+#include "cli/command.h"
+#include "cli/help.h"
+#include "cli/message.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+
+static const Command *find_command(const char *name, Error *err) {
+  Suggestions near = {.wanted = name};
+  for (const Command *const *command = commands; *command; command++) {
+    if (strcmp((*command)->name, name) == 0) return *command;
+    suggest_offer(&near, (*command)->name);
+  }
+  suggest_offer(&near, "--help");
+  suggest_offer(&near, "--version");
+  error_set(err, "unknown %s '%s'", name[0] == '-' ? "option" : "command", name);
+  if (!suggest_append(&near, "", err))
+    error_append(err, "; 'census --help' lists the commands, and 'census record -- PROGRAM' profiles a program");
+  return NULL;
+}
+
+static bool check_operands(const Command *command, const Words *operands, Error *err) {
+  if (operands->count < command->min_operands)
+    return error_set(err, "missing operand; use: census %s [options] %s", command->name, command->operands);
+  if (!command->runs_program && operands->count > command->max_operands)
+    return error_set(err, "unexpected operand '%s'; see 'census %s --help'", operands->items[command->max_operands],
+                     command->name);
+  return true;
+}
+
+static void do_nothing(int signal) { (void)signal; }
+
+// Turns a closed pipe and a file size limit into write errors. Unlike SIG_IGN, a handler is not passed on to children.
+static void survive_failed_writes(void) {
+  signal(SIGPIPE, do_nothing);
+  signal(SIGXFSZ, do_nothing);
+}
+
+static int run_command(const Command *command, char **words, Error *err) {
+  if (!command->runs_program) survive_failed_writes();
+  OptionParser parser = {.groups = command->groups,
+                         .stop_at_operand = command->runs_program,
+                         .settings = memory_zeroed(1, command->settings_size)};
+  int status = command->runs_program ? STATUS_RUN_ERROR : STATUS_ERROR;
+  bool parsed = options_parse(&parser, words, err);
+  if (parsed && parser.wants_help) {
+    help_print_command(command);
+    status = STATUS_OK;
+  } else if (parsed && check_operands(command, &parser.operands, err)) {
+    status = command->run(parser.settings, &parser.operands, err);
+  }
+  options_free(&parser);
+  free(parser.settings);
+  return status;
+}
+
+static bool asks_for_help(const char *word) {
+  return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+}
+
+static int dispatch(char **words, Error *err) {
+  if (!words[0] || (asks_for_help(words[0]) && (!words[1] || asks_for_help(words[1])))) {
+    help_print_overview();
+    return words[0] ? STATUS_OK : STATUS_ERROR;
+  }
+  if (strcmp(words[0], "--version") == 0 || strcmp(words[0], "version") == 0) {
+    puts("census " CENSUS_VERSION);
+    return STATUS_OK;
+  }
+  bool help = asks_for_help(words[0]);
+  const Command *command = find_command(words[help], err);
+  if (!command) return STATUS_ERROR;
+  if (!help) return run_command(command, words + 1, err);
+  help_print_command(command);
+  return STATUS_OK;
+}
+
+int main(int argc, char **argv) {
+  Error err = {0};
+  int status = dispatch(argv + (argc > 0), &err);
+  progress_end();
+  if (!err.text[0] && !output_finish(&err)) status = STATUS_ERROR;
+  if (err.text[0]) message_print("%s", err.text);
+  return status;
+}

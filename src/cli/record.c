@@ -1,0 +1,163 @@
+// census record: runs a program and writes its profile.
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "cli/command.h"
+#include "cli/conclude.h"
+#include "cli/poller.h"
+#include "cli/view.h"
+#include "record/locate.h"
+#include "record/recorder.h"
+#include "record/runs.h"
+
+enum { STATUS_SIGNAL_BASE = 128 };
+
+typedef struct {
+  bool flat;
+  bool no_children;
+  Words debug_dirs;
+  SaveOptions save;
+} Settings;
+
+static const Option options[] = {
+    {"flat", 0, OPTION_FLAG, offsetof(Settings, flat), .help = "block and branch counts only: the fastest mode"},
+    {"no-children", 0, OPTION_FLAG, offsetof(Settings, no_children),
+     .help = "children run natively and are not counted"},
+    {"debug-dir", 0, OPTION_WORDS, offsetof(Settings, debug_dirs), .value = "DIR",
+     .help = "another place for separate debug files"},
+    {0},
+};
+
+// What the recorder needs, worked out from the settings. It owns its strings, and its lists end in NULL.
+typedef struct {
+  VECTOR(char *) options;
+  VECTOR(char *) debug_dirs;
+  Destination destination;
+  uint32_t raw_options;
+  uint32_t hot_threshold;
+} Plan;
+
+static void plan_measures(const Settings *settings, Plan *plan) {
+  VECTOR_PUSH(&plan->options, memory_format("--flat"));
+  if (settings->no_children) {
+    VECTOR_PUSH(&plan->options, memory_format("--no-children"));
+    plan->raw_options |= RAW_OPTION_NO_CHILDREN;
+  }
+  VECTOR_PUSH(&plan->options, NULL);
+}
+
+static bool plan_debug_dirs(const Words *folders, Plan *plan, Error *err) {
+  VECTOR_EACH(folder, folders) {
+    struct stat status;
+    char *path = realpath(*folder, NULL);
+    VECTOR_PUSH(&plan->debug_dirs, path);
+    if (!path || stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+      return error_set(err, "cannot use --debug-dir %s: %s", *folder, strerror(path ? ENOTDIR : errno));
+  }
+  VECTOR_PUSH(&plan->debug_dirs, NULL);
+  return true;
+}
+
+static bool plan_hot_threshold(Plan *plan, Error *err) {
+  const char *text = getenv("CENSUS_HOT_THRESHOLD");
+  if (!text || !*text) return true;
+  uint64_t threshold;
+  if (!options_parse_number(text, &threshold) || threshold > UINT32_MAX)
+    return error_set(err, "CENSUS_HOT_THRESHOLD must be a whole number up to %u, not '%s'", UINT32_MAX, text);
+  plan->hot_threshold = threshold;
+  return true;
+}
+
+static bool plan_make(const Settings *settings, Plan *plan, Error *err) {
+  plan_measures(settings, plan);
+  return plan_debug_dirs(&settings->debug_dirs, plan, err) && plan_hot_threshold(plan, err) &&
+         conclude_check_output(&settings->save, DEFAULT_PROFILE, &plan->destination, err);
+}
+
+static void plan_free(Plan *plan) {
+  VECTOR_EACH(option, &plan->options) free(*option);
+  VECTOR_EACH(folder, &plan->debug_dirs) free(*folder);
+  VECTOR_FREE(&plan->options);
+  VECTOR_FREE(&plan->debug_dirs);
+  destination_free(&plan->destination);
+}
+
+// Returns the importer, or NULL with err set. The program runs to its end either way.
+static Importer *import_until_exit(Recorder *recorder, Error *err) {
+  Poller poller;
+  Importer *importer = conclude_open_importer(recorder->file, err);
+  if (importer) poller_start(&poller, importer);
+  runs_remove_stale();
+  recorder_wait(recorder);
+  if (importer) poller_end(&poller);
+  return importer;
+}
+
+static int see_through(Recorder *recorder, const Destination *destination, bool quiet, Error *err) {
+  Importer *importer = import_until_exit(recorder, err);
+  const RunFile *file = recorder->file;
+  int status = recorder_start_failure(recorder, err);
+  if (status) {
+    import_close(importer);
+  } else if (importer && conclude_save(importer, file, destination, quiet, err)) {
+    int ending = file->state.wait_status;
+    status = WIFSIGNALED(ending) ? STATUS_SIGNAL_BASE + WTERMSIG(ending) : WEXITSTATUS(ending);
+  } else {
+    error_append(err, "; the counts are kept, so try: census recover -o FILE %s", file->path);
+    return STATUS_RUN_ERROR;
+  }
+  run_file_remove(file);
+  return status;
+}
+
+static int run(const void *untyped, const Words *command, Error *err) {
+  const Settings *settings = untyped;
+  Inheritance inheritance = recorder_prepare();
+  bool exists;
+  char *program = locate_program(command->items[0], &exists, err);
+  if (!program) return exists ? STATUS_CANNOT_RUN : STATUS_NOT_FOUND;
+
+  int status = STATUS_RUN_ERROR;
+  Plan plan = {0};
+  if (plan_make(settings, &plan, err)) {
+    RecorderSettings recording = {
+        .request = {(char *const *)command->items, plan.options.items, plan.debug_dirs.items, plan.destination.path},
+        .program = program,
+        .options = plan.raw_options,
+        .hot_threshold = plan.hot_threshold,
+    };
+    Recorder recorder;
+    if (recorder_start(&recorder, &recording, &inheritance, err)) {
+      status = see_through(&recorder, &plan.destination, settings->save.quiet, err);
+      run_file_close(recorder.file);
+    }
+  }
+  plan_free(&plan);
+  free(program);
+  return status;
+}
+
+const Command record_command = {
+    .name = "record",
+    .summary = "run a program and write its profile",
+    .operands = "-- PROGRAM [ARG ...]",
+    .description =
+        "Runs the program, with its threads and children, counts every instruction, and writes " DEFAULT_PROFILE
+        ". The program keeps standard input, standard output, Ctrl-C and the exit status. census's own failures exit "
+        "125, a program that cannot be run 126, and one that is not found 127.",
+    .examples =
+        (const Example[]){
+            {"record -- gzip -k big.txt", "profile gzip, then print a summary"},
+            {"record -q -o build.data -- make -j8", "a whole process tree in one profile"},
+            {"record --debug-dir ./symbols -- ./server", "take names and lines from separate debug files"},
+            {0},
+        },
+    .groups =
+        (const OptionGroup[]){{"What to record", options, 0}, {"Output", save_options, offsetof(Settings, save)}, {0}},
+    .settings_size = sizeof(Settings),
+    .min_operands = 1,
+    .runs_program = true,
+    .run = run,
+};

@@ -1,0 +1,61 @@
+// Prints the totals, the top functions, the warnings and the next command to type.
+#include "cli/summary.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "analysis/report.h"
+#include "cli/format/formats.h"
+#include "cli/view.h"
+
+enum { TOP_FUNCTIONS = 10, TOP_WARNINGS = 4 };
+
+static void add_top_functions(Output *out, const Profile *profile) {
+  Table table;
+  Error err;
+  if (!report_make(profile, &(ReportOptions){0}, &table, &err)) return;
+  if (table.rows.count) {
+    format_text_rows(out, &table, MIN(table.rows.count, TOP_FUNCTIONS));
+    text_add(&out->text, "\n");
+  }
+  table_free(&table);
+}
+
+static void add_warnings(Text *text, const ProfileTexts *warnings) {
+  for (size_t i = 0; i < MIN(warnings->count, TOP_WARNINGS); i++) {
+    text_add(text, "census: warning: ");
+    text_add_escaped(text, warnings->items[i]);
+    text_add(text, "\n");
+  }
+  if (warnings->count > TOP_WARNINGS)
+    text_add_format(text, "census: the report has all %zu warnings\n", warnings->count);
+}
+
+static void add_count(Text *text, size_t count, const char *things) {
+  if (count < 2) return;
+  text_add(text, ", ");
+  text_add_number(text, count, true);
+  text_add_format(text, " %s", things);
+}
+
+static void add_next_step(Text *text, const Profile *profile, const char *name) {
+  text_add(text, "Wrote ");
+  text_add_command(text, &name, 1);
+  add_count(text, profile->processes.count, "processes");
+  if (profile->threads.count > profile->processes.count) add_count(text, profile->threads.count, "threads");
+  text_add(text, ". Next: ");
+  const char *command[] = {"census", "report", "-i", name};
+  text_add_command(text, command, strcmp(name, DEFAULT_PROFILE) == 0 ? 2 : COUNT_OF(command));
+  text_add(text, "\n");
+}
+
+void summary_print(const Profile *profile, const char *name) {
+  Total totals[VIEW_MAX_TOTALS];
+  Envelope envelope = view_envelope(profile, totals);
+  Output out = output_open(stderr);
+  format_text_title(&out, "census: ", &envelope);
+  add_top_functions(&out, profile);
+  add_warnings(&out.text, &profile->warnings);
+  if (name) add_next_step(&out.text, profile, name);
+  output_close(&out);
+}

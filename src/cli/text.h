@@ -1,0 +1,39 @@
+// Builds text for people to read, from names that may hold any bytes.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/vector.h"
+
+// Not ended by NUL, except by text_string. A zeroed one is empty; VECTOR_FREE frees it.
+typedef VECTOR(char) Text;
+
+void text_add_bytes(Text *text, const char *bytes, size_t count);
+void text_add(Text *text, const char *string);
+void text_add_repeated(Text *text, char character, size_t count);
+void text_add_format(Text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void text_add_number(Text *text, uint64_t number, bool grouped);
+// Borrowed until the text changes.
+const char *text_string(Text *text);
+
+// The length of the UTF-8 character that the string starts with, or 0 if that is invalid.
+size_t text_decode(const char *string, uint32_t *code);
+// Whether a terminal would act on the character instead of showing it.
+bool text_is_control(uint32_t code);
+// Writes control characters and invalid UTF-8 as \n, \t or \xNN. The rest of this file expects such text.
+void text_add_escaped(Text *text, const char *string);
+// Adds the words as a shell would need them, escaped.
+void text_add_command(Text *text, const char *const *words, size_t count);
+
+// In terminal columns.
+size_t text_width(const Text *text);
+
+// Replaces template arguments by "...", innermost first, until the text fits or none are left.
+void text_shorten_templates(Text *text, size_t width);
+
+typedef enum { CUT_START, CUT_MIDDLE, CUT_END } CutPlace;
+
+// Replaces a part by "..." if the text is too wide. The width is at least 3.
+void text_cut(Text *text, size_t width, CutPlace place);

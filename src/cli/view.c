@@ -1,0 +1,70 @@
+// Shows a profile as a table.
+#include "cli/view.h"
+
+#include "cli/command.h"
+#include "cli/progress.h"
+
+const Option view_options[] = {
+    {"input", 'i', OPTION_TEXT, offsetof(ViewOptions, input), .value = "FILE",
+     .help = "the profile to read (default: " DEFAULT_PROFILE ")"},
+    {"focus", 0, OPTION_WORDS, offsetof(ViewOptions, focus), .value = "PATTERN",
+     .help = "only what matches: a whole name, or else a regular expression"},
+    {"ignore", 0, OPTION_WORDS, offsetof(ViewOptions, ignore), .value = "PATTERN", .help = "leave out what matches"},
+    {"thread", 0, OPTION_TEXT, offsetof(ViewOptions, thread), .value = "WHICH",
+     .help = "only this thread, by tid, number or name"},
+    {"process", 0, OPTION_TEXT, offsetof(ViewOptions, process), .value = "WHICH",
+     .help = "only this process, by pid, number or name"},
+    {"region", 0, OPTION_TEXT, offsetof(ViewOptions, region), .value = "WHICH",
+     .help = "only this region, by number or name"},
+    {"main-only", 0, OPTION_FLAG, offsetof(ViewOptions, main_only), .help = "only code in the main executable"},
+    {0},
+};
+
+Envelope view_envelope(const Profile *profile, Total totals[VIEW_MAX_TOTALS]) {
+  const ProfileRun *run = &profile->run;
+  size_t count = 0;
+  totals[count++] = (Total){"instructions", run->instructions};
+  if (run->has_rep_iterations) totals[count++] = (Total){"rep_iterations", run->rep_iterations};
+  return (Envelope){
+      .command = profile->command.items,
+      .command_count = profile->command.count,
+      .has_exit_status = run->exit_status != PROFILE_NONE,
+      .exit_status = (int)run->exit_status,
+      .complete = run->complete,
+      .warnings = profile->warnings.items,
+      .warning_count = profile->warnings.count,
+      .totals = totals,
+      .total_count = count,
+  };
+}
+
+static Filter filter_of(const ViewOptions *options) {
+  return (Filter){
+      .focus = options->focus.items,
+      .focus_count = options->focus.count,
+      .ignore = options->ignore.items,
+      .ignore_count = options->ignore.count,
+      .thread = options->thread,
+      .process = options->process,
+      .region = options->region,
+      .main_only = options->main_only,
+  };
+}
+
+int view_show(const ViewOptions *options, MakeTable *make, const void *settings, Error *err) {
+  progress_begin("reading the profile");
+  Profile *profile = profile_read(options->input ? options->input : DEFAULT_PROFILE, err);
+  if (!profile) return STATUS_ERROR;
+  progress_begin("making the table");
+  Filter filter = filter_of(options);
+  Table table;
+  bool shown = make(profile, &filter, settings, &table, err);
+  if (shown) {
+    Total totals[VIEW_MAX_TOTALS];
+    Envelope envelope = view_envelope(profile, totals);
+    shown = print_table(&table, &envelope, &options->print, err);
+    table_free(&table);
+  }
+  profile_free(profile);
+  return shown ? STATUS_OK : STATUS_ERROR;
+}

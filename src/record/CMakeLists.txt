@@ -1,0 +1,1 @@
+census_library(record raw base)

@@ -1,0 +1,11 @@
+// Finds the program to run, and census's own parts. The caller frees each result; on failure it is NULL.
+#pragma once
+
+#include "base/error.h"
+
+// Searches PATH as execvp does; a name with a slash is taken as it is. On failure, `exists` tells a file that cannot be
+// run from none at all.
+char *locate_program(const char *name, bool *exists, Error *err);
+
+// A file in libexec/census, beside the folder of the running executable.
+char *locate_part(const char *name, Error *err);

@@ -1,0 +1,102 @@
+// Forks the first process and turns it into the engine.
+#include "record/recorder.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "raw/launch.h"
+#include "record/locate.h"
+#include "record/process.h"
+#include "record/relay.h"
+
+enum { STATUS_OWN_FAILURE = 125, STATUS_NOT_FOUND = 127, NS_PER_SECOND = 1000000000 };
+
+Inheritance recorder_prepare(void) {
+  Inheritance inheritance;
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, &inheritance.signal_mask);
+  // Were SIGCHLD ignored, the kernel would discard the program's status.
+  sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inheritance.child_action);
+  process_reserve_standard_descriptors();
+  return inheritance;
+}
+
+static _Noreturn void become_engine(const RunFile *file, const char *program, const Inheritance *inheritance) {
+  RawHeader *header = file->header;
+  Launch launch = {.raw_path = file->path, .program = program};
+  char **environment =
+      launch_environment(&launch, environ, memory_zeroed(launch_environment_size(&launch, environ), 1));
+  sigaction(SIGCHLD, &inheritance->child_action, NULL);
+  sigprocmask(SIG_SETMASK, &inheritance->signal_mask, NULL);
+  execve(header->engine_path, file->request.command, environment);
+  snprintf(header->start_error, sizeof header->start_error, "cannot start %.800s: %s", header->engine_path,
+           strerror(errno));
+  header->start_status = STATUS_OWN_FAILURE;
+  _exit(STATUS_OWN_FAILURE);
+}
+
+static RunFile *create_file(const RecorderSettings *settings, Error *err) {
+  char *engine = locate_part("census-engine", err);
+  RunFile *file = engine ? run_file_create(&settings->request, err) : NULL;
+  if (file) {
+    snprintf(file->header->engine_path, sizeof file->header->engine_path, "%s", engine);
+    file->header->options = settings->options;
+    file->header->hot_threshold = settings->hot_threshold;
+  }
+  free(engine);
+  return file;
+}
+
+static const char *last_word(char *const *words) {
+  while (words[1]) words++;
+  return *words;
+}
+
+bool recorder_start(Recorder *recorder, const RecorderSettings *settings, const Inheritance *inheritance, Error *err) {
+  RunFile *file = recorder->file = create_file(settings, err);
+  if (!file) return false;
+  clock_gettime(CLOCK_MONOTONIC, &recorder->started);
+  pid_t pid = fork();
+  if (pid == 0) become_engine(file, settings->program, inheritance);
+  if (pid < 0) {
+    error_set(err, "cannot start a process: %s", strerror(errno));
+    run_file_remove(file);
+    run_file_close(file);
+    return false;
+  }
+  process_release_descriptors(file->descriptor);
+  recorder->witness = witness_start(pid, last_word(settings->request.command));
+
+  ProcessStatus status = {0};
+  process_status(pid, &status);
+  file->state = (RunState){.pid = pid, .start_time = status.start_time};
+  run_file_save_state(file);
+  return true;
+}
+
+void recorder_wait(Recorder *recorder) {
+  RunState *state = &recorder->file->state;
+  state->wait_status = relay_until_exit((pid_t)state->pid, &recorder->witness);
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  state->wall_time_ns =
+      (now.tv_sec - recorder->started.tv_sec) * NS_PER_SECOND + now.tv_nsec - recorder->started.tv_nsec;
+  state->has_ended = true;
+  run_file_save_state(recorder->file);
+  witness_end(&recorder->witness);
+}
+
+int recorder_start_failure(const Recorder *recorder, Error *err) {
+  // A program that ran may have overwritten the header or cut the file short, so the mapping is not used.
+  RawHeader header;
+  if (pread(recorder->file->descriptor, &header, sizeof header, 0) != sizeof header ||
+      header.start_status < STATUS_OWN_FAILURE || header.start_status > STATUS_NOT_FOUND)
+    return 0;
+  error_set(err, "%.*s", (int)sizeof header.start_error - 1, header.start_error);
+  return (int)header.start_status;
+}

@@ -1,0 +1,39 @@
+// Starts a program under the engine, and waits for it.
+#pragma once
+
+#include <signal.h>
+#include <time.h>
+
+#include "record/run_file.h"
+#include "record/witness.h"
+
+typedef struct {
+  RunRequest request;      // its command must be the end of census's own argv
+  const char *program;     // after any PATH lookup
+  uint32_t options;        // RawOption bits
+  uint32_t hot_threshold;  // 0 for the default
+} RecorderSettings;
+
+typedef struct {
+  RunFile *file;  // the caller removes and closes it
+  Witness witness;
+  struct timespec started;
+} Recorder;
+
+// What census was started with, and so what the program must get.
+typedef struct {
+  sigset_t signal_mask;
+  struct sigaction child_action;
+} Inheritance;
+
+// Call this first: it blocks every signal for good, so that none can leave files behind or cost the profile.
+Inheritance recorder_prepare(void);
+
+// Afterwards census has no descriptor left but standard error and the raw file. No thread may have been started yet.
+bool recorder_start(Recorder *recorder, const RecorderSettings *settings, const Inheritance *inheritance, Error *err);
+
+// Returns when the first process has ended, with file->state filled in.
+void recorder_wait(Recorder *recorder);
+
+// If the engine could not start the program, sets err and returns census's exit status; otherwise 0.
+int recorder_start_failure(const Recorder *recorder, Error *err);
