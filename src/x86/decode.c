@@ -17,6 +17,7 @@ typedef struct {
   uint64_t key;
   Instruction instruction;  // as if its SIB byte, if any, called for no displacement
   uint8_t has_sib;
+  uint8_t single_use;  // a gather's SIB byte decides whether it is valid
   uint8_t relative_offset;
   uint8_t relative_size;
 } Shape;
@@ -78,6 +79,7 @@ static DecodeResult learn(Decoder *decoder, const uint8_t *bytes, size_t size, S
 
   *shape = (Shape){.instruction = effects_of(&full, operands), .has_sib = !!(full.attributes & ZYDIS_ATTRIB_HAS_SIB)};
   Instruction *instruction = &shape->instruction;
+  shape->single_use = full.meta.category == ZYDIS_CATEGORY_GATHER || full.meta.category == ZYDIS_CATEGORY_AVX2GATHER;
   while (is_prefix(bytes[instruction->prefix_length])) instruction->prefix_length++;
   if (shape->has_sib && sib_adds_displacement(bytes + instruction->modrm_offset)) instruction->length -= 4;
   if (instruction->traits & TRAIT_RIP_RELATIVE) {
@@ -140,7 +142,7 @@ static DecodeResult decode_cached(Decoder *decoder, const uint8_t *bytes, Instru
   if (shape->key != key) {
     DecodeResult result = learn(decoder, bytes, MAX_INSTRUCTION_BYTES, shape);
     if (result != DECODE_OK) return result;
-    shape->key = key;
+    if (!shape->single_use) shape->key = key;
   }
   complete(shape, bytes, instruction);
   return instruction->length <= MAX_INSTRUCTION_BYTES ? DECODE_OK : DECODE_INVALID;
