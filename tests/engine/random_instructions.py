@@ -18,7 +18,8 @@ ANY_SIZE = [
     *(f"{name}{{s}} {operands}" for name in SHIFTS for operands in ["${n}, {a}", "%cl, {a}", "${n}, {m}"]),
     *(f"{name} {{h}}, {{low}}" for name in ["add", "xchg", "sbb", "mov"]),
     "movzbl {h}, {low32}", "xorb ${n}, {h}", "addb {rip}, {h}", "movb {h}, {rip}", "set{cc} {h}",
-    "xchg {a}, {b}", "xchg {a}, {m}", "xadd {a}, {b}", "lock xadd {a}, {m}", "lock cmpxchg {a}, {m} # rax",
+    "xchg {a}, {b}", "xadd {a}, {b}", "xadd {a}, {m}", "cmpxchg {a}, {m} # rax",
+    "xchg {a}, {aligned}", "lock xadd {a}, {aligned}",  # kernels throttle locks that span cache lines
     "mul{s} {a} # rax rdx", "imul{s} {m} # rax rdx", "xor %edx, %edx; or $1, %ecx; div %ecx # rax rdx rcx",
     "set{cc} {a8}", "set{cc} {m}", "movzbl {a8}, {b32}", "movsbq {m}, {a64}", "movzwl {a16}, {b32}",
     "movsbw {a8}, {b16}", "movslq {a32}, {b64}", "bswap {a64}", "bswap {a32}", "movabs ${wide}, {a64}",

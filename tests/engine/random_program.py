@@ -9,6 +9,7 @@ from engine.random_code import DATA_BYTES, FAULT_BYTES, FAULT_MARK, REGISTERS, G
 
 SEQUENCES = 40
 ARITHMETIC_FLAGS = 0x8D5
+TRAP_FLAG = 0x100  # shows under single-stepping
 # The general registers, the flags, a hash of both over all rounds, xmm0 to xmm15, and the data.
 VECTORS_OFFSET = 8 * (len(REGISTERS) + 3)
 STATE_BYTES = VECTORS_OFFSET + 16 * 16 + DATA_BYTES
@@ -53,7 +54,7 @@ def run_sequence(rounds):
         f"movl ${rounds}, rounds(%rip)", "1:", "mov hash(%rip), %r15", *seed,
         "push %r15", f"andq ${ARITHMETIC_FLAGS}, (%rsp)", "popfq", "call *sequence(%rip)",
         *(f"mov %{name}, {slot}" for name, slot in zip(REGISTERS, slots)), "pushfq", f"pop {slots[-1]}",
-        *mix_into_hash(slots), "decl rounds(%rip)", "jnz 1b",
+        f"andq $~{TRAP_FLAG}, {slots[-1]}", *mix_into_hash(slots), "decl rounds(%rip)", "jnz 1b",
         *(f"movups %xmm{index}, state + {VECTORS_OFFSET + 16 * index}(%rip)" for index in range(16)),
         "lea state(%rip), %rsi", "lea output(%rip), %rdi", "add used(%rip), %rdi", f"mov ${STATE_BYTES}, %ecx",
         "add %rcx, used(%rip)", "rep movsb", "ret",
