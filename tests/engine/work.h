@@ -1,7 +1,7 @@
 // Assembly functions whose instruction counts follow from their arguments; counted.py has the arithmetic.
 #pragma once
 
-#include "../programs/check.h"
+#include "../programs/helpers.h"
 
 #define FUNCTION(name, body)                                                                                 \
   __asm__(".pushsection .text; .type " #name ", @function; " #name ": " body "; .size " #name ", . - " #name \

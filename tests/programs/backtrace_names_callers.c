@@ -1,6 +1,6 @@
 // backtrace finds the program's own return addresses, also through a signal frame.
 // flags: -rdynamic -fno-optimize-sibling-calls -ldl
-#include "check.h"
+#include "helpers.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>

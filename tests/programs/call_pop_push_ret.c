@@ -3,13 +3,7 @@
 #define _GNU_SOURCE
 #include <stdio.h>
 
-static int failures;
-
-static void check(const char *what, int ok) {
-  printf("%s: %s\n", what, ok ? "ok" : "FAILED");
-  fflush(stdout);
-  failures += !ok;
-}
+#include "check.h"
 
 long own_address(void), push_then_ret(void), retpoline(long (*)(void)), inline_data(void), skip_a_frame(void),
     callee_pops(void), target_on_stack(void);

@@ -1,5 +1,5 @@
 // In an empty root, as another user, a program still runs new code, threads and children.
-#include "check.h"
+#include "helpers.h"
 
 #include <grp.h>
 

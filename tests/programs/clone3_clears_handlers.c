@@ -1,5 +1,5 @@
 // clone3 with CLONE_CLEAR_SIGHAND resets the child's handlers but not what it ignores; bad arguments fail cleanly.
-#include "check.h"
+#include "helpers.h"
 
 #include <linux/sched.h>
 

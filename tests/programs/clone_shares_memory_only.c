@@ -1,5 +1,5 @@
 // A CLONE_VM child that is no thread runs beside its parent with its own pid and handlers, and ends alone.
-#include "check.h"
+#include "helpers.h"
 
 static volatile int turn, handled_by, child_pid;
 

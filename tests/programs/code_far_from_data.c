@@ -1,6 +1,6 @@
 // RIP-relative operands reach 2 GiB to either side of code that has no free address space nearby, and pieces of
 // code more than 4 GiB apart call each other.
-#include "check.h"
+#include "helpers.h"
 
 #define GIB (1L << 30)
 

@@ -48,7 +48,7 @@ def main() -> int:
     if len(sys.argv) < 2:
         sys.exit(__doc__)
     places = [Path(p) for p in sys.argv[2:]] or [Path(__file__).resolve().parent]
-    sources = [f for p in places for f in (sorted(p.glob("*.c*")) if p.is_dir() else [p])]
+    sources = [f for p in places for f in (sorted(p.glob("[!.]*.c*")) if p.is_dir() else [p])]
     failed = 0
     for source in sources:
         with tempfile.TemporaryDirectory() as folder:

@@ -1,6 +1,6 @@
 // After PR_SET_MDWE no memory becomes executable, but libraries load, and threads and exec work.
 // flags: -ldl
-#include "check.h"
+#include "helpers.h"
 
 #include <dlfcn.h>
 

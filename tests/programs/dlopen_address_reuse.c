@@ -10,13 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static int failures;
-
-static void check(const char *what, int ok) {
-  printf("%s: %s\n", what, ok ? "ok" : "FAILED");
-  fflush(stdout);
-  failures += !ok;
-}
+#include "check.h"
 
 struct library {
   Elf64_Ehdr header;

@@ -10,13 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static int failures;
-
-static void check(const char *what, int ok) {
-  printf("%s: %s\n", what, ok ? "ok" : "FAILED");
-  fflush(stdout);
-  failures += !ok;
-}
+#include "check.h"
 
 static char *next[] = {"a made-up name", NULL, NULL, NULL, NULL};
 static char *only_variable[] = {"ONLY=this", NULL};

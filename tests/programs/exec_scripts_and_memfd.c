@@ -1,6 +1,6 @@
 // exec follows nested #! lines, each with one unsplit argument, runs a program that has no name, and takes large or
 // empty argument lists.
-#include "check.h"
+#include "helpers.h"
 
 #include <limits.h>
 #include <sys/sendfile.h>

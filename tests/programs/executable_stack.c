@@ -1,7 +1,7 @@
 // A program that asks for an executable stack runs trampolines there: in any thread, in pages that the stack grew
 // into, and with new code at an address that has run before.
 // flags: -z execstack
-#include "check.h"
+#include "helpers.h"
 
 __attribute__((noinline)) static int through_trampoline(int value) {
   char code[CONSTANT_FUNCTION_BYTES];

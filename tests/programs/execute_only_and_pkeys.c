@@ -1,6 +1,6 @@
 // Code runs from pages that cannot be read: execute-only ones, and those whose protection key denies access. The
 // key's rights last across system calls and new code.
-#include "check.h"
+#include "helpers.h"
 
 static char *code;
 

@@ -1,6 +1,6 @@
 // Far returns, calls and jumps within the 64-bit code segment work, and iretq also loads the flags and the stack.
 // flags: -no-pie -fno-pie
-#include "check.h"
+#include "helpers.h"
 
 int far_return(void), interrupt_return(void), far_call(void), far_jump(void);
 

@@ -1,6 +1,6 @@
 // A handler makes a page accessible and returns: the instruction takes effect once, a REP goes on where it stopped,
 // and so does a call into a page that was not executable.
-#include "check.h"
+#include "helpers.h"
 
 enum { PAGES = 8, SIZE = PAGES * PAGE };
 static char *area, source[SIZE];

@@ -1,6 +1,6 @@
 // Privileged instructions, wild addresses, misalignment and unmasked floating-point errors raise the processor's own
 // signal, code and trap number.
-#include "check.h"
+#include "helpers.h"
 
 #include <setjmp.h>
 

@@ -1,5 +1,5 @@
 // When an instruction that would overwrite all flags, or a register, faults, the handler sees their old values.
-#include "check.h"
+#include "helpers.h"
 
 enum { ARITHMETIC_FLAGS = 0x8d5 };
 void after_jump(long flags), after_branch(long flags), after_call(long flags), after_return(long flags);

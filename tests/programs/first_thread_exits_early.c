@@ -1,5 +1,5 @@
 // The process outlives its first thread: others join it, run new and generated code, take signals, fork and exit.
-#include "check.h"
+#include "helpers.h"
 
 static pthread_t first;
 static volatile int handled;

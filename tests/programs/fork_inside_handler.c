@@ -1,6 +1,6 @@
 // A handler on the alternate stack forks, and both processes return from it. Each then has its own generated code,
 // except in pages that fork leaves out.
-#include "check.h"
+#include "helpers.h"
 
 static volatile pid_t child = -1;
 static char *left_out;

@@ -10,13 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int failures;
-
-static void check(const char *what, int ok) {
-  printf("%s: %s\n", what, ok ? "ok" : "FAILED");
-  fflush(stdout);
-  failures += !ok;
-}
+#include "check.h"
 
 static void *release(void *block) {
   free(block);

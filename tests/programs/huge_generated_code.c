@@ -1,6 +1,6 @@
 // Code may be one block of 200000 instructions, or 20000 functions behind one indirect call, many of them at
 // addresses that agree in their low bits.
-#include "check.h"
+#include "helpers.h"
 
 enum { INSTRUCTIONS = 200000, FUNCTIONS = 20000, SPARSE = 64, STRIDE = 1 << 24 };
 

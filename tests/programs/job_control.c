@@ -1,6 +1,6 @@
 // A child stops and continues, by SIGSTOP or from its SIGTSTP handler as editors do, and its parent hears of it
 // unless it asked for SA_NOCLDSTOP.
-#include "check.h"
+#include "helpers.h"
 
 static volatile int continued, notices;
 

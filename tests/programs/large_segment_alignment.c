@@ -1,6 +1,6 @@
 // A position-independent program whose segments ask for 16 MiB alignment gets it.
 // flags: -Wl,-z,max-page-size=0x1000000 -Wl,-z,noseparate-code -Wl,-z,norelro
-#include "check.h"
+#include "helpers.h"
 
 extern char __ehdr_start[];
 static char aligned[64] __attribute__((aligned(1 << 21)));

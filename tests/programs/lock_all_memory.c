@@ -1,5 +1,5 @@
 // mlockall succeeds for a small program, without making hundreds of megabytes resident.
-#include "check.h"
+#include "helpers.h"
 
 static long resident_bytes(void) {
   char text[128] = "";

@@ -1,5 +1,5 @@
 // The low 2 GiB are free for a position-independent program, and code runs there.
-#include "check.h"
+#include "helpers.h"
 
 static int runs_at(char *code, int value) {
   if (code == MAP_FAILED) return 0;

@@ -1,6 +1,6 @@
 // Code in a shared mapping follows writes to its file, by this process or a child. Past the file's end, loads and
 // calls raise SIGBUS.
-#include "check.h"
+#include "helpers.h"
 
 static int file;
 static char *code;

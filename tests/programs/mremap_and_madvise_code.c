@@ -1,5 +1,5 @@
 // mremap moves code over other code, and MADV_DONTNEED brings a file's own code back.
-#include "check.h"
+#include "helpers.h"
 
 static char *moved, *replaced;
 

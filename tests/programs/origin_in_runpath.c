@@ -1,6 +1,6 @@
 // $ORIGIN in the run path is the program's own folder.
 // flags: -Wl,-rpath,$ORIGIN -ldl
-#include "check.h"
+#include "helpers.h"
 
 #include <dlfcn.h>
 #include <libgen.h>

@@ -1,6 +1,6 @@
 // Branches may land inside other instructions or past a prefix, data may follow a call or a branch that is always
 // taken, and instructions may be fifteen bytes long but no longer.
-#include "check.h"
+#include "helpers.h"
 
 int inside_immediate(void), past_prefix(void), data_in_code(void), longest(void), too_long(void);
 

@@ -1,5 +1,5 @@
 // Writes to /proc/self/mem change read-only code that has already run.
-#include "check.h"
+#include "helpers.h"
 
 int patched(void);
 __asm__(".pushsection .text; patched: mov $1, %eax; ret; .popsection");

@@ -1,6 +1,6 @@
 // A thread that spins in a loop with no call or store leaves it when another thread patches the jump, whether the
 // page was writable all along or becomes so.
-#include "check.h"
+#include "helpers.h"
 
 static char *code;
 static volatile int started;

@@ -1,5 +1,5 @@
 // /proc/self/environ shows the program's live environment strings, and maps names its code, stack and heap.
-#include "check.h"
+#include "helpers.h"
 
 #include <limits.h>
 

@@ -4,13 +4,7 @@
 #define _GNU_SOURCE
 #include <stdio.h>
 
-static int failures;
-
-static void check(const char *what, int ok) {
-  printf("%s: %s\n", what, ok ? "ok" : "FAILED");
-  fflush(stdout);
-  failures += !ok;
-}
+#include "check.h"
 
 __attribute__((aligned(16))) unsigned long cell[2];
 void *destination;

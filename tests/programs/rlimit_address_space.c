@@ -7,13 +7,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
-static int failures;
-
-static void check(const char *what, int ok) {
-  printf("%s: %s\n", what, ok ? "ok" : "FAILED");
-  fflush(stdout);
-  failures += !ok;
-}
+#include "check.h"
 
 static void *format_number(void *text) {
   snprintf(text, 16, "%.2e", strtod("12345", NULL));

@@ -1,6 +1,6 @@
 // With no descriptor left and a file size limit of zero, a program runs new code, threads and children, and gets
 // SIGXFSZ for its own writes alone.
-#include "check.h"
+#include "helpers.h"
 
 static volatile int oversize;
 

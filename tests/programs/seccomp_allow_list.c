@@ -1,6 +1,6 @@
 // A sandbox that kills for all but the few calls it makes goes on running new code and handlers.
-#include "check.h"
 #include "filter.h"
+#include "helpers.h"
 
 static volatile int handled;
 

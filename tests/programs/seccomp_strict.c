@@ -1,5 +1,5 @@
 // In strict mode a program computes, writes and exits; any other call kills it.
-#include "check.h"
+#include "helpers.h"
 
 #include <linux/seccomp.h>
 

@@ -1,5 +1,5 @@
 // The C library changes the user of all threads, busy or blocked, by signalling each of them.
-#include "check.h"
+#include "helpers.h"
 
 enum { THREADS = 4, NOBODY = 65534 };
 static volatile int stop;

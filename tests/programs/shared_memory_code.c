@@ -1,5 +1,5 @@
 // System V shared memory holds code: it changes through another attachment, and shmat and shmdt replace it.
-#include "check.h"
+#include "helpers.h"
 
 #include <sys/shm.h>
 

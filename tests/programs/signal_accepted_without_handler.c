@@ -1,5 +1,5 @@
 // A blocked signal shows in sigpending, and sigwait, sigtimedwait or a signalfd take it without its handler running.
-#include "check.h"
+#include "helpers.h"
 
 #include <sys/signalfd.h>
 

@@ -1,6 +1,6 @@
 // A handler starts with default floating-point state, and its edits to the saved vectors, MXCSR, flags and signal
 // mask take effect when it returns.
-#include "check.h"
+#include "helpers.h"
 
 #include <xmmintrin.h>
 

@@ -6,13 +6,7 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-static int failures;
-
-static void check(const char *what, int ok) {
-  printf("%s: %s\n", what, ok ? "ok" : "FAILED");
-  fflush(stdout);
-  failures += !ok;
-}
+#include "check.h"
 
 void attempt(void *site, void *operand, void *stack);
 extern char call_memory[], jump_memory[], call_register[], after_call[], call_direct[], plain_ret[], recover[];

@@ -1,6 +1,6 @@
 // A signal whose frame cannot be written becomes SIGSEGV, which a handler on another stack can catch. So does a
 // sigreturn from an unreadable frame.
-#include "check.h"
+#include "helpers.h"
 
 static void on_signal(int sig, siginfo_t *info, void *context) { _exit(sig); }
 

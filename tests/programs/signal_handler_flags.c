@@ -1,6 +1,6 @@
 // Handlers nest as SA_NODEFER says, SA_RESETHAND is spent at delivery, and SS_AUTODISARM frees the alternate stack
 // for the handler's duration.
-#include "check.h"
+#include "helpers.h"
 
 #define AUTODISARM ((int)(1u << 31))
 static volatile int calls, depth, deepest, seen;

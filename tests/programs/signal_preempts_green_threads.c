@@ -1,5 +1,5 @@
 // A timer's handler switches between stacks, so handlers return out of order, long after they began.
-#include "check.h"
+#include "helpers.h"
 
 #include <sys/time.h>
 

@@ -1,5 +1,5 @@
 // Real-time signals queue with their values and arrive in the kernel's order; standard ones merge.
-#include "check.h"
+#include "helpers.h"
 
 enum { FLOOD = 500 };
 static volatile int values[FLOOD], count;

@@ -1,5 +1,5 @@
 // A signal sent to a thread runs there, busy or asleep; one sent to the process goes to the thread that allows it.
-#include "check.h"
+#include "helpers.h"
 
 #include <semaphore.h>
 

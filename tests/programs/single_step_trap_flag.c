@@ -5,13 +5,7 @@
 #include <stdio.h>
 #include <ucontext.h>
 
-static int failures;
-
-static void check(const char *what, int ok) {
-  printf("%s: %s\n", what, ok ? "ok" : "FAILED");
-  fflush(stdout);
-  failures += !ok;
-}
+#include "check.h"
 
 void stepped(void);
 extern char step1[], step2[], step3[], step4[], step5[];

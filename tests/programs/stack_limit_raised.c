@@ -1,5 +1,5 @@
 // The first thread's stack follows a limit that is raised while the program runs, and the C library can describe it.
-#include "check.h"
+#include "helpers.h"
 
 __attribute__((noinline)) static int descend(int pages) {
   volatile char room[PAGE];

@@ -1,6 +1,6 @@
 // A static position-independent program has no loader and relocates itself.
 // flags: -static-pie -fPIE
-#include "check.h"
+#include "helpers.h"
 
 #include <sys/auxv.h>
 

@@ -1,5 +1,5 @@
 // Calls about signals, exec and the thread's registers fail with the kernel's own errors for bad arguments.
-#include "check.h"
+#include "helpers.h"
 
 #include <asm/prctl.h>
 

@@ -1,5 +1,5 @@
 // int $0x80 takes 32-bit call numbers and argument registers, and keeps rcx, r11 and the flags.
-#include "check.h"
+#include "helpers.h"
 
 enum { EXIT_32 = 1, WRITE_32 = 4, CLOSE_32 = 6, GETPID_32 = 20 };
 static int kept;

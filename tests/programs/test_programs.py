@@ -7,7 +7,7 @@ import pytest
 from harness import CENSUS
 from programs import compare
 
-SOURCES = sorted(Path(__file__).parent.glob("*.c*"))
+SOURCES = sorted(Path(__file__).parent.glob("[!.]*.c*"))
 
 # A name, then variables for the environment and options for `record`.
 MODES = {

@@ -1,6 +1,6 @@
 // xbegin either starts a transaction or goes to its fallback. Without RTM it may raise SIGILL instead, at its own
 // address.
-#include "check.h"
+#include "helpers.h"
 
 int transact(void);
 extern char begin_site[], fallback[];

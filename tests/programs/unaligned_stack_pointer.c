@@ -1,5 +1,5 @@
 // Calls, returns, system calls and signals work at every alignment of the stack pointer.
-#include "check.h"
+#include "helpers.h"
 
 long misaligned(long bytes, long depth);
 static volatile int handled, misaligned_handlers;

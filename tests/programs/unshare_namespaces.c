@@ -1,5 +1,5 @@
 // A single-threaded program enters new user and pid namespaces, where its child is process 1 and can exec.
-#include "check.h"
+#include "helpers.h"
 
 static void as_init(void) {
   check("process 1", getpid() == 1 && getppid() == 0 && new_code_runs());

@@ -1,5 +1,5 @@
 // The three fixed entries of the vsyscall page can be called or jumped to, although the page cannot be read.
-#include "check.h"
+#include "helpers.h"
 
 #include <sys/time.h>
 #include <time.h>
