@@ -1,10 +1,11 @@
 // Seccomp filters for test programs.
 #pragma once
 
+#include "helpers.h"
+
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>
-#include <sys/prctl.h>
 
 // Gives `listed` for the calls in `numbers`, at most 30, and `otherwise` for the rest. Returns whether it could.
 static inline int install_filter(const int *numbers, int count, unsigned listed, unsigned otherwise) {

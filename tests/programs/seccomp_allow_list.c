@@ -1,6 +1,5 @@
 // A sandbox that kills for all but the few calls it makes goes on running new code and handlers.
 #include "filter.h"
-#include "helpers.h"
 
 static volatile int handled;
 

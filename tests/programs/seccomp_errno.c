@@ -1,6 +1,5 @@
 // Under a filter that fails some calls, threads, signals, new code and exec still work.
 #include "filter.h"
-#include "helpers.h"
 
 static volatile int handled;
 

@@ -1,6 +1,5 @@
 // A trapped call raises SIGSYS with the program's own address and arguments, and the handler supplies the result.
 #include "filter.h"
-#include "helpers.h"
 
 long trapped_call(long argument);
 extern char after_call[];
