@@ -1,4 +1,5 @@
 // In strict mode a program computes, writes and exits; any other call kills it.
+#include "helpers.h"
 
 #include <linux/seccomp.h>
 
