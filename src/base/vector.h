@@ -29,9 +29,11 @@ static inline void *vector_grown(void *items, size_t *capacity, size_t needed, s
     (vector)->items[(vector)->count++] = pushed_;       \
   } while (0)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is being declared
 #define VECTOR_EACH(item, vector)                                                                                  \
   for (__typeof__(*(vector)->items) *item = (vector)->items; (size_t)((item) - (vector)->items) < (vector)->count; \
        (item)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define VECTOR_SORT(vector, compare) \
   ((vector)->count ? qsort((vector)->items, (vector)->count, sizeof(__typeof__(*(vector)->items)), (compare)) : (void)0)

@@ -84,10 +84,10 @@ bool destination_check(const char *name, Destination *destination, Error *err) {
   if (!*name || strcmp(name, "-") == 0)
     return error_set(err, "a profile is a database, not a stream; give -o the name of a file");
   destination->path = absolute_path(name);
-  const char *obstacle = destination->path ? NULL : strerror(errno);
-  if (destination->path && strcmp(destination->path, "/dev/null") == 0) return true;
+  if (!destination->path) return error_set(err, "cannot write %s in the current folder: %s", name, strerror(errno));
+  if (strcmp(destination->path, "/dev/null") == 0) return true;
 
-  if (destination->path) obstacle = obstacle_at(destination->path);
+  const char *obstacle = obstacle_at(destination->path);
   if (!obstacle) obstacle = obstacle_beside(destination->path);
   if (obstacle) return error_set(err, "cannot write %s: %s; choose another file with -o", name, obstacle);
 
