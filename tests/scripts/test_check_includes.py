@@ -1,0 +1,25 @@
+"""The include check refuses what the table of folders forbids."""
+import sys
+
+import pytest
+
+from harness import ROOT, run
+
+
+@pytest.mark.parametrize("path, header, allowed", [
+    ("src/engine/linux/signals.c", '"raw/format.h"', True),
+    ("src/engine/cache.c", "<sys/mman.h>", True),
+    ("src/engine/cache.c", '"measure/counts.h"', False),
+    ("src/engine/cache.c", "<Zydis/Zydis.h>", False),
+    ("src/record/launch.c", '"../import/import.h"', False),
+    ("src/record/launch.c", "<import/import.h>", False),
+    ("src/analysis/diff.c", "<sqlite3.h>", False),
+    ("tools/reuse.c", "<census/tool.h>", True),
+    ("tools/reuse.c", '"base/map.h"', False),
+    ("src/unlisted/file.c", "<stdio.h>", False),
+])
+def test_include(tmp_path, path, header, allowed):
+    (tmp_path / path).parent.mkdir(parents=True)
+    (tmp_path / path).write_text(f"#include {header}\n")
+    result = run(sys.executable, ROOT / "scripts" / "check_includes.py", tmp_path, status=0 if allowed else 1)
+    assert result.stdout.startswith(path) != allowed
