@@ -54,7 +54,7 @@ def timed(command: list[str]) -> tuple[float, bytes | None]:
 
 def measure(name: str, command: list[str], prefixes: list[list[str]], runs: int) -> tuple[float, list[float]]:
     """The native time, and the slowdown under each prefix."""
-    rounds = [[timed(prefix + command) for prefix in [[], *prefixes]] for _ in range(runs)]
+    rounds = [[timed(command), *(timed(prefix + command) for prefix in prefixes)] for _ in range(runs)]
     native, *others = zip(*rounds)
     native_time, expected = min(seconds for seconds, _ in native), native[0][1]
     if expected is None:

@@ -174,4 +174,5 @@ def test_as_an_ordinary_user():
         options = {"cwd": folder, "env": {"PATH": "/bin", "TMPDIR": name}, **user}
         assert run("bin/census", "record", "sh", "-c", "/bin/echo child", **options).stdout == "child\n"
         assert "echo" in run("bin/census", "report", "--by", "process", **options).stdout
-        assert "Permission denied" in run("bin/census", "record", "-o", "locked/x", "true", status=125, **options).stderr
+        refusal = run("bin/census", "record", "-o", "locked/x", "true", status=125, **options)
+        assert "Permission denied" in refusal.stderr
