@@ -30,7 +30,7 @@ Dynamic dynamic_read(const Binary *binary) {
       .gnu_hash = table_of(binary, table, DT_GNU_HASH),
       .versions = table_of(binary, table, DT_VERSYM),
       .version_definitions = table_of(binary, table, DT_VERDEF),
-      .relocations = bytes_aligned(bytes_from(relocations, value_of(table, DT_RELACOUNT) * sizeof(Elf64_Rela))),
+      .relocations = bytes_aligned(relocations),
       .plt_relocations =
           bytes_aligned(bytes_slice(table_of(binary, table, DT_JMPREL), 0, value_of(table, DT_PLTRELSZ))),
   };

@@ -12,7 +12,7 @@ typedef struct {
   Bytes gnu_hash;
   Bytes versions;
   Bytes version_definitions;
-  Bytes relocations;  // without the leading relative ones
+  Bytes relocations;
   Bytes plt_relocations;
 } Dynamic;
 

@@ -1,5 +1,5 @@
 // Names each PLT stub after the relocation of the GOT slot that it jumps through.
-#include "binary/dynamic.h"
+#include "binary/got.h"
 #include "binary/symbols.h"
 
 enum { STUB_ALIGNMENT = 8 };
@@ -12,23 +12,13 @@ typedef struct {
   size_t sorted_count;
 } Stubs;
 
-static void add_slots(Stubs *stubs, Bytes table) {
-  for (size_t i = 0; i < table.size / sizeof(Elf64_Rela); i++) {
-    const Elf64_Rela *relocation = (const Elf64_Rela *)table.start + i;
-    uint64_t type = ELF64_R_TYPE(relocation->r_info);
-    if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_IRELATIVE)
-      map_put(&stubs->slots, relocation->r_offset, (uintptr_t)relocation);
-  }
-}
-
 static bool skip(Reader *code, const char *bytes) {
   size_t size = strlen(bytes);
   return code->rest.size >= size && memcmp(code->rest.start, bytes, size) == 0 && read_bytes(code, size).size;
 }
 
 static const char *target_name(const Stubs *stubs, const Elf64_Rela *relocation) {
-  if (ELF64_R_TYPE(relocation->r_info) != R_X86_64_IRELATIVE)
-    return dynamic_symbol_name(&stubs->dynamic, ELF64_R_SYM(relocation->r_info));
+  if (ELF64_R_SYM(relocation->r_info)) return dynamic_symbol_name(&stubs->dynamic, ELF64_R_SYM(relocation->r_info));
   const Symbol *symbols = stubs->symbols->items;
   ElfAddress resolver = (ElfAddress)relocation->r_addend;
   size_t first = count_up_to(symbols, stubs->sorted_count, sizeof *symbols, resolver - 1);
@@ -75,12 +65,7 @@ static bool is_plt_header(const Binary *binary, ElfAddress address) {
 void plt_add_stubs(Binary *binary, const UnwindTable *unwind, Symbols *symbols) {
   const ElfFile *file = &binary->file;
   Stubs stubs = {binary, dynamic_read(binary), {0}, symbols, symbols->count};
-  add_slots(&stubs, stubs.dynamic.relocations);
-  add_slots(&stubs, stubs.dynamic.plt_relocations);
-  static const char *const static_tables[] = {".rela.plt", ".rela.iplt", ".rela.dyn"};
-  for (size_t i = 0; i < COUNT_OF(static_tables) && !stubs.dynamic.symbols.size; i++)
-    add_slots(&stubs, bytes_aligned(elf_file_contents(file, elf_file_section(file, static_tables[i]))));
-
+  stubs.slots = got_read(binary, &stubs.dynamic);
   static const char *const sections[] = {".plt", ".plt.sec", ".plt.got", ".plt.bnd", ".iplt"};
   for (size_t i = 0; i < COUNT_OF(sections); i++) {
     const Elf64_Shdr *section = elf_file_section(file, sections[i]);

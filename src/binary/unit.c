@@ -1,7 +1,7 @@
 // Flattens one compilation unit: its lines, its inlined calls and where its functions are defined.
 #include "binary/unit.h"
 
-#include <dwarf.h>
+#include "binary/types.h"
 
 // Entries nested deeper than this, or inlined calls that overlap more, are left out.
 enum { MAX_DEPTH = 1024 };
@@ -34,15 +34,9 @@ static uint32_t intern(Builder *builder, const char *text) {
   return offset;
 }
 
-static uint32_t number_of(Dwarf_Die *die, unsigned name) {
-  Dwarf_Attribute attribute;
-  Dwarf_Word number;
-  return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) == 0 ? (uint32_t)number : 0;
-}
-
 // The file's number counts in the unit that holds the attribute, which link-time optimisation and dwz make another.
 static StoredPosition position_of(Builder *builder, Dwarf_Die *die, unsigned file, unsigned line, unsigned column) {
-  StoredPosition position = {0, number_of(die, line), number_of(die, column)};
+  StoredPosition position = {0, (uint32_t)die_number(die, line, 0), (uint32_t)die_number(die, column, 0)};
   Dwarf_Attribute attribute;
   Dwarf_Word number;
   if (dwarf_formudata(dwarf_attr_integrate(die, file, &attribute), &number) != 0) return position;
@@ -161,8 +155,7 @@ bool unit_build(Binary *binary, uint64_t unit_offset, Record *record) {
   Dwarf_Die contents;
   bool has_contents = unit_contents(&unit, &contents);
   if (has_contents) {
-    int language = dwarf_srclang(&contents);
-    builder.has_nested_functions = language != DW_LANG_C89 && language != DW_LANG_C99 && language != DW_LANG_C11;
+    builder.has_nested_functions = !die_is_in_c(&contents);
     visit_children(&builder, &contents, 0, false, 0);
   }
   flatten_ranges(&builder);
