@@ -9,7 +9,7 @@
 #include <wchar.h>
 
 #define ELLIPSIS "..."
-enum { ELLIPSIS_WIDTH = sizeof ELLIPSIS - 1, MAX_KEPT_TEMPLATE_DEPTH = 3 };
+enum { ELLIPSIS_WIDTH = sizeof ELLIPSIS - 1, MAX_TEMPLATE_LEVELS = 4 };
 
 void text_add_bytes(Text *text, const char *bytes, size_t count) {
   VECTOR_RESERVE(text, text->count + count + 1);
@@ -118,7 +118,7 @@ void text_add_command(Text *text, const char *const *words, size_t count) {
 // Returns the width of the character at *offset, and moves past it.
 static size_t step(const Text *text, size_t *offset) {
   uint32_t code;
-  size_t length = text_decode(text->items + *offset, &code);
+  size_t length = text->items[*offset] > 0 ? 1 : text_decode(text->items + *offset, &code);
   *offset += length ? length : 1;
   if (length <= 1) return 1;
   // census itself stays in the C locale, so that patterns and numbers do not depend on the user's.
@@ -132,41 +132,52 @@ static size_t step(const Text *text, size_t *offset) {
 
 size_t text_width(const Text *text) {
   size_t width = 0;
-  for (size_t offset = 0; offset < text->count;) width += text->items[offset] > 0 ? (offset++, 1) : step(text, &offset);
+  while (width < text->count && text->items[width] > 0) width++;  // ASCII
+  for (size_t offset = width; offset < text->count;) width += step(text, &offset);
   return width;
 }
 
-// The length of an operator such as `operator<<` or `->`, whose angle brackets open or close nothing; or 0.
-static size_t operator_length(const char *name) {
-  static const char *const operators[] = {"operator<=>", "operator<<", "operator>>", "operator<", "operator>", "->"};
-  for (size_t i = 0; i < COUNT_OF(operators); i++)
-    if (strncmp(name, operators[i], strlen(operators[i])) == 0) return strlen(operators[i]);
-  return 0;
+// Whether an angle bracket is part of an operator's name, such as `operator<<` or `->`, and so opens or closes nothing.
+static bool is_operator(const char *name, const char *bracket) {
+  static const char word[] = "operator";
+  if (*bracket == '>' && bracket > name && (bracket[-1] == '-' || bracket[-1] == '=')) return true;
+  if (bracket > name && bracket[-1] == *bracket) bracket--;
+  return bracket - name >= (ptrdiff_t)strlen(word) && memcmp(bracket - strlen(word), word, strlen(word)) == 0;
 }
 
-static void keep_template_levels(Text *text, size_t levels) {
-  Text kept = {0};
-  const char *name = text_string(text);
-  size_t depth = 0;
-  for (const char *c = name; *c;) {
-    size_t length = operator_length(c);
-    bool opens = !length && *c == '<' && c > name;  // Rust's leading <Type as Trait> is the name itself
-    if (!length && *c == '>' && depth) depth--;
-    if (!length) length = 1;
-    if (depth <= levels) text_add_bytes(&kept, c, length);
-    if (opens && depth++ == levels) text_add(&kept, ELLIPSIS);
-    c += length;
+// Puts the name in `kept`, with only so many levels of template arguments. Returns how many levels the name has, or 0
+// if its brackets do not pair up.
+static size_t keep_template_levels(const char *name, size_t levels, Text *kept) {
+  size_t depth = 0, deepest = 0;
+  const char *pending = name;
+  kept->count = 0;
+  // A bracket at the very start is Rust's <Type as Trait>, which is the name itself.
+  for (const char *c = name; *c && (c = strpbrk(c + 1, "<>"));) {
+    if (is_operator(name, c)) continue;
+    if (*c == '<' && depth++ == levels) {
+      text_add_bytes(kept, pending, c + 1 - pending);
+      text_add(kept, ELLIPSIS);
+    }
+    if (*c == '>' && depth && --depth == levels) pending = c;
+    if (depth > deepest) deepest = depth;
   }
-  if (depth == 0 && kept.count < text->count) {
-    text->count = 0;
-    text_add_bytes(text, kept.items, kept.count);
-  }
-  VECTOR_FREE(&kept);
+  text_add(kept, pending);
+  return depth ? 0 : deepest;
 }
 
 void text_shorten_templates(Text *text, size_t width) {
-  for (int levels = MAX_KEPT_TEMPLATE_DEPTH; levels >= 0 && text_width(text) > width; levels--)
-    keep_template_levels(text, levels);
+  if (text->count <= width || !memchr(text->items, '<', text->count)) return;
+  Text kept = {0};
+  VECTOR_RESERVE(&kept, text->count + 1);
+  for (size_t limit = MAX_TEMPLATE_LEVELS; limit && text_width(text) > width;) {
+    size_t found = keep_template_levels(text_string(text), limit - 1, &kept);
+    if (found >= limit && kept.count < text->count) {
+      text->count = 0;
+      text_add_bytes(text, kept.items, kept.count);
+    }
+    limit = found < limit ? found : limit - 1;
+  }
+  VECTOR_FREE(&kept);
 }
 
 void text_cut(Text *text, size_t width, CutPlace place) {

@@ -10,11 +10,14 @@ enum { SYMBOL_WIDTH = 100 };
 // Adds the value so that none of it is markup, and empties it.
 static void move_as_plain_text(Text *text, Text *value) {
   const char *start = text_string(value);
-  for (const char *c = start; *c; c++) {
-    bool inside_word = *c == '_' && c > start && isalnum((unsigned char)c[-1]) && isalnum((unsigned char)c[1]);
-    if (strchr("\\`*_[]<>|&~#$@", *c) && !inside_word) text_add(text, "\\");
-    text_add_bytes(text, c, 1);
+  const char *pending = start;
+  for (const char *c = start; (c = strpbrk(c, "\\`*_[]<>|&~#$@")); c++) {
+    if (*c == '_' && c > start && isalnum((unsigned char)c[-1]) && isalnum((unsigned char)c[1])) continue;
+    text_add_bytes(text, pending, c - pending);
+    text_add(text, "\\");
+    pending = c;
   }
+  text_add(text, pending);
   value->count = 0;
 }
 
