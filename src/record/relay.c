@@ -67,10 +67,13 @@ int relay_until_exit(pid_t program, const Witness *witness) {
   while (true) {
     int status;
     siginfo_t info;
-    if (waitpid(program, &status, WNOHANG | WUNTRACED) == program) {
+    // Signals go before a stop, since one of them may be the SIGCONT that ends it.
+    bool has_signal = sigtimedwait(&all, &info, &(struct timespec){0}) > 0;
+    if (has_signal) pass_on(&info, program, witness);
+    if (waitpid(program, &status, WNOHANG | (has_signal ? 0 : WUNTRACED)) == program) {
       if (!WIFSTOPPED(status)) return status;
       stop_with_program(WSTOPSIG(status), program, witness);
-    } else if (sigwaitinfo(&all, &info) > 0) {
+    } else if (!has_signal && sigwaitinfo(&all, &info) > 0) {
       pass_on(&info, program, witness);
     }
   }

@@ -27,17 +27,19 @@ static void change_name(const char *last_argument) {
 
 static bool has_input(int socket) { return poll(&(struct pollfd){socket, POLLIN, 0}, 1, CHECK_INTERVAL_MS) > 0; }
 
-static bool take_pending(int signal) {
+// A SIGCONT from census only woke the witness up.
+static bool take_pending(int signal, pid_t census) {
+  siginfo_t info;
   sigset_t wanted;
   sigemptyset(&wanted);
   sigaddset(&wanted, signal);
-  return sigtimedwait(&wanted, NULL, &(struct timespec){0}) == signal;
+  return sigtimedwait(&wanted, &info, &(struct timespec){0}) == signal && info.si_pid != census;
 }
 
 static void serve(int socket, pid_t census, pid_t program) {
   for (uint8_t request; read(socket, &request, 1) == 1;) {
     if (request != WATCH) {
-      send(socket, &(uint8_t){take_pending(request)}, 1, 0);
+      send(socket, &(uint8_t){take_pending(request, census)}, 1, 0);
       continue;
     }
     ProcessStatus status;
