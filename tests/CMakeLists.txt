@@ -11,7 +11,8 @@ foreach(source ${unit_tests})
   add_dependencies(unit-tests ${folder}_${name})
 endforeach()
 
-# tests/fuzz/NAME_fuzz.c is a libFuzzer target. Outside a fuzzing build it is only compiled, so that it cannot rot.
+# tests/fuzz/NAME_fuzz.c is a libFuzzer target that links the folders whose headers it includes. Outside a fuzzing
+# build it is only compiled, so that it cannot rot.
 add_custom_target(fuzzers)
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*_fuzz.c)
 foreach(source ${fuzzers})
@@ -24,9 +25,9 @@ foreach(source ${fuzzers})
     add_library(${name} OBJECT ${source})
     add_dependencies(unit-tests ${name})
   endif()
-  foreach(library import select binary engine)
-    target_link_libraries(${name} $<TARGET_NAME_IF_EXISTS:${library}>)
-  endforeach()
+  file(STRINGS ${source} folders REGEX "^#include \"[a-z0-9]+/")
+  list(TRANSFORM folders REPLACE "^#include \"([a-z0-9]+)/.*" "\\1")
+  target_link_libraries(${name} ${folders})
 endforeach()
 
 add_executable(binary_inspect binary/inspect.c)
