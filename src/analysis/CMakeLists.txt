@@ -1,1 +1,1 @@
-census_library(analysis base)
+census_library(analysis base profile x86)

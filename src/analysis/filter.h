@@ -35,8 +35,8 @@ bool selection_make(const Profile *profile, const Filter *filter, bool of_syscal
                     Error *err);
 void selection_free(Selection *selection);
 
-// Sums over the chosen scopes, with zeros for what was not chosen. The caller frees the result.
+// What was chosen, summed by block, tally, function or scope; the rest is zero. The caller frees each result.
 BlockCount *selection_block_counts(const Profile *profile, const Selection *selection);
 uint64_t *selection_tally_counts(const Profile *profile, const Selection *selection);
-// The instructions that one scope ran in the chosen functions; 0 if the scope was not chosen.
-uint64_t selection_scope_instructions(const Profile *profile, const Selection *selection, size_t scope);
+uint64_t *selection_function_instructions(const Profile *profile, const Selection *selection);
+uint64_t *selection_scope_instructions(const Profile *profile, const Selection *selection);

@@ -191,6 +191,10 @@ void profile_free(Profile *profile);
 // is NULL, a file that was at `path` is kept under that name.
 bool profile_write(const Profile *profile, const char *path, const char *previous_path, Error *err);
 
+// Derives every total, from the run's to the functions' and tallies', from the scopes' packed counts. False if those
+// are malformed, or add up to more than PROFILE_MAX_COUNT.
+bool profile_add_up(Profile *profile);
+
 // The position of the function's code at an address, or NULL when it has none.
 const ProfileLine *profile_line_at(const Profile *profile, const ProfileFunction *function, uint64_t address);
 

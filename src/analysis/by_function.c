@@ -1,0 +1,80 @@
+// The views by function and by module.
+#include "analysis/views.h"
+
+enum { FUNCTION_NAME = 1, FULL_NAME, SYMBOL, FUNCTION_MODULE, SOURCE_FILE, SOURCE_LINE, ADDRESS, REP_ITERATIONS };
+static const Column function_columns[] = {
+    INSTRUCTIONS_COLUMN,
+    [FUNCTION_NAME] = {.key = "name", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
+    [FULL_NAME] = {.key = "full_name", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
+    [SYMBOL] = {.key = "symbol", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
+    [FUNCTION_MODULE] = {.key = "module", .type = COLUMN_TEXT},
+    [SOURCE_FILE] = {.key = "file", .type = COLUMN_TEXT, .traits = COLUMN_PATH},
+    [SOURCE_LINE] = {.key = "line", .type = COLUMN_NUMBER},
+    [ADDRESS] = {.key = "address", .type = COLUMN_ADDRESS, .traits = COLUMN_DETAIL},
+    [REP_ITERATIONS] = {.key = "rep_iterations", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
+};
+
+// The caller frees the result.
+static uint64_t *rep_iterations_by_function(const Profile *profile, const Selection *selection) {
+  uint64_t *iterations = memory_zeroed(profile->functions.count, sizeof *iterations);
+  uint64_t *counts = selection_tally_counts(profile, selection);
+  for (size_t i = 0; i < profile->tallies.count; i++) {
+    const ProfileTally *tally = &profile->tallies.items[i];
+    if (tally->kind == TALLY_REP_ITERATIONS && tally->block != PROFILE_NONE)
+      iterations[profile->blocks.items[tally->block].function] += counts[i];
+  }
+  free(counts);
+  return iterations;
+}
+
+static void add_functions(const Profile *profile, const Selection *selection, const ReportOptions *options,
+                          Table *table) {
+  (void)options;
+  uint64_t *instructions = selection_function_instructions(profile, selection);
+  uint64_t *iterations = rep_iterations_by_function(profile, selection);
+  for (size_t i = 0; i < profile->functions.count; i++) {
+    if (!instructions[i]) continue;
+    const ProfileFunction *function = &profile->functions.items[i];
+    Row *row = view_add_row(table, instructions[i]);
+    row_set_text(row, FUNCTION_NAME, function->names.name);
+    row_set_text(row, FULL_NAME, function->names.full_name);
+    row_set_text(row, SYMBOL, function->names.symbol);
+    row_set_text(row, FUNCTION_MODULE, profile->modules.items[function->module].name);
+    view_set_position(row, SOURCE_FILE, profile, function->file, function->line);
+    row_set_number(row, ADDRESS, function->address);
+    if (profile->run.has_rep_iterations) row_set_number(row, REP_ITERATIONS, iterations[i]);
+  }
+  free(iterations);
+  free(instructions);
+}
+
+const View function_view = {.name = "function", VIEW_COLUMNS(function_columns), .add_rows = add_functions};
+
+enum { MODULE_NAME = 1, MODULE_PATH, BUILD_ID };
+static const Column module_columns[] = {
+    INSTRUCTIONS_COLUMN,
+    [MODULE_NAME] = {.key = "name", .type = COLUMN_TEXT},
+    [MODULE_PATH] = {.key = "path", .type = COLUMN_TEXT, .traits = COLUMN_PATH},
+    [BUILD_ID] = {.key = "build_id", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
+};
+
+static void add_modules(const Profile *profile, const Selection *selection, const ReportOptions *options,
+                        Table *table) {
+  (void)options;
+  uint64_t *by_function = selection_function_instructions(profile, selection);
+  uint64_t *instructions = memory_zeroed(profile->modules.count, sizeof *instructions);
+  for (size_t i = 0; i < profile->functions.count; i++)
+    instructions[profile->functions.items[i].module] += by_function[i];
+  for (size_t i = 0; i < profile->modules.count; i++) {
+    if (!instructions[i]) continue;
+    const ProfileModule *module = &profile->modules.items[i];
+    Row *row = view_add_row(table, instructions[i]);
+    row_set_text(row, MODULE_NAME, module->name);
+    row_set_text(row, MODULE_PATH, module->path);
+    row_set_text(row, BUILD_ID, module->build_id);
+  }
+  free(instructions);
+  free(by_function);
+}
+
+const View module_view = {.name = "module", VIEW_COLUMNS(module_columns), .add_rows = add_modules};

@@ -1,0 +1,57 @@
+// Picks a view, filters the profile for it, and says why a result is empty.
+#include <string.h>
+
+#include "analysis/views.h"
+
+static const View *const views[] = {&function_view, &module_view,  &line_view,   &block_view,
+                                    &thread_view,   &process_view, &syscall_view};
+
+const char *report_view_name(size_t index) { return index < COUNT_OF(views) ? views[index]->name : NULL; }
+
+Row *view_add_row(Table *table, uint64_t cost) {
+  Row *row = table_add_row(table);
+  row_set_number(row, 0, cost);
+  return row;
+}
+
+void view_set_position(Row *row, size_t column, const Profile *profile, uint32_t file, uint32_t line) {
+  row_set_text(row, column, profile_file_path(profile, file));
+  if (line) row_set_number(row, column + 1, line);
+}
+
+static const View *find_view(const char *name) {
+  for (size_t i = 0; i < COUNT_OF(views); i++)
+    if (!name || strcmp(name, views[i]->name) == 0) return views[i];
+  return NULL;
+}
+
+static void explain_emptiness(const View *view, const Filter *filter, Table *table) {
+  const char *counted = view->of_syscalls ? "system calls" : "instructions";
+  if (!table->whole) {
+    table_note(table, "this run counted no %s", counted);
+    return;
+  }
+  table_note(table, "no %s are left after%s%s%s%s%s%s", counted, filter->focus_count ? " --focus" : "",
+             filter->ignore_count ? " --ignore" : "", filter->process ? " --process" : "",
+             filter->thread ? " --thread" : "", filter->region ? " --region" : "",
+             filter->main_only ? " --main-only" : "");
+}
+
+bool report_make(const Profile *profile, const ReportOptions *options, Table *table, Error *err) {
+  const View *view = find_view(options->by);
+  if (!view) return error_set(err, "there is no view by '%s'", options->by);
+  if (options->disassemble && view != &block_view) return error_set(err, "--disassemble needs --by block");
+  *table = table_new(view->columns, view->column_count, profile->run.instructions);
+  Selection selection;
+  bool done = selection_make(profile, &options->filter, view->of_syscalls, &selection, table, err);
+  if (done) {
+    size_t filter_notes = table->notes.count;
+    view->add_rows(profile, &selection, options, table);
+    table_sort(table, 0);
+    if (!table->rows.count && !filter_notes) explain_emptiness(view, &options->filter, table);
+  } else {
+    table_free(table);
+  }
+  selection_free(&selection);
+  return done;
+}

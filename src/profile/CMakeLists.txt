@@ -1,0 +1,1 @@
+census_library(profile base sqlite3 z)

@@ -1,0 +1,62 @@
+// A profile's lifetime, and small questions about it.
+#include "profile/profile.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "profile/schema.h"
+
+enum { MAX_HASHED_BYTES = 256 << 20 };
+
+Profile *profile_new(void) {
+  Profile *profile = memory_zeroed(1, sizeof *profile);
+  profile->run = (ProfileRun){.version = "", .cpu_level = "", .exit_status = PROFILE_NONE, .complete = true};
+  return profile;
+}
+
+void profile_free(Profile *profile) {
+  if (!profile) return;
+  for (const SchemaTable *table = schema_tables; table->name; table++) free(schema_rows(profile, table->offset).items);
+  VECTOR_FREE(&profile->blocks);
+  VECTOR_FREE(&profile->lines);
+  VECTOR_FREE(&profile->inlines);
+  arena_free(&profile->arena);
+  free(profile);
+}
+
+const ProfileLine *profile_line_at(const Profile *profile, const ProfileFunction *function, uint64_t address) {
+  size_t low = function->first_line, high = low + function->line_count;
+  while (low < high) {
+    size_t middle = (low + high) / 2;
+    if (profile->lines.items[middle].offset <= address - function->address)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  if (low == function->first_line || profile->lines.items[low - 1].file == PROFILE_NONE) return NULL;
+  return &profile->lines.items[low - 1];
+}
+
+const char *profile_hash_file(const char *path, Arena *arena) {
+  struct stat status;
+  if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > MAX_HASHED_BYTES) return NULL;
+  int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) return NULL;
+  uint8_t buffer[1 << 16];
+  uint64_t sum = 0;
+  int64_t size = 0;
+  ssize_t got = 0;
+  while (size < status.st_size && (got = read(descriptor, buffer, sizeof buffer)) > 0) {
+    sum = crc32(sum, buffer, (uInt)got);
+    size += got;
+  }
+  close(descriptor);
+  if (got < 0) return NULL;
+  char text[48];
+  snprintf(text, sizeof text, "crc32:%08" PRIx64 ":%" PRId64, sum, size);
+  return arena_string(arena, text);
+}

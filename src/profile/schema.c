@@ -1,0 +1,157 @@
+// The tables of a profile file.
+#include "profile/schema.h"
+
+#include <sqlite3.h>
+#include <string.h>
+
+#define FIELD(Type, member, field_type) .name = #member, .offset = offsetof(Type, member), .type = (field_type)
+#define REFERENCE(Type, member, vector) FIELD(Type, member, FIELD_REFERENCE), .target = offsetof(Profile, vector)
+
+static const SchemaField run_fields[] = {
+    {FIELD(ProfileRun, version, FIELD_TEXT)},
+    {FIELD(ProfileRun, cpu_level, FIELD_TEXT)},
+    {FIELD(ProfileRun, exit_status, FIELD_STATUS), .optional = true},
+    {FIELD(ProfileRun, wall_time_ns, FIELD_LARGE), .optional = true},
+    {FIELD(ProfileRun, complete, FIELD_FLAG)},
+    {FIELD(ProfileRun, instructions, FIELD_LARGE)},
+    {FIELD(ProfileRun, rep_iterations, FIELD_LARGE), .optional = true},
+    {0},
+};
+
+static const SchemaField code_fields[] = {
+    {FIELD(PackedCode, blocks, FIELD_PACKED)},
+    {FIELD(PackedCode, lines, FIELD_PACKED)},
+    {FIELD(PackedCode, inlines, FIELD_PACKED)},
+    {FIELD(PackedCode, functions, FIELD_PACKED)},
+    {0},
+};
+
+static const SchemaField text_fields[] = {{.name = "text", .type = FIELD_TEXT}, {0}};
+
+static const char *const module_kinds[] = {"file", "vdso", "generated", "missing", NULL};
+static const SchemaField module_fields[] = {
+    {FIELD(ProfileModule, name, FIELD_TEXT)},
+    {FIELD(ProfileModule, path, FIELD_TEXT)},
+    {FIELD(ProfileModule, build_id, FIELD_TEXT), .optional = true},
+    {FIELD(ProfileModule, kind, FIELD_CHOICE), .choices = module_kinds},
+    {FIELD(ProfileModule, is_program, FIELD_FLAG)},
+    {FIELD(ProfileModule, is_system, FIELD_FLAG)},
+    {FIELD(ProfileModule, has_unrun_code, FIELD_FLAG)},
+    {FIELD(ProfileModule, instructions, FIELD_LARGE)},
+    {0},
+};
+
+static const SchemaField file_fields[] = {
+    {FIELD(ProfileFile, path, FIELD_TEXT)},
+    {FIELD(ProfileFile, hash, FIELD_TEXT), .optional = true},
+    {0},
+};
+
+static const char *const namings[] = {"symbol", "unwind", "plt", "address", "perf-map", NULL};
+static const SchemaField function_fields[] = {
+    {.name = "name", .offset = offsetof(ProfileFunction, names.name), .type = FIELD_TEXT},
+    {.name = "full_name", .offset = offsetof(ProfileFunction, names.full_name), .type = FIELD_TEXT},
+    {.name = "symbol", .offset = offsetof(ProfileFunction, names.symbol), .type = FIELD_TEXT},
+    {REFERENCE(ProfileFunction, module, modules)},
+    {FIELD(ProfileFunction, address, FIELD_LARGE)},
+    {FIELD(ProfileFunction, size, FIELD_SMALL)},
+    {FIELD(ProfileFunction, naming, FIELD_CHOICE), .choices = namings},
+    {REFERENCE(ProfileFunction, parent, functions), .optional = true},
+    {REFERENCE(ProfileFunction, file, files), .optional = true},
+    {FIELD(ProfileFunction, line, FIELD_SMALL), .optional = true},
+    {FIELD(ProfileFunction, instructions, FIELD_LARGE)},
+    {0},
+};
+
+static const SchemaField name_fields[] = {
+    {FIELD(ProfileNames, name, FIELD_TEXT)},
+    {FIELD(ProfileNames, full_name, FIELD_TEXT)},
+    {FIELD(ProfileNames, symbol, FIELD_TEXT)},
+    {0},
+};
+
+static const SchemaField process_fields[] = {
+    {FIELD(ProfileProcess, name, FIELD_TEXT)},
+    {FIELD(ProfileProcess, command, FIELD_TEXT)},
+    {FIELD(ProfileProcess, pid, FIELD_SMALL)},
+    {REFERENCE(ProfileProcess, parent, processes), .optional = true},
+    {FIELD(ProfileProcess, origin, FIELD_TEXT)},
+    {.name = "ending", .offset = offsetof(ProfileProcess, end), .type = FIELD_TEXT},
+    {FIELD(ProfileProcess, status, FIELD_STATUS), .optional = true},
+    {FIELD(ProfileProcess, instructions, FIELD_LARGE)},
+    {0},
+};
+
+static const SchemaField thread_fields[] = {
+    {FIELD(ProfileThread, name, FIELD_TEXT)},
+    {REFERENCE(ProfileThread, process, processes)},
+    {FIELD(ProfileThread, tid, FIELD_SMALL)},
+    {FIELD(ProfileThread, instructions, FIELD_LARGE)},
+    {0},
+};
+
+static const SchemaField region_fields[] = {
+    {FIELD(ProfileRegion, name, FIELD_TEXT)},
+    {FIELD(ProfileRegion, number, FIELD_SMALL)},
+    {FIELD(ProfileRegion, instructions, FIELD_LARGE)},
+    {0},
+};
+
+static const char *const tally_kinds[] = {"syscall", "syscall32", "rep_iterations", "predicate_true", NULL};
+static const SchemaField tally_fields[] = {
+    {FIELD(ProfileTally, kind, FIELD_CHOICE), .choices = tally_kinds},
+    {FIELD(ProfileTally, name, FIELD_TEXT), .optional = true},
+    {FIELD(ProfileTally, subject, FIELD_LARGE)},
+    {REFERENCE(ProfileTally, block, blocks), .optional = true},
+    {FIELD(ProfileTally, total, FIELD_LARGE)},
+    {0},
+};
+
+static const SchemaField scope_fields[] = {
+    {REFERENCE(ProfileScope, process, processes)},
+    {REFERENCE(ProfileScope, thread, threads)},
+    {REFERENCE(ProfileScope, region, regions)},
+    {FIELD(ProfileScope, instructions, FIELD_LARGE)},
+    {FIELD(ProfileScope, blocks, FIELD_PACKED)},
+    {FIELD(ProfileScope, tallies, FIELD_PACKED)},
+    {0},
+};
+
+const SchemaTable schema_run = {"run", 0, sizeof(ProfileRun), run_fields};
+const SchemaTable schema_code = {"code", 0, sizeof(PackedCode), code_fields};
+
+#define TABLE(vector, Type, fields) #vector, offsetof(Profile, vector), sizeof(Type), fields
+
+const SchemaTable schema_tables[] = {
+    {TABLE(command, const char *, text_fields)},
+    {TABLE(options, const char *, text_fields)},
+    {TABLE(warnings, const char *, text_fields)},
+    {TABLE(modules, ProfileModule, module_fields)},
+    {TABLE(files, ProfileFile, file_fields)},
+    {TABLE(functions, ProfileFunction, function_fields)},
+    {TABLE(inline_names, ProfileNames, name_fields)},
+    {TABLE(processes, ProfileProcess, process_fields)},
+    {TABLE(threads, ProfileThread, thread_fields)},
+    {TABLE(regions, ProfileRegion, region_fields)},
+    {TABLE(tallies, ProfileTally, tally_fields)},
+    {TABLE(scopes, ProfileScope, scope_fields)},
+    {0},
+};
+
+SchemaRows schema_rows(const Profile *profile, size_t offset) {
+  SchemaRows rows;
+  memcpy(&rows, (const char *)profile + offset, sizeof rows);
+  return rows;
+}
+
+void schema_set_rows(Profile *profile, size_t offset, SchemaRows rows) {
+  memcpy((char *)profile + offset, &rows, sizeof rows);
+}
+
+char *schema_field_names(const SchemaTable *table) {
+  sqlite3_str *names = sqlite3_str_new(NULL);
+  for (const SchemaField *field = table->fields; field->name; field++) sqlite3_str_appendf(names, ", %s", field->name);
+  return sqlite3_str_finish(names);
+}
+
+char *schema_plain_path(const char *path) { return memory_format("%s%s", path[0] == '/' ? "" : "./", path); }
