@@ -3,6 +3,7 @@
 
 #define COMMANDS(ROW) \
   ROW(record)         \
+  ROW(report)         \
   ROW(recover)        \
   ROW(snapshot)
 

@@ -1,0 +1,47 @@
+// census report: where a run's instructions went.
+#include "analysis/report.h"
+#include "cli/command.h"
+#include "cli/view.h"
+
+typedef struct {
+  unsigned by;
+  bool disassemble;
+  ViewOptions view;
+} Settings;
+
+static const char *view_name(unsigned index) { return report_view_name(index); }
+
+static const Option options[] = {
+    {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "VIEW", "what a row is", view_name},
+    {"disassemble", 0, OPTION_FLAG, offsetof(Settings, disassemble), NULL, "with --by block, list the instructions",
+     NULL},
+    {0},
+};
+
+static bool make_table(const Profile *profile, const Filter *filter, const void *context, Table *table, Error *err) {
+  const Settings *settings = context;
+  ReportOptions report = {view_name(settings->by), *filter, settings->disassemble};
+  return report_make(profile, &report, table, err);
+}
+
+static int run(const void *context, const Words *operands, Error *err) {
+  (void)operands;
+  const Settings *settings = context;
+  return view_show(&settings->view, make_table, settings, err);
+}
+
+const Command report_command = {
+    .name = "report",
+    .summary = "show where the instructions went",
+    .description =
+        "Shows a profile as a table, costliest rows first. Without filters, the rows add up to the run's total.",
+    .examples = (const Example[]){{"report", "the costliest functions"},
+                                  {"report --by line --focus parse", "the lines of the function parse"},
+                                  {"report --by block --top 3 --disassemble", "the hottest machine code"},
+                                  {"report --by syscall --process make", "the system calls that make itself made"},
+                                  {"report --main-only --json", "the program's own functions, for a script"},
+                                  {0}},
+    .groups = (const OptionGroup[]){{"View", options, 0}, VIEW_OPTION_GROUPS(Settings, view), {0}},
+    .settings_size = sizeof(Settings),
+    .run = run,
+};

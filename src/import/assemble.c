@@ -1,0 +1,85 @@
+// Puts the parts of a profile together.
+#include "import/assemble.h"
+
+#include <assert.h>
+#include <stdio.h>
+
+#include "import/blocks.h"
+#include "import/tallies.h"
+
+static void mark_programs(const Spaces *spaces, const Tasks *tasks, const uint32_t *modules, Profile *profile) {
+  Map programs = {0};  // hashes of their paths, and of their identities
+  VECTOR_EACH(process, &tasks->processes) {
+    uint64_t key = hash_bytes(process->program, strlen(process->program));
+    FileIdentity identity;
+    if (!map_get(&programs, key) && file_identify(process->program, &identity))
+      map_put(&programs, hash_bytes(&identity, sizeof identity), 1);
+    map_put(&programs, key, 1);
+  }
+  for (size_t i = 0; i < spaces->all.count; i++) {
+    const Space *space = &spaces->all.items[i];
+    if (!space->ran || space->kind == MODULE_GENERATED) continue;
+    profile->modules.items[modules[i]].is_program =
+        map_get(&programs, hash_bytes(space->path, strlen(space->path))) ||
+        map_get(&programs, hash_bytes(&space->recorded, sizeof space->recorded));
+  }
+  map_free(&programs);
+}
+
+static uint32_t intern_region(Profile *profile, Map *indexes, uint32_t number) {
+  if (!map_get(indexes, number)) {
+    char name[32];
+    snprintf(name, sizeof name, number ? "region %u" : "all", number);
+    VECTOR_PUSH(&profile->regions, (ProfileRegion){.name = arena_string(&profile->arena, name), .number = number});
+    map_put(indexes, number, profile->regions.count);
+  }
+  return (uint32_t)map_get(indexes, number) - 1;
+}
+
+static int compare_scopes(const void *left_item, const void *right_item) {
+  const LedgerScope *left = left_item, *right = right_item;
+  if (left->thread != right->thread) return left->thread < right->thread ? -1 : 1;
+  return (left->region > right->region) - (left->region < right->region);
+}
+
+void assemble_counts(Ledger *ledger, Functions *functions, const Tasks *tasks) {
+  Profile *profile = functions->sources.profile;
+  VECTOR_SORT(&ledger->scopes, compare_scopes);
+  uint32_t *modules = memory_zeroed(functions->spaces->all.count, sizeof *modules);
+  Packed *blocks = memory_zeroed(ledger->scopes.count, sizeof *blocks);
+  Packed *tallies = memory_zeroed(ledger->scopes.count, sizeof *tallies);
+  blocks_export(ledger, functions, modules, blocks);
+  tallies_export(ledger, functions, tallies);
+  mark_programs(functions->spaces, tasks, modules, profile);
+
+  Map regions = {0};
+  for (size_t i = 0; i < ledger->scopes.count; i++) {
+    uint32_t thread = tasks_thread_index(tasks, ledger->scopes.items[i].thread);
+    uint32_t region = intern_region(profile, &regions, ledger->scopes.items[i].region);
+    VECTOR_PUSH(&profile->scopes, (ProfileScope){profile->threads.items[thread].process, thread, region,
+                                                 .blocks = blocks[i], .tallies = tallies[i]});
+  }
+  bool adds_up = profile_add_up(profile);
+  assert(adds_up && profile->run.instructions == ledger->instructions);
+  map_free(&regions);
+  free(modules);
+  free(blocks);
+  free(tallies);
+}
+
+static const char *cpu_level(void) {
+  if (!__builtin_cpu_supports("sse4.2") || !__builtin_cpu_supports("popcnt")) return "x86-64";
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2") || !__builtin_cpu_supports("fma"))
+    return "x86-64-v2";
+  bool has_avx512 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
+                    __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+  return has_avx512 ? "x86-64-v4" : "x86-64-v3";
+}
+
+void assemble_setting(Profile *profile, const ImportRun *run) {
+  profile->run.version = CENSUS_VERSION;
+  profile->run.cpu_level = cpu_level();
+  profile->run.wall_time_ns = run->wall_time_ns;
+  for (char *const *option = run->options; option && *option; option++)
+    VECTOR_PUSH(&profile->options, arena_string(&profile->arena, *option));
+}

@@ -1,0 +1,11 @@
+// The importer's last step: from what was gathered to a whole profile.
+#pragma once
+
+#include "import/functions.h"
+#include "import/ledger.h"
+#include "import/tasks.h"
+
+// The spaces must be settled, and the tasks exported.
+void assemble_counts(Ledger *ledger, Functions *functions, const Tasks *tasks);
+// Says what ran where: the options, the CPU's level and the version of census.
+void assemble_setting(Profile *profile, const ImportRun *run);

@@ -1,0 +1,282 @@
+// Reads the logs as they grow, hands each record to the part that keeps it, and folds counters once they are final.
+//
+// Logs are read oldest first, so whatever a record names in another log has been read before it.
+#include "import/import.h"
+
+#include <assert.h>
+#include <stdio.h>
+
+#include "import/assemble.h"
+#include "import/banks.h"
+
+enum { BYTES_PER_POLL = 64 << 10, FOLDS_PER_POLL = 4 };
+
+typedef struct {
+  uint32_t owner;   // the id of the first process in it, or 0
+  bool is_dormant;  // its owner is final, so polling passes it over
+} Log;
+
+struct Importer {
+  RawReader *reader;
+  Profile *profile;
+  VECTOR(Log) logs;
+  Tasks tasks;
+  Spaces spaces;
+  Pieces pieces;
+  Functions functions;
+  Ledger ledger;
+  Banks banks;
+  Warnings warnings;
+  VECTOR(uint32_t) unfolded;  // tenancies; some may have been folded since
+  bool may_fold;              // one of them may belong to a final process
+};
+
+Importer *import_open(const char *raw_path, const ImportOptions *options, Error *err) {
+  RawReader *reader = raw_reader_open(raw_path, err);
+  if (!reader) return NULL;
+  Importer *importer = memory_zeroed(1, sizeof *importer);
+  importer->reader = importer->tasks.reader = importer->ledger.reader = reader;
+  importer->profile = importer->functions.sources.profile = profile_new();
+  importer->functions.spaces = &importer->spaces;
+  importer->ledger.pieces = &importer->pieces;
+  importer->banks.ledger = &importer->ledger;
+  if (options)
+    importer->spaces.options = (BinaryOptions){
+        .debug_dirs = options->debug_dirs, .debug_dir_count = options->debug_dir_count, .no_cache = options->no_cache};
+  return importer;
+}
+
+static Location locate(Importer *importer, uint32_t log, uint32_t mapping, TargetAddress address) {
+  Location location;
+  if (!spaces_locate(&importer->spaces, log, mapping, address, &location))
+    raw_reader_note_damage(importer->reader, "a mapping's record is lost");
+  return location;
+}
+
+static void take_process(Importer *importer, uint32_t log, uint64_t offset, const RawProcess *process) {
+  if (!importer->logs.items[log].owner) importer->logs.items[log].owner = process->id;
+  tasks_add_process(&importer->tasks, offset, process);
+}
+
+static void take_unit(Importer *importer, uint32_t log, const RawUnit *unit) {
+  ledger_add_unit(&importer->ledger, log, unit, locate(importer, log, unit->mapping, unit->base));
+}
+
+static void take_tally(Importer *importer, uint32_t log, const RawTally *raw) {
+  static const TallyKind kinds[] = {[RAW_TALLY_SYSCALL] = TALLY_SYSCALL,
+                                    [RAW_TALLY_SYSCALL_32] = TALLY_SYSCALL_32,
+                                    [RAW_TALLY_REP_ITERATIONS] = TALLY_REP_ITERATIONS,
+                                    [RAW_TALLY_PREDICATE_TRUE] = TALLY_PREDICATE_TRUE};
+  Tally tally = {kinds[raw->kind], {raw->subject, PROFILE_NONE}};
+  if (tally.kind != TALLY_SYSCALL && tally.kind != TALLY_SYSCALL_32)
+    tally.subject = locate(importer, log, raw->mapping, raw->subject);
+  ledger_add_tally(&importer->ledger, log, raw->counter, tally);
+}
+
+static void take_tenancy(Importer *importer, uint32_t log, const RawTenancy *tenancy) {
+  const Process *process = tasks_process_of_thread(&importer->tasks, tenancy->thread);
+  if (process && !importer->logs.items[log].owner) importer->logs.items[log].owner = process->id;
+  VECTOR_PUSH(&importer->unfolded, (uint32_t)importer->banks.tenancies.count);
+  banks_add_tenancy(&importer->banks, log, tenancy);
+}
+
+static void take_warning(Importer *importer, const RawWarning *warning) {
+  warnings_add(&importer->warnings, "%s", warning->text);
+  importer->warnings.incomplete |= warning->incomplete != 0;
+}
+
+static void take_record(void *context, uint32_t log, uint64_t offset, const RawRecord *record) {
+  Importer *importer = context;
+  const void *whole = record;
+  switch ((RawType)record->type) {
+    case RAW_PROCESS:
+      take_process(importer, log, offset, whole);
+      break;
+    case RAW_THREAD:
+      tasks_add_thread(&importer->tasks, offset, whole);
+      break;
+    case RAW_MAPPING:
+      spaces_add_mapping(&importer->spaces, whole);
+      break;
+    case RAW_UNIT:
+      take_unit(importer, log, whole);
+      break;
+    case RAW_CUT:
+      ledger_add_cut(&importer->ledger, log, whole);
+      break;
+    case RAW_TALLY:
+      take_tally(importer, log, whole);
+      break;
+    case RAW_SEGMENT:
+      banks_add_segment(&importer->banks, log, whole);
+      break;
+    case RAW_TENANCY:
+      take_tenancy(importer, log, whole);
+      break;
+    case RAW_COUNTS:
+      banks_add_counts(&importer->banks, log, whole);
+      break;
+    case RAW_WARNING:
+      take_warning(importer, whole);
+      break;
+  }
+}
+
+// Reads until the log has no more, or about `limit` bytes. Returns how many.
+static size_t read_log(Importer *importer, uint32_t log, size_t limit) {
+  size_t total = 0, size;
+  while (total < limit && (size = raw_reader_visit(importer->reader, log, take_record, importer))) total += size;
+  return total;
+}
+
+static void find_logs(Importer *importer) {
+  size_t count = raw_reader_find_logs(importer->reader);
+  while (importer->logs.count < count) VECTOR_PUSH(&importer->logs, (Log){0});
+}
+
+// A process that shares its memory with a final one can still write to a dormant log, and can fork.
+static void read_dormant_parent(Importer *importer, uint32_t log) {
+  uint32_t inherited;
+  log = raw_reader_parent_log(importer->reader, log, &inherited);
+  if (log == RAW_NO_LOG || !importer->logs.items[log].is_dormant) return;
+  read_log(importer, log, SIZE_MAX);
+}
+
+static size_t read_live_logs(Importer *importer) {
+  size_t known = importer->logs.count, total = 0;
+  find_logs(importer);
+  for (size_t log = known; log < importer->logs.count; log++) read_dormant_parent(importer, (uint32_t)log);
+  for (uint32_t log = 0; log < importer->logs.count && total < BYTES_PER_POLL; log++) {
+    if (importer->logs.items[log].is_dormant) continue;
+    total += read_log(importer, log, BYTES_PER_POLL - total);
+    const Process *owner = tasks_process(&importer->tasks, importer->logs.items[log].owner);
+    importer->logs.items[log].is_dormant = total < BYTES_PER_POLL && owner && owner->is_final;
+  }
+  return total;
+}
+
+static void read_all_logs(Importer *importer) {
+  find_logs(importer);
+  for (uint32_t log = 0; log < importer->logs.count; log++) read_log(importer, log, SIZE_MAX);
+}
+
+static void fold_from_bank(Importer *importer, uint32_t tenancy) {
+  if (importer->banks.tenancies.items[tenancy].is_folded) return;
+  banks_read_values(&importer->banks, tenancy);
+  read_log(importer, importer->banks.tenancies.items[tenancy].log, SIZE_MAX);
+  banks_fold_values(&importer->banks, tenancy);
+}
+
+// Returns whether it folded any.
+static bool fold_final_tenancies(Importer *importer) {
+  size_t kept = 0, folded = 0;
+  for (size_t i = 0; i < importer->unfolded.count; i++) {
+    uint32_t index = importer->unfolded.items[i];
+    const Tenancy *tenancy = &importer->banks.tenancies.items[index];
+    if (tenancy->is_folded) continue;
+    const Process *process = tasks_process_of_thread(&importer->tasks, tenancy->thread);
+    if (process && process->is_final && folded < FOLDS_PER_POLL) {
+      read_log(importer, tenancy->log, SIZE_MAX);
+      fold_from_bank(importer, index);
+      folded++;
+    } else {
+      importer->unfolded.items[kept++] = index;
+    }
+  }
+  importer->unfolded.count = kept;
+  importer->may_fold = folded == FOLDS_PER_POLL;
+  return folded;
+}
+
+bool import_poll(Importer *importer) {
+  importer->may_fold |= tasks_refresh(&importer->tasks);
+  size_t bytes = read_live_logs(importer);
+  if (bytes >= BYTES_PER_POLL) return true;
+  if (importer->may_fold && fold_final_tenancies(importer)) return true;
+  // A few new records are no reason to come back at once: reading them in larger batches costs less.
+  return functions_work_ahead(&importer->functions, &importer->pieces);
+}
+
+static void read_perf_maps(Importer *importer) {
+  if (!importer->spaces.log_numbers.count) return;
+  uint32_t *nearest = memory_zeroed(importer->logs.count, sizeof *nearest);  // for each log: a space with names
+  for (uint32_t log = 0; log < importer->logs.count; log++) {
+    uint32_t inherited, parent = raw_reader_parent_log(importer->reader, log, &inherited);
+    nearest[log] = parent == RAW_NO_LOG ? PROFILE_NONE : nearest[parent];
+    uint32_t index = spaces_of_log(&importer->spaces, log);
+    const Process *owner = tasks_process(&importer->tasks, importer->logs.items[log].owner);
+    if (index == PROFILE_NONE || !owner) continue;
+    Space *space = &importer->spaces.all.items[index];
+    char path[32];
+    snprintf(path, sizeof path, "/tmp/perf-%u.map", owner->pid);
+    perf_map_read(&space->names, path, raw_reader_birth_time(importer->reader));
+    space->parent = nearest[log];
+    if (space->names.ranges.count) nearest[log] = index;
+  }
+  free(nearest);
+}
+
+static void warn_of_loss(Importer *importer, const char *subject, const char *text) {
+  warnings_list(&importer->warnings, subject, text, text);
+  importer->warnings.incomplete = true;
+}
+
+static void warn_of_losses(Importer *importer) {
+  uint32_t losses = raw_reader_header(importer->reader)->losses;
+  if (losses & RAW_LOSS_NO_SPACE)
+    warn_of_loss(importer, "the raw file",
+                 "ran out of room, so some counts are lost; set TMPDIR to a folder with more space");
+  if (losses & RAW_LOSS_NO_MEMORY)
+    warn_of_loss(importer, "a limit on memory or mappings", "was reached, so some counts are lost; see ulimit -v");
+  if (losses & ~(uint32_t)(RAW_LOSS_NO_SPACE | RAW_LOSS_NO_MEMORY))
+    raw_reader_note_damage(importer->reader, "its header is overwritten");
+  const char *damage = raw_reader_damage(importer->reader);
+  if (damage) {
+    char *subject = memory_format("the raw file is damaged (%s),", damage);
+    warn_of_loss(importer, subject, "so counts may be lost or wrong; the program may have written over it");
+    free(subject);
+  } else if (!importer->tasks.processes.count) {
+    warn_of_loss(importer, "the program", "had not started, so nothing is counted");
+  }
+}
+
+Profile *import_finish(Importer *importer, const ImportRun *run) {
+  Profile *profile = importer->profile;
+  assert(profile);
+  read_all_logs(importer);
+  tasks_find_survivors(&importer->tasks);
+  tasks_refresh(&importer->tasks);
+  read_all_logs(importer);
+  // Threads that start from here on are too late for this profile.
+  for (size_t i = 0, count = importer->unfolded.count; i < count; i++)
+    fold_from_bank(importer, importer->unfolded.items[i]);
+  ledger_close(&importer->ledger);
+
+  VECTOR_EACH(scope, &importer->ledger.scopes) tasks_require_thread(&importer->tasks, scope->thread);
+  tasks_export(&importer->tasks, run, profile, &importer->warnings);
+  spaces_settle(&importer->spaces, &importer->pieces, &importer->warnings);
+  read_perf_maps(importer);
+  assemble_counts(&importer->ledger, &importer->functions, &importer->tasks);
+  assemble_setting(profile, run);
+  warn_of_losses(importer);
+  warnings_export(&importer->warnings, profile);
+  pieces_free(&importer->pieces);
+  importer->profile = NULL;
+  return profile;
+}
+
+void import_close(Importer *importer) {
+  if (!importer) return;
+  profile_free(importer->profile);
+  banks_free(&importer->banks);
+  ledger_free(&importer->ledger);
+  functions_free(&importer->functions);
+  pieces_free(&importer->pieces);
+  spaces_free(&importer->spaces);
+  tasks_free(&importer->tasks);
+  warnings_free(&importer->warnings);
+  raw_reader_close(importer->reader);
+  VECTOR_FREE(&importer->logs);
+  VECTOR_FREE(&importer->unfolded);
+  free(importer);
+}

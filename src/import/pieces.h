@@ -1,0 +1,44 @@
+// The distinct raw blocks of a run. They overlap freely; blocks.h makes canonical blocks of them.
+#pragma once
+
+#include "base/map.h"
+#include "profile/profile.h"
+#include "x86/decode.h"
+
+// Where code is, whichever process ran it: see spaces.h.
+typedef struct {
+  uint64_t position;
+  uint32_t space;
+} Location;
+
+// One instruction of a piece.
+typedef struct {
+  uint8_t length : 4;
+  uint8_t flow : 4;  // Flow
+} Step;
+
+typedef struct {
+  uint64_t position;
+  const uint8_t *bytes;  // followed by its steps
+  uint32_t space;
+  int32_t relative;  // of its last instruction
+  uint16_t size;
+  uint16_t instruction_count;  // 0 if its bytes are not whole instructions
+  uint8_t flow;                // of its last instruction
+  bool ran;
+} Piece;
+
+// A zeroed one is empty.
+typedef struct {
+  VECTOR(Piece) all;
+  Map numbers;  // a hash, or the next free key after it, to an index plus one
+  Decoder *decoder;
+  VECTOR(uint8_t) scratch;
+  Arena arena;
+} Pieces;
+
+// The index of the piece with these bytes at this location, which is added if it is new.
+uint32_t pieces_intern(Pieces *pieces, Location location, const uint8_t *bytes, uint16_t size);
+void pieces_free(Pieces *pieces);
+
+static inline const Step *piece_steps(const Piece *piece) { return (const Step *)(piece->bytes + piece->size); }
