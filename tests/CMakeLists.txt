@@ -33,3 +33,7 @@ endforeach()
 add_executable(binary_inspect binary/inspect.c)
 target_link_libraries(binary_inspect binary)
 add_dependencies(unit-tests binary_inspect)
+
+add_executable(import_raw import/import_raw.c)
+target_link_libraries(import_raw import)
+add_dependencies(unit-tests import_raw)
