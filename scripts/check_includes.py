@@ -44,7 +44,9 @@ INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
 
 
 def owner_of(header: str, quoted: bool) -> str | None:
-    """The folder or library that a header belongs to, or None for the system's headers."""
+    """The folder or library that a header belongs to, or None for the system's and for generated tables."""
+    if re.fullmatch(r"\w+\.inc", header):
+        return None
     for library, pattern in LIBRARIES.items():
         if re.match(pattern, header):
             return library
