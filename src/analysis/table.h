@@ -27,6 +27,7 @@ typedef enum {
   COLUMN_SYMBOL = 1 << 2,  // a function's name: text may shorten its templates
   COLUMN_PATH = 1 << 3,    // a file's path: text may drop its leading folders
   COLUMN_BELOW = 1 << 4,   // a list that text prints under its row, one item a line
+  COLUMN_KEYED = 1 << 5,   // a list of a text and a value, which JSON shows as one object
 } ColumnTrait;
 
 typedef struct Column {

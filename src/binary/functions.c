@@ -45,6 +45,10 @@ const Function *binary_function_parent(Binary *binary, const Function *function)
   return function->parent ? &binary->functions[function->parent - 1] : NULL;
 }
 
+const char *binary_function_symbol(Binary *binary, const Function *function) {
+  return bytes_string(binary->symbol_names, function->symbol);
+}
+
 const char *binary_function_alias(Binary *binary, const Function *function, size_t index) {
   Reader names = {.rest = bytes_from(binary->symbol_names, function->symbol)};
   const char *name = read_string(&names);

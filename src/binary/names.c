@@ -87,7 +87,7 @@ const Names *binary_demangle(Binary *binary, const char *symbol) {
 }
 
 const Names *binary_function_names(Binary *binary, const Function *function) {
-  const char *symbol = bytes_string(binary->symbol_names, function->symbol);
+  const char *symbol = binary_function_symbol(binary, function);
   if (symbol[0]) return binary_demangle(binary, symbol);
   const Names *names = map_get_pointer(&binary->names, (uintptr_t)function);
   if (names) return names;

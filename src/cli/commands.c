@@ -5,6 +5,7 @@
   ROW(record)         \
   ROW(report)         \
   ROW(recover)        \
+  ROW(functions)      \
   ROW(snapshot)
 
 #define DECLARE(name) extern const Command name##_command;

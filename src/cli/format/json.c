@@ -56,6 +56,15 @@ static void add_object(Text *text, const Column *columns, size_t column_count, c
   text_add(text, "}");
 }
 
+static void add_keyed_list(Text *text, const Column *column, const List *list) {
+  text_add(text, "{");
+  for (size_t i = 0; i < list->count; i++) {
+    add_key(text, list->rows[i]->cells[0].text, i == 0);
+    format_json_value(text, &column->items[1], list->rows[i]->cells[1]);
+  }
+  text_add(text, "}");
+}
+
 static void add_list(Text *text, const Column *column, const List *list) {
   text_add(text, "[");
   for (size_t i = 0; i < list->count; i++) {
@@ -90,7 +99,7 @@ void format_json_value(Text *text, const Column *column, Cell cell) {
       add_string(text, cell.text);
       break;
     case COLUMN_LIST:
-      add_list(text, column, cell.list);
+      (column->traits & COLUMN_KEYED ? add_keyed_list : add_list)(text, column, cell.list);
       break;
   }
 }

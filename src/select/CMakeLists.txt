@@ -1,0 +1,1 @@
+census_library(select binary x86 base jansson)

@@ -1,0 +1,101 @@
+// Lists a binary's functions, and finds out about their code as the rules ask.
+#include "select/steps.h"
+#include "x86/decode.h"
+
+static bool is_candidate(Binary *binary, const Function *function) {
+  return function->kind != FUNCTION_PLT && !(function->flags & FUNCTION_PADDING) &&
+         !binary_function_parent(binary, function);
+}
+
+Survey *survey_new(Rules *rules, Binary *binary, bool is_main_executable, bool is_thorough) {
+  Survey *survey = memory_zeroed(1, sizeof *survey);
+  *survey = (Survey){rules, binary, is_main_executable, .is_thorough = is_thorough};
+  size_t count;
+  const Function *functions = binary_functions(binary, &count);
+  for (const Function *function = functions; function < functions + count; function++)
+    if (is_candidate(binary, function))
+      VECTOR_PUSH(&survey->candidates, (Candidate){function, .overlaps = function->flags & FUNCTION_OVERLAPS});
+  match_names(survey);
+  VECTOR_EACH(candidate, &survey->candidates) {
+    decide(survey, candidate);
+    survey->selected_count += candidate->selected;
+  }
+  return survey;
+}
+
+void survey_free(Survey *survey) {
+  if (!survey) return;
+  flow_reader_free(survey->reader);
+  flow_graph_free(&survey->graph);
+  VECTOR_FREE(&survey->candidates);
+  arena_free(&survey->arena);
+  free(survey);
+}
+
+const FlowGraph *survey_graph(Survey *survey, const Candidate *candidate) {
+  if (!survey->reader) survey->reader = flow_reader_new(survey->binary);
+  if (survey->graph_of != candidate->function) flow_recover(survey->reader, candidate->function, &survey->graph);
+  survey->graph_of = candidate->function;
+  return &survey->graph;
+}
+
+static int compare_to_candidate(const void *function, const void *candidate) {
+  const Function *other = ((const Candidate *)candidate)->function;
+  return ((const Function *)function > other) - ((const Function *)function < other);
+}
+
+// A jump into the middle of another function, or a fall into its start, makes the two share code.
+static void note_overlap(Survey *survey, Candidate *candidate, const FlowBlock *block, const Function *target) {
+  bool falls_in =
+      block->target == block->address + block->size && block->flow != FLOW_JUMP && !flow_is_call(block->flow);
+  if (candidate->function->flags & FUNCTION_COLD || (block->target == target->address && !falls_in)) return;
+  const Function *parent = binary_function_parent(survey->binary, target);
+  Candidate *other = bsearch(parent ? parent : target, survey->candidates.items, survey->candidates.count,
+                             sizeof *candidate, compare_to_candidate);
+  if (other && other->function->kind != FUNCTION_UNCLAIMED) candidate->overlaps = other->overlaps = true;
+}
+
+// No other instruction in the bytes that a jump would overwrite may be entered but by falling through a branch.
+static bool has_room_for_jump(Binary *binary, const Function *function, const FlowGraph *graph) {
+  const Function *next = binary_function_at(binary, function->address + function->size);
+  if (function->size + (next && next->flags & FUNCTION_PADDING ? next->size : 0) < JUMP_BYTES) return false;
+  VECTOR_EACH(block, &graph->blocks) {
+    bool is_overwritten = block->address - function->address - 1 < JUMP_BYTES - 1;
+    if (is_overwritten && (block == graph->blocks.items || !flow_is_conditional(block[-1].flow))) return false;
+    if (block->flow == FLOW_INDIRECT_JUMP) continue;
+    for (size_t i = 0; i < block->successor_count; i++) {
+      const FlowBlock *to = &graph->blocks.items[graph->successors.items[block->first_successor + i]];
+      if (to != block + 1 && to->address - function->address - 1 < JUMP_BYTES - 1) return false;
+    }
+  }
+  return true;
+}
+
+const Facts *survey_facts(Survey *survey, Candidate *candidate) {
+  Facts *facts = &candidate->facts;
+  if (candidate->has_facts) return facts;
+  candidate->has_facts = true;
+  const FlowGraph *graph = survey_graph(survey, candidate);
+  *facts = (Facts){graph->size, graph->instruction_count, (uint32_t)graph->blocks.count, (uint32_t)graph->loops.count,
+                   .has_room_for_jump = has_room_for_jump(survey->binary, candidate->function, graph)};
+  VECTOR_EACH(loop, &graph->loops) facts->outer_loops += loop->depth == 1;
+  bool wants_callees = survey->rules->matchers[PATTERNS_CALLER_INCLUDE].count;
+  VECTOR(const Names *) callees = {0};
+  VECTOR_EACH(block, &graph->blocks) {
+    facts->has_indirect_call |= block->flow == FLOW_INDIRECT_CALL && !block->target && !block->import;
+    const Function *target = block->target ? binary_function_at(survey->binary, block->target) : NULL;
+    if (target) note_overlap(survey, candidate, block, target);
+    if (wants_callees && (target || block->import))
+      VECTOR_PUSH(&callees, target ? binary_function_names(survey->binary, target) : block->import);
+  }
+  facts->callees = arena_copy(&survey->arena, callees.items, callees.count * sizeof(const Names *));
+  facts->callee_count = callees.count;
+  VECTOR_FREE(&callees);
+  return facts;
+}
+
+bool survey_overlaps(Survey *survey, const Candidate *candidate) {
+  if (!survey->has_overlaps) VECTOR_EACH(other, &survey->candidates) survey_facts(survey, other);
+  survey->has_overlaps = true;
+  return candidate->overlaps;
+}
