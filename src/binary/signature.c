@@ -85,6 +85,21 @@ static bool has_clone_suffix(const char *symbol) {
   return suffix;
 }
 
+// Clang leaves some unused parameters out of the debug data, which only a mangled name reveals.
+static bool lacks_parameters(Subprogram *subprogram) {
+  const char *name = binary_function_names(subprogram->binary, subprogram->function)->full_name;
+  const char *at = strrchr(name, ')');
+  if (!at || at == name || at[-1] == '(') return false;
+  size_t mangled = 1;
+  for (size_t depth = 1; depth && --at > name;) {
+    depth += (*at == ')' || *at == '>') - (*at == '(' || *at == '<');
+    mangled += depth == 1 && *at == ',';
+  }
+  size_t described = subprogram->is_variadic;
+  VECTOR_EACH(slot, &subprogram->slots) described += !die_flag(&slot->declared, DW_AT_artificial);
+  return described < mangled;
+}
+
 static void read_compiler(Subprogram *subprogram) {
   Dwarf_Die *die = &subprogram->die;
   Dwarf_Die unit;
@@ -101,7 +116,7 @@ static void read_compiler(Subprogram *subprogram) {
   subprogram->is_clone = subprogram->function->kind != FUNCTION_SYMBOL ||
                          has_clone_suffix(binary_function_names(subprogram->binary, subprogram->function)->symbol);
   // GCC renames a function whose parameters it changes. Clang does not, but changes only local ones.
-  bool is_clang = strstr(producer, "clang version") && !strstr(producer, "rustc");
+  bool is_clang = strstr(producer, "clang version") && !strstr(producer, "rustc") && !lacks_parameters(subprogram);
   bool is_local = subprogram->function->linkage == LINKAGE_LOCAL;
   subprogram->has_c_convention = (subprogram->is_gcc || (is_clang && !(subprogram->is_optimised && is_local))) &&
                                  !subprogram->is_clone &&
@@ -246,8 +261,8 @@ const Signature *binary_signature(Binary *binary, const Function *function) {
   if (type_of(&subprogram.die, &type) && dwarf_tag(&type) == DW_TAG_unspecified_type && !dwarf_diename(&type))
     return NULL;  // what the assembler says of its functions
   debug_info_load_locations(binary->debug_info);
-  read_compiler(&subprogram);
   find_parameters(&subprogram);
+  read_compiler(&subprogram);
   size_t count = subprogram.slots.count;
   Parameter *parameters = arena_allocate(&binary->arena, count * sizeof *parameters);
   const char *list = "";

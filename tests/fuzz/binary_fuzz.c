@@ -1,0 +1,49 @@
+// Reads any bytes as an ELF file, and asks everything that can be asked of its first functions.
+#include <assert.h>
+#include <string.h>
+
+#include "binary/flow.h"
+#include "binary/signature.h"
+#include "binary/source.h"
+
+enum { MAX_FUNCTIONS = 64 };
+
+static void read_source(Binary *binary, ElfAddress address) {
+  SourceLine line;
+  if (binary_line_at(binary, address, &line)) assert(line.start <= address && address < line.end);
+  ElfAddress end;
+  for (const InlineFrame *frame = binary_inline_at(binary, address, &end); frame; frame = frame->caller)
+    assert(strlen(binary_inline_names(binary, frame)->name));
+  assert(end > address);
+}
+
+static void read_function(Binary *binary, const Function *function, const FlowGraph *graph) {
+  assert(binary_function_at(binary, function->address + function->size - 1) == function);
+  assert(strlen(binary_function_names(binary, function)->name));
+  binary_function_alias(binary, function, 1);
+  binary_function_position(binary, function);
+  binary_signature(binary, function);
+  VECTOR_EACH(block, &graph->blocks) {
+    size_t available;
+    assert(binary_bytes_at(binary, block->address, &available) && block->size <= available);
+    read_source(binary, block->address);
+  }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+  Error err;
+  Binary *binary = binary_open_memory("fuzz", bytes, size, NULL, &err);
+  if (!binary) return 0;
+  size_t count;
+  const Function *functions = binary_functions(binary, &count);
+  FlowReader *reader = flow_reader_new(binary);
+  FlowGraph graph = {0};
+  for (size_t i = 0; i < count && i < MAX_FUNCTIONS; i++) {
+    flow_recover(reader, &functions[i], &graph);
+    read_function(binary, &functions[i], &graph);
+  }
+  flow_graph_free(&graph);
+  flow_reader_free(reader);
+  binary_close(binary);
+  return 0;
+}
