@@ -24,6 +24,7 @@ typedef struct {
   Slots slots;
   bool is_variadic;
   bool is_gcc;
+  bool marks_passed_constants;  // else a constant may be what the first statement assigns
   bool is_optimised;
   bool is_clone;
   bool has_c_convention;
@@ -109,7 +110,8 @@ static void read_compiler(Subprogram *subprogram) {
   if (!producer) return;
   const char *level = NULL;
   for (const char *at = producer; (at = strstr(at, " -O")); at++) level = at + strlen(" -O");
-  subprogram->is_gcc = strncmp(producer, "GNU C", 5) == 0 || strncmp(producer, "GNU GIMPLE", 10) == 0;
+  subprogram->marks_passed_constants = strncmp(producer, "GNU C", 5) == 0;
+  subprogram->is_gcc = subprogram->marks_passed_constants || strncmp(producer, "GNU GIMPLE", 10) == 0;
   subprogram->is_optimised = strncmp(producer, "GNU ", 4) == 0
                                  ? level && level[0] != '0'
                                  : die_flag(die, DW_AT_call_all_calls) || die_flag(die, DW_AT_GNU_all_call_sites);
@@ -223,8 +225,8 @@ static ValueLocation choose_place(const Subprogram *subprogram, Slot *slot, bool
   if (convention_holds && is_passed && slot->by_convention.place != PLACE_UNKNOWN) return slot->by_convention;
   // Under another convention, a place on the stack may be where the prologue is yet to save a register.
   if (slot->by_dwarf.place == PLACE_STACK && !convention_holds && !subprogram->is_clone) return (ValueLocation){0};
-  // Only GCC tells a constant that was passed from one that the first statement assigns.
-  if (slot->by_dwarf.place == PLACE_CONSTANT) return subprogram->is_gcc ? slot->by_dwarf : (ValueLocation){0};
+  if (slot->by_dwarf.place == PLACE_CONSTANT)
+    return subprogram->marks_passed_constants ? slot->by_dwarf : (ValueLocation){0};
   VECTOR_EACH(other, &subprogram->slots) {
     if (other != slot && same_place(other->by_dwarf, slot->by_dwarf)) return (ValueLocation){0};
   }
