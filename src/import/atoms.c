@@ -165,7 +165,8 @@ static void list_parts(Cutter *cutter, const Mark *marks, size_t count) {
       atoms->parts.items[atoms->parts.count++] = atom;
       visit += atoms->all.items[atom].instruction_count;
     }
-    atoms->of_pieces[marks[i].piece] = (PieceParts){(uint32_t)first, (uint32_t)(atoms->parts.count - first)};
+    atoms->ranks[marks[i].piece] = (uint32_t)atoms->of_pieces.count;
+    VECTOR_PUSH(&atoms->of_pieces, (PieceParts){(uint32_t)first, (uint32_t)(atoms->parts.count - first)});
   }
 }
 
@@ -188,18 +189,30 @@ static void cut_cluster(Cutter *cutter, const Mark *marks, size_t count, size_t 
   list_parts(cutter, marks, count);
 }
 
+// Pieces lie in the order of their translation, so in this order nearly each is a miss in the cache.
+static void prefetch_ahead(const Pieces *pieces, const Marks *marks, size_t index) {
+  enum { DISTANCE = 16 };
+  if (index + 2 * DISTANCE >= marks->count) return;
+  uint32_t near = marks->items[index + DISTANCE].piece, far = marks->items[index + 2 * DISTANCE].piece;
+  if (far != PROFILE_NONE) __builtin_prefetch(&pieces->all.items[far]);
+  if (near != PROFILE_NONE) __builtin_prefetch(pieces->all.items[near].bytes);
+}
+
 Atoms atoms_make(const Pieces *pieces, Functions *functions) {
   Cutter cutter = {.pieces = pieces, .functions = functions, .stretch_start.space = PROFILE_NONE};
-  cutter.atoms.of_pieces = memory_zeroed(pieces->all.count, sizeof(PieceParts));
+  cutter.atoms.ranks = memory_zeroed(pieces->all.count, sizeof(uint32_t));
+  VECTOR_RESERVE(&cutter.atoms.of_pieces, pieces->all.count);
   Marks marks = sorted_marks(pieces);
+  VECTOR_RESERVE(&cutter.atoms.all, marks.count);
+  VECTOR_RESERVE(&cutter.atoms.parts, marks.count);
   for (size_t first = 0, next; first < marks.count; first = next) {
     const Mark *start = &marks.items[first];
     uint64_t end = start->position;
     for (next = first;
          next < marks.count && marks.items[next].space == start->space && marks.items[next].position <= end; next++) {
+      prefetch_ahead(pieces, &marks, next);
       if (marks.items[next].piece == PROFILE_NONE) continue;
       const Piece *piece = &pieces->all.items[marks.items[next].piece];
-      __builtin_prefetch(piece->bytes);
       if (piece->position + piece->size > end) end = piece->position + piece->size;
     }
     if (end > start->position) cut_cluster(&cutter, start, next - first, end - start->position);
@@ -215,5 +228,6 @@ Atoms atoms_make(const Pieces *pieces, Functions *functions) {
 void atoms_free(Atoms *atoms) {
   VECTOR_FREE(&atoms->all);
   VECTOR_FREE(&atoms->parts);
-  free(atoms->of_pieces);
+  VECTOR_FREE(&atoms->of_pieces);
+  free(atoms->ranks);
 }

@@ -21,9 +21,10 @@ typedef struct {
 } PieceParts;
 
 typedef struct {
-  VECTOR(Atom) all;        // those that are joined follow one another
-  VECTOR(uint32_t) parts;  // indexes of atoms
-  PieceParts *of_pieces;
+  VECTOR(Atom) all;              // those that are joined follow one another
+  VECTOR(uint32_t) parts;        // indexes of atoms
+  VECTOR(PieceParts) of_pieces;  // those that ran, in the order of their locations
+  uint32_t *ranks;               // for each piece that ran, its index in of_pieces
 } Atoms;
 
 Atoms atoms_make(const Pieces *pieces, Functions *functions);

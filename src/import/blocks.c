@@ -4,12 +4,24 @@
 #include "import/atoms.h"
 #include "import/sums.h"
 
+// Restates each scope's counts by the ranks of their pieces, so that the passes below go through memory in order.
+static void rank_counts(const Atoms *atoms, Ledger *ledger, Packed *counts, Arena *arena) {
+  Sums sums = sums_new(atoms->of_pieces.count);
+  VECTOR_EACH(scope, &ledger->scopes) {
+    for (CountReader reader = counts_written(&scope->pieces); counts_next(&reader);)
+      sums_add(&sums, (Count){atoms->ranks[reader.count.index], reader.count.count, reader.count.taken});
+    *counts++ = sums_take(&sums, arena);
+    VECTOR_FREE(&scope->pieces.packer);
+  }
+  sums_free(&sums);
+}
+
 // Two joined atoms ran equally often if the pieces that start at their joint ran as often as those that end there.
 // `balances` is zero before and after.
-static void split_where_counts_differ(Atoms *atoms, const LedgerScope *scope, uint64_t *balances) {
+static void split_where_counts_differ(Atoms *atoms, Packed piece_counts, uint64_t *balances) {
   VECTOR(uint32_t) joints = {0};
-  for (CountReader reader = counts_written(&scope->pieces); counts_next(&reader);) {
-    PieceParts parts = atoms->of_pieces[reader.count.index];
+  for (CountReader reader = counts_read(piece_counts); counts_next(&reader);) {
+    PieceParts parts = atoms->of_pieces.items[reader.count.index];
     const uint32_t ends[] = {atoms->parts.items[parts.first], atoms->parts.items[parts.first + parts.count - 1] + 1};
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
       if (ends[i] == atoms->all.count || !atoms->all.items[ends[i]].is_joined) continue;
@@ -85,10 +97,10 @@ static uint32_t *sort_blocks(Profile *profile) {
   return indexes;
 }
 
-static Packed count_blocks(const Atoms *atoms, const uint32_t *blocks_of_atoms, const LedgerScope *scope, Sums *sums,
+static Packed count_blocks(const Atoms *atoms, const uint32_t *blocks_of_atoms, Packed piece_counts, Sums *sums,
                            Arena *arena) {
-  for (CountReader reader = counts_written(&scope->pieces); counts_next(&reader);) {
-    PieceParts parts = atoms->of_pieces[reader.count.index];
+  for (CountReader reader = counts_read(piece_counts); counts_next(&reader);) {
+    PieceParts parts = atoms->of_pieces.items[reader.count.index];
     for (uint32_t i = 0; i < parts.count; i++) {
       uint32_t atom = atoms->parts.items[parts.first + i];
       Count count = {.index = blocks_of_atoms[atom]};
@@ -103,22 +115,24 @@ static Packed count_blocks(const Atoms *atoms, const uint32_t *blocks_of_atoms, 
 void blocks_export(Ledger *ledger, Functions *functions, uint32_t *modules, Packed *counts) {
   Profile *profile = functions->sources.profile;
   Atoms atoms = atoms_make(ledger->pieces, functions);
+  Arena ranked = {0};
+  rank_counts(&atoms, ledger, counts, &ranked);
   uint64_t *balances = memory_zeroed(atoms.all.count, sizeof *balances);
-  VECTOR_EACH(scope, &ledger->scopes) split_where_counts_differ(&atoms, scope, balances);
+  for (size_t i = 0; i < ledger->scopes.count; i++) split_where_counts_differ(&atoms, counts[i], balances);
   free(balances);
 
   uint32_t *blocks_of_atoms = memory_zeroed(atoms.all.count, sizeof *blocks_of_atoms);
   join_atoms(&atoms, profile, blocks_of_atoms);
+  pieces_free(ledger->pieces);
   functions_export(functions, modules);
   uint32_t *indexes = sort_blocks(profile);
   for (size_t i = 0; i < atoms.all.count; i++) blocks_of_atoms[i] = indexes[blocks_of_atoms[i]];
   free(indexes);
 
   Sums sums = sums_new(profile->blocks.count);
-  VECTOR_EACH(scope, &ledger->scopes) {
-    *counts++ = count_blocks(&atoms, blocks_of_atoms, scope, &sums, &profile->arena);
-    VECTOR_FREE(&scope->pieces.packer);
-  }
+  for (size_t i = 0; i < ledger->scopes.count; i++)
+    counts[i] = count_blocks(&atoms, blocks_of_atoms, counts[i], &sums, &profile->arena);
+  arena_free(&ranked);
   sums_free(&sums);
   free(blocks_of_atoms);
   atoms_free(&atoms);

@@ -5,5 +5,5 @@
 #include "import/ledger.h"
 
 // Adds the blocks, with the functions and modules that they need, and sets the modules' indexes by space. Sets
-// counts[i] to the packed block counts of the ledger's scope i, whose piece counts it frees.
+// counts[i] to the packed block counts of the ledger's scope i, and frees the pieces and their counts.
 void blocks_export(Ledger *ledger, Functions *functions, uint32_t *modules, Packed *counts);

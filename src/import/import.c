@@ -4,6 +4,7 @@
 #include "import/import.h"
 
 #include <assert.h>
+#include <malloc.h>
 #include <stdio.h>
 
 #include "import/assemble.h"
@@ -31,9 +32,19 @@ struct Importer {
   bool may_fold;              // one of them may belong to a final process
 };
 
+// Faulting in fresh pages would be a third of the work that is left at the end. This way, each step reuses the memory
+// that earlier ones freed, whichever thread they ran on.
+static void keep_freed_memory(void) {
+  enum { LARGEST_REUSED_BYTES = 32 << 20 };
+  mallopt(M_ARENA_MAX, 1);
+  mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED_BYTES);
+  mallopt(M_TRIM_THRESHOLD, 8 * LARGEST_REUSED_BYTES);
+}
+
 Importer *import_open(const char *raw_path, const ImportOptions *options, Error *err) {
   RawReader *reader = raw_reader_open(raw_path, err);
   if (!reader) return NULL;
+  keep_freed_memory();
   Importer *importer = memory_zeroed(1, sizeof *importer);
   importer->reader = importer->tasks.reader = importer->ledger.reader = reader;
   importer->profile = importer->functions.sources.profile = profile_new();
@@ -250,7 +261,9 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   // Threads that start from here on are too late for this profile.
   for (size_t i = 0, count = importer->unfolded.count; i < count; i++)
     fold_from_bank(importer, importer->unfolded.items[i]);
+  banks_free(&importer->banks);
   ledger_close(&importer->ledger);
+  pieces_close(&importer->pieces);
 
   VECTOR_EACH(scope, &importer->ledger.scopes) tasks_require_thread(&importer->tasks, scope->thread);
   tasks_export(&importer->tasks, run, profile, &importer->warnings);
@@ -260,7 +273,6 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   assemble_setting(profile, run);
   warn_of_losses(importer);
   warnings_export(&importer->warnings, profile);
-  pieces_free(&importer->pieces);
   importer->profile = NULL;
   return profile;
 }

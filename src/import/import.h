@@ -24,7 +24,7 @@ typedef struct {
 } ImportRun;
 
 // The raw file needs only its header so far, and may be removed once this returns. On failure, sets err and returns
-// NULL. `options` may be NULL.
+// NULL. `options` may be NULL. From here on, malloc keeps the memory that this process frees.
 Importer *import_open(const char *raw_path, const ImportOptions *options, Error *err);
 
 // Does a millisecond or so of the work that need not wait for the program's end; reading a large binary takes longer.

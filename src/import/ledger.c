@@ -167,6 +167,8 @@ static void count_cut(Fold *fold, const GraphBlock *block, const Cut *cut) {
 static void fold_unit(Fold *fold, UnitCounts counts, const Cut *cuts, size_t cut_count) {
   const Graph *graph = counts.unit->graph;
   GraphFlow *flow = &fold->ledger->flow;
+  for (uint32_t block = 0; block < graph->block_count; block++)
+    __builtin_prefetch(&fold->ledger->pieces->all.items[graph->blocks[block].piece], 1);
   graph_flow_start(flow, graph);
   for (size_t i = 0; i < counts.count; i++) {
     uint64_t ignored = 0;

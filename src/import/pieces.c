@@ -45,11 +45,15 @@ uint32_t pieces_intern(Pieces *pieces, Location location, const uint8_t *bytes, 
   return (uint32_t)pieces->all.count - 1;
 }
 
-void pieces_free(Pieces *pieces) {
-  VECTOR_FREE(&pieces->all);
+void pieces_close(Pieces *pieces) {
   VECTOR_FREE(&pieces->scratch);
   map_free(&pieces->numbers);
   decoder_free(pieces->decoder);
+  pieces->decoder = NULL;
+}
+
+void pieces_free(Pieces *pieces) {
+  pieces_close(pieces);
+  VECTOR_FREE(&pieces->all);
   arena_free(&pieces->arena);
-  *pieces = (Pieces){0};
 }

@@ -39,6 +39,8 @@ typedef struct {
 
 // The index of the piece with these bytes at this location, which is added if it is new.
 uint32_t pieces_intern(Pieces *pieces, Location location, const uint8_t *bytes, uint16_t size);
+// Frees what only pieces_intern needs.
+void pieces_close(Pieces *pieces);
 void pieces_free(Pieces *pieces);
 
 static inline const Step *piece_steps(const Piece *piece) { return (const Step *)(piece->bytes + piece->size); }

@@ -36,6 +36,9 @@ static Packed packed_from(Packer packer) { return (Packed){packer.items, packer.
 
 PackedCode code_pack(const Profile *profile) {
   Packer blocks = {0}, lines = {0}, inlines = {0}, functions = {0};
+  size_t size = 0;
+  VECTOR_EACH(block, &profile->blocks) size += block->size + PACKED_NUMBER_MAX_BYTES;
+  VECTOR_RESERVE(&blocks, size);
   VECTOR_EACH(function, &profile->functions) {
     pack_blocks(&blocks, profile, function);
     pack_lines(&lines, profile, function);
