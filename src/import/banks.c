@@ -84,8 +84,8 @@ void banks_read_values(Banks *banks, size_t index) {
   }
 }
 
-void banks_fold_values(Banks *banks, size_t tenancy) {
-  fold(banks, &banks->tenancies.items[tenancy], banks->values.items, banks->values.count);
+void banks_fold_values(Banks *banks, size_t index) {
+  fold(banks, &banks->tenancies.items[index], banks->values.items, banks->values.count);
 }
 
 void banks_free(Banks *banks) {

@@ -29,13 +29,13 @@ typedef struct {
 } Banks;
 
 void banks_add_segment(Banks *banks, uint32_t log, const RawSegment *segment);
-void banks_add_tenancy(Banks *banks, uint32_t log, const RawTenancy *tenancy);
+void banks_add_tenancy(Banks *banks, uint32_t log, const RawTenancy *raw);
 // Folds the tenancy that the record names.
 void banks_add_counts(Banks *banks, uint32_t log, const RawCounts *counts);
 
 // Folding a tenancy from its bank takes these two steps, with a reading of its log between them. That brings any
 // counts that were moved out of the bank meanwhile, and the meanings of new counters.
-void banks_read_values(Banks *banks, size_t tenancy);
-void banks_fold_values(Banks *banks, size_t tenancy);
+void banks_read_values(Banks *banks, size_t index);
+void banks_fold_values(Banks *banks, size_t index);
 
 void banks_free(Banks *banks);

@@ -92,7 +92,7 @@ static void take_tenancy(Importer *importer, uint32_t log, const RawTenancy *ten
 }
 
 static void take_warning(Importer *importer, const RawWarning *warning) {
-  warnings_add(&importer->warnings, "%s", warning->text);
+  warnings_add(&importer->warnings, warning->text);
   importer->warnings.incomplete |= warning->incomplete != 0;
 }
 

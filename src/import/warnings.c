@@ -2,8 +2,6 @@
 #include "import/warnings.h"
 
 #include <ctype.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { MAX_SUBJECTS = 5, MAX_SINGLE_WARNINGS = 20 };
@@ -26,15 +24,10 @@ static WarningGroup *join_group(Warnings *warnings, uint64_t key, const char *te
   return group;
 }
 
-void warnings_add(Warnings *warnings, const char *format, ...) {
-  Error warning;
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(warning.text, sizeof warning.text, format, arguments);
-  va_end(arguments);
-  uint64_t key = hash_without_numbers(warning.text);
+void warnings_add(Warnings *warnings, const char *text) {
+  uint64_t key = hash_without_numbers(text);
   if (warnings->groups.count < MAX_SINGLE_WARNINGS || map_get(&warnings->group_numbers, key))
-    join_group(warnings, key, warning.text);
+    join_group(warnings, key, text);
   else
     warnings->left_out++;
 }

@@ -20,7 +20,7 @@ typedef struct {
 } Warnings;
 
 // Texts that differ only in their numbers are alike.
-void warnings_add(Warnings *warnings, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void warnings_add(Warnings *warnings, const char *text);
 // Adds to the line "A, B and 7 more PLURAL", or "A SINGULAR". `plural` is borrowed.
 void warnings_list(Warnings *warnings, const char *subject, const char *singular, const char *plural);
 

@@ -28,7 +28,8 @@ def test_rows(census):
     assert census.counts("module") == {"sample": 64, "[generated]": 7}
     assert census.counts("thread") == {"boss": 40, "worker": 20, "child": 4, "helper": 7}
     assert census.counts("syscall", column="calls") == {"read": 6, "execve": 1, "getpid": 1}
-    assert {row.get("line"): row["instructions"] for row in census.rows("line")} == {6: 16, 7: 16, 9: 16, 10: 16, None: 7}
+    by_line = {row.get("line"): row["instructions"] for row in census.rows("line")}
+    assert by_line == {6: 16, 7: 16, 9: 16, 10: 16, None: 7}
     assert [(row["name"], row.get("parent"), row["ending"]) for row in census.rows("process")] == [
         ("sample", None, "exit"), ("helper", 2, "exit"), ("sample", 1, "exec")]
     leaf, _, generated = census.rows()
