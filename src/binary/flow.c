@@ -68,7 +68,8 @@ static void add_indirect_edges(Builder *builder, FlowBlock *block, const Instruc
   if (number) {
     const TableUse *use = &builder->walk.tables.items[number - 1];
     for (uint64_t i = 0; i < use->count; i++)
-      add_edge(builder, block, jump_table_target(builder->walk.reader->binary, &use->table, i));
+      if (!add_edge(builder, block, jump_table_target(builder->walk.reader->binary, &use->table, i)))
+        block->flags |= BLOCK_LEAVES;
     return;
   }
   VECTOR_EACH(other, &builder->graph->blocks) {

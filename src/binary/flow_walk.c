@@ -56,6 +56,12 @@ static bool is_case(Walk *walk, ElfAddress target) {
   return before && map_get(&walk->part_numbers, before->address);
 }
 
+// In stripped code, a cold part without a frame looks like a function of its own.
+static bool may_be_cold_part(Walk *walk, ElfAddress target) {
+  const Function *function = binary_function_at(walk->reader->binary, target);
+  return function && function->kind == FUNCTION_UNWIND;
+}
+
 // A table ends at its bound, at other data, or at an entry that is no instruction of this function.
 static void follow_table(Walk *walk, JumpTable table, ElfAddress jump, const PathState *state) {
   if (!table.entry_size || binary_function_at(walk->reader->binary, table.address) == walk->function) return;
@@ -64,7 +70,7 @@ static void follow_table(Walk *walk, JumpTable table, ElfAddress jump, const Pat
   for (sweep_new_parts(walk); !table.bound || use.count < table.bound; use.count++) {
     ElfAddress target = jump_table_target(walk->reader->binary, &use.table, use.count);
     if (use.count && map_get(&walk->data, table.address + use.count * use.table.entry_size)) break;
-    if (!is_case(walk, target)) break;
+    if (!is_case(walk, target) && !(table.bound && may_be_cold_part(walk, target))) break;
     reach(walk, target, state, 0);
   }
   if (!use.count) return;

@@ -35,6 +35,10 @@ struct Binary {
   bool has_functions;
   const Function *functions;
   size_t function_count;
+  // The code in equal slices, about one a function. For each, and one more, how many functions start before it.
+  uint32_t *slices;
+  size_t slice_count;
+  unsigned slice_bits;
   // At each Function.symbol: its name, its aliases, then an empty string. Offset 0 stands for no name.
   Bytes symbol_names;
   Map names;  // the address of a symbol's text, or of a Function without one, to Names

@@ -57,3 +57,15 @@ def test_data_in_code_and_overlapping_instructions(census, build):
         ret
         """, "-nostdlib", "-static", language="S"), "--disassemble").values()
     assert [line["text"].split()[0] for line in row["disassembly"]] == ["jmp", "jz", "lock", "inc", "ret"]
+
+
+def test_a_stripped_table_goes_on_past_a_case_in_a_cold_part(census, build):
+    program = build(f"""volatile int sink;
+        void dispatch(const int *code, int n) {{
+          for (;;) switch (*code++ + 1) {{ case -1: __builtin_trap(); {CASES} default: return; }}
+        }}
+        int main(void) {{}}""", "-O2")
+    whole = rows(census, program)["dispatch"]
+    run("strip", program)
+    stripped = rows(census, program)[f"program+{whole['address']:#x}"]
+    assert (stripped["loops"], stripped["outer_loops"]) == (8, 1)
