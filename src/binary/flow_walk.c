@@ -1,6 +1,8 @@
 // Follows every path from the entry, then takes up the code that none reached. Each instruction is visited once.
 #include "binary/flow_walk.h"
 
+#include <assert.h>
+
 static Part add_part(Walk *walk, const Function *function) {
   Part part = {function, memory_zeroed(function->size, 1)};
   VECTOR_PUSH(&walk->parts, part);
@@ -112,6 +114,7 @@ static void follow_transfer(Walk *walk, const Instruction *instruction, const ui
 
 static void follow(Walk *walk, PendingPath path) {
   Part part = part_at(walk, path.address);
+  assert(part.function);
   for (Mark leader = MARK_LEADER; path.address - part.function->address < part.function->size;) {
     uint8_t *mark = mark_at(part, path.address);
     *mark |= *mark & MARK_VISITED ? MARK_LEADER : leader;

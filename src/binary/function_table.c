@@ -182,6 +182,7 @@ static size_t parent_name_length(const char *name) {
 
 // Static functions may share a name, so one from the part's own source file is preferred.
 static void link_cold_parts(Sweep *sweep) {
+  if (!sweep->functions.items) return;
   Map by_name = {0};
   VECTOR_EACH(symbol, &sweep->symbols) {
     uint32_t owner = sweep->owners.items[symbol - sweep->symbols.items];

@@ -163,6 +163,7 @@ static bool read_lines(NameList *list, const char *path, char *text, Error *err)
 
 bool name_list_read(NameList *list, const char *path, Error *err) {
   Contents contents = {0};
+  VECTOR_RESERVE(&contents, READ_BYTES);
   bool is_read = read_contents(path, &contents, err);
   if (is_read) {
     char *text = contents.items + (strncmp(contents.items, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);

@@ -81,9 +81,9 @@ def test_every_form_of_debug_data_gives_the_same_answers(sample, build, flags):
     assert functions(program) == functions(sample)
 
 
-@pytest.mark.parametrize("command", [["objcopy", "--compress-debug-sections=zstd"], ["objcopy", "-R", ".debug_aranges"]])
-def test_rewritten_debug_data_gives_the_same_answers(sample, tmp_path, command):
-    run(*command, sample, tmp_path / "sample")
+@pytest.mark.parametrize("option", ["--compress-debug-sections=zstd", "--remove-section=.debug_aranges"])
+def test_rewritten_debug_data_gives_the_same_answers(sample, tmp_path, option):
+    run("objcopy", option, sample, tmp_path / "sample")
     addresses = instruction_addresses(sample)
     assert lines(tmp_path / "sample", addresses) == lines(sample, addresses)
 
@@ -201,7 +201,8 @@ def test_stripped_code_is_split_by_the_unwind_table(sample, tmp_path, keep_secti
 def test_a_library_is_named_by_its_soname(build):
     path = build("static void f(void) {} void g(void) { f(); }", "-shared", "-s", "-Wl,-soname,libx.so.1",
                  name="libx.so.1.2")
-    assert [function.name.split("+")[0] for function in functions(path) if function.kind <= UNWIND] == ["libx.so.1", "g"]
+    names = [function.name.split("+")[0] for function in functions(path) if function.kind <= UNWIND]
+    assert names == ["libx.so.1", "g"]
 
 
 def split(program, folder):
@@ -212,7 +213,8 @@ def split(program, folder):
     return stripped, debug
 
 
-@pytest.mark.parametrize("place", ["sample.debug", ".debug/sample.debug", "extra/sample.debug", "extra/.build-id/{}.debug"])
+@pytest.mark.parametrize("place", ["sample.debug", ".debug/sample.debug", "extra/sample.debug",
+                                   "extra/.build-id/{}.debug"])
 def test_separate_debug_files(sample, tmp_path, place):
     stripped, debug = split(sample, tmp_path)
     build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", sample).stdout)[1]

@@ -53,7 +53,10 @@ static void a_plan_has_offsets_arguments_and_loops(void **state) {
 static void other_modules_are_selected_only_on_request(void **state) {
   (void)state;
   const Elf64_Ehdr *vdso = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-  if (!vdso) skip();
+  if (!vdso) {
+    skip();
+    return;
+  }
   Error warning;
   Binary *binary =
       binary_open_memory("[vdso]", vdso, vdso->e_shoff + vdso->e_shnum * sizeof(Elf64_Shdr), NULL, &warning);

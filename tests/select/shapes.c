@@ -10,7 +10,7 @@ int tiny(int x) { return x + 1; }
 
 void tiny_too(void) { sink = 0; }
 
-void straight(void) { TIMES_8(TIMES_8(sink++;)) }
+void straight(void) { TIMES_8(TIMES_8(sink = sink + 1;)) }
 
 static void looping(int n) {
   for (int i = 0; i < n; i++) sink = i;

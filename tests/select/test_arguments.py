@@ -24,8 +24,8 @@ struct Plain { long a, b; Plain() = default; Plain(const Plain &) = default; Pla
 struct Unique { double a; Unique() {} Unique(const Unique &) = delete; };
 struct Virtual { virtual void f() {} }; struct Derived : Pair {}; typedef void (Plain::*Method)();
 """
-C_PASSED = ["struct Pair", "struct Mixed", "struct Floats", "struct Big", "struct Packed", "struct Bits", "union Either",
-            "struct Empty", "struct Wide", "struct Long", "long double", "Vector"]
+C_PASSED = ["struct Pair", "struct Mixed", "struct Floats", "struct Big", "struct Packed", "struct Bits",
+            "union Either", "struct Empty", "struct Wide", "struct Long", "long double", "Vector"]
 CPP_PASSED = ["Owner", "Holder", "Copied", "Plain", "Unique", "Virtual", "Derived", "Method"]
 SCALARS = [("int", -5, "i"), ("double", 2.5, "d"), ("Count", 600, "H"), ("enum Colour", -1, "i"), ("float", 1.5, "f"),
            ("char", 65, "b"), ("bool", 1, "?"), ("Name", 4096, "Q"), ("long", -(1 << 40), "q")]
@@ -33,7 +33,8 @@ SCALARS = [("int", -5, "i"), ("double", 2.5, "d"), ("Count", 600, "H"), ("enum C
 
 def source(is_cpp):
     """Each function takes the scalars twice over, so that they spill, with a value of another type among them."""
-    lines = ["#include <stdbool.h>\nvolatile double sink; volatile long zero; void *volatile escape;", C_TYPES, CPP_TYPES * is_cpp]
+    lines = ["#include <stdbool.h>", "volatile double sink; volatile long zero; void *volatile escape;",
+             C_TYPES, CPP_TYPES * is_cpp]
     calls = []
     for number, other in enumerate(C_PASSED + CPP_PASSED * is_cpp):
         empty = "{}" if is_cpp and other != "Vector" else f"({other}){{{'0' * (other == 'long double')}}}"

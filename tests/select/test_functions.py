@@ -175,7 +175,8 @@ def test_lists_as_users_save_them(census, shapes, tmp_path, text):
 
 
 def test_mistakes_in_a_list_are_named(census, shapes, tmp_path):
-    for text, status, message in [("tiny\nnsted\n", 0, "did you mean 'nested'"), ('{"rows":\n[', 2, "list:2: not valid"),
+    for text, status, message in [("tiny\nnsted\n", 0, "did you mean 'nested'"),
+                                  ('{"rows":\n[', 2, "list:2: not valid"),
                                   (census.run("functions", shapes).stdout, 2, "make it with --names")]:
         (tmp_path / "list").write_text(text)
         assert message in census.run("functions", shapes, "--functions-from", "list", status=status).stderr
