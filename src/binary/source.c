@@ -30,13 +30,15 @@ static void load_unit_ranges(Binary *binary) {
 static const UnitRange *range_at(Binary *binary, ElfAddress address, ElfAddress *end) {
   if (!binary->has_unit_ranges) load_unit_ranges(binary);
   const UnitRange *ranges = (const UnitRange *)binary->unit_ranges.start;
-  size_t count = ranges ? binary->unit_ranges.size / sizeof *ranges : 0;
+  *end = UINT64_MAX;
+  if (!ranges) return NULL;
+  size_t count = binary->unit_ranges.size / sizeof *ranges;
   size_t after = count_up_to(ranges, count, sizeof *ranges, address);
   if (after && address < ranges[after - 1].end) {
     *end = ranges[after - 1].end;
     return &ranges[after - 1];
   }
-  *end = after < count ? ranges[after].start : UINT64_MAX;
+  if (after < count) *end = ranges[after].start;
   return NULL;
 }
 
