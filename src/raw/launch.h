@@ -8,6 +8,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// A resource limit as the program believes it to be, once it has set it.
+typedef struct {
+  bool set;
+  uint64_t soft, hard;
+} LaunchLimit;
+
+enum { LAUNCH_LIMITS = 2 };  // address space and data
+
+typedef struct {
+  LaunchLimit of[LAUNCH_LIMITS];
+} LaunchLimits;
+
 typedef struct {
   const char *raw_path;
   const char *program;  // the name given to exec, after any PATH lookup
@@ -15,6 +27,7 @@ typedef struct {
   uint32_t previous_process;
   int descriptor;        // the program, open for reading; the engine closes it
   uint64_t signal_mask;  // to restore, since exec runs with every signal blocked
+  LaunchLimits limits;
 } Launch;
 
 enum {

@@ -1,0 +1,4 @@
+# Signal handlers run with the target's FS, where there is no stack canary. Control-flow marks would ask the kernel for
+# a shadow stack, which translated returns violate.
+add_compile_options(-fno-stack-protector -fcf-protection=none -fno-plt)
+census_library(engine x86 raw base)

@@ -1,0 +1,75 @@
+// The code cache's memory and life cycle. One cache serves all threads. All but cache_generation need the engine lock.
+#pragma once
+
+#include "base/arena.h"
+#include "engine/thread.h"
+#include "x86/emit.h"
+
+typedef enum {
+  AREA_TRACES,
+  AREA_HOT,
+  AREA_STUBS,  // what rarely runs, and never faults
+  AREA_COUNT,
+} Area;
+
+// A cache address in 32 bits; 0 stands for none.
+typedef uint32_t CacheOffset;
+
+// How much of the target's dead state must still be right. It only ever rises.
+typedef enum {
+  PRECISION_RESULTS,  // dead flags and registers are free to use
+  PRECISION_FAULTS,   // a handler could see them at any instruction that may fault
+  PRECISION_STEPS,    // the trap flag shows them at every instruction
+} Precision;
+
+// What Thread.exit holds, unless it refers to an Entry, a Unit or a CutExit. Each of those starts with its ExitReason.
+typedef enum {
+  EXIT_LOOKUP = 1,   // registers.rip has the target of an indirect branch
+  EXIT_INTERRUPTED,  // at interrupted_at
+  EXIT_ENTRY,        // on the way to code that is not linked
+  EXIT_HOT,          // at the start of a trace that has run often
+  EXIT_CUT,          // from inside a unit that was dropped
+  EXIT_STALE,        // from inside a unit whose assumptions no longer hold
+} ExitReason;
+
+typedef struct {
+  uint8_t *base;
+  Emitter areas[AREA_COUNT];
+  Arena arena;  // for all that describes the cache; freed by a flush
+  Precision precision;
+
+  // Shared routines.
+  CacheAddress leave;
+  CacheAddress leave_from_call;
+  CacheAddress lookup_miss;
+  CacheAddress return_miss;
+  CacheAddress return_unpaired;
+} Cache;
+
+extern Cache cache;
+
+static inline CacheOffset cache_offset(CacheAddress address) {
+  return address ? (CacheOffset)(address - cache.base) : 0;
+}
+static inline CacheAddress cache_address(CacheOffset offset) { return offset ? cache.base + offset : NULL; }
+
+// Returns false if the kernel refuses the memory.
+bool cache_init(void);
+bool cache_contains(uint64_t address);
+
+// Makes room in every area for one more unit. Returns false if a flush is needed first.
+bool cache_reserve(void);
+// Makes room for the stubs that dropping one unit takes.
+void cache_reserve_stubs(void);
+
+// Changes whenever a thread must call cache_catch_up before it next enters the cache.
+uint32_t cache_generation(void);
+void cache_new_generation(void);
+
+// Drops all code as soon as every thread has left it, which they do at their next link.
+void cache_request_flush(void);
+bool cache_is_flushing(void);
+void cache_require_precision(Precision precision);
+
+// Finishes any flush, which releases the lock while it waits, and brings the thread up to date.
+void cache_catch_up(Thread *thread);

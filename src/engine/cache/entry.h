@@ -1,0 +1,36 @@
+// The target addresses that translated code branches to, and the links that lead there.
+// All of this needs the engine lock.
+#pragma once
+
+#include "engine/cache/cache.h"
+
+// The ways into an address's translation, each with its own convention: see translate/transfers.h.
+typedef enum { PORT_JUMP, PORT_CALL, PORT_LOOKUP, PORT_COUNT } Port;
+
+typedef struct Entry {
+  uint8_t reason;        // EXIT_ENTRY
+  uint8_t wanted;        // bit N: port N has been asked for
+  bool trusts_no_guess;  // a hot unit that started here guessed a branch's target wrongly
+  HeapReference unit;
+  TargetAddress address;
+  CacheOffset ports[PORT_COUNT];   // read without the lock
+  CacheOffset stubs[PORT_LOOKUP];  // where links lead while the port is missing
+  HeapReference links;
+  HeapReference trace;  // the first unit, whose counters describe the code even when a hot one has replaced it
+  HeapReference next_in_chain;
+  CacheOffset miss;  // the displacement by which the lookup port passes on other targets
+} Entry;
+
+Entry *entry_find(TargetAddress address);
+Entry *entry_get(TargetAddress address);
+
+// Where a branch to the port leads now: to its code, or to a stub that leaves the cache.
+CacheAddress entry_destination(Entry *entry, Port port);
+
+// Points a branch's displacement at the port, now and whenever that changes.
+void entry_link(Entry *entry, Port port, CacheAddress displacement, HeapReference from_unit);
+
+// Opens a port, or with NULL closes it.
+void entry_set_port(Entry *entry, Port port, CacheAddress code);
+
+void entries_forget(void);

@@ -1,0 +1,12 @@
+// Drops units whose code has changed or gone. All of this needs the engine lock.
+//
+// A dropped unit's memory stays until the next flush. No thread enters it again, and those inside leave it by the end
+// of their lap.
+#pragma once
+
+#include "engine/cache/unit.h"
+
+void invalidate_unit(Unit *unit);
+void invalidate_range(TargetAddress start, TargetAddress end);
+void invalidate_everything(void);
+void invalidate_forget(void);

@@ -1,0 +1,267 @@
+// A sorted array of mappings, split and joined as the kernel would.
+#include "engine/code_map.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/kernel.h"
+#include "base/vector.h"
+#include "engine/cache/invalidate.h"
+#include "engine/cpu.h"
+#include "engine/linux/user_memory.h"
+#include "engine/process.h"
+
+enum { PROTECTIONS = PROT_READ | PROT_WRITE | PROT_EXEC };
+
+struct Backing {
+  size_t references;
+  RawMappingKind kind;
+  bool shared;  // others can write to it
+  uint32_t id;  // 0 until it is recorded
+  TargetAddress start, end;
+  uint64_t offset;
+  struct stat status;
+  char path[];
+};
+
+static VECTOR(Mapping) mappings;
+static uint32_t anonymous_id;
+
+static size_t first_ending_after(TargetAddress address) {
+  size_t low = 0, high = mappings.count;
+  while (low < high) {
+    size_t middle = (low + high) / 2;
+    if (mappings.items[middle].end <= address)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
+const Mapping *code_map_find(TargetAddress address) {
+  size_t i = first_ending_after(address);
+  return i < mappings.count && mappings.items[i].start <= address ? &mappings.items[i] : NULL;
+}
+
+static void insert(size_t index, Mapping mapping) {
+  VECTOR_RESERVE(&mappings, mappings.count + 1);
+  memmove(mappings.items + index + 1, mappings.items + index, (mappings.count++ - index) * sizeof mapping);
+  mappings.items[index] = mapping;
+  if (mapping.backing) mapping.backing->references++;
+}
+
+static void erase(size_t index) {
+  Backing *backing = mappings.items[index].backing;
+  if (backing && --backing->references == 0) free(backing);
+  memmove(mappings.items + index, mappings.items + index + 1, (--mappings.count - index) * sizeof(Mapping));
+}
+
+// Returns the index of the first mapping at or after the address.
+static size_t split_at(TargetAddress address) {
+  size_t i = first_ending_after(address);
+  if (i == mappings.count || mappings.items[i].start >= address) return i;
+  insert(i, mappings.items[i]);
+  mappings.items[i].end = mappings.items[i + 1].start = address;
+  return i + 1;
+}
+
+// Joins equal neighbours and drops what need not be listed, from the mapping before `start` to the one after `end`.
+static void tidy(TargetAddress start, TargetAddress end) {
+  for (size_t i = first_ending_after(start ? start - 1 : 0); i < mappings.count && mappings.items[i].start <= end;) {
+    Mapping *this = &mappings.items[i], *before = i ? this - 1 : NULL;
+    bool joins = before && before->end == this->start && before->backing == this->backing &&
+                 before->protection == this->protection && before->keyed == this->keyed;
+    if (joins) before->end = this->end;
+    if (joins || (!this->backing && !(this->protection & PROT_EXEC)))
+      erase(i);
+    else
+      i++;
+  }
+}
+
+static uint32_t record_mapping(const Backing *backing) {
+  const void *data = backing->kind == RAW_MAPPING_VDSO ? (const void *)backing->start : backing->path;
+  size_t data_size = backing->kind == RAW_MAPPING_VDSO   ? backing->end - backing->start
+                     : backing->kind == RAW_MAPPING_FILE ? strlen(backing->path) + 1
+                                                         : 0;
+  RawMapping *record = raw_writer_reserve(&raw, RAW_MAPPING, sizeof *record + data_size);
+  uint32_t id = record->id = raw_writer_new_id(&raw);
+  record->kind = backing->kind;
+  record->start = backing->start;
+  record->end = backing->end;
+  record->file_offset = backing->offset;
+  record->device = backing->status.st_dev;
+  record->inode = backing->status.st_ino;
+  record->file_size = (uint64_t)backing->status.st_size;
+  record->mtime_ns = (uint64_t)backing->status.st_mtim.tv_sec * 1000000000 + (uint64_t)backing->status.st_mtim.tv_nsec;
+  memcpy(record->data, data, data_size);
+  raw_writer_publish(&raw, &record->record, sizeof *record + data_size);
+  return id;
+}
+
+static uint32_t id_of(Backing *backing) {
+  if (backing && backing->kind != RAW_MAPPING_ANONYMOUS)
+    return backing->id ? backing->id : (backing->id = record_mapping(backing));
+  // All generated code shares one record, since its addresses are its only identity.
+  if (!anonymous_id) anonymous_id = record_mapping(&(Backing){.kind = RAW_MAPPING_ANONYMOUS, .end = UINT64_MAX});
+  return anonymous_id;
+}
+
+static Backing *new_backing(RawMappingKind kind, TargetAddress start, TargetAddress end, const char *path) {
+  Backing *backing = memory_zeroed(1, sizeof *backing + strlen(path) + 1);
+  *backing = (Backing){.kind = kind, .start = start, .end = end};
+  memcpy(backing->path, path, strlen(path) + 1);
+  return backing;
+}
+
+static Backing *file_backing(TargetAddress start, TargetAddress end, int descriptor, uint64_t offset) {
+  static struct stat last_status;
+  static char last_path[RAW_PATH_MAX];
+  struct stat status;
+  if (KERNEL(SYS_fstat, descriptor, &status) != 0 || !S_ISREG(status.st_mode))
+    return new_backing(RAW_MAPPING_ANONYMOUS, start, end, "");
+  status.st_atim = last_status.st_atim;
+  if (memcmp(&status, &last_status, sizeof status) != 0) {
+    char link[64];
+    snprintf(link, sizeof link, "/proc/thread-self/fd/%d", descriptor);
+    long length = KERNEL(SYS_readlink, link, last_path, sizeof last_path - 1);
+    last_path[length > 0 ? length : 0] = 0;
+    last_status = status;
+  }
+  Backing *backing = new_backing(RAW_MAPPING_FILE, start, end, *last_path ? last_path : "[unnamed file]");
+  backing->offset = offset;
+  backing->status = status;
+  // Even a private mapping shows writes to the file, in the pages that it has not copied.
+  backing->shared = (KERNEL(SYS_fcntl, descriptor, F_GETFL) & O_ACCMODE) == O_RDWR;
+  return backing;
+}
+
+static void add(Mapping mapping) {
+  insert(split_at(mapping.start), mapping);
+  if ((mapping.protection & PROT_EXEC) && mapping.backing) id_of(mapping.backing);
+  tidy(mapping.start, mapping.end);
+}
+
+void code_map_add(TargetAddress start, size_t size, int protection, int flags, int descriptor, uint64_t offset) {
+  code_map_remove(start, size);
+  Mapping mapping = {start, start + ALIGN_UP(size, PAGE), protection & PROTECTIONS, false, NULL};
+  bool shared = (flags & MAP_TYPE) != MAP_PRIVATE;
+  if (!(flags & MAP_ANONYMOUS))
+    mapping.backing = file_backing(start, mapping.end, descriptor, offset);
+  else if (shared)
+    mapping.backing = new_backing(RAW_MAPPING_ANONYMOUS, start, mapping.end, "");
+  if (shared) mapping.backing->shared = true;
+  if (mapping.backing || (protection & PROT_EXEC)) add(mapping);
+}
+
+void code_map_add_vdso(TargetAddress start) {
+  const Elf64_Ehdr *header = (const Elf64_Ehdr *)start;
+  TargetAddress end = start + ALIGN_UP(header->e_shoff + (size_t)header->e_shnum * header->e_shentsize, PAGE);
+  Mapping mapping = {start, end, PROT_READ | PROT_EXEC, false, new_backing(RAW_MAPPING_VDSO, start, end, "")};
+  insert(split_at(start), mapping);
+}
+
+void code_map_rewritten(TargetAddress start, size_t size) {
+  TargetAddress end = start + size;
+  for (size_t i = first_ending_after(start); i < mappings.count && mappings.items[i].start < end; i++) {
+    const Mapping *mapping = &mappings.items[i];
+    if (mapping->protection & PROT_EXEC)
+      invalidate_range(mapping->start > start ? mapping->start : start, mapping->end < end ? mapping->end : end);
+  }
+}
+
+void code_map_remove(TargetAddress start, size_t size) {
+  size = ALIGN_UP(size, PAGE);
+  code_map_rewritten(start, size);
+  size_t i = split_at(start);
+  split_at(start + size);
+  while (i < mappings.count && mappings.items[i].start < start + size) erase(i);
+}
+
+void code_map_protect(TargetAddress start, size_t size, int protection, bool keyed) {
+  TargetAddress end = start + ALIGN_UP(size, PAGE);
+  protection &= PROTECTIONS;
+  size_t i = split_at(start);
+  split_at(end);
+  for (TargetAddress at = start; at < end; at = mappings.items[i++].end) {
+    TargetAddress listed = i < mappings.count && mappings.items[i].start < end ? mappings.items[i].start : end;
+    if (listed > at) insert(i, (Mapping){.start = at, .end = listed});
+    Mapping *mapping = &mappings.items[i];
+    if ((mapping->protection & PROT_EXEC) && mapping->protection != protection)
+      invalidate_range(mapping->start, mapping->end);
+    mapping->protection = protection;
+    mapping->keyed |= keyed;
+  }
+  tidy(start, end);
+}
+
+void code_map_move(TargetAddress from, size_t old_size, TargetAddress to, size_t new_size, bool keeps_old) {
+  const Mapping *old = code_map_find(from);
+  Mapping moved = old ? *old : (Mapping){0};
+  moved.start = to;
+  moved.end = to + ALIGN_UP(new_size, PAGE);
+  if (moved.backing) {
+    const Backing *source = moved.backing;
+    moved.backing = new_backing(source->kind, moved.start, moved.end, source->path);
+    moved.backing->shared = source->shared;
+    moved.backing->status = source->status;
+    moved.backing->offset = source->offset + (from - source->start);
+  }
+  (keeps_old ? code_map_rewritten : code_map_remove)(from, old_size);
+  code_map_remove(to, new_size);
+  if (old) add(moved);
+}
+
+static bool is_changeable(const Mapping *mapping) {
+  if (mapping->protection == PROT_EXEC) return false;  // translated code could not read it to check
+  return (mapping->protection & PROT_WRITE) || (mapping->backing && mapping->backing->shared);
+}
+
+static bool is_keyed(const Mapping *mapping) { return mapping->keyed || mapping->protection == PROT_EXEC; }
+
+// Where reading would fault, as it does past the end of a file. Looks two pages ahead where it has to ask the kernel.
+static TargetAddress readable_end(const Mapping *mapping, TargetAddress address) {
+  const Backing *backing = mapping->backing;
+  if (backing && backing->kind == RAW_MAPPING_VDSO) return mapping->end;
+  if (backing && !backing->shared && (uint64_t)backing->status.st_size > backing->offset) {
+    TargetAddress end = backing->start + ALIGN_UP((uint64_t)backing->status.st_size - backing->offset, PAGE);
+    if (address < end) return end < mapping->end ? end : mapping->end;
+  }
+  uint32_t rights = is_keyed(mapping) ? cpu_swap_key_rights(0) : 0;
+  TargetAddress end = ALIGN_DOWN(address, PAGE);
+  for (int i = 0; i < 2 && end < mapping->end && user_is_readable(end); i++) end += PAGE;
+  if (is_keyed(mapping)) cpu_swap_key_rights(rights);
+  return end;
+}
+
+int code_map_span(TargetAddress address, CodeSpan *span) {
+  const Mapping *mapping = code_map_find(address);
+  if (!mapping || !(mapping->protection & PROT_EXEC)) return SIGSEGV;
+  TargetAddress end = readable_end(mapping, address);
+  if (end <= address) return mapping->backing ? SIGBUS : SIGSEGV;
+  *span = (CodeSpan){
+      .start = mapping->backing && !mapping->backing->shared ? mapping->start : ALIGN_DOWN(address, PAGE),
+      .end = end,
+      .limit = end,
+      .id = id_of(mapping->backing),
+      .changeable = is_changeable(mapping),
+      .keyed = is_keyed(mapping),
+      .is_file = mapping->backing && mapping->backing->kind == RAW_MAPPING_FILE,
+  };
+  if (!mapping->backing && !span->changeable) {  // private anonymous memory is readable throughout
+    span->start = mapping->start;
+    span->end = span->limit = end = mapping->end;
+  }
+  const Mapping *next = end == mapping->end && end - address < MAX_INSTRUCTION_BYTES ? code_map_find(end) : NULL;
+  if (next && (next->protection & PROT_EXEC) && readable_end(next, end) > end) {
+    span->limit = end + MAX_INSTRUCTION_BYTES;
+    span->changeable |= is_changeable(next);
+    span->keyed |= is_keyed(next);
+  }
+  return 0;
+}

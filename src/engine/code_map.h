@@ -1,0 +1,44 @@
+// The target's mappings that hold code or could come to, followed through its system calls. Private anonymous memory is
+// listed only while it is executable. All of this needs the engine lock.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/address.h"
+
+// What backs a mapping.
+typedef struct Backing Backing;
+
+typedef struct {
+  TargetAddress start, end;
+  int protection;
+  bool keyed;        // a protection key may forbid reading it
+  Backing *backing;  // NULL for private anonymous memory
+} Mapping;
+
+// Each of these drops the translations that the change makes stale. `descriptor` is ignored with MAP_ANONYMOUS.
+void code_map_add(TargetAddress start, size_t size, int protection, int flags, int descriptor, uint64_t offset);
+void code_map_add_vdso(TargetAddress start);
+void code_map_remove(TargetAddress start, size_t size);
+void code_map_protect(TargetAddress start, size_t size, int protection, bool keyed);
+void code_map_move(TargetAddress from, size_t old_size, TargetAddress to, size_t new_size, bool keeps_old);
+// The bytes were replaced in some way that no check would notice.
+void code_map_rewritten(TargetAddress start, size_t size);
+
+// Borrowed until the next change. NULL if the address is in no listed mapping.
+const Mapping *code_map_find(TargetAddress address);
+
+// The executable memory around an address.
+typedef struct {
+  TargetAddress start, end;  // of its mapping: where instructions of one unit may start
+  TargetAddress limit;       // how far bytes can be read, perhaps into the next mapping
+  uint32_t id;               // of its RawMapping
+  bool changeable;           // with no system call
+  bool keyed;
+  bool is_file;
+} CodeSpan;
+
+// Returns 0, or the signal that fetching from the address raises.
+int code_map_span(TargetAddress address, CodeSpan *span);

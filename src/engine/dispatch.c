@@ -1,0 +1,158 @@
+// A thread that comes back to an address it has lately been to, as after a system call, takes no lock.
+#include "engine/dispatch.h"
+
+#include <string.h>
+
+#include "engine/cache/invalidate.h"
+#include "engine/counters.h"
+#include "engine/emulate.h"
+#include "engine/linux/signals.h"
+#include "engine/linux/user_memory.h"
+#include "engine/lock.h"
+#include "engine/switch.h"
+#include "engine/translate/translate.h"
+
+static HeapReference *recent_slot(Thread *thread, TargetAddress address) {
+  return &thread->recent[(address ^ address >> 6) % RECENT_ENTRIES];
+}
+
+static void step_outside(Thread *thread) { __atomic_store_n(&thread->in_cache, 0, __ATOMIC_RELEASE); }
+
+// What is to run next: code in the cache, or an instruction to emulate.
+typedef struct {
+  Unit *unit;
+  CacheAddress code;
+} Destination;
+
+static Destination destination_of(const Entry *entry) {
+  Unit *unit = entry_unit(entry);
+  CacheAddress code = cache_address(__atomic_load_n(&entry->ports[PORT_JUMP], __ATOMIC_ACQUIRE));
+  return code || (unit && unit->kind == UNIT_EMULATED) ? (Destination){unit, code} : (Destination){0};
+}
+
+// Both of these leave in_cache set if they find something.
+static Destination find_recent(Thread *thread, Port port) {
+  __atomic_store_n(&thread->in_cache, 1, __ATOMIC_SEQ_CST);
+  if (thread->generation == cache_generation()) {
+    const Entry *entry = heap_pointer(*recent_slot(thread, thread->registers.rip));
+    if (entry && entry->address == thread->registers.rip && (port == PORT_JUMP || entry->ports[port])) {
+      Destination destination = destination_of(entry);
+      if (destination.unit) return destination;
+    }
+  }
+  step_outside(thread);
+  return (Destination){0};
+}
+
+static Destination find_or_translate(Thread *thread, Port port, FetchFault *fault) {
+  Destination destination = {0};
+  engine_lock();
+  cache_catch_up(thread);
+  if (!cache_reserve()) {
+    cache_request_flush();
+    cache_catch_up(thread);
+  }
+  Entry *entry = entry_get(thread->registers.rip);
+  if (translate(entry, port, fault)) {
+    *recent_slot(thread, entry->address) = heap_reference(entry);
+    destination = destination_of(entry);
+    thread->in_cache = 1;
+  }
+  engine_unlock();
+  return destination;
+}
+
+static void leave_hot(Thread *thread, Unit *trace) {
+  Entry *entry = heap_pointer(trace->entry);
+  thread->registers.rip = entry->address;
+  if (entry_unit(entry) == trace && !cache_is_flushing()) {
+    if (cache_reserve())
+      translate_hot(thread, entry);
+    else
+      cache_request_flush();
+    if (entry_unit(entry) == trace) invalidate_unit(trace);  // or it would stop here again
+  }
+  --*counter_of(thread, trace->first_counter);  // its head has not run
+}
+
+static void leave_cut(Thread *thread, const CutExit *exit) {
+  thread->registers.rip = unit_cut(thread, exit->unit, &exit->point, 0);
+  if (exit->reason != EXIT_STALE) return;
+  ((Entry *)heap_pointer(exit->unit->entry))->trusts_no_guess = true;
+  invalidate_unit(exit->unit);
+}
+
+static void leave_interrupted(Thread *thread) {
+  const Unit *unit = unit_at(thread->interrupted_at);
+  const Point *point = unit_point_at(unit, thread->interrupted_at);
+  thread->registers.rip =
+      unit_cut(thread, unit, point, cache_offset(thread->interrupted_at) - unit->code - point->code);
+}
+
+// Works out the target's rip. Returns the port that the code there should get.
+static Port handle_exit(Thread *thread) {
+  if (thread->exit == EXIT_LOOKUP) return PORT_LOOKUP;
+  void *exit = thread->exit < FIRST_HEAP_REFERENCE ? NULL : heap_pointer(thread->exit);
+  ExitReason reason = exit ? *(uint8_t *)exit : thread->exit;
+  if (reason == EXIT_ENTRY) {
+    Port port = thread->wanted_port;
+    thread->wanted_port = PORT_JUMP;
+    thread->registers.rip = ((Entry *)exit)->address;
+    *recent_slot(thread, thread->registers.rip) = thread->exit;
+    return port;
+  }
+  engine_lock();
+  if (reason == EXIT_HOT)
+    leave_hot(thread, exit);
+  else if (exit)
+    leave_cut(thread, exit);
+  else
+    leave_interrupted(thread);
+  engine_unlock();
+  return PORT_JUMP;
+}
+
+static Port run_code(Thread *thread, CacheAddress code) {
+  Port port = switch_enter(code) ? handle_exit(thread) : PORT_JUMP;
+  step_outside(thread);
+  if (thread->stepping.by_target) signals_finish_step(thread);
+  return port;
+}
+
+static void run_emulated(Thread *thread, Unit *unit) {
+  struct Emulated emulated = *unit->emulated;
+  uint32_t counter = unit->first_counter;
+  uint8_t now[MAX_INSTRUCTION_BYTES];
+  size_t length = emulated.instruction.length;
+  bool stale = unit->changeable && (!user_read(now, unit->base, length) || memcmp(now, emulated.bytes, length) != 0);
+  if (stale) {
+    engine_lock();
+    invalidate_unit(unit);
+    engine_unlock();
+  }
+  step_outside(thread);
+  thread->stepping.by_target = false;
+  if (stale) return;
+  ++*counter_of(thread, counter);  // first, since it may end the process
+  if (!emulate(thread, &emulated.instruction, emulated.bytes)) --*counter_of(thread, counter);
+}
+
+void dispatch(Thread *thread) {
+  for (Port port = PORT_JUMP;;) {
+    while (thread->signal_pending) {
+      signals_deliver(thread);
+      port = PORT_JUMP;
+    }
+    if (thread->registers.flags & FLAG_TRAP) signals_start_step(thread);
+    FetchFault fault = {0};
+    Destination destination = find_recent(thread, port);
+    if (!destination.unit) destination = find_or_translate(thread, port, &fault);
+    port = PORT_JUMP;
+    if (destination.code)
+      port = run_code(thread, destination.code);
+    else if (destination.unit)
+      run_emulated(thread, destination.unit);
+    else if (!emulate_vsyscall(thread))
+      signals_raise_fetch_fault(thread, fault.signal, fault.address);
+  }
+}

@@ -1,0 +1,112 @@
+// Free lists by size class, over one growing mapping.
+#include "engine/heap.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/kernel.h"
+#include "base/memory.h"
+#include "engine/layout.h"
+
+enum { CLASSES = 4 * 40, RETURNED_BYTES = 128 << 10 };
+
+typedef struct Header {
+  uint64_t size;  // usable bytes
+  union {
+    struct Header *next_free;
+    void *outer;  // in use: the block that holds this aligned one, or NULL
+  };
+} Header;
+
+uint8_t *heap_base;
+static Growing heap;
+static Header *free_lists[CLASSES];
+
+// Four classes to each power of two. Rounds the size up to its class's.
+static size_t class_of(size_t *size) {
+  if (*size <= 64) *size = 64;
+  int step_log2 = 61 - __builtin_clzll(*size - 1);
+  step_log2 = step_log2 < 4 ? 4 : step_log2;
+  size_t steps = ((*size - 1) >> step_log2) + 1;
+  *size = steps << step_log2;
+  return 4 * (size_t)step_log2 + steps - 8;
+}
+
+static void *allocate(size_t size, bool zeroed) {
+  if (size > zone_size(ZONE_HEAP)) return NULL;
+  Header **list = &free_lists[class_of(&size)];
+  Header *header = *list;
+  if (header) {
+    *list = header->next_free;
+    header->outer = NULL;
+    return zeroed && size < RETURNED_BYTES ? memset(header + 1, 0, size) : header + 1;
+  }
+  if (!heap_base) {
+    uint8_t *start = zone_start(ZONE_HEAP);
+    heap = (Growing){start, start, start, start + zone_size(ZONE_HEAP), PROT_READ | PROT_WRITE};
+    heap_base = start - 8 * (size_t)FIRST_HEAP_REFERENCE;
+  }
+  if (!growing_reserve(&heap, sizeof *header + size)) return NULL;
+  header = (Header *)heap.next;
+  heap.next += sizeof *header + size;
+  header->size = size;
+  return header + 1;
+}
+
+// Gives whole pages back to the kernel, which leaves the block zeroed.
+static void return_pages(uint8_t *block, size_t size) {
+  uint8_t *first = (uint8_t *)ALIGN_UP((uintptr_t)block, PAGE);
+  uint8_t *last = (uint8_t *)ALIGN_DOWN((uintptr_t)block + size, PAGE);
+  memset(block, 0, (size_t)(first - block));
+  if (KERNEL(SYS_madvise, first, last - first, MADV_DONTNEED) != 0) last = first;  // locked memory
+  memset(last, 0, (size_t)(block + size - last));
+}
+
+void *malloc(size_t size) { return allocate(size, false); }
+
+void *calloc(size_t count, size_t size) {
+  return __builtin_mul_overflow(count, size, &size) ? NULL : allocate(size, true);
+}
+
+void free(void *block) {
+  if (!block) return;
+  Header *header = (Header *)block - 1;
+  if (header->outer) header = (Header *)header->outer - 1;
+  size_t size = header->size;
+  if (size >= RETURNED_BYTES) return_pages((uint8_t *)(header + 1), size);
+  Header **list = &free_lists[class_of(&size)];
+  header->next_free = *list;
+  *list = header;
+}
+
+size_t malloc_usable_size(void *block) { return block ? ((Header *)block - 1)->size : 0; }
+
+void *realloc(void *old, size_t size) {
+  size_t old_size = malloc_usable_size(old);
+  if (old && size <= old_size) return old;
+  void *block = allocate(size, false);
+  if (!block || !old) return block;
+  memcpy(block, old, old_size);
+  free(old);
+  return block;
+}
+
+void *memalign(size_t alignment, size_t size) {
+  size_t padded;
+  if (__builtin_add_overflow(size, alignment + sizeof(Header), &padded)) return NULL;
+  uint8_t *outer = allocate(padded, false);
+  if (!outer) return NULL;
+  Header *header = (Header *)ALIGN_UP((uintptr_t)outer + sizeof(Header), alignment) - 1;
+  *header = (Header){.size = size, .outer = outer};
+  return header + 1;
+}
+
+void *aligned_alloc(size_t alignment, size_t size) { return memalign(alignment, size); }
+
+int posix_memalign(void **block, size_t alignment, size_t size) {
+  *block = memalign(alignment, size);
+  return *block ? 0 : ENOMEM;
+}

@@ -1,0 +1,20 @@
+// The engine's own malloc family, which replaces the C library's. Callers hold the engine lock.
+//
+// It keeps out of the program's break and of its address space limit, and small references can stand for its pointers.
+#pragma once
+
+#include <stdint.h>
+
+// An 8-aligned heap pointer in 32 bits, so that an exit stub can store it. Real ones are at least FIRST_HEAP_REFERENCE.
+typedef uint32_t HeapReference;
+enum { FIRST_HEAP_REFERENCE = 512 };
+
+extern uint8_t *heap_base;
+
+static inline HeapReference heap_reference(const void *pointer) {
+  return pointer ? (HeapReference)(((const uint8_t *)pointer - heap_base) / 8) : 0;
+}
+
+static inline void *heap_pointer(HeapReference reference) {
+  return reference ? heap_base + (uint64_t)reference * 8 : 0;
+}

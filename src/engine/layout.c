@@ -1,0 +1,69 @@
+// Divides the address space into zones and maps the engine's own memory.
+#include "engine/layout.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "base/kernel.h"
+#include "base/memory.h"
+#include "engine/linux/limits.h"
+
+extern const Elf64_Ehdr __ehdr_start;  // NOLINT(bugprone-reserved-identifier): defined by the linker
+
+enum { GROWTH_BYTES = 256 << 10 };
+
+static const struct {
+  int64_t start_mib;  // from the engine's image
+  int64_t size_mib;
+} ZONES[] = {
+    [ZONE_THREADS] = {-(64 << 20) - 1024, 64 << 20},
+    [ZONE_HEAP] = {2048, 16 << 10},
+    [ZONE_RAW] = {18 << 10, 62 << 10},
+    [ZONE_LIBRARIES] = {80 << 10, 1280},
+    [ZONE_CACHE] = {(80 << 10) + 1280, 640},
+    [ZONE_PROGRAM] = {(80 << 10) + 1280 + 640, 0},
+};
+
+static uint64_t libraries_used;
+
+uint8_t *zone_start(Zone zone) {
+  return (uint8_t *)(ALIGN_DOWN((uint64_t)&__ehdr_start, MEBIBYTES(2)) + ZONES[zone].start_mib * MEBIBYTES(1));
+}
+
+size_t zone_size(Zone zone) { return MEBIBYTES(ZONES[zone].size_mib); }
+
+bool layout_map(void *address, size_t size, int protection) {
+  long result;
+  do result = KERNEL(SYS_mmap, address, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+  while (!limits_charge(result, size));
+  return !kernel_failed(result);
+}
+
+bool growing_reserve(Growing *memory, size_t size) {
+  if (memory->next + size <= memory->mapped) return true;
+  if (size + GROWTH_BYTES > (size_t)(memory->end - memory->next)) return false;
+  size_t more = ALIGN_UP((size_t)(memory->next + size - memory->mapped), GROWTH_BYTES);
+  if (memory->mapped == memory->start) {
+    if (!layout_map(memory->start, more, memory->protection)) return false;
+  } else {
+    long result;  // growing a mapping, unlike making one, is allowed for code after PR_SET_MDWE
+    do result = KERNEL(SYS_mremap, memory->mapped - PAGE, PAGE, PAGE + more, 0);
+    while (!limits_charge(result, more));
+    if (kernel_failed(result)) return false;
+  }
+  memory->mapped += more;
+  return true;
+}
+
+uint64_t layout_library_hint(size_t size) {
+  size = ALIGN_UP(size, PAGE);
+  if (size > zone_size(ZONE_LIBRARIES) - libraries_used) return 0;
+  libraries_used += size;
+  return (uint64_t)zone_start(ZONE_CACHE) - libraries_used;  // downwards, as the kernel goes
+}
+
+void layout_library_unmapped(uint64_t address, size_t size) {
+  size = ALIGN_UP(size, PAGE);
+  if (address == (uint64_t)zone_start(ZONE_CACHE) - libraries_used && size <= libraries_used) libraries_used -= size;
+}

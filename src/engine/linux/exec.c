@@ -1,0 +1,148 @@
+// exec. If the new program can be followed, the process becomes a new engine that loads it. Otherwise the call goes to
+// the kernel as it stands, which runs the program natively or gives the right error.
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/kernel.h"
+#include "base/memory.h"
+#include "engine/counters.h"
+#include "engine/linux/limits.h"
+#include "engine/linux/signals.h"
+#include "engine/linux/syscall.h"
+#include "engine/linux/user_memory.h"
+#include "engine/loader/program.h"
+#include "engine/lock.h"
+
+enum { MAX_STRING_BYTES = 32 * PAGE, CHECK_ONLY = 0x10000, GET_MDWE = 66, MDWE_NO_INHERIT = 2 };
+
+typedef struct {
+  int directory;
+  uint64_t *path;  // among the call's arguments
+  TargetAddress arguments, environment;
+  int flags;
+  char name[PATH_MAX + 32];  // as the kernel gives it to the program
+} Exec;
+
+static bool strings_are_readable(TargetAddress list) {
+  for (TargetAddress string; user_read(&string, list, sizeof string); list += sizeof string) {
+    if (!string) return true;
+    if (user_string_length(string, MAX_STRING_BYTES) < 0) break;
+  }
+  return false;
+}
+
+// Whether the call has a chance, judged before anything is opened.
+static bool is_plausible(Exec *exec) {
+  if (user_string_length(*exec->path, PATH_MAX - 1) < 0 || (exec->flags & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW)))
+    return false;
+  const char *path = (const char *)*exec->path;
+  if (*path == '/' || exec->directory == AT_FDCWD)
+    snprintf(exec->name, sizeof exec->name, "%s", path);
+  else
+    snprintf(exec->name, sizeof exec->name, "/dev/fd/%d%s%s", exec->directory, *path ? "/" : "", path);
+  if (is_own_executable_link(exec->directory, path)) *exec->path = (uint64_t)process_program_path();
+  // Since Linux 6.14 the kernel can check all that comes before reading the file.
+  long verdict =
+      KERNEL(SYS_execveat, exec->directory, *exec->path, exec->arguments, exec->environment, exec->flags | CHECK_ONLY);
+  return (verdict == 0 || verdict == -EINVAL) && (!exec->environment || strings_are_readable(exec->environment));
+}
+
+// Returns why a new engine could not start here, or NULL.
+static const char *engine_obstacle(void) {
+  long deny_write_execute = KERNEL(SYS_prctl, GET_MDWE);
+  if (deny_write_execute > 0 && !(deny_write_execute & MDWE_NO_INHERIT)) return "PR_SET_MDWE forbids translated code";
+  if (KERNEL(SYS_faccessat2, AT_FDCWD, run.engine_path, X_OK, AT_EACCESS) != 0)
+    return "census's engine is out of the process's reach";
+  long file = KERNEL(SYS_open, run.raw_path, O_RDWR | O_CLOEXEC);
+  if (file < 0)
+    return file == -EMFILE ? "the process has no descriptor to spare" : "the process can no longer open the raw file";
+  KERNEL(SYS_close, file);
+  return NULL;
+}
+
+// Returns the open program if it can be followed. Otherwise returns -1, and says why if it will run natively.
+static int open_to_follow(const Exec *exec, Error *reason) {
+  Program *program = memory_zeroed(1, sizeof *program);
+  int file = -1;
+  ProgramVerdict verdict = program_open_file(exec->directory, (const char *)*exec->path, exec->flags, &file, reason);
+  if (verdict == PROGRAM_RUNNABLE) verdict = program_inspect(program, file, reason);
+  bool by_descriptor = strcmp(exec->name, (const char *)*exec->path) != 0 && exec->directory != AT_FDCWD;
+  if (program->script_count && by_descriptor && KERNEL(SYS_fcntl, exec->directory, F_GETFD) == FD_CLOEXEC)
+    verdict = PROGRAM_REFUSED;  // its interpreter could not open it
+  program_close(program);
+  free(program);
+  const char *obstacle = verdict == PROGRAM_RUNNABLE ? engine_obstacle() : NULL;
+  if (obstacle) error_set(reason, "%s", obstacle);
+  if (verdict == PROGRAM_RUNNABLE && !obstacle) return file;
+  if (file >= 0) KERNEL(SYS_close, file);
+  if (verdict == PROGRAM_MISSING || verdict == PROGRAM_REFUSED) reason->text[0] = 0;
+  return -1;
+}
+
+// Releases the lock while it makes the call, since a vfork child must not take it along.
+static long attempt(Syscall *call, RawEnd end, SignalMask mask) {
+  Thread *thread = call->thread;
+  Process *process = thread->process;
+  process_update_thread_name(thread);
+  process_set_end(process, end, 0);
+  signal_actions_lend(process->actions, SIGTRAP, true);
+  engine_unlock();
+  signals_set_mask(mask);
+  long result = syscall_forward(call);
+  engine_lock();
+  signal_actions_lend(process->actions, SIGTRAP, false);
+  process_set_end(process, RAW_END_NONE, 0);
+  return result;
+}
+
+static long become_engine(Syscall *call, const Exec *exec, int file, SignalMask mask) {
+  static char *const NO_VARIABLES[] = {NULL};
+  Thread *thread = call->thread;
+  Launch launch = {run.raw_path, exec->name, thread->process->id, file, mask, thread->process->limits};
+  char *const *environment = exec->environment ? (char *const *)exec->environment : NO_VARIABLES;
+  thread->exec_memory = memory_zeroed(1, launch_environment_size(&launch, environment));
+  Syscall own = {thread, SYS_execve, .made = true,
+                 .arguments = {(uint64_t)run.engine_path, exec->arguments,
+                               (uint64_t)launch_environment(&launch, environment, thread->exec_memory)}};
+  KERNEL(SYS_fcntl, file, F_SETFD, 0);
+  long result = attempt(&own, RAW_END_EXECING, ~(SignalMask)0);
+  KERNEL(SYS_close, file);
+  free(thread->exec_memory);
+  thread->exec_memory = NULL;
+  return result;
+}
+
+static long exec_with(Syscall *call, Exec *exec) {
+  Thread *thread = call->thread;
+  Process *process = thread->process;
+  SignalMask mask;
+  if (!signals_block(thread, &mask)) return syscall_postpone(call);
+  engine_lock();
+  Error reason = {""};
+  bool plausible = is_plausible(exec);
+  int file = plausible && process->record ? open_to_follow(exec, &reason) : -1;
+  if (file >= 0 && become_engine(call, exec, file, mask) != -E2BIG)
+    error_set(&reason, "census's engine could not start");
+  if (reason.text[0]) process_warn(process, true, "%s ran natively and was not counted: %s", exec->name, reason.text);
+  if (reason.text[0] || (plausible && !process->record)) limits_apply_exactly(&process->limits);
+  long result = attempt(call, RAW_END_NATIVE, mask);
+  limits_apply(&process->limits);
+  engine_unlock();
+  return result;
+}
+
+long sys_execve(Syscall *call) {
+  return exec_with(call, &(Exec){AT_FDCWD, &call->arguments[0], call->arguments[1], call->arguments[2], .flags = 0});
+}
+
+long sys_execveat(Syscall *call) {
+  uint64_t *arguments = call->arguments;
+  return exec_with(call,
+                   &(Exec){(int)arguments[0], &arguments[1], arguments[2], arguments[3], .flags = (int)arguments[4]});
+}

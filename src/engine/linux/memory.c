@@ -1,0 +1,167 @@
+// Calls that change the address space. The lock is held across each, so the code map never lags behind the kernel's.
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/shm.h>
+
+#include "base/kernel.h"
+#include "base/memory.h"
+#include "engine/cache/lookup.h"
+#include "engine/code_map.h"
+#include "engine/linux/syscall.h"
+#include "engine/lock.h"
+
+enum { DONTNEED_LOCKED = 24, GUARD_INSTALL = 102 };
+
+static TargetAddress break_start, break_now;
+
+long sys_mmap(Syscall *call) {
+  TargetAddress wanted = call->arguments[0];
+  size_t size = call->arguments[1];
+  int protection = (int)call->arguments[2], flags = (int)call->arguments[3];
+  bool is_plain = (flags & (MAP_TYPE | MAP_ANONYMOUS)) == (MAP_PRIVATE | MAP_ANONYMOUS) && !(protection & PROT_EXEC);
+  if (is_plain && !wanted && !(flags & MAP_FIXED)) return syscall_forward(call);
+
+  engine_lock();
+  if (wanted || (flags & MAP_FIXED)) lookup_make_way(call->thread, wanted, size);
+  // Only the dynamic linker still passes MAP_DENYWRITE.
+  bool is_library = !wanted && (flags & MAP_DENYWRITE) && !(flags & (MAP_FIXED | MAP_32BIT));
+  if (is_library) call->arguments[0] = layout_library_hint(size);
+  long result = syscall_forward(call);
+  if (!kernel_failed(result))
+    code_map_add((TargetAddress)result, size, protection, flags, (int)call->arguments[4], call->arguments[5]);
+  else if (is_library)
+    layout_library_unmapped(call->arguments[0], size);
+  engine_unlock();
+  return result;
+}
+
+long sys_munmap(Syscall *call) {
+  TargetAddress start = call->arguments[0];
+  size_t size = call->arguments[1];
+  engine_lock();
+  lookup_make_way(call->thread, start, size);
+  long result = syscall_forward(call);
+  if (result == 0) {
+    code_map_remove(start, size);
+    layout_library_unmapped(start, size);
+  }
+  engine_unlock();
+  return result;
+}
+
+void memory_protect_stack(TargetAddress end, int protection) {
+  struct rlimit limit = {0};
+  KERNEL(SYS_prlimit64, 0, RLIMIT_STACK, 0, &limit);
+  size_t size = limit.rlim_cur < MEBIBYTES(120) ? ALIGN_UP(limit.rlim_cur, PAGE) : MEBIBYTES(120);  // the least gap
+  code_map_protect(end - size, size, protection, false);
+}
+
+// A call that fails at a hole has changed the pages before it.
+static size_t mapped_prefix(TargetAddress start, size_t size) {
+  size_t low = 0, high = ALIGN_UP(size, PAGE) / PAGE;
+  if (KERNEL(SYS_msync, start, size, MS_ASYNC) != -ENOMEM) return 0;
+  while (high - low > 1) {
+    size_t middle = (low + high) / 2;
+    *(KERNEL(SYS_msync, start, middle * PAGE, MS_ASYNC) == 0 ? &low : &high) = middle;
+  }
+  return low * PAGE;
+}
+
+long sys_mprotect(Syscall *call) {
+  TargetAddress start = call->arguments[0];
+  size_t size = call->arguments[1];
+  int protection = (int)call->arguments[2];
+  bool keyed = call->number == SYS_pkey_mprotect && (int)call->arguments[3] > 0;
+  engine_lock();
+  lookup_make_way(call->thread, start, size);
+  long result = syscall_forward(call);
+  size_t changed = result == 0 ? size : result == -ENOMEM ? mapped_prefix(start, size) : 0;
+  if (changed && (protection & PROT_GROWSDOWN)) memory_protect_stack(start, protection);
+  if (changed) code_map_protect(start, changed, protection, keyed);
+  engine_unlock();
+  return result;
+}
+
+long sys_mremap(Syscall *call) {
+  size_t old_size = call->arguments[1], new_size = call->arguments[2];
+  uint64_t flags = call->arguments[3];
+  engine_lock();
+  if (flags & MREMAP_FIXED) lookup_make_way(call->thread, call->arguments[4], new_size);
+  long result = syscall_forward(call);
+  if (!kernel_failed(result))
+    code_map_move(call->arguments[0], old_size, (TargetAddress)result, new_size, flags & MREMAP_DONTUNMAP);
+  engine_unlock();
+  return result;
+}
+
+long sys_madvise(Syscall *call) {
+  int advice = (int)call->arguments[2];
+  long result = syscall_forward(call);
+  if (advice == MADV_DONTNEED || advice == MADV_FREE || advice == MADV_REMOVE || advice == DONTNEED_LOCKED ||
+      advice == GUARD_INSTALL) {
+    engine_lock();
+    code_map_rewritten(call->arguments[0], call->arguments[1]);
+    engine_unlock();
+  }
+  return result;
+}
+
+long sys_shmat(Syscall *call) {
+  int flags = (int)call->arguments[2];
+  struct shmid_ds segment = {0};
+  KERNEL(SYS_shmctl, call->arguments[0], IPC_STAT, &segment);
+  int protection = PROT_READ | (flags & SHM_RDONLY ? 0 : PROT_WRITE) | (flags & SHM_EXEC ? PROT_EXEC : 0);
+  engine_lock();
+  if (call->arguments[1]) lookup_make_way(call->thread, call->arguments[1], segment.shm_segsz);
+  long result = syscall_forward(call);
+  if (!kernel_failed(result))
+    code_map_add((TargetAddress)result, segment.shm_segsz, protection, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  engine_unlock();
+  return result;
+}
+
+long sys_shmdt(Syscall *call) {
+  engine_lock();
+  long result = syscall_forward(call);
+  const Mapping *first = result == 0 ? code_map_find(call->arguments[0]) : NULL;
+  if (first) {
+    TargetAddress end = first->end;
+    for (const Mapping *next; (next = code_map_find(end)) && next->backing == first->backing;) end = next->end;
+    code_map_remove(first->start, end - first->start);
+  }
+  engine_unlock();
+  return result;
+}
+
+long sys_mlockall(Syscall *call) {
+  engine_lock();
+  long result = syscall_forward(call);
+  KERNEL(SYS_munlock, zone_start(ZONE_RAW), raw.next_window - zone_start(ZONE_RAW));  // or copies would be locked too
+  engine_unlock();
+  return result;
+}
+
+void memory_set_break(TargetAddress start) { break_start = break_now = start; }
+
+// The kernel's own break lies behind the engine's image, so the target's is made of ordinary mappings.
+static bool move_break(TargetAddress wanted) {
+  TargetAddress old_end = ALIGN_UP(break_now, PAGE), new_end = ALIGN_UP(wanted, PAGE);
+  if (wanted < break_start || new_end < wanted) return false;
+  if (new_end > old_end)
+    return !kernel_failed(KERNEL(SYS_mmap, old_end, new_end - old_end, PROT_READ | PROT_WRITE,
+                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0));
+  if (new_end < old_end) {
+    KERNEL(SYS_munmap, new_end, old_end - new_end);
+    code_map_remove(new_end, old_end - new_end);
+  }
+  return true;
+}
+
+long sys_brk(Syscall *call) {
+  engine_lock();
+  if (move_break(call->arguments[0])) break_now = call->arguments[0];
+  long result = (long)break_now;
+  engine_unlock();
+  return result;
+}

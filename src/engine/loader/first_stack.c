@@ -1,0 +1,132 @@
+// From the top: the program's name, the environment's and the arguments' strings, the platform, the random bytes, then
+// the auxiliary vector, the environment, the arguments and their count.
+#include "engine/loader/first_stack.h"
+
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include "base/kernel.h"
+#include "base/memory.h"
+#include "engine/layout.h"
+#include "raw/launch.h"
+
+enum { START_UP_STACK_BYTES = 24 << 10 };  // what the engine's own start-up may have written
+
+static size_t count_of(char *const *strings) {
+  size_t count = 0;
+  while (strings[count]) count++;
+  return count;
+}
+
+static size_t bytes_of(char *const *strings) {
+  size_t bytes = 0;
+  for (; *strings; strings++) bytes += strlen(*strings) + 1;
+  return bytes;
+}
+
+static size_t auxiliary_bytes(const Elf64_auxv_t *auxiliary) {
+  size_t count = 1;
+  while (auxiliary[count - 1].a_type != AT_NULL) count++;
+  return count * sizeof *auxiliary;
+}
+
+// The copy has `room` free places before it.
+static char **copy_strings(char *const *strings, size_t skipped_bytes, size_t room) {
+  size_t count = count_of(strings);
+  char **copy = (char **)memory_zeroed(1, (room + count + 1) * sizeof *copy + bytes_of(strings)) + room;
+  char *text = (char *)(copy + count + 1);
+  for (size_t i = 0; i < count; i++) text = stpcpy(copy[i] = text, strings[i] + skipped_bytes) + 1;
+  return copy;
+}
+
+void first_stack_read(FirstStack *stack, char **arguments) {
+  char **environment = arguments + count_of(arguments) + 1;
+  const Elf64_auxv_t *auxiliary = (const Elf64_auxv_t *)(environment + count_of(environment) + 1);
+  const char *engine_name = (const char *)getauxval(AT_EXECFN);
+  *stack = (FirstStack){
+      .arguments = copy_strings(arguments, 0, 2 * MAX_SCRIPTS + 1),
+      .environment = copy_strings(environment + LAUNCH_VARIABLES, 1, 0),
+      .auxiliary = memcpy(memory_zeroed(1, auxiliary_bytes(auxiliary)), auxiliary, auxiliary_bytes(auxiliary)),
+      .strings = (TargetAddress)(arguments[0] ? arguments[0] : environment[0]),
+      .top = (TargetAddress)engine_name + strlen(engine_name) + 1,
+  };
+  memcpy(stack->random, (const void *)getauxval(AT_RANDOM), sizeof stack->random);
+  memccpy(stack->platform, (const char *)getauxval(AT_PLATFORM), 0, sizeof stack->platform - 1);
+}
+
+void first_stack_add_scripts(FirstStack *stack, const Program *program, const char *name) {
+  if (!program->script_count) return;
+  if (!stack->arguments[0]) stack->arguments--;
+  stack->arguments[0] = (char *)name;
+  for (const Script *script = program->scripts; script < program->scripts + program->script_count; script++) {
+    if (script->argument) *--stack->arguments = (char *)script->argument;
+    *--stack->arguments = (char *)script->interpreter;
+  }
+}
+
+static char *write_strings(char *const *strings, char *text, uint64_t **pointers) {
+  for (; *strings; strings++) {
+    *(*pointers)++ = (uint64_t)text;
+    text = stpcpy(text, *strings) + 1;
+  }
+  *(*pointers)++ = 0;
+  return text;
+}
+
+static void set_auxiliary(Elf64_auxv_t *auxiliary, uint64_t type, uint64_t value) {
+  for (; auxiliary->a_type != AT_NULL; auxiliary++)
+    if (auxiliary->a_type == type) auxiliary->a_un.a_val = value;
+}
+
+static void describe_program(Elf64_auxv_t *auxiliary, const Program *program) {
+  const ElfImage *main = &program->main;
+  set_auxiliary(auxiliary, AT_PHDR, elf_image_headers_address(main));
+  set_auxiliary(auxiliary, AT_PHNUM, main->header.e_phnum);
+  set_auxiliary(auxiliary, AT_ENTRY, main->bias + main->header.e_entry);
+  set_auxiliary(auxiliary, AT_BASE, main->interpreter[0] ? program->interpreter.bias : 0);
+}
+
+TargetAddress first_stack_write(const FirstStack *stack, const Program *program, const char *name) {
+  size_t string_bytes = bytes_of(stack->arguments) + bytes_of(stack->environment) + strlen(name) + 1;
+  // Where they fit, the arguments stay where the kernel already looks for them.
+  TargetAddress strings = stack->strings + string_bytes <= stack->top ? stack->strings : stack->top - string_bytes;
+  TargetAddress platform = ALIGN_DOWN(strings, 16) - sizeof stack->platform, random = platform - sizeof stack->random;
+  size_t vector_bytes = auxiliary_bytes(stack->auxiliary);
+  size_t words = 1 + count_of(stack->arguments) + 1 + count_of(stack->environment) + 1;
+  TargetAddress rsp = ALIGN_DOWN(random - vector_bytes - words * sizeof(uint64_t), 16);
+  TargetAddress page = ALIGN_DOWN(rsp, PAGE);
+  KERNEL(SYS_madvise, page - START_UP_STACK_BYTES, START_UP_STACK_BYTES, MADV_DONTNEED);
+  memset((void *)page, 0, stack->top - page);
+
+  uint64_t *next = (uint64_t *)rsp;
+  *next++ = count_of(stack->arguments);
+  char *environment = write_strings(stack->arguments, (char *)strings, &next);
+  char *name_copy = write_strings(stack->environment, environment, &next);
+  Elf64_auxv_t *auxiliary = memcpy(next, stack->auxiliary, vector_bytes);
+  describe_program(auxiliary, program);
+  set_auxiliary(auxiliary, AT_EXECFN, (uint64_t)memcpy(name_copy, name, strlen(name) + 1));
+  set_auxiliary(auxiliary, AT_PLATFORM, (uint64_t)memcpy((void *)platform, stack->platform, sizeof stack->platform));
+  set_auxiliary(auxiliary, AT_RANDOM, (uint64_t)memcpy((void *)random, stack->random, sizeof stack->random));
+
+  TargetAddress low = program->main.bias + program->main.low, high = program->main.bias + program->main.high;
+  struct prctl_mm_map map = {
+      .start_code = low,
+      .end_code = high,
+      .start_data = high,
+      .end_data = high,
+      .start_brk = high,
+      .brk = high,
+      .start_stack = rsp,
+      .arg_start = strings,
+      .arg_end = (uint64_t)environment,
+      .env_start = (uint64_t)environment,
+      .env_end = (uint64_t)name_copy,
+      .auxv = (__u64 *)auxiliary,
+      .auxv_size = (uint32_t)vector_bytes,
+      .exe_fd = (uint32_t)-1,
+  };
+  KERNEL(SYS_prctl, PR_SET_MM, PR_SET_MM_MAP, &map, sizeof map);
+  return rsp;
+}

@@ -1,0 +1,100 @@
+// Writes the records of processes, threads and warnings.
+#include "engine/process.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "base/kernel.h"
+#include "base/vector.h"
+#include "engine/linux/limits.h"
+
+enum { MAX_ARGUMENT_BYTES = 32 << 10, MAX_WARNING_BYTES = RAW_PATH_MAX + 256 };
+
+Run run;
+RawWriter raw;
+
+static struct {
+  VECTOR(char) strings;  // as in RawProcess
+  uint32_t argument_count;
+} program;
+
+long run_open(const char *raw_path) {
+  long result = raw_writer_open(&raw, raw_path, zone_start(ZONE_RAW), zone_size(ZONE_RAW), limits_charge);
+  if (result) return result;
+  snprintf(run.raw_path, sizeof run.raw_path, "%s", raw_path);
+  memccpy(run.engine_path, raw.header->engine_path, 0, sizeof run.engine_path - 1);
+  run.options = raw.header->options;
+  run.hot_threshold = raw.header->hot_threshold;
+  return 0;
+}
+
+static void add_string(const char *text) {
+  size_t size = strlen(text) + 1;
+  VECTOR_RESERVE(&program.strings, program.strings.count + size);
+  memcpy(program.strings.items + program.strings.count, text, size);
+  program.strings.count += size;
+}
+
+void process_set_program(const char *name, const char *path, char *const *arguments) {
+  add_string(name);
+  add_string(path);
+  for (; *arguments && program.strings.count + strlen(*arguments) < MAX_ARGUMENT_BYTES; arguments++) {
+    add_string(*arguments);
+    program.argument_count++;
+  }
+}
+
+const char *process_program_path(void) { return strchr(program.strings.items, 0) + 1; }
+
+void process_begin(Process *process, uint32_t parent, RawOrigin origin) {
+  size_t size = sizeof(RawProcess) + program.strings.count;
+  RawProcess *record = raw_writer_reserve(&raw, RAW_PROCESS, size);
+  record->id = process->id = raw_writer_new_id(&raw);
+  record->parent = parent;
+  record->pid = (uint32_t)KERNEL(SYS_getpid);
+  record->origin = origin;
+  record->argument_count = program.argument_count;
+  memcpy(record->strings, program.strings.items, program.strings.count);
+  raw_writer_publish(&raw, &record->record, size);
+  process->record = record;
+}
+
+void process_set_end(Process *process, RawEnd end, int status) {
+  if (!process->record) return;
+  process->record->status = (uint32_t)status;
+  __atomic_store_n(&process->record->end, end, __ATOMIC_RELEASE);
+}
+
+void process_begin_thread(Thread *thread) {
+  Process *process = thread->process;
+  thread->tid = (int)KERNEL(SYS_gettid);
+  thread->record = NULL;
+  if (!process->record) return;
+  RawThread *record = raw_writer_reserve(&raw, RAW_THREAD, sizeof *record);
+  record->id = thread->id = raw_writer_new_id(&raw);
+  record->process = process->id;
+  record->tid = (uint32_t)thread->tid;
+  thread->record = record;
+  process_update_thread_name(thread);
+  process->record->live_threads = (uint32_t)process->threads;
+  raw_writer_publish(&raw, &record->record, sizeof *record);
+}
+
+void process_update_thread_name(Thread *thread) {
+  if (thread->record) KERNEL(SYS_prctl, PR_GET_NAME, thread->record->name);
+}
+
+RawWarning *process_warn(const Process *process, bool incomplete, const char *format, ...) {
+  if (!process->record) return NULL;
+  RawWarning *record = raw_writer_reserve(&raw, RAW_WARNING, sizeof *record + MAX_WARNING_BYTES);
+  record->process = process->id;
+  record->incomplete = incomplete;
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(record->text, MAX_WARNING_BYTES, format, arguments);
+  va_end(arguments);
+  raw_writer_publish(&raw, &record->record, sizeof *record + strlen(record->text) + 1);
+  return record;
+}

@@ -1,0 +1,48 @@
+// A process of the target, and what the raw file says about it. Several share one engine after vfork.
+// All of this needs the engine lock.
+#pragma once
+
+#include "engine/thread.h"
+#include "raw/launch.h"
+#include "raw/writer.h"
+
+// What `record` asked for. A private copy, since the program can overwrite the header.
+typedef struct {
+  char raw_path[RAW_PATH_MAX];
+  char engine_path[RAW_PATH_MAX];
+  uint32_t options;
+  uint32_t hot_threshold;
+} Run;
+
+extern Run run;
+extern RawWriter raw;
+
+typedef struct Process {
+  uint32_t id;
+  RawProcess *record;  // NULL if it is not recorded
+  size_t threads;
+  struct SignalActions *actions;
+  LaunchLimits limits;
+  int memory_descriptor;  // open on /proc/self/mem, or -1
+  bool shares_memory;     // with the process that made it
+} Process;
+
+// Returns 0 or a negated errno.
+long run_open(const char *raw_path);
+
+// Names the program that this address space runs. Copies its arguments.
+void process_set_program(const char *name, const char *path, char *const *arguments);
+// Its absolute path, as /proc/self/exe would give it.
+const char *process_program_path(void);
+
+// Records the calling process.
+void process_begin(Process *process, uint32_t parent, RawOrigin origin);
+void process_set_end(Process *process, RawEnd end, int status);
+
+// Records the calling thread.
+void process_begin_thread(Thread *thread);
+void process_update_thread_name(Thread *thread);
+
+// Returns the record, or NULL if the process is not recorded.
+RawWarning *process_warn(const Process *process, bool incomplete, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));

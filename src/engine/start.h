@@ -1,0 +1,5 @@
+// Loads the program that the launch request names, and runs it.
+#pragma once
+
+// Takes main's argv. Returns only if it was not started by census, with an exit status.
+int engine_main(char **arguments);

@@ -1,0 +1,133 @@
+// A thread of the target. Each has an area of address space, and GS points to the Thread in it:
+//
+//   engine stack | signal stack | Thread | vector state | ... counters ... | ... the measures' memory ...
+//
+// So the same translated code reaches every thread's own state, at fixed offsets from GS.
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/address.h"
+#include "engine/heap.h"
+#include "engine/layout.h"
+#include "raw/format.h"
+#include "x86/decode.h"
+
+enum {
+  RING_ENTRIES = 256,
+  RECENT_ENTRIES = 64,
+  SYSCALL_NUMBERS = 512,
+  MEASURE_WORDS = 32,
+  THREAD_COUNTERS = 64 << 10,        // offset from GS
+  THREAD_MEASURE_MEMORY = 64 << 20,  // offset from GS
+  THREAD_AREA_BYTES = 512 << 20,
+  THREAD_STACKS_BYTES = 320 << 10,
+};
+
+enum { FLAG_TRAP = 0x100, FLAG_DIRECTION = 0x400, FLAG_RESUME = 0x10000 };
+
+typedef uint64_t SignalMask;
+
+typedef struct {
+  uint64_t general[16];  // by Register
+  uint64_t flags;
+  TargetAddress rip;
+  uint64_t fs_base, gs_base;
+} Registers;
+
+// A signal that the kernel has handed over and the target has not seen yet. Meanwhile all others are blocked.
+typedef struct {
+  siginfo_t info;
+  SignalMask mask;          // the target's own, when it arrived
+  SignalMask waiting_mask;  // that of the sigsuspend or the like that it interrupted
+  bool interrupted_wait;
+  bool is_fault;
+  uint64_t error_code, trap_number, fault_address;
+} Signal;
+
+// The state of single-stepping: the engine's own, out of inserted code, or the target's.
+typedef struct {
+  bool by_engine;
+  bool by_target;
+  bool at_start;  // the target's instruction is about to run
+  bool done;      // it has run
+  TargetAddress from;
+  siginfo_t displaced;  // a second signal that came meanwhile, to be sent again
+} Stepping;
+
+typedef struct {
+  uint32_t id;
+  uint32_t capacity;
+  uint32_t tenancy;
+  uint32_t log;  // counters_log() when it was made
+} Bank;
+
+typedef struct Thread {
+  uint64_t null_page[8];  // zero, for inserted code that follows a null offset
+
+  // The target's state while engine code runs, and the context switch's own.
+  Registers registers;
+  uint64_t engine_rsp;
+  CacheAddress resume;
+  uint8_t *vector_state;  // in XSAVE's standard form
+  HeapReference exit;     // why it left the cache: an ExitReason or a reference
+  volatile uint32_t signal_pending;
+  uint32_t area_busy;  // cleared when the thread has stopped using its engine stack
+
+  // For translated code.
+  struct Thread *self;
+  uint32_t wanted_port;  // the Port that it found missing
+  uint64_t rep_count;    // rcx, when the running REP instruction began
+  _Alignas(64) uint64_t spills[16];
+  uint64_t clock;  // instructions that no measure has taken yet
+  uint64_t measure_words[MEASURE_WORDS];
+  CacheAddress ring[RING_ENTRIES];  // where returns land, by the low bits of rsp
+
+  // The cache's memory is not reused, and the bank grows with the counters, while in_cache is set.
+  _Alignas(64) uint32_t in_cache;
+  uint32_t generation;  // of the cache, when the thread last caught up with it
+  HeapReference recent[RECENT_ENTRIES];
+  uint32_t syscall_counters[SYSCALL_NUMBERS];  // each is one more than its number, or 0
+  Bank bank;
+
+  Signal signal;
+  Stepping stepping;
+  CacheAddress interrupted_at;
+  stack_t alternate_stack;  // the target's
+
+  struct Process *process;
+  RawThread *record;  // NULL if the process is not recorded
+  uint32_t id;
+  int tid;
+  bool strict_seccomp;
+  uint64_t clone_flags;
+  SignalMask first_mask;  // for a new thread to set
+  void *exec_memory;      // left by a vfork child for its parent to free
+  struct Thread *next, *previous;
+} Thread;
+
+static inline Thread *thread_current(void) {
+  Thread *thread;
+  __asm__ volatile("rdgsbase %0" : "=r"(thread));
+  return thread;
+}
+
+// The thread whose area holds the address.
+Thread *thread_at(const void *address);
+
+// The rest needs the engine lock, once there are threads.
+
+// Returns NULL if memory has run out. The caller sets the registers.
+Thread *thread_new(struct Process *process);
+// Puts the area up for reuse, once area_busy is clear.
+void thread_release(Thread *thread);
+// In a child of fork: forgets every other thread.
+void thread_keep_only(Thread *thread);
+
+Thread *thread_first(void);
+#define EACH_THREAD(thread) for (Thread *thread = thread_first(); thread; (thread) = (thread)->next)
+
+uint8_t *thread_engine_stack_top(Thread *thread);
+stack_t thread_signal_stack(Thread *thread);

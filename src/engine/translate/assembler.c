@@ -1,0 +1,64 @@
+// Keeps a unit's points, and writes its branches.
+#include "engine/translate/assembler.h"
+
+enum { MAX_POINT_LENGTH = 255 };
+
+Point assembler_place(const Assembler *a, PointKind kind, uint16_t detail) {
+  return (Point){.kind = kind,
+                 .past_body = a->past_body,
+                 .block = graph_index(a->graph, a->block),
+                 .offset = a->offset,
+                 .detail = detail};
+}
+
+static void add_point(Assembler *a, Point point, CacheAddress start, size_t length) {
+  point.code = (uint32_t)(cache_offset(start) - a->unit->code);
+  Point *last = a->points.count ? &a->points.items[a->points.count - 1] : NULL;
+  if (last && point.kind <= POINT_DIRTY && last->kind == point.kind && last->block == point.block &&
+      last->past_body == point.past_body && last->code + last->length == point.code &&
+      last->offset + last->length == point.offset && last->length + length <= MAX_POINT_LENGTH) {
+    last->length += length;
+    return;
+  }
+  do {
+    point.length = length < MAX_POINT_LENGTH ? length : MAX_POINT_LENGTH;
+    VECTOR_PUSH(&a->points, point);
+    point.code += point.length;
+    length -= point.length;
+  } while (length);
+}
+
+void assembler_mark(Assembler *a, CacheAddress start, PointKind kind, uint16_t detail) {
+  add_point(a, assembler_place(a, kind, detail), start, (size_t)(a->e->at - start));
+}
+
+void assembler_mark_start(Assembler *a) {
+  add_point(a, assembler_place(a, a->dirty ? POINT_DIRTY : POINT_CLEAN, 0), a->e->at, 1);
+}
+
+void assembler_mark_patch(Assembler *a, CacheAddress code, PointKind kind, const Block *block, uint16_t detail) {
+  add_point(a, (Point){.kind = kind, .block = graph_index(a->graph, block), .detail = detail}, code, 0);
+}
+
+void assembler_branch(Assembler *a, Condition condition, Successor to) {
+  Emitter *e = a->e;
+  const Block *block = to.block == OUTSIDE ? NULL : &a->graph->blocks[to.block];
+  if (block && !block->code) {
+    VECTOR_PUSH(&a->later, (Later){LATER_JUMP, emit_branch(e, condition, NULL), block, 0});
+    return;
+  }
+  emit_align_patch(e, branch_opcode_size(condition));
+  CacheAddress displacement = emit_branch(e, condition, block ? block->code : NULL);
+  if (!block)
+    entry_link(entry_get(to.address), PORT_JUMP, displacement, heap_reference(a->unit));
+  else if (e != &cache.areas[AREA_STUBS])
+    assembler_mark_patch(a, displacement, POINT_BACK_EDGE, block, 0);
+}
+
+void assembler_go(Assembler *a, Successor to) {
+  if (to.block == OUTSIDE || &a->graph->blocks[to.block] != a->following) assembler_branch(a, ALWAYS, to);
+}
+
+RegisterSet assembler_dead_at(const Assembler *a, Successor to) {
+  return to.block == OUTSIDE || a->graph->span.changeable ? 0 : a->graph->blocks[to.block].dead[0];
+}

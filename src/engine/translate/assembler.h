@@ -1,0 +1,56 @@
+// The state of writing one unit's code, shared by the files that write its parts.
+#pragma once
+
+#include "base/vector.h"
+#include "engine/translate/graph.h"
+
+// Code that is written after the unit's blocks, off the straight path.
+typedef struct {
+  enum { LATER_JUMP, LATER_EDGE, LATER_CALL_STUB } kind;
+  CacheAddress displacement;  // that leads to it
+  const Block *block;         // the jump's destination, or the block that the edge or call leaves
+  RawArc arc;
+} Later;
+
+typedef struct {
+  Emitter *e;
+  Graph *graph;
+  Unit *unit;
+  VECTOR(Point) points;
+  VECTOR(Later) later;
+
+  // The place in the target's code that is being translated.
+  const Block *block;
+  uint16_t index;   // of the instruction in the block
+  uint16_t offset;  // the same, in bytes
+  bool past_body;
+  RegisterSet dirty;       // dead registers and flags that inserted code has used
+  const Block *following;  // the block whose code comes next, or NULL
+} Assembler;
+
+// The point for the current place, were it here.
+Point assembler_place(const Assembler *a, PointKind kind, uint16_t detail);
+
+// Says that the code from `start` up to here stands for the current place.
+void assembler_mark(Assembler *a, CacheAddress start, PointKind kind, uint16_t detail);
+// Says that the code written next starts with the target's state at the current place.
+void assembler_mark_start(Assembler *a);
+// Notes something at `code` that must be patched when the unit is dropped.
+void assembler_mark_patch(Assembler *a, CacheAddress code, PointKind kind, const Block *block, uint16_t detail);
+
+// Writes a branch to a successor, in the unit or outside it.
+void assembler_branch(Assembler *a, Condition condition, Successor to);
+// The same, unless the successor's code comes next.
+void assembler_go(Assembler *a, Successor to);
+
+// What code on the way to a successor may overwrite.
+RegisterSet assembler_dead_at(const Assembler *a, Successor to);
+
+static inline Memory spill_slot(Register reg) { return at_gs(offsetof(Thread, spills) + reg * sizeof(uint64_t)); }
+static inline void emit_spill(Emitter *e, Register reg) { emit_store(e, spill_slot(reg), reg); }
+static inline void emit_unspill(Emitter *e, Register reg) { emit_load(e, reg, spill_slot(reg)); }
+
+// The lowest register of a set, or NO_REGISTER.
+static inline Register any_register(RegisterSet set) {
+  return set & ALL_REGISTERS ? (Register)__builtin_ctz(set) : NO_REGISTER;
+}

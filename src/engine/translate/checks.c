@@ -1,0 +1,44 @@
+// Compares the code's bytes with constants. The flags are always saved, since other code might read them.
+#include "engine/translate/checks.h"
+
+#include <string.h>
+
+static size_t bytes_to_check(const Assembler *a) {
+  size_t size = 0;
+  for (size_t i = a->index; i < a->block->count; i++) {
+    size += a->block->instructions[i].length;
+    if (a->block->instructions[i].traits & TRAIT_STORES) break;
+  }
+  return size;
+}
+
+static void emit_restore_state(Emitter *e) {
+  emit_restore_flags(e);
+  emit_unspill(e, RAX);
+  emit_unspill(e, RCX);
+}
+
+void checks_assemble(Assembler *a) {
+  Emitter *e = a->e, *stubs = &cache.areas[AREA_STUBS];
+  TargetAddress address = a->block->address + a->offset;
+  const uint8_t *bytes = a->block->bytes + a->offset;
+  size_t size = bytes_to_check(a), step = size < 4 ? 1 : 4;
+
+  emit_spill(e, RCX);
+  emit_spill(e, RAX);
+  emit_move_constant(e, RCX, address);
+  emit_save_flags(e);
+  CacheAddress start = e->at;
+  for (size_t done = 0; done < size; done += step) {
+    size_t offset = done + step <= size ? done : size - step;
+    int32_t expected = (bytes[offset] ^ 0x80) - 0x80;
+    if (step == 4) memcpy(&expected, bytes + offset, step);
+    emit_operate_memory(e, CMP, at(RCX, (int32_t)offset), (int)step, expected);
+    emit_branch(e, IF_NOT_EQUAL, stubs->at);
+  }
+  assembler_mark(a, start, POINT_PROXY, 1 << RCX | 1 << RAX);  // another thread may unmap the code
+  emit_restore_state(e);
+
+  emit_restore_state(stubs);
+  unit_emit_cut_exit(stubs, a->unit, assembler_place(a, POINT_CLEAN, 0), EXIT_STALE);
+}

@@ -1,0 +1,157 @@
+// A counter costs one instruction where the flags are dead, three with a dead register, and five otherwise.
+#include "engine/translate/counting.h"
+
+#include "engine/counters.h"
+#include "engine/translate/transfers.h"
+
+enum { OUTSIDE_VERTEX = 2 * MAX_GRAPH_BLOCKS };
+
+static const Register BORROWED = R11;  // the least used, so that nothing waits for it to come back
+
+static const float NEVER_COUNTED = 1e30F;
+
+static Memory counter_memory(uint32_t counter) { return at_gs(counter_offset(counter)); }
+
+static float cost_with(RegisterSet dead) { return dead & OTHER_FLAGS ? 1 : dead & ALL_REGISTERS ? 1.5F : 3; }
+
+static bool spills_anyway(const Block *block) { return block->flow >= FLOW_CALL && block->flow <= FLOW_RETURN; }
+
+size_t counting_position(const Block *block) {
+  size_t best = spills_anyway(block) ? block->count : 0;
+  for (size_t i = block->count; i-- > 0;) {
+    if (block->dead[i] & OTHER_FLAGS) return i;
+    if ((block->dead[i] & ALL_REGISTERS) && (best == block->count || !(block->dead[best] & ALL_REGISTERS))) best = i;
+  }
+  return best;
+}
+
+void counting_choose_for_trace(Graph *graph) {
+  for (size_t i = 0; i < graph->block_count; i++) graph->blocks[i].arcs[RAW_ARC_BODY].counted = true;
+  Block *last = &graph->blocks[graph->block_count - 1];
+  last->arcs[RAW_ARC_NEXT].counted = flow_is_conditional(last->flow);
+}
+
+typedef struct {
+  float cost;
+  uint16_t from, to;  // vertices
+  Arc *arc;
+  Block *entered;
+} Candidate;
+
+static float edge_cost(const Graph *graph, const Block *block, const Successor *to, const Block *following) {
+  if (block->flow > FLOW_JUMP && block->flow != FLOW_TRAP) return NEVER_COUNTED;
+  const Block *target = to->block == OUTSIDE ? NULL : &graph->blocks[to->block];
+  float cost = cost_with(target && !graph->span.changeable ? target->dead[0] : 0);
+  return flow_is_conditional(block->flow) && (!target || target != following) ? cost + 1.5F : cost;
+}
+
+static Candidate candidate_of(Graph *graph, size_t position, RawArc kind) {
+  uint16_t index = graph->order[position];
+  Block *block = &graph->blocks[index];
+  Candidate candidate = {.from = 2 * index, .to = 2 * index + 1, .arc = &block->arcs[kind]};
+  if (kind == RAW_ARC_ENTRY) {
+    candidate.to = OUTSIDE_VERTEX;
+    candidate.cost = cost_with(block->dead[0]);
+  } else if (kind == RAW_ARC_BODY) {
+    size_t at = counting_position(block);
+    candidate.cost = block->absorbed ? NEVER_COUNTED : cost_with(at == block->count ? 1 << RCX : block->dead[at]);
+  } else {
+    const Successor *to = kind == RAW_ARC_TAKEN ? &block->taken : &block->next;
+    const Block *following = position + 1 < graph->block_count ? &graph->blocks[graph->order[position + 1]] : NULL;
+    candidate.from = to->block == OUTSIDE ? OUTSIDE_VERTEX : 2 * to->block;
+    candidate.entered = to->block == OUTSIDE ? NULL : &graph->blocks[to->block];
+    candidate.cost = edge_cost(graph, block, to, following);
+  }
+  if (candidate.cost != NEVER_COUNTED) candidate.cost *= candidate.arc->weight + 0.1F;
+  return candidate;
+}
+
+static int by_falling_cost(const void *a, const void *b) {
+  float left = ((const Candidate *)a)->cost, right = ((const Candidate *)b)->cost;
+  return (left < right) - (left > right);
+}
+
+static uint16_t root_of(uint16_t *parents, uint16_t vertex) {
+  while (parents[vertex] != vertex) vertex = parents[vertex] = parents[parents[vertex]];
+  return vertex;
+}
+
+void counting_choose_by_weight(Graph *graph) {
+  static Candidate candidates[MAX_GRAPH_BLOCKS * RAW_ARC_KINDS];
+  size_t count = 0;
+  for (size_t position = 0; position < graph->block_count; position++)
+    for (RawArc kind = 0; kind < RAW_ARC_KINDS; kind++)
+      if (graph->blocks[graph->order[position]].arcs[kind].exists)
+        candidates[count++] = candidate_of(graph, position, kind);
+  qsort(candidates, count, sizeof *candidates, by_falling_cost);
+
+  uint16_t parents[OUTSIDE_VERTEX + 1];
+  for (size_t i = 0; i < 2 * graph->block_count; i++) parents[i] = (uint16_t)i;
+  parents[OUTSIDE_VERTEX] = OUTSIDE_VERTEX;
+  for (const Candidate *candidate = candidates; candidate < candidates + count; candidate++) {
+    uint16_t from = root_of(parents, candidate->from), to = root_of(parents, candidate->to);
+    parents[from] = to;
+    candidate->arc->counted = from == to;
+    if (from == to && candidate->entered) candidate->entered->entered_dirty = true;
+  }
+}
+
+static void emit_add_through(Emitter *e, Memory total, Register scratch, Memory addend) {
+  addend.base = scratch;
+  emit_load(e, scratch, total);
+  emit_lea(e, scratch, addend);  // unlike add, leaves the flags alone
+  emit_store(e, total, scratch);
+}
+
+RegisterSet emit_count(Emitter *e, const Arc *arc, RegisterSet dead) {
+  if (!arc->counted) return 0;
+  Memory counter = counter_memory(arc->counter);
+  if (dead & OTHER_FLAGS) {
+    emit_inc(e, counter);
+    return OTHER_FLAGS;
+  }
+  Register scratch = any_register(dead);
+  if (scratch != NO_REGISTER) {
+    emit_add_through(e, counter, scratch, at(scratch, 1));
+    return 1U << scratch;
+  }
+  emit_spill(e, BORROWED);  // to a GS slot: a push would overwrite the red zone
+  emit_add_through(e, counter, BORROWED, at(BORROWED, 1));
+  emit_unspill(e, BORROWED);
+  return 0;
+}
+
+void emit_count_until_hot(Assembler *a, uint32_t threshold) {
+  Emitter *e = a->e, *stubs = &cache.areas[AREA_STUBS];
+  const Block *head = &a->graph->blocks[0];
+  Memory counter = counter_memory(head->arcs[RAW_ARC_BODY].counter);
+  RegisterSet dead = assembler_dead_at(a, (Successor){head->address, 0});
+  if ((dead & ALL_FLAGS) == ALL_FLAGS) {
+    emit_inc(e, counter);
+    emit_operate_memory(e, CMP, counter, 4, (int32_t)threshold);
+    emit_branch(e, IF_EQUAL, stubs->at);
+  } else {
+    bool borrows = !(dead & 1 << RCX);
+    if (borrows) emit_spill(e, RCX);
+    emit_add_through(e, counter, RCX, at(RCX, 1));
+    emit_lea(e, RCX, at(RCX, -(int32_t)threshold));
+    emit_jump_if_rcx_zero(e, stubs->at);
+    if (borrows) emit_unspill(e, RCX);
+    if (borrows) emit_unspill(stubs, RCX);
+  }
+  emit_exit(stubs, heap_reference(a->unit), cache.leave);
+}
+
+void emit_rep_start(Emitter *e) { emit_store(e, at_gs(offsetof(Thread, rep_count)), RCX); }
+
+void emit_rep_end(Emitter *e, uint32_t counter, const Instruction *instruction) {
+  emit_spill(e, RCX);
+  emit_spill(e, BORROWED);
+  emit_load(e, BORROWED, at_gs(offsetof(Thread, rep_count)));
+  emit_not(e, RCX);
+  emit_lea(e, RCX, at_indexed(BORROWED, RCX, 0, 1));  // before, less after
+  if (instruction->traits & TRAIT_ADDRESS_32) emit_move_32(e, RCX, RCX);
+  emit_add_through(e, counter_memory(counter), BORROWED, at_indexed(BORROWED, RCX, 0, 0));
+  emit_unspill(e, BORROWED);
+  emit_unspill(e, RCX);
+}

@@ -1,0 +1,91 @@
+// The code that goes into one unit: blocks of decoded instructions, the arcs between them, and where counters go.
+// There is one graph, reused for each translation under the engine lock.
+#pragma once
+
+#include "engine/cache/unit.h"
+#include "engine/code_map.h"
+#include "x86/relocate.h"
+
+enum { MAX_GRAPH_BLOCKS = 384, MAX_GRAPH_INSTRUCTIONS = 2048, MAX_BLOCK_INSTRUCTIONS = 200 };
+enum { OUTSIDE = RAW_OUTSIDE };
+
+typedef struct {
+  bool exists, counted;
+  uint32_t counter;
+  float weight;  // how often it is expected to be passed
+} Arc;
+
+typedef struct {
+  TargetAddress address;
+  uint16_t block;  // or OUTSIDE
+} Successor;
+
+typedef struct {
+  TargetAddress address;
+  uint16_t size;
+  uint16_t count;
+  const uint8_t *bytes;  // a copy, which cannot change
+  const Instruction *instructions;
+  const RegisterSet *dead;  // before each instruction: what the block overwrites before anything can see it
+  Flow flow;                // of its last instruction
+
+  Arc arcs[RAW_ARC_KINDS];
+  Successor taken;
+  Successor next;  // after a call, where it returns: that is an entry arc, not this block's own
+
+  // A call whose callee follows in the graph, or the return that leads back from there to `taken`.
+  bool inlined;
+  // An indirect jump or call that is expected to go to `taken`.
+  bool guessed;
+  // A PLT stub whose work the call before it does.
+  bool absorbed;
+  bool starts_loop;
+  bool entered_dirty;  // code on the way in may use what is dead at its start
+  CacheAddress code;
+} Block;
+
+typedef struct {
+  CodeSpan span;
+  Block blocks[MAX_GRAPH_BLOCKS];    // the first is the head
+  uint16_t order[MAX_GRAPH_BLOCKS];  // in the cache
+  size_t block_count;
+
+  Instruction instructions[MAX_GRAPH_INSTRUCTIONS];
+  RegisterSet dead[MAX_GRAPH_INSTRUCTIONS];
+  uint8_t bytes[(MAX_GRAPH_INSTRUCTIONS + 1) * MAX_INSTRUCTION_BYTES];
+  size_t instruction_count, byte_count;
+  size_t emitted_count;  // instructions, with those of copied blocks
+} Graph;
+
+void graph_reset(Graph *graph, const CodeSpan *span);
+
+// Decodes one instruction of the span.
+DecodeResult graph_decode(const CodeSpan *span, TargetAddress address, struct Emulated *result);
+bool instruction_is_emulated(const Instruction *instruction);
+
+// Adds the block at the address, with its own arcs all leading outside. It ends at a control transfer, or before an
+// instruction that `ends_before` names or that cannot be copied. Returns NULL if it would be empty.
+Block *graph_read_block(Graph *graph, TargetAddress address, bool (*ends_before)(TargetAddress));
+
+// Adds a copy of a block. Returns NULL if there is no room.
+Block *graph_copy_block(Graph *graph, const Block *block);
+
+static inline uint16_t graph_index(const Graph *graph, const Block *block) { return (uint16_t)(block - graph->blocks); }
+
+static inline Located block_last(const Block *block) {
+  const Instruction *last = &block->instructions[block->count - 1];
+  size_t offset = block->size - last->length;
+  return (Located){last, block->bytes + offset, block->address + offset};
+}
+
+// Whether control can come to `next` after the block: by falling through, or by returning from its call.
+static inline bool block_continues(const Block *block) {
+  return block->arcs[RAW_ARC_NEXT].exists || (flow_is_call(block->flow) && !block->inlined);
+}
+
+// Numbers the counters, writes the unit's record, and returns it with no code yet.
+Unit *graph_record(Graph *graph, Entry *entry, UnitKind kind);
+// The same for one emulated instruction.
+Unit *graph_record_emulated(Graph *graph, Entry *entry, const struct Emulated *emulated);
+
+Decoder *graph_decoder(void);
