@@ -28,6 +28,7 @@ enum {
 
 typedef enum {
   RAW_OPTION_NO_CHILDREN = 1 << 0,
+  RAW_OPTION_PATHS = 1 << 1,
 } RawOption;
 
 // Trouble that leaves no room for a warning record.
@@ -43,6 +44,7 @@ typedef struct {
   uint64_t capacity;       // the file's size
   uint32_t options;        // RawOption bits
   uint32_t hot_threshold;  // runs of a trace before it is laid out again; 0 for the default
+  uint32_t max_nodes;      // of all call trees together; 0 for the default
   char engine_path[RAW_PATH_MAX];
 
   // Updated atomically by the run.
@@ -50,6 +52,7 @@ typedef struct {
   uint64_t last_log;  // offset of the newest log's first chunk, or 0
   uint32_t last_id;
   uint32_t losses;  // RawLoss bits
+  uint64_t nodes_taken;
 
   // Set by the first engine if the program cannot be started: census's exit status, and one line for the user.
   uint32_t start_status;
@@ -79,6 +82,8 @@ typedef enum {
   RAW_TENANCY,
   RAW_COUNTS,
   RAW_WARNING,
+  RAW_EDGE,   // see paths.h
+  RAW_NODES,  // the same
 } RawType;
 
 typedef struct {
