@@ -22,15 +22,15 @@ void checks_assemble(Assembler *a) {
   Emitter *e = a->e, *stubs = &cache.areas[AREA_STUBS];
   TargetAddress address = a->block->address + a->offset;
   const uint8_t *bytes = a->block->bytes + a->offset;
-  size_t size = bytes_to_check(a), step = size < 4 ? 1 : 4;
+  size_t size = bytes_to_check(a);
 
   emit_spill(e, RCX);
   emit_spill(e, RAX);
   emit_move_constant(e, RCX, address);
   emit_save_flags(e);
   CacheAddress start = e->at;
-  for (size_t done = 0; done < size; done += step) {
-    size_t offset = done + step <= size ? done : size - step;
+  for (size_t offset = 0, step; offset < size; offset += step) {
+    step = (address + offset) % 4 == 0 && size - offset >= 4 ? 4 : 1;  // the target may have the alignment check on
     int32_t expected = (bytes[offset] ^ 0x80) - 0x80;
     if (step == 4) memcpy(&expected, bytes + offset, step);
     emit_operate_memory(e, CMP, at(RCX, (int32_t)offset), (int)step, expected);
