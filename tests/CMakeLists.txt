@@ -27,6 +27,10 @@ foreach(source ${fuzzers})
   endif()
   file(STRINGS ${source} folders REGEX "^#include \"[a-z0-9]+/")
   list(TRANSFORM folders REPLACE "^#include \"([a-z0-9]+)/.*" "\\1")
+  if(name STREQUAL loader_fuzz)  # the engine's library would replace malloc
+    list(REMOVE_ITEM folders engine)
+    target_sources(${name} PRIVATE ../src/engine/loader/program.c ../src/engine/loader/elf_image.c)
+  endif()
   target_link_libraries(${name} ${folders})
 endforeach()
 

@@ -9,9 +9,11 @@
 #include "import/import.h"
 #include "raw/format.h"
 
-// An input starts with the header's fields from `used` to `losses`. The extents follow, a quarter of each page, since
-// the rest of a small run's pages is zeros that would only dilute the mutations.
-enum { FIELD_BYTES = offsetof(RawHeader, start_status) - offsetof(RawHeader, used), PAGE_BYTES = RAW_PAGE / 4 };
+// An input is a sequence of pages, each after one of these. The zeros at a page's end, and pages of zeros, are left out,
+// since they would only dilute the mutations.
+typedef struct {
+  uint16_t number, size;
+} PageHead;
 
 static void put(int descriptor, const void *bytes, size_t size, size_t offset) {
   ssize_t written = pwrite(descriptor, bytes, size, (off_t)offset);
@@ -20,12 +22,14 @@ static void put(int descriptor, const void *bytes, size_t size, size_t offset) {
 
 static int raw_file_of(const uint8_t *data, size_t size) {
   int descriptor = memfd_create("raw", 0);
+  PageHead head;
+  for (size_t at = 0; at + sizeof head <= size; at += head.size) {
+    memcpy(&head, data + at, sizeof head);
+    at += sizeof head;
+    put(descriptor, data + at, size - at < head.size ? size - at : head.size, (size_t)head.number * RAW_PAGE);
+  }
   put(descriptor, RAW_MAGIC, strlen(RAW_MAGIC), 0);
-  put(descriptor, data, FIELD_BYTES, offsetof(RawHeader, used));
-  size_t offset = RAW_HEADER_BYTES;
-  for (size_t at = FIELD_BYTES; at < size; at += PAGE_BYTES, offset += RAW_PAGE)
-    put(descriptor, data + at, size - at < PAGE_BYTES ? size - at : PAGE_BYTES, offset);
-  put(descriptor, "", 1, offset);
+  put(descriptor, "", 1, (size_t)RAW_PAGE << 17);
   return descriptor;
 }
 
@@ -45,14 +49,14 @@ static void check_reports(const Profile *profile) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  if (size < FIELD_BYTES) return 0;
+  if (!size) return 0;
   int descriptor = raw_file_of(data, size);
   char path[32];
   snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
   Error err;
   Importer *importer = import_open(path, &(ImportOptions){.no_cache = true}, &err);
   assert(importer);
-  for (int polls = data[0] % 4; polls; polls--) import_poll(importer);
+  for (int polls = data[size - 1] % 4; polls; polls--) import_poll(importer);
   Profile *profile = import_finish(importer, &(ImportRun){0});
   import_close(importer);
   check_reports(profile);
