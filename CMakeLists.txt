@@ -26,6 +26,15 @@ function(census_library name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
+# Links packaged libraries: into a program from their archives, since loading them would be a third of a short
+# recording's overhead, and into a shared library as usual.
+function(census_link_archives name)
+  foreach(library ${ARGN})
+    target_link_libraries(${name} INTERFACE
+      $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,-l:lib${library}.a,-l${library}>)
+  endforeach()
+endfunction()
+
 file(GLOB parts CONFIGURE_DEPENDS src/*/CMakeLists.txt)
 foreach(part ${parts})
   get_filename_component(folder ${part} DIRECTORY)

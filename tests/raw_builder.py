@@ -46,7 +46,7 @@ class Raw:
 
     def write(self, path):
         """Write in place. The file is longer than what is used, as a real one is."""
-        struct.pack_into("<16sQII4096xQQII", self.data, 0, b"CENSUSRAW0000001", 1 << 32, self.options, 0,
+        struct.pack_into("<16sQII4x4096x4xQQII", self.data, 0, b"CENSUSRAW0000001", 1 << 32, self.options, 0,
                          len(self.data), self.last_log, self.last_id, self.losses)
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
         os.write(descriptor, self.data)

@@ -6,18 +6,21 @@
 
 #include "base/memory.h"
 
-enum { CHUNK_BYTES = 256 << 10 };
+enum { FIRST_CHUNK_BYTES = 8 << 10, MAX_CHUNK_BYTES = 256 << 10 };
 
 struct ArenaChunk {
   struct ArenaChunk *next;
+  size_t size;
 };
 
 void *arena_allocate(Arena *arena, size_t size) {
   size = ALIGN_UP(size, 8);
   if (!arena->next || size > arena->room) {
-    arena->room = size > CHUNK_BYTES ? size : CHUNK_BYTES;
+    size_t usual = arena->chunks ? 2 * arena->chunks->size : FIRST_CHUNK_BYTES;
+    if (usual > MAX_CHUNK_BYTES) usual = MAX_CHUNK_BYTES;
+    arena->room = size > usual ? size : usual;
     struct ArenaChunk *chunk = memory_zeroed(1, sizeof *chunk + arena->room);
-    chunk->next = arena->chunks;
+    *chunk = (struct ArenaChunk){arena->chunks, arena->room};
     arena->chunks = chunk;
     arena->next = (char *)(chunk + 1);
   }

@@ -30,6 +30,10 @@ static void grow(Map *map) {
 
 uint64_t map_get(const Map *map, uint64_t key) { return map->count ? probe(map, key)->value : 0; }
 
+void map_prefetch(const Map *map, uint64_t key) {
+  if (map->count) __builtin_prefetch(&map->slots[home(map, key)]);
+}
+
 void map_put(Map *map, uint64_t key, uint64_t value) {
   assert(value);
   if (4 * (map->count + 1) > 3 * map->capacity) grow(map);
@@ -61,13 +65,20 @@ void map_free(Map *map) {
   *map = (Map){0};
 }
 
+static uint64_t mix(uint64_t hash, uint64_t word) {
+  hash = (hash ^ word) * GOLDEN_RATIO;
+  return hash ^ hash >> 29;
+}
+
 uint64_t hash_bytes(const void *bytes, size_t size) {
   uint64_t hash = size;
-  for (size_t at = 0; at < size; at += sizeof hash) {
-    uint64_t word = 0;
-    memcpy(&word, (const char *)bytes + at, size - at < sizeof word ? size - at : sizeof word);
-    hash = (hash ^ word) * GOLDEN_RATIO;
-    hash ^= hash >> 29;
+  const uint8_t *next = bytes;
+  uint64_t word;
+  for (; size >= sizeof word; next += sizeof word, size -= sizeof word) {
+    memcpy(&word, next, sizeof word);
+    hash = mix(hash, word);
   }
-  return hash;
+  if (!size) return hash;
+  for (word = 0; size--;) word = word << 8 | next[size];
+  return mix(hash, word);
 }

@@ -19,6 +19,8 @@ typedef struct {
 uint64_t map_get(const Map *map, uint64_t key);
 // For a map whose values are pointers.
 static inline void *map_get_pointer(const Map *map, uint64_t key) { return (void *)(uintptr_t)map_get(map, key); }
+// Starts to load what a lookup of the key will need.
+void map_prefetch(const Map *map, uint64_t key);
 void map_put(Map *map, uint64_t key, uint64_t value);
 void map_remove(Map *map, uint64_t key);
 // Empties the map and keeps its memory.

@@ -1,1 +1,2 @@
-census_library(binary base x86 dw elf iberty deflate zstd)
+census_library(binary base x86 iberty)
+census_link_archives(binary dw elf z deflate zstd)

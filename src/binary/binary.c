@@ -56,6 +56,8 @@ Binary *binary_open_memory(const char *name, const void *bytes, size_t size, con
   return elf_file_copy(&file, name, (Bytes){bytes, size}, err) ? adopt(&file, options, err) : NULL;
 }
 
+void binary_save_cache(Binary *binary) { cache_save(&binary->cache); }
+
 void binary_close(Binary *binary) {
   if (!binary) return;
   cache_close(&binary->cache);

@@ -24,6 +24,8 @@ Binary *binary_open(const char *path, const BinaryOptions *options, Error *err);
 Binary *binary_open_memory(const char *name, const void *bytes, size_t size, const BinaryOptions *options, Error *err);
 // Also saves to the cache what was newly read. Accepts NULL.
 void binary_close(Binary *binary);
+// Saves newly read symbols and lines to the cache, as closing does.
+void binary_save_cache(Binary *binary);
 
 const char *binary_path(const Binary *binary);
 // The last component of the path; libz.so.1 for libz.so.1.2.13, when that is its soname.

@@ -178,7 +178,8 @@ static void make_room(const char *path, uint64_t size) {
   closedir(folder);
 }
 
-static void save(Cache *cache) {
+void cache_save(Cache *cache) {
+  if (!cache->added.count) return;
   add_stored_records(cache);
   Entry *entries = memory_zeroed(cache->added.count, sizeof *entries);
   uint64_t size = lay_out(cache, entries);
@@ -189,10 +190,11 @@ static void save(Cache *cache) {
     write_file(cache, entries);
   }
   free(entries);
+  cache->added.count = 0;
 }
 
 void cache_close(Cache *cache) {
-  if (cache->added.count) save(cache);
+  cache_save(cache);
   if (cache->stored.start) munmap((void *)cache->stored.start, cache->stored.size);
   VECTOR_FREE(&cache->added);
   free(cache->path);

@@ -27,6 +27,7 @@ typedef struct {
 void cache_open(Cache *cache, const char *build_id, uint64_t identity);
 // The record is borrowed until cache_close.
 bool cache_get(const Cache *cache, uint64_t key, Record *record);
-// The tables must live until cache_close, which writes them.
+// The tables must live until cache_save or cache_close, which write them.
 void cache_put(Cache *cache, uint64_t key, const Record *record);
+void cache_save(Cache *cache);
 void cache_close(Cache *cache);

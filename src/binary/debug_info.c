@@ -7,8 +7,10 @@
 #include <sys/mman.h>
 #include <zstd.h>
 
+#include "base/job.h"
+
 enum { FORMAT_PLAIN = 0, FORMAT_ZLIB = 1, FORMAT_ZSTD = 2 };  // as in ch_type
-enum { NAME_BYTES = 24, MAX_RATIO = 1100, HUGE_PAGE_BYTES = 2 << 20 };
+enum { NAME_BYTES = 24, MAX_RATIO = 1100, HUGE_PAGE_BYTES = 2 << 20, LARGE_SECTION_BYTES = 256 << 10 };
 
 static const char *const SECTION_NAMES[SECTION_COUNT] = {"info",  "abbrev",      "aranges", "line",   "line_str",
                                                          "str",   "str_offsets", "addr",    "ranges", "rnglists",
@@ -83,6 +85,9 @@ static void describe_image(DebugFile *debug, ImageHeader *image) {
   }
 }
 
+// This one takes about as long as all the others.
+static void unpack_info(void *debug) { unpack(debug, SECTION_INFO); }
+
 static bool build_image(DebugFile *debug) {
   uint64_t size = sizeof(ImageHeader);
   for (size_t i = 0; i < SECTION_COUNT; i++) size += ALIGN_UP(debug->sections[i].size + 1, 8);
@@ -91,7 +96,10 @@ static bool build_image(DebugFile *debug) {
   if (size > HUGE_PAGE_BYTES) madvise(start, size, MADV_HUGEPAGE);  // page faults would cost as much as inflating
   debug->image = (Bytes){start, size};
   describe_image(debug, start);
-  for (DebugSection i = 0; i < SECTION_LOC; i++) unpack(debug, i);
+  Job info;
+  job_start(&info, unpack_info, debug, debug->sections[SECTION_INFO].size >= LARGE_SECTION_BYTES);
+  for (DebugSection i = SECTION_INFO + 1; i < SECTION_LOC; i++) unpack(debug, i);
+  job_finish(&info);
   return true;
 }
 

@@ -1,6 +1,7 @@
 // Imports a run and saves its profile.
 #include "cli/conclude.h"
 
+#include "base/job.h"
 #include "cli/progress.h"
 #include "cli/summary.h"
 
@@ -27,6 +28,9 @@ Importer *conclude_open_importer(const RunFile *file, Error *err) {
   return import_open(file->path, &options, err);
 }
 
+static void save_caches(void *importer) { import_save_caches(importer); }
+
+// The process is about to exit, which frees memory far more quickly than free does.
 bool conclude_save(Importer *importer, const RunFile *file, const Destination *destination, bool quiet, Error *err) {
   if (!quiet) progress_begin("reading symbols and counts");
   ImportRun run = {
@@ -38,10 +42,11 @@ bool conclude_save(Importer *importer, const RunFile *file, const Destination *d
   };
   Profile *profile = import_finish(importer, &run);
   if (!quiet) progress_begin("writing the profile");
+  Job caches;
+  job_start(&caches, save_caches, importer, true);
   bool saved = !destination->previous || profile_write(profile, destination->path, destination->previous, err);
-  import_close(importer);
   if (saved && !quiet) summary_print(profile, destination->previous ? destination->name : NULL);
-  profile_free(profile);
+  job_finish(&caches);
   return saved;
 }
 

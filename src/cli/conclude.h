@@ -20,7 +20,7 @@ bool conclude_check_output(const SaveOptions *options, const char *usual, Destin
 // The importer borrows from the file.
 Importer *conclude_open_importer(const RunFile *file, Error *err);
 
-// Finishes and closes the importer, writes the profile, and prints the summary unless quiet.
+// Finishes the import, writes the profile, and prints the summary unless quiet. The importer cannot be used again.
 bool conclude_save(Importer *importer, const RunFile *file, const Destination *destination, bool quiet, Error *err);
 
 // All three steps, for a run that this process did not record.

@@ -1,11 +1,17 @@
-// Polls the importer, less and less often while there is nothing new.
+// Polls the importer, less and less often as the run goes on.
 #include "cli/poller.h"
 
 #include <stdint.h>
 #include <sys/param.h>
 #include <time.h>
 
-enum { FIRST_PAUSE_NS = 250000, LONGEST_PAUSE_NS = 50000000, NS_PER_SECOND = 1000000000 };
+enum {
+  FIRST_PAUSE_NS = 250000,
+  BUSY_PAUSE_NS = 10000000,
+  IDLE_PAUSE_NS = 100000000,
+  PAUSES_PER_RUN = 64,
+  NS_PER_SECOND = 1000000000,
+};
 
 static bool ends_within(Poller *poller, long pause_ns) {
   struct timespec deadline;
@@ -15,14 +21,21 @@ static bool ends_within(Poller *poller, long pause_ns) {
   return sem_clockwait(&poller->ended, CLOCK_MONOTONIC, &deadline) == 0;
 }
 
+static long now_ns(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+// What arrives during the last pause delays the end, so a pause is a small share of the run so far.
 static void *poll_until_ended(void *argument) {
   Poller *poller = argument;
+  long start_ns = now_ns();
   for (long pause_ns = FIRST_PAUSE_NS; !ends_within(poller, pause_ns);) {
-    pause_ns = MIN(2 * pause_ns, LONGEST_PAUSE_NS);
-    while (import_poll(poller->importer)) {
+    long longest_ns = IDLE_PAUSE_NS;
+    for (; import_poll(poller->importer); longest_ns = BUSY_PAUSE_NS)
       if (sem_trywait(&poller->ended) == 0) return NULL;
-      pause_ns = MAX(pause_ns / 4, FIRST_PAUSE_NS);
-    }
+    pause_ns = MAX(FIRST_PAUSE_NS, MIN((now_ns() - start_ns) / PAUSES_PER_RUN, longest_ns));
   }
   return NULL;
 }

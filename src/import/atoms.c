@@ -1,7 +1,10 @@
 // Pieces are sorted, and each cluster of those that touch or overlap is taken apart into its distinct instructions.
+// Two threads take half of the clusters each.
 #include "import/atoms.h"
 
 #include <string.h>
+
+#include "base/job.h"
 
 // The start of a piece, or the target of a branch.
 typedef struct {
@@ -31,7 +34,10 @@ typedef struct {
 typedef struct {
   const Pieces *pieces;
   Functions *functions;
-  Atoms atoms;
+  pthread_mutex_t *functions_lock;
+  Marks marks;  // borrowed
+  Atoms atoms;  // `ranks` is shared
+  uint32_t first_rank;
   Location start;  // of the cluster
   VECTOR(Node) nodes;
   VECTOR(Spot) spots;
@@ -41,7 +47,7 @@ typedef struct {
   Stretch stretch;
 } Cutter;
 
-enum { DIGIT_BITS = 9, DIGITS = 1 << DIGIT_BITS };
+enum { DIGIT_BITS = 9, DIGITS = 1 << DIGIT_BITS, MANY_MARKS = 20000 };
 
 static uint64_t sort_word(const Mark *mark, bool of_space) { return of_space ? mark->space : mark->position; }
 
@@ -123,7 +129,9 @@ static const Stretch *stretch_at(Cutter *cutter, uint32_t offset) {
   Location location = {cutter->start.position + offset, cutter->start.space};
   if (location.space != cutter->stretch_start.space || location.position < cutter->stretch_start.position ||
       location.position >= cutter->stretch.end) {
+    pthread_mutex_lock(cutter->functions_lock);
     cutter->stretch = functions_claim(cutter->functions, location);
+    pthread_mutex_unlock(cutter->functions_lock);
     cutter->stretch_start = location;
   }
   return &cutter->stretch;
@@ -165,7 +173,7 @@ static void list_parts(Cutter *cutter, const Mark *marks, size_t count) {
       atoms->parts.items[atoms->parts.count++] = atom;
       visit += atoms->all.items[atom].instruction_count;
     }
-    atoms->ranks[marks[i].piece] = (uint32_t)atoms->of_pieces.count;
+    atoms->ranks[marks[i].piece] = cutter->first_rank + (uint32_t)atoms->of_pieces.count;
     VECTOR_PUSH(&atoms->of_pieces, (PieceParts){(uint32_t)first, (uint32_t)(atoms->parts.count - first)});
   }
 }
@@ -198,31 +206,77 @@ static void prefetch_ahead(const Pieces *pieces, const Marks *marks, size_t inde
   if (near != PROFILE_NONE) __builtin_prefetch(pieces->all.items[near].bytes);
 }
 
-Atoms atoms_make(const Pieces *pieces, Functions *functions) {
-  Cutter cutter = {.pieces = pieces, .functions = functions, .stretch_start.space = PROFILE_NONE};
-  cutter.atoms.ranks = memory_zeroed(pieces->all.count, sizeof(uint32_t));
-  VECTOR_RESERVE(&cutter.atoms.of_pieces, pieces->all.count);
-  Marks marks = sorted_marks(pieces);
-  VECTOR_RESERVE(&cutter.atoms.all, marks.count);
-  VECTOR_RESERVE(&cutter.atoms.parts, marks.count);
-  for (size_t first = 0, next; first < marks.count; first = next) {
-    const Mark *start = &marks.items[first];
-    uint64_t end = start->position;
-    for (next = first;
-         next < marks.count && marks.items[next].space == start->space && marks.items[next].position <= end; next++) {
-      prefetch_ahead(pieces, &marks, next);
-      if (marks.items[next].piece == PROFILE_NONE) continue;
-      const Piece *piece = &pieces->all.items[marks.items[next].piece];
-      if (piece->position + piece->size > end) end = piece->position + piece->size;
-    }
-    if (end > start->position) cut_cluster(&cutter, start, next - first, end - start->position);
+// Returns the index after the cluster that goes on from `first`, and raises `end` to the position where it ends.
+static size_t span_cluster(const Pieces *pieces, const Marks *marks, size_t first, uint64_t *end) {
+  size_t next = first;
+  for (; next < marks->count; next++) {
+    const Mark *mark = &marks->items[next];
+    if (mark->space != marks->items[first].space || mark->position > *end) break;
+    prefetch_ahead(pieces, marks, next);
+    if (mark->piece == PROFILE_NONE) continue;
+    const Piece *piece = &pieces->all.items[mark->piece];
+    if (piece->position + piece->size > *end) *end = piece->position + piece->size;
   }
+  return next;
+}
+
+static void cut_clusters(void *argument) {
+  Cutter *cutter = argument;
+  for (size_t first = 0, next; first < cutter->marks.count; first = next) {
+    const Mark *start = &cutter->marks.items[first];
+    uint64_t end = start->position;
+    next = span_cluster(cutter->pieces, &cutter->marks, first, &end);
+    if (end > start->position) cut_cluster(cutter, start, next - first, end - start->position);
+  }
+  VECTOR_FREE(&cutter->nodes);
+  VECTOR_FREE(&cutter->spots);
+  VECTOR_FREE(&cutter->visits);
+  map_free(&cutter->versions);
+}
+
+// An index near the middle at which a cluster starts, or the count.
+static size_t find_middle(const Pieces *pieces, const Marks *marks) {
+  if (marks->count < MANY_MARKS) return marks->count;
+  uint64_t end;  // no earlier piece reaches beyond it
+  if (__builtin_add_overflow(marks->items[marks->count / 2].position, UINT16_MAX, &end)) return marks->count;
+  return span_cluster(pieces, marks, marks->count / 2, &end);
+}
+
+static void append_atoms(Atoms *atoms, Atoms *more) {
+  VECTOR_EACH(piece, &more->of_pieces) {
+    VECTOR_PUSH(&atoms->of_pieces, (PieceParts){piece->first + (uint32_t)atoms->parts.count, piece->count});
+  }
+  VECTOR_EACH(part, &more->parts) VECTOR_PUSH(&atoms->parts, *part + (uint32_t)atoms->all.count);
+  VECTOR_EACH(atom, &more->all) VECTOR_PUSH(&atoms->all, *atom);
+  more->ranks = NULL;
+  atoms_free(more);
+}
+
+static void reserve_atoms(Atoms *atoms, size_t mark_count) {
+  VECTOR_RESERVE(&atoms->of_pieces, mark_count);
+  VECTOR_RESERVE(&atoms->all, mark_count);
+  VECTOR_RESERVE(&atoms->parts, mark_count);
+}
+
+Atoms atoms_make(const Pieces *pieces, Functions *functions) {
+  pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  Marks marks = sorted_marks(pieces);
+  size_t middle = find_middle(pieces, &marks);
+  Cutter low = {pieces, functions, &lock, .marks = {marks.items, middle, 0}, .stretch_start.space = PROFILE_NONE};
+  low.atoms.ranks = memory_zeroed(pieces->all.count, sizeof(uint32_t));
+  Cutter high = low;
+  high.marks = (Marks){marks.items + middle, marks.count - middle, 0};
+  VECTOR_EACH(mark, &low.marks) high.first_rank += mark->piece != PROFILE_NONE;
+  reserve_atoms(&low.atoms, marks.count);
+  reserve_atoms(&high.atoms, high.marks.count);
+
+  Job job;
+  job_start(&job, cut_clusters, &high, high.marks.count);
+  cut_clusters(&low);
+  job_finish(&job);
   VECTOR_FREE(&marks);
-  VECTOR_FREE(&cutter.nodes);
-  VECTOR_FREE(&cutter.spots);
-  VECTOR_FREE(&cutter.visits);
-  map_free(&cutter.versions);
-  return cutter.atoms;
+  append_atoms(&low.atoms, &high.atoms);
+  return low.atoms;
 }
 
 void atoms_free(Atoms *atoms) {

@@ -79,19 +79,42 @@ static const Graph *new_graph(Graphs *graphs, const GraphBlock *blocks, uint16_t
   return graph;
 }
 
-const Graph *graphs_intern(Graphs *graphs, Pieces *pieces, const RawUnit *unit, Location base) {
-  GraphBlock blocks[RAW_MAX_BLOCKS];
-  const uint8_t *bytes = (const uint8_t *)(unit->blocks + unit->block_count);
-  for (uint32_t i = 0; i < unit->block_count; i++) {
+static Location location_of(const RawBlock *block, Location base) {
+  return (Location){base.position + block->offset, base.space};
+}
+
+static const uint8_t *code_of(const RawUnit *unit) { return (const uint8_t *)(unit->blocks + unit->block_count); }
+
+static bool graph_is(const Graph *graph, const Pieces *pieces, const RawUnit *unit, Location base) {
+  if (graph->block_count != unit->block_count) return false;
+  const uint8_t *bytes = code_of(unit);
+  for (uint32_t i = 0; i < unit->block_count; bytes += unit->blocks[i++].size) {
     const RawBlock *raw = &unit->blocks[i];
-    uint32_t piece = pieces_intern(pieces, (Location){base.position + raw->offset, base.space}, bytes, raw->size);
-    blocks[i] = (GraphBlock){piece, raw->taken, raw->next, raw->arcs, raw->counted};
-    bytes += raw->size;
+    const GraphBlock *block = &graph->blocks[i];
+    if (block->taken != raw->taken || block->next != raw->next || block->arcs != raw->arcs ||
+        block->counted != raw->counted ||
+        !piece_is(&pieces->all.items[block->piece], location_of(raw, base), bytes, raw->size))
+      return false;
   }
-  size_t size = unit->block_count * sizeof *blocks;
-  uint64_t key = hash_bytes(blocks, size);
-  const Graph *graph = (const Graph *)map_get(&graphs->known, key);
-  if (graph && graph->block_count == unit->block_count && memcmp(graph->blocks, blocks, size) == 0) return graph;
+  return true;
+}
+
+const Graph *graphs_intern(Graphs *graphs, Pieces *pieces, const RawUnit *unit, Location base) {
+  uint64_t key = hash_bytes(unit->blocks, unit->block_count * sizeof(RawBlock)) + hash_bytes(&base.position, 8) +
+                 ((uint64_t)base.space << 40);
+  const Graph *graph = map_get_pointer(&graphs->known, key);
+  if (graph && graph_is(graph, pieces, unit, base)) return graph;
+
+  const RawBlock *end = unit->blocks + unit->block_count;
+  const uint8_t *bytes = code_of(unit);
+  for (const RawBlock *raw = unit->blocks; raw < end; bytes += raw++->size)
+    pieces_prefetch(pieces, location_of(raw, base), bytes, raw->size);
+  GraphBlock blocks[RAW_MAX_BLOCKS];
+  bytes = code_of(unit);
+  for (const RawBlock *raw = unit->blocks; raw < end; bytes += raw++->size) {
+    uint32_t piece = pieces_intern(pieces, location_of(raw, base), bytes, raw->size);
+    blocks[raw - unit->blocks] = (GraphBlock){piece, raw->taken, raw->next, raw->arcs, raw->counted};
+  }
   graph = new_graph(graphs, blocks, (uint16_t)unit->block_count);
   if (graph) map_put(&graphs->known, key, (uintptr_t)graph);
   return graph;

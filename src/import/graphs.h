@@ -21,7 +21,7 @@ typedef struct {
 
 // A zeroed one is empty. Processes that run the same code share graphs.
 typedef struct {
-  Map known;  // a hash of the blocks to a Graph
+  Map known;  // a hash of a unit's location and shape to the latest such Graph
   Arena arena;
 } Graphs;
 

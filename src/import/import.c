@@ -4,11 +4,11 @@
 #include "import/import.h"
 
 #include <assert.h>
-#include <malloc.h>
 #include <stdio.h>
 
 #include "import/assemble.h"
 #include "import/banks.h"
+#include "import/heap.h"
 
 enum { BYTES_PER_POLL = 64 << 10, FOLDS_PER_POLL = 4 };
 
@@ -30,21 +30,17 @@ struct Importer {
   Warnings warnings;
   VECTOR(uint32_t) unfolded;  // tenancies; some may have been folded since
   bool may_fold;              // one of them may belong to a final process
-};
 
-// Faulting in fresh pages would be a third of the work that is left at the end. This way, each step reuses the memory
-// that earlier ones freed, whichever thread they ran on.
-static void keep_freed_memory(void) {
-  enum { LARGEST_REUSED_BYTES = 32 << 20 };
-  mallopt(M_ARENA_MAX, 1);
-  mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED_BYTES);
-  mallopt(M_TRIM_THRESHOLD, 8 * LARGEST_REUSED_BYTES);
-}
+  // A round of polls looks at the processes and finds the logs once, reads each live log, and then does the other work.
+  bool is_in_round;
+  VECTOR(uint32_t) live_logs;  // by age; those that turn dormant are dropped at the start of the next round
+  size_t live_logs_read;
+};
 
 Importer *import_open(const char *raw_path, const ImportOptions *options, Error *err) {
   RawReader *reader = raw_reader_open(raw_path, err);
   if (!reader) return NULL;
-  keep_freed_memory();
+  heap_prepare();
   Importer *importer = memory_zeroed(1, sizeof *importer);
   importer->reader = importer->tasks.reader = importer->ledger.reader = reader;
   importer->profile = importer->functions.sources.profile = profile_new();
@@ -142,7 +138,10 @@ static size_t read_log(Importer *importer, uint32_t log, size_t limit) {
 
 static void find_logs(Importer *importer) {
   size_t count = raw_reader_find_logs(importer->reader);
-  while (importer->logs.count < count) VECTOR_PUSH(&importer->logs, (Log){0});
+  while (importer->logs.count < count) {
+    VECTOR_PUSH(&importer->live_logs, (uint32_t)importer->logs.count);
+    VECTOR_PUSH(&importer->logs, (Log){0});
+  }
 }
 
 // A process that shares its memory with a final one can still write to a dormant log, and can fork.
@@ -153,15 +152,27 @@ static void read_dormant_parent(Importer *importer, uint32_t log) {
   read_log(importer, log, SIZE_MAX);
 }
 
-static size_t read_live_logs(Importer *importer) {
-  size_t known = importer->logs.count, total = 0;
+static void start_round(Importer *importer) {
+  importer->may_fold |= tasks_refresh(&importer->tasks);
+  size_t known = importer->logs.count, kept = 0;
+  VECTOR_EACH(log, &importer->live_logs) {
+    if (!importer->logs.items[*log].is_dormant) importer->live_logs.items[kept++] = *log;
+  }
+  importer->live_logs.count = kept;
+  importer->live_logs_read = 0;
   find_logs(importer);
   for (size_t log = known; log < importer->logs.count; log++) read_dormant_parent(importer, (uint32_t)log);
-  for (uint32_t log = 0; log < importer->logs.count && total < BYTES_PER_POLL; log++) {
-    if (importer->logs.items[log].is_dormant) continue;
+}
+
+// Returns whether it read anything. If not, this round has read them all.
+static bool read_live_logs(Importer *importer) {
+  size_t total = 0;
+  for (; importer->live_logs_read < importer->live_logs.count; importer->live_logs_read++) {
+    uint32_t log = importer->live_logs.items[importer->live_logs_read];
     total += read_log(importer, log, BYTES_PER_POLL - total);
+    if (total >= BYTES_PER_POLL) break;
     const Process *owner = tasks_process(&importer->tasks, importer->logs.items[log].owner);
-    importer->logs.items[log].is_dormant = total < BYTES_PER_POLL && owner && owner->is_final;
+    importer->logs.items[log].is_dormant = owner && owner->is_final;
   }
   return total;
 }
@@ -200,12 +211,10 @@ static bool fold_final_tenancies(Importer *importer) {
 }
 
 bool import_poll(Importer *importer) {
-  importer->may_fold |= tasks_refresh(&importer->tasks);
-  size_t bytes = read_live_logs(importer);
-  if (bytes >= BYTES_PER_POLL) return true;
-  if (importer->may_fold && fold_final_tenancies(importer)) return true;
-  // A few new records are no reason to come back at once: reading them in larger batches costs less.
-  return functions_work_ahead(&importer->functions, &importer->pieces);
+  if (!importer->is_in_round) start_round(importer);
+  importer->is_in_round = read_live_logs(importer) || (importer->may_fold && fold_final_tenancies(importer)) ||
+                          functions_work_ahead(&importer->functions, &importer->pieces);
+  return importer->is_in_round;
 }
 
 static void read_perf_maps(Importer *importer) {
@@ -277,6 +286,12 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   return profile;
 }
 
+void import_save_caches(Importer *importer) {
+  VECTOR_EACH(space, &importer->spaces.all) {
+    if (space->binary) binary_save_cache(space->binary);
+  }
+}
+
 void import_close(Importer *importer) {
   if (!importer) return;
   profile_free(importer->profile);
@@ -289,6 +304,7 @@ void import_close(Importer *importer) {
   warnings_free(&importer->warnings);
   raw_reader_close(importer->reader);
   VECTOR_FREE(&importer->logs);
+  VECTOR_FREE(&importer->live_logs);
   VECTOR_FREE(&importer->unfolded);
   free(importer);
 }

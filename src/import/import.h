@@ -35,5 +35,7 @@ bool import_poll(Importer *importer);
 // importer. It cannot fail.
 Profile *import_finish(Importer *importer, const ImportRun *run);
 
-// Also saves newly read symbols and lines to their cache. Accepts NULL.
+// Saves newly read symbols and lines to their cache. A program that is about to exit need do no more.
+void import_save_caches(Importer *importer);
+// Does that too, and frees the importer. Accepts NULL.
 void import_close(Importer *importer);

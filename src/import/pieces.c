@@ -29,14 +29,23 @@ static void decode_piece(Pieces *pieces, Piece *piece, const uint8_t *bytes) {
   memmove(copy + piece->size, steps, count);
 }
 
+static uint64_t key_of(Location location, const uint8_t *bytes, uint16_t size) {
+  return hash_bytes(bytes, size) + location.position * 0x10001 + ((uint64_t)location.space << 40);
+}
+
+void pieces_prefetch(const Pieces *pieces, Location location, const uint8_t *bytes, uint16_t size) {
+  map_prefetch(&pieces->numbers, key_of(location, bytes, size));
+}
+
+bool piece_is(const Piece *piece, Location location, const uint8_t *bytes, uint16_t size) {
+  return piece->position == location.position && piece->space == location.space && piece->size == size &&
+         memcmp(piece->bytes, bytes, size) == 0;
+}
+
 uint32_t pieces_intern(Pieces *pieces, Location location, const uint8_t *bytes, uint16_t size) {
-  uint64_t key = hash_bytes(bytes, size) + location.position * 0x10001 + ((uint64_t)location.space << 40);
-  for (uint64_t number; (number = map_get(&pieces->numbers, key)); key++) {
-    const Piece *known = &pieces->all.items[number - 1];
-    if (known->position == location.position && known->space == location.space && known->size == size &&
-        memcmp(known->bytes, bytes, size) == 0)
-      return (uint32_t)number - 1;
-  }
+  uint64_t key = key_of(location, bytes, size);
+  for (uint64_t number; (number = map_get(&pieces->numbers, key)); key++)
+    if (piece_is(&pieces->all.items[number - 1], location, bytes, size)) return (uint32_t)number - 1;
   Piece piece = {.position = location.position, .space = location.space, .size = size};
   decode_piece(pieces, &piece, bytes);
   piece.bytes = arena_copy(&pieces->arena, pieces->scratch.items, (size_t)size + piece.instruction_count);

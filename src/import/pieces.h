@@ -39,6 +39,9 @@ typedef struct {
 
 // The index of the piece with these bytes at this location, which is added if it is new.
 uint32_t pieces_intern(Pieces *pieces, Location location, const uint8_t *bytes, uint16_t size);
+// Makes a later pieces_intern of the same piece quicker.
+void pieces_prefetch(const Pieces *pieces, Location location, const uint8_t *bytes, uint16_t size);
+bool piece_is(const Piece *piece, Location location, const uint8_t *bytes, uint16_t size);
 // Frees what only pieces_intern needs.
 void pieces_close(Pieces *pieces);
 void pieces_free(Pieces *pieces);

@@ -26,6 +26,7 @@ static void add_process(Tasks *tasks, Process process) {
     return;
   }
   VECTOR_PUSH(&tasks->processes, process);
+  VECTOR_PUSH(&tasks->unfinished, process.id);
   map_put(&tasks->process_numbers, process.id, tasks->processes.count);
 }
 
@@ -72,9 +73,9 @@ void tasks_require_thread(Tasks *tasks, uint32_t id) {
 }
 
 bool tasks_refresh(Tasks *tasks) {
-  bool any_became_final = false;
-  VECTOR_EACH(process, &tasks->processes) {
-    if (process->is_final) continue;
+  size_t before = tasks->unfinished.count, kept = 0;
+  VECTOR_EACH(id, &tasks->unfinished) {
+    Process *process = find_process(tasks, *id);
     RawProcess now;
     raw_reader_copy(tasks->reader, process->offset, &now, sizeof now);
     // A second copy has the status that was stored before this end.
@@ -82,9 +83,10 @@ bool tasks_refresh(Tasks *tasks) {
     process->end = now.end;
     process->status = now.status;
     process->is_final = process->successor || (now.end == RAW_END_EXIT && !now.live_threads);
-    any_became_final |= process->is_final;
+    if (!process->is_final) tasks->unfinished.items[kept++] = *id;
   }
-  return any_became_final;
+  tasks->unfinished.count = kept;
+  return kept < before;
 }
 
 // A process whose first thread has ended looks like a zombie too, but has other threads.
@@ -243,6 +245,7 @@ void tasks_export(Tasks *tasks, const ImportRun *run, Profile *profile, Warnings
 void tasks_free(Tasks *tasks) {
   VECTOR_FREE(&tasks->processes);
   VECTOR_FREE(&tasks->threads);
+  VECTOR_FREE(&tasks->unfinished);
   map_free(&tasks->process_numbers);
   map_free(&tasks->thread_numbers);
   arena_free(&tasks->arena);

@@ -27,6 +27,7 @@ typedef struct {
   RawReader *reader;
   VECTOR(Process) processes;
   VECTOR(Thread) threads;
+  VECTOR(uint32_t) unfinished;          // ids of the processes that are not final
   Map process_numbers, thread_numbers;  // by id
   Arena arena;
 } Tasks;

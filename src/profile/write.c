@@ -8,7 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/job.h"
 #include "profile/code.h"
+
+enum { MANY_BLOCKS = 20000, SMALL_PAGE_BYTES = 4096, LARGE_PAGE_BYTES = 32768 };
 
 static const char *sql_type(FieldType type) {
   if (type == FIELD_PACKED) return "BLOB";
@@ -90,20 +93,39 @@ static bool write_table(sqlite3 *database, const SchemaTable *table, const void 
   return done;
 }
 
+typedef struct {
+  const Profile *profile;
+  PackedCode code;
+} Packing;
+
+static void pack_code(void *argument) {
+  Packing *packing = argument;
+  packing->code = code_pack(packing->profile);
+}
+
+// Nobody else sees the file until it is whole, so it needs no journal. A small cache is reused, not faulted in. Each
+// page is one system call, but each table takes a page at least.
+static bool begin(sqlite3 *database, int page_bytes) {
+  return execute(database, sqlite3_mprintf("PRAGMA page_size = %d; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+                                           "PRAGMA cache_size = 32; BEGIN; PRAGMA application_id = %d;"
+                                           "PRAGMA user_version = %d",
+                                           page_bytes, PROFILE_APPLICATION_ID, PROFILE_FORMAT));
+}
+
 static bool write_tables(sqlite3 *database, const Profile *profile) {
-  // Nobody else sees the file until it is whole, so it needs no journal. A small cache is reused, not faulted in.
-  if (!execute(database, sqlite3_mprintf("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = 32;"
-                                         "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d",
-                                         PROFILE_APPLICATION_ID, PROFILE_FORMAT)) ||
-      !write_table(database, &schema_run, &profile->run, 1))
-    return false;
-  for (const SchemaTable *table = schema_tables; table->name; table++) {
+  bool is_large = profile->blocks.count >= MANY_BLOCKS;
+  Packing packing = {.profile = profile};
+  Job job;
+  job_start(&job, pack_code, &packing, is_large);
+  bool done = begin(database, is_large ? LARGE_PAGE_BYTES : SMALL_PAGE_BYTES) &&
+              write_table(database, &schema_run, &profile->run, 1);
+  for (const SchemaTable *table = schema_tables; done && table->name; table++) {
     SchemaRows rows = schema_rows(profile, table->offset);
-    if (!write_table(database, table, rows.items, rows.count)) return false;
+    done = write_table(database, table, rows.items, rows.count);
   }
-  PackedCode code = code_pack(profile);
-  bool done = write_table(database, &schema_code, &code, 1);
-  code_free(&code);
+  job_finish(&job);
+  done = done && write_table(database, &schema_code, &packing.code, 1);
+  code_free(&packing.code);
   return done && execute(database, sqlite3_mprintf("COMMIT"));
 }
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -70,12 +71,14 @@ bool recorder_start(Recorder *recorder, const RecorderSettings *settings, const 
     return false;
   }
   process_release_descriptors(file->descriptor);
-  recorder->witness = witness_start(pid, last_word(settings->request.command));
-
   ProcessStatus status = {0};
   process_status(pid, &status);
   file->state = (RunState){.pid = pid, .start_time = status.start_time};
   run_file_save_state(file);
+
+  // A copy of the mapping would keep the file locked for as long as the witness outlives census.
+  madvise(file->header, RAW_HEADER_BYTES, MADV_DONTFORK);
+  recorder->witness = witness_start(pid, last_word(settings->request.command));
   return true;
 }
 

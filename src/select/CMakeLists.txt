@@ -1,1 +1,2 @@
-census_library(select binary x86 base jansson)
+census_library(select binary x86 base)
+census_link_archives(select jansson)

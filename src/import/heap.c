@@ -1,0 +1,41 @@
+// Faulting in fresh pages would be a third of the importer's work. With these settings each step reuses the memory that
+// earlier ones freed, whichever thread they ran on, and new memory comes in huge pages.
+#include "import/heap.h"
+
+#include <malloc.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+enum {
+  HUGE_PAGE_BYTES = 2 << 20,
+  LARGEST_REUSED_BYTES = 32 << 20,  // the most that glibc allows
+  RESERVED_BYTES = 256 << 20,
+  USUAL_PAD_BYTES = 128 << 10,
+};
+
+static void grow_in_huge_pages(void) {
+  uintptr_t start = ALIGN_UP((uintptr_t)sbrk(0), HUGE_PAGE_BYTES);
+  mallopt(M_TOP_PAD, RESERVED_BYTES);
+  void *volatile first = malloc(HUGE_PAGE_BYTES);  // volatile, or the call would be optimised away
+  mallopt(M_TOP_PAD, USUAL_PAD_BYTES);
+  uintptr_t end = ALIGN_DOWN((uintptr_t)sbrk(0), HUGE_PAGE_BYTES);
+  if (end > start) madvise((void *)start, end - start, MADV_HUGEPAGE);
+  // What lies below the first huge page is never used.
+  if ((uintptr_t)first < start && end > start)
+    first = realloc(first, start - (uintptr_t)first);
+  else
+    free(first);
+}
+
+void heap_prepare(void) {
+  mallopt(M_ARENA_MAX, 1);
+  mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED_BYTES);
+  mallopt(M_TRIM_THRESHOLD, 2 * RESERVED_BYTES);
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY) grow_in_huge_pages();
+}
