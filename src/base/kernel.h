@@ -1,6 +1,7 @@
 // System calls that touch neither errno nor any other state of the C library. All go through one instruction.
 #pragma once
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/syscall.h>
@@ -18,3 +19,10 @@ extern const char kernel_call_return[];
 #define KERNEL(...) KERNEL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
 static inline bool kernel_failed(long result) { return (unsigned long)result > -4096ul; }
+
+// Whether the page that holds the address can be read. Every seccomp filter allows rt_sigprocmask, which reads its set
+// before it rejects the operation, and grows a stack as a real access would.
+static inline bool kernel_can_read(uint64_t address) {
+  enum { WORD = 8, NO_SUCH_OPERATION = -1 };
+  return address >= WORD && KERNEL(SYS_rt_sigprocmask, NO_SUCH_OPERATION, address / WORD * WORD, 0, WORD) == -EINVAL;
+}

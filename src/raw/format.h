@@ -29,6 +29,10 @@ enum {
 typedef enum {
   RAW_OPTION_NO_CHILDREN = 1 << 0,
   RAW_OPTION_PATHS = 1 << 1,
+  RAW_OPTION_TIME = 1 << 8,
+  RAW_OPTION_TIME_LIBRARIES = 1 << 9,  // else only main executables have plans
+  RAW_OPTION_KEEP_CALLS = 1 << 10,
+  RAW_OPTION_KEEP_ALL_CALLS = 1 << 11,  // else one function in one thread gets a tenth of the limit
 } RawOption;
 
 // Trouble that leaves no room for a warning record.
@@ -36,6 +40,23 @@ typedef enum {
   RAW_LOSS_NO_SPACE = 1 << 0,   // the disk or the raw file was full
   RAW_LOSS_NO_MEMORY = 1 << 1,  // a limit on address space or mappings was reached
 } RawLoss;
+
+// See mailbox.h.
+typedef struct {
+  uint64_t last_question;  // its offset, or 0. The low half is a futex.
+  uint32_t last_silence;   // one more than the heartbeat at which a process gave up waiting, or 0
+  // Written by `record`.
+  uint32_t answers;  // a futex
+  uint32_t heartbeat;
+  uint32_t closed;
+} RawMailbox;
+
+// See times.h.
+typedef struct {
+  uint64_t start_reading;
+  uint64_t ticks_per_second;  // `record` refines it as the run goes on
+  uint64_t end_reading;       // 0 until the first process has ended
+} RawClock;
 
 typedef struct {
   char magic[16];
@@ -46,6 +67,8 @@ typedef struct {
   uint32_t hot_threshold;  // runs of a trace before it is laid out again; 0 for the default
   uint32_t max_nodes;      // of all call trees together; 0 for the default
   char engine_path[RAW_PATH_MAX];
+  uint64_t max_calls;  // to keep
+  RawClock clock;
 
   // Updated atomically by the run.
   uint64_t used;      // offset of the first free extent; may pass capacity
@@ -53,6 +76,8 @@ typedef struct {
   uint32_t last_id;
   uint32_t losses;  // RawLoss bits
   uint64_t nodes_taken;
+  uint64_t calls_taken;
+  RawMailbox mailbox;
 
   // Set by the first engine if the program cannot be started: census's exit status, and one line for the user.
   uint32_t start_status;
@@ -84,6 +109,8 @@ typedef enum {
   RAW_WARNING,
   RAW_EDGE,   // see paths.h
   RAW_NODES,  // the same
+  RAW_QUESTION,  // see mailbox.h
+  RAW_TIMES,  // see times.h
 } RawType;
 
 typedef struct {

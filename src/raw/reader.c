@@ -10,6 +10,7 @@
 
 #include "base/map.h"
 #include "base/vector.h"
+#include "raw/times.h"
 
 enum {
   BATCH_BYTES = 32 << 10,
@@ -185,7 +186,7 @@ static bool record_is_sound(const RawRecord *record) {
       [RAW_PROCESS] = sizeof(RawProcess), [RAW_THREAD] = sizeof(RawThread),   [RAW_MAPPING] = sizeof(RawMapping),
       [RAW_UNIT] = sizeof(RawUnit),       [RAW_CUT] = sizeof(RawCut),         [RAW_TALLY] = sizeof(RawTally),
       [RAW_SEGMENT] = sizeof(RawSegment), [RAW_TENANCY] = sizeof(RawTenancy), [RAW_COUNTS] = sizeof(RawCounts),
-      [RAW_WARNING] = sizeof(RawWarning),
+      [RAW_WARNING] = sizeof(RawWarning), [RAW_TIMES] = sizeof(RawTimes),
   };
   if (!record->type || record->type >= COUNT_OF(least_sizes) || record->size < least_sizes[record->type]) return false;
   const void *whole = record;

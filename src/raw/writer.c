@@ -114,6 +114,7 @@ static uint64_t start_chunk(RawWriter *writer, size_t size) {
   writer->next_window += size;
   uint64_t offset = map_extent(writer, writer->chunk, size, FIRST_COMMIT_BYTES);
   *writer->chunk = (RawChunk){.magic = RAW_CHUNK_MAGIC, .size = size};
+  writer->chunk_offset = offset;
   writer->chunk_size = size;
   writer->chunk_used = sizeof(RawChunk);
   writer->chunk_committed = offset ? FIRST_COMMIT_BYTES : size;
@@ -165,4 +166,8 @@ void raw_writer_publish(RawWriter *writer, RawRecord *record, size_t size) {
   size = ALIGN_UP(size, 8);
   writer->chunk_used += size;
   __atomic_store_n(&record->size, (uint32_t)size, __ATOMIC_RELEASE);
+}
+
+uint64_t raw_writer_offset_of(const RawWriter *writer, const RawRecord *record) {
+  return writer->chunk_offset ? writer->chunk_offset + (uint64_t)((const char *)record - (char *)writer->chunk) : 0;
 }

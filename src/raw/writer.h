@@ -20,6 +20,7 @@ typedef struct {
 
   uint64_t log;  // offset of the first chunk, or 0 if that was lost
   RawChunk *chunk;
+  uint64_t chunk_offset;  // or 0
   size_t chunk_size, chunk_used, chunk_committed;
   bool lost;
   RawMappingHook *mapped;
@@ -36,6 +37,8 @@ uint32_t raw_writer_new_id(RawWriter *writer);
 // Returns a zeroed record, which stays mapped. Publish it before reserving another.
 void *raw_writer_reserve(RawWriter *writer, RawType type, size_t size);
 void raw_writer_publish(RawWriter *writer, RawRecord *record, size_t size);
+// Where the latest record is in the file, or 0 if private memory stands in.
+uint64_t raw_writer_offset_of(const RawWriter *writer, const RawRecord *record);
 
 // Maps `size` zeroed, committed bytes at `address`, over whatever is there. Returns their offset in the file, or 0 if
 // private memory stands in.

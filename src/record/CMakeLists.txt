@@ -1,1 +1,1 @@
-census_library(record raw base)
+census_library(record raw select base)

@@ -1,7 +1,6 @@
 // Probes pages with rt_sigprocmask, which every seccomp filter allows and which grows a stack as a real access would.
 #include "engine/linux/user_memory.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <string.h>
 
@@ -9,13 +8,9 @@
 #include "base/memory.h"
 #include "engine/layout.h"
 
-enum { WORD = 8, NO_SUCH_OPERATION = -1 };
+enum { WORD = 8 };
 
-bool user_is_readable(TargetAddress address) {
-  // The kernel reads the set before it rejects the operation.
-  return address >= WORD &&
-         KERNEL(SYS_rt_sigprocmask, NO_SUCH_OPERATION, ALIGN_DOWN(address, WORD), 0, WORD) == -EINVAL;
-}
+bool user_is_readable(TargetAddress address) { return kernel_can_read(address); }
 
 static TargetAddress next_page(TargetAddress address) { return ALIGN_DOWN(address, PAGE) + PAGE; }
 

@@ -1,0 +1,154 @@
+// Applies the selection to each binary that the run asks about, once.
+#include "cli/timing.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "raw/times.h"
+
+#define FLAG(member) 0, OPTION_FLAG, offsetof(TimingOptions, member)
+
+const Option timing_options[] = {
+    {"time", FLAG(time), .help = "time the selected functions; each option here implies it"},
+    {"args", FLAG(args), .help = "keep their calls with the values of the arguments; needs debug data"},
+    {"trace", FLAG(trace), .help = "keep every call, with its start, its time and its instructions"},
+    {"time-loops", FLAG(time_loops), .help = "time their loops"},
+    {"time-blocks", FLAG(time_blocks), .help = "time their blocks"},
+    {"max-calls", 0, OPTION_NUMBER, offsetof(TimingOptions, max_calls), .value = "N",
+     .help = "keep at most this many calls (default: 1,000,000)"},
+    {0},
+};
+
+static bool looks_beyond_program(const SelectorOptions *options) {
+  bool looks = options->functions_from || options->verbose || options->log_file;
+  for (size_t i = 0; i < PATTERNS_COUNT; i++) looks |= options->patterns[i].count != 0;
+  return looks;
+}
+
+static bool check_options(const Timing *timing, const TimingOptions *options, bool flat, Error *err) {
+  if (timing->is_on && flat)
+    return error_set(err, "%s needs call paths, which --flat leaves out; drop --flat", timing->words.items[0]);
+  if (options->max_calls.given && !options->args && !options->trace)
+    return error_set(err, "--max-calls limits the calls that --args or --trace keep; add one of them");
+  if (options->max_calls.given && !options->max_calls.value) return error_set(err, "--max-calls must be at least 1");
+  if (!timing->is_on && !options->selector.simulate && selector_is_used(&options->selector))
+    return error_set(err, "the selection options choose what to time, and every function is counted anyway; add --time");
+  return true;
+}
+
+bool timing_open(Timing *timing, const TimingOptions *options, bool flat, const Words *debug_dirs, Error *err) {
+  *timing = (Timing){.max_calls = options->max_calls.given ? options->max_calls.value : RAW_DEFAULT_MAX_CALLS,
+                     .parts = {options->args, options->time_loops, options->time_blocks},
+                     .where = {.debug_dirs = debug_dirs->items, .debug_dir_count = debug_dirs->count}};
+  for (const Option *option = timing_options; option->type == OPTION_FLAG; option++) {
+    if (!*((const bool *)options + option->offset)) continue;
+    char word[32];
+    (void)snprintf(word, sizeof word, "--%s", option->name);
+    VECTOR_PUSH(&timing->words, arena_string(&timing->arena, word));
+    timing->is_on = true;
+  }
+  if (!check_options(timing, options, flat, err)) return false;
+  if (!timing->is_on && !options->selector.simulate) return true;
+  if (!selector_open(&timing->selector, &options->selector, SELECT_FOR_TIMING, err)) return false;
+  timing->simulates = timing->selector.options.simulate;
+  timing->raw_options = RAW_OPTION_TIME | (options->args || options->trace ? RAW_OPTION_KEEP_CALLS : 0) |
+                        (options->trace ? RAW_OPTION_KEEP_ALL_CALLS : 0) |
+                        (looks_beyond_program(&timing->selector.options) ? RAW_OPTION_TIME_LIBRARIES : 0);
+  return true;
+}
+
+static void warn(Timing *timing, const Error *warning) {
+  if (warning->text[0]) VECTOR_PUSH(&timing->warnings, arena_string(&timing->arena, warning->text));
+}
+
+static bool identify(const char *path, RawFileIdentity *file) {
+  struct stat status;
+  if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return false;
+  uint64_t mtime_ns = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+  *file = (RawFileIdentity){status.st_dev, status.st_ino, (uint64_t)status.st_size, mtime_ns};
+  return true;
+}
+
+// Rules look at a binary's name, and a stripped copy has the build id of the original but not its size.
+static uint64_t build_key(Binary *binary, const RawFileIdentity *file, bool is_program) {
+  const char *id = binary_build_id(binary);
+  char *text = memory_format("%s %s %ju %d", id, binary_name(binary), (uintmax_t)file->size, is_program);
+  uint64_t key = hash_bytes(text, strlen(text));
+  free(text);
+  return *id ? key : key ^ hash_bytes(file, sizeof *file);
+}
+
+static const PlanBytes *plan_binary(Timing *timing, Binary *binary, const RawFileIdentity *file, bool is_program) {
+  uint64_t key = build_key(binary, file, is_program);
+  if (!map_get(&timing->plans, key)) {
+    Error warning;
+    Survey *survey = selector_survey(&timing->selector, binary, is_program, false);
+    PlanBytes plan = timing_plan_make(survey, timing->parts, &timing->arena, &warning);
+    survey_free(survey);
+    warn(timing, &warning);
+    map_put(&timing->plans, key, (uintptr_t)arena_copy(&timing->arena, &plan, sizeof plan));
+  }
+  return map_get_pointer(&timing->plans, key);
+}
+
+// A file that is not ELF holds generated code, and has nothing to select.
+static const PlanBytes *plan_file(Timing *timing, const char *path, const RawFileIdentity *file, bool is_program) {
+  static const PlanBytes nothing = {"", 0};
+  Error err;
+  RawFileIdentity now;
+  if (!identify(path, &now) || memcmp(&now, file, sizeof now) != 0) {
+    error_set(&err, "nothing in %s is timed, because it was removed or replaced as it started to run", path);
+    if (is_program || access(path, F_OK) == 0) warn(timing, &err);
+    return &nothing;
+  }
+  Binary *binary = binary_open(path, &timing->where, &err);
+  const PlanBytes *plan = binary ? plan_binary(timing, binary, file, is_program) : &nothing;
+  binary_close(binary);
+  return plan;
+}
+
+static PlanBytes answer(void *context, const char *path, const RawFileIdentity *file, bool is_program) {
+  Timing *timing = context;
+  uint64_t key = hash_bytes(file, sizeof *file) + is_program;
+  if (!map_get(&timing->plans, key)) map_put(&timing->plans, key, (uintptr_t)plan_file(timing, path, file, is_program));
+  return *(const PlanBytes *)map_get_pointer(&timing->plans, key);
+}
+
+void timing_prepare(Timing *timing, const char *program) {
+  if (!timing->is_on) return;
+  RawFileIdentity file;
+  char *path = realpath(program, NULL);
+  if (path && identify(path, &file)) answer(timing, path, &file, true);
+  free(path);
+  selector_suspend_log(&timing->selector);  // starting the program closes census's descriptors
+  mailbox_prepare(&timing->mailbox);
+}
+
+void timing_serve(Timing *timing, const RunFile *file) {
+  if (!timing->is_on) return;
+  selector_resume_log(&timing->selector);
+  mailbox_start(&timing->mailbox, file, answer, timing);
+}
+
+void timing_stop(Timing *timing) {
+  if (timing->is_on) mailbox_end(&timing->mailbox);
+}
+
+bool timing_conclude(Timing *timing, Importer *importer, Error *err) {
+  if (!timing->is_on) return true;
+  Selector *selector = &timing->selector;
+  VECTOR_EACH(warning, &timing->warnings) VECTOR_PUSH(&selector->warnings, *warning);
+  bool is_accepted = selector_conclude(selector, err);
+  VECTOR_EACH(warning, &selector->warnings) import_add_warning(importer, *warning);
+  VECTOR_EACH(note, &selector->notes) import_add_warning(importer, *note);
+  return is_accepted;
+}
+
+void timing_close(Timing *timing) {
+  if (timing->selector.rules || timing->is_on) selector_close(&timing->selector);
+  VECTOR_FREE(&timing->words);
+  VECTOR_FREE(&timing->warnings);
+  map_free(&timing->plans);
+  arena_free(&timing->arena);
+}

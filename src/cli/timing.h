@@ -1,0 +1,44 @@
+// The part of `record` that times functions: its options, and the plans that it serves while the program runs.
+#pragma once
+
+#include "base/map.h"
+#include "cli/selector.h"
+#include "import/import.h"
+#include "record/timing_plan.h"
+
+typedef struct {
+  bool time, args, trace, time_loops, time_blocks;
+  OptionalNumber max_calls;
+  SelectorOptions selector;
+} TimingOptions;
+
+// They store into a TimingOptions; selector_options go with them.
+extern const Option timing_options[];
+
+// A zeroed one does nothing.
+typedef struct {
+  bool is_on;
+  bool simulates;        // list the selection, and run nothing
+  uint32_t raw_options;  // RawOption bits
+  uint64_t max_calls;
+  Words words;  // the options that decide what is measured
+
+  Selector selector;
+  TimingParts parts;
+  BinaryOptions where;
+  Map plans;  // by a hash of a file's identity, and by one of its build id
+  Words warnings;
+  Mailbox mailbox;
+  Arena arena;
+} Timing;
+
+// Checks the options and the patterns. Borrows the arguments. Close the result either way.
+bool timing_open(Timing *timing, const TimingOptions *options, bool flat, const Words *debug_dirs, Error *err);
+// Plans for the program, which is about to start.
+void timing_prepare(Timing *timing, const char *program);
+// Between these two, the run's processes get their plans.
+void timing_serve(Timing *timing, const RunFile *file);
+void timing_stop(Timing *timing);
+// Hands the warnings to the importer. False if --werror makes one an error.
+bool timing_conclude(Timing *timing, Importer *importer, Error *err);
+void timing_close(Timing *timing);

@@ -1,0 +1,67 @@
+// How a process asks `record` what to do to a binary, and the plan that it gets.
+//
+// The process appends a RawQuestion to its own log, pushes it on the header's RawMailbox, and waits. `record` writes
+// the answer into the question. Neither side holds a lock, so either may be killed at any moment.
+#pragma once
+
+#include "raw/writer.h"
+
+enum {
+  RAW_HEARTBEAT_MS = 100,
+  RAW_SILENT_BEATS = 30,     // after this many are missed, `record` is taken for dead
+  RAW_PATIENT_BEATS = 3000,  // the longest wait for one that lives
+  RAW_MAX_PLAN_BYTES = 48 << 20,
+};
+
+typedef struct {
+  uint64_t device, inode, size, mtime_ns;
+} RawFileIdentity;
+
+typedef struct {
+  RawRecord record;
+  uint64_t offset;    // of this record, in the raw file
+  uint64_t previous;  // the offset of the question before it, or 0
+  RawFileIdentity file;
+  uint32_t is_program;  // the file is the process's main executable
+  uint32_t path_bytes;  // with the NUL and the padding, a multiple of 8
+  uint32_t room;        // for the plan, which follows the path
+  uint32_t plan_bytes;  // written by `record`. If this is more than `room`, ask again.
+  uint64_t answered;    // the same, last
+  char path[];
+} RawQuestion;
+
+// No bytes at all stand for an empty plan. Otherwise the subjects, marks and arguments follow, in that order.
+typedef struct {
+  uint32_t function_count;  // the first subjects; by offset
+  uint32_t subject_count;
+  uint32_t mark_count;  // by offset
+  uint32_t argument_count;
+} RawPlan;
+
+// Something to time. Offsets are in the binary's file.
+typedef struct {
+  uint64_t offset;
+  uint32_t timed;   // RawTimed
+  uint32_t parent;  // of a loop or block: an earlier subject, the function or loop that holds it
+  uint32_t first_argument, argument_count;
+} RawSubject;
+
+// On reaching this instruction, a call is in that block or loop; or, if the subject is its function, in none.
+typedef struct {
+  uint64_t offset;
+  uint64_t subject;
+} RawMark;
+
+typedef enum { RAW_PLACE_UNKNOWN, RAW_PLACE_REGISTER, RAW_PLACE_XMM, RAW_PLACE_STACK, RAW_PLACE_CONSTANT } RawPlace;
+
+// Where a value is on entry, as in binary/signature.h.
+typedef struct {
+  uint64_t at;
+  uint8_t place;  // RawPlace
+  uint8_t size;
+  uint8_t is_string;
+} RawArgument;
+
+// Returns the plan, which stays mapped but which the program could overwrite; or NULL if no answer came.
+const RawPlan *raw_mailbox_ask(RawWriter *writer, const char *path, const RawFileIdentity *file, bool is_program,
+                               size_t *plan_bytes);

@@ -1,0 +1,157 @@
+// Times in the raw file. Each thread writes a series of items for each region, and keeps updating them in place, so
+// the calls that are open when it is killed can still be closed.
+//
+// A tick is one of the time-stamp counter. A reading is the counter's value; every other number of ticks is a duration
+// from which census's own cost has been taken. An item refers to another of its series by that one's address in the
+// target, or 0.
+#pragma once
+
+#include <stdbool.h>
+
+#include "raw/format.h"
+
+enum {
+  RAW_DEFAULT_MAX_CALLS = 1000000,
+  RAW_MAX_OPEN_SPANS = 1 << 17,  // per thread
+  RAW_MAX_ARGUMENTS = 64,
+  RAW_MAX_STRING_BYTES = 16 << 20,
+  RAW_ROW_BITS = 4,
+  RAW_ROW_BUCKETS = 1 << RAW_ROW_BITS,
+};
+
+static inline uint64_t raw_read_ticks(void) { return __builtin_ia32_rdtsc(); }
+
+// Room for items, which follow one another up to the first whose size is zero. A series starts with a RawTimeHead.
+typedef struct {
+  RawRecord record;
+  uint32_t series;
+  uint32_t thread;
+  uint32_t region;
+  uint32_t unused;
+  TargetAddress address;  // of `items`
+  uint64_t items[];
+} RawTimes;
+
+typedef enum { RAW_ITEM_HEAD, RAW_ITEM_TIMER, RAW_ITEM_ROW, RAW_ITEM_SPAN, RAW_ITEM_CALL } RawItemKind;
+
+typedef struct {
+  uint16_t size;  // a multiple of 8; stored last
+  uint8_t kind;   // RawItemKind
+  uint8_t flags;  // of that kind
+} RawItem;
+
+typedef enum {
+  RAW_HEAD_ENDED = 1 << 0,        // at last_reading
+  RAW_HEAD_TOO_DEEP = 1 << 1,     // calls past RAW_MAX_OPEN_SPANS were not timed
+  RAW_HEAD_RUN_CAPPED = 1 << 2,   // calls past the run's limit were not kept
+  RAW_HEAD_ONE_CAPPED = 1 << 3,   // nor those past the limit for one function
+} RawHeadFlag;
+
+typedef struct {
+  RawItem item;
+  uint64_t last_reading;  // the time since then is owed to `running`
+  TargetAddress running;  // a RawSpan
+} RawTimeHead;
+
+typedef enum { RAW_TIMED_FUNCTION, RAW_TIMED_LOOP, RAW_TIMED_BLOCK, RAW_TIMED_PATH } RawTimed;
+
+// The sums of the finished spans of one function, loop, block or call path.
+typedef struct {
+  RawItem item;
+  uint32_t timed;  // RawTimed
+  uint32_t mapping;
+  uint32_t node;          // of a path: in the tree of this thread and region
+  TargetAddress address;  // of the function, the loop's header or the block
+  uint64_t count;
+  uint64_t ticks;  // of the outermost spans
+  uint64_t self_ticks;
+  uint64_t least_ticks, most_ticks;
+} RawTimer;
+
+// Part of a timer's histogram: the buckets from row * RAW_ROW_BUCKETS on.
+typedef struct {
+  RawItem item;
+  uint32_t row;
+  TargetAddress timer;
+  TargetAddress next;  // the runtime's own
+  uint64_t counts[RAW_ROW_BUCKETS];
+} RawTimeRow;
+
+typedef enum {
+  RAW_SPAN_OPEN = 1 << 0,
+  RAW_SPAN_INHERITED = 1 << 1,       // it began in the parent process or an earlier region, and counts as no call here
+  RAW_SPAN_RECURSIVE = 1 << 2,       // it is inside another span of its timer
+  RAW_SPAN_PATH_RECURSIVE = 1 << 3,  // the same for its path's
+} RawSpanFlag;
+
+// A call that has not returned, or a stay in a loop or block. Its sums lack those of the spans that are open inside it.
+typedef struct {
+  RawItem item;
+  uint32_t depth;  // one more than its parent's
+  TargetAddress parent, timer, path_timer, call;
+  uint64_t ticks;
+  uint64_t callee_ticks;  // the part that was spent in timed functions
+  uint64_t instructions;
+} RawSpan;
+
+enum { RAW_CALL_RETURNED = 1 << 0 };
+
+// A call that is kept. It is written on entry, and completed when its span ends.
+typedef struct {
+  RawItem item;
+  uint32_t depth;  // how many timed calls it is inside
+  TargetAddress timer;
+  uint64_t start_reading, end_reading;
+  uint64_t ticks, self_ticks, instructions;
+  uint64_t known;     // bit N: values[N] could be read
+  uint64_t values[];  // for each parameter: its bits, cut to its size, or a string's length
+} RawCall;
+
+// Buckets are at most a sixteenth as wide as the values in them.
+static inline uint32_t raw_bucket_of(uint64_t ticks) {
+  if (ticks < RAW_ROW_BUCKETS) return (uint32_t)ticks;
+  uint32_t shift = 63 - RAW_ROW_BITS - (uint32_t)__builtin_clzll(ticks);
+  return shift * RAW_ROW_BUCKETS + (uint32_t)(ticks >> shift);
+}
+
+enum { RAW_BUCKETS = (64 - RAW_ROW_BITS + 1) * RAW_ROW_BUCKETS };
+
+static inline uint64_t raw_bucket_middle(uint32_t bucket) {
+  if (bucket < RAW_ROW_BUCKETS) return bucket;
+  uint32_t shift = bucket / RAW_ROW_BUCKETS - 1;
+  return ((uint64_t)(bucket - shift * RAW_ROW_BUCKETS) << shift) + ((uint64_t)1 << shift >> 1);
+}
+
+static inline void raw_timer_add(RawTimer *timer, const RawSpan *span, RawSpanFlag recursive) {
+  if (!(span->item.flags & recursive)) timer->ticks += span->ticks;
+  timer->self_ticks += span->ticks - span->callee_ticks;
+  if (span->item.flags & RAW_SPAN_INHERITED) return;
+  if (!timer->count++ || span->ticks < timer->least_ticks) timer->least_ticks = span->ticks;
+  if (span->ticks > timer->most_ticks) timer->most_ticks = span->ticks;
+}
+
+// What a span refers to. Only `timer` is never NULL.
+typedef struct {
+  RawSpan *parent;
+  RawTimer *timer, *path_timer;
+  RawCall *call;
+} RawSpanLinks;
+
+// Hands a span's sums on. The runtime does this as spans end, and the importer for those that never did.
+static inline void raw_span_close(RawSpan *span, RawSpanLinks links, uint64_t reading) {
+  span->item.flags &= ~RAW_SPAN_OPEN;
+  raw_timer_add(links.timer, span, RAW_SPAN_RECURSIVE);
+  if (links.path_timer) raw_timer_add(links.path_timer, span, RAW_SPAN_PATH_RECURSIVE);
+  if (links.call) {
+    links.call->end_reading = reading;
+    links.call->ticks = span->ticks;
+    links.call->self_ticks = span->ticks - span->callee_ticks;
+    links.call->instructions = span->instructions;
+  }
+  if (!links.parent) return;
+  links.parent->ticks += span->ticks;
+  links.parent->callee_ticks += links.timer->timed == RAW_TIMED_FUNCTION ? span->ticks : span->callee_ticks;
+  links.parent->instructions += span->instructions;
+}
+
+static inline bool raw_timed_has_histogram(uint32_t timed) { return timed <= RAW_TIMED_LOOP; }
