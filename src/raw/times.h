@@ -20,6 +20,7 @@ enum {
 };
 
 static inline uint64_t raw_read_ticks(void) { return __builtin_ia32_rdtsc(); }
+static inline uint64_t raw_max_calls_of_one(uint64_t max_calls) { return max_calls / 10 + (max_calls % 10 != 0); }
 
 // Room for items, which follow one another up to the first whose size is zero. A series starts with a RawTimeHead.
 typedef struct {
