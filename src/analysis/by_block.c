@@ -1,4 +1,5 @@
 // The view by block.
+#include "analysis/times.h"
 #include "analysis/views.h"
 #include "x86/format.h"
 
@@ -10,7 +11,8 @@ static const Column listing_columns[] = {
 
 enum {
   EXECUTIONS = 1,
-  ADDRESS,
+  TIMES,
+  ADDRESS = TIMES + TIME_TOTAL_COLUMN_COUNT,
   BYTES,
   FUNCTION,
   MODULE,
@@ -24,6 +26,7 @@ enum {
 static const Column columns[] = {
     INSTRUCTIONS_COLUMN,
     [EXECUTIONS] = {.key = "executions", .type = COLUMN_COUNT},
+    [TIMES] = TIME_TOTAL_COLUMNS,
     [ADDRESS] = {.key = "address", .type = COLUMN_ADDRESS},
     [BYTES] = {.key = "bytes", .type = COLUMN_COUNT},
     [FUNCTION] = {.key = "function", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
@@ -53,12 +56,15 @@ static const List *disassemble(const ProfileBlock *block, Table *table) {
 static void add_blocks(const Profile *profile, const Selection *selection, const ReportOptions *options, Table *table) {
   if (!options->disassemble) table->column_count = DISASSEMBLY;
   BlockCount *counts = selection_block_counts(profile, selection);
+  TimeSums times;
+  uint32_t *time_numbers = times_sum_blocks(profile, selection, &times);
   for (size_t i = 0; i < profile->blocks.count; i++) {
     if (!counts[i].executions) continue;
     const ProfileBlock *block = &profile->blocks.items[i];
     const ProfileFunction *function = &profile->functions.items[block->function];
     Row *row = view_add_row(table, counts[i].executions * block->instruction_count);
     row_set_number(row, EXECUTIONS, counts[i].executions);
+    if (time_numbers[i]) times_set_totals(row, TIMES, &times.all.items[time_numbers[i] - 1]);
     row_set_number(row, ADDRESS, block->address);
     row_set_number(row, BYTES, block->size);
     row_set_text(row, FUNCTION, function->names.name);
@@ -72,6 +78,8 @@ static void add_blocks(const Profile *profile, const Selection *selection, const
     }
     if (options->disassemble) row_set(row, DISASSEMBLY, (Cell){.list = disassemble(block, table)});
   }
+  free(time_numbers);
+  times_free_sums(&times);
   free(counts);
 }
 

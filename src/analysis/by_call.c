@@ -101,7 +101,8 @@ static Spelling spell_for_people(const ProfileParameter *parameter, uint64_t bit
   if (parameter->kind == PARAMETER_FLOAT)
     return spell_real(profile_parameter_value(parameter, bits), parameter->size == sizeof(float));
   if (parameter->kind == PARAMETER_POINTER) (void)snprintf(spelling.text, sizeof spelling.text, "0x%" PRIx64, bits);
-  if (parameter->kind == PARAMETER_STRING) (void)snprintf(spelling.text, sizeof spelling.text, "char[%" PRIu64 "]", bits);
+  if (parameter->kind == PARAMETER_STRING)
+    (void)snprintf(spelling.text, sizeof spelling.text, "char[%" PRIu64 "]", bits);
   if (parameter->kind == PARAMETER_CHAR && bits >= ' ' && bits <= '~')
     (void)snprintf(spelling.text, sizeof spelling.text, "'%c'", (char)bits);
   return spelling;

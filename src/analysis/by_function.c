@@ -1,9 +1,22 @@
 // The views by function and by module.
+#include "analysis/times.h"
 #include "analysis/views.h"
 
-enum { FUNCTION_NAME = 1, FULL_NAME, SYMBOL, FUNCTION_MODULE, SOURCE_FILE, SOURCE_LINE, ADDRESS, REP_ITERATIONS };
+enum {
+  TIMES = 1,
+  FUNCTION_NAME = TIMES + TIME_TOTAL_COLUMN_COUNT,
+  FULL_NAME,
+  SYMBOL,
+  FUNCTION_MODULE,
+  SOURCE_FILE,
+  SOURCE_LINE,
+  ADDRESS,
+  REP_ITERATIONS,
+  TIME_SPREAD
+};
 static const Column function_columns[] = {
     INSTRUCTIONS_COLUMN,
+    [TIMES] = TIME_TOTAL_COLUMNS,
     [FUNCTION_NAME] = {.key = "name", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
     [FULL_NAME] = {.key = "full_name", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
     [SYMBOL] = {.key = "symbol", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
@@ -12,6 +25,7 @@ static const Column function_columns[] = {
     [SOURCE_LINE] = {.key = "line", .type = COLUMN_NUMBER},
     [ADDRESS] = {.key = "address", .type = COLUMN_ADDRESS, .traits = COLUMN_DETAIL},
     [REP_ITERATIONS] = {.key = "rep_iterations", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
+    [TIME_SPREAD] = TIME_SPREAD_COLUMNS(COLUMN_DETAIL),
 };
 
 // The caller frees the result.
@@ -32,6 +46,7 @@ static void add_functions(const Profile *profile, const Selection *selection, co
   (void)options;
   uint64_t *instructions = selection_function_instructions(profile, selection);
   uint64_t *iterations = rep_iterations_by_function(profile, selection);
+  TimeSums times = times_sum(profile, selection, TIMER_FUNCTION);
   for (size_t i = 0; i < profile->functions.count; i++) {
     if (!instructions[i]) continue;
     const ProfileFunction *function = &profile->functions.items[i];
@@ -43,7 +58,11 @@ static void add_functions(const Profile *profile, const Selection *selection, co
     view_set_position(row, SOURCE_FILE, profile, function->file, function->line);
     row_set_number(row, ADDRESS, function->address);
     if (profile->run.has_rep_iterations) row_set_number(row, REP_ITERATIONS, iterations[i]);
+    const TimeSum *time = times_find(&times, (uint32_t)i, function->address);
+    times_set_totals(row, TIMES, time);
+    times_set_spread(row, TIME_SPREAD, time);
   }
+  times_free_sums(&times);
   free(iterations);
   free(instructions);
 }

@@ -3,8 +3,8 @@
 
 #include "analysis/views.h"
 
-static const View *const views[] = {&function_view, &module_view,  &line_view,   &block_view,
-                                    &thread_view,   &process_view, &syscall_view};
+static const View *const views[] = {&function_view, &module_view,  &line_view, &block_view, &thread_view,
+                                    &process_view,  &syscall_view, &time_view, &call_view};
 
 const char *report_view_name(size_t index) { return index < COUNT_OF(views) ? views[index]->name : NULL; }
 
@@ -45,10 +45,9 @@ bool report_make(const Profile *profile, const ReportOptions *options, Table *ta
   Selection selection;
   bool done = selection_make(profile, &options->filter, view->of_syscalls, &selection, table, err);
   if (done) {
-    size_t filter_notes = table->notes.count;
     view->add_rows(profile, &selection, options, table);
     table_sort(table, 0);
-    if (!table->rows.count && !filter_notes) explain_emptiness(view, &options->filter, table);
+    if (!table->rows.count && !table->notes.count) explain_emptiness(view, &options->filter, table);
   } else {
     table_free(table);
   }

@@ -22,12 +22,13 @@ typedef enum {
 } ColumnType;
 
 typedef enum {
-  COLUMN_DETAIL = 1 << 0,  // for JSON and CSV; text and Markdown leave it out
-  COLUMN_SHARE = 1 << 1,   // text also shows it as a percentage of Table.whole
-  COLUMN_SYMBOL = 1 << 2,  // a function's name: text may shorten its templates
-  COLUMN_PATH = 1 << 3,    // a file's path: text may drop its leading folders
-  COLUMN_BELOW = 1 << 4,   // a list that text prints under its row, one item a line
-  COLUMN_KEYED = 1 << 5,   // a list of a text and a value, which JSON shows as one object
+  COLUMN_DETAIL = 1 << 0,   // for JSON and CSV; text and Markdown leave it out
+  COLUMN_SHARE = 1 << 1,    // text also shows it as a percentage of Table.whole
+  COLUMN_SYMBOL = 1 << 2,   // a function's name: text may shorten its templates
+  COLUMN_PATH = 1 << 3,     // a file's path: text may drop its leading folders
+  COLUMN_BELOW = 1 << 4,    // a list that text prints under its row, one item a line
+  COLUMN_KEYED = 1 << 5,    // a list of a text and a value, which JSON shows as one object
+  COLUMN_LITERAL = 1 << 8,  // a text that is JSON already, for values of mixed types
 } ColumnTrait;
 
 typedef struct Column {

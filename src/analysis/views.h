@@ -16,6 +16,7 @@ typedef struct {
   { .key = "instructions", .type = COLUMN_COUNT, .traits = COLUMN_SHARE }
 
 extern const View function_view, module_view, line_view, block_view, thread_view, process_view, syscall_view;
+extern const View time_view, call_view;
 
 // Adds a row with its cost.
 Row *view_add_row(Table *table, uint64_t cost);

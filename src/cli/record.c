@@ -6,7 +6,9 @@
 
 #include "cli/command.h"
 #include "cli/conclude.h"
+#include "cli/functions.h"
 #include "cli/poller.h"
+#include "cli/timing.h"
 #include "cli/view.h"
 #include "record/locate.h"
 #include "record/recorder.h"
@@ -18,6 +20,7 @@ typedef struct {
   bool flat;
   bool no_children;
   Words debug_dirs;
+  TimingOptions timing;
   SaveOptions save;
 } Settings;
 
@@ -37,6 +40,7 @@ typedef struct {
   Destination destination;
   uint32_t raw_options;
   uint32_t hot_threshold;
+  Timing timing;
 } Plan;
 
 static void plan_measures(const Settings *settings, Plan *plan) {
@@ -45,6 +49,8 @@ static void plan_measures(const Settings *settings, Plan *plan) {
     VECTOR_PUSH(&plan->options, memory_format("--no-children"));
     plan->raw_options |= RAW_OPTION_NO_CHILDREN;
   }
+  VECTOR_EACH(word, &plan->timing.words) VECTOR_PUSH(&plan->options, memory_format("%s", *word));
+  plan->raw_options |= plan->timing.raw_options;
   VECTOR_PUSH(&plan->options, NULL);
 }
 
@@ -71,6 +77,8 @@ static bool plan_hot_threshold(Plan *plan, Error *err) {
 }
 
 static bool plan_make(const Settings *settings, Plan *plan, Error *err) {
+  if (!timing_open(&plan->timing, &settings->timing, settings->flat, &settings->debug_dirs, err)) return false;
+  if (plan->timing.simulates) return true;
   plan_measures(settings, plan);
   return plan_debug_dirs(&settings->debug_dirs, plan, err) && plan_hot_threshold(plan, err) &&
          conclude_check_output(&settings->save, DEFAULT_PROFILE, &plan->destination, err);
@@ -82,28 +90,37 @@ static void plan_free(Plan *plan) {
   VECTOR_FREE(&plan->options);
   VECTOR_FREE(&plan->debug_dirs);
   destination_free(&plan->destination);
+  timing_close(&plan->timing);
 }
 
 // Returns the importer, or NULL with err set. The program runs to its end either way.
-static Importer *import_until_exit(Recorder *recorder, Error *err) {
+static Importer *import_until_exit(Recorder *recorder, Timing *timing, Error *err) {
   Poller poller;
+  timing_serve(timing, recorder->file);
   Importer *importer = conclude_open_importer(recorder->file, err);
   if (importer) poller_start(&poller, importer);
   runs_remove_stale();
   recorder_wait(recorder);
+  timing_stop(timing);
   if (importer) poller_end(&poller);
   return importer;
 }
 
-static int see_through(Recorder *recorder, const Destination *destination, bool quiet, Error *err) {
-  Importer *importer = import_until_exit(recorder, err);
+static int see_through(Recorder *recorder, Plan *plan, bool quiet, Error *err) {
+  Importer *importer = import_until_exit(recorder, &plan->timing, err);
+  Error objection;
+  bool is_accepted = !importer || timing_conclude(&plan->timing, importer, &objection);
   const RunFile *file = recorder->file;
   int status = recorder_start_failure(recorder, err);
   if (status) {
     import_close(importer);
-  } else if (importer && conclude_save(importer, file, destination, quiet, err)) {
+  } else if (importer && conclude_save(importer, file, &plan->destination, quiet, err)) {
     int ending = file->state.wait_status;
     status = WIFSIGNALED(ending) ? STATUS_SIGNAL_BASE + WTERMSIG(ending) : WEXITSTATUS(ending);
+    if (!is_accepted) {
+      *err = objection;
+      status = STATUS_RUN_ERROR;
+    }
   } else {
     error_append(err, "; the counts are kept, so try: census recover -o FILE %s", file->path);
     return STATUS_RUN_ERROR;
@@ -121,16 +138,21 @@ static int run(const void *untyped, const Words *command, Error *err) {
 
   int status = STATUS_RUN_ERROR;
   Plan plan = {0};
-  if (plan_make(settings, &plan, err)) {
+  bool is_planned = plan_make(settings, &plan, err);
+  if (is_planned && plan.timing.simulates) {
+    if (functions_simulate(&plan.timing.selector, program, &settings->debug_dirs, err)) status = STATUS_OK;
+  } else if (is_planned) {
+    timing_prepare(&plan.timing, program);
     RecorderSettings recording = {
         .request = {(char *const *)command->items, plan.options.items, plan.debug_dirs.items, plan.destination.path},
         .program = program,
         .options = plan.raw_options,
         .hot_threshold = plan.hot_threshold,
+        .max_calls = plan.timing.max_calls,
     };
     Recorder recorder;
     if (recorder_start(&recorder, &recording, &inheritance, err)) {
-      status = see_through(&recorder, &plan.destination, settings->save.quiet, err);
+      status = see_through(&recorder, &plan, settings->save.quiet, err);
       run_file_close(recorder.file);
     }
   }
@@ -151,11 +173,17 @@ const Command record_command = {
         (const Example[]){
             {"record -- gzip -k big.txt", "profile gzip, then print a summary"},
             {"record -q -o build.data -- make -j8", "a whole process tree in one profile"},
+            {"record --time -E '^std::' -- ./server", "also time the functions, but for the standard library's"},
+            {"record --args -R parse -- ./server",
+             "keep each call of parse with its arguments, for `report --by call`"},
             {"record --debug-dir ./symbols -- ./server", "take names and lines from separate debug files"},
             {0},
         },
-    .groups =
-        (const OptionGroup[]){{"What to record", options, 0}, {"Output", save_options, offsetof(Settings, save)}, {0}},
+    .groups = (const OptionGroup[]){{"What to record", options, 0},
+                                    {"Times", timing_options, offsetof(Settings, timing)},
+                                    {"What to time", selector_options, offsetof(Settings, timing.selector)},
+                                    {"Output", save_options, offsetof(Settings, save)},
+                                    {0}},
     .settings_size = sizeof(Settings),
     .min_operands = 1,
     .runs_program = true,

@@ -122,6 +122,16 @@ bool selector_open(Selector *selector, const SelectorOptions *options, unsigned 
   return !path || selector->log || error_set(err, "--log-file: cannot write %s: %s", path, strerror(errno));
 }
 
+void selector_suspend_log(Selector *selector) {
+  if (selector->log && fclose(selector->log) != 0) selector->log_error = errno;
+  selector->log = NULL;
+}
+
+void selector_resume_log(Selector *selector) {
+  if (selector->options.log_file && !(selector->log = fopen(selector->options.log_file, "ae")))
+    selector->log_error = errno;
+}
+
 static void write_log(const Selector *selector, const char *line) {
   if (!selector->log) return;
   Text text = {0};
@@ -151,8 +161,9 @@ bool selector_conclude(Selector *selector, Error *err) {
     VECTOR_PUSH(&selector->warnings, "no function is selected; `census functions` gives the reason for each");
   VECTOR_EACH(note, &selector->notes) write_log(selector, *note);
   VECTOR_EACH(warning, &selector->warnings) write_log(selector, *warning);
-  if (selector->log && (fflush(selector->log) != 0 || ferror(selector->log)))
-    return error_set(err, "--log-file: cannot write %s: %s", selector->options.log_file, strerror(errno));
+  if (selector->log && (fflush(selector->log) != 0 || ferror(selector->log))) selector->log_error = errno;
+  if (selector->log_error)
+    return error_set(err, "--log-file: cannot write %s: %s", selector->options.log_file, strerror(selector->log_error));
   return !selector->options.werror || !selector->warnings.count ||
          error_set(err, "%s (--werror)", selector->warnings.items[0]);
 }

@@ -26,6 +26,7 @@ typedef struct {
   Words warnings;  // complete after selector_conclude
   size_t selected_count;
   FILE *log;
+  int log_error;  // an errno
   Arena arena;
 } Selector;
 
@@ -37,6 +38,9 @@ bool selector_is_used(const SelectorOptions *options);
 bool selector_open(Selector *selector, const SelectorOptions *options, unsigned purpose, Error *err);
 // As survey_new, and writes each decision where --verbose and --log-file ask.
 Survey *selector_survey(Selector *selector, Binary *binary, bool is_main_executable, bool is_thorough);
+// Closes the log file, and opens it again.
+void selector_suspend_log(Selector *selector);
+void selector_resume_log(Selector *selector);
 // Call once, after the last survey. Gathers the warnings, and fails on the first under --werror.
 bool selector_conclude(Selector *selector, Error *err);
 void selector_close(Selector *selector);

@@ -8,14 +8,14 @@
 #include "cli/format/formats.h"
 #include "cli/view.h"
 
-enum { TOP_FUNCTIONS = 10, TOP_WARNINGS = 4 };
+enum { TOP_FUNCTIONS = 10, TOP_TIMED_FUNCTIONS = 5, TOP_WARNINGS = 4 };
 
-static void add_top_functions(Output *out, const Profile *profile) {
+static void add_top_rows(Output *out, const Profile *profile, const char *view, size_t count) {
   Table table;
   Error err;
-  if (!report_make(profile, &(ReportOptions){0}, &table, &err)) return;
+  if (!report_make(profile, &(ReportOptions){.by = view}, &table, &err)) return;
   if (table.rows.count) {
-    format_text_rows(out, &table, MIN(table.rows.count, TOP_FUNCTIONS));
+    format_text_rows(out, &table, MIN(table.rows.count, count));
     text_add(&out->text, "\n");
   }
   table_free(&table);
@@ -54,7 +54,9 @@ void summary_print(const Profile *profile, const char *name) {
   Envelope envelope = view_envelope(profile, totals);
   Output out = output_open(stderr);
   format_text_title(&out, "census: ", &envelope);
-  add_top_functions(&out, profile);
+  size_t timed = profile->timers.count ? TOP_TIMED_FUNCTIONS : 0;
+  add_top_rows(&out, profile, "function", TOP_FUNCTIONS - timed);
+  if (timed) add_top_rows(&out, profile, "time", timed);
   add_warnings(&out.text, &profile->warnings);
   if (name) add_next_step(&out.text, profile, name);
   output_close(&out);

@@ -33,7 +33,8 @@ static bool check_options(const Timing *timing, const TimingOptions *options, bo
     return error_set(err, "--max-calls limits the calls that --args or --trace keep; add one of them");
   if (options->max_calls.given && !options->max_calls.value) return error_set(err, "--max-calls must be at least 1");
   if (!timing->is_on && !options->selector.simulate && selector_is_used(&options->selector))
-    return error_set(err, "the selection options choose what to time, and every function is counted anyway; add --time");
+    return error_set(err,
+                     "the selection options choose what to time, and every function is counted anyway; add --time");
   return true;
 }
 
@@ -146,7 +147,7 @@ bool timing_conclude(Timing *timing, Importer *importer, Error *err) {
 }
 
 void timing_close(Timing *timing) {
-  if (timing->selector.rules || timing->is_on) selector_close(&timing->selector);
+  selector_close(&timing->selector);
   VECTOR_FREE(&timing->words);
   VECTOR_FREE(&timing->warnings);
   map_free(&timing->plans);

@@ -9,6 +9,7 @@
 #include "import/assemble.h"
 #include "import/banks.h"
 #include "import/heap.h"
+#include "import/times.h"
 
 enum { BYTES_PER_POLL = 64 << 10, FOLDS_PER_POLL = 4 };
 
@@ -27,6 +28,7 @@ struct Importer {
   Functions functions;
   Ledger ledger;
   Banks banks;
+  Times times;
   Warnings warnings;
   VECTOR(uint32_t) unfolded;  // tenancies; some may have been folded since
   bool may_fold;              // one of them may belong to a final process
@@ -125,6 +127,11 @@ static void take_record(void *context, uint32_t log, uint64_t offset, const RawR
       break;
     case RAW_WARNING:
       take_warning(importer, whole);
+      break;
+    case RAW_TIMES:
+      times_add_part(&importer->times, log, offset, whole);
+      break;
+    default:
       break;
   }
 }
@@ -260,6 +267,8 @@ static void warn_of_losses(Importer *importer) {
   }
 }
 
+void import_add_warning(Importer *importer, const char *text) { warnings_add(&importer->warnings, text); }
+
 Profile *import_finish(Importer *importer, const ImportRun *run) {
   Profile *profile = importer->profile;
   assert(profile);
@@ -279,6 +288,7 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   spaces_settle(&importer->spaces, &importer->pieces, &importer->warnings);
   read_perf_maps(importer);
   assemble_counts(&importer->ledger, &importer->functions, &importer->tasks);
+  times_export(&importer->times, &importer->functions, &importer->tasks, &importer->warnings);
   assemble_setting(profile, run);
   warn_of_losses(importer);
   warnings_export(&importer->warnings, profile);
@@ -301,6 +311,7 @@ void import_close(Importer *importer) {
   pieces_free(&importer->pieces);
   spaces_free(&importer->spaces);
   tasks_free(&importer->tasks);
+  times_free(&importer->times);
   warnings_free(&importer->warnings);
   raw_reader_close(importer->reader);
   VECTOR_FREE(&importer->logs);

@@ -31,6 +31,9 @@ Importer *import_open(const char *raw_path, const ImportOptions *options, Error 
 // Returns whether there was any: if so call again at once, else sleep a little first. Calling it at all is optional.
 bool import_poll(Importer *importer);
 
+// For the profile to carry. Copies the text.
+void import_add_warning(Importer *importer, const char *text);
+
 // Does the rest, with the counts as they are now. Call it once. The caller frees the result, which outlives the
 // importer. It cannot fail.
 Profile *import_finish(Importer *importer, const ImportRun *run);

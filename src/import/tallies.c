@@ -22,22 +22,6 @@ static const char *syscall_name(TallyKind kind, uint64_t number, Arena *arena) {
   return arena_string(arena, name);
 }
 
-// Where blocks overlap, the one that starts last.
-static uint32_t block_at(const Profile *profile, const ProfileFunction *function, uint64_t address) {
-  size_t low = function->first_block, high = low + function->block_count;
-  while (low < high) {
-    size_t middle = (low + high) / 2;
-    if (profile->blocks.items[middle].address <= address)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  enum { MAX_OVERLAPPING = 64 };
-  for (size_t i = low; i-- > function->first_block && low - i <= MAX_OVERLAPPING;)
-    if (address - profile->blocks.items[i].address < profile->blocks.items[i].size) return (uint32_t)i;
-  return PROFILE_NONE;
-}
-
 static ProfileTally describe(const Tally *tally, Functions *functions) {
   Profile *profile = functions->sources.profile;
   ProfileTally result = {.kind = tally->kind, .subject = tally->subject.position, .block = PROFILE_NONE};
@@ -46,7 +30,8 @@ static ProfileTally describe(const Tally *tally, Functions *functions) {
     return result;
   }
   uint32_t function = functions_find_exported(functions, tally->subject, &result.subject);
-  if (function != PROFILE_NONE) result.block = block_at(profile, &profile->functions.items[function], result.subject);
+  if (function != PROFILE_NONE)
+    result.block = profile_block_at(profile, &profile->functions.items[function], result.subject);
   return result;
 }
 

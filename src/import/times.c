@@ -90,7 +90,8 @@ static int compare_rows(const void *left_item, const void *right_item) {
 static void pack_row(const Export *export, const RawTimeRow *row, Packer *packer) {
   for (uint32_t i = 0; i < RAW_ROW_BUCKETS && row->row < RAW_BUCKETS / RAW_ROW_BUCKETS; i++)
     if (row->counts[i])
-      bucket_pack(packer, (TimeBucket){ns_of(export, raw_bucket_middle(row->row * RAW_ROW_BUCKETS + i)), row->counts[i]});
+      bucket_pack(packer,
+                  (TimeBucket){ns_of(export, raw_bucket_middle(row->row * RAW_ROW_BUCKETS + i)), row->counts[i]});
 }
 
 static void export_histograms(Export *export) {
@@ -105,7 +106,8 @@ static void export_histograms(Export *export) {
     pack_row(export, row, &packer);
     if (next && next->timer == row->timer) continue;
     ProfileTimer *timer = exported_timer(export, row->timer);
-    if (timer) timer->histogram = (Packed){arena_copy(&export->profile->arena, packer.items, packer.count), packer.count};
+    if (timer)
+      timer->histogram = (Packed){arena_copy(&export->profile->arena, packer.items, packer.count), packer.count};
     packer.count = 0;
   }
   VECTOR_FREE(&packer);
@@ -183,9 +185,9 @@ static void export_parameter(Profile *profile, uint32_t function, const Paramete
       [VALUE_POINTER] = PARAMETER_POINTER, [VALUE_STRING] = PARAMETER_STRING};
   Arena *arena = &profile->arena;
   for (size_t i = 0; i < parameter->enumerator_count; i++)
-    VECTOR_PUSH(&profile->enumerators,
-                (ProfileEnumerator){(uint32_t)profile->parameters.count,
-                                    arena_string(arena, parameter->enumerators[i].name), parameter->enumerators[i].value});
+    VECTOR_PUSH(&profile->enumerators, (ProfileEnumerator){(uint32_t)profile->parameters.count,
+                                                           arena_string(arena, parameter->enumerators[i].name),
+                                                           parameter->enumerators[i].value});
   VECTOR_PUSH(&profile->parameters,
               (ProfileParameter){function, arena_string(arena, parameter->name), arena_string(arena, parameter->type),
                                  kinds[parameter->location.kind], parameter->location.size});

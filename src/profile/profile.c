@@ -41,6 +41,21 @@ const ProfileLine *profile_line_at(const Profile *profile, const ProfileFunction
   return &profile->lines.items[low - 1];
 }
 
+uint32_t profile_block_at(const Profile *profile, const ProfileFunction *function, uint64_t address) {
+  size_t low = function->first_block, high = low + function->block_count;
+  while (low < high) {
+    size_t middle = (low + high) / 2;
+    if (profile->blocks.items[middle].address <= address)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  enum { MAX_OVERLAPPING = 64 };
+  for (size_t i = low; i-- > function->first_block && low - i <= MAX_OVERLAPPING;)
+    if (address - profile->blocks.items[i].address < profile->blocks.items[i].size) return (uint32_t)i;
+  return PROFILE_NONE;
+}
+
 const char *profile_hash_file(const char *path, Arena *arena) {
   struct stat status;
   if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > MAX_HASHED_BYTES) return NULL;

@@ -159,6 +159,55 @@ typedef struct {
   Packed tallies;
 } ProfileScope;
 
+typedef enum { TIMER_FUNCTION, TIMER_LOOP, TIMER_BLOCK, TIMER_PATH } TimerKind;
+
+// The time that one scope spent in a function, loop or block. A span is a call, or a stay in the loop or block.
+typedef struct {
+  uint32_t scope;
+  uint32_t kind;  // TimerKind
+  uint32_t function;
+  uint64_t address;       // of the function, the loop's header or the block
+  uint64_t count;         // of spans
+  uint64_t time_ns;       // with recursion, of the outermost spans
+  uint64_t self_time_ns;  // without the timed functions that it called
+  uint64_t min_ns, max_ns;
+  Packed histogram;  // empty for a block; see profile/times.h
+} ProfileTimer;
+
+// The calls that were kept of one scope, in the order in which they began. profile/times.h reads them.
+typedef struct {
+  uint32_t scope;
+  uint64_t count;
+  Packed calls;
+} ProfileTrace;
+
+typedef enum {
+  PARAMETER_OTHER,
+  PARAMETER_SIGNED,
+  PARAMETER_UNSIGNED,
+  PARAMETER_BOOL,
+  PARAMETER_CHAR,
+  PARAMETER_FLOAT,
+  PARAMETER_POINTER,
+  PARAMETER_STRING,
+} ParameterKind;
+
+// Sorted by function, and then in the source's order.
+typedef struct {
+  uint32_t function;
+  const char *name;
+  const char *type;  // as the source spells it
+  uint32_t kind;     // ParameterKind
+  uint32_t size;
+} ProfileParameter;
+
+// Sorted by parameter.
+typedef struct {
+  uint32_t parameter;
+  const char *name;
+  uint64_t value;  // cut to the parameter's size
+} ProfileEnumerator;
+
 typedef VECTOR(const char *) ProfileTexts;
 
 typedef struct {
@@ -178,6 +227,10 @@ typedef struct {
   VECTOR(ProfileRegion) regions;
   VECTOR(ProfileTally) tallies;
   VECTOR(ProfileScope) scopes;
+  VECTOR(ProfileTimer) timers;
+  VECTOR(ProfileTrace) traces;
+  VECTOR(ProfileParameter) parameters;
+  VECTOR(ProfileEnumerator) enumerators;
   Arena arena;  // owns every text and byte string
 } Profile;
 
@@ -197,6 +250,8 @@ bool profile_add_up(Profile *profile);
 
 // The position of the function's code at an address, or NULL when it has none.
 const ProfileLine *profile_line_at(const Profile *profile, const ProfileFunction *function, uint64_t address);
+// The function's block that holds an address, or PROFILE_NONE. Where blocks overlap, the one that starts last.
+uint32_t profile_block_at(const Profile *profile, const ProfileFunction *function, uint64_t address);
 
 // NULL for PROFILE_NONE.
 static inline const char *profile_file_path(const Profile *profile, uint32_t file) {

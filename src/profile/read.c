@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "profile/code.h"
+#include "profile/times.h"
 
 // The start of every SQLite file. Its numbers are big-endian.
 typedef struct {
@@ -132,6 +133,7 @@ static bool check_contents(Profile *profile, Error *err) {
     uint32_t parent = profile->processes.items[i].parent;
     if (parent != PROFILE_NONE && parent >= i) return error_set(err, "a process comes before its parent");
   }
+  if (!profile_times_are_sound(profile)) return error_set(err, "its kept calls are malformed");
   uint64_t stated = profile->run.instructions;
   return (profile_add_up(profile) && profile->run.instructions == stated) || error_set(err, "its counts do not add up");
 }

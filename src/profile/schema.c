@@ -117,6 +117,46 @@ static const SchemaField scope_fields[] = {
     {0},
 };
 
+static const char *const timer_kinds[] = {"function", "loop", "block", "path", NULL};
+static const SchemaField timer_fields[] = {
+    {REFERENCE(ProfileTimer, scope, scopes)},
+    {FIELD(ProfileTimer, kind, FIELD_CHOICE), .choices = timer_kinds},
+    {REFERENCE(ProfileTimer, function, functions)},
+    {FIELD(ProfileTimer, address, FIELD_LARGE)},
+    {FIELD(ProfileTimer, count, FIELD_LARGE)},
+    {FIELD(ProfileTimer, time_ns, FIELD_LARGE)},
+    {FIELD(ProfileTimer, self_time_ns, FIELD_LARGE)},
+    {FIELD(ProfileTimer, min_ns, FIELD_LARGE)},
+    {FIELD(ProfileTimer, max_ns, FIELD_LARGE)},
+    {FIELD(ProfileTimer, histogram, FIELD_PACKED)},
+    {0},
+};
+
+static const SchemaField trace_fields[] = {
+    {REFERENCE(ProfileTrace, scope, scopes)},
+    {FIELD(ProfileTrace, count, FIELD_LARGE)},
+    {FIELD(ProfileTrace, calls, FIELD_PACKED)},
+    {0},
+};
+
+static const char *const parameter_kinds[] = {"other", "signed",  "unsigned", "bool", "char",
+                                              "float", "pointer", "string",   NULL};
+static const SchemaField parameter_fields[] = {
+    {REFERENCE(ProfileParameter, function, functions)},
+    {FIELD(ProfileParameter, name, FIELD_TEXT)},
+    {FIELD(ProfileParameter, type, FIELD_TEXT)},
+    {FIELD(ProfileParameter, kind, FIELD_CHOICE), .choices = parameter_kinds},
+    {FIELD(ProfileParameter, size, FIELD_SMALL)},
+    {0},
+};
+
+static const SchemaField enumerator_fields[] = {
+    {REFERENCE(ProfileEnumerator, parameter, parameters)},
+    {FIELD(ProfileEnumerator, name, FIELD_TEXT)},
+    {FIELD(ProfileEnumerator, value, FIELD_LARGE)},
+    {0},
+};
+
 const SchemaTable schema_run = {"run", 0, sizeof(ProfileRun), run_fields};
 const SchemaTable schema_code = {"code", 0, sizeof(PackedCode), code_fields};
 
@@ -135,6 +175,10 @@ const SchemaTable schema_tables[] = {
     {TABLE(regions, ProfileRegion, region_fields)},
     {TABLE(tallies, ProfileTally, tally_fields)},
     {TABLE(scopes, ProfileScope, scope_fields)},
+    {TABLE(timers, ProfileTimer, timer_fields)},
+    {TABLE(traces, ProfileTrace, trace_fields)},
+    {TABLE(parameters, ProfileParameter, parameter_fields)},
+    {TABLE(enumerators, ProfileEnumerator, enumerator_fields)},
     {0},
 };
 

@@ -42,7 +42,9 @@ typedef struct {
 } CallReader;
 
 // for (CallReader reader = calls_read(trace); calls_next(&reader);) use(&reader.call);
-static inline CallReader calls_read(const ProfileTrace *trace) { return (CallReader){.unpacker = unpack(trace->calls)}; }
+static inline CallReader calls_read(const ProfileTrace *trace) {
+  return (CallReader){.unpacker = unpack(trace->calls)};
+}
 bool calls_next(CallReader *reader);
 
 // A zeroed one is empty.

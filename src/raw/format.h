@@ -107,10 +107,10 @@ typedef enum {
   RAW_TENANCY,
   RAW_COUNTS,
   RAW_WARNING,
-  RAW_EDGE,   // see paths.h
-  RAW_NODES,  // the same
+  RAW_EDGE,      // see paths.h
+  RAW_NODES,     // the same
   RAW_QUESTION,  // see mailbox.h
-  RAW_TIMES,  // see times.h
+  RAW_TIMES,     // see times.h
 } RawType;
 
 typedef struct {

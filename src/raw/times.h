@@ -42,10 +42,10 @@ typedef struct {
 } RawItem;
 
 typedef enum {
-  RAW_HEAD_ENDED = 1 << 0,        // at last_reading
-  RAW_HEAD_TOO_DEEP = 1 << 1,     // calls past RAW_MAX_OPEN_SPANS were not timed
-  RAW_HEAD_RUN_CAPPED = 1 << 2,   // calls past the run's limit were not kept
-  RAW_HEAD_ONE_CAPPED = 1 << 3,   // nor those past the limit for one function
+  RAW_HEAD_ENDED = 1 << 0,       // at last_reading
+  RAW_HEAD_TOO_DEEP = 1 << 1,    // calls past RAW_MAX_OPEN_SPANS were not timed
+  RAW_HEAD_RUN_CAPPED = 1 << 2,  // calls past the run's limit were not kept
+  RAW_HEAD_ONE_CAPPED = 1 << 3,  // nor those past the limit for one function
 } RawHeadFlag;
 
 typedef struct {

@@ -111,7 +111,8 @@ static size_t size_of(const Draft *draft) {
          draft->arguments.count * sizeof(RawArgument);
 }
 
-#define APPEND(to, vector) ((vector).count ? mempcpy(to, (vector).items, (vector).count * sizeof *(vector).items) : (to))
+#define APPEND(to, vector) \
+  ((vector).count ? mempcpy(to, (vector).items, (vector).count * sizeof *(vector).items) : (to))
 
 static PlanBytes encode(const Draft *draft, size_t function_count, Arena *arena) {
   RawPlan *plan = arena_allocate(arena, size_of(draft));

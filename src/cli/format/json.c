@@ -96,7 +96,7 @@ void format_json_value(Text *text, const Column *column, Cell cell) {
       text_add(text, cell.number ? "true" : "false");
       break;
     case COLUMN_TEXT:
-      add_string(text, cell.text);
+      (column->traits & COLUMN_LITERAL ? text_add : add_string)(text, cell.text);
       break;
     case COLUMN_LIST:
       (column->traits & COLUMN_KEYED ? add_keyed_list : add_list)(text, column, cell.list);
