@@ -31,6 +31,12 @@ static Candidate function_at(const Profile *profile, size_t index) {
                      .ran = function->instructions != 0};
 }
 
+static Candidate listed_function_at(const Profile *profile, size_t index) {
+  Candidate candidate = function_at(profile, index);
+  candidate.ran = true;
+  return candidate;
+}
+
 static Candidate syscall_at(const Profile *profile, size_t index) {
   return (Candidate){.names = {profile->tallies.items[index].name}, .ran = true};
 }
@@ -160,6 +166,7 @@ bool selection_make(const Profile *profile, const Filter *filter, bool of_syscal
     return focus_and_ignore(&syscalls, filter, selection->tallies, table, err);
   }
   Candidates functions = {profile, profile->functions.count, function_at, "function, module or source file", false};
+  if (filter->with_unrun_code) functions.at = listed_function_at;
   if (!focus_and_ignore(&functions, filter, selection->functions, table, err)) return false;
   for (size_t i = 0; filter->main_only && i < profile->functions.count; i++)
     selection->functions[i] &= profile->modules.items[profile->functions.items[i].module].is_program;

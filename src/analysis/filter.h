@@ -10,10 +10,11 @@ typedef struct {
   size_t focus_count;
   const char *const *ignore;  // then drop what one of these matches
   size_t ignore_count;
-  const char *thread;   // a tid, else a thread's number, else a pattern for its name
-  const char *process;  // a pid, else a process's number, else a pattern for its name
-  const char *region;   // a number, else a pattern for its name
-  bool main_only;       // only code in the processes' main executables
+  const char *thread;    // a tid, else a thread's number, else a pattern for its name
+  const char *process;   // a pid, else a process's number, else a pattern for its name
+  const char *region;    // a number, else a pattern for its name
+  bool main_only;        // only code in the processes' main executables
+  bool with_unrun_code;  // the view shows it, so a pattern may choose it
 } Filter;
 
 typedef struct {

@@ -4,6 +4,9 @@
 #define COMMANDS(ROW) \
   ROW(record)         \
   ROW(report)         \
+  ROW(annotate)       \
+  ROW(coverage)       \
+  ROW(symbolize)      \
   ROW(recover)        \
   ROW(functions)      \
   ROW(snapshot)

@@ -38,7 +38,7 @@ Envelope view_envelope(const Profile *profile, Total totals[VIEW_MAX_TOTALS]) {
   };
 }
 
-static Filter filter_of(const ViewOptions *options) {
+Filter view_filter(const ViewOptions *options) {
   return (Filter){
       .focus = options->focus.items,
       .focus_count = options->focus.count,
@@ -56,7 +56,7 @@ int view_show(const ViewOptions *options, MakeTable *make, const void *settings,
   Profile *profile = profile_read(options->input ? options->input : DEFAULT_PROFILE, err);
   if (!profile) return STATUS_ERROR;
   progress_begin("making the table");
-  Filter filter = filter_of(options);
+  Filter filter = view_filter(options);
   Table table;
   bool shown = make(profile, &filter, settings, &table, err);
   if (shown) {

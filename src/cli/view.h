@@ -23,6 +23,9 @@ extern const Option view_options[];
     "Output", print_options, offsetof(Settings, member) + offsetof(ViewOptions, print) \
   }
 
+// Borrows from the options.
+Filter view_filter(const ViewOptions *options);
+
 // Makes a command's rows from a profile. On failure, it sets err and leaves nothing to free.
 typedef bool MakeTable(const Profile *profile, const Filter *filter, const void *settings, Table *table, Error *err);
 

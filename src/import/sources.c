@@ -111,6 +111,23 @@ void sources_describe(Sources *sources, Binary *binary, const Function *function
   add_lines(&describer, function, result);
 }
 
+static void remember(Map *numbers, const char *text, size_t index) {
+  uint64_t key = hash_bytes(text, strlen(text));
+  while (map_get(numbers, key)) key++;
+  map_put(numbers, key, index + 1);
+}
+
+Sources sources_resume(Profile *profile) {
+  Sources sources = {.profile = profile};
+  for (size_t i = 0; i < profile->files.count; i++) {
+    remember(&sources.files_by_hash, profile->files.items[i].path, i);
+    if (profile->files.items[i].hash) map_put(&sources.hashed_files, i, 1);
+  }
+  for (size_t i = 0; i < profile->inline_names.count; i++)
+    remember(&sources.names_by_hash, profile->inline_names.items[i].symbol, i);
+  return sources;
+}
+
 void sources_forget_binaries(Sources *sources) {
   map_free(&sources->files_by_pointer);
   map_free(&sources->inlines_by_pointer);

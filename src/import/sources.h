@@ -13,6 +13,9 @@ typedef struct {
   Map hashed_files;
 } Sources;
 
+// For a profile that already has files and inlined calls. The hashes that it has are kept.
+Sources sources_resume(Profile *profile);
+
 // Sets the function's file, line and lines. `hash_files` is for the user's own code.
 void sources_describe(Sources *sources, Binary *binary, const Function *function, bool hash_files,
                       ProfileFunction *result);

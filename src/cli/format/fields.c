@@ -33,6 +33,11 @@ static void add_share(Text *text, const Column *column, Cell cell, uint64_t whol
   text_add_bytes(text, (char[]){'.', (char)('0' + tenths % 10), '%'}, 3);
 }
 
+void field_add_rate(Text *text, double rate) {
+  double shown = rate > 0 && rate < 0.001 ? 0.001 : rate > 0.999 && rate < 1 ? 0.999 : rate;
+  text_add_format(text, "%.1f%%", 100 * shown);
+}
+
 void field_add_item(Text *text, const Column *list_column, const Row *item) {
   size_t start = text->count;
   for (size_t i = 0; i < list_column->item_column_count; i++) {
@@ -64,7 +69,10 @@ void field_add_cell(Text *text, const Column *column, Cell cell) {
       text_add_number(text, magnitude(cell.change), true);
       break;
     case COLUMN_REAL:
-      text_add_format(text, "%.3f", cell.real);
+      if (column->traits & COLUMN_RATE)
+        field_add_rate(text, cell.real);
+      else
+        text_add_format(text, "%.3f", cell.real);
       break;
     case COLUMN_FLAG:
       text_add(text, cell.number ? "yes" : "no");

@@ -26,6 +26,8 @@ void field_add_value(Text *text, const Field *field, const Row *row, uint64_t wh
 void field_add_cell(Text *text, const Column *column, Cell cell);
 void field_add_item(Text *text, const Column *list_column, const Row *item);
 
+// A fraction as a percentage. Only 0 and 1 are shown as 0.0% and 100.0%.
+void field_add_rate(Text *text, double rate);
 // As in "1,234 instructions, exit status 3: gzip -6".
 void field_add_title(Text *text, const Envelope *envelope);
 // As in "5 more rows; --top 0 shows all".

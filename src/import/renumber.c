@@ -1,0 +1,50 @@
+// Gives a profile new functions.
+#include "import/renumber.h"
+
+#include <assert.h>
+#include <string.h>
+
+#include "profile/schema.h"
+
+struct Renumbering {
+  Profile *profile;
+};
+
+Renumbering *renumbering_begin(Profile *profile, Error *err) {
+  (void)err;
+  Renumbering *renumbering = memory_zeroed(1, sizeof *renumbering);
+  renumbering->profile = profile;
+  return renumbering;
+}
+
+static void renumber_table(Profile *profile, const SchemaTable *table, const uint32_t *successors) {
+  SchemaRows rows = schema_rows(profile, table->offset);
+  for (const SchemaField *field = table->fields; field->name; field++) {
+    if (field->type != FIELD_REFERENCE || field->target != offsetof(Profile, functions)) continue;
+    for (size_t i = 0; i < rows.count; i++) {
+      uint32_t *index = (uint32_t *)(rows.items + i * table->row_size + field->offset);
+      if (*index != PROFILE_NONE) *index = successors[*index];
+    }
+  }
+}
+
+static void install_functions(Profile *profile, const ProfileFunction *functions, size_t count) {
+  profile->functions.count = 0;
+  uint32_t block = 0;
+  for (uint32_t i = 0; i < count; i++) {
+    VECTOR_PUSH(&profile->functions, functions[i]);
+    profile->functions.items[i].first_block = block;
+    for (uint32_t left = functions[i].block_count; left; left--) profile->blocks.items[block++].function = i;
+  }
+  assert(block == profile->blocks.count);
+}
+
+void renumbering_apply(Renumbering *renumbering, const ProfileFunction *functions, size_t count,
+                       const uint32_t *successors) {
+  Profile *profile = renumbering->profile;
+  for (const SchemaTable *table = schema_tables; table->name; table++) renumber_table(profile, table, successors);
+  install_functions(profile, functions, count);
+  profile_add_up(profile);
+}
+
+void renumbering_free(Renumbering *renumbering) { free(renumbering); }
