@@ -13,6 +13,7 @@
 #include "engine/cache/invalidate.h"
 #include "engine/cpu.h"
 #include "engine/linux/user_memory.h"
+#include "engine/measure.h"
 #include "engine/process.h"
 
 enum { PROTECTIONS = PROT_READ | PROT_WRITE | PROT_EXEC };
@@ -25,6 +26,7 @@ struct Backing {
   TargetAddress start, end;
   uint64_t offset;
   struct stat status;
+  void *notes;
   char path[];
 };
 
@@ -48,6 +50,8 @@ const Mapping *code_map_find(TargetAddress address) {
   return i < mappings.count && mappings.items[i].start <= address ? &mappings.items[i] : NULL;
 }
 
+const void *code_map_notes(const Mapping *mapping) { return mapping->backing ? mapping->backing->notes : NULL; }
+
 static void insert(size_t index, Mapping mapping) {
   VECTOR_RESERVE(&mappings, mappings.count + 1);
   memmove(mappings.items + index + 1, mappings.items + index, (mappings.count++ - index) * sizeof mapping);
@@ -57,7 +61,10 @@ static void insert(size_t index, Mapping mapping) {
 
 static void erase(size_t index) {
   Backing *backing = mappings.items[index].backing;
-  if (backing && --backing->references == 0) free(backing);
+  if (backing && --backing->references == 0) {
+    free(backing->notes);
+    free(backing);
+  }
   memmove(mappings.items + index, mappings.items + index + 1, (--mappings.count - index) * sizeof(Mapping));
 }
 
@@ -156,6 +163,8 @@ void code_map_add(TargetAddress start, size_t size, int protection, int flags, i
   else if (shared)
     mapping.backing = new_backing(RAW_MAPPING_ANONYMOUS, start, mapping.end, "");
   if (shared) mapping.backing->shared = true;
+  if (call_measure && (protection & PROT_EXEC) && mapping.backing && mapping.backing->kind == RAW_MAPPING_FILE)
+    mapping.backing->notes = call_measure->describe_file(descriptor, start, offset);
   if (mapping.backing || (protection & PROT_EXEC)) add(mapping);
 }
 
@@ -163,6 +172,7 @@ void code_map_add_vdso(TargetAddress start) {
   const Elf64_Ehdr *header = (const Elf64_Ehdr *)start;
   TargetAddress end = start + ALIGN_UP(header->e_shoff + (size_t)header->e_shnum * header->e_shentsize, PAGE);
   Mapping mapping = {start, end, PROT_READ | PROT_EXEC, false, new_backing(RAW_MAPPING_VDSO, start, end, "")};
+  if (call_measure) mapping.backing->notes = call_measure->describe_file(-1, start, 0);
   insert(split_at(start), mapping);
 }
 
@@ -218,7 +228,6 @@ void code_map_move(TargetAddress from, size_t old_size, TargetAddress to, size_t
 }
 
 static bool is_changeable(const Mapping *mapping) {
-  if (mapping->protection == PROT_EXEC) return false;  // translated code could not read it to check
   return (mapping->protection & PROT_WRITE) || (mapping->backing && mapping->backing->shared);
 }
 
@@ -251,7 +260,7 @@ int code_map_span(TargetAddress address, CodeSpan *span) {
       .id = id_of(mapping->backing),
       .changeable = is_changeable(mapping),
       .keyed = is_keyed(mapping),
-      .is_file = mapping->backing && mapping->backing->kind == RAW_MAPPING_FILE,
+      .notes = code_map_notes(mapping),
   };
   if (!mapping->backing && !span->changeable) {  // private anonymous memory is readable throughout
     span->start = mapping->start;

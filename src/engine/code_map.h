@@ -29,6 +29,8 @@ void code_map_rewritten(TargetAddress start, size_t size);
 
 // Borrowed until the next change. NULL if the address is in no listed mapping.
 const Mapping *code_map_find(TargetAddress address);
+// From Measure.describe_file, or NULL.
+const void *code_map_notes(const Mapping *mapping);
 
 // The executable memory around an address.
 typedef struct {
@@ -37,7 +39,7 @@ typedef struct {
   uint32_t id;               // of its RawMapping
   bool changeable;           // with no system call
   bool keyed;
-  bool is_file;
+  const void *notes;  // from Measure.describe_file, or NULL
 } CodeSpan;
 
 // Returns 0, or the signal that fetching from the address raises.

@@ -5,10 +5,12 @@
 
 #include "engine/cache/invalidate.h"
 #include "engine/counters.h"
+#include "engine/cpu.h"
 #include "engine/emulate.h"
 #include "engine/linux/signals.h"
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"
+#include "engine/measure.h"
 #include "engine/switch.h"
 #include "engine/translate/translate.h"
 
@@ -89,17 +91,26 @@ static void leave_interrupted(Thread *thread) {
       unit_cut(thread, unit, point, cache_offset(thread->interrupted_at) - unit->code - point->code);
 }
 
+static Port arrive(Thread *thread) {
+  Port port = thread->wanted_port;
+  thread->wanted_port = PORT_JUMP;
+  if (call_measure && port != PORT_JUMP) {
+    engine_lock();
+    call_measure->arrived(thread, port);
+    engine_unlock();
+  }
+  return port;
+}
+
 // Works out the target's rip. Returns the port that the code there should get.
 static Port handle_exit(Thread *thread) {
-  if (thread->exit == EXIT_LOOKUP) return PORT_LOOKUP;
+  if (thread->exit == EXIT_LOOKUP) return arrive(thread);
   void *exit = thread->exit < FIRST_HEAP_REFERENCE ? NULL : heap_pointer(thread->exit);
   ExitReason reason = exit ? *(uint8_t *)exit : thread->exit;
   if (reason == EXIT_ENTRY) {
-    Port port = thread->wanted_port;
-    thread->wanted_port = PORT_JUMP;
     thread->registers.rip = ((Entry *)exit)->address;
     *recent_slot(thread, thread->registers.rip) = thread->exit;
-    return port;
+    return arrive(thread);
   }
   engine_lock();
   if (reason == EXIT_HOT)
@@ -119,12 +130,19 @@ static Port run_code(Thread *thread, CacheAddress code) {
   return port;
 }
 
+static bool is_unchanged(TargetAddress address, const struct Emulated *emulated) {
+  uint8_t now[MAX_INSTRUCTION_BYTES];
+  size_t length = emulated->instruction.length;
+  uint32_t rights = cpu_swap_key_rights(0);
+  bool same = user_read(now, address, length) && memcmp(now, emulated->bytes, length) == 0;
+  cpu_swap_key_rights(rights);
+  return same;
+}
+
 static void run_emulated(Thread *thread, Unit *unit) {
   struct Emulated emulated = *unit->emulated;
   uint32_t counter = unit->first_counter;
-  uint8_t now[MAX_INSTRUCTION_BYTES];
-  size_t length = emulated.instruction.length;
-  bool stale = unit->changeable && (!user_read(now, unit->base, length) || memcmp(now, emulated.bytes, length) != 0);
+  bool stale = unit->changeable && !is_unchanged(unit->base, &emulated);
   if (stale) {
     engine_lock();
     invalidate_unit(unit);
@@ -134,7 +152,10 @@ static void run_emulated(Thread *thread, Unit *unit) {
   thread->stepping.by_target = false;
   if (stale) return;
   ++*counter_of(thread, counter);  // first, since it may end the process
-  if (!emulate(thread, &emulated.instruction, emulated.bytes)) --*counter_of(thread, counter);
+  thread->clock++;
+  if (emulate(thread, &emulated.instruction, emulated.bytes)) return;
+  --*counter_of(thread, counter);
+  thread->clock--;
 }
 
 void dispatch(Thread *thread) {

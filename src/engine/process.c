@@ -26,6 +26,7 @@ long run_open(const char *raw_path) {
   snprintf(run.raw_path, sizeof run.raw_path, "%s", raw_path);
   memccpy(run.engine_path, raw.header->engine_path, 0, sizeof run.engine_path - 1);
   run.options = raw.header->options;
+  run.max_nodes = raw.header->max_nodes;
   run.hot_threshold = raw.header->hot_threshold;
   return 0;
 }

@@ -12,6 +12,7 @@ typedef struct {
   char engine_path[RAW_PATH_MAX];
   uint32_t options;
   uint32_t hot_threshold;
+  uint32_t max_nodes;
 } Run;
 
 extern Run run;
@@ -23,8 +24,7 @@ typedef struct Process {
   size_t threads;
   struct SignalActions *actions;
   LaunchLimits limits;
-  int memory_descriptor;  // open on /proc/self/mem, or -1
-  bool shares_memory;     // with the process that made it
+  bool shares_memory;  // with the process that made it
 } Process;
 
 // Returns 0 or a negated errno.

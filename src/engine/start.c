@@ -21,6 +21,7 @@
 #include "engine/linux/syscall.h"
 #include "engine/loader/first_stack.h"
 #include "engine/lock.h"
+#include "engine/measure.h"
 #include "engine/switch.h"
 
 enum { OWN_FAILURE = 125, CANNOT_RUN = 126, NOT_FOUND = 127, FIRST_FLAGS = 0x202 };
@@ -28,7 +29,7 @@ enum { OWN_FAILURE = 125, CANNOT_RUN = 126, NOT_FOUND = 127, FIRST_FLAGS = 0x202
 static Launch launch;
 static FirstStack stack;
 static Program program;
-static Process process = {.threads = 1, .memory_descriptor = -1};
+static Process process = {.threads = 1};
 
 static bool is_first(void) { return !launch.previous_process; }
 
@@ -119,11 +120,12 @@ static void start_program(void *argument) {
   signals_begin_thread(thread);
   signal_actions_install(process.actions);
   process_begin_thread(thread);
+  MEASURES_TELL(thread_started, thread);
   signals_set_mask(launch.signal_mask);
   dispatch(thread);
 }
 
-int engine_main(char **arguments) {
+int engine_main(char **arguments, void (*add_measures)(void)) {
   static char *no_variables[] = {NULL};
   if (!launch_parse(environ, &launch)) {
     fputs("census-engine is started by `census record`\n", stderr);
@@ -142,6 +144,7 @@ int engine_main(char **arguments) {
   const char *missing = cpu_detect();
   if (missing) give_up(memory_format("census needs %s", missing));
   inspect_program();
+  add_measures();
 
   Thread *thread = thread_new(&process);
   if (!thread) give_up("census has too little memory");

@@ -38,6 +38,30 @@
   mov REGISTER(\number), \name
 .endm
 
+.macro load_vectors
+  mov rcx, gs:[THREAD_VECTOR_STATE]
+  mov eax, ALL_BUT_PKRU
+  mov edx, -1
+  xrstor64 [rcx]
+  mov rax, gs:[THREAD_FS_BASE]
+  wrfsbase rax
+.endm
+
+.macro save_vectors
+  mov rcx, gs:[THREAD_VECTOR_STATE]
+  mov eax, ALL_BUT_PKRU
+  mov edx, -1
+  xsave64 [rcx]
+  rdfsbase rax
+  mov gs:[THREAD_FS_BASE], rax
+.endm
+
+.macro use_engine_state
+  mov rax, [rip + engine_fs_base]
+  wrfsbase rax
+  ldmxcsr [rip + default_mxcsr]
+.endm
+
 .macro load_arguments
   mov rax, rdi
   mov rdi, [rsi]
@@ -68,12 +92,7 @@ function switch_enter
 public switch_enter_check
   cmp dword ptr gs:[THREAD_SIGNAL_PENDING], 0
   jne switch_enter_abort
-  mov rcx, gs:[THREAD_VECTOR_STATE]
-  mov eax, ALL_BUT_PKRU
-  mov edx, -1
-  xrstor64 [rcx]
-  mov rax, gs:[THREAD_FS_BASE]
-  wrfsbase rax
+  load_vectors
   push qword ptr gs:[THREAD_FLAGS]
   each_register_but_rsp load
   popfq
@@ -93,12 +112,7 @@ function switch_leave
   pushfq
   pop rsi
   mov gs:[THREAD_FLAGS], rsi
-  mov rcx, gs:[THREAD_VECTOR_STATE]
-  mov eax, ALL_BUT_PKRU
-  mov edx, -1
-  xsave64 [rcx]
-  rdfsbase rax
-  mov gs:[THREAD_FS_BASE], rax
+  save_vectors
   mov ebx, 1
   test esi, TRAP_DIRECTION_AND_ALIGNMENT
   jz 1f
@@ -106,13 +120,44 @@ function switch_leave
   push 2
   popfq
 1:
-  mov rax, [rip + engine_fs_base]
-  wrfsbase rax
-  ldmxcsr [rip + default_mxcsr]
+  use_engine_state
   mov eax, ebx
   .irp name, r15, r14, r13, r12, rbp, rbx
     pop \name
   .endr
+  ret
+
+// The stack holds the function's distance from here, and above that its argument.
+function switch_callout
+  pushfq
+  mov dword ptr gs:[THREAD_IN_CALLOUT], 1
+  each_register_but_rsp save
+  test dword ptr [rsp], TRAP_DIRECTION_AND_ALIGNMENT
+  jz 1f
+  push 2
+  popfq
+1:
+  mov rbx, rsp
+  and rsp, -16
+  mov rdi, gs:[THREAD_SELF]
+  mov esi, [rbx + 24]
+  lea rax, [rip + switch_callout]
+  add rax, [rbx + 16]
+  call rax
+  mov rsp, rbx
+  each_register_but_rsp load
+  mov dword ptr gs:[THREAD_IN_CALLOUT], 0
+  popfq
+public switch_callout_return
+  ret
+
+function switch_save_vectors
+  save_vectors
+  use_engine_state
+  ret
+
+function switch_load_vectors
+  load_vectors
   ret
 
 // Both forms keep rbx and rbp on the stack, so that they share one way out.

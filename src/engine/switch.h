@@ -15,6 +15,15 @@ extern const char switch_leave[];
 // at switch_enter_abort.
 extern const char switch_enter_check[], switch_enter_end[], switch_enter_abort[];
 
+// What emit_callout calls. Its first instruction pushes the flags and its last but one pops them. In between, they are
+// at CALLOUT_FLAGS from Thread.engine_rsp.
+extern const char switch_callout[], switch_callout_return[];
+enum { CALLOUT_FLAGS = -32 };
+
+// The rest of the context switch, for a callout: the vector state and FS.
+void switch_save_vectors(void);
+void switch_load_vectors(void);
+
 typedef struct {
   long result;
   long made;  // 0 if a signal came first, or the kernel wants the call restarted

@@ -20,6 +20,8 @@ static_assert(offsetof(Thread, vector_state) == THREAD_VECTOR_STATE, "see offset
 static_assert(offsetof(Thread, exit) == THREAD_EXIT, "see offsets.h");
 static_assert(offsetof(Thread, signal_pending) == THREAD_SIGNAL_PENDING, "see offsets.h");
 static_assert(offsetof(Thread, area_busy) == THREAD_AREA_BUSY, "see offsets.h");
+static_assert(offsetof(Thread, in_callout) == THREAD_IN_CALLOUT, "see offsets.h");
+static_assert(offsetof(Thread, self) == THREAD_SELF, "see offsets.h");
 
 enum { SIGNAL_STACK_BYTES = 64 << 10 };
 

@@ -74,7 +74,8 @@ typedef struct Thread {
   uint8_t *vector_state;  // in XSAVE's standard form
   HeapReference exit;     // why it left the cache: an ExitReason or a reference
   volatile uint32_t signal_pending;
-  uint32_t area_busy;  // cleared when the thread has stopped using its engine stack
+  uint32_t area_busy;   // cleared when the thread has stopped using its engine stack
+  uint32_t in_callout;  // one, and one more for each callout_lock
 
   // For translated code.
   struct Thread *self;

@@ -1,4 +1,8 @@
+# Callouts run with the target's FS and vector registers: see engine/callout.h.
+add_compile_options(-fno-stack-protector -fcf-protection=none -fno-plt -mgeneral-regs-only -fno-builtin)
+census_library(measure engine)
+
 add_executable(census-engine main.c)
-target_link_libraries(census-engine engine)
+target_link_libraries(census-engine measure)
 target_link_options(census-engine PRIVATE -pie -Wl,-z,now)
 set_target_properties(census-engine PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/libexec/census)

@@ -1,7 +1,13 @@
-// census-engine.
+// census-engine: the engine, with the measures that the run asked for.
+#include "engine/process.h"
 #include "engine/start.h"
+#include "measure/paths.h"
+
+static void add_measures(void) {
+  if (run.options & RAW_OPTION_PATHS) measure_add(&PATHS);
+}
 
 int main(int count, char **arguments) {
   (void)count;
-  return engine_main(arguments);
+  return engine_main(arguments, add_measures);
 }

@@ -156,3 +156,11 @@ DecodeResult decode(Decoder *decoder, const uint8_t *bytes, size_t size, Instruc
   if (decode_cached(decoder, padded, instruction) == DECODE_OK && instruction->length <= size) return DECODE_OK;
   return decode_uncached(decoder, bytes, size, instruction);
 }
+
+bool decode_is_too_long(Decoder *decoder, const uint8_t bytes[MAX_INSTRUCTION_BYTES]) {
+  uint8_t longer[2 * MAX_INSTRUCTION_BYTES] = {0};
+  memcpy(longer, bytes, MAX_INSTRUCTION_BYTES);
+  ZydisDecodedInstruction full;
+  return ZydisDecoderDecodeInstruction(&decoder->zydis, NULL, longer, sizeof longer, &full) ==
+         ZYDIS_STATUS_INSTRUCTION_TOO_LONG;
+}

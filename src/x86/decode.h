@@ -77,6 +77,9 @@ void decoder_free(Decoder *decoder);
 // Reads at most `size` bytes.
 DecodeResult decode(Decoder *decoder, const uint8_t *bytes, size_t size, Instruction *instruction);
 
+// For invalid bytes: whether the fault is only that they go on for too long.
+bool decode_is_too_long(Decoder *decoder, const uint8_t bytes[MAX_INSTRUCTION_BYTES]);
+
 static inline bool flow_is_conditional(Flow flow) { return flow == FLOW_BRANCH || flow == FLOW_COUNT_BRANCH; }
 static inline bool flow_is_call(Flow flow) { return flow == FLOW_CALL || flow == FLOW_INDIRECT_CALL; }
 static inline bool flow_is_direct(Flow flow) { return flow >= FLOW_BRANCH && flow <= FLOW_CALL; }

@@ -166,6 +166,9 @@ void emit_push_constant(Emitter *e, int32_t value) {
 void emit_pop(Emitter *e, Register to) { with_register_in_opcode(e, NARROW, 0x58, to); }
 void emit_pop_memory(Emitter *e, Memory to) { with_memory(e, NARROW, 0x8f, 0, to, 0); }
 
+void emit_rdpkru(Emitter *e) { emit_bytes(e, "\x0f\x01\xee", 3); }
+void emit_wrpkru(Emitter *e) { emit_bytes(e, "\x0f\x01\xef", 3); }
+
 void emit_wrgsbase(Emitter *e, Register from) {
   emit_bytes(e, "\xf3", 1);
   with_registers(e, WIDE, 0x0fae, 3, from);
@@ -183,6 +186,13 @@ void emit_operate(Emitter *e, Operation operation, Register to, Register from) {
 
 void emit_operate_load(Emitter *e, Operation operation, Register to, Memory from) {
   with_memory(e, WIDE, operation << 3 | 3, to, from, 0);
+}
+
+void emit_compare_32(Emitter *e, Memory left, Register right) { with_memory(e, NARROW, CMP << 3 | 1, right, left, 0); }
+
+void emit_mask_32(Emitter *e, Register value, int8_t mask) {
+  with_registers(e, NARROW, 0x83, AND, value);
+  put(e, (uint8_t)mask);
 }
 
 void emit_operate_store(Emitter *e, Operation operation, Memory to, Register from) {
@@ -270,4 +280,5 @@ CacheAddress emit_loop_far(Emitter *e, CacheAddress target) {
 }
 
 void emit_jump_memory(Emitter *e, Memory target) { with_memory(e, NARROW, 0xff, 4, target, 0); }
+void emit_call_memory(Emitter *e, Memory target) { with_memory(e, NARROW, 0xff, 2, target, 0); }
 void emit_return(Emitter *e) { emit_bytes(e, "\xc3", 1); }

@@ -36,6 +36,10 @@ static inline Memory at_gs(size_t offset) {
 static inline Memory at_gs_array(size_t offset, Register index) {
   return (Memory){.base = NO_REGISTER, .index = index, .scale_log2 = 3, .displacement = (int64_t)offset, .gs = true};
 }
+static inline Memory in_gs(Memory memory) {
+  memory.gs = true;
+  return memory;
+}
 static inline Memory at_relative(uint64_t address) {
   return (Memory){.base = NO_REGISTER, .index = NO_REGISTER, .displacement = (int64_t)address, .relative = true};
 }
@@ -98,6 +102,8 @@ void emit_push_memory(Emitter *e, Memory from);
 void emit_push_constant(Emitter *e, int32_t value);
 void emit_pop(Emitter *e, Register to);
 void emit_pop_memory(Emitter *e, Memory to);
+void emit_rdpkru(Emitter *e);
+void emit_wrpkru(Emitter *e);
 void emit_wrgsbase(Emitter *e, Register from);
 void emit_set(Emitter *e, Condition condition, Register to);  // the low byte
 
@@ -105,6 +111,8 @@ void emit_set(Emitter *e, Condition condition, Register to);  // the low byte
 void emit_inc(Emitter *e, Memory counter);
 void emit_operate(Emitter *e, Operation operation, Register to, Register from);
 void emit_operate_load(Emitter *e, Operation operation, Register to, Memory from);
+void emit_compare_32(Emitter *e, Memory left, Register right);
+void emit_mask_32(Emitter *e, Register value, int8_t mask);
 void emit_operate_store(Emitter *e, Operation operation, Memory to, Register from);
 // Always ends with the four bytes of the value.
 void emit_operate_constant(Emitter *e, Operation operation, Register to, int32_t value);
@@ -144,6 +152,7 @@ void emit_jump_if_rcx_zero(Emitter *e, CacheAddress target);
 CacheAddress emit_loop_far(Emitter *e, CacheAddress target);
 
 void emit_jump_memory(Emitter *e, Memory target);
+void emit_call_memory(Emitter *e, Memory target);
 void emit_return(Emitter *e);
 
 // The condition of a jcc or cmovcc.

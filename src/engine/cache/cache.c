@@ -13,6 +13,7 @@
 #include "engine/cache/unit.h"
 #include "engine/counters.h"
 #include "engine/lock.h"
+#include "engine/measure.h"
 #include "engine/translate/transfers.h"
 
 enum { UNIT_ROOM = 512 << 10, FOREIGN_PATIENCE = 20000 };
@@ -117,6 +118,7 @@ void cache_catch_up(Thread *thread) {
   if (thread->generation < last_flush) {
     memset(thread->recent, 0, sizeof thread->recent);
     for (size_t i = 0; i < RING_ENTRIES; i++) thread->ring[i] = cache.return_unpaired;
+    MEASURES_TELL(cache_caught_up, thread);
   }
   counters_attach(thread);
   thread->generation = generation;

@@ -22,6 +22,18 @@ typedef enum {
   PRECISION_STEPS,    // the trap flag shows them at every instruction
 } Precision;
 
+// The ways into an address's translation, each with its own convention: see translate/transfers.h.
+typedef enum {
+  PORT_JUMP,
+  PORT_CALL,
+  PORT_TAIL,  // a jump from another function, where a measure follows calls
+  PORT_LOOKUP,
+  PORT_CALL_LOOKUP,
+  PORT_COUNT,
+} Port;
+
+static inline bool port_is_call(Port port) { return port == PORT_CALL || port == PORT_CALL_LOOKUP; }
+
 // What Thread.exit holds, unless it refers to an Entry, a Unit or a CutExit. Each of those starts with its ExitReason.
 typedef enum {
   EXIT_LOOKUP = 1,   // registers.rip has the target of an indirect branch
@@ -40,8 +52,9 @@ typedef struct {
 
   // Shared routines.
   CacheAddress leave;
-  CacheAddress leave_from_call;
-  CacheAddress lookup_miss;
+  CacheAddress leave_for[PORT_LOOKUP];
+  CacheAddress callout;
+  CacheAddress lookup_miss, call_lookup_miss;
   CacheAddress return_miss;
   CacheAddress return_unpaired;
 } Cache;

@@ -68,7 +68,7 @@ static CacheAddress stub_of(Entry *entry, Port port) {
   if (!entry->stubs[port]) {
     Emitter *e = &cache.areas[AREA_STUBS];
     entry->stubs[port] = cache_offset(e->at);
-    emit_exit(e, heap_reference(entry), port == PORT_CALL ? cache.leave_from_call : cache.leave);
+    emit_exit(e, heap_reference(entry), cache.leave_for[port]);
   }
   return cache_address(entry->stubs[port]);
 }

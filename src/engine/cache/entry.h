@@ -4,12 +4,10 @@
 
 #include "engine/cache/cache.h"
 
-// The ways into an address's translation, each with its own convention: see translate/transfers.h.
-typedef enum { PORT_JUMP, PORT_CALL, PORT_LOOKUP, PORT_COUNT } Port;
-
 typedef struct Entry {
-  uint8_t reason;        // EXIT_ENTRY
-  uint8_t wanted;        // bit N: port N has been asked for
+  uint8_t reason;  // EXIT_ENTRY
+  uint8_t wanted;  // bit N: port N has been asked for
+  uint8_t first_port;
   bool trusts_no_guess;  // a hot unit that started here guessed a branch's target wrongly
   HeapReference unit;
   TargetAddress address;
@@ -17,8 +15,6 @@ typedef struct Entry {
   CacheOffset stubs[PORT_LOOKUP];  // where links lead while the port is missing
   HeapReference links;
   HeapReference trace;  // the first unit, whose counters describe the code even when a hot one has replaced it
-  HeapReference next_in_chain;
-  CacheOffset miss;  // the displacement by which the lookup port passes on other targets
 } Entry;
 
 Entry *entry_find(TargetAddress address);

@@ -30,9 +30,9 @@ void invalidate_unit(Unit *unit) {
   if (entry->trace == heap_reference(unit)) entry->trace = 0;
   if (entry_unit(entry) == unit) {
     __atomic_store_n(&entry->unit, 0, __ATOMIC_RELEASE);
-    lookup_remove(entry);
-    entry_set_port(entry, PORT_JUMP, NULL);
-    entry_set_port(entry, PORT_CALL, NULL);
+    for (Port port = PORT_LOOKUP; port < PORT_COUNT; port++) lookup_remove(entry, port);
+    for (Port port = PORT_JUMP; port < PORT_LOOKUP; port++)
+      if (entry->ports[port]) entry_set_port(entry, port, NULL);
   }
   for (uint32_t i = 0; i < unit->point_count; i++) patch_point(unit, &unit->points[i]);
   unit->dropped = true;

@@ -6,14 +6,23 @@
 #include "base/kernel.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "engine/cpu.h"
+#include "engine/translate/assembler.h"
 
-enum { SLOTS = 1 << 16, TABLE_BYTES = SLOTS * sizeof(CacheAddress) };
+enum { JUMP_SLOTS = 1 << 16, CALL_SLOTS = 1 << 13, SLOTS = JUMP_SLOTS + CALL_SLOTS };
+enum { TABLE_BYTES = SLOTS * sizeof(CacheAddress), FUNCTION_ALIGNMENT_BITS = 4 };
 
-static const TargetAddress LOW_PLACE = 0x173000;  // below every usual link address
+static const TargetAddress LOW_PLACE = 0x163000;  // below every usual link address
+
+typedef struct Chained {
+  const Entry *entry;
+  CacheAddress code, miss;
+  struct Chained *next;
+} Chained;
 
 static CacheAddress *table;
 static bool target_wants_low_place;
-static Map chains;  // slot to its first Entry
+static Map chains;  // slot to its first Chained
 
 void lookup_place(void) {
   bool is_low = table == (void *)LOW_PLACE;
@@ -27,13 +36,37 @@ void lookup_place(void) {
   }
 }
 
+static CacheAddress miss_of(size_t slot) { return slot < JUMP_SLOTS ? cache.lookup_miss : cache.call_lookup_miss; }
+
 void lookup_clear(void) {
   map_free(&chains);
-  CacheAddress *slots = table, miss = cache.lookup_miss;
-  for (size_t i = 0; i < SLOTS; i++) slots[i] = miss;
+  CacheAddress *slots = table, jump_miss = miss_of(0), call_miss = miss_of(JUMP_SLOTS);
+  for (size_t i = 0; i < JUMP_SLOTS; i++) slots[i] = jump_miss;
+  for (size_t i = JUMP_SLOTS; i < SLOTS; i++) slots[i] = call_miss;
 }
 
-uint64_t lookup_table_address(void) { return (uint64_t)table; }
+static size_t slot_of(TargetAddress address, Port port) {
+  if (port == PORT_LOOKUP) return address % JUMP_SLOTS;
+  return JUMP_SLOTS + (address >> (cpu.has_bmi2 ? FUNCTION_ALIGNMENT_BITS : 0)) % CALL_SLOTS;
+}
+
+Memory lookup_emit_slot(Emitter *e, Port port, Register target) {
+  uint64_t first = (uint64_t)(port == PORT_LOOKUP ? table : table + JUMP_SLOTS);
+  int scale_log2 = port == PORT_LOOKUP ? 3 : 0;
+  if (port == PORT_CALL_LOOKUP) {
+    if (cpu.has_bmi2) emit_rorx_32(e, RCX, target, FUNCTION_ALIGNMENT_BITS);
+    emit_lea(e, RCX, at_indexed(NO_REGISTER, cpu.has_bmi2 ? RCX : target, 3, 0));
+    target = RCX;
+  }
+  emit_zero_extend_16(e, RCX, target);
+  if (fits_int32(first))
+    return scale_log2 ? at_indexed(NO_REGISTER, RCX, scale_log2, (int32_t)first) : at(RCX, (int32_t)first);
+  emit_spill(e, RAX);
+  emit_move_constant(e, RAX, first);
+  emit_lea(e, RCX, at_indexed(RAX, RCX, scale_log2, 0));
+  emit_unspill(e, RAX);
+  return at(RCX, 0);
+}
 
 void lookup_make_way(Thread *thread, TargetAddress start, size_t size) {
   if (table != (void *)LOW_PLACE || start >= LOW_PLACE + TABLE_BYTES || start + size <= LOW_PLACE) return;
@@ -42,37 +75,36 @@ void lookup_make_way(Thread *thread, TargetAddress start, size_t size) {
   cache_catch_up(thread);
 }
 
-static CacheAddress port_or_miss(HeapReference reference) {
-  return reference ? cache_address(((Entry *)heap_pointer(reference))->ports[PORT_LOOKUP]) : cache.lookup_miss;
-}
-
-static void set_first(size_t slot, HeapReference first) {
-  if (first)
-    map_put(&chains, slot, first);
+// Makes `after` follow `before`, or with no `before` lead the chain.
+static void join(size_t slot, Chained *before, Chained *after) {
+  CacheAddress code = after ? after->code : miss_of(slot);
+  if (before) {
+    before->next = after;
+    patch_branch(before->miss, code);
+    return;
+  }
+  if (after)
+    map_put(&chains, slot, (uint64_t)after);
   else
     map_remove(&chains, slot);
-  __atomic_store_n(&table[slot], port_or_miss(first), __ATOMIC_RELEASE);
+  __atomic_store_n(&table[slot], code, __ATOMIC_RELEASE);
 }
 
-void lookup_insert(Entry *entry, CacheAddress port) {
-  lookup_remove(entry);
-  size_t slot = entry->address % SLOTS;
-  entry->next_in_chain = (HeapReference)map_get(&chains, slot);
-  entry->ports[PORT_LOOKUP] = cache_offset(port);
-  patch_branch(cache_address(entry->miss), port_or_miss(entry->next_in_chain));
-  set_first(slot, heap_reference(entry));
+void lookup_insert(Entry *entry, Port port, CacheAddress code, CacheAddress miss) {
+  lookup_remove(entry, port);
+  size_t slot = slot_of(entry->address, port);
+  Chained *chained = arena_allocate(&cache.arena, sizeof *chained);
+  *chained = (Chained){entry, code, miss, NULL};
+  join(slot, chained, map_get_pointer(&chains, slot));
+  join(slot, NULL, chained);
+  entry->ports[port] = cache_offset(code);
 }
 
-void lookup_remove(Entry *entry) {
-  if (!entry->ports[PORT_LOOKUP]) return;
-  size_t slot = entry->address % SLOTS;
-  Entry *before = heap_pointer((HeapReference)map_get(&chains, slot));
-  if (before == entry) {
-    set_first(slot, entry->next_in_chain);
-  } else {
-    while (before->next_in_chain != heap_reference(entry)) before = heap_pointer(before->next_in_chain);
-    before->next_in_chain = entry->next_in_chain;
-    patch_branch(cache_address(before->miss), port_or_miss(entry->next_in_chain));
-  }
-  entry->ports[PORT_LOOKUP] = 0;
+void lookup_remove(Entry *entry, Port port) {
+  if (!entry->ports[port]) return;
+  size_t slot = slot_of(entry->address, port);
+  Chained *before = NULL, *chained = map_get_pointer(&chains, slot);
+  for (; chained->entry != entry; chained = chained->next) before = chained;
+  join(slot, before, chained->next);
+  entry->ports[port] = 0;
 }

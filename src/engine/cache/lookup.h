@@ -1,20 +1,23 @@
-// The table through which indirect branches find their translations. All of this needs the engine lock.
+// The tables through which indirect branches find their translations: one for jumps and one for calls. All of this
+// needs the engine lock.
 //
-// A site jumps through the slot named by its target's low 16 bits. That leads to a chain of lookup ports, each of which
-// checks its own address and passes others on. Unless the target needs the room, the table lies below 2 GiB, so that
-// the jump needs no base register.
+// A site goes through the slot named by some low bits of its target. That leads to a chain of ports, each of which
+// checks its own address and passes others on. Unless the target needs the room, the tables lie below 2 GiB, so that
+// the branch needs no base register.
 #pragma once
 
 #include "engine/cache/entry.h"
 
-// Maps the table, unless it is in place.
+// Maps the tables, unless they are in place.
 void lookup_place(void);
 void lookup_clear(void);
-uint64_t lookup_table_address(void);
 
-// Publishes the entry's lookup port, whose `miss` is set; or withdraws it.
-void lookup_insert(Entry *entry, CacheAddress port);
-void lookup_remove(Entry *entry);
+// Returns the operand that holds the chain for the address in `target`. Overwrites rcx, and no flag.
+Memory lookup_emit_slot(Emitter *e, Port port, Register target);
 
-// The target is about to change this range. If the table is in the way, moves it, which takes a flush.
+// Opens one of the entry's lookup ports. `miss` is the displacement by which it passes on other targets.
+void lookup_insert(Entry *entry, Port port, CacheAddress code, CacheAddress miss);
+void lookup_remove(Entry *entry, Port port);
+
+// The target is about to change this range. If the tables are in the way, moves them, which takes a flush.
 void lookup_make_way(Thread *thread, TargetAddress start, size_t size);

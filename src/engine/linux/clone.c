@@ -14,6 +14,7 @@
 #include "engine/linux/syscall.h"
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"
+#include "engine/measure.h"
 #include "engine/switch.h"
 
 typedef struct {
@@ -50,6 +51,9 @@ static void begin_forked_child(Syscall *call, const Request *request) {
   Thread *thread = call->thread;
   Process *process = thread->process;
   bool recorded = records_children(process);
+  EACH_THREAD(other) {
+    if (other != thread) MEASURES_TELL(thread_lost, other);
+  }
   thread_keep_only(thread);
   raw.lost |= !recorded;
   counters_inherit();
@@ -63,6 +67,8 @@ static void begin_forked_child(Syscall *call, const Request *request) {
   if (request->flags & CLONE_CLEAR_SIGHAND) signal_actions_install(process->actions);
   set_child_registers(call, request, &thread->registers);
   call->sets_registers = true;
+  memory_forget_uninherited();
+  MEASURES_TELL(thread_forked, thread);
 }
 
 static long fork_process(Syscall *call, const Request *request) {
@@ -80,6 +86,7 @@ static void start_child(Thread *thread) {
   if (!(thread->clone_flags & CLONE_THREAD) && process->id) process_begin(process, process->id, RAW_ORIGIN_FORK);
   if (thread->clone_flags & CLONE_CLEAR_SIGHAND) signal_actions_install(process->actions);
   process_begin_thread(thread);
+  MEASURES_TELL(thread_started, thread);
   engine_unlock();
   signals_set_mask(thread->first_mask);
   dispatch(thread);
@@ -92,7 +99,6 @@ static Process *new_process(const Process *parent, uint64_t flags) {
       .id = records_children(parent) ? parent->id : 0,
       .actions = flags & CLONE_SIGHAND ? signal_actions_share(parent->actions) : signal_actions_copy(parent->actions),
       .limits = parent->limits,
-      .memory_descriptor = parent->memory_descriptor,
       .shares_memory = true,
   };
   return process;
@@ -100,6 +106,7 @@ static Process *new_process(const Process *parent, uint64_t flags) {
 
 static void release(Thread *thread) {
   Process *process = thread->process;
+  MEASURES_TELL(thread_ended, thread);
   thread_release(thread);
   if (--process->threads > 0 || !process->shares_memory) return;
   signal_actions_release(process->actions);

@@ -14,6 +14,7 @@
 enum { DONTNEED_LOCKED = 24, GUARD_INSTALL = 102 };
 
 static TargetAddress break_start, break_now;
+static TargetAddress uninherited_start = UINT64_MAX, uninherited_end;  // around all that fork leaves out or wipes
 
 long sys_mmap(Syscall *call) {
   TargetAddress wanted = call->arguments[0];
@@ -96,15 +97,26 @@ long sys_mremap(Syscall *call) {
 }
 
 long sys_madvise(Syscall *call) {
+  TargetAddress start = call->arguments[0];
+  size_t size = call->arguments[1];
   int advice = (int)call->arguments[2];
   long result = syscall_forward(call);
   if (advice == MADV_DONTNEED || advice == MADV_FREE || advice == MADV_REMOVE || advice == DONTNEED_LOCKED ||
       advice == GUARD_INSTALL) {
     engine_lock();
-    code_map_rewritten(call->arguments[0], call->arguments[1]);
+    code_map_rewritten(start, size);
+    engine_unlock();
+  } else if (advice == MADV_DONTFORK || advice == MADV_WIPEONFORK) {
+    engine_lock();
+    if (start < uninherited_start) uninherited_start = start;
+    if (start + size > uninherited_end) uninherited_end = start + size;
     engine_unlock();
   }
   return result;
+}
+
+void memory_forget_uninherited(void) {
+  if (uninherited_end) code_map_rewritten(uninherited_start, uninherited_end - uninherited_start);
 }
 
 long sys_shmat(Syscall *call) {

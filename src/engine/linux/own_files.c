@@ -15,6 +15,13 @@
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"
 
+static bool has_opened_memory;
+
+static bool is_in_proc(long file) {
+  struct statfs system;
+  return KERNEL(SYS_fstatfs, file, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+}
+
 // Whether the path ends in `name` and leads into this process's folder in /proc, or that of one of its threads.
 static bool is_own_file(int directory, const char *path, const char *name) {
   size_t length = strlen(path), folder = length - strlen(name);
@@ -24,9 +31,7 @@ static bool is_own_file(int directory, const char *path, const char *name) {
   memcpy(mempcpy(status_path, path, folder), "status", sizeof "status");
   long file = KERNEL(SYS_openat, directory, status_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (file < 0) return false;
-  struct statfs system;
-  if (KERNEL(SYS_fstatfs, file, &system) == 0 && system.f_type == PROC_SUPER_MAGIC)
-    KERNEL(SYS_read, file, status, sizeof status - 1);
+  if (is_in_proc(file)) KERNEL(SYS_read, file, status, sizeof status - 1);
   KERNEL(SYS_close, file);
   const char *line = strstr(status, "\nTgid:\t");
   long pid = 0;
@@ -85,14 +90,13 @@ long sys_path_call(Syscall *call) {
     *path = (uint64_t)process_program_path();
   long result = syscall_forward(call);
   bool opens = call->number == SYS_open || call->number == SYS_openat || call->number == SYS_openat2;
-  if (path && opens && result >= 0 && is_own_file(directory, (const char *)*path, "mem"))
-    call->thread->process->memory_descriptor = (int)result;
+  if (path && opens && result >= 0 && is_own_file(directory, (const char *)*path, "mem")) has_opened_memory = true;
   return result;
 }
 
 long sys_write(Syscall *call) {
   long result = syscall_forward(call);
-  if (result <= 0 || (int)call->arguments[0] != call->thread->process->memory_descriptor) return result;
+  if (result <= 0 || !has_opened_memory || !is_in_proc((int)call->arguments[0])) return result;
   bool has_offset = call->number == SYS_pwrite64 || call->number == SYS_pwritev;
   long start = has_offset ? (long)call->arguments[3] : KERNEL(SYS_lseek, call->arguments[0], 0, SEEK_CUR) - result;
   engine_lock();

@@ -109,6 +109,10 @@ long sys_rt_sigaction(Syscall *call) {
       cache_catch_up(call->thread);
     }
     result = set_action(actions, number, action);
+    SignalMask only = signal_bit(number);
+    while (number == SIGTRAP && action.handler == ACTION_IGNORE &&  // ignoring discards what is pending
+           KERNEL(SYS_rt_sigtimedwait, &only, 0, &(struct timespec){0}, sizeof only) > 0)
+      continue;
   }
   engine_unlock();
   return result == 0 && old_address && !user_write(old_address, &old, sizeof old) ? -EFAULT : result;

@@ -47,12 +47,21 @@ static void leave_cache(Thread *thread, ucontext_t *context, const Point *point)
   stop_stepping(thread, context);
 }
 
-static void step_on(Thread *thread, ucontext_t *context) {
+// `flags` are those that the thread will go on in the cache with.
+static void step_on(Thread *thread, ucontext_t *context, greg_t *flags) {
   SignalMask faults = signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) | signal_bit(SIGFPE);
-  thread->stepping.by_target |= !thread->stepping.by_engine && (context->uc_mcontext.gregs[REG_EFL] & FLAG_TRAP);
+  thread->stepping.by_target |= !thread->stepping.by_engine && (*flags & FLAG_TRAP);
   thread->stepping.by_engine = true;
-  context->uc_mcontext.gregs[REG_EFL] |= FLAG_TRAP;
+  *flags |= FLAG_TRAP;
   *mask_in(context) = (thread->signal.mask | ~faults) & ~signal_bit(SIGTRAP);
+}
+
+// NULL unless the thread is in a callout.
+static greg_t *flags_after_callout(Thread *thread, greg_t *registers) {
+  greg_t rip = registers[REG_RIP];
+  if (rip == (greg_t)switch_callout || rip == (greg_t)switch_callout_return) return &registers[REG_EFL];
+  bool inside = thread->in_callout || within(rip, switch_callout, switch_callout_return);
+  return inside ? (greg_t *)(thread->engine_rsp + CALLOUT_FLAGS) : NULL;
 }
 
 static void on_step(Thread *thread, ucontext_t *context) {
@@ -121,13 +130,15 @@ void signals_catch(int number, siginfo_t *info, void *data) {
   }
   if (!cache_contains((uint64_t)registers[REG_RIP])) {
     in_engine(registers, number, fault);
+    greg_t *flags = flags_after_callout(thread, registers);
+    if (flags) step_on(thread, context, flags);
     return;
   }
   const Point *point = point_at(registers[REG_RIP]);
   if (is_clean(point) || (point && fault && number != SIGTRAP))
     leave_cache(thread, context, point);
   else if (!fault || number == SIGTRAP)
-    step_on(thread, context);
+    step_on(thread, context, &registers[REG_EFL]);
   else
     engine_die("cannot return through a stack that is not writable, at %#llx", registers[REG_RSP]);
 }

@@ -7,6 +7,7 @@
 #include "engine/linux/signals.h"
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"
+#include "engine/measure.h"
 
 enum { TRAP_DEBUG = 1, TRAP_INVALID_OPCODE = 6, TRAP_PROTECTION = 13, TRAP_PAGE_FAULT = 14 };
 enum { PAGE_PRESENT = 1, PAGE_USER = 4, PAGE_FETCH = 16, SECCOMP_CODE = 1 };
@@ -141,11 +142,15 @@ void signals_deliver(Thread *thread) {
   thread->signal_pending = 0;
   correct_address(&signal.info, &signal, thread->registers.rip);
   Action action = take_action(thread, &signal);
+  TargetAddress rsp = thread->registers.general[RSP];
   if (action.handler == ACTION_IGNORE) {
     signals_set_mask(signal.mask);
   } else if (action.handler == ACTION_DEFAULT) {
     take_default_action(thread, &signal);
   } else if (signal_frame_push(thread, &signal, &action)) {
+    engine_lock();
+    MEASURES_TELL(handler_entered, thread, rsp);
+    engine_unlock();
     SignalMask own = action.flags & SA_NODEFER ? 0 : signal_bit(signal.info.si_signo);
     signals_set_mask((signal.interrupted_wait ? signal.waiting_mask : signal.mask) | action.mask | own);
   } else {

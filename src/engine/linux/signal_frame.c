@@ -8,6 +8,8 @@
 #include "engine/linux/signals.h"
 #include "engine/linux/syscall.h"
 #include "engine/linux/user_memory.h"
+#include "engine/lock.h"
+#include "engine/measure.h"
 #include "engine/switch.h"
 
 enum { RED_ZONE = 128, LEAST_STACK = 2048 };
@@ -188,12 +190,16 @@ long sys_rt_sigreturn(Syscall *call) {
   SignalMask before;
   if (!signals_block(thread, &before)) return syscall_postpone(call);
   signals_set_mask(context.mask);  // a signal that this lets in stays pending until the registers are back
+  TargetAddress frame = registers->general[RSP] - offsetof(Frame, context);
   const greg_t *saved = context.machine.gregs;
   for (Register reg = RAX; reg <= R15; reg++) registers->general[reg] = (uint64_t)saved[CONTEXT_INDEX[reg]];
   registers->rip = (TargetAddress)saved[REG_RIP];
   registers->flags = (registers->flags & ~(uint64_t)RESTORED_FLAGS) | ((uint64_t)saved[REG_EFL] & RESTORED_FLAGS);
   call->sets_registers = true;
   set_alternate_stack(thread, context.stack);
+  engine_lock();
+  MEASURES_TELL(handler_returned, thread, frame);
+  engine_unlock();
   if (!restore_vector_state(thread, (TargetAddress)context.machine.fpregs)) signals_raise_bad_frame(thread);
   return 0;
 }

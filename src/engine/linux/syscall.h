@@ -37,6 +37,8 @@ SyscallHandler sys_readlink, sys_path_call, sys_write;
 SyscallHandler sys_arch_prctl, sys_prctl, sys_seccomp, sys_refused;
 
 // memory.c
+// In a child of fork, with the engine lock.
+void memory_forget_uninherited(void);
 void memory_set_break(TargetAddress start);
 // Notes that the main stack, up to `end`, has this protection. Needs the engine lock.
 void memory_protect_stack(TargetAddress end, int protection);

@@ -5,7 +5,9 @@
 
 #include "engine/cache/lookup.h"
 #include "engine/counters.h"
+#include "engine/measure.h"
 #include "engine/translate/checks.h"
+#include "engine/translate/clock.h"
 #include "engine/translate/counting.h"
 #include "engine/translate/operands.h"
 #include "engine/translate/transfers.h"
@@ -16,25 +18,36 @@ static const Successor *successor_of(const Block *block, RawArc arc) {
   return arc == RAW_ARC_TAKEN ? &block->taken : &block->next;
 }
 
+static bool leaves_function(const Block *block, RawArc arc) { return arc == RAW_ARC_TAKEN && block->leaves_function; }
+
+// Counts an arc that leads outside, and links it.
+static void assemble_exit(Assembler *a, Emitter *e, const Block *block, RawArc arc) {
+  emit_count(e, &block->arcs[arc], 0);
+  if (leaves_function(block, arc)) call_measure->emit_leaving(e, block_last(block));
+  emit_align_patch(e, branch_opcode_size(ALWAYS));
+  entry_link(entry_get(successor_of(block, arc)->address), leaves_function(block, arc) ? PORT_TAIL : PORT_JUMP,
+             emit_branch(e, ALWAYS, NULL), heap_reference(a->unit));
+}
+
 static void assemble_edge(Assembler *a, const Block *block, RawArc arc) {
   Successor to = *successor_of(block, arc);
+  if (to.block == OUTSIDE) {
+    assemble_exit(a, a->e, block, arc);
+    return;
+  }
   emit_count(a->e, &block->arcs[arc], assembler_dead_at(a, to));
   assembler_go(a, to);
 }
 
 static void assemble_conditional_edge(Assembler *a, Condition condition, RawArc arc) {
   const Block *block = a->block;
-  if (!block->arcs[arc].counted) {
+  if (!block->arcs[arc].counted && !leaves_function(block, arc)) {
     assembler_branch(a, condition, *successor_of(block, arc));
   } else if (block->arcs[arc].weight > 0 || successor_of(block, arc)->block != OUTSIDE) {
     VECTOR_PUSH(&a->later, (Later){LATER_EDGE, emit_branch(a->e, condition, NULL), block, arc});
   } else {
-    Emitter *stubs = &cache.areas[AREA_STUBS];
-    Entry *entry = entry_get(successor_of(block, arc)->address);
-    emit_branch(a->e, condition, stubs->at);
-    emit_count(stubs, &block->arcs[arc], 0);
-    emit_align_patch(stubs, branch_opcode_size(ALWAYS));
-    entry_link(entry, PORT_JUMP, emit_branch(stubs, ALWAYS, NULL), heap_reference(a->unit));
+    emit_branch(a->e, condition, cache.areas[AREA_STUBS].at);
+    assemble_exit(a, &cache.areas[AREA_STUBS], block, arc);
   }
 }
 
@@ -98,6 +111,7 @@ static void assemble_instruction(Assembler *a) {
       assemble_rep(a, source);
     else if (!(traits & TRAIT_NOP) || a->unit->kind != UNIT_HOT || block->count == 1)
       operands_copy(a, source, 0, false);
+    if (call_measure && instruction_switches_stack(block, a->index)) call_measure->emit_stack_switch(a->e);
     if (flow == FLOW_TRAP || (traits & TRAIT_POPS_FLAGS)) assemble_trap_landing(a, source.instruction);
     if (a->index + 1 == block->count) assemble_edge(a, block, RAW_ARC_NEXT);
     return;
@@ -143,7 +157,6 @@ static void assemble_later(Assembler *a) {
     Later later = a->later.items[i];
     patch_branch(later.displacement, later.kind == LATER_JUMP ? later.block->code : a->e->at);
     if (later.kind == LATER_EDGE) assemble_edge(a, later.block, later.arc);
-    if (later.kind == LATER_CALL_STUB) transfer_assemble_call_stub(a->e, later.block->next.address);
   }
 }
 
@@ -165,44 +178,42 @@ static void assemble_blocks(Assembler *a, uint32_t hot_threshold) {
 
 typedef struct {
   CacheAddress code[PORT_COUNT];
-  CacheAddress miss;
+  CacheAddress miss[PORT_COUNT];
 } Ports;
 
 static void write_port(Emitter *e, const Entry *entry, Port port, RegisterSet dead, Ports *ports) {
   ports->code[port] = e->at;
-  if (port == PORT_CALL)
-    emit_call_port(e, dead);
-  else
-    ports->miss = emit_lookup_port(e, entry->address, dead);
+  ports->miss[port] = emit_port(e, entry, port, dead);
 }
 
 static void open_ports(Entry *entry, const Ports *ports) {
-  for (Port port = 0; port < PORT_LOOKUP; port++)
-    if (ports->code[port]) entry_set_port(entry, port, ports->code[port]);
-  if (!ports->miss) return;
-  lookup_remove(entry);
-  entry->miss = cache_offset(ports->miss);
-  lookup_insert(entry, ports->code[PORT_LOOKUP]);
+  for (Port port = 0; port < PORT_COUNT; port++) {
+    if (ports->miss[port])
+      lookup_insert(entry, port, ports->code[port], ports->miss[port]);
+    else if (ports->code[port])
+      entry_set_port(entry, port, ports->code[port]);
+  }
 }
 
 Unit *assemble(Graph *graph, Entry *entry, UnitKind kind, uint32_t hot_threshold) {
   static Assembler a;
   Emitter *e = a.e = &cache.areas[kind == UNIT_HOT ? AREA_HOT : AREA_TRACES];
   Unit *unit = a.unit = graph_record(graph, entry, kind);
+  if (call_measure) clock_plan(graph);
   a.graph = graph;
   a.points.count = a.later.count = 0;
   if (kind == UNIT_HOT) emit_nops(e, -(uintptr_t)e->at % HOT_ALIGNMENT);
   unit->code = cache_offset(e->at);
 
-  // One port falls into the head. If both are wanted, the other follows the unit.
+  // The port that was wanted last falls into the head, and any others follow the unit.
   Ports ports = {0};
   RegisterSet dead = assembler_dead_at(&a, (Successor){entry->address, 0});
-  bool called = entry->wanted & 1 << PORT_CALL, looked_up = entry->wanted & 1 << PORT_LOOKUP;
-  if (called || looked_up) write_port(e, entry, called ? PORT_CALL : PORT_LOOKUP, dead, &ports);
+  if (entry->first_port != PORT_JUMP) write_port(e, entry, entry->first_port, dead, &ports);
   ports.code[PORT_JUMP] = e->at;
   assemble_blocks(&a, hot_threshold);
-  if (called && looked_up) {
-    write_port(e, entry, PORT_LOOKUP, dead, &ports);
+  for (Port port = 0; port < PORT_COUNT; port++) {
+    if (!(entry->wanted >> port & 1) || ports.code[port]) continue;
+    write_port(e, entry, port, dead, &ports);
     emit_branch(e, ALWAYS, ports.code[PORT_JUMP]);
   }
   assert(!e->overflowed && !cache.areas[AREA_STUBS].overflowed);

@@ -4,11 +4,13 @@
 enum { MAX_POINT_LENGTH = 255 };
 
 Point assembler_place(const Assembler *a, PointKind kind, uint16_t detail) {
+  int added = a->past_body ? a->block->arcs[RAW_ARC_BODY].instructions : 0;
   return (Point){.kind = kind,
                  .past_body = a->past_body,
                  .block = graph_index(a->graph, a->block),
                  .offset = a->offset,
-                 .detail = detail};
+                 .detail = detail,
+                 .owed = (int16_t)(a->block->owed + a->index - added)};
 }
 
 static void add_point(Assembler *a, Point point, CacheAddress start, size_t length) {
@@ -37,7 +39,8 @@ void assembler_mark_start(Assembler *a) {
 }
 
 void assembler_mark_patch(Assembler *a, CacheAddress code, PointKind kind, const Block *block, uint16_t detail) {
-  add_point(a, (Point){.kind = kind, .block = graph_index(a->graph, block), .detail = detail}, code, 0);
+  add_point(a, (Point){.kind = kind, .block = graph_index(a->graph, block), .detail = detail, .owed = block->owed},
+            code, 0);
 }
 
 void assembler_branch(Assembler *a, Condition condition, Successor to) {
@@ -51,7 +54,7 @@ void assembler_branch(Assembler *a, Condition condition, Successor to) {
   CacheAddress displacement = emit_branch(e, condition, block ? block->code : NULL);
   if (!block)
     entry_link(entry_get(to.address), PORT_JUMP, displacement, heap_reference(a->unit));
-  else if (e != &cache.areas[AREA_STUBS])
+  else
     assembler_mark_patch(a, displacement, POINT_BACK_EDGE, block, 0);
 }
 

@@ -6,9 +6,9 @@
 
 // Code that is written after the unit's blocks, off the straight path.
 typedef struct {
-  enum { LATER_JUMP, LATER_EDGE, LATER_CALL_STUB } kind;
+  enum { LATER_JUMP, LATER_EDGE } kind;
   CacheAddress displacement;  // that leads to it
-  const Block *block;         // the jump's destination, or the block that the edge or call leaves
+  const Block *block;         // the jump's destination, or the block that the edge leaves
   RawArc arc;
 } Later;
 

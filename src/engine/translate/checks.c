@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "engine/cpu.h"
+
 static size_t bytes_to_check(const Assembler *a) {
   size_t size = 0;
   for (size_t i = a->index; i < a->block->count; i++) {
@@ -12,8 +14,24 @@ static size_t bytes_to_check(const Assembler *a) {
   return size;
 }
 
-static void emit_restore_state(Emitter *e) {
+// The rights that the target had wait in the one spill slot that nothing else uses.
+static void emit_lift_keys(Emitter *e) {
+  emit_spill(e, RDX);
+  emit_move_constant(e, RCX, 0);
+  emit_rdpkru(e);
+  emit_store(e, spill_slot(RSP), RAX);
+  emit_move_constant(e, RAX, 0);
+  emit_wrpkru(e);
+}
+
+static void emit_restore_state(Emitter *e, bool keyed) {
   emit_restore_flags(e);
+  if (keyed) {
+    emit_load(e, RAX, spill_slot(RSP));
+    emit_move_constant(e, RCX, 0);
+    emit_wrpkru(e);
+    emit_unspill(e, RDX);
+  }
   emit_unspill(e, RAX);
   emit_unspill(e, RCX);
 }
@@ -26,6 +44,8 @@ void checks_assemble(Assembler *a) {
 
   emit_spill(e, RCX);
   emit_spill(e, RAX);
+  bool keyed = a->graph->span.keyed && cpu.has_protection_keys;
+  if (keyed) emit_lift_keys(e);
   emit_move_constant(e, RCX, address);
   emit_save_flags(e);
   CacheAddress start = e->at;
@@ -36,9 +56,9 @@ void checks_assemble(Assembler *a) {
     emit_operate_memory(e, CMP, at(RCX, (int32_t)offset), (int)step, expected);
     emit_branch(e, IF_NOT_EQUAL, stubs->at);
   }
-  assembler_mark(a, start, POINT_PROXY, 1 << RCX | 1 << RAX);  // another thread may unmap the code
-  emit_restore_state(e);
+  assembler_mark(a, start, POINT_PROXY, 1 << RCX | 1 << RAX | keyed << RDX);  // another thread may unmap the code
+  emit_restore_state(e, keyed);
 
-  emit_restore_state(stubs);
+  emit_restore_state(stubs, keyed);
   unit_emit_cut_exit(stubs, a->unit, assembler_place(a, POINT_CLEAN, 0), EXIT_STALE);
 }

@@ -103,39 +103,47 @@ static void emit_add_through(Emitter *e, Memory total, Register scratch, Memory 
   emit_store(e, total, scratch);
 }
 
+// Adds to the counter, if there is one, and to the clock.
+static RegisterSet emit_additions(Emitter *e, const Memory *counter, int instructions, RegisterSet dead) {
+  Memory clock = at_gs(offsetof(Thread, clock));
+  RegisterSet flags = instructions ? ALL_FLAGS : OTHER_FLAGS;
+  if ((dead & flags) == flags) {
+    if (counter) emit_inc(e, *counter);
+    if (instructions) emit_operate_memory(e, ADD, clock, 8, instructions);
+    return flags;
+  }
+  bool borrows = any_register(dead) == NO_REGISTER;
+  Register scratch = borrows ? BORROWED : any_register(dead);
+  if (borrows) emit_spill(e, scratch);  // to a GS slot: a push would overwrite the red zone
+  if (counter) emit_add_through(e, *counter, scratch, at(scratch, 1));
+  if (instructions) emit_add_through(e, clock, scratch, at(scratch, instructions));
+  if (borrows) emit_unspill(e, scratch);
+  return borrows ? 0 : 1U << scratch;
+}
+
 RegisterSet emit_count(Emitter *e, const Arc *arc, RegisterSet dead) {
-  if (!arc->counted) return 0;
   Memory counter = counter_memory(arc->counter);
-  if (dead & OTHER_FLAGS) {
-    emit_inc(e, counter);
-    return OTHER_FLAGS;
-  }
-  Register scratch = any_register(dead);
-  if (scratch != NO_REGISTER) {
-    emit_add_through(e, counter, scratch, at(scratch, 1));
-    return 1U << scratch;
-  }
-  emit_spill(e, BORROWED);  // to a GS slot: a push would overwrite the red zone
-  emit_add_through(e, counter, BORROWED, at(BORROWED, 1));
-  emit_unspill(e, BORROWED);
-  return 0;
+  return arc->counted ? emit_additions(e, &counter, arc->instructions, dead) : 0;
 }
 
 void emit_count_until_hot(Assembler *a, uint32_t threshold) {
   Emitter *e = a->e, *stubs = &cache.areas[AREA_STUBS];
   const Block *head = &a->graph->blocks[0];
   Memory counter = counter_memory(head->arcs[RAW_ARC_BODY].counter);
+  int instructions = head->arcs[RAW_ARC_BODY].instructions;
   RegisterSet dead = assembler_dead_at(a, (Successor){head->address, 0});
   if ((dead & ALL_FLAGS) == ALL_FLAGS) {
     emit_inc(e, counter);
     emit_operate_memory(e, CMP, counter, 4, (int32_t)threshold);
     emit_branch(e, IF_EQUAL, stubs->at);
+    if (instructions) emit_additions(e, NULL, instructions, dead);
   } else {
     bool borrows = !(dead & 1 << RCX);
     if (borrows) emit_spill(e, RCX);
     emit_add_through(e, counter, RCX, at(RCX, 1));
     emit_lea(e, RCX, at(RCX, -(int32_t)threshold));
     emit_jump_if_rcx_zero(e, stubs->at);
+    if (instructions) emit_additions(e, NULL, instructions, 1 << RCX);
     if (borrows) emit_unspill(e, RCX);
     if (borrows) emit_unspill(stubs, RCX);
   }

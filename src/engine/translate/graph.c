@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "engine/counters.h"
+#include "engine/measure.h"
 #include "engine/process.h"
+#include "x86/operand.h"
 
 Decoder *graph_decoder(void) {
   static Decoder *decoder;
@@ -90,7 +92,26 @@ Block *graph_read_block(Graph *graph, TargetAddress address, bool (*ends_before)
   graph->byte_count += size;
   find_dead(graph, block, dead);
   add_arcs(block);
+  const Instruction *last = block_last(block).instruction;
+  block->inlined = last->flow == FLOW_CALL && last->relative == 0;  // it only fetches its own address
+  if (call_measure && last->flow != FLOW_NONE && last->flow < FLOW_RETURN && !block->inlined)
+    block->leaves_function = call_measure->read_transfer(&graph->span, block_last(block));
   return block;
+}
+
+bool instruction_switches_stack(const Block *block, size_t index) {
+  const Instruction *instruction = &block->instructions[index];
+  if (!(instruction->traits & TRAIT_SWITCHES_STACK)) return false;
+  if ((instruction->traits & (TRAIT_LEA | TRAIT_RIP_RELATIVE)) != TRAIT_LEA) return true;
+  const uint8_t *bytes = block->bytes;
+  for (size_t i = 0; i < index; i++) bytes += block->instructions[i].length;
+  return operand_memory((Located){instruction, bytes, 0}).base != RSP;
+}
+
+bool block_switches_stack(const Block *block) {
+  for (size_t i = 0; i < block->count; i++)
+    if (instruction_switches_stack(block, i)) return true;
+  return false;
 }
 
 Block *graph_copy_block(Graph *graph, const Block *block) {

@@ -11,6 +11,7 @@ enum { OUTSIDE = RAW_OUTSIDE };
 
 typedef struct {
   bool exists, counted;
+  int16_t instructions;  // that it adds to the clock
   uint32_t counter;
   float weight;  // how often it is expected to be passed
 } Arc;
@@ -39,6 +40,8 @@ typedef struct {
   bool guessed;
   // A PLT stub whose work the call before it does.
   bool absorbed;
+  bool leaves_function;  // by its jump, as the measure of calls sees it
+  int16_t owed;          // to the clock, at its start
   bool starts_loop;
   bool entered_dirty;  // code on the way in may use what is dead at its start
   CacheAddress code;
@@ -77,6 +80,9 @@ static inline Located block_last(const Block *block) {
   size_t offset = block->size - last->length;
   return (Located){last, block->bytes + offset, block->address + offset};
 }
+
+bool instruction_switches_stack(const Block *block, size_t index);
+bool block_switches_stack(const Block *block);
 
 // Whether control can come to `next` after the block: by falling through, or by returning from its call.
 static inline bool block_continues(const Block *block) {

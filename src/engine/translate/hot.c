@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "engine/linux/user_memory.h"
+#include "engine/measure.h"
 #include "engine/translate/arrange.h"
 #include "engine/translate/survey.h"
 
@@ -61,7 +62,7 @@ static void connect(Growth *growth, Copy *copy, Successor *to, float weight) {
 }
 
 static void connect_successors(Growth *growth, Copy *copy, Block *block) {
-  if (block->flow == FLOW_JUMP || flow_is_conditional(block->flow))
+  if ((block->flow == FLOW_JUMP || flow_is_conditional(block->flow) || block->inlined) && !block->leaves_function)
     connect(growth, copy, &block->taken, block->arcs[RAW_ARC_TAKEN].weight);
   if (block_continues(block) && block->flow != FLOW_TRAP)
     connect(growth, copy, &block->next, block->arcs[RAW_ARC_NEXT].weight);
@@ -69,8 +70,7 @@ static void connect_successors(Growth *growth, Copy *copy, Block *block) {
 
 // Whether a callee's block stays in the graph until a plain return, so that the call needs no pairing.
 static bool is_inlinable(const Block *block) {
-  for (size_t i = 0; i < block->count; i++)
-    if (block->instructions[i].traits & TRAIT_SWITCHES_STACK) return false;
+  if (block_switches_stack(block)) return false;
   if (block->flow == FLOW_RETURN) {
     const Instruction *last = block_last(block).instruction;
     return last->length == last->prefix_length + 1;
@@ -118,7 +118,7 @@ static bool guess_target(Block *block) {
 
 static bool absorb_plt_stub(Growth *growth, Block *call) {
   Block *stub = graph_read_block(growth->graph, call->taken.address, NULL);
-  if (!stub || stub->flow != FLOW_INDIRECT_JUMP) return false;
+  if (!stub || stub->flow != FLOW_INDIRECT_JUMP || stub->leaves_function) return false;
   if (stub->count > 2 || (stub->count == 2 && !(stub->instructions[0].traits & TRAIT_NOP)) || !guess_target(stub))
     return false;
   if (stub->taken.address == stub->next.address) return false;  // not bound yet
@@ -157,7 +157,8 @@ static void look_through_calls(Growth *growth) {
   Graph *graph = growth->graph;
   for (Block *block = graph->blocks, *end = block + graph->block_count; block < end; block++) {
     if (block->flow == FLOW_INDIRECT_CALL) guess_target(block);
-    if (block->flow == FLOW_CALL && !attempt(growth, block, absorb_plt_stub)) attempt(growth, block, inline_callee);
+    if (block->flow != FLOW_CALL || block->inlined || attempt(growth, block, absorb_plt_stub)) continue;
+    if (!call_measure) attempt(growth, block, inline_callee);
   }
 }
 
@@ -165,7 +166,7 @@ static void look_through_calls(Growth *growth) {
 static void add_entries(Graph *graph) {
   graph->blocks[0].arcs[RAW_ARC_ENTRY].exists = true;
   for (const Block *block = graph->blocks; block < graph->blocks + graph->block_count; block++) {
-    if (block->inlined) graph->blocks[block->taken.block].entered_dirty = true;
+    if (block->inlined && block->taken.block != OUTSIDE) graph->blocks[block->taken.block].entered_dirty = true;
     if (!flow_is_call(block->flow) || block->inlined || block->next.block == OUTSIDE) continue;
     Arc *entry = &graph->blocks[block->next.block].arcs[RAW_ARC_ENTRY];
     entry->exists = true;

@@ -5,11 +5,10 @@
 
 #include "engine/cache/lookup.h"
 #include "engine/cpu.h"
+#include "engine/measure.h"
 #include "engine/switch.h"
 #include "engine/translate/counting.h"
 #include "engine/translate/operands.h"
-
-static const Register TARGET = RSI;
 
 // A byte to overwrite so that a comparison never finds equality again.
 typedef struct {
@@ -18,10 +17,12 @@ typedef struct {
   uint8_t never_equal;
 } Comparison;
 
+static const RegisterSet SCRATCH = 1 << RCX | 1 << TARGET;
+
 static Memory ring_slot(Register index) { return at_gs_array(offsetof(Thread, ring), index); }
 
-static void emit_restore(Emitter *e, Register reg, RegisterSet dead) {
-  if (!(dead & 1U << reg)) emit_unspill(e, reg);
+void emit_restore(Emitter *e, RegisterSet registers) {
+  for (registers &= ALL_REGISTERS; registers; registers &= registers - 1) emit_unspill(e, any_register(registers));
 }
 
 static void emit_ring_index(Emitter *e, Register index) {
@@ -36,19 +37,7 @@ static void emit_ring_index(Emitter *e, Register index) {
   emit_zero_extend_second_byte(e, index, index);
 }
 
-static void emit_lookup(Emitter *e) {
-  emit_zero_extend_16(e, RCX, TARGET);
-  uint64_t table = lookup_table_address();
-  if (fits_int32(table)) {
-    emit_jump_memory(e, at_indexed(NO_REGISTER, RCX, 3, (int32_t)table));
-    return;
-  }
-  emit_spill(e, RAX);
-  emit_move_constant(e, RAX, table);
-  emit_lea(e, RCX, at_indexed(RAX, RCX, 3, 0));
-  emit_unspill(e, RAX);
-  emit_jump_memory(e, at(RCX, 0));
-}
+static void emit_lookup(Emitter *e) { emit_jump_memory(e, lookup_emit_slot(e, PORT_LOOKUP, TARGET)); }
 
 // Falls through if TARGET holds the address. Overwrites rcx.
 static Comparison emit_compare_target(Emitter *e, TargetAddress address, RegisterSet dead, CacheAddress miss) {
@@ -90,54 +79,80 @@ void emit_exit(Emitter *e, HeapReference reason, CacheAddress routine) {
   emit_branch(e, ALWAYS, routine);
 }
 
-void emit_call_port(Emitter *e, RegisterSet dead) {
-  Register index = any_register(dead & ~(1U << RCX) & (cpu.has_bmi2 ? ALL_REGISTERS : 0xf));
-  bool borrows = index == NO_REGISTER;
-  if (borrows) emit_spill(e, index = RAX);
+static void emit_ring_port(Emitter *e, RegisterSet spilled, RegisterSet dead) {
+  Register index = any_register((dead | spilled) & ~(1U << RETURN_ADDRESS) & (cpu.has_bmi2 ? ALL_REGISTERS : 0xf));
+  if (index == NO_REGISTER) {
+    emit_spill(e, index = RCX);
+    spilled |= 1 << RCX;
+  }
   emit_ring_index(e, index);
   emit_pop_memory(e, ring_slot(index));
-  emit_push(e, RCX);
-  if (borrows) emit_unspill(e, index);
-  emit_restore(e, RCX, dead);
+  emit_push(e, RETURN_ADDRESS);
+  emit_restore(e, spilled & ~dead);
 }
 
-CacheAddress emit_lookup_port(Emitter *e, TargetAddress address, RegisterSet dead) {
-  CacheAddress miss = emit_compare_target(e, address, dead, cache.lookup_miss).miss;
-  emit_restore(e, TARGET, dead);
-  emit_restore(e, RCX, dead);
+// What a port does once it knows that it is the right one.
+static void emit_port_work(Emitter *e, const Entry *entry, Port port, RegisterSet dead) {
+  RegisterSet spilled = (port_is_call(port) ? 1U << RETURN_ADDRESS : 0) | (port >= PORT_LOOKUP ? SCRATCH : 0);
+  if (call_measure)
+    call_measure->emit_port(e, entry, port, spilled, dead);
+  else if (port_is_call(port))
+    emit_ring_port(e, spilled, dead);
+  else
+    emit_restore(e, spilled & ~dead);
+}
+
+CacheAddress emit_port(Emitter *e, const Entry *entry, Port port, RegisterSet dead) {
+  CacheAddress miss = port >= PORT_LOOKUP ? emit_compare_target(e, entry->address, dead, cache.lookup_miss).miss : NULL;
+  emit_port_work(e, entry, port, dead);
   return miss;
 }
 
-void transfers_emit_shared(void) {
-  Emitter *e = &cache.areas[AREA_STUBS];
-  const char *leave = switch_leave;
+static CacheAddress emit_far_jump(Emitter *e, const char *destination) {
   CacheAddress literal = e->at;
-  emit_bytes(e, &leave, sizeof leave);
-  cache.leave = e->at;
+  emit_bytes(e, &destination, sizeof destination);
+  CacheAddress jump = e->at;
   emit_jump_memory(e, at_relative((uint64_t)literal));
+  emit_nops(e, -(uintptr_t)e->at % sizeof destination);
+  return jump;
+}
 
-  cache.leave_from_call = e->at;
-  emit_call_port(e, 0);
-  emit_store_constant_32(e, at_gs(offsetof(Thread, wanted_port)), PORT_CALL);
+// Leaves the cache for want of a port.
+static CacheAddress emit_missing_port(Emitter *e, Port port) {
+  CacheAddress start = e->at;
+  if (port >= PORT_LOOKUP) {
+    emit_store(e, at_gs(offsetof(Thread, registers.rip)), TARGET);
+    emit_store_constant_32(e, at_gs(offsetof(Thread, exit)), EXIT_LOOKUP);
+  }
+  emit_store_constant_32(e, at_gs(offsetof(Thread, wanted_port)), port);
+  if (port_is_call(port)) emit_port_work(e, NULL, port, 0);
+  if (port == PORT_LOOKUP) emit_restore(e, SCRATCH);
   emit_branch(e, ALWAYS, cache.leave);
+  return start;
+}
 
-  cache.lookup_miss = e->at;
-  emit_store(e, at_gs(offsetof(Thread, registers.rip)), TARGET);
-  emit_unspill(e, TARGET);
-  emit_unspill(e, RCX);
-  emit_exit(e, EXIT_LOOKUP, cache.leave);
+void transfers_emit_shared(void) {
+  Emitter *e = &cache.areas[AREA_TRACES];
+  cache.leave = emit_far_jump(e, switch_leave);
+  cache.callout = emit_far_jump(e, switch_callout);
+  cache.leave_for[PORT_JUMP] = cache.leave;
+  cache.leave_for[PORT_CALL] = emit_missing_port(e, PORT_CALL);
+  cache.leave_for[PORT_TAIL] = emit_missing_port(e, PORT_TAIL);
+  cache.lookup_miss = emit_missing_port(e, PORT_LOOKUP);
+  cache.call_lookup_miss = emit_missing_port(e, PORT_CALL_LOOKUP);
 
   cache.return_unpaired = e->at;
   emit_store(e, at(RSP, -8), TARGET);
   cache.return_miss = e->at;
+  if (call_measure) call_measure->emit_return_miss(e);
   emit_lookup(e);
+  MEASURES_TELL(cache_flushed, );
 }
 
-// Counts the block, if that was left to its transfer, which has spilled rcx. Returns what a fault must restore.
-static RegisterSet count_in_transfer(Assembler *a) {
-  if (a->past_body) return 0;
+// Counts the block, if that was left to its transfer, which has spilled `scratch`.
+static void count_in_transfer(Assembler *a, Register scratch) {
+  if (!a->past_body) emit_count(a->e, &a->block->arcs[RAW_ARC_BODY], 1U << scratch);
   a->past_body = true;
-  return emit_count(a->e, &a->block->arcs[RAW_ARC_BODY], 1 << RCX);
 }
 
 static void assemble_landing(Assembler *a) {
@@ -149,8 +164,7 @@ static void assemble_landing(Assembler *a) {
   assembler_mark_patch(a, comparison.byte, POINT_LANDING, a->block, comparison.never_equal);
   const Arc *arc = next.block == OUTSIDE ? NULL : &a->graph->blocks[next.block].arcs[RAW_ARC_ENTRY];
   if (arc) emit_count(e, arc, (dead & ALL_FLAGS) | 1 << RCX);
-  emit_restore(e, TARGET, dead);
-  emit_restore(e, RCX, dead);
+  emit_restore(e, SCRATCH & ~dead);
   assembler_go(a, next);
 }
 
@@ -158,8 +172,7 @@ static void assemble_landing(Assembler *a) {
 static void assemble_guard(Assembler *a, TargetAddress address) {
   Emitter *stubs = &cache.areas[AREA_STUBS];
   emit_compare_target(a->e, address, 0, stubs->at);
-  emit_unspill(stubs, TARGET);
-  emit_unspill(stubs, RCX);
+  emit_restore(stubs, SCRATCH);
   unit_emit_cut_exit(stubs, a->unit, assembler_place(a, POINT_CLEAN, 0), EXIT_STALE);
 }
 
@@ -170,16 +183,17 @@ static void assemble_target_load(Assembler *a, Located branch) {
   emit_spill(e, TARGET);
   Rewritten load;
   operands_copy(a, relocate_branch_operand(branch, TARGET, &load), 1 << RCX, true);
-  count_in_transfer(a);
+  count_in_transfer(a, RCX);
 }
 
+// With RETURN_ADDRESS spilled.
 static void assemble_direct_call(Assembler *a, TargetAddress callee) {
   Emitter *e = a->e;
-  emit_move_constant(e, RCX, a->block->next.address);
+  emit_move_constant(e, RETURN_ADDRESS, a->block->next.address);
   emit_align_patch(e, branch_opcode_size(ALWAYS));
   CacheAddress call = e->at;
   entry_link(entry_get(callee), PORT_CALL, emit_call(e, NULL), heap_reference(a->unit));
-  assembler_mark(a, call, POINT_PROXY, 1 << RCX);
+  assembler_mark(a, call, POINT_PROXY, 1 << RETURN_ADDRESS);
   assemble_landing(a);
 }
 
@@ -187,24 +201,25 @@ static void assemble_direct_call(Assembler *a, TargetAddress callee) {
 static void assemble_guessed_call(Assembler *a, const Block *source) {
   assemble_target_load(a, block_last(source));
   assemble_guard(a, source->taken.address);
-  emit_unspill(a->e, TARGET);
+  emit_restore(a->e, SCRATCH);
+  emit_spill(a->e, RETURN_ADDRESS);
   assemble_direct_call(a, source->taken.address);
 }
 
 static void assemble_inlined_call(Assembler *a) {
   Emitter *e = a->e;
   TargetAddress return_address = a->block->next.address;
-  bool borrows = !fits_int32(return_address) || (!a->past_body && a->block->arcs[RAW_ARC_BODY].counted);
-  if (borrows) emit_spill(e, RCX);
-  count_in_transfer(a);
-  if (borrows) emit_move_constant(e, RCX, return_address);
+  bool borrows = !fits_int32(return_address) || !a->past_body;
+  if (borrows) emit_spill(e, RETURN_ADDRESS);
+  count_in_transfer(a, RETURN_ADDRESS);
+  if (borrows) emit_move_constant(e, RETURN_ADDRESS, return_address);
   CacheAddress push = e->at;
   if (borrows)
-    emit_push(e, RCX);
+    emit_push(e, RETURN_ADDRESS);
   else
     emit_push_constant(e, (int32_t)return_address);
-  assembler_mark(a, push, POINT_PROXY, borrows << RCX);
-  if (borrows) emit_restore(e, RCX, assembler_dead_at(a, a->block->taken));
+  assembler_mark(a, push, POINT_PROXY, borrows << RETURN_ADDRESS);
+  emit_restore(e, borrows << RETURN_ADDRESS & ~assembler_dead_at(a, a->block->taken));
   assembler_go(a, a->block->taken);
 }
 
@@ -215,30 +230,30 @@ static void assemble_call(Assembler *a) {
   } else if (block->taken.block != OUTSIDE) {
     assemble_guessed_call(a, &a->graph->blocks[block->taken.block]);
   } else {
-    emit_spill(a->e, RCX);
-    count_in_transfer(a);
+    emit_spill(a->e, RETURN_ADDRESS);
+    count_in_transfer(a, RETURN_ADDRESS);
     assemble_direct_call(a, block->taken.address);
   }
 }
 
 static void assemble_indirect_call(Assembler *a) {
+  Emitter *e = a->e;
   assemble_target_load(a, block_last(a->block));
-  CacheAddress call = a->e->at;
-  VECTOR_PUSH(&a->later, (Later){LATER_CALL_STUB, emit_call(a->e, NULL), a->block, 0});
-  assembler_mark(a, call, POINT_PROXY, 1 << RCX | 1 << TARGET);
+  emit_spill(e, RETURN_ADDRESS);
+  emit_move_constant(e, RETURN_ADDRESS, a->block->next.address);
+  Memory slot = lookup_emit_slot(e, PORT_CALL_LOOKUP, TARGET);
+  CacheAddress call = e->at;
+  emit_call_memory(e, slot);
+  assembler_mark(a, call, POINT_PROXY, (uint16_t)(SCRATCH | 1U << RETURN_ADDRESS));
   assemble_landing(a);
 }
 
-void transfer_assemble_call_stub(Emitter *e, TargetAddress return_address) {
-  emit_ring_index(e, RCX);
-  emit_pop_memory(e, ring_slot(RCX));
-  if (fits_int32(return_address)) {
-    emit_push_constant(e, (int32_t)return_address);
-  } else {
-    emit_move_constant(e, RCX, return_address);
-    emit_push(e, RCX);
-  }
-  emit_lookup(e);
+static void assemble_indirect_jump(Assembler *a) {
+  const Block *block = a->block;
+  assemble_target_load(a, block_last(block));
+  if (block->leaves_function) call_measure->emit_leaving(a->e, block_last(block));
+  if (call_measure && block_switches_stack(block)) call_measure->emit_jump_on_new_stack(a->e);
+  emit_lookup(a->e);
 }
 
 static void assemble_inlined_return(Assembler *a) {
@@ -249,41 +264,45 @@ static void assemble_inlined_return(Assembler *a) {
   assembler_mark(a, load, POINT_PROXY, 1 << RCX);
   assemble_guard(a, a->block->taken.address);
   emit_lea(e, RSP, at(RSP, 8));
-  emit_restore(e, TARGET, dead);
-  emit_restore(e, RCX, dead);
+  emit_restore(e, SCRATCH & ~dead);
   assembler_go(a, a->block->taken);
-}
-
-// A return just after a load of rsp is some kind of jump: it has no call to pair with, and its stack may be read-only.
-static bool returns_on_another_stack(const Block *block) {
-  return block->count > 1 && (block->instructions[block->count - 2].traits & TRAIT_SWITCHES_STACK);
 }
 
 static void assemble_return(Assembler *a) {
   Emitter *e = a->e;
-  Located last = block_last(a->block);
+  const Block *block = a->block;
+  Located last = block_last(block);
   emit_spill(e, RCX);
   emit_spill(e, TARGET);
-  count_in_transfer(a);
-  if (a->block->inlined) {
+  count_in_transfer(a, RCX);
+  if (block->inlined) {
     assemble_inlined_return(a);
     return;
   }
   uint16_t popped = 0;
   if (last.instruction->length > last.instruction->prefix_length + 1)
     memcpy(&popped, last.bytes + last.instruction->length - sizeof popped, sizeof popped);
-  bool paired = !popped && !returns_on_another_stack(a->block);
-  if (paired) emit_ring_index(e, RCX);
+  // A return just after a load of rsp has no call to pair with, and its stack may be read-only.
+  bool paired = !popped && !(block->count > 1 && instruction_switches_stack(block, block->count - 2));
+  if (paired && !call_measure) emit_ring_index(e, RCX);
   CacheAddress pop = e->at;
-  emit_pop(e, TARGET);
+  if (call_measure)
+    emit_load(e, TARGET, at(RSP, 0));
+  else
+    emit_pop(e, TARGET);
   assembler_mark(a, pop, POINT_PROXY, 1 << RCX);
-  if (paired) {
-    emit_push_memory(e, ring_slot(RCX));
-    emit_return(e);
+  if (call_measure) call_measure->emit_return(e);
+  if (!paired) {
+    if (call_measure) call_measure->emit_return_miss(e);
+    if (popped) emit_lea(e, RSP, at(RSP, popped));
+    emit_lookup(e);
     return;
   }
-  if (popped) emit_lea(e, RSP, at(RSP, popped));
-  emit_lookup(e);
+  if (call_measure)
+    emit_push(e, RCX);
+  else
+    emit_push_memory(e, ring_slot(RCX));
+  emit_return(e);
 }
 
 void transfer_assemble(Assembler *a) {
@@ -293,8 +312,7 @@ void transfer_assemble(Assembler *a) {
   } else if (block->flow == FLOW_RETURN) {
     assemble_return(a);
   } else if (block->flow == FLOW_INDIRECT_JUMP) {
-    assemble_target_load(a, block_last(block));
-    emit_lookup(a->e);
+    assemble_indirect_jump(a);
   } else if (block->guessed) {
     assemble_guessed_call(a, block);
   } else {

@@ -12,6 +12,9 @@ enum { MAX_TRACE_BLOCKS = 8, MAX_TRACE_INSTRUCTIONS = 300, DEFAULT_HOT_THRESHOLD
 // A unit's blocks lie within this distance of its head, so that their offsets fit.
 static const uint64_t UNIT_REACH = 1 << 30;
 
+// A fault there is a general protection fault.
+static const TargetAddress NOT_CANONICAL = (uint64_t)1 << 63;
+
 static Graph graph;
 
 static bool is_translated(TargetAddress address) {
@@ -40,14 +43,15 @@ static uint32_t hot_threshold(void) {
 }
 
 static void translate_single(Entry *entry, FetchFault *fault) {
-  struct Emulated emulated;
+  struct Emulated emulated = {0};
   DecodeResult result = graph_decode(&graph.span, entry->address, &emulated);
   if (result == DECODE_OK && instruction_is_emulated(&emulated.instruction)) {
     Unit *unit = graph_record_emulated(&graph, entry, &emulated);
     unit_register(unit);
     __atomic_store_n(&entry->unit, heap_reference(unit), __ATOMIC_RELEASE);
   } else if (result == DECODE_INVALID) {
-    *fault = (FetchFault){SIGILL, entry->address};
+    bool too_long = decode_is_too_long(graph_decoder(), emulated.bytes);
+    *fault = too_long ? (FetchFault){SIGSEGV, NOT_CANONICAL} : (FetchFault){SIGILL, entry->address};
   } else if (result == DECODE_TRUNCATED) {
     CodeSpan beyond;
     int signal = code_map_span(graph.span.limit, &beyond);
@@ -90,6 +94,7 @@ static bool translate_first(Entry *entry, FetchFault *fault) {
 
 bool translate(Entry *entry, Port port, FetchFault *fault) {
   entry->wanted |= (uint8_t)(1 << port);
+  if (port != PORT_JUMP) entry->first_port = port;
   if (!entry->unit && !translate_first(entry, fault)) return false;
   if (port != PORT_JUMP && !entry->ports[port]) assemble_port(entry, port);
   return true;

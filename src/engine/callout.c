@@ -1,0 +1,28 @@
+// The cache's side of a callout, and the rest of the context switch for those that need it.
+#include "engine/callout.h"
+
+#include "engine/cache/cache.h"
+#include "engine/lock.h"
+#include "engine/switch.h"
+
+void emit_callout(Emitter *e, Callout *function, uint32_t argument) {
+  Memory target_rsp = at_gs(offsetof(Thread, registers.general[RSP]));
+  emit_store(e, target_rsp, RSP);
+  emit_load(e, RSP, at_gs(offsetof(Thread, engine_rsp)));
+  emit_push_constant(e, (int32_t)argument);
+  emit_push_constant(e, (int32_t)((intptr_t)function - (intptr_t)switch_callout));
+  emit_call(e, cache.callout);
+  emit_load(e, RSP, target_rsp);
+}
+
+__attribute__((target("general-regs-only"))) void callout_lock(Thread *thread) {
+  if (!thread->in_callout || thread->in_callout++ > 1) return;
+  switch_save_vectors();
+  engine_lock();
+}
+
+__attribute__((target("general-regs-only"))) void callout_unlock(Thread *thread) {
+  if (!thread->in_callout || --thread->in_callout > 1) return;
+  engine_unlock();
+  switch_load_vectors();
+}

@@ -1,0 +1,15 @@
+// The list of measures.
+#include "engine/measure.h"
+
+#include <assert.h>
+
+const Measure *measures[MAX_MEASURES + 1];
+const Measure *call_measure;
+
+void measure_add(const Measure *measure) {
+  size_t count = 0;
+  while (measures[count]) count++;
+  assert(count < MAX_MEASURES && !(measure->emit_port && call_measure));
+  measures[count] = measure;
+  if (measure->emit_port) call_measure = measure;
+}

@@ -1,0 +1,53 @@
+// The one interface by which measures join the engine. The engine names none of them: census-engine's main adds them.
+// Every member may be NULL, and each is called with the engine lock held.
+#pragma once
+
+#include "engine/translate/graph.h"
+
+typedef struct {
+  // Events.
+  void (*thread_started)(Thread *thread);  // before its first instruction
+  void (*thread_lost)(Thread *thread);    // in a child of fork, for each other thread: its memory is still the parent's
+  void (*thread_forked)(Thread *thread);  // in the child, where it is the only thread
+  void (*thread_ended)(Thread *thread);   // perhaps called by its parent, after vfork
+  void (*handler_entered)(Thread *thread, TargetAddress interrupted_rsp);  // the registers are the handler's
+  void (*handler_returned)(Thread *thread, TargetAddress frame);           // the registers are restored
+  void (*cache_flushed)(void);              // for emitting shared routines; also at the start
+  void (*cache_caught_up)(Thread *thread);  // any cache address that the thread holds is void
+
+  // The rest is for at most one measure, which follows calls. It keeps return landings in the ring's stead, and the
+  // engine keeps Thread.clock for it.
+
+  // Returns one block from malloc, which comes back as CodeSpan.notes. `descriptor` is -1 for the vDSO.
+  void *(*describe_file)(int descriptor, TargetAddress start, uint64_t offset);
+  // Told of each call and jump as it is read. For a jump, returns whether emit_leaving must precede it; a direct one
+  // then goes to its target's tail port.
+  bool (*read_transfer)(const CodeSpan *span, Located transfer);
+  void (*emit_leaving)(Emitter *e, Located jump);
+  // Does a port's work and restores `spilled`, but for `dead`. Without an entry, does what it can of a call port's.
+  void (*emit_port)(Emitter *e, const Entry *entry, Port port, RegisterSet spilled, RegisterSet dead);
+  // Does the rest of the port's work, for a thread that found it missing and has left the cache for its rip.
+  void (*arrived)(Thread *thread, Port port);
+  // With rcx and TARGET spilled and the stack known to be readable: pops the return address into TARGET, and puts a
+  // landing in rcx.
+  void (*emit_return)(Emitter *e);
+  // Runs when that landing was the wrong one, or was not used. Keeps TARGET.
+  void (*emit_return_miss)(Emitter *e);
+  // Follow an instruction that loads rsp, and precede an indirect jump in the same block.
+  void (*emit_stack_switch)(Emitter *e);
+  void (*emit_jump_on_new_stack)(Emitter *e);
+} Measure;
+
+enum { MAX_MEASURES = 8 };
+
+// In the order in which they were added, then NULL.
+extern const Measure *measures[MAX_MEASURES + 1];
+extern const Measure *call_measure;
+
+void measure_add(const Measure *measure);
+
+#define MEASURES_TELL(event, ...)                           \
+  do {                                                      \
+    for (const Measure **each_ = measures; *each_; each_++) \
+      if ((*each_)->event) (*each_)->event(__VA_ARGS__);    \
+  } while (0)

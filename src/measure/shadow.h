@@ -1,0 +1,59 @@
+// Shadow stacks: which node of the tree each open call is in. There is one for each of the target's stacks.
+//
+// Inserted code pushes and pops frames, and each return's landing proves that the right one was popped. Only when it
+// was not, or when the target loads rsp, are frames matched to the stack pointer. So exceptions, longjmp and coroutines
+// need no special knowledge. Unless noted, these are safe in a callout.
+#pragma once
+
+#include "measure/tree.h"
+
+typedef struct {
+  CacheAddress landing;
+  TargetAddress rsp;  // of the return address
+  NodeOffset node;    // which a tail call changes
+  uint32_t unused[3];
+} Frame;
+
+typedef struct ShadowStack ShadowStack;
+
+// In Thread.measure_words, for inserted code.
+typedef struct {
+  Frame *top;
+  Frame *limit;  // a push that reaches it must call shadow_make_room
+  Site site;     // of the jump under way, or of the call that went to a PLT stub
+  Tree *tree;
+  ShadowStack *stack;
+  NodeOffset start;
+
+  // After a load of rsp, `top` points at the second of these, so that the next call or return takes the slow way.
+  Frame *real_top;
+  Frame decoy[2];
+} PathState;
+
+static inline PathState *path_state(Thread *thread) { return (PathState *)thread->measure_words; }
+
+// These need the engine lock.
+void shadow_start(Thread *thread);
+void shadow_end(Thread *thread);
+// The same, without writing to its tree.
+void shadow_abandon(Thread *thread);
+// Goes on in a new tree with the same path, as after fork.
+void shadow_change_tree(Thread *thread);
+void shadow_enter_handler(Thread *thread, TargetAddress interrupted_rsp);
+void shadow_leave_handler(Thread *thread, TargetAddress frame);
+void shadow_forget_landings(Thread *thread);
+// A frame with this landing, which never moves, is reported to the observer when it is popped.
+void shadow_cache_flushed(CacheAddress landing);
+
+// Charges the clock to the running node.
+void shadow_charge(Thread *thread);
+// Moves the top frame along an edge.
+void shadow_descend(Thread *thread, Site site, CalleeId callee);
+// Marks the top frame as watched, and returns its depth.
+size_t shadow_watch(Thread *thread);
+
+// Callouts. Each finds rsp in the thread's registers.
+void shadow_make_room(Thread *thread, uint32_t unused);      // a call has pushed its return address
+void shadow_return_missed(Thread *thread, uint32_t unused);  // a return has popped its address, and the top frame
+void shadow_stack_loaded(Thread *thread, uint32_t unused);
+void shadow_jumped(Thread *thread, uint32_t unused);  // an indirect jump is about to follow a load of rsp
