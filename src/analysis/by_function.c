@@ -1,9 +1,13 @@
 // The views by function and by module.
+#include <string.h>
+
 #include "analysis/times.h"
 #include "analysis/views.h"
 
 enum {
-  TIMES = 1,
+  INCLUSIVE = 1,
+  CALLS,
+  TIMES,
   FUNCTION_NAME = TIMES + TIME_TOTAL_COLUMN_COUNT,
   FULL_NAME,
   SYMBOL,
@@ -16,6 +20,8 @@ enum {
 };
 static const Column function_columns[] = {
     INSTRUCTIONS_COLUMN,
+    [INCLUSIVE] = INCLUSIVE_COLUMN,
+    [CALLS] = CALLS_COLUMN,
     [TIMES] = TIME_TOTAL_COLUMNS,
     [FUNCTION_NAME] = {.key = "name", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
     [FULL_NAME] = {.key = "full_name", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
@@ -41,33 +47,49 @@ static uint64_t *rep_iterations_by_function(const Profile *profile, const Select
   return iterations;
 }
 
+void view_describe_names(Row *row, const ProfileNames *names, const char *module) {
+  row_set_text(row, FUNCTION_NAME, names->name);
+  row_set_text(row, FULL_NAME, names->full_name);
+  row_set_text(row, SYMBOL, names->symbol);
+  row_set_text(row, FUNCTION_MODULE, module);
+}
+
+void view_describe_function(Row *row, const Profile *profile, uint32_t index, const PathCost *costs) {
+  const ProfileFunction *function = &profile->functions.items[index];
+  view_describe_names(row, &function->names, profile->modules.items[function->module].name);
+  view_set_position(row, SOURCE_FILE, profile, function->file, function->line);
+  row_set_number(row, ADDRESS, function->address);
+  if (!costs) return;
+  row_set_number(row, INCLUSIVE, costs[index].inclusive);
+  row_set_number(row, CALLS, costs[index].calls);
+}
+
 static void add_functions(const Profile *profile, const Selection *selection, const ReportOptions *options,
                           Table *table) {
-  (void)options;
+  PathCost *costs = selection_function_costs(profile, selection);
+  const char *sort = options->limit.sort;
+  if (!costs && sort && (strcmp(sort, "inclusive") == 0 || strcmp(sort, "calls") == 0))
+    table_note(table, "--sort %s needs call paths; record again without --flat", sort);
   uint64_t *instructions = selection_function_instructions(profile, selection);
   uint64_t *iterations = rep_iterations_by_function(profile, selection);
   TimeSums times = times_sum(profile, selection, TIMER_FUNCTION);
   for (size_t i = 0; i < profile->functions.count; i++) {
     if (!instructions[i]) continue;
-    const ProfileFunction *function = &profile->functions.items[i];
     Row *row = view_add_row(table, instructions[i]);
-    row_set_text(row, FUNCTION_NAME, function->names.name);
-    row_set_text(row, FULL_NAME, function->names.full_name);
-    row_set_text(row, SYMBOL, function->names.symbol);
-    row_set_text(row, FUNCTION_MODULE, profile->modules.items[function->module].name);
-    view_set_position(row, SOURCE_FILE, profile, function->file, function->line);
-    row_set_number(row, ADDRESS, function->address);
+    view_describe_function(row, profile, (uint32_t)i, costs);
     if (profile->run.has_rep_iterations) row_set_number(row, REP_ITERATIONS, iterations[i]);
-    const TimeSum *time = times_find(&times, (uint32_t)i, function->address);
+    const TimeSum *time = times_find(&times, (uint32_t)i, profile->functions.items[i].address);
     times_set_totals(row, TIMES, time);
     times_set_spread(row, TIME_SPREAD, time);
   }
   times_free_sums(&times);
+  free(costs);
   free(iterations);
   free(instructions);
 }
 
-const View function_view = {.name = "function", VIEW_COLUMNS(function_columns), .add_rows = add_functions};
+const View function_view = {
+    .name = "function", VIEW_COLUMNS(function_columns), .needs = NEEDS_PATHS_IF_SCOPED, .add_rows = add_functions};
 
 enum { MODULE_NAME = 1, MODULE_PATH, BUILD_ID };
 static const Column module_columns[] = {

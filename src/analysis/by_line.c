@@ -21,7 +21,8 @@ typedef struct {
   Map rows;  // of this function: file and line to the row's index, plus one
 } LineCounter;
 
-static void charge(LineCounter *counter, const ProfileLine *line, uint64_t instructions) {
+static void charge_row(void *context, const ProfileLine *line, uint64_t instructions) {
+  LineCounter *counter = context;
   const Profile *profile = counter->profile;
   uint64_t key = line ? (uint64_t)line->file << 32 | line->line : UINT64_MAX;
   uint64_t found = map_get(&counter->rows, key);
@@ -39,14 +40,16 @@ static void charge(LineCounter *counter, const ProfileLine *line, uint64_t instr
     row_set_text(row, INLINED, profile->inline_names.items[profile->inlines.items[line->inlined].callee].name);
 }
 
-static void charge_block(LineCounter *counter, const ProfileBlock *block, uint64_t executions) {
+void view_split_by_line(const Profile *profile, const ProfileBlock *block, uint64_t executions, Decoder *decoder,
+                        LineCharger *charge, void *context) {
+  const ProfileFunction *function = &profile->functions.items[block->function];
   uint32_t left = block->instruction_count;
   Instruction instruction;
-  for (size_t at = 0; counter->function->line_count && left; at += instruction.length, left--) {
-    if (decode(counter->decoder, block->bytes + at, block->size - at, &instruction) != DECODE_OK) break;
-    charge(counter, profile_line_at(counter->profile, counter->function, block->address + at), executions);
+  for (size_t at = 0; function->line_count && left; at += instruction.length, left--) {
+    if (decode(decoder, block->bytes + at, block->size - at, &instruction) != DECODE_OK) break;
+    charge(context, profile_line_at(profile, function, block->address + at), executions);
   }
-  if (left) charge(counter, NULL, executions * left);
+  if (left) charge(context, NULL, executions * left);
 }
 
 typedef struct {
@@ -81,7 +84,8 @@ static void add_lines(const Profile *profile, const Selection *selection, const 
     modules[function->module].has_lines |= function->line_count != 0;
     for (size_t i = function->first_block; i < function->first_block + function->block_count; i++) {
       if (!counts[i].executions) continue;
-      charge_block(&counter, &profile->blocks.items[i], counts[i].executions);
+      view_split_by_line(profile, &profile->blocks.items[i], counts[i].executions, counter.decoder, charge_row,
+                         &counter);
       modules[function->module].instructions += counts[i].executions * profile->blocks.items[i].instruction_count;
     }
     map_free(&counter.rows);

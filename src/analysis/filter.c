@@ -89,9 +89,9 @@ static void note_no_match(const Candidates *candidates, const char *option, cons
   table_note(table, "%s", note.text);
 }
 
-// Sets chosen[i] to `value` for each candidate that the text chooses.
-static bool choose(const Candidates *candidates, const char *option, const char *text, bool value, bool *chosen,
-                   Table *table, Error *err) {
+// Sets chosen[i] for each candidate that the text chooses.
+static bool choose(const Candidates *candidates, const char *option, const char *text, bool *chosen, Table *table,
+                   Error *err) {
   Pattern *pattern = pattern_compile(text, err);
   if (!pattern) return error_prefix(err, "%s", option);
   bool is_number = candidates->numbered && *text && text[strspn(text, "0123456789")] == '\0';
@@ -105,7 +105,7 @@ static bool choose(const Candidates *candidates, const char *option, const char 
   bool any_ran = false;
   for (size_t i = 0; best && i < candidates->count; i++) {
     if (matches[i] != best) continue;
-    chosen[i] = value;
+    chosen[i] = true;
     any_ran |= candidates->at(candidates->profile, i).ran;
   }
   if (!best)
@@ -121,14 +121,36 @@ static bool *new_flags(size_t count, bool value) {
   return memset(memory_resize(NULL, count, sizeof(bool)), value, count);
 }
 
-static bool focus_and_ignore(const Candidates *candidates, const Filter *filter, bool *chosen, Table *table,
-                             Error *err) {
-  if (filter->focus_count) memset(chosen, false, candidates->count);
-  for (size_t i = 0; i < filter->focus_count; i++)
-    if (!choose(candidates, "--focus", filter->focus[i], true, chosen, table, err)) return false;
-  for (size_t i = 0; i < filter->ignore_count; i++)
-    if (!choose(candidates, "--ignore", filter->ignore[i], false, chosen, table, err)) return false;
+static bool focus_and_ignore(const Candidates *candidates, const Filter *filter, Selection *selection, bool *chosen,
+                             Table *table, Error *err) {
+  bool *focused = selection->focused = filter->focus_count ? new_flags(candidates->count, false) : NULL;
+  bool *ignored = selection->ignored = filter->ignore_count ? new_flags(candidates->count, false) : NULL;
+  for (size_t i = 0; focused && i < filter->focus_count; i++)
+    if (!choose(candidates, "--focus", filter->focus[i], focused, table, err)) return false;
+  for (size_t i = 0; ignored && i < filter->ignore_count; i++)
+    if (!choose(candidates, "--ignore", filter->ignore[i], ignored, table, err)) return false;
+  for (size_t i = 0; i < candidates->count; i++) chosen[i] = (!focused || focused[i]) && !(ignored && ignored[i]);
   return true;
+}
+
+static Candidates function_candidates(const Profile *profile) {
+  return (Candidates){profile, profile->functions.count, function_at, "function, module or source file", false};
+}
+
+bool *selection_match_functions(const Profile *profile, const char *option, const char *text, Table *table,
+                                Error *err) {
+  Candidates functions = function_candidates(profile);
+  bool *chosen = new_flags(functions.count, false);
+  if (!choose(&functions, option, text, chosen, table, err)) {
+    free(chosen);
+    return NULL;
+  }
+  VECTOR_EACH(names, &profile->inline_names) {
+    if (strcmp(names->name, text) != 0) continue;
+    table_note(table, "'%s' was inlined in some places, where its calls are not counted; see `report --by line`", text);
+    break;
+  }
+  return chosen;
 }
 
 static bool choose_scopes(const Profile *profile, const Filter *filter, bool *scopes, Table *table, Error *err) {
@@ -144,7 +166,7 @@ static bool choose_scopes(const Profile *profile, const Filter *filter, bool *sc
   for (size_t key = 0; done && key < COUNT_OF(keys); key++) {
     if (!keys[key].text) continue;
     bool *chosen = new_flags(keys[key].candidates.count, false);
-    done = choose(&keys[key].candidates, keys[key].option, keys[key].text, true, chosen, table, err);
+    done = choose(&keys[key].candidates, keys[key].option, keys[key].text, chosen, table, err);
     for (size_t i = 0; i < profile->scopes.count; i++) {
       const ProfileScope *scope = &profile->scopes.items[i];
       const uint32_t indexes[] = {scope->process, scope->thread, scope->region};
@@ -158,16 +180,16 @@ static bool choose_scopes(const Profile *profile, const Filter *filter, bool *sc
 bool selection_make(const Profile *profile, const Filter *filter, bool of_syscalls, Selection *selection, Table *table,
                     Error *err) {
   *selection = (Selection){new_flags(profile->scopes.count, true), new_flags(profile->functions.count, true),
-                           new_flags(profile->tallies.count, true)};
+                           new_flags(profile->tallies.count, true), .main_only = filter->main_only};
   if (!choose_scopes(profile, filter, selection->scopes, table, err)) return false;
   if (of_syscalls) {
     if (filter->main_only) table_note(table, "--main-only has no effect: system calls are not counted by module");
     Candidates syscalls = {profile, profile->tallies.count, syscall_at, "system call", false};
-    return focus_and_ignore(&syscalls, filter, selection->tallies, table, err);
+    return focus_and_ignore(&syscalls, filter, selection, selection->tallies, table, err);
   }
-  Candidates functions = {profile, profile->functions.count, function_at, "function, module or source file", false};
+  Candidates functions = function_candidates(profile);
   if (filter->with_unrun_code) functions.at = listed_function_at;
-  if (!focus_and_ignore(&functions, filter, selection->functions, table, err)) return false;
+  if (!focus_and_ignore(&functions, filter, selection, selection->functions, table, err)) return false;
   for (size_t i = 0; filter->main_only && i < profile->functions.count; i++)
     selection->functions[i] &= profile->modules.items[profile->functions.items[i].module].is_program;
   for (size_t i = 0; i < profile->tallies.count; i++) {
@@ -181,6 +203,10 @@ void selection_free(Selection *selection) {
   free(selection->scopes);
   free(selection->functions);
   free(selection->tallies);
+  free(selection->focused);
+  free(selection->ignored);
+  free(selection->nodes);
+  paths_free(&selection->paths);
 }
 
 BlockCount *selection_block_counts(const Profile *profile, const Selection *selection) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/table.h"
-#include "profile/profile.h"
+#include "profile/paths.h"
 
 // The options' values as typed; NULL or empty when not given.
 typedef struct {
@@ -27,6 +27,10 @@ typedef struct {
   bool *scopes;
   bool *functions;
   bool *tallies;
+  bool *focused, *ignored;  // the functions that each option matches; NULL if it was not given
+  bool main_only;
+  Paths paths;  // from selection_open_paths on
+  bool *nodes;  // of the paths, from selection_filter_paths on
 } Selection;
 
 // Patterns are tried on functions' names, and on the names of their modules and source files; with of_syscalls, on the
@@ -35,6 +39,21 @@ typedef struct {
 bool selection_make(const Profile *profile, const Filter *filter, bool of_syscalls, Selection *selection, Table *table,
                     Error *err);
 void selection_free(Selection *selection);
+
+// A flag for each function that the pattern chooses, as --focus would; the caller frees the result. `option` names the
+// pattern in a note. NULL, with err set, if it is invalid.
+bool *selection_match_functions(const Profile *profile, const char *option, const char *text, Table *table, Error *err);
+
+// Unpacks the call paths, with the costs of the chosen scopes. Fails if the profile has none.
+bool selection_open_paths(const Profile *profile, Selection *selection, Error *err);
+// Chooses the nodes whose paths pass through a focused function and through no ignored one. The others lose their own
+// instructions, so inclusive costs become those of the chosen nodes.
+void selection_filter_paths(Selection *selection);
+// Whether --main-only lets a frame be seen. `function` may be PROFILE_NONE.
+bool selection_shows_frame(const Profile *profile, const Selection *selection, uint32_t function);
+// The inclusive cost and calls of each chosen function; the caller frees the result. NULL if the profile has no call
+// paths. They must be open unless every scope is chosen.
+PathCost *selection_function_costs(const Profile *profile, const Selection *selection);
 
 // What was chosen, summed by block, tally, function or scope; the rest is zero. The caller frees each result.
 BlockCount *selection_block_counts(const Profile *profile, const Selection *selection);

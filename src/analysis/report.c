@@ -4,7 +4,7 @@
 #include "analysis/views.h"
 
 static const View *const views[] = {&function_view, &module_view,  &line_view, &block_view, &thread_view,
-                                    &process_view,  &syscall_view, &time_view, &call_view};
+                                    &process_view,  &syscall_view, &time_view, &call_view,  &path_view};
 
 const char *report_view_name(size_t index) { return index < COUNT_OF(views) ? views[index]->name : NULL; }
 
@@ -25,8 +25,7 @@ static const View *find_view(const char *name) {
   return NULL;
 }
 
-static void explain_emptiness(const View *view, const Filter *filter, Table *table) {
-  const char *counted = view->of_syscalls ? "system calls" : "instructions";
+void view_explain_emptiness(const char *counted, const Filter *filter, Table *table) {
   if (!table->whole) {
     table_note(table, "this run counted no %s", counted);
     return;
@@ -37,17 +36,35 @@ static void explain_emptiness(const View *view, const Filter *filter, Table *tab
              filter->main_only ? " --main-only" : "");
 }
 
+static bool prepare_paths(const Profile *profile, const View *view, Selection *selection, Error *err) {
+  if (view->needs == NEEDS_NO_PATHS) return true;
+  // The profile has each function's totals for the whole run.
+  if (view->needs == NEEDS_PATHS_IF_SCOPED &&
+      (!profile_has_paths(profile) || !memchr(selection->scopes, false, profile->scopes.count)))
+    return true;
+  if (!selection_open_paths(profile, selection, err)) return false;
+  if (view->needs == NEEDS_FILTERED_PATHS) selection_filter_paths(selection);
+  return true;
+}
+
 bool report_make(const Profile *profile, const ReportOptions *options, Table *table, Error *err) {
   const View *view = find_view(options->by);
   if (!view) return error_set(err, "there is no view by '%s'", options->by);
   if (options->disassemble && view != &block_view) return error_set(err, "--disassemble needs --by block");
-  *table = table_new(view->columns, view->column_count, profile->run.instructions);
+  if (options->own_code) {
+    if (view != &function_view && view != &line_view) return error_set(err, "--own-code needs --by function or line");
+    view = view == &line_view ? &own_line_view : &own_function_view;
+  }
+  const View *layout = view->columns ? view : &function_view;
+  *table = table_new(layout->columns, layout->column_count, profile->run.instructions);
   Selection selection;
-  bool done = selection_make(profile, &options->filter, view->of_syscalls, &selection, table, err);
+  bool done = selection_make(profile, &options->filter, view->of_syscalls, &selection, table, err) &&
+              prepare_paths(profile, view, &selection, err);
   if (done) {
     view->add_rows(profile, &selection, options, table);
     table_sort(table, 0);
-    if (!table->rows.count && !table->notes.count) explain_emptiness(view, &options->filter, table);
+    if (!table->rows.count && !table->notes.count)
+      view_explain_emptiness(view->of_syscalls ? "system calls" : "instructions", &options->filter, table);
   } else {
     table_free(table);
   }

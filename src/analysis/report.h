@@ -1,4 +1,4 @@
-// The flat views of a profile. Without filters, the rows of each add up to the run's total.
+// The views of a profile. Without filters, the rows of each add up to the run's total.
 #pragma once
 
 #include "analysis/filter.h"
@@ -6,7 +6,9 @@
 typedef struct {
   const char *by;  // one of report_view_name's; NULL for "function"
   Filter filter;
+  RowLimit limit;
   bool disassemble;  // for blocks
+  bool own_code;     // for functions and lines
 } ReportOptions;
 
 // NULL from the first index past the last view.

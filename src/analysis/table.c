@@ -36,6 +36,21 @@ List *table_new_list(Table *table, const Column *column, size_t count) {
   return list;
 }
 
+static size_t list_length(const List *list) {
+  size_t length = 0;
+  for (; list; list = list->before ? list->before : list->after) length += list->count;
+  return length;
+}
+
+const Row **list_items(const List *list, size_t *count) {
+  size_t start = 0, end = *count = list_length(list);
+  const Row **items = memory_resize(NULL, end, sizeof(Row *));
+  for (; list->before; list = list->before)
+    memcpy(items + (end -= list->count), list->rows, list->count * sizeof(Row *));
+  for (; list; start += list->count, list = list->after) memcpy(items + start, list->rows, list->count * sizeof(Row *));
+  return items;
+}
+
 void table_note(Table *table, const char *format, ...) {
   Error note;
   va_list arguments;
@@ -75,7 +90,7 @@ static int compare_cells(ColumnType type, Cell left, Cell right) {
     case COLUMN_TEXT:
       return strcmp(left.text, right.text);
     case COLUMN_LIST:
-      return RISING(right.list->count, left.list->count);
+      return RISING(list_length(right.list), list_length(left.list));
     default:
       return RISING(right.number, left.number);
   }

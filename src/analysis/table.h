@@ -28,6 +28,7 @@ typedef enum {
   COLUMN_PATH = 1 << 3,     // a file's path: text may drop its leading folders
   COLUMN_BELOW = 1 << 4,    // a list that text prints under its row, one item a line
   COLUMN_KEYED = 1 << 5,    // a list of a text and a value, which JSON shows as one object
+  COLUMN_DRAWN = 1 << 6,    // text that starts with part of a drawing: only its end may be cut
   COLUMN_LITERAL = 1 << 8,  // a text that is JSON already, for values of mixed types
   COLUMN_RATE = 1 << 12,    // a real from 0 to 1, which text shows as a percentage
 } ColumnTrait;
@@ -56,16 +57,27 @@ typedef struct {
   Cell cells[];
 } Row;
 
+// Lists may share their first items, or their last: a list and all that it links to use only one of the two links.
 struct List {
   size_t count;
+  const List *before, *after;  // more items, or NULL
   Row *rows[];
 };
+
+#define TABLE_UNCOUNTED_ROWS SIZE_MAX
+
+// Which rows will be shown, for a view that need not make the others.
+typedef struct {
+  size_t top;        // 0 for all
+  const char *sort;  // the column that ranks them; NULL for the view's own order
+} RowLimit;
 
 // Texts are borrowed from the profile or kept in `arena`, so free a table before its profile.
 typedef struct {
   const Column *columns;  // borrowed; in the order that text shows them
   size_t column_count;
   VECTOR(Row *) rows;          // an analysis returns them in their default order
+  size_t rows_left_out;        // because of a RowLimit; may be TABLE_UNCOUNTED_ROWS
   uint64_t whole;              // what shares are shares of: the whole run's, whatever the filters
   VECTOR(const char *) notes;  // warnings about this view, such as why it is empty; the profile has its own
   Arena arena;
@@ -78,12 +90,20 @@ void table_free(Table *table);
 Row *table_add_row(Table *table);
 // A list of `count` rows with every value absent, for the given list column.
 List *table_new_list(Table *table, const Column *column, size_t count);
+// All the items of a list and of those that it links to, in order. The caller frees the result.
+const Row **list_items(const List *list, size_t *count);
 void table_note(Table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 // The column's index, or -1.
 int table_find_column(const Table *table, const char *key);
 // A stable sort in the column type's own direction; absent values come last, and lists sort longest first.
 void table_sort(Table *table, size_t column);
+
+// How many rows there are besides the first `shown`, or TABLE_UNCOUNTED_ROWS.
+static inline size_t table_rows_after(const Table *table, size_t shown) {
+  if (table->rows_left_out == TABLE_UNCOUNTED_ROWS) return TABLE_UNCOUNTED_ROWS;
+  return table->rows.count - shown + table->rows_left_out;
+}
 
 static inline bool row_has(const Row *row, size_t column) { return row->present >> column & 1; }
 

@@ -4,6 +4,9 @@
 #define COMMANDS(ROW) \
   ROW(record)         \
   ROW(report)         \
+  ROW(tree)           \
+  ROW(callers)        \
+  ROW(callees)        \
   ROW(annotate)       \
   ROW(coverage)       \
   ROW(symbolize)      \

@@ -35,9 +35,13 @@ static bool sort_rows(Table *table, const char *key, Error *err) {
   return false;
 }
 
+RowLimit print_row_limit(const PrintOptions *options) {
+  size_t usual = options->json || options->csv ? 0 : DEFAULT_TOP;
+  return (RowLimit){options->top.given ? options->top.value : usual, options->sort};
+}
+
 static size_t rows_to_show(const Table *table, const PrintOptions *options) {
-  uint64_t top = options->json || options->csv ? 0 : DEFAULT_TOP;
-  if (options->top.given) top = options->top.value;
+  size_t top = print_row_limit(options).top;
   return top ? MIN(top, table->rows.count) : table->rows.count;
 }
 

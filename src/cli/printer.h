@@ -13,6 +13,9 @@ typedef struct {
 // --json, --csv, --markdown, --top and --sort; they store into a PrintOptions.
 extern const Option print_options[];
 
+// Borrows from the options.
+RowLimit print_row_limit(const PrintOptions *options);
+
 typedef struct {
   const char *key;
   uint64_t value;

@@ -6,6 +6,7 @@
 typedef struct {
   unsigned by;
   bool disassemble;
+  bool own_code;
   ViewOptions view;
 } Settings;
 
@@ -15,12 +16,20 @@ static const Option options[] = {
     {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "VIEW", "what a row is", view_name},
     {"disassemble", 0, OPTION_FLAG, offsetof(Settings, disassemble), NULL, "with --by block, list the instructions",
      NULL},
+    {"own-code", 0, OPTION_FLAG, offsetof(Settings, own_code),
+     .help = "by function or line: charge libraries and system headers to your code that called them"},
     {0},
 };
 
 static bool make_table(const Profile *profile, const Filter *filter, const void *context, Table *table, Error *err) {
   const Settings *settings = context;
-  ReportOptions report = {view_name(settings->by), *filter, settings->disassemble};
+  ReportOptions report = {
+      .by = view_name(settings->by),
+      .filter = *filter,
+      .limit = print_row_limit(&settings->view.print),
+      .disassemble = settings->disassemble,
+      .own_code = settings->own_code,
+  };
   return report_make(profile, &report, table, err);
 }
 
@@ -35,12 +44,15 @@ const Command report_command = {
     .summary = "show where the instructions went",
     .description =
         "Shows a profile as a table, costliest rows first. Without filters, the rows add up to the run's total.",
-    .examples = (const Example[]){{"report", "the costliest functions"},
-                                  {"report --by line --focus parse", "the lines of the function parse"},
-                                  {"report --by block --top 3 --disassemble", "the hottest machine code"},
-                                  {"report --by syscall --process make", "the system calls that make itself made"},
-                                  {"report --main-only --json", "the program's own functions, for a script"},
-                                  {0}},
+    .examples =
+        (const Example[]){{"report", "the costliest functions"},
+                          {"report --by line --focus parse", "the lines of the function parse"},
+                          {"report --by path", "the costliest call paths"},
+                          {"report --by line --own-code", "your lines, with the cost of the libraries they call"},
+                          {"report --by block --top 3 --disassemble", "the hottest machine code"},
+                          {"report --by syscall --process make", "the system calls that make itself made"},
+                          {"report --main-only --json", "the program's own functions, for a script"},
+                          {0}},
     .groups = (const OptionGroup[]){{"View", options, 0}, VIEW_OPTION_GROUPS(Settings, view), {0}},
     .settings_size = sizeof(Settings),
     .run = run,

@@ -1,14 +1,15 @@
-// Prints the totals, the top functions, the warnings and the next command to type.
+// Prints the totals, the top functions, the hottest path, the warnings and the next command to type.
 #include "cli/summary.h"
 
 #include <string.h>
 #include <sys/param.h>
 
 #include "analysis/report.h"
+#include "cli/format/fields.h"
 #include "cli/format/formats.h"
 #include "cli/view.h"
 
-enum { TOP_FUNCTIONS = 10, TOP_TIMED_FUNCTIONS = 5, TOP_WARNINGS = 4 };
+enum { TOP_FUNCTIONS = 10, TOP_TIMED_FUNCTIONS = 5, TOP_WARNINGS = 4, UNLIMITED_PATH_WIDTH = 200 };
 
 static void add_top_rows(Output *out, const Profile *profile, const char *view, size_t count) {
   Table table;
@@ -17,6 +18,29 @@ static void add_top_rows(Output *out, const Profile *profile, const char *view, 
   if (table.rows.count) {
     format_text_rows(out, &table, MIN(table.rows.count, count));
     text_add(&out->text, "\n");
+  }
+  table_free(&table);
+}
+
+// The one with the most instructions of its own.
+static void add_hottest_path(Output *out, const Profile *profile) {
+  Table table;
+  Error err;
+  if (!report_make(profile, &(ReportOptions){.by = "path", .limit.top = 1}, &table, &err)) return;
+  if (table.rows.count) {
+    const Row *row = table.rows.items[0];
+    size_t start = out->text.count, column = (size_t)table_find_column(&table, "path");
+    text_add(&out->text, "Hottest path (");
+    field_add_value(&out->text, &(Field){table.columns, 0, true, true}, row, table.whole);
+    text_add(&out->text, "): ");
+    size_t used = out->text.count - start;
+    size_t width = MAX(MIN(out->width, UNLIMITED_PATH_WIDTH), 2 * used) - used;
+    Text path = {0};
+    field_add_cell(&path, &table.columns[column], row->cells[column]);
+    text_shorten_templates(&path, width);
+    text_cut(&path, width, CUT_START);
+    text_add_format(&out->text, "%s\n", text_string(&path));
+    VECTOR_FREE(&path);
   }
   table_free(&table);
 }
@@ -57,6 +81,7 @@ void summary_print(const Profile *profile, const char *name) {
   size_t timed = profile->timers.count ? TOP_TIMED_FUNCTIONS : 0;
   add_top_rows(&out, profile, "function", TOP_FUNCTIONS - timed);
   if (timed) add_top_rows(&out, profile, "time", timed);
+  add_hottest_path(&out, profile);
   add_warnings(&out.text, &profile->warnings);
   if (name) add_next_step(&out.text, profile, name);
   output_close(&out);

@@ -8,6 +8,7 @@
 
 #include "import/assemble.h"
 #include "import/banks.h"
+#include "import/call_paths.h"
 #include "import/heap.h"
 #include "import/times.h"
 
@@ -29,6 +30,7 @@ struct Importer {
   Ledger ledger;
   Banks banks;
   Times times;
+  Trees trees;
   Warnings warnings;
   VECTOR(uint32_t) unfolded;  // tenancies; some may have been folded since
   bool may_fold;              // one of them may belong to a final process
@@ -49,6 +51,7 @@ Importer *import_open(const char *raw_path, const ImportOptions *options, Error 
   importer->functions.spaces = &importer->spaces;
   importer->ledger.pieces = &importer->pieces;
   importer->banks.ledger = &importer->ledger;
+  importer->trees = (Trees){.reader = reader, .spaces = &importer->spaces};
   if (options)
     importer->spaces.options = (BinaryOptions){
         .debug_dirs = options->debug_dirs, .debug_dir_count = options->debug_dir_count, .no_cache = options->no_cache};
@@ -127,6 +130,12 @@ static void take_record(void *context, uint32_t log, uint64_t offset, const RawR
       break;
     case RAW_WARNING:
       take_warning(importer, whole);
+      break;
+    case RAW_EDGE:
+      trees_add_edge(&importer->trees, log, whole);
+      break;
+    case RAW_NODES:
+      trees_add_nodes(&importer->trees, whole);
       break;
     case RAW_TIMES:
       times_add_part(&importer->times, log, offset, whole);
@@ -276,6 +285,8 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   tasks_find_survivors(&importer->tasks);
   tasks_refresh(&importer->tasks);
   read_all_logs(importer);
+  trees_read(&importer->trees);
+  read_all_logs(importer);
   // Threads that start from here on are too late for this profile.
   for (size_t i = 0, count = importer->unfolded.count; i < count; i++)
     fold_from_bank(importer, importer->unfolded.items[i]);
@@ -288,6 +299,7 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   spaces_settle(&importer->spaces, &importer->pieces, &importer->warnings);
   read_perf_maps(importer);
   assemble_counts(&importer->ledger, &importer->functions, &importer->tasks);
+  call_paths_export(&importer->trees, &importer->ledger, &importer->functions);
   times_export(&importer->times, &importer->functions, &importer->tasks, &importer->warnings);
   assemble_setting(profile, run);
   warn_of_losses(importer);
@@ -306,6 +318,7 @@ void import_close(Importer *importer) {
   if (!importer) return;
   profile_free(importer->profile);
   banks_free(&importer->banks);
+  trees_free(&importer->trees);
   ledger_free(&importer->ledger);
   functions_free(&importer->functions);
   pieces_free(&importer->pieces);

@@ -70,11 +70,12 @@ typedef struct {
   uint64_t address;
   uint32_t size;
   uint32_t module;
-  uint32_t naming;        // FunctionNaming
-  uint32_t parent;        // the function that this is a cold part of, or PROFILE_NONE
-  uint32_t file;          // where it is defined, or PROFILE_NONE
-  uint32_t line;          // or 0
-  uint64_t instructions;  // its own, in the whole run
+  uint32_t naming;            // FunctionNaming
+  uint32_t parent;            // the function that this is a cold part of, or PROFILE_NONE
+  uint32_t file;              // where it is defined, or PROFILE_NONE
+  uint32_t line;              // or 0
+  uint64_t instructions;      // its own, in the whole run
+  uint64_t inclusive, calls;  // in the whole run; 0 in a profile without call paths
   uint32_t first_block, block_count;
   uint32_t first_line, line_count;
   const uint8_t *code;  // all `size` bytes as the file has them, or NULL: see has_unrun_code
@@ -157,7 +158,13 @@ typedef struct {
   uint64_t instructions;
   Packed blocks;
   Packed tallies;
+  Packed paths;  // see profile/paths.h
 } ProfileScope;
+
+// The tree of call paths. profile/paths.h reads it.
+typedef struct {
+  Packed edges, nodes;
+} ProfilePaths;
 
 typedef enum { TIMER_FUNCTION, TIMER_LOOP, TIMER_BLOCK, TIMER_PATH } TimerKind;
 
@@ -227,6 +234,7 @@ typedef struct {
   VECTOR(ProfileRegion) regions;
   VECTOR(ProfileTally) tallies;
   VECTOR(ProfileScope) scopes;
+  VECTOR(ProfilePaths) paths;  // one, or none if they were not recorded
   VECTOR(ProfileTimer) timers;
   VECTOR(ProfileTrace) traces;
   VECTOR(ProfileParameter) parameters;

@@ -60,6 +60,8 @@ static const SchemaField function_fields[] = {
     {REFERENCE(ProfileFunction, file, files), .optional = true},
     {FIELD(ProfileFunction, line, FIELD_SMALL), .optional = true},
     {FIELD(ProfileFunction, instructions, FIELD_LARGE)},
+    {FIELD(ProfileFunction, inclusive, FIELD_LARGE), .optional = true},
+    {FIELD(ProfileFunction, calls, FIELD_LARGE), .optional = true},
     {0},
 };
 
@@ -108,12 +110,15 @@ static const SchemaField tally_fields[] = {
 };
 
 static const SchemaField scope_fields[] = {
-    {REFERENCE(ProfileScope, process, processes)},
-    {REFERENCE(ProfileScope, thread, threads)},
-    {REFERENCE(ProfileScope, region, regions)},
-    {FIELD(ProfileScope, instructions, FIELD_LARGE)},
-    {FIELD(ProfileScope, blocks, FIELD_PACKED)},
-    {FIELD(ProfileScope, tallies, FIELD_PACKED)},
+    {REFERENCE(ProfileScope, process, processes)}, {REFERENCE(ProfileScope, thread, threads)},
+    {REFERENCE(ProfileScope, region, regions)},    {FIELD(ProfileScope, instructions, FIELD_LARGE)},
+    {FIELD(ProfileScope, blocks, FIELD_PACKED)},   {FIELD(ProfileScope, tallies, FIELD_PACKED)},
+    {FIELD(ProfileScope, paths, FIELD_PACKED)},    {0},
+};
+
+static const SchemaField path_fields[] = {
+    {FIELD(ProfilePaths, edges, FIELD_PACKED)},
+    {FIELD(ProfilePaths, nodes, FIELD_PACKED)},
     {0},
 };
 
@@ -175,6 +180,7 @@ const SchemaTable schema_tables[] = {
     {TABLE(regions, ProfileRegion, region_fields)},
     {TABLE(tallies, ProfileTally, tally_fields)},
     {TABLE(scopes, ProfileScope, scope_fields)},
+    {TABLE(paths, ProfilePaths, path_fields)},
     {TABLE(timers, ProfileTimer, timer_fields)},
     {TABLE(traces, ProfileTrace, trace_fields)},
     {TABLE(parameters, ProfileParameter, parameter_fields)},

@@ -6,6 +6,7 @@
 
 enum {
   RAW_DEFAULT_MAX_NODES = 4 << 20,
+  RAW_MAX_NODES = 32 << 20,  // the most that RawHeader.max_nodes may ask for
   RAW_MAX_TREE_DEPTH = 2000,
   RAW_NODE_SLOTS = 8,
 };

@@ -10,6 +10,7 @@
 
 #include "base/map.h"
 #include "base/vector.h"
+#include "raw/paths.h"
 #include "raw/times.h"
 
 enum {
@@ -186,7 +187,8 @@ static bool record_is_sound(const RawRecord *record) {
       [RAW_PROCESS] = sizeof(RawProcess), [RAW_THREAD] = sizeof(RawThread),   [RAW_MAPPING] = sizeof(RawMapping),
       [RAW_UNIT] = sizeof(RawUnit),       [RAW_CUT] = sizeof(RawCut),         [RAW_TALLY] = sizeof(RawTally),
       [RAW_SEGMENT] = sizeof(RawSegment), [RAW_TENANCY] = sizeof(RawTenancy), [RAW_COUNTS] = sizeof(RawCounts),
-      [RAW_WARNING] = sizeof(RawWarning), [RAW_TIMES] = sizeof(RawTimes),
+      [RAW_WARNING] = sizeof(RawWarning), [RAW_EDGE] = sizeof(RawEdge),       [RAW_NODES] = sizeof(RawNodes),
+      [RAW_TIMES] = sizeof(RawTimes),
   };
   if (!record->type || record->type >= COUNT_OF(least_sizes) || record->size < least_sizes[record->type]) return false;
   const void *whole = record;
@@ -206,6 +208,8 @@ static bool record_is_sound(const RawRecord *record) {
       return counts_are_sound(whole);
     case RAW_WARNING:
       return has_strings(record, offsetof(RawWarning, text), 1);
+    case RAW_EDGE:
+      return ((const RawEdge *)whole)->kind <= RAW_EDGE_STACK;
     default:
       return true;
   }

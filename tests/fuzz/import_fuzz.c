@@ -5,12 +5,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "analysis/call_sites.h"
 #include "analysis/report.h"
+#include "analysis/tree.h"
 #include "import/import.h"
 #include "raw/format.h"
 
-// An input is a sequence of pages, each after one of these. The zeros at a page's end, and pages of zeros, are left out,
-// since they would only dilute the mutations.
+// An input is a sequence of pages, each after one of these. The zeros at a page's end, and pages of zeros, are left
+// out, since they would only dilute the mutations.
 typedef struct {
   uint16_t number, size;
 } PageHead;
@@ -33,6 +35,28 @@ static int raw_file_of(const uint8_t *data, size_t size) {
   return descriptor;
 }
 
+// The column's values must add up to the whole. Frees the table.
+static void check_sum(bool made, Table *table, const char *key) {
+  assert(made);
+  int column = table_find_column(table, key);
+  uint64_t sum = 0;
+  VECTOR_EACH(row, &table->rows) sum += (*row)->cells[column].number;
+  assert(sum == table->whole);
+  table_free(table);
+}
+
+static void check_path_views(const Profile *profile) {
+  Table table;
+  Error err;
+  check_sum(report_make(profile, &(ReportOptions){.own_code = true}, &table, &err), &table, "instructions");
+  check_sum(report_make(profile, &(ReportOptions){.by = "line", .own_code = true}, &table, &err), &table,
+            "instructions");
+  check_sum(tree_make(profile, &(TreeOptions){.drawn = true}, &table, &err), &table, "instructions");
+  check_sum(tree_make(profile, &(TreeOptions){.limits = {.bottom_up = true, .max_depth = 1}}, &table, &err), &table,
+            "instructions");
+  if (call_sites_make(profile, &(CallSiteOptions){.function = "."}, &table, &err)) table_free(&table);
+}
+
 static void check_reports(const Profile *profile) {
   for (size_t view = 0; report_view_name(view); view++) {
     ReportOptions options = {.by = report_view_name(view)};
@@ -40,12 +64,10 @@ static void check_reports(const Profile *profile) {
     Table table;
     Error err;
     bool made = report_make(profile, &options, &table, &err);
-    assert(made);
-    uint64_t sum = 0;
-    VECTOR_EACH(row, &table.rows) sum += (*row)->cells[0].number;
-    assert(sum == table.whole);
-    table_free(&table);
+    if (made || profile_has_paths(profile) || strcmp(options.by, "path") != 0)
+      check_sum(made, &table, made ? table.columns[0].key : "");
   }
+  if (profile_has_paths(profile)) check_path_views(profile);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -29,7 +29,7 @@ static bool is_symbol(const Column *column) {
 
 static CutPlace cut_place(const Column *column) {
   if (column->traits & COLUMN_PATH || (column->type == COLUMN_LIST && is_symbol(column))) return CUT_START;
-  return is_symbol(column) ? CUT_MIDDLE : CUT_END;
+  return is_symbol(column) && !(column->traits & COLUMN_DRAWN) ? CUT_MIDDLE : CUT_END;
 }
 
 // Puts the value in layout->value and returns its width. SIZE_MAX sets no limit.
@@ -168,9 +168,8 @@ void format_text(Output *out, const Page *page) {
     return;
   }
   format_text_rows(out, page->table, page->row_count);
-  if (page->row_count == page->table->rows.count) return;
   Text footer = {0};
-  field_add_rows_left(&footer, page->table->rows.count - page->row_count);
-  add_faint_line(out, 0, &footer);
+  field_add_rows_left(&footer, table_rows_after(page->table, page->row_count));
+  if (footer.count) add_faint_line(out, 0, &footer);
   VECTOR_FREE(&footer);
 }

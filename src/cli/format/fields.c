@@ -49,10 +49,13 @@ void field_add_item(Text *text, const Column *list_column, const Row *item) {
 
 static void add_list(Text *text, const Column *column, const List *list) {
   bool is_call_path = (column->traits | column->items[0].traits) & COLUMN_SYMBOL;
-  for (size_t i = 0; i < list->count; i++) {
+  size_t count;
+  const Row **items = list_items(list, &count);
+  for (size_t i = 0; i < count; i++) {
     if (i) text_add(text, is_call_path ? " > " : ", ");
-    field_add_item(text, column, list->rows[i]);
+    field_add_item(text, column, items[i]);
   }
+  free(items);
 }
 
 void field_add_cell(Text *text, const Column *column, Cell cell) {
@@ -108,6 +111,11 @@ void field_add_title(Text *text, const Envelope *envelope) {
 }
 
 void field_add_rows_left(Text *text, size_t count) {
+  if (count == TABLE_UNCOUNTED_ROWS) {
+    text_add(text, "There are more rows; --top N shows N, and --top 0 all");
+    return;
+  }
+  if (!count) return;
   text_add_number(text, count, true);
   text_add_format(text, " more row%s; --top 0 shows all", count == 1 ? "" : "s");
 }

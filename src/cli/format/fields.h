@@ -31,4 +31,5 @@ void field_add_rate(Text *text, double rate);
 // As in "1,234 instructions, exit status 3: gzip -6".
 void field_add_title(Text *text, const Envelope *envelope);
 // As in "5 more rows; --top 0 shows all".
+// Adds nothing for 0. The count may be TABLE_UNCOUNTED_ROWS.
 void field_add_rows_left(Text *text, size_t count);

@@ -66,16 +66,19 @@ static void add_keyed_list(Text *text, const Column *column, const List *list) {
 }
 
 static void add_list(Text *text, const Column *column, const List *list) {
+  size_t count;
+  const Row **items = list_items(list, &count);
   text_add(text, "[");
-  for (size_t i = 0; i < list->count; i++) {
+  for (size_t i = 0; i < count; i++) {
     if (i) text_add(text, ", ");
     if (column->items[0].key)
-      add_object(text, column->items, column->item_column_count, list->rows[i]);
-    else if (row_has(list->rows[i], 0))
-      format_json_value(text, &column->items[0], list->rows[i]->cells[0]);
+      add_object(text, column->items, column->item_column_count, items[i]);
+    else if (row_has(items[i], 0))
+      format_json_value(text, &column->items[0], items[i]->cells[0]);
     else
       text_add(text, "null");
   }
+  free(items);
   text_add(text, "]");
 }
 

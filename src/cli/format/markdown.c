@@ -50,7 +50,7 @@ static void move_as_paragraph(Text *text, Text *value) {
 void format_markdown(Output *out, const Page *page) {
   Text value = {0};
   add_rows(out, page, &value);
-  if (page->row_count < page->table->rows.count) field_add_rows_left(&value, page->table->rows.count - page->row_count);
+  field_add_rows_left(&value, table_rows_after(page->table, page->row_count));
   move_as_paragraph(&out->text, &value);
   field_add_title(&value, page->envelope);
   move_as_paragraph(&out->text, &value);

@@ -1,0 +1,48 @@
+// Applies the shared filters to a profile's call paths.
+#include <string.h>
+
+#include "analysis/filter.h"
+
+bool selection_open_paths(const Profile *profile, Selection *selection, Error *err) {
+  return paths_open(profile, selection->scopes, &selection->paths, err);
+}
+
+static bool matches(const bool *functions, const PathEdge *edge) {
+  return functions && edge->callee != PROFILE_NONE && functions[edge->callee];
+}
+
+void selection_filter_paths(Selection *selection) {
+  Paths *paths = &selection->paths;
+  selection->nodes = memset(memory_resize(NULL, paths->nodes.count, sizeof(bool)), true, paths->nodes.count);
+  if (!selection->focused && !selection->ignored) return;
+  uint32_t focused_end = selection->focused ? 0 : UINT32_MAX, ignored_end = 0;
+  for (uint32_t node = 1; node < paths->nodes.count; node++) {
+    const PathEdge *edge = paths_edge(paths, node);
+    if (node >= focused_end && matches(selection->focused, edge)) focused_end = paths->nodes.items[node].end;
+    if (node >= ignored_end && matches(selection->ignored, edge)) ignored_end = paths->nodes.items[node].end;
+    selection->nodes[node] = node < focused_end && node >= ignored_end;
+    if (!selection->nodes[node]) paths->costs[node].instructions = 0;
+  }
+  paths_sum_inclusive(paths);
+}
+
+bool selection_shows_frame(const Profile *profile, const Selection *selection, uint32_t function) {
+  return !selection->main_only ||
+         (function != PROFILE_NONE && profile->modules.items[profile->functions.items[function].module].is_program);
+}
+
+PathCost *selection_function_costs(const Profile *profile, const Selection *selection) {
+  if (!profile_has_paths(profile)) return NULL;
+  if (memchr(selection->scopes, false, profile->scopes.count)) {
+    uint64_t *instructions = selection_function_instructions(profile, selection);
+    PathCost *costs = paths_function_costs(profile, &selection->paths, instructions);
+    free(instructions);
+    return costs;
+  }
+  PathCost *costs = memory_resize(NULL, profile->functions.count, sizeof *costs);
+  for (size_t i = 0; i < profile->functions.count; i++) {
+    const ProfileFunction *function = &profile->functions.items[i];
+    costs[i] = (PathCost){function->instructions, function->inclusive, function->calls};
+  }
+  return costs;
+}

@@ -1,0 +1,24 @@
+// The call tree as people read it: one node for each sequence of frames, whatever the call sites, with inlined calls.
+#pragma once
+
+#include "analysis/filter.h"
+#include "analysis/frames.h"
+#include "base/trie.h"
+
+// An inlined frame has only `cost.inclusive`: that of the calls that were made from inside it.
+typedef struct {
+  PathCost cost;                       // its calls include those that it made to itself
+  uint64_t outermost;                  // the part of cost.inclusive in which its function was not also further out
+  uint32_t first_child, next_sibling;  // 0 for none
+} FrameNode;
+
+typedef struct {
+  Trie trie;  // its labels are FrameIds; node 0 is the root, and stands for no code
+  VECTOR(FrameNode) nodes;
+} FrameTree;
+
+// The selection's paths must be open and filtered. Unless `roots` is NULL, it has a flag for each function, and the
+// tree starts at their outermost frames. A frame that the selection does not show is passed over, and its cost stays in
+// its caller's inclusive one.
+FrameTree frame_tree_make(const Profile *profile, const Selection *selection, const bool *roots);
+void frame_tree_free(FrameTree *tree);

@@ -1,0 +1,103 @@
+// Collects edges as they are published, and copies the nodes at the end.
+#include "import/trees.h"
+
+#include <sys/param.h>
+
+enum { NODES_AT_ONCE = 512 };
+
+static Location locate(Trees *trees, uint32_t log, uint32_t mapping, TargetAddress address) {
+  Location location = {.space = PROFILE_NONE};
+  if (mapping && !spaces_locate(trees->spaces, log, mapping, address, &location))
+    raw_reader_note_damage(trees->reader, "a mapping's record is lost");
+  return location;
+}
+
+static bool same_location(Location left, Location right) {
+  return left.position == right.position && left.space == right.space;
+}
+
+void trees_add_edge(Trees *trees, uint32_t log, const RawEdge *raw) {
+  TreeEdge edge = {locate(trees, log, raw->site_mapping, raw->site),
+                   locate(trees, log, raw->callee_mapping, raw->callee), raw->kind};
+  const uint64_t words[] = {edge.site.position, edge.site.space, edge.callee.position, edge.callee.space, edge.kind};
+  uint64_t key = hash_bytes(words, sizeof words), number;
+  for (; (number = map_get(&trees->edges_by_hash, key)); key++) {
+    const TreeEdge *known = &trees->edges.items[number - 1];
+    if (known->kind == edge.kind && same_location(known->site, edge.site) && same_location(known->callee, edge.callee))
+      break;
+  }
+  if (!number) {
+    VECTOR_PUSH(&trees->edges, edge);
+    map_put(&trees->edges_by_hash, key, number = trees->edges.count);
+  }
+  map_put(&trees->edges_by_id, raw->id, number);
+}
+
+void trees_add_nodes(Trees *trees, const RawNodes *raw) {
+  if (!map_get(&trees->trees_by_id, raw->tree)) {
+    VECTOR_PUSH(&trees->all, (Tree){.id = raw->tree, .thread = raw->thread, .region = raw->region});
+    map_put(&trees->trees_by_id, raw->tree, trees->all.count);
+  }
+  Tree *tree = &trees->all.items[map_get(&trees->trees_by_id, raw->tree) - 1];
+  VECTOR_PUSH(&tree->parts, (TreePart){raw->offset, raw->first_node, raw->count});
+}
+
+// False at the first node that is not in use.
+static bool take_nodes(Trees *trees, Tree *tree, const RawNode *nodes, size_t count) {
+  for (const RawNode *node = nodes; node < nodes + count; node++) {
+    TreeNode copy = {node->instructions, node->calls, node->parent, node->edge};
+    if (!tree->nodes.count) {
+      tree->running = (uint32_t)node->key / sizeof *node;
+      copy.parent = 0;
+    } else if (!node->edge) {
+      return false;
+    } else if (node->parent >= tree->nodes.count) {
+      raw_reader_note_damage(trees->reader, "a call path is overwritten");
+      copy.parent = 0;
+    }
+    VECTOR_PUSH(&tree->nodes, copy);
+  }
+  return true;
+}
+
+// False if the tree ends within the part.
+static bool read_part(Trees *trees, Tree *tree, const TreePart *part, size_t limit) {
+  if (part->first_node != tree->nodes.count || part->offset < RAW_HEADER_BYTES || tree->nodes.count > limit) {
+    raw_reader_note_damage(trees->reader, "a part of a call tree is misplaced");
+    return false;
+  }
+  RawNode nodes[NODES_AT_ONCE];
+  for (size_t done = 0; done < part->count; done += NODES_AT_ONCE) {
+    size_t count = MIN(part->count - done, NODES_AT_ONCE);
+    raw_reader_copy(trees->reader, part->offset + done * sizeof *nodes, nodes, count * sizeof *nodes);
+    if (!take_nodes(trees, tree, nodes, count)) return false;
+  }
+  return true;
+}
+
+void trees_read(Trees *trees) {
+  size_t left = 2 * (size_t)RAW_MAX_NODES;  // parts that overlap could claim any number
+  VECTOR_EACH(tree, &trees->all) {
+    size_t room = 0;
+    VECTOR_EACH(part, &tree->parts) room += part->count;
+    VECTOR_RESERVE(&tree->nodes, MIN(room, RAW_DEFAULT_MAX_NODES));
+    VECTOR_EACH(part, &tree->parts) {
+      if (!left || !read_part(trees, tree, part, left)) break;
+    }
+    left -= MIN(left, tree->nodes.count);
+    // A thread that still runs may have gone on to a newer node.
+    if (tree->running >= tree->nodes.count) tree->running = 0;
+  }
+}
+
+void trees_free(Trees *trees) {
+  VECTOR_EACH(tree, &trees->all) {
+    VECTOR_FREE(&tree->parts);
+    VECTOR_FREE(&tree->nodes);
+  }
+  VECTOR_FREE(&trees->all);
+  VECTOR_FREE(&trees->edges);
+  map_free(&trees->edges_by_id);
+  map_free(&trees->edges_by_hash);
+  map_free(&trees->trees_by_id);
+}

@@ -1,0 +1,48 @@
+// The raw file's call trees and their edges, as the engine wrote them.
+#pragma once
+
+#include "import/spaces.h"
+#include "raw/paths.h"
+#include "raw/reader.h"
+
+// A location's space is PROFILE_NONE where the edge has no site, or its callee is not code.
+typedef struct {
+  Location site, callee;
+  uint32_t kind;  // RawEdgeKind
+} TreeEdge;
+
+typedef struct {
+  uint64_t instructions, calls;
+  uint32_t parent;  // a lower index
+  uint32_t edge;    // its id
+} TreeNode;
+
+typedef struct {
+  uint64_t offset;
+  uint32_t first_node, count;
+} TreePart;
+
+typedef struct {
+  uint32_t id, thread, region;
+  VECTOR(TreePart) parts;
+  // From trees_read on.
+  VECTOR(TreeNode) nodes;
+  uint32_t running;  // a node's index
+} Tree;
+
+// Start with a zeroed one, and set the reader and the spaces. Each map gives an index plus one.
+typedef struct {
+  RawReader *reader;
+  Spaces *spaces;
+  VECTOR(TreeEdge) edges;  // processes that run the same code share them
+  VECTOR(Tree) all;
+  Map edges_by_id, edges_by_hash, trees_by_id;
+} Trees;
+
+void trees_add_edge(Trees *trees, uint32_t log, const RawEdge *raw);
+void trees_add_nodes(Trees *trees, const RawNodes *raw);
+
+// Copies the nodes as they are now. Read the logs and the counters after this, so that every edge is known and no tree
+// has more instructions than its thread.
+void trees_read(Trees *trees);
+void trees_free(Trees *trees);

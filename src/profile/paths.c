@@ -1,0 +1,173 @@
+// Packs, unpacks and sums the tree of call paths.
+#include "profile/paths.h"
+
+#include <assert.h>
+#include <sys/param.h>
+
+#include "profile/counts.h"
+
+static Packed keep(Packer *packer, Arena *arena) {
+  Packed packed = {arena_copy(arena, packer->items, packer->count), packer->count};
+  VECTOR_FREE(packer);
+  return packed;
+}
+
+static Packed pack_edges(Profile *profile, const Paths *paths) {
+  Packer packer = {0};
+  for (size_t i = 1; i < paths->edges.count; i++) {
+    const PathEdge *edge = &paths->edges.items[i];
+    pack_number(&packer, edge->kind);
+    pack_number(&packer, edge->callee + 1);
+    pack_number(&packer, edge->caller + 1);
+    if (edge->caller != PROFILE_NONE)
+      pack_difference(&packer, edge->site - profile->functions.items[edge->caller].address);
+  }
+  return keep(&packer, &profile->arena);
+}
+
+static bool unpack_edges(const Profile *profile, Paths *paths) {
+  VECTOR_PUSH(&paths->edges, (PathEdge){.caller = PROFILE_NONE, .callee = PROFILE_NONE});
+  Unpacker unpacker = unpack(profile->paths.items->edges);
+  while (!unpack_done(&unpacker)) {
+    uint64_t kind = unpack_number(&unpacker), callee = unpack_number(&unpacker), caller = unpack_number(&unpacker);
+    if (kind >= EDGE_KINDS || callee > profile->functions.count || caller > profile->functions.count) return false;
+    uint64_t site = caller ? profile->functions.items[caller - 1].address + unpack_difference(&unpacker) : 0;
+    VECTOR_PUSH(&paths->edges, (PathEdge){site, (uint32_t)caller - 1, (uint32_t)callee - 1, (uint32_t)kind});
+  }
+  return !unpacker.failed;
+}
+
+static Packed pack_nodes(Profile *profile, const Paths *paths) {
+  Packer packer = {0};
+  VECTOR_RESERVE(&packer, 4 * paths->nodes.count);
+  for (uint32_t i = 1; i < paths->nodes.count; i++) {
+    uint32_t levels = 0;
+    for (uint32_t node = i - 1; node != paths->nodes.items[i].parent; node = paths->nodes.items[node].parent) levels++;
+    pack_number(&packer, levels);
+    pack_number(&packer, paths->nodes.items[i].edge);
+  }
+  return keep(&packer, &profile->arena);
+}
+
+static bool unpack_nodes(const Profile *profile, Paths *paths) {
+  Unpacker unpacker = unpack(profile->paths.items->nodes);
+  VECTOR_RESERVE(&paths->nodes, unpacker.left / 2 + 1);
+  VECTOR_PUSH(&paths->nodes, (PathNode){0});
+  uint32_t stack[PATHS_MAX_DEPTH + 1] = {0};
+  for (size_t depth = 0; !unpack_done(&unpacker);) {
+    uint64_t levels = unpack_number(&unpacker), edge = unpack_number(&unpacker);
+    if (levels > depth || depth - levels == PATHS_MAX_DEPTH || !edge || edge >= paths->edges.count) return false;
+    depth -= levels;
+    paths->nodes.items[paths->nodes.count] = (PathNode){.parent = stack[depth], .edge = (uint32_t)edge};
+    stack[++depth] = (uint32_t)paths->nodes.count++;
+  }
+  return !unpacker.failed;
+}
+
+static void find_extents(const Profile *profile, Paths *paths) {
+  PathNode *nodes = paths->nodes.items;
+  for (uint32_t i = (uint32_t)paths->nodes.count; i--;) {
+    nodes[i].end = MAX(nodes[i].end, i + 1);
+    nodes[nodes[i].parent].end = MAX(nodes[nodes[i].parent].end, nodes[i].end);
+  }
+  uint32_t *ends = memory_zeroed(profile->functions.count, sizeof *ends);  // of each function's last outermost node
+  for (uint32_t i = 1; i < paths->nodes.count; i++) {
+    uint32_t function = paths_edge(paths, i)->callee;
+    if (function == PROFILE_NONE) continue;
+    nodes[i].is_nested = i < ends[function];
+    ends[function] = MAX(ends[function], nodes[i].end);
+  }
+  free(ends);
+}
+
+static bool add_scope(const ProfileScope *scope, Paths *paths, uint64_t *all_calls) {
+  uint64_t left = scope->instructions;
+  CountReader reader = counts_read(scope->paths);
+  while (counts_next(&reader)) {
+    Count count = reader.count;
+    if (!count.index || count.index >= paths->nodes.count || count.count > left ||
+        count.taken > PROFILE_MAX_COUNT - *all_calls)
+      return false;
+    left -= count.count;
+    *all_calls += count.taken;
+    paths->costs[count.index].instructions += count.count;
+    paths->costs[count.index].calls += count.taken;
+  }
+  return !reader.unpacker.failed && !left;
+}
+
+void paths_sum_inclusive(Paths *paths) {
+  PathCost *costs = paths->costs;
+  for (size_t i = 0; i < paths->nodes.count; i++) costs[i].inclusive = costs[i].instructions;
+  for (size_t i = paths->nodes.count; --i;) costs[paths->nodes.items[i].parent].inclusive += costs[i].inclusive;
+}
+
+static bool add_up(const Profile *profile, const bool *scopes, Paths *paths) {
+  find_extents(profile, paths);
+  paths->costs = memory_zeroed(paths->nodes.count, sizeof *paths->costs);
+  uint64_t all_calls = 0;
+  for (size_t i = 0; i < profile->scopes.count; i++)
+    if ((!scopes || scopes[i]) && !add_scope(&profile->scopes.items[i], paths, &all_calls)) return false;
+  paths_sum_inclusive(paths);
+  return true;
+}
+
+bool paths_open(const Profile *profile, const bool *scopes, Paths *paths, Error *err) {
+  *paths = (Paths){0};
+  if (!profile_has_paths(profile)) return error_set(err, "this profile has no call paths; record again without --flat");
+  return (unpack_edges(profile, paths) && unpack_nodes(profile, paths) && add_up(profile, scopes, paths)) ||
+         error_set(err, "this profile is corrupt (its call paths are malformed); record again");
+}
+
+void paths_free(Paths *paths) {
+  VECTOR_FREE(&paths->edges);
+  VECTOR_FREE(&paths->nodes);
+  free(paths->costs);
+  paths->costs = NULL;
+}
+
+// Code that ran in another function's frame, as a cold part or a stub does.
+typedef struct {
+  uint64_t called;  // the cost of the calls that it made
+  uint32_t end;     // of the last outermost one
+} Guest;
+
+PathCost *paths_function_costs(const Profile *profile, const Paths *paths, const uint64_t *instructions) {
+  PathCost *costs = memory_zeroed(profile->functions.count, sizeof *costs);
+  Guest *guests = memory_zeroed(profile->functions.count, sizeof *guests);
+  for (uint32_t i = 1; i < paths->nodes.count; i++) {
+    const PathNode *node = &paths->nodes.items[i];
+    const PathEdge *edge = paths_edge(paths, i);
+    if (edge->callee != PROFILE_NONE) {
+      costs[edge->callee].calls += paths->costs[i].calls;
+      costs[edge->callee].inclusive += node->is_nested ? 0 : paths->costs[i].inclusive;
+    }
+    if (edge->caller != paths_edge(paths, node->parent)->callee && edge->caller != PROFILE_NONE &&
+        i >= guests[edge->caller].end)
+      guests[edge->caller] = (Guest){guests[edge->caller].called + paths->costs[i].inclusive, node->end};
+  }
+  for (size_t i = 0; i < profile->functions.count; i++) {
+    costs[i].instructions = instructions[i];
+    uint64_t as_guest = MIN(instructions[i] + guests[i].called, paths->costs[0].inclusive);
+    costs[i].inclusive = MAX(costs[i].inclusive ? costs[i].inclusive : as_guest, instructions[i]);
+  }
+  free(guests);
+  return costs;
+}
+
+void paths_store(Profile *profile, Paths *paths) {
+  profile->paths.count = 0;
+  VECTOR_PUSH(&profile->paths, (ProfilePaths){pack_edges(profile, paths), pack_nodes(profile, paths)});
+  bool adds_up = add_up(profile, NULL, paths);
+  assert(adds_up);
+  (void)adds_up;
+  uint64_t *instructions = memory_resize(NULL, profile->functions.count, sizeof *instructions);
+  for (size_t i = 0; i < profile->functions.count; i++) instructions[i] = profile->functions.items[i].instructions;
+  PathCost *costs = paths_function_costs(profile, paths, instructions);
+  for (size_t i = 0; i < profile->functions.count; i++) {
+    profile->functions.items[i].inclusive = costs[i].inclusive;
+    profile->functions.items[i].calls = costs[i].calls;
+  }
+  free(costs);
+  free(instructions);
+}

@@ -1,0 +1,71 @@
+// A profile's call paths: one tree for the whole run, in which each scope has counts of its own.
+//
+// The tree stays packed until paths_open, so a view that needs no paths does not pay for them. In a scope's `paths`, a
+// Count's `index` is a node, its `count` the node's own instructions, and its `taken` the node's calls.
+#pragma once
+
+#include "profile/profile.h"
+
+enum { PATHS_MAX_DEPTH = 8192 };
+
+typedef enum {
+  EDGE_START,      // to where a thread began, or from a marker to its first function
+  EDGE_CALL,       // by a call instruction
+  EDGE_TAIL_CALL,  // by a jump to a function's entry
+  EDGE_JUMP,       // by a jump into the middle of a function: no call
+  EDGE_RECURSION,  // from a function to itself. Its node is a leaf with calls only; the cost stays in the parent.
+  EDGE_SIGNAL,     // to the marker above a signal handler
+  EDGE_STACK,      // to the marker above the code on a new stack
+  EDGE_KINDS,
+} EdgeKind;
+
+// A call site together with one function that it led to.
+typedef struct {
+  uint64_t site;    // the instruction's address
+  uint32_t caller;  // the function that holds the site, which may be a cold part; PROFILE_NONE without a site
+  uint32_t callee;  // PROFILE_NONE for a marker, or for code that is not known
+  uint32_t kind;    // EdgeKind
+} PathEdge;
+
+// One way of reaching a function. Nodes are in preorder: a node's subtree is the nodes from it up to `end`.
+typedef struct {
+  uint32_t parent;
+  uint32_t edge;
+  uint32_t end;
+  bool is_nested;  // its function is also further out on the path, where its cost is already counted
+} PathNode;
+
+typedef struct {
+  uint64_t instructions;  // its own
+  uint64_t inclusive;
+  uint64_t calls;
+} PathCost;
+
+// Node 0 is the root. It and its edge, edge 0, stand for no code. A zeroed one is empty.
+typedef struct {
+  VECTOR(PathEdge) edges;
+  VECTOR(PathNode) nodes;
+  PathCost *costs;  // by node, summed over the scopes that were asked for
+} Paths;
+
+static inline bool profile_has_paths(const Profile *profile) { return profile->paths.count != 0; }
+
+// `scopes` has a flag for each scope, or is NULL for all. Fails if the profile has no paths, naming the remedy, or if
+// they are malformed. Free the paths either way.
+bool paths_open(const Profile *profile, const bool *scopes, Paths *paths, Error *err);
+void paths_free(Paths *paths);
+
+// Derives every inclusive cost again, after a change to the nodes' own.
+void paths_sum_inclusive(Paths *paths);
+
+// Each function's inclusive cost, in which recursion counts once, and its calls. `instructions` has their own costs in
+// the same scopes. The caller frees the result.
+PathCost *paths_function_costs(const Profile *profile, const Paths *paths, const uint64_t *instructions);
+
+// Packs the edges, and the nodes' parents and edges, into a profile whose scopes already have their counts. Fills in
+// the rest of `paths`, and the functions' `inclusive` and `calls`.
+void paths_store(Profile *profile, Paths *paths);
+
+static inline const PathEdge *paths_edge(const Paths *paths, uint32_t node) {
+  return &paths->edges.items[paths->nodes.items[node].edge];
+}
