@@ -1,0 +1,10 @@
+// The floating-point work and the vector width of an instruction.
+#pragma once
+
+#include <Zydis/Zydis.h>
+
+#include "x86/classify.h"
+
+// Sets the precision, lanes, flops and vector width of a class whose memory accesses are known.
+void classify_arithmetic(const ZydisDecodedInstruction *full, const ZydisDecodedOperand *operands,
+                         InstructionClass *class);
