@@ -10,7 +10,8 @@ static const Column listing_columns[] = {
 };
 
 enum {
-  EXECUTIONS = 1,
+  CUMULATIVE_SHARE = 1,
+  EXECUTIONS,
   TIMES,
   ADDRESS = TIMES + TIME_TOTAL_COLUMN_COUNT,
   BYTES,
@@ -18,6 +19,7 @@ enum {
   MODULE,
   SOURCE_FILE,
   SOURCE_LINE,
+  SHARE,
   LENGTH,
   TAKEN,
   NOT_TAKEN,
@@ -25,6 +27,7 @@ enum {
 };
 static const Column columns[] = {
     INSTRUCTIONS_COLUMN,
+    [CUMULATIVE_SHARE] = {.key = "cumulative", .type = COLUMN_REAL, .traits = COLUMN_RATE},
     [EXECUTIONS] = {.key = "executions", .type = COLUMN_COUNT},
     [TIMES] = TIME_TOTAL_COLUMNS,
     [ADDRESS] = {.key = "address", .type = COLUMN_ADDRESS},
@@ -33,6 +36,7 @@ static const Column columns[] = {
     [MODULE] = {.key = "module", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
     [SOURCE_FILE] = {.key = "file", .type = COLUMN_TEXT, .traits = COLUMN_PATH},
     [SOURCE_LINE] = {.key = "line", .type = COLUMN_NUMBER},
+    [SHARE] = {.key = "share", .type = COLUMN_REAL, .traits = COLUMN_DETAIL},
     [LENGTH] = {.key = "length", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
     [TAKEN] = {.key = "taken", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
     [NOT_TAKEN] = {.key = "not_taken", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
@@ -51,6 +55,17 @@ static const List *disassemble(const ProfileBlock *block, Table *table) {
   }
   listing->count = count;
   return listing;
+}
+
+static void add_shares(Table *table) {
+  table_sort(table, 0);
+  uint64_t so_far = 0;
+  VECTOR_EACH(row, &table->rows) {
+    uint64_t instructions = (*row)->cells[0].number;
+    so_far += instructions;
+    row_set(*row, SHARE, (Cell){.real = (double)instructions / (double)table->whole});
+    row_set(*row, CUMULATIVE_SHARE, (Cell){.real = (double)so_far / (double)table->whole});
+  }
 }
 
 static void add_blocks(const Profile *profile, const Selection *selection, const ReportOptions *options, Table *table) {
@@ -81,6 +96,7 @@ static void add_blocks(const Profile *profile, const Selection *selection, const
   free(time_numbers);
   times_free_sums(&times);
   free(counts);
+  add_shares(table);
 }
 
 const View block_view = {.name = "block", VIEW_COLUMNS(columns), .add_rows = add_blocks};

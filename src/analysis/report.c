@@ -3,8 +3,9 @@
 
 #include "analysis/views.h"
 
-static const View *const views[] = {&function_view, &module_view,  &line_view, &block_view, &thread_view,
-                                    &process_view,  &syscall_view, &time_view, &call_view,  &path_view};
+static const View *const views[] = {&function_view,    &module_view, &line_view,   &block_view,
+                                    &instruction_view, &loop_view,   &thread_view, &process_view,
+                                    &syscall_view,     &time_view,   &call_view,   &path_view};
 
 const char *report_view_name(size_t index) { return index < COUNT_OF(views) ? views[index]->name : NULL; }
 

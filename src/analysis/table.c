@@ -16,6 +16,7 @@ Table table_new(const Column *columns, size_t column_count, uint64_t whole) {
 void table_free(Table *table) {
   VECTOR_FREE(&table->rows);
   VECTOR_FREE(&table->notes);
+  VECTOR_FREE(&table->figures);
   arena_free(&table->arena);
 }
 

@@ -72,6 +72,12 @@ typedef struct {
   const char *sort;  // the column that ranks them; NULL for the view's own order
 } RowLimit;
 
+// A total of the whole run that only this view works out.
+typedef struct {
+  Column column;
+  Cell value;
+} Figure;
+
 // Texts are borrowed from the profile or kept in `arena`, so free a table before its profile.
 typedef struct {
   const Column *columns;  // borrowed; in the order that text shows them
@@ -80,6 +86,7 @@ typedef struct {
   size_t rows_left_out;        // because of a RowLimit; may be TABLE_UNCOUNTED_ROWS
   uint64_t whole;              // what shares are shares of: the whole run's, whatever the filters
   VECTOR(const char *) notes;  // warnings about this view, such as why it is empty; the profile has its own
+  VECTOR(Figure) figures;      // JSON adds them to the totals; text and Markdown give them a line
   Arena arena;
 } Table;
 

@@ -57,5 +57,8 @@ void flow_reader_free(FlowReader *reader);
 void flow_recover(FlowReader *reader, const Function *function, FlowGraph *graph);
 void flow_graph_free(FlowGraph *graph);
 
+// Fills in the loops of a graph whose blocks and edges are complete.
+void flow_find_loops(FlowGraph *graph);
+
 // The block that holds the address, or NULL.
 const FlowBlock *flow_block_at(const FlowGraph *graph, ElfAddress address);

@@ -33,6 +33,3 @@ bool flow_is_part(const FlowReader *reader, const Function *function, const Func
 Callee flow_callee(FlowReader *reader, const Instruction *instruction, ElfAddress address);
 // False only when the call, which lies in `part`, is known never to come back.
 bool flow_call_returns(FlowReader *reader, const Function *part, const Instruction *call, ElfAddress address);
-
-// Fills in the loops of a graph whose blocks and edges are complete.
-void flow_find_loops(FlowGraph *graph);

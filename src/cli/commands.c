@@ -7,6 +7,7 @@
   ROW(tree)           \
   ROW(callers)        \
   ROW(callees)        \
+  ROW(mix)            \
   ROW(annotate)       \
   ROW(coverage)       \
   ROW(symbolize)      \

@@ -2,7 +2,6 @@
 #include "cli/functions.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "base/pattern.h"
 #include "cli/command.h"
@@ -122,14 +121,6 @@ bool functions_simulate(Selector *selector, const char *path, const Words *debug
   return open_and_show(&settings, selector, path, err);
 }
 
-// A bare name that is no file here is looked for on PATH.
-static char *locate(const char *name) {
-  Error ignored;
-  bool exists;
-  char *path = strchr(name, '/') || access(name, F_OK) == 0 ? NULL : locate_program(name, &exists, &ignored);
-  return path ? path : memory_format("%s", name);
-}
-
 static int run(const void *untyped, const Words *operands, Error *err) {
   const Settings *settings = untyped;
   if (settings->names && (settings->print.json || settings->print.csv || settings->print.markdown)) {
@@ -138,7 +129,7 @@ static int run(const void *untyped, const Words *operands, Error *err) {
   }
   unsigned purpose =
       (settings->probe ? SELECT_FOR_PATCHING : 0) | (settings->list == LIST_COVERAGE ? SELECT_FOR_COVERAGE : 0);
-  char *path = locate(operands->items[0]);
+  char *path = locate_binary(operands->items[0]);
   Selector selector;
   bool is_shown =
       selector_open(&selector, &settings->selector, purpose, err) && open_and_show(settings, &selector, path, err);

@@ -54,6 +54,10 @@ Filter view_filter(const ViewOptions *options) {
 int view_show(const ViewOptions *options, MakeTable *make, const void *settings, Error *err) {
   progress_begin("reading the profile");
   Profile *profile = profile_read(options->input ? options->input : DEFAULT_PROFILE, err);
+  return view_show_profile(profile, options, make, settings, err);
+}
+
+int view_show_profile(Profile *profile, const ViewOptions *options, MakeTable *make, const void *settings, Error *err) {
   if (!profile) return STATUS_ERROR;
   progress_begin("making the table");
   Filter filter = view_filter(options);

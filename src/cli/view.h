@@ -31,6 +31,8 @@ typedef bool MakeTable(const Profile *profile, const Filter *filter, const void 
 
 // Reads the profile, makes the table and prints it. Returns the command's exit status.
 int view_show(const ViewOptions *options, MakeTable *make, const void *settings, Error *err);
+// The same for a profile from elsewhere, which it frees. NULL means that err is set.
+int view_show_profile(Profile *profile, const ViewOptions *options, MakeTable *make, const void *settings, Error *err);
 
 enum { VIEW_MAX_TOTALS = 8 };
 

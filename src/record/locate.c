@@ -58,3 +58,10 @@ char *locate_part(const char *name, Error *err) {
   free(path);
   return NULL;
 }
+
+char *locate_binary(const char *name) {
+  Error ignored;
+  bool exists;
+  char *path = strchr(name, '/') || access(name, F_OK) == 0 ? NULL : locate_program(name, &exists, &ignored);
+  return path ? path : memory_format("%s", name);
+}

@@ -9,3 +9,6 @@ char *locate_program(const char *name, bool *exists, Error *err);
 
 // A file in libexec/census, beside the folder of the running executable.
 char *locate_part(const char *name, Error *err);
+
+// A program or library to read: a bare name that is no file here is looked for on PATH. The caller frees the result.
+char *locate_binary(const char *name);

@@ -16,15 +16,13 @@ typedef struct {
 } Operation;
 
 static const Operation operations[] = {
-    {"add", .flops = 1},          {"sub", .flops = 1},           {"mul", .flops = 1},
-    {"div", .flops = 1},          {"sqrt", .flops = 1},          {"rsqrt", .flops = 1},
-    {"rcp", .flops = 1},          {"min", .flops = 1},           {"max", .flops = 1},
-    {"hadd", .flops = 1},         {"hsub", .flops = 1},          {"addsub", .flops = 1},
-    {"dp", .flops = 2},           {"fmadd", 2, true, false},     {"fmsub", 2, true, false},
-    {"fnmadd", 2, true, false},   {"fnmsub", 2, true, false},    {"fmaddsub", 2, true, false},
-    {"fmsubadd", 2, true, false}, {"dpbf", 4, true, false},      {"4fmadd", 8, true, false},
-    {"4fnmadd", 8, true, false},  {"fmulc", 3, false, true},     {"fcmulc", 3, false, true},
-    {"fmaddc", 4, true, true},    {"fcmaddc", 4, true, true},
+    {"add", .flops = 1},        {"sub", .flops = 1},          {"mul", .flops = 1},          {"div", .flops = 1},
+    {"sqrt", .flops = 1},       {"rsqrt", .flops = 1},        {"rcp", .flops = 1},          {"min", .flops = 1},
+    {"max", .flops = 1},        {"hadd", .flops = 1},         {"hsub", .flops = 1},         {"addsub", .flops = 1},
+    {"dp", .flops = 2},         {"fmadd", 2, true, false},    {"fmsub", 2, true, false},    {"fnmadd", 2, true, false},
+    {"fnmsub", 2, true, false}, {"fmaddsub", 2, true, false}, {"fmsubadd", 2, true, false}, {"dpbf", 4, true, false},
+    {"4fmadd", 8, true, false}, {"4fnmadd", 8, true, false},  {"fmulc", 3, false, true},    {"fcmulc", 3, false, true},
+    {"fmaddc", 4, true, true},  {"fcmaddc", 4, true, true},
 };
 
 static bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
@@ -58,7 +56,7 @@ static void classify_simd(const char *name, unsigned register_bits, InstructionC
   const Operation *operation = find_operation(name, length - 2);
   if (!operation) return;
   class->precision = precision;
-  class->lanes = packing == 's' ? 1 + operation->is_complex : register_bits / (8U << precision);
+  class->lanes = packing == 's' ? 1U + operation->is_complex : register_bits / (8U << precision);
   class->flops = class->lanes * operation->flops;
   if (operation->is_fused) class->traits |= CLASS_FMA;
 }
@@ -71,7 +69,7 @@ static unsigned vector_register_bits(const ZydisDecodedOperand *operand) {
 
 // Scalar code moves, clears, negates, selects and spills its values with instructions on whole 128-bit registers.
 static bool is_vector_work(const char *name, unsigned narrowest_bits, const InstructionClass *class) {
-  static const char *const chores[] = {"mov",  "and",   "or",   "xor",    "pand",  "por",
+  static const char *const chores[] = {"mov",  "and",   "or",   "xor",   "pand",     "por",
                                        "pxor", "blend", "shuf", "unpck", "pternlog", NULL};
   if (narrowest_bits < 128 || class->traits & CLASS_SCALAR_SIMD) return false;
   unsigned private_memory = CLASS_STACK_READ | CLASS_STACK_WRITE | CLASS_IPREL_READ | CLASS_IPREL_WRITE;
@@ -87,7 +85,8 @@ void classify_arithmetic(const ZydisDecodedInstruction *full, const ZydisDecoded
   for (size_t i = 0; i < full->operand_count_visible; i++) {
     unsigned bits = vector_register_bits(&operands[i]);
     widest = MAX(widest, bits);
-    if (bits || operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY) narrowest = MIN(narrowest, operands[i].size);
+    bool is_memory = operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY && operands[i].mem.type == ZYDIS_MEMOP_TYPE_MEM;
+    if (bits || is_memory) narrowest = MIN(narrowest, operands[i].size);
   }
   if (!widest) return;
   name += name[0] == 'v';

@@ -163,6 +163,10 @@ void format_text_title(Output *out, const char *prefix, const Envelope *envelope
 
 void format_text(Output *out, const Page *page) {
   format_text_title(out, "", page->envelope);
+  if (page->table->figures.count) {
+    field_add_figures(&out->text, page->table);
+    text_add(&out->text, "\n\n");
+  }
   if (!page->row_count) {
     text_add(&out->text, "No rows.\n");
     return;

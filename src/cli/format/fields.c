@@ -110,6 +110,13 @@ void field_add_title(Text *text, const Envelope *envelope) {
   text_add_command(text, envelope->command, envelope->command_count);
 }
 
+void field_add_figures(Text *text, const Table *table) {
+  VECTOR_EACH(figure, &table->figures) {
+    text_add_format(text, "%s%s ", figure == table->figures.items ? "" : "; ", figure->column.key);
+    field_add_cell(text, &figure->column, figure->value);
+  }
+}
+
 void field_add_rows_left(Text *text, size_t count) {
   if (count == TABLE_UNCOUNTED_ROWS) {
     text_add(text, "There are more rows; --top N shows N, and --top 0 all");

@@ -33,3 +33,5 @@ void field_add_title(Text *text, const Envelope *envelope);
 // As in "5 more rows; --top 0 shows all".
 // Adds nothing for 0. The count may be TABLE_UNCOUNTED_ROWS.
 void field_add_rows_left(Text *text, size_t count);
+// "flops 2,000; bytes_read 8,000", or nothing.
+void field_add_figures(Text *text, const Table *table);

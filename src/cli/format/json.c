@@ -120,6 +120,10 @@ void format_json(Output *out, const Page *page) {
     add_key(text, envelope->totals[i].key, i == 0);
     text_add_number(text, envelope->totals[i].value, false);
   }
+  VECTOR_EACH(figure, &page->table->figures) {
+    add_key(text, figure->column.key, !envelope->total_count && figure == page->table->figures.items);
+    format_json_value(text, &figure->column, figure->value);
+  }
   text_add(text, "}, \"rows\": [");
   for (size_t i = 0; i < page->row_count && output_drain(out); i++) {
     text_add(text, i ? ",\n  " : "\n  ");

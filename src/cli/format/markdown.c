@@ -54,6 +54,8 @@ void format_markdown(Output *out, const Page *page) {
   move_as_paragraph(&out->text, &value);
   field_add_title(&value, page->envelope);
   move_as_paragraph(&out->text, &value);
+  field_add_figures(&value, page->table);
+  move_as_paragraph(&out->text, &value);
   VECTOR_EACH(warning, &page->warnings) {
     text_add(&value, "Warning: ");
     text_add_escaped(&value, *warning);
