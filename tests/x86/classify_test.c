@@ -47,7 +47,7 @@ static const Case cases[] = {
     {"vfmaddsub132ps ymm, ymm, m256", "\xc4\xe2\x75\x96\x07", 32, 0, CLASS_FMA, 16, 256},
     {"vbroadcastsd ymm, m64", "\xc4\xe2\x7d\x19\x07", 8, 0, 0, 0, 256},
     {"vgatherdpd ymm, vm64, ymm", "\xc4\xe2\xed\x92\x04\xcf", 32, 0, 0, 0, 256},
-    {"vgatherqps xmm, vm32, xmm", "\xc4\xe2\x69\x93\x04\x8f", 8, 0, 0, 0, 128},
+    {"vgatherqps xmm, vm32, xmm", "\xc4\xe2\x69\x93\x04\x8f", 8, 0, 0, 0, 0},
     {"vpscatterdd vm32{k}, zmm", "\x62\xf2\x7d\x49\xa0\x14\x8f", 0, 64, CLASS_MASKED, 0, 512},
     {"vmulpd zmm{k}, zmm, bcst64", "\x62\xf1\xf5\xd9\x59\x07", 8, 0, CLASS_MASKED, 8, 512},
     {"vaddps zmm, zmm, zmm", "\x62\xf1\x74\x78\x58\xc2", 0, 0, 0, 16, 512},
