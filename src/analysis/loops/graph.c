@@ -84,7 +84,7 @@ void graph_weigh(RunGraph *graph, const BlockCount *counts) {
     BlockCount count = counts[edge->block];
     claim(graph, edge, edge->kind == EDGE_TAKEN ? count.taken : count.executions - count.taken);
   }
-  for (EdgeKind kind = EDGE_RETURN; kind <= EDGE_INDIRECT; kind++) {
+  for (RunEdgeKind kind = EDGE_RETURN; kind <= EDGE_INDIRECT; kind++) {
     VECTOR_EACH(edge, &graph->edges) {
       if (edge->kind == kind) claim(graph, edge, graph->nodes.items[edge->from].executions);
     }

@@ -11,12 +11,12 @@ typedef enum {
   EDGE_ALWAYS,     // a jump, or running on
   EDGE_RETURN,     // from a call to the instruction after it
   EDGE_INDIRECT,   // from a hub to a jump's target, or from a call to a landing pad
-} EdgeKind;
+} RunEdgeKind;
 
 typedef struct {
   uint32_t from, to;  // nodes; `to` is PROFILE_NONE for code that never ran, or that is another family's
   uint32_t block;     // the one that it leaves, or PROFILE_NONE for a hub
-  uint8_t kind;       // EdgeKind
+  uint8_t kind;       // RunEdgeKind
   bool is_guess;
   bool is_skipped;  // the branch always jumped forward, over code that never ran
   uint64_t count;
