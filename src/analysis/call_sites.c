@@ -30,7 +30,7 @@ static const Column columns[] = {
     [OF] = {.key = "of", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
     [INLINED] = {.key = "inlined", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
     [MODULE] = {.key = "module", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
-    [ADDRESS] = {.key = "address", .type = COLUMN_ADDRESS},
+    [ADDRESS] = {.key = "address", .type = COLUMN_ADDRESS, .traits = COLUMN_DETAIL},
     [INSTRUCTIONS] = {.key = "instructions", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
     [RECURSIVE] = {.key = "recursive_calls", .type = COLUMN_COUNT},
     [PATH] = PATH_COLUMNS(COLUMN_DETAIL),
@@ -54,7 +54,7 @@ static Row *add_row(const Summer *summer, FrameId caller, const PathEdge *edge) 
   const Profile *profile = summer->profile;
   Frame frames[MAX_SITE_FRAMES + 1];
   size_t count = frames_at_site(profile, caller, edge, frames);
-  const Frame *site = &frames[count - 1];
+  const Frame *site = frames_telling_site(profile, frames, count);
   frames[count] = frame_at_entry(profile, frame_of_callee(profile, edge));
   FrameId other = summer->of_callers ? caller : frames[count].id, subject = summer->of_callers ? edge->callee : caller;
 
@@ -65,7 +65,7 @@ static Row *add_row(const Summer *summer, FrameId caller, const PathEdge *edge) 
   view_set_position(row, SITE_FILE, profile, site->file, site->line);
   row_set_text(row, KIND, kind_names[edge->kind]);
   if (summer->names_subject) row_set_text(row, OF, frame_names(profile, subject)->name);
-  if (count > 1) row_set_text(row, INLINED, frame_names(profile, site->id)->name);
+  if (site != frames) row_set_text(row, INLINED, frame_names(profile, site->id)->name);
   const ProfileFunction *function = frame_function(profile, other);
   if (function) row_set_text(row, MODULE, profile->modules.items[function->module].name);
   if (edge->caller != PROFILE_NONE) row_set_number(row, ADDRESS, edge->site);

@@ -9,6 +9,7 @@ typedef struct {
 typedef struct {
   const Profile *profile;
   const Paths *paths;
+  bool terse;
   FrameTree tree;
   SiteInlines *sites;  // by edge
   VECTOR(FrameId) inlined;
@@ -29,8 +30,14 @@ static uint32_t add_inlined_frames(Builder *builder, uint32_t parent, uint32_t n
   if (!site->is_known) {
     Frame frames[MAX_SITE_FRAMES];
     size_t count = frames_at_site(builder->profile, 0, paths_edge(builder->paths, node), frames);
-    *site = (SiteInlines){(uint32_t)builder->inlined.count, (uint32_t)count - 1, true};
-    for (size_t i = 1; i < count; i++) VECTOR_PUSH(&builder->inlined, frames[i].id);
+    *site = (SiteInlines){(uint32_t)builder->inlined.count, 0, true};
+    for (size_t i = 1; i < count; i++) {
+      if (builder->terse && frame_is_in_system_source(builder->profile, &frames[i]) &&
+          frame_is_in_system_source(builder->profile, &frames[i - 1]))
+        continue;
+      VECTOR_PUSH(&builder->inlined, frames[i].id);
+      site->count++;
+    }
   }
   for (uint32_t i = 0; i < site->count; i++) {
     parent = child(&builder->tree, parent, builder->inlined.items[site->first + i]);
@@ -56,10 +63,11 @@ typedef struct {
   uint32_t is_shown : 1;
 } Fate;
 
-FrameTree frame_tree_make(const Profile *profile, const Selection *selection, const bool *roots) {
+FrameTree frame_tree_make(const Profile *profile, const Selection *selection, const bool *roots, bool terse) {
   const Paths *paths = &selection->paths;
   Builder builder = {profile,
                      paths,
+                     terse,
                      {.trie = trie_new(paths->nodes.count / 2)},
                      .sites = memory_zeroed(paths->edges.count, sizeof(SiteInlines))};
   VECTOR_RESERVE(&builder.tree.nodes, paths->nodes.count);

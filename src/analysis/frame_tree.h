@@ -19,6 +19,6 @@ typedef struct {
 
 // The selection's paths must be open and filtered. Unless `roots` is NULL, it has a flag for each function, and the
 // tree starts at their outermost frames. A frame that the selection does not show is passed over, and its cost stays in
-// its caller's inclusive one.
-FrameTree frame_tree_make(const Profile *profile, const Selection *selection, const bool *roots);
+// its caller's inclusive one. With `terse`, so is a system header's function that was inlined into another such.
+FrameTree frame_tree_make(const Profile *profile, const Selection *selection, const bool *roots, bool terse);
 void frame_tree_free(FrameTree *tree);

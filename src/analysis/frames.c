@@ -1,6 +1,8 @@
 // Names frames, and lists them for tables.
 #include "analysis/frames.h"
 
+#include <string.h>
+
 #include "analysis/views.h"
 
 enum { MARKER_UNKNOWN, MARKER_SIGNAL, MARKER_STACK };
@@ -65,6 +67,26 @@ size_t frames_at_site(const Profile *profile, FrameId caller, const PathEdge *ed
   frame.id = caller;
   frames[0] = frame;
   return count < MAX_SITE_FRAMES ? count : MAX_SITE_FRAMES;
+}
+
+bool source_is_system(const char *path) {
+  static const char *const starts[] = {"/usr/include/",   "/usr/lib/",   "/usr/lib64/", "/usr/local/include/",
+                                       "/usr/local/lib/", "/nix/store/", "/rustc/"};
+  static const char *const parts[] = {"/include/c++/", "/lib/gcc/", "/lib/clang/", "/.cargo/registry/", "/rustlib/"};
+  for (size_t i = 0; i < COUNT_OF(starts); i++)
+    if (strncmp(path, starts[i], strlen(starts[i])) == 0) return true;
+  for (size_t i = 0; i < COUNT_OF(parts); i++)
+    if (strstr(path, parts[i])) return true;
+  return false;
+}
+
+bool frame_is_in_system_source(const Profile *profile, const Frame *frame) {
+  return frame->file != PROFILE_NONE && source_is_system(profile_file_path(profile, frame->file));
+}
+
+const Frame *frames_telling_site(const Profile *profile, const Frame *frames, size_t count) {
+  while (--count && frame_is_in_system_source(profile, &frames[count])) continue;
+  return &frames[count];
 }
 
 const Column path_item_columns[] = {{.type = COLUMN_TEXT, .traits = COLUMN_SYMBOL}};

@@ -31,6 +31,12 @@ enum { MAX_SITE_FRAMES = 64 };
 // many, which is at least 1.
 size_t frames_at_site(const Profile *profile, FrameId caller, const PathEdge *edge, Frame frames[MAX_SITE_FRAMES]);
 
+// Whether a source file is a system header, or part of a toolchain or a package manager's store.
+bool source_is_system(const char *path);
+bool frame_is_in_system_source(const Profile *profile, const Frame *frame);
+// Of the frames at a site, the one whose line says most: the innermost outside the system's headers, else the first.
+const Frame *frames_telling_site(const Profile *profile, const Frame *frames, size_t count);
+
 extern const Column path_item_columns[1], frame_item_columns[6];
 
 // Two columns, `path` and `frames`. Text never shows the second.

@@ -1,25 +1,12 @@
 // Tells the user's code by where its module and its source file are.
 #include "analysis/ownership.h"
 
-#include <string.h>
-
-static bool is_system_source(const char *path) {
-  static const char *const starts[] = {"/usr/include/",   "/usr/lib/",   "/usr/lib64/", "/usr/local/include/",
-                                       "/usr/local/lib/", "/nix/store/", "/rustc/"};
-  static const char *const parts[] = {"/include/c++/", "/lib/gcc/", "/lib/clang/", "/.cargo/registry/", "/rustlib/"};
-  for (size_t i = 0; i < COUNT_OF(starts); i++)
-    if (strncmp(path, starts[i], strlen(starts[i])) == 0) return true;
-  for (size_t i = 0; i < COUNT_OF(parts); i++)
-    if (strstr(path, parts[i])) return true;
-  return false;
-}
-
 // Beside code that was built with -g, code that was not is somebody else's: a static libc, or a vendor's library.
 Ownership ownership_find(const Profile *profile) {
   Ownership own = {profile, memory_zeroed(profile->modules.count, sizeof(bool)),
                    memory_zeroed(profile->files.count, sizeof(bool)),
                    memory_zeroed(profile->functions.count, sizeof(bool))};
-  for (size_t i = 0; i < profile->files.count; i++) own.files[i] = !is_system_source(profile->files.items[i].path);
+  for (size_t i = 0; i < profile->files.count; i++) own.files[i] = !source_is_system(profile->files.items[i].path);
   bool *has_lines = memory_zeroed(profile->modules.count, sizeof *has_lines), any_has_lines = false;
   VECTOR_EACH(function, &profile->functions) {
     if (function->file == PROFILE_NONE || !own.files[function->file]) continue;

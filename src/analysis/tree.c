@@ -130,7 +130,7 @@ static void add_rows(Drawer *drawer, const Branches *branches) {
 }
 
 static void grow(Drawer *drawer, const Selection *selection, const bool *roots) {
-  FrameTree tree = frame_tree_make(drawer->profile, selection, roots);
+  FrameTree tree = frame_tree_make(drawer->profile, selection, roots, drawer->options->drawn);
   Branches branches = branches_choose(drawer->profile, &tree, drawer->options->limits);
   frame_tree_free(&tree);
   add_rows(drawer, &branches);

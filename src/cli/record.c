@@ -10,6 +10,7 @@
 #include "cli/poller.h"
 #include "cli/timing.h"
 #include "cli/view.h"
+#include "raw/paths.h"
 #include "record/locate.h"
 #include "record/recorder.h"
 #include "record/runs.h"
@@ -25,7 +26,8 @@ typedef struct {
 } Settings;
 
 static const Option options[] = {
-    {"flat", 0, OPTION_FLAG, offsetof(Settings, flat), .help = "block and branch counts only: the fastest mode"},
+    {"flat", 0, OPTION_FLAG, offsetof(Settings, flat),
+     .help = "block and branch counts only, without call paths: the fastest mode"},
     {"no-children", 0, OPTION_FLAG, offsetof(Settings, no_children),
      .help = "children run natively and are not counted"},
     {"debug-dir", 0, OPTION_WORDS, offsetof(Settings, debug_dirs), .value = "DIR",
@@ -39,12 +41,15 @@ typedef struct {
   VECTOR(char *) debug_dirs;
   Destination destination;
   uint32_t raw_options;
-  uint32_t hot_threshold;
+  uint32_t hot_threshold, max_paths;
   Timing timing;
 } Plan;
 
 static void plan_measures(const Settings *settings, Plan *plan) {
-  VECTOR_PUSH(&plan->options, memory_format("--flat"));
+  if (settings->flat)
+    VECTOR_PUSH(&plan->options, memory_format("--flat"));
+  else
+    plan->raw_options |= RAW_OPTION_PATHS;
   if (settings->no_children) {
     VECTOR_PUSH(&plan->options, memory_format("--no-children"));
     plan->raw_options |= RAW_OPTION_NO_CHILDREN;
@@ -66,13 +71,13 @@ static bool plan_debug_dirs(const Words *folders, Plan *plan, Error *err) {
   return true;
 }
 
-static bool plan_hot_threshold(Plan *plan, Error *err) {
-  const char *text = getenv("CENSUS_HOT_THRESHOLD");
+static bool read_variable(const char *name, uint32_t limit, uint32_t *value, Error *err) {
+  const char *text = getenv(name);
   if (!text || !*text) return true;
-  uint64_t threshold;
-  if (!options_parse_number(text, &threshold) || threshold > UINT32_MAX)
-    return error_set(err, "CENSUS_HOT_THRESHOLD must be a whole number up to %u, not '%s'", UINT32_MAX, text);
-  plan->hot_threshold = threshold;
+  uint64_t number;
+  if (!options_parse_number(text, &number) || number > limit)
+    return error_set(err, "%s must be a whole number up to %u, not '%s'", name, limit, text);
+  *value = (uint32_t)number;
   return true;
 }
 
@@ -80,7 +85,9 @@ static bool plan_make(const Settings *settings, Plan *plan, Error *err) {
   if (!timing_open(&plan->timing, &settings->timing, settings->flat, &settings->debug_dirs, err)) return false;
   if (plan->timing.simulates) return true;
   plan_measures(settings, plan);
-  return plan_debug_dirs(&settings->debug_dirs, plan, err) && plan_hot_threshold(plan, err) &&
+  return plan_debug_dirs(&settings->debug_dirs, plan, err) &&
+         read_variable("CENSUS_HOT_THRESHOLD", UINT32_MAX, &plan->hot_threshold, err) &&
+         read_variable("CENSUS_MAX_PATHS", RAW_MAX_NODES, &plan->max_paths, err) &&
          conclude_check_output(&settings->save, DEFAULT_PROFILE, &plan->destination, err);
 }
 
@@ -148,6 +155,7 @@ static int run(const void *untyped, const Words *command, Error *err) {
         .program = program,
         .options = plan.raw_options,
         .hot_threshold = plan.hot_threshold,
+        .max_paths = plan.max_paths,
         .max_calls = plan.timing.max_calls,
     };
     Recorder recorder;
@@ -166,7 +174,8 @@ const Command record_command = {
     .summary = "run a program and write its profile",
     .operands = "-- PROGRAM [ARG ...]",
     .description =
-        "Runs the program, with its threads and children, counts every instruction, and writes " DEFAULT_PROFILE
+        "Runs the program, with its threads and children, counts every instruction and call, and "
+        "writes " DEFAULT_PROFILE
         ". The program keeps standard input, standard output, Ctrl-C and the exit status. census's own failures exit "
         "125, a program that cannot be run 126, and one that is not found 127.",
     .examples =

@@ -62,6 +62,9 @@ static Transfer interpret(Folding *folding, Functions *functions, const TreeEdge
       transfer.to_cold_part = transfer.to_entry = false;
     }
   }
+  // The dynamic linker loads rsp as it starts the program, but stays on the same stack.
+  const Binary *binary = transfer.callee == PROFILE_NONE ? NULL : spaces[raw->callee.space].binary;
+  if (raw->kind == RAW_EDGE_STACK && binary && target == binary_entry(binary)) transfer.kind = RAW_EDGE_START;
   if (caller == PROFILE_NONE) site = 0;
   transfer.binds =
       caller != PROFILE_NONE && raw->kind != RAW_EDGE_CALL && ends_resolver(&spaces[raw->site.space], site);

@@ -49,6 +49,7 @@ static RunFile *create_file(const RecorderSettings *settings, Error *err) {
     file->header->options = settings->options;
     file->header->max_calls = settings->max_calls;
     file->header->hot_threshold = settings->hot_threshold;
+    file->header->max_nodes = settings->max_paths;
   }
   free(engine);
   return file;

@@ -12,6 +12,7 @@ typedef struct {
   const char *program;     // after any PATH lookup
   uint32_t options;        // RawOption bits
   uint32_t hot_threshold;  // 0 for the default
+  uint32_t max_paths;      // the same
   uint64_t max_calls;
 } RecorderSettings;
 

@@ -13,6 +13,8 @@ SOURCES = sorted(Path(__file__).parent.glob("[!.]*.c*"))
 MODES = {
     "flat": ([], ["--flat"]),
     "flat-hot": (["CENSUS_HOT_THRESHOLD=1"], ["--flat"]),
+    "paths": ([], []),
+    "paths-hot": (["CENSUS_HOT_THRESHOLD=1"], []),
 }
 
 
@@ -32,3 +34,14 @@ def test_behaves_as_natively(source, census, tmp_path):
         instructions = {row["name"]: row["instructions"] for row in report["rows"]}
         assert instructions[source.stem] > 0, mode
         assert sum(row["instructions"] for row in report["rows"]) == report["totals"]["instructions"], mode
+        if "--flat" not in options:
+            check_paths(census, mode, report["totals"]["instructions"])
+
+
+def check_paths(census, mode, total):
+    """The paths add up to the flat count, and every instruction has a path."""
+    flat = census.json("report", "-i", mode)["rows"]
+    own = census.json("tree", "--bottom-up", "--depth", "1", "-i", mode)["rows"]
+    assert sum(row["instructions"] for row in own) == total, mode
+    assert all(row["instructions"] <= row["inclusive"] <= total for row in flat), mode
+    assert "[unknown]" not in [row["name"] for row in own if row["instructions"]], mode
