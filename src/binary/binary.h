@@ -24,6 +24,8 @@ Binary *binary_open(const char *path, const BinaryOptions *options, Error *err);
 Binary *binary_open_memory(const char *name, const void *bytes, size_t size, const BinaryOptions *options, Error *err);
 // Also saves to the cache what was newly read. Accepts NULL.
 void binary_close(Binary *binary);
+// Starts to inflate the debug data on another thread, unless the cache seems to make that needless.
+void binary_read_ahead(Binary *binary);
 // Saves newly read symbols and lines to the cache, as closing does.
 void binary_save_cache(Binary *binary);
 

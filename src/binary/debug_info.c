@@ -7,8 +7,6 @@
 #include <sys/mman.h>
 #include <zstd.h>
 
-#include "base/job.h"
-
 enum { FORMAT_PLAIN = 0, FORMAT_ZLIB = 1, FORMAT_ZSTD = 2 };  // as in ch_type
 enum { NAME_BYTES = 24, MAX_RATIO = 1100, HUGE_PAGE_BYTES = 2 << 20, LARGE_SECTION_BYTES = 256 << 10 };
 
@@ -115,20 +113,37 @@ static void open_file(DebugFile *debug, const ElfFile *file) {
   }
   if (needs_image && !build_image(debug)) return;
   Bytes bytes = needs_image ? debug->image : file->bytes;
-  elf_version(EV_CURRENT);
   debug->elf = elf_memory((char *)bytes.start, bytes.size);
   if (debug->elf) debug->dwarf = dwarf_begin_elf(debug->elf, DWARF_C_READ, NULL);
 }
 
+static void open_files(void *argument) {
+  DebugInfo *info = argument;
+  if (info->own.file) open_file(&info->own, info->own.file);
+  if (info->own.dwarf && info->shared.file->path) open_file(&info->shared, info->shared.file);
+  if (info->shared.dwarf) dwarf_setalt(info->own.dwarf, info->shared.dwarf);
+}
+
+static void start_opening(Binary *binary, bool in_background) {
+  DebugInfo *info = binary->debug_info = memory_zeroed(1, sizeof *info);
+  info->own.file = binary_dwarf_file(binary);
+  info->shared.file = &binary->shared_debug_file;
+  elf_version(EV_CURRENT);
+  job_start(&info->opening, open_files, info, in_background);
+}
+
+void binary_read_ahead(Binary *binary) {
+  const ElfFile *file = binary_dwarf_file(binary);
+  if (file && !binary->debug_info && !binary->cache.stored.size && find_section(file, SECTION_INFO).format)
+    start_opening(binary, true);
+}
+
 DebugInfo *debug_info_of(Binary *binary) {
-  if (!binary->debug_info) {
-    DebugInfo *info = binary->debug_info = memory_zeroed(1, sizeof *info);
-    const ElfFile *file = binary_dwarf_file(binary);
-    if (file) open_file(&info->own, file);
-    if (info->own.dwarf && binary->shared_debug_file.path) open_file(&info->shared, &binary->shared_debug_file);
-    if (info->shared.dwarf) dwarf_setalt(info->own.dwarf, info->shared.dwarf);
-  }
-  return binary->debug_info->own.dwarf ? binary->debug_info : NULL;
+  if (!binary->debug_info) start_opening(binary, false);
+  DebugInfo *info = binary->debug_info;
+  if (!info->is_open) job_finish(&info->opening);
+  info->is_open = true;
+  return info->own.dwarf ? info : NULL;
 }
 
 void debug_info_load_locations(DebugInfo *info) {
@@ -144,6 +159,7 @@ static void close_file(DebugFile *debug) {
 
 void debug_info_close(DebugInfo *info) {
   if (!info) return;
+  if (!info->is_open && info->opening.has_thread) job_finish(&info->opening);
   close_file(&info->own);
   close_file(&info->shared);
   map_free(&info->file_tables);

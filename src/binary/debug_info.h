@@ -3,6 +3,7 @@
 
 #include <elfutils/libdw.h>
 
+#include "base/job.h"
 #include "binary/private.h"
 
 typedef enum {
@@ -33,6 +34,8 @@ typedef struct {
 typedef struct DebugInfo {
   DebugFile own;
   DebugFile shared;
+  Job opening;
+  bool is_open;  // until then, only `opening` may touch the two files
   bool has_locations;
   Map file_tables;  // Dwarf_CU to FileTable
 } DebugInfo;

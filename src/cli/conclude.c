@@ -22,8 +22,8 @@ bool conclude_check_output(const SaveOptions *options, const char *usual, Destin
   return usable;
 }
 
-Importer *conclude_open_importer(const RunFile *file, Error *err) {
-  ImportOptions options = {.debug_dirs = (const char *const *)file->request.debug_dirs};
+Importer *conclude_open_importer(const RunFile *file, bool is_own, Error *err) {
+  ImportOptions options = {.compacts = is_own, .debug_dirs = (const char *const *)file->request.debug_dirs};
   while (options.debug_dirs[options.debug_dir_count]) options.debug_dir_count++;
   return import_open(file->path, &options, err);
 }
@@ -53,7 +53,7 @@ bool conclude_save(Importer *importer, const RunFile *file, const Destination *d
 bool conclude_run(const RunFile *file, const SaveOptions *options, const char *usual_output, Error *err) {
   Destination destination;
   Importer *importer =
-      conclude_check_output(options, usual_output, &destination, err) ? conclude_open_importer(file, err) : NULL;
+      conclude_check_output(options, usual_output, &destination, err) ? conclude_open_importer(file, false, err) : NULL;
   bool saved = importer && conclude_save(importer, file, &destination, options->quiet, err);
   destination_free(&destination);
   return saved;

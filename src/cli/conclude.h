@@ -17,8 +17,8 @@ extern const Option save_options[];
 // Checks the file that -o names, or else `usual`. Free the destination either way.
 bool conclude_check_output(const SaveOptions *options, const char *usual, Destination *destination, Error *err);
 
-// The importer borrows from the file.
-Importer *conclude_open_importer(const RunFile *file, Error *err);
+// The importer borrows from the file. `is_own` says that this process records it.
+Importer *conclude_open_importer(const RunFile *file, bool is_own, Error *err);
 
 // Finishes the import, writes the profile, and prints the summary unless quiet. The importer cannot be used again.
 bool conclude_save(Importer *importer, const RunFile *file, const Destination *destination, bool quiet, Error *err);

@@ -104,7 +104,7 @@ static void plan_free(Plan *plan) {
 static Importer *import_until_exit(Recorder *recorder, Timing *timing, Error *err) {
   Poller poller;
   timing_serve(timing, recorder->file);
-  Importer *importer = conclude_open_importer(recorder->file, err);
+  Importer *importer = conclude_open_importer(recorder->file, true, err);
   if (importer) poller_start(&poller, importer);
   runs_remove_stale();
   recorder_wait(recorder);

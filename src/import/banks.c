@@ -22,14 +22,14 @@ void banks_add_segment(Banks *banks, uint32_t log, const RawSegment *segment) {
               (BankSegment){segment->offset, segment->first_counter, segment->count});
 }
 
-void banks_add_tenancy(Banks *banks, uint32_t log, const RawTenancy *raw) {
+void banks_add_tenancy(Banks *banks, uint32_t log, const RawTenancy *raw, bool is_in_digest) {
   uint32_t index = bank_index(banks, log, raw->bank);
   Bank *bank = &banks->all.items[index];
   if (bank->tenancy && !banks->tenancies.items[bank->tenancy - 1].is_folded) {
     raw_reader_note_damage(banks->ledger->reader, "a thread's counts are lost");
     banks->tenancies.items[bank->tenancy - 1].is_folded = true;
   }
-  VECTOR_PUSH(&banks->tenancies, (Tenancy){.log = log, .bank = index, .thread = raw->thread, .region = raw->region});
+  VECTOR_PUSH(&banks->tenancies, (Tenancy){log, index, raw->thread, raw->region, .is_folded = is_in_digest});
   bank->tenancy = (uint32_t)banks->tenancies.count;
   map_put(&banks->tenancy_numbers, raw->id, banks->tenancies.count);
 }

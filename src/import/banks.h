@@ -29,7 +29,8 @@ typedef struct {
 } Banks;
 
 void banks_add_segment(Banks *banks, uint32_t log, const RawSegment *segment);
-void banks_add_tenancy(Banks *banks, uint32_t log, const RawTenancy *raw);
+// The values of one that is in a digest are passed over.
+void banks_add_tenancy(Banks *banks, uint32_t log, const RawTenancy *raw, bool is_in_digest);
 // Folds the tenancy that the record names.
 void banks_add_counts(Banks *banks, uint32_t log, const RawCounts *counts);
 

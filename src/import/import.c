@@ -9,6 +9,7 @@
 #include "import/assemble.h"
 #include "import/banks.h"
 #include "import/call_paths.h"
+#include "import/compactor.h"
 #include "import/heap.h"
 #include "import/times.h"
 
@@ -29,6 +30,8 @@ struct Importer {
   Functions functions;
   Ledger ledger;
   Banks banks;
+  Digests digests;
+  Compactor compactor;
   Times times;
   Trees trees;
   Warnings warnings;
@@ -42,7 +45,8 @@ struct Importer {
 };
 
 Importer *import_open(const char *raw_path, const ImportOptions *options, Error *err) {
-  RawReader *reader = raw_reader_open(raw_path, err);
+  bool compacts = options && options->compacts;
+  RawReader *reader = raw_reader_open(raw_path, compacts, err);
   if (!reader) return NULL;
   heap_prepare();
   Importer *importer = memory_zeroed(1, sizeof *importer);
@@ -52,6 +56,11 @@ Importer *import_open(const char *raw_path, const ImportOptions *options, Error 
   importer->ledger.pieces = &importer->pieces;
   importer->banks.ledger = &importer->ledger;
   importer->trees = (Trees){.reader = reader, .spaces = &importer->spaces};
+  importer->compactor = (Compactor){.path = compacts ? raw_path : NULL,
+                                    .tasks = &importer->tasks,
+                                    .spaces = &importer->spaces,
+                                    .ledger = &importer->ledger};
+  digests_read(&importer->digests, reader);
   if (options)
     importer->spaces.options = (BinaryOptions){
         .debug_dirs = options->debug_dirs, .debug_dir_count = options->debug_dir_count, .no_cache = options->no_cache};
@@ -89,7 +98,7 @@ static void take_tenancy(Importer *importer, uint32_t log, const RawTenancy *ten
   const Process *process = tasks_process_of_thread(&importer->tasks, tenancy->thread);
   if (process && !importer->logs.items[log].owner) importer->logs.items[log].owner = process->id;
   VECTOR_PUSH(&importer->unfolded, (uint32_t)importer->banks.tenancies.count);
-  banks_add_tenancy(&importer->banks, log, tenancy);
+  banks_add_tenancy(&importer->banks, log, tenancy, map_get(&importer->digests.threads, tenancy->thread));
 }
 
 static void take_warning(Importer *importer, const RawWarning *warning) {
@@ -143,6 +152,7 @@ static void take_record(void *context, uint32_t log, uint64_t offset, const RawR
     default:
       break;
   }
+  compactor_note(&importer->compactor, log, offset, record);
 }
 
 // Reads until the log has no more, or about `limit` bytes. Returns how many.
@@ -223,6 +233,7 @@ static bool fold_final_tenancies(Importer *importer) {
   }
   importer->unfolded.count = kept;
   importer->may_fold = folded == FOLDS_PER_POLL;
+  if (!importer->may_fold) compactor_run(&importer->compactor);
   return folded;
 }
 
@@ -290,6 +301,8 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   // Threads that start from here on are too late for this profile.
   for (size_t i = 0, count = importer->unfolded.count; i < count; i++)
     fold_from_bank(importer, importer->unfolded.items[i]);
+  digests_apply(&importer->digests, &importer->spaces, &importer->ledger, importer->logs.count);
+  digests_free(&importer->digests);
   banks_free(&importer->banks);
   ledger_close(&importer->ledger);
   pieces_close(&importer->pieces);
@@ -319,6 +332,8 @@ void import_close(Importer *importer) {
   profile_free(importer->profile);
   banks_free(&importer->banks);
   trees_free(&importer->trees);
+  digests_free(&importer->digests);
+  compactor_free(&importer->compactor);
   ledger_free(&importer->ledger);
   functions_free(&importer->functions);
   pieces_free(&importer->pieces);

@@ -12,6 +12,7 @@ typedef struct {
   const char *const *debug_dirs;  // borrowed until import_close
   size_t debug_dir_count;
   bool no_cache;  // as in BinaryOptions
+  bool compacts;  // polling may shrink the raw file, whose path is then borrowed. Only `record` may ask for this.
 } ImportOptions;
 
 // What the raw file does not say. A zeroed one suits `recover` and `snapshot`. Everything is copied.

@@ -42,7 +42,7 @@ void ledger_add_cut(Ledger *ledger, uint32_t log, const RawCut *cut) {
               (Meaning){cut->counter, MEANS_CUT, cut->past_body != 0, 1, .cut = {cut->unit, cut->block, cut->offset}});
 }
 
-void ledger_add_tally(Ledger *ledger, uint32_t log, uint32_t counter, Tally tally) {
+uint32_t ledger_intern_tally(Ledger *ledger, Tally tally) {
   const uint64_t words[] = {tally.kind, tally.subject.space, tally.subject.position};
   uint64_t key = hash_bytes(words, sizeof words), number;
   for (; (number = map_get(&ledger->tally_numbers, key)); key++) {
@@ -55,7 +55,16 @@ void ledger_add_tally(Ledger *ledger, uint32_t log, uint32_t counter, Tally tall
     VECTOR_PUSH(&ledger->tallies, tally);
     map_put(&ledger->tally_numbers, key, number = ledger->tallies.count);
   }
-  add_meaning(ledger, log, (Meaning){counter, MEANS_TALLY, .count = 1, .tally = (uint32_t)number - 1});
+  return (uint32_t)number - 1;
+}
+
+void ledger_add_tally(Ledger *ledger, uint32_t log, uint32_t counter, Tally tally) {
+  add_meaning(ledger, log, (Meaning){counter, MEANS_TALLY, .count = 1, .tally = ledger_intern_tally(ledger, tally)});
+}
+
+void ledger_forget_log(Ledger *ledger, uint32_t log) {
+  LedgerLog *forgotten = log_numbered(ledger, log);
+  VECTOR_FREE(&forgotten->meanings);
 }
 
 // Looks up the meanings of a log's counters, fastest in rising order.
@@ -151,6 +160,15 @@ static void count_piece(Fold *fold, uint32_t index, uint64_t executions, uint64_
   counts_append(&fold->scope->pieces, (Count){index, executions, taken < executions ? taken : executions});
 }
 
+void ledger_count_piece(Ledger *ledger, LedgerScope *scope, Count count) {
+  count_piece(&(Fold){.ledger = ledger, .scope = scope}, count.index, count.count, count.taken);
+}
+
+void ledger_count_tally(Ledger *ledger, LedgerScope *scope, Count count) {
+  if (count.count && is_credible(&(Fold){.ledger = ledger}, count.count, 1, &ledger->tallied))
+    counts_append(&scope->tallies, (Count){.index = count.index, .count = count.count});
+}
+
 // What ran before a cut is a piece of its own.
 static void count_cut(Fold *fold, const GraphBlock *block, const Cut *cut) {
   Pieces *pieces = fold->ledger->pieces;
@@ -212,8 +230,8 @@ static void sort_out(Fold *fold, const RawCount *counts, size_t count) {
       VECTOR_PUSH(&fold->units, (UnitCounts){meaning, first, (size_t)(counts + i - first)});
     } else if (meaning->kind == MEANS_CUT) {
       note_cut(fold, meaning, first->value);
-    } else if (first->value && is_credible(fold, first->value, 1, &fold->ledger->tallied)) {
-      counts_append(&fold->scope->tallies, (Count){.index = meaning->tally, .count = first->value});
+    } else {
+      ledger_count_tally(fold->ledger, fold->scope, (Count){.index = meaning->tally, .count = first->value});
     }
   }
 }
@@ -245,7 +263,7 @@ static void fold_units(Fold *fold) {
   }
 }
 
-static LedgerScope *scope_of(Ledger *ledger, uint32_t thread, uint32_t region) {
+LedgerScope *ledger_scope(Ledger *ledger, uint32_t thread, uint32_t region) {
   uint64_t key = (uint64_t)thread << 32 | region;
   if (!map_get(&ledger->scope_numbers, key)) {
     VECTOR_PUSH(&ledger->scopes, (LedgerScope){.thread = thread, .region = region});
@@ -257,7 +275,8 @@ static LedgerScope *scope_of(Ledger *ledger, uint32_t thread, uint32_t region) {
 void ledger_fold(Ledger *ledger, uint32_t log, uint32_t thread, uint32_t region, const RawCount *counts, size_t count) {
   if (!count) return;
   log_numbered(ledger, log);
-  Fold fold = {.ledger = ledger, .scope = scope_of(ledger, thread, region), .lookup = {.ledger = ledger, .log = log}};
+  Fold fold = {
+      .ledger = ledger, .scope = ledger_scope(ledger, thread, region), .lookup = {.ledger = ledger, .log = log}};
   sort_out(&fold, counts, count);
   fold_units(&fold);
   VECTOR_FREE(&fold.units);

@@ -59,11 +59,20 @@ void ledger_add_unit(Ledger *ledger, uint32_t log, const RawUnit *unit, Location
 void ledger_add_cut(Ledger *ledger, uint32_t log, const RawCut *cut);
 void ledger_add_tally(Ledger *ledger, uint32_t log, uint32_t counter, Tally tally);
 
+uint32_t ledger_intern_tally(Ledger *ledger, Tally tally);
+// Frees the meanings of a log whose counters nothing will use again.
+void ledger_forget_log(Ledger *ledger, uint32_t log);
+
 // No counter of the log at or above this has a meaning so far.
 uint32_t ledger_counter_limit(Ledger *ledger, uint32_t log);
 
 // Adds the values of a log's counters, which are in rising order, to a scope.
 void ledger_fold(Ledger *ledger, uint32_t log, uint32_t thread, uint32_t region, const RawCount *counts, size_t count);
+
+// For counts that were folded before. The scope is valid until another is added.
+LedgerScope *ledger_scope(Ledger *ledger, uint32_t thread, uint32_t region);
+void ledger_count_piece(Ledger *ledger, LedgerScope *scope, Count count);
+void ledger_count_tally(Ledger *ledger, LedgerScope *scope, Count count);
 
 // Frees all but the tallies and the scopes.
 void ledger_close(Ledger *ledger);

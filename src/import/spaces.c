@@ -37,6 +37,7 @@ static void open_file(const Spaces *spaces, Space *space) {
   space->binary =
       file_identify(space->path, &space->opened) ? binary_open(space->path, &spaces->options, &ignored) : NULL;
   space->kind = space->binary ? MODULE_FILE : MODULE_MISSING;
+  if (space->binary) binary_read_ahead(space->binary);
 }
 
 // JITs map such files twice, to write in one place and execute in the other.
@@ -49,7 +50,7 @@ static bool holds_generated_code(const Space *space) {
 }
 
 static Space new_space(Spaces *spaces, const RawMapping *mapping, const FileIdentity *identity) {
-  Space space = {.recorded = *identity};
+  Space space = {.recorded = *identity, .mapping = mapping->id};
   if (mapping->kind == RAW_MAPPING_FILE) {
     space.path = arena_string(&spaces->arena, mapping->data);
     open_file(spaces, &space);

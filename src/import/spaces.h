@@ -18,6 +18,7 @@ typedef struct {
   FileIdentity recorded;
   FileIdentity opened;  // if this differs, only the bytes that ran can show that it is the same file
   Binary *binary;       // NULL for generated and missing code
+  uint32_t mapping;     // the id of one that it came from, or 0
   uint32_t generation;  // how often `binary` was replaced
   bool has_pieces;
   bool ran;  // known from spaces_settle on

@@ -82,6 +82,8 @@ typedef struct {
   // Set by the first engine if the program cannot be started: census's exit status, and one line for the user.
   uint32_t start_status;
   char start_error[1024];
+
+  uint64_t last_digest;  // offset of the newest RawDigest, or 0
 } RawHeader;
 
 typedef struct {
@@ -112,6 +114,17 @@ typedef enum {
   RAW_QUESTION,  // see mailbox.h
   RAW_TIMES,     // see times.h
 } RawType;
+
+// An extent in which `record` keeps the folded counts of finished threads (see import/digests.h). These replace all
+// that the threads' tenancies hold. `record` may then punch out their banks, and make runs of their records into one
+// of the type RAW_ERASED. It does so under an open file description lock, which other readers hold shared.
+typedef struct {
+  uint64_t previous;  // offset of the one before, or 0
+  uint64_t size;      // of the bytes that follow
+  uint64_t hash;      // of those
+} RawDigest;
+
+enum { RAW_ERASED = 0x100 };
 
 typedef struct {
   uint32_t size;  // a multiple of 8, this header included

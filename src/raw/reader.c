@@ -44,6 +44,7 @@ void raw_reader_note_damage(RawReader *reader, const char *cause) {
 
 const char *raw_reader_damage(const RawReader *reader) { return reader->damage; }
 const RawHeader *raw_reader_header(const RawReader *reader) { return &reader->header; }
+uint64_t raw_reader_size(const RawReader *reader) { return reader->size; }
 int64_t raw_reader_birth_time(const RawReader *reader) { return reader->birth_time; }
 
 void raw_reader_copy(RawReader *reader, uint64_t offset, void *bytes, size_t size) {
@@ -61,12 +62,13 @@ void raw_reader_copy(RawReader *reader, uint64_t offset, void *bytes, size_t siz
 
 static bool has_magic(const RawHeader *header) { return memcmp(header->magic, RAW_MAGIC, sizeof header->magic) == 0; }
 
-RawReader *raw_reader_open(const char *path, Error *err) {
+RawReader *raw_reader_open(const char *path, bool may_be_erased, Error *err) {
   int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) {
     error_set(err, "cannot read %s: %s", path, strerror(errno));
     return NULL;
   }
+  if (!may_be_erased) TEMP_FAILURE_RETRY(fcntl(descriptor, F_OFD_SETLKW, &(struct flock){.l_type = F_RDLCK}));
   RawReader *reader = memory_zeroed(1, sizeof *reader);
   reader->descriptor = descriptor;
   struct statx status;
@@ -215,10 +217,10 @@ static bool record_is_sound(const RawRecord *record) {
   }
 }
 
-static uint32_t peek_size(RawReader *reader, const Log *log) {
+static RawRecord peek(RawReader *reader, const Log *log) {
   RawRecord record = {0};
   if (log->end - log->position >= sizeof record) raw_reader_copy(reader, log->position, &record, sizeof record);
-  return record.size;
+  return record;
 }
 
 // The size of the log's next record, in this chunk or a later one; 0 when there is none yet.
@@ -227,7 +229,7 @@ static uint32_t seek_record(RawReader *reader, Log *log) {
     // In this order: a chunk that has a successor gets no more records.
     RawChunk chunk;
     raw_reader_copy(reader, log->chunk, &chunk, sizeof chunk);
-    uint32_t size = peek_size(reader, log);
+    uint32_t size = peek(reader, log).size;
     if (size || !chunk.next) return size;
     enter_chunk(reader, log, chunk.next, &chunk);
   }
@@ -252,6 +254,10 @@ size_t raw_reader_visit(RawReader *reader, uint32_t log_number, RawVisitor *visi
   size_t size = seek_record(reader, log), room = log->end - log->position;
   if (!size) return 0;
   if (size % 8 || size > room || size > MAX_RECORD_BYTES) return break_log(reader, log, "a record's size is wrong");
+  if (size > BATCH_BYTES && peek(reader, log).type == RAW_ERASED) {
+    log->position += size;
+    return size;
+  }
 
   // A copy may see a record's size before its contents, so it takes one to find the records and another to read them.
   read_batch(reader, log, size > BATCH_BYTES ? size : room < BATCH_BYTES ? room : BATCH_BYTES);
@@ -261,6 +267,7 @@ size_t raw_reader_visit(RawReader *reader, uint32_t log_number, RawVisitor *visi
 
   for (at = 0; (size = size_in_batch(reader, at)); at += size) {
     const RawRecord *record = (const RawRecord *)(reader->batch.items + at);
+    if (record->type == RAW_ERASED) continue;
     if (record_is_sound(record))
       visitor(context, log_number, log->position + at, record);
     else

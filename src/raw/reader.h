@@ -12,13 +12,15 @@
 typedef struct RawReader RawReader;
 
 // The caller closes the result. On failure, sets err and returns NULL.
-RawReader *raw_reader_open(const char *path, Error *err);
+// Unless `may_be_erased`, `record` erases nothing while it is open.
+RawReader *raw_reader_open(const char *path, bool may_be_erased, Error *err);
 void raw_reader_close(RawReader *reader);
 
 // Reads the header again, and returns how many logs are known. Logs are numbered from 0, oldest first.
 size_t raw_reader_find_logs(RawReader *reader);
 // As of the last raw_reader_find_logs.
 const RawHeader *raw_reader_header(const RawReader *reader);
+uint64_t raw_reader_size(const RawReader *reader);
 // When the file was created, in seconds since 1970; 0 if the file system does not say.
 int64_t raw_reader_birth_time(const RawReader *reader);
 

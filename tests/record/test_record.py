@@ -176,3 +176,18 @@ def test_as_an_ordinary_user():
         assert "echo" in run("bin/census", "report", "--by", "process", **options).stdout
         refusal = run("bin/census", "record", "-o", "locked/x", "true", status=125, **options)
         assert "Permission denied" in refusal.stderr
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_a_setuid_program_runs_natively(census, build):
+    nobody = 65534
+    source = f"#include <unistd.h>\nint main(void) {{ return geteuid() == {nobody} ? 7 : 1; }}"
+    program = shutil.copy(build(source), census.folder / "privileged")
+    os.chown(program, nobody, nobody)
+    program.chmod(0o4755)
+    if census.native(program, status=None).returncode != 7:
+        pytest.skip("the set-user-id bit has no effect here")
+    assert "setuid" in census.run("record", "--", program, status=7).stderr
+    report = census.json("report")
+    assert (report["complete"], report["exit_status"], report["rows"]) == (False, 7, [])
+    assert "ran natively" in report["warnings"][0]
