@@ -41,7 +41,7 @@ bench: packages-bench all
 	  --column cachegrind 'valgrind --tool=cachegrind --cache-sim=no --cachegrind-out-file={tmp}/profile' \
 	  --column callgrind 'valgrind --tool=callgrind --callgrind-out-file={tmp}/profile'
 
-# For example: make fuzz FUZZ=raw FUZZ_SECONDS=600
+# For example: make fuzz FUZZ=import FUZZ_SECONDS=600
 fuzz: packages-fuzz all
 	cmake -S . -B $(BUILD)/fuzz -DCMAKE_C_COMPILER=clang -DCENSUS_FUZZ=ON
 	cmake --build $(BUILD)/fuzz --parallel $(JOBS) --target fuzzers

@@ -1,9 +1,10 @@
 """Writes raw files as src/raw/format.h lays them out, so that the importer can be tested without the engine."""
+import functools
 import os
 import struct
 from dataclasses import dataclass
 
-from harness import BUILD, run
+from harness import BUILD, ROOT, run
 
 IMPORT_RAW = BUILD / "tests" / "import_raw"
 PAGE = 4096
@@ -15,6 +16,14 @@ FIRST, FORK, EXEC = range(3)
 RUNNING, EXIT, CRASH, EXECING, NATIVE = range(5)
 SYSCALL, SYSCALL_32, REP_ITERATIONS = range(3)
 NOP, RET = b"\x90", b"\xc3"
+
+
+@functools.cache
+def header_offset(field):
+    """Where a field of RawHeader is, as the compiler says."""
+    source = f'#include "raw/format.h"\nlong offset = __builtin_offsetof(RawHeader, {field});'
+    words = run("gcc", "-I", ROOT / "src", "-S", "-o", "-", "-x", "c", "-", input=source).stdout.split()
+    return int(words[words.index(".quad") + 1])
 
 
 @dataclass
@@ -46,8 +55,9 @@ class Raw:
 
     def write(self, path):
         """Write in place. The file is longer than what is used, as a real one is."""
-        struct.pack_into("<16sQII4x4096x4xQQII", self.data, 0, b"CENSUSRAW0000001", 1 << 32, self.options, 0,
-                         len(self.data), self.last_log, self.last_id, self.losses)
+        struct.pack_into("<16sQI", self.data, 0, b"CENSUSRAW0000001", 1 << 32, self.options)
+        struct.pack_into("<QQII", self.data, header_offset("used"), len(self.data), self.last_log, self.last_id,
+                         self.losses)
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
         os.write(descriptor, self.data)
         os.ftruncate(descriptor, 1 << 32)
