@@ -119,12 +119,6 @@ void emit_operate_constant(Emitter *e, Operation operation, Register to, int32_t
 // `size` is 1, 4 or 8.
 void emit_operate_memory(Emitter *e, Operation operation, Memory to, int size, int32_t value);
 
-// Byte values that turn a comparison into one that never finds equality, at the cost of RCX.
-enum {
-  NEVER_EQUAL_OPCODE = 0x0b,  // of `cmp rcx, REGISTER`, 2 bytes from its end; it becomes `or`
-  NEVER_EQUAL_MODRM = 0xc9,   // of `cmp REGISTER, CONSTANT` with a register below R8, 5 bytes from its end
-};
-
 // Keep the arithmetic flags in AX, and bring them back from there.
 void emit_save_flags(Emitter *e);
 void emit_restore_flags(Emitter *e);

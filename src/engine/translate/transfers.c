@@ -10,11 +10,12 @@
 #include "engine/translate/counting.h"
 #include "engine/translate/operands.h"
 
-// A byte to overwrite so that a comparison never finds equality again.
+// As the top byte of a comparison's addend, this matches only an address that no code can have.
+enum { NEVER_EQUAL = 0x7f };
+
 typedef struct {
   CacheAddress miss;  // the displacement that is followed when the two differ
-  CacheAddress byte;
-  uint8_t never_equal;
+  CacheAddress top_byte;
 } Comparison;
 
 static const RegisterSet SCRATCH = 1 << RCX | 1 << TARGET;
@@ -39,29 +40,14 @@ static void emit_ring_index(Emitter *e, Register index) {
 
 static void emit_lookup(Emitter *e) { emit_jump_memory(e, lookup_emit_slot(e, PORT_LOOKUP, TARGET)); }
 
-// Falls through if TARGET holds the address. Overwrites rcx.
-static Comparison emit_compare_target(Emitter *e, TargetAddress address, RegisterSet dead, CacheAddress miss) {
-  Comparison result;
-  if ((dead & ALL_FLAGS) == ALL_FLAGS) {
-    if (fits_int32(address)) {
-      emit_operate_constant(e, CMP, TARGET, (int32_t)address);
-      result = (Comparison){.byte = e->at - 5, .never_equal = NEVER_EQUAL_MODRM};
-    } else {
-      emit_move_constant(e, RCX, address);
-      emit_operate(e, CMP, RCX, TARGET);
-      result = (Comparison){.byte = e->at - 2, .never_equal = NEVER_EQUAL_OPCODE};
-    }
-    emit_align_patch(e, branch_opcode_size(IF_NOT_EQUAL));
-    result.miss = emit_branch(e, IF_NOT_EQUAL, miss);
-    return result;
-  }
-  // With 0x7f as its top byte, the addend would match only an address that no code can have.
+// Falls through if TARGET holds the address. Overwrites rcx, and never the flags: the real target may need them.
+static Comparison emit_compare_target(Emitter *e, TargetAddress address, CacheAddress miss) {
   uint64_t addend = cpu.has_fast_loop - address;
   if (fits_int32(addend))
     emit_lea_wide(e, RCX, TARGET, (int32_t)addend);
   else
     emit_move_constant_64(e, RCX, addend);
-  result = (Comparison){.byte = e->at - 1, .never_equal = 0x7f};
+  Comparison result = {.top_byte = e->at - 1};
   if (!fits_int32(addend)) emit_lea(e, RCX, at_indexed(RCX, TARGET, 0, 0));
   if (cpu.has_fast_loop) {
     result.miss = emit_loop_far(e, miss);
@@ -103,7 +89,7 @@ static void emit_port_work(Emitter *e, const Entry *entry, Port port, RegisterSe
 }
 
 CacheAddress emit_port(Emitter *e, const Entry *entry, Port port, RegisterSet dead) {
-  CacheAddress miss = port >= PORT_LOOKUP ? emit_compare_target(e, entry->address, dead, cache.lookup_miss).miss : NULL;
+  CacheAddress miss = port >= PORT_LOOKUP ? emit_compare_target(e, entry->address, cache.lookup_miss).miss : NULL;
   emit_port_work(e, entry, port, dead);
   return miss;
 }
@@ -160,8 +146,8 @@ static void assemble_landing(Assembler *a) {
   Successor next = a->block->next;
   RegisterSet dead = assembler_dead_at(a, next);
   emit_store(e, at(RSP, -8), TARGET);  // as a real return leaves it
-  Comparison comparison = emit_compare_target(e, next.address, dead, cache.return_miss);
-  assembler_mark_patch(a, comparison.byte, POINT_LANDING, a->block, comparison.never_equal);
+  Comparison comparison = emit_compare_target(e, next.address, cache.return_miss);
+  assembler_mark_patch(a, comparison.top_byte, POINT_LANDING, a->block, NEVER_EQUAL);
   const Arc *arc = next.block == OUTSIDE ? NULL : &a->graph->blocks[next.block].arcs[RAW_ARC_ENTRY];
   if (arc) emit_count(e, arc, (dead & ALL_FLAGS) | 1 << RCX);
   emit_restore(e, SCRATCH & ~dead);
@@ -171,7 +157,7 @@ static void assemble_landing(Assembler *a) {
 // Leaves the unit, and has it dropped, unless TARGET holds the address. Both scratch registers are spilled.
 static void assemble_guard(Assembler *a, TargetAddress address) {
   Emitter *stubs = &cache.areas[AREA_STUBS];
-  emit_compare_target(a->e, address, 0, stubs->at);
+  emit_compare_target(a->e, address, stubs->at);
   emit_restore(stubs, SCRATCH);
   unit_emit_cut_exit(stubs, a->unit, assembler_place(a, POINT_CLEAN, 0), EXIT_STALE);
 }
