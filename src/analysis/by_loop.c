@@ -49,7 +49,7 @@ static const Column columns[] = {
     [ESTIMATED] = {.key = "estimated", .type = COLUMN_FLAG, .traits = COLUMN_DETAIL},
 };
 
-enum { VECTOR_WIDTHS = 3, NARROWEST_BITS = 128 };
+enum { VECTOR_WIDTHS = 3, NARROWEST_BITS = 128, NOTEWORTHY_FRACTION = 20 };
 
 // All but `self_instructions` take in the loops inside.
 typedef struct {
@@ -169,18 +169,18 @@ static void add_row(const Describer *describer, const RunLoop *loop, const Conte
   set_source(row, profile, contents);
 }
 
+// Nearly every run has a slight one, in printf.
 static void note_estimates(Table *table) {
-  size_t count = 0;
-  const Row *costliest = NULL;
+  table_sort(table, 0);
   VECTOR_EACH(row, &table->rows) {
+    if ((*row)->cells[0].number < table->rows.items[0]->cells[0].number / NOTEWORTHY_FRACTION) return;
     if (!(*row)->cells[ESTIMATED].number) continue;
-    if (!count++ || (*row)->cells[0].number > costliest->cells[0].number) costliest = *row;
+    table_note(table,
+               "the extent of some loops is estimated, as in %s: no table in a binary says where its indirect jumps or "
+               "exceptions went; --json marks which",
+               (*row)->cells[FUNCTION].text);
+    return;
   }
-  if (!count) return;
-  table_note(table,
-             "the extent of %zu loop%s is estimated, as in %s: no table says where its indirect jumps or exceptions "
-             "went; --json marks which",
-             count, count == 1 ? "" : "s", costliest->cells[FUNCTION].text);
 }
 
 static void add_loops(const Profile *profile, const Selection *selection, const ReportOptions *options, Table *table) {

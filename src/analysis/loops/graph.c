@@ -114,13 +114,18 @@ void graph_add_indirect_edge(RunGraph *graph, uint32_t from, uint32_t to, bool i
   VECTOR_PUSH(&graph->edges, (Edge){from, to, PROFILE_NONE, EDGE_INDIRECT, .is_guess = is_guess});
 }
 
-Adjacency adjacency_make(const RunGraph *graph) {
+// Edges that lead nowhere are put after the last node's.
+static size_t end_of(const RunGraph *graph, const Edge *edge, bool is_arrival) {
+  return is_arrival ? MIN(edge->to, graph->nodes.count) : edge->from;
+}
+
+Adjacency adjacency_make(const RunGraph *graph, bool of_arrivals) {
   Adjacency adjacency = {memory_zeroed(graph->nodes.count + 1, sizeof(uint32_t)),
                          memory_zeroed(graph->edges.count, sizeof(uint32_t))};
-  VECTOR_EACH(edge, &graph->edges) adjacency.starts[edge->from]++;
+  VECTOR_EACH(edge, &graph->edges) adjacency.starts[end_of(graph, edge, of_arrivals)]++;
   for (size_t i = 0; i < graph->nodes.count; i++) adjacency.starts[i + 1] += adjacency.starts[i];
   for (uint32_t i = (uint32_t)graph->edges.count; i--;)
-    adjacency.edges[--adjacency.starts[graph->edges.items[i].from]] = i;
+    adjacency.edges[--adjacency.starts[end_of(graph, &graph->edges.items[i], of_arrivals)]] = i;
   return adjacency;
 }
 

@@ -38,7 +38,7 @@ typedef struct {
   const Profile *profile;
   VECTOR(uint32_t) blocks;
   VECTOR(Node) nodes;
-  VECTOR(Edge) edges;
+  VECTOR(Edge) edges;         // a branch's EDGE_TAKEN follows its EDGE_NOT_TAKEN
   uint32_t *nodes_of_blocks;  // indexed like the profile's blocks; good for this family's
   Map by_address;             // to a node plus one
 } RunGraph;
@@ -71,5 +71,6 @@ typedef struct {
   uint32_t *starts, *edges;
 } Adjacency;
 
-Adjacency adjacency_make(const RunGraph *graph);
+// The edges that leave each node, or with of_arrivals those that come to it.
+Adjacency adjacency_make(const RunGraph *graph, bool of_arrivals);
 void adjacency_free(Adjacency *adjacency);

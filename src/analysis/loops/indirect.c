@@ -5,6 +5,7 @@
 
 #include <sys/param.h>
 
+#include "analysis/loops/affinity.h"
 #include "x86/decode.h"
 
 // How many sources a target is tried against, which keeps the guess linear.
@@ -46,7 +47,7 @@ static uint64_t sum_of(const Ends *ends) {
 // Whether each node can be reached from a function's start. The caller frees the result.
 static bool *reachable_nodes(const RunGraph *graph) {
   bool *reached = memory_zeroed(graph->nodes.count, sizeof *reached);
-  Adjacency adjacency = adjacency_make(graph);
+  Adjacency adjacency = adjacency_make(graph, false);
   VECTOR(uint32_t) pending = {0};
   for (uint32_t i = 0; i < graph->nodes.count; i++)
     if (graph->nodes.items[i].is_entry) VECTOR_PUSH(&pending, i);
@@ -71,11 +72,37 @@ static uint32_t nearest_jump(const Ends *jumps, size_t before, uint64_t count) {
   return PROFILE_NONE;
 }
 
-// Gives each target to one jump, as suits switch statements, whose cases follow them. False if that cannot be done.
+static int compare_nodes(const void *left, const void *right) {
+  return (((const End *)left)->node > ((const End *)right)->node) -
+         (((const End *)left)->node < ((const End *)right)->node);
+}
+
+// A stray target is seldom as busy as a jump's own, so the busiest choose first.
+static int compare_counts(const void *left_item, const void *right_item) {
+  const End *left = left_item, *right = right_item;
+  return left->count == right->count ? compare_nodes(left, right) : left->count > right->count ? -1 : 1;
+}
+
+static void match_by_affinity(const RunGraph *graph, LooseEnds *ends) {
+  uint32_t *owners = affinity_find(graph);
+  VECTOR_SORT(&ends->targets, compare_counts);
+  VECTOR_EACH(target, &ends->targets) {
+    End *jump =
+        bsearch(&(End){.node = owners[target->node]}, ends->jumps.items, ends->jumps.count, sizeof(End), compare_nodes);
+    if (!jump || jump->count < target->count) continue;
+    jump->count -= target->count;
+    target->source = (uint32_t)(jump - ends->jumps.items);
+  }
+  VECTOR_SORT(&ends->targets, compare_nodes);
+  free(owners);
+}
+
+// Gives each other target to one jump, since cases tend to follow their switch. False if that cannot be done.
 static bool share_out_targets(LooseEnds *ends) {
   size_t before = 0;
   uint64_t thrown = sum_of(&ends->calls);
   VECTOR_EACH(target, &ends->targets) {
+    if (target->source != PROFILE_NONE) continue;
     while (before < ends->jumps.count && ends->jumps.items[before].node < target->node) before++;
     target->source = nearest_jump(&ends->jumps, before, target->count);
     if (target->source != PROFILE_NONE)
@@ -101,6 +128,7 @@ static bool try_separate_hubs(RunGraph *graph, const LooseEnds *ends) {
   VECTOR_EACH(jump, &ends->jumps) are_all_reached &= reached[jump->node];
   free(reached);
   if (are_all_reached) return true;
+  VECTOR_EACH(jump, &ends->jumps) graph->nodes.items[jump->node].is_source = true;
   graph->nodes.count = first_hub;
   graph->edges.count = first_edge;
   return false;
@@ -113,8 +141,13 @@ static void add_common_hub(RunGraph *graph, const LooseEnds *ends, bool is_guess
   VECTOR_EACH(target, &ends->targets) graph_add_indirect_edge(graph, hub, target->node, is_guess);
 }
 
+// By the paths from the targets; failing that by their addresses alone; failing that, not at all.
 static void guess_jumps(RunGraph *graph, LooseEnds *ends) {
-  if (!share_out_targets(ends) || !try_separate_hubs(graph, ends)) add_common_hub(graph, ends, ends->jumps.count > 1);
+  match_by_affinity(graph, ends);
+  if (share_out_targets(ends) && try_separate_hubs(graph, ends)) return;
+  find_loose_ends(graph, ends);
+  if (share_out_targets(ends) && try_separate_hubs(graph, ends)) return;
+  add_common_hub(graph, ends, ends->jumps.count > 1);
 }
 
 // A call that only a handler leads to, such as _Unwind_Resume, would make a cycle of that handler.

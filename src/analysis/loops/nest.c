@@ -149,7 +149,7 @@ static void count_iterations(Nest *nest) {
 }
 
 void nest_add_loops(const RunGraph *graph, RunLoops *loops) {
-  Nest nest = {graph, .adjacency = adjacency_make(graph)};
+  Nest nest = {graph, .adjacency = adjacency_make(graph, false)};
   find_nest(&nest);
   uint32_t first = (uint32_t)loops->all.count;
   VECTOR_RESERVE(&loops->all, first + nest.flow.loops.count);
