@@ -29,7 +29,7 @@ static uint32_t add_timer(TimeSums *sums, const ProfileTimer *timer, uint64_t ad
   }
   uint32_t number = (uint32_t)map_get(&sums->numbers, key);
   TimeSum *sum = &sums->all.items[number - 1];
-  if (timer->count && (!sum->count || timer->min_ns < sum->min_ns)) sum->min_ns = timer->min_ns;
+  if (timer->histogram.size && (!sum->histogram.count || timer->min_ns < sum->min_ns)) sum->min_ns = timer->min_ns;
   sum->max_ns = MAX(sum->max_ns, timer->max_ns);
   sum->count = add_saturating(sum->count, timer->count);
   sum->time_ns = add_saturating(sum->time_ns, timer->time_ns);
@@ -89,7 +89,7 @@ void times_set_totals(Row *row, size_t first_column, const TimeSum *sum) {
 }
 
 void times_set_spread(Row *row, size_t first_column, const TimeSum *sum) {
-  if (!sum || !sum->count || !sum->histogram.count) return;
+  if (!sum || !sum->histogram.count) return;
   const uint64_t values[TIME_SPREAD_COLUMN_COUNT] = {sum->min_ns, times_percentile(sum, 50), times_percentile(sum, 90),
                                                      times_percentile(sum, 99), sum->max_ns};
   for (size_t i = 0; i < COUNT_OF(values); i++) row_set_number(row, first_column + i, values[i]);

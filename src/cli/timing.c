@@ -53,7 +53,9 @@ bool timing_open(Timing *timing, const TimingOptions *options, bool flat, const 
   if (!timing->is_on && !options->selector.simulate) return true;
   if (!selector_open(&timing->selector, &options->selector, SELECT_FOR_TIMING, err)) return false;
   timing->simulates = timing->selector.options.simulate;
-  timing->raw_options = RAW_OPTION_TIME | (options->args || options->trace ? RAW_OPTION_KEEP_CALLS : 0) |
+  timing->raw_options = RAW_OPTION_PATHS | RAW_OPTION_TIME |
+                        (options->args || options->trace ? RAW_OPTION_KEEP_CALLS : 0) |
+                        (options->time_loops || options->time_blocks ? RAW_OPTION_TIME_PARTS : 0) |
                         (options->trace ? RAW_OPTION_KEEP_ALL_CALLS : 0) |
                         (looks_beyond_program(&timing->selector.options) ? RAW_OPTION_TIME_LIBRARIES : 0);
   return true;
@@ -66,8 +68,7 @@ static void warn(Timing *timing, const Error *warning) {
 static bool identify(const char *path, RawFileIdentity *file) {
   struct stat status;
   if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return false;
-  uint64_t mtime_ns = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
-  *file = (RawFileIdentity){status.st_dev, status.st_ino, (uint64_t)status.st_size, mtime_ns};
+  *file = raw_file_identity(&status);
   return true;
 }
 

@@ -3,9 +3,26 @@
 
 #include "engine/cache/cache.h"
 #include "engine/lock.h"
+#include "engine/measure.h"
 #include "engine/switch.h"
 
+typedef struct {
+  Callout *function;
+  uint32_t argument;
+} Call;
+
+__attribute__((target("general-regs-only"))) static void call_in_pause(Thread *thread, uint32_t reference) {
+  time_measure->pause(thread, PAUSE_CALLOUT);
+  const Call *call = heap_pointer(reference);
+  call->function(thread, call->argument);
+  time_measure->resume(thread);
+}
+
 void emit_callout(Emitter *e, Callout *function, uint32_t argument) {
+  if (time_measure) {
+    argument = heap_reference(arena_copy(&cache.arena, &(Call){function, argument}, sizeof(Call)));
+    function = call_in_pause;
+  }
   Memory target_rsp = at_gs(offsetof(Thread, registers.general[RSP]));
   emit_store(e, target_rsp, RSP);
   emit_load(e, RSP, at_gs(offsetof(Thread, engine_rsp)));

@@ -91,6 +91,14 @@ static void tidy(TargetAddress start, TargetAddress end) {
   }
 }
 
+bool code_map_file(TargetAddress address, CodeFile *file) {
+  const Mapping *mapping = code_map_find(address);
+  const Backing *backing = mapping ? mapping->backing : NULL;
+  if (!backing || backing->kind != RAW_MAPPING_FILE) return false;
+  *file = (CodeFile){backing->path, raw_file_identity(&backing->status), backing->start - backing->offset};
+  return true;
+}
+
 static uint32_t record_mapping(const Backing *backing) {
   const void *data = backing->kind == RAW_MAPPING_VDSO ? (const void *)backing->start : backing->path;
   size_t data_size = backing->kind == RAW_MAPPING_VDSO   ? backing->end - backing->start

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/address.h"
+#include "raw/mailbox.h"
 
 // What backs a mapping.
 typedef struct Backing Backing;
@@ -31,6 +31,15 @@ void code_map_rewritten(TargetAddress start, size_t size);
 const Mapping *code_map_find(TargetAddress address);
 // From Measure.describe_file, or NULL.
 const void *code_map_notes(const Mapping *mapping);
+
+typedef struct {
+  const char *path;  // borrowed until the next change
+  RawFileIdentity identity;
+  uint64_t bias;  // an address, less its offset in the file
+} CodeFile;
+
+// False unless a file is mapped at the address.
+bool code_map_file(TargetAddress address, CodeFile *file);
 
 // The executable memory around an address.
 typedef struct {

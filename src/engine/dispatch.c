@@ -123,8 +123,11 @@ static Port handle_exit(Thread *thread) {
   return PORT_JUMP;
 }
 
-static Port run_code(Thread *thread, CacheAddress code) {
-  Port port = switch_enter(code) ? handle_exit(thread) : PORT_JUMP;
+static Port run_code(Thread *thread, CacheAddress code, bool is_timed) {
+  if (is_timed) time_measure->resume(thread);
+  bool ran = switch_enter(code);
+  if (is_timed) time_measure->pause(thread, PAUSE_EXIT);
+  Port port = ran ? handle_exit(thread) : PORT_JUMP;
   step_outside(thread);
   if (thread->stepping.by_target) signals_finish_step(thread);
   return port;
@@ -139,7 +142,7 @@ static bool is_unchanged(TargetAddress address, const struct Emulated *emulated)
   return same;
 }
 
-static void run_emulated(Thread *thread, Unit *unit) {
+static void run_emulated(Thread *thread, Unit *unit, bool is_timed) {
   struct Emulated emulated = *unit->emulated;
   uint32_t counter = unit->first_counter;
   bool stale = unit->changeable && !is_unchanged(unit->base, &emulated);
@@ -153,12 +156,15 @@ static void run_emulated(Thread *thread, Unit *unit) {
   if (stale) return;
   ++*counter_of(thread, counter);  // first, since it may end the process
   thread->clock++;
-  if (emulate(thread, &emulated.instruction, emulated.bytes)) return;
+  if (is_timed) time_measure->resume(thread);
+  bool ran = emulate(thread, &emulated.instruction, emulated.bytes);
+  if (is_timed) time_measure->pause(thread, PAUSE_SYSCALL);
+  if (ran) return;
   --*counter_of(thread, counter);
   thread->clock--;
 }
 
-void dispatch(Thread *thread) {
+static _Noreturn void dispatch_forever(Thread *thread, bool is_timed) {
   for (Port port = PORT_JUMP;;) {
     while (thread->signal_pending) {
       signals_deliver(thread);
@@ -170,10 +176,16 @@ void dispatch(Thread *thread) {
     if (!destination.unit) destination = find_or_translate(thread, port, &fault);
     port = PORT_JUMP;
     if (destination.code)
-      port = run_code(thread, destination.code);
+      port = run_code(thread, destination.code, is_timed);
     else if (destination.unit)
-      run_emulated(thread, destination.unit);
+      run_emulated(thread, destination.unit, is_timed);
     else if (!emulate_vsyscall(thread))
       signals_raise_fetch_fault(thread, fault.signal, fault.address);
   }
+}
+
+// Flattened into two loops, so that a run without times does not test for them.
+__attribute__((flatten)) void dispatch(Thread *thread) {
+  if (time_measure) dispatch_forever(thread, true);
+  dispatch_forever(thread, false);
 }

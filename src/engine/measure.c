@@ -4,7 +4,7 @@
 #include <assert.h>
 
 const Measure *measures[MAX_MEASURES + 1];
-const Measure *call_measure;
+const Measure *call_measure, *time_measure;
 
 void measure_add(const Measure *measure) {
   size_t count = 0;
@@ -12,4 +12,5 @@ void measure_add(const Measure *measure) {
   assert(count < MAX_MEASURES && !(measure->emit_port && call_measure));
   measures[count] = measure;
   if (measure->emit_port) call_measure = measure;
+  if (measure->pause) time_measure = measure;
 }

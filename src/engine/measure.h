@@ -4,6 +4,9 @@
 
 #include "engine/translate/graph.h"
 
+// How the program came to stop running.
+typedef enum { PAUSE_CALLOUT, PAUSE_EXIT, PAUSE_SYSCALL, PAUSE_KINDS } PauseKind;
+
 typedef struct {
   // Events.
   void (*thread_started)(Thread *thread);  // before its first instruction
@@ -36,13 +39,22 @@ typedef struct {
   // Follow an instruction that loads rsp, and precede an indirect jump in the same block.
   void (*emit_stack_switch)(Emitter *e);
   void (*emit_jump_on_new_stack)(Emitter *e);
+
+  // These are for at most one measure too, which keeps time.
+
+  // Called with no lock, perhaps in a callout, whenever census takes over from the program and hands back. The
+  // program's system calls are its own.
+  void (*pause)(Thread *thread, PauseKind kind);
+  void (*resume)(Thread *thread);
+  // May insert code before any instruction that is not emulated. It keeps the registers and the flags.
+  void (*emit_mark)(Emitter *e, const CodeSpan *span, TargetAddress address);
 } Measure;
 
 enum { MAX_MEASURES = 8 };
 
 // In the order in which they were added, then NULL.
 extern const Measure *measures[MAX_MEASURES + 1];
-extern const Measure *call_measure;
+extern const Measure *call_measure, *time_measure;
 
 void measure_add(const Measure *measure);
 

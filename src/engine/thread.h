@@ -84,6 +84,9 @@ typedef struct Thread {
   _Alignas(64) uint64_t spills[16];
   uint64_t clock;  // instructions that no measure has taken yet
   uint64_t measure_words[MEASURE_WORDS];
+  uint64_t clock_taken;  // the rest of the thread's instructions, where the measure of time needs them
+  HeapReference mark;    // these two are that measure's
+  void *timers;
   CacheAddress ring[RING_ENTRIES];  // where returns land, by the low bits of rsp
 
   // The cache's memory is not reused, and the bank grows with the counters, while in_cache is set.

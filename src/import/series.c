@@ -66,7 +66,7 @@ static int compare_depths(const void *left_item, const void *right_item) {
 }
 
 static void count_in_histogram(Series *series, const RawSpan *span) {
-  uint32_t bucket = raw_bucket_of(span->ticks);
+  uint32_t bucket = raw_bucket_of(span->earlier.ticks);
   RawTimeRow *row = arena_allocate(&series->arena, sizeof *row);
   row->timer = span->timer;
   row->row = bucket / RAW_ROW_BUCKETS;
@@ -78,16 +78,15 @@ void series_close(Series *series, uint64_t reading) {
   const RawTimeHead *head = &series->head;
   if (head->item.flags & RAW_HEAD_ENDED || reading < head->last_reading) reading = head->last_reading;
   RawSpan *running = item_at(series, head->running, RAW_ITEM_SPAN);
-  if (running) running->ticks += reading - head->last_reading;
+  if (running) running->cost.ticks += reading - head->last_reading;
   VECTOR_SORT(&series->open_spans, compare_depths);
   VECTOR_EACH(open, &series->open_spans) {
     RawSpan *span = *open;
     RawSpanLinks links = {item_at(series, span->parent, RAW_ITEM_SPAN), series_timer(series, span->timer),
                           series_timer(series, span->path_timer), item_at(series, span->call, RAW_ITEM_CALL)};
     if (!links.timer) continue;
-    if (raw_timed_has_histogram(links.timer->timed) && !(span->item.flags & RAW_SPAN_INHERITED))
-      count_in_histogram(series, span);
     raw_span_close(span, links, reading);
+    if (raw_span_end(span, links.timer)) count_in_histogram(series, span);
   }
 }
 

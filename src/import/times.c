@@ -67,7 +67,7 @@ static void export_timers(Export *export) {
                           .count = MIN(raw->count, PROFILE_MAX_COUNT),
                           .time_ns = ns_of(export, raw->ticks),
                           .self_time_ns = ns_of(export, MIN(raw->self_ticks, raw->ticks)),
-                          .min_ns = ns_of(export, raw->least_ticks),
+                          .min_ns = ns_of(export, MIN(raw->least_ticks, raw->most_ticks)),
                           .max_ns = ns_of(export, raw->most_ticks)};
     timer.function = functions_find_exported(export->functions, locate(export, raw), &timer.address);
     if (timer.function == PROFILE_NONE || timer.kind == TIMER_PATH) continue;
@@ -125,9 +125,9 @@ static void convert_call(const Export *export, const RawCall *raw, ProfileCall *
   call->returned = raw->item.flags & RAW_CALL_RETURNED;
   call->start_ns = ns_since_start(export, raw->start_reading);
   call->elapsed_ns = MAX(ns_since_start(export, raw->end_reading), call->start_ns) - call->start_ns;
-  call->time_ns = ns_of(export, raw->ticks);
-  call->self_time_ns = ns_of(export, MIN(raw->self_ticks, raw->ticks));
-  call->instructions = MIN(raw->instructions, PROFILE_MAX_COUNT);
+  call->time_ns = ns_of(export, raw->cost.ticks);
+  call->self_time_ns = ns_of(export, raw->cost.ticks - MIN(raw->cost.callee_ticks, raw->cost.ticks));
+  call->instructions = MIN(raw->cost.instructions, PROFILE_MAX_COUNT);
   call->known = raw->known;
   for (uint64_t left = raw->known; left; left &= left - 1)
     call->values[__builtin_ctzll(left)] = raw->values[__builtin_ctzll(left)];

@@ -1,6 +1,6 @@
 # Callouts run with the target's FS and vector registers: see engine/callout.h.
 add_compile_options(-fno-stack-protector -fcf-protection=none -fno-plt -mgeneral-regs-only -fno-builtin)
-census_library(measure engine)
+census_library(measure engine runtime)
 
 add_executable(census-engine main.c)
 target_link_libraries(census-engine measure)

@@ -2,8 +2,10 @@
 #include "engine/process.h"
 #include "engine/start.h"
 #include "measure/paths.h"
+#include "measure/times.h"
 
 static void add_measures(void) {
+  if (run.options & RAW_OPTION_TIME) measure_add(times_measure());
   if (run.options & RAW_OPTION_PATHS) measure_add(&PATHS);
 }
 

@@ -5,6 +5,7 @@
 #include "measure/paths.h"
 
 #include "engine/callout.h"
+#include "engine/process.h"
 #include "engine/translate/transfers.h"
 #include "measure/bounds.h"
 #include "measure/shadow.h"
@@ -17,8 +18,11 @@ const PathObserver *path_observer;
 
 static Memory running_node(void) { return at_gs(TREE_MEMORY + offsetof(RawNode, key)); }
 static Memory thread_clock(void) { return at_gs(offsetof(Thread, clock)); }
+static Memory clock_taken(void) { return at_gs(offsetof(Thread, clock_taken)); }
+static bool keeps_calls(void) { return run.options & RAW_OPTION_KEEP_CALLS; }
 
 void paths_enter(Thread *thread, Site site, CalleeId callee) {
+  shadow_charge(thread);
   shadow_descend(thread, site, callee);
   void *watch = edges_callee(callee)->watch;
   if (watch) path_observer->entered(thread, watch, shadow_watch(thread));
@@ -33,6 +37,7 @@ static void enter_watched(Thread *thread, uint32_t reference) {
   const Callee *callee = heap_pointer(reference);
   Site site = path_state(thread)->site;
   if (site == NO_SITE) return;
+  shadow_charge(thread);
   shadow_descend(thread, site, callee->function);
   path_observer->entered(thread, callee->watch, shadow_watch(thread));
 }
@@ -82,6 +87,7 @@ static void emit_descend(Emitter *e, CalleeId callee, Register a, Register b, bo
   if (pushed) emit_store_32(e, IN_FRAME(b, node), a);
   emit_load(e, b, thread_clock());
   emit_operate_store(e, ADD, IN_NODE(a, instructions), b);
+  if (keeps_calls()) emit_operate_store(e, ADD, clock_taken(), b);
   emit_store_constant(e, thread_clock(), 0);
 
   emit_lea(e, b, at(RETURN_ADDRESS, (int32_t)(tree_slot(0, callee) * sizeof(NodeOffset))));
@@ -156,6 +162,11 @@ static void emit_path_return(Emitter *e) {
   emit_spill(e, RETURN_ADDRESS);
   emit_load_32(e, TARGET, running_node());
   emit_load(e, RCX, thread_clock());
+  if (keeps_calls()) {
+    emit_load(e, RETURN_ADDRESS, clock_taken());
+    emit_lea(e, RETURN_ADDRESS, at_indexed(RCX, RETURN_ADDRESS, 0, 0));
+    emit_store(e, clock_taken(), RETURN_ADDRESS);
+  }
   emit_load(e, RETURN_ADDRESS, IN_NODE(TARGET, instructions));
   emit_lea(e, RCX, at_indexed(RCX, RETURN_ADDRESS, 0, 0));
   emit_store(e, IN_NODE(TARGET, instructions), RCX);

@@ -62,12 +62,12 @@ static void set_top(PathState *state, size_t depth) {
 void shadow_charge(Thread *thread) {
   PathState *state = path_state(thread);
   tree_node(state->tree, state->top->node)->instructions += thread->clock;
+  thread->clock_taken += thread->clock;
   thread->clock = 0;
 }
 
 void shadow_descend(Thread *thread, Site site, CalleeId callee) {
   PathState *state = path_state(thread);
-  shadow_charge(thread);
   state->top->node = tree_descend(thread, state->tree, state->top->node, edge_key(site, callee));
   state->tree->nodes->key = state->top->node;
 }

@@ -47,7 +47,7 @@ void shadow_cache_flushed(CacheAddress landing);
 
 // Charges the clock to the running node.
 void shadow_charge(Thread *thread);
-// Moves the top frame along an edge.
+// Moves the top frame along an edge. The clock must have been charged.
 void shadow_descend(Thread *thread, Site site, CalleeId callee);
 // Marks the top frame as watched, and returns its depth.
 size_t shadow_watch(Thread *thread);

@@ -33,6 +33,7 @@ typedef enum {
   RAW_OPTION_TIME_LIBRARIES = 1 << 9,  // else only main executables have plans
   RAW_OPTION_KEEP_CALLS = 1 << 10,
   RAW_OPTION_KEEP_ALL_CALLS = 1 << 11,  // else one function in one thread gets a tenth of the limit
+  RAW_OPTION_TIME_PARTS = 1 << 12,      // plans have loops or blocks
 } RawOption;
 
 // Trouble that leaves no room for a warning record.

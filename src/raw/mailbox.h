@@ -4,6 +4,8 @@
 // the answer into the question. Neither side holds a lock, so either may be killed at any moment.
 #pragma once
 
+#include <sys/stat.h>
+
 #include "raw/writer.h"
 
 enum {
@@ -16,6 +18,11 @@ enum {
 typedef struct {
   uint64_t device, inode, size, mtime_ns;
 } RawFileIdentity;
+
+static inline RawFileIdentity raw_file_identity(const struct stat *status) {
+  uint64_t mtime_ns = (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
+  return (RawFileIdentity){status->st_dev, status->st_ino, (uint64_t)status->st_size, mtime_ns};
+}
 
 typedef struct {
   RawRecord record;
@@ -51,6 +58,12 @@ typedef struct {
   uint64_t offset;
   uint64_t subject;
 } RawMark;
+
+// Subjects and marks both begin with their offset.
+static inline int raw_compare_offsets(const void *left_item, const void *right_item) {
+  uint64_t left = *(const uint64_t *)left_item, right = *(const uint64_t *)right_item;
+  return (left > right) - (left < right);
+}
 
 typedef enum { RAW_PLACE_UNKNOWN, RAW_PLACE_REGISTER, RAW_PLACE_XMM, RAW_PLACE_STACK, RAW_PLACE_CONSTANT } RawPlace;
 

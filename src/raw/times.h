@@ -12,7 +12,7 @@
 
 enum {
   RAW_DEFAULT_MAX_CALLS = 1000000,
-  RAW_MAX_OPEN_SPANS = 1 << 17,  // per thread
+  RAW_MAX_OPEN_SPANS = 1 << 17,  // per stack
   RAW_MAX_ARGUMENTS = 64,
   RAW_MAX_STRING_BYTES = 16 << 20,
   RAW_ROW_BITS = 4,
@@ -56,17 +56,17 @@ typedef struct {
 
 typedef enum { RAW_TIMED_FUNCTION, RAW_TIMED_LOOP, RAW_TIMED_BLOCK, RAW_TIMED_PATH } RawTimed;
 
-// The sums of the finished spans of one function, loop, block or call path.
+// The sums of the closed spans of one function, loop, block or call path.
 typedef struct {
   RawItem item;
   uint32_t timed;  // RawTimed
   uint32_t mapping;
   uint32_t node;          // of a path: in the tree of this thread and region
   TargetAddress address;  // of the function, the loop's header or the block
-  uint64_t count;
-  uint64_t ticks;  // of the outermost spans
+  uint64_t count;         // of the spans that began
+  uint64_t ticks;         // of the outermost spans
   uint64_t self_ticks;
-  uint64_t least_ticks, most_ticks;
+  uint64_t least_ticks, most_ticks;  // of those that ended; the first is UINT64_MAX until one does
 } RawTimer;
 
 // Part of a timer's histogram: the buckets from row * RAW_ROW_BUCKETS on.
@@ -80,19 +80,25 @@ typedef struct {
 
 typedef enum {
   RAW_SPAN_OPEN = 1 << 0,
-  RAW_SPAN_INHERITED = 1 << 1,       // it began in the parent process or an earlier region, and counts as no call here
+  RAW_SPAN_INHERITED = 1 << 1,       // it began in the parent process, so its whole duration is not known
   RAW_SPAN_RECURSIVE = 1 << 2,       // it is inside another span of its timer
   RAW_SPAN_PATH_RECURSIVE = 1 << 3,  // the same for its path's
 } RawSpanFlag;
 
-// A call that has not returned, or a stay in a loop or block. Its sums lack those of the spans that are open inside it.
+typedef struct {
+  uint64_t ticks;
+  uint64_t callee_ticks;  // the part that was spent in timed functions
+  uint64_t instructions;
+} RawCost;
+
+// A call that has not returned, or a stay in a loop or block. Only those of the running stack are open.
 typedef struct {
   RawItem item;
   uint32_t depth;  // one more than its parent's
   TargetAddress parent, timer, path_timer, call;
-  uint64_t ticks;
-  uint64_t callee_ticks;  // the part that was spent in timed functions
-  uint64_t instructions;
+  TargetAddress child;  // the runtime's own
+  RawCost cost;         // since it was opened, without that of the spans that are open inside it
+  RawCost earlier;      // before its stack was last switched away from; its timers have that already
 } RawSpan;
 
 enum { RAW_CALL_RETURNED = 1 << 0 };
@@ -103,7 +109,7 @@ typedef struct {
   uint32_t depth;  // how many timed calls it is inside
   TargetAddress timer;
   uint64_t start_reading, end_reading;
-  uint64_t ticks, self_ticks, instructions;
+  RawCost cost;
   uint64_t known;     // bit N: values[N] could be read
   uint64_t values[];  // for each parameter: its bits, cut to its size, or a string's length
 } RawCall;
@@ -124,11 +130,14 @@ static inline uint64_t raw_bucket_middle(uint32_t bucket) {
 }
 
 static inline void raw_timer_add(RawTimer *timer, const RawSpan *span, RawSpanFlag recursive) {
-  if (!(span->item.flags & recursive)) timer->ticks += span->ticks;
-  timer->self_ticks += span->ticks - span->callee_ticks;
-  if (span->item.flags & RAW_SPAN_INHERITED) return;
-  if (!timer->count++ || span->ticks < timer->least_ticks) timer->least_ticks = span->ticks;
-  if (span->ticks > timer->most_ticks) timer->most_ticks = span->ticks;
+  if (!(span->item.flags & recursive)) timer->ticks += span->cost.ticks;
+  timer->self_ticks += span->cost.ticks - span->cost.callee_ticks;
+}
+
+static inline void raw_cost_add(RawCost *sum, RawCost more) {
+  sum->ticks += more.ticks;
+  sum->callee_ticks += more.callee_ticks;
+  sum->instructions += more.instructions;
 }
 
 // What a span refers to. Only `timer` is never NULL.
@@ -138,21 +147,25 @@ typedef struct {
   RawCall *call;
 } RawSpanLinks;
 
-// Hands a span's sums on. The runtime does this as spans end, and the importer for those that never did.
+// Hands a span's cost on, and moves it to `earlier`. The runtime does this as a span ends or its stack is left, and
+// the importer for those that stayed open.
 static inline void raw_span_close(RawSpan *span, RawSpanLinks links, uint64_t reading) {
   span->item.flags &= ~RAW_SPAN_OPEN;
   raw_timer_add(links.timer, span, RAW_SPAN_RECURSIVE);
   if (links.path_timer) raw_timer_add(links.path_timer, span, RAW_SPAN_PATH_RECURSIVE);
+  raw_cost_add(&span->earlier, span->cost);
   if (links.call) {
     links.call->end_reading = reading;
-    links.call->ticks = span->ticks;
-    links.call->self_ticks = span->ticks - span->callee_ticks;
-    links.call->instructions = span->instructions;
+    links.call->cost = span->earlier;
   }
-  if (!links.parent) return;
-  links.parent->ticks += span->ticks;
-  links.parent->callee_ticks += links.timer->timed == RAW_TIMED_FUNCTION ? span->ticks : span->callee_ticks;
-  links.parent->instructions += span->instructions;
+  if (links.timer->timed == RAW_TIMED_FUNCTION) span->cost.callee_ticks = span->cost.ticks;
+  if (links.parent) raw_cost_add(&links.parent->cost, span->cost);
 }
 
-static inline bool raw_timed_has_histogram(uint32_t timed) { return timed <= RAW_TIMED_LOOP; }
+// For a closed span that has ended. Returns whether its duration, `earlier.ticks`, belongs in the histogram.
+static inline bool raw_span_end(const RawSpan *span, RawTimer *timer) {
+  if (span->item.flags & RAW_SPAN_INHERITED || timer->timed == RAW_TIMED_BLOCK) return false;
+  if (span->earlier.ticks < timer->least_ticks) timer->least_ticks = span->earlier.ticks;
+  if (span->earlier.ticks > timer->most_ticks) timer->most_ticks = span->earlier.ticks;
+  return true;
+}

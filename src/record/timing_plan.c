@@ -35,12 +35,6 @@ static void add_functions(Draft *draft, Error *warning) {
   function_plan_free(&plan);
 }
 
-// Subjects and marks both begin with their offset.
-static int compare_offsets(const void *left_item, const void *right_item) {
-  uint64_t left = *(const uint64_t *)left_item, right = *(const uint64_t *)right_item;
-  return (left > right) - (left < right);
-}
-
 static uint64_t offset_of(const Draft *draft, const FlowBlock *block) {
   uint64_t offset = 0;
   binary_address_to_offset(draft->survey->binary, block->address, &offset);
@@ -99,11 +93,11 @@ static void add_all_parts(Draft *draft, size_t function_count) {
     if (!candidate->selected || !binary_address_to_offset(draft->survey->binary, candidate->function->address, &offset))
       continue;
     const RawSubject *function =
-        bsearch(&offset, draft->subjects.items, function_count, sizeof *function, compare_offsets);
+        bsearch(&offset, draft->subjects.items, function_count, sizeof *function, raw_compare_offsets);
     uint32_t index = (uint32_t)(function - draft->subjects.items);
     add_parts(draft, survey_graph(draft->survey, candidate), index);
   }
-  VECTOR_SORT(&draft->marks, compare_offsets);
+  VECTOR_SORT(&draft->marks, raw_compare_offsets);
 }
 
 static size_t size_of(const Draft *draft) {
@@ -127,7 +121,7 @@ static PlanBytes encode(const Draft *draft, size_t function_count, Arena *arena)
 PlanBytes timing_plan_make(Survey *survey, TimingParts parts, Arena *arena, Error *warning) {
   Draft draft = {.survey = survey, .parts = parts};
   add_functions(&draft, warning);
-  VECTOR_SORT(&draft.subjects, compare_offsets);
+  VECTOR_SORT(&draft.subjects, raw_compare_offsets);
   size_t function_count = draft.subjects.count;
   if (parts.loops || parts.blocks) add_all_parts(&draft, function_count);
   PlanBytes plan = {"", 0};

@@ -1,9 +1,10 @@
-// Opens and closes spans. The figures are in the raw file, and what links them is private, so that it survives fork.
+// Opens and closes spans. The figures are in the raw file, and what the stacks hold is private, so that it survives
+// fork.
 #include "runtime/timers.h"
 
 #include "base/memory.h"
 
-enum { FIRST_ROOM_BYTES = 1024, MAX_ROOM_BYTES = 256 << 10, MAX_OWED_PAUSES = 4, BRANCH_BITS = 2 };
+enum { FIRST_ROOM_BYTES = 1024, MAX_ROOM_BYTES = 256 << 10, FIRST_SPANS = 8, MAX_OWED_PAUSES = 4, BRANCH_BITS = 2 };
 
 // A node of a search tree that branches on the bits of a hash, and so never has to be rebuilt.
 struct Timer {
@@ -14,18 +15,6 @@ struct Timer {
   uint64_t kept_calls;
   uint32_t open_spans;
   Timer *next;  // of all, or of the free ones
-};
-
-struct Span {
-  RawSpan *raw;
-  const Subject *subject;  // NULL in a free one
-  Timer *timer, *path_timer;
-  Span *parent;     // or the next free one
-  Span *call;       // that it is part of, or itself
-  Span *innermost;  // of a call: the span of its block or loop, or itself
-  uint32_t call_depth;
-  Span *next;  // of all
-  Span *heir;  // used by inherit
 };
 
 static void *take(Timers *timers, TimerRoom *room, void *(*get_more)(Timers *, size_t), size_t size) {
@@ -64,6 +53,7 @@ static Timer *new_timer(Timers *timers, uint64_t key, const Subject *subject, ui
   raw->mapping = subject->mapping;
   raw->node = node;
   raw->address = subject->address;
+  raw->least_ticks = UINT64_MAX;
   publish(&raw->item, RAW_ITEM_TIMER, sizeof *raw);
   *timer = (Timer){.key = key, .raw = raw, .next = timers->all_timers};
   return timers->all_timers = timer;
@@ -93,82 +83,86 @@ static void count_in_histogram(Timers *timers, Timer *timer, uint64_t ticks) {
   row->counts[bucket % RAW_ROW_BUCKETS]++;
 }
 
-// The timer's other open spans may be on other stacks.
-static bool is_inside(const Span *span, const Timer *timer) {
-  if (!timer->open_spans) return false;
-  do span = span->parent;
-  while (span && span->timer != timer && span->path_timer != timer);
-  return span;
+static void set_innermost(Timers *timers, RawSpan *raw) {
+  timers->innermost = raw;
+  timers->head->running = (TargetAddress)raw;
 }
 
-static void start_raw_span(Timers *timers, Span *span, unsigned flags) {
-  if (!span->raw) {
-    span->raw = new_item(timers, sizeof(RawSpan));
-    publish(&span->raw->item, RAW_ITEM_SPAN, sizeof(RawSpan));
-  }
-  RawSpan *raw = span->raw;
-  raw->depth = span->parent ? span->parent->raw->depth + 1 : 0;
-  raw->parent = span->parent ? (TargetAddress)span->parent->raw : 0;
+static RawSpan *next_raw_span(Timers *timers) {
+  RawSpan *parent = timers->innermost, *raw = parent ? (RawSpan *)parent->child : timers->outermost;
+  if (raw) return raw;
+  raw = new_item(timers, sizeof *raw);
+  raw->depth = parent ? parent->depth + 1 : 0;
+  raw->parent = (TargetAddress)parent;
+  publish(&raw->item, RAW_ITEM_SPAN, sizeof *raw);
+  if (parent)
+    parent->child = (TargetAddress)raw;
+  else
+    timers->outermost = raw;
+  return raw;
+}
+
+static void open_span(Timers *timers, Span *span) {
+  span->timer = find_timer(timers, span->subject, 0);
+  span->path_timer = span->node ? find_timer(timers, span->subject, span->node) : NULL;
+  unsigned flags = RAW_SPAN_OPEN | (span->is_inherited ? RAW_SPAN_INHERITED : 0);
+  if (span->timer->open_spans++) flags |= RAW_SPAN_RECURSIVE;
+  if (span->path_timer && span->path_timer->open_spans++) flags |= RAW_SPAN_PATH_RECURSIVE;
+  RawSpan *raw = next_raw_span(timers);
   raw->timer = (TargetAddress)span->timer->raw;
   raw->path_timer = span->path_timer ? (TargetAddress)span->path_timer->raw : 0;
-  raw->call = raw->ticks = raw->callee_ticks = raw->instructions = 0;
-  if (is_inside(span, span->timer)) flags |= RAW_SPAN_RECURSIVE;
-  if (span->path_timer && is_inside(span, span->path_timer)) flags |= RAW_SPAN_PATH_RECURSIVE;
-  span->timer->open_spans++;
-  if (span->path_timer) span->path_timer->open_spans++;
-  __atomic_store_n(&raw->item.flags, (uint8_t)(flags | RAW_SPAN_OPEN), __ATOMIC_RELEASE);
+  raw->call = (TargetAddress)span->call;
+  raw->cost = (RawCost){0};
+  raw->earlier = span->cost;
+  __atomic_store_n(&raw->item.flags, (uint8_t)flags, __ATOMIC_RELEASE);
+  set_innermost(timers, raw);
 }
 
-static Span *new_span(Timers *timers) {
-  Span *span = timers->free_spans;
-  if (span) {
-    timers->free_spans = span->parent;
-    return span;
-  }
-  if (timers->span_count == RAW_MAX_OPEN_SPANS) {
+// The span must be the innermost that is open.
+static const RawSpan *close_span(Timers *timers, const Span *span) {
+  RawSpan *raw = timers->innermost, *parent = (RawSpan *)raw->parent;
+  raw_span_close(raw, (RawSpanLinks){parent, span->timer->raw, (RawTimer *)raw->path_timer, span->call}, timers->now);
+  span->timer->open_spans--;
+  if (span->path_timer) span->path_timer->open_spans--;
+  set_innermost(timers, parent);
+  return raw;
+}
+
+static Span *top_span(const Timers *timers) {
+  return timers->stack.count ? &timers->stack.spans[timers->stack.count - 1] : NULL;
+}
+
+// Returns NULL if there are too many.
+static Span *push(Timers *timers, const Subject *subject, uint64_t frame, uint32_t node) {
+  SpanStack *stack = &timers->stack;
+  if (stack->count == RAW_MAX_OPEN_SPANS) {
     timers->head->item.flags |= RAW_HEAD_TOO_DEEP;
     return NULL;
   }
-  timers->span_count++;
-  span = new_private(timers, sizeof *span);
-  span->next = timers->all_spans;
-  return timers->all_spans = span;
-}
-
-static Span *running_span(const Timers *timers) { return timers->call ? timers->call->innermost : NULL; }
-
-static Span *open_span(Timers *timers, const Subject *subject, uint32_t node) {
-  Span *span = new_span(timers);
-  if (!span) return NULL;
+  if (stack->count == stack->capacity) {
+    stack->capacity = stack->capacity ? 2 * stack->capacity : FIRST_SPANS;
+    stack->spans = timers->host->resize_spans(timers, stack->spans, stack->capacity);
+  }
+  uint32_t call_depth = stack->count ? top_span(timers)->call_depth + !subject->parent : 0;
+  Span *span = &stack->spans[stack->count++];
   span->subject = subject;
-  span->timer = find_timer(timers, subject, 0);
-  span->path_timer = node ? find_timer(timers, subject, node) : NULL;
-  span->parent = running_span(timers);
-  span->call = subject->parent ? timers->call : span;
-  span->call->innermost = span;
-  start_raw_span(timers, span, 0);
+  span->frame = frame;
+  span->node = node;
+  span->call_depth = call_depth;
+  span->call = NULL;
+  span->is_inherited = false;
+  span->cost = (RawCost){0};
+  open_span(timers, span);
+  span->timer->raw->count++;
+  if (node) span->path_timer->raw->count++;
   return span;
 }
 
-static void close_span(Timers *timers, Span *span) {
-  RawSpan *raw = span->raw;
-  RawSpanLinks links = {span->parent ? span->parent->raw : NULL, span->timer->raw,
-                        span->path_timer ? span->path_timer->raw : NULL, (RawCall *)raw->call};
-  if (raw_timed_has_histogram(span->subject->timed) && !(raw->item.flags & RAW_SPAN_INHERITED))
-    count_in_histogram(timers, span->timer, raw->ticks);
-  raw_span_close(raw, links, timers->now);
-  if (links.call) links.call->item.flags = RAW_CALL_RETURNED;
-  span->timer->open_spans--;
-  if (span->path_timer) span->path_timer->open_spans--;
-  span->call->innermost = span->parent;
-  span->subject = NULL;
-  span->parent = timers->free_spans;
-  timers->free_spans = span;
-}
-
-static void note_running(Timers *timers) {
-  const Span *span = running_span(timers);
-  timers->head->running = span ? (TargetAddress)span->raw : 0;
+static void pop(Timers *timers) {
+  const Span *span = &timers->stack.spans[--timers->stack.count];
+  const RawSpan *raw = close_span(timers, span);
+  if (raw_span_end(raw, span->timer->raw)) count_in_histogram(timers, span->timer, raw->earlier.ticks);
+  if (span->call) span->call->item.flags = RAW_CALL_RETURNED;
 }
 
 static bool may_keep_call(Timers *timers, Timer *timer) {
@@ -187,35 +181,35 @@ static bool may_keep_call(Timers *timers, Timer *timer) {
 static void keep_call(Timers *timers, Span *span, const ArgumentRegisters *registers) {
   const Subject *function = span->subject;
   size_t size = sizeof(RawCall) + function->argument_count * sizeof(uint64_t);
-  RawCall *call = new_item(timers, size);
+  RawCall *call = span->call = new_item(timers, size);
   call->depth = span->call_depth;
   call->timer = (TargetAddress)span->timer->raw;
   call->start_reading = call->end_reading = timers->now;
   for (uint32_t i = 0; i < function->argument_count; i++)
     call->known |= (uint64_t)argument_read(&function->arguments[i], registers, &call->values[i]) << i;
   publish(&call->item, RAW_ITEM_CALL, size);
-  span->raw->call = (TargetAddress)call;
+  timers->innermost->call = (TargetAddress)call;
 }
 
-Span *timers_enter(Timers *timers, const Subject *function, uint32_t node, const ArgumentRegisters *registers) {
-  Span *span = open_span(timers, function, node);
-  if (!span) return NULL;
-  span->call_depth = timers->call ? timers->call->call_depth + 1 : 0;
-  if (may_keep_call(timers, span->timer)) keep_call(timers, span, registers);
-  timers_switch(timers, span);
-  return span;
+// A tail call is timed inside the call that made it. One that closes a cycle ends the last lap, or they would pile up.
+static void end_lap(Timers *timers, const Subject *function, uint64_t frame) {
+  const SpanStack *stack = &timers->stack;
+  for (uint32_t i = stack->count; i-- > 0 && stack->spans[i].frame == frame;)
+    if (stack->spans[i].subject == function) {
+      while (stack->count > i) pop(timers);
+      return;
+    }
 }
 
-void timers_leave(Timers *timers, Span *call) {
-  while (call->innermost != call) close_span(timers, call->innermost);
-  if (timers->call == call) timers->call = call->parent ? call->parent->call : NULL;
-  close_span(timers, call);
-  note_running(timers);
+void timers_enter(Timers *timers, const Subject *function, uint64_t frame, uint32_t node,
+                  const ArgumentRegisters *registers) {
+  end_lap(timers, function, frame);
+  Span *span = push(timers, function, frame, node);
+  if (span && may_keep_call(timers, span->timer)) keep_call(timers, span, registers);
 }
 
-void timers_switch(Timers *timers, Span *call) {
-  timers->call = call;
-  note_running(timers);
+void timers_leave(Timers *timers, uint64_t frame) {
+  while (timers->stack.count && top_span(timers)->frame >= frame) pop(timers);
 }
 
 static const Subject *enclosing(const Subject *subject, uint32_t depth) {
@@ -224,16 +218,33 @@ static const Subject *enclosing(const Subject *subject, uint32_t depth) {
 }
 
 void timers_reach(Timers *timers, const Subject *subject) {
-  Span *call = timers->call;
-  if (!call || call->subject != subject->function) return;
-  while (enclosing(subject, call->innermost->subject->depth) != call->innermost->subject)
-    close_span(timers, call->innermost);
-  while (call->innermost->subject != subject)
-    if (!open_span(timers, enclosing(subject, call->innermost->subject->depth + 1), 0)) break;
-  note_running(timers);
+  const Span *top = top_span(timers);
+  if (!top || top->subject->function != subject->function) return;
+  for (; enclosing(subject, top->subject->depth) != top->subject; top--) pop(timers);
+  while (top && top->subject != subject) top = push(timers, enclosing(subject, top->subject->depth + 1), top->frame, 0);
 }
 
-const Subject *timers_running(const Timers *timers) { return timers->call ? timers->call->innermost->subject : NULL; }
+// A kept call stays the parent process's, and a node means nothing in another series.
+static void reopen_stack(Timers *timers) {
+  SpanStack *stack = &timers->stack;
+  for (uint32_t i = 0; i < stack->count; i++) {
+    Span *span = &stack->spans[i];
+    span->is_inherited |= stack->forks != timers->host->forks;
+    if (span->is_inherited) span->call = NULL;
+    if (stack->head != timers->head) span->node = 0;
+    open_span(timers, span);
+  }
+  stack->forks = timers->host->forks;
+  stack->head = timers->head;
+}
+
+SpanStack timers_switch(Timers *timers, SpanStack next) {
+  SpanStack left = timers->stack;
+  for (uint32_t i = left.count; i-- > 0;) left.spans[i].cost = close_span(timers, &left.spans[i])->earlier;
+  timers->stack = next;
+  reopen_stack(timers);
+  return left;
+}
 
 // The clock is coarse, so what one short interval cannot pay is taken from the next few.
 void timers_pause(Timers *timers, uint64_t reading, uint64_t hidden_ticks, uint64_t instructions) {
@@ -241,11 +252,8 @@ void timers_pause(Timers *timers, uint64_t reading, uint64_t hidden_ticks, uint6
   uint64_t owed = timers->owed_ticks + hidden_ticks, paid = owed < ticks ? owed : ticks;
   timers->owed_ticks = owed - paid < MAX_OWED_PAUSES * hidden_ticks ? owed - paid : MAX_OWED_PAUSES * hidden_ticks;
   timers->now = timers->head->last_reading = reading;
-  Span *span = running_span(timers);
-  if (span) {
-    span->raw->ticks += ticks - paid;
-    span->raw->instructions += instructions - timers->instructions;
-  }
+  if (timers->innermost)
+    raw_cost_add(&timers->innermost->cost, (RawCost){ticks - paid, 0, instructions - timers->instructions});
   timers->instructions = instructions;
 }
 
@@ -259,27 +267,15 @@ static void forget_timers(Timers *timers) {
   }
 }
 
-// Reopens a span in a new series, after those of its parents that are not there yet.
-static void inherit(Timers *timers, Span *span) {
-  Span *outermost = NULL;
-  for (; span && !span->raw; outermost = span, span = span->parent) span->heir = outermost;
-  for (span = outermost; span; span = span->heir) {
-    span->timer = find_timer(timers, span->subject, 0);
-    span->path_timer = NULL;
-    start_raw_span(timers, span, RAW_SPAN_INHERITED);
-  }
-}
-
-void timers_begin_series(Timers *timers) {
+void timers_begin_series(Timers *timers, uint64_t instructions) {
   timers->items = (TimerRoom){0};
   timers->head = new_item(timers, sizeof(RawTimeHead));
   timers->now = timers->head->last_reading = raw_read_ticks();
   publish(&timers->head->item, RAW_ITEM_HEAD, sizeof(RawTimeHead));
+  timers->instructions = instructions;
+  timers->outermost = timers->innermost = NULL;
   forget_timers(timers);
-  for (Span *span = timers->all_spans; span; span = span->next) span->raw = NULL;
-  for (Span *span = timers->all_spans; span; span = span->next)
-    if (span->subject) inherit(timers, span);
-  note_running(timers);
+  reopen_stack(timers);
 }
 
 void timers_end_series(Timers *timers) { timers->head->item.flags |= RAW_HEAD_ENDED; }

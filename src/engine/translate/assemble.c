@@ -143,6 +143,8 @@ static void assemble_block(Assembler *a, Block *block, bool counted_already) {
     a->dirty &= block->dead[a->index];
     if (a->graph->span.changeable && (a->index == 0 || (block->instructions[a->index - 1].traits & TRAIT_STORES)))
       checks_assemble(a);
+    if (time_measure && time_measure->emit_mark)
+      time_measure->emit_mark(a->e, &a->graph->span, block->address + a->offset);
     if (a->index == count_at) {
       a->dirty |= emit_count(a->e, &block->arcs[RAW_ARC_BODY], block->dead[a->index]);
       a->past_body = true;

@@ -1,0 +1,224 @@
+// Gives the timers their events and their memory, and finds out what a pause costs.
+//
+// Every callout and every stay in the engine is a pause, so the observer's own work needs none.
+#include "measure/times.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/vector.h"
+#include "engine/callout.h"
+#include "engine/process.h"
+#include "engine/switch.h"
+#include "engine/translate/assembler.h"
+#include "measure/paths.h"
+#include "measure/shadow.h"
+#include "measure/timed_code.h"
+
+enum { XMM_OFFSET = 160, XMM_BYTES = 16 };  // in XSAVE's form
+
+typedef struct {
+  Timers timers;  // first
+  Thread *thread;
+  uint32_t series;
+  VECTOR(void *) blocks;  // of private memory
+} ThreadTimes;
+
+static uint64_t hidden_ticks[PAUSE_KINDS];
+
+static Timers *timers_of(const Thread *thread) { return thread->timers; }
+static uint64_t instructions_of(const Thread *thread) { return thread->clock_taken + thread->clock; }
+
+static void *new_memory(Timers *timers, size_t size) {
+  ThreadTimes *times = (ThreadTimes *)timers;
+  callout_lock(times->thread);
+  void *block = memory_zeroed(size, 1);
+  VECTOR_PUSH(&times->blocks, block);
+  callout_unlock(times->thread);
+  return block;
+}
+
+static void *new_items(Timers *timers, size_t size) {
+  ThreadTimes *times = (ThreadTimes *)timers;
+  callout_lock(times->thread);
+  RawTimes *record = raw_writer_reserve(&raw, RAW_TIMES, sizeof *record + size);
+  record->series = times->series;
+  record->thread = times->thread->record ? times->thread->id : 0;
+  record->address = (TargetAddress)record->items;
+  raw_writer_publish(&raw, &record->record, sizeof *record + size);
+  callout_unlock(times->thread);
+  return record->items;
+}
+
+static Span *resize_spans(Timers *timers, Span *spans, size_t count) {
+  Thread *thread = ((ThreadTimes *)timers)->thread;
+  callout_lock(thread);
+  spans = memory_resize(spans, count, sizeof *spans);
+  callout_unlock(thread);
+  return spans;
+}
+
+static TimerHost host = {.new_items = new_items, .new_memory = new_memory, .resize_spans = resize_spans};
+
+static void pause_timers(Thread *thread, PauseKind kind) {
+  timers_pause(timers_of(thread), raw_read_ticks(), hidden_ticks[kind], instructions_of(thread));
+}
+
+static void resume_timers(Thread *thread) {
+  thread->mark = heap_reference(timers_running(timers_of(thread)));
+  timers_resume(timers_of(thread));
+}
+
+static void begin_series(Thread *thread) {
+  ((ThreadTimes *)timers_of(thread))->series = raw_writer_new_id(&raw);
+  timers_begin_series(timers_of(thread), instructions_of(thread));
+}
+
+enum { CALIBRATION_ROUNDS = 16, CALIBRATION_PAUSES = 16, CALIBRATION_STACK_WORDS = 512 };
+
+static void do_nothing(Thread *thread, uint32_t unused) {
+  (void)thread;
+  (void)unused;
+}
+
+static void pause_by_callouts(Thread *thread, CacheAddress callouts) {
+  uint64_t stack[CALIBRATION_STACK_WORDS];
+  thread->engine_rsp = (uintptr_t)(stack + CALIBRATION_STACK_WORDS);
+  ((void (*)(void))callouts)();
+  thread->engine_rsp = 0;
+}
+
+static void pause_by_exits(Thread *thread, CacheAddress unused) {
+  (void)unused;
+  for (int i = 0; i < CALIBRATION_PAUSES; i++) {
+    switch_enter((CacheAddress)switch_leave);
+    pause_timers(thread, PAUSE_EXIT);
+    resume_timers(thread);
+  }
+}
+
+// What a span is charged for each pause when nothing runs between them, in the round that was least disturbed.
+static uint64_t measure_pauses(Thread *thread, void (*make_pauses)(Thread *, CacheAddress), CacheAddress code) {
+  RawTimeHead head = {0};
+  Timers scratch = {.head = &head};
+  thread->timers = &scratch;
+  uint64_t least = UINT64_MAX;
+  for (int round = 0; round < CALIBRATION_ROUNDS; round++) {
+    RawSpan span = {0};
+    scratch.innermost = &span;
+    resume_timers(thread);
+    make_pauses(thread, code);
+    if (span.cost.ticks < least) least = span.cost.ticks;
+  }
+  thread->timers = NULL;
+  return least / CALIBRATION_PAUSES;
+}
+
+static void calibrate(Thread *thread) {
+  Emitter *e = &cache.areas[AREA_STUBS];
+  CacheAddress callouts = e->at;
+  for (int i = 0; i < CALIBRATION_PAUSES; i++) emit_callout(e, do_nothing, 0);
+  emit_return(e);
+  Registers registers = thread->registers;
+  hidden_ticks[PAUSE_EXIT] = measure_pauses(thread, pause_by_exits, NULL);
+  hidden_ticks[PAUSE_CALLOUT] = measure_pauses(thread, pause_by_callouts, callouts);
+  thread->registers = registers;
+}
+
+static void thread_started(Thread *thread) {
+  static bool is_calibrated;
+  if (!is_calibrated) calibrate(thread);
+  is_calibrated = true;
+  ThreadTimes *times = memory_zeroed(1, sizeof *times);
+  times->timers.host = &host;
+  times->thread = thread;
+  thread->timers = &times->timers;
+  begin_series(thread);
+}
+
+static void thread_forked(Thread *thread) {
+  host.forks++;
+  if (!thread->record) host.calls_taken = NULL;
+  thread->clock = 0;  // it is the parent's
+  begin_series(thread);
+}
+
+static void free_timers(Thread *thread) {
+  ThreadTimes *times = (ThreadTimes *)timers_of(thread);
+  if (!times) return;
+  thread->timers = NULL;
+  VECTOR_EACH(block, &times->blocks) free(*block);
+  VECTOR_FREE(&times->blocks);
+  free(times->timers.stack.spans);
+  free(times);
+}
+
+static void thread_ended(Thread *thread) {
+  if (!timers_of(thread)) return;
+  pause_timers(thread, PAUSE_SYSCALL);
+  timers_end_series(timers_of(thread));
+  free_timers(thread);
+}
+
+static void *watches(TargetAddress address, const CodeSpan *span) { return (void *)timed_function_at(span, address); }
+
+static void entered(Thread *thread, void *watch, size_t depth) {
+  const Subject *function = watch;
+  ArgumentRegisters registers;
+  registers.general = thread->registers.general;
+  if (function->argument_count && thread->in_callout == 1) {
+    arguments_read_xmm(&registers);
+  } else if (function->argument_count) {
+    for (size_t i = 0; i < COUNT_OF(registers.xmm); i++)
+      registers.xmm[i] = *(const uint64_t *)(thread->vector_state + XMM_OFFSET + i * XMM_BYTES);
+  }
+  timers_enter(timers_of(thread), function, depth, path_state(thread)->top->node / sizeof(RawNode), &registers);
+}
+
+static void left(Thread *thread, size_t depth) { timers_leave(timers_of(thread), depth); }
+
+static void switched(Thread *thread, void **from, void **to) {
+  SpanStack *kept = *to ? *to : memory_zeroed(1, sizeof *kept);
+  *kept = timers_switch(timers_of(thread), *kept);
+  *to = NULL;
+  *from = kept;
+}
+
+static void dropped(void *kept) {
+  free(((SpanStack *)kept)->spans);
+  free(kept);
+}
+
+static void reach(Thread *thread, uint32_t subject) {
+  timers_reach(timers_of(thread), (const Subject *)heap_pointer(subject));
+}
+
+// Calls out only if the thread is not there already, as it is on every lap of a loop but the first. Keeps the flags.
+static void emit_mark(Emitter *e, const CodeSpan *span, TargetAddress address) {
+  const Subject *subject = timed_mark_at(span, address);
+  if (!subject) return;
+  emit_spill(e, RCX);
+  emit_load_32(e, RCX, at_gs(offsetof(Thread, mark)));
+  emit_lea(e, RCX, at(RCX, -(int32_t)heap_reference(subject)));
+  CacheAddress is_there = emit_jrcxz(e);
+  emit_callout(e, reach, heap_reference(subject));
+  emit_label(e, is_there);
+  emit_unspill(e, RCX);
+}
+
+const Measure *times_measure(void) {
+  static const PathObserver observer = {watches, entered, left, switched, dropped};
+  static Measure measure = {.thread_started = thread_started,
+                            .thread_lost = free_timers,
+                            .thread_forked = thread_forked,
+                            .thread_ended = thread_ended,
+                            .pause = pause_timers,
+                            .resume = resume_timers};
+  path_observer = &observer;
+  if (run.options & RAW_OPTION_TIME_PARTS) measure.emit_mark = emit_mark;
+  if (run.options & RAW_OPTION_KEEP_CALLS) host.calls_taken = &raw.header->calls_taken;
+  host.max_calls = raw.header->max_calls;
+  host.max_calls_of_one =
+      run.options & RAW_OPTION_KEEP_ALL_CALLS ? host.max_calls : raw_max_calls_of_one(host.max_calls);
+  return &measure;
+}
