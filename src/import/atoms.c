@@ -47,7 +47,7 @@ typedef struct {
   Stretch stretch;
 } Cutter;
 
-enum { DIGIT_BITS = 9, DIGITS = 1 << DIGIT_BITS, MANY_MARKS = 20000 };
+enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, MANY_MARKS = 20000 };
 
 static uint64_t sort_word(const Mark *mark, bool of_space) { return of_space ? mark->space : mark->position; }
 

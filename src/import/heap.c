@@ -12,6 +12,7 @@
 #include "base/memory.h"
 
 enum {
+  PAGE_BYTES = 4096,
   HUGE_PAGE_BYTES = 2 << 20,
   LARGEST_REUSED_BYTES = 32 << 20,  // the most that glibc allows
   RESERVED_BYTES = 256 << 20,
@@ -30,6 +31,13 @@ static void grow_in_huge_pages(void) {
     first = realloc(first, start - (uintptr_t)first);
   else
     free(first);
+}
+
+void heap_warm(size_t size) {
+  if (size >= LARGEST_REUSED_BYTES) size = LARGEST_REUSED_BYTES - PAGE_BYTES;
+  void *block = malloc(size);
+  if (block) madvise((void *)ALIGN_DOWN((uintptr_t)block, PAGE_BYTES), size, MADV_POPULATE_WRITE);
+  free(block);
 }
 
 void heap_prepare(void) {

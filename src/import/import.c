@@ -42,6 +42,7 @@ struct Importer {
   bool is_in_round;
   VECTOR(uint32_t) live_logs;  // by age; those that turn dormant are dropped at the start of the next round
   size_t live_logs_read;
+  size_t warmed_pieces;
 };
 
 Importer *import_open(const char *raw_path, const ImportOptions *options, Error *err) {
@@ -237,10 +238,19 @@ static bool fold_final_tenancies(Importer *importer) {
   return folded;
 }
 
+// The last steps need memory in proportion to the pieces. Returns whether there was anything to do.
+static bool warm_memory(Importer *importer) {
+  enum { BYTES_PER_PIECE = 80, LEAST_NEW_PIECES = 8192 };
+  if (importer->pieces.all.count < importer->warmed_pieces + LEAST_NEW_PIECES) return false;
+  importer->warmed_pieces = importer->pieces.all.count;
+  heap_warm(importer->warmed_pieces * BYTES_PER_PIECE);
+  return true;
+}
+
 bool import_poll(Importer *importer) {
   if (!importer->is_in_round) start_round(importer);
   importer->is_in_round = read_live_logs(importer) || (importer->may_fold && fold_final_tenancies(importer)) ||
-                          functions_work_ahead(&importer->functions, &importer->pieces);
+                          functions_work_ahead(&importer->functions, &importer->pieces) || warm_memory(importer);
   return importer->is_in_round;
 }
 

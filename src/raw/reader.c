@@ -69,6 +69,7 @@ RawReader *raw_reader_open(const char *path, bool may_be_erased, Error *err) {
     return NULL;
   }
   if (!may_be_erased) TEMP_FAILURE_RETRY(fcntl(descriptor, F_OFD_SETLKW, &(struct flock){.l_type = F_RDLCK}));
+  if (may_be_erased) posix_fadvise(descriptor, 0, 0, POSIX_FADV_RANDOM);  // all is in memory but the holes
   RawReader *reader = memory_zeroed(1, sizeof *reader);
   reader->descriptor = descriptor;
   struct statx status;
