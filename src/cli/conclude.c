@@ -28,7 +28,20 @@ Importer *conclude_open_importer(const RunFile *file, bool is_own, Error *err) {
   return import_open(file->path, &options, err);
 }
 
-static void save_caches(void *importer) { import_save_caches(importer); }
+// What is done while the profile is written.
+typedef struct {
+  Importer *importer;
+  const Profile *profile;
+  const char *name;
+  bool quiet;
+  Output summary;
+} SideWork;
+
+static void do_side_work(void *argument) {
+  SideWork *work = argument;
+  if (!work->quiet) work->summary = summary_draft(work->profile, work->name);
+  import_save_caches(work->importer);
+}
 
 // The process is about to exit, which frees memory far more quickly than free does.
 bool conclude_save(Importer *importer, const RunFile *file, const Destination *destination, bool quiet, Error *err) {
@@ -42,11 +55,13 @@ bool conclude_save(Importer *importer, const RunFile *file, const Destination *d
   };
   Profile *profile = import_finish(importer, &run);
   if (!quiet) progress_begin("writing the profile");
-  Job caches;
-  job_start(&caches, save_caches, importer, true);
+  SideWork work = {importer, profile, destination->previous ? destination->name : NULL, .quiet = quiet};
+  Job job;
+  job_start(&job, do_side_work, &work, true);
   bool saved = !destination->previous || profile_write(profile, destination->path, destination->previous, err);
-  if (saved && !quiet) summary_print(profile, destination->previous ? destination->name : NULL);
-  job_finish(&caches);
+  job_finish(&job);
+  progress_end();
+  if (saved && !quiet) output_close(&work.summary);
   return saved;
 }
 

@@ -26,9 +26,13 @@ static bool wants_colour(FILE *stream) {
   return isatty(fileno(stream)) && !(refusal && *refusal) && terminal && strcmp(terminal, "dumb") != 0;
 }
 
+Output output_draft(FILE *stream) {
+  return (Output){.stream = stream, .width = width_of(stream), .colour = wants_colour(stream)};
+}
+
 Output output_open(FILE *stream) {
   progress_end();
-  return (Output){.stream = stream, .width = width_of(stream), .colour = wants_colour(stream)};
+  return output_draft(stream);
 }
 
 static void write_text(Output *out) {

@@ -17,6 +17,8 @@ typedef struct {
 
 // Ends any progress display.
 Output output_open(FILE *stream);
+// Leaves the display, for text that is made now and written later.
+Output output_draft(FILE *stream);
 // Writes the text once there is enough of it. Returns false if nothing more can be written.
 bool output_drain(Output *out);
 void output_close(Output *out);

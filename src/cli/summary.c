@@ -73,10 +73,10 @@ static void add_next_step(Text *text, const Profile *profile, const char *name) 
   text_add(text, "\n");
 }
 
-void summary_print(const Profile *profile, const char *name) {
+Output summary_draft(const Profile *profile, const char *name) {
   Total totals[VIEW_MAX_TOTALS];
   Envelope envelope = view_envelope(profile, totals);
-  Output out = output_open(stderr);
+  Output out = output_draft(stderr);
   format_text_title(&out, "census: ", &envelope);
   size_t timed = profile->timers.count ? TOP_TIMED_FUNCTIONS : 0;
   add_top_rows(&out, profile, "function", TOP_FUNCTIONS - timed);
@@ -84,5 +84,5 @@ void summary_print(const Profile *profile, const char *name) {
   add_hottest_path(&out, profile);
   add_warnings(&out.text, &profile->warnings);
   if (name) add_next_step(&out.text, profile, name);
-  output_close(&out);
+  return out;
 }

@@ -1,7 +1,8 @@
 // The few lines on standard error that end a recording.
 #pragma once
 
+#include "cli/output.h"
 #include "profile/profile.h"
 
-// `name` is the file that the profile was written to, or NULL.
-void summary_print(const Profile *profile, const char *name);
+// `name` is the file that the profile is written to, or NULL. Closing the result prints it.
+Output summary_draft(const Profile *profile, const char *name);
