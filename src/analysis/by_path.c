@@ -34,7 +34,7 @@ static void add_row(PathLister *lister, uint32_t node) {
   row_set_number(row, CALLS, cost.calls + recursive);
   frame_lists_set(row, PATH, path_lister_get(lister, node));
   Frame site[MAX_SITE_FRAMES];
-  const Frame *place = frames_telling_site(profile, site, frames_at_site(profile, 0, edge, site));
+  const Frame *place = frames_telling_site(profile, site, frames_at_site(profile, frame_of_callee(profile, edge), edge, site));
   view_set_position(row, SITE_FILE, profile, place->file, place->line);
   row_set_text(row, NAME, frame_names(profile, frame_of_callee(profile, edge))->name);
   if (recursive) row_set_number(row, RECURSIVE_CALLS, recursive);

@@ -50,7 +50,10 @@ Frame frame_at_entry(const Profile *profile, FrameId frame) {
 
 size_t frames_at_site(const Profile *profile, FrameId caller, const PathEdge *edge, Frame frames[MAX_SITE_FRAMES]) {
   frames[0] = (Frame){.id = caller, .file = PROFILE_NONE, .address = edge->site};
-  if (edge->caller == PROFILE_NONE) return 1;
+  if (edge->caller == PROFILE_NONE) {
+    frames[0].address = frame_at_entry(profile, caller).address;
+    return 1;
+  }
   const ProfileLine *line = profile_line_at(profile, &profile->functions.items[edge->caller], edge->site);
   if (!line) return 1;
   const ProfileInline *inlines = profile->inlines.items;
