@@ -3,7 +3,8 @@
 
     views.py [WORKLOAD]
 
-The workload is one of slowdown.py's, by default cc1. The exit status is 1 if a view is slower than the recording.
+The workload is one of slowdown.py's, by default cc1. The exit status is 1 if a view is slower than the recording, or
+if a view of its call paths takes more than a tenth of that recording's time.
 """
 import subprocess
 import sys
@@ -20,6 +21,7 @@ VIEWS = [
     "report --by instruction",
     "report --by loop",
 ]
+PATH_VIEWS = ["report", "report --by path", "report --own-code", "tree", "tree --bottom-up", "callers malloc"]
 
 
 def seconds_of(*arguments: str) -> float:
@@ -44,7 +46,14 @@ def main() -> int:
             ratios = [seconds_of(*view.split(), "-i", profile, *more) / recording for more in ([], ["--json"])]
             print(f"{view:34}", *(f"{ratio:6.2f}" for ratio in ratios), flush=True)
             worst = max(worst, *ratios)
-    return int(worst > 1)
+        recording = seconds_of("record", "-q", "-o", profile, "--", *workloads()[name])
+        print(f"{f'record: {recording:.2f}s':34} {'text':>6}")
+        slowest_path_view = 0.0
+        for view in PATH_VIEWS:
+            ratio = seconds_of(*view.split(), "-i", profile) / recording
+            print(f"{view:34} {ratio:6.2f}", flush=True)
+            slowest_path_view = max(slowest_path_view, ratio)
+    return int(worst > 1 or slowest_path_view > 0.1)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,9 @@ IMPORT_RAW = BUILD / "tests" / "import_raw"
 PAGE = 4096
 OUTSIDE = 0xFFFF
 NO_PID = 0x7FFF0000  # above any real one
-PROCESS, THREAD, MAPPING, UNIT, CUT, TALLY, SEGMENT, TENANCY, COUNTS, WARNING = range(1, 11)
+PROCESS, THREAD, MAPPING, UNIT, CUT, TALLY, SEGMENT, TENANCY, COUNTS, WARNING, EDGE, NODES = range(1, 13)
+WITH_PATHS = 2
+START, CALL, TAIL_CALL, JUMP, SIGNAL, STACK = range(6)
 ENTRY, BODY, TAKEN, NEXT = (1 << arc for arc in range(4))
 FIRST, FORK, EXEC = range(3)
 RUNNING, EXIT, CRASH, EXECING, NATIVE = range(5)
@@ -142,6 +144,7 @@ class Log:
     def thread(self, values, name="main", tid=NO_PID, in_bank=True, region=0):
         """A thread with these values by counter, still in its bank or moved out of it. Return the bank's offset."""
         thread, tenancy, bank = self.raw.new_id(), self.raw.new_id(), self.raw.new_id()
+        self.last_thread = thread
         self.add(THREAD, struct.pack("<4I16s", thread, self.id, tid, 0, name.encode()))
         self.add(TENANCY, struct.pack("<4I", tenancy, bank, thread, region))
         if not in_bank:
@@ -153,6 +156,20 @@ class Log:
         for counter, value in values.items():
             struct.pack_into("<Q", self.raw.data, offset + 8 * counter, value)
         return offset
+
+    def edge(self, kind, mapping, site, callee):
+        edge = self.raw.new_id()
+        self.add(EDGE, struct.pack("<4I2Q", edge, kind, mapping if site else 0, mapping, site, callee))
+        return edge
+
+    def tree(self, nodes, running):
+        """The last thread's tree. Each node from 1 on is its parent, edge, calls and instructions."""
+        offset = self.raw.extent(64 * (len(nodes) + 1))
+        struct.pack_into("<Q", self.raw.data, offset, 64 * running)
+        for index, (parent, edge, calls, instructions) in enumerate(nodes, 1):
+            struct.pack_into("<QQII", self.raw.data, offset + 64 * index + 8, instructions, calls, parent, edge)
+        room = (len(self.raw.data) - offset) // 64
+        self.add(NODES, struct.pack("<6IQ", self.raw.new_id(), self.last_thread, 0, 0, room, 0, offset))
 
     def run_code(self, code, times, address=0x1000, mapping=None, **thread):
         """A thread that runs one block."""
