@@ -43,7 +43,7 @@ def main() -> int:
         print(f"{f'record --flat: {recording:.2f}s':34} {'text':>6} {'json':>6}")
         worst = 0.0
         for view in VIEWS:
-            ratios = [seconds_of(*view.split(), "-i", profile, *more) / recording for more in ([], ["--json"])]
+            ratios = [seconds_of(*f"{view} {style}".split(), "-i", profile) / recording for style in ("", "--json")]
             print(f"{view:34}", *(f"{ratio:6.2f}" for ratio in ratios), flush=True)
             worst = max(worst, *ratios)
         recording = seconds_of("record", "-q", "-o", profile, "--", *workloads()[name])

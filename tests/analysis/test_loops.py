@@ -1,4 +1,5 @@
 """census report --by loop, on loops whose counts follow from their text."""
+import random
 from pathlib import Path
 
 import pytest
@@ -175,3 +176,49 @@ __attribute__((noipa)) void scalar(void) { for (int i = 1; i < 1024; i++) a[i] =
 int main(void) { packed(); scalar(); }""", "-O2", "-ftree-vectorize"))
     assert {row["function"]: (row["vector_bits"], row["iterations"], row["flops"])
             for row in census.rows("loop", "--main-only")} == {"packed": (128, 256, 1024), "scalar": (0, 1023, 1023)}
+
+
+def test_a_rebuilt_binary_is_not_consulted(census, build):
+    census.record(build(SHAPES, "-O2"))
+    before = loops(census, "--main-only")
+    build(SHAPES, "-O1")
+    assert loops(census, "--main-only") == before
+    assert "estimated, as in three_switches" in census.run("report", "--by", "loop", "--main-only").stderr
+
+
+def test_inlined_code_counts_as_the_line_of_its_call(census, build):
+    census.record(build("""static volatile int sink, count = 5;
+static inline void step(int i) { sink = i; }
+static inline void walk(void) {
+  for (int i = 0, end = count; i < end; i++)
+    step(i);
+}
+int main(void) { walk(); }""", "-O2"))
+    [row] = census.rows("loop", "--main-only")
+    assert [row[key] for key in ["function", "inlined", "line", "first_line", "last_line"]] == ["main", "walk", 4, 4, 5]
+
+
+def test_a_loop_that_rewrites_itself(census, build):
+    text = "mov ecx, 6; 1: mov al, 0; inc byte ptr [rip + 1b + 1]; dec ecx; jnz 1b; leave_program"
+    census.record(build(START + "function _start\n" + text, *BARE, "-Wl,-N,--no-warn-rwx-segments", language="S"))
+    assert [(row["entries"], row["iterations"], row["instructions"]) for row in census.rows("loop")] == [(1, 6, 24)]
+
+
+def random_nest(chance, depth, entries, expected):
+    """Loops in a row, each with loops inside. Their counts are appended to `expected`."""
+    text = ""
+    for _ in range(chance.randint(depth == 1, 3) if depth <= 4 else 0):
+        laps, name, counter = chance.randint(1, 5), f".L{len(expected)}", f"r{7 + depth}d"
+        expected.append((depth, entries, entries * laps))
+        body = "nop\n" + random_nest(chance, depth + 1, entries * laps, expected) + f"dec {counter}\n"
+        text += f"mov {counter}, {laps}\n" + chance.choice([
+            f"{name}: {body} jnz {name}\n",
+            f"{name}: test {counter}, {counter}; jz {name}end; {body} jmp {name}; {name}end:\n",
+            f"jmp {name}test; {name}: {body} {name}test: test {counter}, {counter}; jnz {name}\n"])
+    return text
+
+
+def test_random_nests(census, build):
+    chance, expected = random.Random(5), []
+    record_assembly(census, build, "".join(random_nest(chance, 1, 1, expected) for _ in range(20)) + "leave_program")
+    assert sorted(loops(census)) == sorted(expected) and len(expected) > 200

@@ -199,7 +199,6 @@ int main(void) { pthread_t other; pthread_create(&other, NULL, work, (void *)50)
 
 
 MATRIX = """
-#include <immintrin.h>
 enum { N = 32 };
 double a[N][N], b[N][N], c[N][N];
 __attribute__((noipa)) void multiply(void) {

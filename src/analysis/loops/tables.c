@@ -17,7 +17,8 @@ static bool open_module(TableReader *tables, const ProfileModule *module) {
   tables_close(tables);
   tables->module = module;
   Error ignored;
-  if (module->kind == MODULE_FILE && module->build_id) tables->binary = binary_open(module->path, NULL, &ignored);
+  if (module->kind != MODULE_FILE || !module->build_id) return false;
+  tables->binary = binary_open(module->path, NULL, &ignored);
   if (tables->binary && strcmp(binary_build_id(tables->binary), module->build_id) == 0)
     tables->reader = flow_reader_new(tables->binary);
   return tables->reader != NULL;

@@ -81,6 +81,7 @@ static void join_kinds(Sorter *sorter, MixKey key) {
 
 Kinds kinds_make(const Inventory *inventory, MixKey key, Arena *arena) {
   Sorter sorter = {.kinds.of_classes = memory_zeroed(inventory->classes.count, sizeof(Membership)), .arena = arena};
+  VECTOR_RESERVE(&sorter.kinds.all, inventory->classes.count);
   for (size_t i = 0; i < inventory->classes.count; i++) {
     sorter.class = &inventory->classes.items[i];
     sorter.membership = &sorter.kinds.of_classes[i];

@@ -38,5 +38,6 @@ typedef struct {
   uint16_t traits;  // that any of its classes has
 } Amounts;
 
-void amounts_add(Amounts *amounts, const Usage *usage, uint32_t class);
+// Adds the use of the class that has this index.
+void amounts_add(Amounts *amounts, const Usage *usage, uint32_t index);
 Amounts amounts_of_all(const Usage *usage);
