@@ -3,12 +3,14 @@
 
 #include "analysis/inventory.h"
 #include "analysis/loops.h"
+#include "analysis/times.h"
 #include "analysis/views.h"
 
 enum {
   ENTRIES = 1,
   ITERATIONS,
-  VECTOR_BITS,
+  TIMES,
+  VECTOR_BITS = TIMES + TIME_TOTAL_COLUMN_COUNT,
   DEPTH,
   FUNCTION,
   SOURCE_FILE,
@@ -24,12 +26,14 @@ enum {
   VECTOR_INSTRUCTIONS,
   FLOPS,
   HEAD_EXECUTIONS,
-  ESTIMATED
+  ESTIMATED,
+  TIME_SPREAD
 };
 static const Column columns[] = {
     INSTRUCTIONS_COLUMN,
     [ENTRIES] = {.key = "entries", .type = COLUMN_COUNT},
     [ITERATIONS] = {.key = "iterations", .type = COLUMN_COUNT},
+    [TIMES] = TIME_TOTAL_COLUMNS,
     [VECTOR_BITS] = {.key = "vector_bits", .type = COLUMN_NUMBER},
     [DEPTH] = {.key = "depth", .type = COLUMN_NUMBER},
     [FUNCTION] = {.key = "function", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
@@ -47,6 +51,7 @@ static const Column columns[] = {
     [FLOPS] = {.key = "flops", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
     [HEAD_EXECUTIONS] = {.key = "head_executions", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
     [ESTIMATED] = {.key = "estimated", .type = COLUMN_FLAG, .traits = COLUMN_DETAIL},
+    [TIME_SPREAD] = TIME_SPREAD_COLUMNS(COLUMN_DETAIL),
 };
 
 enum { VECTOR_WIDTHS = 3, NARROWEST_BITS = 128, NOTEWORTHY_FRACTION = 20 };
@@ -58,6 +63,7 @@ typedef struct {
   bool has_inner_loop;
   const ProfileLine *position;  // of its test
   uint32_t first_line, last_line;
+  const TimeSum *time;
 } Contents;
 
 typedef struct {
@@ -126,6 +132,17 @@ static void add_inner_loops(Describer *describer) {
   }
 }
 
+// The binary's loops were timed. One that never went round is no loop here, and lies in another that took longer.
+static void add_times(Describer *describer, const TimeSums *times) {
+  const Profile *profile = describer->profile;
+  VECTOR_EACH(sum, &times->all) {
+    uint32_t block = profile_block_at(profile, &profile->functions.items[sum->function], sum->address);
+    if (block == PROFILE_NONE || describer->loops.of_blocks[block] == PROFILE_NONE) continue;
+    Contents *contents = &describer->contents[describer->loops.of_blocks[block]];
+    if (!contents->time || sum->time_ns > contents->time->time_ns) contents->time = sum;
+  }
+}
+
 // A width counts once it is used on half the iterations, so a vector instruction on a rare path hides no scalar loop.
 static void set_vector_use(Row *row, const RunLoop *loop, const Contents *contents) {
   uint64_t at_least_as_wide = 0, bits = 0;
@@ -165,6 +182,8 @@ static void add_row(const Describer *describer, const RunLoop *loop, const Conte
   row_set_number(row, FLOPS, contents->flops);
   row_set_number(row, HEAD_EXECUTIONS, loop->head_executions);
   row_set_number(row, ESTIMATED, loop->is_estimated);
+  times_set_totals(row, TIMES, contents->time);
+  times_set_spread(row, TIME_SPREAD, contents->time);
   set_vector_use(row, loop, contents);
   set_source(row, profile, contents);
 }
@@ -194,11 +213,14 @@ static void add_loops(const Profile *profile, const Selection *selection, const 
     if (describer.loops.of_blocks[i] != PROFILE_NONE)
       add_block(&describer, &inventory, i, describer.loops.counts[i].executions);
   add_inner_loops(&describer);
+  TimeSums times = times_sum(profile, selection, TIMER_LOOP);
+  add_times(&describer, &times);
   for (size_t i = 0; i < describer.loops.all.count; i++)
     if (describer.contents[i].instructions && selection->functions[profile->blocks.items[loops[i].head].function])
       add_row(&describer, &loops[i], &describer.contents[i], table);
   note_estimates(table);
   if (!table->rows.count && !table->notes.count) table_note(table, "no loop ran in this code");
+  times_free_sums(&times);
   inventory_free(&inventory);
   free(describer.contents);
   run_loops_free(&describer.loops);

@@ -2,14 +2,16 @@
 #include <string.h>
 
 #include "analysis/frames.h"
+#include "analysis/times.h"
 #include "analysis/views.h"
 #include "base/queue.h"
 
-enum { INSTRUCTIONS, INCLUSIVE, CALLS, PATH, FRAMES, SITE_FILE, SITE_LINE, NAME, RECURSIVE_CALLS };
+enum { INSTRUCTIONS, INCLUSIVE, CALLS, TIMES, PATH = TIMES + TIME_TOTAL_COLUMN_COUNT, FRAMES, SITE_FILE, SITE_LINE, NAME, RECURSIVE_CALLS };
 static const Column columns[] = {
     [INSTRUCTIONS] = INSTRUCTIONS_COLUMN,
     [INCLUSIVE] = INCLUSIVE_COLUMN,
     [CALLS] = CALLS_COLUMN,
+    [TIMES] = TIME_TOTAL_COLUMNS,
     [PATH] = PATH_COLUMNS(0),
     [SITE_FILE] = {.key = "file", .type = COLUMN_TEXT, .traits = COLUMN_PATH},
     [SITE_LINE] = {.key = "line", .type = COLUMN_NUMBER},
@@ -24,7 +26,7 @@ static uint64_t recursive_calls(const Paths *paths, uint32_t node) {
   return calls;
 }
 
-static void add_row(PathLister *lister, uint32_t node) {
+static void add_row(PathLister *lister, const TimeSums *times, uint32_t node) {
   const Profile *profile = lister->profile;
   const PathEdge *edge = paths_edge(lister->paths, node);
   PathCost cost = lister->paths->costs[node];
@@ -32,6 +34,7 @@ static void add_row(PathLister *lister, uint32_t node) {
   Row *row = view_add_row(lister->table, cost.instructions);
   row_set_number(row, INCLUSIVE, cost.inclusive);
   row_set_number(row, CALLS, cost.calls + recursive);
+  times_set_totals(row, TIMES, times_find(times, edge->callee, node));
   frame_lists_set(row, PATH, path_lister_get(lister, node));
   Frame site[MAX_SITE_FRAMES];
   const Frame *place = frames_telling_site(profile, site, frames_at_site(profile, frame_of_callee(profile, edge), edge, site));
@@ -58,11 +61,12 @@ static void add_paths(const Profile *profile, const Selection *selection, const 
   int column = options->limit.sort ? table_find_column(table, options->limit.sort) : INSTRUCTIONS;
   size_t top = column <= CALLS ? options->limit.top : 0;
   PathLister lister = {.profile = profile, .paths = paths, .table = table};
+  TimeSums times = times_sum(profile, selection, TIMER_PATH);
   Queue best = {0};  // the weakest is taken first
   for (uint32_t node = 1; node < paths->nodes.count; node++) {
     if (!has_row(profile, selection, node)) continue;
     if (!top) {
-      add_row(&lister, node);
+      add_row(&lister, &times, node);
       continue;
     }
     QueueItem item = {~rank(paths, node, column), node};
@@ -70,9 +74,10 @@ static void add_paths(const Profile *profile, const Selection *selection, const 
     if (best.count > top) queue_take(&best);
     table->rows_left_out++;
   }
-  VECTOR_EACH(item, &best) add_row(&lister, item->index);
+  VECTOR_EACH(item, &best) add_row(&lister, &times, item->index);
   table->rows_left_out -= best.count;
   VECTOR_FREE(&best);
+  times_free_sums(&times);
   path_lister_free(&lister);
 }
 

@@ -23,7 +23,7 @@ typedef struct {
 TimeSums times_sum(const Profile *profile, const Selection *selection, TimerKind kind);
 void times_free_sums(TimeSums *sums);
 
-// NULL if it was not timed. The address is the function's own, or that of a loop's header.
+// NULL if it was not timed. The address is the function's own, that of a loop's header, or a path's node.
 const TimeSum *times_find(const TimeSums *sums, uint32_t function, uint64_t address);
 // For each of the profile's blocks, its index in `sums` plus one, or 0. The caller frees both.
 uint32_t *times_sum_blocks(const Profile *profile, const Selection *selection, TimeSums *sums);

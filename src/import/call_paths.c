@@ -72,6 +72,13 @@ static void charge(Merger *merger, uint32_t node, uint64_t instructions, uint64_
   VECTOR_PUSH(&merger->charges, (Count){node ? node : folding_unknown(&merger->folding), instructions, calls});
 }
 
+static void keep_frames(Tree *tree, const uint32_t *frames) {
+  for (size_t i = 0; i < tree->nodes.count; i++) {
+    VECTOR_PUSH(&tree->frames, frames[i]);
+    VECTOR_PUSH(&tree->is_folded, i && frames[i] == frames[tree->nodes.items[i].parent]);
+  }
+}
+
 static void merge_tree(Merger *merger, Tree *tree) {
   if (!tree->nodes.count) return;
   VECTOR_RESERVE(&merger->frames, tree->nodes.count);
@@ -86,6 +93,7 @@ static void merge_tree(Merger *merger, Tree *tree) {
     if (place.called && place.called != place.frame) charge(merger, place.called, 0, node->calls);
     if (place.marker) charge(merger, place.marker, 0, node->calls);
   }
+  if (raw_reader_header(merger->folding.trees->reader)->options & RAW_OPTION_TIME) keep_frames(tree, frames);
   VECTOR_FREE(&tree->nodes);
 }
 
@@ -138,6 +146,7 @@ void call_paths_export(Trees *trees, const Ledger *ledger, Functions *functions)
   Paths *paths = &merger.folding.paths;
   uint32_t *indexes = put_in_preorder(&merger.folding.trie, paths);
   pack_charges(profile, &merger.charges, ends, indexes, paths->nodes.count);
+  VECTOR_EACH(tree, &trees->all) VECTOR_EACH(frame, &tree->frames) *frame = indexes[*frame];
   VECTOR_FREE(&merger.charges);
   paths_store(profile, paths);
   free(indexes);

@@ -323,7 +323,7 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   read_perf_maps(importer);
   assemble_counts(&importer->ledger, &importer->functions, &importer->tasks);
   call_paths_export(&importer->trees, &importer->ledger, &importer->functions);
-  times_export(&importer->times, &importer->functions, &importer->tasks, &importer->warnings);
+  times_export(&importer->times, &importer->trees, &importer->functions, &importer->tasks, &importer->warnings);
   assemble_setting(profile, run);
   warn_of_losses(importer);
   warnings_export(&importer->warnings, profile);

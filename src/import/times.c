@@ -21,6 +21,7 @@ typedef struct {
   const Tasks *tasks;
   RawClock clock;
   Map scopes;         // by thread and region number, to an index plus one
+  Map trees;  // by the ids of thread and region
   Map last_readings;  // by process index
   Map is_described;   // by function
   VECTOR(Described) described;
@@ -54,6 +55,16 @@ static Location locate(const Export *export, const RawTimer *timer) {
   return location;
 }
 
+// A function's calls to itself are one frame in the profile, whose total has them already.
+static bool find_path(const Export *export, uint32_t node, ProfileTimer *timer) {
+  const TimesPart *part = export->series.parts;
+  const Tree *tree = map_get_pointer(&export->trees, (uint64_t)part->thread << 32 | part->region);
+  if (!tree || node >= tree->frames.count) return false;
+  timer->address = tree->frames.items[node];
+  if (tree->is_folded.items[node]) timer->time_ns = 0;
+  return true;
+}
+
 static void export_timers(Export *export) {
   static const TimerKind kinds[] = {[RAW_TIMED_FUNCTION] = TIMER_FUNCTION,
                                     [RAW_TIMED_LOOP] = TIMER_LOOP,
@@ -70,7 +81,7 @@ static void export_timers(Export *export) {
                           .min_ns = ns_of(export, MIN(raw->least_ticks, raw->most_ticks)),
                           .max_ns = ns_of(export, raw->most_ticks)};
     timer.function = functions_find_exported(export->functions, locate(export, raw), &timer.address);
-    if (timer.function == PROFILE_NONE || timer.kind == TIMER_PATH) continue;
+    if (timer.function == PROFILE_NONE || (timer.kind == TIMER_PATH && !find_path(export, raw->node, &timer))) continue;
     VECTOR_PUSH(&export->profile->timers, timer);
     map_put(&export->timers, (uintptr_t)raw, export->profile->timers.count);
   }
@@ -246,7 +257,7 @@ static void find_last_readings(Export *export, const Times *times) {
   }
 }
 
-void times_export(Times *times, Functions *functions, const Tasks *tasks, Warnings *warnings) {
+void times_export(Times *times, const Trees *trees, Functions *functions, const Tasks *tasks, Warnings *warnings) {
   const RawHeader *header = raw_reader_header(tasks->reader);
   Profile *profile = functions->sources.profile;
   if (!times->parts.count) return;
@@ -260,6 +271,7 @@ void times_export(Times *times, Functions *functions, const Tasks *tasks, Warnin
     const ProfileScope *scope = &profile->scopes.items[i];
     map_put(&export.scopes, (uint64_t)scope->thread << 32 | profile->regions.items[scope->region].number, i + 1);
   }
+  VECTOR_EACH(tree, &trees->all) map_put(&export.trees, (uint64_t)tree->thread << 32 | tree->region, (uintptr_t)tree);
   VECTOR_SORT(&times->parts, compare_parts);
   find_last_readings(&export, times);
   const TimesPart *parts = times->parts.items;
@@ -270,6 +282,7 @@ void times_export(Times *times, Functions *functions, const Tasks *tasks, Warnin
   export_parameters(&export);
   warn_of_limits(export.head_flags, header->max_calls, warnings);
   map_free(&export.scopes);
+  map_free(&export.trees);
   map_free(&export.last_readings);
   map_free(&export.is_described);
   VECTOR_FREE(&export.described);

@@ -4,6 +4,7 @@
 #include "import/functions.h"
 #include "import/series.h"
 #include "import/tasks.h"
+#include "import/trees.h"
 
 // A zeroed one is empty.
 typedef struct {
@@ -11,6 +12,6 @@ typedef struct {
 } Times;
 
 void times_add_part(Times *times, uint32_t log, uint64_t offset, const RawTimes *record);
-// Needs the profile's functions, threads and scopes.
-void times_export(Times *times, Functions *functions, const Tasks *tasks, Warnings *warnings);
+// Needs the profile's functions, threads, scopes and paths.
+void times_export(Times *times, const Trees *trees, Functions *functions, const Tasks *tasks, Warnings *warnings);
 void times_free(Times *times);

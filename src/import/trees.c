@@ -94,6 +94,8 @@ void trees_free(Trees *trees) {
   VECTOR_EACH(tree, &trees->all) {
     VECTOR_FREE(&tree->parts);
     VECTOR_FREE(&tree->nodes);
+    VECTOR_FREE(&tree->frames);
+    VECTOR_FREE(&tree->is_folded);
   }
   VECTOR_FREE(&trees->all);
   VECTOR_FREE(&trees->edges);

@@ -168,17 +168,17 @@ typedef struct {
 
 typedef enum { TIMER_FUNCTION, TIMER_LOOP, TIMER_BLOCK, TIMER_PATH } TimerKind;
 
-// The time that one scope spent in a function, loop or block. A span is a call, or a stay in the loop or block.
+// The time that one scope spent in a function, loop, block or call path. A span is a call, or a stay in the loop or block.
 typedef struct {
   uint32_t scope;
   uint32_t kind;  // TimerKind
   uint32_t function;
-  uint64_t address;       // of the function, the loop's header or the block
+  uint64_t address;       // of the function, the loop's header or the block; for a path, its node
   uint64_t count;         // of spans
   uint64_t time_ns;       // with recursion, of the outermost spans
   uint64_t self_time_ns;  // without the timed functions that it called
   uint64_t min_ns, max_ns;
-  Packed histogram;  // empty for a block; see profile/times.h
+  Packed histogram;  // of functions and loops; see profile/times.h
 } ProfileTimer;
 
 // The calls that were kept of one scope, in the order in which they began. profile/times.h reads them.

@@ -41,8 +41,15 @@ static uint64_t offset_of(const Draft *draft, const FlowBlock *block) {
   return offset;
 }
 
+// longjmp comes back after such a call, from anywhere.
+static bool calls_setjmp(Binary *binary, const FlowBlock *block) {
+  const Function *callee = block->target ? binary_function_at(binary, block->target) : NULL;
+  const Names *names = callee ? binary_function_names(binary, callee) : block->import;
+  return names && strstr(names->name, "setjmp");
+}
+
 // For each block, whether control can come to it from outside its own loop. The caller frees the result.
-static bool *find_borders(const FlowGraph *graph) {
+static bool *find_borders(Binary *binary, const FlowGraph *graph) {
   bool *borders = memory_zeroed(graph->blocks.count, sizeof *borders);
   borders[graph->entry] = graph->blocks.items[graph->entry].loop != NO_LOOP;
   Map tables = {0};  // jumps through one table from one loop need only one look
@@ -55,7 +62,7 @@ static bool *find_borders(const FlowGraph *graph) {
     }
     for (uint32_t i = 0; i < block->successor_count; i++) {
       uint32_t next = graph->successors.items[block->first_successor + i];
-      borders[next] |= graph->blocks.items[next].loop != block->loop;
+      borders[next] |= graph->blocks.items[next].loop != block->loop || calls_setjmp(binary, block);
     }
   }
   map_free(&tables);
@@ -73,7 +80,7 @@ static void add_parts(Draft *draft, const FlowGraph *graph, uint32_t function) {
                              .timed = RAW_TIMED_LOOP,
                              .parent = loop->parent == NO_LOOP ? function : first_loop + loop->parent});
   }
-  bool *borders = find_borders(graph);
+  bool *borders = find_borders(draft->survey->binary, graph);
   VECTOR_EACH(block, &graph->blocks) {
     uint32_t holder = has_loops && block->loop != NO_LOOP ? first_loop + block->loop : function;
     uint64_t offset = offset_of(draft, block);

@@ -15,6 +15,7 @@ MODES = {
     "flat-hot": (["CENSUS_HOT_THRESHOLD=1"], ["--flat"]),
     "paths": ([], []),
     "paths-hot": (["CENSUS_HOT_THRESHOLD=1"], []),
+    "time": (["CENSUS_HOT_THRESHOLD=3"], ["--args", "--time-loops", "--min-instructions", "1", "-I", "^[a-m]"]),
 }
 
 
