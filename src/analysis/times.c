@@ -46,7 +46,8 @@ static int compare_buckets(const void *left_item, const void *right_item) {
 }
 
 static bool is_chosen(const ProfileTimer *timer, const Selection *selection, TimerKind kind) {
-  return timer->kind == kind && selection->scopes[timer->scope] && (kind == TIMER_PATH || selection->functions[timer->function]);
+  return timer->kind == kind && selection->scopes[timer->scope] &&
+         (kind == TIMER_PATH || selection->functions[timer->function]);
 }
 
 TimeSums times_sum(const Profile *profile, const Selection *selection, TimerKind kind) {

@@ -21,7 +21,7 @@ typedef struct {
   const Tasks *tasks;
   RawClock clock;
   Map scopes;         // by thread and region number, to an index plus one
-  Map trees;  // by the ids of thread and region
+  Map trees;          // by the ids of thread and region
   Map last_readings;  // by process index
   Map is_described;   // by function
   VECTOR(Described) described;

@@ -27,9 +27,9 @@ typedef struct {
   VECTOR(TreePart) parts;
   // From trees_read on.
   VECTOR(TreeNode) nodes;
-  uint32_t running;  // a node's index
+  uint32_t running;         // a node's index
   VECTOR(uint32_t) frames;  // in a timed run, after the export: for each node, the profile's that took its cost
-  VECTOR(bool) is_folded;  // the same: whether that is its parent's too
+  VECTOR(bool) is_folded;   // the same: whether that is its parent's too
 } Tree;
 
 // Start with a zeroed one, and set the reader and the spaces. Each map gives an index plus one.

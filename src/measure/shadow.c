@@ -222,7 +222,11 @@ static size_t search(const PathState *state, TargetAddress rsp, size_t *within) 
 static void match(Thread *thread, TargetAddress rsp, TargetAddress code, Transfer transfer, bool stack_loaded) {
   PathState *state = path_state(thread);
   bool may_switch = stack_loaded || depth_of(state) == BOTTOM;
-  if (state->top->rsp + WORD != rsp && may_switch) resume(thread, rsp, 0);
+  if (may_switch) {
+    // A stack's first function was not called, so no frame is popped when it returns.
+    if (!stack_loaded && transfer == BY_RETURN && is_watched(state->top)) path_observer->left(thread, BOTTOM);
+    if (state->top->rsp + WORD != rsp) resume(thread, rsp, 0);
+  }
   size_t within, returning = search(state, rsp, &within);
   if (returning) {
     const ShadowStack *stack = state->stack;

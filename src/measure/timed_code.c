@@ -38,6 +38,11 @@ static bool is_sound(const FilePlan *plan) {
   return counts->function_count <= counts->subject_count;
 }
 
+static const Subject *mark_at(const FilePlan *plan, uint64_t offset) {
+  const RawMark *found = bsearch(&offset, plan->marks, plan->counts.mark_count, sizeof *found, raw_compare_offsets);
+  return found ? &plan->subjects[found->subject] : NULL;
+}
+
 static void make_subjects(FilePlan *plan, uint32_t mapping, uint64_t bias) {
   plan->subjects = memory_zeroed(plan->counts.subject_count, sizeof(Subject));
   for (uint32_t i = 0; i < plan->counts.subject_count; i++) {
@@ -48,6 +53,7 @@ static void make_subjects(FilePlan *plan, uint32_t mapping, uint64_t bias) {
                                   .timed = planned->timed,
                                   .parent = parent,
                                   .function = parent ? parent->function : &plan->subjects[i],
+                                  .first = parent ? NULL : mark_at(plan, planned->offset),
                                   .depth = parent ? parent->depth + 1 : 0,
                                   .argument_count = planned->argument_count,
                                   .arguments = plan->arguments + planned->first_argument};
@@ -111,8 +117,5 @@ const Subject *timed_function_at(const CodeSpan *span, TargetAddress address) {
 
 const Subject *timed_mark_at(const CodeSpan *span, TargetAddress address) {
   const MappedPlan *mapped = plan_of(span, address);
-  const FilePlan *plan = mapped->plan;
-  const RawMark *found = bsearch(&(uint64_t){address - mapped->bias}, plan->marks, plan->counts.mark_count,
-                                 sizeof *found, raw_compare_offsets);
-  return found ? &plan->subjects[found->subject] : NULL;
+  return mark_at(mapped->plan, address - mapped->bias);
 }

@@ -168,7 +168,8 @@ typedef struct {
 
 typedef enum { TIMER_FUNCTION, TIMER_LOOP, TIMER_BLOCK, TIMER_PATH } TimerKind;
 
-// The time that one scope spent in a function, loop, block or call path. A span is a call, or a stay in the loop or block.
+// The time that one scope spent in a function, loop, block or call path. A span is a call, or a stay in the loop or
+// block.
 typedef struct {
   uint32_t scope;
   uint32_t kind;  // TimerKind

@@ -206,6 +206,7 @@ void timers_enter(Timers *timers, const Subject *function, uint64_t frame, uint3
   end_lap(timers, function, frame);
   Span *span = push(timers, function, frame, node);
   if (span && may_keep_call(timers, span->timer)) keep_call(timers, span, registers);
+  if (span && function->first) timers_reach(timers, function->first);
 }
 
 void timers_leave(Timers *timers, uint64_t frame) {

@@ -14,6 +14,7 @@ typedef struct Subject {
   uint32_t timed;                  // RawTimed
   const struct Subject *parent;    // of a loop or block: the function or loop that holds it
   const struct Subject *function;  // that holds it, or itself
+  const struct Subject *first;     // of a function: the block or loop that it starts in, or NULL
   uint32_t depth;                  // how many parents it has
   uint32_t argument_count;
   const RawArgument *arguments;

@@ -73,7 +73,8 @@ def test_times_add_up(census, trace):
 def test_inclusive_instructions(census, build):
     program = build("""
         .intel_syntax noprefix
-        .macro function name; .globl \\name; .type \\name, @function; \\name: .endm
+        .macro function name; .globl \\name; .type \\name, @function; \\name:
+        .endm
         function spin; dec edi; jnz spin; ret; .size spin, . - spin
         function between; call spin; ret; .size between, . - between
         function timed; nop; call between; ret; .size timed, . - timed
@@ -197,6 +198,14 @@ def test_calls_still_open_at_the_end(census, trace, ending, status):
     rows = by_name(census)
     assert rows["t_outer"]["time_ns"] >= rows["t_inner"]["time_ns"] > rows["t_leaf"]["time_ns"] > 0
     assert rows["t_inner"]["p50_ns"] == rows["t_inner"]["time_ns"]
+
+
+def test_a_program_that_forbids_the_clock(census, trace):
+    assert trace("""
+        #include <sys/prctl.h>
+        int main(void) { prctl(PR_SET_TSC, PR_TSC_SIGSEGV); t_leaf(); }
+    """) == "0leaf"
+    assert "PR_SET_TSC" in census.json("report")["warnings"][0]
 
 
 def test_limits_are_stated(census, build):

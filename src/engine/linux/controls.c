@@ -11,6 +11,7 @@
 #include "engine/linux/syscall.h"
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"
+#include "engine/measure.h"
 
 enum { SHADOW_STACK_ENABLE = 0x5001 };
 
@@ -75,11 +76,19 @@ long sys_seccomp(Syscall *call) {
   return operation == SECCOMP_SET_MODE_FILTER ? install_filter(call) : syscall_forward(call);
 }
 
+static long keep_clock_readable(Syscall *call) {
+  engine_lock();
+  process_warn(call->thread->process, false, "PR_SET_TSC was ignored, because --time reads the time-stamp counter");
+  engine_unlock();
+  return 0;
+}
+
 long sys_prctl(Syscall *call) {
   int operation = (int)call->arguments[0];
   if (operation == PR_SET_SECCOMP && call->arguments[1] == SECCOMP_MODE_STRICT) return enter_strict_mode(call);
   if (operation == PR_SET_SECCOMP && call->arguments[1] == SECCOMP_MODE_FILTER) return install_filter(call);
   if (operation == PR_SET_SYSCALL_USER_DISPATCH) return -EINVAL;  // it goes by the address of the call
+  if (operation == PR_SET_TSC && call->arguments[1] == PR_TSC_SIGSEGV && time_measure) return keep_clock_readable(call);
   long result = syscall_forward(call);
   if (operation == PR_SET_NAME) process_update_thread_name(call->thread);
   return result;
