@@ -48,7 +48,7 @@ class Bench:
 
     def least(self, *commands: Command, repeats: int = 1) -> list[Cost]:
         rounds = [[self.once(command) for command in commands] for _ in range(self.runs * repeats)]
-        return [Cost(*map(min, zip(*map(astuple, costs)))) for costs in zip(*rounds)]
+        return [Cost(*(min(figures) for figures in zip(*map(astuple, costs)))) for costs in zip(*rounds)]
 
     def slowdown(self, command: Command) -> float:
         native, recorded = self.least(command, self.record + command)

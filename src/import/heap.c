@@ -20,17 +20,16 @@ enum {
 };
 
 static void grow_in_huge_pages(void) {
+  static void *volatile filler;  // takes up what lies below the first huge page; volatile, to keep the calls
+  if (filler) return;
   uintptr_t start = ALIGN_UP((uintptr_t)sbrk(0), HUGE_PAGE_BYTES);
   mallopt(M_TOP_PAD, RESERVED_BYTES);
-  void *volatile first = malloc(HUGE_PAGE_BYTES);  // volatile, or the call would be optimised away
+  filler = malloc(HUGE_PAGE_BYTES);
   mallopt(M_TOP_PAD, USUAL_PAD_BYTES);
   uintptr_t end = ALIGN_DOWN((uintptr_t)sbrk(0), HUGE_PAGE_BYTES);
-  if (end > start) madvise((void *)start, end - start, MADV_HUGEPAGE);
-  // What lies below the first huge page is never used.
-  if ((uintptr_t)first < start && end > start)
-    first = realloc(first, start - (uintptr_t)first);
-  else
-    free(first);
+  if (end <= start) return;
+  madvise((void *)start, end - start, MADV_HUGEPAGE);
+  if (filler && (uintptr_t)filler < start) filler = realloc(filler, start - (uintptr_t)filler);
 }
 
 void heap_warm(size_t size) {

@@ -57,6 +57,10 @@ static void check_path_views(const Profile *profile) {
   if (call_sites_make(profile, &(CallSiteOptions){.function = "."}, &table, &err)) table_free(&table);
 }
 
+static bool divides_the_whole(const char *view) {
+  return strcmp(view, "loop") != 0 && strcmp(view, "time") != 0 && strcmp(view, "call") != 0;
+}
+
 static void check_reports(const Profile *profile) {
   for (size_t view = 0; report_view_name(view); view++) {
     ReportOptions options = {.by = report_view_name(view)};
@@ -64,8 +68,11 @@ static void check_reports(const Profile *profile) {
     Table table;
     Error err;
     bool made = report_make(profile, &options, &table, &err);
-    if (made || profile_has_paths(profile) || strcmp(options.by, "path") != 0)
+    if (!divides_the_whole(options.by)) {
+      if (made) table_free(&table);
+    } else if (made || profile_has_paths(profile) || strcmp(options.by, "path") != 0) {
       check_sum(made, &table, made ? table.columns[0].key : "");
+    }
   }
   if (profile_has_paths(profile)) check_path_views(profile);
 }

@@ -8,6 +8,7 @@
 enum {
   GAP = 2,
   MIN_TEXT_WIDTH = 10,
+  LEAST_FIELDS = 3,
   BELOW_INDENT = 6,
   HOT_PERCENT = 10,
   // In a pipe or a file nothing is cut, but one long value must not widen every line.
@@ -65,11 +66,17 @@ static bool fits(const Layout *layout, size_t allowance) {
   return width <= layout->out->width;
 }
 
-// Narrows the text fields. If that is not enough, drops fields from the right, but none before the first text.
+// Narrows the text fields. If that is not enough, drops fields from the right: first those after the first text, then
+// the numbers before it, except the cost and its share.
 static void fit(Layout *layout) {
   size_t essential = 1;
   while (essential < layout->fields.count && layout->fields.items[essential - 1].is_numeric) essential++;
   while (layout->fields.count > essential && !fits(layout, MIN_TEXT_WIDTH)) layout->fields.count--;
+  for (size_t last; layout->fields.count > LEAST_FIELDS && !fits(layout, MIN_TEXT_WIDTH / 2);) {
+    last = --layout->fields.count;
+    layout->fields.items[last - 1] = layout->fields.items[last];
+    layout->widths[last - 1] = layout->widths[last];
+  }
 
   size_t allowance = MIN(layout->out->width, UINT16_MAX);
   while (allowance > MIN_TEXT_WIDTH / 2 && !fits(layout, allowance)) allowance--;
