@@ -1,9 +1,17 @@
 // Open addressing with linear probing. A slot holds a node's number, or 0.
 #include "base/trie.h"
 
-static uint32_t *probe(const Trie *trie, TrieNode key) {
+static size_t home(const Trie *trie, TrieNode key) {
+  return ((uint64_t)key.label << 32 | key.parent) * 0x9e3779b97f4a7c15u >> (64 - trie->slot_bits);
+}
+
+void trie_prefetch(const Trie *trie, uint32_t parent, uint32_t label) {
+  __builtin_prefetch(&trie->slots[home(trie, (TrieNode){parent, label})], 1);
+}
+
+static uint32_t *find_slot(const Trie *trie, TrieNode key) {
   size_t mask = ((size_t)1 << trie->slot_bits) - 1;
-  size_t i = ((uint64_t)key.label << 32 | key.parent) * 0x9e3779b97f4a7c15u >> (64 - trie->slot_bits);
+  size_t i = home(trie, key);
   for (; trie->slots[i]; i = (i + 1) & mask) {
     TrieNode node = trie->nodes.items[trie->slots[i]];
     if (node.parent == key.parent && node.label == key.label) break;
@@ -15,7 +23,7 @@ static void make_room(Trie *trie, size_t count) {
   while (((size_t)1 << trie->slot_bits) < 2 * count) trie->slot_bits++;
   free(trie->slots);
   trie->slots = memory_zeroed((size_t)1 << trie->slot_bits, sizeof *trie->slots);
-  for (uint32_t i = 1; i < trie->nodes.count; i++) *probe(trie, trie->nodes.items[i]) = i;
+  for (uint32_t i = 1; i < trie->nodes.count; i++) *find_slot(trie, trie->nodes.items[i]) = i;
 }
 
 Trie trie_new(size_t expected) {
@@ -34,7 +42,7 @@ void trie_free(Trie *trie) {
 
 uint32_t trie_child(Trie *trie, uint32_t parent, uint32_t label) {
   TrieNode key = {parent, label};
-  uint32_t *slot = probe(trie, key);
+  uint32_t *slot = find_slot(trie, key);
   if (*slot) return *slot;
   uint32_t node = *slot = (uint32_t)trie->nodes.count;
   VECTOR_PUSH(&trie->nodes, key);

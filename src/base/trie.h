@@ -23,3 +23,5 @@ void trie_free(Trie *trie);
 
 // The parent's child with this label, which is added if it is new.
 uint32_t trie_child(Trie *trie, uint32_t parent, uint32_t label);
+// Starts to load what trie_child will need. The parent need not exist yet.
+void trie_prefetch(const Trie *trie, uint32_t parent, uint32_t label);

@@ -3,6 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/progress.h"
+#include "import/heap.h"
 
 const Option view_options[] = {
     {"input", 'i', OPTION_TEXT, offsetof(ViewOptions, input), .value = "FILE",
@@ -52,6 +53,7 @@ Filter view_filter(const ViewOptions *options) {
 }
 
 int view_show(const ViewOptions *options, MakeTable *make, const void *settings, Error *err) {
+  heap_prepare();  // a large profile's arrays cost more to fault in than to fill
   progress_begin("reading the profile");
   Profile *profile = profile_read(options->input ? options->input : DEFAULT_PROFILE, err);
   return view_show_profile(profile, options, make, settings, err);

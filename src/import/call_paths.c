@@ -79,15 +79,30 @@ static void keep_frames(Tree *tree, const uint32_t *frames) {
   }
 }
 
+// Nearly every node becomes the trie's next, so the frame of a parent that is not yet placed can be guessed.
+static void look_ahead(const Merger *merger, const Tree *tree, size_t next) {
+  enum { DISTANCE = 12 };
+  if (next + 2 * (size_t)DISTANCE >= tree->nodes.count) return;
+  const Folding *folding = &merger->folding;
+  const TreeNode *node = &tree->nodes.items[next + DISTANCE];
+  __builtin_prefetch(&folding->transfers[node[DISTANCE].edge]);
+  size_t parent =
+      node->parent < next ? merger->frames.items[node->parent] : folding->frames.count + node->parent - next;
+  trie_prefetch(&folding->trie, (uint32_t)parent, folding->transfers[node->edge].edge);
+}
+
 static void merge_tree(Merger *merger, Tree *tree) {
   if (!tree->nodes.count) return;
   VECTOR_RESERVE(&merger->frames, tree->nodes.count);
   uint32_t *frames = merger->frames.items;
   frames[0] = 0;
   charge(merger, 0, tree->nodes.items[0].instructions, 0);
+  for (size_t i = 1; i < tree->nodes.count; i++)
+    tree->nodes.items[i].edge = folding_find_transfer(&merger->folding, tree->nodes.items[i].edge);
   for (size_t i = 1; i < tree->nodes.count; i++) {
     const TreeNode *node = &tree->nodes.items[i];
-    Placement place = folding_place(&merger->folding, frames[node->parent], node->edge);
+    look_ahead(merger, tree, i);
+    Placement place = folding_place(&merger->folding, frames[node->parent], &merger->folding.transfers[node->edge]);
     frames[i] = place.frame;
     charge(merger, place.frame, node->instructions, place.called == place.frame ? node->calls : 0);
     if (place.called && place.called != place.frame) charge(merger, place.called, 0, node->calls);

@@ -147,10 +147,13 @@ static Placement place_under_marker(Folding *folding, uint32_t parent, const Tra
   return (Placement){node, node, marker};
 }
 
-Placement folding_place(Folding *folding, uint32_t parent, uint32_t edge) {
+uint32_t folding_find_transfer(const Folding *folding, uint32_t edge) {
   uint64_t number = map_get(&folding->trees->edges_by_id, edge);
   if (!number) raw_reader_note_damage(folding->trees->reader, "a call's record is lost");
-  const Transfer *transfer = &folding->transfers[number];
+  return (uint32_t)number;
+}
+
+Placement folding_place(Folding *folding, uint32_t parent, const Transfer *transfer) {
   switch (transfer->kind) {
     case RAW_EDGE_TAIL_CALL:
     case RAW_EDGE_JUMP:

@@ -44,7 +44,9 @@ typedef struct {
 Folding folding_new(const Trees *trees, Functions *functions);
 void folding_free(Folding *folding);
 
-// `parent` is the frame of the node's parent, and `edge` its edge's id.
-Placement folding_place(Folding *folding, uint32_t parent, uint32_t edge);
+// The index in `transfers` for an edge's id.
+uint32_t folding_find_transfer(const Folding *folding, uint32_t edge);
+// `parent` is the frame of the node's parent.
+Placement folding_place(Folding *folding, uint32_t parent, const Transfer *transfer);
 // The frame for instructions whose path is not known.
 uint32_t folding_unknown(Folding *folding);

@@ -1,4 +1,4 @@
-// Tunes malloc for importing.
+// Tunes malloc for importing, and for reading large profiles.
 #pragma once
 
 #include <stddef.h>

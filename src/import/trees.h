@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
   uint64_t instructions, calls;
   uint32_t parent;  // a lower index
-  uint32_t edge;    // its id
+  uint32_t edge;    // its id, until the tree is merged
 } TreeNode;
 
 typedef struct {

@@ -6,9 +6,9 @@
 static void takes_the_highest_key_first(void **state) {
   (void)state;
   enum { COUNT = 5000 };
-  unsigned seed = 1;
+  uint64_t seed = 1;
   Queue queue = {0};
-  for (uint32_t i = 0; i < COUNT; i++) queue_add(&queue, (QueueItem){(uint64_t)rand_r(&seed) % 100, i});
+  for (uint32_t i = 0; i < COUNT; i++) queue_add(&queue, (QueueItem){random_below(&seed, 100), i});
   QueueItem last = queue_take(&queue);
   for (int i = 1; i < COUNT; i++) {
     QueueItem next = queue_take(&queue);

@@ -6,11 +6,12 @@
 
 static void finds_what_was_added(void **state) {
   (void)state;
-  unsigned seed = 1;
+  uint64_t seed = 1;
   Trie trie = trie_new(0);
   Map expected = {0};
   for (int i = 0; i < 100000; i++) {
-    uint32_t parent = (uint32_t)rand_r(&seed) % (trie.nodes.count / 8 + 1), label = (uint32_t)rand_r(&seed) % 16;
+    uint32_t parent = (uint32_t)random_below(&seed, trie.nodes.count / 8 + 1),
+             label = (uint32_t)random_below(&seed, 16);
     uint64_t key = (uint64_t)parent << 32 | label;
     if (!map_get(&expected, key)) map_put(&expected, key, expected.count + 1);
     uint32_t node = trie_child(&trie, parent, label);
