@@ -48,7 +48,8 @@ static void add_row(PathLister *lister, const TimeSums *times, uint32_t node) {
   times_set_totals(row, TIMES, times_find(times, edge->callee, node));
   frame_lists_set(row, PATH, path_lister_get(lister, node));
   Frame site[MAX_SITE_FRAMES];
-  const Frame *place = frames_telling_site(profile, site, frames_at_site(profile, frame_of_callee(profile, edge), edge, site));
+  const Frame *place =
+      frames_telling_site(profile, site, frames_at_site(profile, frame_of_callee(profile, edge), edge, site));
   view_set_position(row, SITE_FILE, profile, place->file, place->line);
   row_set_text(row, NAME, frame_names(profile, frame_of_callee(profile, edge))->name);
   if (recursive) row_set_number(row, RECURSIVE_CALLS, recursive);

@@ -10,7 +10,6 @@
 #include "cli/poller.h"
 #include "cli/timing.h"
 #include "cli/view.h"
-#include "raw/paths.h"
 #include "record/locate.h"
 #include "record/recorder.h"
 #include "record/runs.h"

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <time.h>
 
+#include "raw/paths.h"
 #include "record/run_file.h"
 #include "record/witness.h"
 
@@ -12,7 +13,7 @@ typedef struct {
   const char *program;     // after any PATH lookup
   uint32_t options;        // RawOption bits
   uint32_t hot_threshold;  // 0 for the default
-  uint32_t max_paths;      // the same
+  uint32_t max_paths;      // the same; at most RAW_MAX_NODES
   uint64_t max_calls;
 } RecorderSettings;
 

@@ -140,8 +140,8 @@ def test_bad_options(shop, command, error):
 
 def test_a_flat_profile_names_the_remedy(census):
     census.record("true", flags=["--flat"])
-    for command in ["tree"], ["callers", "main"], ["callees", "main"], ["report", "--by=path"], ["report", "--own-code"]:
-        assert "record again without --flat" in census.run(*command, status=2).stderr
+    for command in "tree", "callers main", "callees main", "report --by path", "report --own-code":
+        assert "record again without --flat" in census.run(*command.split(), status=2).stderr
     assert not {"inclusive", "calls"} & census.rows()[0].keys()
 
 

@@ -26,27 +26,31 @@ def sites(census, command, function):
 
 @pytest.mark.parametrize("flags", [[], ["-g0", "-fomit-frame-pointer", "-static"], ["-O0", "-no-pie"]], ids=" ".join)
 def test_each_path_has_its_own_counts(census, runs, flags):
-    for _ in runs("""
+    source = """
         KEEP void inner(int laps) { spin(laps); }
         KEEP void outer(void) { for (int i = 0; i < 3; i++) inner(10); spin(5); }
         int main(void) {
           void (*volatile pointer)(int) = inner;
           for (int i = 0; i < 5000; i++) { outer(); pointer(7); }
-        }""", *flags):
+        }"""
+    for _ in runs(source, *flags):
         found = paths(census)
         assert ending_in("spin", found) == {
-            "main outer inner spin": spun(10, 15000), "main outer spin": spun(5, 5000), "main inner spin": spun(7, 5000)}
+            "main outer inner spin": spun(10, 15000), "main outer spin": spun(5, 5000),
+            "main inner spin": spun(7, 5000)}
         rows = functions(census)
         assert [rows[name]["calls"] for name in ("main", "outer", "inner", "spin")] == [1, 5000, 20000, 25000]
-        assert rows["main"]["inclusive"] == sum(rows[name]["instructions"] for name in ("main", "outer", "inner", "spin"))
+        own = [rows[name]["instructions"] for name in ("main", "outer", "inner", "spin")]
+        assert rows["main"]["inclusive"] == sum(own)
         assert found["main outer"][1] == rows["outer"]["instructions"]
         assert not any("[" in name for row in census.rows("path", "--focus", "main") for name in row["path"])
 
 
 def test_direct_recursion_is_one_frame(census, runs):
-    for _ in runs("""
+    source = """
         KEEP void split(int depth) { if (!depth) { spin(4); return; } split(depth - 1); split(depth - 1); }
-        int main(void) { split(12); }"""):
+        int main(void) { split(12); }"""
+    for _ in runs(source):
         rows = functions(census)
         assert paths(census) == {"main": (1, rows["main"]["instructions"]), "main split spin": spun(4, 2**12),
                                  "main split": (2**13 - 1, rows["split"]["instructions"])}
@@ -56,11 +60,12 @@ def test_direct_recursion_is_one_frame(census, runs):
 
 
 def test_mutual_recursion_counts_once(census, runs):
-    for _ in runs("""
+    source = """
         void odd(int);
         KEEP void even(int n) { spin(1); if (n) odd(n - 1); }
         KEEP void odd(int n) { spin(2); even(n - 1); }
-        int main(void) { even(10000); }"""):
+        int main(void) { even(10000); }"""
+    for _ in runs(source):
         rows = functions(census)
         assert [rows[name]["calls"] for name in ("even", "odd")] == [5001, 5000]
         whole = rows["even"]["instructions"] + rows["odd"]["instructions"] + spun(1, 5001)[1] + spun(2, 5000)[1]
@@ -73,7 +78,7 @@ def test_mutual_recursion_counts_once(census, runs):
 
 
 def test_tail_calls(census, runs):
-    for _ in runs("""
+    source = """
         void direct(int), conditional(int), indirect(int), ping(int);
         FUNCTION(direct, "nop; jmp spin");
         FUNCTION(conditional, "test $1, %edi; jnz spin; ret");
@@ -83,7 +88,8 @@ def test_tail_calls(census, runs):
         int main(void) {
           for (int i = 0; i < 3000; i++) { direct(2); conditional(3); conditional(4); indirect(5); spin(6); }
           ping(100000);
-        }"""):
+        }"""
+    for _ in runs(source):
         found = paths(census)
         assert ending_in("spin", found) == {
             "main direct spin": spun(2, 3000), "main conditional spin": spun(3, 3000),
@@ -99,10 +105,11 @@ def test_tail_calls(census, runs):
 def test_plt_stubs_and_lazy_binding_leave_no_frame(census, build, runs, flag):
     library = build_with_spin(build, "void lent(int n) { spin(3); if (n) lent(n - 1); }", "-shared", "-fPIC",
                               name="liblent.so")
-    for _ in runs("""
+    source = """
         void lent(int);
         KEEP void user(void) { lent(1); }
-        int main(void) { for (int i = 0; i < 2000; i++) user(); }""", *flag.split(), library):
+        int main(void) { for (int i = 0; i < 2000; i++) user(); }"""
+    for _ in runs(source, *flag.split(), library):
         found = paths(census)
         assert ending_in("spin", found) == {"main user lent spin": spun(3, 4000)}
         assert found["main user lent"][0] == functions(census)["lent"]["calls"] == 4000
@@ -134,13 +141,13 @@ def test_a_stripped_cold_part_is_its_functions(census, runs):
 
 
 def test_exceptions(census, runs):
-    for _ in runs("""
+    source = """
         struct Guard { ~Guard() { spin(3); } };
         KEEP void thrower() { spin(1); throw 1; }
         KEEP void middle() { Guard guard; thrower(); }
         KEEP void catcher() { try { middle(); } catch (int) { spin(5); } spin(7); }
-        int main() { for (int i = 0; i < 200; i++) { catcher(); spin(9); } }""", "-O2", "-fno-optimize-sibling-calls",
-                  language="cc"):
+        int main() { for (int i = 0; i < 200; i++) { catcher(); spin(9); } }"""
+    for _ in runs(source, "-O2", "-fno-optimize-sibling-calls", language="cc"):
         assert ending_in("spin", paths(census)) == {
             "main catcher middle thrower spin": spun(1, 200), "main catcher middle spin": spun(3, 200),
             "main catcher spin": (400, spun(5, 200)[1] + spun(7, 200)[1]), "main spin": spun(9, 200)}
@@ -149,21 +156,22 @@ def test_exceptions(census, runs):
 
 
 def test_longjmp(census, runs):
-    for _ in runs("""
+    source = """
         jmp_buf place;
         KEEP void dive(int n) { if (n) dive(n - 1); else { spin(2); longjmp(place, 1); } }
         KEEP void holder(void) { if (!setjmp(place)) dive(5); spin(4); }
-        int main(void) { for (int i = 0; i < 3000; i++) { holder(); spin(6); } }"""):
+        int main(void) { for (int i = 0; i < 3000; i++) { holder(); spin(6); } }"""
+    for _ in runs(source):
         found = paths(census)
         assert ending_in("spin", found) == {
             "main holder dive spin": spun(2, 3000), "main holder spin": spun(4, 3000), "main spin": spun(6, 3000)}
-        assert found["main holder"] == (3000, found["main holder"][1]) and found["main holder dive"][0] == 18000
+        assert (found["main holder"][0], found["main holder dive"][0]) == (3000, 18000)
 
 
 @pytest.mark.parametrize("flags", ["0", "SA_ONSTACK"])
 @pytest.mark.parametrize("leave", ["", "siglongjmp(place, 1)"], ids=["return", "siglongjmp"])
 def test_signal_handlers(census, runs, flags, leave):
-    for _ in runs("""
+    source = """
         sigjmp_buf place;
         void trap(void);
         FUNCTION(trap, "int3; ret");
@@ -173,7 +181,8 @@ def test_signal_handlers(census, runs, flags, leave):
           sigaltstack(&(stack_t){malloc(1 << 16), 0, 1 << 16}, 0);
           sigaction(SIGTRAP, &(struct sigaction){.sa_handler = handler, .sa_flags = FLAGS}, 0);
           for (int i = 0; i < 300; i++) { victim(); spin(3); }
-        }""", f"-DFLAGS={flags}", f"-DLEAVE={leave}"):
+        }"""
+    for _ in runs(source, f"-DFLAGS={flags}", f"-DLEAVE={leave}"):
         found = paths(census)
         assert ending_in("spin", found) == {"main victim trap [signal] handler spin": spun(signal.SIGTRAP, 300),
                                             "main victim spin": spun(2, 300), "main spin": spun(3, 300)}
@@ -214,13 +223,14 @@ def test_coroutines(census, runs, threads):
 
 
 def test_threads_merge_and_can_be_told_apart(census, runs):
-    for _ in runs("""
+    source = """
         KEEP void *worker(void *laps) { for (int i = 0; i < 2000; i++) spin((long)laps); return 0; }
         int main(void) {
           pthread_t threads[4];
           for (long i = 0; i < 4; i++) pthread_create(&threads[i], 0, worker, (void *)(i + 1));
           for (int i = 0; i < 4; i++) pthread_join(threads[i], 0);
-        }"""):
+        }"""
+    for _ in runs(source):
         rows = [row for row in census.rows("path") if row["name"] == "spin"]
         assert [(row["calls"], row["instructions"]) for row in rows] == [(8000, 2000 * (3 + 5 + 7 + 9))]
         assert paths(census, "--thread", "3", start="worker")["worker spin"] == spun(2, 2000)
@@ -229,9 +239,10 @@ def test_threads_merge_and_can_be_told_apart(census, runs):
 
 
 def test_a_child_goes_on_in_its_parents_path(census, runs):
-    for _ in runs("""
+    source = """
         KEEP int split(void) { int pid = fork(); spin(pid ? 2 : 3); return pid; }
-        int main(void) { for (int i = 0; i < 3; i++) if (split()) wait(0); else { spin(4); _exit(0); } }"""):
+        int main(void) { for (int i = 0; i < 3; i++) if (split()) wait(0); else { spin(4); _exit(0); } }"""
+    for _ in runs(source):
         found = paths(census)
         assert ending_in("spin", found) == {"main split spin": (6, 3 * 5 + 3 * 7), "main spin": spun(4, 3)}
         assert (found["main"][0], found["main split"][0]) == (1, 3)
@@ -239,17 +250,18 @@ def test_a_child_goes_on_in_its_parents_path(census, runs):
 
 
 def test_a_killed_program_keeps_its_paths(census, runs):
-    for _ in runs("""
+    source = """
         void last(int, int);
         FUNCTION(last, "mov $1000, %ecx; 1: loop 1b; mov $62, %eax; syscall");
-        int main(void) { for (int i = 0; i < 2000; i++) spin(3); last(getpid(), SIGKILL); }""", status=137):
+        int main(void) { for (int i = 0; i < 2000; i++) spin(3); last(getpid(), SIGKILL); }"""
+    for _ in runs(source, status=137):
         found = paths(census)
         assert found["main spin"] == spun(3, 2000)
         assert found["main last"] == (1, functions(census)["last"]["instructions"]) and found["main last"][1] > 1000
 
 
 def test_recursion_a_million_deep(census, runs):
-    for _ in runs("""
+    source = """
         KEEP void dive(int n) { if (n) dive(n - 1); else spin(2); __asm__ volatile(""); }
         KEEP void *start(void *unused) { dive(999999); return unused; }
         int main(void) {
@@ -259,7 +271,8 @@ def test_recursion_a_million_deep(census, runs):
           pthread_attr_setstacksize(&roomy, 64 << 20);
           pthread_create(&thread, &roomy, start, 0);
           pthread_join(thread, 0);
-        }"""):
+        }"""
+    for _ in runs(source):
         found = paths(census, start="dive")
         assert found == {"dive": (1000000, functions(census)["dive"]["instructions"]), "dive spin": spun(2)}
         report = census.json("report")

@@ -45,4 +45,5 @@ def check_paths(census, mode, total):
     own = census.json("tree", "--bottom-up", "--depth", "1", "-i", mode)["rows"]
     assert sum(row["instructions"] for row in own) == total, mode
     assert all(row["instructions"] <= row["inclusive"] <= total for row in flat), mode
-    assert "[unknown]" not in [row["name"] for row in own if row["instructions"]], mode
+    starts = census.json("tree", "--depth", "1", "-i", mode)["rows"]
+    assert "[unknown]" not in [row["name"] for row in starts], mode
