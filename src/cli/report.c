@@ -51,6 +51,7 @@ const Command report_command = {
                           {"report --by line --own-code", "your lines, with the cost of the libraries they call"},
                           {"report --by block --top 3 --disassemble", "the hottest machine code"},
                           {"report --by syscall --process make", "the system calls that make itself made"},
+                          {"report --by call --sort time_ns", "the longest calls that --args or --trace kept"},
                           {"report --main-only --json", "the program's own functions, for a script"},
                           {0}},
     .groups = (const OptionGroup[]){{"View", options, 0}, VIEW_OPTION_GROUPS(Settings, view), {0}},
