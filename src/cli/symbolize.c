@@ -6,6 +6,9 @@
 #include "cli/sources.h"
 #include "cli/view.h"
 
+// Not .old, which holds the recording before this one.
+#define KEPT_SUFFIX ".unsymbolized"
+
 typedef struct {
   const char *input;
   Words debug_dirs;
@@ -54,7 +57,11 @@ static bool save(const Settings *settings, const Profile *profile, const Symboli
   progress_end();
   describe(profile, modules, settings->save.quiet);
   if (!settings->save.quiet && !changed) message_print("there is nothing to add");
-  if (!settings->save.quiet && writes) message_print("wrote %s", destination->name);
+  if (settings->save.quiet || !writes) return true;
+  if (settings->save.output)
+    message_print("wrote %s", destination->name);
+  else
+    message_print("rewrote %s; it was kept as %s" KEPT_SUFFIX, destination->name, destination->name);
   return true;
 }
 
@@ -80,8 +87,12 @@ static int run(const void *context, const Words *operands, Error *err) {
   Profile *profile = profile_read(input, err);
   if (!profile) return STATUS_ERROR;
   Destination destination;
-  bool done =
-      conclude_check_output(&settings->save, input, &destination, err) && improve(settings, profile, &destination, err);
+  bool done = conclude_check_output(&settings->save, input, &destination, err);
+  if (done && !settings->save.output) {
+    free(destination.previous);
+    destination.previous = memory_format("%s" KEPT_SUFFIX, destination.path);
+  }
+  done = done && improve(settings, profile, &destination, err);
   destination_free(&destination);
   profile_free(profile);
   return done ? STATUS_OK : STATUS_ERROR;
@@ -92,7 +103,7 @@ const Command symbolize_command = {
     .summary = "add names and lines to a profile of stripped code",
     .description =
         "Reads debug data for each module that was recorded without it, and rewrites the profile with every count as "
-        "it was. The earlier profile is kept as FILE.old. Debug data of another build is never used.",
+        "it was. The earlier profile is kept as FILE" KEPT_SUFFIX ". Debug data of another build is never used.",
     .examples =
         (const Example[]){{"symbolize --debug-dir ./symbols", "from server.debug, or an unstripped server, there"},
                           {"symbolize -i prod.data -o named.data --debug-dir build", "leave prod.data as it is"},

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "profile/schema.h"
+#include "profile/times.h"
 
 struct Renumbering {
   Profile *profile;
@@ -28,6 +29,16 @@ static void renumber_table(Profile *profile, const SchemaTable *table, const uin
   }
 }
 
+static void renumber_calls(Profile *profile, ProfileTrace *trace, const uint32_t *successors) {
+  CallWriter writer = {0};
+  for (CallReader reader = calls_read(trace); calls_next(&reader);) {
+    reader.call.function = successors[reader.call.function];
+    calls_append(&writer, &reader.call);
+  }
+  trace->calls = (Packed){arena_copy(&profile->arena, writer.packer.items, writer.packer.count), writer.packer.count};
+  VECTOR_FREE(&writer.packer);
+}
+
 static void install_functions(Profile *profile, const ProfileFunction *functions, size_t count) {
   profile->functions.count = 0;
   uint32_t block = 0;
@@ -43,6 +54,7 @@ void renumbering_apply(Renumbering *renumbering, const ProfileFunction *function
                        const uint32_t *successors) {
   Profile *profile = renumbering->profile;
   for (const SchemaTable *table = schema_tables; table->name; table++) renumber_table(profile, table, successors);
+  VECTOR_EACH(trace, &profile->traces) renumber_calls(profile, trace, successors);
   install_functions(profile, functions, count);
   profile_add_up(profile);
 }

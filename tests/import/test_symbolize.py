@@ -1,0 +1,82 @@
+"""census symbolize. A profile that was recorded with the debug data is the reference."""
+import pytest
+
+SOURCE = """\
+#include <stdlib.h>
+volatile int sink;
+int unused(void) { return 3; }
+static inline void touch(int n) { sink += n; }
+__attribute__((noipa)) static void leaf(int n) {
+  for (int i = 0; i < n; i++) touch(i);
+  if (sink == -1) abort();
+}
+__attribute__((noipa)) void branch(int n) {
+  leaf(n);
+  sink++;
+}
+int main(void) {
+  for (int i = 0; i < 5; i++) branch(i);
+}
+"""
+VIEWS = [("report", "--by", "function"), ("report", "--by", "line"), ("report", "--by", "block"),
+         ("coverage", "--by", "line"), ("coverage", "--by", "function")]
+
+
+@pytest.fixture
+def stripped(census, build, tmp_path):
+    """Strips a program, and leaves its debug file in symbols/ and an unstripped copy in copies/."""
+
+    def stripped(*flags):
+        for folder in "symbols", "copies":
+            (tmp_path / folder).mkdir()
+        program = build(SOURCE, "-O2", *flags)
+        census.native("cp", program, "copies")
+        census.native("objcopy", "--only-keep-debug", program, "symbols/program.debug")
+        census.native("strip", program)
+        return program
+
+    return stripped
+
+
+def views(census, *arguments):
+    return [census.json(*view, "--main-only", *arguments)["rows"] for view in VIEWS]
+
+
+@pytest.mark.parametrize("folder, flags", [("symbols", ()), ("symbols", ("-fno-asynchronous-unwind-tables",)),
+                                           ("copies", ("-Wl,--build-id=none",))])
+def test_the_result_is_as_if_recorded_with_debug_data(census, stripped, tmp_path, folder, flags):
+    program = stripped(*flags)
+    census.record(tmp_path / "copies" / "program", flags=["--flat"])
+    expected = views(census)
+    census.record(program, flags=["--flat"])
+    earlier, before = (tmp_path / "census.data.old").read_bytes(), (tmp_path / "census.data").read_bytes()
+    others = census.json("report", "--ignore", "program"), census.rows("syscall"), census.rows("thread")
+    assert "leaf" not in census.counts()
+    assert "program now has names and lines" in census.run("symbolize", "--debug-dir", folder).stderr
+    assert views(census) == expected
+    assert (census.json("report", "--ignore", "program"), census.rows("syscall"), census.rows("thread")) == others
+    assert "nothing to add" in census.run("symbolize", "--debug-dir", folder).stderr
+    assert (tmp_path / "census.data.old").read_bytes() == earlier
+    assert (tmp_path / "census.data.unsymbolized").read_bytes() == before
+
+
+def test_the_program_may_be_gone(census, stripped, tmp_path):
+    program = stripped()
+    census.record(program)
+    program.unlink()
+    before = (tmp_path / "census.data").read_bytes()
+    assert "cannot symbolize program" in census.run("symbolize", "--debug-dir", "symbols", status=2).stderr
+    census.run("symbolize", "--debug-dir", "copies", "-o", "named.data")
+    assert "leaf" in census.counts("function", "-i", "named.data")
+    assert (tmp_path / "census.data").read_bytes() == before
+
+
+def test_another_build_is_refused(census, stripped, build, tmp_path):
+    census.record(stripped())
+    before = (tmp_path / "census.data").read_bytes()
+    build(SOURCE, "-O1", name="other").rename(tmp_path / "tmp" / "program.debug")
+    assert "no debug data for this build" in census.run("symbolize", "--debug-dir", "tmp", status=2).stderr
+    assert "cannot use --debug-dir" in census.run("symbolize", "--debug-dir", "nowhere", status=2).stderr
+    build(SOURCE, "-O1")
+    assert "was rebuilt after this recording" in census.run("symbolize", "--debug-dir", "symbols", status=2).stderr
+    assert (tmp_path / "census.data").read_bytes() == before
