@@ -4,18 +4,21 @@
 #include <assert.h>
 #include <string.h>
 
+#include "import/renumber_paths.h"
 #include "profile/schema.h"
 #include "profile/times.h"
 
 struct Renumbering {
   Profile *profile;
+  Paths paths;
 };
 
 Renumbering *renumbering_begin(Profile *profile, Error *err) {
-  (void)err;
   Renumbering *renumbering = memory_zeroed(1, sizeof *renumbering);
   renumbering->profile = profile;
-  return renumbering;
+  if (!profile_has_paths(profile) || paths_open(profile, NULL, &renumbering->paths, err)) return renumbering;
+  renumbering_free(renumbering);
+  return NULL;
 }
 
 static void renumber_table(Profile *profile, const SchemaTable *table, const uint32_t *successors) {
@@ -40,7 +43,7 @@ static void renumber_calls(Profile *profile, ProfileTrace *trace, const uint32_t
 }
 
 static void install_functions(Profile *profile, const ProfileFunction *functions, size_t count) {
-  profile->functions.count = 0;
+  profile->functions.count = profile->functions.capacity = 0;
   uint32_t block = 0;
   for (uint32_t i = 0; i < count; i++) {
     VECTOR_PUSH(&profile->functions, functions[i]);
@@ -55,8 +58,15 @@ void renumbering_apply(Renumbering *renumbering, const ProfileFunction *function
   Profile *profile = renumbering->profile;
   for (const SchemaTable *table = schema_tables; table->name; table++) renumber_table(profile, table, successors);
   VECTOR_EACH(trace, &profile->traces) renumber_calls(profile, trace, successors);
+  ProfileFunction *old = profile->functions.items;
+  profile->functions.items = NULL;
   install_functions(profile, functions, count);
   profile_add_up(profile);
+  if (profile_has_paths(profile)) renumber_paths(profile, &renumbering->paths, old, successors);
+  free(old);
 }
 
-void renumbering_free(Renumbering *renumbering) { free(renumbering); }
+void renumbering_free(Renumbering *renumbering) {
+  paths_free(&renumbering->paths);
+  free(renumbering);
+}

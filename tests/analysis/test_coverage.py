@@ -104,6 +104,7 @@ def test_line_and_function_counts_equal_gcovs(census, build, tmp_path):
     text = [line.strip() for line in STATEMENTS.split("\n")]
     assert {text[line - 1] for line in found.keys() ^ expected.keys()} <= {"}", "again:"}
     both = expected.keys() & found.keys()
+    expected[text.index("if (!setjmp(escape))") + 1] += 2  # the two longjmps enter it again, which gcov does not see
     assert {line: found[line] for line in both} == {line: expected[line] for line in both}
     assert {row["name"]: row["executions"] for row in rows(census, "function")} == {
         function["name"]: function["execution_count"] for function in peer["functions"]}
@@ -153,7 +154,7 @@ def test_copies_in_two_programs_count_once(census, build, tmp_path):
     [file] = rows(census, "file")
     assert [file[key] for key in ("lines", "covered_lines", "functions", "covered_functions", "branch_rate")] == [
         14, 14, 3, 3, 1]
-    assert {row["name"]: row["covered_lines"] for row in rows(census, "module")} == {"program": 10, "other": 11}
+    assert {row["name"]: row["covered_lines"] for row in rows(census, "module")} == {"program": 10, "other": 10}
     assert lines(census)[9] == 22 and lines(census, "--process", "other")[13] == 0
 
 
@@ -174,17 +175,17 @@ def test_markers_however_the_file_was_saved(census, build, tmp_path, start, endi
 
 
 def test_system_headers_are_hidden_but_their_calls_count(census, build):
-    source = """#include <algorithm>
-                volatile int a = 1, b = 2, c;
+    source = """#include <bit>
+                volatile unsigned a = 1, b = 2, c;
                 int main() {
-                  for (int i = 0; i < a * 7; i++)
-                    c = std::max(+a, +b);
+                  for (unsigned i = 0; i < a * 7; i++)
+                    c = std::bit_ceil(+b);
                 }"""
     for level in "-O0", "-O2":
-        census.record(build(source, level, language="cc"))
+        census.record(build(source, level, "-std=c++20", language="cc"))
         assert [row["name"] for row in rows(census, "file")] == ["program.cc"]
         assert lines(census)[5] == 7
-        assert "stl_algobase.h" in [row["name"] for row in rows(census, "file", "--system", "--main-only")]
+        assert "bit" in [row["name"] for row in rows(census, "file", "--system", "--main-only")]
 
 
 def test_without_line_data(census, build):

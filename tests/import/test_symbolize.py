@@ -60,6 +60,23 @@ def test_the_result_is_as_if_recorded_with_debug_data(census, stripped, tmp_path
     assert (tmp_path / "census.data.unsymbolized").read_bytes() == before
 
 
+def test_call_paths_are_kept(census, stripped):
+    census.record(stripped())
+    before = sorted((row["instructions"], row["inclusive"], row["calls"]) for row in census.rows("path"))
+    census.run("symbolize", "--debug-dir", "symbols")
+    paths = census.json("report", "--by", "path")
+    assert sorted((row["instructions"], row["inclusive"], row["calls"]) for row in paths["rows"]) == before
+    [leaf] = [row for row in paths["rows"] if row["path"][-1] == "leaf"]
+    assert (leaf["path"][-3:], leaf["calls"], paths["warnings"]) == (["main", "branch", "leaf"], 5, [])
+    assert census.counts("function", column="calls")["branch"] == 5
+
+
+def test_paths_through_code_that_was_one_function_get_a_warning(census, stripped):
+    census.record(stripped("-fno-asynchronous-unwind-tables"))
+    census.run("symbolize", "--debug-dir", "symbols")
+    assert "was one function when it was recorded" in census.json("report", "--by", "path")["warnings"][0]
+
+
 def test_the_program_may_be_gone(census, stripped, tmp_path):
     program = stripped()
     census.record(program)
