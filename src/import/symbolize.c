@@ -102,12 +102,21 @@ static void need_function_at(Reading *reading, uint64_t address) {
   if (parent) reading->is_needed[parent - reading->all] = true;
 }
 
+// Code between unwind entries may begin with padding, which is no function unless it ran.
+static uint64_t start_of(const Profile *profile, const Reading *reading, const ProfileFunction *old) {
+  const Function *function = binary_function_at(reading->binary, old->address);
+  if (!function || !(function->flags & FUNCTION_PADDING)) return old->address;
+  uint64_t end = function->address + function->size;
+  bool ran = old->block_count && profile->blocks.items[old->first_block].address < end;
+  return ran || end - old->address >= old->size ? old->address : end;
+}
+
 static void mark_needed(const Profile *profile, Reading *reading, size_t first, size_t end) {
   for (size_t i = 0; profile->modules.items[reading->module].has_unrun_code && i < reading->count; i++)
     reading->is_needed[i] = !(reading->all[i].flags & FUNCTION_PADDING);
   for (size_t i = first; i < end; i++) {
     const ProfileFunction *old = &profile->functions.items[i];
-    need_function_at(reading, old->address);
+    need_function_at(reading, start_of(profile, reading, old));
     for (uint32_t block = old->first_block; block < old->first_block + old->block_count; block++)
       need_function_at(reading, profile->blocks.items[block].address);
   }
@@ -122,8 +131,9 @@ static void keep_function(Rewrite *rewrite, size_t old) {
 // A block always goes to the function that was added last, so blocks stay in order whatever their addresses.
 static void replace_function(Rewrite *rewrite, Reading *reading, size_t index) {
   const ProfileFunction *old = &rewrite->profile->functions.items[index];
-  add_functions_up_to(rewrite, reading, old->address);
-  const Function *function = binary_function_at(reading->binary, old->address);
+  uint64_t start = start_of(rewrite->profile, reading, old);
+  add_functions_up_to(rewrite, reading, start);
+  const Function *function = binary_function_at(reading->binary, start);
   if (!function) {
     keep_function(rewrite, index);
     return;
