@@ -2,6 +2,7 @@
 // that holds it. A callee is known from a direct call's target, or else from the calls that it made.
 #include "import/renumber_paths.h"
 
+#include "base/map.h"
 #include "x86/decode.h"
 
 // The C library's start-up code is divided in every program, and runs fewer than this.
@@ -80,8 +81,24 @@ static Parts *renumber_edges(Profile *profile, Paths *paths, const ProfileFuncti
   return doubts;
 }
 
-// The part that ran and that no known call leads to, if there is just one.
-static uint32_t only_uncalled(const Profile *profile, Parts parts, const bool *is_called) {
+static void mark_jumped_to(const Profile *profile, Parts parts, const ProfileBlock *block, Decoder *decoder,
+                           bool *is_called) {
+  Instruction last = {0};
+  size_t at = 0;
+  while (at < block->size && decode(decoder, block->bytes + at, block->size - at, &last) == DECODE_OK) at += last.length;
+  uint64_t target = instruction_target(&last, block->address + at - last.length);
+  uint32_t part = part_at(profile, parts, target);
+  if (last.flow == FLOW_JUMP && part != block->function && target == profile->functions.items[part].address)
+    is_called[part] = true;
+}
+
+// The part that ran and that no known call or jump leads to, if there is just one.
+static uint32_t only_uncalled(const Profile *profile, Parts parts, bool *is_called) {
+  Decoder *decoder = decoder_new();
+  for (uint32_t i = profile->functions.items[parts.first].first_block;
+       i < profile->blocks.count && profile->blocks.items[i].function < parts.end; i++)
+    mark_jumped_to(profile, parts, &profile->blocks.items[i], decoder, is_called);
+  decoder_free(decoder);
   uint32_t found = PROFILE_NONE;
   for (uint32_t i = parts.first; i < parts.end; i++) {
     if (!profile->functions.items[i].instructions || is_called[i]) continue;
@@ -102,9 +119,14 @@ static void settle_doubts(const Profile *profile, Paths *paths, const Parts *dou
     paths->edges.items[outer].callee = caller;
     is_called[caller] = true;
   }
-  for (size_t i = 0; i < paths->edges.count; i++)
-    if (paths->edges.items[i].callee == PROFILE_NONE)
-      paths->edges.items[i].callee = only_uncalled(profile, doubts[i], is_called);
+  Map answers = {0};  // by the first part: a function, or PROFILE_NONE, plus one
+  for (size_t i = 0; i < paths->edges.count; i++) {
+    if (paths->edges.items[i].callee != PROFILE_NONE || !doubts[i].end) continue;
+    if (!map_get(&answers, doubts[i].first))
+      map_put(&answers, doubts[i].first, (uint64_t)only_uncalled(profile, doubts[i], is_called) + 1);
+    paths->edges.items[i].callee = (uint32_t)(map_get(&answers, doubts[i].first) - 1);
+  }
+  map_free(&answers);
   free(is_called);
 }
 

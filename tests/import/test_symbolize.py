@@ -60,15 +60,34 @@ def test_the_result_is_as_if_recorded_with_debug_data(census, stripped, tmp_path
     assert (tmp_path / "census.data.unsymbolized").read_bytes() == before
 
 
+def costs(paths):
+    return sorted((row["instructions"], row["inclusive"]) for row in paths if row["inclusive"])
+
+
 def test_call_paths_are_kept(census, stripped):
     census.record(stripped())
-    before = sorted((row["instructions"], row["inclusive"], row["calls"]) for row in census.rows("path"))
+    before = census.rows("path")
     census.run("symbolize", "--debug-dir", "symbols")
-    paths = census.json("report", "--by", "path")
-    assert sorted((row["instructions"], row["inclusive"], row["calls"]) for row in paths["rows"]) == before
-    [leaf] = [row for row in paths["rows"] if row["path"][-1] == "leaf"]
-    assert (leaf["path"][-3:], leaf["calls"], paths["warnings"]) == (["main", "branch", "leaf"], 5, [])
-    assert census.counts("function", column="calls")["branch"] == 5
+    after = census.json("report", "--by", "path")
+    assert costs(after["rows"]) == costs(before) and not after["warnings"]
+    assert sum(row["calls"] for row in after["rows"] if row["path"][-3:] == ["main", "branch", "leaf"]) == 5
+    calls = census.counts("function", "--main-only", column="calls")
+    assert (calls["main"], calls["branch"], calls["frame_dummy"]) == (1, 5, 1)
+
+
+def test_times_and_kept_calls_follow_their_functions(census, build, tmp_path):
+    program = build(SOURCE, "-O2")
+    census.native("objcopy", "--only-keep-debug", program, "tmp/program.debug")
+    census.native("strip", "--keep-symbol=branch", program)
+    census.record(program, flags=["--time", "--trace", "-R", "branch"])
+
+    def timed():
+        return ([(row["name"], row["time_ns"]) for row in census.rows(by) if "time_ns" in row]
+                for by in ("function", "call"))
+
+    functions, calls = timed()
+    census.run("symbolize", "--debug-dir", "tmp")
+    assert list(timed()) == [functions, calls] and [name for name, _ in calls] == ["branch"] * 5
 
 
 def test_paths_through_code_that_was_one_function_get_a_warning(census, stripped):
