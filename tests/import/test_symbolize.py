@@ -38,8 +38,10 @@ def stripped(census, build, tmp_path):
     return stripped
 
 
-def views(census, *arguments):
-    return [census.json(*view, "--main-only", *arguments)["rows"] for view in VIEWS]
+def views(census):
+    """Without shares of the run, whose total depends on the program's path."""
+    return [[{key: value for key, value in row.items() if key not in ("share", "cumulative")}
+             for row in census.json(*view, "--main-only")["rows"]] for view in VIEWS]
 
 
 @pytest.mark.parametrize("folder, flags", [("symbols", ()), ("symbols", ("-fno-asynchronous-unwind-tables",)),
