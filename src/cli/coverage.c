@@ -148,10 +148,7 @@ const Command coverage_command = {
                                   {"coverage --fail-under 80", "fail a build below 80% of lines"},
                                   {"coverage --by function --base census.data.old", "what only the last run reached"},
                                   {0}},
-    .groups = (const OptionGroup[]){{"View", options, 0},
-                                    {"Files", source_options, offsetof(Settings, sources)},
-                                    VIEW_OPTION_GROUPS(Settings, view),
-                                    {0}},
+    .groups = (const OptionGroup[]){SOURCE_OPTION_GROUPS(Settings, options), {0}},
     .settings_size = sizeof(Settings),
     .run = run,
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/coverage/coverage.h"
-#include "cli/options.h"
+#include "cli/view.h"
 #include "import/symbolize.h"
 
 typedef struct {
@@ -11,6 +11,10 @@ typedef struct {
 
 // --source-map and --debug-dir; they store into a SourceOptions.
 extern const Option source_options[];
+
+// The option groups for Settings with a command's own options, a SourceOptions `sources` and a ViewOptions `view`.
+#define SOURCE_OPTION_GROUPS(Settings, options) \
+  {"View", options, 0}, {"Files", source_options, offsetof(Settings, sources)}, VIEW_OPTION_GROUPS(Settings, view)
 
 static inline SourceMap sources_map(const SourceOptions *options) {
   return (SourceMap){options->source_map.items, options->source_map.count};

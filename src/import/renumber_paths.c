@@ -85,7 +85,8 @@ static void mark_jumped_to(const Profile *profile, Parts parts, const ProfileBlo
                            bool *is_called) {
   Instruction last = {0};
   size_t at = 0;
-  while (at < block->size && decode(decoder, block->bytes + at, block->size - at, &last) == DECODE_OK) at += last.length;
+  while (at < block->size && decode(decoder, block->bytes + at, block->size - at, &last) == DECODE_OK)
+    at += last.length;
   uint64_t target = instruction_target(&last, block->address + at - last.length);
   uint32_t part = part_at(profile, parts, target);
   if (last.flow == FLOW_JUMP && part != block->function && target == profile->functions.items[part].address)

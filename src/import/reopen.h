@@ -6,7 +6,7 @@
 
 // Tries the recorded path, then the module's name in each debug folder, and prefers a file with debug data. The caller
 // closes the result. On failure, sets err and returns NULL.
-Binary *reopen_module(const Profile *profile, uint32_t module, const BinaryOptions *options, Error *err);
+Binary *reopen_module(const Profile *profile, uint32_t index, const BinaryOptions *options, Error *err);
 
 // Gives the chosen functions their `code`, and their cold parts too. False if a module could not be reopened.
 bool reopen_add_code(Profile *profile, const bool *functions, const BinaryOptions *options, Error *err);

@@ -29,7 +29,7 @@ def test_a_function(census, build):
     assert {row["line"]: row.get("executions") for row in source} == EXECUTIONS
     assert all(row["source"] == SOURCE.split("\n")[row["line"] - 1] for row in source)
     listing = census.native("objdump", "--disassemble=count", "--no-show-raw-insn", program).stdout
-    assert [int(str(row["address"]), 0) for row in code] == [int(word, 16) for word in re.findall(r" (\w+):\t", listing)]
+    assert [row["address"] for row in code] == [int(word, 16) for word in re.findall(r" (\w+):\t", listing)]
     assert [(row["taken"], row["not_taken"]) for row in code if "taken" in row] == [(75, 25), (100, 1)]
     assert sum(row["executions"] for row in code) == sum(row.get("instructions", 0) for row in source)
     assert [row["target"] for row in rows(census, "instruction", "main") if "target" in row] == ["count"]

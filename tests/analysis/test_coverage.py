@@ -114,7 +114,8 @@ def test_every_view_has_counts_and_unrun_code(census, build):
     census.record(build(CHOICE))
     assert lines(census) == WITHOUT_ARGUMENTS
     assert lines(census, "--unrun") == {1: 0, 2: 0, 3: 0, 11: 0}
-    assert [(row["line"], row["taken"], row["not_taken"]) for row in rows(census, "branch")] == [(10, 10, 0), (9, 10, 1)]
+    assert [(row["line"], row["taken"], row["not_taken"]) for row in rows(census, "branch")] == [
+        (10, 10, 0), (9, 10, 1)]
     assert [row["executions"] for row in rows(census, "block", "--focus", "odd", "--focus", "even")] == [0, 10]
     figures = {"lines": 14, "covered_lines": 10, "functions": 3, "covered_functions": 2, "branches": 4,
                "covered_branches": 3}

@@ -71,7 +71,7 @@ typedef struct {
 } CoverageOptions;
 
 // Whether coverage counts the module: the user's own, or else the programs. It needs has_unrun_code then.
-bool coverage_wants_module(const Profile *profile, uint32_t module, bool system);
+bool coverage_wants_module(const Profile *profile, uint32_t index, bool system);
 
 // Warnings go to the table's notes. Fails, and names the cause, if there is nothing to count. Free it either way.
 bool coverage_make(const Profile *profile, const CoverageOptions *options, Coverage *coverage, Table *notes,
