@@ -70,6 +70,7 @@ FrameTree frame_tree_make(const Profile *profile, const Selection *selection, co
                      terse,
                      {.trie = trie_new(paths->nodes.count / 2)},
                      .sites = memory_zeroed(paths->edges.count, sizeof(SiteInlines))};
+  VECTOR_RESERVE(&builder.inlined, MAX_SITE_FRAMES);
   VECTOR_RESERVE(&builder.tree.nodes, paths->nodes.count);
   VECTOR_PUSH(&builder.tree.nodes, (FrameNode){0});
   Fate *fates = memory_zeroed(paths->nodes.count, sizeof *fates);

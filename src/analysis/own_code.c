@@ -111,11 +111,11 @@ static bool is_own(const Accountant *books, uint32_t function) {
   return function != PROFILE_NONE && books->ownership.functions[function];
 }
 
-// The budget that a node's calls through a PLT stub are paid from, or NULL.
-static Budget *stub_budget(const Accountant *books, uint32_t node) {
+// The function whose budget pays for a node's calls through a PLT stub, or PROFILE_NONE.
+static uint32_t stub_payer(const Accountant *books, uint32_t node) {
   const PathNode *at = &books->paths->nodes.items[node];
   uint32_t caller = paths_edge(books->paths, at->parent)->callee;
-  return books->sites[at->edge].through_stub && is_own(books, caller) ? &books->budgets[caller] : NULL;
+  return books->sites[at->edge].through_stub && is_own(books, caller) ? caller : PROFILE_NONE;
 }
 
 static void sum_budgets(Accountant *books) {
@@ -123,8 +123,8 @@ static void sum_budgets(Accountant *books) {
     uint32_t function = paths_edge(books->paths, node)->callee;
     if (function != PROFILE_NONE)
       books->budgets[function].rest = books->budgets[function].total += books->paths->costs[node].instructions;
-    Budget *budget = stub_budget(books, node);
-    if (budget) budget->stub_calls += books->paths->costs[node].calls;
+    uint32_t caller = stub_payer(books, node);
+    if (caller != PROFILE_NONE) books->budgets[caller].stub_calls += books->paths->costs[node].calls;
   }
 }
 
@@ -147,12 +147,14 @@ static void charge_callers(Accountant *books) {
     if (!payer) payer = is_own(books, caller) ? account_of_function(books, caller) : payers[at->parent];
     payers[node] = payer;
     PathCost cost = paths->costs[node];
-    Budget *budget = stub_budget(books, node);
-    if (budget) charge(books, payer, take_share(&budget->rest, &budget->stub_calls, cost.calls));
+    if (stub_payer(books, node) != PROFILE_NONE) {
+      Budget *budget = &books->budgets[caller];
+      charge(books, payer, take_share(&budget->rest, &budget->stub_calls, cost.calls));
+    }
     if (function == PROFILE_NONE) {
       charge(books, payer, cost.instructions);
     } else if (!is_own(books, function)) {
-      budget = &books->budgets[function];
+      Budget *budget = &books->budgets[function];
       charge(books, payer, take_share(&budget->rest, &budget->total, cost.instructions));
     }
   }
