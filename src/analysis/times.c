@@ -22,9 +22,10 @@ const TimeSum *times_find(const TimeSums *sums, uint32_t function, uint64_t addr
 
 // Returns the sum's index plus one.
 static uint32_t add_timer(TimeSums *sums, const ProfileTimer *timer, uint64_t address) {
+  VECTOR_RESERVE(&sums->all, sums->all.count + 1);
   uint64_t key = key_of(sums, timer->function, address);
   if (!map_get(&sums->numbers, key)) {
-    VECTOR_PUSH(&sums->all, (TimeSum){.function = timer->function, .address = address});
+    sums->all.items[sums->all.count++] = (TimeSum){.function = timer->function, .address = address};
     map_put(&sums->numbers, key, sums->all.count);
   }
   uint32_t number = (uint32_t)map_get(&sums->numbers, key);

@@ -47,14 +47,15 @@ static void make_subjects(FilePlan *plan, uint32_t mapping, uint64_t bias) {
   plan->subjects = memory_zeroed(plan->counts.subject_count, sizeof(Subject));
   for (uint32_t i = 0; i < plan->counts.subject_count; i++) {
     const RawSubject *planned = &plan->planned[i];
-    const Subject *parent = i < plan->counts.function_count ? NULL : &plan->subjects[planned->parent];
+    bool is_part = i >= plan->counts.function_count;
+    const Subject *parent = is_part ? &plan->subjects[planned->parent] : NULL;
     plan->subjects[i] = (Subject){.address = planned->offset + bias,
                                   .mapping = mapping,
                                   .timed = planned->timed,
                                   .parent = parent,
-                                  .function = parent ? parent->function : &plan->subjects[i],
-                                  .first = parent ? NULL : mark_at(plan, planned->offset),
-                                  .depth = parent ? parent->depth + 1 : 0,
+                                  .function = is_part ? parent->function : &plan->subjects[i],
+                                  .first = is_part ? NULL : mark_at(plan, planned->offset),
+                                  .depth = is_part ? parent->depth + 1 : 0,
                                   .argument_count = planned->argument_count,
                                   .arguments = plan->arguments + planned->first_argument};
   }

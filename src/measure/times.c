@@ -218,7 +218,6 @@ const Measure *times_measure(void) {
   if (run.options & RAW_OPTION_TIME_PARTS) measure.emit_mark = emit_mark;
   if (run.options & RAW_OPTION_KEEP_CALLS) host.calls_taken = &raw.header->calls_taken;
   host.max_calls = raw.header->max_calls;
-  host.max_calls_of_one =
-      run.options & RAW_OPTION_KEEP_ALL_CALLS ? host.max_calls : raw_max_calls_of_one(host.max_calls);
+  host.max_calls_of_one = run.options & RAW_OPTION_KEEP_ALL_CALLS ? UINT64_MAX : raw_max_calls_of_one(host.max_calls);
   return &measure;
 }

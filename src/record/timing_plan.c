@@ -130,7 +130,7 @@ PlanBytes timing_plan_make(Survey *survey, TimingParts parts, Arena *arena, Erro
   add_functions(&draft, warning);
   VECTOR_SORT(&draft.subjects, raw_compare_offsets);
   size_t function_count = draft.subjects.count;
-  if (parts.loops || parts.blocks) add_all_parts(&draft, function_count);
+  if (function_count && (parts.loops || parts.blocks)) add_all_parts(&draft, function_count);
   PlanBytes plan = {"", 0};
   if (size_of(&draft) > RAW_MAX_PLAN_BYTES)
     error_set(warning, "nothing in %s is timed, because its plan would take over %d MB; select fewer functions",

@@ -213,13 +213,14 @@ def test_limits_are_stated(census, build):
         F void t_down(int n) { if (n) t_down(n - 1); sink++; }
         int main(int count, char **words) { t_down(atoi(words[1])); t_leaf(); }
     """, "-O1")
-    for flags, depth, kept, words in [(["--trace", "--max-calls", "30"], 99, 30, "--max-calls"),
-                                      (["--args", "--max-calls", "30"], 99, 3 + 1, "--trace"),
+    for flags, depth, kept, words in [(["--trace", "--max-calls", "30"], 99, 30, "first 30 calls"),
+                                      (["--args", "--max-calls", "30"], 99, 3 + 1, "first 3 calls"),
                                       (["--time"], 140000, 0, "131072")]:
         census.record(program, depth, flags=[*flags, "-R", "^t_"])
         report = census.json("report", "--by", "call")
         assert len(report["rows"]) == kept and not report["complete"]
-        assert any(words in warning for warning in report["warnings"])
+        [warning] = (text for text in report["warnings"] if "timed" in text)
+        assert words in warning
         assert census.counts("time", column="calls") == {"t_down": min(depth + 1, 131072), "t_leaf": 1}
 
 
