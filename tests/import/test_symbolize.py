@@ -77,6 +77,21 @@ def test_call_paths_are_kept(census, stripped):
     assert (calls["main"], calls["branch"], calls["frame_dummy"]) == (1, 5, 1)
 
 
+def test_times_and_kept_calls_follow_their_functions(census, build, tmp_path):
+    program = build(SOURCE, "-O2")
+    census.native("objcopy", "--only-keep-debug", program, "tmp/program.debug")
+    census.native("strip", "--keep-symbol=branch", program)
+    census.record(program, flags=["--time", "--trace", "-R", "branch"])
+
+    def timed():
+        return ([(row["name"], row["time_ns"]) for row in census.rows(by) if "time_ns" in row]
+                for by in ("function", "call"))
+
+    functions, calls = timed()
+    census.run("symbolize", "--debug-dir", "tmp")
+    assert list(timed()) == [functions, calls] and [name for name, _ in calls] == ["branch"] * 5
+
+
 def test_paths_through_code_that_was_one_function_get_a_warning(census, stripped):
     census.record(stripped("-fno-asynchronous-unwind-tables"))
     census.run("symbolize", "--debug-dir", "symbols")
