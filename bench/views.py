@@ -20,6 +20,10 @@ VIEWS = [
     "report --by block --disassemble",
     "report --by instruction",
     "report --by loop",
+    "coverage --by function",
+    "coverage --by block",
+    "coverage --by line --system",
+    "annotate malloc",
 ]
 PATH_VIEWS = ["report", "report --by path", "report --own-code", "tree", "tree --bottom-up", "callers malloc"]
 
