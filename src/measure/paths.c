@@ -30,6 +30,8 @@ void paths_enter(Thread *thread, Site site, CalleeId callee) {
 
 static void descend(Thread *thread, CalleeId callee) {
   Site site = (Site)thread->registers.general[RETURN_ADDRESS];
+  PathState *state = path_state(thread);
+  state->top->node = (NodeOffset)state->tree->nodes->key;  // a new frame has none yet
   if (site != NO_SITE) shadow_descend(thread, site, callee);
 }
 
@@ -81,18 +83,18 @@ static void emit_push_frame(Emitter *e, Register frame) {
   emit_store(e, IN_FRAME(frame, rsp), RSP);
 }
 
-// With the site in RETURN_ADDRESS. `pushed` says that the top frame is in `b`, and new.
-static void emit_descend(Emitter *e, CalleeId callee, Register a, Register b, bool pushed) {
+// With the site in RETURN_ADDRESS.
+static void emit_descend(Emitter *e, CalleeId callee, Register a, Register b) {
   emit_load_32(e, a, running_node());
-  if (pushed) emit_store_32(e, IN_FRAME(b, node), a);
   emit_load(e, b, thread_clock());
   emit_operate_store(e, ADD, IN_NODE(a, instructions), b);
   if (keeps_calls()) emit_operate_store(e, ADD, clock_taken(), b);
   emit_store_constant(e, thread_clock(), 0);
 
-  emit_lea(e, b, at(RETURN_ADDRESS, (int32_t)(tree_slot(0, callee) * sizeof(NodeOffset))));
-  emit_mask_32(e, b, (RAW_NODE_SLOTS - 1) * sizeof(NodeOffset));
-  emit_load_32(e, a, in_gs(at_indexed(a, b, 0, TREE_MEMORY + offsetof(RawNode, slots))));
+  emit_lea(e, b, at(RETURN_ADDRESS, (int32_t)tree_slot_offset(0, callee)));
+  emit_mask_32(e, b, IN_NODE(a, children.mask));
+  emit_operate_load(e, ADD, b, IN_NODE(a, children.slots));
+  emit_load_32(e, a, at(b, 0));
   CacheAddress miss = cache.areas[AREA_STUBS].at;
   Memory key = IN_NODE(a, key);
   emit_compare_32(e, key, RETURN_ADDRESS);
@@ -136,7 +138,7 @@ static void emit_path_port(Emitter *e, const Entry *entry, Port port, RegisterSe
     if (pushes) emit_push_frame(e, b);
     if (!pushes) emit_load_32(e, RETURN_ADDRESS, STATE(site));
     if (descends) {
-      emit_descend(e, id, a, b, pushes);
+      emit_descend(e, id, a, b);
     } else {
       emit_load_32(e, a, running_node());
       emit_store_32(e, IN_FRAME(b, node), a);

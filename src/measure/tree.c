@@ -9,29 +9,74 @@
 #include "engine/callout.h"
 #include "engine/process.h"
 
-enum { FIRST_SEGMENT = PAGE / sizeof(RawNode), MAX_SEGMENT = 1 << 14, FIRST_CHILDREN = 64, NOT_A_CALL = 1 };
+enum { FIRST_SEGMENT = PAGE / sizeof(RawNode), MAX_SEGMENT = 1 << 14, FIRST_DETOURS = 16, NOT_A_CALL = 1 };
+enum { MAX_CHILDREN = 1 << 14, MISSES_TO_GROW = 32, MAX_SLOTS_PER_CHILD = 32 };
 enum { MAX_NODES = (THREAD_AREA_BYTES - TREE_MEMORY - THREAD_STACKS_BYTES) / sizeof(RawNode) - MAX_SEGMENT };
 
 static NodeOffset offset_of(uint32_t index) { return index * (NodeOffset)sizeof(RawNode); }
 
-static Child *probe(const Tree *tree, NodeOffset parent, uint64_t key) {
+typedef struct Detour {
+  uint64_t key;
+  NodeOffset parent, node;
+} Detour;
+
+static Detour *probe_detours(const Tree *tree, NodeOffset parent, uint64_t key) {
   for (size_t i = ((key + parent) * 0x9e3779b97f4a7c15u) >> 36;; i++) {
-    Child *child = &tree->children[i & tree->child_mask];
-    if (!child->key || (child->key == key && child->parent == parent)) return child;
+    Detour *detour = &tree->detours[i & tree->detour_mask];
+    if (!detour->key || (detour->key == key && detour->parent == parent)) return detour;
   }
 }
 
-static void remember(Tree *tree, Child child) {
-  if (++tree->child_count > tree->child_mask / 4 * 3) {
-    Child *old = tree->children;
-    size_t old_size = tree->child_mask + 1;
-    tree->child_mask = 4 * old_size - 1;
-    tree->children = memory_zeroed(tree->child_mask + 1, sizeof *old);
+static void add_detour(Tree *tree, Detour detour) {
+  if (++tree->detour_count > tree->detour_mask / 2) {
+    Detour *old = tree->detours;
+    size_t old_size = tree->detour_mask + 1;
+    tree->detour_mask = 2 * old_size - 1;
+    tree->detours = memory_zeroed(tree->detour_mask + 1, sizeof *old);
     for (size_t i = 0; i < old_size; i++)
-      if (old[i].key) *probe(tree, old[i].parent, old[i].key) = old[i];
+      if (old[i].key) *probe_detours(tree, old[i].parent, old[i].key) = old[i];
     free(old);
   }
-  *probe(tree, child.parent, child.key) = child;
+  *probe_detours(tree, detour.parent, detour.key) = detour;
+}
+
+static size_t slot_count(const RawNode *node) { return node->children.mask / sizeof(NodeOffset) + 1; }
+
+static size_t home_slot(const RawNode *node, uint64_t key) {
+  return (tree_slot_offset((Site)key, key_callee(key)) & node->children.mask) / sizeof(NodeOffset);
+}
+
+// The slot that holds the child, or else the free one where it belongs.
+static NodeOffset *probe_children(const Tree *tree, const RawNode *node, uint64_t key) {
+  for (size_t i = home_slot(node, key);; i++) {
+    NodeOffset *slot = &node->children.slots[i & (slot_count(node) - 1)];
+    if (!*slot || tree_node(tree, *slot)->key == key) return slot;
+  }
+}
+
+static void start_children(RawNode *node) {
+  node->children.slots = node->children.first_slots;
+  node->children.mask = sizeof node->children.first_slots - sizeof(NodeOffset);
+}
+
+static void grow_children(Tree *tree, RawNode *node, size_t factor) {
+  const NodeOffset *old = node->children.slots;
+  size_t old_count = slot_count(node);
+  node->children.slots = arena_allocate(&tree->tables, factor * old_count * sizeof *old);
+  node->children.mask = (uint32_t)((factor * old_count - 1) * sizeof *old);
+  node->children.misses = 0;
+  for (size_t i = 0; i < old_count; i++)
+    if (old[i]) *probe_children(tree, node, tree_node(tree, old[i])->key) = old[i];
+}
+
+static void remember(Tree *tree, NodeOffset parent, uint64_t key, NodeOffset child) {
+  RawNode *node = tree_node(tree, parent);
+  if ((child & NOT_A_CALL) || node->children.count == MAX_CHILDREN) {
+    add_detour(tree, (Detour){key, parent, child});
+    return;
+  }
+  if (++node->children.count > slot_count(node) / 4 * 3) grow_children(tree, node, 4);
+  *probe_children(tree, node, key) = child;
 }
 
 static void warn_once(const Thread *thread, bool *warned, const char *format, unsigned limit) {
@@ -71,9 +116,10 @@ Tree *tree_new(Thread *thread) {
   tree->id = raw_writer_new_id(&raw);
   tree->count = 1;
   tree->references = 1;
-  tree->child_mask = FIRST_CHILDREN - 1;
-  tree->children = memory_zeroed(FIRST_CHILDREN, sizeof(Child));
+  tree->detour_mask = FIRST_DETOURS - 1;
+  tree->detours = memory_zeroed(FIRST_DETOURS, sizeof(Detour));
   grow(thread, tree);
+  start_children(tree->nodes);
   return tree;
 }
 
@@ -85,7 +131,8 @@ void tree_release(Tree *tree) {
 
 void tree_leave(Tree *tree) {
   RawNode *mapped = tree->nodes;
-  free(tree->children);
+  free(tree->detours);
+  arena_free(&tree->tables);
   if (tree->references > 1) {
     tree->nodes = memcpy(memory_zeroed(tree->count, sizeof(RawNode)), mapped, offset_of(tree->count));
     tree->is_copy = true;
@@ -149,17 +196,34 @@ static NodeOffset make(Thread *thread, Tree *tree, NodeOffset parent, uint64_t k
   if (tree->count == tree->capacity && !grow(thread, tree)) return parent | NOT_A_CALL;
   RawNode *node = &tree->nodes[tree->count];
   node->key = key;
+  start_children(node);
   node->parent = parent / sizeof(RawNode);
   __atomic_store_n(&node->edge, edges_record(key), __ATOMIC_RELEASE);
   return offset_of(tree->count++);
 }
 
+// Moves a child to where inserted code looks. Children that keep displacing each other get more room.
+static NodeOffset promote(Thread *thread, Tree *tree, RawNode *node, NodeOffset *slot) {
+  NodeOffset child = *slot, *home = &node->children.slots[home_slot(node, tree_node(tree, child)->key)];
+  *slot = *home;
+  *home = child;
+  if (slot == home || ++node->children.misses < MISSES_TO_GROW + node->children.count) return child;
+  node->children.misses = 0;
+  if (slot_count(node) >= MAX_SLOTS_PER_CHILD * (size_t)node->children.count) return child;
+  callout_lock(thread);
+  grow_children(tree, node, 2);
+  callout_unlock(thread);
+  return child;
+}
+
 static NodeOffset find_or_make(Thread *thread, Tree *tree, NodeOffset parent, uint64_t key) {
-  const Child *child = probe(tree, parent, key);
-  if (child->key) return child->node;
+  NodeOffset *slot = probe_children(tree, tree_node(tree, parent), key);
+  if (*slot) return promote(thread, tree, tree_node(tree, parent), slot);
+  const Detour *detour = probe_detours(tree, parent, key);
+  if (detour->key) return detour->node;
   callout_lock(thread);
   NodeOffset node = make(thread, tree, parent, key);
-  remember(tree, (Child){key, parent, node});
+  remember(tree, parent, key, node);
   callout_unlock(thread);
   return node;
 }
@@ -167,7 +231,6 @@ static NodeOffset find_or_make(Thread *thread, Tree *tree, NodeOffset parent, ui
 NodeOffset tree_descend(Thread *thread, Tree *tree, NodeOffset parent, uint64_t key) {
   NodeOffset node = find_or_make(thread, tree, parent, key);
   if (node & NOT_A_CALL) return node - NOT_A_CALL;
-  tree_node(tree, parent)->slots[tree_slot((Site)key, key_callee(key))] = node;
   tree_node(tree, node)->calls++;
   return node;
 }

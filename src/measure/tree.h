@@ -1,6 +1,7 @@
 // One thread's call tree, whose nodes lie in the raw file and are reached through GS.
 #pragma once
 
+#include "base/arena.h"
 #include "base/map.h"
 #include "engine/thread.h"
 #include "measure/edges.h"
@@ -10,12 +11,6 @@ typedef uint32_t NodeOffset;
 
 enum { TREE_MEMORY = THREAD_MEASURE_MEMORY };  // offset from GS
 
-typedef struct {
-  uint64_t key;
-  NodeOffset parent;
-  NodeOffset node;  // its low bit is set if the edge leads back to a node without being one of its calls
-} Child;
-
 typedef struct Tree {
   RawNode *nodes;
   uint32_t count, capacity;
@@ -24,17 +19,18 @@ typedef struct Tree {
   bool is_full;
   bool is_copy;  // its thread has left it, and only suspended stacks still refer to it
 
-  // Every edge taken from every node, for when the parent's slots miss.
-  Child *children;
-  size_t child_mask, child_count;
+  Arena tables;  // of children, where they outgrew their node
+  // Edges that lead back to a node without being its calls, and those that no table had room for.
+  struct Detour *detours;
+  size_t detour_mask, detour_count;
 } Tree;
 
 static inline RawNode *tree_node(const Tree *tree, NodeOffset offset) {
   return (RawNode *)((uint8_t *)tree->nodes + offset);
 }
 
-// The slot of a node in which inserted code looks for an edge.
-static inline size_t tree_slot(Site site, CalleeId callee) { return ((site >> 2) + callee) % RAW_NODE_SLOTS; }
+// Inserted code looks for an edge in one slot only: at this distance in bytes, with the table's mask.
+static inline uint32_t tree_slot_offset(Site site, CalleeId callee) { return site + callee * 0x9e3779b4U; }
 
 // Takes an edge, and counts the call. Safe in a callout.
 NodeOffset tree_descend(Thread *thread, Tree *tree, NodeOffset parent, uint64_t key);

@@ -8,7 +8,6 @@ enum {
   RAW_DEFAULT_MAX_NODES = 4 << 20,
   RAW_MAX_NODES = 32 << 20,  // the most that RawHeader.max_nodes may ask for
   RAW_MAX_TREE_DEPTH = 2000,
-  RAW_NODE_SLOTS = 8,
 };
 
 typedef enum {
@@ -44,7 +43,12 @@ typedef struct {
   uint64_t calls;
   uint32_t parent;  // a lower index
   uint32_t edge;    // stored last; 0 in a node not yet used, and in node 0, the root, which stands for no code
-  uint32_t slots[RAW_NODE_SLOTS];  // the engine's own
+  struct {          // the engine's own table of children
+    uint32_t *slots;
+    uint32_t mask;
+    uint16_t count, misses;
+    uint32_t first_slots[4];
+  } children;
 } RawNode;
 
 // Part of a tree: room for `count` nodes, from index first_node on.

@@ -190,10 +190,7 @@ void emit_operate_load(Emitter *e, Operation operation, Register to, Memory from
 
 void emit_compare_32(Emitter *e, Memory left, Register right) { with_memory(e, NARROW, CMP << 3 | 1, right, left, 0); }
 
-void emit_mask_32(Emitter *e, Register value, int8_t mask) {
-  with_registers(e, NARROW, 0x83, AND, value);
-  put(e, (uint8_t)mask);
-}
+void emit_mask_32(Emitter *e, Register value, Memory mask) { with_memory(e, NARROW, AND << 3 | 3, value, mask, 0); }
 
 void emit_operate_store(Emitter *e, Operation operation, Memory to, Register from) {
   with_memory(e, WIDE, operation << 3 | 1, from, to, 0);

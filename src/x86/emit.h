@@ -112,7 +112,7 @@ void emit_inc(Emitter *e, Memory counter);
 void emit_operate(Emitter *e, Operation operation, Register to, Register from);
 void emit_operate_load(Emitter *e, Operation operation, Register to, Memory from);
 void emit_compare_32(Emitter *e, Memory left, Register right);
-void emit_mask_32(Emitter *e, Register value, int8_t mask);
+void emit_mask_32(Emitter *e, Register value, Memory mask);
 void emit_operate_store(Emitter *e, Operation operation, Memory to, Register from);
 // Always ends with the four bytes of the value.
 void emit_operate_constant(Emitter *e, Operation operation, Register to, int32_t value);
