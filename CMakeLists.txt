@@ -43,6 +43,7 @@ endforeach()
 
 # The build tree has the installed layout, since census finds its parts relative to its own executable.
 install(DIRECTORY ${CMAKE_BINARY_DIR}/bin ${CMAKE_BINARY_DIR}/libexec DESTINATION . USE_SOURCE_PERMISSIONS)
+install(DIRECTORY include DESTINATION .)
 install(FILES README.md LICENSE DESTINATION share/doc/census)
 install(DIRECTORY docs DESTINATION share/doc/census)
 

@@ -4,7 +4,7 @@
 #include "x86/format.h"
 
 enum { LISTED_ADDRESS, LISTED_TEXT };
-static const Column listing_columns[] = {
+const Column listing_columns[2] = {
     [LISTED_ADDRESS] = {.key = "address", .type = COLUMN_ADDRESS},
     [LISTED_TEXT] = {.key = "text", .type = COLUMN_TEXT},
 };
@@ -40,10 +40,10 @@ static const Column columns[] = {
     [LENGTH] = {.key = "length", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
     [TAKEN] = {.key = "taken", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
     [NOT_TAKEN] = {.key = "not_taken", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
-    [DISASSEMBLY] = {"disassembly", COLUMN_LIST, COLUMN_BELOW, listing_columns, COUNT_OF(listing_columns)},
+    [DISASSEMBLY] = DISASSEMBLY_COLUMN,
 };
 
-static const List *disassemble(const ProfileBlock *block, Table *table) {
+const List *view_disassemble(const ProfileBlock *block, Table *table) {
   List *listing = table_new_list(table, &columns[DISASSEMBLY], block->instruction_count);
   size_t count = 0;
   for (size_t at = 0; at < block->size && count < listing->count;) {
@@ -91,7 +91,7 @@ static void add_blocks(const Profile *profile, const Selection *selection, const
       row_set_number(row, TAKEN, counts[i].taken);
       row_set_number(row, NOT_TAKEN, counts[i].executions - counts[i].taken);
     }
-    if (options->disassemble) row_set(row, DISASSEMBLY, (Cell){.list = disassemble(block, table)});
+    if (options->disassemble) row_set(row, DISASSEMBLY, (Cell){.list = view_disassemble(block, table)});
   }
   free(time_numbers);
   times_free_sums(&times);

@@ -3,9 +3,9 @@
 
 #include "analysis/views.h"
 
-static const View *const views[] = {&function_view,    &module_view, &line_view,   &block_view,
-                                    &instruction_view, &loop_view,   &thread_view, &process_view,
-                                    &syscall_view,     &time_view,   &call_view,   &path_view};
+static const View *const views[] = {&function_view, &module_view, &line_view,    &block_view,  &instruction_view,
+                                    &loop_view,     &thread_view, &process_view, &region_view, &syscall_view,
+                                    &time_view,     &call_view,   &path_view};
 
 const char *report_view_name(size_t index) { return index < COUNT_OF(views) ? views[index]->name : NULL; }
 
@@ -52,6 +52,12 @@ bool report_make(const Profile *profile, const ReportOptions *options, Table *ta
   const View *view = find_view(options->by);
   if (!view) return error_set(err, "there is no view by '%s'", options->by);
   if (options->disassemble && view != &block_view) return error_set(err, "--disassemble needs --by block");
+  if (options->per_path) {
+    if (view != &block_view) return error_set(err, "--per-path needs --by block");
+    if (!profile->path_blocks.count && profile->run.instructions)
+      return error_set(err, "this profile has no blocks per call path; use `census record --per-path`");
+    view = &path_block_view;
+  }
   if (options->own_code) {
     if (view != &function_view && view != &line_view) return error_set(err, "--own-code needs --by function or line");
     view = view == &line_view ? &own_line_view : &own_function_view;

@@ -8,6 +8,7 @@ typedef struct {
   Filter filter;
   RowLimit limit;
   bool disassemble;  // for blocks
+  bool per_path;     // the same
   bool own_code;     // for functions and lines
 } ReportOptions;
 

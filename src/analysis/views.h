@@ -23,9 +23,13 @@ typedef struct {
   { .key = "inclusive", .type = COLUMN_COUNT, .traits = COLUMN_SHARE }
 #define CALLS_COLUMN \
   { .key = "calls", .type = COLUMN_COUNT }
+#define DISASSEMBLY_COLUMN \
+  { "disassembly", COLUMN_LIST, COLUMN_BELOW, listing_columns, COUNT_OF(listing_columns) }
 
-extern const View path_view, own_function_view, own_line_view;
-extern const View function_view, module_view, line_view, block_view, thread_view, process_view, syscall_view;
+extern const Column listing_columns[2];
+extern const View path_view, path_block_view, own_function_view, own_line_view;
+extern const View function_view, module_view, line_view, block_view, thread_view, process_view, region_view,
+    syscall_view;
 extern const View time_view, call_view;
 extern const View instruction_view, loop_view;
 
@@ -33,6 +37,8 @@ extern const View instruction_view, loop_view;
 Row *view_add_row(Table *table, uint64_t cost);
 // Sets the file in `column` and the line in the next, where they are known.
 void view_set_position(Row *row, size_t column, const Profile *profile, uint32_t file, uint32_t line);
+// The value of a DISASSEMBLY_COLUMN.
+const List *view_disassemble(const ProfileBlock *block, Table *table);
 // Notes why a table has no rows. `counted` is a plural.
 void view_explain_emptiness(const char *counted, const Filter *filter, Table *table);
 

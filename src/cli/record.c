@@ -9,6 +9,7 @@
 #include "cli/functions.h"
 #include "cli/poller.h"
 #include "cli/timing.h"
+#include "cli/triggers.h"
 #include "cli/view.h"
 #include "record/locate.h"
 #include "record/recorder.h"
@@ -19,7 +20,10 @@ enum { STATUS_SIGNAL_BASE = 128 };
 typedef struct {
   bool flat;
   bool no_children;
+  bool predicates;
+  bool per_path;
   Words debug_dirs;
+  TriggerOptions triggers;
   TimingOptions timing;
   SaveOptions save;
 } Settings;
@@ -29,6 +33,10 @@ static const Option options[] = {
      .help = "block and branch counts only, without call paths: the fastest mode"},
     {"no-children", 0, OPTION_FLAG, offsetof(Settings, no_children),
      .help = "children run natively and are not counted"},
+    {"predicates", 0, OPTION_FLAG, offsetof(Settings, predicates),
+     .help = "how often each conditional move and REP had a true condition"},
+    {"per-path", 0, OPTION_FLAG, offsetof(Settings, per_path),
+     .help = "count each block on each call path; much slower"},
     {"debug-dir", 0, OPTION_WORDS, offsetof(Settings, debug_dirs), .value = "DIR",
      .help = "another place for separate debug files"},
     {0},
@@ -41,10 +49,16 @@ typedef struct {
   Destination destination;
   uint32_t raw_options;
   uint32_t hot_threshold, max_paths;
+  Triggers triggers;
   Timing timing;
+  Mailbox mailbox;
 } Plan;
 
 static void plan_measures(const Settings *settings, Plan *plan) {
+  VECTOR_EACH(word, &plan->triggers.words) VECTOR_PUSH(&plan->options, memory_format("%s", *word));
+  plan->raw_options |= plan->triggers.raw_options;
+  if (plan->triggers.functions.patterns.count)
+    plan->mailbox.topics[RAW_TOPIC_TRIGGERS] = (MailboxTopic){trigger_functions_answer, &plan->triggers.functions};
   if (settings->flat)
     VECTOR_PUSH(&plan->options, memory_format("--flat"));
   else
@@ -52,6 +66,14 @@ static void plan_measures(const Settings *settings, Plan *plan) {
   if (settings->no_children) {
     VECTOR_PUSH(&plan->options, memory_format("--no-children"));
     plan->raw_options |= RAW_OPTION_NO_CHILDREN;
+  }
+  if (settings->per_path) {
+    VECTOR_PUSH(&plan->options, memory_format("--per-path"));
+    plan->raw_options |= RAW_OPTION_PER_PATH;
+  }
+  if (settings->predicates) {
+    VECTOR_PUSH(&plan->options, memory_format("--predicates"));
+    plan->raw_options |= RAW_OPTION_PREDICATES;
   }
   VECTOR_EACH(word, &plan->timing.words) VECTOR_PUSH(&plan->options, memory_format("%s", *word));
   plan->raw_options |= plan->timing.raw_options;
@@ -83,6 +105,9 @@ static bool read_variable(const char *name, uint32_t limit, uint32_t *value, Err
 static bool plan_make(const Settings *settings, Plan *plan, Error *err) {
   if (!timing_open(&plan->timing, &settings->timing, settings->flat, &settings->debug_dirs, err)) return false;
   if (plan->timing.simulates) return true;
+  if (settings->per_path && settings->flat)
+    return error_set(err, "--per-path needs call paths, which --flat leaves out; drop --flat");
+  if (!triggers_open(&plan->triggers, &settings->triggers, &settings->debug_dirs, err)) return false;
   plan_measures(settings, plan);
   return plan_debug_dirs(&settings->debug_dirs, plan, err) &&
          read_variable("CENSUS_HOT_THRESHOLD", UINT32_MAX, &plan->hot_threshold, err) &&
@@ -96,24 +121,27 @@ static void plan_free(Plan *plan) {
   VECTOR_FREE(&plan->options);
   VECTOR_FREE(&plan->debug_dirs);
   destination_free(&plan->destination);
+  triggers_close(&plan->triggers);
   timing_close(&plan->timing);
 }
 
 // Returns the importer, or NULL with err set. The program runs to its end either way.
-static Importer *import_until_exit(Recorder *recorder, Timing *timing, Error *err) {
+static Importer *import_until_exit(Recorder *recorder, Plan *plan, Error *err) {
   Poller poller;
-  timing_serve(timing, recorder->file);
+  timing_resume(&plan->timing);
+  mailbox_start(&plan->mailbox, recorder->file);
   Importer *importer = conclude_open_importer(recorder->file, true, err);
   if (importer) poller_start(&poller, importer);
   runs_remove_stale();
   recorder_wait(recorder);
-  timing_stop(timing);
+  mailbox_end(&plan->mailbox);
   if (importer) poller_end(&poller);
   return importer;
 }
 
 static int see_through(Recorder *recorder, Plan *plan, bool quiet, Error *err) {
-  Importer *importer = import_until_exit(recorder, &plan->timing, err);
+  Importer *importer = import_until_exit(recorder, plan, err);
+  if (importer) triggers_conclude(&plan->triggers, importer);
   Error objection;
   bool is_accepted = !importer || timing_conclude(&plan->timing, importer, &objection);
   const RunFile *file = recorder->file;
@@ -148,7 +176,8 @@ static int run(const void *untyped, const Words *command, Error *err) {
   if (is_planned && plan.timing.simulates) {
     if (functions_simulate(&plan.timing.selector, program, &settings->debug_dirs, err)) status = STATUS_OK;
   } else if (is_planned) {
-    timing_prepare(&plan.timing, program);
+    timing_prepare(&plan.timing, program, &plan.mailbox);
+    mailbox_prepare(&plan.mailbox);
     RecorderSettings recording = {
         .request = {(char *const *)command->items, plan.options.items, plan.debug_dirs.items, plan.destination.path},
         .program = program,
@@ -156,6 +185,7 @@ static int run(const void *untyped, const Words *command, Error *err) {
         .hot_threshold = plan.hot_threshold,
         .max_paths = plan.max_paths,
         .max_calls = plan.timing.max_calls,
+        .triggers = &plan.triggers.raw,
     };
     Recorder recorder;
     if (recorder_start(&recorder, &recording, &inheritance, err)) {
@@ -184,10 +214,12 @@ const Command record_command = {
             {"record --time -E '^std::' -- ./server", "also time the functions, but for the standard library's"},
             {"record --args -R parse -- ./server",
              "keep each call of parse with its arguments, for `report --by call`"},
+            {"record --only-in parse -- ./server", "count only inside the calls of parse"},
             {"record --debug-dir ./symbols -- ./server", "take names and lines from separate debug files"},
             {0},
         },
     .groups = (const OptionGroup[]){{"What to record", options, 0},
+                                    {"Regions", trigger_options, offsetof(Settings, triggers)},
                                     {"Times", timing_options, offsetof(Settings, timing)},
                                     {"What to time", selector_options, offsetof(Settings, timing.selector)},
                                     {"Output", save_options, offsetof(Settings, save)},

@@ -6,6 +6,7 @@
 typedef struct {
   unsigned by;
   bool disassemble;
+  bool per_path;
   bool own_code;
   ViewOptions view;
 } Settings;
@@ -16,6 +17,8 @@ static const Option options[] = {
     {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "VIEW", "what a row is", view_name},
     {"disassemble", 0, OPTION_FLAG, offsetof(Settings, disassemble), NULL, "with --by block, list the instructions",
      NULL},
+    {"per-path", 0, OPTION_FLAG, offsetof(Settings, per_path),
+     .help = "with --by block, a row for each call path; needs `record --per-path`"},
     {"own-code", 0, OPTION_FLAG, offsetof(Settings, own_code),
      .help = "by function or line: charge libraries and system headers to your code that called them"},
     {0},
@@ -28,6 +31,7 @@ static bool make_table(const Profile *profile, const Filter *filter, const void 
       .filter = *filter,
       .limit = print_row_limit(&settings->view.print),
       .disassemble = settings->disassemble,
+      .per_path = settings->per_path,
       .own_code = settings->own_code,
   };
   return report_make(profile, &report, table, err);

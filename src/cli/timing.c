@@ -117,24 +117,18 @@ static PlanBytes answer(void *context, const char *path, const RawFileIdentity *
   return *(const PlanBytes *)map_get_pointer(&timing->plans, key);
 }
 
-void timing_prepare(Timing *timing, const char *program) {
+void timing_prepare(Timing *timing, const char *program, Mailbox *mailbox) {
   if (!timing->is_on) return;
   RawFileIdentity file;
   char *path = realpath(program, NULL);
   if (path && identify(path, &file)) answer(timing, path, &file, true);
   free(path);
   selector_suspend_log(&timing->selector);  // starting the program closes census's descriptors
-  mailbox_prepare(&timing->mailbox);
+  mailbox->topics[RAW_TOPIC_TIMES] = (MailboxTopic){answer, timing};
 }
 
-void timing_serve(Timing *timing, const RunFile *file) {
-  if (!timing->is_on) return;
-  selector_resume_log(&timing->selector);
-  mailbox_start(&timing->mailbox, file, answer, timing);
-}
-
-void timing_stop(Timing *timing) {
-  if (timing->is_on) mailbox_end(&timing->mailbox);
+void timing_resume(Timing *timing) {
+  if (timing->is_on) selector_resume_log(&timing->selector);
 }
 
 bool timing_conclude(Timing *timing, Importer *importer, Error *err) {

@@ -28,17 +28,15 @@ typedef struct {
   BinaryOptions where;
   Map plans;  // by a hash of a file's identity, and by one of its build id
   Words warnings;
-  Mailbox mailbox;
   Arena arena;
 } Timing;
 
 // Checks the options and the patterns. Borrows the arguments. Close the result either way.
 bool timing_open(Timing *timing, const TimingOptions *options, bool flat, const Words *debug_dirs, Error *err);
-// Plans for the program, which is about to start.
-void timing_prepare(Timing *timing, const char *program);
-// Between these two, the run's processes get their plans.
-void timing_serve(Timing *timing, const RunFile *file);
-void timing_stop(Timing *timing);
+// Plans for the program, which is about to start, and takes a topic of the mailbox.
+void timing_prepare(Timing *timing, const char *program, Mailbox *mailbox);
+// Call it once the program has started, before the mailbox does.
+void timing_resume(Timing *timing);
 // Hands the warnings to the importer. False if --werror makes one an error.
 bool timing_conclude(Timing *timing, Importer *importer, Error *err);
 void timing_close(Timing *timing);

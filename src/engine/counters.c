@@ -3,17 +3,23 @@
 
 #include <assert.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/kernel.h"
 #include "base/map.h"
+#include "base/memory.h"
 #include "engine/cache/cache.h"
+#include "engine/linux/limits.h"
 #include "engine/process.h"
+#include "raw/regions.h"
 
-enum { LEAST_SEGMENT = 2048, HEADROOM = 1 << 16 };
+enum { LEAST_SEGMENT = 2048, HEADROOM = 1 << 16, PARKED_BANKS = 31, MANY_RECURRENCES = 200 };
 
 static uint32_t used, capacity;
 static uint32_t log_number;
 static Map tallies;  // to their counters, plus one
+static uint32_t recurrences;
+static bool is_movable;
 
 static void grow_bank(Thread *thread) {
   Bank *bank = &thread->bank;
@@ -70,6 +76,7 @@ bool counters_nearly_exhausted(void) { return used > RAW_MAX_COUNTERS - HEADROOM
 
 void counters_restart(void) {
   used = capacity = 0;
+  is_movable = recurrences == MANY_RECURRENCES;
   map_clear(&tallies);
   counters_inherit();
 }
@@ -82,16 +89,18 @@ void counters_inherit(void) {
 void counters_attach(Thread *thread) {
   Bank *bank = &thread->bank;
   if (bank->log != log_number) {  // the old bank stays in the file, with its tenant's values
-    if (bank->capacity) KERNEL(SYS_munmap, counter_of(thread, 0), bank->capacity * sizeof(uint64_t));
-    *bank = (Bank){.id = raw_writer_new_id(&raw), .log = log_number};
+    if (bank->capacity && !bank->offset) KERNEL(SYS_munmap, counter_of(thread, 0), bank->capacity * sizeof(uint64_t));
+    *bank = (Bank){.id = raw_writer_new_id(&raw), .log = log_number, .offset = bank->offset};
     memset(thread->syscall_counters, 0, sizeof thread->syscall_counters);
   }
   grow_bank(thread);
-  if (bank->tenancy || !thread->record) return;
+  bank->region = thread->region;
+  if (bank->tenancy || !thread->record || thread->region == RAW_REGION_UNCOUNTED) return;
   RawTenancy *record = raw_writer_reserve(&raw, RAW_TENANCY, sizeof *record);
   record->id = bank->tenancy = raw_writer_new_id(&raw);
   record->bank = bank->id;
   record->thread = thread->id;
+  record->region = thread->region;
   raw_writer_publish(&raw, &record->record, sizeof *record);
 }
 
@@ -107,7 +116,7 @@ static void record_values(uint32_t tenancy, const uint64_t *values, uint32_t cou
   raw_writer_publish(&raw, &record->record, size);
 }
 
-void counters_detach(Thread *thread) {
+static void empty_bank(Thread *thread) {
   Bank *bank = &thread->bank;
   if (bank->log != log_number) return;
   uint32_t count = used < bank->capacity ? used : bank->capacity;
@@ -119,3 +128,47 @@ void counters_detach(Thread *thread) {
   memset(counter_of(thread, 0), 0, count * sizeof(uint64_t));
   bank->tenancy = 0;
 }
+
+// Makes a parked bank the thread's own, and parks that first.
+static void unpark(Thread *thread, size_t index) {
+  Bank *parked = thread->parked_banks, chosen = parked[index];
+  memmove(parked + 1, parked, index * sizeof *parked);
+  parked[0] = thread->bank;
+  thread->bank = chosen;
+}
+
+void counters_detach(Thread *thread) {
+  empty_bank(thread);
+  for (size_t i = 0; thread->parked_banks && i < PARKED_BANKS && thread->parked_banks[i].id; i++) {
+    unpark(thread, i);
+    empty_bank(thread);
+  }
+}
+
+static bool place_bank(Thread *thread, Bank *bank) {
+  size_t size = RAW_MAX_COUNTERS * sizeof(uint64_t);
+  long start;
+  do start = KERNEL(SYS_mmap, 0, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  while (!limits_charge(start, size));
+  if (!kernel_failed(start)) bank->offset = start - (int64_t)thread - THREAD_COUNTERS;
+  return !kernel_failed(start);
+}
+
+// Takes the region's own bank, or a new one, or the one that was used longest ago.
+static void take_bank_for(Thread *thread, uint32_t region) {
+  if (!thread->parked_banks) thread->parked_banks = memory_zeroed(PARKED_BANKS, sizeof(Bank));
+  Bank *parked = thread->parked_banks;
+  size_t i = 0;
+  while (i + 1 < PARKED_BANKS && parked[i].id && parked[i].region != region) i++;
+  if (parked[i].id || place_bank(thread, &parked[i])) unpark(thread, i);
+}
+
+void counters_switch(Thread *thread, uint32_t region, bool recurs) {
+  if (is_movable) take_bank_for(thread, region);
+  if (thread->bank.region != region) empty_bank(thread);
+  thread->region = region;
+  counters_attach(thread);
+  if (recurs && recurrences < MANY_RECURRENCES && ++recurrences == MANY_RECURRENCES) cache_request_flush();
+}
+
+bool counters_are_movable(void) { return is_movable; }

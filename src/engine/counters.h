@@ -8,7 +8,7 @@ static inline size_t counter_offset(uint32_t counter) { return THREAD_COUNTERS +
 
 // Valid for counters that existed when the thread was last attached.
 static inline uint64_t *counter_of(Thread *thread, uint32_t counter) {
-  return (uint64_t *)((uint8_t *)thread + counter_offset(counter));
+  return (uint64_t *)((uint8_t *)thread + thread->bank.offset + counter_offset(counter));
 }
 
 // Returns the first of `count` new counters, which the caller and every thread in the cache can use at once.
@@ -27,3 +27,10 @@ void counters_inherit(void);
 void counters_attach(Thread *thread);
 // Moves the thread's values to the log, leaving its bank zeroed for another tenant.
 void counters_detach(Thread *thread);
+
+// The thread counts into another region from here on. It must be outside every unit.
+//
+// That takes a scan of its bank. So once regions have often `recurred`, the cache is flushed, threads keep a bank for
+// each of their last few regions, and translated code adds Bank.offset to each counter's address.
+void counters_switch(Thread *thread, uint32_t region, bool recurs);
+bool counters_are_movable(void);

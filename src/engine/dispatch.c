@@ -79,6 +79,7 @@ static void leave_hot(Thread *thread, Unit *trace) {
 
 static void leave_cut(Thread *thread, const CutExit *exit) {
   thread->registers.rip = unit_cut(thread, exit->unit, &exit->point, 0);
+  if (exit->reason == EXIT_MEASURE) place_measure->left_cache(thread, exit);
   if (exit->reason != EXIT_STALE) return;
   ((Entry *)heap_pointer(exit->unit->entry))->trusts_no_guess = true;
   invalidate_unit(exit->unit);
@@ -142,18 +143,44 @@ static bool is_unchanged(TargetAddress address, const struct Emulated *emulated)
   return same;
 }
 
+static void tell_emulating(Thread *thread, const struct Emulated *emulated, int runs) {
+  if (!emulated->note && !measures_emit_before) return;
+  engine_lock();
+  MEASURES_TELL(emulating, thread, emulated, runs);
+  engine_unlock();
+}
+
+// The measure may change the thread's bank, so no flush may end, and renumber the counters, until this has.
+static void run_taken_over(Thread *thread, const struct Emulated *emulated, uint32_t counter) {
+  engine_lock();
+  MEASURES_TELL(emulating, thread, emulated, 1);
+  ++*counter_of(thread, counter);
+  thread->clock++;
+  place_measure->took_over(thread, emulated);
+  engine_unlock();
+  step_outside(thread);
+  thread->registers.rip += emulated->instruction.length;
+  if (thread->registers.flags & FLAG_TRAP) signals_raise_step(thread);
+}
+
 static void run_emulated(Thread *thread, Unit *unit, bool is_timed) {
   struct Emulated emulated = *unit->emulated;
   uint32_t counter = unit->first_counter;
+  thread->stepping.by_target = false;
   bool stale = unit->changeable && !is_unchanged(unit->base, &emulated);
   if (stale) {
     engine_lock();
     invalidate_unit(unit);
     engine_unlock();
+    step_outside(thread);
+    return;
   }
+  if (emulated.note & NOTE_TAKEN_OVER) {
+    run_taken_over(thread, &emulated, counter);
+    return;
+  }
+  tell_emulating(thread, &emulated, 1);
   step_outside(thread);
-  thread->stepping.by_target = false;
-  if (stale) return;
   ++*counter_of(thread, counter);  // first, since it may end the process
   thread->clock++;
   if (is_timed) time_measure->resume(thread);
@@ -162,6 +189,7 @@ static void run_emulated(Thread *thread, Unit *unit, bool is_timed) {
   if (ran) return;
   --*counter_of(thread, counter);
   thread->clock--;
+  tell_emulating(thread, &emulated, -1);
 }
 
 static _Noreturn void dispatch_forever(Thread *thread, bool is_timed) {

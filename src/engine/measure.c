@@ -4,7 +4,8 @@
 #include <assert.h>
 
 const Measure *measures[MAX_MEASURES + 1];
-const Measure *call_measure, *time_measure;
+const Measure *call_measure, *time_measure, *place_measure;
+bool measures_emit_before, measures_emit_after;
 
 void measure_add(const Measure *measure) {
   size_t count = 0;
@@ -13,4 +14,7 @@ void measure_add(const Measure *measure) {
   measures[count] = measure;
   if (measure->emit_port) call_measure = measure;
   if (measure->pause) time_measure = measure;
+  if (measure->note) place_measure = measure;
+  measures_emit_before |= measure->emit_before != NULL;
+  measures_emit_after |= measure->emit_after != NULL;
 }

@@ -2,23 +2,43 @@
 // Every member may be NULL, and each is called with the engine lock held.
 #pragma once
 
-#include "engine/translate/graph.h"
+#include "engine/translate/assembler.h"
 
 // How the program came to stop running.
 typedef enum { PAUSE_CALLOUT, PAUSE_EXIT, PAUSE_SYSCALL, PAUSE_KINDS } PauseKind;
 
 typedef struct {
   // Events.
-  void (*thread_started)(Thread *thread);  // before its first instruction
+  void (*thread_cloned)(Thread *child, Thread *parent);  // for a child that shares memory, before it starts
+  void (*thread_started)(Thread *thread);                // before its first instruction
   void (*thread_lost)(Thread *thread);    // in a child of fork, for each other thread: its memory is still the parent's
   void (*thread_forked)(Thread *thread);  // in the child, where it is the only thread
   void (*thread_ended)(Thread *thread);   // perhaps called by its parent, after vfork
   void (*handler_entered)(Thread *thread, TargetAddress interrupted_rsp);  // the registers are the handler's
   void (*handler_returned)(Thread *thread, TargetAddress frame);           // the registers are restored
-  void (*cache_flushed)(void);              // for emitting shared routines; also at the start
-  void (*cache_caught_up)(Thread *thread);  // any cache address that the thread holds is void
+  void (*cache_flushed)(void);               // for emitting shared routines; also at the start
+  void (*cache_caught_up)(Thread *thread);   // any cache address that the thread holds is void
+  void (*thread_returning)(Thread *thread);  // to the cache, whose generation has changed since it was last there
+  // Thread.region has. `at_entry` says that the call that has just been made belongs to the new one.
+  void (*region_changed)(Thread *thread, bool at_entry);
 
-  // The rest is for at most one measure, which follows calls. It keeps return landings in the ring's stead, and the
+  // Code around each instruction that is not emulated. It may use what is dead there, if it adds that to `dirty`.
+  void (*emit_before)(Assembler *a, Located instruction);
+  void (*emit_after)(Assembler *a, Located instruction);  // unless it transfers control
+  // A block was entered, but only its instructions before `offset` have run.
+  void (*cut)(Thread *thread, const Unit *unit, const Point *point, uint16_t offset);
+  // The instruction at rip is about to be emulated; or, with `runs` -1, it did not complete after all. Told only of
+  // those with a note, unless some measure has emit_before.
+  void (*emulating)(Thread *thread, const struct Emulated *emulated, int runs);
+
+  // These are for at most one measure, which needs the thread out of the cache at places of its choice.
+
+  // Asked of each instruction as it is read. Unless the answer is 0, a block starts there, and has it as its `note`.
+  uint32_t (*note)(const CodeSpan *span, Located instruction);
+  void (*left_cache)(Thread *thread, const CutExit *exit);             // by an EXIT_MEASURE
+  void (*took_over)(Thread *thread, const struct Emulated *emulated);  // which is now counted, and still at rip
+
+  // These are for at most one measure, which follows calls. It keeps return landings in the ring's stead, and the
   // engine keeps Thread.clock for it.
 
   // Returns one block from malloc, which comes back as CodeSpan.notes. `descriptor` is -1 for the vDSO.
@@ -50,11 +70,12 @@ typedef struct {
   void (*emit_mark)(Emitter *e, const CodeSpan *span, TargetAddress address);
 } Measure;
 
-enum { MAX_MEASURES = 8 };
+enum { MAX_MEASURES = 12 };
 
 // In the order in which they were added, then NULL.
 extern const Measure *measures[MAX_MEASURES + 1];
-extern const Measure *call_measure, *time_measure;
+extern const Measure *call_measure, *time_measure, *place_measure;
+extern bool measures_emit_before, measures_emit_after;
 
 void measure_add(const Measure *measure);
 

@@ -120,6 +120,7 @@ static void start_program(void *argument) {
   signals_begin_thread(thread);
   signal_actions_install(process.actions);
   process_begin_thread(thread);
+  thread->region_words[0] = launch.region_word;
   MEASURES_TELL(thread_started, thread);
   signals_set_mask(launch.signal_mask);
   dispatch(thread);

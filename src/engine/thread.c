@@ -49,10 +49,11 @@ static Thread *reuse_area(void) {
     Thread *thread = *link;
     if (__atomic_load_n(&thread->area_busy, __ATOMIC_ACQUIRE)) continue;
     *link = thread->next;
-    Bank bank = thread->bank;
+    Bank bank = thread->bank, *parked_banks = thread->parked_banks;
     memset(thread, 0, offsetof(Thread, ring));
     memset(&thread->in_cache, 0, sizeof *thread - offsetof(Thread, in_cache));
     thread->bank = bank;
+    thread->parked_banks = parked_banks;
     return thread;
   }
   return NULL;

@@ -20,6 +20,7 @@ enum {
   RECENT_ENTRIES = 64,
   SYSCALL_NUMBERS = 512,
   MEASURE_WORDS = 32,
+  REGION_WORDS = 24,
   THREAD_COUNTERS = 64 << 10,        // offset from GS
   THREAD_MEASURE_MEMORY = 64 << 20,  // offset from GS
   THREAD_AREA_BYTES = 512 << 20,
@@ -61,7 +62,9 @@ typedef struct {
   uint32_t id;
   uint32_t capacity;
   uint32_t tenancy;
-  uint32_t log;  // counters_log() when it was made
+  uint32_t log;     // counters_log() when it was made
+  uint32_t region;  // that its values belong to
+  int64_t offset;   // from the usual place
 } Bank;
 
 typedef struct Thread {
@@ -84,8 +87,9 @@ typedef struct Thread {
   _Alignas(64) uint64_t spills[16];
   uint64_t clock;  // instructions that no measure has taken yet
   uint64_t measure_words[MEASURE_WORDS];
-  uint64_t clock_taken;  // the rest of the thread's instructions, where the measure of time needs them
-  HeapReference mark;    // these two are that measure's
+  uint64_t region_words[REGION_WORDS];  // for the measure of regions. Exec keeps the first.
+  uint64_t clock_taken;                 // the rest of the thread's instructions, where the measure of time needs them
+  HeapReference mark;                   // these two are that measure's
   void *timers;
   CacheAddress ring[RING_ENTRIES];  // where returns land, by the low bits of rsp
 
@@ -95,6 +99,8 @@ typedef struct Thread {
   HeapReference recent[RECENT_ENTRIES];
   uint32_t syscall_counters[SYSCALL_NUMBERS];  // each is one more than its number, or 0
   Bank bank;
+  Bank *parked_banks;  // of other regions, the latest first; or NULL
+  uint32_t region;     // see raw/regions.h
 
   Signal signal;
   Stepping stepping;

@@ -2,7 +2,6 @@
 #include "import/assemble.h"
 
 #include <assert.h>
-#include <stdio.h>
 
 #include "import/blocks.h"
 #include "import/tallies.h"
@@ -26,23 +25,13 @@ static void mark_programs(const Spaces *spaces, const Tasks *tasks, const uint32
   map_free(&programs);
 }
 
-static uint32_t intern_region(Profile *profile, Map *indexes, uint32_t number) {
-  if (!map_get(indexes, number)) {
-    char name[32];
-    snprintf(name, sizeof name, number ? "region %u" : "all", number);
-    VECTOR_PUSH(&profile->regions, (ProfileRegion){.name = arena_string(&profile->arena, name), .number = number});
-    map_put(indexes, number, profile->regions.count);
-  }
-  return (uint32_t)map_get(indexes, number) - 1;
-}
-
 static int compare_scopes(const void *left_item, const void *right_item) {
   const LedgerScope *left = left_item, *right = right_item;
   if (left->thread != right->thread) return left->thread < right->thread ? -1 : 1;
   return (left->region > right->region) - (left->region < right->region);
 }
 
-void assemble_counts(Ledger *ledger, Functions *functions, const Tasks *tasks) {
+void assemble_counts(Ledger *ledger, Functions *functions, const Tasks *tasks, Regions *regions) {
   Profile *profile = functions->sources.profile;
   VECTOR_SORT(&ledger->scopes, compare_scopes);
   uint32_t *modules = memory_zeroed(functions->spaces->all.count, sizeof *modules);
@@ -52,16 +41,14 @@ void assemble_counts(Ledger *ledger, Functions *functions, const Tasks *tasks) {
   tallies_export(ledger, functions, tallies);
   mark_programs(functions->spaces, tasks, modules, profile);
 
-  Map regions = {0};
   for (size_t i = 0; i < ledger->scopes.count; i++) {
     uint32_t thread = tasks_thread_index(tasks, ledger->scopes.items[i].thread);
-    uint32_t region = intern_region(profile, &regions, ledger->scopes.items[i].region);
-    VECTOR_PUSH(&profile->scopes, (ProfileScope){profile->threads.items[thread].process, thread, region,
-                                                 .blocks = blocks[i], .tallies = tallies[i]});
+    VECTOR_PUSH(&profile->scopes, (ProfileScope){profile->threads.items[thread].process, thread, .blocks = blocks[i],
+                                                 .tallies = tallies[i]});
   }
+  regions_export(regions, ledger, tasks, profile);
   bool adds_up = profile_add_up(profile);
   assert(adds_up && profile->run.instructions == ledger->instructions);
-  map_free(&regions);
   free(modules);
   free(blocks);
   free(tallies);

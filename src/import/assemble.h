@@ -2,10 +2,9 @@
 #pragma once
 
 #include "import/functions.h"
-#include "import/ledger.h"
-#include "import/tasks.h"
+#include "import/regions.h"
 
 // The spaces must be settled, and the tasks exported.
-void assemble_counts(Ledger *ledger, Functions *functions, const Tasks *tasks);
+void assemble_counts(Ledger *ledger, Functions *functions, const Tasks *tasks, Regions *regions);
 // Says what ran where: the options, the CPU's level and the version of census.
 void assemble_setting(Profile *profile, const ImportRun *run);

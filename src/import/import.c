@@ -11,6 +11,7 @@
 #include "import/call_paths.h"
 #include "import/compactor.h"
 #include "import/heap.h"
+#include "import/path_blocks.h"
 #include "import/times.h"
 
 enum { BYTES_PER_POLL = 64 << 10, FOLDS_PER_POLL = 4 };
@@ -34,6 +35,8 @@ struct Importer {
   Compactor compactor;
   Times times;
   Trees trees;
+  Regions regions;
+  StretchParts stretches;
   Warnings warnings;
   VECTOR(uint32_t) unfolded;  // tenancies; some may have been folded since
   bool may_fold;              // one of them may belong to a final process
@@ -146,6 +149,18 @@ static void take_record(void *context, uint32_t log, uint64_t offset, const RawR
       break;
     case RAW_NODES:
       trees_add_nodes(&importer->trees, whole);
+      break;
+    case RAW_REGION:
+      regions_add(&importer->regions, offset, whole);
+      break;
+    case RAW_REGION_END:
+      regions_add_end(&importer->regions, whole);
+      break;
+    case RAW_REGION_ROOT:
+      trees_add_root(&importer->trees, whole);
+      break;
+    case RAW_STRETCHES:
+      path_blocks_add(&importer->stretches, log, offset, whole);
       break;
     case RAW_TIMES:
       times_add_part(&importer->times, log, offset, whole);
@@ -314,6 +329,7 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   digests_apply(&importer->digests, &importer->spaces, &importer->ledger, importer->logs.count);
   digests_free(&importer->digests);
   banks_free(&importer->banks);
+  regions_discard(&importer->regions, &importer->ledger, &importer->tasks);
   ledger_close(&importer->ledger);
   pieces_close(&importer->pieces);
 
@@ -321,10 +337,13 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   tasks_export(&importer->tasks, run, profile, &importer->warnings);
   spaces_settle(&importer->spaces, &importer->pieces, &importer->warnings);
   read_perf_maps(importer);
-  assemble_counts(&importer->ledger, &importer->functions, &importer->tasks);
+  assemble_counts(&importer->ledger, &importer->functions, &importer->tasks, &importer->regions);
   call_paths_export(&importer->trees, &importer->ledger, &importer->functions);
-  times_export(&importer->times, &importer->trees, &importer->functions, &importer->tasks, &importer->warnings);
+  path_blocks_export(&importer->stretches, &importer->trees, &importer->ledger, &importer->functions);
+  times_export(&importer->times, &importer->ledger, &importer->trees, &importer->functions, &importer->tasks,
+               &importer->warnings);
   assemble_setting(profile, run);
+  regions_warn(raw_reader_header(importer->reader), profile, &importer->warnings);
   warn_of_losses(importer);
   warnings_export(&importer->warnings, profile);
   importer->profile = NULL;
@@ -342,6 +361,8 @@ void import_close(Importer *importer) {
   profile_free(importer->profile);
   banks_free(&importer->banks);
   trees_free(&importer->trees);
+  regions_free(&importer->regions);
+  VECTOR_FREE(&importer->stretches);
   digests_free(&importer->digests);
   compactor_free(&importer->compactor);
   ledger_free(&importer->ledger);

@@ -20,7 +20,7 @@ typedef struct {
   Profile *profile;
   const Tasks *tasks;
   RawClock clock;
-  Map scopes;         // by thread and region number, to an index plus one
+  Map scopes;         // by thread and region id, to an index plus one
   Map trees;          // by the ids of thread and region
   Map last_readings;  // by process index
   Map is_described;   // by function
@@ -59,7 +59,7 @@ static Location locate(const Export *export, const RawTimer *timer) {
 static bool find_path(const Export *export, uint32_t node, ProfileTimer *timer) {
   const TimesPart *part = export->series.parts;
   const Tree *tree = map_get_pointer(&export->trees, (uint64_t)part->thread << 32 | part->region);
-  if (!tree || node >= tree->frames.count) return false;
+  if (!tree || (node = tree_find_node(tree, node)) >= tree->frames.count) return false;
   timer->address = tree->frames.items[node];
   if (tree->is_folded.items[node]) timer->time_ns = 0;
   return true;
@@ -257,7 +257,8 @@ static void find_last_readings(Export *export, const Times *times) {
   }
 }
 
-void times_export(Times *times, const Trees *trees, Functions *functions, const Tasks *tasks, Warnings *warnings) {
+void times_export(Times *times, const Ledger *ledger, const Trees *trees, Functions *functions, const Tasks *tasks,
+                  Warnings *warnings) {
   const RawHeader *header = raw_reader_header(tasks->reader);
   Profile *profile = functions->sources.profile;
   if (!times->parts.count) return;
@@ -269,7 +270,7 @@ void times_export(Times *times, const Trees *trees, Functions *functions, const 
   Export export = {.functions = functions, .profile = profile, .tasks = tasks, .clock = header->clock};
   for (size_t i = 0; i < profile->scopes.count; i++) {
     const ProfileScope *scope = &profile->scopes.items[i];
-    map_put(&export.scopes, (uint64_t)scope->thread << 32 | profile->regions.items[scope->region].number, i + 1);
+    map_put(&export.scopes, (uint64_t)scope->thread << 32 | ledger->scopes.items[i].region, i + 1);
   }
   VECTOR_EACH(tree, &trees->all) map_put(&export.trees, (uint64_t)tree->thread << 32 | tree->region, (uintptr_t)tree);
   VECTOR_SORT(&times->parts, compare_parts);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "import/functions.h"
+#include "import/ledger.h"
 #include "import/series.h"
 #include "import/tasks.h"
 #include "import/trees.h"
@@ -13,5 +14,6 @@ typedef struct {
 
 void times_add_part(Times *times, uint32_t log, uint64_t offset, const RawTimes *record);
 // Needs the profile's functions, threads, scopes and paths.
-void times_export(Times *times, const Trees *trees, Functions *functions, const Tasks *tasks, Warnings *warnings);
+void times_export(Times *times, const Ledger *ledger, const Trees *trees, Functions *functions, const Tasks *tasks,
+                  Warnings *warnings);
 void times_free(Times *times);

@@ -42,6 +42,11 @@ void trees_add_nodes(Trees *trees, const RawNodes *raw) {
   VECTOR_PUSH(&tree->parts, (TreePart){raw->offset, raw->first_node, raw->count});
 }
 
+void trees_add_root(Trees *trees, const RawRegionRoot *raw) {
+  uint64_t number = map_get(&trees->trees_by_id, raw->tree);
+  if (number) VECTOR_PUSH(&trees->all.items[number - 1].roots, *raw);
+}
+
 // False at the first node that is not in use.
 static bool take_nodes(Trees *trees, Tree *tree, const RawNode *nodes, size_t count) {
   for (const RawNode *node = nodes; node < nodes + count; node++) {
@@ -75,6 +80,37 @@ static bool read_part(Trees *trees, Tree *tree, const TreePart *part, size_t lim
   return true;
 }
 
+static void split_by_region(Trees *trees, size_t index) {
+  Tree whole = trees->all.items[index];
+  struct Place {
+    size_t tree;  // plus one
+    uint32_t node;
+  } *places = memory_zeroed(whole.nodes.count, sizeof *places);
+  VECTOR_EACH(root, &whole.roots) {
+    if (!root->node || root->node >= whole.nodes.count || whole.nodes.items[root->node].parent) continue;
+    Tree part = {.id = whole.id, .thread = whole.thread, .region = root->region};
+    VECTOR_PUSH(&part.nodes, (TreeNode){0});
+    VECTOR_PUSH(&part.origins, 0);
+    VECTOR_PUSH(&trees->all, part);
+    places[root->node].tree = trees->all.count;
+  }
+  places[0].tree = index + 1;
+  VECTOR_PUSH(&trees->all.items[index].origins, 0);
+  trees->all.items[index].nodes.count = 1;  // its own nodes move up in place
+  trees->all.items[index].running = 0;
+  for (uint32_t i = 1; i < whole.nodes.count; i++) {
+    TreeNode node = whole.nodes.items[i];
+    if (!places[i].tree) places[i].tree = places[node.parent].tree;
+    Tree *part = &trees->all.items[places[i].tree - 1];
+    node.parent = places[node.parent].node;
+    places[i].node = (uint32_t)part->nodes.count;
+    if (i == whole.running) part->running = places[i].node;
+    VECTOR_PUSH(&part->nodes, node);
+    VECTOR_PUSH(&part->origins, i);
+  }
+  free(places);
+}
+
 void trees_read(Trees *trees) {
   size_t left = 2 * (size_t)RAW_MAX_NODES;  // parts that overlap could claim any number
   VECTOR_EACH(tree, &trees->all) {
@@ -88,11 +124,25 @@ void trees_read(Trees *trees) {
     // A thread that still runs may have gone on to a newer node.
     if (tree->running >= tree->nodes.count) tree->running = 0;
   }
+  for (size_t i = 0; i < trees->all.count; i++)
+    if (trees->all.items[i].roots.count && trees->all.items[i].nodes.count) split_by_region(trees, i);
+}
+
+static int compare_indexes(const void *left, const void *right) {
+  return (*(const uint32_t *)left > *(const uint32_t *)right) - (*(const uint32_t *)left < *(const uint32_t *)right);
+}
+
+uint32_t tree_find_node(const Tree *tree, uint32_t raw_index) {
+  if (!tree->origins.count) return raw_index;
+  const uint32_t *found = bsearch(&raw_index, tree->origins.items, tree->origins.count, sizeof *found, compare_indexes);
+  return found ? (uint32_t)(found - tree->origins.items) : PROFILE_NONE;
 }
 
 void trees_free(Trees *trees) {
   VECTOR_EACH(tree, &trees->all) {
     VECTOR_FREE(&tree->parts);
+    VECTOR_FREE(&tree->roots);
+    VECTOR_FREE(&tree->origins);
     VECTOR_FREE(&tree->nodes);
     VECTOR_FREE(&tree->frames);
     VECTOR_FREE(&tree->is_folded);

@@ -1,10 +1,17 @@
 // census-engine: the engine, with the measures that the run asked for.
 #include "engine/process.h"
 #include "engine/start.h"
+#include "measure/path_blocks.h"
 #include "measure/paths.h"
+#include "measure/predicates.h"
+#include "measure/regions/regions.h"
 #include "measure/times.h"
 
 static void add_measures(void) {
+  if (run.options & RAW_OPTION_PER_PATH) measure_add(&PATH_BLOCKS);
+  measure_add(regions_measure());
+  if (run.options & RAW_OPTION_PER_PATH) measure_add(&PATH_EMULATIONS);
+  if (run.options & RAW_OPTION_PREDICATES) measure_add(&PREDICATES);
   if (run.options & RAW_OPTION_TIME) measure_add(times_measure());
   if (run.options & RAW_OPTION_PATHS) measure_add(&PATHS);
 }

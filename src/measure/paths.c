@@ -206,6 +206,7 @@ const Measure PATHS = {
     .thread_ended = shadow_end,
     .handler_entered = shadow_enter_handler,
     .handler_returned = shadow_leave_handler,
+    .region_changed = shadow_change_region,
     .cache_flushed = cache_flushed,
     .cache_caught_up = shadow_forget_landings,
     .describe_file = describe_file,

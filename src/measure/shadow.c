@@ -149,7 +149,7 @@ void shadow_forget_landings(Thread *thread) {
 
 static void move_to_tree(Thread *thread, ShadowStack *stack, NodeOffset start) {
   Tree *tree = path_state(thread)->tree;
-  if (stack->tree == tree) return;
+  if (stack->tree == tree && stack->frames[0].node == start) return;
   Map known = {0};
   for (Frame *frame = stack->frames; frame <= stack->frames + stack->depth; frame++)
     frame->node = tree_translate(thread, tree, start, stack->tree, frame->node, &known);
@@ -337,6 +337,23 @@ void shadow_change_tree(Thread *thread) {
   map_free(&known);
   move_to_tree(thread, stack, state->start);
   set_top(state, stack->depth);
+  if (stack_loaded) shadow_stack_loaded(thread, 0);
+}
+
+void shadow_change_region(Thread *thread, bool at_entry) {
+  PathState *state = path_state(thread);
+  bool stack_loaded = drop_decoy(state);
+  ShadowStack *stack = state->stack;
+  shadow_charge(thread);
+  RawNode *before = tree_node(state->tree, state->top->node);
+  stack->depth = depth_of(state);
+  state->start = tree_start_of_region(thread, state->tree, state->start);
+  move_to_tree(thread, stack, state->start);
+  set_top(state, stack->depth);
+  if (at_entry && before->calls) {
+    before->calls--;
+    tree_node(state->tree, state->top->node)->calls++;
+  }
   if (stack_loaded) shadow_stack_loaded(thread, 0);
 }
 

@@ -39,6 +39,8 @@ void shadow_end(Thread *thread);
 void shadow_abandon(Thread *thread);
 // Goes on in a new tree with the same path, as after fork.
 void shadow_change_tree(Thread *thread);
+// The same within the tree, as Measure.region_changed.
+void shadow_change_region(Thread *thread, bool at_entry);
 void shadow_enter_handler(Thread *thread, TargetAddress interrupted_rsp);
 void shadow_leave_handler(Thread *thread, TargetAddress frame);
 void shadow_forget_landings(Thread *thread);

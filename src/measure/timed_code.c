@@ -81,7 +81,7 @@ static const FilePlan *ask_for_plan(const CodeFile *file, uint32_t mapping) {
   bool is_program = strcmp(file->path, process_program_path()) == 0;
   if (!is_program && !(run.options & RAW_OPTION_TIME_LIBRARIES)) return &no_plan;
   size_t size;
-  const RawPlan *answer = raw_mailbox_ask(&raw, file->path, &file->identity, is_program, &size);
+  const RawPlan *answer = raw_mailbox_ask(&raw, RAW_TOPIC_TIMES, file->path, &file->identity, is_program, &size);
   if (answer && !size) return &no_plan;
   FilePlan *plan = answer ? copy_plan(answer, size) : NULL;
   if (!plan) {

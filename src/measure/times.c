@@ -16,11 +16,12 @@
 #include "measure/timed_code.h"
 
 enum { XMM_OFFSET = 160, XMM_BYTES = 16 };  // in XSAVE's form
+enum { MAX_REGION_CHANGES = 50000 };        // each takes a series
 
 typedef struct {
   Timers timers;  // first
   Thread *thread;
-  uint32_t series;
+  uint32_t series, region;
   VECTOR(void *) blocks;  // of private memory
 } ThreadTimes;
 
@@ -44,6 +45,7 @@ static void *new_items(Timers *timers, size_t size) {
   RawTimes *record = raw_writer_reserve(&raw, RAW_TIMES, sizeof *record + size);
   record->series = times->series;
   record->thread = times->thread->record ? times->thread->id : 0;
+  record->region = times->region;
   record->address = (TargetAddress)record->items;
   raw_writer_publish(&raw, &record->record, sizeof *record + size);
   callout_unlock(times->thread);
@@ -71,6 +73,7 @@ static void resume_timers(Thread *thread) {
 
 static void begin_series(Thread *thread) {
   ((ThreadTimes *)timers_of(thread))->series = raw_writer_new_id(&raw);
+  ((ThreadTimes *)timers_of(thread))->region = thread->region;
   timers_begin_series(timers_of(thread), instructions_of(thread));
 }
 
@@ -143,6 +146,19 @@ static void thread_forked(Thread *thread) {
   begin_series(thread);
 }
 
+static void region_changed(Thread *thread, bool at_entry) {
+  static unsigned changes;
+  (void)at_entry;
+  if (changes > MAX_REGION_CHANGES) return;
+  if (changes++ == MAX_REGION_CHANGES) {
+    process_warn(thread->process, true, "regions began and ended over %d times, after which times do not follow them",
+                 MAX_REGION_CHANGES);
+    return;
+  }
+  timers_end_series(timers_of(thread));
+  begin_series(thread);
+}
+
 static void free_timers(Thread *thread) {
   ThreadTimes *times = (ThreadTimes *)timers_of(thread);
   if (!times) return;
@@ -209,6 +225,7 @@ static void emit_mark(Emitter *e, const CodeSpan *span, TargetAddress address) {
 const Measure *times_measure(void) {
   static const PathObserver observer = {watches, entered, left, switched, dropped};
   static Measure measure = {.thread_started = thread_started,
+                            .region_changed = region_changed,
                             .thread_lost = free_timers,
                             .thread_forked = thread_forked,
                             .thread_ended = thread_ended,

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "engine/callout.h"
 #include "engine/process.h"
+#include "raw/regions.h"
 
 enum { FIRST_SEGMENT = PAGE / sizeof(RawNode), MAX_SEGMENT = 1 << 14, FIRST_DETOURS = 16, NOT_A_CALL = 1 };
 enum { MAX_CHILDREN = 1 << 14, MISSES_TO_GROW = 32, MAX_SLOTS_PER_CHILD = 32 };
@@ -79,6 +80,17 @@ static void remember(Tree *tree, NodeOffset parent, uint64_t key, NodeOffset chi
   *probe_children(tree, node, key) = child;
 }
 
+// No edge has such a key.
+static uint64_t subject_key(uint32_t subject) { return edge_key(subject, UINT32_MAX); }
+
+uint32_t tree_recall(const Tree *tree, NodeOffset node, uint32_t subject) {
+  return probe_detours(tree, node, subject_key(subject))->node;
+}
+
+void tree_keep(Tree *tree, NodeOffset node, uint32_t subject, uint32_t value) {
+  add_detour(tree, (Detour){subject_key(subject), node, value});
+}
+
 static void warn_once(const Thread *thread, bool *warned, const char *format, unsigned limit) {
   if (!*warned) process_warn(thread->process, true, format, limit);
   *warned = true;
@@ -101,6 +113,7 @@ static bool grow(Thread *thread, Tree *tree) {
     RawNodes *record = raw_writer_reserve(&raw, RAW_NODES, sizeof *record);
     record->tree = tree->id;
     record->thread = thread->id;
+    record->region = tree->region;
     record->first_node = tree->capacity;
     record->count = count;
     record->offset = offset;
@@ -114,6 +127,7 @@ Tree *tree_new(Thread *thread) {
   Tree *tree = memory_zeroed(1, sizeof *tree);
   tree->nodes = (RawNode *)((uint8_t *)thread + TREE_MEMORY);
   tree->id = raw_writer_new_id(&raw);
+  tree->region = thread->region;
   tree->count = 1;
   tree->references = 1;
   tree->detour_mask = FIRST_DETOURS - 1;
@@ -133,6 +147,8 @@ void tree_leave(Tree *tree) {
   RawNode *mapped = tree->nodes;
   free(tree->detours);
   arena_free(&tree->tables);
+  map_free(&tree->starts);
+  VECTOR_FREE(&tree->stretches);
   if (tree->references > 1) {
     tree->nodes = memcpy(memory_zeroed(tree->count, sizeof(RawNode)), mapped, offset_of(tree->count));
     tree->is_copy = true;
@@ -233,6 +249,21 @@ NodeOffset tree_descend(Thread *thread, Tree *tree, NodeOffset parent, uint64_t 
   if (node & NOT_A_CALL) return node - NOT_A_CALL;
   tree_node(tree, node)->calls++;
   return node;
+}
+
+NodeOffset tree_start_of_region(Thread *thread, Tree *tree, NodeOffset before) {
+  if (!tree->starts.count) map_put(&tree->starts, tree->region, before);
+  NodeOffset start = (NodeOffset)map_get(&tree->starts, thread->region);
+  if (start) return start;
+  start = make(thread, tree, 0, tree_node(tree, before)->key);
+  if (start & NOT_A_CALL) return (NodeOffset)map_get(&tree->starts, tree->region);
+  map_put(&tree->starts, thread->region, start);
+  RawRegionRoot *record = raw_writer_reserve(&raw, RAW_REGION_ROOT, sizeof *record);
+  record->tree = tree->id;
+  record->node = start / sizeof(RawNode);
+  record->region = thread->region;
+  raw_writer_publish(&raw, &record->record, sizeof *record);
+  return start;
 }
 
 NodeOffset tree_translate(Thread *thread, Tree *tree, NodeOffset start, const Tree *from, NodeOffset node, Map *known) {

@@ -130,8 +130,9 @@ typedef struct {
 
 typedef struct {
   const char *name;
-  uint32_t number;  // 0 is the whole run, in a recording without regions
+  uint32_t number;  // 0 is all that is outside every region
   uint64_t instructions;
+  uint64_t entries;  // how often a thread began it; 0 if that is not known
 } ProfileRegion;
 
 typedef enum { TALLY_SYSCALL, TALLY_SYSCALL_32, TALLY_REP_ITERATIONS, TALLY_PREDICATE_TRUE } TallyKind;
@@ -216,6 +217,12 @@ typedef struct {
   uint64_t value;  // cut to the parameter's size
 } ProfileEnumerator;
 
+// How often each block ran on each call path. profile/path_blocks.h reads it.
+typedef struct {
+  uint32_t scope;
+  Packed counts;
+} ProfilePathBlocks;
+
 typedef VECTOR(const char *) ProfileTexts;
 
 typedef struct {
@@ -236,6 +243,7 @@ typedef struct {
   VECTOR(ProfileTally) tallies;
   VECTOR(ProfileScope) scopes;
   VECTOR(ProfilePaths) paths;  // one, or none if they were not recorded
+  VECTOR(ProfilePathBlocks) path_blocks;
   VECTOR(ProfileTimer) timers;
   VECTOR(ProfileTrace) traces;
   VECTOR(ProfileParameter) parameters;

@@ -96,6 +96,7 @@ static const SchemaField region_fields[] = {
     {FIELD(ProfileRegion, name, FIELD_TEXT)},
     {FIELD(ProfileRegion, number, FIELD_SMALL)},
     {FIELD(ProfileRegion, instructions, FIELD_LARGE)},
+    {FIELD(ProfileRegion, entries, FIELD_LARGE), .optional = true},
     {0},
 };
 
@@ -119,6 +120,12 @@ static const SchemaField scope_fields[] = {
 static const SchemaField path_fields[] = {
     {FIELD(ProfilePaths, edges, FIELD_PACKED)},
     {FIELD(ProfilePaths, nodes, FIELD_PACKED)},
+    {0},
+};
+
+static const SchemaField path_block_fields[] = {
+    {REFERENCE(ProfilePathBlocks, scope, scopes)},
+    {FIELD(ProfilePathBlocks, counts, FIELD_PACKED)},
     {0},
 };
 
@@ -181,6 +188,7 @@ const SchemaTable schema_tables[] = {
     {TABLE(tallies, ProfileTally, tally_fields)},
     {TABLE(scopes, ProfileScope, scope_fields)},
     {TABLE(paths, ProfilePaths, path_fields)},
+    {TABLE(path_blocks, ProfilePathBlocks, path_block_fields)},
     {TABLE(timers, ProfileTimer, timer_fields)},
     {TABLE(traces, ProfileTrace, trace_fields)},
     {TABLE(parameters, ProfileParameter, parameter_fields)},

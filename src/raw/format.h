@@ -24,16 +24,20 @@ enum {
   RAW_HEADER_BYTES = 4 * RAW_PAGE,
   RAW_MAX_COUNTERS = 1 << 22,  // per log
   RAW_MAX_BLOCKS = 1024,       // per unit
+  RAW_MAX_TRIGGERS = 250,
 };
 
 typedef enum {
   RAW_OPTION_NO_CHILDREN = 1 << 0,
   RAW_OPTION_PATHS = 1 << 1,
+  RAW_OPTION_PREDICATES = 1 << 4,
+  RAW_OPTION_ALL_THREADS = 1 << 5,  // an event of regions acts on every thread of its process
   RAW_OPTION_TIME = 1 << 8,
   RAW_OPTION_TIME_LIBRARIES = 1 << 9,  // else only main executables have plans
   RAW_OPTION_KEEP_CALLS = 1 << 10,
   RAW_OPTION_KEEP_ALL_CALLS = 1 << 11,  // else one function in one thread gets a tenth of the limit
   RAW_OPTION_TIME_PARTS = 1 << 12,      // plans have loops or blocks
+  RAW_OPTION_PER_PATH = 1 << 6,
 } RawOption;
 
 // Trouble that leaves no room for a warning record.
@@ -59,6 +63,33 @@ typedef struct {
   uint64_t end_reading;       // 0 until the first process has ended
 } RawClock;
 
+typedef enum {
+  RAW_TRIGGER_MARKER,
+  RAW_TRIGGER_TOGGLE,
+  RAW_TRIGGER_SSC,  // the value is the tag
+  RAW_TRIGGER_FUNCTION,
+  RAW_TRIGGER_ICOUNT,        // the value is a count of the thread's instructions
+  RAW_TRIGGER_ICOUNT_AFTER,  // the same, since it last started or stopped
+} RawTriggerKind;
+
+typedef enum { RAW_ROLE_START, RAW_ROLE_STOP, RAW_ROLE_ONLY_IN, RAW_ROLE_COUNT } RawTriggerRole;
+
+typedef struct {
+  uint64_t value;
+  uint16_t option;  // the index of the run's option that it comes from
+  uint8_t kind;     // RawTriggerKind
+  uint8_t role;     // RawTriggerRole
+  uint8_t implied;  // by that option, which does not name it
+  uint8_t fired;    // set by the run
+} RawTrigger;
+
+// See regions.h.
+typedef struct {
+  uint32_t regions_taken, ends_taken;  // updated atomically by the run
+  uint32_t count;
+  RawTrigger all[RAW_MAX_TRIGGERS];
+} RawTriggers;
+
 typedef struct {
   char magic[16];
 
@@ -83,6 +114,8 @@ typedef struct {
   // Set by the first engine if the program cannot be started: census's exit status, and one line for the user.
   uint32_t start_status;
   char start_error[1024];
+
+  RawTriggers triggers;
 
   uint64_t last_digest;  // offset of the newest RawDigest, or 0
 } RawHeader;
@@ -114,6 +147,10 @@ typedef enum {
   RAW_NODES,     // the same
   RAW_QUESTION,  // see mailbox.h
   RAW_TIMES,     // see times.h
+  RAW_REGION,    // see regions.h, for these three
+  RAW_REGION_END,
+  RAW_REGION_ROOT,
+  RAW_STRETCHES,  // see paths.h
 } RawType;
 
 // An extent in which `record` keeps the folded counts of finished threads (see import/digests.h). These replace all
@@ -271,7 +308,7 @@ typedef struct {
   uint32_t id;
   uint32_t bank;
   uint32_t thread;
-  uint32_t region;  // 0 for the whole run
+  uint32_t region;  // see regions.h
 } RawTenancy;
 
 typedef struct __attribute__((packed)) {

@@ -28,6 +28,7 @@ typedef struct {
   int descriptor;        // the program, open for reading; the engine closes it
   uint64_t signal_mask;  // to restore, since exec runs with every signal blocked
   LaunchLimits limits;
+  uint64_t region_word;  // the first of Thread.region_words
 } Launch;
 
 enum {

@@ -43,8 +43,8 @@ static bool await(RawMailbox *mailbox, const RawQuestion *question) {
   }
 }
 
-const RawPlan *raw_mailbox_ask(RawWriter *writer, const char *path, const RawFileIdentity *file, bool is_program,
-                               size_t *plan_bytes) {
+const void *raw_mailbox_ask(RawWriter *writer, RawTopic topic, const char *path, const RawFileIdentity *file,
+                            bool is_program, size_t *plan_bytes) {
   RawMailbox *mailbox = &writer->header->mailbox;
   size_t path_bytes = ALIGN_UP(strlen(path) + 1, 8);
   for (size_t room = FIRST_ROOM_BYTES; room <= RAW_MAX_PLAN_BYTES && is_attended(mailbox); room = *plan_bytes) {
@@ -52,6 +52,7 @@ const RawPlan *raw_mailbox_ask(RawWriter *writer, const char *path, const RawFil
     RawQuestion *question = raw_writer_reserve(writer, RAW_QUESTION, size);
     question->offset = raw_writer_offset_of(writer, &question->record);
     question->file = *file;
+    question->topic = topic;
     question->is_program = is_program;
     question->path_bytes = (uint32_t)path_bytes;
     question->room = (uint32_t)room;
@@ -61,7 +62,7 @@ const RawPlan *raw_mailbox_ask(RawWriter *writer, const char *path, const RawFil
     post(mailbox, question);
     if (!await(mailbox, question)) break;
     *plan_bytes = question->plan_bytes;
-    if (*plan_bytes <= room) return (const RawPlan *)(question->path + path_bytes);
+    if (*plan_bytes <= room) return question->path + path_bytes;
   }
   return NULL;
 }

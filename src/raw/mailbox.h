@@ -24,12 +24,16 @@ static inline RawFileIdentity raw_file_identity(const struct stat *status) {
   return (RawFileIdentity){status->st_dev, status->st_ino, (uint64_t)status->st_size, mtime_ns};
 }
 
+// What a question asks for: a RawPlan, or the functions of regions.h.
+typedef enum { RAW_TOPIC_TIMES, RAW_TOPIC_TRIGGERS, RAW_TOPIC_COUNT } RawTopic;
+
 typedef struct {
   RawRecord record;
   uint64_t offset;    // of this record, in the raw file
   uint64_t previous;  // the offset of the question before it, or 0
   RawFileIdentity file;
-  uint32_t is_program;  // the file is the process's main executable
+  uint16_t topic;       // RawTopic
+  uint16_t is_program;  // the file is the process's main executable
   uint32_t path_bytes;  // with the NUL and the padding, a multiple of 8
   uint32_t room;        // for the plan, which follows the path
   uint32_t plan_bytes;  // written by `record`. If this is more than `room`, ask again.
@@ -76,5 +80,5 @@ typedef struct {
 } RawArgument;
 
 // Returns the plan, which stays mapped but which the program could overwrite; or NULL if no answer came.
-const RawPlan *raw_mailbox_ask(RawWriter *writer, const char *path, const RawFileIdentity *file, bool is_program,
-                               size_t *plan_bytes);
+const void *raw_mailbox_ask(RawWriter *writer, RawTopic topic, const char *path, const RawFileIdentity *file,
+                            bool is_program, size_t *plan_bytes);

@@ -11,6 +11,7 @@
 #include "base/map.h"
 #include "base/vector.h"
 #include "raw/paths.h"
+#include "raw/regions.h"
 #include "raw/times.h"
 
 enum {
@@ -187,11 +188,23 @@ static bool counts_are_sound(const RawCounts *counts) {
 
 static bool record_is_sound(const RawRecord *record) {
   static const size_t least_sizes[] = {
-      [RAW_PROCESS] = sizeof(RawProcess), [RAW_THREAD] = sizeof(RawThread),   [RAW_MAPPING] = sizeof(RawMapping),
-      [RAW_UNIT] = sizeof(RawUnit),       [RAW_CUT] = sizeof(RawCut),         [RAW_TALLY] = sizeof(RawTally),
-      [RAW_SEGMENT] = sizeof(RawSegment), [RAW_TENANCY] = sizeof(RawTenancy), [RAW_COUNTS] = sizeof(RawCounts),
-      [RAW_WARNING] = sizeof(RawWarning), [RAW_EDGE] = sizeof(RawEdge),       [RAW_NODES] = sizeof(RawNodes),
+      [RAW_PROCESS] = sizeof(RawProcess),
+      [RAW_THREAD] = sizeof(RawThread),
+      [RAW_MAPPING] = sizeof(RawMapping),
+      [RAW_UNIT] = sizeof(RawUnit),
+      [RAW_CUT] = sizeof(RawCut),
+      [RAW_TALLY] = sizeof(RawTally),
+      [RAW_SEGMENT] = sizeof(RawSegment),
+      [RAW_TENANCY] = sizeof(RawTenancy),
+      [RAW_COUNTS] = sizeof(RawCounts),
+      [RAW_WARNING] = sizeof(RawWarning),
+      [RAW_EDGE] = sizeof(RawEdge),
+      [RAW_NODES] = sizeof(RawNodes),
       [RAW_TIMES] = sizeof(RawTimes),
+      [RAW_REGION] = sizeof(RawRegion),
+      [RAW_REGION_END] = sizeof(RawRegionEnd),
+      [RAW_REGION_ROOT] = sizeof(RawRegionRoot),
+      [RAW_STRETCHES] = sizeof(RawStretches),
   };
   if (!record->type || record->type >= COUNT_OF(least_sizes) || record->size < least_sizes[record->type]) return false;
   const void *whole = record;
@@ -211,6 +224,10 @@ static bool record_is_sound(const RawRecord *record) {
       return counts_are_sound(whole);
     case RAW_WARNING:
       return has_strings(record, offsetof(RawWarning, text), 1);
+    case RAW_REGION:
+      return has_strings(record, offsetof(RawRegion, name), 1);
+    case RAW_REGION_END:
+      return has_strings(record, offsetof(RawRegionEnd, name), 1);
     case RAW_EDGE:
       return ((const RawEdge *)whole)->kind <= RAW_EDGE_STACK;
     default:

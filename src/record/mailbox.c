@@ -76,7 +76,9 @@ static void answer(Mailbox *mailbox, const RawQuestion *question) {
   char path[RAW_PATH_MAX + 1] = "";
   uint64_t path_offset = question->offset + offsetof(RawQuestion, path), answered = 1;
   get(mailbox, path_offset, path, question->path_bytes);
-  PlanBytes plan = mailbox->answer(mailbox->context, path, &question->file, question->is_program);
+  const MailboxTopic *topic = &mailbox->topics[question->topic % RAW_TOPIC_COUNT];
+  PlanBytes plan =
+      topic->answer ? topic->answer(topic->context, path, &question->file, question->is_program) : (PlanBytes){"", 0};
   uint32_t size = (uint32_t)plan.size;
   if (size <= question->room && !put(mailbox, path_offset + question->path_bytes, plan.bytes, size)) size = UINT32_MAX;
   put(mailbox, question->offset + offsetof(RawQuestion, plan_bytes), &size, sizeof size);
@@ -110,15 +112,19 @@ static void refuse_questions(Mailbox *mailbox) {
   PUBLISH(mailbox, mailbox.closed, mailbox->state.closed);
 }
 
-void mailbox_prepare(Mailbox *mailbox) {
-  *mailbox = (Mailbox){0};
-  mailbox->clock.start_reading = read_clocks(&mailbox->start_ns);
+static bool is_used(const Mailbox *mailbox) {
+  for (RawTopic topic = 0; topic < RAW_TOPIC_COUNT; topic++)
+    if (mailbox->topics[topic].answer) return true;
+  return false;
 }
 
-void mailbox_start(Mailbox *mailbox, const RunFile *file, MailboxAnswerer *answerer, void *context) {
+void mailbox_prepare(Mailbox *mailbox) {
+  if (is_used(mailbox)) mailbox->clock.start_reading = read_clocks(&mailbox->start_ns);
+}
+
+void mailbox_start(Mailbox *mailbox, const RunFile *file) {
+  if (!is_used(mailbox)) return;
   mailbox->file = file;
-  mailbox->answer = answerer;
-  mailbox->context = context;
   sem_init(&mailbox->ended, 0, 0);
   void *(*const jobs[])(void *) = {beat, serve};
   while (mailbox->thread_count < 2 &&
@@ -128,6 +134,7 @@ void mailbox_start(Mailbox *mailbox, const RunFile *file, MailboxAnswerer *answe
 }
 
 void mailbox_end(Mailbox *mailbox) {
+  if (!is_used(mailbox)) return;
   uint64_t end_reading = raw_read_ticks(), no_question = 1;
   refuse_questions(mailbox);
   __atomic_store_n(&mailbox->is_ending, true, __ATOMIC_RELEASE);

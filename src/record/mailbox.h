@@ -16,9 +16,13 @@ typedef struct {
 typedef PlanBytes MailboxAnswerer(void *context, const char *path, const RawFileIdentity *file, bool is_program);
 
 typedef struct {
-  const RunFile *file;
-  MailboxAnswerer *answer;
+  MailboxAnswerer *answer;  // NULL if the topic is not in use
   void *context;
+} MailboxTopic;
+
+typedef struct {
+  const RunFile *file;
+  MailboxTopic topics[RAW_TOPIC_COUNT];
   RawMailbox state;  // what was last read or written
   RawClock clock;
   uint64_t start_ns;
@@ -28,9 +32,11 @@ typedef struct {
   size_t thread_count;
 } Mailbox;
 
+// Start with a zeroed Mailbox, and set its topics. With none, these do nothing.
+
 // Starts the clock. Call it just before the program starts.
 void mailbox_prepare(Mailbox *mailbox);
-// The context is another thread's until mailbox_end. If no thread can be started, questions are refused.
-void mailbox_start(Mailbox *mailbox, const RunFile *file, MailboxAnswerer *answer, void *context);
+// The contexts are another thread's until mailbox_end. If no thread can be started, questions are refused.
+void mailbox_start(Mailbox *mailbox, const RunFile *file);
 // Call it as soon as the first process has ended.
 void mailbox_end(Mailbox *mailbox);

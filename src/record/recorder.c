@@ -48,6 +48,7 @@ static RunFile *create_file(const RecorderSettings *settings, Error *err) {
     snprintf(file->header->engine_path, sizeof file->header->engine_path, "%s", engine);
     file->header->options = settings->options;
     file->header->max_calls = settings->max_calls;
+    if (settings->triggers->count) file->header->triggers = *settings->triggers;
     file->header->hot_threshold = settings->hot_threshold;
     file->header->max_nodes = settings->max_paths;
   }

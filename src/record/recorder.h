@@ -15,6 +15,7 @@ typedef struct {
   uint32_t hot_threshold;  // 0 for the default
   uint32_t max_paths;      // the same; at most RAW_MAX_NODES
   uint64_t max_calls;
+  const RawTriggers *triggers;
 } RecorderSettings;
 
 typedef struct {

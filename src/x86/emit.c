@@ -210,6 +210,11 @@ void emit_operate_memory(Emitter *e, Operation operation, Memory to, int size, i
     put_32(e, (uint32_t)value);
 }
 
+void emit_test_memory_32(Emitter *e, Memory value, uint32_t mask) {
+  with_memory(e, NARROW, 0xf7, 0, value, 4);
+  put_32(e, mask);
+}
+
 void emit_save_flags(Emitter *e) { emit_bytes(e, "\x9f\x0f\x90\xc0", 4); }  // lahf; seto al
 void emit_restore_flags(Emitter *e) { emit_bytes(e, "\x04\x7f\x9e", 3); }   // add al, 0x7f; sahf
 

@@ -118,6 +118,7 @@ void emit_operate_store(Emitter *e, Operation operation, Memory to, Register fro
 void emit_operate_constant(Emitter *e, Operation operation, Register to, int32_t value);
 // `size` is 1, 4 or 8.
 void emit_operate_memory(Emitter *e, Operation operation, Memory to, int size, int32_t value);
+void emit_test_memory_32(Emitter *e, Memory value, uint32_t mask);
 
 // Keep the arithmetic flags in AX, and bring them back from there.
 void emit_save_flags(Emitter *e);

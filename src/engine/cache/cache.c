@@ -121,5 +121,6 @@ void cache_catch_up(Thread *thread) {
     MEASURES_TELL(cache_caught_up, thread);
   }
   counters_attach(thread);
+  MEASURES_TELL(thread_returning, thread);
   thread->generation = generation;
 }

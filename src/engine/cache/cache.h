@@ -42,6 +42,7 @@ typedef enum {
   EXIT_HOT,          // at the start of a trace that has run often
   EXIT_CUT,          // from inside a unit that was dropped
   EXIT_STALE,        // from inside a unit whose assumptions no longer hold
+  EXIT_MEASURE,      // from inside a unit, by code that a measure inserted
 } ExitReason;
 
 typedef struct {

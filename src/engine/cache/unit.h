@@ -53,6 +53,8 @@ typedef struct Unit {
     struct Emulated {
       Instruction instruction;
       uint8_t bytes[MAX_INSTRUCTION_BYTES];
+      uint32_t note;     // from Measure.note
+      uint32_t mapping;  // the id of its RawMapping
     } * emulated;
   };
   UnitBlock blocks[];
@@ -60,7 +62,7 @@ typedef struct Unit {
 
 // A place from which a thread leaves a unit by no arc.
 typedef struct {
-  uint8_t reason;  // EXIT_CUT or EXIT_STALE
+  uint8_t reason;  // EXIT_CUT, EXIT_STALE or EXIT_MEASURE
   Unit *unit;
   Point point;
 } CutExit;

@@ -125,6 +125,7 @@ static Thread *new_child(const Syscall *call, const Request *request, SignalMask
   set_child_registers(call, request, &child->registers);
   memcpy(child->vector_state, parent->vector_state, cpu.vector_state_bytes);
   if (request->flags & CLONE_VFORK) child->alternate_stack = parent->alternate_stack;
+  MEASURES_TELL(thread_cloned, child, call->thread);
   return child;
 }
 

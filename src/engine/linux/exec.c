@@ -104,7 +104,8 @@ static long attempt(Syscall *call, RawEnd end, SignalMask mask) {
 static long become_engine(Syscall *call, const Exec *exec, int file, SignalMask mask) {
   static char *const NO_VARIABLES[] = {NULL};
   Thread *thread = call->thread;
-  Launch launch = {run.raw_path, exec->name, thread->process->id, file, mask, thread->process->limits};
+  Launch launch = {run.raw_path,           exec->name, thread->process->id, file, mask, thread->process->limits,
+                   thread->region_words[0]};
   char *const *environment = exec->environment ? (char *const *)exec->environment : NO_VARIABLES;
   thread->exec_memory = memory_zeroed(1, launch_environment_size(&launch, environment));
   Syscall own = {thread, SYS_execve, .made = true,

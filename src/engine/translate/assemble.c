@@ -101,9 +101,14 @@ static void assemble_trap_landing(Assembler *a, const Instruction *instruction) 
   a->offset -= instruction->length;
 }
 
+static Located current_instruction(const Assembler *a) {
+  const Block *block = a->block;
+  return (Located){&block->instructions[a->index], block->bytes + a->offset, block->address + a->offset};
+}
+
 static void assemble_instruction(Assembler *a) {
   const Block *block = a->block;
-  Located source = {&block->instructions[a->index], block->bytes + a->offset, block->address + a->offset};
+  Located source = current_instruction(a);
   Flow flow = source.instruction->flow;
   unsigned traits = source.instruction->traits;
   if (flow == FLOW_NONE || flow == FLOW_TRAP) {
@@ -112,6 +117,7 @@ static void assemble_instruction(Assembler *a) {
     else if (!(traits & TRAIT_NOP) || a->unit->kind != UNIT_HOT || block->count == 1)
       operands_copy(a, source, 0, false);
     if (call_measure && instruction_switches_stack(block, a->index)) call_measure->emit_stack_switch(a->e);
+    if (measures_emit_after) MEASURES_TELL(emit_after, a, source);
     if (flow == FLOW_TRAP || (traits & TRAIT_POPS_FLAGS)) assemble_trap_landing(a, source.instruction);
     if (a->index + 1 == block->count) assemble_edge(a, block, RAW_ARC_NEXT);
     return;
@@ -141,6 +147,7 @@ static void assemble_block(Assembler *a, Block *block, bool counted_already) {
   size_t count_at = a->past_body ? block->count : counting_position(block);
   for (a->index = 0; a->index < block->count; a->offset += block->instructions[a->index++].length) {
     a->dirty &= block->dead[a->index];
+    if (measures_emit_before) MEASURES_TELL(emit_before, a, current_instruction(a));
     if (a->graph->span.changeable && (a->index == 0 || (block->instructions[a->index - 1].traits & TRAIT_STORES)))
       checks_assemble(a);
     if (time_measure && time_measure->emit_mark)

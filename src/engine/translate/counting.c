@@ -10,7 +10,20 @@ static const Register BORROWED = R11;  // the least used, so that nothing waits 
 
 static const float NEVER_COUNTED = 1e30F;
 
-static Memory counter_memory(uint32_t counter) { return at_gs(counter_offset(counter)); }
+static const Register BANK = R10;
+
+// These go around each use of a counter, between which BANK is not free.
+static Memory open_counter(Emitter *e, uint32_t counter) {
+  Memory memory = at_gs(counter_offset(counter));
+  if (!counters_are_movable()) return memory;
+  emit_spill(e, memory.base = BANK);
+  emit_load(e, BANK, at_gs(offsetof(Thread, bank.offset)));
+  return memory;
+}
+
+static void close_counter(Emitter *e) {
+  if (counters_are_movable()) emit_unspill(e, BANK);
+}
 
 static float cost_with(RegisterSet dead) { return dead & OTHER_FLAGS ? 1 : dead & ALL_REGISTERS ? 1.5F : 3; }
 
@@ -122,25 +135,30 @@ static RegisterSet emit_additions(Emitter *e, const Memory *counter, int instruc
 }
 
 RegisterSet emit_count(Emitter *e, const Arc *arc, RegisterSet dead) {
-  Memory counter = counter_memory(arc->counter);
-  return arc->counted ? emit_additions(e, &counter, arc->instructions, dead) : 0;
+  if (!arc->counted) return 0;
+  Memory counter = open_counter(e, arc->counter);
+  RegisterSet used = emit_additions(e, &counter, arc->instructions, dead & ~(1U << counter.base & ALL_REGISTERS));
+  close_counter(e);
+  return used;
 }
 
 void emit_count_until_hot(Assembler *a, uint32_t threshold) {
   Emitter *e = a->e, *stubs = &cache.areas[AREA_STUBS];
   const Block *head = &a->graph->blocks[0];
-  Memory counter = counter_memory(head->arcs[RAW_ARC_BODY].counter);
+  Memory counter = open_counter(e, head->arcs[RAW_ARC_BODY].counter);
   int instructions = head->arcs[RAW_ARC_BODY].instructions;
   RegisterSet dead = assembler_dead_at(a, (Successor){head->address, 0});
   if ((dead & ALL_FLAGS) == ALL_FLAGS) {
     emit_inc(e, counter);
     emit_operate_memory(e, CMP, counter, 4, (int32_t)threshold);
+    close_counter(e);
     emit_branch(e, IF_EQUAL, stubs->at);
     if (instructions) emit_additions(e, NULL, instructions, dead);
   } else {
     bool borrows = !(dead & 1 << RCX);
     if (borrows) emit_spill(e, RCX);
     emit_add_through(e, counter, RCX, at(RCX, 1));
+    close_counter(e);
     emit_lea(e, RCX, at(RCX, -(int32_t)threshold));
     emit_jump_if_rcx_zero(e, stubs->at);
     if (instructions) emit_additions(e, NULL, instructions, 1 << RCX);
@@ -152,6 +170,17 @@ void emit_count_until_hot(Assembler *a, uint32_t threshold) {
 
 void emit_rep_start(Emitter *e) { emit_store(e, at_gs(offsetof(Thread, rep_count)), RCX); }
 
+static void emit_add_rcx(Emitter *e, uint32_t counter) {
+  emit_add_through(e, open_counter(e, counter), BORROWED, at_indexed(BORROWED, RCX, 0, 0));
+  close_counter(e);
+}
+
+void emit_count_rcx(Emitter *e, uint32_t counter) {
+  emit_spill(e, BORROWED);
+  emit_add_rcx(e, counter);
+  emit_unspill(e, BORROWED);
+}
+
 void emit_rep_end(Emitter *e, uint32_t counter, const Instruction *instruction) {
   emit_spill(e, RCX);
   emit_spill(e, BORROWED);
@@ -159,7 +188,7 @@ void emit_rep_end(Emitter *e, uint32_t counter, const Instruction *instruction) 
   emit_not(e, RCX);
   emit_lea(e, RCX, at_indexed(BORROWED, RCX, 0, 1));  // before, less after
   if (instruction->traits & TRAIT_ADDRESS_32) emit_move_32(e, RCX, RCX);
-  emit_add_through(e, counter_memory(counter), BORROWED, at_indexed(BORROWED, RCX, 0, 0));
+  emit_add_rcx(e, counter);
   emit_unspill(e, BORROWED);
   emit_unspill(e, RCX);
 }

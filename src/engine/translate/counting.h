@@ -17,6 +17,9 @@ RegisterSet emit_count(Emitter *e, const Arc *arc, RegisterSet dead);
 // Counts the head of a trace, and leaves the cache when that reaches the threshold.
 void emit_count_until_hot(Assembler *a, uint32_t threshold);
 
+// Adds rcx to a counter, and changes nothing else.
+void emit_count_rcx(Emitter *e, uint32_t counter);
+
 // Go around a REP instruction, and add up its repetitions.
 void emit_rep_start(Emitter *e);
 void emit_rep_end(Emitter *e, uint32_t counter, const Instruction *instruction);

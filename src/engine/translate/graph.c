@@ -28,13 +28,20 @@ static DecodeResult fetch(const CodeSpan *span, TargetAddress address, uint8_t *
   return decode(graph_decoder(), copy, size, instruction);
 }
 
-DecodeResult graph_decode(const CodeSpan *span, TargetAddress address, struct Emulated *result) {
-  return fetch(span, address, result->bytes, &result->instruction);
+static uint32_t note_of(const CodeSpan *span, Located source) {
+  return place_measure ? place_measure->note(span, source) : 0;
 }
 
-bool instruction_is_emulated(const Instruction *instruction) {
+DecodeResult graph_decode(const CodeSpan *span, TargetAddress address, struct Emulated *result) {
+  DecodeResult decoded = fetch(span, address, result->bytes, &result->instruction);
+  if (decoded == DECODE_OK) result->note = note_of(span, (Located){&result->instruction, result->bytes, address});
+  result->mapping = span->id;
+  return decoded;
+}
+
+bool instruction_is_emulated(const Instruction *instruction, uint32_t note) {
   return (instruction->flow >= FLOW_SYSCALL && instruction->flow != FLOW_TRAP) ||
-         (instruction->traits & TRAIT_GS_STATE);
+         (instruction->traits & TRAIT_GS_STATE) || (note & NOTE_TAKEN_OVER);
 }
 
 static void find_dead(const Graph *graph, const Block *block, RegisterSet *dead) {
@@ -67,11 +74,14 @@ Block *graph_read_block(Graph *graph, TargetAddress address, bool (*ends_before)
   uint8_t *bytes = graph->bytes + graph->byte_count;
   size_t room = MAX_GRAPH_INSTRUCTIONS - graph->emitted_count, count = 0, size = 0;
   if (room > MAX_BLOCK_INSTRUCTIONS) room = MAX_BLOCK_INSTRUCTIONS;
+  uint32_t first_note = 0;
   while (count < room && address + size < graph->span.end) {
     Instruction *instruction = &instructions[count];
     if (count && ends_before && ends_before(address + size)) break;
     if (fetch(&graph->span, address + size, bytes + size, instruction) != DECODE_OK) break;
-    if (instruction_is_emulated(instruction)) break;
+    uint32_t note = note_of(&graph->span, (Located){instruction, bytes + size, address + size});
+    if (instruction_is_emulated(instruction, note) || (note && count)) break;
+    first_note |= note;
     count++;
     size += instruction->length;
     if (instruction->flow != FLOW_NONE) break;
@@ -86,7 +96,8 @@ Block *graph_read_block(Graph *graph, TargetAddress address, bool (*ends_before)
                    .count = (uint16_t)count,
                    .bytes = bytes,
                    .instructions = instructions,
-                   .dead = dead};
+                   .dead = dead,
+                   .note = first_note};
   graph->instruction_count += count;
   graph->emitted_count += count;
   graph->byte_count += size;
@@ -99,19 +110,24 @@ Block *graph_read_block(Graph *graph, TargetAddress address, bool (*ends_before)
   return block;
 }
 
+bool located_switches_stack(Located source) {
+  unsigned traits = source.instruction->traits;
+  if (!(traits & TRAIT_SWITCHES_STACK)) return false;
+  return (traits & (TRAIT_LEA | TRAIT_RIP_RELATIVE)) != TRAIT_LEA || operand_memory(source).base != RSP;
+}
+
 bool instruction_switches_stack(const Block *block, size_t index) {
   const Instruction *instruction = &block->instructions[index];
   if (!(instruction->traits & TRAIT_SWITCHES_STACK)) return false;
-  if ((instruction->traits & (TRAIT_LEA | TRAIT_RIP_RELATIVE)) != TRAIT_LEA) return true;
   const uint8_t *bytes = block->bytes;
   for (size_t i = 0; i < index; i++) bytes += block->instructions[i].length;
-  return operand_memory((Located){instruction, bytes, 0}).base != RSP;
+  return located_switches_stack((Located){instruction, bytes, 0});
 }
 
 bool block_switches_stack(const Block *block) {
   for (size_t i = 0; i < block->count; i++)
     if (instruction_switches_stack(block, i)) return true;
-  return false;
+  return block->note & NOTE_NEW_STACK;
 }
 
 Block *graph_copy_block(Graph *graph, const Block *block) {

@@ -9,6 +9,12 @@
 enum { MAX_GRAPH_BLOCKS = 384, MAX_GRAPH_INSTRUCTIONS = 2048, MAX_BLOCK_INSTRUCTIONS = 200 };
 enum { OUTSIDE = RAW_OUTSIDE };
 
+// The bits of a measure's note that the engine reads.
+enum {
+  NOTE_TAKEN_OVER = 1 << 30,  // the instruction has no effect of its own, and is emulated
+  NOTE_NEW_STACK = 1 << 29,   // the one before it has loaded rsp
+};
+
 typedef struct {
   bool exists, counted;
   int16_t instructions;  // that it adds to the clock
@@ -28,6 +34,7 @@ typedef struct {
   const uint8_t *bytes;  // a copy, which cannot change
   const Instruction *instructions;
   const RegisterSet *dead;  // before each instruction: what the block overwrites before anything can see it
+  uint32_t note;            // from Measure.note
   Flow flow;                // of its last instruction
 
   Arc arcs[RAW_ARC_KINDS];
@@ -64,7 +71,7 @@ void graph_reset(Graph *graph, const CodeSpan *span);
 
 // Decodes one instruction of the span.
 DecodeResult graph_decode(const CodeSpan *span, TargetAddress address, struct Emulated *result);
-bool instruction_is_emulated(const Instruction *instruction);
+bool instruction_is_emulated(const Instruction *instruction, uint32_t note);
 
 // Adds the block at the address, with its own arcs all leading outside. It ends at a control transfer, or before an
 // instruction that `ends_before` names or that cannot be copied. Returns NULL if it would be empty.
@@ -81,6 +88,7 @@ static inline Located block_last(const Block *block) {
   return (Located){last, block->bytes + offset, block->address + offset};
 }
 
+bool located_switches_stack(Located source);
 bool instruction_switches_stack(const Block *block, size_t index);
 bool block_switches_stack(const Block *block);
 

@@ -117,6 +117,7 @@ static bool guess_target(Block *block) {
 }
 
 static bool absorb_plt_stub(Growth *growth, Block *call) {
+  if (measures_emit_before) return false;  // it would have no code to insert into
   Block *stub = graph_read_block(growth->graph, call->taken.address, NULL);
   if (!stub || stub->flow != FLOW_INDIRECT_JUMP || stub->leaves_function) return false;
   if (stub->count > 2 || (stub->count == 2 && !(stub->instructions[0].traits & TRAIT_NOP)) || !guess_target(stub))

@@ -45,7 +45,7 @@ static uint32_t hot_threshold(void) {
 static void translate_single(Entry *entry, FetchFault *fault) {
   struct Emulated emulated = {0};
   DecodeResult result = graph_decode(&graph.span, entry->address, &emulated);
-  if (result == DECODE_OK && instruction_is_emulated(&emulated.instruction)) {
+  if (result == DECODE_OK && instruction_is_emulated(&emulated.instruction, emulated.note)) {
     Unit *unit = graph_record_emulated(&graph, entry, &emulated);
     unit_register(unit);
     __atomic_store_n(&entry->unit, heap_reference(unit), __ATOMIC_RELEASE);

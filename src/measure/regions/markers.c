@@ -1,0 +1,143 @@
+// Recognises markers, and turns them into events.
+#include "measure/regions/markers.h"
+
+#include <string.h>
+
+#include "base/map.h"
+#include "engine/cache/invalidate.h"
+#include "engine/linux/user_memory.h"
+#include "measure/regions/state.h"
+
+typedef enum {
+  NO_MARKER,
+  SSC_MARK,
+  CLIENT_REQUEST,
+  // The last bytes of the NOPs 0F 1F xx.
+  MARK_BEGIN = 0xf0,  // rax points at the name
+  MARK_END = 0xf1,
+  MARK_START = 0xf3,
+  MARK_STOP,
+  MARK_EMIT,
+  MARK_ZERO,
+} Marker;
+
+// As in valgrind/callgrind.h.
+enum { DUMP = 'C' << 24 | 'T' << 16, ZERO, TOGGLE, DUMP_AT, START, STOP };
+
+// A site that makes this many requests of other tools, and none of callgrind, runs at full speed from then on.
+enum { MAX_FOREIGN_REQUESTS = 100, KNOWN_TO_CALLGRIND };
+static Map foreign_requests;  // by address
+
+static const char REQUEST_PREAMBLE[16] = "\x48\xc1\xc7\x03\x48\xc1\xc7\x0d\x48\xc1\xc7\x3d\x48\xc1\xc7\x33";
+
+static Marker marker_of(const uint8_t *bytes) {
+  if (bytes[0] == 0x0f && bytes[1] == 0x1f)
+    return bytes[2] == MARK_BEGIN || bytes[2] == MARK_END || (bytes[2] >= MARK_START && bytes[2] <= MARK_ZERO)
+               ? bytes[2]
+               : NO_MARKER;
+  if (bytes[0] == 0x64 && bytes[1] == 0x67 && bytes[2] == 0x90) return SSC_MARK;
+  return bytes[0] == 0x48 && bytes[1] == 0x87 && bytes[2] == 0xdb ? CLIENT_REQUEST : NO_MARKER;  // xchg rbx, rbx
+}
+
+bool markers_recognize(Located instruction) {
+  Marker marker = marker_of(instruction.bytes);
+  if (marker == SSC_MARK)
+    return regions_have_trigger(RAW_TRIGGER_SSC, RAW_ROLE_START) ||
+           regions_have_trigger(RAW_TRIGGER_SSC, RAW_ROLE_STOP);
+  if (marker != CLIENT_REQUEST) return marker != NO_MARKER;
+  char before[sizeof REQUEST_PREAMBLE];
+  return user_read(before, instruction.address - sizeof before, sizeof before) &&
+         memcmp(before, REQUEST_PREAMBLE, sizeof before) == 0 &&
+         map_get(&foreign_requests, instruction.address) != MAX_FOREIGN_REQUESTS;
+}
+
+static const char *read_name(TargetAddress address, char name[RAW_MAX_REGION_NAME + 1]) {
+  long length = user_string_length(address, RAW_MAX_REGION_NAME);
+  if (length >= 0)
+    memcpy(name, (const char *)address, (size_t)length);
+  else if (!user_read(name, address, (size_t)(length = RAW_MAX_REGION_NAME)))
+    return "unreadable name";
+  name[length] = 0;
+  return name;
+}
+
+static bool acts_on_all(void) { return run.options & RAW_OPTION_ALL_THREADS; }
+
+// In a run without triggers, markers only say which region is which.
+static bool obeys(RawTriggerKind kind, RawTriggerRole role) {
+  return !triggers.count || regions_fire_matching(kind, role, 0);
+}
+
+static void toggle(Thread *thread) {
+  bool is_on = region_state(thread)->phase == PHASE_ON;
+  RawTriggerRole role = is_on ? RAW_ROLE_STOP : RAW_ROLE_START;
+  if (obeys(RAW_TRIGGER_TOGGLE, role) || obeys(RAW_TRIGGER_MARKER, role))
+    (is_on ? regions_stop : regions_start)(thread, acts_on_all());
+}
+
+static void note_request(TargetAddress site, bool is_callgrinds) {
+  uint64_t count = map_get(&foreign_requests, site);
+  if (!is_callgrinds && count >= MAX_FOREIGN_REQUESTS) return;
+  count = is_callgrinds ? KNOWN_TO_CALLGRIND : count + 1;
+  map_put(&foreign_requests, site, count);
+  if (count == MAX_FOREIGN_REQUESTS) invalidate_range(site, site + MARKER_BYTES);
+}
+
+// The result stays the default that the program put in rdx.
+static void serve_request(Thread *thread, bool is_counted) {
+  uint64_t request[2];
+  char name[RAW_MAX_REGION_NAME + 1];
+  if (!user_read(request, thread->registers.general[RAX], sizeof request)) request[0] = 0;
+  // A toggle that stops does so before it is counted, and then must not start again.
+  RegionState *state = region_state(thread);
+  if (!is_counted) {
+    state->is_stopping = request[0] == STOP || (request[0] == TOGGLE && state->phase == PHASE_ON);
+    note_request(thread->registers.rip, request[0] >= DUMP && request[0] <= STOP);
+  }
+  if (is_counted == state->is_stopping) return;
+  switch (request[0]) {
+    case DUMP:
+    case DUMP_AT:
+      regions_end(thread, true, RAW_END_EMIT, request[0] == DUMP ? "" : read_name(request[1], name));
+      break;
+    case ZERO:
+      regions_end(thread, true, RAW_END_ZERO, "");
+      break;
+    case TOGGLE:
+      toggle(thread);
+      break;
+    case START:
+      if (obeys(RAW_TRIGGER_MARKER, RAW_ROLE_START)) regions_start(thread, true);
+      break;
+    case STOP:
+      if (obeys(RAW_TRIGGER_MARKER, RAW_ROLE_STOP)) regions_stop(thread, true);
+      break;
+    default:
+      break;
+  }
+}
+
+static bool is_tagged(const Thread *thread, RawTriggerRole role) {
+  return regions_fire_matching(RAW_TRIGGER_SSC, role, (uint32_t)thread->registers.general[RBX]);
+}
+
+void markers_before(Thread *thread, const uint8_t *bytes) {
+  Marker marker = marker_of(bytes);
+  if (marker == CLIENT_REQUEST) serve_request(thread, false);
+  if (marker == MARK_END) regions_pop(thread);
+  if ((marker == MARK_STOP && obeys(RAW_TRIGGER_MARKER, RAW_ROLE_STOP)) ||
+      (marker == SSC_MARK && is_tagged(thread, RAW_ROLE_STOP)))
+    regions_stop(thread, acts_on_all());
+}
+
+void markers_after(Thread *thread, const uint8_t *bytes) {
+  Marker marker = marker_of(bytes);
+  char name[RAW_MAX_REGION_NAME + 1];
+  if (marker == CLIENT_REQUEST) serve_request(thread, true);
+  if (marker == MARK_BEGIN) regions_push(thread, read_name(thread->registers.general[RAX], name));
+  if (marker == MARK_EMIT || marker == MARK_ZERO)
+    regions_end(thread, acts_on_all(), marker == MARK_EMIT ? RAW_END_EMIT : RAW_END_ZERO, "");
+  if ((marker == MARK_START && obeys(RAW_TRIGGER_MARKER, RAW_ROLE_START)) ||
+      (marker == SSC_MARK && is_tagged(thread, RAW_ROLE_START)))
+    regions_start(thread, acts_on_all());
+}

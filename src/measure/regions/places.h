@@ -1,0 +1,24 @@
+// The places in the target's code where a trigger may be due, and the tests that are inserted there.
+// All of this needs the engine lock.
+#pragma once
+
+#include "engine/measure.h"
+#include "measure/regions/state.h"
+
+// A note's bits, below the engine's own. The same, as a cut's detail, say why a test left the cache.
+enum {
+  PLACE_FUNCTION = (1 << RAW_MAX_FUNCTION_TRIGGERS) - 1,  // as in RawTriggerFunction
+  PLACE_RETURN = 1 << RAW_MAX_FUNCTION_TRIGGERS,          // a call of an --only-in function returns here
+  PLACE_COUNT = PLACE_RETURN << 1,                        // an icount was reached here
+  PLACE_STACK = PLACE_RETURN << 2,                        // rsp has just been loaded
+};
+
+#define REGION_FIELD(field) at_gs(offsetof(Thread, region_words) + offsetof(RegionState, field))
+
+// Makes a block start at the address, with the test for this kind of place.
+void places_add(TargetAddress address, uint32_t kind);
+uint32_t places_note(const CodeSpan *span, Located instruction);
+
+// A test may change the flags between these two. It leaves the cache if the condition holds.
+void places_begin_test(Assembler *a);
+void places_end_test(Assembler *a, Condition condition, uint16_t place);

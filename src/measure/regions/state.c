@@ -1,0 +1,247 @@
+// Makes regions, and moves threads between them.
+#include "measure/regions/state.h"
+
+#include <assert.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "engine/cache/cache.h"
+
+static_assert(sizeof(RegionState) <= REGION_WORDS * sizeof(uint64_t), "RegionState must fit in the thread");
+
+enum { MAX_NESTING = 1000 };
+
+typedef struct Name {
+  Region region;  // the latest
+  char text[];
+} Name;
+
+RawTriggers triggers;
+static uint32_t kinds_by_role[RAW_ROLE_COUNT];
+static Map names;  // by hash, or the next free key after it
+static Region overflow;
+
+void regions_read_triggers(void) {
+  triggers.count = raw.header->triggers.count <= RAW_MAX_TRIGGERS ? raw.header->triggers.count : 0;
+  memcpy(triggers.all, raw.header->triggers.all, triggers.count * sizeof *triggers.all);
+  EACH_TRIGGER(trigger) kinds_by_role[trigger->role % RAW_ROLE_COUNT] |= 1U << trigger->kind % 32;
+}
+
+bool regions_have_trigger(RawTriggerKind kind, RawTriggerRole role) { return kinds_by_role[role] >> kind & 1; }
+
+void regions_fire(const RawTrigger *trigger) {
+  uint8_t *fired = &raw.header->triggers.all[trigger - triggers.all].fired;
+  if (!*fired) *fired = true;
+}
+
+bool regions_fire_matching(RawTriggerKind kind, RawTriggerRole role, uint64_t value) {
+  bool found = false;
+  EACH_TRIGGER(trigger) {
+    if (trigger->kind != kind || trigger->role != role || trigger->value != value) continue;
+    regions_fire(trigger);
+    found = true;
+  }
+  return found;
+}
+
+static Region record_region(RawRegionKind kind, const char *name) {
+  size_t size = sizeof(RawRegion) + strlen(name) + 1;
+  RawRegion *record = raw_writer_reserve(&raw, RAW_REGION, size);
+  uint32_t id = record->id = raw_writer_new_id(&raw);
+  record->kind = kind;
+  memcpy(record->name, name, strlen(name) + 1);
+  raw_writer_publish(&raw, &record->record, size);
+  return (Region){id, record};
+}
+
+static bool take_one(uint32_t *taken) {
+  return __atomic_load_n(taken, __ATOMIC_RELAXED) <= RAW_MAX_REGIONS &&
+         __atomic_add_fetch(taken, 1, __ATOMIC_RELAXED) <= RAW_MAX_REGIONS;
+}
+
+static Region new_region(RawRegionKind kind, const char *name) {
+  if (kind == RAW_REGION_UNMARKED || take_one(&raw.header->triggers.regions_taken)) return record_region(kind, name);
+  if (!overflow.id) overflow = record_region(RAW_REGION_NAMED, "later regions");
+  return overflow;
+}
+
+static void count_entry(Region region) {
+  if (region.record) __atomic_add_fetch(&region.record->entries, 1, __ATOMIC_RELAXED);
+}
+
+static bool has_only_in(void) { return kinds_by_role[RAW_ROLE_ONLY_IN]; }
+
+static Region new_numbered(void) {
+  Region region = new_region(RAW_REGION_NUMBERED, "");
+  if (!has_only_in()) count_entry(region);
+  return region;
+}
+
+static bool starts_on(void) {
+  EACH_TRIGGER(trigger) {
+    if (trigger->role == RAW_ROLE_START && !trigger->implied) return false;
+  }
+  return true;
+}
+
+void regions_begin_thread(Thread *thread) {
+  RegionState *state = region_state(thread);
+  state->base.id = state->carried_region;
+  if (state->call) state->call = CALL_INHERITED;
+  if (state->phase != PHASE_UNMARKED || !triggers.count) return;
+  state->phase = starts_on() ? PHASE_ON : PHASE_OFF;
+  if (state->phase == PHASE_ON) state->base = new_numbered();
+}
+
+void regions_inherit(Thread *child, Thread *parent) {
+  RegionState *state = region_state(child), *from = region_state(parent);
+  *state = (RegionState){.phase = from->phase, .call = from->call, .base = from->base, .last_end = from->last_end};
+  VECTOR_EACH(name, &from->named) VECTOR_PUSH(&state->named, *name);
+}
+
+void regions_become_child(Thread *thread) {
+  RegionState *state = region_state(thread);
+  if (state->call) state->call = CALL_INHERITED;
+  state->return_rsp = state->left_calls.count = 0;
+}
+
+void regions_end_thread(Thread *thread) {
+  VECTOR_FREE(&region_state(thread)->named);
+  VECTOR_FREE(&region_state(thread)->left_calls);
+}
+
+// The threads that an event acts on, in turn: pass NULL for the first.
+static Thread *next_covered(Thread *thread, bool whole_process, Thread *previous) {
+  if (!whole_process) return previous ? NULL : thread;
+  Thread *next = previous ? previous->next : thread_first();
+  while (next && next->process != thread->process) next = next->next;
+  return next;
+}
+
+// Another thread settles when it next catches up with the cache. Only a flush makes one that is running do so.
+static void tell(Thread *thread, Thread *changed) {
+  if (changed == thread) return;
+  cache_new_generation();
+  if (__atomic_load_n(&changed->in_cache, __ATOMIC_SEQ_CST)) cache_request_flush();
+}
+
+// Returns its id, or 0 past the limit.
+static uint32_t record_end(Thread *thread, bool whole_process, RawRegionFate fate, const char *name) {
+  if (!take_one(&raw.header->triggers.ends_taken)) return 0;
+  size_t size = sizeof(RawRegionEnd) + strlen(name) + 1;
+  RawRegionEnd *record = raw_writer_reserve(&raw, RAW_REGION_END, size);
+  uint32_t id = record->id = raw_writer_new_id(&raw);
+  record->fate = fate;
+  record->covers = whole_process ? thread->process->id : thread->id;
+  memcpy(record->name, name, strlen(name) + 1);
+  raw_writer_publish(&raw, &record->record, size);
+  return id;
+}
+
+void regions_start(Thread *thread, bool whole_process) {
+  if (region_state(thread)->phase == PHASE_UNMARKED) record_end(thread, whole_process, RAW_END_SET_ASIDE, "");
+  Region region = {0};
+  for (Thread *each = NULL; (each = next_covered(thread, whole_process, each));) {
+    RegionState *state = region_state(each);
+    if (state->phase == PHASE_ON) continue;
+    if (!region.id) region = new_numbered();
+    state->phase = PHASE_ON;
+    state->base = region;
+    tell(thread, each);
+  }
+}
+
+void regions_stop(Thread *thread, bool whole_process) {
+  for (Thread *each = NULL; (each = next_covered(thread, whole_process, each));) {
+    RegionState *state = region_state(each);
+    if (state->phase == PHASE_OFF) continue;
+    state->phase = PHASE_OFF;
+    state->base = (Region){.id = RAW_REGION_STOPPED};
+    tell(thread, each);
+  }
+}
+
+void regions_end(Thread *thread, bool whole_process, RawRegionFate fate, const char *name) {
+  uint32_t id = record_end(thread, whole_process, fate, name);
+  Region next[PHASE_OFF] = {0};
+  for (Thread *each = NULL; id && (each = next_covered(thread, whole_process, each));) {
+    RegionState *state = region_state(each);
+    state->last_end = id;
+    tell(thread, each);
+    if (state->phase == PHASE_OFF) continue;
+    if (!next[state->phase].id)
+      next[state->phase] = state->phase == PHASE_ON ? new_numbered() : new_region(RAW_REGION_UNMARKED, "");
+    state->base = next[state->phase];
+  }
+}
+
+static Name *intern(const char *text) {
+  static Name past_limit;
+  size_t size = strlen(text) + 1;
+  uint64_t key = hash_bytes(text, size);
+  for (Name *name; (name = map_get_pointer(&names, key)); key++)
+    if (strcmp(name->text, text) == 0) return name;
+  if (names.count > RAW_MAX_REGIONS) return &past_limit;
+  Name *name = memory_zeroed(1, sizeof *name + size);
+  memcpy(name->text, text, size);
+  map_put(&names, key, (uintptr_t)name);
+  return name;
+}
+
+static bool is_counting(const RegionState *state) {
+  if (!triggers.count) return true;
+  bool is_on =
+      state->phase == PHASE_ON || (state->named.count && regions_have_trigger(RAW_TRIGGER_MARKER, RAW_ROLE_START));
+  return is_on && (state->call || !has_only_in());
+}
+
+static Region current(RegionState *state) {
+  if (!is_counting(state)) return (Region){.id = RAW_REGION_UNCOUNTED};
+  if (!state->named.count) return state->base;
+  Name *name = state->named.items[state->named.count - 1];
+  if (name->region.id <= state->last_end) name->region = new_region(RAW_REGION_NAMED, name->text);
+  return name->region;
+}
+
+void regions_count_entry(Thread *thread) { count_entry(current(region_state(thread))); }
+
+static void warn_once(const Thread *thread, bool *warned, const char *text) {
+  if (!*warned) process_warn(thread->process, false, "%s", text);
+  *warned = true;
+}
+
+void regions_push(Thread *thread, const char *name) {
+  static bool warned;
+  RegionState *state = region_state(thread);
+  if (state->named.count == MAX_NESTING) {
+    warn_once(thread, &warned, "named regions nest over 1,000 deep, so deeper ones are ignored; is an end missing?");
+    state->too_deep++;
+    return;
+  }
+  VECTOR_PUSH(&state->named, intern(name));
+  regions_fire_matching(RAW_TRIGGER_MARKER, RAW_ROLE_START, 0);
+  regions_count_entry(thread);
+}
+
+void regions_pop(Thread *thread) {
+  static bool warned;
+  RegionState *state = region_state(thread);
+  regions_fire_matching(RAW_TRIGGER_MARKER, RAW_ROLE_STOP, 0);
+  if (state->too_deep)
+    state->too_deep--;
+  else if (state->named.count)
+    state->named.count--;
+  else
+    warn_once(thread, &warned, "CENSUS_REGION_END ran in a thread that was in no named region, and was ignored");
+}
+
+uint32_t regions_current(Thread *thread) {
+  RegionState *state = region_state(thread);
+  state->carried_region = state->base.id;
+  return current(state).id;
+}
+
+bool regions_current_recurs(Thread *thread) {
+  const RegionState *state = region_state(thread);
+  return state->named.count || state->call || (overflow.id && state->base.id == overflow.id);
+}

@@ -1,0 +1,59 @@
+// Regions in the raw file. A thread counts into one at a time, which its tenancies, trees and times name by id.
+//
+// Ids rise with time. So a RawRegionEnd settles, for the threads that it covers, every region with a lower id that no
+// earlier one has; and those threads go on in regions with higher ids.
+#pragma once
+
+#include "raw/format.h"
+
+enum {
+  RAW_MAX_REGIONS = 10000,  // and as many ends
+  RAW_MAX_REGION_NAME = 255,
+  RAW_MAX_FUNCTION_TRIGGERS = 12,
+};
+
+// Besides these and 0, in which a run without triggers starts, each id has a RawRegion.
+#define RAW_REGION_UNCOUNTED UINT32_MAX
+#define RAW_REGION_STOPPED (UINT32_MAX - 1)  // after a stop, in a run without triggers
+
+typedef enum {
+  RAW_REGION_UNMARKED,  // like 0: outside every region, unless an emit ends it
+  RAW_REGION_NUMBERED,
+  RAW_REGION_NAMED,  // one with all others of its name
+} RawRegionKind;
+
+typedef struct {
+  RawRecord record;
+  uint32_t id;
+  uint32_t kind;     // RawRegionKind
+  uint64_t entries;  // updated in place
+  char name[];       // with a NUL
+} RawRegion;
+
+typedef enum {
+  RAW_END_EMIT,       // keeps the regions, and gives its name to those that have none
+  RAW_END_ZERO,       // discards them; in a run without triggers, they become the outside
+  RAW_END_SET_ASIDE,  // the same, but only for the unmarked
+} RawRegionFate;
+
+typedef struct {
+  RawRecord record;
+  uint32_t id;
+  uint32_t fate;    // RawRegionFate
+  uint32_t covers;  // the id of a thread, or of a process
+  char name[];      // with a NUL
+} RawRegionEnd;
+
+// A child of a call tree's root that, with all below it, belongs to another region than the tree's own.
+typedef struct {
+  RawRecord record;
+  uint32_t tree;
+  uint32_t node;
+  uint32_t region;
+} RawRegionRoot;
+
+// The answer to a question about RAW_TOPIC_TRIGGERS is an array of these.
+typedef struct {
+  uint64_t offset;    // of a function's entry, in the file
+  uint64_t triggers;  // bit N: it matches the Nth trigger of kind RAW_TRIGGER_FUNCTION
+} RawTriggerFunction;
