@@ -11,7 +11,7 @@
 
 extern const Elf64_Ehdr __ehdr_start;  // NOLINT(bugprone-reserved-identifier): defined by the linker
 
-enum { GROWTH_BYTES = 256 << 10 };
+enum { GROWTH_BYTES = 256 << 10, HUGE_PAGE = 2 << 20 };
 
 static const struct {
   int64_t start_mib;  // from the engine's image
@@ -42,8 +42,10 @@ bool layout_map(void *address, size_t size, int protection) {
 
 bool growing_reserve(Growing *memory, size_t size) {
   if (memory->next + size <= memory->mapped) return true;
-  if (size + GROWTH_BYTES > (size_t)(memory->end - memory->next)) return false;
-  size_t more = ALIGN_UP((size_t)(memory->next + size - memory->mapped), GROWTH_BYTES);
+  if (size + HUGE_PAGE > (size_t)(memory->end - memory->next)) return false;
+  // Huge pages spare a large program faults and TLB misses, but a small one would only pay for clearing them.
+  size_t wanted = (size_t)(memory->next + size - memory->start), had = (size_t)(memory->mapped - memory->start);
+  size_t step = wanted > HUGE_PAGE ? HUGE_PAGE : GROWTH_BYTES, more = ALIGN_UP(wanted, step) - had;
   if (memory->mapped == memory->start) {
     if (!layout_map(memory->start, more, memory->protection)) return false;
   } else {
@@ -52,6 +54,7 @@ bool growing_reserve(Growing *memory, size_t size) {
     while (!limits_charge(result, more));
     if (kernel_failed(result)) return false;
   }
+  if (step == HUGE_PAGE && had <= HUGE_PAGE) KERNEL(SYS_madvise, memory->start, had + more, MADV_HUGEPAGE);
   memory->mapped += more;
   return true;
 }

@@ -70,7 +70,7 @@ static void emit_cold_callout(Callout *function, uint32_t argument, CacheAddress
 }
 
 // Leaves the new frame in `frame`, without its node.
-static void emit_push_frame(Emitter *e, Register frame) {
+static void emit_push_frame(Emitter *e, Register frame, Register scratch) {
   CacheAddress retry = e->at;
   emit_load(e, frame, STATE(top));
   emit_lea(e, frame, at(frame, sizeof(Frame)));
@@ -78,8 +78,9 @@ static void emit_push_frame(Emitter *e, Register frame) {
   emit_branch(e, IF_ABOVE_OR_EQUAL, cache.areas[AREA_STUBS].at);
   emit_cold_callout(shadow_make_room, 0, retry);
   emit_store(e, STATE(top), frame);
-  emit_pop_memory(e, IN_FRAME(frame, landing));
-  emit_push(e, RETURN_ADDRESS);
+  emit_load(e, scratch, at(RSP, 0));
+  emit_store(e, at(RSP, 0), RETURN_ADDRESS);
+  emit_store(e, IN_FRAME(frame, landing), scratch);
   emit_store(e, IN_FRAME(frame, rsp), RSP);
 }
 
@@ -135,7 +136,7 @@ static void emit_path_port(Emitter *e, const Entry *entry, Port port, RegisterSe
   if (pushes || descends) {
     RegisterSet free = (spilled | dead) & ~needed & ~(1U << RETURN_ADDRESS);
     Register a = borrow(e, &free, &spilled, RCX, NO_REGISTER), b = borrow(e, &free, &spilled, RCX, a);
-    if (pushes) emit_push_frame(e, b);
+    if (pushes) emit_push_frame(e, b, a);
     if (!pushes) emit_load_32(e, RETURN_ADDRESS, STATE(site));
     if (descends) {
       emit_descend(e, id, a, b);

@@ -9,7 +9,7 @@
 #include "base/memory.h"
 #include "x86/effects.h"
 
-enum { SHAPE_BITS = 12, MAX_KEY_BYTES = 7 };
+enum { INDEX_BITS = 14, MAX_SHAPES = 3 << (INDEX_BITS - 2), MAX_KEY_BYTES = 7 };
 typedef enum { MAP_ONE_BYTE, MAP_0F, MAP_0F38, MAP_0F3A, MAP_VECTOR, MAP_UNCACHED } OpcodeMap;
 typedef enum { MODRM_UNKNOWN, MODRM_ABSENT, MODRM_PRESENT } ModrmUse;
 
@@ -25,7 +25,9 @@ typedef struct {
 struct Decoder {
   ZydisDecoder zydis;
   uint8_t modrm_use[MAP_UNCACHED][256];
-  Shape shapes[1 << SHAPE_BITS];
+  size_t shape_count;
+  uint16_t index[1 << INDEX_BITS];  // by the hash of a key, with linear probing; one more than its shape's
+  Shape shapes[MAX_SHAPES];
 };
 
 typedef struct {
@@ -121,6 +123,13 @@ static DecodeResult decode_uncached(Decoder *decoder, const uint8_t *bytes, size
   return result;
 }
 
+static uint16_t *probe(Decoder *decoder, uint64_t key) {
+  for (size_t i = ((key ^ key >> 32) * 0x9e3779b97f4a7c15u) >> (64 - INDEX_BITS);; i++) {
+    uint16_t *slot = &decoder->index[i % COUNT_OF(decoder->index)];
+    if (!*slot || decoder->shapes[*slot - 1].key == key) return slot;
+  }
+}
+
 // Needs MAX_INSTRUCTION_BYTES readable.
 static DecodeResult decode_cached(Decoder *decoder, const uint8_t *bytes, Instruction *instruction) {
   Opcode opcode = find_opcode(bytes);
@@ -138,11 +147,17 @@ static DecodeResult decode_cached(Decoder *decoder, const uint8_t *bytes, Instru
   uint64_t key_bytes = opcode.offset + 1 + (*modrm_use == MODRM_PRESENT);
   memcpy(&key, bytes, sizeof key);
   key = key << (64 - 8 * key_bytes) | key_bytes;
-  Shape *shape = &decoder->shapes[((key ^ key >> 32) * 0x9e3779b97f4a7c15u) >> (64 - SHAPE_BITS)];
-  if (shape->key != key) {
+  if (decoder->shape_count == MAX_SHAPES) {
+    decoder->shape_count = 0;
+    memset(decoder->index, 0, sizeof decoder->index);
+  }
+  uint16_t *slot = probe(decoder, key);
+  Shape *shape = &decoder->shapes[*slot ? *slot - 1U : decoder->shape_count];
+  if (!*slot) {
     DecodeResult result = learn(decoder, bytes, MAX_INSTRUCTION_BYTES, shape);
     if (result != DECODE_OK) return result;
-    if (!shape->single_use) shape->key = key;
+    shape->key = key;
+    if (!shape->single_use) *slot = (uint16_t)++decoder->shape_count;
   }
   complete(shape, bytes, instruction);
   return instruction->length <= MAX_INSTRUCTION_BYTES ? DECODE_OK : DECODE_INVALID;

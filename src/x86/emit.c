@@ -156,7 +156,6 @@ void emit_rorx_32(Emitter *e, Register to, Register from, uint8_t bits) {
 
 void emit_not(Emitter *e, Register value) { with_registers(e, WIDE, 0xf7, 2, value); }
 void emit_push(Emitter *e, Register from) { with_register_in_opcode(e, NARROW, 0x50, from); }
-void emit_push_memory(Emitter *e, Memory from) { with_memory(e, NARROW, 0xff, 6, from, 0); }
 
 void emit_push_constant(Emitter *e, int32_t value) {
   with_register_in_opcode(e, NARROW, 0x68, RAX);
@@ -164,7 +163,6 @@ void emit_push_constant(Emitter *e, int32_t value) {
 }
 
 void emit_pop(Emitter *e, Register to) { with_register_in_opcode(e, NARROW, 0x58, to); }
-void emit_pop_memory(Emitter *e, Memory to) { with_memory(e, NARROW, 0x8f, 0, to, 0); }
 
 void emit_rdpkru(Emitter *e) { emit_bytes(e, "\x0f\x01\xee", 3); }
 void emit_wrpkru(Emitter *e) { emit_bytes(e, "\x0f\x01\xef", 3); }

@@ -98,10 +98,8 @@ void emit_lea_wide(Emitter *e, Register to, Register base, int32_t displacement)
 void emit_rorx_32(Emitter *e, Register to, Register from, uint8_t bits);
 void emit_not(Emitter *e, Register value);
 void emit_push(Emitter *e, Register from);
-void emit_push_memory(Emitter *e, Memory from);
 void emit_push_constant(Emitter *e, int32_t value);
 void emit_pop(Emitter *e, Register to);
-void emit_pop_memory(Emitter *e, Memory to);
 void emit_rdpkru(Emitter *e);
 void emit_wrpkru(Emitter *e);
 void emit_wrgsbase(Emitter *e, Register from);

@@ -50,6 +50,10 @@ static void grow(void) {
   free(old);
 }
 
+void entry_prefetch(TargetAddress address) {
+  if (table.slots) __builtin_prefetch(&table.slots[home_of((uint32_t)address) & table.mask]);
+}
+
 Entry *entry_find(TargetAddress address) { return table.slots ? heap_pointer(probe(address)->entry) : NULL; }
 
 Entry *entry_get(TargetAddress address) {

@@ -19,6 +19,8 @@ typedef struct Entry {
 
 Entry *entry_find(TargetAddress address);
 Entry *entry_get(TargetAddress address);
+// For an address that will soon be looked up.
+void entry_prefetch(TargetAddress address);
 
 // Where a branch to the port leads now: to its code, or to a stub that leaves the cache.
 CacheAddress entry_destination(Entry *entry, Port port);

@@ -141,6 +141,7 @@ static void assemble_block(Assembler *a, Block *block, bool counted_already) {
   if (block->starts_loop) emit_nops(a->e, -(uintptr_t)a->e->at % LOOP_ALIGNMENT);
   block->code = a->e->at;
   a->block = block;
+  a->run_end = NULL;
   a->offset = 0;
   a->past_body = counted_already || !block->arcs[RAW_ARC_BODY].counted;
   a->dirty = block->entered_dirty || block->arcs[RAW_ARC_ENTRY].exists ? ~(RegisterSet)0 : 0;

@@ -14,28 +14,37 @@ Point assembler_place(const Assembler *a, PointKind kind, uint16_t detail) {
 }
 
 static void add_point(Assembler *a, Point point, CacheAddress start, size_t length) {
-  point.code = (uint32_t)(cache_offset(start) - a->unit->code);
-  Point *last = a->points.count ? &a->points.items[a->points.count - 1] : NULL;
-  if (last && point.kind <= POINT_DIRTY && last->kind == point.kind && last->block == point.block &&
-      last->past_body == point.past_body && last->code + last->length == point.code &&
-      last->offset + last->length == point.offset && last->length + length <= MAX_POINT_LENGTH) {
-    last->length += length;
-    return;
-  }
+  uint32_t code = (uint32_t)(cache_offset(start) - a->unit->code);
   do {
-    point.length = length < MAX_POINT_LENGTH ? length : MAX_POINT_LENGTH;
+    size_t part = length < MAX_POINT_LENGTH ? length : MAX_POINT_LENGTH;
+    point.code = code;
+    point.length = part;
     VECTOR_PUSH(&a->points, point);
-    point.code += point.length;
-    length -= point.length;
+    code += part;
+    length -= part;
   } while (length);
+  a->run_end = NULL;
+}
+
+// Copied instructions that follow one another share a point.
+static void mark(Assembler *a, CacheAddress start, size_t length, PointKind kind, uint16_t detail) {
+  Point *last = start == a->run_end ? &a->points.items[a->points.count - 1] : NULL;
+  if (last && a->offset == a->run_end_offset && kind == last->kind && a->past_body == last->past_body &&
+      last->length + length <= MAX_POINT_LENGTH)
+    last->length += length;
+  else
+    add_point(a, assembler_place(a, kind, detail), start, length);
+  a->run_end = kind <= POINT_DIRTY ? start + length : NULL;
+  a->run_end_offset = a->offset + length;
 }
 
 void assembler_mark(Assembler *a, CacheAddress start, PointKind kind, uint16_t detail) {
-  add_point(a, assembler_place(a, kind, detail), start, (size_t)(a->e->at - start));
+  mark(a, start, (size_t)(a->e->at - start), kind, detail);
 }
 
 void assembler_mark_start(Assembler *a) {
-  add_point(a, assembler_place(a, a->dirty ? POINT_DIRTY : POINT_CLEAN, 0), a->e->at, 1);
+  mark(a, a->e->at, 1, a->dirty ? POINT_DIRTY : POINT_CLEAN, 0);
+  a->run_end = NULL;
 }
 
 void assembler_mark_patch(Assembler *a, CacheAddress code, PointKind kind, const Block *block, uint16_t detail) {

@@ -18,6 +18,8 @@ typedef struct {
   Unit *unit;
   VECTOR(Point) points;
   VECTOR(Later) later;
+  CacheAddress run_end;  // of the last point, if the block's next instruction could join it
+  size_t run_end_offset;
 
   // The place in the target's code that is being translated.
   const Block *block;

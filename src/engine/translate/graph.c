@@ -104,6 +104,7 @@ Block *graph_read_block(Graph *graph, TargetAddress address, bool (*ends_before)
   find_dead(graph, block, dead);
   add_arcs(block);
   const Instruction *last = block_last(block).instruction;
+  if (flow_is_direct(last->flow)) entry_prefetch(block->taken.address);
   block->inlined = last->flow == FLOW_CALL && last->relative == 0;  // it only fetches its own address
   if (call_measure && last->flow != FLOW_NONE && last->flow < FLOW_RETURN && !block->inlined)
     block->leaves_function = call_measure->read_transfer(&graph->span, block_last(block));

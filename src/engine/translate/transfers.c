@@ -65,16 +65,22 @@ void emit_exit(Emitter *e, HeapReference reason, CacheAddress routine) {
   emit_branch(e, ALWAYS, routine);
 }
 
+// Plain moves: `pop` and `push` with memory operands defeat the processor's tracking of stack slots.
 static void emit_ring_port(Emitter *e, RegisterSet spilled, RegisterSet dead) {
-  Register index = any_register((dead | spilled) & ~(1U << RETURN_ADDRESS) & (cpu.has_bmi2 ? ALL_REGISTERS : 0xf));
-  if (index == NO_REGISTER) {
-    emit_spill(e, index = RCX);
-    spilled |= 1 << RCX;
+  RegisterSet free = (dead | spilled) & ~(1U << RETURN_ADDRESS) & (cpu.has_bmi2 ? ALL_REGISTERS : 0xf);
+  Register other = free ? any_register(free) : RCX;
+  if (!free) emit_spill(e, other);
+  emit_load(e, other, at(RSP, 0));
+  emit_store(e, at(RSP, 0), RETURN_ADDRESS);
+  if (cpu.has_bmi2) {
+    emit_ring_index(e, RETURN_ADDRESS);
+    emit_store(e, ring_slot(RETURN_ADDRESS), other);
+  } else {  // the index must be in one of the first four registers
+    emit_move(e, RETURN_ADDRESS, other);
+    emit_ring_index(e, other);
+    emit_store(e, ring_slot(other), RETURN_ADDRESS);
   }
-  emit_ring_index(e, index);
-  emit_pop_memory(e, ring_slot(index));
-  emit_push(e, RETURN_ADDRESS);
-  emit_restore(e, spilled & ~dead);
+  emit_restore(e, (spilled | 1U << other) & ~dead);
 }
 
 // What a port does once it knows that it is the right one.
@@ -284,10 +290,8 @@ static void assemble_return(Assembler *a) {
     emit_lookup(e);
     return;
   }
-  if (call_measure)
-    emit_push(e, RCX);
-  else
-    emit_push_memory(e, ring_slot(RCX));
+  if (!call_measure) emit_load(e, RCX, ring_slot(RCX));
+  emit_push(e, RCX);
   emit_return(e);
 }
 
