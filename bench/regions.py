@@ -23,7 +23,8 @@ int main(void) {
   return !sum;
 }
 """
-CASES = [
+MODES: list[list[str]] = [["--flat"], []]
+CASES: list[tuple[str, list[str]]] = [
     ("plain", []),
     ("plain", ["--only-in", "main"]),
     ("plain", ["--only-in", "format"]),
@@ -47,10 +48,10 @@ def seconds(command: list[str], folder: str) -> float:
 def main() -> None:
     census = sys.argv[1] if len(sys.argv) > 1 else str(ROOT / "build/bin/census")
     with tempfile.TemporaryDirectory() as folder:
-        for name, flags in ("plain", ["-DCENSUS_NO_MARKERS"]), ("marked", []):
-            subprocess.run(["gcc", "-O2", "-I", str(ROOT / "include"), *flags, "-xc", "-", "-o", name],
+        for name, flag in ("plain", "-DCENSUS_NO_MARKERS"), ("marked", "-UCENSUS_NO_MARKERS"):
+            subprocess.run(["gcc", "-O2", "-I", str(ROOT / "include"), flag, "-xc", "-", "-o", name],
                            input=PROGRAM, text=True, cwd=folder, check=True)
-        for mode in ["--flat"], []:
+        for mode in MODES:
             base = 0.0
             for name, options in CASES:
                 if mode and "--per-path" in options:

@@ -33,6 +33,7 @@ static bool is_chosen(const Profile *profile, const Selection *selection, PathBl
 static Sums sum_scopes(const Profile *profile, const Selection *selection) {
   Sums sums = {0};
   Map numbers = {0};
+  VECTOR_RESERVE(&sums, 1);
   VECTOR_EACH(scope, &profile->path_blocks) {
     Unpacker unpacker = unpack(scope->counts);
     for (PathBlock count; selection->scopes[scope->scope] && path_block_unpack(&unpacker, &count);) {

@@ -17,8 +17,10 @@ const Option trigger_options[] = {
     {0},
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `trigger` is being declared
 #define EACH_TRIGGER(trigger, triggers) \
   for (RawTrigger *trigger = (triggers)->raw.all; (trigger) < (triggers)->raw.all + (triggers)->raw.count; (trigger)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static bool add(Triggers *triggers, RawTrigger trigger, Error *err) {
   if (triggers->raw.count == RAW_MAX_TRIGGERS)

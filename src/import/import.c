@@ -330,6 +330,7 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   digests_free(&importer->digests);
   banks_free(&importer->banks);
   regions_discard(&importer->regions, &importer->ledger, &importer->tasks);
+  regions_keep_callers(&importer->ledger, &importer->trees);
   ledger_close(&importer->ledger);
   pieces_close(&importer->pieces);
 

@@ -85,6 +85,33 @@ void regions_discard(Regions *regions, Ledger *ledger, const Tasks *tasks) {
   if (kept < count) mark_what_ran(ledger);
 }
 
+static uint64_t key_of(uint32_t space, uint64_t position) { return position ^ (uint64_t)space << 47; }
+
+void regions_keep_callers(Ledger *ledger, const Trees *trees) {
+  if (!raw_reader_header(ledger->reader)->triggers.count) return;
+  Map scopes = {0}, sites = {0}, callees = {0};
+  VECTOR_EACH(scope, &ledger->scopes) map_put(&scopes, (uint64_t)scope->thread << 32 | scope->region, 1);
+  VECTOR_EACH(tree, &trees->all) {
+    if (!map_get(&scopes, (uint64_t)tree->thread << 32 | tree->region)) continue;
+    VECTOR_EACH(node, &tree->nodes) {
+      uint64_t number = map_get(&trees->edges_by_id, node->edge);
+      if (!number) continue;
+      const TreeEdge *edge = &trees->edges.items[number - 1];
+      map_put(&sites, key_of(edge->site.space, edge->site.position), 1);
+      map_put(&callees, key_of(edge->callee.space, edge->callee.position), 1);
+    }
+  }
+  VECTOR_EACH(piece, &ledger->pieces->all) {
+    if (piece->ran || !piece->instruction_count) continue;
+    uint64_t last = piece->position + piece->size - piece_steps(piece)[piece->instruction_count - 1].length;
+    piece->ran =
+        map_get(&sites, key_of(piece->space, last)) || map_get(&callees, key_of(piece->space, piece->position));
+  }
+  map_free(&scopes);
+  map_free(&sites);
+  map_free(&callees);
+}
+
 // What one scope counted into.
 typedef struct {
   uint32_t region;   // its id

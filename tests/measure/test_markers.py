@@ -158,7 +158,8 @@ def test_limits_and_misuse_are_named(census, build):
     assert "more than 10,000 regions" in warnings(census) and "in no named region" in warnings(census)
 
 
-@pytest.mark.parametrize("compiler", ["gcc -xc -std=c99", "g++ -xc++ -std=c++11 -masm=intel", "gcc -xc -DCENSUS_NO_MARKERS"])
+@pytest.mark.parametrize("compiler", ["gcc -xc -std=c99", "g++ -xc++ -std=c++11 -masm=intel",
+                                      "gcc -xc -DCENSUS_NO_MARKERS"])
 def test_header_compiles_cleanly(tmp_path, compiler):
     text = """#include <census/markers.h>
         int main(void) {

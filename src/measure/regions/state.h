@@ -63,8 +63,10 @@ bool regions_have_trigger(RawTriggerKind kind, RawTriggerRole role);
 void regions_fire(const RawTrigger *trigger);
 // The same for the trigger with this value. Returns false if there is none.
 bool regions_fire_matching(RawTriggerKind kind, RawTriggerRole role, uint64_t value);
+// NOLINTBEGIN(bugprone-macro-parentheses): `trigger` is being declared
 #define EACH_TRIGGER(trigger) \
   for (const RawTrigger *trigger = triggers.all; (trigger) < triggers.all + triggers.count; (trigger)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 void regions_begin_thread(Thread *thread);
 void regions_inherit(Thread *child, Thread *parent);
