@@ -14,6 +14,7 @@
 #include "measure/paths.h"
 #include "measure/shadow.h"
 #include "measure/timed_code.h"
+#include "raw/regions.h"
 
 enum { XMM_OFFSET = 160, XMM_BYTES = 16 };  // in XSAVE's form
 enum { MAX_REGION_CHANGES = 50000 };        // each takes a series
@@ -146,19 +147,6 @@ static void thread_forked(Thread *thread) {
   begin_series(thread);
 }
 
-static void region_changed(Thread *thread, bool at_entry) {
-  static unsigned changes;
-  (void)at_entry;
-  if (changes > MAX_REGION_CHANGES) return;
-  if (changes++ == MAX_REGION_CHANGES) {
-    process_warn(thread->process, true, "regions began and ended over %d times, after which times do not follow them",
-                 MAX_REGION_CHANGES);
-    return;
-  }
-  timers_end_series(timers_of(thread));
-  begin_series(thread);
-}
-
 static void free_timers(Thread *thread) {
   ThreadTimes *times = (ThreadTimes *)timers_of(thread);
   if (!times) return;
@@ -189,6 +177,26 @@ static void entered(Thread *thread, void *watch, size_t depth) {
       registers.xmm[i] = *(const uint64_t *)(thread->vector_state + XMM_OFFSET + i * XMM_BYTES);
   }
   timers_enter(timers_of(thread), function, depth, path_state(thread)->top->node / sizeof(RawNode), &registers);
+}
+
+static void region_changed(Thread *thread, bool at_entry) {
+  static unsigned changes;
+  if (changes > MAX_REGION_CHANGES) return;
+  if (changes++ == MAX_REGION_CHANGES) {
+    process_warn(thread->process, true, "regions began and ended over %d times, after which times do not follow them",
+                 MAX_REGION_CHANGES);
+    return;
+  }
+  Timers *timers = timers_of(thread);
+  timers_end_series(timers);
+  // A call that starts the counting is entered again, so that it is one of the region's, with its arguments.
+  Span call = {0};
+  if (at_entry && ((ThreadTimes *)timers)->region == RAW_REGION_UNCOUNTED)
+    call = timers_take_back(timers, thread->registers.rip);
+  begin_series(thread);
+  if (!call.subject) return;
+  shadow_change_region(thread, at_entry);  // for the call's node; doing it twice changes nothing
+  entered(thread, (void *)call.subject, call.frame);
 }
 
 static void left(Thread *thread, size_t depth) { timers_leave(timers_of(thread), depth); }

@@ -279,4 +279,11 @@ void timers_begin_series(Timers *timers, uint64_t instructions) {
   reopen_stack(timers);
 }
 
+Span timers_take_back(Timers *timers, TargetAddress function) {
+  const Subject *running = timers_running(timers);
+  if (!running || running->function->address != function) return (Span){0};
+  timers->stack.count -= running->depth + 1;
+  return timers->stack.spans[timers->stack.count];
+}
+
 void timers_end_series(Timers *timers) { timers->head->item.flags |= RAW_HEAD_ENDED; }

@@ -74,6 +74,8 @@ struct Timers {
 
 // Starts anew, as after fork or in another region, without touching the earlier series. Open calls stay open.
 void timers_begin_series(Timers *timers, uint64_t instructions);
+// Before that: forgets the running call, and returns it, if it is of the function at this address. Else returns zeros.
+Span timers_take_back(Timers *timers, TargetAddress function);
 // Says that the thread has ended, at its last pause.
 void timers_end_series(Timers *timers);
 

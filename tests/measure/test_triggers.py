@@ -126,12 +126,13 @@ def test_only_in_with_exceptions_libraries_and_times(census, build):
           for (int i = 0; i < 5; i++) { try { ns::thrower(); } catch (int) {} noise(); mark(); }
           qsort(pair, 2, sizeof *pair, compare);
         }""", "-O1", "-fcf-protection=none", language="cc")
-    census.record(program, flags=["--only-in", "ns::thrower", "--only-in", "qsort", "--time", "-R", "mark"])
+    census.record(program, flags=["--only-in", "ns::thrower", "--only-in", "qsort", "--trace", "-R", "mark|thrower"])
     assert census.counts()["mark"] == 6 and "noise" not in census.counts()
     paths = [row["path"] for row in census.rows("path")]
     assert not any("[unknown]" in path for path in paths)
     assert any(path[-3:-1] == ["__libc_start_call_main", "main"] for path in paths)
-    assert census.counts("time", column="calls") == {"mark": 6}
+    assert census.counts("time", column="calls") == {"mark": 6, "ns::thrower": 5}
+    assert len(census.rows("call")) == 11
 
 
 @pytest.mark.parametrize("options, cause", [
