@@ -178,10 +178,6 @@ void emit_set(Emitter *e, Condition condition, Register to) {
 
 void emit_inc(Emitter *e, Memory counter) { with_memory(e, WIDE, 0xff, 0, counter, 0); }
 
-void emit_operate(Emitter *e, Operation operation, Register to, Register from) {
-  with_registers(e, WIDE, operation << 3 | 3, to, from);
-}
-
 void emit_operate_load(Emitter *e, Operation operation, Register to, Memory from) {
   with_memory(e, WIDE, operation << 3 | 3, to, from, 0);
 }
@@ -192,11 +188,6 @@ void emit_mask_32(Emitter *e, Register value, Memory mask) { with_memory(e, NARR
 
 void emit_operate_store(Emitter *e, Operation operation, Memory to, Register from) {
   with_memory(e, WIDE, operation << 3 | 1, from, to, 0);
-}
-
-void emit_operate_constant(Emitter *e, Operation operation, Register to, int32_t value) {
-  with_registers(e, WIDE, 0x81, operation, to);
-  put_32(e, (uint32_t)value);
 }
 
 void emit_operate_memory(Emitter *e, Operation operation, Memory to, int size, int32_t value) {

@@ -107,13 +107,10 @@ void emit_set(Emitter *e, Condition condition, Register to);  // the low byte
 
 // These write the flags.
 void emit_inc(Emitter *e, Memory counter);
-void emit_operate(Emitter *e, Operation operation, Register to, Register from);
 void emit_operate_load(Emitter *e, Operation operation, Register to, Memory from);
 void emit_compare_32(Emitter *e, Memory left, Register right);
 void emit_mask_32(Emitter *e, Register value, Memory mask);
 void emit_operate_store(Emitter *e, Operation operation, Memory to, Register from);
-// Always ends with the four bytes of the value.
-void emit_operate_constant(Emitter *e, Operation operation, Register to, int32_t value);
 // `size` is 1, 4 or 8.
 void emit_operate_memory(Emitter *e, Operation operation, Memory to, int size, int32_t value);
 void emit_test_memory_32(Emitter *e, Memory value, uint32_t mask);
