@@ -4,7 +4,7 @@
 #include <assert.h>
 #include <string.h>
 
-enum { REX = 0x40, REX_W = 0x48, GS_PREFIX = 0x65, CACHE_LINE = 64, MAX_EMITTED = 16 };
+enum { REX = 0x40, REX_W = 0x48, GS_PREFIX = 0x65, MAX_EMITTED = 16 };
 enum { NARROW = 0, WIDE = REX_W, BYTE_REGISTER = REX };
 
 static void begin(Emitter *e) {

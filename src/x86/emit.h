@@ -9,6 +9,8 @@
 #include "base/address.h"
 #include "x86/decode.h"
 
+enum { CACHE_LINE = 64 };
+
 // Writes at `at`. Past `limit` it keeps overwriting the last few bytes and sets `overflowed`.
 typedef struct {
   CacheAddress at;

@@ -58,6 +58,7 @@ typedef struct {
   CacheAddress lookup_miss, call_lookup_miss;
   CacheAddress return_miss;
   CacheAddress return_unpaired;
+  CacheAddress measured_return;  // one copy, since it is long and the processor predicts a return wherever it lies
 } Cache;
 
 extern Cache cache;

@@ -138,6 +138,13 @@ void transfers_emit_shared(void) {
   cache.return_miss = e->at;
   if (call_measure) call_measure->emit_return_miss(e);
   emit_lookup(e);
+  if (call_measure) {
+    emit_nops(e, -(uintptr_t)e->at % CACHE_LINE);
+    cache.measured_return = e->at;
+    call_measure->emit_return(e);
+    emit_push(e, RCX);
+    emit_return(e);
+  }
   MEASURES_TELL(cache_flushed, );
 }
 
@@ -283,14 +290,18 @@ static void assemble_return(Assembler *a) {
   else
     emit_pop(e, TARGET);
   assembler_mark(a, pop, POINT_PROXY, 1 << RCX);
-  if (call_measure) call_measure->emit_return(e);
+  if (call_measure && paired) {
+    emit_branch(e, ALWAYS, cache.measured_return);
+    return;
+  }
   if (!paired) {
+    if (call_measure) call_measure->emit_return(e);
     if (call_measure) call_measure->emit_return_miss(e);
     if (popped) emit_lea(e, RSP, at(RSP, popped));
     emit_lookup(e);
     return;
   }
-  if (!call_measure) emit_load(e, RCX, ring_slot(RCX));
+  emit_load(e, RCX, ring_slot(RCX));
   emit_push(e, RCX);
   emit_return(e);
 }
