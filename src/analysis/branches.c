@@ -32,7 +32,11 @@ typedef struct {
 static void sprout_callees(Search *search, uint32_t node, Branch child) {
   const FrameNode *nodes = search->tree->nodes.items;
   for (node = nodes[node].first_child; node; node = nodes[node].next_sibling) {
+    FrameTime time = frame_tree_time(search->tree, node);
     child.cost = nodes[node].cost;
+    child.time_ns = time.time_ns;
+    child.self_time_ns = time.self_time_ns;
+    child.is_timed = time.is_timed;
     child.frame = search->tree->trie.nodes.items[node].label;
     VECTOR_PUSH(&search->buds, (Bud){child, .node = node});
   }
@@ -50,6 +54,10 @@ static void sprout_cursor(Search *search, size_t first_sibling, Cursor cursor, B
   bud->branch.cost.instructions += origin->cost.instructions;
   bud->branch.cost.inclusive += origin->outermost;
   bud->branch.cost.calls += origin->cost.calls;
+  FrameTime time = frame_tree_time(search->tree, cursor.origin);
+  bud->branch.time_ns += time.outermost_ns;
+  bud->branch.self_time_ns += time.self_time_ns;
+  bud->branch.is_timed |= time.is_timed;
   VECTOR_PUSH(&bud->cursors, cursor);
 }
 

@@ -11,6 +11,8 @@ enum { BRANCHES_MAX = 4 << 20 };
 // function at depth 1, and its cost is that function's when so reached.
 typedef struct {
   PathCost cost;
+  uint64_t time_ns, self_time_ns;
+  bool is_timed;
   FrameId frame;
   uint32_t parent;  // an earlier branch
   uint32_t depth;

@@ -70,6 +70,8 @@ static void add_functions(const Profile *profile, const Selection *selection, co
   const char *sort = options->limit.sort;
   if (!costs && sort && (strcmp(sort, "inclusive") == 0 || strcmp(sort, "calls") == 0))
     table_note(table, "--sort %s needs call paths; record again without --flat", sort);
+  if (!profile->timers.count && sort && strstr(sort, "_ns"))
+    table_note(table, "--sort %s needs times; record again with --time", sort);
   uint64_t *instructions = selection_function_instructions(profile, selection);
   uint64_t *iterations = rep_iterations_by_function(profile, selection);
   TimeSums times = times_sum(profile, selection, TIMER_FUNCTION);
@@ -77,7 +79,7 @@ static void add_functions(const Profile *profile, const Selection *selection, co
     if (!instructions[i]) continue;
     Row *row = view_add_row(table, instructions[i]);
     view_describe_function(row, profile, (uint32_t)i, costs);
-    if (profile->run.has_rep_iterations) row_set_number(row, REP_ITERATIONS, iterations[i]);
+    row_set_number(row, REP_ITERATIONS, iterations[i]);
     const TimeSum *time = times_find(&times, (uint32_t)i, profile->functions.items[i].address);
     times_set_totals(row, TIMES, time);
     times_set_spread(row, TIME_SPREAD, time);

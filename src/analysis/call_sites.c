@@ -2,12 +2,15 @@
 #include "analysis/call_sites.h"
 
 #include "analysis/frames.h"
+#include "analysis/times.h"
 #include "analysis/views.h"
 #include "base/map.h"
 
 enum {
   INCLUSIVE,
   CALLS,
+  TIME,
+  SELF_TIME,
   NAME,
   SITE_FILE,
   SITE_LINE,
@@ -23,6 +26,7 @@ enum {
 static const Column columns[] = {
     [INCLUSIVE] = INCLUSIVE_COLUMN,
     [CALLS] = CALLS_COLUMN,
+    [TIME] = TIME_TOTAL_COLUMNS,
     [NAME] = {.key = "name", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
     [SITE_FILE] = {.key = "file", .type = COLUMN_TEXT, .traits = COLUMN_PATH},
     [SITE_LINE] = {.key = "line", .type = COLUMN_NUMBER},
@@ -48,6 +52,7 @@ typedef struct {
   bool names_subject;  // the pattern matched several functions
   Table *table;
   Map rows;  // by the caller's frame and the edge
+  TimeSums times;
 } Summer;
 
 static Row *add_row(const Summer *summer, FrameId caller, const PathEdge *edge) {
@@ -89,6 +94,11 @@ static void add_node(Summer *summer, uint32_t index) {
   Row *row = map_get_pointer(&summer->rows, key);
   if (!row) map_put(&summer->rows, key, (uintptr_t)(row = add_row(summer, caller, edge)));
   row->cells[CALLS].number += cost.calls;
+  const TimeSum *time = summer->times.all.count ? times_find(&summer->times, edge->callee, index) : NULL;
+  if (time) {
+    row_set_number(row, TIME, row->cells[TIME].number + (node->is_nested ? 0 : time->time_ns));
+    row_set_number(row, SELF_TIME, row->cells[SELF_TIME].number + time->self_time_ns);
+  }
   if (node->is_nested) {
     row_set_number(row, RECURSIVE, row->cells[RECURSIVE].number + cost.calls);
     return;
@@ -102,8 +112,10 @@ static void add_rows(Summer *summer, const char *pattern) {
   for (size_t i = 0; i < summer->profile->functions.count; i++)
     subjects += summer->chosen[i] && summer->profile->functions.items[i].instructions;
   summer->names_subject = subjects > 1;
+  summer->times = times_sum(summer->profile, summer->selection, TIMER_PATH);
   for (uint32_t node = 1; node < summer->selection->paths.nodes.count; node++) add_node(summer, node);
   map_free(&summer->rows);
+  times_free_sums(&summer->times);
   table_sort(summer->table, CALLS);
   table_sort(summer->table, INCLUSIVE);
   if (!summer->table->rows.count && !summer->table->notes.count)

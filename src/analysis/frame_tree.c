@@ -1,6 +1,8 @@
 // Merges the nodes of the profile's tree by their frames.
 #include "analysis/frame_tree.h"
 
+#include "analysis/times.h"
+
 typedef struct {
   uint32_t first, count;  // in Builder.inlined
   bool is_known;
@@ -13,6 +15,7 @@ typedef struct {
   FrameTree tree;
   SiteInlines *sites;  // by edge
   VECTOR(FrameId) inlined;
+  TimeSums times;
 } Builder;
 
 static uint32_t child(FrameTree *tree, uint32_t parent, FrameId frame) {
@@ -46,6 +49,17 @@ static uint32_t add_inlined_frames(Builder *builder, uint32_t parent, uint32_t n
   return parent;
 }
 
+static void add_time(Builder *builder, uint32_t merged, uint32_t node) {
+  const TimeSum *sum = times_find(&builder->times, paths_edge(builder->paths, node)->callee, node);
+  if (!sum) return;
+  while (builder->tree.times.count <= merged) VECTOR_PUSH(&builder->tree.times, (FrameTime){0});
+  FrameTime *time = &builder->tree.times.items[merged];
+  time->is_timed = true;
+  time->time_ns += sum->time_ns;
+  time->self_time_ns += sum->self_time_ns;
+  if (!builder->paths->nodes.items[node].is_nested) time->outermost_ns += sum->time_ns;
+}
+
 static uint32_t add_frame(Builder *builder, uint32_t parent, uint32_t node) {
   PathCost cost = builder->paths->costs[node];
   uint32_t merged = child(&builder->tree, parent, frame_of_callee(builder->profile, paths_edge(builder->paths, node)));
@@ -54,6 +68,7 @@ static uint32_t add_frame(Builder *builder, uint32_t parent, uint32_t node) {
   frame->cost.inclusive += cost.inclusive;
   frame->cost.calls += cost.calls;
   if (!builder->paths->nodes.items[node].is_nested) frame->outermost += cost.inclusive;
+  if (builder->times.all.count) add_time(builder, merged, node);
   return merged;
 }
 
@@ -69,7 +84,8 @@ FrameTree frame_tree_make(const Profile *profile, const Selection *selection, co
                      paths,
                      terse,
                      {.trie = trie_new(paths->nodes.count / 2)},
-                     .sites = memory_zeroed(paths->edges.count, sizeof(SiteInlines))};
+                     .sites = memory_zeroed(paths->edges.count, sizeof(SiteInlines)),
+                     .times = times_sum(profile, selection, TIMER_PATH)};
   VECTOR_RESERVE(&builder.inlined, MAX_SITE_FRAMES);
   VECTOR_RESERVE(&builder.tree.nodes, paths->nodes.count);
   VECTOR_PUSH(&builder.tree.nodes, (FrameNode){0});
@@ -90,12 +106,18 @@ FrameTree frame_tree_make(const Profile *profile, const Selection *selection, co
     }
   }
   free(fates);
+  times_free_sums(&builder.times);
   free(builder.sites);
   VECTOR_FREE(&builder.inlined);
   return builder.tree;
 }
 
+FrameTime frame_tree_time(const FrameTree *tree, uint32_t node) {
+  return node < tree->times.count ? tree->times.items[node] : (FrameTime){0};
+}
+
 void frame_tree_free(FrameTree *tree) {
+  VECTOR_FREE(&tree->times);
   trie_free(&tree->trie);
   VECTOR_FREE(&tree->nodes);
 }

@@ -13,12 +13,21 @@ typedef struct {
 } FrameNode;
 
 typedef struct {
+  uint64_t time_ns, self_time_ns;
+  uint64_t outermost_ns;  // as FrameNode.outermost
+  bool is_timed;
+} FrameTime;
+
+typedef struct {
   Trie trie;  // its labels are FrameIds; node 0 is the root, and stands for no code
   VECTOR(FrameNode) nodes;
+  VECTOR(FrameTime) times;  // by node, up to the last that was timed
 } FrameTree;
 
 // The selection's paths must be open and filtered. Unless `roots` is NULL, it has a flag for each function, and the
 // tree starts at their outermost frames. A frame that the selection does not show is passed over, and its cost stays in
 // its caller's inclusive one. With `terse`, so is a system header's function that was inlined into another such.
 FrameTree frame_tree_make(const Profile *profile, const Selection *selection, const bool *roots, bool terse);
+// Zeroed if the node was not timed.
+FrameTime frame_tree_time(const FrameTree *tree, uint32_t node);
 void frame_tree_free(FrameTree *tree);

@@ -75,7 +75,8 @@ size_t frames_at_site(const Profile *profile, FrameId caller, const PathEdge *ed
 bool source_is_system(const char *path) {
   static const char *const starts[] = {"/usr/include/",   "/usr/lib/",   "/usr/lib64/", "/usr/local/include/",
                                        "/usr/local/lib/", "/nix/store/", "/rustc/"};
-  static const char *const parts[] = {"/include/c++/", "/lib/gcc/", "/lib/clang/", "/.cargo/registry/", "/rustlib/"};
+  static const char *const parts[] = {"/include/c++/",     "/lib/gcc/", "/lib/clang/",
+                                      "/.cargo/registry/", "/rustlib/", "/rust/deps/"};
   for (size_t i = 0; i < COUNT_OF(starts); i++)
     if (strncmp(path, starts[i], strlen(starts[i])) == 0) return true;
   for (size_t i = 0; i < COUNT_OF(parts); i++)

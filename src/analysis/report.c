@@ -51,7 +51,8 @@ static bool prepare_paths(const Profile *profile, const View *view, Selection *s
 bool report_make(const Profile *profile, const ReportOptions *options, Table *table, Error *err) {
   const View *view = find_view(options->by);
   if (!view) return error_set(err, "there is no view by '%s'", options->by);
-  if (options->disassemble && view != &block_view) return error_set(err, "--disassemble needs --by block");
+  if (options->disassemble && view != &block_view && view != &instruction_view)
+    return error_set(err, "--disassemble needs --by block; `census annotate` disassembles a function");
   if (options->per_path) {
     if (view != &block_view) return error_set(err, "--per-path needs --by block");
     if (!profile->path_blocks.count && profile->run.instructions)

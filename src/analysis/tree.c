@@ -3,14 +3,16 @@
 
 #include <string.h>
 
+#include "analysis/times.h"
 #include "analysis/views.h"
 
-enum { INCLUSIVE, INSTRUCTIONS, CALLS, NAME, MODULE, INLINED, DEPTH, PATH, FRAMES, DRAWING };
+enum { INCLUSIVE, INSTRUCTIONS, CALLS, TIME, SELF_TIME, NAME, MODULE, INLINED, DEPTH, PATH, FRAMES, DRAWING };
 
 #define TREE_COLUMNS(inclusive_traits, instruction_traits)                                                          \
   [INCLUSIVE] = {.key = "inclusive", .type = COLUMN_COUNT, .traits = (inclusive_traits)},                           \
   [INSTRUCTIONS] = {.key = "instructions", .type = COLUMN_COUNT, .traits = (instruction_traits)},                   \
-  [CALLS] = CALLS_COLUMN, [NAME] = {.key = "name", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},                   \
+  [CALLS] = CALLS_COLUMN, [TIME] = TIME_TOTAL_COLUMNS,                                                              \
+  [NAME] = {.key = "name", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},                                           \
   [MODULE] = {.key = "module", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},                                       \
   [INLINED] = {.key = "inlined", .type = COLUMN_FLAG, .traits = COLUMN_DETAIL},                                     \
   [DEPTH] = {.key = "depth", .type = COLUMN_NUMBER, .traits = COLUMN_DETAIL}, [PATH] = PATH_COLUMNS(COLUMN_DETAIL), \
@@ -36,6 +38,7 @@ typedef struct {
 } Drawer;
 
 static uint64_t sort_key(const Branch *branch, int column) {
+  if (column == TIME || column == SELF_TIME) return column == TIME ? branch->time_ns : branch->self_time_ns;
   return column == CALLS       ? branch->cost.calls
          : column == INCLUSIVE ? branch->cost.inclusive
                                : branch->cost.instructions;
@@ -107,6 +110,10 @@ static void add_row(Drawer *drawer, uint32_t index) {
     row_set_number(row, INSTRUCTIONS, branch->cost.instructions);
     row_set_number(row, CALLS, branch->cost.calls);
   }
+  if (branch->is_timed) {
+    row_set_number(row, TIME, branch->time_ns);
+    row_set_number(row, SELF_TIME, branch->self_time_ns);
+  }
   row_set_text(row, NAME, frame_names(profile, branch->frame)->name);
   if (function) row_set_text(row, MODULE, profile->modules.items[function->module].name);
   if (is_inlined) row_set_number(row, INLINED, true);
@@ -148,8 +155,9 @@ bool tree_make(const Profile *profile, const TreeOptions *options, Table *table,
   Drawer drawer = {profile, options, table, .sort_column = bottom_up ? INSTRUCTIONS : INCLUSIVE};
   if (options->sort) drawer.sort_column = table_find_column(table, options->sort);
   if (drawer.sort_column < 0 || drawer.sort_column > NAME)
-    return error_set(err, "--sort: a tree is ordered by inclusive, instructions, calls or name, not '%s'",
-                     options->sort);
+    return error_set(
+        err, "--sort: a tree is ordered by inclusive, instructions, calls, time_ns, self_time_ns or name, not '%s'",
+        options->sort);
   Selection selection;
   bool *roots = NULL;
   bool done = selection_make(profile, &options->filter, false, &selection, table, err) &&

@@ -8,9 +8,8 @@
 #include "base/memory.h"
 
 typedef enum {
-  KIND_PLAIN,  // no special characters, so a substring search does the expression's work
+  KIND_PLAIN,  // no special characters, or no valid expression: it is searched for as it is
   KIND_EXPRESSION,
-  KIND_NAME_ONLY,
 } Kind;
 
 struct Pattern {
@@ -41,7 +40,7 @@ Pattern *pattern_compile(const char *text, Error *err) {
   if (!strpbrk(text, ".[]()*+?{}|^$\\")) return pattern;
 
   int failure = regcomp(&pattern->expression, text, REG_EXTENDED | REG_NOSUB);
-  pattern->kind = failure ? KIND_NAME_ONLY : KIND_EXPRESSION;
+  pattern->kind = failure ? KIND_PLAIN : KIND_EXPRESSION;
   if (!failure || could_be_name(text)) return pattern;
 
   char cause[128];

@@ -17,7 +17,7 @@ typedef enum {
 } PatternMatch;
 
 // Copies text. The caller frees the result. Text that is no regular expression is accepted if it could be a name, as
-// `operator[]` could; otherwise this sets err and returns NULL.
+// `operator[]` could, and is searched for as it is; otherwise this sets err and returns NULL.
 Pattern *pattern_compile(const char *text, Error *err);
 void pattern_free(Pattern *pattern);
 

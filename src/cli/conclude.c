@@ -9,7 +9,7 @@ const Option save_options[] = {
     {"output", 'o', OPTION_TEXT, offsetof(SaveOptions, output), .value = "FILE",
      .help = "where to write the profile; an earlier one is kept as FILE.old. %p is census's pid, and %r the MPI or "
              "Slurm rank"},
-    {"quiet", 'q', OPTION_FLAG, offsetof(SaveOptions, quiet), .help = "print no summary"},
+    {"quiet", 'q', OPTION_FLAG, offsetof(SaveOptions, quiet), .help = "print no summary, only warnings"},
     {0},
 };
 
@@ -62,6 +62,7 @@ bool conclude_save(Importer *importer, const RunFile *file, const Destination *d
   job_finish(&job);
   progress_end();
   if (saved && !quiet) output_close(&work.summary);
+  if (saved && quiet) summary_print_warnings(profile);
   return saved;
 }
 

@@ -59,7 +59,7 @@ static void plan_measures(const Settings *settings, Plan *plan) {
   plan->raw_options |= plan->triggers.raw_options;
   if (plan->triggers.functions.patterns.count)
     plan->mailbox.topics[RAW_TOPIC_TRIGGERS] = (MailboxTopic){trigger_functions_answer, &plan->triggers.functions};
-  if (settings->flat)
+  if (settings->flat && !plan->timing.is_on)  // timing follows calls
     VECTOR_PUSH(&plan->options, memory_format("--flat"));
   else
     plan->raw_options |= RAW_OPTION_PATHS;
@@ -103,7 +103,7 @@ static bool read_variable(const char *name, uint32_t limit, uint32_t *value, Err
 }
 
 static bool plan_make(const Settings *settings, Plan *plan, Error *err) {
-  if (!timing_open(&plan->timing, &settings->timing, settings->flat, &settings->debug_dirs, err)) return false;
+  if (!timing_open(&plan->timing, &settings->timing, &settings->debug_dirs, err)) return false;
   if (plan->timing.simulates) return true;
   if (settings->per_path && settings->flat)
     return error_set(err, "--per-path needs call paths, which --flat leaves out; drop --flat");

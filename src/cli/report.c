@@ -15,10 +15,10 @@ static const char *view_name(unsigned index) { return report_view_name(index); }
 
 static const Option options[] = {
     {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "VIEW", "what a row is", view_name},
-    {"disassemble", 0, OPTION_FLAG, offsetof(Settings, disassemble), NULL, "with --by block, list the instructions",
+    {"disassemble", 0, OPTION_FLAG, offsetof(Settings, disassemble), NULL, "by block, with the instructions of each",
      NULL},
     {"per-path", 0, OPTION_FLAG, offsetof(Settings, per_path),
-     .help = "with --by block, a row for each call path; needs `record --per-path`"},
+     .help = "by block, with a row for each call path; needs `record --per-path`"},
     {"own-code", 0, OPTION_FLAG, offsetof(Settings, own_code),
      .help = "by function or line: charge libraries and system headers to your code that called them"},
     {0},
@@ -34,6 +34,7 @@ static bool make_table(const Profile *profile, const Filter *filter, const void 
       .per_path = settings->per_path,
       .own_code = settings->own_code,
   };
+  if (!settings->by && !report.own_code && (report.disassemble || report.per_path)) report.by = "block";
   return report_make(profile, &report, table, err);
 }
 

@@ -55,6 +55,12 @@ static void add_warnings(Text *text, const ProfileTexts *warnings) {
     text_add_format(text, "census: the report has all %zu warnings\n", warnings->count);
 }
 
+void summary_print_warnings(const Profile *profile) {
+  Output out = output_open(stderr);
+  add_warnings(&out.text, &profile->warnings);
+  output_close(&out);
+}
+
 static void add_count(Text *text, size_t count, const char *things) {
   if (count < 2) return;
   text_add(text, ", ");

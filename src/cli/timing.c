@@ -10,7 +10,8 @@
 #define FLAG(member) 0, OPTION_FLAG, offsetof(TimingOptions, member)
 
 const Option timing_options[] = {
-    {"time", FLAG(time), .help = "time the selected functions; each option here implies it"},
+    {"time", FLAG(time),
+     .help = "time the selected functions; each option here and in the next group implies it, and it overrides --flat"},
     {"args", FLAG(args), .help = "keep their calls with the values of the arguments; needs debug data"},
     {"trace", FLAG(trace), .help = "keep every call, with its start, its time and its instructions"},
     {"time-loops", FLAG(time_loops), .help = "time their loops"},
@@ -26,19 +27,14 @@ static bool looks_beyond_program(const SelectorOptions *options) {
   return looks;
 }
 
-static bool check_options(const Timing *timing, const TimingOptions *options, bool flat, Error *err) {
-  if (timing->is_on && flat)
-    return error_set(err, "%s needs call paths, which --flat leaves out; drop --flat", timing->words.items[0]);
+static bool check_options(const TimingOptions *options, Error *err) {
   if (options->max_calls.given && !options->args && !options->trace)
     return error_set(err, "--max-calls limits the calls that --args or --trace keep; add one of them");
   if (options->max_calls.given && !options->max_calls.value) return error_set(err, "--max-calls must be at least 1");
-  if (!timing->is_on && !options->selector.simulate && selector_is_used(&options->selector))
-    return error_set(err,
-                     "the selection options choose what to time, and every function is counted anyway; add --time");
   return true;
 }
 
-bool timing_open(Timing *timing, const TimingOptions *options, bool flat, const Words *debug_dirs, Error *err) {
+bool timing_open(Timing *timing, const TimingOptions *options, const Words *debug_dirs, Error *err) {
   *timing = (Timing){.max_calls = options->max_calls.given ? options->max_calls.value : RAW_DEFAULT_MAX_CALLS,
                      .parts = {options->args, options->time_loops, options->time_blocks},
                      .where = {.debug_dirs = debug_dirs->items, .debug_dir_count = debug_dirs->count}};
@@ -49,8 +45,12 @@ bool timing_open(Timing *timing, const TimingOptions *options, bool flat, const 
     VECTOR_PUSH(&timing->words, arena_string(&timing->arena, word));
     timing->is_on = true;
   }
-  if (!check_options(timing, options, flat, err)) return false;
-  if (!timing->is_on && !options->selector.simulate) return true;
+  if (!check_options(options, err)) return false;
+  if (!timing->is_on && selector_is_used(&options->selector)) {
+    VECTOR_PUSH(&timing->words, "--time");
+    timing->is_on = true;
+  }
+  if (!timing->is_on) return true;
   if (!selector_open(&timing->selector, &options->selector, SELECT_FOR_TIMING, err)) return false;
   timing->simulates = timing->selector.options.simulate;
   timing->raw_options = RAW_OPTION_PATHS | RAW_OPTION_TIME |

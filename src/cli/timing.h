@@ -32,7 +32,7 @@ typedef struct {
 } Timing;
 
 // Checks the options and the patterns. Borrows the arguments. Close the result either way.
-bool timing_open(Timing *timing, const TimingOptions *options, bool flat, const Words *debug_dirs, Error *err);
+bool timing_open(Timing *timing, const TimingOptions *options, const Words *debug_dirs, Error *err);
 // Plans for the program, which is about to start, and takes a topic of the mailbox.
 void timing_prepare(Timing *timing, const char *program, Mailbox *mailbox);
 // Call it once the program has started, before the mailbox does.

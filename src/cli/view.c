@@ -25,7 +25,7 @@ Envelope view_envelope(const Profile *profile, Total totals[VIEW_MAX_TOTALS]) {
   const ProfileRun *run = &profile->run;
   size_t count = 0;
   totals[count++] = (Total){"instructions", run->instructions};
-  if (run->has_rep_iterations) totals[count++] = (Total){"rep_iterations", run->rep_iterations};
+  totals[count++] = (Total){"rep_iterations", run->rep_iterations};
   return (Envelope){
       .command = profile->command.items,
       .command_count = profile->command.count,

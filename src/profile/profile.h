@@ -23,7 +23,6 @@ typedef struct {
   bool complete;          // if not, a warning says why
   uint64_t instructions;
   uint64_t rep_iterations;
-  bool has_rep_iterations;  // whether any were counted
 } ProfileRun;
 
 typedef enum {

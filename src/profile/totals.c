@@ -34,7 +34,6 @@ static bool add_tallies(Profile *profile, const ProfileScope *scope, uint64_t *a
     tally->total += count.count;
     if (tally->kind != TALLY_REP_ITERATIONS) continue;
     profile->run.rep_iterations += count.count;
-    profile->run.has_rep_iterations = true;
   }
   return !reader.unpacker.failed;
 }

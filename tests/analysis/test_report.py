@@ -42,7 +42,8 @@ def test_disassembly(census):
     assert (block["bytes"], block["executions"]) == (7, 16)
     assert [(line["address"] - block["address"], line["text"]) for line in block["disassembly"]] == [
         (0, "mov eax, 0x5eed5eed"), (5, "rep stosb")]
-    assert "--by block" in census.run("report", "--disassemble", status=2).stderr
+    assert census.json("report", "--disassemble")["rows"] == census.rows("block", "--disassemble")
+    assert "--by block" in census.run("report", "--by", "line", "--disassemble", status=2).stderr
 
 
 @pytest.mark.parametrize("view, options, expected", [

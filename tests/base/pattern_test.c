@@ -19,6 +19,7 @@ static void matches(void **state) {
       {"^ns::(load|save)$", "ns::load", PATTERN_EXPRESSION},
       {"^ns::(load|save)$", "ns::loader", PATTERN_NO_MATCH},
       {"operator[]", "operator[]", PATTERN_LITERAL},
+      {"operator[]", "ns::Row::operator[]", PATTERN_EXPRESSION},
       {"operator[]", "operator", PATTERN_NO_MATCH},
       {"main.(*Server).run", "main.(*Server).run", PATTERN_LITERAL},
       {"libz.so.1+0x3a10", "libz.so.1+0x3a10", PATTERN_LITERAL},

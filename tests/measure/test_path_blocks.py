@@ -61,4 +61,4 @@ def test_the_missing_option_is_named(census, build):
     assert "drop --flat" in census.run("record", "--flat", "--per-path", program, status=125).stderr
     census.record(program)
     assert "record --per-path" in census.run("report", "--by", "block", "--per-path", status=2).stderr
-    assert "needs --by block" in census.run("report", "--per-path", status=2).stderr
+    assert "needs --by block" in census.run("report", "--by", "line", "--per-path", status=2).stderr

@@ -86,8 +86,6 @@ def test_simulate_runs_nothing(census, program, tmp_path):
 @pytest.mark.parametrize("flags, cause", [
     (["--time", "-I", "a("], "a("),
     (["--time", "--functions-from", "absent"], "absent"),
-    (["--time", "--flat"], "--flat"),
-    (["-I", "tiny"], "--time"),
     (["--time", "--max-calls", "5"], "--trace"),
 ])
 def test_refused_before_the_program_runs(census, program, flags, cause):
@@ -95,7 +93,23 @@ def test_refused_before_the_program_runs(census, program, flags, cause):
     assert cause in result.stderr and result.stderr.count("\n") == 1 and not result.stdout
 
 
+@pytest.mark.parametrize("flags", [["-R", "tiny"], ["--flat", "--time", "-R", "tiny"]])
+def test_options_that_imply_times(census, program, flags):
+    census.record(program, flags=flags)
+    assert timed(census) == {"tiny": 1}
+
+
+def test_path_views_show_times(census, program):
+    census.record(program, flags=["--time"])
+    time_ns = census.counts("time", column="time_ns")["looping"]
+    for view in (["tree"], ["tree", "--bottom-up", "--depth", "1"], ["callees", "main"]):
+        rows = {row["name"]: row for row in census.json(*view, "--sort", "time_ns")["rows"]}
+        assert rows["looping"]["time_ns"] == time_ns and "time_ns" not in rows["tiny"]
+    assert [row["time_ns"] for row in census.json("callers", "looping")["rows"]] == [time_ns]
+
+
 def test_a_pattern_that_matches_nothing(census, program):
+    assert "loopimg" in census.record(program, flags=["--time", "-I", "loopimg"]).stderr
     summary = census.run("record", "--time", "-I", "loopimg", program).stderr
     assert any("loopimg" in line and "looping" in line for line in summary.splitlines())
     assert "loopimg" in census.record(program, flags=["--time", "--werror", "-I", "loopimg"], status=125).stderr

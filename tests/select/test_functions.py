@@ -42,6 +42,12 @@ def test_rows(census, shapes):
     assert tiny["reason"] == f"{tiny['instructions']} instructions, under --min-instructions 64"
 
 
+def test_takes_the_options_of_every_table(census, shapes):
+    assert selected(census, shapes, "--main-only") == DEFAULT
+    report = census.json("functions", shapes, "--thread", "1", "--process", "1", "--region", "1")
+    assert report["rows"] and "runs nothing" in report["warnings"][0]
+
+
 def test_every_rule_gives_its_verdict(census, shapes):
     row = rows(census, shapes, "-E", "tiny", "-I", "tiny")["tiny"]
     assert {rule: verdict for rule, verdict in row["rules"].items() if verdict != "pass"} == {
