@@ -25,7 +25,8 @@ Envelope view_envelope(const Profile *profile, Total totals[VIEW_MAX_TOTALS]) {
   const ProfileRun *run = &profile->run;
   size_t count = 0;
   totals[count++] = (Total){"instructions", run->instructions};
-  totals[count++] = (Total){"rep_iterations", run->rep_iterations};
+  bool has_run = profile->processes.count;  // not so for `mix --static`
+  if (has_run) totals[count++] = (Total){"rep_iterations", run->rep_iterations};
   return (Envelope){
       .command = profile->command.items,
       .command_count = profile->command.count,

@@ -357,6 +357,11 @@ void shadow_change_region(Thread *thread, bool at_entry) {
   if (stack_loaded) shadow_stack_loaded(thread, 0);
 }
 
+NodeOffset shadow_node_at(Thread *thread, size_t depth) {
+  const ShadowStack *stack = path_state(thread)->stack;
+  return depth <= stack->depth ? stack->frames[depth].node : 0;
+}
+
 void shadow_abandon(Thread *thread) {
   PathState *state = path_state(thread);
   if (!state->stack) return;

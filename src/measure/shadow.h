@@ -41,6 +41,8 @@ void shadow_abandon(Thread *thread);
 void shadow_change_tree(Thread *thread);
 // The same within the tree, as Measure.region_changed.
 void shadow_change_region(Thread *thread, bool at_entry);
+// Right after that: the node of the frame at this depth, or 0 if there is none.
+NodeOffset shadow_node_at(Thread *thread, size_t depth);
 void shadow_enter_handler(Thread *thread, TargetAddress interrupted_rsp);
 void shadow_leave_handler(Thread *thread, TargetAddress frame);
 void shadow_forget_landings(Thread *thread);

@@ -179,6 +179,18 @@ static void entered(Thread *thread, void *watch, size_t depth) {
   timers_enter(timers_of(thread), function, depth, path_state(thread)->top->node / sizeof(RawNode), &registers);
 }
 
+// A frame knows only the last node of a chain of tail calls, so the calls before that one get no path.
+static void find_nodes(Thread *thread, SpanStack *open) {
+  uint64_t deeper_frame = UINT64_MAX;
+  for (uint32_t i = open->count; i-- > 0;) {
+    Span *span = &open->spans[i];
+    if (span->subject->parent) continue;
+    span->node = span->frame == deeper_frame ? 0 : shadow_node_at(thread, span->frame) / sizeof(RawNode);
+    deeper_frame = span->frame;
+  }
+  open->head = timers_of(thread)->head;
+}
+
 static void region_changed(Thread *thread, bool at_entry) {
   static unsigned changes;
   if (changes > MAX_REGION_CHANGES) return;
@@ -188,15 +200,22 @@ static void region_changed(Thread *thread, bool at_entry) {
     return;
   }
   Timers *timers = timers_of(thread);
-  timers_end_series(timers);
+  bool was_counted = ((ThreadTimes *)timers)->region != RAW_REGION_UNCOUNTED;
   // A call that starts the counting is entered again, so that it is one of the region's, with its arguments.
-  Span call = {0};
-  if (at_entry && ((ThreadTimes *)timers)->region == RAW_REGION_UNCOUNTED)
-    call = timers_take_back(timers, thread->registers.rip);
+  Span call = at_entry && !was_counted ? timers_take_back(timers, thread->registers.rip) : (Span){0};
+  // While counting goes on, open calls take their cost so far with them. Otherwise they end with the series.
+  bool goes_on = was_counted && thread->region != RAW_REGION_UNCOUNTED;
+  SpanStack open = goes_on ? timers_switch(timers, (SpanStack){0}) : timers->stack;
+  for (uint32_t i = 0; !goes_on && i < open.count; i++) open.spans[i].cost = (RawCost){0};
+  timers->stack = (SpanStack){0};
+  uint64_t instructions = timers->instructions;  // a marker may have been counted since the pause
+  timers_end_series(timers);
   begin_series(thread);
-  if (!call.subject) return;
-  shadow_change_region(thread, at_entry);  // for the call's node; doing it twice changes nothing
-  entered(thread, (void *)call.subject, call.frame);
+  if (goes_on) timers->instructions = instructions;
+  shadow_change_region(thread, at_entry);  // for the calls' nodes; doing it twice changes nothing
+  find_nodes(thread, &open);
+  timers_switch(timers, open);
+  if (call.subject) entered(thread, (void *)call.subject, call.frame);
 }
 
 static void left(Thread *thread, size_t depth) { timers_leave(timers_of(thread), depth); }

@@ -170,3 +170,19 @@ def test_header_compiles_cleanly(tmp_path, compiler):
     flags = ["-O2", "-Wall", "-Wextra", "-pedantic", "-Werror", "-I", ROOT / "include"]
     run(*compiler.split(), *flags, "-", "-o", tmp_path / "program", input=text)
     run(tmp_path / "program")
+
+
+def test_a_timed_call_stays_whole_across_regions(census, build):
+    program = build("""
+        #include <census/markers.h>
+        volatile int sink;
+        void spin(void) { for (int i = 0; i < 1000; i++) sink++; }
+        void outer(void) { spin(); CENSUS_START(); spin(); CENSUS_STOP(); spin(); }
+        int main(void) { outer(); }""")
+    census.record(program, flags=["--trace", "-R", "outer"])
+    [call], [function] = census.rows("call"), census.rows("function", "--focus", "outer")
+    [path] = [row for row in census.rows("path") if row["name"] == "outer"]
+    assert call["instructions"] == function["inclusive"]
+    assert call["time_ns"] == function["min_ns"] == function["max_ns"]
+    # Each region's part is rounded to whole nanoseconds.
+    assert path["time_ns"] == function["time_ns"] == pytest.approx(call["time_ns"], abs=3)
