@@ -36,27 +36,23 @@ static void with_registers(Emitter *e, unsigned rex, unsigned opcode, unsigned r
   put(e, 0xc0 | (reg & 7) << 3 | (rm & 7));
 }
 
+// Writes through a pointer of its own: each store through e->at would have to assume that it changed e->at.
 static void with_memory(Emitter *e, unsigned rex, unsigned opcode, unsigned reg, Memory m, int immediate_size) {
   begin(e);
-  if (m.gs) put(e, GS_PREFIX);
-  put_opcode(e, rex | high_bit(reg) << 2 | high_bit(m.index) << 1 | high_bit(m.base), opcode);
-  unsigned modrm = (reg & 7) << 3;
-  unsigned sib = m.scale_log2 << 6 | (m.index == NO_REGISTER ? RSP : m.index & 7) << 3;
-  if (m.relative) {
-    put(e, modrm | RBP);
-    put_32(e, (uint32_t)(m.displacement - (int64_t)(e->at + 4 + immediate_size)));
-  } else if (m.base == NO_REGISTER) {
-    put(e, modrm | RSP);
-    put(e, sib | RBP);
-    put_32(e, (uint32_t)m.displacement);
-  } else {
-    unsigned mod = m.displacement == 0 && (m.base & 7) != RBP ? 0 : m.displacement == (int8_t)m.displacement ? 1 : 2;
-    bool needs_sib = m.index != NO_REGISTER || (m.base & 7) == RSP;
-    put(e, mod << 6 | modrm | (needs_sib ? RSP : m.base & 7));
-    if (needs_sib) put(e, sib | (m.base & 7));
-    if (mod == 1) put(e, (unsigned)m.displacement);
-    if (mod == 2) put_32(e, (uint32_t)m.displacement);
-  }
+  CacheAddress next = e->at;
+  if (m.gs) *next++ = GS_PREFIX;
+  rex |= high_bit(reg) << 2 | high_bit(m.index) << 1 | high_bit(m.base);
+  if (rex) *next++ = (uint8_t)(REX | rex);
+  *next++ = (uint8_t)opcode;
+  bool has_base = m.base != NO_REGISTER;
+  unsigned base = has_base ? m.base & 7 : RBP, mod = 0;
+  if (has_base && (m.displacement || base == RBP)) mod = m.displacement == (int8_t)m.displacement ? 1 : 2;
+  bool has_sib = !m.relative && (!has_base || m.index != NO_REGISTER || base == RSP);
+  *next++ = (uint8_t)(mod << 6 | (reg & 7) << 3 | (has_sib ? RSP : base));
+  if (has_sib) *next++ = (uint8_t)(m.scale_log2 << 6 | (m.index == NO_REGISTER ? RSP : m.index & 7) << 3 | base);
+  uint32_t displacement = (uint32_t)(m.displacement - (m.relative ? (int64_t)(next + 4 + immediate_size) : 0));
+  memcpy(next, &displacement, sizeof displacement);
+  e->at = next + (mod == 1 ? 1 : mod == 2 || !has_base ? 4 : 0);
 }
 
 static void with_register_in_opcode(Emitter *e, unsigned rex, unsigned opcode, Register reg) {

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 # Values of CENSUS_HOT_THRESHOLD: with 1, code is laid out again as hot at once.
-THRESHOLDS = {"default": {}, "1": {"CENSUS_HOT_THRESHOLD": "1"}, "3": {"CENSUS_HOT_THRESHOLD": "3"}}
+THRESHOLDS = {"default": {}} | {runs: {"CENSUS_HOT_THRESHOLD": runs} for runs in ("1", "3", "500")}
 both_thresholds = pytest.mark.parametrize("env", [THRESHOLDS["default"], THRESHOLDS["1"]], ids=["default", "hot"])
 
 

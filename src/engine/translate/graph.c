@@ -18,14 +18,16 @@ void graph_reset(Graph *graph, const CodeSpan *span) {
   graph->block_count = graph->instruction_count = graph->byte_count = graph->emitted_count = 0;
 }
 
-// Decodes a copy, since another thread may be writing to the original.
+// Code that another thread may be writing is decoded from the copy. Other code is not, since that waits for the
+// copying.
 static DecodeResult fetch(const CodeSpan *span, TargetAddress address, uint8_t *copy, Instruction *instruction) {
+  const uint8_t *original = (const uint8_t *)address;
   size_t size = span->limit - address;
   if (size >= MAX_INSTRUCTION_BYTES)
-    memcpy(copy, (const void *)address, size = MAX_INSTRUCTION_BYTES);
+    memcpy(copy, original, size = MAX_INSTRUCTION_BYTES);
   else
-    memcpy(copy, (const void *)address, size);
-  return decode(graph_decoder(), copy, size, instruction);
+    memcpy(copy, original, size);
+  return decode(graph_decoder(), span->changeable ? copy : original, size, instruction);
 }
 
 static uint32_t note_of(const CodeSpan *span, Located source) {
