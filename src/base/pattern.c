@@ -1,6 +1,7 @@
 // Compiles and matches patterns.
 #include "base/pattern.h"
 
+#include <ctype.h>
 #include <regex.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,8 +25,11 @@ static size_t occurrences(const char *text, char wanted) {
   return count;
 }
 
-// Names have paired brackets, and do not begin as shell wildcards do.
-static bool could_be_name(const char *text) {
+// Names have paired brackets, and do not begin as shell wildcards do. Nor do they hold ranges, classes or repetitions.
+static bool could_be_name(const char *text, int failure) {
+  if (failure == REG_ERANGE || failure == REG_ECTYPE || strstr(text, "(?")) return false;
+  for (const char *brace = text; (brace = strchr(brace, '{')); brace++)
+    if (isdigit((unsigned char)brace[1])) return false;
   return !strchr("*+?", text[0]) && !strchr(text, '\\') && occurrences(text, '(') == occurrences(text, ')') &&
          occurrences(text, '[') == occurrences(text, ']') && occurrences(text, '{') == occurrences(text, '}');
 }
@@ -41,7 +45,7 @@ Pattern *pattern_compile(const char *text, Error *err) {
 
   int failure = regcomp(&pattern->expression, text, REG_EXTENDED | REG_NOSUB);
   pattern->kind = failure ? KIND_PLAIN : KIND_EXPRESSION;
-  if (!failure || could_be_name(text)) return pattern;
+  if (!failure || could_be_name(text, failure)) return pattern;
 
   char cause[128];
   regerror(failure, &pattern->expression, cause, sizeof cause);

@@ -68,6 +68,7 @@ static bool show(const Settings *settings, Profile *profile, const char *name, E
   subject_free(&subject);
   if (!done) return false;
   if (trouble.text[0]) table_note(&table, "only the code that ran is shown: %s", trouble.text);
+  sources_note_rebuilt(profile, &table);
   Total totals[VIEW_MAX_TOTALS];
   Envelope envelope = view_envelope(profile, totals);
   done = annotation_print(&table, &envelope, settings->view.print, err);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "cli/progress.h"
+#include "import/reopen.h"
 
 const Option source_options[] = {
     {"source-map", 0, OPTION_WORDS, offsetof(SourceOptions, source_map), .value = "OLD=NEW",
@@ -23,6 +24,13 @@ bool sources_binary_options(const Words *debug_dirs, BinaryOptions *options, Err
     if (cause) return error_set(err, "cannot use --debug-dir %s: %s", *folder, strerror(cause));
   }
   return true;
+}
+
+void sources_note_rebuilt(const Profile *profile, Table *notes) {
+  for (uint32_t i = 0; i < profile->modules.count; i++)
+    if (profile->modules.items[i].has_unrun_code && reopen_is_rebuilt(profile, i))
+      table_note(notes, "%s was rebuilt after this recording; this shows the build that ran",
+                 profile->modules.items[i].path);
 }
 
 bool sources_coverage(Profile *profile, const SourceOptions *sources, CoverageOptions options, Coverage *coverage,
@@ -46,6 +54,7 @@ bool sources_coverage(Profile *profile, const SourceOptions *sources, CoverageOp
   options.source_map = sources_map(sources);
   progress_begin("counting coverage");
   done = done && coverage_make(profile, &options, coverage, notes, err);
+  if (done) sources_note_rebuilt(profile, notes);
   free(causes);
   free(modules);
   return done;

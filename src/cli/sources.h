@@ -23,6 +23,9 @@ static inline SourceMap sources_map(const SourceOptions *options) {
 // Fails if one is not a folder. The result borrows the words.
 bool sources_binary_options(const Words *debug_dirs, BinaryOptions *options, Error *err);
 
+// Names the rebuilt modules whose code the profile holds, since what is shown is then not what is on disk.
+void sources_note_rebuilt(const Profile *profile, Table *notes);
+
 // coverage_make, after what the profile lacks of the counted modules has been added to it from their files. The source
 // map and the causes in `options` are set here. Free the coverage either way.
 bool sources_coverage(Profile *profile, const SourceOptions *sources, CoverageOptions options, Coverage *coverage,

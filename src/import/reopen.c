@@ -57,6 +57,15 @@ Binary *reopen_module(const Profile *profile, uint32_t index, const BinaryOption
   return best;
 }
 
+bool reopen_is_rebuilt(const Profile *profile, uint32_t index) {
+  const ProfileModule *module = &profile->modules.items[index];
+  Error ignored;
+  Binary *binary = module->kind == MODULE_FILE ? binary_open(module->path, NULL, &ignored) : NULL;
+  bool is_rebuilt = binary && !is_as_recorded(profile, index, binary);
+  binary_close(binary);
+  return is_rebuilt;
+}
+
 const uint8_t *reopen_copy_code(Profile *profile, const Binary *binary, const ProfileFunction *function) {
   size_t available;
   const uint8_t *bytes = binary_bytes_at(binary, function->address, &available);

@@ -8,6 +8,9 @@
 // closes the result. On failure, sets err and returns NULL.
 Binary *reopen_module(const Profile *profile, uint32_t index, const BinaryOptions *options, Error *err);
 
+// Whether another build is now at the module's path.
+bool reopen_is_rebuilt(const Profile *profile, uint32_t index);
+
 // Gives the chosen functions their `code`, and their cold parts too. False if a module could not be reopened.
 bool reopen_add_code(Profile *profile, const bool *functions, const BinaryOptions *options, Error *err);
 

@@ -216,6 +216,13 @@ def test_a_small_program_needs_only_the_profile(census, build):
     build("int main(void) {}")
     assert lines(census) == WITHOUT_ARGUMENTS
     assert "program.c changed after the recording" in census.json("coverage")["warnings"][0]
+    for command in (["coverage"], ["annotate", "main"]):
+        assert "program was rebuilt" in census.json(*command)["warnings"][-1]
+
+
+def test_the_toolchains_sources_are_hidden(census, build):
+    census.record(build('int main(void) { return 0; }\n#line 1 "/rust/deps/gimli/unit.rs"\nvoid theirs(void) {}'))
+    assert [row["name"] for row in rows(census, "function")] == ["main"]
 
 
 def test_a_system_program_has_its_unrun_code(census):

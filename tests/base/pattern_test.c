@@ -45,7 +45,8 @@ static void takes_the_strongest_of_several_names(void **state) {
 
 static void refuses_what_is_neither_name_nor_expression(void **state) {
   (void)state;
-  static const char *const cases[] = {"", "load(", "[a-z", "*alloc", "a{2", "end\\"};
+  static const char *const cases[] = {"",      "load(", "[a-z",   "*alloc", "a{2",
+                                      "end\\", "[z-a]", "a{2,1}", "(?:x)",  "[[:word:]]"};
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
     Error err;
     assert_null(pattern_compile(cases[i], &err));

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "analysis/frames.h"
+
 enum { EXCLUDED_ALL = EXCLUDED_LINE | EXCLUDED_BRANCHES };
 
 typedef struct {
@@ -28,11 +30,7 @@ static const struct {
 };
 
 static bool is_system_header(const char *path) {
-  static const char *const folders[] = {"/usr/include/", "/usr/local/include/", "/usr/lib/",
-                                        "/usr/lib64/",   "/nix/store/",         "/rustc/"};
-  for (size_t i = 0; i < COUNT_OF(folders); i++)
-    if (strncmp(path, folders[i], strlen(folders[i])) == 0) return true;
-  return strstr(path, "/include/c++/") || strcmp(basename(path), "<built-in>") == 0;
+  return source_is_system(path) || strcmp(basename(path), "<built-in>") == 0;
 }
 
 Exclusions *exclusions_new(const Profile *profile, const SourceMap *map, bool keep_system_headers, Table *notes) {
