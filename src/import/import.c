@@ -297,7 +297,7 @@ static void warn_of_losses(Importer *importer) {
   uint32_t losses = raw_reader_header(importer->reader)->losses;
   if (losses & RAW_LOSS_NO_SPACE)
     warn_of_loss(importer, "the raw file",
-                 "ran out of room, so some counts are lost; set TMPDIR to a folder with more space");
+                 "ran out of room, so some counts are lost; set TMPDIR to a folder with more space, or see ulimit -f");
   if (losses & RAW_LOSS_NO_MEMORY)
     warn_of_loss(importer, "a limit on memory or mappings", "was reached, so some counts are lost; see ulimit -v");
   if (losses & ~(uint32_t)(RAW_LOSS_NO_SPACE | RAW_LOSS_NO_MEMORY))
