@@ -308,7 +308,7 @@ static void warn_of_losses(Importer *importer) {
     warn_of_loss(importer, subject, "so counts may be lost or wrong; the program may have written over it");
     free(subject);
   } else if (!importer->tasks.processes.count) {
-    warn_of_loss(importer, "the program", "had not started, so nothing is counted");
+    warn_of_loss(importer, "no process", "had been recorded yet, so nothing is counted");
   }
 }
 

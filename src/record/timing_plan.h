@@ -1,6 +1,7 @@
 // Turns a survey into the plan that a timed process gets: see raw/mailbox.h.
 #pragma once
 
+#include "raw/times.h"
 #include "record/mailbox.h"
 #include "select/survey.h"
 
