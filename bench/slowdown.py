@@ -4,8 +4,8 @@
     slowdown.py [-n RUNS] [--only gzip,lua] [--max GEOMEAN] [--column NAME PREFIX] ... [PREFIX ...]
 
 A slowdown is the least whole-process wall time under the prefix over the least native time, from
-interleaved runs. Output must equal the native output. A prefix is like 'census record -o {tmp}/p --', where {tmp} is
-a scratch folder. `inf` marks a run that failed or whose output differed.
+interleaved runs; one of five or more is measured once. Output must equal the native output. A prefix is like
+'census record -o {tmp}/p --', where {tmp} is a scratch folder. `inf` marks a run that failed or whose output differed.
 Needs the Debian packages gzip bzip2 xz-utils zstd sqlite3 lua5.4 python3 perl gcc g++.
 """
 import argparse
@@ -20,6 +20,7 @@ from pathlib import Path
 from subprocess import DEVNULL
 
 HERE = Path(__file__).resolve().parent
+SLOW = 5  # a prefix with this slowdown is not run again
 INPUTS = HERE.parent / "build" / "bench"
 
 
@@ -54,8 +55,13 @@ def timed(command: list[str]) -> tuple[float, bytes | None]:
 
 def measure(name: str, command: list[str], prefixes: list[list[str]], runs: int) -> tuple[float, list[float]]:
     """The native time, and the slowdown under each prefix."""
-    rounds = [[timed(command), *(timed(prefix + command) for prefix in prefixes)] for _ in range(runs)]
-    native, *others = zip(*rounds)
+    native: list[tuple[float, bytes | None]] = []
+    others: list[list[tuple[float, bytes | None]]] = [[] for _ in prefixes]
+    for _ in range(runs):
+        native.append(timed(command))
+        for prefix, results in zip(prefixes, others):
+            if not results or results[0][0] < SLOW * native[0][0]:
+                results.append(timed(prefix + command))
     native_time, expected = min(seconds for seconds, _ in native), native[0][1]
     if expected is None:
         sys.exit(f"{name} fails natively: is its package installed?")
