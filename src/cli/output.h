@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "cli/text.h"
+#include "base/text.h"
 
 typedef enum { STYLE_BOLD, STYLE_FAINT, STYLE_HOT, STYLE_PLAIN } Style;
 

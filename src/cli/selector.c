@@ -5,8 +5,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "cli/message.h"
-#include "cli/text.h"
 
 #define AT(member) offsetof(SelectorOptions, member)
 #define PATTERNS(which) OPTION_WORDS, AT(patterns[PATTERNS_##which]), .value = "PATTERN"

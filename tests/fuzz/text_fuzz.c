@@ -1,7 +1,7 @@
 // Any name, once escaped and shortened, fits its width.
 #include <assert.h>
 
-#include "cli/text.h"
+#include "base/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (!size) return 0;

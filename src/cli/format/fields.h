@@ -1,8 +1,8 @@
 // What the formats for people share: which columns they show, and how values read.
 #pragma once
 
+#include "base/text.h"
 #include "cli/printer.h"
-#include "cli/text.h"
 
 // A column as it is shown. A column with COLUMN_SHARE makes two fields.
 typedef struct {

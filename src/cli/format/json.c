@@ -5,43 +5,18 @@
 
 enum { FORMAT_VERSION = 1 };
 
-// JSON cannot hold invalid UTF-8, so such a byte becomes the four characters \xNN.
-static void add_string(Text *text, const char *string) {
-  text_add(text, "\"");
-  while (true) {
-    size_t plain = 0;
-    while (string[plain] >= ' ' && string[plain] < 0x7f && string[plain] != '"' && string[plain] != '\\') plain++;
-    text_add_bytes(text, string, plain);
-    string += plain;
-    if (!*string) break;
-
-    uint32_t code;
-    size_t length = text_decode(string, &code);
-    if (!length)
-      text_add_format(text, "\\\\x%02x", (uint8_t)*string);
-    else if (code == '"' || code == '\\')
-      text_add_format(text, "\\%c", *string);
-    else if (text_is_control(code))
-      text_add_format(text, "\\u%04x", code);
-    else
-      text_add_bytes(text, string, length);
-    string += length ? length : 1;
-  }
-  text_add(text, "\"");
-}
-
 static void add_strings(Text *text, const char *const *strings, size_t count) {
   text_add(text, "[");
   for (size_t i = 0; i < count; i++) {
     if (i) text_add(text, ", ");
-    add_string(text, strings[i]);
+    text_add_json(text, strings[i]);
   }
   text_add(text, "]");
 }
 
 static void add_key(Text *text, const char *key, bool first) {
   if (!first) text_add(text, ", ");
-  add_string(text, key);
+  text_add_json(text, key);
   text_add(text, ": ");
 }
 
@@ -99,7 +74,7 @@ void format_json_value(Text *text, const Column *column, Cell cell) {
       text_add(text, cell.number ? "true" : "false");
       break;
     case COLUMN_TEXT:
-      (column->traits & COLUMN_LITERAL ? text_add : add_string)(text, cell.text);
+      (column->traits & COLUMN_LITERAL ? text_add : text_add_json)(text, cell.text);
       break;
     case COLUMN_LIST:
       (column->traits & COLUMN_KEYED ? add_keyed_list : add_list)(text, column, cell.list);

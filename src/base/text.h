@@ -26,6 +26,8 @@ bool text_is_control(uint32_t code);
 void text_add_escaped(Text *text, const char *string);
 // Adds the words as a shell would need them, escaped.
 void text_add_command(Text *text, const char *const *words, size_t count);
+// Adds a JSON string. That cannot hold invalid UTF-8, so such a byte becomes the four characters \xNN.
+void text_add_json(Text *text, const char *string);
 
 // In terminal columns.
 size_t text_width(const Text *text);

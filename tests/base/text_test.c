@@ -1,5 +1,5 @@
 // Any bytes become text that is safe to show and fits its width.
-#include "cli/text.h"
+#include "base/text.h"
 
 #include <string.h>
 

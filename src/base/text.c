@@ -1,5 +1,5 @@
 // Escapes, measures and shortens text.
-#include "cli/text.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <locale.h>
@@ -92,6 +92,30 @@ void text_add_escaped(Text *text, const char *string) {
       text_add_format(text, "\\x%02x", (uint8_t)*string++);
     }
   }
+}
+
+void text_add_json(Text *text, const char *string) {
+  text_add(text, "\"");
+  while (true) {
+    size_t plain = 0;
+    while (string[plain] >= ' ' && string[plain] < 0x7f && string[plain] != '"' && string[plain] != '\\') plain++;
+    text_add_bytes(text, string, plain);
+    string += plain;
+    if (!*string) break;
+
+    uint32_t code;
+    size_t length = text_decode(string, &code);
+    if (!length)
+      text_add_format(text, "\\\\x%02x", (uint8_t)*string);
+    else if (code == '"' || code == '\\')
+      text_add_format(text, "\\%c", *string);
+    else if (text_is_control(code))
+      text_add_format(text, "\\u%04x", code);
+    else
+      text_add_bytes(text, string, length);
+    string += length ? length : 1;
+  }
+  text_add(text, "\"");
 }
 
 static void add_shell_word(Text *text, const char *word) {
