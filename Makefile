@@ -22,11 +22,16 @@ configure:
 packages-%:
 	@scripts/install-packages build $*
 
+# The readers of exports and the linters that Debian lacks, at the versions in package-lock.json.
+node_modules/.package-lock.json: package-lock.json
+	@scripts/install-packages node
+	npm ci --no-audit --no-fund
+
 demo: packages-demo all
 	@scripts/demo $(BUILD)
 
 # For example: make test TESTS='tests/cli -k help'
-test: packages-test all
+test: packages-test node_modules/.package-lock.json all
 	@cmake --build $(BUILD) --parallel $(JOBS) --target unit-tests
 	CENSUS_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest --numprocesses $(JOBS) $(TESTS)
 
