@@ -30,9 +30,6 @@ MAY_USE = {
     "src/cli": "record import profile analysis export store select probe",
 }
 
-# The engine names no measure; its main wires them in.
-FILE_MAY_USE = {"src/engine/main.c": "measure"}
-
 LIBRARIES = {
     "Zydis": r"Zydis/|Zycore/",
     "elfutils": r"elfutils/|libelf\.h|gelf\.h|dwarf\.h",
@@ -61,7 +58,7 @@ def problems(root: Path) -> Iterator[str]:
         if folder is None:
             yield f"{name}: its folder is not in the table in scripts/check_includes.py"
             continue
-        allowed = {*MAY_USE[folder].split(), *FILE_MAY_USE.get(name, "").split()}
+        allowed = set(MAY_USE[folder].split())
         if folder.startswith("src/"):
             allowed |= {"base", folder.removeprefix("src/")}
         for number, line in enumerate(path.read_text().splitlines(), 1):

@@ -1,7 +1,9 @@
 #!/usr/bin/python3
 """Run clang-format, clang-tidy, flake8, mypy and the include check on the files given, or on all of the project's."""
 import argparse
+import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -15,14 +17,23 @@ def with_suffix(files: list[Path], *suffixes: str) -> list[str]:
     return [str(path) for path in files if path.suffix in suffixes]
 
 
-def tidy_command(source: str, build: str) -> list[str]:
-    if source.endswith(".cc"):  # C++ programs are built by tests, so the compilation database has nothing like them
-        return ["clang-tidy", "--quiet", source, "--", "-std=gnu++17", "-Iinclude"]
-    return ["clang-tidy", "--quiet", "-p", build, source]
+def built_by_cmake(build: str) -> set[Path]:
+    return {Path(entry["file"]) for entry in json.loads(Path(build, "compile_commands.json").read_text())}
+
+
+def tidy_command(source: str, build: str, built: set[Path]) -> list[str]:
+    """A program that a test or a benchmark builds is checked as they build it: by gcc, with its `// flags:` line."""
+    if source.startswith("src/") or Path(source).resolve() in built:
+        return ["clang-tidy", "--quiet", "-p", build, source]
+    own_flags = re.findall(r"^// flags: (.*)", Path(source).read_text(errors="replace"), re.MULTILINE)
+    language = "-std=gnu++17" if source.endswith(".cc") else "-std=gnu17"
+    flags = [language, "-Iinclude", "-Wno-unknown-attributes", *" ".join(own_flags).split()]
+    return ["clang-tidy", "--quiet", source, "--", *flags]
 
 
 def commands(files: list[Path], build: str) -> list[list[str]]:
     typed = [path for path in files if "tests" not in path.parts]
+    built = built_by_cmake(build)
     batches = [
         ([sys.executable, "-m", "mypy"], with_suffix(typed, ".py")),
         ([sys.executable, "-m", "flake8"], with_suffix(files, ".py")),
@@ -31,7 +42,7 @@ def commands(files: list[Path], build: str) -> list[list[str]]:
     return [
         [sys.executable, "scripts/check_includes.py"],
         *(tool + names for tool, names in batches if names),
-        *(tidy_command(source, build) for source in with_suffix(files, ".c", ".cc")),
+        *(tidy_command(source, build, built) for source in with_suffix(files, ".c", ".cc")),
     ]
 
 

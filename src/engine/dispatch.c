@@ -107,7 +107,7 @@ static Port arrive(Thread *thread) {
 static Port handle_exit(Thread *thread) {
   if (thread->exit == EXIT_LOOKUP) return arrive(thread);
   void *exit = thread->exit < FIRST_HEAP_REFERENCE ? NULL : heap_pointer(thread->exit);
-  ExitReason reason = exit ? *(uint8_t *)exit : thread->exit;
+  ExitReason reason = exit ? *(uint8_t *)exit : EXIT_INTERRUPTED;
   if (reason == EXIT_ENTRY) {
     thread->registers.rip = ((Entry *)exit)->address;
     *recent_slot(thread, thread->registers.rip) = thread->exit;

@@ -65,6 +65,7 @@ static void return_pages(uint8_t *block, size_t size) {
   memset(last, 0, (size_t)(block + size - last));
 }
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library declares these with reserved names.
 void *malloc(size_t size) { return allocate(size, false); }
 
 void *calloc(size_t count, size_t size) {
@@ -110,3 +111,4 @@ int posix_memalign(void **block, size_t alignment, size_t size) {
   *block = memalign(alignment, size);
   return *block ? 0 : ENOMEM;
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -137,7 +137,7 @@ void thread_release(Thread *thread);
 void thread_keep_only(Thread *thread);
 
 Thread *thread_first(void);
-#define EACH_THREAD(thread) for (Thread *thread = thread_first(); thread; (thread) = (thread)->next)
+#define EACH_THREAD(thread) for (Thread * (thread) = thread_first(); (thread); (thread) = (thread)->next)
 
 uint8_t *thread_engine_stack_top(Thread *thread);
 stack_t thread_signal_stack(Thread *thread);

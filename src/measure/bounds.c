@@ -52,7 +52,7 @@ static size_t count_up_to(const uint32_t *starts, size_t count, uint64_t address
 }
 
 static void add_start(Reading *reading, ElfAddress address) {
-  size_t before = count_up_to(reading->starts.items, reading->sorted, address);
+  size_t before = reading->starts.items ? count_up_to(reading->starts.items, reading->sorted, address) : 0;
   if (address <= UINT32_MAX && !(before && reading->starts.items[before - 1] == address))
     VECTOR_PUSH(&reading->starts, (uint32_t)address);
 }

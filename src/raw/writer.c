@@ -82,6 +82,7 @@ uint64_t raw_writer_map_extent(RawWriter *writer, void *address, size_t size) {
 }
 
 long raw_writer_open(RawWriter *writer, const char *path, void *windows, size_t size, RawMappingHook *mapped) {
+  if (size < RAW_HEADER_BYTES + RAW_PAGE + FIRST_CHUNK_BYTES) return -ENOMEM;
   long file = KERNEL(SYS_open, path, O_RDWR | O_CLOEXEC);
   if (file < 0) return file;
   long result =
@@ -106,7 +107,7 @@ long raw_writer_open(RawWriter *writer, const char *path, void *windows, size_t 
 // Returns the chunk's offset in the file, or 0.
 static uint64_t start_chunk(RawWriter *writer, size_t size) {
   if (writer->chunk && !writer->lost) KERNEL(SYS_madvise, writer->chunk, writer->chunk_size, MADV_DONTNEED);
-  if (size > (size_t)(writer->windows_end - writer->next_window)) {
+  if (writer->chunk && size > (size_t)(writer->windows_end - writer->next_window)) {
     raw_writer_note_loss(writer, RAW_LOSS_NO_MEMORY);
     writer->next_window = (uint8_t *)writer->chunk;  // nothing more is kept, so any memory will do
   }

@@ -24,4 +24,5 @@ __attribute__((noinline, visibility("protected"))) std::string label(int value) 
 
 }  // namespace ns
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the throw is there to make a cold part.
 int main(int argc, char **argv) { return ns::cube(argc) + ns::load(argv[0]) + ns::twice<long>(ns::label(argc).size()); }

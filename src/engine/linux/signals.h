@@ -33,7 +33,7 @@ void signal_actions_lend(SignalActions *actions, int number, bool lend);
 bool signal_is_fault_kind(int number);
 
 // signal_catch.c
-void signals_catch(int number, siginfo_t *info, void *context);
+void signals_catch(int number, siginfo_t *info, void *data);
 // Gives the calling thread its signal stack.
 void signals_begin_thread(Thread *thread);
 void signals_set_mask(SignalMask mask);

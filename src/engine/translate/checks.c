@@ -56,7 +56,8 @@ void checks_assemble(Assembler *a) {
     emit_operate_memory(e, CMP, at(RCX, (int32_t)offset), (int)step, expected);
     emit_branch(e, IF_NOT_EQUAL, stubs->at);
   }
-  assembler_mark(a, start, POINT_PROXY, 1 << RCX | 1 << RAX | keyed << RDX);  // another thread may unmap the code
+  // Another thread may unmap the code.
+  assembler_mark(a, start, POINT_PROXY, 1 << RCX | 1 << RAX | (keyed ? 1 << RDX : 0));
   emit_restore_state(e, keyed);
 
   emit_restore_state(stubs, keyed);

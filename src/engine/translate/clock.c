@@ -1,6 +1,8 @@
 // Spreads what is owed along the spanning tree, from the outside, where nothing is.
 #include "engine/translate/clock.h"
 
+#include <string.h>
+
 enum { OUTSIDE_VERTEX = 2 * MAX_GRAPH_BLOCKS };
 
 typedef struct {
@@ -20,10 +22,8 @@ static Ends ends_of(const Graph *graph, size_t index, RawArc arc) {
 void clock_plan(Graph *graph) {
   int owed[OUTSIDE_VERTEX + 1];
   bool known[OUTSIDE_VERTEX + 1];
-  for (size_t i = 0; i < 2 * graph->block_count; i++) {
-    known[i] = false;
-    owed[i] = 0;
-  }
+  memset(owed, 0, 2 * graph->block_count * sizeof *owed);
+  memset(known, 0, 2 * graph->block_count * sizeof *known);
   owed[OUTSIDE_VERTEX] = 0;
   known[OUTSIDE_VERTEX] = true;
   for (bool progress = true, backwards = false; progress; backwards = !backwards) {
