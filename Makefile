@@ -33,7 +33,7 @@ demo: packages-demo all
 # For example: make test TESTS='tests/cli -k help'
 test: packages-test node_modules/.package-lock.json all
 	@cmake --build $(BUILD) --parallel $(JOBS) --target unit-tests
-	CENSUS_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest --numprocesses $(JOBS) $(TESTS)
+	CENSUS_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest --numprocesses $(JOBS) --dist loadgroup $(TESTS)
 
 install: all
 	@DESTDIR='$(DESTDIR)' cmake --install $(BUILD) --prefix '$(PREFIX)'
@@ -53,7 +53,7 @@ fuzz: packages-fuzz all
 	scripts/fuzz $(BUILD) $(FUZZ_SECONDS) $(FUZZ)
 
 # For example: make lint FILES='src/base/map.c bench/slowdown.py'
-lint: packages-lint configure
+lint: packages-lint node_modules/.package-lock.json configure
 	$(PYTHON) scripts/lint.py --build $(BUILD) --jobs $(JOBS) $(FILES)
 
 format:

@@ -80,22 +80,6 @@ static void add_context(Annotator *annotator, uint32_t file, uint32_t first, uin
     add_source(annotator, file, line);
 }
 
-static const char *name_of_target(const Profile *profile, const ListedInstruction *instruction) {
-  const ProfileFunction *from = &profile->functions.items[instruction->function], *functions = profile->functions.items;
-  size_t low = 0, high = profile->functions.count;
-  while (low < high) {
-    size_t middle = (low + high) / 2;
-    if (functions[middle].module < from->module ||
-        (functions[middle].module == from->module && functions[middle].address <= instruction->target))
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  const ProfileFunction *to = low ? &functions[low - 1] : NULL;
-  if (!to || to->module != from->module || instruction->target - to->address >= to->size) return NULL;
-  return to != from || instruction->flow == FLOW_CALL ? to->names.name : NULL;
-}
-
 static void add_instruction(Annotator *annotator, const ListedInstruction *instruction, uint32_t file, uint32_t line) {
   const Profile *profile = annotator->profile;
   Row *row = add_row(annotator, "instruction", file, line);
@@ -105,7 +89,8 @@ static void add_instruction(Annotator *annotator, const ListedInstruction *instr
   row_set_number(row, ANNOTATE_ADDRESS, instruction->address);
   row_set_text(row, ANNOTATE_DISASSEMBLY, arena_string(&annotator->table->arena, text.text));
   row_set_text(row, ANNOTATE_FUNCTION, profile->functions.items[instruction->function].names.name);
-  if (flow_is_direct(instruction->flow)) row_set_text(row, ANNOTATE_TARGET, name_of_target(profile, instruction));
+  const ProfileFunction *target = listing_target(profile, instruction);
+  if (target) row_set_text(row, ANNOTATE_TARGET, target->names.name);
   if (!flow_is_conditional(instruction->flow)) return;
   row_set_number(row, ANNOTATE_TAKEN, instruction->taken);
   row_set_number(row, ANNOTATE_NOT_TAKEN, instruction->executions - instruction->taken);

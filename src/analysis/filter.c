@@ -162,6 +162,7 @@ static bool choose_scopes(const Profile *profile, const Filter *filter, bool *sc
       {"--thread", filter->thread, {profile, profile->threads.count, thread_at, "thread", true}},
       {"--region", filter->region, {profile, profile->regions.count, region_at, "region", true}},
   };
+  if (filter->scopes) memcpy(scopes, filter->scopes, profile->scopes.count);
   bool done = true;
   for (size_t key = 0; done && key < COUNT_OF(keys); key++) {
     if (!keys[key].text) continue;

@@ -80,12 +80,13 @@ typedef struct {
 
 FrameTree frame_tree_make(const Profile *profile, const Selection *selection, const bool *roots, bool terse) {
   const Paths *paths = &selection->paths;
-  Builder builder = {profile,
-                     paths,
-                     terse,
-                     {.trie = trie_new(paths->nodes.count / 2)},
-                     .sites = memory_zeroed(paths->edges.count, sizeof(SiteInlines)),
-                     .times = times_sum(profile, selection, TIMER_PATH)};
+  Builder builder = {
+      profile,
+      paths,
+      terse,
+      {.trie = trie_new(paths->nodes.count / 2), .of_paths = memory_zeroed(paths->nodes.count, sizeof(uint32_t))},
+      .sites = memory_zeroed(paths->edges.count, sizeof(SiteInlines)),
+      .times = times_sum(profile, selection, TIMER_PATH)};
   VECTOR_RESERVE(&builder.inlined, MAX_SITE_FRAMES);
   VECTOR_RESERVE(&builder.tree.nodes, paths->nodes.count);
   VECTOR_PUSH(&builder.tree.nodes, (FrameNode){0});
@@ -103,6 +104,7 @@ FrameTree frame_tree_make(const Profile *profile, const Selection *selection, co
     } else if (paths->costs[node].inclusive && selection_shows_frame(profile, selection, edge->callee)) {
       uint32_t caller = parent.is_shown ? add_inlined_frames(&builder, parent.merged, node) : parent.merged;
       fates[node] = (Fate){add_frame(&builder, caller, node), true};
+      builder.tree.of_paths[node] = fates[node].merged;
     }
   }
   free(fates);
@@ -118,6 +120,7 @@ FrameTime frame_tree_time(const FrameTree *tree, uint32_t node) {
 
 void frame_tree_free(FrameTree *tree) {
   VECTOR_FREE(&tree->times);
+  free(tree->of_paths);
   trie_free(&tree->trie);
   VECTOR_FREE(&tree->nodes);
 }

@@ -22,6 +22,7 @@ typedef struct {
   Trie trie;  // its labels are FrameIds; node 0 is the root, and stands for no code
   VECTOR(FrameNode) nodes;
   VECTOR(FrameTime) times;  // by node, up to the last that was timed
+  uint32_t *of_paths;       // by node of the profile's tree: the node that took it in, or 0 if it is not shown
 } FrameTree;
 
 // The selection's paths must be open and filtered. Unless `roots` is NULL, it has a flag for each function, and the

@@ -154,3 +154,20 @@ uint32_t listing_block_at(const Listing *listing, uint64_t address) {
   const ListedInstruction *instruction = instruction_at(listing, address);
   return instruction && instruction->starts_block ? instruction->block : PROFILE_NONE;
 }
+
+const ProfileFunction *listing_target(const Profile *profile, const ListedInstruction *instruction) {
+  if (!flow_is_direct(instruction->flow)) return NULL;
+  const ProfileFunction *from = &profile->functions.items[instruction->function], *functions = profile->functions.items;
+  size_t low = 0, high = profile->functions.count;
+  while (low < high) {
+    size_t middle = (low + high) / 2;
+    if (functions[middle].module < from->module ||
+        (functions[middle].module == from->module && functions[middle].address <= instruction->target))
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  const ProfileFunction *to = low ? &functions[low - 1] : NULL;
+  if (!to || to->module != from->module || instruction->target - to->address >= to->size) return NULL;
+  return to != from || instruction->flow == FLOW_CALL ? to : NULL;
+}

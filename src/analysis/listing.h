@@ -46,6 +46,8 @@ void listing_load(Listing *listing, uint32_t function);
 
 // The block that starts at the address, or PROFILE_NONE.
 uint32_t listing_block_at(const Listing *listing, uint64_t address);
+// The function that a direct call leads to, or that a direct jump leaves its own for. Else NULL.
+const ProfileFunction *listing_target(const Profile *profile, const ListedInstruction *instruction);
 
 static inline const ListedInstruction *listing_first(const Listing *listing, uint32_t block) {
   return &listing->instructions.items[listing->blocks.items[block].first];
