@@ -1,6 +1,7 @@
 // census-engine: the engine, with the measures that the run asked for.
 #include "engine/process.h"
 #include "engine/start.h"
+#include "measure/heap/heap.h"
 #include "measure/path_blocks.h"
 #include "measure/paths.h"
 #include "measure/predicates.h"
@@ -13,6 +14,7 @@ static void add_measures(void) {
   if (run.options & RAW_OPTION_PER_PATH) measure_add(&PATH_EMULATIONS);
   if (run.options & RAW_OPTION_PREDICATES) measure_add(&PREDICATES);
   if (run.options & RAW_OPTION_TIME) measure_add(times_measure());
+  if (run.options & RAW_OPTION_HEAP) measure_add(heap_measure());
   if (run.options & RAW_OPTION_PATHS) measure_add(&PATHS);
 }
 

@@ -222,6 +222,46 @@ typedef struct {
   Packed counts;
 } ProfilePathBlocks;
 
+// The heap of one address space. It has only the blocks made there: not those that a forked child inherits.
+typedef struct {
+  uint32_t process;
+  uint64_t peak_bytes;
+  bool is_scanned;  // for leaks, at its end. Not so after exec or SIGKILL, or while it runs.
+  Packed samples;   // see profile/heap.h
+} ProfileHeap;
+
+// Bytes are those that were asked for.
+typedef struct {
+  uint64_t allocations, bytes;
+  uint64_t peak_bytes;               // live when its heap was at its peak
+  uint64_t temporary;                // blocks that their thread freed before it allocated again
+  uint64_t live_bytes, live_blocks;  // at the end. In a scanned heap, each is lost or reachable.
+  uint64_t lost_bytes, lost_blocks;
+  uint64_t indirect_bytes;  // lost, and pointed to by another lost block
+  uint64_t reachable_bytes;
+  uint64_t interior_bytes;  // reachable, but only through a pointer to the middle of some block
+} HeapFigures;
+
+// What one scope allocated on one call path. Several may have the same scope and node.
+typedef struct {
+  uint32_t heap;
+  uint32_t scope;
+  uint32_t node;
+  HeapFigures figures;
+} ProfileHeapSite;
+
+typedef enum { BAD_FREE_DOUBLE, BAD_FREE_WILD } BadFreeKind;
+
+// Calls that released what was not a live block.
+typedef struct {
+  uint32_t scope;
+  uint32_t node;
+  uint32_t kind;  // BadFreeKind
+  uint64_t count;
+  uint64_t address;          // that the first was given
+  uint32_t allocation_node;  // of the block that was there, or 0
+} ProfileBadFree;
+
 typedef VECTOR(const char *) ProfileTexts;
 
 typedef struct {
@@ -247,7 +287,11 @@ typedef struct {
   VECTOR(ProfileTrace) traces;
   VECTOR(ProfileParameter) parameters;
   VECTOR(ProfileEnumerator) enumerators;
-  Arena arena;  // owns every text and byte string
+  VECTOR(ProfileHeap) heaps;  // none unless they were recorded
+  VECTOR(ProfileHeapSite) heap_sites;
+  VECTOR(ProfileBadFree) bad_frees;
+  VECTOR(ProfileTrace) heap_traces;  // calls of allocators, which profile/heap.h reads
+  Arena arena;                       // owns every text and byte string
 } Profile;
 
 // The caller frees the result of either. On failure, profile_read sets err and returns NULL.

@@ -169,6 +169,44 @@ static const SchemaField enumerator_fields[] = {
     {0},
 };
 
+static const SchemaField heap_fields[] = {
+    {REFERENCE(ProfileHeap, process, processes)},
+    {FIELD(ProfileHeap, peak_bytes, FIELD_LARGE)},
+    {FIELD(ProfileHeap, is_scanned, FIELD_FLAG)},
+    {FIELD(ProfileHeap, samples, FIELD_PACKED)},
+    {0},
+};
+
+#define HEAP_FIGURE(member) .name = #member, .offset = offsetof(ProfileHeapSite, figures.member), .type = FIELD_LARGE
+static const SchemaField heap_site_fields[] = {
+    {REFERENCE(ProfileHeapSite, heap, heaps)},
+    {REFERENCE(ProfileHeapSite, scope, scopes)},
+    {FIELD(ProfileHeapSite, node, FIELD_SMALL)},
+    {HEAP_FIGURE(allocations)},
+    {HEAP_FIGURE(bytes)},
+    {HEAP_FIGURE(peak_bytes)},
+    {HEAP_FIGURE(temporary)},
+    {HEAP_FIGURE(live_bytes)},
+    {HEAP_FIGURE(live_blocks)},
+    {HEAP_FIGURE(lost_bytes)},
+    {HEAP_FIGURE(lost_blocks)},
+    {HEAP_FIGURE(indirect_bytes)},
+    {HEAP_FIGURE(reachable_bytes)},
+    {HEAP_FIGURE(interior_bytes)},
+    {0},
+};
+
+static const char *const bad_free_kinds[] = {"double", "wild", NULL};
+static const SchemaField bad_free_fields[] = {
+    {REFERENCE(ProfileBadFree, scope, scopes)},
+    {FIELD(ProfileBadFree, node, FIELD_SMALL)},
+    {FIELD(ProfileBadFree, kind, FIELD_CHOICE), .choices = bad_free_kinds},
+    {FIELD(ProfileBadFree, count, FIELD_LARGE)},
+    {FIELD(ProfileBadFree, address, FIELD_LARGE)},
+    {FIELD(ProfileBadFree, allocation_node, FIELD_SMALL), .optional = true},
+    {0},
+};
+
 const SchemaTable schema_run = {"run", 0, sizeof(ProfileRun), run_fields};
 const SchemaTable schema_code = {"code", 0, sizeof(PackedCode), code_fields};
 
@@ -193,6 +231,10 @@ const SchemaTable schema_tables[] = {
     {TABLE(traces, ProfileTrace, trace_fields)},
     {TABLE(parameters, ProfileParameter, parameter_fields)},
     {TABLE(enumerators, ProfileEnumerator, enumerator_fields)},
+    {TABLE(heaps, ProfileHeap, heap_fields)},
+    {TABLE(heap_sites, ProfileHeapSite, heap_site_fields)},
+    {TABLE(bad_frees, ProfileBadFree, bad_free_fields)},
+    {TABLE(heap_traces, ProfileTrace, trace_fields)},
     {0},
 };
 

@@ -38,6 +38,8 @@ typedef enum {
   RAW_OPTION_KEEP_ALL_CALLS = 1 << 11,  // else one function in one thread gets a tenth of the limit
   RAW_OPTION_TIME_PARTS = 1 << 12,      // plans have loops or blocks
   RAW_OPTION_PER_PATH = 1 << 6,
+  RAW_OPTION_HEAP = 1 << 2,
+  RAW_OPTION_HEAP_CALLS = 1 << 3,  // keep each call of an allocator
 } RawOption;
 
 // Trouble that leaves no room for a warning record.
@@ -151,6 +153,8 @@ typedef enum {
   RAW_REGION_END,
   RAW_REGION_ROOT,
   RAW_STRETCHES,  // see paths.h
+  RAW_HEAP,       // see heap.h, for these two
+  RAW_HEAP_ITEMS,
 } RawType;
 
 // An extent in which `record` keeps the folded counts of finished threads (see import/digests.h). These replace all
