@@ -41,8 +41,21 @@ foreach(part ${parts})
   add_subdirectory(${folder})
 endforeach()
 
+file(GLOB tools CONFIGURE_DEPENDS tools/*.c)
+foreach(source ${tools})
+  get_filename_component(name ${source} NAME_WE)
+  add_library(tool-${name} MODULE ${source})
+  set_target_properties(tool-${name} PROPERTIES
+    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/census)
+endforeach()
+
 # The build tree has the installed layout, since census finds its parts relative to its own executable.
-install(DIRECTORY ${CMAKE_BINARY_DIR}/bin ${CMAKE_BINARY_DIR}/libexec DESTINATION . USE_SOURCE_PERMISSIONS)
+configure_file(scripts/census.pc.in lib/pkgconfig/census.pc @ONLY)
+if(NOT CMAKE_BINARY_DIR STREQUAL CMAKE_SOURCE_DIR)
+  file(CREATE_LINK ${CMAKE_SOURCE_DIR}/include ${CMAKE_BINARY_DIR}/include SYMBOLIC)
+endif()
+install(DIRECTORY ${CMAKE_BINARY_DIR}/bin ${CMAKE_BINARY_DIR}/lib ${CMAKE_BINARY_DIR}/libexec DESTINATION .
+  USE_SOURCE_PERMISSIONS)
 install(DIRECTORY include DESTINATION .)
 install(FILES README.md LICENSE DESTINATION share/doc/census)
 install(DIRECTORY docs DESTINATION share/doc/census)

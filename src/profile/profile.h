@@ -262,6 +262,42 @@ typedef struct {
   uint32_t allocation_node;  // of the block that was there, or 0
 } ProfileBadFree;
 
+typedef enum {
+  METRIC_SUM,      // adds up along call paths
+  METRIC_WHOLE,    // an amount is that of a whole call, callees included
+  METRIC_FINDING,  // a sum whose charges have two contexts
+} MetricKind;
+
+// Something that a plug-in or --data measured. profile/contexts.h has its amounts.
+typedef struct {
+  const char *tool;
+  const char *name;
+  uint32_t kind;                  // MetricKind
+  const char *unit;               // these four may be NULL
+  const char *role, *other_role;  // what a finding's two contexts did
+  const char *detail;             // what Charge.detail is
+  uint64_t total;                 // of its charges; for a METRIC_WHOLE, the largest
+  uint64_t whole;                 // what they are a share of; 0 if that is their total
+} ProfileMetric;
+
+typedef enum { OBJECT_UNKNOWN, OBJECT_STATIC, OBJECT_HEAP, OBJECT_STACK } ObjectKind;
+
+// A variable, a thread's stack, or the heap blocks from one call path.
+typedef struct {
+  uint32_t kind;       // ObjectKind
+  const char *name;    // of a variable, or for what kind of unknown memory it is; else NULL
+  const char *module;  // the name of the file that holds a variable; else NULL
+  uint64_t address;    // of a variable, in that file
+  uint64_t size;       // the same
+  uint32_t node;       // of heap blocks: the allocating function's, in the call paths; else 0
+  uint32_t thread;     // of a stack; else PROFILE_NONE
+} ProfileObject;
+
+// profile/contexts.h reads them.
+typedef struct {
+  Packed contexts, charges;
+} ProfileContexts;
+
 typedef VECTOR(const char *) ProfileTexts;
 
 typedef struct {
@@ -291,6 +327,9 @@ typedef struct {
   VECTOR(ProfileHeapSite) heap_sites;
   VECTOR(ProfileBadFree) bad_frees;
   VECTOR(ProfileTrace) heap_traces;  // calls of allocators, which profile/heap.h reads
+  VECTOR(ProfileMetric) metrics;
+  VECTOR(ProfileObject) objects;
+  VECTOR(ProfileContexts) contexts;  // one or none
   Arena arena;                       // owns every text and byte string
 } Profile;
 

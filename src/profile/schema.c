@@ -207,6 +207,38 @@ static const SchemaField bad_free_fields[] = {
     {0},
 };
 
+static const char *const metric_kinds[] = {"sum", "whole", "finding", NULL};
+static const SchemaField metric_fields[] = {
+    {FIELD(ProfileMetric, tool, FIELD_TEXT)},
+    {FIELD(ProfileMetric, name, FIELD_TEXT)},
+    {FIELD(ProfileMetric, kind, FIELD_CHOICE), .choices = metric_kinds},
+    {FIELD(ProfileMetric, unit, FIELD_TEXT), .optional = true},
+    {FIELD(ProfileMetric, role, FIELD_TEXT), .optional = true},
+    {FIELD(ProfileMetric, other_role, FIELD_TEXT), .optional = true},
+    {FIELD(ProfileMetric, detail, FIELD_TEXT), .optional = true},
+    {FIELD(ProfileMetric, total, FIELD_LARGE)},
+    {FIELD(ProfileMetric, whole, FIELD_LARGE), .optional = true},
+    {0},
+};
+
+static const char *const object_kinds[] = {"unknown", "static", "heap", "stack", NULL};
+static const SchemaField object_fields[] = {
+    {FIELD(ProfileObject, kind, FIELD_CHOICE), .choices = object_kinds},
+    {FIELD(ProfileObject, name, FIELD_TEXT), .optional = true},
+    {FIELD(ProfileObject, module, FIELD_TEXT), .optional = true},
+    {FIELD(ProfileObject, address, FIELD_LARGE), .optional = true},
+    {FIELD(ProfileObject, size, FIELD_LARGE), .optional = true},
+    {FIELD(ProfileObject, node, FIELD_SMALL), .optional = true},
+    {REFERENCE(ProfileObject, thread, threads), .optional = true},
+    {0},
+};
+
+static const SchemaField context_fields[] = {
+    {FIELD(ProfileContexts, contexts, FIELD_PACKED)},
+    {FIELD(ProfileContexts, charges, FIELD_PACKED)},
+    {0},
+};
+
 const SchemaTable schema_run = {"run", 0, sizeof(ProfileRun), run_fields};
 const SchemaTable schema_code = {"code", 0, sizeof(PackedCode), code_fields};
 
@@ -231,6 +263,9 @@ const SchemaTable schema_tables[] = {
     {TABLE(traces, ProfileTrace, trace_fields)},
     {TABLE(parameters, ProfileParameter, parameter_fields)},
     {TABLE(enumerators, ProfileEnumerator, enumerator_fields)},
+    {TABLE(metrics, ProfileMetric, metric_fields)},
+    {TABLE(objects, ProfileObject, object_fields)},
+    {TABLE(contexts, ProfileContexts, context_fields)},
     {TABLE(heaps, ProfileHeap, heap_fields)},
     {TABLE(heap_sites, ProfileHeapSite, heap_site_fields)},
     {TABLE(bad_frees, ProfileBadFree, bad_free_fields)},
