@@ -15,14 +15,16 @@
 #include "engine/linux/user_memory.h"
 #include "engine/measure.h"
 #include "engine/process.h"
+#include "engine/reuse/kept.h"
 
 enum { PROTECTIONS = PROT_READ | PROT_WRITE | PROT_EXEC };
 
 struct Backing {
   size_t references;
   RawMappingKind kind;
-  bool shared;  // others can write to it
-  uint32_t id;  // 0 until it is recorded
+  bool shared;   // others can write to it
+  bool altered;  // its pages may differ from the file's
+  uint32_t id;   // 0 until it is recorded
   TargetAddress start, end;
   uint64_t offset;
   struct stat status;
@@ -30,7 +32,9 @@ struct Backing {
   char path[];
 };
 
-static VECTOR(Mapping) mappings;
+KEPT static VECTOR(Mapping) mappings;
+// Where the code in an adopted image came from, until something executable is mapped there in this process too.
+KEPT static VECTOR(Mapping) earlier;
 static uint32_t anonymous_id;
 
 static size_t first_ending_after(TargetAddress address) {
@@ -156,6 +160,56 @@ static Backing *file_backing(TargetAddress start, TargetAddress end, int descrip
   return backing;
 }
 
+bool code_map_has_generated_code(void) { return anonymous_id; }
+
+void code_map_inherit(void) {
+  VECTOR_EACH(mapping, &mappings) {
+    if (mapping->protection & PROT_EXEC) VECTOR_PUSH(&earlier, *mapping);
+  }
+  memset(&mappings, 0, sizeof mappings);
+}
+
+// A file system with whole seconds could hide a rewrite.
+static bool is_same_file(const struct stat *a, const struct stat *b) {
+  return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
+         a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec && a->st_ctim.tv_nsec;
+}
+
+static bool is_as_on_disk(const Mapping *mapping) {
+  return mapping->backing && !mapping->backing->shared && !mapping->backing->altered && !mapping->keyed;
+}
+
+static bool holds_same_code(const Mapping *before, const Mapping *now) {
+  const Backing *a = before->backing, *b = now->backing;
+  return is_as_on_disk(before) && is_as_on_disk(now) && before->protection == now->protection && a->kind == b->kind &&
+         a->start == b->start && a->end == b->end && a->offset == b->offset && strcmp(a->path, b->path) == 0 &&
+         (a->kind == RAW_MAPPING_VDSO || is_same_file(&a->status, &b->status));
+}
+
+// For memory that has become executable: keeps the inherited translations there if they are of the same code, along
+// with their mapping's id and notes, and otherwise drops them.
+static void settle_inherited(const Mapping *now, bool is_new) {
+  size_t kept = 0;
+  VECTOR_EACH(before, &earlier) {
+    if (before->end <= now->start || before->start >= now->end) {
+      earlier.items[kept++] = *before;
+    } else if (is_new && holds_same_code(before, now)) {
+      now->backing->id = before->backing->id;
+      now->backing->notes = before->backing->notes;
+    } else {
+      invalidate_range(before->start, before->end);
+    }
+  }
+  earlier.count = kept;
+}
+
+static void take_new_code(const Mapping *mapping, int descriptor) {
+  Backing *backing = mapping->backing;
+  settle_inherited(mapping, true);
+  if (call_measure && backing && backing->kind != RAW_MAPPING_ANONYMOUS && !backing->notes)
+    backing->notes = call_measure->describe_file(descriptor, backing->start, backing->offset);
+}
+
 static void add(Mapping mapping) {
   insert(split_at(mapping.start), mapping);
   if ((mapping.protection & PROT_EXEC) && mapping.backing) id_of(mapping.backing);
@@ -171,8 +225,8 @@ void code_map_add(TargetAddress start, size_t size, int protection, int flags, i
   else if (shared)
     mapping.backing = new_backing(RAW_MAPPING_ANONYMOUS, start, mapping.end, "");
   if (shared) mapping.backing->shared = true;
-  if (call_measure && (protection & PROT_EXEC) && mapping.backing && mapping.backing->kind == RAW_MAPPING_FILE)
-    mapping.backing->notes = call_measure->describe_file(descriptor, start, offset);
+  if (mapping.backing) mapping.backing->altered = protection & PROT_WRITE;
+  if (protection & PROT_EXEC) take_new_code(&mapping, descriptor);
   if (mapping.backing || (protection & PROT_EXEC)) add(mapping);
 }
 
@@ -180,22 +234,25 @@ void code_map_add_vdso(TargetAddress start) {
   const Elf64_Ehdr *header = (const Elf64_Ehdr *)start;
   TargetAddress end = start + ALIGN_UP(header->e_shoff + (size_t)header->e_shnum * header->e_shentsize, PAGE);
   Mapping mapping = {start, end, PROT_READ | PROT_EXEC, false, new_backing(RAW_MAPPING_VDSO, start, end, "")};
-  if (call_measure) mapping.backing->notes = call_measure->describe_file(-1, start, 0);
+  take_new_code(&mapping, -1);
   insert(split_at(start), mapping);
 }
 
-void code_map_rewritten(TargetAddress start, size_t size) {
+static void drop_code(TargetAddress start, size_t size, bool alters) {
   TargetAddress end = start + size;
   for (size_t i = first_ending_after(start); i < mappings.count && mappings.items[i].start < end; i++) {
     const Mapping *mapping = &mappings.items[i];
+    if (alters && mapping->backing) mapping->backing->altered = true;
     if (mapping->protection & PROT_EXEC)
       invalidate_range(mapping->start > start ? mapping->start : start, mapping->end < end ? mapping->end : end);
   }
 }
 
+void code_map_rewritten(TargetAddress start, size_t size) { drop_code(start, size, true); }
+
 void code_map_remove(TargetAddress start, size_t size) {
   size = ALIGN_UP(size, PAGE);
-  code_map_rewritten(start, size);
+  drop_code(start, size, false);
   size_t i = split_at(start);
   split_at(start + size);
   while (i < mappings.count && mappings.items[i].start < start + size) erase(i);
@@ -214,6 +271,8 @@ void code_map_protect(TargetAddress start, size_t size, int protection, bool key
       invalidate_range(mapping->start, mapping->end);
     mapping->protection = protection;
     mapping->keyed |= keyed;
+    if (mapping->backing && (protection & PROT_WRITE)) mapping->backing->altered = true;
+    if (protection & PROT_EXEC) settle_inherited(mapping, false);
   }
   tidy(start, end);
 }
@@ -227,11 +286,13 @@ void code_map_move(TargetAddress from, size_t old_size, TargetAddress to, size_t
     const Backing *source = moved.backing;
     moved.backing = new_backing(source->kind, moved.start, moved.end, source->path);
     moved.backing->shared = source->shared;
+    moved.backing->altered = true;
     moved.backing->status = source->status;
     moved.backing->offset = source->offset + (from - source->start);
   }
   (keeps_old ? code_map_rewritten : code_map_remove)(from, old_size);
   code_map_remove(to, new_size);
+  if (old && (moved.protection & PROT_EXEC)) settle_inherited(&moved, false);
   if (old) add(moved);
 }
 

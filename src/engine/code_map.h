@@ -27,6 +27,11 @@ void code_map_move(TargetAddress from, size_t old_size, TargetAddress to, size_t
 // The bytes were replaced in some way that no check would notice.
 void code_map_rewritten(TargetAddress start, size_t size);
 
+// Call it once an image is adopted. Its translations stay valid wherever this process maps the same code again.
+void code_map_inherit(void);
+// Whether code has run from memory that no file backs.
+bool code_map_has_generated_code(void);
+
 // Borrowed until the next change. NULL if the address is in no listed mapping.
 const Mapping *code_map_find(TargetAddress address);
 // From Measure.describe_file, or NULL.

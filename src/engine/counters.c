@@ -11,13 +11,15 @@
 #include "engine/cache/cache.h"
 #include "engine/linux/limits.h"
 #include "engine/process.h"
+#include "engine/reuse/kept.h"
 #include "raw/regions.h"
 
 enum { LEAST_SEGMENT = 2048, HEADROOM = 1 << 16, PARKED_BANKS = 31, MANY_RECURRENCES = 200 };
 
-static uint32_t used, capacity;
+KEPT static uint32_t used;
+static uint32_t capacity;
 static uint32_t log_number;
-static Map tallies;  // to their counters, plus one
+KEPT static Map tallies;  // to their counters, plus one
 static uint32_t recurrences;
 static bool is_movable;
 
@@ -78,6 +80,13 @@ void counters_restart(void) {
   used = capacity = 0;
   is_movable = recurrences == MANY_RECURRENCES;
   map_clear(&tallies);
+  counters_inherit();
+}
+
+void counters_begin(uint64_t image_log) {
+  raw.log = image_log;
+  capacity = ALIGN_UP(used + used / 32, LEAST_SEGMENT);
+  if (capacity > RAW_MAX_COUNTERS) capacity = RAW_MAX_COUNTERS;
   counters_inherit();
 }
 

@@ -18,6 +18,8 @@ uint32_t counters_new_tally(RawTallyKind kind, uint64_t subject, uint32_t mappin
 bool counters_find_tally(Thread *thread, RawTallyKind kind, uint32_t subject, uint32_t *counter);
 bool counters_nearly_exhausted(void);
 
+// Starts the first log. With an image, the counters mean what they do in its log.
+void counters_begin(uint64_t image_log);
 // Starts a new log with no counters. No thread may be in the cache.
 void counters_restart(void);
 // In a child of fork: starts a log that keeps the counters' meanings.

@@ -35,6 +35,16 @@ static size_t class_of(size_t *size) {
   return 4 * (size_t)step_log2 + steps - 8;
 }
 
+MemoryRange heap_pages(void) {
+  uint8_t *start = zone_start(ZONE_HEAP);
+  return (MemoryRange){start, ALIGN_UP((size_t)(heap.next - start), PAGE)};
+}
+
+void heap_inherit(MemoryRange pages) {
+  heap = growing_after(pages, pages.start + zone_size(ZONE_HEAP), PROT_READ | PROT_WRITE);
+  heap_base = pages.start - 8 * (size_t)FIRST_HEAP_REFERENCE;
+}
+
 static void *allocate(size_t size, bool zeroed) {
   if (size > zone_size(ZONE_HEAP)) return NULL;
   Header **list = &free_lists[class_of(&size)];
@@ -44,11 +54,7 @@ static void *allocate(size_t size, bool zeroed) {
     header->outer = NULL;
     return zeroed && size < RETURNED_BYTES ? memset(header + 1, 0, size) : header + 1;
   }
-  if (!heap_base) {
-    uint8_t *start = zone_start(ZONE_HEAP);
-    heap = (Growing){start, start, start, start + zone_size(ZONE_HEAP), PROT_READ | PROT_WRITE};
-    heap_base = start - 8 * (size_t)FIRST_HEAP_REFERENCE;
-  }
+  if (!heap_base) heap_inherit((MemoryRange){zone_start(ZONE_HEAP), 0});
   if (!growing_reserve(&heap, sizeof *header + size)) return NULL;
   header = (Header *)heap.next;
   heap.next += sizeof *header + size;
@@ -73,7 +79,7 @@ void *calloc(size_t count, size_t size) {
 }
 
 void free(void *block) {
-  if (!block) return;
+  if (!block || (uint8_t *)block < heap.start) return;
   Header *header = (Header *)block - 1;
   if (header->outer) header = (Header *)header->outer - 1;
   size_t size = header->size;

@@ -5,6 +5,8 @@
 
 #include <stdint.h>
 
+#include "engine/layout.h"
+
 // An 8-aligned heap pointer in 32 bits, so that an exit stub can store it. Real ones are at least FIRST_HEAP_REFERENCE.
 typedef uint32_t HeapReference;
 enum { FIRST_HEAP_REFERENCE = 512 };
@@ -18,3 +20,8 @@ static inline HeapReference heap_reference(const void *pointer) {
 static inline void *heap_pointer(HeapReference reference) {
   return reference ? heap_base + (uint64_t)reference * 8 : 0;
 }
+
+// The pages that hold all that has been allocated.
+MemoryRange heap_pages(void);
+// Takes over those of another process, mapped at the same place. Their blocks are never reused.
+void heap_inherit(MemoryRange pages);

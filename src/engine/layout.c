@@ -25,10 +25,16 @@ static const struct {
     [ZONE_PROGRAM] = {(80 << 10) + 1280 + 640, 0},
 };
 
-static uint64_t libraries_used;
+// Below every position-independent program, and within the range that ThreadSanitizer leaves to one.
+static const uint64_t LOWEST_FIXED_BASE = 0x552000000000, FIXED_BASES = 1 << 14;
+
+static uint64_t fixed_base, libraries_used;
+
+void layout_fix(uint64_t seed) { fixed_base = LOWEST_FIXED_BASE + seed % FIXED_BASES * HUGE_PAGE; }
 
 uint8_t *zone_start(Zone zone) {
-  return (uint8_t *)(ALIGN_DOWN((uint64_t)&__ehdr_start, MEBIBYTES(2)) + ZONES[zone].start_mib * MEBIBYTES(1));
+  uint64_t base = fixed_base ? fixed_base : ALIGN_DOWN((uint64_t)&__ehdr_start, HUGE_PAGE);
+  return (uint8_t *)(base + ZONES[zone].start_mib * MEBIBYTES(1));
 }
 
 size_t zone_size(Zone zone) { return MEBIBYTES(ZONES[zone].size_mib); }

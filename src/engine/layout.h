@@ -18,6 +18,14 @@ enum { PAGE = 4096 };
 
 typedef enum { ZONE_THREADS, ZONE_HEAP, ZONE_RAW, ZONE_LIBRARIES, ZONE_CACHE, ZONE_PROGRAM } Zone;
 
+typedef struct {
+  uint8_t *start;
+  size_t size;
+} MemoryRange;
+
+// Puts the zones at a place that the seed chooses, instead of around the image. Call it before any is used.
+void layout_fix(uint64_t seed);
+
 uint8_t *zone_start(Zone zone);
 size_t zone_size(Zone zone);
 
@@ -29,6 +37,12 @@ typedef struct {
   uint8_t *start, *next, *mapped, *end;
   int protection;
 } Growing;
+
+// Memory that goes on from whole pages that are mapped already, up to `end`.
+static inline Growing growing_after(MemoryRange pages, uint8_t *end, int protection) {
+  uint8_t *start = pages.start + pages.size;
+  return (Growing){start, start, start, end, protection};
+}
 
 // Makes `size` bytes at `next` usable.
 bool growing_reserve(Growing *memory, size_t size);

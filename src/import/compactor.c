@@ -63,6 +63,8 @@ void compactor_note(Compactor *compactor, uint32_t log, uint64_t offset, const R
     const RawProcess *process = (const RawProcess *)record;
     note_user(use, process->id);
     add_to(&compactor->starts, process->parent, process->origin == RAW_ORIGIN_FORK);
+  } else if (type == RAW_BEQUEST) {
+    use->heirs++;  // one may come at any time
   } else if (type == RAW_THREAD) {
     add_to(&compactor->starts, ((const RawThread *)record)->process, 1);
   } else if (type == RAW_TENANCY) {

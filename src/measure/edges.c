@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/vector.h"
 #include "engine/process.h"
+#include "engine/reuse/kept.h"
 #include "measure/bounds.h"
 #include "measure/paths.h"
 
@@ -13,9 +14,9 @@ typedef struct {
   bool is_call;
 } SiteDetail;
 
-static VECTOR(SiteDetail) sites;
-static VECTOR(Callee) callees;
-static Map site_indexes, callee_ids, recorded;  // the first two hold one more than the index
+KEPT static VECTOR(SiteDetail) sites;
+KEPT static VECTOR(Callee) callees;
+KEPT static Map site_indexes, callee_ids, recorded;  // the first two hold one more than the index
 
 void edges_add_site(const CodeSpan *span, Located transfer) {
   SiteDetail site = {transfer.address, span->id, flow_is_call(transfer.instruction->flow)};

@@ -1,5 +1,6 @@
 // census-engine: the engine, with the measures that the run asked for.
 #include "engine/process.h"
+#include "engine/reuse/reuse.h"
 #include "engine/start.h"
 #include "measure/heap/heap.h"
 #include "measure/path_blocks.h"
@@ -8,7 +9,11 @@
 #include "measure/regions/regions.h"
 #include "measure/times.h"
 
+// The options whose translations depend on nothing but what an image keeps.
+enum { REUSABLE_OPTIONS = RAW_OPTION_PATHS };
+
 static void add_measures(void) {
+  if (!(run.options & ~REUSABLE_OPTIONS) && !raw.header->triggers.count) reuse_allow();
   if (run.options & RAW_OPTION_PER_PATH) measure_add(&PATH_BLOCKS);
   measure_add(regions_measure());
   if (run.options & RAW_OPTION_PER_PATH) measure_add(&PATH_EMULATIONS);

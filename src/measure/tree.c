@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "engine/callout.h"
 #include "engine/process.h"
+#include "engine/reuse/kept.h"
 #include "raw/regions.h"
 
 enum { FIRST_SEGMENT = PAGE / sizeof(RawNode), MAX_SEGMENT = 1 << 14, FIRST_DETOURS = 16, NOT_A_CALL = 1 };
@@ -165,7 +166,7 @@ static CalleeId function_of(const Tree *tree, NodeOffset node) {
 
 // Whether every function from `node` up to `ancestor` is also on the ancestor's own path.
 static bool adds_no_function(const Tree *tree, NodeOffset node, NodeOffset ancestor) {
-  static uint32_t mark;
+  KEPT static uint32_t mark;
   if (node == ancestor) return true;
   mark++;
   for (NodeOffset above = ancestor; above; above = parent_of(tree, above))

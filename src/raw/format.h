@@ -16,6 +16,7 @@
 #include "base/address.h"
 
 #define RAW_MAGIC "CENSUSRAW0000001"
+#define RAW_IMAGES_SUFFIX ".code"  // after the raw file's path: a folder of translations, see engine/reuse/reuse.h
 #define RAW_CHUNK_MAGIC 0x4b4e554843574152u  // "RAWCHUNK"
 
 enum {
@@ -92,6 +93,12 @@ typedef struct {
   RawTrigger all[RAW_MAX_TRIGGERS];
 } RawTriggers;
 
+// See engine/reuse/reuse.h. Updated atomically by the run.
+typedef struct {
+  uint64_t image_bytes;
+  uint8_t seen[1024];  // a bit for each program that has been started, by its hash
+} RawReuse;
+
 typedef struct {
   char magic[16];
 
@@ -118,6 +125,7 @@ typedef struct {
   char start_error[1024];
 
   RawTriggers triggers;
+  RawReuse reuse;
 
   uint64_t last_digest;  // offset of the newest RawDigest, or 0
 } RawHeader;
@@ -129,7 +137,7 @@ typedef struct {
 
   // The rest is set in a log's first chunk only.
   uint64_t previous_log;  // offset of the first chunk of the log that was started before this one, or 0
-  // After fork, the child's counters below inherited_counters mean what they mean in the parent's log.
+  // After fork or with an image, the child's counters below inherited_counters mean what they mean in the parent's log.
   uint64_t parent_log;  // offset of its first chunk, or 0
   uint64_t inherited_counters;
 } RawChunk;
@@ -153,6 +161,7 @@ typedef enum {
   RAW_REGION_END,
   RAW_REGION_ROOT,
   RAW_STRETCHES,  // see paths.h
+  RAW_BEQUEST,    // only a RawRecord: from now on, a log that inherits this one's counters may start at any time
   RAW_HEAP,       // see heap.h, for these two
   RAW_HEAP_ITEMS,
 } RawType;

@@ -205,6 +205,7 @@ static bool record_is_sound(const RawRecord *record) {
       [RAW_REGION_END] = sizeof(RawRegionEnd),
       [RAW_REGION_ROOT] = sizeof(RawRegionRoot),
       [RAW_STRETCHES] = sizeof(RawStretches),
+      [RAW_BEQUEST] = sizeof(RawRecord),
   };
   if (!record->type || record->type >= COUNT_OF(least_sizes) || record->size < least_sizes[record->type]) return false;
   const void *whole = record;

@@ -1,6 +1,7 @@
 // Creates, opens and removes raw files.
 #include "record/run_file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -192,6 +193,19 @@ bool run_file_program_is_running(const RunFile *file) {
          status.start_time == file->state.start_time;
 }
 
+static void remove_images(const char *raw_path) {
+  char *path = memory_format("%s" RAW_IMAGES_SUFFIX, raw_path);
+  DIR *folder = fdopendir(open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  if (folder) {
+    for (struct dirent *entry; (entry = readdir(folder));) unlinkat(dirfd(folder), entry->d_name, 0);
+    closedir(folder);
+    rmdir(path);
+  }
+  free(path);
+}
+
 void run_file_remove(const RunFile *file) {
-  if (run_file_has_our_name(file->path)) unlink(file->path);
+  if (!run_file_has_our_name(file->path)) return;
+  unlink(file->path);
+  remove_images(file->path);
 }

@@ -14,16 +14,28 @@
 #include "engine/counters.h"
 #include "engine/lock.h"
 #include "engine/measure.h"
+#include "engine/reuse/kept.h"
 #include "engine/translate/transfers.h"
 
 enum { UNIT_ROOM = 512 << 10, FOREIGN_PATIENCE = 20000 };
 
 static const size_t AREA_MIB[AREA_COUNT] = {[AREA_TRACES] = 256, [AREA_HOT] = 128, [AREA_STUBS] = 256};
 
-Cache cache;
+KEPT Cache cache;
 static Growing memory[AREA_COUNT];
 static uint32_t generation = 1, last_flush = 1;
 static bool flushing;
+
+static uint8_t *area_start(Area area) {
+  uint8_t *start = zone_start(ZONE_CACHE);
+  for (Area before = 0; before < area; before++) start += MEBIBYTES(AREA_MIB[before]);
+  return start;
+}
+
+MemoryRange cache_pages(Area area) {
+  uint8_t *start = area_start(area);
+  return (MemoryRange){start, cache.base ? ALIGN_UP((size_t)(cache.areas[area].at - start), PAGE) : 0};
+}
 
 static bool reserve(Area area) {
   memory[area].next = cache.areas[area].at;
@@ -35,7 +47,7 @@ static bool reserve(Area area) {
 bool cache_reserve(void) {
   for (Area area = 0; area < AREA_COUNT; area++)
     if (!reserve(area)) return false;
-  bool stubs_half_full = cache.areas[AREA_STUBS].at > memory[AREA_STUBS].start + MEBIBYTES(AREA_MIB[AREA_STUBS] / 2);
+  bool stubs_half_full = cache.areas[AREA_STUBS].at > area_start(AREA_STUBS) + MEBIBYTES(AREA_MIB[AREA_STUBS] / 2);
   return !stubs_half_full && !counters_nearly_exhausted();  // dropping every unit needs the other half
 }
 
@@ -44,7 +56,7 @@ void cache_reserve_stubs(void) {
 }
 
 static bool start_afresh(void) {
-  for (Area area = 0; area < AREA_COUNT; area++) cache.areas[area].at = memory[area].start + 64;  // no offset is 0
+  for (Area area = 0; area < AREA_COUNT; area++) cache.areas[area].at = area_start(area) + 64;  // no offset is 0
   if (!cache_reserve()) return false;
   lookup_place();
   transfers_emit_shared();
@@ -53,12 +65,13 @@ static bool start_afresh(void) {
 }
 
 bool cache_init(void) {
-  uint8_t *start = cache.base = zone_start(ZONE_CACHE);
-  for (Area area = 0; area < AREA_COUNT; area++) {
-    uint8_t *end = start + MEBIBYTES(AREA_MIB[area]);
-    memory[area] = (Growing){start, start, start, end, PROT_READ | PROT_WRITE | PROT_EXEC};
-    start = end;
+  for (Area area = 0; area < AREA_COUNT; area++)
+    memory[area] = growing_after(cache_pages(area), area_start(area + 1), PROT_READ | PROT_WRITE | PROT_EXEC);
+  if (cache.base) {  // from an image
+    transfers_bind_shared();
+    return cache_reserve();
   }
+  cache.base = zone_start(ZONE_CACHE);
   return start_afresh();
 }
 

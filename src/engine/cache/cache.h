@@ -71,6 +71,8 @@ static inline CacheAddress cache_address(CacheOffset offset) { return offset ? c
 // Returns false if the kernel refuses the memory.
 bool cache_init(void);
 bool cache_contains(uint64_t address);
+// The pages that hold an area's code.
+MemoryRange cache_pages(Area area);
 
 // Makes room in every area for one more unit. Returns false if a flush is needed first.
 bool cache_reserve(void);

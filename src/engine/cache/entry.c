@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "engine/cache/unit.h"
+#include "engine/reuse/kept.h"
 #include "engine/translate/transfers.h"
 
 enum { FIRST_TABLE_BITS = 13 };
@@ -18,7 +19,7 @@ typedef struct {
 } Link;
 
 // Open addressing. Neighbouring addresses hash to neighbouring slots, since code is translated in runs.
-static struct {
+KEPT static struct {
   struct Slot {
     uint32_t low_address;
     HeapReference entry;

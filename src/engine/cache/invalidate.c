@@ -5,13 +5,14 @@
 
 #include "base/map.h"
 #include "engine/cache/lookup.h"
+#include "engine/reuse/kept.h"
 
 typedef struct {
   HeapReference unit, next;
 } Resident;
 
-static Map pages;  // page number to its first Resident
-static size_t indexed[AREA_COUNT];
+KEPT static Map pages;  // page number to its first Resident
+KEPT static size_t indexed[AREA_COUNT];
 
 static void patch_point(Unit *unit, const Point *point) {
   CacheAddress code = cache_address(unit->code) + point->code;

@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "engine/cpu.h"
+#include "engine/reuse/kept.h"
 #include "engine/translate/assembler.h"
 
 enum { JUMP_SLOTS = 1 << 16, CALL_SLOTS = 1 << 13, SLOTS = JUMP_SLOTS + CALL_SLOTS };
@@ -20,9 +21,9 @@ typedef struct Chained {
   struct Chained *next;
 } Chained;
 
-static CacheAddress *table;
+KEPT static CacheAddress *table;
 static bool target_wants_low_place;
-static Map chains;  // slot to its first Chained
+KEPT static Map chains;  // slot to its first Chained
 
 void lookup_place(void) {
   bool is_low = table == (void *)LOW_PLACE;
@@ -35,6 +36,8 @@ void lookup_place(void) {
     table = memory_zeroed(SLOTS, sizeof *table);
   }
 }
+
+MemoryRange lookup_pages(void) { return (MemoryRange){(uint8_t *)table, table == (void *)LOW_PLACE ? TABLE_BYTES : 0}; }
 
 static CacheAddress miss_of(size_t slot) { return slot < JUMP_SLOTS ? cache.lookup_miss : cache.call_lookup_miss; }
 

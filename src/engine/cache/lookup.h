@@ -11,6 +11,8 @@
 // Maps the tables, unless they are in place.
 void lookup_place(void);
 void lookup_clear(void);
+// Empty unless they lie low, in pages of their own.
+MemoryRange lookup_pages(void);
 
 // Returns the operand that holds the chain for the address in `target`. Overwrites rcx, and no flag.
 Memory lookup_emit_slot(Emitter *e, Port port, Register target);

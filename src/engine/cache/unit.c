@@ -7,16 +7,17 @@
 #include "engine/counters.h"
 #include "engine/measure.h"
 #include "engine/process.h"
+#include "engine/reuse/kept.h"
 #include "engine/translate/clock.h"
 #include "engine/translate/transfers.h"
 
 // By rising address. Signal handlers read these unlocked, so outgrown arrays stay until the next flush.
-static struct {
+KEPT static struct {
   HeapReference *units;
   size_t count, capacity;
 } lists[AREA_COUNT];
 
-static Map cut_counters;
+KEPT static Map cut_counters;
 
 static Area area_of(const Unit *unit) {
   return unit->kind == UNIT_TRACE ? AREA_TRACES : unit->kind == UNIT_HOT ? AREA_HOT : AREA_STUBS;

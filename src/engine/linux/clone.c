@@ -15,6 +15,7 @@
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"
 #include "engine/measure.h"
+#include "engine/reuse/reuse.h"
 #include "engine/switch.h"
 
 typedef struct {
@@ -57,6 +58,7 @@ static void begin_forked_child(Syscall *call, const Request *request) {
   thread_keep_only(thread);
   raw.lost |= !recorded;
   counters_inherit();
+  reuse_forked();
   cache_new_generation();
   process->threads = 1;
   process->shares_memory = false;
@@ -190,6 +192,7 @@ long sys_exit(Syscall *call) {
   bool ends_process = call->number == SYS_exit_group || process->threads == 1;
   process_update_thread_name(thread);
   if (!ends_process || process->shares_memory) counters_detach(thread);
+  if (ends_process && !process->shares_memory) reuse_end();
   if (process->record) process->record->live_threads = (uint32_t)process->threads - 1;
   if (ends_process) process_set_end(process, RAW_END_EXIT, status & 0xff);
   if (!(thread->clone_flags & CLONE_VFORK)) release(thread);  // or else its parent does

@@ -6,10 +6,11 @@
 #include "engine/counters.h"
 #include "engine/measure.h"
 #include "engine/process.h"
+#include "engine/reuse/kept.h"
 #include "x86/operand.h"
 
 Decoder *graph_decoder(void) {
-  static Decoder *decoder;
+  KEPT static Decoder *decoder;
   return decoder ? decoder : (decoder = decoder_new());
 }
 

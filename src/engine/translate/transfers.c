@@ -100,13 +100,24 @@ CacheAddress emit_port(Emitter *e, const Entry *entry, Port port, RegisterSet de
   return miss;
 }
 
-static CacheAddress emit_far_jump(Emitter *e, const char *destination) {
+// The destination is left to bind_far_jump.
+static CacheAddress emit_far_jump(Emitter *e) {
+  const char *destination = NULL;
   CacheAddress literal = e->at;
   emit_bytes(e, &destination, sizeof destination);
   CacheAddress jump = e->at;
   emit_jump_memory(e, at_relative((uint64_t)literal));
   emit_nops(e, -(uintptr_t)e->at % sizeof destination);
   return jump;
+}
+
+static void bind_far_jump(CacheAddress jump, const char *destination) {
+  memcpy(jump - sizeof destination, &destination, sizeof destination);
+}
+
+void transfers_bind_shared(void) {
+  bind_far_jump(cache.leave, switch_leave);
+  bind_far_jump(cache.callout, switch_callout);
 }
 
 // Leaves the cache for want of a port.
@@ -125,8 +136,9 @@ static CacheAddress emit_missing_port(Emitter *e, Port port) {
 
 void transfers_emit_shared(void) {
   Emitter *e = &cache.areas[AREA_TRACES];
-  cache.leave = emit_far_jump(e, switch_leave);
-  cache.callout = emit_far_jump(e, switch_callout);
+  cache.leave = emit_far_jump(e);
+  cache.callout = emit_far_jump(e);
+  transfers_bind_shared();
   cache.leave_for[PORT_JUMP] = cache.leave;
   cache.leave_for[PORT_CALL] = emit_missing_port(e, PORT_CALL);
   cache.leave_for[PORT_TAIL] = emit_missing_port(e, PORT_TAIL);

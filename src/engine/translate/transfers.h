@@ -17,6 +17,8 @@ static const Register TARGET = RSI, RETURN_ADDRESS = R11;
 
 // Writes the routines that Cache names.
 void transfers_emit_shared(void);
+// Points those of them that leave the cache at this engine's code.
+void transfers_bind_shared(void);
 
 // Leaves the cache through a shared routine.
 void emit_exit(Emitter *e, HeapReference reason, CacheAddress routine);

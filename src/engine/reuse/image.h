@@ -1,0 +1,22 @@
+// An image is a file with the code cache, the engine's heap and the KEPT variables of one process. A later process maps
+// it privately at the same addresses. All of this needs the engine lock, once there are threads.
+#pragma once
+
+#include "engine/layout.h"
+
+enum { IMAGE_PARTS = 5 };
+
+typedef struct {
+  uint64_t key;   // of the program
+  uint64_t log;   // of the raw file, which says what its counters mean
+  uint64_t debt;  // bytes that its heirs have translated, and that are in no image; updated in place
+  MemoryRange parts[IMAGE_PARTS];
+} ImageHeader;
+
+// Describes this process. Returns false if its cache cannot serve another.
+bool image_describe(ImageHeader *header);
+size_t image_size(const ImageHeader *header);
+
+bool image_write(int file, const ImageHeader *header);
+// Returns false, with nothing changed, if the memory is refused. The heap must not have been used.
+bool image_adopt(int file, const ImageHeader *header);
