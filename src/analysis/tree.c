@@ -104,9 +104,12 @@ static void add_row(Drawer *drawer, uint32_t index) {
   const Branch *branch = &drawer->branches[index];
   const ProfileFunction *function = frame_function(profile, branch->frame);
   bool is_inlined = frame_is_inlined(profile, branch->frame);
+  drawer->twigs[index].lists = list_path(drawer, branch);
+  // An inlined frame's own instructions and calls are those of the function around it. Without them it is only drawn.
+  bool has_own_figures = !is_inlined || drawer->options->limits.bottom_up;
+  if (!has_own_figures && !drawer->options->drawn) return;
   Row *row = view_add_row(drawer->table, branch->cost.inclusive);
-  // An inlined frame's own instructions and calls are those of the function around it.
-  if (!is_inlined || drawer->options->limits.bottom_up || !drawer->options->drawn) {
+  if (has_own_figures) {
     row_set_number(row, INSTRUCTIONS, branch->cost.instructions);
     row_set_number(row, CALLS, branch->cost.calls);
   }
@@ -118,7 +121,7 @@ static void add_row(Drawer *drawer, uint32_t index) {
   if (function) row_set_text(row, MODULE, profile->modules.items[function->module].name);
   if (is_inlined) row_set_number(row, INLINED, true);
   row_set_number(row, DEPTH, branch->depth);
-  frame_lists_set(row, PATH, drawer->twigs[index].lists = list_path(drawer, branch));
+  frame_lists_set(row, PATH, drawer->twigs[index].lists);
   if (drawer->options->drawn) row_set_text(row, DRAWING, draw(drawer, index));
 }
 

@@ -120,3 +120,12 @@ bool binary_is_live_code(const Binary *binary, ElfAddress address) {
   const Segment *segment = segment_at(binary, address);
   return address >= sizeof(Elf64_Ehdr) && segment && segment->executable;
 }
+
+bool binary_path_is_system(const char *path) {
+  static const char *const folders[] = {"/bin/",       "/sbin/",    "/lib/",       "/lib64/",       "/usr/bin/",
+                                        "/usr/sbin/",  "/usr/lib/", "/usr/lib64/", "/usr/libexec/", "/usr/share/",
+                                        "/nix/store/", "/snap/",    "[vdso]"};
+  for (size_t i = 0; i < COUNT_OF(folders); i++)
+    if (strncmp(path, folders[i], strlen(folders[i])) == 0) return true;
+  return false;
+}

@@ -30,6 +30,8 @@ void binary_read_ahead(Binary *binary);
 void binary_save_cache(Binary *binary);
 
 const char *binary_path(const Binary *binary);
+// Whether it lies in one of the system's folders, and so is not the user's own code.
+bool binary_path_is_system(const char *path);
 // The last component of the path; libz.so.1 for libz.so.1.2.13, when that is its soname.
 const char *binary_name(const Binary *binary);
 // In lower-case hexadecimal; "" without one.

@@ -20,7 +20,7 @@ const Option timing_options[] = {
 };
 
 static bool looks_beyond_program(const SelectorOptions *options) {
-  bool looks = options->functions_from || options->verbose || options->log_file;
+  bool looks = options->functions_from || options->dynamic_callsites || options->verbose || options->log_file;
   for (size_t i = 0; i < PATTERNS_COUNT; i++) looks |= options->patterns[i].count != 0;
   return looks;
 }

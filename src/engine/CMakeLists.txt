@@ -2,3 +2,4 @@
 # a shadow stack, which translated returns violate.
 add_compile_options(-fno-stack-protector -fcf-protection=none -fno-plt)
 census_library(engine x86 raw base)
+target_link_options(engine INTERFACE -Wl,--wrap=kernel_call)  # see linux/call_site.c

@@ -16,6 +16,7 @@
 #include "engine/counters.h"
 #include "engine/cpu.h"
 #include "engine/dispatch.h"
+#include "engine/linux/call_site.h"
 #include "engine/linux/limits.h"
 #include "engine/linux/signals.h"
 #include "engine/linux/syscall.h"
@@ -132,6 +133,7 @@ int engine_main(char **arguments, void (*add_measures)(void)) {
     fputs("census-engine is started by `census record`\n", stderr);
     return OWN_FAILURE;
   }
+  if (launch.is_filtered) call_site_fix();
   SignalMask all = ~(SignalMask)0;
   if (is_first()) KERNEL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &launch.signal_mask, sizeof all);
   launch.program = memory_format("%s", launch.program);

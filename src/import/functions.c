@@ -6,15 +6,6 @@
 
 enum { MAX_UNRUN_BYTES = 16 << 20, DRAFTS_AT_ONCE = 32, PIECES_AT_ONCE = 4096 };
 
-static bool is_system_path(const char *path) {
-  static const char *const folders[] = {"/bin/",       "/sbin/",    "/lib/",       "/lib64/",       "/usr/bin/",
-                                        "/usr/sbin/",  "/usr/lib/", "/usr/lib64/", "/usr/libexec/", "/usr/share/",
-                                        "/nix/store/", "/snap/",    "[vdso]"};
-  for (size_t i = 0; i < COUNT_OF(folders); i++)
-    if (strncmp(path, folders[i], strlen(folders[i])) == 0) return true;
-  return false;
-}
-
 static bool is_small_enough(const Binary *binary) {
   size_t count;
   const Segment *segments = binary_segments(binary, &count);
@@ -37,7 +28,7 @@ static SpaceDrafts *drafts_of(Functions *functions, uint32_t space_index) {
     size_t count;
     binary_functions(space->binary, &count);
     drafts->drafts = memory_zeroed(count, sizeof *drafts->drafts);
-    drafts->keeps_unrun_code = !is_system_path(space->path) && is_small_enough(space->binary);
+    drafts->keeps_unrun_code = !binary_path_is_system(space->path) && is_small_enough(space->binary);
   }
   return drafts;
 }
@@ -72,7 +63,7 @@ static uint32_t draft_function(Functions *functions, uint32_t space_index, const
       .module = space_index,
       .naming = namings[function->kind],
       .parent = PROFILE_NONE};
-  sources_describe(&functions->sources, space->binary, function, !is_system_path(space->path), &result);
+  sources_describe(&functions->sources, space->binary, function, !binary_path_is_system(space->path), &result);
   if (drafts->keeps_unrun_code) result.code = copy_code(functions, space->binary, function);
   *number = add_draft(functions, result) + 1;
   const Function *parent = binary_function_parent(space->binary, function);
@@ -214,7 +205,7 @@ static ProfileModule module_of(Functions *functions, uint32_t space_index) {
                          .path = path,
                          .build_id = *build_id ? arena_string(arena, build_id) : NULL,
                          .kind = space->kind,
-                         .is_system = is_system_path(path),
+                         .is_system = binary_path_is_system(path),
                          .has_unrun_code = drafts_of(functions, space_index)->keeps_unrun_code};
 }
 

@@ -218,6 +218,16 @@ static size_t search(const PathState *state, TargetAddress rsp, size_t *within) 
   return 0;
 }
 
+static bool is_in_running_function(Thread *thread, TargetAddress code) {
+  PathState *state = path_state(thread);
+  callout_lock(thread);
+  CalleeId running = key_callee(tree_node(state->tree, state->top->node)->key);
+  CalleeId function = edges_callee(edges_callee_at(code))->function;
+  bool same = state->top->node && running && edges_callee(running)->function == function;
+  callout_unlock(thread);
+  return same;
+}
+
 // Finds the frame that runs on at `code` with this rsp.
 static void match(Thread *thread, TargetAddress rsp, TargetAddress code, Transfer transfer, bool stack_loaded) {
   PathState *state = path_state(thread);
@@ -235,7 +245,10 @@ static void match(Thread *thread, TargetAddress rsp, TargetAddress code, Transfe
   } else if (within && (!stack_loaded || transfer == BY_JUMP)) {  // a new stack may lie within a frame
     pop_to(thread, within);
   } else if (stack_loaded && transfer != BY_CALL && state->top->rsp - rsp > FRAME_REACH) {
-    begin_stack(thread, code, 0);
+    if (transfer == BY_JUMP && is_in_running_function(thread, code))
+      shadow_stack_loaded(thread, 0);  // as after a direct jump, the next call or return decides
+    else
+      begin_stack(thread, code, 0);
   }
 }
 

@@ -64,7 +64,7 @@ static Verdict judge_traps(const Case *c) {
 }
 
 static Verdict judge_callsites(const Case *c) {
-  if (!c->rules->dynamic_callsites || !c->survey->is_main_executable || !facts_of(c)->has_indirect_call)
+  if (!c->rules->dynamic_callsites || !survey_is_own_code(c->survey) || !facts_of(c)->has_indirect_call)
     return VERDICT_PASS;
   return say(c, VERDICT_ACCEPT, "--dynamic-callsites: it has an indirect call");
 }

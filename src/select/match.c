@@ -158,9 +158,8 @@ void match_names(Survey *survey) {
   for (PatternOption option = PATTERNS_MODULE_INCLUDE; option <= PATTERNS_MODULE_RESTRICT; option++)
     match_option(survey, option, test_module, offer_module);
   if (survey->rules->list_path) match_list(survey);
-  if (!survey->is_main_executable) return;
-  match_option(survey, PATTERNS_CALLER_INCLUDE, test_callees, offer_callees);
-  match_main(survey);
+  if (survey_is_own_code(survey)) match_option(survey, PATTERNS_CALLER_INCLUDE, test_callees, offer_callees);
+  if (survey->is_main_executable) match_main(survey);
 }
 
 const char *match_instructions(Survey *survey, const Candidate *candidate) {

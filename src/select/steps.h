@@ -10,3 +10,8 @@ void match_names(Survey *survey);
 const char *match_instructions(Survey *survey, const Candidate *candidate);
 // Sets the verdicts, `selected` and `reason`.
 void decide(Survey *survey, Candidate *candidate);
+
+// The rules that read every function's code leave the system's libraries alone.
+static inline bool survey_is_own_code(const Survey *survey) {
+  return survey->is_main_executable || !binary_path_is_system(binary_path(survey->binary));
+}

@@ -80,10 +80,11 @@ def test_the_top_rows_are_the_first_of_all(shop, column):
 def test_the_tree_merges_call_sites(shop):
     rows = tree(shop, "--root", "main", "--ignore", "qsort")
     assert (rows["main ship pack spin"]["calls"], rows["main ship pack spin"]["instructions"]) == (20, 10 * PACK)
-    assert rows["main ship wrap"]["inclusive"] == spun(3000, 10)[1]
+    assert rows["main ship wrap spin"]["inclusive"] == spun(3000, 10)[1]
+    assert "main ship wrap" not in rows, "the inlined function's own figures were not measured"
     for path, row in rows.items():
-        below = [other for other in rows.values() if other["path"][:-1] == row["path"]]
-        assert row["inclusive"] == row["instructions"] + sum(other["inclusive"] for other in below), path
+        within = [other for other in rows.values() if other["path"][:len(row["path"])] == row["path"]]
+        assert row["inclusive"] == sum(other["instructions"] for other in within), path
 
 
 def test_the_tree_is_drawn(shop):

@@ -1,14 +1,17 @@
 """Threads and child processes are counted exactly, into one profile."""
+import re
 import struct
 
 import pytest
 
 from engine.counted import assert_counts, both_thresholds, build_with_work, work_counts
+from harness import ROOT
 
 pytestmark = both_thresholds
 
+UNIT_LIMITS = (ROOT / "src/engine/translate/graph.h").read_text()
 # The most by which a thread that is stopped from outside may be miscounted.
-TRANSLATION_UNIT_INSTRUCTIONS = 256
+TRANSLATION_UNIT_INSTRUCTIONS = int(re.search(r"MAX_GRAPH_INSTRUCTIONS = (\d+)", UNIT_LIMITS)[1])
 # More than a thread, or a process from exec to exit, runs in the C library.
 THREAD_OVERHEAD, PROCESS_OVERHEAD = 20_000, 1_000_000
 

@@ -222,6 +222,20 @@ def test_coroutines(census, runs, threads):
         assert [functions(census)[name]["calls"] for name in ("first", "second")] == [1, 1]
 
 
+def test_a_jump_within_a_function_starts_no_stack(census, runs):
+    source = """
+        static char other_stack[1 << 16];
+        KEEP void borrow_stack(void) {
+          __asm__ volatile("mov %%rsp, %%rbx; lea 1f(%%rip), %%rax; mov %0, %%rsp; jmp *%%rax;"
+                           "1: mov $3, %%edi; call spin; mov %%rbx, %%rsp"
+                           : : "d"(other_stack + 4096) : "rax", "rbx", "rcx", "rdi", "memory");
+        }
+        int main(void) { for (int i = 0; i < 100; i++) borrow_stack(); }"""
+    for _ in runs(source):
+        assert ending_in("spin", paths(census)) == {"main borrow_stack spin": spun(3, 100)}
+        assert not paths(census, start="[new stack]")
+
+
 def test_threads_merge_and_can_be_told_apart(census, runs):
     source = """
         KEEP void *worker(void *laps) { for (int i = 0; i < 2000; i++) spin((long)laps); return 0; }

@@ -56,6 +56,17 @@ def test_later_libraries_and_programs(census, program, build):
     assert calls == [("tiny", {}), ("plugged", {"n": 1}), ("plugged", {"n": 2}), ("tiny", {})]
 
 
+@pytest.mark.parametrize("option", [["--caller-include", "getpid"], ["--dynamic-callsites"]], ids=lambda words: words[0])
+def test_rules_about_calls_reach_own_libraries(census, program, build, option):
+    source = """
+        #include <unistd.h>
+        static int idle(void) { return 1; }
+        int plugged(int n) { int (*volatile callee)(void) = idle; return callee() + (getpid() > 0); }"""
+    census.record(program, build(source, "-shared", "-fPIC", name="plugin.so"), flags=["--time", *option])
+    assert timed(census)["plugged"] == 1 and "idle" not in timed(census)
+    assert "libc.so.6" not in [row["module"] for row in census.rows() if "time_ns" in row]
+
+
 def test_a_large_plan(census, build):
     functions = "".join(f"void f{i}(void) {{}}" for i in range(500))
     census.record(build(functions + "int main(void) { f0(); f499(); }"), flags=["--time-blocks", "-R", "^f[0-9]"])

@@ -8,6 +8,7 @@
 
 #include "base/kernel.h"
 #include "base/memory.h"
+#include "engine/linux/call_site.h"
 #include "engine/linux/syscall.h"
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"
@@ -39,7 +40,10 @@ long sys_arch_prctl(Syscall *call) {
 
 // Installs the target's filter behind a test that lets the engine's own calls through.
 static long install_filter(Syscall *call) {
-  const uint64_t site = (uint64_t)kernel_call_return;
+  engine_lock();
+  call_site_fix();
+  engine_unlock();
+  const uint64_t site = call_site();
   const uint32_t site_offset = offsetof(struct seccomp_data, instruction_pointer);
   const struct sock_filter exemption[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, site_offset),

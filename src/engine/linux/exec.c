@@ -12,7 +12,9 @@
 #include "base/kernel.h"
 #include "base/memory.h"
 #include "engine/counters.h"
+#include "engine/linux/call_site.h"
 #include "engine/linux/limits.h"
+#include "engine/linux/proc.h"
 #include "engine/linux/signals.h"
 #include "engine/linux/syscall.h"
 #include "engine/linux/user_memory.h"
@@ -27,6 +29,7 @@ typedef struct {
   TargetAddress arguments, environment;
   int flags;
   char name[PATH_MAX + 32];  // as the kernel gives it to the program
+  ExeLink link;              // if the path is a /proc/PID/exe
 } Exec;
 
 static bool strings_are_readable(TargetAddress list) {
@@ -46,7 +49,7 @@ static bool is_plausible(Exec *exec) {
     snprintf(exec->name, sizeof exec->name, "%s", path);
   else
     snprintf(exec->name, sizeof exec->name, "/dev/fd/%d%s%s", exec->directory, *path ? "/" : "", path);
-  if (is_own_executable_link(exec->directory, path)) *exec->path = (uint64_t)process_program_path();
+  if (proc_find_exe(exec->directory, path, &exec->link)) *exec->path = (uint64_t)exec->link.target;
   // Since Linux 6.14 the kernel can check all that comes before reading the file.
   long verdict =
       KERNEL(SYS_execveat, exec->directory, *exec->path, exec->arguments, exec->environment, exec->flags | CHECK_ONLY);
@@ -104,8 +107,14 @@ static long attempt(Syscall *call, RawEnd end, SignalMask mask) {
 static long become_engine(Syscall *call, const Exec *exec, int file, SignalMask mask) {
   static char *const NO_VARIABLES[] = {NULL};
   Thread *thread = call->thread;
-  Launch launch = {run.raw_path,           exec->name, thread->process->id, file, mask, thread->process->limits,
-                   thread->region_words[0]};
+  Launch launch = {run.raw_path,
+                   exec->name,
+                   thread->process->id,
+                   file,
+                   mask,
+                   thread->process->limits,
+                   thread->region_words[0],
+                   call_site_is_fixed()};
   char *const *environment = exec->environment ? (char *const *)exec->environment : NO_VARIABLES;
   thread->exec_memory = memory_zeroed(1, launch_environment_size(&launch, environment));
   Syscall own = {thread, SYS_execve, .made = true,

@@ -8,6 +8,7 @@
 
 #include "base/kernel.h"
 #include "engine/cache/unit.h"
+#include "engine/linux/call_site.h"
 #include "engine/linux/signals.h"
 #include "engine/lock.h"
 #include "engine/switch.h"
@@ -95,7 +96,7 @@ static void in_engine(greg_t *registers, int number, bool is_fault) {
 // A program can send itself a signal that looks like a fault. That arrives as a system call returns.
 static bool is_fault(int number, const siginfo_t *info, greg_t rip) {
   return signal_is_fault_kind(number) && info->si_code > 0 && rip != (greg_t)switch_syscall_instruction + 2 &&
-         rip != (greg_t)kernel_call_return;
+         rip != (greg_t)kernel_call_return && rip != (greg_t)call_site();
 }
 
 static void take(Thread *thread, const siginfo_t *info, ucontext_t *context, bool fault) {
@@ -112,6 +113,13 @@ static void take(Thread *thread, const siginfo_t *info, ucontext_t *context, boo
   hold_others(context);
 }
 
+// A return puts its landing back on the stack. No other inserted code writes there without a point, or before a write
+// of the target's own has succeeded.
+static bool is_return_on_read_only_stack(int number, const siginfo_t *info, const greg_t *registers) {
+  return number == SIGSEGV && (greg_t)info->si_addr == registers[REG_RSP] - (greg_t)sizeof(uint64_t) &&
+         cache_contains((uint64_t)registers[REG_RIP]) && !point_at(registers[REG_RIP]);
+}
+
 void signals_catch(int number, siginfo_t *info, void *data) {
   __builtin_ia32_writeeflags_u64(2);  // the kernel leaves the alignment check on
   ucontext_t *context = data;
@@ -120,6 +128,10 @@ void signals_catch(int number, siginfo_t *info, void *data) {
   bool fault = is_fault(number, info, registers[REG_RIP]);
   if (fault && number == SIGTRAP && info->si_code == TRAP_TRACE) {
     on_step(thread, context);
+    return;
+  }
+  if (fault && is_return_on_read_only_stack(number, info, registers)) {
+    registers[REG_RIP] = (greg_t)cache.return_miss;
     return;
   }
   if (!thread->signal_pending) {
@@ -140,7 +152,7 @@ void signals_catch(int number, siginfo_t *info, void *data) {
   else if (!fault || number == SIGTRAP)
     step_on(thread, context, &registers[REG_EFL]);
   else
-    engine_die("cannot return through a stack that is not writable, at %#llx", registers[REG_RSP]);
+    engine_die("internal error: signal %d in inserted code at %#llx", number, registers[REG_RIP]);
 }
 
 void signals_begin_thread(Thread *thread) {

@@ -42,6 +42,3 @@ void memory_forget_uninherited(void);
 void memory_set_break(TargetAddress start);
 // Notes that the main stack, up to `end`, has this protection. Needs the engine lock.
 void memory_protect_stack(TargetAddress end, int protection);
-
-// own_files.c: whether the path names this process's /proc/PID/exe.
-bool is_own_executable_link(int directory, const char *path);
