@@ -155,6 +155,8 @@ static Backing *file_backing(TargetAddress start, TargetAddress end, int descrip
   Backing *backing = new_backing(RAW_MAPPING_FILE, start, end, *last_path ? last_path : "[unnamed file]");
   backing->offset = offset;
   backing->status = status;
+  // On a file system that keeps whole seconds, a new file could be written again unnoticed.
+  backing->altered = !status.st_ctim.tv_nsec && status.st_ctim.tv_sec + 2 >= KERNEL(SYS_time, 0);
   // Even a private mapping shows writes to the file, in the pages that it has not copied.
   backing->shared = (KERNEL(SYS_fcntl, descriptor, F_GETFL) & O_ACCMODE) == O_RDWR;
   return backing;
@@ -169,10 +171,9 @@ void code_map_inherit(void) {
   memset(&mappings, 0, sizeof mappings);
 }
 
-// A file system with whole seconds could hide a rewrite.
 static bool is_same_file(const struct stat *a, const struct stat *b) {
   return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
-         a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec && a->st_ctim.tv_nsec;
+         a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
 }
 
 static bool is_as_on_disk(const Mapping *mapping) {
@@ -225,7 +226,7 @@ void code_map_add(TargetAddress start, size_t size, int protection, int flags, i
   else if (shared)
     mapping.backing = new_backing(RAW_MAPPING_ANONYMOUS, start, mapping.end, "");
   if (shared) mapping.backing->shared = true;
-  if (mapping.backing) mapping.backing->altered = protection & PROT_WRITE;
+  if (mapping.backing) mapping.backing->altered |= (protection & PROT_WRITE) != 0;
   if (protection & PROT_EXEC) take_new_code(&mapping, descriptor);
   if (mapping.backing || (protection & PROT_EXEC)) add(mapping);
 }

@@ -23,6 +23,7 @@
 #include "engine/loader/first_stack.h"
 #include "engine/lock.h"
 #include "engine/measure.h"
+#include "engine/reuse/reuse.h"
 #include "engine/switch.h"
 
 enum { OWN_FAILURE = 125, CANNOT_RUN = 126, NOT_FOUND = 127, FIRST_FLAGS = 0x202 };
@@ -136,6 +137,7 @@ int engine_main(char **arguments, void (*add_measures)(void)) {
   if (launch.is_filtered) call_site_fix();
   SignalMask all = ~(SignalMask)0;
   if (is_first()) KERNEL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &launch.signal_mask, sizeof all);
+  uint64_t image_log = reuse_begin(launch.raw_path, launch.image_key);
   launch.program = memory_format("%s", launch.program);
   first_stack_read(&stack, arguments);
   environ = no_variables;
@@ -152,7 +154,7 @@ int engine_main(char **arguments, void (*add_measures)(void)) {
   Thread *thread = thread_new(&process);
   if (!thread) give_up("census has too little memory");
   __asm__ volatile("wrgsbase %1; rdfsbase %0" : "=r"(engine_fs_base) : "r"(thread) : "memory");
-  counters_restart();
+  counters_begin(image_log);
   thread->registers.rip = map_program();  // before the lookup table takes its place
   if (!cache_init()) give_up("the kernel refuses memory for translated code");
   name_process();

@@ -12,6 +12,7 @@
 #include "engine/cache/cache.h"
 #include "engine/callout.h"
 #include "engine/process.h"
+#include "engine/reuse/kept.h"
 #include "measure/paths.h"
 
 static_assert(sizeof(PathState) <= MEASURE_WORDS * sizeof(uint64_t), "PathState must fit in the thread");
@@ -42,8 +43,8 @@ enum { BOTTOM = 1 };
 typedef enum { BY_CALL, BY_RETURN, BY_JUMP } Transfer;
 
 static Map suspended;
-static CacheAddress watched_landing;
-static uint32_t flushes;
+KEPT static CacheAddress watched_landing;
+KEPT static uint32_t flushes;
 
 void shadow_cache_flushed(CacheAddress landing) {
   assert(!watched_landing || landing == watched_landing);

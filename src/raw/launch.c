@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define NUMBERS "CENSUS_ENGINE="
-enum { NUMBERS_BYTES = 192 };
+enum { NUMBERS_BYTES = 256 };
 
 static size_t count_variables(char *const *environment) {
   size_t count = 0;
@@ -32,9 +32,9 @@ static char *hide(char **text, const char *variable) {
 char **launch_environment(const Launch *launch, char *const *environment, void *memory) {
   char **variable = memory;
   char *text = (char *)(variable + LAUNCH_VARIABLES + count_variables(environment) + 1);
-  int length =
-      snprintf(text, NUMBERS_BYTES, NUMBERS "%" PRIu32 " %d %" PRIu64 " %" PRIu64 " %d", launch->previous_process,
-               launch->descriptor, launch->signal_mask, launch->region_word, launch->is_filtered);
+  int length = snprintf(text, NUMBERS_BYTES, NUMBERS "%" PRIu32 " %d %" PRIu64 " %" PRIu64 " %d %" PRIu64,
+                        launch->previous_process, launch->descriptor, launch->signal_mask, launch->region_word,
+                        launch->is_filtered, launch->image_key);
   for (const LaunchLimit *limit = launch->limits.of; limit < launch->limits.of + LAUNCH_LIMITS; limit++)
     length += snprintf(text + length, (size_t)(NUMBERS_BYTES - length), " %d %" PRIu64 " %" PRIu64, limit->set,
                        limit->soft, limit->hard);
@@ -56,6 +56,7 @@ bool launch_parse(char *const *environment, Launch *launch) {
   launch->signal_mask = strtoull(next, &next, 10);
   launch->region_word = strtoull(next, &next, 10);
   launch->is_filtered = strtoul(next, &next, 10);
+  launch->image_key = strtoull(next, &next, 10);
   for (LaunchLimit *limit = launch->limits.of; limit < launch->limits.of + LAUNCH_LIMITS; limit++) {
     limit->set = strtoul(next, &next, 10);
     limit->soft = strtoull(next, &next, 10);

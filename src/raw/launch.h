@@ -29,6 +29,7 @@ typedef struct {
   uint64_t signal_mask;  // to restore, since exec runs with every signal blocked
   LaunchLimits limits;
   uint64_t region_word;  // the first of Thread.region_words
+  uint64_t image_key;    // see engine/reuse/reuse.h
   bool is_filtered;      // by a seccomp filter that an earlier program of the run installed
 } Launch;
 

@@ -64,13 +64,19 @@ static bool start_afresh(void) {
   return true;
 }
 
-bool cache_init(void) {
+static void place_areas(void) {
   for (Area area = 0; area < AREA_COUNT; area++)
     memory[area] = growing_after(cache_pages(area), area_start(area + 1), PROT_READ | PROT_WRITE | PROT_EXEC);
-  if (cache.base) {  // from an image
-    transfers_bind_shared();
-    return cache_reserve();
-  }
+}
+
+void cache_inherit(void) {
+  place_areas();
+  transfers_bind_shared();
+}
+
+bool cache_init(void) {
+  if (cache.base) return cache_reserve();
+  place_areas();
   cache.base = zone_start(ZONE_CACHE);
   return start_afresh();
 }

@@ -68,6 +68,8 @@ static inline CacheOffset cache_offset(CacheAddress address) {
 }
 static inline CacheAddress cache_address(CacheOffset offset) { return offset ? cache.base + offset : NULL; }
 
+// Goes on with the code of an image that has been mapped.
+void cache_inherit(void);
 // Returns false if the kernel refuses the memory.
 bool cache_init(void);
 bool cache_contains(uint64_t address);

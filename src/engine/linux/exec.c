@@ -20,6 +20,7 @@
 #include "engine/linux/user_memory.h"
 #include "engine/loader/program.h"
 #include "engine/lock.h"
+#include "engine/reuse/reuse.h"
 
 enum { MAX_STRING_BYTES = 32 * PAGE, CHECK_ONLY = 0x10000, GET_MDWE = 66, MDWE_NO_INHERIT = 2 };
 
@@ -28,6 +29,7 @@ typedef struct {
   uint64_t *path;  // among the call's arguments
   TargetAddress arguments, environment;
   int flags;
+  uint64_t image_key;
   char name[PATH_MAX + 32];  // as the kernel gives it to the program
   ExeLink link;              // if the path is a /proc/PID/exe
 } Exec;
@@ -70,7 +72,7 @@ static const char *engine_obstacle(void) {
 }
 
 // Returns the open program if it can be followed. Otherwise returns -1, and says why if it will run natively.
-static int open_to_follow(const Exec *exec, Error *reason) {
+static int open_to_follow(Exec *exec, Error *reason) {
   Program *program = memory_zeroed(1, sizeof *program);
   int file = -1;
   ProgramVerdict verdict = program_open_file(exec->directory, (const char *)*exec->path, exec->flags, &file, reason);
@@ -78,6 +80,7 @@ static int open_to_follow(const Exec *exec, Error *reason) {
   bool by_descriptor = strcmp(exec->name, (const char *)*exec->path) != 0 && exec->directory != AT_FDCWD;
   if (program->script_count && by_descriptor && KERNEL(SYS_fcntl, exec->directory, F_GETFD) == FD_CLOEXEC)
     verdict = PROGRAM_REFUSED;  // its interpreter could not open it
+  if (verdict == PROGRAM_RUNNABLE) exec->image_key = reuse_note_start(program->main.file);
   program_close(program);
   free(program);
   const char *obstacle = verdict == PROGRAM_RUNNABLE ? engine_obstacle() : NULL;
@@ -107,14 +110,16 @@ static long attempt(Syscall *call, RawEnd end, SignalMask mask) {
 static long become_engine(Syscall *call, const Exec *exec, int file, SignalMask mask) {
   static char *const NO_VARIABLES[] = {NULL};
   Thread *thread = call->thread;
-  Launch launch = {run.raw_path,
-                   exec->name,
-                   thread->process->id,
-                   file,
-                   mask,
-                   thread->process->limits,
-                   thread->region_words[0],
-                   call_site_is_fixed()};
+  Launch launch = {.raw_path = run.raw_path,
+                   .program = exec->name,
+                   .previous_process = thread->process->id,
+                   .descriptor = file,
+                   .signal_mask = mask,
+                   .limits = thread->process->limits,
+                   .region_word = thread->region_words[0],
+                   .image_key = exec->image_key,
+                   .is_filtered = call_site_is_fixed()};
+  if (!thread->process->shares_memory) reuse_end();
   char *const *environment = exec->environment ? (char *const *)exec->environment : NO_VARIABLES;
   thread->exec_memory = memory_zeroed(1, launch_environment_size(&launch, environment));
   Syscall own = {thread, SYS_execve, .made = true,

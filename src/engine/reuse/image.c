@@ -76,6 +76,7 @@ bool image_adopt(int file, const ImageHeader *header) {
     return false;
   }
   heap_inherit(parts[PART_HEAP]);
+  cache_inherit();
   code_map_inherit();
   return true;
 }
