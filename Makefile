@@ -8,7 +8,7 @@ PYTHON ?= /usr/bin/python3
 FUZZ_SECONDS ?= 60
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all configure demo test install bench fuzz lint format clean
+.PHONY: all configure demo test install package bench fuzz lint format clean
 .NOTPARALLEL:
 
 all: configure
@@ -37,6 +37,9 @@ test: packages-test node_modules/.package-lock.json all
 
 install: all
 	@DESTDIR='$(DESTDIR)' cmake --install $(BUILD) --prefix '$(PREFIX)'
+
+package: packages-package all
+	cd $(BUILD) && cpack && cpack --config CPackSourceConfig.cmake
 
 # For example: make bench BENCH="-n 1 --only gzip,lua 'perf stat --'"
 bench: packages-bench all

@@ -28,6 +28,7 @@ MAY_USE = {
     "src/store": "profile",
     "src/libcensus": "profile analysis census",
     "src/cli": "record import profile analysis export store select probe",
+    "src/manual": "cli",
 }
 
 LIBRARIES = {

@@ -46,18 +46,25 @@ static void add_heading(Output *out, const char *heading) {
   text_add(&out->text, "\n");
 }
 
-static void add_option(Output *out, const Option *option) {
-  Text term = {0}, meaning = {0};
-  if (option->letter) text_add_format(&term, "-%c, ", option->letter);
-  text_add_format(&term, "%s--%s", option->letter ? "" : "    ", option->name);
-  if (option->value) text_add_format(&term, " %s", option->value);
+char *help_explain_option(const Option *option) {
+  Text meaning = {0};
   text_add(&meaning, option->help);
   for (unsigned i = 0; option->choices && option->choices(i); i++)
     text_add_format(&meaning, i ? ", %s" : ": %s (default)", option->choices(i));
   if (option->type == OPTION_WORDS) text_add(&meaning, " (repeatable)");
-  add_entry(out, text_string(&term), text_string(&meaning), OPTION_INDENT);
+  text_string(&meaning);
+  return meaning.items;
+}
+
+static void add_option(Output *out, const Option *option) {
+  Text term = {0};
+  if (option->letter) text_add_format(&term, "-%c, ", option->letter);
+  text_add_format(&term, "%s--%s", option->letter ? "" : "    ", option->name);
+  if (option->value) text_add_format(&term, " %s", option->value);
+  char *meaning = help_explain_option(option);
+  add_entry(out, text_string(&term), meaning, OPTION_INDENT);
   VECTOR_FREE(&term);
-  VECTOR_FREE(&meaning);
+  free(meaning);
 }
 
 static void add_examples(Output *out, const Example *examples) {

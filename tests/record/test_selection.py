@@ -56,7 +56,7 @@ def test_later_libraries_and_programs(census, program, build):
     assert calls == [("tiny", {}), ("plugged", {"n": 1}), ("plugged", {"n": 2}), ("tiny", {})]
 
 
-@pytest.mark.parametrize("option", [["--caller-include", "getpid"], ["--dynamic-callsites"]], ids=lambda words: words[0])
+@pytest.mark.parametrize("option", [["--caller-include", "getpid"], ["--dynamic-callsites"]])
 def test_rules_about_calls_reach_own_libraries(census, program, build, option):
     source = """
         #include <unistd.h>
