@@ -30,6 +30,8 @@ typedef struct {
   bool complete;
   const char *const *warnings;
   size_t warning_count;
+  const char *const *may_vary;
+  size_t may_vary_count;
   const Total *totals;  // text shows the first
   size_t total_count;
 } Envelope;

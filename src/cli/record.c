@@ -8,6 +8,7 @@
 #include "cli/conclude.h"
 #include "cli/functions.h"
 #include "cli/poller.h"
+#include "cli/steadiness.h"
 #include "cli/timing.h"
 #include "cli/triggers.h"
 #include "cli/view.h"
@@ -23,6 +24,7 @@ typedef struct {
   bool predicates;
   bool per_path;
   Words debug_dirs;
+  SteadinessOptions steadiness;
   TriggerOptions triggers;
   TimingOptions timing;
   SaveOptions save;
@@ -49,6 +51,7 @@ typedef struct {
   Destination destination;
   uint32_t raw_options;
   uint32_t hot_threshold, max_paths;
+  CpuLevel cpu_level;
   Triggers triggers;
   Timing timing;
   Mailbox mailbox;
@@ -75,6 +78,11 @@ static void plan_measures(const Settings *settings, Plan *plan) {
     VECTOR_PUSH(&plan->options, memory_format("--predicates"));
     plan->raw_options |= RAW_OPTION_PREDICATES;
   }
+  if (settings->steadiness.reproducible) {
+    VECTOR_PUSH(&plan->options, memory_format("--reproducible"));
+    plan->raw_options |= RAW_OPTION_REPRODUCIBLE;
+  }
+  if (plan->cpu_level) VECTOR_PUSH(&plan->options, memory_format("--cpu=%s", cpu_level_name(plan->cpu_level)));
   VECTOR_EACH(word, &plan->timing.words) VECTOR_PUSH(&plan->options, memory_format("%s", *word));
   plan->raw_options |= plan->timing.raw_options;
   VECTOR_PUSH(&plan->options, NULL);
@@ -108,6 +116,7 @@ static bool plan_make(const Settings *settings, Plan *plan, Error *err) {
   if (settings->per_path && settings->flat)
     return error_set(err, "--per-path needs call paths, which --flat leaves out; drop --flat");
   if (!triggers_open(&plan->triggers, &settings->triggers, &settings->debug_dirs, err)) return false;
+  if (!steadiness_choose_level(&settings->steadiness, &plan->cpu_level, err)) return false;
   plan_measures(settings, plan);
   return plan_debug_dirs(&settings->debug_dirs, plan, err) &&
          read_variable("CENSUS_HOT_THRESHOLD", UINT32_MAX, &plan->hot_threshold, err) &&
@@ -184,6 +193,7 @@ static int run(const void *untyped, const Words *command, Error *err) {
         .options = plan.raw_options,
         .hot_threshold = plan.hot_threshold,
         .max_paths = plan.max_paths,
+        .cpu_level = plan.cpu_level,
         .max_calls = plan.timing.max_calls,
         .triggers = &plan.triggers.raw,
     };
@@ -214,11 +224,13 @@ const Command record_command = {
             {"record --time -E '^std::' -- ./server", "also time the functions, but for the standard library's"},
             {"record --args -R parse -- ./server",
              "keep each call of parse with its arguments, for `report --by call`"},
+            {"record --reproducible -- ./bench", "the same count in every run, and on every machine"},
             {"record --only-in parse -- ./server", "count only inside the calls of parse"},
             {"record --debug-dir ./symbols -- ./server", "take names and lines from separate debug files"},
             {0},
         },
     .groups = (const OptionGroup[]){{"What to record", options, 0},
+                                    {"Counts that repeat", steadiness_options, offsetof(Settings, steadiness)},
                                     {"Regions", trigger_options, offsetof(Settings, triggers)},
                                     {"Times", timing_options, offsetof(Settings, timing)},
                                     {"What to time", selector_options, offsetof(Settings, timing.selector)},

@@ -61,6 +61,12 @@ void summary_print_warnings(const Profile *profile) {
   output_close(&out);
 }
 
+static void add_may_vary(Text *text, const ProfileTexts *causes) {
+  VECTOR_EACH(cause, causes)
+  text_add_format(text, "%s%s", cause == causes->items ? "Could still vary: " : "; ", *cause);
+  if (causes->count) text_add(text, "\n");
+}
+
 static void add_count(Text *text, size_t count, const char *things) {
   if (count < 2) return;
   text_add(text, ", ");
@@ -88,6 +94,7 @@ Output summary_draft(const Profile *profile, const char *name) {
   add_top_rows(&out, profile, "function", TOP_FUNCTIONS - timed);
   if (timed) add_top_rows(&out, profile, "time", timed);
   add_hottest_path(&out, profile);
+  add_may_vary(&out.text, &profile->may_vary);
   add_warnings(&out.text, &profile->warnings);
   if (name) add_next_step(&out.text, profile, name);
   return out;

@@ -35,6 +35,8 @@ Envelope view_envelope(const Profile *profile, Total totals[VIEW_MAX_TOTALS]) {
       .complete = run->complete,
       .warnings = profile->warnings.items,
       .warning_count = profile->warnings.count,
+      .may_vary = profile->may_vary.items,
+      .may_vary_count = profile->may_vary.count,
       .totals = totals,
       .total_count = count,
   };

@@ -10,7 +10,8 @@
 #include "engine/linux/syscall.h"
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"
-#include "engine/switch.h"
+#include "engine/steady/queries.h"
+#include "engine/steady/steady.h"
 #include "x86/operand.h"
 
 enum { USER_CODE_SELECTOR = 0x33, USER_FLAGS = 0x240dd5, REX_W = 8 };
@@ -117,6 +118,9 @@ bool emulate(Thread *thread, const Instruction *instruction, const uint8_t *byte
     }
     registers->general[RAX] = 0;  // a transaction may always abort
     registers->rip = instruction_target(instruction, registers->rip);
+  } else if (instruction->traits & (TRAIT_CPU_QUERY | TRAIT_UNSTEADY)) {
+    if (!queries_emulate(thread, instruction, bytes)) return false;
+    registers->rip = next;
   } else {
     change_gs(thread, instruction, bytes);
     registers->rip = next;
@@ -146,10 +150,11 @@ bool emulate_vsyscall(Thread *thread) {
   TargetAddress return_address;
   if (offset % 1024 || offset / 1024 >= 3 || !kernel_has_vsyscall_page()) return false;
   if (!user_read(&return_address, general[RSP], sizeof return_address)) return false;
-  SyscallOutcome outcome = switch_syscall(NUMBERS[offset / 1024], (uint64_t[6]){general[RDI], general[RSI]});
-  if (!outcome.made) return true;
-  if (outcome.result < 0) return false;
-  general[RAX] = (uint64_t)outcome.result;
+  Syscall call = {thread, NUMBERS[offset / 1024], {general[RDI], general[RSI]}, .made = true};
+  long result = steady_is_on() ? steady_syscall(&call) : syscall_forward(&call);
+  if (!call.made) return true;
+  if (result < 0) return false;
+  general[RAX] = (uint64_t)result;
   general[RSP] += sizeof return_address;
   registers->rip = return_address;
   return true;

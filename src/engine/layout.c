@@ -29,11 +29,15 @@ static const struct {
 static const uint64_t LOWEST_FIXED_BASE = 0x552000000000, FIXED_BASES = 1 << 14;
 
 static uint64_t fixed_base, libraries_used;
+static bool holds_still;
 
 void layout_fix(uint64_t seed) { fixed_base = LOWEST_FIXED_BASE + seed % FIXED_BASES * HUGE_PAGE; }
 
+void layout_hold_still(void) { holds_still = true; }
+
 uint8_t *zone_start(Zone zone) {
   uint64_t base = fixed_base ? fixed_base : ALIGN_DOWN((uint64_t)&__ehdr_start, HUGE_PAGE);
+  if (holds_still && zone != ZONE_HEAP && zone != ZONE_RAW) base = LOWEST_FIXED_BASE;
   return (uint8_t *)(base + ZONES[zone].start_mib * MEBIBYTES(1));
 }
 

@@ -26,6 +26,9 @@ typedef struct {
 // Puts the zones at a place that the seed chooses, instead of around the image. Call it before any is used.
 void layout_fix(uint64_t seed);
 
+// Instead moves all but the heap and the raw file's windows, which may be in use, to the same place in every run.
+void layout_hold_still(void);
+
 uint8_t *zone_start(Zone zone);
 size_t zone_size(Zone zone);
 

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
+#include "base/cpu_level.h"
 #include "base/kernel.h"
 #include "base/vector.h"
 #include "engine/linux/limits.h"
@@ -26,6 +27,9 @@ long run_open(const char *raw_path) {
   snprintf(run.raw_path, sizeof run.raw_path, "%s", raw_path);
   memccpy(run.engine_path, raw.header->engine_path, 0, sizeof run.engine_path - 1);
   run.options = raw.header->options;
+  run.cpu_level = cpu_level_name(raw.header->steady.cpu_level) ? raw.header->steady.cpu_level : 0;
+  run.emulated_traits = TRAIT_GS_STATE | (run.cpu_level ? TRAIT_CPU_QUERY : 0) |
+                        (run.options & RAW_OPTION_REPRODUCIBLE ? TRAIT_UNSTEADY : 0);
   run.max_nodes = raw.header->max_nodes;
   run.hot_threshold = raw.header->hot_threshold;
   return 0;

@@ -13,6 +13,8 @@ typedef struct {
   uint32_t options;
   uint32_t hot_threshold;
   uint32_t max_nodes;
+  uint32_t cpu_level;        // the CpuLevel to present, or 0
+  uint32_t emulated_traits;  // Trait bits
 } Run;
 
 extern Run run;
@@ -24,7 +26,8 @@ typedef struct Process {
   size_t threads;
   struct SignalActions *actions;
   LaunchLimits limits;
-  bool shares_memory;  // with the process that made it
+  bool shares_memory;         // with the process that made it
+  uint64_t ended_threads_ns;  // their CPU time, in a reproducible run
 } Process;
 
 // Returns 0 or a negated errno.

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -24,6 +23,9 @@
 #include "engine/lock.h"
 #include "engine/measure.h"
 #include "engine/reuse/reuse.h"
+#include "engine/steady/addresses.h"
+#include "engine/steady/random.h"
+#include "engine/steady/steady.h"
 #include "engine/switch.h"
 
 enum { OWN_FAILURE = 125, CANNOT_RUN = 126, NOT_FOUND = 127, FIRST_FLAGS = 0x202 };
@@ -80,6 +82,14 @@ static void inspect_program(void) {
 
 static void note_mapping(TargetAddress start, size_t size, int protection, int file, uint64_t offset) {
   code_map_add(start, size, protection, MAP_PRIVATE | (file < 0 ? MAP_ANONYMOUS : 0), file, offset);
+  if (steady_is_on()) addresses_add(start, size);
+}
+
+static void hold_still(Thread *thread) {
+  steady_start(thread, &launch.steady);
+  random_fill(thread, stack.random, sizeof stack.random);
+  stack.vdso = addresses_map_vdso();
+  first_stack_move(&stack, addresses_map_stack(first_stack_size(&stack)));
 }
 
 static TargetAddress map_program(void) {
@@ -93,7 +103,7 @@ static TargetAddress map_program(void) {
   if (!mapped && is_first()) refuse(CANNOT_RUN, err.text);
   if (!mapped) run_natively(err.text);
   memory_set_break(main->bias + main->high);
-  if (getauxval(AT_SYSINFO_EHDR)) code_map_add_vdso(getauxval(AT_SYSINFO_EHDR));
+  if (stack.vdso) code_map_add_vdso(stack.vdso);
   if (main->executable_stack) {
     int protection = PROT_READ | PROT_WRITE | PROT_EXEC;
     KERNEL(SYS_mprotect, ALIGN_DOWN(stack.top, PAGE), PAGE, protection | PROT_GROWSDOWN);
@@ -149,12 +159,15 @@ int engine_main(char **arguments, void (*add_measures)(void)) {
   const char *missing = cpu_detect();
   if (missing) give_up(memory_format("census needs %s", missing));
   inspect_program();
+  if (steady_is_on()) layout_hold_still();
   add_measures();
 
   Thread *thread = thread_new(&process);
   if (!thread) give_up("census has too little memory");
   __asm__ volatile("wrgsbase %1; rdfsbase %0" : "=r"(engine_fs_base) : "r"(thread) : "memory");
   counters_begin(image_log);
+  if (run.cpu_level) first_stack_describe_model(&stack, run.cpu_level);
+  if (steady_is_on()) hold_still(thread);
   thread->registers.rip = map_program();  // before the lookup table takes its place
   if (!cache_init()) give_up("the kernel refuses memory for translated code");
   name_process();

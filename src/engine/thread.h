@@ -67,6 +67,15 @@ typedef struct {
   int64_t offset;   // from the usual place
 } Bank;
 
+// For --reproducible: see steady/steady.h.
+typedef struct {
+  uint64_t random, child_random;  // the states of its stream, and of the next child's
+  uint64_t now_ns;                // from the run's start, when its CPU time was cpu_seen_ns
+  uint64_t cpu_seen_ns;
+  uint64_t cpu_offset_ns;    // its CPU time, less its instructions
+  uint64_t process_seen_ns;  // its last reading of the process's CPU time
+} SteadyThread;
+
 typedef struct Thread {
   uint64_t null_page[8];  // zero, for inserted code that follows a null offset
 
@@ -88,8 +97,8 @@ typedef struct Thread {
   uint64_t clock;  // instructions that no measure has taken yet
   uint64_t measure_words[MEASURE_WORDS];
   uint64_t region_words[REGION_WORDS];  // for the measure of regions. Exec keeps the first.
-  uint64_t clock_taken;                 // the rest of the thread's instructions, where the measure of time needs them
-  HeapReference mark;                   // these two are that measure's
+  uint64_t clock_taken;  // the rest of the thread's instructions, where --time or --reproducible needs them
+  HeapReference mark;    // these two are that measure's
   void *timers;
   CacheAddress ring[RING_ENTRIES];  // where returns land, by the low bits of rsp
 
@@ -104,6 +113,7 @@ typedef struct Thread {
 
   Signal signal;
   Stepping stepping;
+  SteadyThread steady;
   CacheAddress interrupted_at;
   stack_t alternate_stack;  // the target's
 

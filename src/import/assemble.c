@@ -3,6 +3,7 @@
 
 #include <assert.h>
 
+#include "base/cpu_level.h"
 #include "import/blocks.h"
 #include "import/tallies.h"
 
@@ -54,18 +55,9 @@ void assemble_counts(Ledger *ledger, Functions *functions, const Tasks *tasks, R
   free(tallies);
 }
 
-static const char *cpu_level(void) {
-  if (!__builtin_cpu_supports("sse4.2") || !__builtin_cpu_supports("popcnt")) return "x86-64";
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("bmi2") || !__builtin_cpu_supports("fma"))
-    return "x86-64-v2";
-  bool has_avx512 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
-                    __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-  return has_avx512 ? "x86-64-v4" : "x86-64-v3";
-}
-
 void assemble_setting(Profile *profile, const ImportRun *run) {
   profile->run.version = CENSUS_VERSION;
-  profile->run.cpu_level = cpu_level();
+  profile->run.cpu_level = cpu_level_name(cpu_level_of_host());
   profile->run.wall_time_ns = run->wall_time_ns;
   for (char *const *option = run->options; option && *option; option++)
     VECTOR_PUSH(&profile->options, arena_string(&profile->arena, *option));

@@ -13,6 +13,7 @@
 #include "import/heap.h"
 #include "import/path_blocks.h"
 #include "import/times.h"
+#include "import/variations.h"
 
 enum { BYTES_PER_POLL = 64 << 10, FOLDS_PER_POLL = 4 };
 
@@ -345,6 +346,7 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
                &importer->warnings);
   assemble_setting(profile, run);
   regions_warn(raw_reader_header(importer->reader), profile, &importer->warnings);
+  variations_export(raw_reader_header(importer->reader), profile, &importer->warnings);
   warn_of_losses(importer);
   warnings_export(&importer->warnings, profile);
   importer->profile = NULL;

@@ -19,7 +19,7 @@ const PathObserver *path_observer;
 static Memory running_node(void) { return at_gs(TREE_MEMORY + offsetof(RawNode, key)); }
 static Memory thread_clock(void) { return at_gs(offsetof(Thread, clock)); }
 static Memory clock_taken(void) { return at_gs(offsetof(Thread, clock_taken)); }
-static bool keeps_calls(void) { return run.options & RAW_OPTION_KEEP_CALLS; }
+static bool keeps_whole_clock(void) { return run.options & (RAW_OPTION_KEEP_CALLS | RAW_OPTION_REPRODUCIBLE); }
 
 void paths_enter(Thread *thread, Site site, CalleeId callee) {
   shadow_charge(thread);
@@ -89,7 +89,7 @@ static void emit_descend(Emitter *e, CalleeId callee, Register a, Register b) {
   emit_load_32(e, a, running_node());
   emit_load(e, b, thread_clock());
   emit_operate_store(e, ADD, IN_NODE(a, instructions), b);
-  if (keeps_calls()) emit_operate_store(e, ADD, clock_taken(), b);
+  if (keeps_whole_clock()) emit_operate_store(e, ADD, clock_taken(), b);
   emit_store_constant(e, thread_clock(), 0);
 
   emit_lea(e, b, at(RETURN_ADDRESS, (int32_t)tree_slot_offset(0, callee)));
@@ -165,7 +165,7 @@ static void emit_path_return(Emitter *e) {
   emit_spill(e, RETURN_ADDRESS);
   emit_load_32(e, TARGET, running_node());
   emit_load(e, RCX, thread_clock());
-  if (keeps_calls()) {
+  if (keeps_whole_clock()) {
     emit_load(e, RETURN_ADDRESS, clock_taken());
     emit_lea(e, RETURN_ADDRESS, at_indexed(RCX, RETURN_ADDRESS, 0, 0));
     emit_store(e, clock_taken(), RETURN_ADDRESS);

@@ -305,6 +305,7 @@ typedef struct {
   ProfileTexts command;  // the program and its arguments
   ProfileTexts options;  // those that decided what was measured
   ProfileTexts warnings;
+  ProfileTexts may_vary;  // after --reproducible: what could still differ in another run
   VECTOR(ProfileModule) modules;
   VECTOR(ProfileFile) files;
   VECTOR(ProfileFunction) functions;

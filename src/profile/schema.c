@@ -248,6 +248,7 @@ const SchemaTable schema_tables[] = {
     {TABLE(command, const char *, text_fields)},
     {TABLE(options, const char *, text_fields)},
     {TABLE(warnings, const char *, text_fields)},
+    {TABLE(may_vary, const char *, text_fields)},
     {TABLE(modules, ProfileModule, module_fields)},
     {TABLE(files, ProfileFile, file_fields)},
     {TABLE(functions, ProfileFunction, function_fields)},

@@ -14,6 +14,7 @@
 #include <stdint.h>
 
 #include "base/address.h"
+#include "raw/steady.h"
 
 #define RAW_MAGIC "CENSUSRAW0000001"
 #define RAW_IMAGES_SUFFIX ".code"  // after the raw file's path: a folder of translations, see engine/reuse/reuse.h
@@ -31,6 +32,7 @@ enum {
 typedef enum {
   RAW_OPTION_NO_CHILDREN = 1 << 0,
   RAW_OPTION_PATHS = 1 << 1,
+  RAW_OPTION_REPRODUCIBLE = 1 << 28,
   RAW_OPTION_PREDICATES = 1 << 4,
   RAW_OPTION_ALL_THREADS = 1 << 5,  // an event of regions acts on every thread of its process
   RAW_OPTION_TIME = 1 << 8,
@@ -128,6 +130,8 @@ typedef struct {
   RawReuse reuse;
 
   uint64_t last_digest;  // offset of the newest RawDigest, or 0
+
+  RawSteady steady;
 } RawHeader;
 
 typedef struct {

@@ -20,6 +20,11 @@ typedef struct {
   LaunchLimit of[LAUNCH_LIMITS];
 } LaunchLimits;
 
+// What a reproducible process keeps across exec.
+typedef struct {
+  uint64_t random, cpu_ns;
+} LaunchSteady;
+
 typedef struct {
   const char *raw_path;
   const char *program;  // the name given to exec, after any PATH lookup
@@ -31,6 +36,7 @@ typedef struct {
   uint64_t region_word;  // the first of Thread.region_words
   uint64_t image_key;    // see engine/reuse/reuse.h
   bool is_filtered;      // by a seccomp filter that an earlier program of the run installed
+  LaunchSteady steady;
 } Launch;
 
 enum {

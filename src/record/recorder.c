@@ -47,6 +47,7 @@ static RunFile *create_file(const RecorderSettings *settings, Error *err) {
   if (file) {
     snprintf(file->header->engine_path, sizeof file->header->engine_path, "%s", engine);
     file->header->options = settings->options;
+    file->header->steady.cpu_level = settings->cpu_level;
     file->header->max_calls = settings->max_calls;
     if (settings->triggers->count) file->header->triggers = *settings->triggers;
     file->header->hot_threshold = settings->hot_threshold;

@@ -14,6 +14,7 @@ typedef struct {
   uint32_t options;        // RawOption bits
   uint32_t hot_threshold;  // 0 for the default
   uint32_t max_paths;      // the same; at most RAW_MAX_NODES
+  uint32_t cpu_level;      // the CpuLevel to present, or 0
   uint64_t max_calls;
   const RawTriggers *triggers;
 } RecorderSettings;

@@ -58,11 +58,13 @@ static uint16_t traits_of_mnemonic(ZydisMnemonic mnemonic) {
       return TRAIT_POPS_FLAGS;
     case ZYDIS_MNEMONIC_CPUID:
     case ZYDIS_MNEMONIC_XGETBV:
+      return TRAIT_CPU_QUERY;
+    case ZYDIS_MNEMONIC_RDPID:
     case ZYDIS_MNEMONIC_RDTSC:
     case ZYDIS_MNEMONIC_RDTSCP:
     case ZYDIS_MNEMONIC_RDRAND:
     case ZYDIS_MNEMONIC_RDSEED:
-      return TRAIT_CPU_QUERY;
+      return TRAIT_UNSTEADY;
     case ZYDIS_MNEMONIC_FCMOVB:
     case ZYDIS_MNEMONIC_FCMOVBE:
     case ZYDIS_MNEMONIC_FCMOVE:

@@ -90,6 +90,10 @@ void format_json(Output *out, const Page *page) {
   if (envelope->has_exit_status) text_add_format(text, ", \"exit_status\": %d", envelope->exit_status);
   text_add_format(text, ", \"complete\": %s, \"warnings\": ", envelope->complete ? "true" : "false");
   add_strings(text, page->warnings.items, page->warnings.count);
+  if (envelope->may_vary_count) {
+    add_key(text, "may_vary", false);
+    add_strings(text, envelope->may_vary, envelope->may_vary_count);
+  }
   text_add(text, ",\n \"totals\": {");
   for (size_t i = 0; i < envelope->total_count; i++) {
     add_key(text, envelope->totals[i].key, i == 0);

@@ -21,6 +21,7 @@
 #include "engine/loader/program.h"
 #include "engine/lock.h"
 #include "engine/reuse/reuse.h"
+#include "engine/steady/steady.h"
 
 enum { MAX_STRING_BYTES = 32 * PAGE, CHECK_ONLY = 0x10000, GET_MDWE = 66, MDWE_NO_INHERIT = 2 };
 
@@ -118,7 +119,8 @@ static long become_engine(Syscall *call, const Exec *exec, int file, SignalMask 
                    .limits = thread->process->limits,
                    .region_word = thread->region_words[0],
                    .image_key = exec->image_key,
-                   .is_filtered = call_site_is_fixed()};
+                   .is_filtered = call_site_is_fixed(),
+                   .steady = steady_bequest(thread)};
   if (!thread->process->shares_memory) reuse_end();
   char *const *environment = exec->environment ? (char *const *)exec->environment : NO_VARIABLES;
   thread->exec_memory = memory_zeroed(1, launch_environment_size(&launch, environment));

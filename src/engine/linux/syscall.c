@@ -9,6 +9,7 @@
 #include "engine/cache/cache.h"
 #include "engine/counters.h"
 #include "engine/lock.h"
+#include "engine/steady/steady.h"
 #include "engine/switch.h"
 
 static SyscallHandler *const HANDLERS[SYSCALL_NUMBERS] = {
@@ -93,6 +94,11 @@ long syscall_forward(Syscall *call) {
   return outcome.made ? outcome.result : syscall_postpone(call);
 }
 
+long syscall_usual(Syscall *call) {
+  SyscallHandler *handler = (uint32_t)call->number < SYSCALL_NUMBERS ? HANDLERS[call->number] : NULL;
+  return handler ? handler(call) : syscall_forward(call);
+}
+
 long sys_refused(Syscall *call) {
   (void)call;
   return -ENOSYS;
@@ -128,7 +134,7 @@ static bool count_and_run(Syscall *call, RawTallyKind kind, uint32_t number, Sys
   bool allowed = call->number == SYS_read || call->number == SYS_write || call->number == SYS_exit ||
                  call->number == SYS_rt_sigreturn;
   if (thread->strict_seccomp && !allowed) KERNEL(SYS_tkill, thread->tid, SIGKILL);
-  long result = handler ? handler(call) : syscall_forward(call);
+  long result = handler(call);
   if (!call->made)
     --*counter_of(thread, tally);
   else if (!call->sets_registers)
@@ -140,7 +146,7 @@ bool syscall_run(Thread *thread, TargetAddress next) {
   const uint64_t *r = thread->registers.general;
   Syscall call = {thread, (int)r[RAX], {r[RDI], r[RSI], r[RDX], r[R10], r[R8], r[R9]}, next, .made = true};
   uint32_t number = (uint32_t)call.number;
-  return count_and_run(&call, RAW_TALLY_SYSCALL, number, number < SYSCALL_NUMBERS ? HANDLERS[number] : NULL);
+  return count_and_run(&call, RAW_TALLY_SYSCALL, number, steady_is_on() ? steady_syscall : syscall_usual);
 }
 
 static long forward_32(Syscall *call) {

@@ -20,6 +20,8 @@ bool syscall_run_32(Thread *thread, TargetAddress next);
 // Makes the call with its present arguments, where the target's seccomp filter judges it. If a signal comes first,
 // clears `made` and returns an error.
 long syscall_forward(Syscall *call);
+// Passes the call to the engine's handler for it, or else forwards it.
+long syscall_usual(Syscall *call);
 // Clears `made`, and returns an error.
 long syscall_postpone(Syscall *call);
 

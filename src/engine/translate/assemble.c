@@ -209,7 +209,7 @@ Unit *assemble(Graph *graph, Entry *entry, UnitKind kind, uint32_t hot_threshold
   static Assembler a;
   Emitter *e = a.e = &cache.areas[kind == UNIT_HOT ? AREA_HOT : AREA_TRACES];
   Unit *unit = a.unit = graph_record(graph, entry, kind);
-  if (call_measure) clock_plan(graph);
+  if (clock_is_kept()) clock_plan(graph);
   a.graph = graph;
   a.points.count = a.later.count = 0;
   if (kind == UNIT_HOT) emit_nops(e, -(uintptr_t)e->at % HOT_ALIGNMENT);

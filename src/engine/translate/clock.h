@@ -4,7 +4,10 @@
 // the unit, and each point says what is owed there.
 #pragma once
 
-#include "engine/translate/assembler.h"
+#include "engine/measure.h"
+#include "engine/process.h"
+
+static inline bool clock_is_kept(void) { return call_measure || (run.options & RAW_OPTION_REPRODUCIBLE); }
 
 // Sets each counted arc's `instructions` and each block's `owed`.
 void clock_plan(Graph *graph);

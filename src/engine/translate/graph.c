@@ -44,7 +44,7 @@ DecodeResult graph_decode(const CodeSpan *span, TargetAddress address, struct Em
 
 bool instruction_is_emulated(const Instruction *instruction, uint32_t note) {
   return (instruction->flow >= FLOW_SYSCALL && instruction->flow != FLOW_TRAP) ||
-         (instruction->traits & TRAIT_GS_STATE) || (note & NOTE_TAKEN_OVER);
+         (instruction->traits & run.emulated_traits) || (note & NOTE_TAKEN_OVER);
 }
 
 static void find_dead(const Graph *graph, const Block *block, RegisterSet *dead) {

@@ -1,0 +1,10 @@
+// Random bytes that are the same in every run. Each thread has a stream of its own, seeded from its parent's.
+#pragma once
+
+#include "engine/linux/syscall.h"
+
+uint64_t random_next(Thread *thread);
+// The memory must be writable.
+void random_fill(Thread *thread, void *bytes, size_t size);
+
+SyscallHandler random_getrandom;

@@ -1,0 +1,186 @@
+// Follows the lives of threads, and routes system calls to the parts that hold them still.
+#include "engine/steady/steady.h"
+
+#include <asm/ioctls.h>
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <termios.h>
+
+#include "base/kernel.h"
+#include "engine/measure.h"
+#include "engine/steady/addresses.h"
+#include "engine/steady/clocks.h"
+#include "engine/steady/files.h"
+#include "engine/steady/random.h"
+#include "engine/steady/timers.h"
+#include "engine/steady/waits.h"
+
+enum { STANDARD_DESCRIPTORS = 3 };
+
+void steady_note(RawVariation variation) {
+  uint32_t *noted = &raw.header->steady.variations, bit = 1U << variation;
+  if (!(__atomic_load_n(noted, __ATOMIC_RELAXED) & bit)) __atomic_fetch_or(noted, bit, __ATOMIC_RELAXED);
+}
+
+static void thread_cloned(Thread *child, Thread *parent) {
+  child->steady = (SteadyThread){.random = parent->steady.child_random, .now_ns = parent->steady.now_ns};
+  if (!(child->clone_flags & CLONE_VFORK))
+    steady_note(child->clone_flags & CLONE_THREAD ? RAW_VARIES_THREADS : RAW_VARIES_PROCESSES);
+}
+
+static void thread_forked(Thread *thread) {
+  thread->steady.random = thread->steady.child_random;
+  clocks_begin_process(thread, 0);
+  timers_forget_uninherited();
+  steady_note(RAW_VARIES_PROCESSES);
+}
+
+static void handler_entered(Thread *thread, TargetAddress interrupted_rsp) {
+  (void)interrupted_rsp;
+  const siginfo_t *info = &thread->signal.info;
+  bool is_own = (info->si_code == SI_USER || info->si_code == SI_TKILL) && info->si_pid == KERNEL(SYS_getpid);
+  if (!thread->signal.is_fault && !is_own) steady_note(RAW_VARIES_SIGNALS);
+}
+
+static const Measure EVENTS = {
+    .thread_cloned = thread_cloned,
+    .thread_forked = thread_forked,
+    .thread_ended = clocks_end_thread,
+    .handler_entered = handler_entered,
+};
+
+void steady_start(Thread *thread, const LaunchSteady *inherited) {
+  measure_add(&EVENTS);
+  thread->steady.random = inherited->random;
+  clocks_begin_process(thread, inherited->cpu_ns);
+  struct termios settings;
+  for (int descriptor = 0; descriptor < STANDARD_DESCRIPTORS; descriptor++)
+    if (KERNEL(SYS_ioctl, descriptor, TCGETS, &settings) == 0) steady_note(RAW_VARIES_TERMINAL);
+}
+
+LaunchSteady steady_bequest(Thread *thread) {
+  if (!steady_is_on()) return (LaunchSteady){0};
+  clocks_now(thread);
+  return (LaunchSteady){thread->steady.random, clocks_process_ns(thread->process)};
+}
+
+static long make_child(Syscall *call) {
+  Thread *thread = call->thread;
+  clocks_now(thread);
+  uint64_t before = thread->steady.random;
+  thread->steady.child_random = random_next(thread);
+  long result = syscall_usual(call);
+  if (!call->made) thread->steady.random = before;
+  return result;
+}
+
+static SyscallHandler *const HANDLERS[SYSCALL_NUMBERS] = {
+    [SYS_clone] = make_child,
+    [SYS_clone3] = make_child,
+    [SYS_fork] = make_child,
+    [SYS_vfork] = make_child,
+
+    [SYS_mmap] = addresses_mmap,
+    [SYS_munmap] = addresses_munmap,
+    [SYS_mremap] = addresses_mremap,
+    [SYS_shmat] = addresses_shmat,
+    [SYS_shmdt] = addresses_shmdt,
+    [SYS_brk] = addresses_brk,
+
+    [SYS_getrandom] = random_getrandom,
+    [SYS_read] = files_read,
+    [SYS_pread64] = files_read,
+    [SYS_readv] = files_read,
+    [SYS_preadv] = files_read,
+    [SYS_preadv2] = files_read,
+    [SYS_sendfile] = files_splice,
+    [SYS_splice] = files_splice,
+    [SYS_open] = files_open,
+    [SYS_openat] = files_open,
+    [SYS_openat2] = files_open,
+
+    [SYS_clock_gettime] = clocks_gettime,
+    [SYS_clock_getres] = clocks_getres,
+    [SYS_gettimeofday] = clocks_gettimeofday,
+    [SYS_time] = clocks_time,
+    [SYS_times] = clocks_times,
+    [SYS_getrusage] = clocks_getrusage,
+    [SYS_sysinfo] = clocks_sysinfo,
+
+    [SYS_nanosleep] = waits_run,
+    [SYS_clock_nanosleep] = waits_run,
+    [SYS_futex] = waits_run,
+    [SYS_futex_waitv] = waits_run,
+    [SYS_FUTEX_WAIT] = waits_run,
+    [SYS_poll] = waits_run,
+    [SYS_ppoll] = waits_run,
+    [SYS_select] = waits_run,
+    [SYS_pselect6] = waits_run,
+    [SYS_epoll_wait] = waits_run,
+    [SYS_epoll_pwait] = waits_run,
+    [SYS_epoll_pwait2] = waits_run,
+    [SYS_rt_sigtimedwait] = waits_run,
+    [SYS_semtimedop] = waits_run,
+    [SYS_mq_timedsend] = waits_run,
+    [SYS_mq_timedreceive] = waits_run,
+    [SYS_io_getevents] = waits_run,
+    [SYS_io_pgetevents] = waits_run,
+    [SYS_io_uring_enter] = waits_in_real_time,
+    [SYS_accept] = waits_on_socket,
+    [SYS_accept4] = waits_on_socket,
+    [SYS_recvfrom] = waits_on_socket,
+    [SYS_recvmsg] = waits_on_socket,
+    [SYS_recvmmsg] = waits_on_socket,
+
+    [SYS_alarm] = timers_alarm,
+    [SYS_setitimer] = timers_setitimer,
+    [SYS_timer_create] = timers_create,
+    [SYS_timer_delete] = timers_delete,
+    [SYS_timer_settime] = timers_settime,
+    [SYS_timerfd_settime] = timers_settime,
+};
+
+// Calls whose answers stay the kernel's, though they may differ in another run.
+static void note_real_answer(const Syscall *call) {
+  switch (call->number) {
+    case SYS_getpid:
+    case SYS_getppid:
+    case SYS_gettid:
+    case SYS_getpgrp:
+    case SYS_getpgid:
+    case SYS_getsid:
+      steady_note(RAW_VARIES_IDS);
+      break;
+    case SYS_sched_getaffinity:
+    case SYS_getcpu:
+      steady_note(RAW_VARIES_PROCESSORS);
+      break;
+    case SYS_uname:
+    case SYS_sysinfo:
+    case SYS_adjtimex:
+    case SYS_clock_adjtime:
+    case SYS_perf_event_open:
+      steady_note(RAW_VARIES_MACHINE);
+      break;
+    case SYS_getdents:
+    case SYS_getdents64:
+      steady_note(RAW_VARIES_FOLDERS);
+      break;
+    case SYS_stat:
+    case SYS_lstat:
+    case SYS_statx:
+      steady_note(RAW_VARIES_FILE_TIMES);
+      break;
+    case SYS_newfstatat:  // with flags it is mostly the C library's fstat, which wants a size
+      if (!(call->arguments[3] & AT_EMPTY_PATH)) steady_note(RAW_VARIES_FILE_TIMES);
+      break;
+    default:
+      break;
+  }
+}
+
+long steady_syscall(Syscall *call) {
+  SyscallHandler *handler = (unsigned long)call->number < SYSCALL_NUMBERS ? HANDLERS[call->number] : NULL;
+  note_real_answer(call);
+  return handler ? handler(call) : syscall_usual(call);
+}

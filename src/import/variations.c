@@ -1,0 +1,37 @@
+// Words what the engine noted.
+#include "import/variations.h"
+
+#include "base/cpu_level.h"
+
+static const struct {
+  const char *text;
+  bool is_likely;  // to change the counts of an ordinary program
+} VARIATIONS[RAW_VARIES_COUNT] = {
+    [RAW_VARIES_THREADS] = {"thread interleaving", true},
+    [RAW_VARIES_PROCESSES] = {"process interleaving", false},
+    [RAW_VARIES_SIGNALS] = {"when signals arrive", true},
+    [RAW_VARIES_TIMERS] = {"when timers fire", false},
+    [RAW_VARIES_ADDRESSES] = {"addresses that could not be fixed", true},
+    [RAW_VARIES_PIPES] = {"how much each read from a pipe gets", false},
+    [RAW_VARIES_SOCKETS] = {"what arrives on sockets, and when", false},
+    [RAW_VARIES_TERMINAL] = {"the terminal", false},
+    [RAW_VARIES_IDS] = {"process and thread ids", false},
+    [RAW_VARIES_PROCESSORS] = {"the number of processors, and which one runs", false},
+    [RAW_VARIES_MACHINE] = {"the machine's name, kernel, memory and usage figures", false},
+    [RAW_VARIES_SYSTEM_FILES] = {"files in /proc and /sys", false},
+    [RAW_VARIES_FOLDERS] = {"the order of entries in folders", false},
+    [RAW_VARIES_FILE_TIMES] = {"files' times and inode numbers", false},
+};
+
+void variations_export(const RawHeader *header, Profile *profile, Warnings *warnings) {
+  static const char CONSEQUENCE[] = "can still change the counts from run to run, despite --reproducible";
+  const char *level = cpu_level_name(header->steady.cpu_level);
+  if (level) profile->run.cpu_level = level;
+  if (!(header->options & RAW_OPTION_REPRODUCIBLE)) return;
+  for (size_t i = 0; i < RAW_VARIES_COUNT; i++) {
+    if (!(header->steady.variations >> i & 1)) continue;
+    VECTOR_PUSH(&profile->may_vary, VARIATIONS[i].text);
+    if (VARIATIONS[i].is_likely) warnings_list(warnings, VARIATIONS[i].text, CONSEQUENCE, CONSEQUENCE);
+  }
+  VECTOR_PUSH(&profile->may_vary, "the arguments, environment and input files");
+}

@@ -1,0 +1,30 @@
+// What the processes of a run with --reproducible or --cpu share.
+#pragma once
+
+#include <stdint.h>
+
+// Things that a reproducible run met and that the engine cannot hold still.
+typedef enum {
+  RAW_VARIES_THREADS,
+  RAW_VARIES_PROCESSES,
+  RAW_VARIES_SIGNALS,
+  RAW_VARIES_TIMERS,
+  RAW_VARIES_ADDRESSES,
+  RAW_VARIES_PIPES,
+  RAW_VARIES_SOCKETS,
+  RAW_VARIES_TERMINAL,
+  RAW_VARIES_IDS,
+  RAW_VARIES_PROCESSORS,
+  RAW_VARIES_MACHINE,
+  RAW_VARIES_SYSTEM_FILES,
+  RAW_VARIES_FOLDERS,
+  RAW_VARIES_FILE_TIMES,
+  RAW_VARIES_COUNT,
+} RawVariation;
+
+typedef struct {
+  uint32_t cpu_level;  // the CpuLevel to present, or 0 for the host's own processor. Written by `record`.
+  // Updated atomically by the run.
+  uint32_t variations;  // bit N: RawVariation N
+  uint64_t now_ns;      // the latest time that any thread has reached, from the run's start
+} RawSteady;
