@@ -1,8 +1,5 @@
 // The views by timed function and by kept call.
-#include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
-
+#include "analysis/arguments.h"
 #include "analysis/times.h"
 #include "analysis/views.h"
 
@@ -68,50 +65,10 @@ static const Column call_columns[] = {
     [MODULE] = {.key = "module", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
 };
 
-typedef struct {
-  char text[40];
-} Spelling;
-
-// With the fewest digits that give the value back: as a double, or else as a float.
-static Spelling spell_real(double value, bool as_float) {
-  Spelling spelling;
-  for (int digits = as_float ? 6 : 15; digits <= 17; digits++) {
-    (void)snprintf(spelling.text, sizeof spelling.text, "%.*g", digits, value);
-    if (as_float ? strtof(spelling.text, NULL) == (float)value : strtod(spelling.text, NULL) == value) break;
-  }
-  return spelling;
-}
-
-static Spelling spell_for_json(const ProfileParameter *parameter, uint64_t bits) {
-  Spelling spelling;
-  if (parameter->kind == PARAMETER_FLOAT) {
-    double value = profile_parameter_value(parameter, bits);
-    if (isfinite(value)) return spell_real(value, false);
-    return isnan(value) ? (Spelling){"\"nan\""} : value > 0 ? (Spelling){"\"inf\""} : (Spelling){"\"-inf\""};
-  }
-  if (parameter->kind == PARAMETER_BOOL) return bits ? (Spelling){"true"} : (Spelling){"false"};
-  if (parameter->kind == PARAMETER_SIGNED || parameter->kind == PARAMETER_CHAR)
-    (void)snprintf(spelling.text, sizeof spelling.text, "%" PRId64, profile_parameter_integer(parameter, bits));
-  else
-    (void)snprintf(spelling.text, sizeof spelling.text, "%" PRIu64, bits);
-  return spelling;
-}
-
-static Spelling spell_for_people(const ProfileParameter *parameter, uint64_t bits, Spelling spelling) {
-  if (parameter->kind == PARAMETER_FLOAT)
-    return spell_real(profile_parameter_value(parameter, bits), parameter->size == sizeof(float));
-  if (parameter->kind == PARAMETER_POINTER) (void)snprintf(spelling.text, sizeof spelling.text, "0x%" PRIx64, bits);
-  if (parameter->kind == PARAMETER_STRING)
-    (void)snprintf(spelling.text, sizeof spelling.text, "char[%" PRIu64 "]", bits);
-  if (parameter->kind == PARAMETER_CHAR && bits >= ' ' && bits <= '~')
-    (void)snprintf(spelling.text, sizeof spelling.text, "'%c'", (char)bits);
-  return spelling;
-}
-
 static void set_argument(Row *item, const Profile *profile, const ProfileParameter *parameter, const uint64_t *bits,
                          Arena *arena) {
-  Spelling literal = bits ? spell_for_json(parameter, *bits) : (Spelling){"null"};
-  Spelling readable = bits ? spell_for_people(parameter, *bits, literal) : (Spelling){"?"};
+  Spelling literal = bits ? argument_as_json(parameter, *bits) : (Spelling){"null"};
+  Spelling readable = bits ? argument_for_people(parameter, *bits) : (Spelling){"?"};
   const char *shown = bits ? profile_enumerator(profile, parameter, *bits) : NULL;
   if (!shown) shown = readable.text;
   char *text = arena_allocate(arena, strlen(parameter->name) + strlen(shown) + sizeof "=");

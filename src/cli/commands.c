@@ -10,6 +10,7 @@
   ROW(mix)            \
   ROW(annotate)       \
   ROW(coverage)       \
+  ROW(export)         \
   ROW(symbolize)      \
   ROW(recover)        \
   ROW(functions)      \

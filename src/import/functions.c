@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { MAX_UNRUN_BYTES = 16 << 20, DRAFTS_AT_ONCE = 32, PIECES_AT_ONCE = 4096 };
 
@@ -197,16 +198,30 @@ static void claim_unrun_code(Functions *functions, uint32_t space_index) {
     if (drafts->drafts[i]) functions->drafts.items[drafts->drafts[i] - 1].is_needed = true;
 }
 
+static void set_extent(ProfileModule *module, const Binary *binary) {
+  enum { PAGE_BYTES = 4096 };
+  size_t count;
+  const Segment *segments = binary_segments(binary, &count);
+  module->start_address = UINT64_MAX;
+  for (const Segment *segment = segments; segment < segments + count; segment++) {
+    module->start_address = MIN(module->start_address, ALIGN_DOWN(segment->address, PAGE_BYTES));
+    module->end_address = MAX(module->end_address, ALIGN_UP(segment->address + segment->memory_size, PAGE_BYTES));
+  }
+  module->entry_address = binary_entry(binary);
+}
+
 static ProfileModule module_of(Functions *functions, uint32_t space_index) {
   const Space *space = &functions->spaces->all.items[space_index];
   Arena *arena = &functions->sources.profile->arena;
   const char *path = arena_string(arena, space->path), *build_id = space->binary ? binary_build_id(space->binary) : "";
-  return (ProfileModule){.name = basename(path),
-                         .path = path,
-                         .build_id = *build_id ? arena_string(arena, build_id) : NULL,
-                         .kind = space->kind,
-                         .is_system = binary_path_is_system(path),
-                         .has_unrun_code = drafts_of(functions, space_index)->keeps_unrun_code};
+  ProfileModule module = {.name = basename(path),
+                          .path = path,
+                          .build_id = *build_id ? arena_string(arena, build_id) : NULL,
+                          .kind = space->kind,
+                          .is_system = binary_path_is_system(path),
+                          .has_unrun_code = drafts_of(functions, space_index)->keeps_unrun_code};
+  if (space->binary) set_extent(&module, space->binary);
+  return module;
 }
 
 static void export_modules(Functions *functions, uint32_t *modules) {

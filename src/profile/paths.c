@@ -64,7 +64,7 @@ static bool unpack_nodes(const Profile *profile, Paths *paths) {
   return !unpacker.failed;
 }
 
-static void find_extents(const Profile *profile, Paths *paths) {
+void paths_find_extents(const Profile *profile, Paths *paths) {
   PathNode *nodes = paths->nodes.items;
   for (uint32_t i = (uint32_t)paths->nodes.count; i--;) {
     nodes[i].end = MAX(nodes[i].end, i + 1);
@@ -103,7 +103,7 @@ void paths_sum_inclusive(Paths *paths) {
 }
 
 static bool add_up(const Profile *profile, const bool *scopes, Paths *paths) {
-  find_extents(profile, paths);
+  paths_find_extents(profile, paths);
   paths->costs = memory_zeroed(paths->nodes.count, sizeof *paths->costs);
   uint64_t all_calls = 0;
   for (size_t i = 0; i < profile->scopes.count; i++)

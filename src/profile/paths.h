@@ -55,6 +55,8 @@ static inline bool profile_has_paths(const Profile *profile) { return profile->p
 bool paths_open(const Profile *profile, const bool *scopes, Paths *paths, Error *err);
 void paths_free(Paths *paths);
 
+// Fills in `end` and `is_nested`, for nodes that have only their parents and edges.
+void paths_find_extents(const Profile *profile, Paths *paths);
 // Derives every inclusive cost again, after a change to the nodes' own.
 void paths_sum_inclusive(Paths *paths);
 

@@ -41,6 +41,8 @@ typedef struct {
   bool is_system;        // in one of the system's folders
   bool has_unrun_code;   // all its functions are listed, each with its `code`
   uint64_t instructions;
+  // Of an ELF image: the pages that its segments span, and its entry point. Else 0.
+  uint64_t start_address, end_address, entry_address;
 } ProfileModule;
 
 // A source file.

@@ -38,6 +38,9 @@ static const SchemaField module_fields[] = {
     {FIELD(ProfileModule, is_system, FIELD_FLAG)},
     {FIELD(ProfileModule, has_unrun_code, FIELD_FLAG)},
     {FIELD(ProfileModule, instructions, FIELD_LARGE)},
+    {FIELD(ProfileModule, start_address, FIELD_LARGE)},
+    {FIELD(ProfileModule, end_address, FIELD_LARGE)},
+    {FIELD(ProfileModule, entry_address, FIELD_LARGE)},
     {0},
 };
 

@@ -1,0 +1,17 @@
+// Where a command's -o sends its result: standard output, a device or pipe, or a file that is replaced only when whole.
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+
+typedef struct {
+  FILE *stream;
+  const char *name;        // as typed; borrowed
+  char *path, *temporary;  // NULL unless a file is being replaced
+} ResultFile;
+
+// NULL and "-" stand for standard output. Refuses the file `input`, which the result is made from.
+bool result_file_open(ResultFile *file, const char *name, const char *input, Error *err);
+// Unless `is_whole`, what was at that name stays. Returns whether the result is in place; a failure here sets err.
+bool result_file_close(ResultFile *file, bool is_whole, Error *err);

@@ -1,0 +1,36 @@
+// Walks a frame tree depth first.
+#include "export/stacks.h"
+
+#include <sys/param.h>
+
+Stacks stacks_read(const Export *export) {
+  return (Stacks){.tree = frame_tree_make(export->profile, &export->selection, NULL, false)};
+}
+
+static bool step(Stacks *stacks) {
+  const FrameNode *nodes = stacks->tree.nodes.items;
+  const TrieNode *places = stacks->tree.trie.nodes.items;
+  uint32_t next = nodes[stacks->node].first_child;
+  for (uint32_t node = stacks->node; !next && node; node = places[node].parent) {
+    next = nodes[node].next_sibling;
+    stacks->frames.count--;
+  }
+  stacks->unchanged = MIN(stacks->unchanged, stacks->frames.count);
+  if (next) VECTOR_PUSH(&stacks->frames, places[next].label);
+  stacks->node = next;
+  return next;
+}
+
+bool stacks_next(Stacks *stacks) {
+  stacks->unchanged = stacks->frames.count;
+  while (step(stacks)) {
+    stacks->cost = stacks->tree.nodes.items[stacks->node].cost.instructions;
+    if (stacks->cost) return true;
+  }
+  return false;
+}
+
+void stacks_free(Stacks *stacks) {
+  frame_tree_free(&stacks->tree);
+  VECTOR_FREE(&stacks->frames);
+}
