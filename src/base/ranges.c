@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-static size_t first_ending_after(const Ranges *ranges, uint64_t address) {
+size_t ranges_first_ending_after(const Ranges *ranges, uint64_t address) {
   size_t low = 0, high = ranges->count;
   while (low < high) {
     size_t middle = (low + high) / 2;
@@ -26,7 +26,7 @@ static void replace(Ranges *ranges, size_t first, size_t last, const AddressRang
 
 void ranges_add(Ranges *ranges, AddressRange range) {
   if (range.start >= range.end) return;
-  size_t first = range.start ? first_ending_after(ranges, range.start - 1) : 0, last = first;
+  size_t first = range.start ? ranges_first_ending_after(ranges, range.start - 1) : 0, last = first;
   for (; last < ranges->count && ranges->items[last].start <= range.end; last++)
     range = (AddressRange){MIN(range.start, ranges->items[last].start), MAX(range.end, ranges->items[last].end)};
   replace(ranges, first, last, &range, 1);
@@ -35,7 +35,7 @@ void ranges_add(Ranges *ranges, AddressRange range) {
 void ranges_remove(Ranges *ranges, AddressRange range) {
   if (range.start >= range.end) return;
   AddressRange kept[2];
-  size_t first = first_ending_after(ranges, range.start), last = first, count = 0;
+  size_t first = ranges_first_ending_after(ranges, range.start), last = first, count = 0;
   for (; last < ranges->count && ranges->items[last].start < range.end; last++) {
     AddressRange cut = ranges->items[last];
     if (cut.start < range.start) kept[count++] = (AddressRange){cut.start, range.start};
@@ -45,12 +45,17 @@ void ranges_remove(Ranges *ranges, AddressRange range) {
 }
 
 bool ranges_overlap(const Ranges *ranges, AddressRange range) {
-  size_t first = first_ending_after(ranges, range.start);
+  size_t first = ranges_first_ending_after(ranges, range.start);
   return first < ranges->count && ranges->items[first].start < range.end;
 }
 
+bool ranges_hold(const Ranges *ranges, AddressRange range) {
+  size_t first = ranges_first_ending_after(ranges, range.start);
+  return first < ranges->count && ranges->items[first].start <= range.start && range.end <= ranges->items[first].end;
+}
+
 uint64_t ranges_find_gap(const Ranges *ranges, AddressRange bounds, uint64_t size, uint64_t alignment) {
-  for (size_t above = first_ending_after(ranges, bounds.end);; above--) {
+  for (size_t above = ranges_first_ending_after(ranges, bounds.end);; above--) {
     uint64_t end = above < ranges->count ? MIN(ranges->items[above].start, bounds.end) : bounds.end;
     uint64_t start = above ? MAX(ranges->items[above - 1].end, bounds.start) : bounds.start;
     if (end >= size && ALIGN_DOWN(end - size, alignment) >= start) return ALIGN_DOWN(end - size, alignment);

@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/conclude.h"
 #include "cli/functions.h"
+#include "cli/heap_recording.h"
 #include "cli/poller.h"
 #include "cli/steadiness.h"
 #include "cli/timing.h"
@@ -24,6 +25,7 @@ typedef struct {
   bool predicates;
   bool per_path;
   Words debug_dirs;
+  HeapOptions heap;
   SteadinessOptions steadiness;
   TriggerOptions triggers;
   TimingOptions timing;
@@ -54,6 +56,7 @@ typedef struct {
   CpuLevel cpu_level;
   Triggers triggers;
   Timing timing;
+  HeapRecording heap;
   Mailbox mailbox;
 } Plan;
 
@@ -62,7 +65,9 @@ static void plan_measures(const Settings *settings, Plan *plan) {
   plan->raw_options |= plan->triggers.raw_options;
   if (plan->triggers.functions.patterns.count)
     plan->mailbox.topics[RAW_TOPIC_TRIGGERS] = (MailboxTopic){trigger_functions_answer, &plan->triggers.functions};
-  if (settings->flat && !plan->timing.is_on)  // timing follows calls
+  VECTOR_EACH(word, &plan->heap.words) VECTOR_PUSH(&plan->options, memory_format("%s", *word));
+  plan->raw_options |= plan->heap.raw_options;
+  if (settings->flat && !plan->timing.is_on && !plan->heap.raw_options)  // which both follow calls
     VECTOR_PUSH(&plan->options, memory_format("--flat"));
   else
     plan->raw_options |= RAW_OPTION_PATHS;
@@ -111,7 +116,10 @@ static bool read_variable(const char *name, uint32_t limit, uint32_t *value, Err
 }
 
 static bool plan_make(const Settings *settings, Plan *plan, Error *err) {
-  if (!timing_open(&plan->timing, &settings->timing, &settings->debug_dirs, err)) return false;
+  if (!heap_recording_open(&plan->heap, &settings->heap, settings->timing.trace, &settings->debug_dirs, &plan->mailbox,
+                           err))
+    return false;
+  if (!timing_open(&plan->timing, &settings->timing, plan->heap.raw_options, &settings->debug_dirs, err)) return false;
   if (plan->timing.simulates) return true;
   if (settings->per_path && settings->flat)
     return error_set(err, "--per-path needs call paths, which --flat leaves out; drop --flat");
@@ -132,6 +140,7 @@ static void plan_free(Plan *plan) {
   destination_free(&plan->destination);
   triggers_close(&plan->triggers);
   timing_close(&plan->timing);
+  heap_recording_close(&plan->heap);
 }
 
 // Returns the importer, or NULL with err set. The program runs to its end either way.
@@ -151,6 +160,7 @@ static Importer *import_until_exit(Recorder *recorder, Plan *plan, Error *err) {
 static int see_through(Recorder *recorder, Plan *plan, bool quiet, Error *err) {
   Importer *importer = import_until_exit(recorder, plan, err);
   if (importer) triggers_conclude(&plan->triggers, importer);
+  if (importer) heap_recording_conclude(&plan->heap, importer);
   Error objection;
   bool is_accepted = !importer || timing_conclude(&plan->timing, importer, &objection);
   const RunFile *file = recorder->file;
@@ -224,12 +234,14 @@ const Command record_command = {
             {"record --time -E '^std::' -- ./server", "also time the functions, but for the standard library's"},
             {"record --args -R parse -- ./server",
              "keep each call of parse with its arguments, for `report --by call`"},
+            {"record --heap -- ./server", "also allocations, the peak and leaks, for `census heap`"},
             {"record --reproducible -- ./bench", "the same count in every run, and on every machine"},
             {"record --only-in parse -- ./server", "count only inside the calls of parse"},
             {"record --debug-dir ./symbols -- ./server", "take names and lines from separate debug files"},
             {0},
         },
     .groups = (const OptionGroup[]){{"What to record", options, 0},
+                                    {"The heap", heap_options, offsetof(Settings, heap)},
                                     {"Counts that repeat", steadiness_options, offsetof(Settings, steadiness)},
                                     {"Regions", trigger_options, offsetof(Settings, triggers)},
                                     {"Times", timing_options, offsetof(Settings, timing)},

@@ -11,7 +11,8 @@ const Option timing_options[] = {
     {"time", FLAG(time),
      .help = "time the selected functions; each option here and in the next group implies it, and it overrides --flat"},
     {"args", FLAG(args), .help = "keep their calls with the values of the arguments; needs debug data"},
-    {"trace", FLAG(trace), .help = "keep every call, with its start, its time and its instructions"},
+    {"trace", FLAG(trace),
+     .help = "keep every call, with its start, its time and its instructions; with --heap alone, those of allocators"},
     {"time-loops", FLAG(time_loops), .help = "time their loops"},
     {"time-blocks", FLAG(time_blocks), .help = "time their blocks"},
     {"max-calls", 0, OPTION_NUMBER, offsetof(TimingOptions, max_calls), .value = "N",
@@ -32,7 +33,7 @@ static bool check_options(const TimingOptions *options, Error *err) {
   return true;
 }
 
-bool timing_open(Timing *timing, const TimingOptions *options, const Words *debug_dirs, Error *err) {
+bool timing_open(Timing *timing, const TimingOptions *options, bool has_heap, const Words *debug_dirs, Error *err) {
   *timing = (Timing){.max_calls = options->max_calls.given ? options->max_calls.value : RAW_DEFAULT_MAX_CALLS,
                      .parts = {options->args, options->time_loops, options->time_blocks},
                      .where = {.debug_dirs = debug_dirs->items, .debug_dir_count = debug_dirs->count}};
@@ -41,7 +42,7 @@ bool timing_open(Timing *timing, const TimingOptions *options, const Words *debu
     char word[32];
     (void)snprintf(word, sizeof word, "--%s", option->name);
     VECTOR_PUSH(&timing->words, arena_string(&timing->arena, word));
-    timing->is_on = true;
+    timing->is_on |= !has_heap || option->offset != offsetof(TimingOptions, trace);
   }
   if (!check_options(options, err)) return false;
   if (!timing->is_on && selector_is_used(&options->selector)) {

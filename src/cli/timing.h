@@ -31,8 +31,9 @@ typedef struct {
   Arena arena;
 } Timing;
 
-// Checks the options and the patterns. Borrows the arguments. Close the result either way.
-bool timing_open(Timing *timing, const TimingOptions *options, const Words *debug_dirs, Error *err);
+// Checks the options and the patterns. Borrows the arguments. Close the result either way. With `has_heap`, --trace
+// alone is for the allocators, and times nothing.
+bool timing_open(Timing *timing, const TimingOptions *options, bool has_heap, const Words *debug_dirs, Error *err);
 // Plans for the program, which is about to start, and takes a topic of the mailbox.
 void timing_prepare(Timing *timing, const char *program, Mailbox *mailbox);
 // Call it once the program has started, before the mailbox does.

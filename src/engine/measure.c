@@ -5,6 +5,7 @@
 
 const Measure *measures[MAX_MEASURES + 1];
 const Measure *call_measure, *time_measure, *place_measure;
+bool measures_follow_memory;
 bool measures_emit_before, measures_emit_after;
 
 void measure_add(const Measure *measure) {
@@ -15,6 +16,7 @@ void measure_add(const Measure *measure) {
   if (measure->emit_port) call_measure = measure;
   if (measure->pause) time_measure = measure;
   if (measure->note) place_measure = measure;
+  measures_follow_memory |= measure->memory_mapped != NULL;
   measures_emit_before |= measure->emit_before != NULL;
   measures_emit_after |= measure->emit_after != NULL;
 }

@@ -19,6 +19,10 @@ typedef struct {
   void (*cache_flushed)(void);               // for emitting shared routines; also at the start
   void (*cache_caught_up)(Thread *thread);   // any cache address that the thread holds is void
   void (*thread_returning)(Thread *thread);  // to the cache, whose generation has changed since it was last there
+  void (*process_ending)(Thread *thread, bool exits);  // or else it has crashed. Its other threads still run.
+  // Of the program's own calls, brk among them. A measure has both or neither.
+  void (*memory_mapped)(Thread *thread, TargetAddress start, size_t size);
+  void (*memory_unmapped)(Thread *thread, TargetAddress start, size_t size);
   // Thread.region has. `at_entry` says that the call that has just been made belongs to the new one.
   void (*region_changed)(Thread *thread, bool at_entry);
 
@@ -75,6 +79,7 @@ enum { MAX_MEASURES = 12 };
 // In the order in which they were added, then NULL.
 extern const Measure *measures[MAX_MEASURES + 1];
 extern const Measure *call_measure, *time_measure, *place_measure;
+extern bool measures_follow_memory;
 extern bool measures_emit_before, measures_emit_after;
 
 void measure_add(const Measure *measure);

@@ -100,6 +100,7 @@ typedef struct Thread {
   uint64_t clock_taken;  // the rest of the thread's instructions, where --time or --reproducible needs them
   HeapReference mark;    // these two are that measure's
   void *timers;
+  void *heap;                       // the measure of the heap's
   CacheAddress ring[RING_ENTRIES];  // where returns land, by the low bits of rsp
 
   // The cache's memory is not reused, and the bank grows with the counters, while in_cache is set.

@@ -108,7 +108,8 @@ static void merge_tree(Merger *merger, Tree *tree) {
     if (place.called && place.called != place.frame) charge(merger, place.called, 0, node->calls);
     if (place.marker) charge(merger, place.marker, 0, node->calls);
   }
-  if (raw_reader_header(merger->folding.trees->reader)->options & (RAW_OPTION_TIME | RAW_OPTION_PER_PATH))
+  if (raw_reader_header(merger->folding.trees->reader)->options &
+      (RAW_OPTION_TIME | RAW_OPTION_PER_PATH | RAW_OPTION_HEAP))
     keep_frames(tree, frames);
   VECTOR_FREE(&tree->nodes);
 }

@@ -6,6 +6,7 @@
 #include <assert.h>
 #include <stdio.h>
 
+#include "import/allocations.h"
 #include "import/assemble.h"
 #include "import/banks.h"
 #include "import/call_paths.h"
@@ -38,6 +39,7 @@ struct Importer {
   Trees trees;
   Regions regions;
   StretchParts stretches;
+  Allocations allocations;
   Warnings warnings;
   VECTOR(uint32_t) unfolded;  // tenancies; some may have been folded since
   bool may_fold;              // one of them may belong to a final process
@@ -162,6 +164,10 @@ static void take_record(void *context, uint32_t log, uint64_t offset, const RawR
       break;
     case RAW_STRETCHES:
       path_blocks_add(&importer->stretches, log, offset, whole);
+      break;
+    case RAW_HEAP:
+    case RAW_HEAP_ITEMS:
+      allocations_add(&importer->allocations, offset, record);
       break;
     case RAW_TIMES:
       times_add_part(&importer->times, log, offset, whole);
@@ -344,6 +350,8 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   path_blocks_export(&importer->stretches, &importer->trees, &importer->ledger, &importer->functions);
   times_export(&importer->times, &importer->ledger, &importer->trees, &importer->functions, &importer->tasks,
                &importer->warnings);
+  allocations_export(&importer->allocations, &importer->ledger, &importer->trees, &importer->tasks, profile,
+                     &importer->warnings);
   assemble_setting(profile, run);
   regions_warn(raw_reader_header(importer->reader), profile, &importer->warnings);
   variations_export(raw_reader_header(importer->reader), profile, &importer->warnings);
@@ -374,6 +382,7 @@ void import_close(Importer *importer) {
   spaces_free(&importer->spaces);
   tasks_free(&importer->tasks);
   times_free(&importer->times);
+  allocations_free(&importer->allocations);
   warnings_free(&importer->warnings);
   raw_reader_close(importer->reader);
   VECTOR_FREE(&importer->logs);

@@ -37,9 +37,10 @@ static CalleeId callee_in(const CodeSpan *span, TargetAddress address, CalleeId 
   id = (CalleeId)callees.count + 1;
   bool in_plt = bounds_in_plt(span->notes, address);
   void *watch = span->id && !in_plt && path_observer ? path_observer->watches(address, span) : NULL;
-  VECTOR_PUSH(&callees,
-              (Callee){address, span->id, function ? function : id,
-                       !in_plt && address && bounds_function(span->notes, address) == address, in_plt, watch, 0});
+  uint32_t interception = span->id && !in_plt && call_interceptor ? call_interceptor->intercepts(address, span) : 0;
+  VECTOR_PUSH(&callees, (Callee){address, span->id, function ? function : id,
+                                 !in_plt && address && bounds_function(span->notes, address) == address, in_plt, watch,
+                                 0, interception});
   map_put(&callee_ids, address, id);
   return id;
 }

@@ -20,8 +20,9 @@ typedef struct {
   CalleeId function;  // the callee at the start of the function that holds it; or itself
   bool is_entry;      // of a function that the module lists
   bool in_plt;
-  void *watch;    // from PathObserver.watches
-  uint32_t mark;  // for whoever holds the lock
+  void *watch;            // from PathObserver.watches
+  uint32_t mark;          // for whoever holds the lock
+  uint32_t interception;  // from CallInterceptor.intercepts
 } Callee;
 
 // What a node's key holds.

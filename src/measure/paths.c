@@ -11,6 +11,7 @@
 #include "measure/shadow.h"
 
 const PathObserver *path_observer;
+const CallInterceptor *call_interceptor;
 
 #define STATE(field) at_gs(offsetof(Thread, measure_words) + offsetof(PathState, field))
 #define IN_FRAME(frame, field) at(frame, offsetof(Frame, field))
@@ -82,6 +83,7 @@ static void emit_push_frame(Emitter *e, Register frame, Register scratch) {
   emit_store(e, at(RSP, 0), RETURN_ADDRESS);
   emit_store(e, IN_FRAME(frame, landing), scratch);
   emit_store(e, IN_FRAME(frame, rsp), RSP);
+  if (call_interceptor) emit_store_constant(e, IN_FRAME(frame, tells_return), 0);  // and is_marked
 }
 
 // With the site in RETURN_ADDRESS.
@@ -127,7 +129,7 @@ static void emit_path_port(Emitter *e, const Entry *entry, Port port, RegisterSe
   Callee callee = id ? *edges_callee(id) : (Callee){.in_plt = true};
   bool pushes = port_is_call(port), enters = !callee.in_plt && (port != PORT_LOOKUP || callee.is_entry);
   bool descends = enters && !callee.watch, saves_flags = (pushes || descends) && (dead & ALL_FLAGS) != ALL_FLAGS;
-  if (callee.watch) dead = 0;  // the observer sees the registers
+  if (callee.watch || callee.interception) dead = 0;  // the observer sees the registers
   RegisterSet needed = (saves_flags ? 1 << RAX : 0) | (descends ? 1U << RETURN_ADDRESS : 0);
   for (RegisterSet rest = needed & ~spilled & ~dead; rest; rest &= rest - 1) emit_spill(e, any_register(rest));
   spilled |= needed;
@@ -148,9 +150,11 @@ static void emit_path_port(Emitter *e, const Entry *entry, Port port, RegisterSe
   }
   if (saves_flags) emit_restore_flags(e);
   emit_restore(e, spilled & ~dead);
-  if (!enters || descends) return;
-  callee.function = id;
-  emit_callout(e, enter_watched, heap_reference(arena_copy(&cache.arena, &callee, sizeof callee)));
+  if (enters && !descends) {
+    callee.function = id;
+    emit_callout(e, enter_watched, heap_reference(arena_copy(&cache.arena, &callee, sizeof callee)));
+  }
+  if (enters && callee.interception) emit_callout(e, call_interceptor->entered, callee.interception);
 }
 
 static void arrived(Thread *thread, Port port) {
@@ -158,10 +162,27 @@ static void arrived(Thread *thread, Port port) {
   if (site == NO_SITE || (port == PORT_LOOKUP && !edges_is_entry(thread->registers.rip))) return;
   CalleeId callee = edges_callee_at(thread->registers.rip);
   if (!edges_callee(callee)->in_plt) paths_enter(thread, site, callee);
+  uint32_t interception = edges_callee(callee)->interception;
+  if (interception) call_interceptor->entered(thread, interception);
+}
+
+static void tell_of_return(Thread *thread, uint32_t unused) {
+  (void)unused;
+  call_interceptor->returned(thread, thread->registers.general[RSP]);
+}
+
+// The frame keeps its landing, so the return is still predicted.
+static void emit_interception_of_return(Emitter *e) {
+  emit_load(e, TARGET, STATE(top));
+  emit_load_32(e, RCX, IN_FRAME(TARGET, tells_return));
+  CacheAddress is_plain = emit_jrcxz(e);
+  emit_callout(e, tell_of_return, 0);
+  emit_label(e, is_plain);
 }
 
 // Pops the top frame on trust, and changes no flag.
 static void emit_path_return(Emitter *e) {
+  if (call_interceptor) emit_interception_of_return(e);
   emit_spill(e, RETURN_ADDRESS);
   emit_load_32(e, TARGET, running_node());
   emit_load(e, RCX, thread_clock());

@@ -1,6 +1,7 @@
 // The measure of call paths: every instruction is charged to a node of its thread's call tree.
 #pragma once
 
+#include "engine/callout.h"
 #include "engine/measure.h"
 #include "measure/edges.h"
 
@@ -24,6 +25,20 @@ typedef struct {
 
 // Set it before the program starts, or leave it NULL.
 extern const PathObserver *path_observer;
+
+// For a measure that needs the arguments and results of chosen functions, which may be watched as well.
+typedef struct {
+  // Asked as PathObserver.watches is. Returns 0 to leave the function alone.
+  uint32_t (*intercepts)(TargetAddress address, const CodeSpan *span);
+  // With the registers of the function's first instruction, in its own node. Perhaps in a callout.
+  Callout *entered;
+  // In a callout, with the result's registers, for a frame that shadow_mark asked this of. `rsp` is that of the return
+  // address. It may be told twice, or of a return that is not the frame's.
+  void (*returned)(Thread *thread, TargetAddress rsp);
+} CallInterceptor;
+
+// Set it before the program starts, or leave it NULL.
+extern const CallInterceptor *call_interceptor;
 
 // Moves the thread's top frame along an edge, and tells the observer. Needs the engine lock.
 void paths_enter(Thread *thread, Site site, CalleeId callee);

@@ -75,11 +75,32 @@ void shadow_descend(Thread *thread, Site site, CalleeId callee) {
 
 static bool is_watched(const Frame *frame) { return frame->landing == watched_landing; }
 
+static Frame *real_top(const PathState *state) { return state->real_top ? state->real_top : state->top; }
+
+size_t shadow_depth(Thread *thread) {
+  return (size_t)(real_top(path_state(thread)) - path_state(thread)->stack->frames);
+}
+
 size_t shadow_watch(Thread *thread) {
-  PathState *state = path_state(thread);
-  Frame *top = state->real_top ? state->real_top : state->top;
-  top->landing = watched_landing;
-  return (size_t)(top - state->stack->frames);
+  real_top(path_state(thread))->landing = watched_landing;
+  return shadow_depth(thread);
+}
+
+size_t shadow_mark(Thread *thread, bool tells_return) {
+  Frame *top = real_top(path_state(thread));
+  top->tells_return |= tells_return;
+  top->is_marked = true;
+  return shadow_depth(thread);
+}
+
+bool shadow_is_marked(Thread *thread, size_t depth, TargetAddress rsp) {
+  const Frame *frames = path_state(thread)->stack->frames;
+  return depth <= shadow_depth(thread) && frames[depth].is_marked && frames[depth].rsp == rsp;
+}
+
+size_t shadow_handler_depth(Thread *thread) {
+  const ShadowStack *stack = path_state(thread)->stack;
+  return stack->handlers.count ? stack->handlers.items[stack->handlers.count - 1].depth : 0;
 }
 
 // Returns whether rsp had been loaded.
@@ -242,6 +263,7 @@ static void match(Thread *thread, TargetAddress rsp, TargetAddress code, Transfe
   if (returning) {
     const ShadowStack *stack = state->stack;
     bool is_handler = stack->handlers.count && stack->handlers.items[stack->handlers.count - 1].depth == returning;
+    if (transfer == BY_RETURN && stack->frames[returning].tells_return) call_interceptor->returned(thread, rsp - WORD);
     pop_to(thread, is_handler ? returning : returning - 1);       // sigreturn pops a handler's frame
   } else if (within && (!stack_loaded || transfer == BY_JUMP)) {  // a new stack may lie within a frame
     pop_to(thread, within);

@@ -11,7 +11,8 @@ typedef struct {
   CacheAddress landing;
   TargetAddress rsp;  // of the return address
   NodeOffset node;    // which a tail call changes
-  uint32_t unused[3];
+  uint32_t unused;
+  uint32_t tells_return, is_marked;  // see shadow_mark
 } Frame;
 
 typedef struct ShadowStack ShadowStack;
@@ -55,6 +56,14 @@ void shadow_charge(Thread *thread);
 void shadow_descend(Thread *thread, Site site, CalleeId callee);
 // Marks the top frame as watched, and returns its depth.
 size_t shadow_watch(Thread *thread);
+
+// For the CallInterceptor. Marks the top frame until it is popped, and returns its depth.
+size_t shadow_mark(Thread *thread, bool tells_return);
+// Whether the running stack still has that marked frame.
+bool shadow_is_marked(Thread *thread, size_t depth, TargetAddress rsp);
+size_t shadow_depth(Thread *thread);
+// That of the innermost signal handler's frame, or 0.
+size_t shadow_handler_depth(Thread *thread);
 
 // Callouts. Each finds rsp in the thread's registers.
 void shadow_make_room(Thread *thread, uint32_t unused);      // a call has pushed its return address

@@ -119,7 +119,7 @@ typedef struct {
   uint32_t last_id;
   uint32_t losses;  // RawLoss bits
   uint64_t nodes_taken;
-  uint64_t calls_taken;
+  uint64_t calls_taken, heap_calls_taken;
   RawMailbox mailbox;
 
   // Set by the first engine if the program cannot be started: census's exit status, and one line for the user.

@@ -10,6 +10,7 @@
 
 #include "base/map.h"
 #include "base/vector.h"
+#include "raw/heap.h"
 #include "raw/paths.h"
 #include "raw/regions.h"
 #include "raw/times.h"
@@ -206,6 +207,8 @@ static bool record_is_sound(const RawRecord *record) {
       [RAW_REGION_ROOT] = sizeof(RawRegionRoot),
       [RAW_STRETCHES] = sizeof(RawStretches),
       [RAW_BEQUEST] = sizeof(RawRecord),
+      [RAW_HEAP] = sizeof(RawHeap),
+      [RAW_HEAP_ITEMS] = sizeof(RawHeapItems),
   };
   if (!record->type || record->type >= COUNT_OF(least_sizes) || record->size < least_sizes[record->type]) return false;
   const void *whole = record;

@@ -1,6 +1,8 @@
 // Ranges agree with an array of flags, through random changes.
 #include "base/ranges.h"
 
+#include <string.h>
+
 #include "unit.h"
 
 enum { ADDRESSES = 64, CHANGES = 3000 };
@@ -35,6 +37,8 @@ static void agree_with_flags(void **state) {
     for (size_t j = 1; j < ranges.count; j++) assert_true(ranges.items[j - 1].end < ranges.items[j].start);
     for (uint64_t at = 0; at < ADDRESSES; at++)
       assert_int_equal(ranges_overlap(&ranges, (AddressRange){at, at + 1}), flags[at]);
+    AddressRange part = random_range(&seed, 5);
+    assert_int_equal(ranges_hold(&ranges, part), !memchr(flags + part.start, false, part.end - part.start));
     uint64_t size = 1 + (unsigned)rand_r(&seed) % 6, alignment = 1U << rand_r(&seed) % 3;
     assert_int_equal(ranges_find_gap(&ranges, asked, size, alignment), expected_gap(flags, asked, size, alignment));
   }

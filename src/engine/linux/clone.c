@@ -193,6 +193,7 @@ long sys_exit(Syscall *call) {
   process_update_thread_name(thread);
   if (!ends_process || process->shares_memory) counters_detach(thread);
   if (ends_process && !process->shares_memory) reuse_end();
+  if (ends_process) MEASURES_TELL(process_ending, thread, true);
   if (process->record) process->record->live_threads = (uint32_t)process->threads - 1;
   if (ends_process) process_set_end(process, RAW_END_EXIT, status & 0xff);
   if (!(thread->clone_flags & CLONE_VFORK)) release(thread);  // or else its parent does

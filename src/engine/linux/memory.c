@@ -10,6 +10,7 @@
 #include "engine/code_map.h"
 #include "engine/linux/syscall.h"
 #include "engine/lock.h"
+#include "engine/measure.h"
 
 enum { DONTNEED_LOCKED = 24, GUARD_INSTALL = 102 };
 
@@ -21,7 +22,7 @@ long sys_mmap(Syscall *call) {
   size_t size = call->arguments[1];
   int protection = (int)call->arguments[2], flags = (int)call->arguments[3];
   bool is_plain = (flags & (MAP_TYPE | MAP_ANONYMOUS)) == (MAP_PRIVATE | MAP_ANONYMOUS) && !(protection & PROT_EXEC);
-  if (is_plain && !wanted && !(flags & MAP_FIXED)) return syscall_forward(call);
+  if (is_plain && !wanted && !(flags & MAP_FIXED) && !measures_follow_memory) return syscall_forward(call);
 
   engine_lock();
   if (wanted || (flags & MAP_FIXED)) lookup_make_way(call->thread, wanted, size);
@@ -29,10 +30,12 @@ long sys_mmap(Syscall *call) {
   bool is_library = !wanted && (flags & MAP_DENYWRITE) && !(flags & (MAP_FIXED | MAP_32BIT));
   if (is_library) call->arguments[0] = layout_library_hint(size);
   long result = syscall_forward(call);
-  if (!kernel_failed(result))
+  if (!kernel_failed(result)) {
     code_map_add((TargetAddress)result, size, protection, flags, (int)call->arguments[4], call->arguments[5]);
-  else if (is_library)
+    MEASURES_TELL(memory_mapped, call->thread, (TargetAddress)result, ALIGN_UP(size, PAGE));
+  } else if (is_library) {
     layout_library_unmapped(call->arguments[0], size);
+  }
   engine_unlock();
   return result;
 }
@@ -46,6 +49,7 @@ long sys_munmap(Syscall *call) {
   if (result == 0) {
     code_map_remove(start, size);
     layout_library_unmapped(start, size);
+    MEASURES_TELL(memory_unmapped, call->thread, start, ALIGN_UP(size, PAGE));
   }
   engine_unlock();
   return result;
@@ -90,8 +94,12 @@ long sys_mremap(Syscall *call) {
   engine_lock();
   if (flags & MREMAP_FIXED) lookup_make_way(call->thread, call->arguments[4], new_size);
   long result = syscall_forward(call);
-  if (!kernel_failed(result))
+  if (!kernel_failed(result)) {
     code_map_move(call->arguments[0], old_size, (TargetAddress)result, new_size, flags & MREMAP_DONTUNMAP);
+    if (!(flags & MREMAP_DONTUNMAP))
+      MEASURES_TELL(memory_unmapped, call->thread, call->arguments[0], ALIGN_UP(old_size, PAGE));
+    MEASURES_TELL(memory_mapped, call->thread, (TargetAddress)result, ALIGN_UP(new_size, PAGE));
+  }
   engine_unlock();
   return result;
 }
@@ -172,7 +180,10 @@ static bool move_break(TargetAddress wanted) {
 
 long sys_brk(Syscall *call) {
   engine_lock();
+  TargetAddress before = break_now;
   if (move_break(call->arguments[0])) break_now = call->arguments[0];
+  if (break_now > before) MEASURES_TELL(memory_mapped, call->thread, before, break_now - before);
+  if (break_now < before) MEASURES_TELL(memory_unmapped, call->thread, break_now, before - break_now);
   long result = (long)break_now;
   engine_unlock();
   return result;

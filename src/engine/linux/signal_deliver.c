@@ -98,6 +98,7 @@ static void take_default_action(Thread *thread, const Signal *signal) {
   if (crashes) {
     engine_lock();
     process_update_thread_name(thread);
+    if (signal->is_fault) MEASURES_TELL(process_ending, thread, false);
     process_set_end(process, RAW_END_CRASH, number);
     signal_actions_lend(process->actions, number, true);
     engine_unlock();

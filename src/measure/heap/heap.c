@@ -1,9 +1,90 @@
-// Follows the calls of allocators.
+// Joins the parts of the measure to the engine's events.
 #include "measure/heap/heap.h"
 
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "engine/process.h"
+#include "measure/heap/allocators.h"
+#include "measure/heap/calls.h"
+#include "measure/heap/leaks.h"
+#include "measure/heap/roots.h"
+#include "measure/paths.h"
+#include "measure/shadow.h"
+
 const HeapObserver *heap_observer;
+HeapSharing heap_sharing = {.forks = 1};
+
+static void thread_cloned(Thread *child, Thread *parent) {
+  (void)parent;
+  heap_sharing.is_shared = true;
+  child->heap = memory_zeroed(1, sizeof(ThreadHeap));
+}
+
+static void thread_started(Thread *thread) {
+  if (!thread->heap) thread->heap = memory_zeroed(1, sizeof(ThreadHeap));
+  if (!level_record()) level_begin(thread);
+  if (thread->clone_flags) roots_revive_thread(thread);
+}
+
+static void thread_lost(Thread *thread) {
+  free(thread->heap);
+  thread->heap = NULL;
+}
+
+static void thread_ended(Thread *thread) {
+  ThreadHeap *heap = thread->heap;
+  if (heap && heap->sampler.most_bytes) level_sample(&heap->sampler);
+  if (!thread->process->shares_memory) roots_bury_thread(thread);
+  thread_lost(thread);
+}
+
+static void thread_forked(Thread *thread) {
+  ThreadHeap *heap = thread->heap;
+  heap_sharing = (HeapSharing){.forks = heap_sharing.forks + 1};
+  *heap = (ThreadHeap){.at_exit = heap->at_exit};
+  level_begin(thread);
+}
+
+static void process_ending(Thread *thread, bool exits) {
+  if (thread->process->shares_memory || !thread->record) return;
+  heap_calls_stop();
+  level_sample(&((ThreadHeap *)thread->heap)->sampler);
+  level_record()->is_scanned = leaks_scan(thread, exits);
+}
+
+// A library like jemalloc also maps memory as it starts, and in threads of its own.
+static bool works_for_allocator(Thread *thread) {
+  if (heap_calls_are_open(thread)) return true;
+  const PathState *state = path_state(thread);
+  const RawNode *wrapper = tree_node(state->tree, state->top->node), *caller = &state->tree->nodes[wrapper->parent];
+  return allocators_fill_mapping(edges_callee(key_callee(wrapper->key))->mapping) ||
+         (wrapper->parent && allocators_fill_mapping(edges_callee(key_callee(caller->key))->mapping));
+}
+
+static void memory_mapped(Thread *thread, TargetAddress start, size_t size) {
+  roots_note_mapping(start, start + size, works_for_allocator(thread));
+}
+
+static void memory_unmapped(Thread *thread, TargetAddress start, size_t size) {
+  (void)thread;
+  roots_note_unmapping(start, start + size);
+}
+
+static uint32_t intercepts(TargetAddress address, const CodeSpan *span) {
+  return heap_reference(allocators_at(address, span));
+}
 
 const Measure *heap_measure(void) {
-  static const Measure measure;
+  static const CallInterceptor interceptor = {intercepts, heap_calls_enter, heap_calls_return};
+  static const Measure measure = {.thread_cloned = thread_cloned,
+                                  .thread_started = thread_started,
+                                  .thread_lost = thread_lost,
+                                  .thread_forked = thread_forked,
+                                  .thread_ended = thread_ended,
+                                  .process_ending = process_ending,
+                                  .memory_mapped = memory_mapped,
+                                  .memory_unmapped = memory_unmapped};
+  call_interceptor = &interceptor;
   return &measure;
 }

@@ -1,0 +1,54 @@
+// Asks for each mapping's allocators, and keeps private copies of them.
+#include "measure/heap/allocators.h"
+
+#include <string.h>
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "engine/process.h"
+
+enum { ARGUMENT_REGISTERS = 6 };
+
+typedef struct {
+  Map by_address;
+  bool is_filled;
+} Mapped;
+
+static Map mappings;  // by id
+
+static bool is_sound(const RawAllocator *allocator) {
+  for (RawHeapRole role = 0; role < RAW_HEAP_ROLES; role++)
+    if (allocator->places[role] > ARGUMENT_REGISTERS) return false;
+  return true;
+}
+
+static Mapped *ask(TargetAddress address) {
+  Mapped *mapped = memory_zeroed(1, sizeof *mapped);
+  CodeFile file;
+  if (!code_map_file(address, &file)) return mapped;
+  size_t size = 0;
+  const RawAllocator *answer = raw_mailbox_ask(&raw, RAW_TOPIC_ALLOCATORS, file.path, &file.identity,
+                                               strcmp(file.path, process_program_path()) == 0, &size);
+  if (!answer && !raw.lost)
+    process_warn(thread_current()->process, true, "`census record` did not answer, so no allocator in %s is followed",
+                 file.path);
+  for (size_t i = 0; answer && i < size / sizeof *answer; i++) {
+    RawAllocator *allocator = memory_zeroed(1, sizeof *allocator);
+    *allocator = answer[i];
+    if (!is_sound(allocator)) memset(allocator->places, 0, sizeof allocator->places);
+    map_put(&mapped->by_address, allocator->offset + file.bias, (uintptr_t)allocator);
+    mapped->is_filled |= allocator->fills_file;
+  }
+  return mapped;
+}
+
+const RawAllocator *allocators_at(TargetAddress address, const CodeSpan *span) {
+  if (!map_get(&mappings, span->id)) map_put(&mappings, span->id, (uintptr_t)ask(address));
+  const Mapped *mapped = map_get_pointer(&mappings, span->id);
+  return map_get_pointer(&mapped->by_address, address);
+}
+
+bool allocators_fill_mapping(uint32_t mapping) {
+  const Mapped *mapped = map_get_pointer(&mappings, mapping);
+  return mapped && mapped->is_filled;
+}

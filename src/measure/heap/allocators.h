@@ -1,0 +1,11 @@
+// Which functions are allocators. `record` says, once for each file. All of this needs the engine lock.
+#pragma once
+
+#include "engine/code_map.h"
+#include "raw/heap.h"
+
+// NULL unless one starts at the address. The result is in the engine's heap, and stays there.
+const RawAllocator *allocators_at(TargetAddress address, const CodeSpan *span);
+
+// Whether the mapping with this id is the code of a library like jemalloc.
+bool allocators_fill_mapping(uint32_t mapping);

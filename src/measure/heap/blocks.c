@@ -1,0 +1,196 @@
+// A radix tree of regions of the address space, each with a small hash table and a lock of its own. So the table is as
+// local as the program's heap, and threads that work in separate arenas share nothing.
+#include "measure/heap/blocks.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "engine/callout.h"
+#include "measure/heap/spin.h"
+
+enum { REGION_BITS = 14, LEVEL_BITS = 11, FAN_OUT = 1 << LEVEL_BITS };
+enum { KEY_UPPER = 1 << REGION_BITS, KEY_USED = 2 << REGION_BITS };
+enum { FIRST_SLOTS = 8, SLOTS_THAT_FORGET = 128, LEAST_SLOTS_TO_SWEEP = 1 << 15 };
+
+typedef struct {
+  KnownBlock *slots;
+  SpinLock lock;
+  uint16_t mask;
+  uint16_t room;  // for more keys
+} Region;
+
+typedef struct {
+  Region *leaves[FAN_OUT];
+} Branch;
+
+static Branch *branches[FAN_OUT];
+static bool has_upper_layer;
+static size_t slot_total, next_sweep = LEAST_SLOTS_TO_SWEEP;  // under the engine lock
+
+static size_t index_at(TargetAddress address, int level) {
+  return address >> (REGION_BITS + level * LEVEL_BITS) & (FAN_OUT - 1);
+}
+
+static inline Region *find_region(TargetAddress address) {
+  const Branch *branch = __atomic_load_n(&branches[index_at(address, 2)], __ATOMIC_ACQUIRE);
+  Region *leaf = branch ? __atomic_load_n(&branch->leaves[index_at(address, 1)], __ATOMIC_ACQUIRE) : NULL;
+  return leaf ? &leaf[index_at(address, 0)] : NULL;
+}
+
+static Region *make_region(TargetAddress address) {
+  Branch **branch = &branches[index_at(address, 2)];
+  if (!*branch) __atomic_store_n(branch, memory_zeroed(1, sizeof **branch), __ATOMIC_RELEASE);
+  Region **leaf = &(*branch)->leaves[index_at(address, 1)];
+  if (!*leaf) __atomic_store_n(leaf, memory_zeroed(FAN_OUT, sizeof **leaf), __ATOMIC_RELEASE);
+  return &(*leaf)[index_at(address, 0)];
+}
+
+typedef void RegionVisitor(void *context, TargetAddress start, Region *region);
+
+static void visit_leaf(Region *leaf, TargetAddress start, RegionVisitor *visit, void *context) {
+  for (Region *region = leaf; leaf && region < leaf + FAN_OUT; region++, start += BLOCK_REGION_BYTES) {
+    if (!region->slots) continue;
+    spin_lock(&region->lock);
+    visit(context, start, region);
+    spin_unlock(&region->lock);
+  }
+}
+
+static void visit_regions(RegionVisitor *visit, void *context) {
+  for (uint64_t high = 0; high < FAN_OUT; high++)
+    for (uint64_t low = 0; branches[high] && low < FAN_OUT; low++)
+      visit_leaf(branches[high]->leaves[low], (high * FAN_OUT + low) * FAN_OUT * BLOCK_REGION_BYTES, visit, context);
+}
+
+static uint16_t key_of(TargetAddress address, Layer layer) {
+  return (uint16_t)(KEY_USED | (layer == LAYER_UPPER ? KEY_UPPER : 0) | address % BLOCK_REGION_BYTES);
+}
+
+bool block_is_upper(const KnownBlock *block) { return block->key & KEY_UPPER; }
+
+// The slot that has the key, or else the unused one where it belongs.
+static inline KnownBlock *probe(const Region *region, uint16_t key) {
+  for (uint64_t i = key * 0x9e3779b97f4a7c15u >> 32;; i++) {
+    KnownBlock *slot = &region->slots[i & region->mask];
+    if (slot->key == key || !slot->key) return slot;
+  }
+}
+
+static size_t capacity_of(const Region *region) { return region->slots ? region->mask + 1U : 0; }
+
+static size_t count_from(const Region *region, BlockState least) {
+  size_t count = 0;
+  for (size_t i = 0; i < capacity_of(region); i++) count += region->slots[i].state >= least;
+  return count;
+}
+
+// Keeps the blocks whose state is at least `least`.
+static void rebuild(Region *region, size_t capacity, BlockState least) {
+  KnownBlock *old = region->slots;
+  size_t old_capacity = capacity_of(region);
+  region->slots = capacity ? memory_zeroed(capacity, sizeof *old) : NULL;
+  region->mask = (uint16_t)(capacity - 1);
+  region->room = (uint16_t)(capacity / 4 * 3);
+  for (size_t i = 0; capacity && i < old_capacity; i++) {
+    if (old[i].state < least) continue;
+    *probe(region, old[i].key) = old[i];
+    region->room--;
+  }
+  free(old);
+  slot_total += capacity - old_capacity;
+}
+
+static void drop_if_empty(void *context, TargetAddress start, Region *region) {
+  (void)context;
+  (void)start;
+  if (!count_from(region, BLOCK_INNER)) rebuild(region, 0, BLOCK_INNER);
+}
+
+// An allocator that keeps moving to new addresses would leave tables behind for ever.
+static void sweep(void) {
+  visit_regions(drop_if_empty, NULL);
+  next_sweep = MAX(2 * slot_total, LEAST_SLOTS_TO_SWEEP);
+}
+
+// Freed blocks are forgotten rather than let a large table grow.
+static void grow(Region *region) {
+  size_t capacity = capacity_of(region);
+  if (capacity >= SLOTS_THAT_FORGET && count_from(region, BLOCK_INNER) < capacity / 4)
+    rebuild(region, capacity, BLOCK_INNER);
+  else
+    rebuild(region, !capacity ? FIRST_SLOTS : capacity * (capacity < SLOTS_THAT_FORGET ? 4 : 2), BLOCK_FREED);
+}
+
+// Returns the region, locked and with room.
+__attribute__((noinline)) static Region *make_room(Thread *thread, TargetAddress address) {
+  for (;;) {
+    callout_lock(thread);
+    if (slot_total > next_sweep) sweep();
+    Region *region = make_region(address);
+    spin_lock(&region->lock);
+    if (!region->room) grow(region);
+    spin_unlock(&region->lock);
+    callout_unlock(thread);
+    spin_lock(&region->lock);
+    if (region->room) return region;
+    spin_unlock(&region->lock);
+  }
+}
+
+static KnownBlock *choose_slot(const Region *region, TargetAddress address, Layer layer, uint16_t *key) {
+  if (layer == LAYER_LOWER) {
+    KnownBlock *lower = probe(region, *key = key_of(address, LAYER_LOWER));
+    if (lower->state != BLOCK_INNER) {
+      KnownBlock *upper = has_upper_layer ? probe(region, key_of(address, LAYER_UPPER)) : NULL;
+      if (upper && upper->state == BLOCK_FREED) upper->state = BLOCK_NONE;  // or it would hide this one
+      return lower;
+    }
+  }
+  if (!has_upper_layer) has_upper_layer = true;
+  return probe(region, *key = key_of(address, LAYER_UPPER));
+}
+
+KnownBlock blocks_add(Thread *thread, TargetAddress address, KnownBlock block, Layer layer) {
+  Region *region = find_region(address);
+  if (region) spin_lock(&region->lock);
+  if (!region || !region->room) {
+    if (region) spin_unlock(&region->lock);
+    region = make_room(thread, address);
+  }
+  KnownBlock *slot = choose_slot(region, address, layer, &block.key), displaced = *slot;
+  region->room -= !slot->key;
+  *slot = block;
+  spin_unlock(&region->lock);
+  return displaced;
+}
+
+static inline KnownBlock take(const Region *region, uint16_t key) {
+  KnownBlock *slot = probe(region, key), found = *slot;
+  if (block_is_live(slot)) slot->state = BLOCK_FREED;
+  return found;
+}
+
+void blocks_take(TargetAddress address, Layer layer, FoundBlocks *found) {
+  found->in[LAYER_LOWER].state = found->in[LAYER_UPPER].state = BLOCK_NONE;
+  Region *region = blocks_can_hold(address) ? find_region(address) : NULL;
+  if (!region) return;
+  spin_lock(&region->lock);
+  if (region->slots && has_upper_layer) found->in[LAYER_UPPER] = take(region, key_of(address, LAYER_UPPER));
+  if (region->slots && (layer == LAYER_LOWER || found->in[LAYER_UPPER].state == BLOCK_NONE))
+    found->in[LAYER_LOWER] = take(region, key_of(address, LAYER_LOWER));
+  spin_unlock(&region->lock);
+}
+
+typedef struct {
+  BlockVisitor *visit;
+  void *context;
+} Visit;
+
+static void visit_blocks(void *context, TargetAddress start, Region *region) {
+  const Visit *visit = context;
+  for (const KnownBlock *slot = region->slots; slot < region->slots + capacity_of(region); slot++)
+    if (slot->state != BLOCK_NONE) visit->visit(visit->context, start + slot->key % BLOCK_REGION_BYTES, slot);
+}
+
+void blocks_visit(BlockVisitor *visit, void *context) { visit_regions(visit_blocks, &(Visit){visit, context}); }

@@ -1,0 +1,43 @@
+// The blocks of the address space, by their first byte. Unless noted, these are safe in a callout and in any thread.
+//
+// An address has two layers, since a pool's first block may start where the pool's own memory does.
+#pragma once
+
+#include "engine/thread.h"
+
+typedef enum {
+  BLOCK_NONE,
+  BLOCK_FREED,  // kept for a while, to tell a double free from a wild one
+  BLOCK_INNER,  // live, but one allocator made it for another
+  BLOCK_LIVE,
+} BlockState;
+
+typedef struct {
+  uint64_t size;
+  HeapReference site;  // 0 for an inner block
+  uint16_t key;        // the table's own
+  uint8_t state;       // BlockState
+} KnownBlock;
+
+static inline bool block_is_live(const KnownBlock *block) { return block->state >= BLOCK_INNER; }
+
+bool block_is_upper(const KnownBlock *block);
+
+typedef enum { LAYER_LOWER, LAYER_UPPER, LAYERS } Layer;
+
+// What an operation found in the layers that it changed, or tried to.
+typedef struct {
+  KnownBlock in[LAYERS];
+} FoundBlocks;
+
+static inline bool blocks_can_hold(TargetAddress address) { return address && !(address >> 47); }
+
+// Puts it in that layer, or above an inner block. Returns what it displaced.
+KnownBlock blocks_add(Thread *thread, TargetAddress address, KnownBlock block, Layer layer);
+// Frees the topmost block at the address; or, for LAYER_LOWER, both.
+void blocks_take(TargetAddress address, Layer layer, FoundBlocks *found);
+
+// Visits live and freed blocks. Addresses rise from one BLOCK_REGION_BYTES to the next. Needs the engine lock.
+enum { BLOCK_REGION_BYTES = 1 << 14 };
+typedef void BlockVisitor(void *context, TargetAddress address, const KnownBlock *block);
+void blocks_visit(BlockVisitor *visit, void *context);

@@ -1,0 +1,186 @@
+// A block is released as its allocator is entered and added as it returns, so an address is never in use twice.
+//
+// Only a thread's outermost call is counted. The blocks of the calls within it are still listed, as inner ones, since
+// the program may come to free them itself: a pool's memory, or the exception of a failed `new`.
+#include "measure/heap/calls.h"
+
+#include "engine/callout.h"
+#include "engine/process.h"
+#include "measure/shadow.h"
+#include "raw/times.h"
+
+static bool is_stopped;
+
+static uint64_t argument(const Thread *thread, const RawAllocator *allocator, RawHeapRole role) {
+  static const uint8_t registers[] = {RDI, RSI, RDX, RCX, R8, R9};
+  return allocator->places[role] ? thread->registers.general[registers[allocator->places[role] - 1]] : 0;
+}
+
+static bool allocates(const RawAllocator *allocator) { return allocator->places[RAW_HEAP_SIZE]; }
+
+static Layer layer_of(const RawAllocator *allocator) {
+  return allocator->kind == RAW_ALLOCATOR_CARVES ? LAYER_UPPER : LAYER_LOWER;
+}
+
+// Drops the calls that have ended unseen: releases, and those that an exception left.
+static inline OpenCall *innermost_call(Thread *thread) {
+  ThreadHeap *heap = thread->heap;
+  for (; heap->open_count; heap->open_count--) {
+    OpenCall *call = &heap->open[heap->open_count - 1];
+    if (shadow_is_marked(thread, call->depth, call->rsp)) return call;
+  }
+  return NULL;
+}
+
+// A signal handler is no part of the call that it interrupted.
+static inline const OpenCall *enclosing_call(Thread *thread) {
+  const OpenCall *call = innermost_call(thread);
+  return call && call->depth >= shadow_handler_depth(thread) ? call : NULL;
+}
+
+bool heap_calls_are_open(Thread *thread) { return enclosing_call(thread); }
+
+static inline void tell_observer(Thread *thread, bool is_freed, TargetAddress address, const KnownBlock *block) {
+  if (!heap_observer || block->state != BLOCK_LIVE) return;
+  HeapSite *site = heap_pointer(block->site);
+  (is_freed ? heap_observer->freed : heap_observer->allocated)(thread, &(HeapBlock){address, block->size, &site->path});
+}
+
+static inline void count_release(ThreadHeap *heap, const KnownBlock *block, bool is_temporary) {
+  if (block->state == BLOCK_LIVE) site_release(heap_pointer(block->site), &heap->sampler, block->size, is_temporary);
+}
+
+static inline void count_releases(ThreadHeap *heap, TargetAddress address, const FoundBlocks *found) {
+  count_release(heap, &found->in[LAYER_UPPER], address == heap->latest);
+  count_release(heap, &found->in[LAYER_LOWER], address == heap->latest);
+}
+
+__attribute__((noinline)) static void note_bad_free(Thread *thread, const OpenCall *call) {
+  ThreadHeap *heap = thread->heap;
+  const KnownBlock *upper = &call->old.in[LAYER_UPPER];
+  const KnownBlock *block = upper->state == BLOCK_FREED ? upper : &call->old.in[LAYER_LOWER];
+  bool is_double = block->state == BLOCK_FREED;
+  site_note_bad_free(sites_find(thread, &heap->room, call->node, call->allocator),
+                     is_double ? RAW_DOUBLE_FREE : RAW_WILD_FREE, call->old_address,
+                     is_double ? heap_pointer(block->site) : NULL);
+}
+
+static inline void take_old_block(Thread *thread, OpenCall *call) {
+  const KnownBlock *found = call->old.in;
+  blocks_take(call->old_address, layer_of(call->allocator), &call->old);
+  tell_observer(thread, true, call->old_address, &found[LAYER_UPPER]);
+  tell_observer(thread, true, call->old_address, &found[LAYER_LOWER]);
+  if (!block_is_live(&found[LAYER_LOWER]) && !block_is_live(&found[LAYER_UPPER]) && !call->is_inner)
+    note_bad_free(thread, call);
+  if (!allocates(call->allocator)) count_releases(thread->heap, call->old_address, &call->old);
+}
+
+__attribute__((noinline)) static RawHeapCall *keep_call(Thread *thread, const OpenCall *call) {
+  ThreadHeap *heap = thread->heap;
+  RawHeapCall *kept = sites_new_call(thread, &heap->room);
+  if (!kept) return NULL;
+  kept->reading = raw_read_ticks();
+  for (RawHeapRole role = 0; role < RAW_HEAP_ROLES; role++) {
+    kept->roles |= (call->allocator->places[role] != 0) << role;
+    kept->arguments[role] = argument(thread, call->allocator, role);
+  }
+  __atomic_store_n(&kept->node, call->node / sizeof(RawNode), __ATOMIC_RELEASE);
+  return kept;
+}
+
+static inline uint64_t requested_size(const Thread *thread, const RawAllocator *allocator) {
+  uint64_t size = argument(thread, allocator, RAW_HEAP_SIZE);
+  if (!allocator->places[RAW_HEAP_COUNT]) return size;
+  return __builtin_mul_overflow(size, argument(thread, allocator, RAW_HEAP_COUNT), &size) ? UINT64_MAX : size;
+}
+
+// Whether the outer call is certain to return this one's block.
+static bool is_forwarded(Thread *thread, const OpenCall *outer, const RawAllocator *allocator) {
+  if (!allocates(allocator) || !allocates(outer->allocator)) return false;
+  return shadow_depth(thread) <= outer->depth + (outer->allocator->kind == RAW_ALLOCATOR_FORWARDS);
+}
+
+__attribute__((noinline)) static void wait_for_scan(Thread *thread) {
+  callout_lock(thread);
+  callout_unlock(thread);
+}
+
+void heap_calls_enter(Thread *thread, uint32_t reference) {
+  ThreadHeap *heap = thread->heap;
+  const RawAllocator *allocator = heap_pointer(reference);
+  if (__atomic_load_n(&is_stopped, __ATOMIC_RELAXED)) {
+    wait_for_scan(thread);
+    return;
+  }
+  if (allocator->kind == RAW_ALLOCATOR_EXIT) {
+    for (Register reg = RAX; reg <= R15; reg++) heap->at_exit.general[reg] = thread->registers.general[reg];
+    return;
+  }
+  const OpenCall *outer = enclosing_call(thread);
+  if (heap->open_count == MAX_OPEN_CALLS || (outer && is_forwarded(thread, outer, allocator))) return;
+  OpenCall *call = &heap->open[heap->open_count++];
+  call->allocator = allocator;
+  call->rsp = thread->registers.general[RSP];
+  call->depth = shadow_mark(thread, allocates(allocator));
+  call->is_inner = outer;
+  call->node = path_state(thread)->top->node;
+  call->size = requested_size(thread, allocator);
+  call->out = argument(thread, allocator, RAW_HEAP_OUT);
+  call->old_address = argument(thread, allocator, RAW_HEAP_POINTER);
+  call->kept = !outer && (run.options & RAW_OPTION_HEAP_CALLS) ? keep_call(thread, call) : NULL;
+  if (call->old_address) take_old_block(thread, call);
+}
+
+static inline void add_block(Thread *thread, TargetAddress address, KnownBlock block, Layer layer) {
+  KnownBlock displaced = blocks_add(thread, address, block, layer);
+  // Its address is in use again, so it was released in some way that has no call, as when a pool is reset.
+  tell_observer(thread, true, address, &displaced);
+  count_release(thread->heap, &displaced, false);
+  tell_observer(thread, false, address, &block);
+}
+
+static void restore_old_block(Thread *thread, const OpenCall *call) {
+  for (Layer layer = LAYER_LOWER; layer < LAYERS; layer++)
+    if (block_is_live(&call->old.in[layer])) add_block(thread, call->old_address, call->old.in[layer], layer);
+}
+
+static inline TargetAddress result_of(const Thread *thread, const OpenCall *call) {
+  TargetAddress result = thread->registers.general[RAX];
+  if (call->allocator->places[RAW_HEAP_OUT])  // which the allocator has just written
+    result = (uint32_t)result == 0 && call->out ? *(const TargetAddress *)call->out : 0;
+  return blocks_can_hold(result) && blocks_can_hold(call->size | 1) ? result : 0;
+}
+
+static inline void finish(Thread *thread, const OpenCall *call) {
+  ThreadHeap *heap = thread->heap;
+  TargetAddress address = result_of(thread, call);
+  if (call->kept) call->kept->result = address;
+  if (call->old_address && !address && call->size)
+    restore_old_block(thread, call);
+  else if (call->old_address)
+    count_releases(heap, call->old_address, &call->old);
+  if (!address) return;
+  KnownBlock block = {.size = call->size, .state = call->is_inner ? BLOCK_INNER : BLOCK_LIVE};
+  HeapSite *site = call->is_inner ? NULL : sites_find(thread, &heap->room, call->node, call->allocator);
+  block.site = heap_reference(site);
+  add_block(thread, address, block, layer_of(call->allocator));
+  if (!site) return;
+  site_allocate(site, &heap->sampler, call->size);
+  heap->latest = address;
+}
+
+void heap_calls_return(Thread *thread, TargetAddress rsp) {
+  ThreadHeap *heap = thread->heap;
+  for (size_t i = heap->open_count; i-- > 0;) {
+    const OpenCall *call = &heap->open[i];
+    if (call->rsp != rsp || !allocates(call->allocator) || !shadow_is_marked(thread, call->depth, rsp)) continue;
+    heap->open_count = i;
+    if (__atomic_load_n(&is_stopped, __ATOMIC_RELAXED))
+      wait_for_scan(thread);
+    else
+      finish(thread, call);
+    return;
+  }
+}
+
+void heap_calls_stop(void) { __atomic_store_n(&is_stopped, true, __ATOMIC_SEQ_CST); }

@@ -1,0 +1,40 @@
+// Turns the calls of allocators into blocks that come and go. Safe in a callout.
+#pragma once
+
+#include "measure/heap/blocks.h"
+#include "measure/heap/sites.h"
+
+enum { MAX_OPEN_CALLS = 8 };
+
+// A call of an allocator that may still be under way.
+typedef struct {
+  const RawAllocator *allocator;
+  size_t depth;       // of its frame
+  TargetAddress rsp;  // of its return address
+  bool is_inner;      // another allocator made the call
+
+  // The rest is for one that allocates.
+  NodeOffset node;
+  uint64_t size;
+  TargetAddress out, old_address;
+  FoundBlocks old;
+  RawHeapCall *kept;  // or NULL
+} OpenCall;
+
+// In Thread.heap. A zeroed one is ready.
+typedef struct {
+  size_t open_count;
+  TargetAddress latest;  // the block that it allocated last
+  Sampler sampler;
+  HeapRoom room;
+  OpenCall open[MAX_OPEN_CALLS];
+  Registers at_exit;  // when it called exit(3); or zeroed
+} ThreadHeap;
+
+// As in CallInterceptor.
+void heap_calls_enter(Thread *thread, uint32_t allocator);
+void heap_calls_return(Thread *thread, TargetAddress rsp);
+
+bool heap_calls_are_open(Thread *thread);
+// From now on nothing changes. Other threads wait at their next call until the engine lock is free.
+void heap_calls_stop(void);

@@ -1,0 +1,210 @@
+// A conservative scan: any aligned word that points into a block keeps it alive. Blocks are marked from the roots. The
+// rest are lost, and those that another lost block points to are lost indirectly.
+#include "measure/heap/leaks.h"
+
+#include <sys/param.h>
+
+#include "engine/cpu.h"
+#include "engine/linux/user_memory.h"
+#include "engine/process.h"
+#include "measure/heap/blocks.h"
+#include "measure/heap/roots.h"
+#include "measure/heap/sites.h"
+
+enum { WORD = 8, PAGES_AT_ONCE = 4096, SPARSE_BYTES = 64 << 20 };
+
+// A mark can only rise.
+typedef enum { MARK_LOST, MARK_INDIRECT, MARK_INTERIOR, MARK_REACHABLE } Mark;
+
+typedef struct {
+  TargetAddress start;
+  uint64_t size;
+  HeapReference site;
+  uint8_t mark;  // Mark
+  bool is_upper;
+} Candidate;
+
+typedef struct {
+  Roots roots;
+  VECTOR(Candidate) blocks;  // by address, and none within another
+  size_t sorted_count;
+  bool has_own_blocks;
+  AddressRange extent;  // of them all
+  Map regions;  // by the number of a BLOCK_REGION_BYTES: the index of the first block that starts there, plus one
+  VECTOR(Candidate *) pending;
+  const Candidate *leader;  // the lost block whose dependants are being marked; NULL while roots are
+} Scan;
+
+static int compare_candidates(const void *left_item, const void *right_item) {
+  const Candidate *left = left_item, *right = right_item;
+  if (left->start != right->start) return left->start < right->start ? -1 : 1;
+  return left->is_upper - right->is_upper;
+}
+
+static void sort_region(Scan *scan) {
+  qsort(scan->blocks.items + scan->sorted_count, scan->blocks.count - scan->sorted_count, sizeof(Candidate),
+        compare_candidates);
+  scan->sorted_count = scan->blocks.count;
+}
+
+static bool is_counted(HeapReference site) { return site && site_is_counted(heap_pointer(site)); }
+
+static void collect(void *context, TargetAddress address, const KnownBlock *block) {
+  Scan *scan = context;
+  if (!block_is_live(block)) {  // of an allocator that works in the program's own memory
+    if (ranges_hold(&scan->roots.roots, (AddressRange){address, address + 1}) && !roots_was_unmapped(address))
+      ranges_remove(&scan->roots.roots, (AddressRange){address, address + block->size});
+    return;
+  }
+  if (scan->blocks.count && (scan->blocks.items[scan->blocks.count - 1].start ^ address) >= BLOCK_REGION_BYTES)
+    sort_region(scan);
+  VECTOR_PUSH(&scan->blocks, (Candidate){address, block->size, block->site, MARK_LOST, block_is_upper(block)});
+  scan->has_own_blocks |= is_counted(block->site);
+}
+
+static AddressRange range_of(const Candidate *block) {
+  return (AddressRange){block->start, block->start + MAX(block->size, 1)};
+}
+
+// A block that holds others is a pool. If the program made it, what is between them is a root.
+static void separate_blocks(Scan *scan) {
+  size_t kept = 0;
+  for (size_t i = 0; i < scan->blocks.count; i++) {
+    Candidate block = scan->blocks.items[i];
+    if (i + 1 < scan->blocks.count && scan->blocks.items[i + 1].start < range_of(&block).end) {
+      if (block.site && ranges_hold(&scan->roots.readable, range_of(&block)))
+        ranges_add(&scan->roots.roots, range_of(&block));
+      continue;
+    }
+    ranges_remove(&scan->roots.roots, range_of(&block));
+    if (!kept || (scan->blocks.items[kept - 1].start ^ block.start) >= BLOCK_REGION_BYTES)
+      map_put(&scan->regions, block.start / BLOCK_REGION_BYTES, kept + 1);
+    scan->blocks.items[kept++] = block;
+  }
+  scan->blocks.count = kept;
+  scan->extent = (AddressRange){scan->blocks.items[0].start, range_of(&scan->blocks.items[kept - 1]).end};
+}
+
+static Candidate *block_at(const Scan *scan, TargetAddress address) {
+  size_t first = map_get(&scan->regions, address / BLOCK_REGION_BYTES), low = 0, high = scan->blocks.count;
+  if (first) {  // so it is not far
+    enum { FIRST_REACH = 64 };
+    size_t reach = FIRST_REACH;
+    for (low = first - 1; low + reach < high && scan->blocks.items[low + reach].start <= address; reach *= 2)
+      low += reach;
+    high = MIN(high, low + reach);
+  }
+  while (low < high) {
+    size_t middle = (low + high) / 2;
+    if (scan->blocks.items[middle].start <= address)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low && address < range_of(&scan->blocks.items[low - 1]).end ? &scan->blocks.items[low - 1] : NULL;
+}
+
+// glibc's arena points to the headers of free chunks, and those overlap the last word of the block before. The arena is
+// known by its empty bins, each of which is two pointers to the 16 bytes before itself.
+static bool is_arena_pointer(const Scan *scan, const Candidate *block, const TargetAddress *place) {
+  enum { CHUNK_HEADER = 16, ARENA_WORDS = 275 };
+  if (*place % CHUNK_HEADER || *place + WORD < block->start + block->size) return false;
+  const TargetAddress *first = place - ARENA_WORDS, *end = place + ARENA_WORDS;
+  for (const TargetAddress *bin = first; bin < end; bin++) {
+    if (!ranges_hold(&scan->roots.roots, (AddressRange){(TargetAddress)bin, (TargetAddress)(bin + 2)})) continue;
+    if (bin[0] == (TargetAddress)bin - CHUNK_HEADER && bin[1] == bin[0]) return true;
+  }
+  return false;
+}
+
+// `mark` is that of what holds the word.
+static void follow(Scan *scan, const TargetAddress *place, Mark mark, bool is_root) {
+  TargetAddress address = *place;
+  if (address - scan->extent.start >= scan->extent.end - scan->extent.start) return;
+  Candidate *block = block_at(scan, address);
+  if (!block || block == scan->leader) return;
+  if (address != block->start) mark = MIN(mark, MARK_INTERIOR);
+  if (block->mark >= mark || (is_root && address != block->start && is_arena_pointer(scan, block, place))) return;
+  block->mark = mark;
+  if (!scan->leader || block > scan->leader) VECTOR_PUSH(&scan->pending, block);  // an earlier one has been a leader
+}
+
+static void scan_words(Scan *scan, AddressRange range, Mark mark, bool is_root) {
+  for (TargetAddress at = ALIGN_UP(range.start, WORD); at + WORD <= range.end; at += WORD)
+    follow(scan, (const TargetAddress *)at, mark, is_root);
+}
+
+// Reading a vast mapping that was hardly used would take minutes, so there only resident pages are read.
+static void scan_pages(Scan *scan, AddressRange range, Mark mark, bool is_root) {
+  bool is_sparse = range.end - range.start > SPARSE_BYTES;
+  uint8_t is_resident[PAGES_AT_ONCE];
+  size_t number = 0;
+  for (TargetAddress page = ALIGN_DOWN(range.start, PAGE); page < range.end; page += PAGE, number++) {
+    if (is_sparse && number % PAGES_AT_ONCE == 0)
+      is_sparse = KERNEL(SYS_mincore, page, MIN(range.end - page, sizeof is_resident * PAGE), is_resident) == 0;
+    if ((!is_sparse || (is_resident[number % PAGES_AT_ONCE] & 1)) && user_is_readable(page))
+      scan_words(scan, (AddressRange){MAX(page, range.start), MIN(page + PAGE, range.end)}, mark, is_root);
+  }
+}
+
+static void scan_block(Scan *scan, const Candidate *block, Mark mark) {
+  AddressRange range = {block->start, block->start + block->size};
+  if (block->size < PAGE && ranges_hold(&scan->roots.readable, range))
+    scan_words(scan, range, mark, false);
+  else
+    scan_pages(scan, range, mark, false);
+}
+
+static void drain(Scan *scan) {
+  while (scan->pending.count) {
+    const Candidate *block = scan->pending.items[--scan->pending.count];
+    scan_block(scan, block, block->mark);
+  }
+}
+
+static void mark_blocks(Scan *scan) {
+  VECTOR_EACH(value, &scan->roots.registers) follow(scan, value, MARK_REACHABLE, false);
+  VECTOR_EACH(range, &scan->roots.roots) scan_pages(scan, *range, MARK_REACHABLE, true);
+  drain(scan);
+  VECTOR_EACH(block, &scan->blocks) {
+    if (block->mark != MARK_LOST) continue;
+    scan->leader = block;
+    scan_block(scan, block, MARK_INDIRECT);
+    drain(scan);
+  }
+}
+
+static void report(const Candidate *block) {
+  if (block->mark == MARK_REACHABLE || !is_counted(block->site)) return;
+  RawHeapSite *figures = ((HeapSite *)heap_pointer(block->site))->figures;
+  if (block->mark == MARK_INTERIOR) {
+    figures->interior_bytes += block->size;
+    return;
+  }
+  figures->lost_blocks++;
+  figures->lost_bytes += block->size;
+  if (block->mark == MARK_INDIRECT) figures->indirect_bytes += block->size;
+}
+
+bool leaks_scan(Thread *ending, bool exits) {
+  Scan scan = {0};
+  uint32_t key_rights = cpu_swap_key_rights(0);
+  bool has_roots = roots_find(ending, exits, &scan.roots);
+  blocks_visit(collect, &scan);
+  if (scan.has_own_blocks && has_roots) {
+    sort_region(&scan);
+    separate_blocks(&scan);
+    mark_blocks(&scan);
+    VECTOR_EACH(block, &scan.blocks) report(block);
+  } else if (scan.has_own_blocks) {
+    process_warn(ending->process, false,
+                 "process %u was not scanned for leaks, because it could not open /proc/self/maps",
+                 ending->process->record->pid);
+  }
+  cpu_swap_key_rights(key_rights);
+  roots_free(&scan.roots);
+  VECTOR_FREE(&scan.blocks);
+  VECTOR_FREE(&scan.pending);
+  map_free(&scan.regions);
+  return has_roots || !scan.has_own_blocks;
+}
