@@ -1,1 +1,1 @@
-census_library(analysis base profile binary x86)
+census_library(analysis base profile binary x86 m)

@@ -29,6 +29,7 @@ typedef enum {
   COLUMN_BELOW = 1 << 4,    // a list that text prints under its row, one item a line
   COLUMN_KEYED = 1 << 5,    // a list of a text and a value, which JSON shows as one object
   COLUMN_DRAWN = 1 << 6,    // text that starts with part of a drawing: only its end may be cut
+  COLUMN_PERCENT = 1 << 7,  // a real that is a change in percent
   COLUMN_LITERAL = 1 << 8,  // a text that is JSON already, for values of mixed types
   COLUMN_RATE = 1 << 12,    // a real from 0 to 1, which text shows as a percentage
 } ColumnTrait;

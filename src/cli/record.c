@@ -8,6 +8,7 @@
 #include "cli/conclude.h"
 #include "cli/functions.h"
 #include "cli/heap_recording.h"
+#include "cli/params.h"
 #include "cli/poller.h"
 #include "cli/steadiness.h"
 #include "cli/timing.h"
@@ -30,6 +31,7 @@ typedef struct {
   TriggerOptions triggers;
   TimingOptions timing;
   SaveOptions save;
+  Words params;
 } Settings;
 
 static const Option options[] = {
@@ -90,7 +92,16 @@ static void plan_measures(const Settings *settings, Plan *plan) {
   if (plan->cpu_level) VECTOR_PUSH(&plan->options, memory_format("--cpu=%s", cpu_level_name(plan->cpu_level)));
   VECTOR_EACH(word, &plan->timing.words) VECTOR_PUSH(&plan->options, memory_format("%s", *word));
   plan->raw_options |= plan->timing.raw_options;
+}
+
+// Ends the list of options.
+static bool plan_params(const Words *params, Plan *plan, Error *err) {
+  for (size_t i = 0; i < params->count; i++) {
+    VECTOR_PUSH(&plan->options, params_word(params, i, err));
+    if (!plan->options.items[plan->options.count - 1]) return false;
+  }
   VECTOR_PUSH(&plan->options, NULL);
+  return true;
 }
 
 static bool plan_debug_dirs(const Words *folders, Plan *plan, Error *err) {
@@ -126,7 +137,7 @@ static bool plan_make(const Settings *settings, Plan *plan, Error *err) {
   if (!triggers_open(&plan->triggers, &settings->triggers, &settings->debug_dirs, err)) return false;
   if (!steadiness_choose_level(&settings->steadiness, &plan->cpu_level, err)) return false;
   plan_measures(settings, plan);
-  return plan_debug_dirs(&settings->debug_dirs, plan, err) &&
+  return plan_debug_dirs(&settings->debug_dirs, plan, err) && plan_params(&settings->params, plan, err) &&
          read_variable("CENSUS_HOT_THRESHOLD", UINT32_MAX, &plan->hot_threshold, err) &&
          read_variable("CENSUS_MAX_PATHS", RAW_MAX_NODES, &plan->max_paths, err) &&
          conclude_check_output(&settings->save, DEFAULT_PROFILE, &plan->destination, err);
@@ -247,6 +258,7 @@ const Command record_command = {
                                     {"Times", timing_options, offsetof(Settings, timing)},
                                     {"What to time", selector_options, offsetof(Settings, timing.selector)},
                                     {"Output", save_options, offsetof(Settings, save)},
+                                    {"Sizes", param_options, offsetof(Settings, params)},
                                     {0}},
     .settings_size = sizeof(Settings),
     .min_operands = 1,

@@ -59,6 +59,13 @@ void assemble_setting(Profile *profile, const ImportRun *run) {
   profile->run.version = CENSUS_VERSION;
   profile->run.cpu_level = cpu_level_name(cpu_level_of_host());
   profile->run.wall_time_ns = run->wall_time_ns;
-  for (char *const *option = run->options; option && *option; option++)
-    VECTOR_PUSH(&profile->options, arena_string(&profile->arena, *option));
+  for (char *const *option = run->options; option && *option; option++) {
+    char *word = arena_string(&profile->arena, *option), *equals = strrchr(word, '=');
+    if (strncmp(word, IMPORT_PARAM_PREFIX, strlen(IMPORT_PARAM_PREFIX)) != 0) {
+      VECTOR_PUSH(&profile->options, word);
+      continue;
+    }
+    *equals = '\0';
+    VECTOR_PUSH(&profile->params, (ProfileParam){word + strlen(IMPORT_PARAM_PREFIX), equals + 1});
+  }
 }

@@ -15,6 +15,9 @@ typedef struct {
   bool compacts;  // polling may shrink the raw file, whose path is then borrowed. Only `record` may ask for this.
 } ImportOptions;
 
+// Among a run's last options, this and NAME=NUMBER make one of the profile's params instead.
+#define IMPORT_PARAM_PREFIX "--param="
+
 // What the raw file does not say. A zeroed one suits `recover` and `snapshot`. Everything is copied.
 typedef struct {
   char *const *command;  // ends in NULL; if NULL, the first process's arguments are used

@@ -25,6 +25,12 @@ typedef struct {
   uint64_t rep_iterations;
 } ProfileRun;
 
+// From `record --param`.
+typedef struct {
+  const char *name;
+  const char *value;  // a decimal number
+} ProfileParam;
+
 typedef enum {
   MODULE_FILE,       // addresses are the ELF file's
   MODULE_VDSO,       // the same
@@ -315,6 +321,7 @@ typedef struct {
   VECTOR(ProfileLine) lines;
   VECTOR(ProfileInline) inlines;
   VECTOR(ProfileNames) inline_names;
+  VECTOR(ProfileParam) params;
   VECTOR(ProfileProcess) processes;
   VECTOR(ProfileThread) threads;
   VECTOR(ProfileRegion) regions;

@@ -28,6 +28,12 @@ static const SchemaField code_fields[] = {
 
 static const SchemaField text_fields[] = {{.name = "text", .type = FIELD_TEXT}, {0}};
 
+static const SchemaField param_fields[] = {
+    {FIELD(ProfileParam, name, FIELD_TEXT)},
+    {FIELD(ProfileParam, value, FIELD_TEXT)},
+    {0},
+};
+
 static const char *const module_kinds[] = {"file", "vdso", "generated", "missing", NULL};
 static const SchemaField module_fields[] = {
     {FIELD(ProfileModule, name, FIELD_TEXT)},
@@ -249,6 +255,7 @@ const SchemaTable schema_code = {"code", 0, sizeof(PackedCode), code_fields};
 
 const SchemaTable schema_tables[] = {
     {TABLE(command, const char *, text_fields)},
+    {TABLE(params, ProfileParam, param_fields)},
     {TABLE(options, const char *, text_fields)},
     {TABLE(warnings, const char *, text_fields)},
     {TABLE(may_vary, const char *, text_fields)},

@@ -74,6 +74,8 @@ void field_add_cell(Text *text, const Column *column, Cell cell) {
     case COLUMN_REAL:
       if (column->traits & COLUMN_RATE)
         field_add_rate(text, cell.real);
+      else if (column->traits & COLUMN_PERCENT)
+        text_add_format(text, "%+.2f%%", cell.real);
       else
         text_add_format(text, "%.3f", cell.real);
       break;

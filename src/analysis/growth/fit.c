@@ -1,0 +1,235 @@
+// Counts are exact, so a model is told from its neighbours by how little it leaves unexplained. Each is fitted by least
+// squares on relative errors, first with a constant alone and then with its lower terms too; a fit that has more
+// freedom must be several times closer to win.
+#include "analysis/growth/fit.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const double EXACT_ERROR = 1e-5;  // fits closer than this are equally good
+static const double TERM_PENALTY = 4;    // for each term after the second
+static const double SEARCH_PENALTY = 8;  // for an exponent that is searched for
+static const double LEAST_LEAD = 0.2;    // the leading term's share of the rise
+static const double FLAT_SPREAD = 0.02;  // costs within this are constant, unless a model is exact
+static const double EXACT_R2 = 0.999, LEAST_R2 = 0.5;
+static const double LEAST_POWER = 0.1, MOST_POWER = 12;
+static const double LEAST_RATE = 1.5, MOST_RATE = 45;  // of an exponential: e-folds over the range of sizes
+static const double POWER_MARGIN = 0.2;                // powers closer than this are the same
+enum { SEARCH_STEPS = 12, SEARCH_ROUNDS = 7 };
+
+static const struct {
+  const char *name;
+  double order;                // as a power of n, for ranking
+  Model terms[FIT_MAX_TERMS];  // the leading one, the constant, and then the lower ones
+} models[] = {
+    [MODEL_NONE] = {"none", 0, {MODEL_NONE}},
+    [MODEL_CONSTANT] = {"1", 0, {MODEL_CONSTANT}},
+    [MODEL_LOGARITHMIC] = {"log n", 0.05, {MODEL_LOGARITHMIC, MODEL_CONSTANT}},
+    [MODEL_LINEAR] = {"n", 1, {MODEL_LINEAR, MODEL_CONSTANT}},
+    [MODEL_LINEARITHMIC] = {"n log n", 1.1, {MODEL_LINEARITHMIC, MODEL_CONSTANT, MODEL_LINEAR}},
+    [MODEL_QUADRATIC] = {"n^2", 2, {MODEL_QUADRATIC, MODEL_CONSTANT, MODEL_LINEAR}},
+    [MODEL_CUBIC] = {"n^3", 3, {MODEL_CUBIC, MODEL_CONSTANT, MODEL_QUADRATIC, MODEL_LINEAR}},
+    [MODEL_POWER] = {"n^b", 0, {MODEL_POWER, MODEL_CONSTANT}},
+    [MODEL_EXPONENTIAL] = {"2^n", INFINITY, {MODEL_EXPONENTIAL, MODEL_CONSTANT}},
+};
+
+// Terms are scaled to the largest size, so that none overflows.
+static double term_at(const Fit *fit, size_t term, double size) {
+  double scaled = size / fit->largest;
+  switch (models[fit->model].terms[term]) {
+    case MODEL_CONSTANT:
+      return 1;
+    case MODEL_LOGARITHMIC:
+      return log2(size);
+    case MODEL_LINEAR:
+      return scaled;
+    case MODEL_LINEARITHMIC:
+      return scaled * log2(size);
+    case MODEL_QUADRATIC:
+      return scaled * scaled;
+    case MODEL_CUBIC:
+      return scaled * scaled * scaled;
+    case MODEL_POWER:
+      return pow(scaled, fit->exponent);
+    case MODEL_EXPONENTIAL:
+      return pow(fit->exponent, size - fit->largest);
+    default:
+      return 0;
+  }
+}
+
+double fit_predict(const Fit *fit, double size) {
+  double cost = 0;
+  for (size_t i = 0; i < FIT_MAX_TERMS; i++) cost += fit->coefficients[i] * term_at(fit, i, size);
+  return cost;
+}
+
+typedef struct {
+  const FitPoint *points;
+  size_t count;
+  double least_cost;  // errors are relative to a point's cost, or to this if it is more
+  bool always_rises;
+} Data;
+
+typedef struct {
+  Fit fit;
+  double error;  // relative, per degree of freedom, and with its penalty; infinite if the model does not apply
+} Candidate;
+
+// Least squares by Givens rotations, which stay accurate when the terms are nearly alike.
+static void solve(const Data *data, size_t terms, Fit *fit) {
+  double triangle[FIT_MAX_TERMS][FIT_MAX_TERMS + 1] = {0};
+  for (const FitPoint *point = data->points; point < data->points + data->count; point++) {
+    double weight = 1 / fmax(point->cost, data->least_cost), row[FIT_MAX_TERMS + 1];
+    for (size_t i = 0; i < terms; i++) row[i] = weight * term_at(fit, i, point->size);
+    row[terms] = weight * point->cost;
+    for (size_t i = 0; i < terms; i++) {
+      double length = sqrt(triangle[i][i] * triangle[i][i] + row[i] * row[i]);
+      if (length == 0) continue;
+      double cosine = triangle[i][i] / length, sine = row[i] / length;
+      for (size_t j = i; j <= terms; j++) {
+        double above = triangle[i][j];
+        triangle[i][j] = cosine * above + sine * row[j];
+        row[j] = cosine * row[j] - sine * above;
+      }
+    }
+  }
+  for (size_t i = terms; i--;) {
+    double rest = triangle[i][terms];
+    for (size_t j = i + 1; j < terms; j++) rest -= triangle[i][j] * fit->coefficients[j];
+    fit->coefficients[i] = rest / triangle[i][i];
+  }
+}
+
+static bool leading_term_leads(const Data *data, const Fit *fit) {
+  double first = data->points[0].size, rise = fit_predict(fit, fit->largest) - fit_predict(fit, first);
+  return rise > 0 &&
+         fit->coefficients[0] * (term_at(fit, 0, fit->largest) - term_at(fit, 0, first)) >= LEAST_LEAD * rise;
+}
+
+static Candidate try_model(const Data *data, Model model, size_t terms, double exponent) {
+  Candidate candidate = {{model, exponent, .largest = data->points[data->count - 1].size}, INFINITY};
+  solve(data, terms, &candidate.fit);
+  if (!leading_term_leads(data, &candidate.fit)) return candidate;
+  double squares = 0;
+  for (const FitPoint *point = data->points; point < data->points + data->count; point++)
+    squares += pow((fit_predict(&candidate.fit, point->size) - point->cost) / fmax(point->cost, data->least_cost), 2);
+  bool is_searched = model >= MODEL_POWER;
+  candidate.error = (sqrt(squares / (double)(data->count - terms - is_searched)) + EXACT_ERROR) *
+                    (is_searched ? SEARCH_PENALTY : pow(TERM_PENALTY, (double)terms - 2));
+  return candidate;
+}
+
+// Narrows a grid around the best value, which is the power or the exponential's rate, and returns that too.
+static Candidate search(const Data *data, Model model, double low, double high, double *value) {
+  double range = data->points[data->count - 1].size - data->points[0].size;
+  Candidate best = {.error = INFINITY};
+  *value = low;
+  for (int round = 0; round < SEARCH_ROUNDS; round++) {
+    double step = (high - low) / SEARCH_STEPS;
+    for (int i = 0; i <= SEARCH_STEPS; i++) {
+      double tried = low + i * step;
+      Candidate candidate = try_model(data, model, 2, model == MODEL_POWER ? tried : exp(tried / range));
+      if (!(candidate.error < best.error)) continue;
+      best = candidate;
+      *value = tried;
+    }
+    low = fmax(low, *value - step);
+    high = fmin(high, *value + step);
+  }
+  return best;
+}
+
+// Lower terms and logarithms bend a curve this much, so such a power is better named by its neighbour.
+static bool is_near_named_model(double power) {
+  return power < 0.3 || (power > 0.75 && power < 1.3) || fabs(power - 2) < POWER_MARGIN ||
+         fabs(power - 3) < POWER_MARGIN;
+}
+
+static void offer(Candidate *best, Candidate candidate) {
+  if (candidate.error < best->error) *best = candidate;
+}
+
+static Fit best_growing_model(const Data *data) {
+  Candidate best = {.error = INFINITY};
+  for (Model model = MODEL_LOGARITHMIC; model < MODEL_POWER; model++)
+    for (size_t terms = 2; terms <= FIT_MAX_TERMS && terms < data->count && models[model].terms[terms - 1]; terms++)
+      offer(&best, try_model(data, model, terms, 0));
+  if (!data->always_rises || best.error <= SEARCH_PENALTY * EXACT_ERROR) return best.fit;
+  double value;
+  Candidate power = search(data, MODEL_POWER, LEAST_POWER, MOST_POWER, &value);
+  if (!is_near_named_model(value)) offer(&best, power);
+  bool is_steep = value > 3 + POWER_MARGIN;
+  Candidate exponential = search(data, MODEL_EXPONENTIAL, LEAST_RATE, MOST_RATE, &value);
+  if (is_steep && value > LEAST_RATE) offer(&best, exponential);
+  return best.fit;
+}
+
+// One minus the squared errors over the squared distances from `centre`.
+static double explained(const Data *data, const Fit *fit, double centre) {
+  double left = 0, all = 0;
+  for (const FitPoint *point = data->points; point < data->points + data->count; point++) {
+    left += point->scatter + point->samples * pow(point->cost - fit_predict(fit, point->size), 2);
+    all += point->scatter + point->samples * pow(point->cost - centre, 2);
+  }
+  return all > 0 ? fmax(0, 1 - left / all) : 1;
+}
+
+Fit fit_points(const FitPoint *points, size_t count) {
+  Data data = {points, count, INFINITY, points[0].cost > 0};
+  double least = INFINITY, most = 0, sum = 0, samples = 0;
+  for (size_t i = 0; i < count; i++) {
+    least = fmin(least, points[i].cost);
+    most = fmax(most, points[i].cost);
+    sum += points[i].cost * points[i].samples;
+    samples += points[i].samples;
+    if (points[i].cost > 0) data.least_cost = fmin(data.least_cost, points[i].cost);
+    if (i && points[i].cost < points[i - 1].cost) data.always_rises = false;
+    if (i > count / 2 && points[i].cost == points[i - 1].cost) data.always_rises = false;
+  }
+  Fit fit = least < most ? best_growing_model(&data) : (Fit){0};
+  fit.r2 = fit.model ? explained(&data, &fit, sum / samples) : 0;
+  if (fit.r2 >= (most - least < FLAT_SPREAD * most ? EXACT_R2 : LEAST_R2)) return fit;
+  fit = (Fit){MODEL_CONSTANT, .largest = points[count - 1].size, .coefficients = {sum / samples}};
+  fit.r2 = explained(&data, &fit, 0);
+  return fit;
+}
+
+const char *model_name(Model model) { return models[model].name; }
+
+static bool reads_as(const char *text, const char *name) {
+  for (;; text++, name++) {
+    text += strspn(text, " _*");
+    name += strspn(name, " ");
+    if (tolower((unsigned char)*text) != *name) return false;
+    if (!*name) return true;
+  }
+}
+
+bool fit_parse(const char *text, Fit *fit) {
+  *fit = (Fit){.r2 = 1};
+  for (fit->model = MODEL_CONSTANT; fit->model < MODEL_COUNT; fit->model++)
+    if (fit->model != MODEL_POWER && reads_as(text, models[fit->model].name)) return true;
+  if (strncasecmp(text, "n^", 2) != 0 || !isdigit((unsigned char)text[2])) return false;
+  char *end;
+  *fit = (Fit){MODEL_POWER, strtod(text + 2, &end), .r2 = 1};
+  return !*end && fit->exponent <= MOST_POWER;
+}
+
+FitName fit_name(const Fit *fit) {
+  FitName name;
+  if (fit->model == MODEL_POWER)
+    (void)snprintf(name.text, sizeof name.text, "n^%.2f", fit->exponent);
+  else
+    (void)snprintf(name.text, sizeof name.text, "%s", model_name(fit->model));
+  return name;
+}
+
+static double order_of(const Fit *fit) { return fit->model == MODEL_POWER ? fit->exponent : models[fit->model].order; }
+
+bool fit_is_worse(const Fit *fit, const Fit *than) {
+  return order_of(fit) > order_of(than) + (fit->model == MODEL_POWER || than->model == MODEL_POWER ? POWER_MARGIN : 0);
+}
