@@ -144,7 +144,7 @@ static Placement place_under_marker(Folding *folding, uint32_t parent, const Tra
   edge.kind = kind;
   uint32_t marker = child(folding, parent, intern_edge(folding, edge), PROFILE_NONE);
   uint32_t node = child(folding, marker, transfer->edge, transfer->callee);
-  return (Placement){node, node, marker};
+  return (Placement){node, kind == EDGE_STACK && !transfer->to_entry ? 0 : node, marker};
 }
 
 uint32_t folding_find_transfer(const Folding *folding, uint32_t edge) {

@@ -1,6 +1,9 @@
 // Matches frames to the stack pointer, and switches between shadow stacks.
 //
 // A stack that is left waits in a table, under the rsp with which its top call would return. Any thread may resume it.
+//
+// A function that loads rsp and then calls is a host: its callees may be on a borrowed stack, as Go's scheduler is.
+// They go on in the host's shadow stack, which then also waits under the rsp with which the host would return.
 #include "measure/shadow.h"
 
 #include <assert.h>
@@ -11,6 +14,7 @@
 #include "base/vector.h"
 #include "engine/cache/cache.h"
 #include "engine/callout.h"
+#include "engine/linux/user_memory.h"
 #include "engine/process.h"
 #include "engine/reuse/kept.h"
 #include "measure/paths.h"
@@ -19,6 +23,7 @@ static_assert(sizeof(PathState) <= MEASURE_WORDS * sizeof(uint64_t), "PathState 
 
 enum { FIRST_FRAMES = 32, NOTABLE_DEPTH = 1 << 17, MAX_SUSPENDED = 1 << 20, WORD = 8 };
 enum { FRAME_REACH = 8 << 10 };  // below a return address, for rsp to count as in the same frame
+enum { COMPARED_FRAMES = 16 };   // to tell that a stack has moved
 
 // A signal handler's frame, and what it interrupted.
 typedef struct {
@@ -27,6 +32,12 @@ typedef struct {
   Site site;
   bool stack_loaded;
 } Handler;
+
+typedef struct {
+  size_t depth;
+  TargetAddress rsp, callee_rsp;
+  bool is_taken;  // its callers go on in another thread
+} Host;
 
 // frames[0] only takes the read of a return past the bottom. frames[1] is the bottom, which no return pops.
 struct ShadowStack {
@@ -37,6 +48,9 @@ struct ShadowStack {
   uint32_t landings_from;  // the number of flushes before they were made
   VECTOR(Handler) handlers;
   void *observed;
+  Host host;              // the outermost, if those frames are still there
+  TargetAddress keys[2];  // in the table; 0 for none
+  bool lacks_callers;     // it began in the middle of a function
 };
 
 enum { BOTTOM = 1 };
@@ -181,7 +195,42 @@ static void move_to_tree(Thread *thread, ShadowStack *stack, NodeOffset start) {
   tree->references++;
 }
 
-static TargetAddress resumption_of(const ShadowStack *stack) { return stack->frames[stack->depth].rsp + WORD; }
+static bool is_in_function_at(Thread *thread, const ShadowStack *stack, size_t depth, TargetAddress code) {
+  NodeOffset node = stack->frames[depth].node;
+  callout_lock(thread);
+  CalleeId running = key_callee(tree_node(stack->tree, node)->key);
+  CalleeId function = edges_callee(edges_callee_at(code))->function;
+  bool same = node && running && edges_callee(running)->function == function;
+  callout_unlock(thread);
+  return same;
+}
+
+// Whether the call at this depth could return to the address. Needs the lock.
+static bool could_return_to(Thread *thread, const ShadowStack *stack, size_t depth, TargetAddress address) {
+  return edges_is_in_module(address) && !edges_is_entry(address) &&
+         is_in_function_at(thread, stack, depth - 1, address);
+}
+
+// The depth of the host among the frames up to `depth`, or 0.
+static size_t host_of(const ShadowStack *stack, size_t depth) {
+  const Frame *host = &stack->frames[stack->host.depth];
+  bool is_there = stack->host.depth < depth && host->rsp == stack->host.rsp && host[1].rsp == stack->host.callee_rsp;
+  return is_there ? stack->host.depth : 0;
+}
+
+static void wait_under(ShadowStack *stack, size_t which, TargetAddress key) {
+  ShadowStack *abandoned = map_get_pointer(&suspended, key);
+  if (abandoned == stack || (!abandoned && suspended.count >= MAX_SUSPENDED)) return;
+  if (abandoned) abandoned->keys[abandoned->keys[0] != key] = 0;
+  if (abandoned && !abandoned->keys[0] && !abandoned->keys[1]) free_stack(abandoned);
+  map_put(&suspended, stack->keys[which] = key, (uint64_t)stack);
+}
+
+static void suspend(ShadowStack *stack, TargetAddress resumption) {
+  wait_under(stack, 0, resumption ? resumption : stack->frames[stack->depth].rsp + WORD);
+  if (host_of(stack, stack->depth) > BOTTOM && !stack->host.is_taken) wait_under(stack, 1, stack->host.rsp + WORD);
+  if (!stack->keys[0] && !stack->keys[1]) free_stack(stack);
+}
 
 static void switch_to(Thread *thread, ShadowStack *next, TargetAddress resumption) {
   PathState *state = path_state(thread);
@@ -189,44 +238,81 @@ static void switch_to(Thread *thread, ShadowStack *next, TargetAddress resumptio
   shadow_charge(thread);
   left->depth = depth_of(state);
   if (path_observer) path_observer->switched(thread, &left->observed, &next->observed);
-  if (!resumption) resumption = resumption_of(left);
-  ShadowStack *abandoned = map_get_pointer(&suspended, resumption);
-  if (abandoned) free_stack(abandoned);
-  if (abandoned || suspended.count < MAX_SUSPENDED)
-    map_put(&suspended, resumption, (uint64_t)left);
-  else
-    free_stack(left);
+  suspend(left, resumption);
   move_to_tree(thread, next, state->start);
   forget_landings(next, next->depth);
   state->stack = next;
   set_top(state, next->depth);
 }
 
-static bool resume(Thread *thread, TargetAddress rsp, TargetAddress resumption) {
+// `code` is where the thread goes on, or 0 for a call.
+static bool resume(Thread *thread, TargetAddress rsp, TargetAddress code, TargetAddress resumption) {
   if (!suspended.count) return false;
   callout_lock(thread);
   ShadowStack *next = map_get_pointer(&suspended, rsp);
-  if (next) {
-    map_remove(&suspended, rsp);
-    switch_to(thread, next, resumption);
+  // A host is often left for good, and then its memory and that of its callees is used again.
+  if (next && next->keys[1] && !code) next = NULL;
+  if (next && next->keys[1] == rsp && !could_return_to(thread, next, next->host.depth, code)) next = NULL;
+  for (size_t i = 0; next && i < COUNT_OF(next->keys); i++) {
+    if (next->keys[i]) map_remove(&suspended, next->keys[i]);
+    next->keys[i] = 0;
   }
+  if (next) switch_to(thread, next, resumption);
   callout_unlock(thread);
   return next;
 }
 
-static void begin_stack(Thread *thread, TargetAddress code, TargetAddress resumption) {
+// A host may return in this thread while its callees still run in another. Returns a copy of its callers, or NULL.
+static ShadowStack *take_from_host(Thread *thread, TargetAddress rsp, TargetAddress code) {
+  EACH_THREAD(other) {
+    ShadowStack *from = path_state(other)->stack;
+    if (!from || other == thread || from->host.is_taken || from->host.rsp + WORD != rsp) continue;
+    size_t host = host_of(from, from->capacity - 1);
+    if (host <= BOTTOM || !could_return_to(thread, from, host, code)) continue;
+    ShadowStack *stack = new_stack(from->tree, from->frames[0].node);
+    stack->frames = memory_resize(stack->frames, stack->capacity = from->capacity, sizeof(Frame));
+    for (size_t depth = BOTTOM; depth < host; depth++)
+      stack->frames[depth] = (Frame){cache.return_unpaired, from->frames[depth].rsp, .node = from->frames[depth].node};
+    stack->depth = host - 1;
+    stack->lacks_callers = from->lacks_callers;
+    from->host.is_taken = true;
+    return stack;
+  }
+  return NULL;
+}
+
+static bool take_over(Thread *thread, TargetAddress rsp, TargetAddress code) {
+  callout_lock(thread);
+  ShadowStack *taken = take_from_host(thread, rsp, code);
+  if (taken) switch_to(thread, taken, 0);
+  callout_unlock(thread);
+  return taken;
+}
+
+static void begin_stack(Thread *thread, TargetAddress code) {
   PathState *state = path_state(thread);
   callout_lock(thread);
-  switch_to(thread, new_stack(state->tree, state->start), resumption);
+  switch_to(thread, new_stack(state->tree, state->start), 0);
   paths_enter(thread, SITE_STACK, edges_callee_at(code));
+  state->stack->lacks_callers = edges_is_in_module(code) && !edges_is_entry(code);
   state->site = NO_SITE;
+  callout_unlock(thread);
+}
+
+// After a return to a caller that was never seen, which becomes the stack's first function.
+static void begin_again(Thread *thread, TargetAddress code) {
+  PathState *state = path_state(thread);
+  callout_lock(thread);
+  shadow_charge(thread);
+  state->top->node = state->start;
+  shadow_descend(thread, SITE_STACK, edges_callee_at(code));
   callout_unlock(thread);
 }
 
 // The depth of the call that returns with this rsp, or else 0. `within` gets that of the frame around rsp, or 0.
 static size_t search(const PathState *state, TargetAddress rsp, size_t *within) {
   const ShadowStack *stack = state->stack;
-  size_t handlers = stack->handlers.count;
+  size_t handlers = stack->handlers.count, host = host_of(stack, depth_of(state));
   *within = 0;
   for (size_t depth = depth_of(state); depth > BOTTOM; depth--) {
     const Frame *frame = &stack->frames[depth];
@@ -235,19 +321,27 @@ static size_t search(const PathState *state, TargetAddress rsp, size_t *within) 
     TargetAddress low = is_handler ? stack->handlers.items[--handlers].interrupted_rsp - 1 : frame->rsp;
     TargetAddress high = depth - 1 == BOTTOM ? low + FRAME_REACH : frame[-1].rsp;
     if (rsp > low && rsp <= high) *within = depth - 1;
+    if (host && depth > host && (depth == host + 1 || !*within)) continue;  // the host may be anywhere
     if (*within || (!handlers && !is_handler && rsp <= low)) break;
   }
   return 0;
 }
 
-static bool is_in_running_function(Thread *thread, TargetAddress code) {
-  PathState *state = path_state(thread);
+// Whether the host returns, to `code`, on a copy of its stack. If so, its callers move there. The original is no guide,
+// since another thread may be using that memory again.
+static bool follow_copy(Thread *thread, size_t host, TargetAddress rsp, TargetAddress code) {
+  ShadowStack *stack = path_state(thread)->stack;
+  uint64_t distance = rsp - WORD - stack->frames[host].rsp;
   callout_lock(thread);
-  CalleeId running = key_callee(tree_node(state->tree, state->top->node)->key);
-  CalleeId function = edges_callee(edges_callee_at(code))->function;
-  bool same = state->top->node && running && edges_callee(running)->function == function;
+  bool is_copy = host > BOTTOM && !stack->host.is_taken && could_return_to(thread, stack, host, code);
+  for (size_t depth = host - 1; is_copy && depth > BOTTOM && host - depth <= COMPARED_FRAMES; depth--)
+    is_copy =
+        user_read(&code, stack->frames[depth].rsp + distance, WORD) && could_return_to(thread, stack, depth, code);
   callout_unlock(thread);
-  return same;
+  if (!is_copy) return false;
+  pop_to(thread, host - 1);
+  for (size_t depth = host - 1; depth > BOTTOM; depth--) stack->frames[depth].rsp += distance;
+  return true;
 }
 
 // Finds the frame that runs on at `code` with this rsp.
@@ -257,21 +351,27 @@ static void match(Thread *thread, TargetAddress rsp, TargetAddress code, Transfe
   if (may_switch) {
     // A stack's first function was not called, so no frame is popped when it returns.
     if (!stack_loaded && transfer == BY_RETURN && is_watched(state->top)) path_observer->left(thread, BOTTOM);
-    if (state->top->rsp + WORD != rsp) resume(thread, rsp, 0);
+    bool resumed = state->top->rsp + WORD != rsp && resume(thread, rsp, code, 0);
+    if (!resumed && !stack_loaded && transfer == BY_RETURN && state->stack->lacks_callers) begin_again(thread, code);
   }
-  size_t within, returning = search(state, rsp, &within);
+  size_t within, returning = search(state, rsp, &within), host = host_of(state->stack, depth_of(state));
+  // Other stacks may lie between a host and its callee, and just above the bottom.
+  bool is_doubtful = host && !returning && transfer == BY_JUMP && (!within || within == host || within == BOTTOM);
+  if (is_doubtful && (take_over(thread, rsp, code) || follow_copy(thread, host, rsp, code))) return;
+  if (is_doubtful && within && !is_in_function_at(thread, state->stack, within, code)) within = 0;
   if (returning) {
     const ShadowStack *stack = state->stack;
     bool is_handler = stack->handlers.count && stack->handlers.items[stack->handlers.count - 1].depth == returning;
-    if (transfer == BY_RETURN && stack->frames[returning].tells_return) call_interceptor->returned(thread, rsp - WORD);
+    if (call_interceptor && transfer == BY_RETURN && stack->frames[returning].tells_return)
+      call_interceptor->returned(thread, rsp - WORD);
     pop_to(thread, is_handler ? returning : returning - 1);       // sigreturn pops a handler's frame
   } else if (within && (!stack_loaded || transfer == BY_JUMP)) {  // a new stack may lie within a frame
     pop_to(thread, within);
   } else if (stack_loaded && transfer != BY_CALL && state->top->rsp - rsp > FRAME_REACH) {
-    if (transfer == BY_JUMP && is_in_running_function(thread, code))
+    if (transfer == BY_JUMP && is_in_function_at(thread, state->stack, depth_of(state), code))
       shadow_stack_loaded(thread, 0);  // as after a direct jump, the next call or return decides
-    else
-      begin_stack(thread, code, 0);
+    else if (transfer != BY_JUMP || !take_over(thread, rsp, code))
+      begin_stack(thread, code);
   }
 }
 
@@ -313,7 +413,11 @@ void shadow_make_room(Thread *thread, uint32_t unused) {
   (void)unused;
   PathState *state = path_state(thread);
   TargetAddress rsp = thread->registers.general[RSP];
-  if (drop_decoy(state)) match(thread, rsp + WORD, 0, BY_CALL, true);
+  if (drop_decoy(state)) {
+    match(thread, rsp + WORD, 0, BY_CALL, true);
+    if (!host_of(state->stack, depth_of(state)))
+      state->stack->host = (Host){depth_of(state), state->top->rsp, rsp, false};
+  }
   // Calls that were left with no return and no load of rsp lie at or just below this one's place.
   size_t depth = depth_of(state);
   while (depth > BOTTOM && rsp - state->stack->frames[depth].rsp < FRAME_REACH && !state->stack->handlers.count)
@@ -344,7 +448,8 @@ void shadow_leave_handler(Thread *thread, TargetAddress frame) {
   state->site = handler.site;
   TargetAddress rsp = thread->registers.general[RSP];
   // A handler that changes rsp has unwound the stack, or switched to another.
-  if (rsp - handler.interrupted_rsp + FRAME_REACH > 2 * FRAME_REACH && resume(thread, rsp, handler.interrupted_rsp))
+  if (rsp - handler.interrupted_rsp + FRAME_REACH > 2 * FRAME_REACH &&
+      resume(thread, rsp, thread->registers.rip, handler.interrupted_rsp))
     return;
   if (rsp > handler.interrupted_rsp) match(thread, rsp, thread->registers.rip, BY_JUMP, false);
   if (handler.stack_loaded) shadow_stack_loaded(thread, 0);

@@ -1,0 +1,83 @@
+"""Call paths in Go, whose scheduler runs on a borrowed stack and whose stacks move."""
+import pytest
+
+from harness import run
+from measure.pathed import functions, paths
+
+PROGRAM = """
+package main
+
+import ("runtime"; "sync")
+
+//go:noinline
+func leaf() {}
+
+//go:noinline
+func deep(n int) int {
+    var padding [100]int
+    padding[n%100] = n
+    if n == 0 { leaf(); return 0 }
+    return deep(n-1) + padding[3]
+}
+
+//go:noinline
+func step() { deep(200); runtime.Gosched(); leaf() }
+
+//go:noinline
+func fail() { panic(1) }
+
+//go:noinline
+func survive() { defer func() { recover() }(); fail() }
+
+func grower(group *sync.WaitGroup) { step(); survive(); leaf(); group.Done() }
+func reader(group *sync.WaitGroup, values chan int) { for range values { leaf() }; group.Done() }
+
+func main() {
+    var group sync.WaitGroup
+    values := make(chan int)
+    group.Add(51)
+    for i := 0; i < 50; i++ { go grower(&group) }
+    go reader(&group, values)
+    for i := 0; i < 100; i++ { values <- i; if i%25 == 0 { runtime.GC() } }
+    close(values)
+    group.Wait()
+}
+"""
+
+LEAF_CALLS = {"grower step deep leaf": 50, "grower step leaf": 50, "grower leaf": 50, "reader leaf": 100}
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("go")
+    (folder / "main.go").write_text(PROGRAM)
+    run("env", f"GOCACHE={folder}/cache", "go", "build", "-gcflags=-l", "-o", "goroutines", "main.go", cwd=folder)
+    return folder / "goroutines"
+
+
+def leaf_calls(census):
+    """By path, without the wrappers that the compiler makes for `go` statements."""
+    calls = {}
+    for path, (count, _) in paths(census, start="[new stack]").items():
+        if path.endswith("main.leaf"):
+            key = " ".join(name.removeprefix("main.") for name in path.split()[2:] if ".func" not in name)
+            calls[key] = calls.get(key, 0) + count
+    return calls
+
+
+def test_each_goroutine_keeps_its_path(census, program):
+    census.record(program, env={"GOMAXPROCS": "1", "GODEBUG": "gcshrinkstackoff=1,asyncpreemptoff=1"})
+    assert leaf_calls(census) == LEAF_CALLS
+
+
+def test_paths_follow_goroutines_between_threads(census, program):
+    census.record(program, env={"GOMAXPROCS": "4", "GODEBUG": "gcshrinkstackoff=1"})
+    calls = leaf_calls(census)
+    assert sum(calls.values()) == sum(LEAF_CALLS.values())
+    assert all(calls[path] >= 40 for path in LEAF_CALLS if "grower" in path), calls
+
+
+def test_calls_stay_exact_when_stacks_shrink(census, program):
+    census.record(program)
+    assert sum(leaf_calls(census).values()) == sum(LEAF_CALLS.values())
+    assert functions(census)["main.survive"]["calls"] == 50
