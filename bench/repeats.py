@@ -17,6 +17,7 @@ from slowdown import HERE, INPUTS, workloads
 
 CENSUS = HERE.parent / "build" / "bin" / "census"
 SEEDS = ["PYTHONHASHSEED", "PERL_HASH_SEED", "PERL_PERTURB_KEYS"]
+LOAD = ["nice", "-n", "19", "sha256sum", "/dev/zero"]  # takes a core that nothing else wants
 
 
 def total(command: list[str], flags: list[str], folder: str) -> int:
@@ -40,7 +41,7 @@ def main() -> int:
 
     print(f"{'':8} {'totals':>6} {'least':>16} {'spread':>8}")
     varied = False
-    with subprocess.Popen(["sha256sum", "/dev/zero"]) as load, tempfile.TemporaryDirectory() as folder:
+    with subprocess.Popen(LOAD) as load, tempfile.TemporaryDirectory() as folder:
         try:
             for name in args.only.split(","):
                 totals = {total(workloads()[name], [] if run % 2 else ["--flat"], folder) for run in range(args.n)}

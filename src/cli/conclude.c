@@ -1,6 +1,8 @@
 // Imports a run and saves its profile.
 #include "cli/conclude.h"
 
+#include <string.h>
+
 #include "base/job.h"
 #include "cli/progress.h"
 #include "cli/summary.h"
@@ -26,6 +28,17 @@ Importer *conclude_open_importer(const RunFile *file, bool is_own, Error *err) {
   ImportOptions options = {.compacts = is_own, .debug_dirs = (const char *const *)file->request.debug_dirs};
   while (options.debug_dirs[options.debug_dir_count]) options.debug_dir_count++;
   return import_open(file->path, &options, err);
+}
+
+static void add_rank(Profile *profile, const Rank *rank) {
+  char *host = arena_allocate(&profile->arena, sizeof rank->host);
+  memcpy(host, rank->host, sizeof rank->host - 1);
+  ProfileRank row = profile_rank_of_run(&profile->run);
+  row.number = rank->number;
+  row.job_size = rank->job_size;
+  row.host = host;
+  VECTOR_PUSH(&profile->ranks, row);
+  VECTOR_EACH(process, &profile->processes) process->rank = rank->number;
 }
 
 // What is done while the profile is written.
@@ -54,6 +67,7 @@ bool conclude_save(Importer *importer, const RunFile *file, const Destination *d
       .wall_time_ns = file->state.wall_time_ns,
   };
   Profile *profile = import_finish(importer, &run);
+  if (file->state.rank.is_launched) add_rank(profile, &file->state.rank);
   if (!quiet) progress_begin("writing the profile");
   SideWork work = {importer, profile, destination->previous ? destination->name : NULL, .quiet = quiet};
   Job job;

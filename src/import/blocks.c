@@ -2,7 +2,7 @@
 #include "import/blocks.h"
 
 #include "import/atoms.h"
-#include "import/sums.h"
+#include "profile/sums.h"
 
 // Restates each scope's counts by the ranks of their pieces, so that the passes below go through memory in order.
 static void rank_counts(const Atoms *atoms, Ledger *ledger, Packed *counts, Arena *arena) {

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "import/folding.h"
-#include "import/sums.h"
+#include "profile/sums.h"
 
 // The trees of one scope.
 typedef struct {
@@ -114,27 +114,6 @@ static void merge_tree(Merger *merger, Tree *tree) {
   VECTOR_FREE(&tree->nodes);
 }
 
-// Adds the trie's nodes to the paths, and returns the index there of each. The caller frees the result.
-static uint32_t *put_in_preorder(const Trie *trie, Paths *paths) {
-  size_t count = trie->nodes.count;
-  const TrieNode *nodes = trie->nodes.items;
-  // First each node's number of descendants, then the index for its next child.
-  uint32_t *next = memory_zeroed(count, sizeof *next), *indexes = memory_zeroed(count, sizeof *indexes);
-  for (size_t i = count; --i;) next[nodes[i].parent] += next[i] + 1;
-  VECTOR_RESERVE(&paths->nodes, count);
-  paths->nodes.count = count;
-  paths->nodes.items[0] = (PathNode){0};
-  next[0] = 1;
-  for (size_t i = 1; i < count; i++) {
-    indexes[i] = next[nodes[i].parent];
-    next[nodes[i].parent] += next[i] + 1;
-    next[i] = indexes[i] + 1;
-    paths->nodes.items[indexes[i]] = (PathNode){.parent = indexes[nodes[i].parent], .edge = nodes[i].label};
-  }
-  free(next);
-  return indexes;
-}
-
 // Scope i's charges are those before ends[i].
 static void pack_charges(Profile *profile, const Charges *charges, const size_t *ends, const uint32_t *indexes,
                          size_t node_count) {
@@ -161,7 +140,7 @@ void call_paths_export(Trees *trees, const Ledger *ledger, Functions *functions)
     ends[scope] = merger.charges.count;
   }
   Paths *paths = &merger.folding.paths;
-  uint32_t *indexes = put_in_preorder(&merger.folding.trie, paths);
+  uint32_t *indexes = paths_put_in_preorder(&merger.folding.trie, paths);
   pack_charges(profile, &merger.charges, ends, indexes, paths->nodes.count);
   VECTOR_EACH(tree, &trees->all) VECTOR_EACH(frame, &tree->frames) *frame = indexes[*frame];
   VECTOR_FREE(&merger.charges);

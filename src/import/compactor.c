@@ -5,7 +5,7 @@
 
 #include <sys/syscall.h>
 
-#include "import/sums.h"
+#include "profile/sums.h"
 
 enum { LEAST_BYTES_AT_ONCE = 64 << 20 };
 // With any other option, some system calls might not be counted.

@@ -2,7 +2,7 @@
 // and then its scopes' counts. Each list starts with its length. Indexes are those of the importer that wrote it.
 #include "import/digests.h"
 
-#include "import/sums.h"
+#include "profile/sums.h"
 
 static void pack_location(Packer *packer, Location location) {
   pack_number(packer, (uint32_t)(location.space + 1));

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "import/sums.h"
+#include "profile/sums.h"
 
 static uint64_t list_of(uint32_t covers, bool for_unmarked) { return (uint64_t)covers << 1 | for_unmarked; }
 

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "import/sums.h"
+#include "profile/sums.h"
 
 static const char *const names_64[] = {
 #include "syscall_names_64.inc"

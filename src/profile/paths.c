@@ -155,6 +155,26 @@ PathCost *paths_function_costs(const Profile *profile, const Paths *paths, const
   return costs;
 }
 
+uint32_t *paths_put_in_preorder(const Trie *trie, Paths *paths) {
+  size_t count = trie->nodes.count;
+  const TrieNode *nodes = trie->nodes.items;
+  // First each node's number of descendants, then the index for its next child.
+  uint32_t *next = memory_zeroed(count, sizeof *next), *indexes = memory_zeroed(count, sizeof *indexes);
+  for (size_t i = count; --i;) next[nodes[i].parent] += next[i] + 1;
+  VECTOR_RESERVE(&paths->nodes, count);
+  paths->nodes.count = count;
+  paths->nodes.items[0] = (PathNode){0};
+  next[0] = 1;
+  for (size_t i = 1; i < count; i++) {
+    indexes[i] = next[nodes[i].parent];
+    next[nodes[i].parent] += next[i] + 1;
+    next[i] = indexes[i] + 1;
+    paths->nodes.items[indexes[i]] = (PathNode){.parent = indexes[nodes[i].parent], .edge = nodes[i].label};
+  }
+  free(next);
+  return indexes;
+}
+
 void paths_store(Profile *profile, Paths *paths) {
   profile->paths.count = 0;
   VECTOR_PUSH(&profile->paths, (ProfilePaths){pack_edges(profile, paths), pack_nodes(profile, paths)});

@@ -4,6 +4,7 @@
 // Count's `index` is a node, its `count` the node's own instructions, and its `taken` the node's calls.
 #pragma once
 
+#include "base/trie.h"
 #include "profile/profile.h"
 
 enum { PATHS_MAX_DEPTH = 8192 };
@@ -63,6 +64,10 @@ void paths_sum_inclusive(Paths *paths);
 // Each function's inclusive cost, in which recursion counts once, and its calls. `instructions` has their own costs in
 // the same scopes. The caller frees the result.
 PathCost *paths_function_costs(const Profile *profile, const Paths *paths, const uint64_t *instructions);
+
+// Makes the nodes from a trie whose labels are edges, and returns the index of each of the trie's. The caller frees the
+// result.
+uint32_t *paths_put_in_preorder(const Trie *trie, Paths *paths);
 
 // Packs the edges, and the nodes' parents and edges, into a profile whose scopes already have their counts. Fills in
 // the rest of `paths`, and the functions' `inclusive` and `calls`.

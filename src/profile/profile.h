@@ -31,6 +31,17 @@ typedef struct {
   const char *value;  // a decimal number
 } ProfileParam;
 
+// One recording among those that were merged, or one that a launcher started. Sorted by number.
+typedef struct {
+  uint32_t number;
+  uint32_t job_size;     // how many ranks its launcher started, or 0
+  const char *host;      // or NULL
+  const char *file;      // that it was merged from, or NULL
+  uint32_t exit_status;  // these three are its ProfileRun's
+  uint64_t wall_time_ns;
+  bool complete;
+} ProfileRank;
+
 typedef enum {
   MODULE_FILE,       // addresses are the ELF file's
   MODULE_VDSO,       // the same
@@ -125,6 +136,7 @@ typedef struct {
   uint32_t status;      // for exit and signal; else PROFILE_NONE
   uint32_t pid;
   uint32_t parent;  // an earlier process, or PROFILE_NONE
+  uint32_t rank;    // a ProfileRank's number; 0 in a profile without ranks
   uint64_t instructions;
 } ProfileProcess;
 
@@ -322,6 +334,7 @@ typedef struct {
   VECTOR(ProfileInline) inlines;
   VECTOR(ProfileNames) inline_names;
   VECTOR(ProfileParam) params;
+  VECTOR(ProfileRank) ranks;
   VECTOR(ProfileProcess) processes;
   VECTOR(ProfileThread) threads;
   VECTOR(ProfileRegion) regions;
@@ -361,6 +374,10 @@ bool profile_add_up(Profile *profile);
 const ProfileLine *profile_line_at(const Profile *profile, const ProfileFunction *function, uint64_t address);
 // The function's block that holds an address, or PROFILE_NONE. Where blocks overlap, the one that starts last.
 uint32_t profile_block_at(const Profile *profile, const ProfileFunction *function, uint64_t address);
+
+static inline ProfileRank profile_rank_of_run(const ProfileRun *run) {
+  return (ProfileRank){.exit_status = run->exit_status, .wall_time_ns = run->wall_time_ns, .complete = run->complete};
+}
 
 // NULL for PROFILE_NONE.
 static inline const char *profile_file_path(const Profile *profile, uint32_t file) {

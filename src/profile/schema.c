@@ -81,6 +81,17 @@ static const SchemaField name_fields[] = {
     {0},
 };
 
+static const SchemaField rank_fields[] = {
+    {FIELD(ProfileRank, number, FIELD_SMALL)},
+    {FIELD(ProfileRank, job_size, FIELD_SMALL), .optional = true},
+    {FIELD(ProfileRank, host, FIELD_TEXT), .optional = true},
+    {FIELD(ProfileRank, file, FIELD_TEXT), .optional = true},
+    {FIELD(ProfileRank, exit_status, FIELD_STATUS), .optional = true},
+    {FIELD(ProfileRank, wall_time_ns, FIELD_LARGE), .optional = true},
+    {FIELD(ProfileRank, complete, FIELD_FLAG)},
+    {0},
+};
+
 static const SchemaField process_fields[] = {
     {FIELD(ProfileProcess, name, FIELD_TEXT)},
     {FIELD(ProfileProcess, command, FIELD_TEXT)},
@@ -90,6 +101,7 @@ static const SchemaField process_fields[] = {
     {.name = "ending", .offset = offsetof(ProfileProcess, end), .type = FIELD_TEXT},
     {FIELD(ProfileProcess, status, FIELD_STATUS), .optional = true},
     {FIELD(ProfileProcess, instructions, FIELD_LARGE)},
+    {FIELD(ProfileProcess, rank, FIELD_SMALL)},
     {0},
 };
 
@@ -253,6 +265,7 @@ const SchemaTable schema_code = {"code", 0, sizeof(PackedCode), code_fields};
 
 #define TABLE(vector, Type, fields) #vector, offsetof(Profile, vector), sizeof(Type), fields
 
+// Each also needs a rule in analysis/merge/tables.c.
 const SchemaTable schema_tables[] = {
     {TABLE(command, const char *, text_fields)},
     {TABLE(params, ProfileParam, param_fields)},
@@ -263,6 +276,7 @@ const SchemaTable schema_tables[] = {
     {TABLE(files, ProfileFile, file_fields)},
     {TABLE(functions, ProfileFunction, function_fields)},
     {TABLE(inline_names, ProfileNames, name_fields)},
+    {TABLE(ranks, ProfileRank, rank_fields)},
     {TABLE(processes, ProfileProcess, process_fields)},
     {TABLE(threads, ProfileThread, thread_fields)},
     {TABLE(regions, ProfileRegion, region_fields)},

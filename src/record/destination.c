@@ -10,27 +10,19 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-
-static const char *rank(void) {
-  // MPI's come first, since mpirun may start many ranks inside one Slurm task.
-  static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK",
-                                          "SLURM_PROCID"};
-  for (size_t i = 0; i < COUNT_OF(variables); i++) {
-    const char *value = getenv(variables[i]);
-    if (value && *value && !value[strspn(value, "0123456789")]) return value;
-  }
-  return NULL;
-}
+#include "record/rank.h"
 
 char *destination_expand(const char *pattern, Error *err) {
-  char pid[16];
+  Rank rank = rank_of_this_process();
+  char pid[16], number[16];
+  snprintf(number, sizeof number, "%u", rank.number);
   snprintf(pid, sizeof pid, "%d", getpid());
   char *name = memory_zeroed(1, 1);
   for (const char *c = pattern; *c; c++) {
     const char *piece = (char[]){*c, 0};
     if (c[0] == '%' && c[1] && strchr("pr%", c[1])) {
       c++;
-      if (*c != '%') piece = *c == 'p' ? pid : rank();
+      if (*c != '%') piece = *c == 'p' ? pid : rank.is_launched ? number : NULL;
     }
     char *longer = piece ? memory_format("%s%s", name, piece) : NULL;
     free(name);

@@ -77,7 +77,7 @@ bool recorder_start(Recorder *recorder, const RecorderSettings *settings, const 
   process_release_descriptors(file->descriptor);
   ProcessStatus status = {0};
   process_status(pid, &status);
-  file->state = (RunState){.pid = pid, .start_time = status.start_time};
+  file->state = (RunState){.pid = pid, .start_time = status.start_time, .rank = rank_of_this_process()};
   run_file_save_state(file);
 
   // A copy of the mapping would keep the file locked for as long as the witness outlives census.

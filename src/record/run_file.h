@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "raw/format.h"
+#include "record/rank.h"
 
 // Lists end in NULL.
 typedef struct {
@@ -22,6 +23,7 @@ typedef struct {
   uint64_t wall_time_ns;
   uint32_t has_ended;
   int32_t wait_status;
+  Rank rank;
 } RunState;
 
 typedef struct {

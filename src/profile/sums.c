@@ -1,5 +1,5 @@
 // Two levels of bits find the sums in use, so a thread that ran little costs little however large the program is.
-#include "import/sums.h"
+#include "profile/sums.h"
 
 Sums sums_new(size_t size) {
   return (Sums){.sums = memory_zeroed(size, sizeof(Sum)),
