@@ -24,7 +24,7 @@ MAY_USE = {
     "src/profile": "SQLite",
     "src/import": "raw binary x86 profile",
     "src/analysis": "profile binary x86",
-    "src/export": "analysis profile",
+    "src/export": "analysis profile x86",
     "src/store": "profile",
     "src/libcensus": "profile analysis census",
     "src/cli": "record import profile analysis export store select probe",

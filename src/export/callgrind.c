@@ -45,13 +45,15 @@ static void add_file(Writer *writer, const char *key, uint32_t file) {
   add_name(writer, key, &writer->files, file, profile_file_path(writer->profile, file));
 }
 
-// The keys are those of the object, the file and the function.
-static void add_frame(Writer *writer, const char *const keys[3], FrameId frame) {
+// A callee's file is left out if it is the current one: callgrind_annotate shortens only the caller's, and would then
+// take them for two.
+static void add_frame(Writer *writer, FrameId frame, bool is_callee) {
   const ProfileFunction *function = frame_function(writer->profile, frame);
-  add_name(writer, keys[0], &writer->objects, function ? function->module : PROFILE_NONE,
+  uint32_t file = function ? function->file : PROFILE_NONE;
+  add_name(writer, is_callee ? "cob" : "ob", &writer->objects, function ? function->module : PROFILE_NONE,
            function ? writer->profile->modules.items[function->module].path : NULL);
-  add_file(writer, keys[1], function ? function->file : PROFILE_NONE);
-  add_name(writer, keys[2], &writer->frames, frame, frame_names(writer->profile, frame)->full_name);
+  if (!is_callee || file != writer->file) add_file(writer, is_callee ? "cfi" : "fl", file);
+  add_name(writer, is_callee ? "cfn" : "fn", &writer->frames, frame, frame_names(writer->profile, frame)->full_name);
 }
 
 // Returns the line of the function's code at the address, having changed to its file.
@@ -98,7 +100,7 @@ static void add_own_costs(Writer *writer, FrameId frame) {
 static void add_call(Writer *writer, const Arc *arc) {
   uint32_t line = move_to(writer, frame_function(writer->profile, arc->caller), arc->site);
   Frame target = frame_at_entry(writer->profile, arc->callee);
-  add_frame(writer, (const char *[]){"cob", "cfi", "cfn"}, arc->callee);
+  add_frame(writer, arc->callee, true);
   text_add_format(&writer->export->text, "calls=%" PRIu64 " 0x%" PRIx64 " %" PRIu32 "\n", MAX(arc->calls, 1),
                   target.address, target.line);
   add_cost(writer, arc->site, line, arc->inclusive);
@@ -121,7 +123,7 @@ static void add_functions(Writer *writer, const Arcs *arcs) {
     bool is_chosen = writer->costs || !function || writer->export->selection.functions[frame];
     if (!is_chosen || (first == next && !has_own_cost(writer, frame))) continue;
     text_add(&writer->export->text, "\n");
-    add_frame(writer, (const char *[]){"ob", "fl", "fn"}, frame);
+    add_frame(writer, frame, false);
     writer->home_file = writer->file = function ? function->file : PROFILE_NONE;
     add_own_costs(writer, frame);
     for (size_t i = first; i < next; i++) add_call(writer, &arcs->items[i]);

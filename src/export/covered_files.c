@@ -1,6 +1,7 @@
 // Sorts coverage into files.
 #include "export/covered_files.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "analysis/coverage/keys.h"
@@ -52,6 +53,15 @@ static int compare_branches(const void *left_item, const void *right_item) {
   return (left->address > right->address) - (left->address < right->address);
 }
 
+static void note_if_escaped(Export *export, const char *path) {
+  Text shown = {0};
+  text_add_escaped(&shown, path);
+  if (shown.count != strlen(path))
+    table_note(export->notes, "readers will not find %s, whose name has to be escaped; rename it or use --source-map",
+               path);
+  VECTOR_FREE(&shown);
+}
+
 static CoveredFiles split_lines(Export *export) {
   const Coverage *coverage = export->options->coverage;
   CoveredFiles files = {0};
@@ -60,6 +70,7 @@ static CoveredFiles split_lines(Export *export) {
       char *path = source_map_apply(&export->options->source_map, profile_file_path(export->profile, line->file));
       VECTOR_PUSH(&files, (CoveredFile){arena_string(&export->notes->arena, path), &coverage->files[line->file],
                                         .lines = line});
+      note_if_escaped(export, path);
       free(path);
     }
     files.items[files.count - 1].line_count++;

@@ -40,17 +40,22 @@ static uint32_t child(Tree *tree, uint32_t parent, uint32_t function, uint64_t a
   return node;
 }
 
-// Where there is no call site, as before a signal handler, the callee hangs from its caller's own site.
-static uint32_t follow(Tree *tree, uint32_t parent, const PathEdge *edge) {
-  return edge->caller == PROFILE_NONE ? parent : child(tree, parent, edge->caller, edge->site, true);
+// The call that led to a node of the paths. Where it has no site, as before a signal handler, that is the caller's
+// entry.
+static uint32_t follow(Tree *tree, uint32_t parent, uint32_t node) {
+  const Paths *paths = &tree->export->selection.paths;
+  const PathEdge *edge = paths_edge(paths, node);
+  if (edge->caller != PROFILE_NONE) return child(tree, parent, edge->caller, edge->site, true);
+  uint32_t caller = paths_edge(paths, paths->nodes.items[node].parent)->callee;
+  if (caller == PROFILE_NONE) return parent;
+  return child(tree, parent, caller, tree->export->profile->functions.items[caller].address, true);
 }
 
 // The same for a whole path, laid below a node of the trie.
 static uint32_t follow_path(Tree *tree, uint32_t parent, uint32_t node) {
   const Paths *paths = &tree->export->selection.paths;
   for (; node; node = paths->nodes.items[node].parent) VECTOR_PUSH(&tree->pending, node);
-  while (tree->pending.count)
-    parent = follow(tree, parent, paths_edge(paths, tree->pending.items[--tree->pending.count]));
+  while (tree->pending.count) parent = follow(tree, parent, tree->pending.items[--tree->pending.count]);
   return parent;
 }
 
@@ -59,7 +64,7 @@ static uint32_t site_of(Tree *tree, uint32_t node) {
   for (uint32_t at = node; at && !tree->sites[at]; at = paths->nodes.items[at].parent) VECTOR_PUSH(&tree->pending, at);
   while (tree->pending.count) {
     uint32_t at = tree->pending.items[--tree->pending.count];
-    tree->sites[at] = follow(tree, tree->sites[paths->nodes.items[at].parent], paths_edge(paths, at));
+    tree->sites[at] = follow(tree, tree->sites[paths->nodes.items[at].parent], at);
   }
   return tree->sites[node];
 }

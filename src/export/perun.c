@@ -273,10 +273,10 @@ static bool add_memory(Writer *writer, Error *err) {
   }
   if (profile->heap_traces.count) return true;
   table_note(writer->export->notes, "each resource is a whole site; for single calls, record with --heap --trace");
-  VECTOR_EACH(site, &profile->heap_sites) {
-    if (!selection->scopes[site->scope] || !selection->nodes[site->node]) continue;
-    begin_allocation(writer, site->node, site->scope);
-    add_amount(writer, site->figures.bytes);
+  for (uint32_t node = 1; node < selection->paths.nodes.count; node++) {
+    if (!selection->paths.costs[node].instructions) continue;
+    begin_allocation(writer, node, PROFILE_NONE);
+    add_amount(writer, selection->paths.costs[node].instructions);
     text_add(writer->text, "}");
   }
   return true;

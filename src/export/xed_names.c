@@ -41,20 +41,37 @@ static const char *width_suffix(unsigned bits) {
   return "";
 }
 
+static bool is_evex_arithmetic(const InstructionClass *class) {
+  return class->flops && strcmp(class_name(class, NAME_EXTENSION).text, "avx512evex") == 0;
+}
+
+// Arithmetic on floats names its elements' type, except in AVX. All else names a width.
+static const char *operand_suffix(const InstructionClass *class, unsigned bits, bool is_first) {
+  static const char *const sse[][2] = {[PRECISION_SINGLE] = {"ps", "ss"}, [PRECISION_DOUBLE] = {"pd", "sd"}};
+  static const char *const evex[] = {[PRECISION_HALF] = "f16", [PRECISION_SINGLE] = "f32", [PRECISION_DOUBLE] = "f64"};
+  if (!class->flops || class->precision == PRECISION_EXTENDED) return width_suffix(bits);
+  if (is_evex_arithmetic(class)) return evex[class->precision];
+  if (strncmp(class_name(class, NAME_EXTENSION).text, "sse", 3) == 0) return sse[class->precision][class->lanes == 1];
+  return width_suffix(class->lanes == 1 && !is_first ? 8u << class->precision : bits);
+}
+
 // `operand` is as in census's own forms: a kind, and perhaps a number of bits.
 static void append_operand(ClassName *name, const InstructionClass *class, const char *operand, bool is_first) {
   static const struct {
     const char *ours, *theirs;
     unsigned bits;
-  } kinds[] = {{"r", "GPR", 0},   {"m", "MEM", 0},     {"bcst", "MEM", 0},  {"vm", "MEM", 0},
-               {"imm", "IMM", 0}, {"rel", "RELBR", 0}, {"xmm", "XMM", 128}, {"ymm", "YMM", 256},
-               {"zmm", "ZMM", 0}, {"mm", "MMX", 64},   {"st", "X87", 0},    {"k", "MASK", 0}};
+    bool is_data;  // may hold floats
+  } kinds[] = {{"r", "GPR", 0, false},    {"m", "MEM", 0, true},     {"bcst", "MEM", 0, true},
+               {"vm", "MEM", 0, true},    {"imm", "IMM", 0, false},  {"rel", "RELBR", 0, false},
+               {"xmm", "XMM", 128, true}, {"ymm", "YMM", 256, true}, {"zmm", "ZMM", 0, true},
+               {"mm", "MMX", 64, false},  {"st", "X87", 0, false},   {"k", "MASK", 0, false}};
   size_t length = strcspn(operand, "0123456789{,");
   for (size_t i = 0; i < COUNT_OF(kinds); i++) {
     if (strlen(kinds[i].ours) != length || strncmp(kinds[i].ours, operand, length) != 0) continue;
     unsigned bits = kinds[i].bits ? kinds[i].bits : (unsigned)strtoul(operand + length, NULL, 10);
-    if (kinds[i].bits && class->flops && class->lanes == 1 && !is_first) bits = 8u << class->precision;
-    append(name, "_%s%s%s", kinds[i].theirs, width_suffix(bits), operand[length] == '{' ? "_MASKmskw" : "");
+    bool has_mask = operand[length] == '{' || (is_first && is_evex_arithmetic(class));
+    append(name, "_%s%s%s", kinds[i].theirs,
+           kinds[i].is_data ? operand_suffix(class, bits, is_first) : width_suffix(bits), has_mask ? "_MASKmskw" : "");
   }
 }
 
@@ -63,6 +80,7 @@ static ClassName form_name(const InstructionClass *class) {
   const char *first = strchr(strstr(form.text, opcode.text) + strlen(opcode.text), ' ');
   for (const char *blank = first; blank; blank = strchr(blank + 1, ' '))
     append_operand(&name, class, blank + 1, blank == first);
+  if (is_evex_arithmetic(class)) append(&name, "_AVX512");
   return name;
 }
 

@@ -87,8 +87,8 @@ static bool check_modules(const Profile *profile, const CoverageOptions *options
                      options->system ? "" : "; the system's libraries need --system");
   if (options->needs_lines && !has_lines)
     return error_set(err,
-                     "%s has no line data; build it with -g, name its debug file's folder with --debug-dir, or use "
-                     "--by function or --by block",
+                     "%s has no line data; build it with -g, or name its debug file's folder with --debug-dir. "
+                     "`census coverage --by function` needs no lines",
                      first);
   if (has_lines) note_missing_lines(profile, modules, notes);
   return true;
