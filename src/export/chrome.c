@@ -2,6 +2,7 @@
 //
 // The calls on one track must nest. Those of coroutines overlap instead, so a thread gets more tracks as it needs them.
 #include <inttypes.h>
+#include <math.h>
 
 #include "analysis/arguments.h"
 #include "export/calls.h"
@@ -11,8 +12,13 @@ enum { FIRST_SPARE_TID = 1 << 22 };
 #define MAX_EXACT_IN_JAVASCRIPT 0x1p53
 
 typedef struct {
+  uint64_t ns;
+  double as_read_us;  // the start plus the duration, as a reader adds them
+} End;
+
+typedef struct {
   uint32_t tid;
-  VECTOR(uint64_t) ends;  // of its open calls, outermost first
+  VECTOR(End) ends;  // of its open calls, outermost first
 } Track;
 
 typedef struct {
@@ -63,9 +69,9 @@ static uint32_t add_track(Writer *writer, const ProfileScope *scope) {
 // Closes the calls that have ended. Returns whether this one nests in the rest, of which there must be some unless
 // `may_be_outermost`.
 static bool fits(Track *track, const ProfileCall *call, bool may_be_outermost) {
-  while (track->ends.count && track->ends.items[track->ends.count - 1] <= call->start_ns) track->ends.count--;
+  while (track->ends.count && track->ends.items[track->ends.count - 1].ns <= call->start_ns) track->ends.count--;
   if (!track->ends.count) return may_be_outermost;
-  return call->start_ns + call->elapsed_ns <= track->ends.items[track->ends.count - 1];
+  return call->start_ns + call->elapsed_ns <= track->ends.items[track->ends.count - 1].ns;
 }
 
 static uint32_t choose_track(Writer *writer, const ProfileScope *scope, const ProfileCall *call) {
@@ -81,14 +87,28 @@ static uint32_t choose_track(Writer *writer, const ProfileScope *scope, const Pr
   return track;
 }
 
-// Returns the tid of the call's track.
-static uint32_t place(Writer *writer, const ProfileScope *scope, const ProfileCall *call) {
+static double end_as_read(uint64_t start_ns, uint64_t duration_ns) {
+  return (double)start_ns / 1000 + (double)duration_ns / 1000;
+}
+
+// Returns the duration to write. Calls that were open when their thread ended end together, and DevTools drops one that
+// rounding makes end after its caller. Such a one is shown a nanosecond or so shorter.
+static uint64_t open_call(Track *track, const ProfileCall *call) {
+  uint64_t duration_ns = call->elapsed_ns;
+  double limit_us = track->ends.count ? track->ends.items[track->ends.count - 1].as_read_us : INFINITY;
+  for (size_t tries = track->ends.count; tries && duration_ns && end_as_read(call->start_ns, duration_ns) > limit_us;
+       tries--)
+    duration_ns--;
+  VECTOR_PUSH(&track->ends, (End){call->start_ns + call->elapsed_ns, end_as_read(call->start_ns, duration_ns)});
+  return duration_ns;
+}
+
+static Track *place(Writer *writer, const ProfileScope *scope, const ProfileCall *call) {
   ThreadTracks *own = &writer->threads[scope->thread];
   uint32_t track = choose_track(writer, scope, call);
-  VECTOR_PUSH(&own->tracks.items[track].ends, call->start_ns + call->elapsed_ns);
   if (call->depth == own->depth_tracks.count) VECTOR_PUSH(&own->depth_tracks, 0);
   if (call->depth < own->depth_tracks.count) own->depth_tracks.items[call->depth] = track;
-  return own->tracks.items[track].tid;
+  return &own->tracks.items[track];
 }
 
 // Pointers, and integers that JavaScript would round, are strings.
@@ -106,13 +126,14 @@ static void add_call(Writer *writer, const ProfileScope *scope, const ProfileCal
   const Profile *profile = writer->export->profile;
   const ProfileFunction *function = &profile->functions.items[call->function];
   Text *text = &writer->export->text;
-  begin_event(writer, 'X', function->names.name, scope->process, place(writer, scope, call));
+  Track *track = place(writer, scope, call);
+  begin_event(writer, 'X', function->names.name, scope->process, track->tid);
   text_add(text, ",\"cat\":");
   text_add_json(text, profile->modules.items[function->module].name);
   text_add(text, ",\"ts\":");
   export_add_microseconds(text, call->start_ns);
   text_add(text, ",\"dur\":");
-  export_add_microseconds(text, call->elapsed_ns);
+  export_add_microseconds(text, open_call(track, call));
   text_add_format(text, ",\"args\":{\"[instructions]\":%" PRIu64, call->instructions);
   if (!call->returned) text_add(text, ",\"[returned]\":false");
   size_t count;

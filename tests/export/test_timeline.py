@@ -77,6 +77,13 @@ def test_a_least_duration_leaves_out_shorter_calls(traced):
     export(traced, "chrome", "--min-duration", 10**15, warning="--min-duration")
 
 
+def test_calls_that_end_together_still_nest(census, build):
+    census.record(build_with_spin(build, "KEEP void deep(int n) { n ? deep(n - 1) : _exit(0); spin(1); }\n"
+                                         "int main(void) { deep(99); }"), flags=["--trace", "-I", "deep"])
+    track, = readers.devtools(export(census, "chrome"))
+    assert [len(call["children"]) for call in flatten(track["calls"])] == [1] * 100 + [0]
+
+
 def test_coroutines_get_tracks_on_which_they_nest(census, build):
     census.record(build_with_spin(build, """
         static ucontext_t contexts[2];
