@@ -4,8 +4,8 @@
 #include <assert.h>
 
 const Measure *measures[MAX_MEASURES + 1];
-const Measure *call_measure, *time_measure, *place_measure;
-bool measures_follow_memory;
+const Measure *call_measure, *time_measure, *place_measure, *host_measure;
+bool measures_follow_memory, measures_follow_syscalls;
 bool measures_emit_before, measures_emit_after;
 
 void measure_add(const Measure *measure) {
@@ -17,6 +17,8 @@ void measure_add(const Measure *measure) {
   if (measure->pause) time_measure = measure;
   if (measure->note) place_measure = measure;
   measures_follow_memory |= measure->memory_mapped != NULL;
+  if (measure->faulted) host_measure = measure;
+  measures_follow_syscalls |= measure->syscall_returned != NULL;
   measures_emit_before |= measure->emit_before != NULL;
   measures_emit_after |= measure->emit_after != NULL;
 }

@@ -20,6 +20,9 @@ typedef struct {
   void (*cache_caught_up)(Thread *thread);   // any cache address that the thread holds is void
   void (*thread_returning)(Thread *thread);  // to the cache, whose generation has changed since it was last there
   void (*process_ending)(Thread *thread, bool exits);  // or else it has crashed. Its other threads still run.
+  void (*process_execing)(Thread *thread);             // the call may still fail
+  // A system call has returned. The thread's registers are still those that it was made with.
+  void (*syscall_returned)(Thread *thread, long number, long result);
   // Of the program's own calls, brk among them. A measure has both or neither.
   void (*memory_mapped)(Thread *thread, TargetAddress start, size_t size);
   void (*memory_unmapped)(Thread *thread, TargetAddress start, size_t size);
@@ -72,14 +75,20 @@ typedef struct {
   void (*resume)(Thread *thread);
   // May insert code before any instruction that is not emulated. It keeps the registers and the flags.
   void (*emit_mark)(Emitter *e, const CodeSpan *span, TargetAddress address);
+
+  // This is for at most one measure, which runs code that is not census's own.
+
+  // Called in the signal handler, with no lock, for an abort or for a fault that stands for none of the program's.
+  // Returns true if the thread can go on from `rip`, which it may change.
+  bool (*faulted)(Thread *thread, int signal, uint64_t *rip);
 } Measure;
 
 enum { MAX_MEASURES = 12 };
 
 // In the order in which they were added, then NULL.
 extern const Measure *measures[MAX_MEASURES + 1];
-extern const Measure *call_measure, *time_measure, *place_measure;
-extern bool measures_follow_memory;
+extern const Measure *call_measure, *time_measure, *place_measure, *host_measure;
+extern bool measures_follow_memory, measures_follow_syscalls;
 extern bool measures_emit_before, measures_emit_after;
 
 void measure_add(const Measure *measure);

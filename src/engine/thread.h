@@ -22,6 +22,7 @@ enum {
   MEASURE_WORDS = 32,
   REGION_WORDS = 24,
   THREAD_COUNTERS = 64 << 10,        // offset from GS
+  THREAD_ACCESS_MEMORY = 40 << 20,   // offset from GS
   THREAD_MEASURE_MEMORY = 64 << 20,  // offset from GS
   THREAD_AREA_BYTES = 512 << 20,
   THREAD_STACKS_BYTES = 320 << 10,
@@ -100,6 +101,8 @@ typedef struct Thread {
   uint64_t clock_taken;  // the rest of the thread's instructions, where --time or --reproducible needs them
   HeapReference mark;    // these two are that measure's
   void *timers;
+  void *access_cursor;  // these two are the measure of accesses'
+  struct Stream *accesses;
   void *heap;                       // the measure of the heap's
   CacheAddress ring[RING_ENTRIES];  // where returns land, by the low bits of rsp
 

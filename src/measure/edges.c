@@ -8,12 +8,6 @@
 #include "measure/bounds.h"
 #include "measure/paths.h"
 
-typedef struct {
-  TargetAddress address;
-  uint32_t mapping;
-  bool is_call;
-} SiteDetail;
-
 KEPT static VECTOR(SiteDetail) sites;
 KEPT static VECTOR(Callee) callees;
 KEPT static Map site_indexes, callee_ids, recorded;  // the first two hold one more than the index
@@ -62,7 +56,7 @@ CalleeId edges_callee_at(TargetAddress address) {
   return callee_in(&span, address, start && start != address ? callee_in(&span, start, 0) : 0);
 }
 
-static SiteDetail site_in(uint64_t key) {
+SiteDetail edges_site(uint64_t key) {
   uint64_t known = (Site)key > SITE_STACK ? map_get(&site_indexes, (Site)key) : 0;
   return known ? sites.items[known - 1] : (SiteDetail){0};
 }
@@ -71,12 +65,12 @@ RawEdgeKind edges_kind(uint64_t key) {
   if ((Site)key == SITE_START) return RAW_EDGE_START;
   if ((Site)key == SITE_SIGNAL) return RAW_EDGE_SIGNAL;
   if ((Site)key == SITE_STACK) return RAW_EDGE_STACK;
-  if (site_in(key).is_call) return RAW_EDGE_CALL;
+  if (edges_site(key).is_call) return RAW_EDGE_CALL;
   return edges_callee(key_callee(key))->function == key_callee(key) ? RAW_EDGE_TAIL_CALL : RAW_EDGE_JUMP;
 }
 
 uint32_t edges_record(uint64_t key) {
-  SiteDetail site = site_in(key);
+  SiteDetail site = edges_site(key);
   uint64_t known = map_get(&recorded, key);  // the site's mapping, and below that the id
   if (known && known >> 32 == site.mapping) return (uint32_t)known;
   const Callee *callee = edges_callee(key_callee(key));

@@ -40,6 +40,14 @@ CalleeId edges_callee_at(TargetAddress address);
 // Borrowed until the next callee is added.
 Callee *edges_callee(CalleeId id);
 
+typedef struct {
+  TargetAddress address;
+  uint32_t mapping;
+  bool is_call;
+} SiteDetail;
+
+// Zeroed for an edge that has no site.
+SiteDetail edges_site(uint64_t key);
 RawEdgeKind edges_kind(uint64_t key);
 // The id of the edge's record, which is written if need be.
 uint32_t edges_record(uint64_t key);

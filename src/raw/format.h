@@ -27,6 +27,8 @@ enum {
   RAW_MAX_COUNTERS = 1 << 22,  // per log
   RAW_MAX_BLOCKS = 1024,       // per unit
   RAW_MAX_TRIGGERS = 250,
+  RAW_MAX_TOOLS = 6,
+  RAW_TOOLS_BYTES = 4096,
 };
 
 typedef enum {
@@ -43,6 +45,8 @@ typedef enum {
   RAW_OPTION_PER_PATH = 1 << 6,
   RAW_OPTION_HEAP = 1 << 2,
   RAW_OPTION_HEAP_CALLS = 1 << 3,  // keep each call of an allocator
+  RAW_OPTION_DATA = 1 << 20,
+  RAW_OPTION_TOOLS = 1 << 21,  // RawHeader.tools lists some
 } RawOption;
 
 // Trouble that leaves no room for a warning record.
@@ -132,7 +136,12 @@ typedef struct {
   uint64_t last_digest;  // offset of the newest RawDigest, or 0
 
   RawSteady steady;
+
+  // Written by `record`. For each plug-in, its absolute path and then its settings, both with a NUL; then one more.
+  char tools[RAW_TOOLS_BYTES];
 } RawHeader;
+
+_Static_assert(sizeof(RawHeader) <= RAW_HEADER_BYTES, "the header must fit in its pages");
 
 typedef struct {
   uint64_t magic;
@@ -168,6 +177,10 @@ typedef enum {
   RAW_BEQUEST,    // only a RawRecord: from now on, a log that inherits this one's counters may start at any time
   RAW_HEAP,       // see heap.h, for these two
   RAW_HEAP_ITEMS,
+  RAW_METRIC,  // see tools.h, for these four
+  RAW_CONTEXT,
+  RAW_OBJECT,
+  RAW_CHARGES,
 } RawType;
 
 // An extent in which `record` keeps the folded counts of finished threads (see import/digests.h). These replace all

@@ -24,8 +24,15 @@ static inline RawFileIdentity raw_file_identity(const struct stat *status) {
   return (RawFileIdentity){status->st_dev, status->st_ino, (uint64_t)status->st_size, mtime_ns};
 }
 
-// What a question asks for: a RawPlan, the functions of regions.h, or the allocators of heap.h.
-typedef enum { RAW_TOPIC_TIMES, RAW_TOPIC_TRIGGERS, RAW_TOPIC_ALLOCATORS, RAW_TOPIC_COUNT } RawTopic;
+// What a question asks for: a RawPlan, the functions of regions.h, the allocators of heap.h, or a table of tools.h.
+typedef enum {
+  RAW_TOPIC_TIMES,
+  RAW_TOPIC_TRIGGERS,
+  RAW_TOPIC_ALLOCATORS,
+  RAW_TOPIC_VARIABLES,
+  RAW_TOPIC_LINES,
+  RAW_TOPIC_COUNT
+} RawTopic;
 
 typedef struct {
   RawRecord record;

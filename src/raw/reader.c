@@ -14,6 +14,7 @@
 #include "raw/paths.h"
 #include "raw/regions.h"
 #include "raw/times.h"
+#include "raw/tools.h"
 
 enum {
   BATCH_BYTES = 32 << 10,
@@ -209,6 +210,10 @@ static bool record_is_sound(const RawRecord *record) {
       [RAW_BEQUEST] = sizeof(RawRecord),
       [RAW_HEAP] = sizeof(RawHeap),
       [RAW_HEAP_ITEMS] = sizeof(RawHeapItems),
+      [RAW_METRIC] = sizeof(RawMetric),
+      [RAW_CONTEXT] = sizeof(RawContext),
+      [RAW_OBJECT] = sizeof(RawObject),
+      [RAW_CHARGES] = sizeof(RawCharges),
   };
   if (!record->type || record->type >= COUNT_OF(least_sizes) || record->size < least_sizes[record->type]) return false;
   const void *whole = record;
@@ -232,6 +237,8 @@ static bool record_is_sound(const RawRecord *record) {
       return has_strings(record, offsetof(RawRegion, name), 1);
     case RAW_REGION_END:
       return has_strings(record, offsetof(RawRegionEnd, name), 1);
+    case RAW_OBJECT:
+      return has_strings(record, offsetof(RawObject, strings), 2);
     case RAW_EDGE:
       return ((const RawEdge *)whole)->kind <= RAW_EDGE_STACK;
     default:

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "x86/arithmetic.h"
+#include "x86/memory_operands.h"
 
 typedef enum { PREFIX_NONE, PREFIX_LOCK, PREFIX_REP, PREFIX_REPE, PREFIX_REPNE } Prefix;
 static const char *const prefix_names[] = {"", "lock ", "rep ", "repe ", "repne "};
@@ -65,23 +66,6 @@ static void classify_operands(const ZydisDecodedInstruction *full, const ZydisDe
   }
 }
 
-// These name memory without moving its bytes.
-static bool is_hint(const ZydisDecodedInstruction *full) {
-  const char *name = ZydisMnemonicGetString(full->mnemonic);
-  return full->mnemonic == ZYDIS_MNEMONIC_NOP || full->meta.isa_set == ZYDIS_ISA_SET_AVX512PF_512 ||
-         strstr(name, "prefetch") || strstr(name, "clflush") || full->mnemonic == ZYDIS_MNEMONIC_CLWB ||
-         full->mnemonic == ZYDIS_MNEMONIC_CLDEMOTE;
-}
-
-// A gather or scatter has as many lanes as fit both its data and its indexes: vgatherqps has 64-bit indexes.
-static unsigned scattered_lanes(const ZydisDecodedInstruction *full, const ZydisDecodedOperand *operands,
-                                const ZydisDecodedOperand *memory) {
-  const ZydisDecodedOperand *data = memory == operands ? &operands[full->operand_count_visible - 1] : operands;
-  unsigned index_bits = strstr(ZydisMnemonicGetString(full->mnemonic), "erq") ? 64 : 32;
-  return MIN(ZydisRegisterGetWidth(full->machine_mode, data->reg.value) / memory->size,
-             ZydisRegisterGetWidth(full->machine_mode, memory->mem.index) / index_bits);
-}
-
 // The trait for reading through the operand's base; that for writing is the next bit.
 static unsigned base_trait(const ZydisDecodedOperand *operand) {
   ZydisRegister base = operand->mem.base;
@@ -95,9 +79,8 @@ static unsigned base_trait(const ZydisDecodedOperand *operand) {
 static void classify_memory(const ZydisDecodedInstruction *full, const ZydisDecodedOperand *operands,
                             InstructionClass *class) {
   for (const ZydisDecodedOperand *operand = operands; operand < operands + full->operand_count; operand++) {
-    if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || !operand->size || is_hint(full)) continue;
+    if (!operand_moves_bytes(full, operand)) continue;
     bool is_scattered = operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB;
-    if (operand->mem.type != ZYDIS_MEMOP_TYPE_MEM && !is_scattered) continue;
     unsigned size = operand->size / 8 * (is_scattered ? scattered_lanes(full, operands, operand) : 1);
     if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) {
       class->read_size = size;

@@ -92,6 +92,11 @@ void emit_load_32(Emitter *e, Register to, Memory from) { with_memory(e, NARROW,
 void emit_store(Emitter *e, Memory to, Register from) { with_memory(e, WIDE, 0x89, from, to, 0); }
 void emit_store_32(Emitter *e, Memory to, Register from) { with_memory(e, NARROW, 0x89, from, to, 0); }
 
+void emit_load_part(Emitter *e, Register to, Memory from, int size) {
+  if (size == 2) emit_bytes(e, "\x66", 1);
+  with_memory(e, size == 8 ? WIDE : size == 1 ? BYTE_REGISTER : NARROW, size == 1 ? 0x8a : 0x8b, to, from, 0);
+}
+
 void emit_store_constant(Emitter *e, Memory to, int32_t value) {
   with_memory(e, WIDE, 0xc7, 0, to, 4);
   put_32(e, (uint32_t)value);

@@ -81,6 +81,8 @@ void emit_nops(Emitter *e, size_t size);
 
 void emit_load(Emitter *e, Register to, Memory from);
 void emit_load_32(Emitter *e, Register to, Memory from);
+// `size` is 1, 2, 4 or 8. The rest of the register is left undefined.
+void emit_load_part(Emitter *e, Register to, Memory from, int size);
 void emit_store(Emitter *e, Memory to, Register from);
 void emit_store_32(Emitter *e, Memory to, Register from);
 void emit_store_constant(Emitter *e, Memory to, int32_t value);

@@ -39,7 +39,7 @@ MemoryRange cache_pages(Area area) {
 
 static bool reserve(Area area) {
   memory[area].next = cache.areas[area].at;
-  if (!growing_reserve(&memory[area], UNIT_ROOM)) return false;
+  if (!growing_reserve(&memory[area], measures_emit_before ? 2 * UNIT_ROOM : UNIT_ROOM)) return false;
   cache.areas[area].limit = memory[area].mapped;
   return true;
 }

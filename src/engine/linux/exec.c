@@ -20,6 +20,7 @@
 #include "engine/linux/user_memory.h"
 #include "engine/loader/program.h"
 #include "engine/lock.h"
+#include "engine/measure.h"
 #include "engine/reuse/reuse.h"
 #include "engine/steady/steady.h"
 
@@ -144,6 +145,7 @@ static long exec_with(Syscall *call, Exec *exec) {
   Error reason = {""};
   bool plausible = is_plausible(exec);
   int file = plausible && process->record ? open_to_follow(exec, &reason) : -1;
+  if (file >= 0 || reason.text[0]) MEASURES_TELL(process_execing, thread);
   if (file >= 0 && become_engine(call, exec, file, mask) != -E2BIG)
     error_set(&reason, "census's engine could not start");
   if (reason.text[0]) process_warn(process, true, "%s ran natively and was not counted: %s", exec->name, reason.text);

@@ -10,6 +10,7 @@
 #include "engine/linux/syscall.h"
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"
+#include "engine/measure.h"
 #include "engine/switch.h"
 
 enum { EXPOSE_TAG_BITS = 0x800 };
@@ -43,6 +44,7 @@ void signal_actions_release(SignalActions *actions) {
 }
 
 bool signal_is_fault_kind(int number) {
+  if (number == SIGABRT) return host_measure;  // whose guests may be the ones to abort
   return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE || number == SIGTRAP;
 }
 

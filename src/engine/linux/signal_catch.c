@@ -11,6 +11,7 @@
 #include "engine/linux/call_site.h"
 #include "engine/linux/signals.h"
 #include "engine/lock.h"
+#include "engine/measure.h"
 #include "engine/switch.h"
 
 static bool within(greg_t rip, const char *start, const char *end) { return rip >= (greg_t)start && rip < (greg_t)end; }
@@ -120,6 +121,13 @@ static bool is_return_on_read_only_stack(int number, const siginfo_t *info, cons
          cache_contains((uint64_t)registers[REG_RIP]) && !point_at(registers[REG_RIP]);
 }
 
+static bool is_settled_by_host(Thread *thread, const siginfo_t *info, greg_t *registers, bool fault) {
+  bool is_abort = info->si_signo == SIGABRT && info->si_code == SI_TKILL;
+  bool is_the_programs = cache_contains((uint64_t)registers[REG_RIP]) && point_at(registers[REG_RIP]);
+  return (fault || is_abort) && !is_the_programs &&
+         host_measure->faulted(thread, info->si_signo, (uint64_t *)&registers[REG_RIP]);
+}
+
 void signals_catch(int number, siginfo_t *info, void *data) {
   __builtin_ia32_writeeflags_u64(2);  // the kernel leaves the alignment check on
   ucontext_t *context = data;
@@ -134,6 +142,7 @@ void signals_catch(int number, siginfo_t *info, void *data) {
     registers[REG_RIP] = (greg_t)cache.return_miss;
     return;
   }
+  if (host_measure && is_settled_by_host(thread, info, registers, fault)) return;
   if (!thread->signal_pending) {
     take(thread, info, context, fault);
   } else if (!fault) {  // but a fault while stepping will happen again after the handler

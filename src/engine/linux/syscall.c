@@ -9,6 +9,7 @@
 #include "engine/cache/cache.h"
 #include "engine/counters.h"
 #include "engine/lock.h"
+#include "engine/measure.h"
 #include "engine/steady/steady.h"
 #include "engine/switch.h"
 
@@ -135,6 +136,11 @@ static bool count_and_run(Syscall *call, RawTallyKind kind, uint32_t number, Sys
                  call->number == SYS_rt_sigreturn;
   if (thread->strict_seccomp && !allowed) KERNEL(SYS_tkill, thread->tid, SIGKILL);
   long result = handler(call);
+  if (measures_follow_syscalls && call->made && !call->sets_registers && !call->is_32_bit) {
+    engine_lock();
+    MEASURES_TELL(syscall_returned, thread, call->number, result);
+    engine_unlock();
+  }
   if (!call->made)
     --*counter_of(thread, tally);
   else if (!call->sets_registers)

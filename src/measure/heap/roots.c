@@ -114,7 +114,7 @@ bool roots_find(const Thread *ending, bool exits, Roots *roots) {
   Stacks stacks = {0};
   parse_mappings(text, roots, &stacks);
   free(text);
-  ranges_remove(&roots->roots, zones(ZONE_THREADS, ZONE_RAW));
+  ranges_remove(&roots->roots, zones(ZONE_TOOLS, ZONE_RAW));
   ranges_remove(&roots->roots, zones(ZONE_CACHE, ZONE_CACHE));
   VECTOR_EACH(range, &of_allocators) ranges_remove(&roots->roots, *range);
   for (const MapSlot *slot = ended_threads.slots; slot < ended_threads.slots + ended_threads.capacity; slot++)
