@@ -17,7 +17,6 @@ typedef struct {
 
 static void add_regions(const Profile *profile, const Selection *selection, const ReportOptions *options,
                         Table *table) {
-  (void)options;
   uint64_t *by_scope = selection_scope_instructions(profile, selection);
   Sum *sums = memory_zeroed(profile->regions.count, sizeof *sums);
   for (size_t i = 0; i < profile->scopes.count; i++) {
@@ -34,7 +33,8 @@ static void add_regions(const Profile *profile, const Selection *selection, cons
     Row *row = view_add_row(table, sums[i].instructions);
     row_set_text(row, NAME, region->name);
     row_set_number(row, NUMBER, region->number);
-    if (region->entries) row_set_number(row, ENTRIES, region->entries);
+    // Entries are kept for the whole profile alone.
+    if (region->entries && !options->filter.rank) row_set_number(row, ENTRIES, region->entries);
     row_set_number(row, THREADS, sums[i].threads);
   }
   if (profile->regions.count == 1 && !profile->regions.items[0].number)

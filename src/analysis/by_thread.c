@@ -10,7 +10,7 @@ static uint64_t *instructions_by_thread(const Profile *profile, const Selection 
   return instructions;
 }
 
-enum { THREAD_NAME = 1, THREAD_NUMBER, TID, THREAD_PROCESS, THREAD_PID, PROGRAM };
+enum { THREAD_NAME = 1, THREAD_NUMBER, TID, THREAD_PROCESS, THREAD_PID, THREAD_RANK, PROGRAM };
 static const Column thread_columns[] = {
     INSTRUCTIONS_COLUMN,
     [THREAD_NAME] = {.key = "name", .type = COLUMN_TEXT},
@@ -18,6 +18,7 @@ static const Column thread_columns[] = {
     [TID] = {.key = "tid", .type = COLUMN_NUMBER},
     [THREAD_PROCESS] = {.key = "process", .type = COLUMN_NUMBER},
     [THREAD_PID] = {.key = "pid", .type = COLUMN_NUMBER},
+    [THREAD_RANK] = {.key = "rank", .type = COLUMN_NUMBER},
     [PROGRAM] = {.key = "program", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
 };
 
@@ -35,6 +36,7 @@ static void add_threads(const Profile *profile, const Selection *selection, cons
     row_set_number(row, TID, thread->tid);
     row_set_number(row, THREAD_PROCESS, thread->process + 1);
     row_set_number(row, THREAD_PID, process->pid);
+    if (profile->ranks.count) row_set_number(row, THREAD_RANK, process->rank);
     row_set_text(row, PROGRAM, process->name);
   }
   free(instructions);
@@ -42,12 +44,13 @@ static void add_threads(const Profile *profile, const Selection *selection, cons
 
 const View thread_view = {.name = "thread", VIEW_COLUMNS(thread_columns), .add_rows = add_threads};
 
-enum { PROCESS_NAME = 1, PROCESS_NUMBER, PID, PARENT, THREADS, ORIGIN, ENDING, STATUS, COMMAND };
+enum { PROCESS_NAME = 1, PROCESS_NUMBER, PID, RANK, PARENT, THREADS, ORIGIN, ENDING, STATUS, COMMAND };
 static const Column process_columns[] = {
     INSTRUCTIONS_COLUMN,
     [PROCESS_NAME] = {.key = "name", .type = COLUMN_TEXT},
     [PROCESS_NUMBER] = {.key = "process", .type = COLUMN_NUMBER},
     [PID] = {.key = "pid", .type = COLUMN_NUMBER},
+    [RANK] = {.key = "rank", .type = COLUMN_NUMBER},
     [PARENT] = {.key = "parent", .type = COLUMN_NUMBER},
     [THREADS] = {.key = "threads", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
     [ORIGIN] = {.key = "origin", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
@@ -74,6 +77,7 @@ static void add_processes(const Profile *profile, const Selection *selection, co
     row_set_text(row, PROCESS_NAME, process->name);
     row_set_number(row, PROCESS_NUMBER, i + 1);
     row_set_number(row, PID, process->pid);
+    if (profile->ranks.count) row_set_number(row, RANK, process->rank);
     if (process->parent != PROFILE_NONE) row_set_number(row, PARENT, process->parent + 1);
     row_set_number(row, THREADS, sums[i].threads);
     row_set_text(row, ORIGIN, process->origin);

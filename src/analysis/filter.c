@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "analysis/ranks.h"
 #include "base/pattern.h"
 #include "base/suggest.h"
 #include "profile/counts.h"
@@ -178,11 +179,23 @@ static bool choose_scopes(const Profile *profile, const Filter *filter, bool *sc
   return done;
 }
 
+static bool choose_ranks(const Profile *profile, const char *list, Selection *selection, Table *table, Error *err) {
+  selection->ranks = new_flags(profile->ranks.count + 1, !list);
+  if (!list) return true;
+  if (!ranks_choose(profile, list, selection->ranks, table, err)) return false;
+  uint32_t *ranks = ranks_of_processes(profile);
+  for (size_t i = 0; i < profile->scopes.count; i++)
+    selection->scopes[i] &= selection->ranks[ranks[profile->scopes.items[i].process]];
+  free(ranks);
+  return true;
+}
+
 bool selection_make(const Profile *profile, const Filter *filter, bool of_syscalls, Selection *selection, Table *table,
                     Error *err) {
   *selection = (Selection){new_flags(profile->scopes.count, true), new_flags(profile->functions.count, true),
                            new_flags(profile->tallies.count, true), .main_only = filter->main_only};
   if (!choose_scopes(profile, filter, selection->scopes, table, err)) return false;
+  if (!choose_ranks(profile, filter->rank, selection, table, err)) return false;
   if (of_syscalls) {
     if (filter->main_only) table_note(table, "--main-only has no effect: system calls are not counted by module");
     Candidates syscalls = {profile, profile->tallies.count, syscall_at, "system call", false};
@@ -206,6 +219,7 @@ void selection_free(Selection *selection) {
   free(selection->tallies);
   free(selection->focused);
   free(selection->ignored);
+  free(selection->ranks);
   free(selection->nodes);
   paths_free(&selection->paths);
 }

@@ -13,6 +13,7 @@ typedef struct {
   const char *thread;    // a tid, else a thread's number, else a pattern for its name
   const char *process;   // a pid, else a process's number, else a pattern for its name
   const char *region;    // a number, else a pattern for its name
+  const char *rank;      // numbers and ranges, as in 0,4-7
   const bool *scopes;    // from a caller, not an option: a flag for each scope that may be chosen
   bool main_only;        // only code in the processes' main executables
   bool with_unrun_code;  // the view shows it, so a pattern may choose it
@@ -29,6 +30,7 @@ typedef struct {
   bool *functions;
   bool *tallies;
   bool *focused, *ignored;  // the functions that each option matches; NULL if it was not given
+  bool *ranks;
   bool main_only;
   Paths paths;  // from selection_open_paths on
   bool *nodes;  // of the paths, from selection_filter_paths on

@@ -5,7 +5,7 @@
 
 static const View *const views[] = {&function_view, &module_view, &line_view,    &block_view,  &instruction_view,
                                     &loop_view,     &thread_view, &process_view, &region_view, &syscall_view,
-                                    &time_view,     &call_view,   &path_view};
+                                    &time_view,     &call_view,   &path_view,    &rank_view};
 
 const char *report_view_name(size_t index) { return index < COUNT_OF(views) ? views[index]->name : NULL; }
 
@@ -31,9 +31,9 @@ void view_explain_emptiness(const char *counted, const Filter *filter, Table *ta
     table_note(table, "this run counted no %s", counted);
     return;
   }
-  table_note(table, "no %s are left after%s%s%s%s%s%s", counted, filter->focus_count ? " --focus" : "",
+  table_note(table, "no %s are left after%s%s%s%s%s%s%s", counted, filter->focus_count ? " --focus" : "",
              filter->ignore_count ? " --ignore" : "", filter->process ? " --process" : "",
-             filter->thread ? " --thread" : "", filter->region ? " --region" : "",
+             filter->thread ? " --thread" : "", filter->region ? " --region" : "", filter->rank ? " --rank" : "",
              filter->main_only ? " --main-only" : "");
 }
 

@@ -11,6 +11,7 @@
   ROW(annotate)       \
   ROW(coverage)       \
   ROW(export)         \
+  ROW(merge)          \
   ROW(symbolize)      \
   ROW(recover)        \
   ROW(functions)      \

@@ -36,6 +36,7 @@ static const char *option_that_needs_a_run(const Settings *settings) {
          : view->thread  ? "--thread"
          : view->process ? "--process"
          : view->region  ? "--region"
+         : view->rank    ? "--rank"
                          : NULL;
 }
 

@@ -1,5 +1,7 @@
 // census report: where a run's instructions went.
 #include "analysis/report.h"
+
+#include "analysis/spread.h"
 #include "cli/command.h"
 #include "cli/view.h"
 
@@ -8,6 +10,7 @@ typedef struct {
   bool disassemble;
   bool per_path;
   bool own_code;
+  const char *across;
   ViewOptions view;
 } Settings;
 
@@ -21,6 +24,8 @@ static const Option options[] = {
      .help = "by block, with a row for each call path; needs `record --per-path`"},
     {"own-code", 0, OPTION_FLAG, offsetof(Settings, own_code),
      .help = "by function or line: charge libraries and system headers to your code that called them"},
+    {"across", 0, OPTION_TEXT, offsetof(Settings, across), .value = "COLUMN",
+     .help = "for a merged profile: the minimum, mean and maximum of this column across its ranks"},
     {0},
 };
 
@@ -35,7 +40,10 @@ static bool make_table(const Profile *profile, const Filter *filter, const void 
       .own_code = settings->own_code,
   };
   if (!settings->by && !report.own_code && (report.disassemble || report.per_path)) report.by = "block";
-  return report_make(profile, &report, table, err);
+  if (!report_make(profile, &report, table, err)) return false;
+  if (spread_add_columns(profile, &report, settings->across, table, err)) return true;
+  table_free(table);
+  return false;
 }
 
 static int run(const void *context, const Words *operands, Error *err) {

@@ -17,6 +17,8 @@ const Option view_options[] = {
      .help = "only this process, by pid, number or name"},
     {"region", 0, OPTION_TEXT, offsetof(ViewOptions, region), .value = "WHICH",
      .help = "only this region, by number or name"},
+    {"rank", 0, OPTION_TEXT, offsetof(ViewOptions, rank), .value = "LIST",
+     .help = "only these ranks of a merged profile, as in 0,4-7"},
     {"main-only", 0, OPTION_FLAG, offsetof(ViewOptions, main_only), .help = "only code in the main executable"},
     {0},
 };
@@ -51,6 +53,7 @@ Filter view_filter(const ViewOptions *options) {
       .thread = options->thread,
       .process = options->process,
       .region = options->region,
+      .rank = options->rank,
       .main_only = options->main_only,
   };
 }

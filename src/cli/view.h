@@ -9,12 +9,12 @@
 typedef struct {
   const char *input;  // NULL for DEFAULT_PROFILE
   Words focus, ignore;
-  const char *thread, *process, *region;
+  const char *thread, *process, *region, *rank;
   bool main_only;
   PrintOptions print;
 } ViewOptions;
 
-// -i, --focus, --ignore, --thread, --process, --region and --main-only; they store into a ViewOptions.
+// -i, --focus, --ignore, --thread, --process, --region, --rank and --main-only; they store into a ViewOptions.
 extern const Option view_options[];
 
 // The option groups for the ViewOptions that is `member` of a command's Settings.

@@ -21,27 +21,6 @@ Renumbering *renumbering_begin(Profile *profile, Error *err) {
   return NULL;
 }
 
-static void renumber_table(Profile *profile, const SchemaTable *table, const uint32_t *successors) {
-  SchemaRows rows = schema_rows(profile, table->offset);
-  for (const SchemaField *field = table->fields; field->name; field++) {
-    if (field->type != FIELD_REFERENCE || field->target != offsetof(Profile, functions)) continue;
-    for (size_t i = 0; i < rows.count; i++) {
-      uint32_t *index = (uint32_t *)(rows.items + i * table->row_size + field->offset);
-      if (*index != PROFILE_NONE) *index = successors[*index];
-    }
-  }
-}
-
-static void renumber_calls(Profile *profile, ProfileTrace *trace, const uint32_t *successors) {
-  CallWriter writer = {0};
-  for (CallReader reader = calls_read(trace); calls_next(&reader);) {
-    reader.call.function = successors[reader.call.function];
-    calls_append(&writer, &reader.call);
-  }
-  trace->calls = (Packed){arena_copy(&profile->arena, writer.packer.items, writer.packer.count), writer.packer.count};
-  VECTOR_FREE(&writer.packer);
-}
-
 static void install_functions(Profile *profile, const ProfileFunction *functions, size_t count) {
   profile->functions.count = profile->functions.capacity = 0;
   uint32_t block = 0;
@@ -56,8 +35,8 @@ static void install_functions(Profile *profile, const ProfileFunction *functions
 void renumbering_apply(Renumbering *renumbering, const ProfileFunction *functions, size_t count,
                        const uint32_t *successors) {
   Profile *profile = renumbering->profile;
-  for (const SchemaTable *table = schema_tables; table->name; table++) renumber_table(profile, table, successors);
-  VECTOR_EACH(trace, &profile->traces) renumber_calls(profile, trace, successors);
+  schema_renumber(profile, offsetof(Profile, functions), successors);
+  VECTOR_EACH(trace, &profile->traces) calls_renumber(trace, successors, &profile->arena);
   ProfileFunction *old = profile->functions.items;
   profile->functions.items = NULL;
   install_functions(profile, functions, count);

@@ -58,12 +58,6 @@ void contexts_free(Contexts *contexts) {
   VECTOR_FREE(&contexts->charges);
 }
 
-static Packed take_packed(Profile *profile, Packer *packer) {
-  Packed packed = {arena_copy(&profile->arena, packer->items, packer->count), packer->count};
-  VECTOR_FREE(packer);
-  return packed;
-}
-
 static void add_to_total(ProfileMetric *metric, uint64_t amount) {
   if (metric->kind == METRIC_WHOLE)
     metric->total = amount > metric->total ? amount : metric->total;
@@ -89,7 +83,8 @@ void contexts_store(Profile *profile, const Contexts *contexts) {
   }
   profile->contexts.count = 0;
   if (!contexts->all.count) return;
-  VECTOR_PUSH(&profile->contexts, (ProfileContexts){take_packed(profile, &places), take_packed(profile, &charges)});
+  VECTOR_PUSH(&profile->contexts,
+              (ProfileContexts){packer_keep(&places, &profile->arena), packer_keep(&charges, &profile->arena)});
 }
 
 static bool is_named(const ProfileMetric *metric, const char *name) {

@@ -30,6 +30,13 @@ static inline void pack_bytes(Packer *packer, const void *bytes, size_t size) {
   packer->count += size;
 }
 
+// Moves the bytes into the arena, and frees the packer.
+static inline Packed packer_keep(Packer *packer, Arena *arena) {
+  Packed packed = {arena_copy(arena, packer->items, packer->count), packer->count};
+  VECTOR_FREE(packer);
+  return packed;
+}
+
 // Reading past the end gives zeros and sets `failed`, so one check at the end is enough.
 typedef struct {
   const uint8_t *next;

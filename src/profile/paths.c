@@ -6,12 +6,6 @@
 
 #include "profile/counts.h"
 
-static Packed keep(Packer *packer, Arena *arena) {
-  Packed packed = {arena_copy(arena, packer->items, packer->count), packer->count};
-  VECTOR_FREE(packer);
-  return packed;
-}
-
 static Packed pack_edges(Profile *profile, const Paths *paths) {
   Packer packer = {0};
   for (size_t i = 1; i < paths->edges.count; i++) {
@@ -22,7 +16,7 @@ static Packed pack_edges(Profile *profile, const Paths *paths) {
     if (edge->caller != PROFILE_NONE)
       pack_difference(&packer, edge->site - profile->functions.items[edge->caller].address);
   }
-  return keep(&packer, &profile->arena);
+  return packer_keep(&packer, &profile->arena);
 }
 
 static bool unpack_edges(const Profile *profile, Paths *paths) {
@@ -46,7 +40,7 @@ static Packed pack_nodes(Profile *profile, const Paths *paths) {
     pack_number(&packer, levels);
     pack_number(&packer, paths->nodes.items[i].edge);
   }
-  return keep(&packer, &profile->arena);
+  return packer_keep(&packer, &profile->arena);
 }
 
 static bool unpack_nodes(const Profile *profile, Paths *paths) {

@@ -308,6 +308,21 @@ void schema_set_rows(Profile *profile, size_t offset, SchemaRows rows) {
   memcpy((char *)profile + offset, &rows, sizeof rows);
 }
 
+static void renumber_field(Profile *profile, const SchemaTable *table, const SchemaField *field,
+                           const uint32_t *indexes) {
+  SchemaRows rows = schema_rows(profile, table->offset);
+  for (size_t i = 0; i < rows.count; i++) {
+    uint32_t *index = (uint32_t *)(rows.items + i * table->row_size + field->offset);
+    if (*index != PROFILE_NONE) *index = indexes[*index];
+  }
+}
+
+void schema_renumber(Profile *profile, size_t target, const uint32_t *indexes) {
+  for (const SchemaTable *table = schema_tables; table->name; table++)
+    for (const SchemaField *field = table->fields; field->name; field++)
+      if (field->type == FIELD_REFERENCE && field->target == target) renumber_field(profile, table, field, indexes);
+}
+
 char *schema_field_names(const SchemaTable *table) {
   sqlite3_str *names = sqlite3_str_new(NULL);
   for (const SchemaField *field = table->fields; field->name; field++) sqlite3_str_appendf(names, ", %s", field->name);

@@ -54,6 +54,9 @@ typedef VECTOR(char) SchemaRows;
 SchemaRows schema_rows(const Profile *profile, size_t offset);
 void schema_set_rows(Profile *profile, size_t offset, SchemaRows rows);
 
+// Changes every reference to the vector at the offset `target`. `indexes` has a new one for each old one.
+void schema_renumber(Profile *profile, size_t target, const uint32_t *indexes);
+
 // The fields' names, each after a comma. The caller frees the result with sqlite3_free.
 char *schema_field_names(const SchemaTable *table);
 

@@ -28,6 +28,15 @@ bool calls_next(CallReader *reader) {
   return !unpacker->failed;
 }
 
+void calls_renumber(ProfileTrace *trace, const uint32_t *functions, Arena *arena) {
+  CallWriter writer = {0};
+  for (CallReader reader = calls_read(trace); calls_next(&reader);) {
+    reader.call.function = functions[reader.call.function];
+    calls_append(&writer, &reader.call);
+  }
+  trace->calls = packer_keep(&writer.packer, arena);
+}
+
 // The first of the rows, which are sorted by the index that they begin with, whose index is not below `wanted`.
 static size_t lower_bound(const void *rows, size_t count, size_t row_size, uint32_t wanted) {
   size_t low = 0;

@@ -54,6 +54,8 @@ typedef struct {
 } CallWriter;
 
 void calls_append(CallWriter *writer, const ProfileCall *call);
+// Packs the calls again, in the arena. `functions` has a new index for each old one.
+void calls_renumber(ProfileTrace *trace, const uint32_t *functions, Arena *arena);
 
 // A function's parameters, in the source's order. None unless their values were kept.
 const ProfileParameter *profile_parameters(const Profile *profile, uint32_t function, size_t *count);

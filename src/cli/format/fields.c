@@ -76,6 +76,8 @@ void field_add_cell(Text *text, const Column *column, Cell cell) {
         field_add_rate(text, cell.real);
       else if (column->traits & COLUMN_PERCENT)
         text_add_format(text, "%+.2f%%", cell.real);
+      else if (column->traits & COLUMN_MEAN)
+        text_add_number(text, (uint64_t)(cell.real + 0.5), true);
       else
         text_add_format(text, "%.3f", cell.real);
       break;

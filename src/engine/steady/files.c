@@ -85,7 +85,8 @@ static void drop_engine_lines(Bytes *maps) {
     const char *next = line;
     TargetAddress start = parse_address(&next);
     next++;
-    if (!addresses_are_used((AddressRange){start, parse_address(&next)})) continue;
+    bool is_vsyscall_page = (int64_t)start < 0;
+    if (!is_vsyscall_page && !addresses_are_used((AddressRange){start, parse_address(&next)})) continue;
     memmove(kept, line, (size_t)(end + 1 - line));
     kept += end + 1 - line;
   }

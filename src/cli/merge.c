@@ -1,0 +1,71 @@
+// census merge: one profile from many, with each kept as a rank.
+#include "analysis/merge.h"
+
+#include "analysis/report.h"
+#include "cli/command.h"
+#include "cli/conclude.h"
+#include "cli/format/fields.h"
+#include "cli/message.h"
+#include "cli/progress.h"
+#include "cli/summary.h"
+
+static void print_spread(const Profile *profile) {
+  Table table;
+  Error err;
+  if (!report_make(profile, &(ReportOptions){.by = "rank"}, &table, &err)) return;
+  Text text = {0};
+  field_add_figures(&text, &table);
+  message_print("merged %s", text_string(&text));
+  VECTOR_FREE(&text);
+  table_free(&table);
+}
+
+static bool save(const Profile *profile, const Destination *destination, bool quiet, Error *err) {
+  if (destination->previous && !profile_write(profile, destination->path, destination->previous, err)) return false;
+  progress_end();
+  if (quiet) {
+    summary_print_warnings(profile);
+    return true;
+  }
+  print_spread(profile);
+  Output summary = summary_draft(profile, destination->previous ? destination->name : NULL);
+  output_close(&summary);
+  return true;
+}
+
+static int run(const void *context, const Words *files, Error *err) {
+  const SaveOptions *options = context;
+  if (!options->output) {
+    error_set(err, "name the merged profile with -o, as in: census merge -o all.data run.*.data");
+    return STATUS_ERROR;
+  }
+  Destination destination;
+  Profile *profile = NULL;
+  if (conclude_check_output(options, NULL, &destination, err)) {
+    if (!options->quiet) progress_begin("merging the profiles");
+    profile = merge_files(files->items, files->count, err);
+  }
+  bool done = profile && save(profile, &destination, options->quiet, err);
+  profile_free(profile);
+  destination_free(&destination);
+  return done ? STATUS_OK : STATUS_ERROR;
+}
+
+const Command merge_command = {
+    .name = "merge",
+    .summary = "add profiles up, and keep each as a rank",
+    .operands = "FILE ...",
+    .description =
+        "Writes one profile whose counts are the sums of the files'. Each file becomes a rank, with the "
+        "number that mpirun or srun gave it, or else the lowest that is free. `census report` then shows "
+        "the minimum, mean and maximum across ranks, and --rank chooses some of them.",
+    .examples = (const Example[]){{"merge -o all.data run.*.data", "after `mpirun census record -o run.%r.data ...`"},
+                                  {"merge -o suite.data tests/*.data", "one profile of a test suite, for `coverage`"},
+                                  {"merge -o all.data all.data late.data", "add to a merged profile"},
+                                  {0}},
+    .groups = (const OptionGroup[]){{"Output", save_options, 0}, {0}},
+    .settings_size = sizeof(SaveOptions),
+    .min_operands = 1,
+    .max_operands = SIZE_MAX,
+    .run = run,
+};
