@@ -25,9 +25,10 @@ MAY_USE = {
     "src/import": "raw binary x86 profile",
     "src/analysis": "profile binary x86",
     "src/export": "analysis profile x86",
+    "src/html": "analysis profile x86 export",
     "src/store": "profile",
     "src/libcensus": "profile analysis census",
-    "src/cli": "record import profile analysis export store select probe",
+    "src/cli": "record import profile analysis export html store select probe",
     "src/manual": "cli",
 }
 

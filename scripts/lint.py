@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Run clang-format, clang-tidy, flake8, mypy and the include check on the files given, or on all of the project's."""
+"""Run clang-format, clang-tidy, flake8, mypy, eslint, tsc and the include check on the files given, or on all."""
 import argparse
 import json
 import os
@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-FOLDERS = ["src", "include", "tools", "tests", "bench", "scripts"]
+FOLDERS = ["src", "include", "tools", "tests", "bench", "scripts", "web"]
 
 
 def with_suffix(files: list[Path], *suffixes: str) -> list[str]:
@@ -33,14 +33,17 @@ def tidy_command(source: str, build: str, built: set[Path]) -> list[str]:
 
 def commands(files: list[Path], build: str) -> list[list[str]]:
     typed = [path for path in files if "tests" not in path.parts]
+    web = [path for path in files if "web" in path.parts]
     built = built_by_cmake(build)
     batches = [
         ([sys.executable, "-m", "mypy"], with_suffix(typed, ".py")),
         ([sys.executable, "-m", "flake8"], with_suffix(files, ".py")),
         (["clang-format", "--dry-run", "--Werror"], with_suffix(files, ".c", ".h", ".cc")),
+        (["node_modules/.bin/eslint"], with_suffix(web, ".js")),
     ]
     return [
         [sys.executable, "scripts/check_includes.py"],
+        *([["node_modules/.bin/tsc", "--project", "web"]] if web else []),
         *(tool + names for tool, names in batches if names),
         *(tidy_command(source, build, built) for source in with_suffix(files, ".c", ".cc")),
     ]

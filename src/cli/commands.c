@@ -10,6 +10,7 @@
   ROW(mix)            \
   ROW(annotate)       \
   ROW(coverage)       \
+  ROW(html)           \
   ROW(export)         \
   ROW(merge)          \
   ROW(symbolize)      \

@@ -30,14 +30,19 @@ static bool release(ResultFile *file, int failure, Error *err) {
   return !failure || error_set(err, "cannot write %s: %s", file->name, strerror(failure));
 }
 
+bool result_file_spares(const char *name, const char *input, Error *err) {
+  struct stat status;
+  return stat(name, &status) != 0 || !is_same_file(&status, input) ||
+         error_set(err, "%s is the profile itself; choose another file with -o", name);
+}
+
 bool result_file_open(ResultFile *file, const char *name, const char *input, Error *err) {
   *file = (ResultFile){.stream = stdout, .name = name};
   if (!name || strcmp(name, "-") == 0) return true;
   if (!*name) return error_set(err, "-o needs the name of a file, or - for standard output");
   struct stat status;
   bool exists = stat(name, &status) == 0;
-  if (exists && is_same_file(&status, input))
-    return error_set(err, "%s is the profile itself; choose another file with -o", name);
+  if (!result_file_spares(name, input, err)) return false;
   if (exists && is_same_file(&status, "/proc/self/fd/1")) return true;
   file->stream = exists && !S_ISREG(status.st_mode) ? fopen(name, "we") : open_beside(file, exists ? &status : NULL);
   return file->stream || release(file, errno, err);

@@ -11,6 +11,8 @@ typedef struct {
   char *path, *temporary;  // NULL unless a file is being replaced
 } ResultFile;
 
+// Fails if writing to `name` would replace the file `input`.
+bool result_file_spares(const char *name, const char *input, Error *err);
 // NULL and "-" stand for standard output. Refuses the file `input`, which the result is made from.
 bool result_file_open(ResultFile *file, const char *name, const char *input, Error *err);
 // Unless `is_whole`, what was at that name stays. Returns whether the result is in place; a failure here sets err.

@@ -1,0 +1,130 @@
+// Writes a page: the parts of each slice of the run, and the part that describes the run itself.
+#include "html/parts.h"
+
+const char *html_view_name(unsigned index) {
+  static const char *const names[] = {"overview", "flame",  "treemap", "sunburst",  "functions", "blocks",
+                                      "source",   "loops",  "mix",     "arguments", "heap",      "objects",
+                                      "findings", "tables", "diff",    "growth"};
+  return index < COUNT_OF(names) ? names[index] : NULL;
+}
+
+static bool add_slice(HtmlPage *page, const Slice *slice, const Inventory *inventory, const PageMetrics *metrics,
+                      Error *err) {
+  Filter filter = slice_filter(page, slice);
+  Table repeated_notes = {0};
+  Selection selection;
+  SliceWriter writer = {page, slice, &selection, json_pack("{s:[]}", "hot_paths")};
+  bool has_paths = profile_has_paths(page->profile);
+  bool done = selection_make(page->profile, &filter, false, &selection, &repeated_notes, err) &&
+              (!has_paths || selection_open_paths(page->profile, &selection, err)) &&
+              parts_add_tables(&writer, inventory, err);
+  if (done && has_paths) {
+    selection_filter_paths(&selection);
+    parts_add_calls(&writer);
+  }
+  if (done) {
+    parts_add_blocks(&writer);
+    parts_add_arguments(&writer);
+    done = parts_add_trees(&writer, metrics, err);
+    parts_add_code(&writer);
+  }
+  page_add_part(page, writer.overview, "%u/overview", slice->number);
+  selection_free(&selection);
+  table_free(&repeated_notes);
+  return done;
+}
+
+static void add_option(json_t *words, const char *option, const char *const *values, size_t count) {
+  for (size_t i = 0; i < count && values[i]; i++) {
+    value_push(words, json_string(option));
+    value_push(words, value_text(values[i]));
+  }
+}
+
+static json_t *filter_value(const Filter *filter) {
+  json_t *words = json_array();
+  add_option(words, "--focus", filter->focus, filter->focus_count);
+  add_option(words, "--ignore", filter->ignore, filter->ignore_count);
+  add_option(words, "--process", &filter->process, 1);
+  add_option(words, "--thread", &filter->thread, 1);
+  add_option(words, "--region", &filter->region, 1);
+  if (filter->main_only) value_push(words, json_string("--main-only"));
+  return words;
+}
+
+static json_t *slices_value(const Slices *slices) {
+  json_t *array = json_array();
+  VECTOR_EACH(slice, &slices->all) {
+    value_push(array, json_pack("{s:s, s:o, s:o}", "kind", slice->kind, "label", value_text(slice->label),
+                                "instructions", value_count(slice->instructions)));
+  }
+  return array;
+}
+
+// Costliest first, with the programs before the libraries. The page gives out its colours in this order.
+static json_t *modules_value(const Profile *profile) {
+  uint64_t *weights = memory_zeroed(profile->modules.count, sizeof *weights);
+  for (size_t i = 0; i < profile->modules.count; i++)
+    weights[i] = 1 + profile->modules.items[i].instructions + profile->modules.items[i].is_program * PROFILE_MAX_COUNT;
+  size_t count;
+  uint32_t *order = rank_costs(weights, profile->modules.count, &count);
+  json_t *names = json_array();
+  for (size_t i = 0; i < count; i++) value_push(names, value_text(profile->modules.items[order[i]].name));
+  free(order);
+  free(weights);
+  return names;
+}
+
+static json_t *metrics_value(const PageMetrics *metrics) {
+  json_t *array = json_array();
+  VECTOR_EACH(metric, metrics)
+  value_push(array, json_pack("{s:o, s:s}", "name", value_text(metric->name), "unit", metric->unit));
+  return array;
+}
+
+static json_t *run_value(const HtmlPage *page, const Slices *slices, const PageMetrics *metrics, const Table *notes) {
+  const Profile *profile = page->profile;
+  const ProfileRun *run = &profile->run;
+  json_t *value = json_object(), *all_notes = value_texts(notes->notes.items, notes->notes.count);
+  VECTOR_EACH(note, &slices->notes) value_push(all_notes, value_text(*note));
+  value_set(value, "view", json_string(page->options->view));
+  value_set(value, "command", value_command(&profile->command));
+  value_set(value, "options", value_texts(profile->options.items, profile->options.count));
+  value_set(value, "filter", filter_value(&page->options->filter));
+  value_set(value, "version", value_text(run->version));
+  value_set(value, "cpu_level", value_text(run->cpu_level));
+  value_set(value, "exit_status", run->exit_status == PROFILE_NONE ? json_null() : value_count(run->exit_status));
+  value_set(value, "wall_time_ns", value_count(run->wall_time_ns));
+  value_set(value, "instructions", value_count(run->instructions));
+  value_set(value, "complete", json_boolean(run->complete));
+  value_set(value, "has_source", json_boolean(!page->options->without_source));
+  value_set(value, "warnings", value_texts(profile->warnings.items, profile->warnings.count));
+  value_set(value, "notes", all_notes);
+  value_set(value, "modules", modules_value(profile));
+  value_set(value, "metrics", metrics_value(metrics));
+  value_set(value, "slices", slices_value(slices));
+  return value;
+}
+
+bool html_write(const Profile *profile, const HtmlOptions *options, FILE *stream, Table *notes, Error *err) {
+  Selection whole = {0};
+  bool done = source_map_check(&options->source_map, err) &&
+              selection_make(profile, &options->filter, false, &whole, notes, err);
+  if (done) {
+    Slices slices = slices_make(profile, whole.scopes);
+    Inventory inventory = inventory_make(profile, true);
+    PageMetrics metrics = metrics_offered(profile, &notes->arena);
+    HtmlPage page = page_begin(profile, options, stream);
+    page_add_part(&page, run_value(&page, &slices, &metrics, notes), "run");
+    if (options->growth || options->growth_trouble) parts_add_growth(&page);
+    if (options->base) done = parts_add_diff(&page, notes, err);
+    for (size_t i = 0; done && i < slices.all.count; i++)
+      done = add_slice(&page, &slices.all.items[i], &inventory, &metrics, err);
+    page_end(&page);
+    VECTOR_FREE(&metrics);
+    inventory_free(&inventory);
+    slices_free(&slices);
+  }
+  selection_free(&whole);
+  return done;
+}

@@ -1,0 +1,30 @@
+// The slices of a run that the page's reader can choose between: all of it, or one thread, process or region.
+#pragma once
+
+#include "html/page.h"
+
+typedef struct {
+  unsigned number;  // its parts' names start with this; 0 is the whole
+  const char *kind;
+  char *label;
+  uint64_t instructions;
+  bool *scopes;
+  size_t sharers;  // how many slices share one allowance of rows and nodes
+} Slice;
+
+typedef struct {
+  VECTOR(Slice) all;
+  ProfileTexts notes;  // of what was left out; owned
+} Slices;
+
+// `scopes` has a flag for each scope that the page is about. Free the result.
+Slices slices_make(const Profile *profile, const bool *scopes);
+void slices_free(Slices *slices);
+
+static inline size_t slice_allowance(const Slice *slice, size_t of_whole) { return of_whole / slice->sharers; }
+
+static inline Filter slice_filter(const HtmlPage *page, const Slice *slice) {
+  Filter filter = page->options->filter;
+  filter.scopes = slice->scopes;
+  return filter;
+}

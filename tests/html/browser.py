@@ -1,0 +1,95 @@
+"""Debian's Chromium, headless, with the steps that a reader of the page takes."""
+import json
+import os
+import shutil
+from urllib.parse import parse_qsl, urlencode
+
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+
+FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+         "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage"]
+
+UNTIL_DRAWN = """const done = arguments[0];
+    (function poll() { document.querySelector('main').dataset.drawn === location.hash ? done() : setTimeout(poll, 2); })();"""
+
+
+class Browser:
+    def __init__(self, logs=True):
+        options = webdriver.ChromeOptions()
+        options.binary_location = shutil.which("chromium")
+        for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
+            options.add_argument(flag)
+        if logs:
+            options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+        self.driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+        self.driver.set_script_timeout(120)
+        self.page = None
+        self.resize(1366, 768)
+
+    def resize(self, width, height):
+        metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+
+    def settle(self):
+        self.driver.execute_async_script(UNTIL_DRAWN)
+        return self
+
+    def load(self, page, fragment=""):
+        """Load a page afresh."""
+        self.driver.get("about:blank")
+        self.driver.get(page.as_uri() + fragment)
+        self.page = page
+        return self.settle()
+
+    def open(self, page, **state):
+        """Show a page in a state, without loading it again if it is open."""
+        fragment = "#" + urlencode(state)
+        if page != self.page:
+            return self.load(page, fragment)
+        self.script("document.activeElement.blur(); location.hash = arguments[0]", fragment)
+        return self.settle()
+
+    def script(self, text, *arguments):
+        return self.driver.execute_script(text, *arguments)
+
+    def each(self, selector, expression="e.textContent"):
+        """The value of a JavaScript expression for each element `e` that the selector finds."""
+        return self.script(f"return [...document.querySelectorAll(arguments[0])].map((e) => {expression})", selector)
+
+    def text(self, selector="main"):
+        return self.each(selector)[0]
+
+    def find(self, selector):
+        return self.driver.find_element(By.CSS_SELECTOR, selector)
+
+    def click(self, selector):
+        self.find(selector).click()
+        return self.settle()
+
+    def follow(self, text):
+        self.driver.find_element(By.LINK_TEXT, text).click()
+        return self.settle()
+
+    def press(self, *keys):
+        for key in keys:
+            self.driver.switch_to.active_element.send_keys(key)
+            self.settle()
+        return self
+
+    def state(self):
+        return dict(parse_qsl(self.script("return location.hash.slice(1)")))
+
+    def rows(self):
+        """The table's cells as text, by their columns' keys."""
+        cells = "[...e.querySelectorAll('[data-key]')].map((cell) => [cell.dataset.key, cell.textContent])"
+        return self.each("tbody tr", f"Object.fromEntries({cells})")
+
+    def troubles(self):
+        """What the console showed, and what was requested besides the pages themselves, since the last call."""
+        events = (json.loads(entry["message"])["message"] for entry in self.driver.get_log("performance"))
+        requests = [event["params"] for event in events if event["method"] == "Network.requestWillBeSent"]
+        foreign = [request["request"]["url"] for request in requests
+                   if request["type"] != "Document" or not request["request"]["url"].startswith("file:")]
+        return [entry["message"] for entry in self.driver.get_log("browser")] + [u for u in foreign if u != "data:,"]

@@ -1,0 +1,79 @@
+// Reads the parts that hold the page's data. Each is decoded when a view first needs it.
+
+/** @type {Map<string, Promise<any>>} */
+const decodedParts = new Map();
+
+/** @param {string} name */
+function partElement(name) {
+  return /** @type {HTMLScriptElement | null} */ (document.getElementById(`${name}.part`));
+}
+
+/** @param {string} name */
+export function hasPart(name) {
+  return partElement(name) !== null;
+}
+
+/** @param {string} name */
+async function decodePart(name) {
+  const element = partElement(name);
+  if (!element) throw new Error(`the page has no part ${name}`);
+  if (element.type === 'application/json') return JSON.parse(element.text);
+  const binary = atob(element.text);
+  const bytes = new Uint8Array(binary.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
+  return new Response(new Response(bytes).body?.pipeThrough(new DecompressionStream('deflate'))).json();
+}
+
+/**
+ * Makes a value once for each key.
+ * @template T
+ * @param {string} key
+ * @param {() => Promise<T>} make
+ * @returns {Promise<T>}
+ */
+export function remember(key, make) {
+  const value = decodedParts.get(key) ?? make();
+  decodedParts.set(key, value);
+  return value;
+}
+
+/** @param {string} name */
+export function loadPart(name) {
+  return remember(name, () => decodePart(name));
+}
+
+/** @returns {Promise<Frame[]>} */
+export function loadFrames() {
+  return loadPart('frames');
+}
+
+/**
+ * @param {any[]} cells
+ * @param {Column[]} columns
+ * @param {string[]} texts
+ * @returns {Row}
+ */
+function unpackRow(cells, columns, texts) {
+  /** @type {Row} */
+  const row = {};
+  cells.forEach((cell, index) => {
+    const { key, type, items } = columns[index];
+    if (cell === null) return;
+    if (items) row[key] = cell.map((/** @type {any[]} */ item) => unpackRow(item, items, texts));
+    else row[key] = type === 'text' ? texts[cell] : cell;
+  });
+  return row;
+}
+
+/**
+ * @param {PackedTable} packed
+ * @returns {Table}
+ */
+export function unpackTable(packed) {
+  return { ...packed, rows: packed.rows.map((cells) => unpackRow(cells, packed.columns, packed.texts)) };
+}
+
+/** @param {string} name */
+export function loadTable(name) {
+  return remember(`table ${name}`, async () => unpackTable(await decodePart(name)));
+}

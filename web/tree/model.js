@@ -1,0 +1,148 @@
+// The call tree as linked nodes, and the ways to find things in it.
+import { formatAddress, formatPlural } from '../core/format.js';
+
+/**
+ * @param {PackedTree} packed
+ * @param {Frame[]} frames
+ * @returns {TreeNode[]} by their numbers; the root is first
+ */
+export function unpackTree(packed, frames) {
+  /** @type {TreeNode[]} */
+  const nodes = [];
+  for (const [parentNumber, id, total, ...figures] of packed.nodes) {
+    const parent = nodes[parentNumber] ?? null;
+    const frame = parent ? frames[id] : undefined;
+    const kind = frame ? 'frame' : parent ? 'other' : 'root';
+    const name = frame?.name ?? (parent ? `other (${formatPlural(-id, 'path')})` : 'all');
+    /** @type {TreeNode} */
+    const node = { kind, name, id: frame ? id : -1, frame, total, own: 0, parent, children: [] };
+    if (packed.frames) node.change = { old: figures[0], new: figures[1], oldOwn: figures[2], newOwn: figures[3] };
+    else if (frame) [node.own, node.calls] = figures;
+    parent?.children.push(node);
+    nodes.push(node);
+  }
+  return nodes;
+}
+
+/**
+ * @param {TreeNode} node
+ * @returns {TreeNode[]} from the root to the node
+ */
+export function ancestry(node) {
+  const nodes = [];
+  for (let at = /** @type {TreeNode | null} */ (node); at; at = at.parent) nodes.push(at);
+  return nodes.reverse();
+}
+
+/**
+ * A node's place in the URL: its frames, which are the same for every metric and thread.
+ * @param {TreeNode} node
+ */
+export function zoomKey(node) {
+  return ancestry(node).filter(({ kind }) => kind === 'frame').map(({ id }) => id).join('.');
+}
+
+/**
+ * Follows a key as far as this tree has it.
+ * @param {TreeNode} root
+ * @param {string} key
+ */
+export function findZoom(root, key = '') {
+  let node = root;
+  for (const id of key.split('.')) {
+    const child = node.children.find((one) => one.kind === 'frame' && String(one.id) === id);
+    if (!child) break;
+    node = child;
+  }
+  return node;
+}
+
+/**
+ * The nearest node, from this one outwards, that is a function of its own.
+ * @param {TreeNode} node
+ */
+export function holderOf(node) {
+  return ancestry(node).findLast(({ frame }) => frame && !frame.inlined);
+}
+
+/**
+ * @param {TreeNode} parent
+ * @param {{address: number, line?: number, source?: string | null}} block
+ * @param {number} total
+ * @returns {TreeNode}
+ */
+export function blockLeaf(parent, { address, line, source }, total) {
+  const name = line ? `line ${line} (${formatAddress(address)})` : formatAddress(address);
+  return { kind: 'block', name, id: -1, total, own: total, parent, children: [], address, line, source };
+}
+
+/**
+ * Each node's blocks, as `record --per-path` counted them.
+ * @param {TreeNode[]} nodes
+ * @param {number[][]} blocks
+ * @returns {(node: TreeNode) => TreeNode[]}
+ */
+export function countedLeaves(nodes, blocks) {
+  /** @type {Map<TreeNode, TreeNode[]>} */
+  const leaves = new Map();
+  for (const [number, address, line, total] of blocks) {
+    const node = nodes[number];
+    if (!leaves.has(node)) leaves.set(node, []);
+    leaves.get(node)?.push(blockLeaf(node, { address, line }, total));
+  }
+  return (node) => leaves.get(node) ?? [];
+}
+
+/**
+ * Each node's own cost, shared among its function's top blocks as the function's whole cost is.
+ * @param {Blocks} blocks
+ * @param {Measure} measure
+ * @returns {(node: TreeNode) => TreeNode[]}
+ */
+export function apportionedLeaves(blocks, measure) {
+  const groups = new Map(blocks.functions.map((group) => [group.frame, group]));
+  return (node) => {
+    const group = groups.get(node.id);
+    if (!group?.[measure]) return [];
+    const part = node.own / group[measure];
+    const leaves = group.blocks.map((block) => ({
+      ...blockLeaf(node, block, Math.floor(block[measure] * part)),
+      isEstimate: part !== 1,
+    }));
+    return leaves.filter(({ total }) => total > 0).sort((a, b) => b.total - a.total);
+  };
+}
+
+/**
+ * The cost of the matching nodes from `top` down, in which one inside another counts once.
+ * @param {TreeNode} top
+ * @param {(node: TreeNode) => boolean} isMatch
+ */
+export function matchedCost(top, isMatch) {
+  let cost = 0;
+  const pending = [top];
+  for (let node = pending.pop(); node; node = pending.pop()) {
+    if (isMatch(node)) cost += node.total;
+    else for (const child of node.children) pending.push(child);
+  }
+  return cost;
+}
+
+/**
+ * The part of a chart that is large enough to see, ready for one of d3's layouts. Space that a node's children do
+ * not fill is its own cost.
+ * @param {Chart} chart
+ * @param {number} smallest the share of the top node below which nothing is drawn
+ * @param {number} levels below the top
+ */
+export function visibleHierarchy({ top, depth, childrenOf }, smallest, levels = Infinity) {
+  const depths = new Map([[top, 0]]);
+  const root = d3.hierarchy(top, (node) => {
+    const below = (depths.get(node) ?? 0) + 1;
+    if (below > Math.min(depth, levels)) return [];
+    const children = childrenOf(node).filter((child) => child.total >= smallest * top.total);
+    for (const child of children) depths.set(child, below);
+    return children;
+  });
+  return root.each((node) => Object.assign(node, { value: node.data.total }));
+}

@@ -1,0 +1,50 @@
+// The treemap: each function is a box around those that it called.
+import { html } from '../core/dom.js';
+import { shortenName } from '../core/format.js';
+import { visibleHierarchy } from './model.js';
+
+const TREEMAP_TITLE_PIXELS = 18;
+
+/** @typedef {import('d3-hierarchy').HierarchyRectangularNode<TreeNode>} Tile */
+
+/**
+ * Squarifies a node's children in the share of its box that is theirs, so that its own cost is one strip.
+ * @param {Tile} tile
+ * @param {number} x0
+ * @param {number} y0
+ * @param {number} x1
+ * @param {number} y1
+ */
+function tileChildren(tile, x0, y0, x1, y1) {
+  const value = tile.children?.reduce((sum, child) => sum + child.data.total, 0) ?? 0;
+  const share = value / tile.data.total;
+  const children = /** @type {Tile} */ ({ children: tile.children, value });
+  if (x1 - x0 > y1 - y0) d3.treemapSquarify(children, x0, y0, x0 + (x1 - x0) * share, y1);
+  else d3.treemapSquarify(children, x0, y0, x1, y0 + (y1 - y0) * share);
+}
+
+/** @param {Tile} tile */
+function hasTitle({ x0, x1, y0, y1 }) {
+  return x1 - x0 > 30 && y1 - y0 >= TREEMAP_TITLE_PIXELS;
+}
+
+/**
+ * @param {Chart} chart
+ * @param {HTMLElement} box
+ */
+export function drawTreemap(chart, box) {
+  const [width, height] = [box.clientWidth, box.clientHeight];
+  /** @type {import('d3-hierarchy').TreemapLayout<TreeNode>} */
+  const layout = d3.treemap();
+  layout.size([width, height]).tile(tileChildren).paddingOuter(3).round(true);
+  layout.paddingTop((tile) => (hasTitle(tile) ? TREEMAP_TITLE_PIXELS : 3));
+  const treemap = html('div', { class: 'treemap' });
+  layout(visibleHierarchy(chart, 60 / (width * height))).eachBefore((tile) => {
+    const { x0, x1, y0, y1, data, depth } = tile;
+    if (x1 - x0 < 4 || y1 - y0 < 4) return;
+    const label = hasTitle(tile) && [shortenName(data.name), ' ', html('small', {}, chart.caption(data))];
+    const style = `left: ${x0}px; top: ${y0}px; width: ${x1 - x0}px; height: ${y1 - y0}px`;
+    chart.dress(treemap.appendChild(html('div', { class: depth % 2 ? 'odd' : null, style }, label)), data);
+  });
+  box.append(treemap);
+}

@@ -1,0 +1,242 @@
+// The parts that src/html writes into a page, and the types that the scripts share.
+// Texts are escaped as on the terminal. In a part's name, S is a slice's number.
+
+declare const d3: typeof import('d3-hierarchy');
+
+type Unit = 'count' | 'ns' | 'bytes';
+
+interface Metric {
+  name: string;
+  unit: Unit;
+}
+
+/** The part `run`. */
+interface Run {
+  view: string;
+  command: string;
+  options: string[];
+  filter: string[];
+  version: string;
+  cpu_level: string;
+  exit_status: number | null;
+  wall_time_ns: number;
+  instructions: number;
+  complete: boolean;
+  has_source: boolean;
+  warnings: string[];
+  notes: string[];
+  modules: string[];
+  metrics: Metric[];
+  slices: { kind: string; label: string; instructions: number }[];
+}
+
+/** The part `frames` is an array of these. */
+interface Frame {
+  name: string;
+  full_name?: string;
+  module?: string;
+  address?: number;
+  size?: number;
+  file?: string;
+  line?: number;
+  inlined?: boolean;
+  /** The frame that this is a cold part of. */
+  part_of?: number;
+}
+
+interface Column {
+  key: string;
+  type: 'count' | 'number' | 'address' | 'change' | 'real' | 'rate' | 'percent' | 'flag' | 'text' | 'list';
+  detail?: boolean;
+  share?: boolean;
+  items?: Column[];
+}
+
+/** The rows of a table command, as in S/function or S/mix/opcode. A text cell is an index into `texts`. */
+interface PackedTable {
+  columns: Column[];
+  rows: any[][];
+  texts: string[];
+  whole: number;
+  left_out: number;
+  notes: string[];
+  figures: Record<string, any>;
+}
+
+/** With the keys of the command's --json. */
+type Row = Record<string, any>;
+type Table = Omit<PackedTable, 'rows' | 'texts'> & { rows: Row[] };
+
+interface HotPath {
+  total: number;
+  left_out: number;
+  steps: { frame: number; name: string; module: string | null; total: number }[];
+}
+
+/** S/overview: the first rows of the tables, by their names, and a path for each metric. */
+type Overview = Record<string, PackedTable> & { hot_paths: HotPath[] };
+
+/** S/tree/METRIC and diff/tree. */
+interface PackedTree {
+  /**
+   * [parent, frame, total, own, calls], or in a difference [parent, frame, total, old, new, old own, new own].
+   * The root is first, and a parent comes before its children. A frame of -N stands for N paths that were left out.
+   */
+  nodes: number[][];
+  paths: number;
+  left_out: number;
+  /** [node, address, line, instructions], after `record --per-path`. */
+  blocks?: number[][];
+  /** Those of a difference, which has its own. */
+  frames?: Frame[];
+}
+
+/** S/calls. */
+interface Calls {
+  /** [caller, callee, calls, inclusive, time_ns, the address of the heaviest call site] */
+  pairs: number[][];
+  left_out: number;
+}
+
+type Measure = 'instructions' | 'executions' | 'time';
+type Measured = Record<Measure, number>;
+type Block = Measured & { address: number; file?: string; line?: number; source?: string | null };
+type BlockGroup = Measured & { frame: number; blocks: Block[] };
+
+/** S/blocks. */
+interface Blocks {
+  functions: BlockGroup[];
+  totals: Measured;
+  left_out: number;
+}
+
+/** S/code. */
+interface CodeIndex {
+  /** [frame, N, index in the part S/code/N, instructions] */
+  listed: number[][];
+  left_out: number;
+}
+
+interface Listing {
+  /** [step from the previous address, text, executions, origin, starts a block, taken, the frame that it leads to] */
+  instructions: [number, string, number, number | null, number, (number | null)?, number?][];
+  /** [line, text, instructions, executions]; the last two are absent where there is no code. */
+  lines: [number, string | null, number?, (number | null)?][];
+  /** [line in `file`], then for inlined code its own file, line and function. */
+  origins: [number, string?, number?, (string | null)?][];
+  entries: number;
+  /** Whether code that never ran is listed too. */
+  is_whole: boolean;
+  file?: string;
+  is_changed?: boolean;
+  unreadable?: string;
+}
+
+/** S/arguments is an array of these. */
+interface KeptCalls {
+  frame: number;
+  parameters: { name: string; type: string; is_length: boolean }[];
+  calls: number;
+  /** [instructions, time_ns, each parameter's value] */
+  sample: (number | null)[][];
+}
+
+/** The part `diff`. Its tables are diff/METRIC/VIEW. */
+interface Difference {
+  command: string;
+  metrics: { name: string; views: string[]; old: number; new: number }[];
+}
+
+/** The part `growth`. */
+interface Growth {
+  /** Why there is no table. */
+  trouble?: string;
+  table?: PackedTable;
+  metric?: string;
+  /** For each row, the fitted curve as [size, cost]. */
+  curves?: [number, number][][];
+}
+
+/** The reader's choices, which the URL holds. */
+type State = Record<string, string | undefined>;
+type Changes = Record<string, string | number | null | undefined>;
+
+/** What a view draws from. */
+interface Context {
+  run: Run;
+  state: State;
+  slice: number;
+  /** An index into run.metrics. */
+  metric: number;
+  /** Null without a search. */
+  matches: ((text: string | null | undefined) => boolean) | null;
+}
+
+interface View {
+  name: string;
+  title: string;
+  draw: (context: Context) => Promise<Child>;
+  /** Whether the page has its data. */
+  isRecorded: (context: Context) => boolean;
+  usesMetric?: boolean;
+  isOfWholeRun?: boolean;
+}
+
+type Child = Node | string | number | null | undefined | false | Child[];
+
+/** A place in the code, as far as it is known. */
+interface Place {
+  name: string;
+  module?: string | null;
+  /** Any in the function. Unless it is the first, it is marked too. */
+  address?: number | null;
+  /** An instruction to mark. */
+  at?: number | null;
+  file?: string | null;
+  line?: number | null;
+}
+
+interface TreeNode {
+  kind: 'root' | 'frame' | 'other' | 'block';
+  name: string;
+  /** An index into the frames; -1 unless the kind is frame. */
+  id: number;
+  frame?: Frame;
+  total: number;
+  own: number;
+  calls?: number;
+  parent: TreeNode | null;
+  children: TreeNode[];
+  /** Of a block. */
+  address?: number;
+  line?: number;
+  source?: string | null;
+  isEstimate?: boolean;
+  /** In a difference. */
+  change?: { old: number; new: number; oldOwn: number; newOwn: number };
+}
+
+/** A tree as one of the three layouts needs it. */
+interface Chart {
+  top: TreeNode;
+  depth: number;
+  childrenOf: (node: TreeNode) => TreeNode[];
+  /** Colours a node's element, and makes it respond. */
+  dress: (element: HTMLElement | SVGElement, node: TreeNode) => void;
+  /** A short figure to go with a node's name. */
+  caption: (node: TreeNode) => string;
+}
+
+interface Series {
+  name: string;
+  points: [number, number][];
+  style: 'dots' | 'line' | 'area';
+  /** Its colour and shape. */
+  index: number;
+}
+
+interface Axis {
+  title: string;
+  unit: Unit;
+  isLogarithmic?: boolean;
+}

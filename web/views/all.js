@@ -1,0 +1,48 @@
+// The table of views. Their names are those of html_view_name, in src/html/html.c.
+import { hasPart } from '../core/parts.js';
+import { drawFlame } from '../tree/flame.js';
+import { drawSunburst } from '../tree/sunburst.js';
+import { drawTreemap } from '../tree/treemap.js';
+import { drawArguments } from './arguments.js';
+import { drawBlocks } from './blocks.js';
+import { drawDiff } from './diff.js';
+import { drawFunctions } from './functions.js';
+import { drawGrowth } from './growth.js';
+import { drawFindings, drawHeap, drawObjects } from './memory.js';
+import { drawOverview } from './overview.js';
+import { drawSource } from './source.js';
+import { drawLoops, drawMix, drawReports } from './tables.js';
+import { drawTreeView } from './trees.js';
+
+/** @returns {View[]} */
+export function allViews() {
+  const always = () => true;
+  /** @type {View['isRecorded']} */
+  const isCounted = ({ run }) => run.instructions > 0;
+  /** @type {(part: string) => View['isRecorded']} */
+  const holds = (part) => () => hasPart(part);
+  /** @type {(layout: typeof drawFlame) => Omit<View, 'name' | 'title'>} */
+  const tree = (layout) => ({
+    draw: (context) => drawTreeView(context, layout),
+    isRecorded: holds('0/tree/0'),
+    usesMetric: true,
+  });
+  return [
+    { name: 'overview', title: 'Overview', draw: drawOverview, isRecorded: always, usesMetric: true },
+    { name: 'flame', title: 'Flame graph', ...tree(drawFlame) },
+    { name: 'treemap', title: 'Treemap', ...tree(drawTreemap) },
+    { name: 'sunburst', title: 'Sunburst', ...tree(drawSunburst) },
+    { name: 'functions', title: 'Functions', draw: drawFunctions, isRecorded: always },
+    { name: 'blocks', title: 'Blocks', draw: drawBlocks, isRecorded: isCounted },
+    { name: 'source', title: 'Source', draw: drawSource, isRecorded: always },
+    { name: 'loops', title: 'Loops', draw: drawLoops, isRecorded: isCounted },
+    { name: 'mix', title: 'Mix', draw: drawMix, isRecorded: isCounted },
+    { name: 'arguments', title: 'Arguments', draw: drawArguments, isRecorded: holds('0/arguments') },
+    { name: 'heap', title: 'Heap', draw: drawHeap, isRecorded: holds('0/heap/site') },
+    { name: 'objects', title: 'Objects', draw: drawObjects, isRecorded: holds('0/object') },
+    { name: 'findings', title: 'Findings', draw: drawFindings, isRecorded: holds('0/finding') },
+    { name: 'tables', title: 'Tables', draw: drawReports, isRecorded: always },
+    { name: 'diff', title: 'Diff', draw: drawDiff, isRecorded: holds('diff'), isOfWholeRun: true },
+    { name: 'growth', title: 'Growth', draw: drawGrowth, isRecorded: holds('growth'), isOfWholeRun: true },
+  ];
+}

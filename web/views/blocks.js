@@ -1,0 +1,115 @@
+// The costliest functions with their top blocks, as a sunburst and as a list.
+import { moduleFill } from '../core/colours.js';
+import { html } from '../core/dom.js';
+import { formatAddress, formatAmount, formatCount, formatPosition, formatShare } from '../core/format.js';
+import { loadFrames, loadPart } from '../core/parts.js';
+import { placeOfFrame, sourceLink, sourceUrl } from '../core/places.js';
+import { oneOf, positiveOr } from '../core/state.js';
+import { chartBox } from '../tree/chart.js';
+import { nodeHeading } from '../tree/explorer.js';
+import { blockLeaf, holderOf } from '../tree/model.js';
+import { drawSunburst } from '../tree/sunburst.js';
+import { choiceLinks, emptyView, noteLine, notRecorded, numberBox, rankedLine, toolbar } from '../widgets/controls.js';
+import { factList } from '../widgets/tooltip.js';
+import { moduleKey, nodeFill } from './trees.js';
+
+const DEFAULT_TOP_FUNCTIONS = 20;
+const DEFAULT_TOP_BLOCKS = 7;
+/** TOP_BLOCKS in src/html/blocks.c. */
+const MOST_TOP_BLOCKS = 20;
+
+/**
+ * @template {Measured} T
+ * @param {T[]} items
+ * @param {Measure} measure
+ * @param {number} count
+ */
+function topBy(items, measure, count) {
+  return items.filter((item) => item[measure]).sort((a, b) => b[measure] - a[measure]).slice(0, count);
+}
+
+/**
+ * @param {Context} context
+ * @param {Blocks} blocks
+ * @param {Frame[]} frames
+ * @param {Measure} measure
+ */
+function blockTree({ state, matches }, blocks, frames, measure) {
+  /** @type {TreeNode} */
+  const root = { kind: 'root', name: 'all', id: -1, total: blocks.totals[measure], own: 0, parent: null, children: [] };
+  const groups = blocks.functions.filter(({ frame }) => matches?.(frames[frame].name) ?? true);
+  const blockCount = Math.min(MOST_TOP_BLOCKS, positiveOr(state.each, DEFAULT_TOP_BLOCKS));
+  root.children = topBy(groups, measure, positiveOr(state.top, DEFAULT_TOP_FUNCTIONS)).map((group) => {
+    const frame = frames[group.frame];
+    /** @type {TreeNode} */
+    const node = { ...root, kind: 'frame', name: frame.name, frame, total: group[measure], parent: root };
+    node.children = topBy(group.blocks, measure, blockCount).map((block) => ({
+      ...blockLeaf(node, block, block[measure]),
+      ...(block.file && { name: formatPosition(block.file, block.line) }),
+    }));
+    return node;
+  });
+  return root;
+}
+
+/** @param {TreeNode} node */
+function blockUrl(node) {
+  return sourceUrl({ ...placeOfFrame(holderOf(node)?.frame ?? { name: '' }), at: node.address });
+}
+
+/**
+ * @param {Run} run
+ * @param {TreeNode} node
+ * @param {Unit} unit
+ */
+function blockCard(run, node, unit) {
+  const frame = /** @type {Frame} */ (node.frame);
+  const lines = node.children.map((block) => rankedLine({
+    label: html('a', { href: blockUrl(block), title: formatAddress(block.address ?? 0) }, block.name),
+    aside: html('code', {}, block.source?.trim() ?? (block.line ? formatAddress(block.address ?? 0) : '')),
+    figure: formatAmount(block.total, unit),
+    share: block.total / node.total,
+    fill: moduleFill(run, frame.module),
+  }));
+  const total = `${formatAmount(node.total, unit)} (${formatShare(node.total, node.parent?.total ?? 0)})`;
+  const heading = html('h2', {}, sourceLink(placeOfFrame(frame)), html('small', {}, total));
+  return html('section', { class: 'card blocks' }, heading, html('ol', { class: 'ranking' }, lines));
+}
+
+/** @param {Context} context */
+export async function drawBlocks(context) {
+  const { run, state, slice } = context;
+  /** @type {Blocks} */
+  const blocks = await loadPart(`${slice}/blocks`);
+  if (!run.instructions) return emptyView('This profile has no block counts', 'Use `census record` without `--probe`.');
+  /** @type {Measure[]} */
+  const measures = ['instructions', 'executions', 'time'];
+  const measure = oneOf(state.by, measures);
+  const controls = toolbar(
+    choiceLinks('By', 'by', measure, measures.map((name) => [name, name])),
+    numberBox('Functions', 'top', state, DEFAULT_TOP_FUNCTIONS),
+    numberBox('Blocks of each', 'each', state, DEFAULT_TOP_BLOCKS),
+    moduleKey(run),
+  );
+  if (measure === 'time' && !blocks.totals.time) return [controls, notRecorded('block times', '--time-blocks')];
+  const root = blockTree(context, blocks, await loadFrames(), measure);
+  if (!root.children.length) return [controls, emptyView('No function is left', 'Try another search or thread.')];
+  const unit = measure === 'time' ? 'ns' : 'count';
+  /** @param {TreeNode} node */
+  const caption = (node) => formatShare(node.total, root.total);
+  /** @param {TreeNode} node */
+  const facts = (node) => factList([[measure, `${formatAmount(node.total, unit)} (${caption(node)})`]]);
+  const chart = chartBox(drawSunburst, {
+    top: root,
+    depth: 2,
+    matches: null,
+    childrenOf: (node) => node.children,
+    caption,
+    fill: (node) => nodeFill(run, node),
+    describe: (node) => [nodeHeading(node), facts(node)],
+    open: (node) => node.parent && location.assign(blockUrl(node)),
+  });
+  const leftOut = blocks.left_out > 0 && noteLine(`${formatCount(blocks.left_out)} light functions are left out.`);
+  const list = html('div', { class: 'stack' }, root.children.map((node) => blockCard(run, node, unit)), leftOut);
+  return [controls, html('div', { class: 'split' }, chart, list)];
+}

@@ -1,0 +1,89 @@
+// The table of functions, beside the callers and callees of the chosen one.
+import { moduleFill } from '../core/colours.js';
+import { html } from '../core/dom.js';
+import { formatBrief, formatCount, formatPlural, formatPosition, shortenName } from '../core/format.js';
+import { hasPart, loadFrames, loadPart, loadTable } from '../core/parts.js';
+import { findFunction, placeChanges, placeOfFrame, placeOfState, sourceLink, sourceUrl } from '../core/places.js';
+import { linkTo } from '../core/state.js';
+import { noteLine, rankedLine } from '../widgets/controls.js';
+import { dataTable } from '../widgets/table.js';
+
+const MOST_NEIGHBOURS = 200;
+
+/**
+ * @param {Row} row of a table of functions
+ * @returns {Place}
+ */
+export function placeOfFunction({ name, module, address }) {
+  return { name, module, address };
+}
+
+/**
+ * @param {Run} run
+ * @param {'Callers' | 'Callees'} title
+ * @param {number[][]} pairs
+ * @param {Frame[]} frames
+ */
+function neighbourList(run, title, pairs, frames) {
+  /** @type {(pair: number[]) => number} */
+  const cost = ([, , , inclusive, time]) => (run.instructions ? inclusive : time);
+  const sum = pairs.reduce((total, pair) => total + cost(pair), 0);
+  const lines = pairs.toSorted((a, b) => cost(b) - cost(a)).slice(0, MOST_NEIGHBOURS).map((pair) => {
+    const [caller, callee, calls, , , site] = pair;
+    const other = frames[title === 'Callers' ? caller : callee];
+    const href = linkTo(placeChanges(placeOfFrame(other)));
+    const siteUrl = sourceUrl({ ...placeOfFrame(frames[caller]), at: site });
+    const figure = run.instructions ? formatCount(cost(pair)) : formatBrief(cost(pair), 'ns');
+    return rankedLine({
+      label: html('a', { href, title: other.full_name ?? other.name }, shortenName(other.name)),
+      aside: html('a', { href: siteUrl, title: 'Go to the heaviest call site' }, formatPlural(calls, 'call')),
+      figure: caller === callee ? 'recursion' : figure,
+      share: cost(pair) / (sum || 1),
+      fill: moduleFill(run, other.module),
+    });
+  });
+  return html(
+    'section',
+    { class: title.toLowerCase() },
+    html('h2', {}, title, html('small', {}, run.instructions ? 'inclusive instructions' : 'time')),
+    lines.length ? html('ol', { class: 'ranking' }, lines) : noteLine('None.'),
+    pairs.length > lines.length && noteLine(`And ${formatCount(pairs.length - lines.length)} more.`),
+  );
+}
+
+/**
+ * @param {Context} context
+ * @param {Frame[]} frames
+ * @param {number} id
+ */
+async function neighbours({ run, slice }, frames, id) {
+  if (!hasPart(`${slice}/calls`)) return noteLine('For callers and callees, use `census record` without `--flat`.');
+  /** @type {Calls} */
+  const { pairs, left_out } = await loadPart(`${slice}/calls`);
+  const whole = frames[id].part_of ?? id;
+  return [
+    neighbourList(run, 'Callers', pairs.filter(([, callee]) => callee === whole), frames),
+    neighbourList(run, 'Callees', pairs.filter(([caller]) => caller === whole), frames),
+    left_out > 0 && noteLine('The run\'s lightest calls are left out; `census callers` has them all.'),
+  ];
+}
+
+/** @param {Context} context */
+export async function drawFunctions(context) {
+  const [table, frames] = await Promise.all([loadTable(`${context.slice}/function`), loadFrames()]);
+  const place = placeOfState(context.state) ?? placeOfFunction(table.rows[0] ?? {});
+  const id = findFunction(frames, place);
+  const frame = frames[id];
+  const rows = dataTable(context, table, {
+    command: 'census report',
+    placeOf: placeOfFunction,
+    select: (row) => placeChanges(placeOfFunction(row)),
+    selected: table.rows.find((row) => row.address === frame?.address && row.module === frame?.module),
+  });
+  if (!frame) return rows;
+  const origin = [frame.module, frame.file && formatPosition(frame.file, frame.line)].filter(Boolean).join(' · ');
+  const name = html('b', { class: 'name' }, sourceLink(placeOfFrame(frame), frame.full_name ?? frame.name));
+  const heading = html('div', { class: 'heading' }, name, html('small', {}, origin));
+  const panel = html('aside', { class: 'panel narrow' }, heading, await neighbours(context, frames, id));
+  return html('div', { class: 'split' }, rows, panel);
+}

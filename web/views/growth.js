@@ -1,0 +1,60 @@
+// How each function's cost grows with a size: the table of `census growth`, and a plot of the chosen row.
+import { html } from '../core/dom.js';
+import { formatKey } from '../core/format.js';
+import { hasPart, loadPart, unpackTable } from '../core/parts.js';
+import { sourceLink } from '../core/places.js';
+import { checkbox, emptyView, toolbar } from '../widgets/controls.js';
+import { plot } from '../widgets/plot.js';
+import { dataTable, placeOfRow } from '../widgets/table.js';
+
+/**
+ * @param {State} state
+ * @param {Row} row
+ * @param {[number, number][]} curve
+ * @param {string} metric
+ */
+function growthPanel(state, row, curve, metric) {
+  const isLogarithmic = !!state.log;
+  const fitted = curve.filter(([, cost]) => !isLogarithmic || cost >= 1).sort(([a], [b]) => a - b);
+  const title = metric === 'inclusive' ? 'inclusive instructions' : formatKey(metric);
+  /** @type {Axis} */
+  const up = { title, unit: 'count', isLogarithmic };
+  /** @type {Series[]} */
+  const series = [
+    { name: `fitted: ${row.model}`, style: 'line', index: 1, points: fitted },
+    { name: 'measured', style: 'dots', index: 0, points: row.points.map((/** @type {Row} */ at) => [at.n, at.cost]) },
+  ];
+  const name = html('b', { class: 'name' }, row.module ? sourceLink({ name: row.name, module: row.module }) : row.name);
+  const fit = html('small', {}, `grows as ${row.model}, where n is ${row.n} · R² = ${row.r2.toFixed(4)}`);
+  return html(
+    'aside',
+    { class: 'panel' },
+    html('div', { class: 'heading' }, name, fit),
+    toolbar(checkbox('Logarithmic', 'log', state)),
+    plot(series, [{ title: row.n, unit: 'count', isLogarithmic }, up], 380),
+  );
+}
+
+/** @param {Context} context */
+export async function drawGrowth(context) {
+  const remedy = 'Record at several sizes with `census record --param n=SIZE` and give all the profiles to ' +
+    '`census html`, or record one run with `census record --args`.';
+  if (!hasPart('growth')) return emptyView('This page has no sizes to fit costs against', remedy);
+  /** @type {Growth} */
+  const { trouble, table: packed, curves = [], metric = '' } = await loadPart('growth');
+  if (!packed?.rows.length) return emptyView('Nothing could be fitted', trouble ?? packed?.notes.join('. ') ?? remedy);
+  const table = unpackTable(packed);
+  const index = table.rows[Number(context.state.curve)] ? Number(context.state.curve) : 0;
+  const rows = dataTable(context, table, {
+    command: 'census growth',
+    placeOf: (row) => (row.module ? placeOfRow({ ...row, line: null }) : null),
+    select: (row) => ({ curve: table.rows.indexOf(row) }),
+    selected: table.rows[index],
+    keys: ['name', 'model', 'b', 'r2', 'own_model', 'cost', 'n', 'sizes'],
+  });
+  const { model, r2 } = table.figures;
+  return [
+    model && html('h1', {}, 'The whole run grows as ', html('b', {}, model), ` (R² = ${r2.toFixed(4)}).`),
+    html('div', { class: 'split' }, rows, growthPanel(context.state, table.rows[index], curves[index], metric)),
+  ];
+}

@@ -1,0 +1,161 @@
+// The opening view, which says where the cost is. It needs only one small part, so it opens fast for any profile.
+import { moduleFill } from '../core/colours.js';
+import { html } from '../core/dom.js';
+import {
+  formatAmount, formatBrief, formatCount, formatKey, formatPlural, formatPosition, formatShare, shortenName,
+} from '../core/format.js';
+import { hasPart, loadPart, loadTable, unpackTable } from '../core/parts.js';
+import { sourceLink } from '../core/places.js';
+import { linkTo } from '../core/state.js';
+import { figureTiles, noteLine, rankedLine } from '../widgets/controls.js';
+import { dataTable, placeOfRow } from '../widgets/table.js';
+import { factList } from '../widgets/tooltip.js';
+import { placeOfFunction } from './functions.js';
+import { metricWhole } from './trees.js';
+
+const LINES_OF_A_CARD = 8;
+
+/**
+ * @param {string} title
+ * @param {Changes} target the view that has the rest
+ * @param {HTMLElement[]} lines
+ */
+function card(title, target, lines) {
+  const heading = html('h2', {}, title, html('a', { href: linkTo(target), 'aria-label': `More: ${title}` }, 'more'));
+  return lines.length > 0 && html('section', { class: 'card' }, heading, html('ol', { class: 'ranking' }, lines));
+}
+
+/**
+ * @param {Run} run
+ * @param {Table} table
+ * @param {string} key of the cost
+ * @param {(row: Row) => [Child, Child?]} describe a row's label, and what goes beside it
+ */
+function topLines(run, table, key, describe) {
+  const rows = table.rows.filter((row) => row[key]).slice(0, LINES_OF_A_CARD);
+  const isTime = key.endsWith('_ns');
+  return rows.map((row) => {
+    const [label, aside] = describe(row);
+    const module = row.module ?? (run.modules.includes(row.name) ? row.name : null);
+    const figure = isTime ? formatBrief(row[key], 'ns') : formatShare(row[key], table.whole);
+    const share = row[key] / (isTime ? rows[0][key] : table.whole);
+    return rankedLine({ label, aside, figure, share, fill: moduleFill(run, module) });
+  });
+}
+
+/** @param {Row} row */
+function functionLink(row) {
+  return sourceLink(placeOfFunction(row));
+}
+
+/** @param {Row} row */
+function positionLink(row) {
+  return sourceLink(placeOfRow(row) ?? { name: '' }, row.file && formatPosition(row.file, row.line));
+}
+
+/**
+ * The end of the heaviest path, where it says most.
+ * @param {Context} context
+ * @param {HotPath} path
+ */
+async function hotPathCard(context, { steps }) {
+  const whole = await metricWhole(context);
+  const lines = steps.map(({ name, module, total }, index) => {
+    const zoom = steps.slice(0, index + 1).map(({ frame }) => frame).join('.');
+    const label = html('a', { href: linkTo({ view: 'flame', zoom }), title: name }, shortenName(name));
+    const fill = moduleFill(context.run, module);
+    const aside = `depth ${index + 1}`;
+    return rankedLine({ label, aside, figure: formatShare(total, whole), share: total / whole, fill });
+  });
+  const title = `Heaviest call path, by ${formatKey(context.run.metrics[context.metric].name)}`;
+  return card(title, { view: 'flame' }, lines.slice(-LINES_OF_A_CARD));
+}
+
+/**
+ * @param {Run} run
+ * @param {(name: string) => Table} tableOf
+ */
+function tableCards(run, tableOf) {
+  /** @type {(name: string, key: string, describe: (row: Row) => [Child, Child?]) => HTMLElement[]} */
+  const lines = (name, key, describe) => topLines(run, tableOf(name), key, describe);
+  const lineTable = tableOf('line');
+  const located = { ...lineTable, rows: lineTable.rows.filter((row) => row.file) };
+  const threads = lines('thread', 'instructions', (row) => [row.name, `tid ${row.tid}`]);
+  return [
+    card('Functions, by their own instructions', { view: 'functions' },
+      lines('function', 'instructions', (row) => [functionLink(row), row.module])),
+    card('Timed functions', { view: 'tables', by: 'time' },
+      lines('time', 'time_ns', (row) => [functionLink(row), formatPlural(row.calls, 'call')])),
+    card('Source lines', { view: 'tables', by: 'line' },
+      topLines(run, located, 'instructions', (row) => [positionLink(row), shortenName(row.function)])),
+    card('Loops', { view: 'loops' },
+      lines('loop', 'instructions', (row) => [positionLink(row), shortenName(row.function)])),
+    card('Modules', { view: 'tables', by: 'module' }, lines('module', 'instructions', (row) => [row.name])),
+    card('Kinds of instruction', { view: 'mix', by: 'category' }, lines('category', 'count', (row) => [row.name])),
+    card('Threads', { view: 'tables', by: 'thread' }, threads.length > 1 ? threads : []),
+  ];
+}
+
+/**
+ * One sentence on the costliest function.
+ * @param {Table} functions
+ * @param {Table} times
+ */
+function headline(functions, times) {
+  const [top] = functions.rows;
+  if (top?.instructions) {
+    const share = html('b', {}, formatShare(top.instructions, functions.whole));
+    const rest = functions.rows.slice(0, 5).reduce((sum, row) => sum + row.instructions, 0);
+    const others = functions.rows.length > 5 && ` The top five ran ${formatShare(rest, functions.whole)}.`;
+    return [functionLink(top), ' ran ', share, ' of the instructions, the most of any function.', others];
+  }
+  const [slowest] = times.rows.toSorted((a, b) => b.self_time_ns - a.self_time_ns);
+  if (!slowest) return 'Nothing was counted here.';
+  return [functionLink(slowest), ' took ', html('b', {}, formatAmount(slowest.self_time_ns, 'ns')), ' of its own.'];
+}
+
+/**
+ * @param {Context} context
+ * @param {Overview} overview
+ */
+function runFigures({ run, slice }, overview) {
+  /** @param {string} name */
+  const count = (name) => overview[name].rows.length + overview[name].left_out;
+  return figureTiles([
+    run.instructions > 0 && ['instructions', formatCount(run.slices[slice].instructions)],
+    run.wall_time_ns > 0 && ['wall time, under census', formatBrief(run.wall_time_ns, 'ns')],
+    ['functions', formatCount(count('function'))],
+    count('thread') > 1 && ['threads', formatCount(count('thread'))],
+    count('process') > 1 && ['processes', formatCount(count('process'))],
+    ['exit status', String(run.exit_status ?? 'none')],
+  ]);
+}
+
+/** @param {Context} context */
+export async function drawOverview(context) {
+  const { run, slice, matches } = context;
+  if (matches) {
+    const functions = await loadTable(`${slice}/function`);
+    return dataTable(context, functions, { command: 'census report', placeOf: placeOfFunction });
+  }
+  /** @type {Overview} */
+  const overview = await loadPart(`${slice}/overview`);
+  /** @param {string} name */
+  const tableOf = (name) => unpackTable(overview[name]);
+  const hotPath = overview.hot_paths[context.metric];
+  const [first, ...cards] = tableCards(run, tableOf);
+  const pruned = `The page is pruned: ${formatCount(hotPath?.left_out)} small call paths are added up into “other” ` +
+    'nodes, and every total is intact.';
+  return [
+    html('h1', {}, headline(tableOf('function'), tableOf('time'))),
+    runFigures(context, overview),
+    hasPart('diff') && html('p', {}, html('a', { href: linkTo({ view: 'diff' }) }, 'See what changed since the base')),
+    hotPath?.left_out > 0 && noteLine(pruned),
+    html('div', { class: 'cards' }, first, hotPath && (await hotPathCard(context, hotPath)), cards),
+    factList([
+      ['command', html('code', {}, run.command)],
+      run.options.length > 0 && ['recorded with', html('code', {}, run.options.join(' '))],
+      ['by', `census ${run.version}, on ${run.cpu_level}`],
+    ]),
+  ];
+}

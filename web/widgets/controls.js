@@ -1,0 +1,125 @@
+// Small pieces that views share: controls that set one key of the state, notes, and figures.
+import { html } from '../core/dom.js';
+import { adjustState, linkTo } from '../core/state.js';
+
+/** @param {Child[]} children */
+export function toolbar(...children) {
+  return html('div', { class: 'toolbar' }, children);
+}
+
+/**
+ * A row of links, one of which is the present choice.
+ * @param {string} label
+ * @param {string} key
+ * @param {string} chosen
+ * @param {[string, string][]} choices each value, and its text
+ */
+export function choiceLinks(label, key, chosen, choices) {
+  const links = choices.map(([value, text]) => {
+    const href = linkTo({ [key]: value, sort: null, rows: null });
+    return html('a', { href, 'aria-current': value === chosen, 'data-focus': `${key} ${value}` }, text);
+  });
+  return html('span', { class: 'control' }, label, html('span', { class: 'choices', role: 'group' }, links));
+}
+
+/**
+ * @param {string} label
+ * @param {string} key
+ * @param {string} chosen
+ * @param {[string, string][]} choices
+ */
+export function choiceMenu(label, key, chosen, choices) {
+  const options = choices.map(([value, text]) => html('option', { value, selected: value === chosen }, text));
+  const change = () => adjustState({ [key]: menu.value });
+  const menu = html('select', { name: key, 'data-focus': key, change }, options);
+  return html('label', { class: 'control' }, label, menu);
+}
+
+/**
+ * @param {string} label
+ * @param {string} key
+ * @param {State} state
+ */
+export function checkbox(label, key, state) {
+  const change = () => adjustState({ [key]: state[key] ? null : 1 });
+  const box = html('input', { type: 'checkbox', name: key, checked: !!state[key], 'data-focus': key, change });
+  return html('label', { class: 'control' }, box, label);
+}
+
+/**
+ * @param {string} label
+ * @param {string} key
+ * @param {State} state
+ * @param {string | number} placeholder what applies while it is empty
+ */
+export function numberBox(label, key, state, placeholder) {
+  const change = () => adjustState({ [key]: box.value });
+  const attributes = { type: 'number', name: key, min: 1, value: state[key], placeholder, 'data-focus': key, change };
+  const box = html('input', attributes);
+  return html('label', { class: 'control' }, label, box);
+}
+
+/**
+ * A message of census's, in which `this` is a command.
+ * @param {string} text
+ */
+function withCommands(text) {
+  return text.split('`').map((piece, index) => (index % 2 ? html('code', {}, piece) : piece));
+}
+
+/**
+ * @param {string} text
+ * @param {'note' | 'warning'} kind
+ */
+export function noteLine(text, kind = 'note') {
+  return html('p', { class: kind }, kind === 'warning' && html('b', {}, 'Warning: '), withCommands(text));
+}
+
+/**
+ * What a view shows in place of data.
+ * @param {string} headline
+ * @param {string} remedy
+ */
+export function emptyView(headline, remedy) {
+  return html('div', { class: 'empty' }, html('h2', {}, headline), html('p', {}, withCommands(remedy)));
+}
+
+/**
+ * @param {string} what
+ * @param {string} option
+ */
+export function notRecorded(what, option) {
+  return emptyView(`This profile has no ${what}`, `Record the program with \`census record ${option}\`.`);
+}
+
+/**
+ * @param {([string, string] | false)[]} figures each label and its value
+ */
+export function figureTiles(figures) {
+  const tiles = figures.map(
+    (figure) => figure && html('div', { 'data-figure': figure[0] }, html('b', {}, figure[1]), figure[0]),
+  );
+  return html('div', { class: 'tiles' }, tiles);
+}
+
+/**
+ * @param {[string, Child][]} entries each colour and its meaning
+ */
+export function colourKey(entries) {
+  const items = entries.map(([fill, text]) => html('span', {}, html('i', { style: `background: ${fill}` }), text));
+  return html('div', { class: 'legend' }, items);
+}
+
+/**
+ * A line of a ranking, over a bar of its share.
+ * @param {{label: Child, aside?: Child, figure: string, share: number, fill?: string}} line
+ */
+export function rankedLine({ label, aside, figure, share, fill = 'var(--fill-0)' }) {
+  return html(
+    'li',
+    { style: `--share: ${(100 * Math.min(1, share)).toFixed(1)}%; --fill: ${fill}` },
+    html('span', { class: 'label' }, label),
+    html('span', { class: 'aside' }, aside),
+    html('span', { class: 'figure' }, figure),
+  );
+}

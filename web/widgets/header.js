@@ -1,0 +1,77 @@
+// The top of the page: the command, the search, the choices of metric and thread, and the tabs.
+import { html, nodesOf, pick } from '../core/dom.js';
+import { formatKey, formatShare } from '../core/format.js';
+import { adjustState, linkTo } from '../core/state.js';
+import { choiceMenu, noteLine } from './controls.js';
+import { showKeys, switchTheme } from './keys.js';
+
+const TYPING_PAUSE_MS = 120;
+
+/**
+ * Draws what never changes. The search box stays, so that typing is not disturbed.
+ * @param {Run} run
+ */
+export function createHeader(run) {
+  let timer = 0;
+  const input = () => {
+    clearTimeout(timer);
+    timer = setTimeout(() => adjustState({ q: search.value, rows: null }), TYPING_PAUSE_MS);
+  };
+  const search = html('input', { type: 'search', placeholder: 'Search  ( / )', 'aria-label': 'Search', input });
+  const bar = html(
+    'div',
+    { class: 'bar' },
+    html('b', { class: 'brand' }, 'census'),
+    html('code', { class: 'clipped', title: run.command }, run.command),
+    html('span', { class: 'menus' }),
+    search,
+    html('button', { click: switchTheme, title: 'Light or dark (t)', 'aria-label': 'Switch the theme' }, '◐'),
+    html('button', { click: showKeys, title: 'Keys (?)', 'aria-label': 'List the keys' }, '?'),
+  );
+  pick('header')?.append(bar, html('nav', { class: 'tabs', 'aria-label': 'Views' }));
+}
+
+/**
+ * @param {Context} context
+ * @param {View} view
+ */
+function headerMenus({ run, slice, metric }, view) {
+  const metrics = run.metrics.map(({ name }) => /** @type {[string, string]} */ ([name, formatKey(name)]));
+  const slices = run.slices.map(({ label, instructions }, index) => {
+    const share = index && run.instructions ? `, ${formatShare(instructions, run.instructions)}` : '';
+    return /** @type {[string, string]} */ ([index ? String(index) : '', label + share]);
+  });
+  return [
+    !!view.usesMetric && metrics.length > 1 && choiceMenu('Metric', 'metric', run.metrics[metric].name, metrics),
+    !view.isOfWholeRun && slices.length > 1 && choiceMenu('Show', 'slice', slices[slice][0], slices),
+  ];
+}
+
+/**
+ * @param {Context} context
+ * @param {View[]} views
+ * @param {View} current
+ */
+export function updateHeader(context, views, current) {
+  const tabs = views.map((view) => {
+    const isAbsent = !view.isRecorded(context);
+    const looks = { class: isAbsent && 'absent', title: isAbsent && 'Not recorded', 'aria-current': view === current };
+    return html('a', { href: linkTo({ view: view.name }), 'data-focus': `tab ${view.name}`, ...looks }, view.title);
+  });
+  pick('.tabs')?.replaceChildren(...tabs);
+  pick('.menus')?.replaceChildren(...nodesOf(headerMenus(context, current)));
+  const search = /** @type {HTMLInputElement} */ (pick('[type=search]'));
+  if (search !== document.activeElement || !context.state.q) search.value = context.state.q ?? '';
+}
+
+/**
+ * What bears on every view's figures. Only the overview has all of it.
+ * @param {Run} run
+ * @param {View} view
+ */
+export function runNotices(run, view) {
+  const filter = run.filter.length > 0 && noteLine(`The page shows only what \`${run.filter.join(' ')}\` leaves.`);
+  const incomplete = !run.complete && noteLine('this profile is incomplete; the overview says why.', 'warning');
+  if (view.name !== 'overview' && view.name !== run.view) return [incomplete, filter];
+  return [run.warnings.map((text) => noteLine(text, 'warning')), filter, run.notes.map((text) => noteLine(text))];
+}
