@@ -84,7 +84,17 @@ static bool far_transfer(Thread *thread, const Instruction *instruction, const u
                          : far_return(thread, instruction, opcode, width);
 }
 
-static void change_gs(Thread *thread, const Instruction *instruction, const uint8_t *bytes) {
+// Lets the processor find the base, which only a selector from modify_ldt has.
+static void load_gs(Thread *thread, uint16_t selector) {
+  bool is_valid;
+  __asm__("verr %1" : "=@ccz"(is_valid) : "r"(selector));
+  __asm__ volatile("mov %k2, %%gs; rdgsbase %0; wrgsbase %1"
+                   : "=&r"(thread->registers.gs_base)
+                   : "r"(thread), "r"(is_valid ? selector : 0));
+  if (!is_valid) thread->registers.gs_base = 0;
+}
+
+static bool change_gs(Thread *thread, const Instruction *instruction, const uint8_t *bytes) {
   Registers *registers = &thread->registers;
   const uint8_t *opcode = bytes + instruction->prefix_length;
   if (opcode[0] == 0x0f && opcode[1] == 0xae) {
@@ -95,12 +105,20 @@ static void change_gs(Thread *thread, const Instruction *instruction, const uint
       *reg = registers->gs_base & mask;
     else
       registers->gs_base = *reg & mask;
-    return;
+    return true;
   }
-  // Every selector that Linux provides has a base of zero.
   if (opcode[0] == 0x0f && opcode[1] == 0xb5) refuse(thread, "lgs");
-  if (opcode[0] == 0x0f) registers->general[RSP] += 8;  // pop gs
-  registers->gs_base = 0;
+  bool pops = opcode[0] == 0x0f;
+  uint64_t selector = registers->general[pops ? RSP : (opcode[1] & 7) | (rex_of(instruction, bytes) & 1) << 3];
+  if (pops || opcode[1] >> 6 != 3) {
+    TargetAddress address = pops ? registers->general[RSP]
+                                 : operand_address((Located){instruction, bytes, registers->rip}, registers->general,
+                                                   registers->fs_base, registers->gs_base);
+    if (!read_values(&selector, address, 1, 2)) return fault_at(thread, address);
+  }
+  if (pops) registers->general[RSP] += 8;
+  load_gs(thread, (uint16_t)selector);
+  return true;
 }
 
 bool emulate(Thread *thread, const Instruction *instruction, const uint8_t *bytes) {
@@ -122,7 +140,7 @@ bool emulate(Thread *thread, const Instruction *instruction, const uint8_t *byte
     if (!queries_emulate(thread, instruction, bytes)) return false;
     registers->rip = next;
   } else {
-    change_gs(thread, instruction, bytes);
+    if (!change_gs(thread, instruction, bytes)) return false;
     registers->rip = next;
   }
   if (stepping) signals_raise_step(thread);

@@ -78,7 +78,8 @@ void process_begin_thread(Thread *thread) {
   thread->record = NULL;
   if (!process->record) return;
   RawThread *record = raw_writer_reserve(&raw, RAW_THREAD, sizeof *record);
-  record->id = thread->id = raw_writer_new_id(&raw);
+  if (!thread->id) thread->id = raw_writer_new_id(&raw);
+  record->id = thread->id;
   record->process = process->id;
   record->tid = (uint32_t)thread->tid;
   thread->record = record;

@@ -375,11 +375,20 @@ static void match(Thread *thread, TargetAddress rsp, TargetAddress code, Transfe
   }
 }
 
+// A return whose address was replaced, as in a retpoline, is a jump. It goes by the site of the call that it undoes.
+static Site site_of_diversion(const PathState *state, TargetAddress rsp) {
+  const Frame *top = state->top;
+  if (state->real_top || top->rsp + WORD != rsp || is_watched(top) || top->landing == cache.return_unpaired)
+    return NO_SITE;
+  Site site = (Site)tree_node(state->tree, top->node)->key;
+  return site > SITE_STACK ? site : NO_SITE;
+}
+
 void shadow_return_missed(Thread *thread, uint32_t unused) {
   (void)unused;
   PathState *state = path_state(thread);
   state->top++;
-  state->site = NO_SITE;
+  state->site = site_of_diversion(state, thread->registers.general[RSP]);
   state->tree->nodes->key = state->top->node;
   const uint64_t *registers = thread->registers.general;
   match(thread, registers[RSP], registers[RSI], BY_RETURN, drop_decoy(state));

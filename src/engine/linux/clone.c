@@ -63,6 +63,7 @@ static void begin_forked_child(Syscall *call, const Request *request) {
   process->threads = 1;
   process->shares_memory = false;
   thread->clone_flags = 0;
+  thread->id = 0;
   process->record = NULL;
   if (recorded) process_begin(process, process->id, RAW_ORIGIN_FORK);
   process_begin_thread(thread);
@@ -122,6 +123,8 @@ static Thread *new_child(const Syscall *call, const Request *request, SignalMask
   child->process = request->flags & CLONE_THREAD ? parent->process : new_process(parent->process, request->flags);
   child->process->threads++;
   child->clone_flags = request->flags;
+  // Threads are numbered in the order that they are made, whichever runs first.
+  child->id = (request->flags & CLONE_THREAD) && parent->process->record ? raw_writer_new_id(&raw) : 0;
   child->first_mask = mask;
   child->registers = parent->registers;
   set_child_registers(call, request, &child->registers);

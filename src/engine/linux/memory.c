@@ -1,6 +1,7 @@
 // Calls that change the address space. The lock is held across each, so the code map never lags behind the kernel's.
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/resource.h>
 #include <sys/shm.h>
 
@@ -16,11 +17,23 @@ enum { DONTNEED_LOCKED = 24, GUARD_INSTALL = 102 };
 
 static TargetAddress break_start, break_now;
 static TargetAddress uninherited_start = UINT64_MAX, uninherited_end;  // around all that fork leaves out or wipes
+static bool has_set_personality;
+
+long sys_personality(Syscall *call) {
+  has_set_personality = true;
+  return syscall_forward(call);
+}
+
+// The protection that the kernel gives for the one that is asked for.
+static int granted(uint64_t asked) {
+  bool implies_exec = has_set_personality && (asked & PROT_READ) && (KERNEL(SYS_personality, -1) & READ_IMPLIES_EXEC);
+  return (int)asked | (implies_exec ? PROT_EXEC : 0);
+}
 
 long sys_mmap(Syscall *call) {
   TargetAddress wanted = call->arguments[0];
   size_t size = call->arguments[1];
-  int protection = (int)call->arguments[2], flags = (int)call->arguments[3];
+  int protection = granted(call->arguments[2]), flags = (int)call->arguments[3];
   bool is_plain = (flags & (MAP_TYPE | MAP_ANONYMOUS)) == (MAP_PRIVATE | MAP_ANONYMOUS) && !(protection & PROT_EXEC);
   if (is_plain && !wanted && !(flags & MAP_FIXED) && !measures_follow_memory) return syscall_forward(call);
 
@@ -76,7 +89,7 @@ static size_t mapped_prefix(TargetAddress start, size_t size) {
 long sys_mprotect(Syscall *call) {
   TargetAddress start = call->arguments[0];
   size_t size = call->arguments[1];
-  int protection = (int)call->arguments[2];
+  int protection = granted(call->arguments[2]);
   bool keyed = call->number == SYS_pkey_mprotect && (int)call->arguments[3] > 0;
   engine_lock();
   lookup_make_way(call->thread, start, size);
@@ -131,7 +144,7 @@ long sys_shmat(Syscall *call) {
   int flags = (int)call->arguments[2];
   struct shmid_ds segment = {0};
   KERNEL(SYS_shmctl, call->arguments[0], IPC_STAT, &segment);
-  int protection = PROT_READ | (flags & SHM_RDONLY ? 0 : PROT_WRITE) | (flags & SHM_EXEC ? PROT_EXEC : 0);
+  int protection = granted(PROT_READ) | (flags & SHM_RDONLY ? 0 : PROT_WRITE) | (flags & SHM_EXEC ? PROT_EXEC : 0);
   engine_lock();
   if (call->arguments[1]) lookup_make_way(call->thread, call->arguments[1], segment.shm_segsz);
   long result = syscall_forward(call);
@@ -164,17 +177,15 @@ long sys_mlockall(Syscall *call) {
 
 void memory_set_break(TargetAddress start) { break_start = break_now = start; }
 
-// The kernel's own break lies behind the engine's image, so the target's is made of ordinary mappings.
+// Where the kernel refused to move its own break from behind the engine's image, the target's is made of mappings.
 static bool move_break(TargetAddress wanted) {
   TargetAddress old_end = ALIGN_UP(break_now, PAGE), new_end = ALIGN_UP(wanted, PAGE);
   if (wanted < break_start || new_end < wanted) return false;
+  if ((TargetAddress)KERNEL(SYS_brk, 0) == break_now) return (TargetAddress)KERNEL(SYS_brk, wanted) == wanted;
   if (new_end > old_end)
     return !kernel_failed(KERNEL(SYS_mmap, old_end, new_end - old_end, PROT_READ | PROT_WRITE,
                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0));
-  if (new_end < old_end) {
-    KERNEL(SYS_munmap, new_end, old_end - new_end);
-    code_map_remove(new_end, old_end - new_end);
-  }
+  if (new_end < old_end) KERNEL(SYS_munmap, new_end, old_end - new_end);
   return true;
 }
 
@@ -182,6 +193,10 @@ long sys_brk(Syscall *call) {
   engine_lock();
   TargetAddress before = break_now;
   if (move_break(call->arguments[0])) break_now = call->arguments[0];
+  TargetAddress old_end = ALIGN_UP(before, PAGE), new_end = ALIGN_UP(break_now, PAGE);
+  if (new_end < old_end) code_map_remove(new_end, old_end - new_end);
+  if (new_end > old_end)
+    code_map_add(old_end, new_end - old_end, granted(PROT_READ | PROT_WRITE), MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (break_now > before) MEASURES_TELL(memory_mapped, call->thread, before, break_now - before);
   if (break_now < before) MEASURES_TELL(memory_unmapped, call->thread, break_now, before - break_now);
   long result = (long)break_now;

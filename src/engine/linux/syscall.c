@@ -24,6 +24,7 @@ static SyscallHandler *const HANDLERS[SYSCALL_NUMBERS] = {
     [SYS_shmat] = sys_shmat,
     [SYS_shmdt] = sys_shmdt,
     [SYS_mlockall] = sys_mlockall,
+    [SYS_personality] = sys_personality,
 
     [SYS_rt_sigaction] = sys_rt_sigaction,
     [SYS_rt_sigreturn] = sys_rt_sigreturn,

@@ -39,6 +39,7 @@ SyscallHandler sys_readlink, sys_path_call, sys_write;
 SyscallHandler sys_arch_prctl, sys_prctl, sys_seccomp, sys_refused;
 
 // memory.c
+SyscallHandler sys_personality;
 // In a child of fork, with the engine lock.
 void memory_forget_uninherited(void);
 void memory_set_break(TargetAddress start);
