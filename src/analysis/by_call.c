@@ -8,7 +8,8 @@ enum {
   TIMED_NAME,
   TIMED_SPREAD,
   TIMED_FULL_NAME = TIMED_SPREAD + TIME_SPREAD_COLUMN_COUNT,
-  TIMED_MODULE
+  TIMED_MODULE,
+  TIMED_LABEL
 };
 static const Column time_columns[] = {
     TIME_TOTAL_COLUMNS,
@@ -17,6 +18,7 @@ static const Column time_columns[] = {
     [TIMED_SPREAD] = TIME_SPREAD_COLUMNS(0),
     [TIMED_FULL_NAME] = {.key = "full_name", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
     [TIMED_MODULE] = {.key = "module", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
+    [TIMED_LABEL] = LABEL_COLUMN,
 };
 
 static void add_timed_functions(const Profile *profile, const Selection *selection, const ReportOptions *options,
@@ -31,6 +33,7 @@ static void add_timed_functions(const Profile *profile, const Selection *selecti
     row_set_number(row, TIMED_CALLS, sum->count);
     row_set_text(row, TIMED_NAME, function->names.name);
     row_set_text(row, TIMED_FULL_NAME, function->names.full_name);
+    row_set_text(row, TIMED_LABEL, function->label);
     row_set_text(row, TIMED_MODULE, profile->modules.items[function->module].name);
   }
   times_free_sums(&sums);
@@ -49,7 +52,21 @@ static const Column argument_columns[] = {
     [ARGUMENT_SHOWN] = {.key = "shown", .type = COLUMN_TEXT},
 };
 
-enum { START, TIME, SELF_TIME, INSTRUCTIONS, NAME, ARGUMENTS, THREAD, PROCESS, DEPTH, ELAPSED, RETURNED, MODULE };
+enum {
+  START,
+  TIME,
+  SELF_TIME,
+  INSTRUCTIONS,
+  NAME,
+  ARGUMENTS,
+  THREAD,
+  PROCESS,
+  DEPTH,
+  ELAPSED,
+  RETURNED,
+  MODULE,
+  LABEL
+};
 static const Column call_columns[] = {
     [START] = {.key = "start_ns", .type = COLUMN_NUMBER},
     [TIME] = {.key = "time_ns", .type = COLUMN_COUNT},
@@ -63,6 +80,7 @@ static const Column call_columns[] = {
     [ELAPSED] = {.key = "elapsed_ns", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
     [RETURNED] = {.key = "returned", .type = COLUMN_FLAG, .traits = COLUMN_DETAIL},
     [MODULE] = {.key = "module", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
+    [LABEL] = LABEL_COLUMN,
 };
 
 static void set_argument(Row *item, const Profile *profile, const ProfileParameter *parameter, const uint64_t *bits,
@@ -94,6 +112,7 @@ static Row *add_call(const Profile *profile, const ProfileScope *scope, const Pr
   row_set_number(row, SELF_TIME, call->self_time_ns);
   row_set_number(row, INSTRUCTIONS, call->instructions);
   row_set_text(row, NAME, function->names.name);
+  row_set_text(row, LABEL, function->label);
   row_set_number(row, THREAD, profile->threads.items[scope->thread].tid);
   row_set_number(row, PROCESS, profile->processes.items[scope->process].pid);
   row_set_number(row, DEPTH, call->depth);

@@ -16,6 +16,7 @@ enum {
   SOURCE_LINE,
   ADDRESS,
   REP_ITERATIONS,
+  LABEL,
   TIME_SPREAD
 };
 static const Column function_columns[] = {
@@ -31,6 +32,7 @@ static const Column function_columns[] = {
     [SOURCE_LINE] = {.key = "line", .type = COLUMN_NUMBER},
     [ADDRESS] = {.key = "address", .type = COLUMN_ADDRESS, .traits = COLUMN_DETAIL},
     [REP_ITERATIONS] = {.key = "rep_iterations", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
+    [LABEL] = LABEL_COLUMN,
     [TIME_SPREAD] = TIME_SPREAD_COLUMNS(COLUMN_DETAIL),
 };
 
@@ -59,6 +61,7 @@ void view_describe_function(Row *row, const Profile *profile, uint32_t index, co
   view_describe_names(row, &function->names, profile->modules.items[function->module].name);
   view_set_position(row, SOURCE_FILE, profile, function->file, function->line);
   row_set_number(row, ADDRESS, function->address);
+  row_set_text(row, LABEL, function->label);
   if (!costs) return;
   row_set_number(row, INCLUSIVE, costs[index].inclusive);
   row_set_number(row, CALLS, costs[index].calls);

@@ -13,6 +13,7 @@ typedef struct {
   const char *names[3];   // the first is the one to suggest; any may be NULL
   const char *places[3];  // of a function: its module's name, and its source file's name and path
   uint64_t numbers[2];    // what a number stands for, the preferred meaning first
+  const char *aliases;    // more names, to be given whole, with spaces between them; may be NULL
   bool ran;
 } Candidate;
 
@@ -29,6 +30,7 @@ static Candidate function_at(const Profile *profile, size_t index) {
   const char *file = profile_file_path(profile, function->file);
   return (Candidate){.names = {function->names.name, function->names.full_name, function->names.symbol},
                      .places = {profile->modules.items[function->module].name, file ? basename(file) : NULL, file},
+                     .aliases = function->aliases,
                      .ran = function->instructions != 0};
 }
 
@@ -68,9 +70,16 @@ typedef enum {
   MATCH_ID
 } Match;
 
+static bool has_word(const char *words, const char *word) {
+  size_t length = strlen(word);
+  for (const char *at = words; at && length && (at = strstr(at, word)); at++)
+    if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' ')) return true;
+  return false;
+}
+
 static Match match_names(const Pattern *pattern, const Candidate *candidate) {
   PatternMatch name = pattern_match_any(pattern, candidate->names, COUNT_OF(candidate->names));
-  if (name == PATTERN_LITERAL) return MATCH_NAME;
+  if (name == PATTERN_LITERAL || has_word(candidate->aliases, pattern_text(pattern))) return MATCH_NAME;
   PatternMatch place = pattern_match_any(pattern, candidate->places, COUNT_OF(candidate->places));
   if (place == PATTERN_LITERAL) return MATCH_PLACE;
   return name ? MATCH_PART_OF_NAME : place ? MATCH_PART_OF_PLACE : MATCH_NONE;

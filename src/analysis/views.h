@@ -23,6 +23,8 @@ typedef struct {
   { .key = "inclusive", .type = COLUMN_COUNT, .traits = COLUMN_SHARE }
 #define CALLS_COLUMN \
   { .key = "calls", .type = COLUMN_COUNT }
+#define LABEL_COLUMN \
+  { .key = "label", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL | COLUMN_NAMES_ROW }
 #define DISASSEMBLY_COLUMN \
   { "disassembly", COLUMN_LIST, COLUMN_BELOW, listing_columns, COUNT_OF(listing_columns) }
 

@@ -65,6 +65,7 @@ void binary_close(Binary *binary) {
   elf_file_close(&binary->shared_debug_file);
   elf_file_close(&binary->debug_file);
   elf_file_close(&binary->file);
+  map_free(&binary->resolvers);
   map_free(&binary->names);
   map_free(&binary->units);
   VECTOR_FREE(&binary->segments);

@@ -114,5 +114,6 @@ const Names *binary_function_names(Binary *binary, const Function *function);
 
 // Names.symbol without the cost of demangling; "" when no symbol names the function.
 const char *binary_function_symbol(Binary *binary, const Function *function);
-// The function's other symbols, as the file spells them. Returns NULL from the first index past the last.
+// The function's other symbols, as the file spells them, then those of each indirect function that it is a version of.
+// Returns NULL from the first index past the last.
 const char *binary_function_alias(Binary *binary, const Function *function, size_t index);

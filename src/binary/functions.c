@@ -66,10 +66,3 @@ const Function *binary_function_parent(Binary *binary, const Function *function)
 const char *binary_function_symbol(Binary *binary, const Function *function) {
   return bytes_string(binary->symbol_names, function->symbol);
 }
-
-const char *binary_function_alias(Binary *binary, const Function *function, size_t index) {
-  Reader names = {.rest = bytes_from(binary->symbol_names, function->symbol)};
-  const char *name = read_string(&names);
-  for (size_t i = 0; i <= index && name[0]; i++) name = read_string(&names);
-  return name[0] ? name : NULL;
-}

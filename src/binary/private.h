@@ -41,7 +41,9 @@ struct Binary {
   unsigned slice_bits;
   // At each Function.symbol: its name, its aliases, then an empty string. Offset 0 stands for no name.
   Bytes symbol_names;
-  Map names;  // the address of a symbol's text, or of a Function without one, to Names
+  bool has_resolvers;
+  Map resolvers;  // by Function: see aliases.c
+  Map names;      // the address of a symbol's text, or of a Function without one, to Names
 
   struct DebugInfo *debug_info;
   bool has_unit_ranges;

@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/suggest.h"
 #include "cli/command.h"
@@ -24,13 +25,22 @@ static const Command *find_command(const char *name, Error *err) {
   return NULL;
 }
 
+static bool reads_profile(const Command *command) {
+  for (const OptionGroup *group = command->groups; group->options; group++)
+    for (const Option *option = group->options; option->name; option++)
+      if (strcmp(option->name, "input") == 0) return true;
+  return false;
+}
+
 static bool check_operands(const Command *command, const Words *operands, Error *err) {
   if (operands->count < command->min_operands)
     return error_set(err, "missing operand; use: census %s [options] %s", command->name, command->operands);
-  if (!command->runs_program && operands->count > command->max_operands)
-    return error_set(err, "unexpected operand '%s'; see 'census %s --help'", operands->items[command->max_operands],
-                     command->name);
-  return true;
+  if (command->runs_program || operands->count <= command->max_operands) return true;
+  const char *extra = operands->items[command->max_operands];
+  error_set(err, "unexpected operand '%s'; ", extra);
+  if (reads_profile(command) && access(extra, F_OK) == 0) error_append(err, "name a profile with -i, or ");
+  error_append(err, "see 'census %s --help'", command->name);
+  return false;
 }
 
 static void do_nothing(int signal) { (void)signal; }

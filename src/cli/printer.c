@@ -51,10 +51,19 @@ static Format *format_for(const PrintOptions *options) {
   return options->markdown ? format_markdown : format_text;
 }
 
+static void show_labels(Table *table) {
+  int name = table_find_column(table, "name");
+  for (size_t i = 0; i < table->column_count; i++) {
+    if (!(table->columns[i].traits & COLUMN_NAMES_ROW)) continue;
+    VECTOR_EACH(row, &table->rows) if (row_has(*row, i)) row_set(*row, (size_t)name, (*row)->cells[i]);
+  }
+}
+
 bool print_table(Table *table, const Envelope *envelope, const PrintOptions *options, Error *err) {
   if (options->json + options->csv + options->markdown > 1)
     return error_set(err, "choose only one of --json, --csv and --markdown");
   if (options->sort && !sort_rows(table, options->sort, err)) return false;
+  if (!options->json && !options->csv) show_labels(table);
 
   Page page = {.table = table, .row_count = rows_to_show(table, options), .envelope = envelope};
   for (size_t i = 0; i < envelope->warning_count; i++) VECTOR_PUSH(&page.warnings, envelope->warnings[i]);

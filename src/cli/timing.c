@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "binary/label.h"
+
 #define FLAG(member) 0, OPTION_FLAG, offsetof(TimingOptions, member)
 
 const Option timing_options[] = {
@@ -33,6 +35,15 @@ static bool check_options(const TimingOptions *options, Error *err) {
   return true;
 }
 
+static void add_label_words(Timing *timing) {
+  for (unsigned i = 1; label_part_names[i]; i++) {
+    char word[32];
+    (void)snprintf(word, sizeof word, "--label=%s", label_part_names[i]);
+    if (rules_label_parts(timing->selector.rules) >> i & 1)
+      VECTOR_PUSH(&timing->words, arena_string(&timing->arena, word));
+  }
+}
+
 bool timing_open(Timing *timing, const TimingOptions *options, bool has_heap, const Words *debug_dirs, Error *err) {
   *timing = (Timing){.max_calls = options->max_calls.given ? options->max_calls.value : RAW_DEFAULT_MAX_CALLS,
                      .parts = {options->args, options->time_loops, options->time_blocks},
@@ -51,6 +62,7 @@ bool timing_open(Timing *timing, const TimingOptions *options, bool has_heap, co
   }
   if (!timing->is_on) return true;
   if (!selector_open(&timing->selector, &options->selector, SELECT_FOR_TIMING, err)) return false;
+  add_label_words(timing);
   timing->simulates = timing->selector.options.simulate;
   timing->raw_options = RAW_OPTION_PATHS | RAW_OPTION_TIME |
                         (options->args || options->trace ? RAW_OPTION_KEEP_CALLS : 0) |

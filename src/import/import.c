@@ -12,6 +12,7 @@
 #include "import/call_paths.h"
 #include "import/compactor.h"
 #include "import/heap.h"
+#include "import/labels.h"
 #include "import/path_blocks.h"
 #include "import/times.h"
 #include "import/variations.h"
@@ -353,6 +354,7 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   allocations_export(&importer->allocations, &importer->ledger, &importer->trees, &importer->tasks, profile,
                      &importer->warnings);
   assemble_setting(profile, run);
+  labels_export(&importer->functions);
   regions_warn(raw_reader_header(importer->reader), profile, &importer->warnings);
   variations_export(raw_reader_header(importer->reader), profile, &importer->warnings);
   warn_of_losses(importer);

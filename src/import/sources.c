@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 typedef struct {
   Sources *sources;
   Binary *binary;
@@ -100,8 +102,19 @@ static void add_lines(const Describer *describer, const Function *function, Prof
   }
 }
 
+static const char *copy_aliases(Sources *sources, Binary *binary, const Function *function) {
+  Text text = {0};
+  const char *alias;
+  for (size_t i = 0; (alias = binary_function_alias(binary, function, i)); i++)
+    if (strncmp(alias, "__GI_", strlen("__GI_")) != 0) text_add_format(&text, "%s%s", text.count ? " " : "", alias);
+  const char *copy = text.count ? arena_string(&sources->profile->arena, text_string(&text)) : NULL;
+  VECTOR_FREE(&text);
+  return copy;
+}
+
 void sources_describe(Sources *sources, Binary *binary, const Function *function, bool hash_files,
                       ProfileFunction *result) {
+  result->aliases = copy_aliases(sources, binary, function);
   result->file = PROFILE_NONE;
   if (!binary_has_debug_info(binary)) return;
   Describer describer = {sources, binary, hash_files};

@@ -85,6 +85,8 @@ typedef enum {
 // Sorted by module, then address.
 typedef struct {
   ProfileNames names;
+  const char *aliases;  // its other symbols, with spaces between them, or NULL
+  const char *label;    // from --label, or NULL
   uint64_t address;
   uint32_t size;
   uint32_t module;

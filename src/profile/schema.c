@@ -61,6 +61,8 @@ static const SchemaField function_fields[] = {
     {.name = "name", .offset = offsetof(ProfileFunction, names.name), .type = FIELD_TEXT},
     {.name = "full_name", .offset = offsetof(ProfileFunction, names.full_name), .type = FIELD_TEXT},
     {.name = "symbol", .offset = offsetof(ProfileFunction, names.symbol), .type = FIELD_TEXT},
+    {FIELD(ProfileFunction, aliases, FIELD_TEXT), .optional = true},
+    {FIELD(ProfileFunction, label, FIELD_TEXT), .optional = true},
     {REFERENCE(ProfileFunction, module, modules)},
     {FIELD(ProfileFunction, address, FIELD_LARGE)},
     {FIELD(ProfileFunction, size, FIELD_SMALL)},

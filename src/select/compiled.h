@@ -4,10 +4,9 @@
 #include "base/arena.h"
 #include "base/pattern.h"
 #include "base/suggest.h"
+#include "binary/label.h"
 #include "select/name_list.h"
 #include "select/rules.h"
-
-typedef enum { LABEL_FILE = 1 << 1, LABEL_LINE = 1 << 2, LABEL_RETURN = 1 << 3, LABEL_ARGS = 1 << 4 } LabelPart;
 
 typedef struct {
   Pattern *pattern;

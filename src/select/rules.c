@@ -12,7 +12,6 @@ const char *const minimum_option_names[] = {"min-instructions", "min-instruction
                                             "min-address-range-loop"};
 const char *const linkage_names[] = {"unknown", "global", "local", "weak", "unique", NULL};
 const char *const visibility_names[] = {"unknown", "default", "hidden", "internal", "protected", NULL};
-static const char *const label_names[] = {"", "file", "line", "return", "args", NULL};
 
 static bool add_choice(const char *option, const char *word, const char *const *names, unsigned *set, Error *err) {
   Suggestions near = {.wanted = word};
@@ -44,7 +43,7 @@ static bool read_sets(Rules *rules, const RuleOptions *options, Error *err) {
     return false;
   rules->linkages = !rules->linkages || options->for_coverage ? EVERY_VALUE : rules->linkages | 1;
   rules->visibilities = !rules->visibilities || options->for_coverage ? EVERY_VALUE : rules->visibilities | 1;
-  return read_set(rules, "label", options->labels, label_names, &rules->label, err);
+  return read_set(rules, "label", options->labels, label_part_names, &rules->label, err);
 }
 
 static bool compile_patterns(Rules *rules, const RuleOptions *options, Error *err) {
@@ -146,3 +145,5 @@ OptionValues rules_warnings(Rules *rules) {
   warn_of_listed_names(rules);
   return (OptionValues){rules->warnings.items, rules->warnings.count};
 }
+
+unsigned rules_label_parts(const Rules *rules) { return rules->label; }

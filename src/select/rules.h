@@ -45,6 +45,9 @@ typedef struct Rules Rules;
 Rules *rules_compile(const RuleOptions *options, Error *err);
 void rules_free(Rules *rules);
 
+// LabelPart bits.
+unsigned rules_label_parts(const Rules *rules);
+
 // One line for each pattern, and one for the names, that matched nothing in any binary surveyed so far.
 // Borrowed until rules_free.
 OptionValues rules_warnings(Rules *rules);

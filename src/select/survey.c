@@ -99,3 +99,14 @@ bool survey_overlaps(Survey *survey, const Candidate *candidate) {
   survey->has_overlaps = true;
   return candidate->overlaps;
 }
+
+const char *survey_label(Survey *survey, Candidate *candidate) {
+  if (!survey->rules->label) return binary_function_names(survey->binary, candidate->function)->name;
+  if (!candidate->label)
+    candidate->label = binary_function_label(survey->binary, candidate->function, survey->rules->label, &survey->arena);
+  return candidate->label;
+}
+
+const char *survey_signature(Survey *survey, const Candidate *candidate) {
+  return binary_function_label(survey->binary, candidate->function, LABEL_RETURN | LABEL_ARGS, &survey->arena);
+}

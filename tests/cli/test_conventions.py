@@ -36,6 +36,7 @@ def test_every_command_has_help_with_examples(census):
     (["record", "--falt", "--", "true"], 125, "did you mean '--flat'?"),
     (["record"], 125, "PROGRAM"),
     (["snapshot", "1", "2"], 2, "unexpected operand '2'"),
+    (["report", "/dev/null"], 2, "name a profile with -i"),
     (["\x1b[2J\n"], 2, r"'\x1b[2J\n'"),
 ])
 def test_a_mistake_gets_one_line(census, arguments, status, message):

@@ -132,3 +132,14 @@ def test_views_name_the_option_that_they_need(census, program):
     assert all("time_ns" not in row for row in census.rows())
     assert "--time" in census.run("report", "--by", "time").stderr
     assert "--trace" in census.run("report", "--by", "call").stderr
+
+
+def test_labels_name_the_timed_functions(census, program):
+    label = "void looping() [program.c:5]"
+    census.record(program, flags=["--trace", "--label", "return,args", "--label", "file,line"])
+    for view in "function", "time", "call":
+        rows = {row["name"]: row for row in census.rows(view)}
+        assert rows["looping"]["label"] == label and "label" not in rows.get("tiny", {})
+        assert label in census.run("report", "--by", view, "--top", "0").stdout
+    census.record(program, flags=["--time"])
+    assert all("label" not in row for row in census.rows("time"))
