@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("harness")
+from gated import gated, recorder  # noqa: E402, F401
 from harness import Census, compile_program  # noqa: E402
 
 

@@ -1,4 +1,4 @@
-census_library(cli record import export html analysis profile select base)
+census_library(cli record import export html store analysis profile select base)
 
 add_executable(census main.c)
 target_link_libraries(census cli)

@@ -12,6 +12,11 @@
   ROW(coverage)       \
   ROW(html)           \
   ROW(export)         \
+  ROW(diff)           \
+  ROW(check)          \
+  ROW(baseline)       \
+  ROW(growth)         \
+  ROW(store)          \
   ROW(merge)          \
   ROW(symbolize)      \
   ROW(recover)        \

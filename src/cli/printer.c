@@ -60,17 +60,22 @@ static void show_labels(Table *table) {
 }
 
 bool print_table(Table *table, const Envelope *envelope, const PrintOptions *options, Error *err) {
+  return print_table_as(table, envelope, options, NULL, NULL, err);
+}
+
+bool print_table_as(Table *table, const Envelope *envelope, const PrintOptions *options, Format *format,
+                    const void *context, Error *err) {
   if (options->json + options->csv + options->markdown > 1)
     return error_set(err, "choose only one of --json, --csv and --markdown");
   if (options->sort && !sort_rows(table, options->sort, err)) return false;
   if (!options->json && !options->csv) show_labels(table);
 
-  Page page = {.table = table, .row_count = rows_to_show(table, options), .envelope = envelope};
+  Page page = {.table = table, .row_count = rows_to_show(table, options), .envelope = envelope, .context = context};
   for (size_t i = 0; i < envelope->warning_count; i++) VECTOR_PUSH(&page.warnings, envelope->warnings[i]);
   VECTOR_EACH(note, &table->notes) VECTOR_PUSH(&page.warnings, *note);
 
   Output out = output_open(stdout);
-  format_for(options)(&out, &page);
+  (format ? format : format_for(options))(&out, &page);
   output_close(&out);
   if (!options->json && !options->markdown) VECTOR_EACH(warning, &page.warnings) message_warn(*warning);
   VECTOR_FREE(&page.warnings);

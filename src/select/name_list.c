@@ -2,14 +2,13 @@
 #include "select/name_list.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <jansson.h>
-#include <stdio.h>
 #include <string.h>
 
-enum { MAX_FILE_MEGABYTES = 256, READ_BYTES = 1 << 16, NO_COLUMN = -1 };
+#include "base/text_file.h"
 
-typedef VECTOR(char) Contents;
+enum { NO_COLUMN = -1 };
+
 typedef VECTOR(char *) Fields;
 
 typedef struct {
@@ -35,25 +34,6 @@ static void add(NameList *list, const char *name) {
   name = arena_string(&list->arena, name);
   map_put(&list->numbers, key_of(list, name), list->names.count + 1);
   VECTOR_PUSH(&list->names, (ListedName){name, .near = {.wanted = name}});
-}
-
-static bool read_contents(const char *path, Contents *contents, Error *err) {
-  FILE *file = fopen(path, "re");
-  if (!file) return error_set(err, "cannot open %s: %s", path, strerror(errno));
-  bool is_text = true;
-  for (size_t size = 1; size && is_text && contents->count >> 20 < MAX_FILE_MEGABYTES; contents->count += size) {
-    VECTOR_RESERVE(contents, contents->count + READ_BYTES);
-    size = fread(contents->items + contents->count, 1, READ_BYTES, file);
-    is_text = !memchr(contents->items + contents->count, 0, size);
-  }
-  int failure = ferror(file) ? errno : 0;
-  (void)fclose(file);
-  if (failure) return error_set(err, "cannot read %s: %s", path, strerror(failure));
-  if (!is_text) return error_set(err, "%s is not UTF-8 text; if it is UTF-16, save it as UTF-8", path);
-  if (contents->count >> 20 >= MAX_FILE_MEGABYTES)
-    return error_set(err, "%s is larger than the limit of %d MB", path, MAX_FILE_MEGABYTES);
-  VECTOR_PUSH(contents, '\0');
-  return true;
 }
 
 static bool read_json(NameList *list, const char *path, const char *text, Error *err) {
@@ -162,11 +142,10 @@ static bool read_lines(NameList *list, const char *path, char *text, Error *err)
 }
 
 bool name_list_read(NameList *list, const char *path, Error *err) {
-  Contents contents = {0};
-  VECTOR_RESERVE(&contents, READ_BYTES);
-  bool is_read = read_contents(path, &contents, err);
+  Text contents = {0};
+  bool is_read = text_file_read(path, &contents, err);
   if (is_read) {
-    char *text = contents.items + (strncmp(contents.items, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+    char *text = contents.items;
     char first = text[strspn(text, " \t\r\n")];
     is_read = first == '{' || first == '[' ? read_json(list, path, text, err) : read_lines(list, path, text, err);
   }

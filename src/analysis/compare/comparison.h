@@ -51,3 +51,8 @@ static inline uint64_t pair_value(const CostPair *pair, Side side, CostKind kind
 static inline uint32_t comparison_module_of(const Comparison *comparison, const CostPair *function) {
   return comparison->pair_of[function->of[SIDE_NEW] != NULL][LEVEL_MODULE][pair_item(function)->module];
 }
+
+// Whether the old side tells what the things of a level cost. A baseline may not, and a RunCosts of zeros does not.
+static inline bool comparison_knows_old(const Comparison *comparison, CostLevel level, CostKind kind) {
+  return comparison->runs[SIDE_OLD]->items[level].count && costs_have(comparison->runs[SIDE_OLD], kind);
+}

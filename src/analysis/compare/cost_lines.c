@@ -65,6 +65,8 @@ static int compare_lines(const void *left_item, const void *right_item) {
   return order ? order : (left->line > right->line) - (left->line < right->line);
 }
 
+void costs_sort_lines(RunCosts *costs) { VECTOR_SORT(&costs->lines, compare_lines); }
+
 void costs_add_lines(RunCosts *costs) {
   const Profile *profile = costs->profile;
   if (!profile || costs->lines.count) return;
@@ -81,7 +83,7 @@ void costs_add_lines(RunCosts *costs) {
   for (CostKind kind = COST_CALLS; kind < COST_REP_ITERATIONS; kind += 2)
     if (costs_have(costs, kind)) charge_call_sites(&counter, kind);
   charge_repetitions(&counter, &selection);
-  VECTOR_SORT(&costs->lines, compare_lines);
+  costs_sort_lines(costs);
   VECTOR_EACH(function, &costs->items[LEVEL_FUNCTION]) function->has_lines = true;
   map_free(&counter.known);
   decoder_free(decoder);

@@ -105,13 +105,13 @@ static void raise_node_peaks(RunCosts *costs, Peaks *peaks, uint32_t node, CostK
   }
 }
 
-static void add_peaks(RunCosts *costs, const uint32_t *region_of) {
+static void add_peaks(RunCosts *costs) {
   const PathNode *nodes = costs->paths.nodes.items;
   Peaks peaks = {0};
   VECTOR_EACH(site, &costs->profile->heap_sites) {
     if (!costs->scopes[site->scope] || !site->figures.peak_bytes) continue;
     peaks.site = site;
-    uint32_t region = region_of[costs->profile->scopes.items[site->scope].region];
+    uint32_t region = costs->region_of[costs->profile->scopes.items[site->scope].region];
     raise_peak(&peaks, &costs_run(costs)->values[COST_PEAK_BYTES]);
     raise_peak(&peaks, &costs->items[LEVEL_REGION].items[region].values[COST_PEAK_BYTES]);
     if (site->node) raise_node_peaks(costs, &peaks, nodes[site->node].parent, COST_PEAK_BYTES);
@@ -123,32 +123,32 @@ static void add_peaks(RunCosts *costs, const uint32_t *region_of) {
   finish_kind(costs, COST_PEAK_BYTES);
 }
 
-static void add_region_costs(RunCosts *costs, const uint32_t *region_of) {
+static void add_region_costs(RunCosts *costs) {
   const Profile *profile = costs->profile;
   CostItem *regions = costs->items[LEVEL_REGION].items;
   VECTOR_EACH(scope, &profile->scopes) {
     if (!costs->scopes[scope - profile->scopes.items]) continue;
     for (CountReader reader = counts_read(scope->paths); counts_next(&reader);)
       if (reader.count.taken && !enters_own_part(costs, reader.count.index))
-        regions[region_of[scope->region]].values[COST_CALLS] += reader.count.taken;
+        regions[costs->region_of[scope->region]].values[COST_CALLS] += reader.count.taken;
   }
   VECTOR_EACH(site, &profile->heap_sites) {
     if (!costs->scopes[site->scope]) continue;
-    uint64_t *values = regions[region_of[profile->scopes.items[site->scope].region]].values;
+    uint64_t *values = regions[costs->region_of[profile->scopes.items[site->scope].region]].values;
     values[COST_ALLOCATIONS] += site->figures.allocations;
     values[COST_ALLOCATED_BYTES] += site->figures.bytes;
   }
 }
 
-bool cost_paths_add(RunCosts *costs, const uint32_t *region_of, Error *err) {
+bool cost_paths_add(RunCosts *costs, Error *err) {
   if (!heap_nodes_are_sound(costs->profile, costs->paths.nodes.count))
     return error_set(err, "the profile's heap tables are corrupt; record again");
-  add_region_costs(costs, region_of);
+  add_region_costs(costs);
   add_summed_kind(costs, COST_INSTRUCTIONS);
   add_summed_kind(costs, COST_CALLS);
   if (!profile_has_heap(costs->profile)) return true;
   add_summed_kind(costs, COST_ALLOCATIONS);
   add_summed_kind(costs, COST_ALLOCATED_BYTES);
-  add_peaks(costs, region_of);
+  add_peaks(costs);
   return true;
 }

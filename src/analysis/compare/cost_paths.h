@@ -4,7 +4,7 @@
 #include "analysis/compare/costs.h"
 
 // Adds them to the items. costs->paths must be open. Fails if the heap's tables name nodes that are not there.
-bool cost_paths_add(RunCosts *costs, const uint32_t *region_of, Error *err);
+bool cost_paths_add(RunCosts *costs, Error *err);
 
 // Each node's value of an own kind that was measured. An allocation is at the allocator's node. The caller frees the
 // result.

@@ -1,8 +1,11 @@
 // Adds a profile's counts up by item.
 #include "analysis/compare/costs.h"
 
+#include <string.h>
+
 #include "analysis/compare/cost_paths.h"
 #include "analysis/compare/identity.h"
+#include "base/suggest.h"
 #include "profile/counts.h"
 
 static const char WITH_PATHS[] = "record without --flat", WITH_HEAP[] = "record with --heap";
@@ -26,6 +29,21 @@ static const struct {
 
 const char *cost_name(unsigned kind) { return kind < COST_KINDS ? kinds[kind].name : NULL; }
 
+bool cost_parse(const char *name, CostKind *kind, Error *err) {
+  Error word;
+  error_set(&word, "%s", name);
+  for (char *dash = word.text; (dash = strchr(dash, '-'));) *dash = '_';
+  if (strcasecmp(word.text, "inclusive_instructions") == 0) error_set(&word, "%s", cost_name(COST_INCLUSIVE));
+  for (*kind = 0; *kind < COST_KINDS; ++*kind)
+    if (strcasecmp(word.text, cost_name(*kind)) == 0) return true;
+  Suggestions near = {.wanted = word.text};
+  for (size_t i = 0; i < COST_KINDS; i++) suggest_offer(&near, cost_name(i));
+  error_set(err, "there is no metric '%s'", name);
+  if (suggest_append(&near, "", err)) return false;
+  for (size_t i = 0; i < COST_KINDS; i++) error_append(err, "%s %s", i ? "," : "; choose", cost_name(i));
+  return false;
+}
+
 const char *cost_remedy(CostKind kind) { return kinds[kind].remedy; }
 
 const char *cost_level_name(CostLevel level) {
@@ -41,7 +59,7 @@ void costs_charge(RunCosts *costs, uint32_t function, CostKind kind, uint64_t va
   costs->items[LEVEL_MODULE].items[item->module].values[kind] += value;
 }
 
-static void add_flat_costs(RunCosts *costs, const Selection *selection, const uint32_t *region_of) {
+static void add_flat_costs(RunCosts *costs, const Selection *selection) {
   const Profile *profile = costs->profile;
   uint64_t *counts = selection_function_instructions(profile, selection);
   for (uint32_t i = 0; i < profile->functions.count; i++)
@@ -49,7 +67,7 @@ static void add_flat_costs(RunCosts *costs, const Selection *selection, const ui
   free(counts);
   VECTOR_EACH(scope, &profile->scopes) {
     if (!costs->scopes[scope - profile->scopes.items]) continue;
-    uint64_t *region = costs->items[LEVEL_REGION].items[region_of[scope->region]].values;
+    uint64_t *region = costs->items[LEVEL_REGION].items[costs->region_of[scope->region]].values;
     region[COST_INSTRUCTIONS] += scope->instructions;
     for (CountReader reader = counts_read(scope->tallies); counts_next(&reader);) {
       const ProfileTally *tally = &profile->tallies.items[reader.count.index];
@@ -65,13 +83,13 @@ static void add_flat_costs(RunCosts *costs, const Selection *selection, const ui
 }
 
 static bool add_costs(RunCosts *costs, const Selection *selection, Error *err) {
-  uint32_t *module_of = identify_modules(costs), *region_of = identify_regions(costs);
+  uint32_t *module_of = identify_modules(costs);
+  costs->region_of = identify_regions(costs);
   costs->function_of = identify_functions(costs, module_of);
-  add_flat_costs(costs, selection, region_of);
+  add_flat_costs(costs, selection);
   bool done = !profile_has_paths(costs->profile) ||
-              (paths_open(costs->profile, costs->scopes, &costs->paths, err) && cost_paths_add(costs, region_of, err));
+              (paths_open(costs->profile, costs->scopes, &costs->paths, err) && cost_paths_add(costs, err));
   free(module_of);
-  free(region_of);
   return done;
 }
 
@@ -92,7 +110,7 @@ bool costs_make(const Profile *profile, const Filter *filter, RunCosts *costs, E
   add_scope_option(costs, "process", scopes.process);
   add_scope_option(costs, "thread", scopes.thread);
   add_scope_option(costs, "region", scopes.region);
-  VECTOR_PUSH(&costs->items[LEVEL_RUN], (CostItem){.name = "total", .full_name = "total"});
+  VECTOR_PUSH(&costs->items[LEVEL_RUN], (CostItem){.name = COST_RUN_NAME, .full_name = COST_RUN_NAME});
   Table notes = {0};
   Selection selection;
   bool done = selection_make(profile, &scopes, false, &selection, &notes, err);
@@ -112,5 +130,6 @@ void costs_free(RunCosts *costs) {
   VECTOR_FREE(&costs->notes);
   paths_free(&costs->paths);
   free(costs->function_of);
+  free(costs->region_of);
   arena_free(&costs->arena);
 }

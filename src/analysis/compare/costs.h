@@ -24,6 +24,8 @@ typedef enum {
 
 // As in limits and JSON. NULL for COST_KINDS.
 const char *cost_name(unsigned kind);
+// In any letter case, with - or _. The error suggests the nearest.
+bool cost_parse(const char *name, CostKind *kind, Error *err);
 // How to record it, as in "record with --heap".
 const char *cost_remedy(CostKind kind);
 static inline bool cost_is_inclusive(CostKind kind) { return kind % 2; }
@@ -33,6 +35,8 @@ static inline bool cost_is_of_heap(CostKind kind) { return kind >= COST_ALLOCATI
 typedef enum { LEVEL_RUN, LEVEL_MODULE, LEVEL_REGION, LEVEL_FUNCTION, LEVEL_COUNT } CostLevel;
 
 const char *cost_level_name(CostLevel level);
+
+#define COST_RUN_NAME "total"
 
 // The run, a module, a region or a function.
 typedef struct {
@@ -71,6 +75,7 @@ typedef struct {
   CostItems items[LEVEL_COUNT];  // one run; functions that never ran are there too, if the profile lists them
   VECTOR(CostLine) lines;
   uint32_t *function_of;  // for each of the profile's functions, its item
+  uint32_t *region_of;    // the same for its regions
   bool *scopes;           // those of the profile that were counted
   Paths paths;            // of those scopes; empty if the profile has none
   VECTOR(const char *) notes;
@@ -87,6 +92,7 @@ void costs_charge(RunCosts *costs, uint32_t function, CostKind kind, uint64_t va
 
 // Fills in `lines`, which costs_make leaves out. Does nothing the second time, or without a profile.
 void costs_add_lines(RunCosts *costs);
+void costs_sort_lines(RunCosts *costs);
 
 static inline CostItem *costs_run(const RunCosts *costs) { return costs->items[LEVEL_RUN].items; }
 static inline bool costs_have(const RunCosts *costs, CostKind kind) { return costs->measured >> kind & 1; }

@@ -48,12 +48,17 @@ static int64_t change_of(uint64_t old, uint64_t new) { return (int64_t)(new - ol
 
 static double percent_of(uint64_t old, uint64_t new) { return 100 * (double)change_of(old, new) / (double)old; }
 
-static Row *add_row(Table *table, const char *name, uint64_t old, uint64_t new, bool old_ran, bool new_ran) {
-  Row *row = table_add_row(table);
+void diff_set_values(Row *row, uint64_t old, uint64_t new) {
+  row->present &= ~(uint64_t)(1 << DIFF_PERCENT);
   row_set(row, DIFF_CHANGE, (Cell){.change = change_of(old, new)});
   if (old) row_set(row, DIFF_PERCENT, (Cell){.real = percent_of(old, new)});
   row_set_number(row, DIFF_OLD, old);
   row_set_number(row, DIFF_NEW, new);
+}
+
+static Row *add_row(Table *table, const char *name, uint64_t old, uint64_t new, bool old_ran, bool new_ran) {
+  Row *row = table_add_row(table);
+  diff_set_values(row, old, new);
   row_set_text(row, DIFF_NAME, name);
   row_set_text(row, DIFF_STATUS, !old_ran ? "added" : !new_ran ? "removed" : "changed");
   return row;
@@ -113,7 +118,7 @@ static bool add_pairs(const Comparison *comparison, CostLevel level, CostKind ki
 static bool add_lines(const Comparison *comparison, CostKind kind, Table *table, Error *err) {
   if (cost_is_inclusive(kind)) return error_set(err, "lines have only their own costs, not %s", cost_name(kind));
   if (!comparison->runs[SIDE_NEW]->profile) return error_set(err, "--by line needs a profile as NEW, not a baseline");
-  LineChanges changes = line_changes_find(comparison, kind);
+  LineChanges changes = line_changes_find(comparison, kind, false);
   bool lacks_old = false, lacks_lines = false;
   VECTOR_EACH(change, &changes) {
     const CostPair *function = change->function;
@@ -173,7 +178,7 @@ void diff_note_differences(const Comparison *comparison, Table *table) {
     table_note(table, "the build ids of %zu more libraries changed", count - MAX_CHANGED_LIBRARIES);
 }
 
-static void add_totals(const Comparison *comparison, CostKind kind, Table *table) {
+void diff_add_totals(const Comparison *comparison, CostKind kind, Table *table) {
   const CostPair *run = comparison->pairs[LEVEL_RUN].items;
   uint64_t old = pair_value(run, SIDE_OLD, kind), new = pair_value(run, SIDE_NEW, kind);
   VECTOR_PUSH(&table->figures, (Figure){columns[DIFF_OLD], {.number = old}});
@@ -198,11 +203,19 @@ bool diff_fill(const Comparison *comparison, DiffView view, CostKind kind, Table
   diff_set_columns(table, view);
   note_doubts(comparison, table);
   diff_note_differences(comparison, table);
-  add_totals(comparison, kind, table);
+  diff_add_totals(comparison, kind, table);
   CostLevel level = view == DIFF_BY_MODULE ? LEVEL_MODULE : view == DIFF_BY_REGION ? LEVEL_REGION : LEVEL_FUNCTION;
   bool done = view == DIFF_BY_LINE   ? add_lines(comparison, kind, table, err)
               : view == DIFF_BY_PATH ? add_paths(comparison, kind, table, err)
                                      : add_pairs(comparison, level, kind, table, err);
   table_sort(table, DIFF_CHANGE);
   return done;
+}
+
+void diff_drop_small_rows(Table *table, uint64_t least_change) {
+  size_t kept = 0;
+  VECTOR_EACH(row, &table->rows) {
+    if ((uint64_t)llabs((*row)->cells[DIFF_CHANGE].change) >= least_change) table->rows.items[kept++] = *row;
+  }
+  table->rows.count = kept;
 }

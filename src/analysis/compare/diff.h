@@ -13,6 +13,10 @@ Table diff_table_new(void);
 // Adds a row for everything whose cost differs, the largest change first, with the totals and the notes.
 bool diff_fill(const Comparison *comparison, DiffView view, CostKind kind, Table *table, Error *err);
 
+void diff_drop_small_rows(Table *table, uint64_t least_change);
+
+// Adds the figures old, new, change and percent.
+void diff_add_totals(const Comparison *comparison, CostKind kind, Table *table);
 // Notes the runs' own warnings that the new one's envelope lacks, and the libraries whose build id changed.
 void diff_note_differences(const Comparison *comparison, Table *table);
 // Fails, naming the remedy, unless a run measured the kind.
@@ -43,5 +47,6 @@ Row *diff_add_pair(Table *table, const Comparison *comparison, CostLevel level, 
 Row *diff_add_line(Table *table, const Comparison *comparison, const LineChange *change);
 // Gives the table the columns as a view shows them.
 void diff_set_columns(Table *table, DiffView view);
+void diff_set_values(Row *row, uint64_t old, uint64_t new);
 // Drops the old value from a row, and all that follows from it.
 void diff_forget_old(Row *row);

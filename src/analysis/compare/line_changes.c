@@ -20,7 +20,7 @@ typedef struct {
 typedef struct {
   LineChanges list;
   CostKind kind;
-  bool old_lines_have_kind;
+  bool old_lines_have_kind, with_same;
 } Changes;
 
 typedef struct {
@@ -34,7 +34,9 @@ static void add(const Alignment *alignment, const CostLine *old, const CostLine 
   Changes *changes = alignment->changes;
   bool is_old_unknown = cost_item_ran(function) && !(function->has_lines && changes->old_lines_have_kind);
   LineChange change = {alignment->function, {old, new}, changes->kind, is_old_unknown};
-  if (line_change_value(&change, SIDE_OLD) != line_change_value(&change, SIDE_NEW)) VECTOR_PUSH(&changes->list, change);
+  uint64_t value = line_change_value(&change, SIDE_NEW);
+  if (line_change_value(&change, SIDE_OLD) != value || (value && changes->with_same))
+    VECTOR_PUSH(&changes->list, change);
 }
 
 static void align_by_shift(const Alignment *alignment, int64_t shift) {
@@ -148,12 +150,13 @@ static Alignment *find_partner(Alignments *alignments, const Map *moved, uint32_
   return found;
 }
 
-LineChanges line_changes_find(const Comparison *comparison, CostKind kind) {
+LineChanges line_changes_find(const Comparison *comparison, CostKind kind, bool with_same) {
   RunCosts *old = comparison->runs[SIDE_OLD], *new = comparison->runs[SIDE_NEW];
   costs_add_lines(old);
   costs_add_lines(new);
   const CostPair *pairs = comparison->pairs[LEVEL_FUNCTION].items;
-  Changes changes = {.kind = kind, .old_lines_have_kind = old->profile || kind == COST_INSTRUCTIONS};
+  Changes changes = {
+      .kind = kind, .old_lines_have_kind = old->profile || kind == COST_INSTRUCTIONS, .with_same = with_same};
   Alignments alignments = {0};
   Span span;
   for (size_t i = 0; i < new->lines.count; i += span.count) {

@@ -12,8 +12,9 @@ typedef struct {
 
 typedef VECTOR(LineChange) LineChanges;
 
-// The lines of the chosen functions whose cost of an own kind differs, in no order. The caller frees the vector.
-LineChanges line_changes_find(const Comparison *comparison, CostKind kind);
+// The lines of the chosen functions whose cost of an own kind differs, or else is not 0 if `with_same`, in no order.
+// The caller frees the vector.
+LineChanges line_changes_find(const Comparison *comparison, CostKind kind, bool with_same);
 
 static inline uint64_t line_change_value(const LineChange *change, Side side) {
   return change->of[side] ? change->of[side]->values[change->kind] : 0;

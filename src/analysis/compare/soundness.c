@@ -60,3 +60,10 @@ bool runs_are_comparable(const RunCosts *old, const RunCosts *new, Error *why) {
   list_extra_options(new, old, "new", why);
   return !why->text[0];
 }
+
+bool costs_are_some(const RunCosts *costs, Error *why) {
+  if (!costs_have(costs, COST_INSTRUCTIONS) || costs_run(costs)->values[COST_INSTRUCTIONS]) return true;
+  error_set(why, "it is empty: nothing of what was chosen ran");
+  VECTOR_EACH(note, &costs->notes) error_append(why, "; %s", *note);
+  return false;
+}

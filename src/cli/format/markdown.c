@@ -21,45 +21,50 @@ static void move_as_plain_text(Text *text, Text *value) {
   value->count = 0;
 }
 
-static void add_rows(Output *out, const Page *page, Text *value) {
-  Text *text = &out->text;
-  Fields fields = fields_of(page->table, page->row_count, COLUMN_DETAIL);
+void format_markdown_rows(Output *out, const Table *table, size_t row_count) {
+  Text *text = &out->text, value = {0};
+  Fields fields = fields_of(table, row_count, COLUMN_DETAIL);
   for (size_t i = 0; i < fields.count; i++) text_add_format(text, "| %s ", field_heading(&fields.items[i]));
   text_add(text, "|\n");
   for (size_t i = 0; i < fields.count; i++) text_add(text, fields.items[i].is_numeric ? "| ---: " : "| --- ");
   text_add(text, "|\n");
-  for (size_t row = 0; row < page->row_count && output_drain(out); row++) {
+  for (size_t row = 0; row < row_count && output_drain(out); row++) {
     for (size_t i = 0; i < fields.count; i++) {
-      field_add_value(value, &fields.items[i], page->table->rows.items[row], page->table->whole);
-      if (fields.items[i].column->traits & COLUMN_SYMBOL) text_shorten_templates(value, SYMBOL_WIDTH);
+      field_add_value(&value, &fields.items[i], table->rows.items[row], table->whole);
+      if (fields.items[i].column->traits & COLUMN_SYMBOL) text_shorten_templates(&value, SYMBOL_WIDTH);
       text_add(text, "| ");
-      move_as_plain_text(text, value);
+      move_as_plain_text(text, &value);
       text_add(text, " ");
     }
     text_add(text, "|\n");
   }
+  VECTOR_FREE(&value);
 }
 
-static void move_as_paragraph(Text *text, Text *value) {
-  if (!value->count) return;
-  text_add(text, "\n");
-  move_as_plain_text(text, value);
-  text_add(text, "\n");
+void format_markdown_paragraph(Output *out, Text *words) {
+  if (!words->count) return;
+  text_add(&out->text, "\n");
+  move_as_plain_text(&out->text, words);
+  text_add(&out->text, "\n");
 }
 
-void format_markdown(Output *out, const Page *page) {
+void format_markdown_footer(Output *out, const Page *page) {
   Text value = {0};
-  add_rows(out, page, &value);
   field_add_rows_left(&value, table_rows_after(page->table, page->row_count));
-  move_as_paragraph(&out->text, &value);
+  format_markdown_paragraph(out, &value);
   field_add_title(&value, page->envelope);
-  move_as_paragraph(&out->text, &value);
+  format_markdown_paragraph(out, &value);
   field_add_figures(&value, page->table);
-  move_as_paragraph(&out->text, &value);
+  format_markdown_paragraph(out, &value);
   VECTOR_EACH(warning, &page->warnings) {
     text_add(&value, "Warning: ");
     text_add_escaped(&value, *warning);
-    move_as_paragraph(&out->text, &value);
+    format_markdown_paragraph(out, &value);
   }
   VECTOR_FREE(&value);
+}
+
+void format_markdown(Output *out, const Page *page) {
+  format_markdown_rows(out, page->table, page->row_count);
+  format_markdown_footer(out, page);
 }

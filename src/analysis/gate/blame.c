@@ -1,0 +1,223 @@
+// Splits a cost among the functions that have it as their own, and takes the lines from those that grew most.
+#include "analysis/gate/blame.h"
+
+#include <sys/param.h>
+
+#include "analysis/compare/cost_paths.h"
+
+enum { MAX_WALKS = 200 };
+
+// The part of a suspect's cost that is one function's own.
+typedef struct {
+  uint32_t function;  // a pair
+  uint64_t values[SIDE_COUNT];
+} Share;
+
+typedef VECTOR(Share) Shares;
+
+// The few best of many, the best first.
+typedef struct {
+  size_t count;
+  struct {
+    const void *item;
+    int64_t score;
+  } places[BLAME_MAX_ROWS + 1];
+} Podium;
+
+static void podium_offer(Podium *podium, const void *item, int64_t score) {
+  if (score <= 0) return;
+  size_t place = podium->count;
+  for (; place && podium->places[place - 1].score < score; place--) podium->places[place] = podium->places[place - 1];
+  podium->places[place].item = item;
+  podium->places[place].score = score;
+  podium->count = MIN(podium->count + 1, BLAME_MAX_ROWS);
+}
+
+// These add one side's shares to an array that is indexed by the side's functions.
+static void add_beneath(const RunCosts *run, CostLevel level, uint32_t item, CostKind own, uint64_t *shares) {
+  const PathNode *nodes = run->paths.nodes.items;
+  uint64_t *by_node = cost_paths_by_node(run, own);
+  for (uint32_t node = 1, end = 0; node < run->paths.nodes.count; node++) {
+    if (node >= end && cost_paths_item(run, node, level) == item) end = nodes[node].end;
+    uint32_t owner = node < end ? cost_paths_item(run, cost_is_of_heap(own) ? nodes[node].parent : node, LEVEL_FUNCTION)
+                                : PROFILE_NONE;
+    if (owner != PROFILE_NONE) shares[owner] += by_node[node];
+  }
+  free(by_node);
+}
+
+static void add_in_region(const RunCosts *run, uint32_t region, CostKind own, uint64_t *shares) {
+  const Profile *profile = run->profile;
+  bool *scopes = memory_zeroed(profile->scopes.count, sizeof *scopes);
+  for (size_t i = 0; i < profile->scopes.count; i++)
+    scopes[i] = run->scopes[i] && run->region_of[profile->scopes.items[i].region] == region;
+  RunCosts inside;
+  if (costs_make(profile, &(Filter){.scopes = scopes}, &inside, &(Error){0}))
+    for (size_t i = 0; i < inside.items[LEVEL_FUNCTION].count; i++)
+      shares[i] = inside.items[LEVEL_FUNCTION].items[i].values[own];
+  costs_free(&inside);
+  free(scopes);
+}
+
+static bool needs_profile(Suspect suspect) {
+  return suspect.level == LEVEL_REGION || (suspect.level != LEVEL_RUN && cost_is_inclusive(suspect.kind));
+}
+
+// Returns false if only a profile could tell, and the side has none.
+static bool add_side(const Comparison *comparison, Side side, Suspect suspect, Share *by_pair) {
+  const RunCosts *run = comparison->runs[side];
+  if (!suspect.pair->of[side]) return true;
+  if (needs_profile(suspect) && !run->profile) return false;
+  const CostItems *functions = &run->items[LEVEL_FUNCTION];
+  uint32_t item = (uint32_t)(suspect.pair->of[side] - run->items[suspect.level].items);
+  CostKind own = cost_own_kind(suspect.kind);
+  uint64_t *shares = memory_zeroed(functions->count, sizeof *shares);
+  if (suspect.level == LEVEL_REGION)
+    add_in_region(run, item, own, shares);
+  else if (needs_profile(suspect))
+    add_beneath(run, suspect.level, item, own, shares);
+  for (size_t i = 0; i < functions->count; i++) {
+    if (!needs_profile(suspect) && (suspect.level == LEVEL_RUN || functions->items[i].module == item))
+      shares[i] = functions->items[i].values[own];
+    by_pair[comparison->pair_of[side][LEVEL_FUNCTION][i]].values[side] = shares[i];
+  }
+  free(shares);
+  return true;
+}
+
+// A baseline cannot say what a function cost within the suspect, so those that are within it count with their totals.
+static Shares walk_runs(const Comparison *comparison, Suspect suspect) {
+  const CostPairs *pairs = &comparison->pairs[LEVEL_FUNCTION];
+  Shares shares = {memory_zeroed(pairs->count, sizeof(Share)), 0, pairs->count};
+  bool has_old = add_side(comparison, SIDE_OLD, suspect, shares.items),
+       has_new = add_side(comparison, SIDE_NEW, suspect, shares.items);
+  for (uint32_t i = 0; i < pairs->count; i++) {
+    Share share = shares.items[i];
+    if (!pairs->items[i].is_chosen || (!share.values[SIDE_OLD] && !share.values[SIDE_NEW] && (has_old || has_new)))
+      continue;
+    for (Side side = 0; !(has_old && has_new) && side < SIDE_COUNT; side++)
+      share.values[side] = pair_value(&pairs->items[i], side, cost_own_kind(suspect.kind));
+    share.function = i;
+    shares.items[shares.count++] = share;
+  }
+  return shares;
+}
+
+static Shares own_share(const Comparison *comparison, Suspect suspect) {
+  Shares shares = {0};
+  VECTOR_PUSH(&shares, (Share){(uint32_t)(suspect.pair - comparison->pairs[LEVEL_FUNCTION].items),
+                               {pair_value(suspect.pair, SIDE_OLD, suspect.kind),
+                                pair_value(suspect.pair, SIDE_NEW, suspect.kind)}});
+  return shares;
+}
+
+static int64_t score_of(Suspect suspect, uint64_t old, uint64_t new) {
+  return (int64_t)(suspect.has_fallen ? old - new : new - old);
+}
+
+static int compare_changes(const void *left_item, const void *right_item) {
+  const LineChange *left = left_item, *right = right_item;
+  return (left->function > right->function) - (left->function < right->function);
+}
+
+static void index_lines(Blamer *blamer, CostKind own) {
+  if (blamer->first_lines[own]) return;
+  const CostPairs *pairs = &blamer->comparison->pairs[LEVEL_FUNCTION];
+  LineChanges *lines = &blamer->lines[own];
+  *lines = line_changes_find(blamer->comparison, own, true);
+  VECTOR_SORT(lines, compare_changes);
+  size_t *firsts = blamer->first_lines[own] = memory_zeroed(pairs->count + 1, sizeof *firsts);
+  VECTOR_EACH(line, lines) firsts[line->function - pairs->items + 1]++;
+  for (size_t i = 0; i < pairs->count; i++) firsts[i + 1] += firsts[i];
+}
+
+// A line whose old cost is not known cannot have grown by more than `most`, roughly.
+static void offer_lines(const Blamer *blamer, Suspect suspect, uint32_t function, int64_t most, Podium *grown,
+                        Podium *costly) {
+  CostKind own = cost_own_kind(suspect.kind);
+  for (size_t i = blamer->first_lines[own][function]; i < blamer->first_lines[own][function + 1]; i++) {
+    const LineChange *line = &blamer->lines[own].items[i];
+    if (!line->of[line->of[SIDE_NEW] != NULL]->file) continue;
+    uint64_t new = line_change_value(line, SIDE_NEW);
+    int64_t score = score_of(suspect, line_change_value(line, SIDE_OLD), new);
+    podium_offer(grown, line, line->is_old_unknown ? MIN(score, most) : score);
+    podium_offer(costly, line, (int64_t) new);
+  }
+}
+
+// The lines of a call are in the caller.
+static void offer_call_sites(const Blamer *blamer, Suspect suspect, const Podium *functions, Podium *grown,
+                             Podium *costly) {
+  const RunCosts *run = blamer->comparison->runs[SIDE_NEW];
+  bool *is_offered = memory_zeroed(run->items[LEVEL_FUNCTION].count, sizeof *is_offered);
+  VECTOR_EACH(edge, &run->paths.edges) {
+    if (edge->caller == PROFILE_NONE || edge->callee == PROFILE_NONE) continue;
+    uint32_t caller = run->function_of[edge->caller];
+    for (size_t i = 0; i < functions->count && !is_offered[caller]; i++) {
+      is_offered[caller] = ((const Share *)functions->places[i].item)->function == run->function_of[edge->callee];
+      if (is_offered[caller]) offer_lines(blamer, suspect, caller, functions->places[i].score, grown, costly);
+    }
+  }
+  free(is_offered);
+}
+
+// Moves the table's last rows into a list.
+static List *take_rows(Table *table, size_t count, bool knows_old) {
+  List *list = arena_allocate(&table->arena, sizeof *list + count * sizeof(Row *));
+  table->rows.count -= count;
+  for (; list->count < count; list->count++) {
+    list->rows[list->count] = table->rows.items[table->rows.count + list->count];
+    if (!knows_old) diff_forget_old(list->rows[list->count]);
+  }
+  return list;
+}
+
+static List *list_functions(const Comparison *comparison, CostKind own, const Podium *functions, Table *table) {
+  for (size_t i = 0; i < functions->count; i++) {
+    const Share *share = functions->places[i].item;
+    Row *row = diff_add_pair(table, comparison, LEVEL_FUNCTION,
+                             &comparison->pairs[LEVEL_FUNCTION].items[share->function], own);
+    diff_set_values(row, share->values[SIDE_OLD], share->values[SIDE_NEW]);
+  }
+  return take_rows(table, functions->count, comparison_knows_old(comparison, LEVEL_FUNCTION, own));
+}
+
+static List *list_lines(Blamer *blamer, Suspect suspect, const Podium *functions, Table *table) {
+  CostKind own = cost_own_kind(suspect.kind);
+  index_lines(blamer, own);
+  Podium grown = {0}, costly = {0};
+  if (own == COST_CALLS) offer_call_sites(blamer, suspect, functions, &grown, &costly);
+  for (size_t i = 0; own != COST_CALLS && i < functions->count; i++)
+    offer_lines(blamer, suspect, ((const Share *)functions->places[i].item)->function, functions->places[i].score,
+                &grown, &costly);
+  const Podium *lines = grown.count ? &grown : &costly;
+  for (size_t i = 0; i < lines->count; i++) diff_add_line(table, blamer->comparison, lines->places[i].item);
+  return take_rows(table, lines->count, comparison_knows_old(blamer->comparison, LEVEL_FUNCTION, own));
+}
+
+Blame blame_find(Blamer *blamer, Suspect suspect, Table *table) {
+  const Comparison *comparison = blamer->comparison;
+  bool is_own = suspect.level == LEVEL_FUNCTION && !cost_is_inclusive(suspect.kind);
+  if ((!is_own || suspect.kind == COST_CALLS) && blamer->walks++ >= MAX_WALKS) {
+    blamer->has_skipped = true;
+    return (Blame){0};
+  }
+  Shares shares = is_own ? own_share(comparison, suspect) : walk_runs(comparison, suspect);
+  Podium grown = {0}, costly = {0};
+  VECTOR_EACH(share, &shares) {
+    podium_offer(&grown, share, score_of(suspect, share->values[SIDE_OLD], share->values[SIDE_NEW]));
+    podium_offer(&costly, share, (int64_t)share->values[SIDE_NEW]);
+  }
+  const Podium *functions = grown.count ? &grown : &costly;
+  Blame blame = {list_functions(comparison, cost_own_kind(suspect.kind), functions, table), NULL};
+  blame.lines = list_lines(blamer, suspect, functions, table);
+  VECTOR_FREE(&shares);
+  return blame;
+}
+
+void blamer_free(Blamer *blamer) {
+  for (CostKind kind = 0; kind < COST_KINDS; kind++) {
+    VECTOR_FREE(&blamer->lines[kind]);
+    free(blamer->first_lines[kind]);
+  }
+}
