@@ -143,3 +143,28 @@ def test_the_level_is_the_highest_up_to_v3_that_the_host_has(census, build):
 
 def test_an_unknown_level_is_refused(census):
     assert "x86-64-v4, not 'skylake'" in census.record("true", flags=["--cpu", "skylake"], status=125).stderr
+
+
+def test_large_mappings_stay_put(census, build):
+    """The kernel would rather align these for huge pages than take a hint."""
+    library = build("char bulk[5 << 20] = {1}; char *where(void) { return bulk; }", "-shared", "-fPIC", name="large.so")
+    program = build(r"""
+        #include <fcntl.h>
+        #include <stdio.h>
+        #include <sys/mman.h>
+        char *where(void);
+        int main(void) {
+          printf("%p", where());
+          for (int size = 3 << 20; size <= 4 << 20; size += 1 << 20) {
+            printf(" %p", mmap(0, size, PROT_READ, MAP_PRIVATE, open("large.so", O_RDONLY), 0));
+            printf(" %p", mmap(0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+          }
+        }""", library)
+    first, second = (census.record(program, flags=REPRODUCIBLE) for _ in range(2))
+    assert (first.stdout, first.stderr) == (second.stdout, "")
+
+
+def test_go_finds_the_clock(census):
+    """Its runtime reads the vDSO by itself."""
+    assert census.record("go", "version", flags=REPRODUCIBLE).stdout == census.native("go", "version").stdout
+    assert "__vdso_clock_gettime" in census.counts()

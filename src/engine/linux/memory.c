@@ -12,6 +12,7 @@
 #include "engine/linux/syscall.h"
 #include "engine/lock.h"
 #include "engine/measure.h"
+#include "engine/steady/steady.h"
 
 enum { DONTNEED_LOCKED = 24, GUARD_INSTALL = 102 };
 
@@ -30,6 +31,17 @@ static int granted(uint64_t asked) {
   return (int)asked | (implies_exec ? PROT_EXEC : 0);
 }
 
+// To align a large mapping for huge pages, the kernel passes over a hint that has no room to spare after it.
+static long move_to_hint(long mapped, TargetAddress hint, size_t size) {
+  if (kernel_failed(mapped) || !hint || (TargetAddress)mapped == hint) return mapped;
+  if (kernel_failed(KERNEL(SYS_mmap, hint, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0)))
+    return mapped;
+  long moved = KERNEL(SYS_mremap, mapped, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, hint);
+  if (!kernel_failed(moved)) return moved;
+  KERNEL(SYS_munmap, hint, size);
+  return mapped;
+}
+
 long sys_mmap(Syscall *call) {
   TargetAddress wanted = call->arguments[0];
   size_t size = call->arguments[1];
@@ -43,6 +55,7 @@ long sys_mmap(Syscall *call) {
   bool is_library = !wanted && (flags & MAP_DENYWRITE) && !(flags & (MAP_FIXED | MAP_32BIT));
   if (is_library) call->arguments[0] = layout_library_hint(size);
   long result = syscall_forward(call);
+  if (is_library || steady_is_on()) result = move_to_hint(result, call->arguments[0], size);
   if (!kernel_failed(result)) {
     code_map_add((TargetAddress)result, size, protection, flags, (int)call->arguments[4], call->arguments[5]);
     MEASURES_TELL(memory_mapped, call->thread, (TargetAddress)result, ALIGN_UP(size, PAGE));

@@ -68,7 +68,8 @@ static bool is_free(TargetAddress start, size_t size) {
 static TargetAddress take(TargetAddress wanted, size_t size, AddressRange zone) {
   engine_lock();
   TargetAddress start = ALIGN_DOWN(wanted, PAGE);
-  if (!start || !is_free(start, size))
+  bool is_too_high = zone.end == LOW_ZONE.end && start + size > zone.end;
+  if (!start || is_too_high || !is_free(start, size))
     start =
         size < USER_END ? ranges_find_gap(&used, zone, ALIGN_UP(size, PAGE), size % HUGE_PAGE ? PAGE : HUGE_PAGE) : 0;
   if (start) addresses_add(start, size);

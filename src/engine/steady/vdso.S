@@ -13,6 +13,8 @@
 #define READ_AND_EXECUTE 5
 #define TEXT_SECTION 1
 #define NAMES_SECTION 3
+#define IS_BASE 1
+#define VERSION_BYTES 28
 
 .macro segment type, flags, start, end, alignment
   .long \type, \flags
@@ -24,6 +26,12 @@
   .quad \flags, AT(\start), AT(\start), \end - \start
   .long \link, \info
   .quad 1, \entry_size
+.endm
+
+.macro version index, flags, hash, name, next
+  .short 1, \flags, \index, 1
+  .long \hash, VERSION_BYTES - 8, \next
+  .long \name - names, 0
 .endm
 
 .macro function name, number
@@ -59,6 +67,9 @@ dynamic:
   .quad 6, AT(symbols)        // DT_SYMTAB
   .quad 10, names_end - names // DT_STRSZ
   .quad 11, 24                // DT_SYMENT
+  .quad 0x6ffffff0, AT(symbol_versions)  // DT_VERSYM
+  .quad 0x6ffffffc, AT(versions)         // DT_VERDEF
+  .quad 0x6ffffffd, 2                    // DT_VERDEFNUM
   .quad 0, 0
 
 symbols:
@@ -73,6 +84,14 @@ symbols:
 hash:  // one bucket, whose chain has every symbol
   .long 1, FUNCTION_COUNT + 1, 1
   .long 0, 2, 3, 4, 5, 0
+
+versions:  // Go's runtime cannot do without them
+  version 1, IS_BASE, 0x0deebfa1, own_name, VERSION_BYTES
+  version 2, 0, 0x03ae75f6, version_name, 0
+
+symbol_versions:
+  .short 0
+  .fill FUNCTION_COUNT, 2, 2
 
 frame_index:
   .byte 1, 0x1b, 0x03, 0x3b  // the version, and the encodings of what follows
@@ -96,6 +115,7 @@ frame_\name:
 names:
   .byte 0
 own_name: .asciz "linux-vdso.so.1"
+version_name: .asciz "LINUX_2.6"
 text_name: .asciz ".text"
 symbols_name: .asciz ".dynsym"
 names_name: .asciz ".dynstr"
