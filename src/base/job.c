@@ -1,6 +1,11 @@
 // Starts and joins a job's thread.
 #include "base/job.h"
 
+#include <sys/param.h>
+#include <sys/sysinfo.h>
+
+enum { MAX_SHARERS = 8 };
+
 static void *run_job(void *untyped) {
   const Job *job = untyped;
   job->work(job->argument);
@@ -17,4 +22,12 @@ void job_finish(Job *job) {
     pthread_join(job->thread, NULL);
   else
     run_job(job);
+}
+
+void job_share(void (*work)(void *argument), void *argument, size_t most) {
+  Job jobs[MAX_SHARERS];
+  size_t others = most > 1 ? MIN(most, (size_t)MIN(get_nprocs(), MAX_SHARERS)) - 1 : 0;
+  for (size_t i = 0; i < others; i++) job_start(&jobs[i], work, argument, true);
+  work(argument);
+  for (size_t i = 0; i < others; i++) job_finish(&jobs[i]);
 }

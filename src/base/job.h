@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 typedef struct {
   void (*work)(void *argument);
@@ -16,3 +17,6 @@ typedef struct {
 void job_start(Job *job, void (*work)(void *argument), void *argument, bool is_large);
 // Returns once the work is done.
 void job_finish(Job *job);
+
+// Runs the same work on up to `most` threads, one of them the caller's, and at most one to a processor.
+void job_share(void (*work)(void *argument), void *argument, size_t most);

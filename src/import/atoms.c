@@ -36,8 +36,7 @@ typedef struct {
   Functions *functions;
   pthread_mutex_t *functions_lock;
   Marks marks;  // borrowed
-  Atoms atoms;  // `ranks` is shared
-  uint32_t first_rank;
+  Atoms atoms;
   Location start;  // of the cluster
   VECTOR(Node) nodes;
   VECTOR(Spot) spots;
@@ -173,8 +172,8 @@ static void list_parts(Cutter *cutter, const Mark *marks, size_t count) {
       atoms->parts.items[atoms->parts.count++] = atom;
       visit += atoms->all.items[atom].instruction_count;
     }
-    atoms->ranks[marks[i].piece] = cutter->first_rank + (uint32_t)atoms->of_pieces.count;
-    VECTOR_PUSH(&atoms->of_pieces, (PieceParts){(uint32_t)first, (uint32_t)(atoms->parts.count - first)});
+    VECTOR_PUSH(&atoms->of_pieces,
+                (PieceParts){marks[i].piece, (uint32_t)first, (uint32_t)(atoms->parts.count - first)});
   }
 }
 
@@ -244,11 +243,11 @@ static size_t find_middle(const Pieces *pieces, const Marks *marks) {
 
 static void append_atoms(Atoms *atoms, Atoms *more) {
   VECTOR_EACH(piece, &more->of_pieces) {
-    VECTOR_PUSH(&atoms->of_pieces, (PieceParts){piece->first + (uint32_t)atoms->parts.count, piece->count});
+    VECTOR_PUSH(&atoms->of_pieces,
+                (PieceParts){piece->piece, piece->first + (uint32_t)atoms->parts.count, piece->count});
   }
   VECTOR_EACH(part, &more->parts) VECTOR_PUSH(&atoms->parts, *part + (uint32_t)atoms->all.count);
   VECTOR_EACH(atom, &more->all) VECTOR_PUSH(&atoms->all, *atom);
-  more->ranks = NULL;
   atoms_free(more);
 }
 
@@ -263,10 +262,9 @@ Atoms atoms_make(const Pieces *pieces, Functions *functions) {
   Marks marks = sorted_marks(pieces);
   size_t middle = find_middle(pieces, &marks);
   Cutter low = {pieces, functions, &lock, .marks = {marks.items, middle, 0}, .stretch_start.space = PROFILE_NONE};
-  low.atoms.ranks = memory_zeroed(pieces->all.count, sizeof(uint32_t));
+  low.atoms.piece_count = pieces->all.count;
   Cutter high = low;
   high.marks = (Marks){marks.items + middle, marks.count - middle, 0};
-  VECTOR_EACH(mark, &low.marks) high.first_rank += mark->piece != PROFILE_NONE;
   reserve_atoms(&low.atoms, marks.count);
   reserve_atoms(&high.atoms, high.marks.count);
 
@@ -283,5 +281,4 @@ void atoms_free(Atoms *atoms) {
   VECTOR_FREE(&atoms->all);
   VECTOR_FREE(&atoms->parts);
   VECTOR_FREE(&atoms->of_pieces);
-  free(atoms->ranks);
 }

@@ -17,6 +17,7 @@ typedef struct {
 } Atom;
 
 typedef struct {
+  uint32_t piece;
   uint32_t first, count;  // in Atoms.parts
 } PieceParts;
 
@@ -24,7 +25,7 @@ typedef struct {
   VECTOR(Atom) all;              // those that are joined follow one another
   VECTOR(uint32_t) parts;        // indexes of atoms
   VECTOR(PieceParts) of_pieces;  // those that ran, in the order of their locations
-  uint32_t *ranks;               // for each piece that ran, its index in of_pieces
+  size_t piece_count;            // with those that did not run
 } Atoms;
 
 Atoms atoms_make(const Pieces *pieces, Functions *functions);

@@ -1,40 +1,7 @@
 // Joins atoms into blocks wherever their counts agree in every scope.
 #include "import/blocks.h"
 
-#include "import/atoms.h"
-#include "profile/sums.h"
-
-// Restates each scope's counts by the ranks of their pieces, so that the passes below go through memory in order.
-static void rank_counts(const Atoms *atoms, Ledger *ledger, Packed *counts, Arena *arena) {
-  Sums sums = sums_new(atoms->of_pieces.count);
-  VECTOR_EACH(scope, &ledger->scopes) {
-    for (CountReader reader = counts_written(&scope->pieces); counts_next(&reader);)
-      sums_add(&sums, (Count){atoms->ranks[reader.count.index], reader.count.count, reader.count.taken});
-    *counts++ = sums_take(&sums, arena);
-    VECTOR_FREE(&scope->pieces.packer);
-  }
-  sums_free(&sums);
-}
-
-// Two joined atoms ran equally often if the pieces that start at their joint ran as often as those that end there.
-// `balances` is zero before and after.
-static void split_where_counts_differ(Atoms *atoms, Packed piece_counts, uint64_t *balances) {
-  VECTOR(uint32_t) joints = {0};
-  for (CountReader reader = counts_read(piece_counts); counts_next(&reader);) {
-    PieceParts parts = atoms->of_pieces.items[reader.count.index];
-    const uint32_t ends[] = {atoms->parts.items[parts.first], atoms->parts.items[parts.first + parts.count - 1] + 1};
-    for (size_t i = 0; i < COUNT_OF(ends); i++) {
-      if (ends[i] == atoms->all.count || !atoms->all.items[ends[i]].is_joined) continue;
-      balances[ends[i]] += i ? -reader.count.count : reader.count.count;
-      VECTOR_PUSH(&joints, ends[i]);
-    }
-  }
-  VECTOR_EACH(joint, &joints) {
-    if (balances[*joint]) atoms->all.items[*joint].is_joined = false;
-    balances[*joint] = 0;
-  }
-  VECTOR_FREE(&joints);
-}
+#include "import/recount.h"
 
 // Sets each atom's block. A block's `function` is a draft for now.
 static void join_atoms(const Atoms *atoms, Profile *profile, uint32_t *blocks_of_atoms) {
@@ -97,29 +64,10 @@ static uint32_t *sort_blocks(Profile *profile) {
   return indexes;
 }
 
-static Packed count_blocks(const Atoms *atoms, const uint32_t *blocks_of_atoms, Packed piece_counts, Sums *sums,
-                           Arena *arena) {
-  for (CountReader reader = counts_read(piece_counts); counts_next(&reader);) {
-    PieceParts parts = atoms->of_pieces.items[reader.count.index];
-    for (uint32_t i = 0; i < parts.count; i++) {
-      uint32_t atom = atoms->parts.items[parts.first + i];
-      Count count = {.index = blocks_of_atoms[atom]};
-      if (!atoms->all.items[atom].is_joined) count.count = reader.count.count;
-      if (i + 1 == parts.count) count.taken = reader.count.taken;
-      sums_add(sums, count);
-    }
-  }
-  return sums_take(sums, arena);
-}
-
 void blocks_export(Ledger *ledger, Functions *functions, uint32_t *modules, Packed *counts) {
   Profile *profile = functions->sources.profile;
   Atoms atoms = atoms_make(ledger->pieces, functions);
-  Arena ranked = {0};
-  rank_counts(&atoms, ledger, counts, &ranked);
-  uint64_t *balances = memory_zeroed(atoms.all.count, sizeof *balances);
-  for (size_t i = 0; i < ledger->scopes.count; i++) split_where_counts_differ(&atoms, counts[i], balances);
-  free(balances);
+  recount_split_atoms(ledger, &atoms);
 
   uint32_t *blocks_of_atoms = memory_zeroed(atoms.all.count, sizeof *blocks_of_atoms);
   join_atoms(&atoms, profile, blocks_of_atoms);
@@ -129,11 +77,7 @@ void blocks_export(Ledger *ledger, Functions *functions, uint32_t *modules, Pack
   for (size_t i = 0; i < atoms.all.count; i++) blocks_of_atoms[i] = indexes[blocks_of_atoms[i]];
   free(indexes);
 
-  Sums sums = sums_new(profile->blocks.count);
-  for (size_t i = 0; i < ledger->scopes.count; i++)
-    counts[i] = count_blocks(&atoms, blocks_of_atoms, counts[i], &sums, &profile->arena);
-  arena_free(&ranked);
-  sums_free(&sums);
+  recount_blocks(ledger, &atoms, blocks_of_atoms, profile, counts);
   free(blocks_of_atoms);
   atoms_free(&atoms);
 }

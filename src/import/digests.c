@@ -37,14 +37,11 @@ static void pack_counts(Packer *packer, const CountWriter *counts) {
 // By rising index and without repeats, they take half the room, here and in memory.
 static void put_in_order(CountWriter *counts, Sums *sums) {
   for (CountReader reader = counts_written(counts); counts_next(&reader);) sums_add(sums, reader.count);
-  Arena arena = {0};
-  Packed ordered = sums_take(sums, &arena);
+  sums_pack(sums);
   VECTOR_FREE(&counts->packer);
-  pack_bytes(&counts->packer, ordered.bytes, ordered.size);
-  CountReader reader = counts_read(ordered);
-  while (counts_next(&reader)) continue;
-  counts->index = reader.count.index;
-  arena_free(&arena);
+  pack_bytes(&counts->packer, sums->writer.packer.items, sums->writer.packer.count);
+  counts->index = sums->writer.index;
+  sums->writer.packer.count = sums->writer.index = 0;
 }
 
 Packer digest_pack(DigestProgress *progress, const Spaces *spaces, Ledger *ledger, const uint32_t *scopes,

@@ -35,9 +35,10 @@ typedef struct {
 
 // Indexes should rise: others take more room, and a profile file may not have them.
 static inline void counts_append(CountWriter *writer, Count count) {
-  pack_number(&writer->packer, (uint64_t)(count.index - writer->index) << 1 | (count.taken != 0));
-  pack_number(&writer->packer, count.count);
-  if (count.taken) pack_number(&writer->packer, count.taken);
+  uint64_t head = (uint64_t)(count.index - writer->index) << 1 | (count.taken != 0);
+  uint8_t *end = pack_number_at(pack_number_at(pack_room_for(&writer->packer, 3), head), count.count);
+  end = pack_number_at(end, count.taken) - !count.taken;
+  writer->packer.count = (size_t)(end - writer->packer.items);
   writer->index = count.index;
 }
 

@@ -10,13 +10,28 @@ enum { PACKED_NUMBER_MAX_BYTES = 10 };
 // A zeroed one is empty. Free it with VECTOR_FREE.
 typedef VECTOR(uint8_t) Packer;
 
+// Returns where the next one goes.
+static inline uint8_t *pack_number_at(uint8_t *next, uint64_t number) {
+  if (__builtin_expect(number >> 14, 0)) {
+    for (; number >= 0x80; number >>= 7) *next++ = (uint8_t)(number | 0x80);
+    *next = (uint8_t)number;
+    return next + 1;
+  }
+  unsigned is_long = number >= 0x80;  // no branch, since counts make it unpredictable
+  next[0] = (uint8_t)(number | is_long << 7);
+  next[1] = (uint8_t)(number >> 7);
+  return next + 1 + is_long;
+}
+
+static inline uint8_t *pack_room_for(Packer *packer, size_t numbers) {
+  if (packer->count + numbers * PACKED_NUMBER_MAX_BYTES > packer->capacity)
+    VECTOR_RESERVE(packer, packer->count + numbers * PACKED_NUMBER_MAX_BYTES);
+  return packer->items + packer->count;
+}
+
 static inline void pack_number(Packer *packer, uint64_t number) {
-  if (packer->count + PACKED_NUMBER_MAX_BYTES > packer->capacity)
-    VECTOR_RESERVE(packer, packer->count + PACKED_NUMBER_MAX_BYTES);
-  uint8_t *next = packer->items + packer->count;
-  for (; number >= 0x80; number >>= 7) *next++ = (uint8_t)(number | 0x80);
-  *next++ = (uint8_t)number;
-  packer->count = (size_t)(next - packer->items);
+  const uint8_t *end = pack_number_at(pack_room_for(packer, 1), number);
+  packer->count = (size_t)(end - packer->items);
 }
 
 // For a difference, modulo 2^64, that may be negative.

@@ -21,7 +21,7 @@ static size_t take_lowest_bit(uint64_t *bits) {
   return bit;
 }
 
-Packed sums_take(Sums *sums, Arena *arena) {
+void sums_pack(Sums *sums) {
   for (size_t group = 0; group <= sums->size / 64 / 64; group++) {
     while (sums->used_words[group]) {
       size_t word = group * 64 + take_lowest_bit(&sums->used_words[group]);
@@ -32,5 +32,9 @@ Packed sums_take(Sums *sums, Arena *arena) {
       }
     }
   }
+}
+
+Packed sums_take(Sums *sums, Arena *arena) {
+  sums_pack(sums);
   return counts_keep(&sums->writer, arena);
 }

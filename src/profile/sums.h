@@ -26,7 +26,9 @@ static inline void sums_add(Sums *sums, Count count) {
   sums->used_words[count.index / 64 / 64] |= (uint64_t)1 << count.index / 64 % 64;
 }
 
-// Packs the sums into the arena, and starts again from zero.
+// Appends the sums to `writer`, and starts again from zero.
+void sums_pack(Sums *sums);
+// The same, and moves them on into the arena.
 Packed sums_take(Sums *sums, Arena *arena);
 
 static inline CountReader counts_written(const CountWriter *writer) {
