@@ -195,12 +195,19 @@ static void move_to_tree(Thread *thread, ShadowStack *stack, NodeOffset start) {
   tree->references++;
 }
 
+// Whether the code is in the frame's function, or in one that jumped to that, as a function does to its cold part.
 static bool is_in_function_at(Thread *thread, const ShadowStack *stack, size_t depth, TargetAddress code) {
-  NodeOffset node = stack->frames[depth].node;
+  const Tree *tree = stack->tree;
   callout_lock(thread);
-  CalleeId running = key_callee(tree_node(stack->tree, node)->key);
   CalleeId function = edges_callee(edges_callee_at(code))->function;
-  bool same = node && running && edges_callee(running)->function == function;
+  bool same = false;
+  for (const RawNode *node = tree_node(tree, stack->frames[depth].node); node != tree->nodes;
+       node = &tree->nodes[node->parent]) {
+    same = key_callee(node->key) && edges_callee(key_callee(node->key))->function == function;
+    if (same || !key_callee(node->key)) break;
+    RawEdgeKind kind = edges_kind(node->key);
+    if (kind != RAW_EDGE_JUMP && kind != RAW_EDGE_TAIL_CALL) break;
+  }
   callout_unlock(thread);
   return same;
 }

@@ -318,3 +318,21 @@ def test_calls_through_a_retpoline(census, build, kind, through):
     text = "void (*volatile call)(long) = spin; int main(void) { for (int i = 0; i < 20000; i++) call(3); }"
     census.record(build_with_spin(build, text, f"-mindirect-branch={kind}", "-fcf-protection=none"))
     assert ending_in("spin", paths(census)) == {f"main {through}spin": spun(3, calls=20000)}
+
+
+def test_longjmp_out_of_a_cold_part_that_has_moved_its_stack(census, runs):
+    source = """
+        jmp_buf place;
+        volatile int size = 40;
+        KEEP void use(char *array) { __asm__ volatile("" : : "r"(array)); }
+        KEEP __attribute__((cold, noreturn)) void fail(void) { longjmp(place, 1); }
+        KEEP void attempt(void) {
+          if (setjmp(place)) { spin(3); use(0); return; }
+          { char first[size]; use(first); }
+          char second[size];
+          use(second);
+          if (size) fail();
+        }
+        int main(void) { for (int i = 0; i < 100; i++) attempt(); }"""
+    for _ in runs(source, "-O2", "-fno-optimize-sibling-calls"):
+        assert ending_in("spin", paths(census)) == {"main attempt spin": spun(3, 100)}
