@@ -27,7 +27,7 @@ MAY_USE = {
     "src/export": "analysis profile x86",
     "src/html": "analysis profile x86 export",
     "src/store": "profile",
-    "src/libcensus": "profile analysis census",
+    "src/libcensus": "profile analysis x86 census",
     "src/cli": "record import profile analysis export html store select probe",
     "src/manual": "cli",
 }

@@ -222,3 +222,12 @@ void text_cut(Text *text, size_t width, CutPlace place) {
   memmove(text->items + head_end + ELLIPSIS_WIDTH, text->items + tail_start, tail_bytes);
   text->count = head_end + ELLIPSIS_WIDTH + tail_bytes;
 }
+
+char *text_trim(char *text) {
+  while (isspace((unsigned char)*text) || strncmp(text, "\xc2\xa0", 2) == 0) text += *text == '\xc2' ? 2 : 1;
+  char *end = text + strlen(text);
+  while (end > text && (isspace((unsigned char)end[-1]) || (end - text > 1 && strncmp(end - 2, "\xc2\xa0", 2) == 0)))
+    end -= end[-1] == '\xa0' ? 2 : 1;
+  *end = '\0';
+  return text;
+}

@@ -29,6 +29,9 @@ void text_add_command(Text *text, const char *const *words, size_t count);
 // Adds a JSON string. That cannot hold invalid UTF-8, so such a byte becomes the four characters \xNN.
 void text_add_json(Text *text, const char *string);
 
+// Removes blanks, no-break spaces among them, from both ends, in place.
+char *text_trim(char *text);
+
 // In terminal columns.
 size_t text_width(const Text *text);
 

@@ -18,6 +18,7 @@
   ROW(growth)         \
   ROW(store)          \
   ROW(merge)          \
+  ROW(heap)           \
   ROW(symbolize)      \
   ROW(recover)        \
   ROW(functions)      \

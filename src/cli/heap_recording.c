@@ -1,6 +1,8 @@
 // Turns --heap and --allocator into what the recorder needs.
 #include "cli/heap_recording.h"
 
+#include "profile/heap.h"
+
 const Option heap_options[] = {
     {"heap", 0, OPTION_FLAG, offsetof(HeapOptions, heap),
      .help = "allocations, the peak and leaks, for `census heap`; with --trace, each call too; it overrides --flat"},
@@ -31,8 +33,8 @@ bool heap_recording_open(HeapRecording *recording, const HeapOptions *options, b
 void heap_recording_conclude(const HeapRecording *recording, Importer *importer) {
   const Allocators *allocators = &recording->allocators;
   if (recording->raw_options && !allocators->has_found_any && !allocators->named.count)
-    import_add_warning(importer,
-                       "no malloc was found, so no allocation is counted; a static program needs its symbols or "
+    import_add_warning(importer, HEAP_NO_ALLOCATOR
+                       ", so no allocation is counted; a static program needs its symbols or "
                        "--debug-dir, and other allocators need --allocator");
   VECTOR_EACH(named, &allocators->named) {
     if (named->has_matched) continue;

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analysis/heap/sums.h"
 #include "analysis/report.h"
 #include "cli/format/fields.h"
 #include "cli/format/formats.h"
@@ -74,13 +75,29 @@ static void add_count(Text *text, size_t count, const char *things) {
   text_add_format(text, " %s", things);
 }
 
+static void add_figure(Text *text, uint64_t number, const char *words) {
+  text_add_number(text, number, true);
+  text_add(text, words);
+}
+
+static void add_heap(Text *text, const Profile *profile) {
+  if (!profile->heap_sites.count) return;
+  HeapSum all = heap_sum_all(profile, NULL, NULL);
+  text_add(text, "Heap: ");
+  add_figure(text, all.figures.allocations, all.figures.allocations == 1 ? " allocation, " : " allocations, ");
+  add_figure(text, all.figures.bytes, " bytes, ");
+  add_figure(text, all.figures.peak_bytes, " at the peak, ");
+  add_figure(text, all.is_judged ? all.figures.lost_bytes : all.figures.live_bytes,
+             all.is_judged ? " lost\n" : " live\n");
+}
+
 static void add_next_step(Text *text, const Profile *profile, const char *name) {
   text_add(text, "Wrote ");
   text_add_command(text, &name, 1);
   add_count(text, profile->processes.count, "processes");
   if (profile->threads.count > profile->processes.count) add_count(text, profile->threads.count, "threads");
   text_add(text, ". Next: ");
-  const char *command[] = {"census", "report", "-i", name};
+  const char *command[] = {"census", profile_has_heap(profile) ? "heap" : "report", "-i", name};
   text_add_command(text, command, strcmp(name, DEFAULT_PROFILE) == 0 ? 2 : COUNT_OF(command));
   text_add(text, "\n");
 }
@@ -94,6 +111,7 @@ Output summary_draft(const Profile *profile, const char *name) {
   add_top_rows(&out, profile, "function", TOP_FUNCTIONS - timed);
   if (timed) add_top_rows(&out, profile, "time", timed);
   add_hottest_path(&out, profile);
+  add_heap(&out.text, profile);
   add_may_vary(&out.text, &profile->may_vary);
   add_warnings(&out.text, &profile->warnings);
   if (name) add_next_step(&out.text, profile, name);

@@ -5,7 +5,7 @@
 
 const Measure *measures[MAX_MEASURES + 1];
 const Measure *call_measure, *time_measure, *place_measure, *host_measure;
-bool measures_follow_memory, measures_follow_syscalls;
+bool measures_follow_memory, measures_await_end, measures_follow_syscalls;
 bool measures_emit_before, measures_emit_after;
 
 void measure_add(const Measure *measure) {
@@ -16,6 +16,7 @@ void measure_add(const Measure *measure) {
   if (measure->emit_port) call_measure = measure;
   if (measure->pause) time_measure = measure;
   if (measure->note) place_measure = measure;
+  measures_await_end |= measure->process_ending != NULL;
   measures_follow_memory |= measure->memory_mapped != NULL;
   if (measure->faulted) host_measure = measure;
   measures_follow_syscalls |= measure->syscall_returned != NULL;

@@ -19,7 +19,7 @@ typedef struct {
   void (*cache_flushed)(void);               // for emitting shared routines; also at the start
   void (*cache_caught_up)(Thread *thread);   // any cache address that the thread holds is void
   void (*thread_returning)(Thread *thread);  // to the cache, whose generation has changed since it was last there
-  void (*process_ending)(Thread *thread, bool exits);  // or else it has crashed. Its other threads still run.
+  void (*process_ending)(Thread *thread, bool exits);  // or else a signal ends it. Its other threads still run.
   void (*process_execing)(Thread *thread);             // the call may still fail
   // A system call has returned. The thread's registers are still those that it was made with.
   void (*syscall_returned)(Thread *thread, long number, long result);
@@ -88,7 +88,7 @@ enum { MAX_MEASURES = 12 };
 // In the order in which they were added, then NULL.
 extern const Measure *measures[MAX_MEASURES + 1];
 extern const Measure *call_measure, *time_measure, *place_measure, *host_measure;
-extern bool measures_follow_memory, measures_follow_syscalls;
+extern bool measures_follow_memory, measures_await_end, measures_follow_syscalls;
 extern bool measures_emit_before, measures_emit_after;
 
 void measure_add(const Measure *measure);

@@ -8,6 +8,9 @@
 
 static inline bool profile_has_heap(const Profile *profile) { return profile->heaps.count != 0; }
 
+// How the warning begins of a run in which there was nothing to follow.
+#define HEAP_NO_ALLOCATOR "no malloc was found"
+
 // A heap's live bytes, up to a moment. A heap has a few hundred of them, by rising time.
 typedef struct {
   uint64_t time_ns;     // by the wall clock; the run starts at 0

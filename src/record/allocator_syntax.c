@@ -1,19 +1,13 @@
 // Splits the value of --allocator, and checks that each function's roles make sense.
 #include "record/allocator_syntax.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 enum { ARGUMENT_REGISTERS = 6 };
-
-static char *trim(char *text) {
-  while (isspace((unsigned char)*text)) text++;
-  for (size_t length = strlen(text); length && isspace((unsigned char)text[length - 1]);) text[--length] = 0;
-  return text;
-}
 
 // Ends the function at a comma that is in no brackets. Returns what follows, or NULL.
 static char *cut_function(char *text) {
@@ -46,7 +40,7 @@ static bool parse_role(const char *word, unsigned place, uint8_t *places, Error 
 
 static bool parse_roles(char *list, uint8_t *places, Error *err) {
   for (unsigned place = 1; list; place++)
-    if (!parse_role(trim(strsep(&list, ",")), place, places, err)) return false;
+    if (!parse_role(text_trim(strsep(&list, ",")), place, places, err)) return false;
   if (places[RAW_HEAP_SIZE] || (places[RAW_HEAP_POINTER] && !places[RAW_HEAP_COUNT] && !places[RAW_HEAP_OUT]))
     return true;
   return error_set(err, "a function that allocates needs a size, and one that frees a pointer");
@@ -57,11 +51,11 @@ bool allocator_parse(char **text, size_t position, const char **name, uint8_t pl
       {[RAW_HEAP_SIZE] = 1}, {[RAW_HEAP_POINTER] = 1}, {[RAW_HEAP_POINTER] = 1, [RAW_HEAP_SIZE] = 2}};
   char *function = *text;
   *text = cut_function(function);
-  function = trim(function);
+  function = text_trim(function);
   char *open = strrchr(function, '('), *close = strrchr(function, ')');
   if (open && (!close || close[1])) return error_set(err, "write a function as in 'pool_alloc(_, size)'");
   if (open) *open = *close = 0;
-  *name = trim(function);
+  *name = text_trim(function);
   if (!**name) return error_set(err, "a function's name is missing");
   if (open) return parse_roles(open + 1, places, err);
   if (position >= COUNT_OF(implied)) return error_set(err, "give the arguments of %s, as in %s(size)", *name, *name);

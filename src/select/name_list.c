@@ -51,16 +51,6 @@ static bool read_json(NameList *list, const char *path, const char *text, Error 
   return true;
 }
 
-// Removes blanks, no-break spaces among them, from both ends.
-static char *trim(char *text) {
-  while (isspace((unsigned char)*text) || strncmp(text, "\xc2\xa0", 2) == 0) text += *text == '\xc2' ? 2 : 1;
-  char *end = text + strlen(text);
-  while (end > text && (isspace((unsigned char)end[-1]) || (end - text > 1 && strncmp(end - 2, "\xc2\xa0", 2) == 0)))
-    end -= end[-1] == '\xa0' ? 2 : 1;
-  *end = '\0';
-  return text;
-}
-
 // Splits in place, and removes CSV's quotes.
 static void split(char *line, char separator, Fields *fields) {
   fields->count = 0;
@@ -76,7 +66,7 @@ static void split(char *line, char separator, Fields *fields) {
     }
     more = *line;
     *to = '\0';
-    VECTOR_PUSH(fields, trim(field));
+    VECTOR_PUSH(fields, text_trim(field));
   }
 }
 
@@ -115,7 +105,7 @@ static void add_row(NameList *list, const Heading *heading, const Fields *fields
 static void add_line(NameList *list, char *line, Fields *fields) {
   for (char *hash = line; (hash = strchr(hash, '#')); hash++)  // a lambda's name has one too: {lambda()#1}
     if (hash == line || isspace((unsigned char)hash[-1])) hash[0] = hash[hash[1] != '\0'] = '\0';
-  split(trim(line), '\0', fields);
+  split(text_trim(line), '\0', fields);
   add(list, fields->items[0]);
 }
 

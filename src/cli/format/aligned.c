@@ -168,11 +168,23 @@ void format_text_title(Output *out, const char *prefix, const Envelope *envelope
   VECTOR_FREE(&title);
 }
 
+// Wraps between figures, which are ASCII.
+static void add_figures(Output *out, const Table *table) {
+  size_t line = out->text.count, gap = 0;
+  field_add_figures(&out->text, table);
+  for (size_t at = line; at < out->text.count; at++) {
+    if (out->text.items[at] == ' ' && out->text.items[at - 1] == ';') gap = at;
+    if (at - line < out->width || gap <= line) continue;
+    out->text.items[gap] = '\n';
+    line = gap + 1;
+  }
+  text_add(&out->text, "\n\n");
+}
+
 void format_text(Output *out, const Page *page) {
   format_text_title(out, "", page->envelope);
   if (page->table->figures.count) {
-    field_add_figures(&out->text, page->table);
-    text_add(&out->text, "\n\n");
+    add_figures(out, page->table);
   }
   if (!page->row_count) {
     text_add(&out->text, "No rows.\n");

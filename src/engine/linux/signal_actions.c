@@ -48,6 +48,13 @@ bool signal_is_fault_kind(int number) {
   return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE || number == SIGTRAP;
 }
 
+// Other threads run on for a moment after a signal that is caught. Nobody can tell for these, which come from the
+// thread itself or from a terminal; a program that sends SIGTERM could.
+bool signal_is_caught_by_default(int number) {
+  bool is_usual_end = number == SIGINT || number == SIGABRT || number == SIGPIPE;
+  return signal_is_fault_kind(number) || (is_usual_end && measures_await_end);
+}
+
 static long tell_kernel(int number, const Action *action) {
   return KERNEL(SYS_rt_sigaction, number, action, 0, sizeof(SignalMask));
 }
@@ -55,7 +62,8 @@ static long tell_kernel(int number, const Action *action) {
 // A crash is caught so that its counts can be corrected, and SIGTRAP always, since the engine steps with it.
 static long set_action(SignalActions *actions, int number, Action action) {
   bool is_handler = action.handler > ACTION_IGNORE;
-  bool caught = is_handler || number == SIGTRAP || (signal_is_fault_kind(number) && action.handler == ACTION_DEFAULT);
+  bool caught =
+      is_handler || number == SIGTRAP || (signal_is_caught_by_default(number) && action.handler == ACTION_DEFAULT);
   Action own = {(uint64_t)signals_catch,
                 SA_SIGINFO | SA_ONSTACK | HAS_RESTORER | (is_handler ? action.flags & MIRRORED_FLAGS : SA_RESTART),
                 (uint64_t)switch_signal_return, ~(SignalMask)0};
@@ -76,7 +84,7 @@ void signal_actions_install(SignalActions *actions) {
   bool ignores_traps = (actions->listed & signal_bit(SIGTRAP)) && actions->of[SIGTRAP].handler == ACTION_IGNORE;
   actions->listed = ignores_traps ? signal_bit(SIGTRAP) : 0;
   for (int number = 1; number <= SIGNAL_COUNT; number++)
-    if (signal_is_fault_kind(number)) set_action(actions, number, signal_actions_get(actions, number));
+    if (signal_is_caught_by_default(number)) set_action(actions, number, signal_actions_get(actions, number));
 }
 
 void signal_actions_reset(SignalActions *actions, int number) {

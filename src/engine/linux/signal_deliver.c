@@ -94,11 +94,12 @@ static void correct_address(siginfo_t *info, const Signal *signal, TargetAddress
 static void take_default_action(Thread *thread, const Signal *signal) {
   Process *process = thread->process;
   int number = signal->info.si_signo;
-  bool crashes = signal_is_fault_kind(number);
+  bool crashes = signal_is_caught_by_default(number);
   if (crashes) {
     engine_lock();
     process_update_thread_name(thread);
-    if (signal->is_fault) MEASURES_TELL(process_ending, thread, false);
+    if (measures_await_end && (signal->is_fault || KERNEL(SYS_getpid) != 1))
+      MEASURES_TELL(process_ending, thread, false);
     process_set_end(process, RAW_END_CRASH, number);
     signal_actions_lend(process->actions, number, true);
     engine_unlock();

@@ -31,6 +31,8 @@ void signal_actions_reset(SignalActions *actions, int number);
 // Lets the kernel act on a signal that the engine always catches, or with `lend` false takes it back.
 void signal_actions_lend(SignalActions *actions, int number, bool lend);
 bool signal_is_fault_kind(int number);
+// Those too, and the usual ways to end a process, if a measure has work to do first.
+bool signal_is_caught_by_default(int number);
 
 // signal_catch.c
 void signals_catch(int number, siginfo_t *info, void *data);

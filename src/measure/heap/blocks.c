@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "engine/callout.h"
+#include "measure/heap/roots.h"
 #include "measure/heap/spin.h"
 
 enum { REGION_BITS = 14, LEVEL_BITS = 11, FAN_OUT = 1 << LEVEL_BITS };
@@ -16,6 +17,7 @@ enum { FIRST_SLOTS = 8, SLOTS_THAT_FORGET = 128, LEAST_SLOTS_TO_SWEEP = 1 << 15 
 typedef struct {
   KnownBlock *slots;
   SpinLock lock;
+  bool has_upper;  // a block has been put in that layer
   uint16_t mask;
   uint16_t room;  // for more keys
 } Region;
@@ -25,7 +27,6 @@ typedef struct {
 } Branch;
 
 static Branch *branches[FAN_OUT];
-static bool has_upper_layer;
 static size_t slot_total, next_sweep = LEAST_SLOTS_TO_SWEEP;  // under the engine lock
 
 static size_t index_at(TargetAddress address, int level) {
@@ -86,14 +87,17 @@ static size_t count_from(const Region *region, BlockState least) {
 }
 
 // Keeps the blocks whose state is at least `least`.
-static void rebuild(Region *region, size_t capacity, BlockState least) {
+static void rebuild(TargetAddress start, Region *region, size_t capacity, BlockState least) {
   KnownBlock *old = region->slots;
   size_t old_capacity = capacity_of(region);
   region->slots = capacity ? memory_zeroed(capacity, sizeof *old) : NULL;
   region->mask = (uint16_t)(capacity - 1);
   region->room = (uint16_t)(capacity / 4 * 3);
-  for (size_t i = 0; capacity && i < old_capacity; i++) {
-    if (old[i].state < least) continue;
+  for (size_t i = 0; i < old_capacity; i++) {
+    TargetAddress address = start + old[i].key % BLOCK_REGION_BYTES;
+    if (old[i].state == BLOCK_FREED && least > BLOCK_FREED)
+      roots_note_freed((AddressRange){address, address + old[i].size}, block_is_upper(&old[i]));
+    if (!capacity || old[i].state < least) continue;
     *probe(region, old[i].key) = old[i];
     region->room--;
   }
@@ -103,8 +107,7 @@ static void rebuild(Region *region, size_t capacity, BlockState least) {
 
 static void drop_if_empty(void *context, TargetAddress start, Region *region) {
   (void)context;
-  (void)start;
-  if (!count_from(region, BLOCK_INNER)) rebuild(region, 0, BLOCK_INNER);
+  if (!count_from(region, BLOCK_INNER)) rebuild(start, region, 0, BLOCK_INNER);
 }
 
 // An allocator that keeps moving to new addresses would leave tables behind for ever.
@@ -114,12 +117,12 @@ static void sweep(void) {
 }
 
 // Freed blocks are forgotten rather than let a large table grow.
-static void grow(Region *region) {
+static void grow(TargetAddress start, Region *region) {
   size_t capacity = capacity_of(region);
   if (capacity >= SLOTS_THAT_FORGET && count_from(region, BLOCK_INNER) < capacity / 4)
-    rebuild(region, capacity, BLOCK_INNER);
+    rebuild(start, region, capacity, BLOCK_INNER);
   else
-    rebuild(region, !capacity ? FIRST_SLOTS : capacity * (capacity < SLOTS_THAT_FORGET ? 4 : 2), BLOCK_FREED);
+    rebuild(start, region, !capacity ? FIRST_SLOTS : capacity * (capacity < SLOTS_THAT_FORGET ? 4 : 2), BLOCK_FREED);
 }
 
 // Returns the region, locked and with room.
@@ -129,7 +132,7 @@ __attribute__((noinline)) static Region *make_room(Thread *thread, TargetAddress
     if (slot_total > next_sweep) sweep();
     Region *region = make_region(address);
     spin_lock(&region->lock);
-    if (!region->room) grow(region);
+    if (!region->room) grow(ALIGN_DOWN(address, BLOCK_REGION_BYTES), region);
     spin_unlock(&region->lock);
     callout_unlock(thread);
     spin_lock(&region->lock);
@@ -138,16 +141,16 @@ __attribute__((noinline)) static Region *make_room(Thread *thread, TargetAddress
   }
 }
 
-static KnownBlock *choose_slot(const Region *region, TargetAddress address, Layer layer, uint16_t *key) {
+static KnownBlock *choose_slot(Region *region, TargetAddress address, Layer layer, uint16_t *key) {
   if (layer == LAYER_LOWER) {
     KnownBlock *lower = probe(region, *key = key_of(address, LAYER_LOWER));
     if (lower->state != BLOCK_INNER) {
-      KnownBlock *upper = has_upper_layer ? probe(region, key_of(address, LAYER_UPPER)) : NULL;
+      KnownBlock *upper = region->has_upper ? probe(region, key_of(address, LAYER_UPPER)) : NULL;
       if (upper && upper->state == BLOCK_FREED) upper->state = BLOCK_NONE;  // or it would hide this one
       return lower;
     }
   }
-  if (!has_upper_layer) has_upper_layer = true;
+  region->has_upper = true;
   return probe(region, *key = key_of(address, LAYER_UPPER));
 }
 
@@ -176,10 +179,42 @@ void blocks_take(TargetAddress address, Layer layer, FoundBlocks *found) {
   Region *region = blocks_can_hold(address) ? find_region(address) : NULL;
   if (!region) return;
   spin_lock(&region->lock);
-  if (region->slots && has_upper_layer) found->in[LAYER_UPPER] = take(region, key_of(address, LAYER_UPPER));
+  if (region->slots && region->has_upper) found->in[LAYER_UPPER] = take(region, key_of(address, LAYER_UPPER));
   if (region->slots && (layer == LAYER_LOWER || found->in[LAYER_UPPER].state == BLOCK_NONE))
     found->in[LAYER_LOWER] = take(region, key_of(address, LAYER_LOWER));
   spin_unlock(&region->lock);
+}
+
+static KnownBlock *find_carved(const Region *region, TargetAddress start, AddressRange pool, size_t *cursor) {
+  while (*cursor < capacity_of(region)) {
+    KnownBlock *slot = &region->slots[(*cursor)++];
+    TargetAddress address = start + slot->key % BLOCK_REGION_BYTES;
+    if (block_is_upper(slot) && block_is_live(slot) && address >= pool.start && address < pool.end) return slot;
+  }
+  return NULL;
+}
+
+// The visitor runs without the lock. If the table is rebuilt meanwhile, the search starts again.
+static void take_carved_in(Region *region, TargetAddress start, AddressRange pool, BlockVisitor *visit, void *context) {
+  const KnownBlock *slots = NULL;
+  for (size_t cursor = 0;;) {
+    spin_lock(&region->lock);
+    if (region->slots != slots) cursor = 0;
+    slots = region->slots;
+    KnownBlock *slot = find_carved(region, start, pool, &cursor), found = slot ? *slot : (KnownBlock){0};
+    if (slot) slot->state = BLOCK_NONE;
+    spin_unlock(&region->lock);
+    if (!slot) return;
+    visit(context, start + found.key % BLOCK_REGION_BYTES, &found);
+  }
+}
+
+void blocks_take_carved(AddressRange pool, BlockVisitor *visit, void *context) {
+  for (TargetAddress at = ALIGN_DOWN(pool.start, BLOCK_REGION_BYTES); at < pool.end && blocks_can_hold(at | 1);
+       at += BLOCK_REGION_BYTES) {
+    Region *region = find_region(at);
+    if (region && region->has_upper) take_carved_in(region, at, pool, visit, context);
+  }
 }
 
 typedef struct {

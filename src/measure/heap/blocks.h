@@ -3,6 +3,7 @@
 // An address has two layers, since a pool's first block may start where the pool's own memory does.
 #pragma once
 
+#include "base/ranges.h"
 #include "engine/thread.h"
 
 typedef enum {
@@ -37,7 +38,10 @@ KnownBlock blocks_add(Thread *thread, TargetAddress address, KnownBlock block, L
 // Frees the topmost block at the address; or, for LAYER_LOWER, both.
 void blocks_take(TargetAddress address, Layer layer, FoundBlocks *found);
 
+typedef void BlockVisitor(void *context, TargetAddress address, const KnownBlock *block);
+// Drops and visits the live blocks of the upper layer that start in the range.
+void blocks_take_carved(AddressRange pool, BlockVisitor *visit, void *context);
+
 // Visits live and freed blocks. Addresses rise from one BLOCK_REGION_BYTES to the next. Needs the engine lock.
 enum { BLOCK_REGION_BYTES = 1 << 14 };
-typedef void BlockVisitor(void *context, TargetAddress address, const KnownBlock *block);
 void blocks_visit(BlockVisitor *visit, void *context);

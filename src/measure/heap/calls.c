@@ -9,6 +9,8 @@
 #include "measure/shadow.h"
 #include "raw/times.h"
 
+enum { LEAST_POOL_BYTES = 256 };
+
 static bool is_stopped;
 
 static uint64_t argument(const Thread *thread, const RawAllocator *allocator, RawHeapRole role) {
@@ -65,10 +67,29 @@ __attribute__((noinline)) static void note_bad_free(Thread *thread, const OpenCa
                      is_double ? heap_pointer(block->site) : NULL);
 }
 
+// For a block that was released in some way that has no call of its own.
+static inline void drop_block(void *context, TargetAddress address, const KnownBlock *block) {
+  Thread *thread = context;
+  tell_observer(thread, true, address, block);
+  count_release(thread->heap, block, false);
+}
+
+// A pool takes along the blocks that were carved from it. So does the memory under an `operator new` or a named
+// allocator, if the program frees that itself.
+static inline bool may_be_pool(const OpenCall *call) {
+  const KnownBlock *lower = &call->old.in[LAYER_LOWER];
+  if (call->is_inner || allocates(call->allocator)) return false;
+  if (lower->state != BLOCK_INNER) return lower->state == BLOCK_LIVE && lower->size >= LEAST_POOL_BYTES;
+  return !block_is_live(&call->old.in[LAYER_UPPER]) || call->old.in[LAYER_UPPER].size < lower->size;
+}
+
 static inline void take_old_block(Thread *thread, OpenCall *call) {
   const KnownBlock *found = call->old.in;
   blocks_take(call->old_address, layer_of(call->allocator), &call->old);
   tell_observer(thread, true, call->old_address, &found[LAYER_UPPER]);
+  if (may_be_pool(call))
+    blocks_take_carved((AddressRange){call->old_address, call->old_address + found[LAYER_LOWER].size}, drop_block,
+                       thread);
   tell_observer(thread, true, call->old_address, &found[LAYER_LOWER]);
   if (!block_is_live(&found[LAYER_LOWER]) && !block_is_live(&found[LAYER_UPPER]) && !call->is_inner)
     note_bad_free(thread, call);
@@ -133,9 +154,7 @@ void heap_calls_enter(Thread *thread, uint32_t reference) {
 
 static inline void add_block(Thread *thread, TargetAddress address, KnownBlock block, Layer layer) {
   KnownBlock displaced = blocks_add(thread, address, block, layer);
-  // Its address is in use again, so it was released in some way that has no call, as when a pool is reset.
-  tell_observer(thread, true, address, &displaced);
-  count_release(thread->heap, &displaced, false);
+  drop_block(thread, address, &displaced);  // as when a pool is reset
   tell_observer(thread, false, address, &block);
 }
 

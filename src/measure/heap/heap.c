@@ -47,10 +47,10 @@ static void thread_forked(Thread *thread) {
 }
 
 static void process_ending(Thread *thread, bool exits) {
-  if (thread->process->shares_memory || !thread->record) return;
+  if (thread->process->shares_memory || !thread->record || level_record()->is_scanned) return;
   heap_calls_stop();
-  level_sample(&((ThreadHeap *)thread->heap)->sampler);
   level_record()->is_scanned = leaks_scan(thread, exits);
+  level_sample(&((ThreadHeap *)thread->heap)->sampler);
 }
 
 // A library like jemalloc also maps memory as it starts, and in threads of its own.

@@ -7,7 +7,7 @@
 #include "engine/cpu.h"
 #include "engine/linux/user_memory.h"
 #include "engine/process.h"
-#include "measure/heap/blocks.h"
+#include "measure/heap/calls.h"
 #include "measure/heap/roots.h"
 #include "measure/heap/sites.h"
 
@@ -51,9 +51,8 @@ static bool is_counted(HeapReference site) { return site && site_is_counted(heap
 
 static void collect(void *context, TargetAddress address, const KnownBlock *block) {
   Scan *scan = context;
-  if (!block_is_live(block)) {  // of an allocator that works in the program's own memory
-    if (ranges_hold(&scan->roots.roots, (AddressRange){address, address + 1}) && !roots_was_unmapped(address))
-      ranges_remove(&scan->roots.roots, (AddressRange){address, address + block->size});
+  if (!block_is_live(block)) {
+    roots_note_freed((AddressRange){address, address + block->size}, block_is_upper(block));
     return;
   }
   if (scan->blocks.count && (scan->blocks.items[scan->blocks.count - 1].start ^ address) >= BLOCK_REGION_BYTES)
@@ -76,7 +75,6 @@ static void separate_blocks(Scan *scan) {
         ranges_add(&scan->roots.roots, range_of(&block));
       continue;
     }
-    ranges_remove(&scan->roots.roots, range_of(&block));
     if (!kept || (scan->blocks.items[kept - 1].start ^ block.start) >= BLOCK_REGION_BYTES)
       map_put(&scan->regions, block.start / BLOCK_REGION_BYTES, kept + 1);
     scan->blocks.items[kept++] = block;
@@ -107,14 +105,23 @@ static Candidate *block_at(const Scan *scan, TargetAddress address) {
 // glibc's arena points to the headers of free chunks, and those overlap the last word of the block before. The arena is
 // known by its empty bins, each of which is two pointers to the 16 bytes before itself.
 static bool is_arena_pointer(const Scan *scan, const Candidate *block, const TargetAddress *place) {
-  enum { CHUNK_HEADER = 16, ARENA_WORDS = 275 };
-  if (*place % CHUNK_HEADER || *place + WORD < block->start + block->size) return false;
-  const TargetAddress *first = place - ARENA_WORDS, *end = place + ARENA_WORDS;
-  for (const TargetAddress *bin = first; bin < end; bin++) {
-    if (!ranges_hold(&scan->roots.roots, (AddressRange){(TargetAddress)bin, (TargetAddress)(bin + 2)})) continue;
+  enum { CHUNK_HEADER = 16, ARENA_BYTES = 2200 };
+  if (*place % CHUNK_HEADER || *place + WORD < block->start + block->size ||
+      (*place == block->start && !block->is_upper))
+    return false;
+  const Ranges *roots = &scan->roots.roots;
+  AddressRange around = roots->items[ranges_first_ending_after(roots, (TargetAddress)place)];
+  TargetAddress start = MAX(ALIGN_UP(around.start, WORD), (TargetAddress)place - ARENA_BYTES);
+  const TargetAddress *end = (const TargetAddress *)MIN(around.end, (TargetAddress)place + ARENA_BYTES);
+  for (const TargetAddress *bin = (const TargetAddress *)start; bin + 2 <= end; bin++)
     if (bin[0] == (TargetAddress)bin - CHUNK_HEADER && bin[1] == bin[0]) return true;
-  }
   return false;
+}
+
+// An allocator may keep its blocks in memory that is otherwise a root.
+static bool is_true_root(const Scan *scan, const Candidate *block, const TargetAddress *place) {
+  return !block_at(scan, (TargetAddress)place) && !roots_is_stale(&scan->roots, (TargetAddress)place) &&
+         !is_arena_pointer(scan, block, place);
 }
 
 // `mark` is that of what holds the word.
@@ -124,7 +131,7 @@ static void follow(Scan *scan, const TargetAddress *place, Mark mark, bool is_ro
   Candidate *block = block_at(scan, address);
   if (!block || block == scan->leader) return;
   if (address != block->start) mark = MIN(mark, MARK_INTERIOR);
-  if (block->mark >= mark || (is_root && address != block->start && is_arena_pointer(scan, block, place))) return;
+  if (block->mark >= mark || (is_root && !is_true_root(scan, block, place))) return;
   block->mark = mark;
   if (!scan->leader || block > scan->leader) VECTOR_PUSH(&scan->pending, block);  // an earlier one has been a leader
 }
@@ -174,8 +181,13 @@ static void mark_blocks(Scan *scan) {
   }
 }
 
-static void report(const Candidate *block) {
-  if (block->mark == MARK_REACHABLE || !is_counted(block->site)) return;
+static void report(const Scan *scan, const Candidate *block, Sampler *sampler) {
+  if (!is_counted(block->site)) return;
+  if (block->is_upper && !ranges_overlap(&scan->roots.mapped, range_of(block))) {  // it went with its pool
+    site_release(heap_pointer(block->site), sampler, block->size, false);
+    return;
+  }
+  if (block->mark == MARK_REACHABLE) return;
   RawHeapSite *figures = ((HeapSite *)heap_pointer(block->site))->figures;
   if (block->mark == MARK_INTERIOR) {
     figures->interior_bytes += block->size;
@@ -195,7 +207,7 @@ bool leaks_scan(Thread *ending, bool exits) {
     sort_region(&scan);
     separate_blocks(&scan);
     mark_blocks(&scan);
-    VECTOR_EACH(block, &scan.blocks) report(block);
+    VECTOR_EACH(block, &scan.blocks) report(&scan, block, &((ThreadHeap *)ending->heap)->sampler);
   } else if (scan.has_own_blocks) {
     process_warn(ending->process, false,
                  "process %u was not scanned for leaks, because it could not open /proc/self/maps",

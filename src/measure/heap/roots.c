@@ -9,6 +9,9 @@
 #include "base/map.h"
 #include "engine/process.h"
 #include "measure/heap/calls.h"
+#include "measure/heap/freed.h"
+
+extern const char __ehdr_start[], _end[];  // NOLINT(bugprone-reserved-identifier): defined by the linker
 
 enum { RED_ZONE = 128, READ_BYTES = 1 << 16 };
 enum { CONTROL_BLOCK_ROOT_BYTES = 16 };  // its own address, and that of the thread's table of TLS blocks
@@ -25,7 +28,9 @@ void roots_note_unmapping(TargetAddress start, TargetAddress end) {
   ranges_add(&unmapped, (AddressRange){start, end});
 }
 
-bool roots_was_unmapped(TargetAddress address) { return ranges_hold(&unmapped, (AddressRange){address, address + 1}); }
+void roots_note_freed(AddressRange block, bool is_carved) {
+  if (is_carved || !ranges_hold(&of_allocators, block)) freed_add(block);
+}
 
 void roots_bury_thread(const Thread *thread) {
   if (thread->clone_flags) map_put(&ended_threads, thread->registers.fs_base, thread->registers.general[RSP]);
@@ -50,25 +55,29 @@ static char *read_mappings(void) {
   return text.items;
 }
 
-typedef VECTOR(AddressRange) Stacks;  // unlike Ranges, neighbours stay apart
-
 static bool is_device(const char *path) {
   return strncmp(path, "/dev/", 5) == 0 && strncmp(path, "/dev/zero", 9) != 0 && strncmp(path, "/dev/shm/", 9) != 0;
 }
 
-// A thread's stack is known by the guard page below it.
-static void parse_mappings(char *text, Roots *roots, Stacks *stacks) {
+// A thread's stack is known by the guard page below it. What was made read-only after relocation lies just below the
+// rest of its file's data.
+static void parse_mappings(char *text, Roots *roots) {
   TargetAddress guard_end = 0;
+  AddressRange read_only = {0};
   for (char *line; (line = strsep(&text, "\n")) && *line;) {
     AddressRange range = {.start = strtoull(line, &line, 16)};
     range.end = strtoull(line + 1, &line, 16);
     const char *rights = line + 1, *name = line + strcspn(line, "/[");
+    bool is_read_only = strncmp(rights, "r--p", 4) == 0;
+    ranges_add(&roots->mapped, range);
     if (rights[0] == 'r' && !is_device(name)) {
       ranges_add(&roots->readable, range);
-      if (rights[1] == 'w') ranges_add(&roots->roots, range);
-      if ((range.start == guard_end && !*name) || strcmp(name, "[stack]") == 0) VECTOR_PUSH(stacks, range);
+      if (rights[1] == 'w' || (is_read_only && !*name)) ranges_add(&roots->roots, range);
+      if (rights[1] == 'w' && *name && read_only.end == range.start) ranges_add(&roots->roots, read_only);
+      if ((range.start == guard_end && !*name) || strcmp(name, "[stack]") == 0) VECTOR_PUSH(&roots->stacks, range);
     }
     guard_end = rights[0] == '-' && !*name ? range.end : 0;
+    if (is_read_only && *name == '/') read_only = range;
   }
 }
 
@@ -79,8 +88,8 @@ static AddressRange stack_at(const Stacks *stacks, TargetAddress address) {
 }
 
 // Its control block lies at the top of its stack, above its thread-local variables.
-static void drop_ended_thread(Roots *roots, const Stacks *stacks, TargetAddress control_block, TargetAddress rsp) {
-  AddressRange stack = stack_at(stacks, rsp);
+static void drop_ended_thread(Roots *roots, TargetAddress control_block, TargetAddress rsp) {
+  AddressRange stack = stack_at(&roots->stacks, rsp);
   if (control_block < rsp || control_block + CONTROL_BLOCK_ROOT_BYTES > stack.end ||
       *(const TargetAddress *)control_block != control_block)
     return;
@@ -91,41 +100,51 @@ static void drop_ended_thread(Roots *roots, const Stacks *stacks, TargetAddress 
 
 // What a thread has done since it called exit(3) would only bring stale copies of pointers to light. Nor does a call
 // leave anything of its caller's in the other registers.
-static void add_thread(Roots *roots, const Stacks *stacks, const Thread *thread, bool exits) {
+static void add_thread(Roots *roots, const Thread *thread, bool exits) {
   static const RegisterSet KEPT_BY_CALLS = 1 << RBX | 1 << RBP | 1 << RSP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15;
   const ThreadHeap *heap = thread->heap;
   const uint64_t *registers = exits && heap->at_exit.general[RSP] ? heap->at_exit.general : thread->registers.general;
   for (Register reg = RAX; reg <= R15; reg++)
     if (!exits || (KEPT_BY_CALLS >> reg & 1)) VECTOR_PUSH(&roots->registers, registers[reg]);
   VECTOR_PUSH(&roots->registers, thread->registers.fs_base);
-  AddressRange stack = stack_at(stacks, registers[RSP]);
+  AddressRange stack = stack_at(&roots->stacks, registers[RSP]);
   if (stack.end && !thread->in_cache)  // or else its rsp is not known
     ranges_remove(&roots->roots, (AddressRange){stack.start, registers[RSP] - (exits ? 0 : RED_ZONE)});
 }
 
-static AddressRange zones(Zone first, Zone last) {
-  return (AddressRange){(TargetAddress)zone_start(first), (TargetAddress)zone_start(last) + zone_size(last)};
+static void drop_engine(Roots *roots) {
+  static const Zone zones[] = {ZONE_TOOLS, ZONE_THREADS, ZONE_HEAP, ZONE_RAW, ZONE_CACHE};
+  for (size_t i = 0; i < COUNT_OF(zones); i++) {
+    TargetAddress start = (TargetAddress)zone_start(zones[i]);
+    ranges_remove(&roots->roots, (AddressRange){start, start + zone_size(zones[i])});
+  }
+  ranges_remove(&roots->roots, (AddressRange){(TargetAddress)__ehdr_start, (TargetAddress)_end});
 }
 
 bool roots_find(const Thread *ending, bool exits, Roots *roots) {
   *roots = (Roots){0};
   char *text = read_mappings();
   if (!text) return false;
-  Stacks stacks = {0};
-  parse_mappings(text, roots, &stacks);
+  parse_mappings(text, roots);
   free(text);
-  ranges_remove(&roots->roots, zones(ZONE_TOOLS, ZONE_RAW));
-  ranges_remove(&roots->roots, zones(ZONE_CACHE, ZONE_CACHE));
+  drop_engine(roots);
   VECTOR_EACH(range, &of_allocators) ranges_remove(&roots->roots, *range);
   for (const MapSlot *slot = ended_threads.slots; slot < ended_threads.slots + ended_threads.capacity; slot++)
-    if (slot->value) drop_ended_thread(roots, &stacks, slot->key, slot->value);
-  EACH_THREAD(thread) add_thread(roots, &stacks, thread, exits && thread == ending);
-  VECTOR_FREE(&stacks);
+    if (slot->value) drop_ended_thread(roots, slot->key, slot->value);
+  EACH_THREAD(thread) add_thread(roots, thread, exits && thread == ending);
   return true;
 }
 
+// A stack, or memory that has been mapped again, has had other uses since.
+bool roots_is_stale(const Roots *roots, TargetAddress address) {
+  return freed_has(address) && !ranges_overlap(&unmapped, (AddressRange){address, address + 1}) &&
+         !stack_at(&roots->stacks, address).end;
+}
+
 void roots_free(Roots *roots) {
+  VECTOR_FREE(&roots->mapped);
   VECTOR_FREE(&roots->readable);
   VECTOR_FREE(&roots->roots);
+  VECTOR_FREE(&roots->stacks);
   VECTOR_FREE(&roots->registers);
 }

@@ -1,5 +1,5 @@
-// Which memory can keep a block alive: all that is writable, but for census's own, the allocators', and the dead parts
-// of stacks. All of this needs the engine lock.
+// Which memory can keep a block alive: all that can have been written, but for census's own, the allocators', and the
+// dead parts of stacks. All of this needs the engine lock.
 #pragma once
 
 #include "base/ranges.h"
@@ -11,15 +11,20 @@ void roots_note_unmapping(TargetAddress start, TargetAddress end);
 void roots_bury_thread(const Thread *thread);
 void roots_revive_thread(const Thread *thread);
 
-// Whether the address has ever been unmapped, so that it may have had other uses.
-bool roots_was_unmapped(TargetAddress address);
+// The table of blocks is about to forget this freed one, or the scan to begin.
+void roots_note_freed(AddressRange block, bool is_carved);
+
+typedef VECTOR(AddressRange) Stacks;  // unlike Ranges, neighbours stay apart
 
 typedef struct {
-  Ranges readable;
+  Ranges mapped, readable;
   Ranges roots;
+  Stacks stacks;
   VECTOR(uint64_t) registers;
 } Roots;
 
 // For the thread that ends the process. False if the mappings cannot be read. Free the result either way.
 bool roots_find(const Thread *ending, bool exits, Roots *roots);
+// Whether what the root at this address holds is left from a freed block.
+bool roots_is_stale(const Roots *roots, TargetAddress address);
 void roots_free(Roots *roots);

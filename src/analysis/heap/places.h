@@ -1,0 +1,37 @@
+// The columns that say where an allocator was called from.
+#pragma once
+
+#include "analysis/ownership.h"
+#include "base/map.h"
+
+// `site` is for people: the innermost place in the user's own code, which `function`, `file` and `line` give apart.
+
+enum { PLACE_SITE, PLACE_FUNCTION, PLACE_FILE, PLACE_LINE, PLACE_PATH, PLACE_FRAMES, PLACE_COLUMN_COUNT };
+
+extern const Column caller_item_columns[1];
+
+#define PLACE_COLUMNS                                                    \
+  {.key = "site", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},         \
+      {.key = "function", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL}, \
+      {.key = "file", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},     \
+      {.key = "line", .type = COLUMN_NUMBER, .traits = COLUMN_DETAIL}, PATH_COLUMNS(COLUMN_DETAIL)
+
+// The path again, innermost first, to go under the row. It is the last column.
+#define CALLERS_COLUMN \
+  { "callers", COLUMN_LIST, COLUMN_BELOW, caller_item_columns, COUNT_OF(caller_item_columns) }
+
+typedef struct {
+  PathLister lister;
+  Ownership ownership;
+  Map known;  // by node
+} Places;
+
+Places places_new(const Profile *profile, const Paths *paths, Table *table);
+void places_free(Places *places);
+
+// Sets the PLACE_COLUMNS that start at `column`, and the table's CALLERS_COLUMN if it has one.
+void places_set(Places *places, Row *row, size_t column, uint32_t node);
+// The value of `site`, which lives in the table's arena.
+const char *places_site(Places *places, uint32_t node);
+// The name of a node's own function.
+const char *places_callee(const Places *places, uint32_t node);

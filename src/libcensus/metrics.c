@@ -1,0 +1,140 @@
+// Lists a profile's metrics and charges, and walks the tree with them.
+#include "analysis/frames.h"
+#include "analysis/heap/sums.h"
+#include "libcensus/private.h"
+
+enum { INSTRUCTIONS, CALLS, FIRST_HEAP_METRIC };
+
+static void add_own_metric(CensusProfile *opened, const char *name, const char *unit, size_t heap_figure) {
+  VECTOR_PUSH(&opened->metrics, (Metric){{sizeof(CensusProfileMetric), name, NULL, unit, true}, heap_figure, NULL});
+}
+
+#define ADD_HEAP_METRIC(opened, figure, unit) add_own_metric(opened, #figure, unit, offsetof(HeapFigures, figure))
+
+void library_list_metrics(CensusProfile *profile) {
+  add_own_metric(profile, "instructions", NULL, 0);
+  add_own_metric(profile, "calls", NULL, 0);
+  if (profile_has_heap(profile->profile)) {
+    ADD_HEAP_METRIC(profile, allocations, NULL);
+    ADD_HEAP_METRIC(profile, bytes, "bytes");
+    ADD_HEAP_METRIC(profile, peak_bytes, "bytes");
+    ADD_HEAP_METRIC(profile, temporary, NULL);
+    if (heap_sum_all(profile->profile, NULL, NULL).is_judged) ADD_HEAP_METRIC(profile, lost_bytes, "bytes");
+  }
+  profile->first_tool_metric = profile->metrics.count;
+  VECTOR_EACH(metric, &profile->profile->metrics) {
+    CensusProfileMetric info = {sizeof info, metric->name, metric->tool, metric->unit, metric->kind != METRIC_WHOLE};
+    VECTOR_PUSH(&profile->metrics, (Metric){.info = info});
+  }
+}
+
+const CensusProfileMetric *census_profile_metric(const CensusProfile *profile, size_t index) {
+  return index < profile->metrics.count ? &profile->metrics.items[index].info : NULL;
+}
+
+int census_profile_find_metric(const CensusProfile *profile, const char *name) {
+  Error ignored;
+  uint32_t found = profile_find_metric(profile->profile, name, &ignored);
+  if (found != PROFILE_NONE) return (int)(profile->first_tool_metric + found);
+  for (size_t i = 0; i < profile->first_tool_metric; i++)
+    if (strcmp(profile->metrics.items[i].info.name, name) == 0) return (int)i;
+  return -1;
+}
+
+const CensusCharge *census_profile_charge(CensusProfile *profile, size_t index) {
+  if (index >= profile->contexts.charges.count) return NULL;
+  const Charge *charge = &profile->contexts.charges.items[index];
+  const ProfileObject *object =
+      charge->object == PROFILE_NONE ? NULL : &profile->profile->objects.items[charge->object];
+  profile->charge = (CensusCharge){
+      .size = sizeof(CensusCharge),
+      .metric = profile->first_tool_metric + charge->metric,
+      .amount = charge->amount,
+      .node = profile->contexts.all.items[charge->context].node,
+      .frames = library_context_frames(profile, charge->context),
+      .other_frames = charge->other == PROFILE_NONE ? NULL : library_context_frames(profile, charge->other),
+      .detail = charge->detail,
+      .variable = object && object->kind == OBJECT_STATIC ? object->name : NULL,
+      .allocation = object ? census_profile_node_frames(profile, object->node) : NULL};
+  return &profile->charge;
+}
+
+static void count_heap(CensusProfile *opened) {
+  HeapSums sums = heap_sum_by_node(opened->profile, NULL);
+  for (size_t i = FIRST_HEAP_METRIC; i < opened->first_tool_metric; i++) {
+    const Metric *metric = &opened->metrics.items[i];
+    VECTOR_EACH(sum, &sums)
+    memcpy(&metric->own[sum->node], (const char *)&sum->figures + metric->heap_figure, sizeof *metric->own);
+  }
+  VECTOR_FREE(&sums);
+}
+
+// It uses up the costs of the paths.
+static void count_metrics(CensusProfile *opened) {
+  Paths *paths = &opened->paths;
+  Metric *metrics = opened->metrics.items;
+  VECTOR_EACH(metric, &opened->metrics) metric->own = memory_zeroed(paths->nodes.count, sizeof *metric->own);
+  for (size_t node = 0; node < paths->nodes.count; node++) {
+    metrics[INSTRUCTIONS].own[node] = paths->costs[node].instructions;
+    metrics[CALLS].own[node] = paths->costs[node].calls;
+  }
+  count_heap(opened);
+  for (uint32_t i = 0; i < opened->profile->metrics.count; i++) {
+    Metric *metric = &metrics[opened->first_tool_metric + i];
+    contexts_charge_paths(opened->profile, &opened->contexts, i, NULL, paths);
+    for (size_t node = 0; node < paths->nodes.count; node++) metric->own[node] = paths->costs[node].instructions;
+    if (!metric->info.adds_up) metric->own[0] = paths->costs[0].inclusive;
+  }
+}
+
+typedef struct {
+  CensusProfile *opened;
+  CensusNodeVisitor *visit;
+  void *user;
+  VECTOR(uint64_t) values;  // for each open node, from the root in: its own, then its inclusive ones
+} Walk;
+
+static uint64_t *values_at(Walk *walk, size_t depth) {
+  size_t each = 2 * walk->opened->metrics.count;
+  VECTOR_RESERVE(&walk->values, (depth + 1) * each);
+  return walk->values.items + depth * each;
+}
+
+static void enter(Walk *walk, uint32_t node, uint32_t depth) {
+  size_t count = walk->opened->metrics.count;
+  uint64_t *values = values_at(walk, depth);
+  for (size_t i = 0; i < count; i++) values[i] = values[count + i] = walk->opened->metrics.items[i].own[node];
+}
+
+// A node that stands for recursion is not visited: what it has is its parent's own.
+static int leave(Walk *walk, uint32_t node, uint32_t depth) {
+  const CensusProfile *opened = walk->opened;
+  const PathEdge *edge = paths_edge(&opened->paths, node);
+  size_t count = opened->metrics.count;
+  uint64_t *own = values_at(walk, depth), *outer = node ? own - 2 * count : NULL;
+  for (size_t i = 0; outer && i < count; i++) {
+    if (!opened->metrics.items[i].info.adds_up) continue;
+    outer[count + i] += own[count + i];
+    if (edge->kind == EDGE_RECURSION) outer[i] += own[i];
+  }
+  if (edge->kind == EDGE_RECURSION) return 0;
+  const char *name = node ? frame_names(opened->profile, frame_of_callee(opened->profile, edge))->name : "[root]";
+  uint32_t parent = node ? opened->paths.nodes.items[node].parent : 0;
+  return walk->visit(&(CensusNode){sizeof(CensusNode), node, parent, depth, name, own, own + count}, walk->user);
+}
+
+int census_profile_walk(CensusProfile *profile, CensusNodeVisitor *visit, void *user) {
+  if (!profile->metrics.items[INSTRUCTIONS].own) count_metrics(profile);
+  const PathNode *nodes = profile->paths.nodes.items;
+  Walk walk = {profile, visit, user, {0}};
+  uint32_t open = 0, depth = 0, next = 1;
+  int result;
+  enter(&walk, open, depth);
+  for (;; open = nodes[open].parent, depth--) {
+    while (next < profile->paths.nodes.count && nodes[next].parent == open) enter(&walk, open = next++, ++depth);
+    result = leave(&walk, open, depth);
+    if (result || !open) break;
+  }
+  VECTOR_FREE(&walk.values);
+  return result;
+}
