@@ -5,8 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "binary/label.h"
-
 #define FLAG(member) 0, OPTION_FLAG, offsetof(TimingOptions, member)
 
 const Option timing_options[] = {

@@ -4,7 +4,6 @@
 #include "base/arena.h"
 #include "base/pattern.h"
 #include "base/suggest.h"
-#include "binary/label.h"
 #include "select/name_list.h"
 #include "select/rules.h"
 

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/vector.h"
+#include "binary/label.h"
 
 typedef enum {
   PATTERNS_FUNCTION_INCLUDE,

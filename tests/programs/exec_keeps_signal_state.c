@@ -33,7 +33,7 @@ static void check_inheritance(int pid) {
   check("handlers are gone", signal(SIGBUS, SIG_DFL) == SIG_DFL && signal(SIGUSR1, SIG_DFL) == SIG_DFL);
   check("the timer runs", timer.it_value.tv_sec > 100);
   check("no alternate stack", stack.ss_flags == SS_DISABLE);
-  check("descriptors", dup(0) == 3 && dup(0) == 5 && dup(0) == 6);
+  check("descriptors", dup(0) == 3 && dup(1) == 5 && dup(2) == 6);
 }
 
 int main(int argc, char **argv) {

@@ -2,11 +2,11 @@
 // flags: -no-pie -fno-pie -mno-red-zone
 #include "helpers.h"
 
-#define RESULT(code)                                                                                  \
-  ({                                                                                                  \
-    long result_;                                                                                     \
-    __asm__ volatile(code : "=a"(result_)::"rbx", "rcx", "rdx", "rsi", "rdi", "r11", "cc", "memory"); \
-    result_;                                                                                          \
+#define RESULT(code)                                                                                     \
+  ({                                                                                                     \
+    long result_;                                                                                        \
+    __asm__ volatile("" code : "=a"(result_)::"rbx", "rcx", "rdx", "rsi", "rdi", "r11", "cc", "memory"); \
+    result_;                                                                                             \
   })
 #define CHECK(what, code, expected)                                    \
   do {                                                                 \
