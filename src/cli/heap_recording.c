@@ -15,10 +15,13 @@ const Option heap_options[] = {
 bool heap_recording_open(HeapRecording *recording, const HeapOptions *options, bool keeps_calls,
                          const Words *debug_dirs, Mailbox *mailbox, Error *err) {
   *recording = (HeapRecording){0};
-  if (!options->heap && !options->allocators.count) return true;
-  recording->raw_options = RAW_OPTION_PATHS | RAW_OPTION_HEAP | (keeps_calls ? RAW_OPTION_HEAP_CALLS : 0);
+  bool is_asked_for = options->heap || options->allocators.count;
+  if (!is_asked_for && !options->on_demand) return true;
   recording->allocators = (Allocators){.where = {.debug_dirs = debug_dirs->items, .debug_dir_count = debug_dirs->count},
                                        .keeps_calls = keeps_calls};
+  mailbox->topics[RAW_TOPIC_ALLOCATORS] = (MailboxTopic){allocators_answer, &recording->allocators};
+  if (!is_asked_for) return true;
+  recording->raw_options = RAW_OPTION_PATHS | RAW_OPTION_HEAP | (keeps_calls ? RAW_OPTION_HEAP_CALLS : 0);
   VECTOR_PUSH(&recording->words, "--heap");
   VECTOR_EACH(specification, &options->allocators) {
     if (!allocators_add(&recording->allocators, *specification, err)) return false;
@@ -26,7 +29,6 @@ bool heap_recording_open(HeapRecording *recording, const HeapOptions *options, b
     VECTOR_PUSH(&recording->words, arena_string(&recording->allocators.arena, word));
     free(word);
   }
-  mailbox->topics[RAW_TOPIC_ALLOCATORS] = (MailboxTopic){allocators_answer, &recording->allocators};
   return true;
 }
 

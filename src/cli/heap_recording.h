@@ -8,6 +8,7 @@
 typedef struct {
   bool heap;
   Words allocators;
+  bool on_demand;  // no option: a plug-in may turn out to want the heap
 } HeapOptions;
 
 // They store into a HeapOptions.

@@ -12,6 +12,7 @@
 #include "cli/poller.h"
 #include "cli/steadiness.h"
 #include "cli/timing.h"
+#include "cli/tool_recording.h"
 #include "cli/triggers.h"
 #include "cli/view.h"
 #include "record/locate.h"
@@ -27,6 +28,7 @@ typedef struct {
   bool per_path;
   Words debug_dirs;
   HeapOptions heap;
+  ToolOptions tools;
   SteadinessOptions steadiness;
   TriggerOptions triggers;
   TimingOptions timing;
@@ -59,6 +61,7 @@ typedef struct {
   Triggers triggers;
   Timing timing;
   HeapRecording heap;
+  ToolRecording tools;
   Mailbox mailbox;
 } Plan;
 
@@ -69,7 +72,9 @@ static void plan_measures(const Settings *settings, Plan *plan) {
     plan->mailbox.topics[RAW_TOPIC_TRIGGERS] = (MailboxTopic){trigger_functions_answer, &plan->triggers.functions};
   VECTOR_EACH(word, &plan->heap.words) VECTOR_PUSH(&plan->options, memory_format("%s", *word));
   plan->raw_options |= plan->heap.raw_options;
-  if (settings->flat && !plan->timing.is_on && !plan->heap.raw_options)  // which both follow calls
+  VECTOR_EACH(word, &plan->tools.words) VECTOR_PUSH(&plan->options, memory_format("%s", *word));
+  plan->raw_options |= plan->tools.raw_options;
+  if (settings->flat && !plan->timing.is_on && !plan->heap.raw_options && !plan->tools.raw_options)  // all follow calls
     VECTOR_PUSH(&plan->options, memory_format("--flat"));
   else
     plan->raw_options |= RAW_OPTION_PATHS;
@@ -127,8 +132,11 @@ static bool read_variable(const char *name, uint32_t limit, uint32_t *value, Err
 }
 
 static bool plan_make(const Settings *settings, Plan *plan, Error *err) {
-  if (!heap_recording_open(&plan->heap, &settings->heap, settings->timing.trace, &settings->debug_dirs, &plan->mailbox,
-                           err))
+  HeapOptions heap = settings->heap;
+  heap.heap |= settings->tools.data;
+  heap.on_demand = settings->tools.tools.count;
+  if (!tool_recording_open(&plan->tools, &settings->tools, &settings->debug_dirs, &plan->mailbox, err)) return false;
+  if (!heap_recording_open(&plan->heap, &heap, settings->timing.trace, &settings->debug_dirs, &plan->mailbox, err))
     return false;
   if (!timing_open(&plan->timing, &settings->timing, plan->heap.raw_options, &settings->debug_dirs, err)) return false;
   if (plan->timing.simulates) return true;
@@ -152,6 +160,7 @@ static void plan_free(Plan *plan) {
   triggers_close(&plan->triggers);
   timing_close(&plan->timing);
   heap_recording_close(&plan->heap);
+  tool_recording_close(&plan->tools);
 }
 
 // Returns the importer, or NULL with err set. The program runs to its end either way.
@@ -217,6 +226,8 @@ static int run(const void *untyped, const Words *command, Error *err) {
         .cpu_level = plan.cpu_level,
         .max_calls = plan.timing.max_calls,
         .triggers = &plan.triggers.raw,
+        .tools = plan.tools.list,
+        .tool_bytes = plan.tools.list_bytes,
     };
     Recorder recorder;
     if (recorder_start(&recorder, &recording, &inheritance, err)) {
@@ -246,6 +257,8 @@ const Command record_command = {
             {"record --args -R parse -- ./server",
              "keep each call of parse with its arguments, for `report --by call`"},
             {"record --heap -- ./server", "also allocations, the peak and leaks, for `census heap`"},
+            {"record --data -- ./server", "also the traffic of each data object, for `report --by object`"},
+            {"record --tool dead-stores,sample=1M:9M -- ./server", "find wasted stores, in a tenth of the run"},
             {"record --reproducible -- ./bench", "the same count in every run, and on every machine"},
             {"record --only-in parse -- ./server", "count only inside the calls of parse"},
             {"record --debug-dir ./symbols -- ./server", "take names and lines from separate debug files"},
@@ -253,6 +266,7 @@ const Command record_command = {
         },
     .groups = (const OptionGroup[]){{"What to record", options, 0},
                                     {"The heap", heap_options, offsetof(Settings, heap)},
+                                    {"Memory accesses", tool_options, offsetof(Settings, tools)},
                                     {"Counts that repeat", steadiness_options, offsetof(Settings, steadiness)},
                                     {"Regions", trigger_options, offsetof(Settings, triggers)},
                                     {"Times", timing_options, offsetof(Settings, timing)},

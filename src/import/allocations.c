@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "import/bad_frees.h"
+#include "import/node_places.h"
 #include "profile/heap.h"
 #include "profile/paths.h"
 
@@ -20,11 +21,6 @@ typedef struct {
   uint64_t peak_seen, since_peak;
 } PeakChange;
 
-// Where a node of the raw file is in the profile.
-typedef struct {
-  uint32_t scope, node;
-} Place;
-
 typedef struct {
   Packer packer;
   HeapCall last;
@@ -32,14 +28,11 @@ typedef struct {
 } TraceWriter;
 
 typedef struct {
-  const Trees *trees;
   const Tasks *tasks;
   Profile *profile;
   RawClock clock;
-  Map scopes;                  // by thread index and region id, to an index plus one
-  Map heaps;                   // by id, the same
-  Map first_trees;             // by id, the same
-  uint32_t *next_trees;        // with the same id, for other regions; the same
+  NodePlaces places;
+  Map heaps;                   // by id, to an index plus one
   TraceWriter *traces;         // by scope
   VECTOR(PeakChange) changes;  // by site
   VECTOR(uint8_t) buffer;
@@ -92,18 +85,6 @@ static void export_heap(Export *export, const RawHeap *raw) {
   map_put(&export->heaps, raw->id, export->profile->heaps.count);
 }
 
-// Its scope is PROFILE_NONE if the node's region was discarded.
-static Place find_place(const Export *export, uint32_t tree_id, uint32_t raw_node) {
-  for (uint64_t number = map_get(&export->first_trees, tree_id); number; number = export->next_trees[number - 1]) {
-    const Tree *tree = &export->trees->all.items[number - 1];
-    uint32_t node = tree_find_node(tree, raw_node);
-    if (node >= tree->frames.count) continue;
-    uint64_t key = (uint64_t)tasks_thread_index(export->tasks, tree->thread) << 32 | tree->region;
-    return (Place){(uint32_t)map_get(&export->scopes, key) - 1, tree->frames.items[node]};
-  }
-  return (Place){PROFILE_NONE, 0};
-}
-
 static bool is_sound(const RawHeapSite *raw) {
   return (raw->allocations | raw->bytes | raw->peak_seen) < MAX_FIGURE && raw->temporary < MAX_FIGURE;
 }
@@ -128,7 +109,8 @@ static void export_bad_frees(Export *export, const RawHeapSite *raw, Place place
   static const BadFreeKind kinds[] = {[RAW_DOUBLE_FREE] = BAD_FREE_DOUBLE, [RAW_WILD_FREE] = BAD_FREE_WILD};
   for (size_t kind = 0; kind < RAW_BAD_FREE_KINDS; kind++) {
     if (!raw->bad_frees[kind].count) continue;
-    uint32_t origin = kind == RAW_DOUBLE_FREE ? find_place(export, raw->origin_tree, raw->origin_node).node : 0;
+    uint32_t origin =
+        kind == RAW_DOUBLE_FREE ? node_places_find(&export->places, raw->origin_tree, raw->origin_node).node : 0;
     VECTOR_PUSH(&export->profile->bad_frees,
                 (ProfileBadFree){place.scope, place.node, kinds[kind], MIN(raw->bad_frees[kind].count, MAX_FIGURE),
                                  raw->bad_frees[kind].first, origin});
@@ -169,7 +151,7 @@ static void export_items(Export *export, const HeapPart *part) {
     const void *item = export->buffer.items + at;
     uint32_t node = *(const uint32_t *)item;
     if (!node) break;
-    Place place = find_place(export, head->tree, node);
+    Place place = node_places_find(&export->places, head->tree, node);
     if (head->kind == RAW_HEAP_SITES)
       export_site(export, (uint32_t)heap - 1, item, place);
     else
@@ -208,27 +190,14 @@ static void complete_samples(Profile *profile) {
   free(live_bytes);
 }
 
-static void index_places(Export *export, const Ledger *ledger) {
-  const Profile *profile = export->profile;
-  for (size_t i = 0; i < profile->scopes.count; i++)
-    map_put(&export->scopes, (uint64_t)profile->scopes.items[i].thread << 32 | ledger->scopes.items[i].region, i + 1);
-  export->next_trees = memory_zeroed(export->trees->all.count, sizeof *export->next_trees);
-  for (size_t i = 0; i < export->trees->all.count; i++) {
-    uint32_t id = export->trees->all.items[i].id;
-    export->next_trees[i] = (uint32_t)map_get(&export->first_trees, id);
-    map_put(&export->first_trees, id, i + 1);
-  }
-}
-
 void allocations_export(const Allocations *allocations, const Ledger *ledger, const Trees *trees, const Tasks *tasks,
                         Profile *profile, Warnings *warnings) {
   if (!allocations->heaps.count || !profile_has_paths(profile)) return;
-  Export export = {.trees = trees,
+  Export export = {.places = node_places_index(trees, ledger),
                    .tasks = tasks,
                    .profile = profile,
                    .clock = raw_reader_header(tasks->reader)->clock,
                    .traces = memory_zeroed(profile->scopes.count, sizeof(TraceWriter))};
-  index_places(&export, ledger);
   VECTOR_EACH(part, &allocations->heaps) export_heap(&export, read_part(&export, part));
   VECTOR_EACH(part, &allocations->items) export_items(&export, part);
   share_peaks(&export);
@@ -239,10 +208,8 @@ void allocations_export(const Allocations *allocations, const Ledger *ledger, co
       VECTOR_PUSH(&profile->heap_traces, (ProfileTrace){scope, writer->count, keep(profile, &writer->packer)});
   }
   bad_frees_review(profile, warnings);
-  map_free(&export.scopes);
+  node_places_free(&export.places);
   map_free(&export.heaps);
-  map_free(&export.first_trees);
-  free(export.next_trees);
   free(export.traces);
   VECTOR_FREE(&export.changes);
   VECTOR_FREE(&export.buffer);

@@ -109,7 +109,7 @@ static void merge_tree(Merger *merger, Tree *tree) {
     if (place.marker) charge(merger, place.marker, 0, node->calls);
   }
   if (raw_reader_header(merger->folding.trees->reader)->options &
-      (RAW_OPTION_TIME | RAW_OPTION_PER_PATH | RAW_OPTION_HEAP))
+      (RAW_OPTION_TIME | RAW_OPTION_PER_PATH | RAW_OPTION_HEAP | RAW_OPTION_TOOLS))
     keep_frames(tree, frames);
   VECTOR_FREE(&tree->nodes);
 }

@@ -13,6 +13,7 @@
 #include "import/compactor.h"
 #include "import/heap.h"
 #include "import/labels.h"
+#include "import/metrics.h"
 #include "import/path_blocks.h"
 #include "import/times.h"
 #include "import/variations.h"
@@ -41,6 +42,7 @@ struct Importer {
   Regions regions;
   StretchParts stretches;
   Allocations allocations;
+  Metrics metrics;
   Warnings warnings;
   VECTOR(uint32_t) unfolded;  // tenancies; some may have been folded since
   bool may_fold;              // one of them may belong to a final process
@@ -165,6 +167,12 @@ static void take_record(void *context, uint32_t log, uint64_t offset, const RawR
       break;
     case RAW_STRETCHES:
       path_blocks_add(&importer->stretches, log, offset, whole);
+      break;
+    case RAW_METRIC:
+    case RAW_CONTEXT:
+    case RAW_OBJECT:
+    case RAW_CHARGES:
+      metrics_add(&importer->metrics, &importer->spaces, log, offset, record);
       break;
     case RAW_HEAP:
     case RAW_HEAP_ITEMS:
@@ -353,6 +361,7 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
                &importer->warnings);
   allocations_export(&importer->allocations, &importer->ledger, &importer->trees, &importer->tasks, profile,
                      &importer->warnings);
+  metrics_export(&importer->metrics, &importer->ledger, &importer->trees, &importer->tasks, &importer->functions);
   assemble_setting(profile, run);
   labels_export(&importer->functions);
   regions_warn(raw_reader_header(importer->reader), profile, &importer->warnings);
@@ -385,6 +394,7 @@ void import_close(Importer *importer) {
   tasks_free(&importer->tasks);
   times_free(&importer->times);
   allocations_free(&importer->allocations);
+  metrics_free(&importer->metrics);
   warnings_free(&importer->warnings);
   raw_reader_close(importer->reader);
   VECTOR_FREE(&importer->logs);

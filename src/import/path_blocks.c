@@ -1,6 +1,7 @@
 // A block ran on a path as often as its first instruction did, which is in every stretch that covers its address.
 #include "import/path_blocks.h"
 
+#include "import/node_places.h"
 #include "profile/path_blocks.h"
 
 typedef struct {
@@ -13,21 +14,6 @@ typedef VECTOR(Share) Shares;
 void path_blocks_add(StretchParts *parts, uint32_t log, uint64_t offset, const RawStretches *record) {
   uint32_t count = (record->record.size - sizeof *record) / sizeof(RawStretch);
   VECTOR_PUSH(parts, (StretchPart){offset + sizeof *record, count, record->tree, log});
-}
-
-// From a tree's id and a node's index in the raw file, to the scope plus one and the profile's node.
-static Map place_nodes(const Trees *trees, const Ledger *ledger) {
-  Map scopes = {0}, places = {0};
-  for (size_t i = 0; i < ledger->scopes.count; i++)
-    map_put(&scopes, (uint64_t)ledger->scopes.items[i].thread << 32 | ledger->scopes.items[i].region, i + 1);
-  VECTOR_EACH(tree, &trees->all) {
-    uint64_t scope = map_get(&scopes, (uint64_t)tree->thread << 32 | tree->region);
-    for (uint32_t i = 1; scope && i < tree->frames.count; i++)
-      map_put(&places, (uint64_t)tree->id << 32 | (tree->origins.count ? tree->origins.items[i] : i),
-              scope << 32 | tree->frames.items[i]);
-  }
-  map_free(&scopes);
-  return places;
 }
 
 static size_t first_block_from(const Profile *profile, const ProfileFunction *function, uint64_t address) {
@@ -57,16 +43,16 @@ static void share_out(Functions *functions, Location start, uint32_t size, Share
   }
 }
 
-static void read_part(const StretchPart *part, const Map *places, const Trees *trees, Functions *functions,
+static void read_part(const StretchPart *part, const NodePlaces *places, const Trees *trees, Functions *functions,
                       Shares *shares) {
   RawStretch *items = memory_zeroed(part->count, sizeof *items);
   raw_reader_copy(trees->reader, part->offset, items, part->count * sizeof *items);
   for (const RawStretch *item = items; item < items + part->count && item->size && item->size <= UINT16_MAX; item++) {
-    uint64_t place = map_get(places, (uint64_t)part->tree << 32 | item->node);
+    Place place = node_places_find(places, part->tree, item->node);
     Location start;
-    if (place && item->runs && spaces_locate(trees->spaces, part->log, item->mapping, item->address, &start))
-      share_out(functions, start, item->size, (Share){(uint32_t)(place >> 32) - 1, (uint32_t)place, 0, item->runs},
-                shares);
+    if (place.scope != PROFILE_NONE && item->node && item->runs &&
+        spaces_locate(trees->spaces, part->log, item->mapping, item->address, &start))
+      share_out(functions, start, item->size, (Share){place.scope, place.node, 0, item->runs}, shares);
   }
   free(items);
 }
@@ -81,7 +67,7 @@ static int compare_shares(const void *left_item, const void *right_item) {
 void path_blocks_export(const StretchParts *parts, const Trees *trees, const Ledger *ledger, Functions *functions) {
   if (!parts->count) return;
   Profile *profile = functions->sources.profile;
-  Map places = place_nodes(trees, ledger);
+  NodePlaces places = node_places_index(trees, ledger);
   Shares shares = {0};
   VECTOR_EACH(part, parts) read_part(part, &places, trees, functions, &shares);
   VECTOR_SORT(&shares, compare_shares);
@@ -100,5 +86,5 @@ void path_blocks_export(const StretchParts *parts, const Trees *trees, const Led
   }
   VECTOR_FREE(&packer);
   VECTOR_FREE(&shares);
-  map_free(&places);
+  node_places_free(&places);
 }

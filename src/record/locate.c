@@ -45,18 +45,24 @@ char *locate_program(const char *name, bool *exists, Error *err) {
   return NULL;
 }
 
-char *locate_part(const char *name, Error *err) {
+char *locate_installed(const char *name, Error *err) {
   char *self = realpath("/proc/self/exe", NULL);
   if (!self) {
     error_set(err, "cannot find census's own executable: %s; /proc must be mounted", strerror(errno));
     return NULL;
   }
-  char *path = memory_format("%s/libexec/census/%s", dirname(dirname(self)), name);
+  char *path = memory_format("%s/%s", dirname(dirname(self)), name);
   free(self);
   if (access(path, F_OK) == 0) return path;
   error_set(err, "cannot find %s: %s; build or install census again", path, strerror(errno));
   free(path);
   return NULL;
+}
+
+char *locate_part(const char *name, Error *err) {
+  char *relative = memory_format("libexec/census/%s", name), *path = locate_installed(relative, err);
+  free(relative);
+  return path;
 }
 
 char *locate_binary(const char *name) {

@@ -7,7 +7,9 @@
 // run from none at all.
 char *locate_program(const char *name, bool *exists, Error *err);
 
-// A file in libexec/census, beside the folder of the running executable.
+// A file or folder, from the parent of the running executable's folder.
+char *locate_installed(const char *name, Error *err);
+// A file in libexec/census there.
 char *locate_part(const char *name, Error *err);
 
 // A program or library to read: a bare name that is no file here is looked for on PATH. The caller frees the result.

@@ -50,6 +50,7 @@ static RunFile *create_file(const RecorderSettings *settings, Error *err) {
     file->header->steady.cpu_level = settings->cpu_level;
     file->header->max_calls = settings->max_calls;
     if (settings->triggers->count) file->header->triggers = *settings->triggers;
+    if (settings->tool_bytes) memcpy(file->header->tools, settings->tools, settings->tool_bytes);
     file->header->hot_threshold = settings->hot_threshold;
     file->header->max_nodes = settings->max_paths;
   }

@@ -17,6 +17,8 @@ typedef struct {
   uint32_t cpu_level;      // the CpuLevel to present, or 0
   uint64_t max_calls;
   const RawTriggers *triggers;
+  const char *tools;  // for RawHeader.tools
+  size_t tool_bytes;
 } RecorderSettings;
 
 typedef struct {

@@ -1,0 +1,100 @@
+// Each thread remembers the context, size and kind that a shape had on a node, so most records take one lookup.
+#include "measure/access/batches.h"
+
+#include <assert.h>
+#include <sys/param.h>
+
+#include "measure/access/data.h"
+
+enum { BATCH_ACCESSES = 256 };
+
+// The part of a CensusAccess from `context` to `by_kernel`.
+typedef uint64_t __attribute__((may_alias)) Description;
+static_assert(offsetof(CensusAccess, value) - offsetof(CensusAccess, context) == sizeof(Description), "one word");
+
+typedef struct {
+  const Record *next, *end;
+  NodeOffset node;
+} Reader;
+
+__attribute__((noinline)) static Description describe(Stream *stream, Shape shape, NodeOffset node) {
+  CensusAccess access = {
+      0, contexts_at(&stream->paths, node, shape.place), shape.size, shape.kind, shape.by_kernel, NULL, NULL};
+  return *(const Description *)&access.context;
+}
+
+// Shapes are numbered in the order of the code, so a block's entries lie side by side.
+static inline void convert(Stream *stream, const Record *record, NodeOffset node, CensusAccess *access) {
+  uint64_t key = (uint64_t)node << 32 | record->shape;
+  Memo *memo = &stream->contexts[(record->shape + (node * 0x9e3779b1U >> 18)) % MEMO_ENTRIES];
+  if (__builtin_expect(memo->key != key, 0)) *memo = (Memo){key, describe(stream, shapes[record->shape], node)};
+  access->address = record->address;
+  *(Description *)&access->context = memo->value;
+}
+
+// For a plug-in that has the records to itself, and wants no values.
+static size_t read_plain(Stream *stream, Reader *reader, CensusAccess *access, size_t limit) {
+  size_t count = MIN(limit, (size_t)(reader->end - reader->next));
+  const Record *record = reader->next, *end = reader->next += count;
+  NodeOffset node = reader->node;
+  if (!access) {
+    while (end > record && !end[-1].node) end--;
+    if (end > record) reader->node = end[-1].node;
+    return count;
+  }
+  for (; record < end; record++) {
+    node = record->node ? record->node : node;
+    convert(stream, record, node, access++);
+  }
+  reader->node = node;
+  return count;
+}
+
+static size_t read_mixed(const Plugin *plugin, Stream *stream, Reader *reader, CensusAccess *accesses, size_t limit) {
+  size_t count = 0;
+  while (reader->next < reader->end && count < limit) {
+    const Record *record = reader->next;
+    Shape shape = shapes[record->shape];
+    reader->next += shape_records(shape);
+    reader->node = record->node ? record->node : reader->node;
+    if (!(shape.consumers >> plugin->index & 1)) continue;
+    if (accesses) {
+      CensusAccess *access = &accesses[count];
+      size_t value_records = plugin->tool.wants & CENSUS_VALUES ? shape_value_records(shape) : 0;
+      convert(stream, record, reader->node, access);
+      access->value = value_records ? (const uint8_t *)(record + 1) : NULL;
+      access->old_value =
+          value_records && shape.kind == CENSUS_WRITE ? (const uint8_t *)(record + 1 + value_records) : NULL;
+    }
+    count++;
+  }
+  return count;
+}
+
+// Reads up to `limit` of the plug-in's accesses, and returns how many. With NULL, it passes over them.
+static size_t read_accesses(const Plugin *plugin, Stream *stream, Reader *reader, CensusAccess *accesses,
+                            size_t limit) {
+  bool is_plain = plugin_count == 1 && !data_is_on() && !records_have_values;
+  return is_plain ? read_plain(stream, reader, accesses, limit) : read_mixed(plugin, stream, reader, accesses, limit);
+}
+
+void batches_deliver(Plugin *plugin, Stream *stream, const Record *start, const Record *end) {
+  static CensusAccess accesses[BATCH_ACCESSES];
+  Sampling *sampling = &plugin->sampling;
+  for (Reader reader = {start, end, 0}; reader.next < end;) {
+    if (sampling->position >= sampling->on) {
+      uint64_t period = sampling->on + sampling->off;
+      size_t skipped = read_accesses(plugin, stream, &reader, NULL, period - sampling->position);
+      plugin->missed_some |= skipped != 0;
+      sampling->position = (sampling->position + skipped) % period;
+      continue;
+    }
+    size_t count =
+        read_accesses(plugin, stream, &reader, accesses, MIN(BATCH_ACCESSES, sampling->on - sampling->position));
+    if (!count) return;
+    CensusBatch batch = {sizeof batch, &stream->views[plugin->index], accesses, count, plugin->missed_some};
+    plugin->missed_some = false;
+    sampling->position += count;
+    PLUGIN_CALL(plugin, accesses, &batch);
+  }
+}

@@ -1,0 +1,158 @@
+// A hash table from keys to items of the raw file, and the part of census/tool.h that adds to them.
+#include "measure/access/charges.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "engine/process.h"
+#include "measure/access/objects.h"
+#include "measure/access/stream.h"
+#include "measure/shadow.h"
+#include "raw/tools.h"
+
+enum { MAX_METRICS = 255, FIRST_SLOTS = 1024, FIRST_ITEMS = 64, MAX_ITEMS_AT_ONCE = 4096 };
+
+typedef struct {
+  ChargeKey key;
+  uint64_t *amount;  // NULL in a free slot
+} Slot;
+
+static RawMetric *metrics[MAX_METRICS + 1];  // from 1
+static CensusMetric metric_count;
+
+static Slot *slots;
+static size_t slot_mask, charge_count;
+static RawCharge *next_item, *items_end;
+
+static void record_metric(CensusMetric metric, const RawMetric *model) {
+  RawMetric *record = raw_writer_reserve(&raw, RAW_METRIC, sizeof *record);
+  *record = *model;
+  record->record = (RawRecord){.type = RAW_METRIC};
+  record->id = raw_writer_new_id(&raw);
+  record->whole = 0;
+  raw_writer_publish(&raw, &record->record, sizeof *record);
+  metrics[metric] = record;
+}
+
+static void copy_text(char to[RAW_METRIC_TEXT_BYTES], const char *text) {
+  snprintf(to, RAW_METRIC_TEXT_BYTES, "%s", text ? text : "");
+}
+
+static void make_slots(size_t count) {
+  slots = memory_zeroed(count, sizeof *slots);
+  slot_mask = count - 1;
+}
+
+CensusMetric charges_define(const char *tool, const CensusMetricInfo *info) {
+  if (metric_count == MAX_METRICS) return 0;
+  RawMetric model = {.kind = info->kind};
+  copy_text(model.tool, tool);
+  copy_text(model.name, info->name);
+  copy_text(model.unit, info->unit);
+  copy_text(model.role, info->role);
+  copy_text(model.other_role, info->other_role);
+  copy_text(model.detail, info->detail);
+  record_metric(++metric_count, &model);
+  if (!slots) make_slots(FIRST_SLOTS);
+  return metric_count;
+}
+
+void charges_restart(void) {
+  for (CensusMetric metric = 1; metric <= metric_count; metric++) record_metric(metric, metrics[metric]);
+  free(slots);
+  make_slots(FIRST_SLOTS);
+  charge_count = 0;
+  next_item = items_end = NULL;
+}
+
+static inline Slot *probe(ChargeKey key) {
+  uint64_t pair = (uint64_t)key.other << 32 | key.context, rest = (uint64_t)key.object << 32 | key.metric;
+  uint64_t hash = (pair ^ (rest + (key.detail << 8)) * 0xc2b2ae3d27d4eb4f) * 0x9e3779b97f4a7c15;
+  for (size_t i = hash >> 36;; i++) {
+    Slot *slot = &slots[i & slot_mask];
+    bool is_equal = slot->key.context == key.context && slot->key.other == key.other &&
+                    slot->key.metric == key.metric && slot->key.object == key.object && slot->key.detail == key.detail;
+    if (is_equal || !slot->amount) return slot;
+  }
+}
+
+static void grow(void) {
+  Slot *old = slots;
+  size_t old_count = slot_mask + 1;
+  make_slots(2 * old_count);
+  for (size_t i = 0; i < old_count; i++)
+    if (old[i].amount) *probe(old[i].key) = old[i];
+  free(old);
+}
+
+static RawCharge *new_item(void) {
+  if (next_item == items_end) {
+    size_t count = MIN(charge_count + FIRST_ITEMS, MAX_ITEMS_AT_ONCE),
+           size = sizeof(RawCharges) + count * sizeof *next_item;
+    RawCharges *record = raw_writer_reserve(&raw, RAW_CHARGES, size);
+    raw_writer_publish(&raw, &record->record, size);
+    next_item = record->items;
+    items_end = record->items + count;
+  }
+  return next_item++;
+}
+
+// What is charged to no context goes to the place where the running thread began.
+static uint32_t record_context(CensusContext context) {
+  Thread *thread = thread_current();
+  uint32_t id = contexts_record(context);
+  if (id || !thread->accesses || !thread->accesses->paths.tree) return id;
+  return contexts_record(contexts_entry(&thread->accesses->paths, path_state(thread)->start));
+}
+
+__attribute__((noinline)) static uint64_t *add_charge(ChargeKey key) {
+  static uint64_t discarded;
+  static bool warned;
+  if (charge_count == RAW_MAX_CHARGES) {
+    if (!warned)
+      process_warn(thread_current()->process, true,
+                   "a process has more than %d distinct charges to metrics; the rest are left out", RAW_MAX_CHARGES);
+    warned = true;
+    return &discarded;
+  }
+  RawCharge *item = new_item();
+  *item = (RawCharge){0, record_context(key.context), contexts_record(key.other), key.object, key.detail, 0};
+  __atomic_store_n(&item->metric, metrics[key.metric]->id, __ATOMIC_RELEASE);
+  if (++charge_count > slot_mask / 2) grow();
+  *probe(key) = (Slot){key, &item->amount};
+  return &item->amount;
+}
+
+static inline uint64_t *amount_of(ChargeKey key) {
+  uint64_t *amount = probe(key)->amount;
+  return amount ? amount : add_charge(key);
+}
+
+uint64_t *charges_amount(ChargeKey key) { return amount_of(key); }
+
+static bool is_defined(CensusMetric metric) {
+  if (metric - 1 < metric_count) return true;
+  census_warn("it adds to a metric that it did not define");
+  return false;
+}
+
+static inline void add(ChargeKey key, uint64_t amount) {
+  if (amount && is_defined(key.metric)) *amount_of(key) += amount;
+}
+
+void census_add(CensusMetric metric, CensusContext context, uint64_t amount) {
+  add((ChargeKey){.context = context, .metric = metric}, amount);
+}
+
+void census_add_pair(CensusMetric metric, CensusContext context, CensusContext other, uint64_t amount) {
+  add((ChargeKey){.context = context, .other = other, .metric = metric}, amount);
+}
+
+void census_add_finding(const CensusFinding *finding, uint64_t amount) {
+  uint32_t object = finding->object ? objects_record(finding->object) : 0;
+  add((ChargeKey){finding->context, finding->other, finding->metric, object, finding->detail}, amount);
+}
+
+void census_add_whole(CensusMetric metric, uint64_t amount) {
+  if (is_defined(metric)) metrics[metric]->whole += amount;
+}

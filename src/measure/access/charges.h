@@ -1,0 +1,18 @@
+// Metrics and the amounts charged to them, which are kept in the raw file. All of this needs the engine lock.
+#pragma once
+
+#include "census/tool.h"
+
+typedef struct {
+  CensusContext context, other;
+  CensusMetric metric;
+  uint32_t object;  // the id of a RawObject, or 0
+  uint64_t detail;
+} ChargeKey;
+
+// Returns 0 if there are too many.
+CensusMetric charges_define(const char *tool, const CensusMetricInfo *info);
+// Where the amount is kept. That stays the same until the process forks.
+uint64_t *charges_amount(ChargeKey key);
+// In a child of fork: what has been charged stays the parent's.
+void charges_restart(void);

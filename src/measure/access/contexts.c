@@ -1,0 +1,134 @@
+// Copies call paths out of the threads' trees, and implements the part of census/tool.h that deals in contexts.
+#include "measure/access/contexts.h"
+
+#include <string.h>
+
+#include "engine/process.h"
+#include "raw/tools.h"
+
+enum { MAX_CHUNKS = UINT32_MAX / WINDOW_BYTES };
+
+static const uint64_t IS_STORED = (uint64_t)1 << 32;
+
+typedef struct {
+  uint32_t caller;  // a path's number, or 0
+  Place site;       // in the caller; 0 if no instruction led here
+  Place entry;
+  uint32_t tree, node;
+} Path;
+
+typedef struct {
+  uint32_t path;
+  Place window;
+} Chunk;
+
+// Both are numbered from 1.
+static VECTOR(Path) all_paths;
+static VECTOR(Chunk) chunks;
+static Map chunk_numbers;
+static Map recorded;  // by context: its id, and IS_STORED
+
+static const Path *path_numbered(uint32_t number) {
+  static const Path none;
+  return number ? &all_paths.items[number - 1] : &none;
+}
+
+static Chunk chunk_of(CensusContext context) {
+  size_t index = context / WINDOW_BYTES - (size_t)1;
+  return index < chunks.count ? chunks.items[index] : (Chunk){0};
+}
+
+static CensusContext context_on(uint32_t path, Place place) {
+  static bool warned;
+  if (!path || !place) return 0;
+  Chunk chunk = {path, ALIGN_DOWN(place, WINDOW_BYTES)};
+  uint64_t key = (uint64_t)path << 32 | chunk.window, number = map_get(&chunk_numbers, key);
+  if (!number && chunks.count == MAX_CHUNKS) {
+    if (!warned) process_warn(thread_current()->process, true, "a process has too many contexts; later ones are 0");
+    warned = true;
+    return 0;
+  }
+  if (!number) {
+    VECTOR_PUSH(&chunks, chunk);
+    map_put(&chunk_numbers, key, number = chunks.count);
+  }
+  return (CensusContext)(number * WINDOW_BYTES + place % WINDOW_BYTES);
+}
+
+static CalleeId function_of(const RawNode *node) { return edges_callee(key_callee(node->key))->function; }
+
+// A function's calls to itself stay on its path.
+static uint32_t add_path(const TreePaths *paths, uint32_t index) {
+  const RawNode *node = &paths->tree->nodes[index];
+  uint32_t caller = paths->of_nodes.items[node->parent];
+  SiteDetail site = edges_site(node->key);
+  if (caller && site.address && function_of(node) == function_of(&paths->tree->nodes[node->parent])) return caller;
+  const Callee *callee = edges_callee(key_callee(node->key));
+  VECTOR_PUSH(&all_paths, (Path){caller, site.address ? windows_place(site.address, site.mapping) : 0,
+                                 windows_place(callee->address, callee->mapping), paths->tree_id, index});
+  return (uint32_t)all_paths.count;
+}
+
+// Parents come before their children in a tree, so its paths are added in its own order.
+static uint32_t path_of(TreePaths *paths, NodeOffset node) {
+  uint32_t index = node / sizeof(RawNode);
+  if (index >= paths->tree->count) return 0;
+  if (!paths->of_nodes.count) {
+    VECTOR_PUSH(&paths->of_nodes, 0);
+    memset(&paths->latest, 0, sizeof paths->latest);
+  }
+  while (paths->of_nodes.count <= index) VECTOR_PUSH(&paths->of_nodes, add_path(paths, paths->of_nodes.count));
+  return paths->of_nodes.items[index];
+}
+
+CensusContext contexts_at(TreePaths *paths, NodeOffset node, Place place) {
+  Place window = ALIGN_DOWN(place, WINDOW_BYTES);
+  if (paths->latest.node != node || paths->latest.window != window || !paths->of_nodes.count) {
+    paths->latest.chunk = context_on(path_of(paths, node), window);
+    paths->latest.node = node;
+    paths->latest.window = window;
+  }
+  return paths->latest.chunk ? paths->latest.chunk + place % WINDOW_BYTES : 0;
+}
+
+static CensusContext entry_of(uint32_t path) { return context_on(path, path_numbered(path)->entry); }
+
+CensusContext contexts_entry(TreePaths *paths, NodeOffset node) { return entry_of(path_of(paths, node)); }
+
+Place contexts_place(CensusContext context) {
+  Chunk chunk = chunk_of(context);
+  return chunk.path ? chunk.window + context % WINDOW_BYTES : 0;
+}
+
+static uint32_t record(CensusContext context, bool stores) {
+  Place place = contexts_place(context);
+  uint64_t known = map_get(&recorded, context);
+  if (!place || (known && (!stores || (known & IS_STORED)))) return (uint32_t)known;
+  const Path *path = path_numbered(chunk_of(context).path);
+  RawContext *written = raw_writer_reserve(&raw, RAW_CONTEXT, sizeof *written);
+  uint32_t id = known ? (uint32_t)known : raw_writer_new_id(&raw);
+  *written =
+      (RawContext){written->record, id, path->tree, path->node, windows_mapping(place), windows_address(place), stores};
+  raw_writer_publish(&raw, &written->record, sizeof *written);
+  map_put(&recorded, context, id | (stores ? IS_STORED : 0));
+  return id;
+}
+
+uint32_t contexts_record(CensusContext context) { return record(context, false); }
+uint32_t census_store(CensusContext context) { return record(context, true); }
+
+uint64_t census_address(CensusContext context) { return windows_address(contexts_place(context)); }
+CensusContext census_entry(CensusContext context) { return entry_of(chunk_of(context).path); }
+
+CensusContext census_parent(CensusContext context) {
+  const Path *path = path_numbered(chunk_of(context).path);
+  return path->site ? context_on(path->caller, path->site) : entry_of(path->caller);
+}
+
+bool census_same_callers(CensusContext a, CensusContext b) {
+  return chunk_of(a).path && chunk_of(a).path == chunk_of(b).path;
+}
+
+bool census_same_block(CensusContext a, CensusContext b) {
+  return census_same_callers(a, b) && windows_share_block(contexts_place(a), contexts_place(b));
+}

@@ -1,0 +1,26 @@
+// Handles for instructions on call paths. Each pair of a path and a window of code has a chunk of handles, one for each
+// byte, so a context takes no memory of its own. All of this needs the engine lock.
+#pragma once
+
+#include "measure/access/records.h"
+
+// The paths of one thread's tree. They outlive it.
+typedef struct {
+  const Tree *tree;
+  uint32_t tree_id;
+  VECTOR(uint32_t) of_nodes;
+  struct {
+    NodeOffset node;
+    Place window;
+    CensusContext chunk;
+  } latest;
+} TreePaths;
+
+CensusContext contexts_at(TreePaths *paths, NodeOffset node, Place place);
+// Where the node's function was entered.
+CensusContext contexts_entry(TreePaths *paths, NodeOffset node);
+
+// 0 for a handle that was never given out.
+Place contexts_place(CensusContext context);
+// The id of its RawContext, which is written if need be; 0 for none.
+uint32_t contexts_record(CensusContext context);

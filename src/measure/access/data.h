@@ -1,0 +1,10 @@
+// --data: charges each access to its object, and to the call path that made it. All of this needs the engine lock.
+#pragma once
+
+#include "engine/process.h"
+#include "measure/access/stream.h"
+
+static inline bool data_is_on(void) { return run.options & RAW_OPTION_DATA; }
+
+void data_start(void);
+void data_take(Stream *stream, const Record *start, const Record *end);

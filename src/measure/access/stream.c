@@ -1,0 +1,152 @@
+// Maps each thread's buffer, and hands its records to --data and the plug-ins, in order with its heap blocks.
+#include "measure/access/stream.h"
+
+#include <assert.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/kernel.h"
+#include "engine/lock.h"
+#include "measure/access/batches.h"
+#include "measure/access/data.h"
+#include "measure/access/objects.h"
+#include "measure/access/plugins.h"
+#include "measure/shadow.h"
+
+enum { BUFFER_BYTES = 64 << 10, END_ALIGNMENT = 1 << 8 * (STREAM_FULL_BYTE + 1) };
+enum { MAPPED_BYTES = ALIGN_UP(BUFFER_BYTES + STREAM_SLACK_BYTES + sizeof(Stream), PAGE) };
+
+static_assert(THREAD_ACCESS_MEMORY + END_ALIGNMENT + MAPPED_BYTES <= THREAD_MEASURE_MEMORY, "the buffer must fit");
+
+size_t stream_sharers = 1;
+
+void stream_open(Thread *thread) {
+  uint8_t *end = (uint8_t *)ALIGN_UP((uintptr_t)thread + THREAD_ACCESS_MEMORY + BUFFER_BYTES, END_ALIGNMENT);
+  if (!layout_map(end - BUFFER_BYTES, MAPPED_BYTES, PROT_READ | PROT_WRITE))
+    engine_die("out of memory for a thread's accesses");
+  Stream *stream = thread->accesses = (Stream *)(end + STREAM_SLACK_BYTES);
+  stream->thread = thread;
+  thread->access_cursor = stream->unread = stream->start = (Record *)(end - BUFFER_BYTES);
+}
+
+void stream_close(Thread *thread) {
+  Stream *stream = thread->accesses;
+  thread->accesses = NULL;
+  VECTOR_FREE(&stream->paths.of_nodes);
+  free(stream->pending.old_values);
+  KERNEL(SYS_munmap, stream->start, MAPPED_BYTES);
+}
+
+static void follow_tree(Stream *stream) {
+  const Tree *tree = path_state(stream->thread)->tree;
+  if (stream->paths.tree_id == tree->id) return;
+  if (stream->paths.tree_id) {
+    memset(stream->contexts, 0, sizeof stream->contexts);
+    memset(stream->traffic, 0, sizeof stream->traffic);
+  }
+  stream->paths.of_nodes.count = 0;
+  stream->paths.tree = tree;
+  stream->paths.tree_id = tree->id;
+}
+
+static void deliver(Stream *stream, const Record *end) {
+  const Record *start = stream->unread;
+  if (start >= end) return;
+  stream->unread = (Record *)end;
+  if (stream->is_counted && data_is_on()) data_take(stream, start, end);
+  EACH_PLUGIN(plugin) {
+    if (stream->is_counted)
+      batches_deliver(plugin, stream, start, end);
+    else
+      plugin->missed_some = true;
+  }
+}
+
+static void apply(Stream *stream, const HeapBlock *block, bool is_freed) {
+  CensusBounds bounds = objects_describe_block(&stream->paths, block);
+  if (!is_freed) objects_add(&bounds);
+  EACH_PLUGIN(plugin) {
+    if (!(plugin->tool.wants & CENSUS_OBJECTS)) continue;
+    if (is_freed) PLUGIN_CALL(plugin, freed, &stream->views[plugin->index], &bounds);
+    if (!is_freed) PLUGIN_CALL(plugin, allocated, &stream->views[plugin->index], &bounds);
+  }
+  if (is_freed) objects_remove(&bounds);
+}
+
+void stream_drain(Thread *thread) {
+  Stream *stream = thread->accesses;
+  if (!stream) return;
+  follow_tree(stream);
+  for (const BlockEvent *event = stream->events; event < stream->events + stream->event_count; event++) {
+    deliver(stream, event->before);
+    apply(stream, &event->block, event->is_freed);
+  }
+  stream->event_count = 0;
+  deliver(stream, __atomic_load_n(&thread->access_cursor, __ATOMIC_ACQUIRE));
+  if (thread == thread_current()) thread->access_cursor = stream->unread = stream->start;
+}
+
+void stream_drain_all(void) { EACH_THREAD(thread) stream_drain(thread); }
+
+void stream_correct(Thread *thread, int records) {
+  Stream *stream = thread->accesses;
+  Record *cursor = thread->access_cursor = (Record *)thread->access_cursor + records;
+  if (cursor < stream->unread) stream->unread = cursor;  // another thread took them on trust
+}
+
+void stream_make_room(Thread *thread, uint32_t unused) {
+  (void)unused;
+  callout_lock(thread);
+  stream_drain(thread);
+  callout_unlock(thread);
+}
+
+void stream_publish(Thread *thread, uint32_t unused) {
+  if (stream_sharers > 1 && thread->access_cursor != thread->accesses->start) stream_make_room(thread, unused);
+}
+
+static uint32_t number_of(Thread *thread, Shape shape) {
+  Memo *known = &thread->accesses->known_shapes[(shape.bits * 0x9e3779b97f4a7c15 >> 32) % KNOWN_SHAPES];
+  if (known->key != shape.bits) {
+    callout_lock(thread);
+    *known = (Memo){shape.bits, shapes_number(shape)};
+    callout_unlock(thread);
+  }
+  return (uint32_t)known->value;
+}
+
+Record *stream_begin_record(Thread *thread, Shape shape, TargetAddress address) {
+  if ((uint8_t *)thread->access_cursor >= (uint8_t *)thread->accesses->start + BUFFER_BYTES)
+    stream_make_room(thread, 0);
+  Record *record = thread->access_cursor;
+  *record = (Record){address, number_of(thread, shape), (NodeOffset)path_state(thread)->tree->nodes->key};
+  return record;
+}
+
+void stream_commit(Thread *thread, Record *record, Shape shape) {
+  __atomic_store_n(&thread->access_cursor, record + shape_records(shape), __ATOMIC_RELEASE);
+}
+
+static void note_block(Thread *thread, const HeapBlock *block, bool is_freed) {
+  Stream *stream = thread->accesses;
+  if (!stream) return;
+  if (stream_sharers == 1 && stream->event_count < MAX_QUEUED_BLOCKS) {
+    BlockEvent *event = &stream->events[stream->event_count++];
+    event->before = thread->access_cursor;
+    event->block = *block;
+    event->is_freed = is_freed;
+    return;
+  }
+  callout_lock(thread);
+  if (is_freed)
+    stream_drain_all();
+  else
+    stream_drain(thread);
+  apply(stream, block, is_freed);
+  callout_unlock(thread);
+}
+
+static void allocated(Thread *thread, const HeapBlock *block) { note_block(thread, block, false); }
+static void freed(Thread *thread, const HeapBlock *block) { note_block(thread, block, true); }
+
+const HeapObserver STREAM_HEAP_OBSERVER = {allocated, freed};
