@@ -134,7 +134,7 @@ static FrameLists append(PathLister *lister, FrameLists before, const Frame *fra
   return lists;
 }
 
-FrameLists path_lister_get(PathLister *lister, uint32_t node) {
+FrameLists path_lister_get_with(PathLister *lister, uint32_t node, const Frame *last, size_t last_count) {
   const Profile *profile = lister->profile;
   const Paths *paths = lister->paths;
   const PathNode *nodes = paths->nodes.items;
@@ -148,8 +148,12 @@ FrameLists path_lister_get(PathLister *lister, uint32_t node) {
     size_t count = frames_at_site(profile, caller, paths_edge(paths, at), frames);
     lister->callers[at] = append(lister, lister->callers[parent], frames, count);
   }
-  frames[0] = frame_at_entry(profile, frame_of_callee(profile, paths_edge(paths, node)));
-  return append(lister, lister->callers[node], frames, 1);
+  return append(lister, lister->callers[node], last, last_count);
+}
+
+FrameLists path_lister_get(PathLister *lister, uint32_t node) {
+  Frame entry = frame_at_entry(lister->profile, frame_of_callee(lister->profile, paths_edge(lister->paths, node)));
+  return path_lister_get_with(lister, node, &entry, 1);
 }
 
 void path_lister_free(PathLister *lister) {

@@ -65,4 +65,6 @@ typedef struct {
 } PathLister;
 
 FrameLists path_lister_get(PathLister *lister, uint32_t node);
+// The same with other frames in place of the node's own, as those at an instruction of its function.
+FrameLists path_lister_get_with(PathLister *lister, uint32_t node, const Frame *last, size_t last_count);
 void path_lister_free(PathLister *lister);

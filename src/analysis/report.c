@@ -5,7 +5,7 @@
 
 static const View *const views[] = {&function_view, &module_view, &line_view,    &block_view,  &instruction_view,
                                     &loop_view,     &thread_view, &process_view, &region_view, &syscall_view,
-                                    &time_view,     &call_view,   &path_view,    &rank_view};
+                                    &time_view,     &call_view,   &path_view,    &rank_view,   &finding_view};
 
 const char *report_view_name(size_t index) { return index < COUNT_OF(views) ? views[index]->name : NULL; }
 
@@ -53,6 +53,7 @@ bool report_make(const Profile *profile, const ReportOptions *options, Table *ta
   if (!view) return error_set(err, "there is no view by '%s'", options->by);
   if (options->disassemble && view != &block_view && view != &instruction_view)
     return error_set(err, "--disassemble needs --by block; `census annotate` disassembles a function");
+  if (options->metric && view != &finding_view) return error_set(err, "--metric needs --by finding");
   if (options->per_path) {
     if (view != &block_view) return error_set(err, "--per-path needs --by block");
     if (!profile->path_blocks.count && profile->run.instructions)
@@ -68,14 +69,15 @@ bool report_make(const Profile *profile, const ReportOptions *options, Table *ta
   Selection selection;
   bool done = selection_make(profile, &options->filter, view->of_syscalls, &selection, table, err) &&
               prepare_paths(profile, view, &selection, err);
-  if (done) {
+  if (done && view->make) {
+    done = view->make(profile, &selection, options, table, err);
+  } else if (done) {
     view->add_rows(profile, &selection, options, table);
     table_sort(table, 0);
     if (!table->rows.count && !table->notes.count)
       view_explain_emptiness(view->of_syscalls ? "system calls" : "instructions", &options->filter, table);
-  } else {
-    table_free(table);
   }
+  if (!done) table_free(table);
   selection_free(&selection);
   return done;
 }

@@ -4,7 +4,8 @@
 #include "analysis/filter.h"
 
 typedef struct {
-  const char *by;  // one of report_view_name's; NULL for "function"
+  const char *by;      // one of report_view_name's; NULL for "function"
+  const char *metric;  // of a plug-in, or NULL
   Filter filter;
   RowLimit limit;
   bool disassemble;  // for blocks

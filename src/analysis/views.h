@@ -14,6 +14,8 @@ typedef struct {
   bool of_syscalls;
   ViewNeeds needs;
   void (*add_rows)(const Profile *profile, const Selection *selection, const ReportOptions *options, Table *table);
+  // In place of `needs` and add_rows, for a view that can fail. It explains an empty table.
+  bool (*make)(const Profile *profile, Selection *selection, const ReportOptions *options, Table *table, Error *err);
 } View;
 
 #define VIEW_COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)
@@ -33,7 +35,7 @@ extern const View path_view, path_block_view, own_function_view, own_line_view;
 extern const View function_view, module_view, line_view, block_view, thread_view, process_view, region_view,
     syscall_view;
 extern const View time_view, call_view;
-extern const View instruction_view, loop_view, rank_view;
+extern const View instruction_view, loop_view, rank_view, finding_view;
 
 // Adds a row with its cost.
 Row *view_add_row(Table *table, uint64_t cost);

@@ -7,6 +7,7 @@
 
 typedef struct {
   unsigned by;
+  const char *metric;
   bool disassemble;
   bool per_path;
   bool own_code;
@@ -18,6 +19,8 @@ static const char *view_name(unsigned index) { return report_view_name(index); }
 
 static const Option options[] = {
     {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "VIEW", "what a row is", view_name},
+    {"metric", 0, OPTION_TEXT, offsetof(Settings, metric), .value = "NAME",
+     .help = "count a plug-in's metric, such as dead_bytes"},
     {"disassemble", 0, OPTION_FLAG, offsetof(Settings, disassemble), NULL, "by block, with the instructions of each",
      NULL},
     {"per-path", 0, OPTION_FLAG, offsetof(Settings, per_path),
@@ -33,6 +36,7 @@ static bool make_table(const Profile *profile, const Filter *filter, const void 
   const Settings *settings = context;
   ReportOptions report = {
       .by = view_name(settings->by),
+      .metric = settings->metric,
       .filter = *filter,
       .limit = print_row_limit(&settings->view.print),
       .disassemble = settings->disassemble,
@@ -65,6 +69,7 @@ const Command report_command = {
                           {"report --by block --top 3 --disassemble", "the hottest machine code"},
                           {"report --by syscall --process make", "the system calls that make itself made"},
                           {"report --by call --sort time_ns", "the longest calls that --args or --trace kept"},
+                          {"report --by finding", "the waste that `record --tool` found"},
                           {"report --main-only --json", "the program's own functions, for a script"},
                           {0}},
     .groups = (const OptionGroup[]){{"View", options, 0}, VIEW_OPTION_GROUPS(Settings, view), {0}},

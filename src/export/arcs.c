@@ -21,6 +21,7 @@ static uint64_t outermost_cost(const Paths *paths, uint32_t node, uint32_t *end)
 Arcs arcs_make(const Profile *profile, const Paths *paths, bool by_site) {
   Arcs arcs = {0};
   Map numbers = {0};
+  VECTOR_RESERVE(&arcs, 1);
   uint32_t *ends = memory_zeroed(frame_id_limit(profile), sizeof *ends);
   for (uint32_t i = 1; i < paths->nodes.count; i++) {
     const PathNode *node = &paths->nodes.items[i];

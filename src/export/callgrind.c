@@ -109,7 +109,7 @@ static void add_call(Writer *writer, const Arc *arc) {
 static bool has_own_cost(const Writer *writer, FrameId frame) {
   if (writer->costs) return writer->costs[frame].instructions;
   const ProfileFunction *function = frame_function(writer->profile, frame);
-  for (uint32_t i = 0; function && i < function->block_count; i++)
+  for (uint32_t i = 0; writer->counts && function && i < function->block_count; i++)
     if (writer->counts[function->first_block + i].executions) return true;
   return false;
 }

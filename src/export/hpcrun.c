@@ -217,7 +217,6 @@ static bool fill(Tree *tree, uint32_t tool_metric, Error *err) {
     return error_set(err, "--findings: %s is not charged to pairs of contexts", options->metric);
   if (!tree->columns.count)
     return error_set(err, "this profile has no findings; record with --tool, as in --tool dead-stores");
-  VECTOR_PUSH(&tree->places, (Place){.is_call = true});
   VECTOR_EACH(column, &tree->columns) VECTOR_PUSH(&tree->values, 0);
   if (with_paths) add_paths(tree, !options->metric);
   VECTOR_EACH(charge, &export->contexts.charges) add_charge(tree, charge);
@@ -234,6 +233,7 @@ bool export_hpcrun(Export *export, Error *err) {
   Tree tree = {export, .tool_columns = memory_zeroed(profile->metrics.count, sizeof(int)),
                .trie = trie_new(export->selection.paths.nodes.count),
                .sites = memory_zeroed(export->selection.paths.nodes.count, sizeof(uint32_t))};
+  VECTOR_PUSH(&tree.places, (Place){.is_call = true});
   bool done = fill(&tree, tool_metric, err);
   if (done) {
     put_header(export);

@@ -42,49 +42,61 @@ static bool is_called_by_own_code(const Places *places, const PathEdge *edge) {
   return ownership_place(&places->ownership, edge->caller, line, &unused);
 }
 
-// The program's entry point says less than a library's function does.
-static Frame own_frame(const Places *places, uint32_t innermost) {
+// The innermost node of a path that the user's code called, or 0. The program's entry point is left out, since it says
+// less than a library's function does.
+static uint32_t own_call(const Places *places, uint32_t node) {
   const Paths *paths = places->lister.paths;
   const PathNode *nodes = paths->nodes.items;
-  uint32_t node = innermost;
   while (nodes[nodes[node].parent].parent && !is_called_by_own_code(places, paths_edge(paths, node)))
     node = nodes[node].parent;
-  return calling_frame(places->lister.profile, paths, nodes[nodes[node].parent].parent ? node : innermost);
+  return nodes[nodes[node].parent].parent ? node : 0;
+}
+
+static const char *keep(Table *table, Text *text) {
+  const char *kept = arena_string(&table->arena, text_string(text));
+  VECTOR_FREE(text);
+  return kept;
 }
 
 // As in "parse (parser.c:12)".
-static void add_frame(Text *text, const Profile *profile, Frame frame) {
-  text_add(text, frame_names(profile, frame.id)->name);
+static const char *describe_site(const Places *places, Frame frame) {
+  const Profile *profile = places->lister.profile;
+  Text text = {0};
+  text_add(&text, frame_names(profile, frame.id)->name);
   if (frame.file != PROFILE_NONE && frame.line)
-    text_add_format(text, " (%s:%u)", basename(profile_file_path(profile, frame.file)), frame.line);
+    text_add_format(&text, " (%s:%u)", basename(profile_file_path(profile, frame.file)), frame.line);
+  return keep(places->lister.table, &text);
 }
 
 static void add_caller(Text *text, const Profile *profile, Frame frame) {
   Text name = {0};
   text_add_escaped(&name, frame_names(profile, frame.id)->name);
   text_shorten_templates(&name, CALLER_WIDTH);
-  text_add_format(text, " < %s", text_string(&name));
+  text_add_format(text, "%s%s", text->count ? " < " : "", text_string(&name));
   if (frame.line) text_add_format(text, ":%u", frame.line);
   VECTOR_FREE(&name);
 }
 
-// As in "malloc < strdup < parse:12 < main:40".
-static const List *list_callers(const Places *places, uint32_t node) {
+// Goes on from the node's own frame, as in "malloc < strdup < parse:12 < main:40". Frees the text.
+static const char *add_callers(const Places *places, Text *text, uint32_t node) {
   const Profile *profile = places->lister.profile;
   const Paths *paths = places->lister.paths;
-  Table *table = places->lister.table;
-  Text text = {0};
-  text_add(&text, places_callee(places, node));
-  bool is_main = false;
+  bool is_main = strcmp(places_callee(places, node), "main") == 0;
   for (int left = MAX_CALLERS; left && !is_main && paths->nodes.items[node].parent; left--) {
-    add_caller(&text, profile, calling_frame(profile, paths, node));
+    add_caller(text, profile, calling_frame(profile, paths, node));
     node = paths->nodes.items[node].parent;
     is_main = strcmp(places_callee(places, node), "main") == 0;
   }
-  if (!is_main && paths->nodes.items[node].parent) text_add(&text, " < ...");
+  if (!is_main && paths->nodes.items[node].parent) text_add(text, " < ...");
+  return keep(places->lister.table, text);
+}
+
+static const List *list_callers(const Places *places, uint32_t node) {
+  Table *table = places->lister.table;
+  Text text = {0};
+  text_add(&text, places_callee(places, node));
   List *list = table_new_list(table, &table->columns[table->column_count - 1], 1);
-  row_set_text(list->rows[0], 0, arena_string(&table->arena, text_string(&text)));
-  VECTOR_FREE(&text);
+  row_set_text(list->rows[0], 0, add_callers(places, &text, node));
   return list;
 }
 
@@ -95,25 +107,44 @@ static const Place *place_of(Places *places, uint32_t node) {
   if (place) return place;
   Table *table = places->lister.table;
   place = arena_allocate(&table->arena, sizeof *place);
-  place->frame = own_frame(places, node);
-  Text site = {0};
-  add_frame(&site, places->lister.profile, place->frame);
-  place->site = arena_string(&table->arena, text_string(&site));
-  VECTOR_FREE(&site);
+  uint32_t own = own_call(places, node);
+  place->frame = calling_frame(places->lister.profile, places->lister.paths, own ? own : node);
+  place->site = describe_site(places, place->frame);
   place->lists = path_lister_get(&places->lister, node);
   if (has_callers(table)) place->callers = list_callers(places, node);
   map_put(&places->known, node, (uintptr_t)place);
   return place;
 }
 
-void places_set(Places *places, Row *row, size_t column, uint32_t node) {
+static void set_place(const Places *places, Row *row, size_t column, const Place *place) {
   const Profile *profile = places->lister.profile;
-  const Place *place = place_of(places, node);
   row_set_text(row, column + PLACE_SITE, place->site);
   row_set_text(row, column + PLACE_FUNCTION, frame_names(profile, place->frame.id)->name);
   view_set_position(row, column + PLACE_FILE, profile, place->frame.file, place->frame.line);
   frame_lists_set(row, column + PLACE_PATH, place->lists);
   if (place->callers) row_set(row, places->lister.table->column_count - 1, (Cell){.list = place->callers});
+}
+
+void places_set(Places *places, Row *row, size_t column, uint32_t node) {
+  set_place(places, row, column, place_of(places, node));
+}
+
+const char *places_set_instruction(Places *places, Row *row, size_t column, const Context *context) {
+  const Profile *profile = places->lister.profile;
+  const Paths *paths = places->lister.paths;
+  FrameId callee = frame_of_callee(profile, paths_edge(paths, context->node));
+  PathEdge here = {.caller = context->function, .site = context->address};
+  Frame frames[MAX_SITE_FRAMES] = {frame_at_entry(profile, callee)};
+  size_t count = context->address ? frames_at_site(profile, callee, &here, frames) : 1;
+  const Frame *telling = frames_telling_site(profile, frames, count);
+  uint32_t own = !context->address || is_called_by_own_code(places, &here) ? 0 : own_call(places, context->node);
+  Frame frame = own ? calling_frame(profile, paths, own) : *telling;
+  set_place(places, row, column,
+            &(Place){frame, describe_site(places, frame),
+                     .lists = path_lister_get_with(&places->lister, context->node, frames, count)});
+  Text text = {0};
+  for (size_t i = (size_t)(telling - frames) + 1; i--;) add_caller(&text, profile, frames[i]);
+  return add_callers(places, &text, context->node);
 }
 
 const char *places_site(Places *places, uint32_t node) { return place_of(places, node)->site; }

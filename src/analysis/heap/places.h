@@ -1,8 +1,9 @@
-// The columns that say where an allocator was called from.
+// The columns that say where an allocator was called from, or where an instruction on a call path is.
 #pragma once
 
 #include "analysis/ownership.h"
 #include "base/map.h"
+#include "profile/contexts.h"
 
 // `site` is for people: the innermost place in the user's own code, which `function`, `file` and `line` give apart.
 
@@ -31,6 +32,9 @@ void places_free(Places *places);
 
 // Sets the PLACE_COLUMNS that start at `column`, and the table's CALLERS_COLUMN if it has one.
 void places_set(Places *places, Row *row, size_t column, uint32_t node);
+// Sets the PLACE_COLUMNS for an instruction, or for a whole call if it has no address. Returns its path, innermost
+// first, as a line of text that lives in the table's arena.
+const char *places_set_instruction(Places *places, Row *row, size_t column, const Context *context);
 // The value of `site`, which lives in the table's arena.
 const char *places_site(Places *places, uint32_t node);
 // The name of a node's own function.
