@@ -41,7 +41,9 @@ static bool move_cursor(RawWriter *writer, uint64_t offset) {
         return false;
       continue;
     }
-    long moved = KERNEL(SYS_mremap, span + hop, RAW_PAGE, RAW_PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, writer->cursor);
+    long moved;
+    do moved = KERNEL(SYS_mremap, span + hop, RAW_PAGE, RAW_PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, writer->cursor);
+    while (kernel_failed(moved) && !writer->mapped(moved, 0));
     KERNEL(SYS_munmap, span, kernel_failed(moved) ? hop + RAW_PAGE : hop);
     if (kernel_failed(moved)) return false;
     writer->cursor_offset += hop;

@@ -6,6 +6,7 @@
 
 #include "base/kernel.h"
 #include "base/memory.h"
+#include "engine/linux/spare_mappings.h"
 #include "engine/linux/syscall.h"
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"
@@ -37,6 +38,7 @@ bool limits_charge(long result, size_t size) {
     prepaid += size;
     return false;
   }
+  if (result == -ENOMEM && spare_mappings_release()) return false;
   if (!kernel_failed(result)) {
     engine_bytes += size;
     if (emulating && !prepaid) make_room(size);

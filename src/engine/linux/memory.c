@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "engine/cache/lookup.h"
 #include "engine/code_map.h"
+#include "engine/linux/spare_mappings.h"
 #include "engine/linux/syscall.h"
 #include "engine/lock.h"
 #include "engine/measure.h"
@@ -43,6 +44,7 @@ static long move_to_hint(long mapped, TargetAddress hint, size_t size) {
 }
 
 long sys_mmap(Syscall *call) {
+  spare_mappings_note_call();
   TargetAddress wanted = call->arguments[0];
   size_t size = call->arguments[1];
   int protection = granted(call->arguments[2]), flags = (int)call->arguments[3];
@@ -67,6 +69,7 @@ long sys_mmap(Syscall *call) {
 }
 
 long sys_munmap(Syscall *call) {
+  spare_mappings_note_call();
   TargetAddress start = call->arguments[0];
   size_t size = call->arguments[1];
   engine_lock();
@@ -100,6 +103,7 @@ static size_t mapped_prefix(TargetAddress start, size_t size) {
 }
 
 long sys_mprotect(Syscall *call) {
+  spare_mappings_note_call();
   TargetAddress start = call->arguments[0];
   size_t size = call->arguments[1];
   int protection = granted(call->arguments[2]);
