@@ -27,6 +27,7 @@ static const Option options[] = {
      .help = "the status that the program must have had, or `any` (default: 0)"},
     {"thread", 0, OPTION_TEXT, offsetof(Settings, filter.thread), .value = "NAME", .help = "only this thread"},
     {"process", 0, OPTION_TEXT, offsetof(Settings, filter.process), .value = "NAME", .help = "only this process"},
+    {"rank", 0, OPTION_TEXT, offsetof(Settings, filter.rank), .value = "LIST", .help = "only these ranks"},
     {"region", 0, OPTION_TEXT, offsetof(Settings, filter.region), .value = "NAME", .help = "only this region"},
     {0},
 };

@@ -83,6 +83,7 @@ static bool pair_sides(Check *check, Error *err) {
 
 static bool reject(Check *check, Error *why) {
   error_prefix(why, "the new run cannot pass");
+  if (check->settings->view.print.json) table_note(&check->verdict.table, "%s", why->text);
   verdict_reject(&check->verdict, why->text);
   return true;
 }

@@ -118,7 +118,7 @@ bool compared_add_up(Compared *side, const Filter *filter, const SizeOptions *si
     side->costs = &side->plain;
     return costs_make(first, filter, side->costs, err);
   }
-  Filter scopes = {.thread = filter->thread, .process = filter->process, .region = filter->region};
+  Filter scopes = costs_scope_filter(filter);
   side->growth = growth_new((GrowthOptions){sizes->param, sizes->argument, COST_KINDS, scopes});
   side->costs = &side->growth.costs;
   VECTOR_EACH(run, &side->runs) growth_add(&side->growth, run->profile, run->name);

@@ -51,7 +51,7 @@ static void verdict_as_text(Output *out, const Page *page) {
   field_add_rows_left(text, table_rows_after(page->table, page->row_count));
   if (text->count > start) text_add(text, "\n\n");
   field_add_figures(text, page->table);
-  text_add_format(text, "\nThe check %s: ", outcome(page));
+  text_add_format(text, "%sThe check %s: ", page->table->figures.count ? "\n" : "", outcome(page));
   text_add_escaped(text, summary(page));
   text_add(text, ".\n");
 }
@@ -78,6 +78,11 @@ static void verdict_as_markdown(Output *out, const Page *page) {
 }
 
 bool verdict_print(Verdict *verdict, const Envelope *envelope, const PrintOptions *options, Error *err) {
+  if (options->json) {
+    VECTOR_PUSH(&verdict->table.figures,
+                (Figure){{.key = "passed", .type = COLUMN_FLAG}, {.number = verdict->has_passed}});
+    VECTOR_PUSH(&verdict->table.figures, (Figure){{.key = "summary", .type = COLUMN_TEXT}, {.text = verdict->summary}});
+  }
   Format *format = options->markdown ? verdict_as_markdown : options->json || options->csv ? NULL : verdict_as_text;
   return print_table_as(&verdict->table, envelope, options, format, verdict, err);
 }

@@ -128,3 +128,22 @@ def test_added_removed_and_a_changed_library(census, build, tmp_path):
     result = census.json("diff", "1.data", "2.data")
     assert {row["name"]: row["status"] for row in result["rows"]} == {"before": "removed", "after": "added"}
     assert len(result["warnings"]) == 1 and "build id of libpart.so.2 changed" in result["warnings"][0]
+
+
+def test_lines_that_are_no_longer_inlined_are_not_mistaken_for_others(census, build):
+    for inlining, profile in [("always_inline", "old.data"), ("noinline", "new.data")]:
+        lines = [f"static inline __attribute__(({inlining})) void part(void) {{", SPIN.format(100), "}",
+                 "void keep(void (**at)(void)) { *at = part; }", "int main(void) {", "part();",
+                 SPIN.format(100 if profile == "new.data" else 70), "}"]
+        record(census, build("\n".join(lines), "-O1"), profile)
+    rows = census.json("diff", "old.data", "new.data", "--by", "line", "--focus", "main", "--min-change", "20")["rows"]
+    assert [(row["line"], row["status"]) for row in rows] == [(2, "removed"), (7, "changed")]
+
+
+def test_stripped_twins_that_moved_and_one_that_grew(census, build):
+    for padding, more, profile in [("", "", "old.data"), ('__asm__(".skip 64");', SPIN.format(5), "new.data")]:
+        twins = "".join(f"void twin{i}(void) {{ {SPIN.format(9)} }}" for i in range(2))
+        text = f"{padding} {twins} void grows(void) {{ {more} }} int main(void) {{ twin0(); twin1(); grows(); }}"
+        record(census, build(text, "-s"), profile)
+    assert [(row["change"], row["status"]) for row in census.json("diff", "old.data", "new.data")["rows"]] == [
+        (12, "changed")]

@@ -18,8 +18,9 @@ typedef enum {
   BY_SIZE_AND_COST,  // this and the next are for functions without a symbol, whose addresses move
   BY_SIZE,
   BY_NAME,
-  BY_ORDER,    // the first namesake with the first, and so on
-  BY_PROGRAM,  // a program that was renamed
+  BY_ORDER,       // the first namesake with the first, and so on
+  BY_BEING_LEFT,  // the only function without a symbol that is still single
+  BY_PROGRAM,     // a program that was renamed
   ROUND_COUNT
 } Round;
 
@@ -33,6 +34,7 @@ static const char *path_tail(const char *path, size_t folders) {
 static uint64_t key_of(const CostItem *item, uint64_t module, Round round) {
   const uint64_t shape[] = {module, item->unnamed_size, round == BY_SIZE ? 0 : item->values[COST_INSTRUCTIONS]};
   if (round == BY_SIZE_AND_COST || round == BY_SIZE) return item->unnamed_size ? hash_bytes(shape, sizeof shape) : 0;
+  if (round == BY_BEING_LEFT) return item->unnamed_size && cost_item_ran(item) ? module : 0;
   if (round == BY_PROGRAM) return item->is_program && !module;
   if (round >= BY_NAME) return identity_key(module, item->full_name);
   if (round != BY_PATH && !item->file) return 0;
@@ -56,7 +58,7 @@ static Map index_singles(const Matcher *matcher, Side side, Round round) {
     const CostItem *item = &items->items[i];
     uint64_t key = key_of(item, matcher->level == LEVEL_FUNCTION ? modules[item->module] + 1 : 0, round);
     if (!key) continue;
-    if (round == BY_ORDER) {
+    if (round == BY_ORDER || round == BY_SIZE_AND_COST) {
       uint64_t earlier = map_get(&namesakes, key);
       map_put(&namesakes, key, earlier + 1);
       key += earlier;

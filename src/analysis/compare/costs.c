@@ -101,12 +101,18 @@ static void add_scope_option(RunCosts *costs, const char *name, const char *valu
   free(word);
 }
 
-bool costs_make(const Profile *profile, const Filter *filter, RunCosts *costs, Error *err) {
-  *costs = (RunCosts){.profile = profile, .cpu_level = profile->run.cpu_level};
+Filter costs_scope_filter(const Filter *filter) {
   Filter scopes = filter ? *filter : (Filter){0};
   scopes.focus_count = scopes.ignore_count = scopes.main_only = 0;
+  return scopes;
+}
+
+bool costs_make(const Profile *profile, const Filter *filter, RunCosts *costs, Error *err) {
+  *costs = (RunCosts){.profile = profile, .cpu_level = profile->run.cpu_level};
+  Filter scopes = costs_scope_filter(filter);
   VECTOR_EACH(word, &profile->command) VECTOR_PUSH(&costs->command, *word);
   VECTOR_EACH(word, &profile->options) VECTOR_PUSH(&costs->options, *word);
+  add_scope_option(costs, "rank", scopes.rank);
   add_scope_option(costs, "process", scopes.process);
   add_scope_option(costs, "thread", scopes.thread);
   add_scope_option(costs, "region", scopes.region);

@@ -86,6 +86,8 @@ typedef struct {
 // failure, sets err. Free the costs either way.
 bool costs_make(const Profile *profile, const Filter *filter, RunCosts *costs, Error *err);
 void costs_free(RunCosts *costs);
+// The parts of a filter that costs_make applies.
+Filter costs_scope_filter(const Filter *filter);
 
 // Adds to the run, and to an item among the functions and its module unless that is PROFILE_NONE.
 void costs_charge(RunCosts *costs, uint32_t function, CostKind kind, uint64_t value);

@@ -5,13 +5,15 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analysis/compare/anchors.h"
 #include "analysis/compare/identity.h"
 #include "base/map.h"
 
 // Above this many pairs of lines, a function's lines are paired by their distance from its first.
 enum { MAX_ALIGNMENT_CELLS = 1 << 22 };
+enum { GRADES = 16 };
 
-// Lines of one function and file.
+// Lines of one function, file and anchor.
 typedef struct {
   const CostLine *lines;
   size_t count;
@@ -54,6 +56,11 @@ static bool same_distance(Span old, size_t i, size_t from_i, Span new, size_t j,
          from_j < new.count &&old.lines[i].line - old.lines[from_i].line == new.lines[j].line - new.lines[from_j].line;
 }
 
+// From 0 to GRADES.
+static uint32_t nearness(uint64_t left, uint64_t right) {
+  return left == right ? GRADES : (uint32_t)(GRADES * (double)MIN(left, right) / (double)MAX(left, right));
+}
+
 // How alike two lines are; 0 if they should not be paired.
 static uint32_t likeness(Span old, size_t i, Span new, size_t j) {
   uint32_t score =
@@ -61,7 +68,9 @@ static uint32_t likeness(Span old, size_t i, Span new, size_t j) {
       2 * (old.lines[i].code_size == new.lines[j].code_size) +
       2 * (same_distance(old, i, 0, new, j, 0) || same_distance(old, i, old.count - 1, new, j, new.count - 1)) +
       same_distance(old, i, i - 1, new, j, j - 1) + same_distance(old, i, i + 1, new, j, j + 1);
-  return score >= 2 ? score : 0;
+  if (score < 2) return 0;
+  return GRADES * score + nearness(old.lines[i].values[COST_INSTRUCTIONS], new.lines[j].values[COST_INSTRUCTIONS]) +
+         nearness(old.lines[i].code_size, new.lines[j].code_size);
 }
 
 static void align_by_likeness(const Alignment *alignment) {
@@ -107,10 +116,10 @@ static bool same_file(const char *left, const char *right) {
   return left == right || (left && right && strcmp(left, right) == 0);
 }
 
-static Span span_at(const RunCosts *run, size_t start) {
+static Span span_at(const RunCosts *run, const uint32_t *anchors, size_t start) {
   Span span = {&run->lines.items[start], 1};
   while (start + span.count < run->lines.count && span.lines[span.count].function == span.lines->function &&
-         same_file(span.lines[span.count].file, span.lines->file))
+         same_file(span.lines[span.count].file, span.lines->file) && anchors[start + span.count] == anchors[start])
     span.count++;
   return span;
 }
@@ -125,13 +134,13 @@ static Map find_moved_files(const Comparison *comparison) {
   return moved;
 }
 
-static uint64_t name_key(uint32_t pair, const char *file) {
-  return identity_key(~(uint64_t)pair, file ? basename(file) : NULL);
-}
+static uint64_t part_key(uint32_t pair, uint32_t anchor) { return (uint64_t)anchor << 32 | pair; }
+
+static uint64_t name_key(uint64_t part, const char *file) { return identity_key(~part, file ? basename(file) : NULL); }
 
 typedef struct {
   VECTOR(Alignment) all;
-  Map by_file;  // by pair and the new file's path, or its name alone: an index in `all`, plus one
+  Map by_file;  // by pair, anchor and the new file's path, or its name alone: an index in `all`, plus one
 } Alignments;
 
 // NULL if no new span that is still single has the key.
@@ -141,10 +150,10 @@ static Alignment *find_single(Alignments *alignments, uint64_t key) {
 }
 
 // A file is known by its path, else by its name and its contents, else by where its functions went, else by its name.
-static Alignment *find_partner(Alignments *alignments, const Map *moved, uint32_t pair, const CostLine *old) {
+static Alignment *find_partner(Alignments *alignments, const Map *moved, uint64_t part, const CostLine *old) {
   const char *new_path = map_get_pointer(moved, identity_key(0, old->file));
-  const uint64_t keys[] = {identity_key(pair, old->file), identity_key(name_key(pair, old->file), old->hash),
-                           identity_key(pair, new_path ? new_path : old->file), name_key(pair, old->file)};
+  const uint64_t keys[] = {identity_key(part, old->file), identity_key(name_key(part, old->file), old->hash),
+                           identity_key(part, new_path ? new_path : old->file), name_key(part, old->file)};
   Alignment *found = NULL;
   for (size_t i = 0; !found && i < COUNT_OF(keys); i++) found = find_single(alignments, keys[i]);
   return found;
@@ -158,27 +167,30 @@ LineChanges line_changes_find(const Comparison *comparison, CostKind kind, bool 
   Changes changes = {
       .kind = kind, .old_lines_have_kind = old->profile || kind == COST_INSTRUCTIONS, .with_same = with_same};
   Alignments alignments = {0};
+  uint32_t *old_anchors = anchors_find(comparison, SIDE_OLD), *new_anchors = anchors_find(comparison, SIDE_NEW);
   Span span;
   for (size_t i = 0; i < new->lines.count; i += span.count) {
-    span = span_at(new, i);
+    span = span_at(new, new_anchors, i);
     uint32_t pair = span.lines->function;
     VECTOR_PUSH(&alignments.all, (Alignment){&pairs[pair], .new = span, .changes = &changes});
-    uint64_t by_name = name_key(pair, span.lines->file);
-    map_put(&alignments.by_file, identity_key(pair, span.lines->file), alignments.all.count);
+    uint64_t part = part_key(pair, new_anchors[i]), by_name = name_key(part, span.lines->file);
+    map_put(&alignments.by_file, identity_key(part, span.lines->file), alignments.all.count);
     map_put(&alignments.by_file, identity_key(by_name, span.lines->hash), alignments.all.count);
     map_put(&alignments.by_file, by_name, alignments.all.count);
   }
   Map moved = find_moved_files(comparison);
   for (size_t i = 0; i < old->lines.count; i += span.count) {
-    span = span_at(old, i);
+    span = span_at(old, old_anchors, i);
     uint32_t pair = comparison->pair_of[SIDE_OLD][LEVEL_FUNCTION][span.lines->function];
-    Alignment *partner = find_partner(&alignments, &moved, pair, span.lines);
+    Alignment *partner = find_partner(&alignments, &moved, part_key(pair, old_anchors[i]), span.lines);
     if (partner)
       partner->old = span;
     else
       VECTOR_PUSH(&alignments.all, (Alignment){&pairs[pair], .old = span, .changes = &changes});
   }
   VECTOR_EACH(alignment, &alignments.all) if (alignment->function->is_chosen) align(alignment);
+  free(old_anchors);
+  free(new_anchors);
   map_free(&moved);
   map_free(&alignments.by_file);
   VECTOR_FREE(&alignments.all);

@@ -38,6 +38,7 @@ static bool read_setting(const Reader *reader, const Setting *setting, CostItem 
   const char *key = setting->key, *value = setting->value;
   if (strcmp(key, "program") == 0) return read_flag(value, &item->is_program, err);
   if (strcmp(key, "system") == 0) return read_flag(value, &item->is_system, err);
+  if (strcmp(key, "line") == 0) return read_small(value, &item->line, err);
   if (strcmp(key, "size") == 0) return read_small(value, &item->unnamed_size, err);
   if (strcmp(key, "growth") == 0) return fit_parse(value, &item->fit) || error_set(err, "'%s' is no model", value);
   if (strcmp(key, "name") == 0 || strcmp(key, "build_id") == 0) {

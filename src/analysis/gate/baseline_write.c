@@ -86,6 +86,8 @@ static void add_function(const Writer *writer, const CostItem *function) {
   add_words(writer->text, "    function", &function->full_name, 1);
   if (function->unnamed_size) text_add_format(writer->text, " size=%u", function->unnamed_size);
   if (strcmp(function->name, function->full_name) != 0) add_setting(writer->text, "name", function->name);
+  if (writer->first_lines && function->line && !function->is_system)
+    text_add_format(writer->text, " line=%u", function->line);
   end_with_values(function, writer->text);
   add_lines(writer, function);
 }

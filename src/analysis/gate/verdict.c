@@ -112,12 +112,6 @@ static void add_breach(Blamer *blamer, const Breach *breach, Table *table) {
   row_set(row, VERDICT_LINES, (Cell){.list = blame.lines});
 }
 
-static void conclude(Verdict *verdict, const char *summary) {
-  verdict->summary = arena_string(&verdict->table.arena, summary);
-  VECTOR_PUSH(&verdict->table.figures,
-              (Figure){{.key = "passed", .type = COLUMN_FLAG}, {.number = verdict->has_passed}});
-}
-
 static void sum_up(Verdict *verdict, const Limits *limits, const Breaches *breaches) {
   size_t broken = 0, count = limits->all.count;
   VECTOR_EACH(breach, &breaches->all) broken += breach == breaches->all.items || breach->limit != breach[-1].limit;
@@ -132,7 +126,7 @@ static void sum_up(Verdict *verdict, const Limits *limits, const Breaches *breac
   if (breaches->too_small)
     error_append(&summary, ", leaving out %zu change%s below --min-change", breaches->too_small,
                  breaches->too_small == 1 ? "" : "s");
-  conclude(verdict, summary.text);
+  verdict->summary = arena_string(&verdict->table.arena, summary.text);
 }
 
 bool verdict_reach(Verdict *verdict, const Comparison *comparison, const Limits *limits, Error *err) {
@@ -154,7 +148,4 @@ bool verdict_reach(Verdict *verdict, const Comparison *comparison, const Limits 
   return done;
 }
 
-void verdict_reject(Verdict *verdict, const char *why) {
-  table_note(&verdict->table, "%s", why);
-  conclude(verdict, why);
-}
+void verdict_reject(Verdict *verdict, const char *why) { verdict->summary = arena_string(&verdict->table.arena, why); }

@@ -8,17 +8,23 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
 
 static const double EXACT_ERROR = 1e-5;  // fits closer than this are equally good
 static const double TERM_PENALTY = 4;    // for each term after the second
 static const double SEARCH_PENALTY = 8;  // for an exponent that is searched for
 static const double LEAST_LEAD = 0.2;    // the leading term's share of the rise
 static const double FLAT_SPREAD = 0.02;  // costs within this are constant, unless a model is exact
-static const double EXACT_R2 = 0.999, LEAST_R2 = 0.5;
+static const double SMALL_SPREAD = 0.2;  // and those within this, unless one is close
+static const double EXACT_R2 = 0.999, CLOSE_R2 = 0.99;
+static const double LEAST_F = 20;  // how much more a model must explain than one of its residuals holds
+static const double LOGARITHM_DOUBT = 2, BELOW_ZERO_DOUBT = 30;
 static const double LEAST_POWER = 0.1, MOST_POWER = 12;
 static const double LEAST_RATE = 1.5, MOST_RATE = 45;  // of an exponential: e-folds over the range of sizes
 static const double POWER_MARGIN = 0.2;                // powers closer than this are the same
-enum { SEARCH_STEPS = 12, SEARCH_ROUNDS = 7 };
+enum { SEARCH_STEPS = 12, SEARCH_ROUNDS = 7, POINTS_PER_NEIGHBOUR = 12, MOST_NEIGHBOURS = 16 };
 
 static const struct {
   const char *name;
@@ -70,7 +76,7 @@ double fit_predict(const Fit *fit, double size) {
 typedef struct {
   const FitPoint *points;
   size_t count;
-  double least_cost;  // errors are relative to a point's cost, or to this if it is more
+  double *scales;  // errors are relative to these
   bool always_rises;
 } Data;
 
@@ -83,7 +89,7 @@ typedef struct {
 static void solve(const Data *data, size_t terms, Fit *fit) {
   double triangle[FIT_MAX_TERMS][FIT_MAX_TERMS + 1] = {0};
   for (const FitPoint *point = data->points; point < data->points + data->count; point++) {
-    double weight = 1 / fmax(point->cost, data->least_cost), row[FIT_MAX_TERMS + 1];
+    double weight = 1 / data->scales[point - data->points], row[FIT_MAX_TERMS + 1];
     for (size_t i = 0; i < terms; i++) row[i] = weight * term_at(fit, i, point->size);
     row[terms] = weight * point->cost;
     for (size_t i = 0; i < terms; i++) {
@@ -110,16 +116,24 @@ static bool leading_term_leads(const Data *data, const Fit *fit) {
          fit->coefficients[0] * (term_at(fit, 0, fit->largest) - term_at(fit, 0, first)) >= LEAST_LEAD * rise;
 }
 
+// A few points tell n from n log n poorly: noise bends a line as a logarithm does, and a logarithm that rises in steps
+// looks straight. But the line through such points starts below zero, which no count of real work does.
+static double doubt_of(const Data *data, const Fit *fit) {
+  if (fit->model == MODEL_LINEARITHMIC) return LOGARITHM_DOUBT;
+  return fit->model == MODEL_LINEAR ? BELOW_ZERO_DOUBT * fmin(fmax(0, -fit->coefficients[1] / data->scales[0]), 1) : 0;
+}
+
 static Candidate try_model(const Data *data, Model model, size_t terms, double exponent) {
   Candidate candidate = {{model, exponent, .largest = data->points[data->count - 1].size}, INFINITY};
   solve(data, terms, &candidate.fit);
   if (!leading_term_leads(data, &candidate.fit)) return candidate;
   double squares = 0;
   for (const FitPoint *point = data->points; point < data->points + data->count; point++)
-    squares += pow((fit_predict(&candidate.fit, point->size) - point->cost) / fmax(point->cost, data->least_cost), 2);
+    squares += pow((fit_predict(&candidate.fit, point->size) - point->cost) / data->scales[point - data->points], 2);
   bool is_searched = model >= MODEL_POWER;
   candidate.error = (sqrt(squares / (double)(data->count - terms - is_searched)) + EXACT_ERROR) *
                     (is_searched ? SEARCH_PENALTY : pow(TERM_PENALTY, (double)terms - 2));
+  candidate.error *= 1 + doubt_of(data, &candidate.fit) / (double)(data->count - 2);
   return candidate;
 }
 
@@ -178,21 +192,41 @@ static double explained(const Data *data, const Fit *fit, double centre) {
   return all > 0 ? fmax(0, 1 - left / all) : 1;
 }
 
+// Among many points, each one's scale is the mean cost around it, so that a few that are cheap by chance do not
+// outweigh the rest. The caller frees the result.
+static double *find_scales(const FitPoint *points, size_t count) {
+  double *scales = memory_zeroed(count, sizeof *scales), least = INFINITY;
+  for (size_t i = 0; i < count; i++) {
+    size_t reach = MIN(MIN(count / POINTS_PER_NEIGHBOUR, MOST_NEIGHBOURS), MIN(i + 1, count - i));
+    size_t first = i - MIN(i, reach), end = MIN(count, i + reach + 1);
+    for (size_t j = first; j < end; j++) scales[i] += points[j].cost / (double)(end - first);
+    if (scales[i] > 0) least = fmin(least, scales[i]);
+  }
+  for (size_t i = 0; i < count; i++) scales[i] = fmax(scales[i], least);
+  return scales;
+}
+
+// What a model must explain for the cost not to be called constant. The less the cost varies, the more that is.
+static double least_r2(double spread, double samples) {
+  if (spread < SMALL_SPREAD) return spread < FLAT_SPREAD ? EXACT_R2 : CLOSE_R2;
+  return LEAST_F / (LEAST_F + samples - 2);
+}
+
 Fit fit_points(const FitPoint *points, size_t count) {
-  Data data = {points, count, INFINITY, points[0].cost > 0};
+  Data data = {points, count, find_scales(points, count), points[0].cost > 0};
   double least = INFINITY, most = 0, sum = 0, samples = 0;
   for (size_t i = 0; i < count; i++) {
     least = fmin(least, points[i].cost);
     most = fmax(most, points[i].cost);
     sum += points[i].cost * points[i].samples;
     samples += points[i].samples;
-    if (points[i].cost > 0) data.least_cost = fmin(data.least_cost, points[i].cost);
-    if (i && points[i].cost < points[i - 1].cost) data.always_rises = false;
+    if (i && data.scales[i] < data.scales[i - 1]) data.always_rises = false;
     if (i > count / 2 && points[i].cost == points[i - 1].cost) data.always_rises = false;
   }
   Fit fit = least < most ? best_growing_model(&data) : (Fit){0};
+  free(data.scales);
   fit.r2 = fit.model ? explained(&data, &fit, sum / samples) : 0;
-  if (fit.r2 >= (most - least < FLAT_SPREAD * most ? EXACT_R2 : LEAST_R2)) return fit;
+  if (fit.r2 >= least_r2(most > 0 ? 1 - least / most : 0, samples)) return fit;
   fit = (Fit){MODEL_CONSTANT, .largest = points[count - 1].size, .coefficients = {sum / samples}};
   fit.r2 = explained(&data, &fit, 0);
   return fit;
