@@ -35,11 +35,16 @@ typedef struct {
   bool has_events;
 } Writer;
 
+// Ranks on different machines may have the same pid.
+static uint32_t id_of_process(const Profile *profile, uint32_t process) {
+  return profile->ranks.count > 1 ? process + 1 : profile->processes.items[process].pid;
+}
+
 static void begin_event(Writer *writer, char phase, const char *name, uint32_t process, uint32_t tid) {
   Text *text = &writer->export->text;
   text_add_format(text,
                   "%s\n{\"ph\":\"%c\",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32 ",\"name\":", writer->has_events ? "," : "",
-                  phase, writer->export->profile->processes.items[process].pid, tid);
+                  phase, id_of_process(writer->export->profile, process), tid);
   text_add_json(text, name);
   writer->has_events = true;
 }
@@ -51,14 +56,21 @@ static void add_naming(Writer *writer, const char *kind, uint32_t process, uint3
   text_add(&writer->export->text, "}}");
 }
 
+static void name_process(Writer *writer, uint32_t index, uint32_t tid) {
+  const Profile *profile = writer->export->profile;
+  const ProfileProcess *process = &profile->processes.items[index];
+  char *name = memory_format("%s, rank %" PRIu32, process->name, process->rank);
+  add_naming(writer, "process_name", index, tid, profile->ranks.count > 1 ? name : process->name);
+  free(name);
+}
+
 static uint32_t add_track(Writer *writer, const ProfileScope *scope) {
   const Profile *profile = writer->export->profile;
   const ProfileThread *thread = &profile->threads.items[scope->thread];
   ThreadTracks *own = &writer->threads[scope->thread];
   uint32_t number = (uint32_t)own->tracks.count, tid = number ? FIRST_SPARE_TID + writer->spare_count++ : thread->tid;
   VECTOR_PUSH(&own->tracks, (Track){.tid = tid});
-  if (!writer->named_processes[scope->process])
-    add_naming(writer, "process_name", scope->process, tid, profile->processes.items[scope->process].name);
+  if (!writer->named_processes[scope->process]) name_process(writer, scope->process, tid);
   writer->named_processes[scope->process] = true;
   char *name = memory_format("%s %" PRIu32 ", track %" PRIu32, thread->name, thread->tid, number + 1);
   add_naming(writer, "thread_name", scope->process, tid, number ? name : thread->name);

@@ -256,6 +256,6 @@ bool export_hpcrun(Export *export, Error *err) {
 char *hpcrun_file_name(const Profile *profile, uint32_t thread) {
   const ProfileProcess *process = &profile->processes.items[profile->threads.items[thread].process];
   // The fields are the program, MPI rank, thread, host, pid and generation.
-  return memory_format("%.100s-000000-%03" PRIu32 "-00000000-%" PRIu32 "-0.hpcrun", basename(process->name), thread,
-                       process->pid);
+  return memory_format("%.100s-%06" PRIu32 "-%03" PRIu32 "-00000000-%" PRIu32 "-0.hpcrun", basename(process->name),
+                       process->rank, thread, process->pid);
 }

@@ -12,7 +12,7 @@ from harness import CENSUS
 
 HERE = Path(__file__).parent
 SPREAD = {"min", "mean", "max", "max_rank"}
-IDS = {"rank", "thread", "process", "parent", "region", "entries"}  # numbered afresh, or not kept by rank
+OF_THE_WHOLE = {"rank", "thread", "process", "parent", "region", "entries", "peak_share"}  # numberings and shares
 
 REPORTS = [["report", "--by", by] for by in ("function", "module", "line", "instruction", "loop", "syscall", "region",
                                              "thread", "process")]
@@ -23,6 +23,7 @@ RECORDINGS = {
     "paths": (["--per-path", "--reproducible"], REPORTS + PATHS),
     "times": (["--args", "--time-loops", "-I", "^(fill|descend|leak)$"],
               [["report", "--by", by] for by in ("function", "time", "call", "loop", "path")]),
+    "heap": (["--heap", "--trace"], [["heap"], ["heap", "--by", "call"], ["heap", "--by", "time", "--top", "0"]]),
 }
 
 
@@ -53,9 +54,9 @@ def tables(census, file):
 
 
 def rows(census, *command):
-    """In no order, and without what only a merge has."""
-    return Counter(json.dumps({key: value for key, value in row.items() if key not in SPREAD | IDS})
-                   for row in census.json(*command)["rows"])
+    """In no order, and without what only a merge has, such as the opcodes that other ranks ran."""
+    return Counter(json.dumps({key: value for key, value in row.items() if key not in SPREAD | OF_THE_WHOLE})
+                   for row in census.json(*command)["rows"] if row.get("count") != 0)
 
 
 def total(census, *arguments):
@@ -205,6 +206,17 @@ def test_generated_code_is_matched_by_name(census, build):
     merge(census, "a", "b")
     jitted, = census.rows("function", "--focus", "jitted")
     assert (jitted["instructions"], jitted["calls"], jitted["min"]) == (6, 2, 3)
+
+
+def test_exports_keep_ranks_apart(census, varied):
+    record_ranks(census, varied, [0, 1], ["--trace"])
+    merge(census, "run.0", "run.1")
+    query(census, "UPDATE processes SET pid = 7")
+    events = json.loads(census.run("export", "--format", "chrome", "-o", "-").stdout)["traceEvents"]
+    names = {event["pid"]: event["args"]["name"] for event in events if event["name"] == "process_name"}
+    assert sorted(names.values()) == ["varied, rank 0", "varied, rank 1"]
+    census.run("export", "--format", "hpcrun", "-o", "measurements/")
+    assert {file.name.split("-")[1] for file in census.folder.glob("measurements/*.hpcrun")} == {"000000", "000001"}
 
 
 def test_bad_input_loses_nothing(census):
