@@ -81,3 +81,9 @@ def test_calls_stay_exact_when_stacks_shrink(census, program):
     census.record(program)
     assert sum(leaf_calls(census).values()) == sum(LEAF_CALLS.values())
     assert functions(census)["main.survive"]["calls"] == 50
+
+
+def test_the_runtime_is_not_own_code(census, program):
+    census.record(program)
+    names = census.counts("function", "--own-code")
+    assert "main.deep" in names and not [name for name in names if name.startswith("runtime.")]
