@@ -61,7 +61,6 @@ async function drawPage(run, main) {
   restorePosition();
   pick('.tabs [aria-current]')?.scrollIntoView({ block: 'nearest', inline: 'nearest' });
   main.dataset.drawn = hash;
-  performance.mark('drawn');
 }
 
 async function start() {

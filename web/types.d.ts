@@ -61,6 +61,8 @@ interface PackedTable {
   left_out: number;
   notes: string[];
   figures: Record<string, any>;
+  /** The text of the first rows' lines. */
+  sources?: (string | null)[];
 }
 
 /** With the keys of the command's --json. */
@@ -221,6 +223,7 @@ interface Chart {
   top: TreeNode;
   depth: number;
   childrenOf: (node: TreeNode) => TreeNode[];
+  isMatch: (node: TreeNode) => boolean;
   /** Colours a node's element, and makes it respond. */
   dress: (element: HTMLElement | SVGElement, node: TreeNode) => void;
   /** A short figure to go with a node's name. */

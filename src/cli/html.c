@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/compared.h"
 #include "cli/message.h"
 #include "cli/progress.h"
 #include "cli/result_file.h"
@@ -14,9 +15,10 @@
 #define DEFAULT_PAGE "census.html"
 
 typedef struct {
-  const char *output, *base, *param, *argument;
+  const char *output, *base, *store;
   unsigned opening_view;
   bool without_source, quiet;
+  SizeOptions sizes;
   SourceOptions sources;
   ViewOptions view;
 } Settings;
@@ -29,11 +31,7 @@ static const Option options[] = {
     {"view", 0, OPTION_CHOICE, offsetof(Settings, opening_view), "NAME", "the view that the page opens on",
      opening_choice},
     {"base", 0, OPTION_TEXT, offsetof(Settings, base), .value = "OLD",
-     .help = "also draw what changed since this profile"},
-    {"param", 0, OPTION_TEXT, offsetof(Settings, param), .value = "NAME",
-     .help = "growth: the `record --param` that is the size (default: the one that varies)"},
-    {"argument", 0, OPTION_TEXT, offsetof(Settings, argument), .value = "NAME",
-     .help = "growth: the argument that is the size, from `record --args`"},
+     .help = "also draw what changed since this profile, baseline or @REVISION"},
     {"no-source", 0, OPTION_FLAG, offsetof(Settings, without_source), .help = "leave out the text of source files"},
     {"quiet", 'q', OPTION_FLAG, offsetof(Settings, quiet), .help = "do not say where the page is"},
     {0},
@@ -55,93 +53,87 @@ static bool add_lines(Profile *profile, const SourceOptions *sources, Error *err
 // What a page is made from.
 typedef struct {
   const Settings *settings;
-  Words names;  // of the profiles; the page is about the last
-  VECTOR(Profile *) profiles;
-  Profile *base_profile;
-  RunCosts base;
-  Growth growth;
+  Compared runs, base;
+  const Profile *profile;  // of those runs, the one that the page is about
+  Comparison comparison;
   Error growth_trouble;
   HtmlOptions options;
+  Table notes;
 } Job;
 
-static bool read_profiles(Job *job, const Words *operands, Error *err) {
-  const char *input = job->settings->view.input;
-  VECTOR_EACH(name, operands) if (!input || strcmp(*name, input) != 0) VECTOR_PUSH(&job->names, *name);
-  if (input || !operands->count) VECTOR_PUSH(&job->names, input ? input : DEFAULT_PROFILE);
-  VECTOR_EACH(name, &job->names) {
-    Profile *profile = profile_read(*name, err);
-    if (!profile) return false;
-    VECTOR_PUSH(&job->profiles, profile);
+static bool read_runs(Job *job, const Words *operands, const char *output, Error *err) {
+  const Settings *settings = job->settings;
+  const char *input = settings->view.input || operands->count ? settings->view.input : DEFAULT_PROFILE;
+  if (input && !compared_read(&job->runs, input, settings->store, NULL, err)) return false;
+  VECTOR_EACH(name, operands) if (!compared_read(&job->runs, *name, settings->store, NULL, err)) return false;
+  if (!job->runs.runs.count) return error_set(err, "a page needs a profile; a baseline can only be its --base");
+  if (settings->base && !compared_read(&job->base, settings->base, settings->store, &job->runs, err)) return false;
+  VECTOR_EACH(run, &job->base.runs) if (!result_file_spares(output, run->name, err)) return false;
+  VECTOR_EACH(run, &job->runs.runs) {
+    if (!result_file_spares(output, run->name, err) || !add_lines((Profile *)run->profile, &settings->sources, err))
+      return false;
   }
-  return add_lines(job->profiles.items[job->profiles.count - 1], &job->settings->sources, err);
-}
-
-static bool read_base(Job *job, Error *err) {
-  if (!job->settings->base) return true;
-  job->options.base = &job->base;
-  job->base_profile = profile_read(job->settings->base, err);
-  return job->base_profile && costs_make(job->base_profile, &job->options.filter, &job->base, err);
+  job->profile = job->runs.runs.items->profile;
+  const char *fitting_view = settings->base ? "diff" : job->runs.runs.count > 1 ? "growth" : "overview";
+  job->options.view = settings->opening_view ? opening_choice(settings->opening_view) : fitting_view;
+  return true;
 }
 
 // A failure is an error only if growth was asked for; otherwise the view explains it.
 static bool fit_growth(Job *job, Error *err) {
-  const Settings *settings = job->settings;
-  bool is_asked_for = job->profiles.count > 1 || settings->param || settings->argument;
-  if (!is_asked_for && !growth_has_arguments(job->profiles.items[0])) return true;
-  job->growth = growth_new((GrowthOptions){settings->param, settings->argument, COST_KINDS, job->options.filter});
-  for (size_t i = 0; i < job->profiles.count; i++)
-    growth_add(&job->growth, job->profiles.items[i], job->names.items[i]);
-  if (growth_finish(&job->growth, is_asked_for ? err : &job->growth_trouble))
-    job->options.growth = &job->growth;
-  else
+  SizeOptions sizes = job->settings->sizes;
+  bool is_asked_for = job->runs.runs.count > 1 || sizes.param || sizes.argument;
+  if (!is_asked_for && !growth_has_arguments(job->profile)) return true;
+  Growth *growth = &job->runs.growth;
+  *growth = growth_new((GrowthOptions){sizes.param, sizes.argument, COST_KINDS, job->options.filter});
+  VECTOR_EACH(run, &job->runs.runs) growth_add(growth, run->profile, run->name);
+  if (!growth_finish(growth, is_asked_for ? err : &job->growth_trouble)) {
     job->options.growth_trouble = job->growth_trouble.text;
-  return job->options.growth || !is_asked_for;
+    return !is_asked_for;
+  }
+  job->options.growth = growth;
+  job->profile = growth->costs.profile;
+  return true;
 }
 
-static bool write_page(const Job *job, const char *name, Table *notes, Error *err) {
-  const Profile *profile = job->profiles.items[job->profiles.count - 1];
-  VECTOR_EACH(input, &job->names) if (!result_file_spares(name, *input, err)) return false;
+static bool compare_with_base(Job *job, Error *err) {
+  if (!job->settings->base) return true;
+  const Filter *filter = &job->options.filter;
+  job->runs.costs = &job->runs.plain;
+  job->options.comparison = &job->comparison;
+  return compared_add_up(&job->base, filter, &job->settings->sizes, false, err) &&
+         costs_make(job->profile, filter, job->runs.costs, err) &&
+         compared_pair(&job->base, &job->runs, filter, &job->comparison, &job->notes, err);
+}
+
+static bool write_page(Job *job, const char *name, Error *err) {
   ResultFile file;
-  if (!result_file_open(&file, name, job->settings->base ? job->settings->base : job->names.items[0], err))
+  progress_begin("writing the page");
+  if (!result_file_open(&file, name, job->settings->base ? job->settings->base : "", err)) return false;
+  sources_note_rebuilt(job->profile, &job->notes);
+  if (!result_file_close(&file, html_write(job->profile, &job->options, file.stream, &job->notes, err), err))
     return false;
-  sources_note_rebuilt(profile, notes);
-  if (!result_file_close(&file, html_write(profile, &job->options, file.stream, notes, err), err)) return false;
   progress_end();
-  VECTOR_EACH(warning, &profile->warnings) message_warn(*warning);
-  VECTOR_EACH(note, &notes->notes) message_warn(*note);
+  VECTOR_EACH(warning, &job->profile->warnings) message_warn(*warning);
+  VECTOR_EACH(note, &job->notes.notes) message_warn(*note);
   if (!job->settings->quiet && strcmp(name, "-") != 0) message_print("wrote %s; open it in a browser", name);
   return true;
 }
 
-static void free_job(Job *job) {
-  growth_free(&job->growth);
-  costs_free(&job->base);
-  profile_free(job->base_profile);
-  VECTOR_EACH(profile, &job->profiles) profile_free(*profile);
-  VECTOR_FREE(&job->profiles);
-  VECTOR_FREE(&job->names);
-}
-
-static const char *opening_view(const Settings *settings, const Words *operands) {
-  if (settings->opening_view) return opening_choice(settings->opening_view);
-  return settings->base ? "diff" : operands->count > 1 ? "growth" : "overview";
-}
-
 static int run(const void *context, const Words *operands, Error *err) {
   const Settings *settings = context;
-  Job job = {settings, .options = {.view = opening_view(settings, operands),
-                                   .filter = view_filter(&settings->view),
+  Job job = {settings, .options = {.filter = view_filter(&settings->view),
                                    .source_map = sources_map(&settings->sources),
                                    .without_source = settings->without_source}};
   heap_prepare();
-  progress_begin("making the page");
   char *name = destination_expand(settings->output ? settings->output : DEFAULT_PAGE, err);
-  Table notes = {0};
-  bool done = name && read_profiles(&job, operands, err) && read_base(&job, err) && fit_growth(&job, err) &&
-              write_page(&job, name, &notes, err);
-  table_free(&notes);
+  bool done = name && read_runs(&job, operands, name, err) && fit_growth(&job, err) && compare_with_base(&job, err) &&
+              write_page(&job, name, err);
   free(name);
-  free_job(&job);
+  table_free(&job.notes);
+  comparison_free(&job.comparison);
+  compared_free(&job.base);
+  compared_free(&job.runs);
   return done ? STATUS_OK : STATUS_ERROR;
 }
 
@@ -154,7 +146,7 @@ const Command html_command = {
         "Writes one file that needs no server or network. It has a flame graph, a treemap, tables, source "
         "beside disassembly and the other views, linked to one another. It holds the text of the sources "
         "that it shows, unless --no-source is given. Given several profiles, it plots how costs grow "
-        "across them, and the other views show the last.",
+        "across them, and the other views show the largest.",
     .examples = (const Example[]){{"html", "write " DEFAULT_PAGE},
                                   {"html --view flame -o flame.html", "a page that opens on the flame graph"},
                                   {"html --base census.data.old", "what changed since the previous recording"},
@@ -162,6 +154,8 @@ const Command html_command = {
                                    "how each function grows with `record --param`"},
                                   {0}},
     .groups = (const OptionGroup[]){{"Page", options, 0},
+                                    {"Sizes", size_options, offsetof(Settings, sizes)},
+                                    {NULL, store_options, offsetof(Settings, store)},
                                     {"Files", source_options, offsetof(Settings, sources)},
                                     {"What to count", view_options, offsetof(Settings, view)},
                                     {0}},

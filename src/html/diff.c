@@ -89,11 +89,15 @@ static json_t *add_tables(HtmlPage *page, const Comparison *comparison, CostKind
   return views;
 }
 
+static bool both_have(const Comparison *comparison, CostKind kind) {
+  return costs_have(comparison->runs[SIDE_OLD], kind) && costs_have(comparison->runs[SIDE_NEW], kind);
+}
+
 static json_t *add_metrics(HtmlPage *page, const Comparison *comparison, Table *notes) {
   json_t *metrics = json_array();
   const CostPair *run = comparison->pairs[LEVEL_RUN].items;
   for (CostKind kind = 0; kind < COST_KINDS; kind++) {
-    if (!costs_have(comparison->runs[SIDE_OLD], kind) || !costs_have(comparison->runs[SIDE_NEW], kind)) continue;
+    if (!both_have(comparison, kind)) continue;
     json_t *views = add_tables(page, comparison, kind, json_array_size(metrics) ? NULL : notes);
     value_push(metrics, json_pack("{s:s, s:o, s:o, s:o}", "name", cost_name(kind), "views", views, "old",
                                   value_count(pair_value(run, SIDE_OLD, kind)), "new",
@@ -103,22 +107,11 @@ static json_t *add_metrics(HtmlPage *page, const Comparison *comparison, Table *
 }
 
 bool parts_add_diff(HtmlPage *page, Table *notes, Error *err) {
-  RunCosts *base = page->options->base, costs;
-  if (!costs_make(page->profile, &page->options->filter, &costs, err)) {
-    costs_free(&costs);
-    return false;
-  }
-  Comparison comparison = comparison_make(base, &costs);
-  Table repeated_notes = {0};
-  bool done = comparison_filter(&comparison, &page->options->filter, &repeated_notes, err);
-  if (done) {
-    json_t *metrics = add_metrics(page, &comparison, notes);
-    if (!json_array_size(metrics)) done = error_set(err, "the base and the profile have no measure in common");
-    page_add_part(page, json_pack("{s:o, s:o}", "command", value_command(&base->command), "metrics", metrics), "diff");
-    if (costs_have(base, COST_INCLUSIVE) && costs_have(&costs, COST_INCLUSIVE)) add_tree(page, &comparison);
-  }
-  table_free(&repeated_notes);
-  comparison_free(&comparison);
-  costs_free(&costs);
-  return done;
+  const Comparison *comparison = page->options->comparison;
+  json_t *metrics = add_metrics(page, comparison, notes);
+  bool has_metrics = json_array_size(metrics);
+  json_t *command = value_command(&comparison->runs[SIDE_OLD]->command);
+  page_add_part(page, json_pack("{s:o, s:o}", "command", command, "metrics", metrics), "diff");
+  if (both_have(comparison, COST_INCLUSIVE)) add_tree(page, comparison);
+  return has_metrics || error_set(err, "the base and the profile have no measure in common");
 }

@@ -1,4 +1,6 @@
 // Writes a page: the parts of each slice of the run, and the part that describes the run itself.
+#include <string.h>
+
 #include "html/parts.h"
 
 const char *html_view_name(unsigned index) {
@@ -48,6 +50,7 @@ static json_t *filter_value(const Filter *filter) {
   add_option(words, "--process", &filter->process, 1);
   add_option(words, "--thread", &filter->thread, 1);
   add_option(words, "--region", &filter->region, 1);
+  add_option(words, "--rank", &filter->rank, 1);
   if (filter->main_only) value_push(words, json_string("--main-only"));
   return words;
 }
@@ -106,6 +109,17 @@ static json_t *run_value(const HtmlPage *page, const Slices *slices, const PageM
   return value;
 }
 
+// A comparison and a selection say the same of a pattern that matches nothing.
+static void drop_repeated_notes(Table *notes) {
+  size_t kept = 0;
+  VECTOR_EACH(note, &notes->notes) {
+    size_t earlier = 0;
+    while (earlier < kept && strcmp(notes->notes.items[earlier], *note) != 0) earlier++;
+    if (earlier == kept) notes->notes.items[kept++] = *note;
+  }
+  notes->notes.count = kept;
+}
+
 bool html_write(const Profile *profile, const HtmlOptions *options, FILE *stream, Table *notes, Error *err) {
   Selection whole = {0};
   bool done = source_map_check(&options->source_map, err) &&
@@ -115,9 +129,10 @@ bool html_write(const Profile *profile, const HtmlOptions *options, FILE *stream
     Inventory inventory = inventory_make(profile, true);
     PageMetrics metrics = metrics_offered(profile, &notes->arena);
     HtmlPage page = page_begin(profile, options, stream);
-    page_add_part(&page, run_value(&page, &slices, &metrics, notes), "run");
     if (options->growth || options->growth_trouble) parts_add_growth(&page);
-    if (options->base) done = parts_add_diff(&page, notes, err);
+    if (options->comparison) done = parts_add_diff(&page, notes, err);
+    drop_repeated_notes(notes);
+    page_add_part(&page, run_value(&page, &slices, &metrics, notes), "run");
     for (size_t i = 0; done && i < slices.all.count; i++)
       done = add_slice(&page, &slices.all.items[i], &inventory, &metrics, err);
     page_end(&page);

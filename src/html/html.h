@@ -12,9 +12,9 @@ typedef struct {
   SourceMap source_map;
   bool without_source;  // leave the text of source files out
   // Each of these may be NULL.
-  RunCosts *base;              // made with the same filter
-  const Growth *growth;        // finished
-  const char *growth_trouble;  // why there is none
+  const Comparison *comparison;  // of a base with the profile, after the same filter
+  const Growth *growth;          // finished
+  const char *growth_trouble;    // why there is none
 } HtmlOptions;
 
 // NULL from the first index past the last view.

@@ -1,7 +1,9 @@
-// Offers the costliest threads, processes and regions, wherever the run has more than one.
+// Offers the costliest ranks, threads, processes and regions, wherever the run has more than one.
 #include "html/slices.h"
 
 #include <string.h>
+
+#include "analysis/ranks.h"
 
 enum { MAX_SLICES_OF_A_KIND = 24 };
 
@@ -9,6 +11,7 @@ typedef struct {
   const char *name, *plural;
   size_t scope_member;  // the offset of its index in a ProfileScope
   char *(*label)(const Profile *profile, uint32_t index);
+  uint32_t *regrouping;  // leads from that index to its own; or NULL
 } SliceKind;
 
 static char *thread_label(const Profile *profile, uint32_t index) {
@@ -25,10 +28,15 @@ static char *region_label(const Profile *profile, uint32_t index) {
   return memory_format("region %u: %s", profile->regions.items[index].number, profile->regions.items[index].name);
 }
 
+static char *rank_label(const Profile *profile, uint32_t index) {
+  return index < profile->ranks.count ? memory_format("rank %u", profile->ranks.items[index].number)
+                                      : memory_format("no rank");
+}
+
 static uint32_t index_in(const ProfileScope *scope, const SliceKind *kind) {
   uint32_t index;
   memcpy(&index, (const char *)scope + kind->scope_member, sizeof index);
-  return index;
+  return kind->regrouping ? kind->regrouping[index] : index;
 }
 
 typedef struct {
@@ -71,9 +79,9 @@ static void add_kind(Slices *slices, const Profile *profile, const bool *scopes,
 }
 
 Slices slices_make(const Profile *profile, const bool *scopes) {
-  static const SliceKind thread = {"thread", "threads", offsetof(ProfileScope, thread), thread_label};
-  static const SliceKind process = {"process", "processes", offsetof(ProfileScope, process), process_label};
-  static const SliceKind region = {"region", "regions", offsetof(ProfileScope, region), region_label};
+  static const SliceKind thread = {"thread", "threads", offsetof(ProfileScope, thread), thread_label, NULL};
+  static const SliceKind process = {"process", "processes", offsetof(ProfileScope, process), process_label, NULL};
+  static const SliceKind region = {"region", "regions", offsetof(ProfileScope, region), region_label, NULL};
   Slice whole = {.kind = "whole",
                  .label = memory_format("All threads"),
                  .scopes = memory_zeroed(profile->scopes.count, sizeof(bool)),
@@ -84,6 +92,9 @@ Slices slices_make(const Profile *profile, const bool *scopes) {
   }
   Slices slices = {0};
   VECTOR_PUSH(&slices.all, whole);
+  SliceKind rank = {"rank", "ranks", offsetof(ProfileScope, process), rank_label, ranks_of_processes(profile)};
+  add_kind(&slices, profile, scopes, &rank, profile->ranks.count + 1);
+  free(rank.regrouping);
   add_kind(&slices, profile, scopes, &thread, profile->threads.count);
   // Where no process has two threads, the threads are the processes.
   if (profile->processes.count < profile->threads.count)

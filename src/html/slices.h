@@ -1,4 +1,4 @@
-// The slices of a run that the page's reader can choose between: all of it, or one thread, process or region.
+// The slices of a run that the page's reader can choose between: all of it, or one rank, thread, process or region.
 #pragma once
 
 #include "html/page.h"

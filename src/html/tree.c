@@ -44,9 +44,10 @@ static json_t *hot_path(const Pruner *pruner) {
   HtmlPage *page = pruner->writer->page;
   const uint64_t *totals = pruner->pruning.figures[TOTAL];
   json_t *steps = json_array();
+  const ProfileFunction *function = NULL;
   for (uint32_t node = 0; json_array_size(steps) < MAX_HOT_PATH && (node = heaviest_child(pruner, node));) {
     FrameId frame = pruner->tree->trie.nodes.items[node].label;
-    const ProfileFunction *function = frame_function(page->profile, frame);
+    if (!frame_is_inlined(page->profile, frame)) function = frame_function(page->profile, frame);
     value_push(steps, json_pack("{s:i, s:o, s:o, s:o}", "frame", (int)page_frame(page, frame), "name",
                                 value_text(frame_names(page->profile, frame)->name), "module",
                                 value_text(function ? page->profile->modules.items[function->module].name : NULL),

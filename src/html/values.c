@@ -8,6 +8,8 @@
 #include "base/map.h"
 #include "base/text.h"
 
+enum { LIST_ITEMS_OF_A_ROW = 60 };  // on average, so that deep paths cannot swell a part
+
 json_t *value_text(const char *text) {
   if (!text) return json_null();
   Text escaped = {0};
@@ -36,7 +38,8 @@ json_t *value_real(double real) { return isfinite(real) ? json_real(real) : json
 // Rows repeat the same few names, so a cell holds an index into these.
 typedef struct {
   json_t *texts;
-  Map numbers;  // by the text's address: its index, plus one
+  Map numbers;    // by the text's address: its index, plus one
+  size_t listed;  // how many items of lists there have been
 } Texts;
 
 static json_t *text_cell(Texts *texts, const char *text) {
@@ -47,8 +50,10 @@ static json_t *text_cell(Texts *texts, const char *text) {
   return value_count(map_get(&texts->numbers, (uintptr_t)text) - 1);
 }
 
-// A `path` repeats the names in the `frames` beside it.
-static bool is_wanted(const Column *column) { return column->items != path_item_columns; }
+// A `path` repeats the names in the `frames` after it.
+static bool is_wanted(const Column *column, const Column *end) {
+  return column->items != path_item_columns || column + 1 == end || column[1].items != frame_item_columns;
+}
 
 static json_t *row_value(Texts *texts, const Column *columns, size_t count, const Row *row);
 
@@ -59,6 +64,7 @@ static json_t *list_cell(Texts *texts, const Column *column, const List *list) {
   for (size_t i = 0; i < count; i++)
     value_push(array, row_value(texts, column->items, column->item_column_count, items[i]));
   free(items);
+  texts->listed += count;
   return array;
 }
 
@@ -71,7 +77,7 @@ static json_t *cell_value(Texts *texts, const Column *column, Cell cell) {
 static json_t *row_value(Texts *texts, const Column *columns, size_t count, const Row *row) {
   json_t *cells = json_array();
   for (size_t i = 0; i < count && row->present >> i; i++)
-    if (is_wanted(&columns[i]))
+    if (is_wanted(&columns[i], columns + count))
       value_push(cells, row_has(row, i) ? cell_value(texts, &columns[i], row->cells[i]) : json_null());
   return cells;
 }
@@ -86,7 +92,7 @@ static const char *type_name(const Column *column) {
 static json_t *columns_value(const Column *columns, size_t count) {
   json_t *array = json_array();
   for (const Column *column = columns; column < columns + count; column++) {
-    if (!is_wanted(column)) continue;
+    if (!is_wanted(column, columns + count)) continue;
     value_push(array, json_pack("{s:s, s:s, s:b, s:b, s:o*}", "key", column->key ? column->key : "value", "type",
                                 type_name(column), "detail", column->traits & COLUMN_DETAIL, "share",
                                 column->traits & COLUMN_SHARE, "items",
@@ -96,11 +102,11 @@ static json_t *columns_value(const Column *columns, size_t count) {
 }
 
 json_t *value_table(const Table *table, size_t row_limit) {
-  Texts texts = {json_array(), {0}};
+  Texts texts = {.texts = json_array()};
   json_t *rows = json_array(), *figures = json_object();
-  size_t count = MIN(row_limit, table->rows.count);
-  for (size_t i = 0; i < count; i++)
-    value_push(rows, row_value(&texts, table->columns, table->column_count, table->rows.items[i]));
+  size_t count = 0;
+  while (count < MIN(row_limit, table->rows.count) && texts.listed < row_limit * LIST_ITEMS_OF_A_ROW)
+    value_push(rows, row_value(&texts, table->columns, table->column_count, table->rows.items[count++]));
   VECTOR_EACH(figure, &table->figures) {
     bool is_text = figure->column.type == COLUMN_TEXT;
     value_set(figures, figure->column.key,

@@ -16,7 +16,7 @@ static inline json_t *value_count(uint64_t count) { return json_integer((json_in
 // Null unless it is finite.
 json_t *value_real(double real);
 
-// The first rows of a table, as web/types.d.ts describes PackedTable.
+// The first rows of a table, as web/types.d.ts describes PackedTable. It takes fewer if their lists are long.
 json_t *value_table(const Table *table, size_t row_limit);
 
 static inline void value_push(json_t *array, json_t *item) { json_array_append_new(array, item); }

@@ -20,7 +20,7 @@ export function moduleFill(run, module) {
 export function tintByName(fill, name) {
   let hash = 0;
   for (const character of name) hash = (hash * 31 + character.charCodeAt(0)) % 1009;
-  return `color-mix(in srgb, ${fill}, white ${(hash % 5) * 7}%)`;
+  return `color-mix(in srgb, ${fill}, white ${(hash % 5) * 5}%)`;
 }
 
 /**

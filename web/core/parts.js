@@ -70,7 +70,10 @@ function unpackRow(cells, columns, texts) {
  * @returns {Table}
  */
 export function unpackTable(packed) {
-  return { ...packed, rows: packed.rows.map((cells) => unpackRow(cells, packed.columns, packed.texts)) };
+  const rows = packed.rows.map((cells) => unpackRow(cells, packed.columns, packed.texts));
+  if (!packed.sources) return { ...packed, rows };
+  packed.sources.forEach((text, index) => text && (rows[index].source = text.trim()));
+  return { ...packed, rows, columns: [...packed.columns, { key: 'source', type: 'text' }] };
 }
 
 /** @param {string} name */

@@ -49,12 +49,14 @@ export function chartBox(layout, options) {
   const box = html('div', { class: 'chart', role: 'group', 'aria-label': 'Call tree; the arrow keys move in it' });
   /** @type {Map<TreeNode, HTMLElement | SVGElement>} */
   const elements = new Map();
+  /** @type {Chart['isMatch']} */
+  const isMatch = (node) => !!matches && nodeMatches(node, matches);
   /** @type {Chart['dress']} */
   const dress = (element, node) => {
     elements.set(node, withTooltip(element, () => options.describe(node)));
     element.classList.add('node', node.kind);
     if (node.frame?.inlined) element.classList.add('inlined');
-    if (matches) element.classList.add(nodeMatches(node, matches) ? 'match' : 'dim');
+    if (matches) element.classList.add(isMatch(node) ? 'match' : 'dim');
     element.style.setProperty('--fill', options.fill(node));
     element.setAttribute('role', 'button');
     element.setAttribute('aria-label', node.name);
@@ -68,6 +70,6 @@ export function chartBox(layout, options) {
       elements.get(nodeInDirection(event.key, node, [...elements.keys()]) ?? node)?.focus();
     };
   };
-  whenPlaced(() => box.isConnected && layout({ ...options, dress }, box));
+  whenPlaced(() => box.isConnected && layout({ ...options, isMatch, dress }, box));
   return box;
 }

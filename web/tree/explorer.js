@@ -60,7 +60,7 @@ export function nodeHeading(node) {
   const holder = holderOf(node);
   const origin = [
     kind === 'block' && `a block of ${holder?.name}`,
-    kind === 'other' && 'small paths, added up',
+    kind === 'other' && 'the rest, added up',
     frame?.inlined && `inlined into ${holder?.name}`,
     frame?.module,
     frame?.file && formatPosition(frame.file, frame.line),

@@ -133,16 +133,24 @@ export function matchedCost(top, isMatch) {
  * not fill is its own cost.
  * @param {Chart} chart
  * @param {number} smallest the share of the top node below which nothing is drawn
- * @param {number} levels below the top
  */
-export function visibleHierarchy({ top, depth, childrenOf }, smallest, levels = Infinity) {
+export function visibleHierarchy({ top, depth, childrenOf }, smallest) {
   const depths = new Map([[top, 0]]);
   const root = d3.hierarchy(top, (node) => {
     const below = (depths.get(node) ?? 0) + 1;
-    if (below > Math.min(depth, levels)) return [];
+    if (below > depth) return [];
     const children = childrenOf(node).filter((child) => child.total >= smallest * top.total);
     for (const child of children) depths.set(child, below);
     return children;
   });
   return root.each((node) => Object.assign(node, { value: node.data.total }));
+}
+
+/**
+ * Whether nearly all of a drawn node's cost is in one callee, so that a crowded chart can draw it thin.
+ * @param {import('d3-hierarchy').HierarchyNode<TreeNode>} node
+ */
+export function isPassage({ data, children, depth }) {
+  const heaviest = children?.[0].data;
+  return depth > 0 && heaviest?.kind === 'frame' && heaviest.total >= 0.97 * data.total;
 }

@@ -1,10 +1,11 @@
 // The sunburst: each ring holds the callees of the ring inside it.
 import { svg } from '../core/dom.js';
 import { shortenName } from '../core/format.js';
-import { visibleHierarchy } from './model.js';
+import { isPassage, visibleHierarchy } from './model.js';
 
-const THINNEST_RING = 12;
-const LETTER_PIXELS = 6.4;
+const THINNEST_RING = 15;
+const LETTER_WIDTH = 6.6;
+const LETTER_HEIGHT = 12;
 
 /** @typedef {{from: number, to: number, inner: number, outer: number}} Sector angles run clockwise from the top */
 
@@ -38,7 +39,7 @@ function sectorPath({ from, to, inner, outer }) {
  * @param {number} pixels
  */
 function fitLabel(name, pixels) {
-  const letters = Math.floor((pixels - 6) / LETTER_PIXELS);
+  const letters = Math.floor((pixels - 6) / LETTER_WIDTH);
   return name.length <= letters ? name : letters < 5 ? '' : `${name.slice(0, letters - 1)}…`;
 }
 
@@ -51,7 +52,7 @@ function fitLabel(name, pixels) {
 function sectorLabel(name, { from, to, inner, outer }, id) {
   const [angle, radius] = [(from + to) / 2, (inner + outer) / 2];
   const [along, across] = [(to - from) * radius, outer - inner];
-  const text = Math.min(along, across) >= THINNEST_RING && fitLabel(name, Math.max(along, across));
+  const text = Math.min(along, across) >= LETTER_HEIGHT && fitLabel(name, Math.max(along, across));
   if (!text) return null;
   if (across > along) {
     const turn = (angle * 180) / Math.PI + (angle < Math.PI ? -90 : 90);
@@ -63,20 +64,42 @@ function sectorLabel(name, { from, to, inner, outer }, id) {
 }
 
 /**
+ * How far out each node ends, in rings. Where they would not fit, a frame that only passes its cost on is thin.
+ * @param {Chart} chart
+ * @param {import('d3-hierarchy').HierarchyNode<TreeNode>} root
+ * @param {number} room in pixels
+ */
+function ringEnds(chart, root, room) {
+  const isCrowded = root.height * THINNEST_RING > room;
+  const ends = new Map([[root.data, 0]]);
+  for (const node of root.descendants().slice(1)) {
+    const thickness = isCrowded && isPassage(node) && !chart.isMatch(node.data) ? 0.2 : 1;
+    ends.set(node.data, (ends.get(node.parent?.data ?? root.data) ?? 0) + thickness);
+  }
+  return ends;
+}
+
+/**
+ * The rings are sized for the wide sectors. What is too deep to fit is reached by zooming.
  * @param {Chart} chart
  * @param {HTMLElement} box
  */
 export function drawSunburst(chart, box) {
   const size = Math.min(box.clientWidth, box.clientHeight);
   const radius = size / 2 - 4;
-  const hole = Math.max(42, radius / 6);
-  const root = visibleHierarchy(chart, 1 / (4 * radius), Math.floor((radius - hole) / THINNEST_RING));
-  const ring = (radius - hole) / Math.max(1, root.height);
+  const hole = Math.max(36, radius / 7);
+  const root = visibleHierarchy(chart, 1 / (4 * radius));
+  const ends = ringEnds(chart, root, radius - hole);
+  const wideEnds = [...ends].filter(([node]) => node.total >= root.data.total / 50).map(([, end]) => end);
+  const ring = Math.max(THINNEST_RING, (radius - hole) / Math.max(1, ...wideEnds));
+  /** @param {TreeNode | null} node */
+  const outerRadius = (node) => hole + ring * ((node && ends.get(node)) ?? 0);
   const picture = svg('svg', { class: 'sunburst', width: size, height: size });
   picture.setAttribute('viewBox', `${-size / 2} ${-size / 2} ${size} ${size}`);
   d3.partition().size([2 * Math.PI, 1])(/** @type {any} */ (root)).eachBefore(({ x0, x1, depth, data }) => {
     const node = /** @type {TreeNode} */ (data);
-    const sector = { from: x0, to: x1, inner: hole + (depth - 1) * ring, outer: hole + depth * ring };
+    const sector = { from: x0, to: x1, inner: outerRadius(node.parent), outer: outerRadius(node) };
+    if (sector.outer > radius + 1) return;
     const name = shortenName(node.name);
     const contents = depth
       ? [svg('path', { d: sectorPath(sector) }), sectorLabel(name, sector, `arc${picture.childElementCount}`)]

@@ -1,7 +1,7 @@
 // The treemap: each function is a box around those that it called.
 import { html } from '../core/dom.js';
 import { shortenName } from '../core/format.js';
-import { visibleHierarchy } from './model.js';
+import { isPassage, visibleHierarchy } from './model.js';
 
 const TREEMAP_TITLE_PIXELS = 18;
 
@@ -23,9 +23,17 @@ function tileChildren(tile, x0, y0, x1, y1) {
   else d3.treemapSquarify(children, x0, y0, x1, y0 + (y1 - y0) * share);
 }
 
-/** @param {Tile} tile */
-function hasTitle({ x0, x1, y0, y1 }) {
-  return x1 - x0 > 30 && y1 - y0 >= TREEMAP_TITLE_PIXELS;
+/**
+ * The names of the thin frames just outside a tile.
+ * @param {Tile} tile
+ * @param {(tile: Tile) => boolean} isThin
+ */
+function passedNames(tile, isThin) {
+  let names = '';
+  for (let at = tile; at.parent && isThin(at.parent) && at.parent.children?.[0] === at; at = at.parent) {
+    names += ` ← ${shortenName(at.parent.data.name)}`;
+  }
+  return names;
 }
 
 /**
@@ -34,15 +42,24 @@ function hasTitle({ x0, x1, y0, y1 }) {
  */
 export function drawTreemap(chart, box) {
   const [width, height] = [box.clientWidth, box.clientHeight];
+  const root = visibleHierarchy(chart, 60 / (width * height));
+  const isCrowded = root.height * TREEMAP_TITLE_PIXELS > height / 3;
+  /** @param {Tile} tile */
+  const isThin = (tile) => isCrowded && isPassage(tile) && !chart.isMatch(tile.data);
+  /** @param {Tile} tile */
+  const hasTitle = (tile) => tile.x1 - tile.x0 > 30 && tile.y1 - tile.y0 >= TREEMAP_TITLE_PIXELS && !isThin(tile);
+  /** @param {Tile} tile */
+  const border = (tile) => (isThin(tile) ? 0 : 3);
   /** @type {import('d3-hierarchy').TreemapLayout<TreeNode>} */
   const layout = d3.treemap();
-  layout.size([width, height]).tile(tileChildren).paddingOuter(3).round(true);
-  layout.paddingTop((tile) => (hasTitle(tile) ? TREEMAP_TITLE_PIXELS : 3));
+  layout.size([width, height]).tile(tileChildren).paddingOuter(border).round(true);
+  layout.paddingTop((tile) => (hasTitle(tile) ? TREEMAP_TITLE_PIXELS : border(tile)));
   const treemap = html('div', { class: 'treemap' });
-  layout(visibleHierarchy(chart, 60 / (width * height))).eachBefore((tile) => {
+  layout(root).eachBefore((tile) => {
     const { x0, x1, y0, y1, data, depth } = tile;
     if (x1 - x0 < 4 || y1 - y0 < 4) return;
-    const label = hasTitle(tile) && [shortenName(data.name), ' ', html('small', {}, chart.caption(data))];
+    const caption = chart.caption(data) + passedNames(tile, isThin);
+    const label = hasTitle(tile) && [shortenName(data.name), ' ', html('small', {}, caption)];
     const style = `left: ${x0}px; top: ${y0}px; width: ${x1 - x0}px; height: ${y1 - y0}px`;
     chart.dress(treemap.appendChild(html('div', { class: depth % 2 ? 'odd' : null, style }, label)), data);
   });

@@ -99,15 +99,18 @@ export async function drawBlocks(context) {
   const caption = (node) => formatShare(node.total, root.total);
   /** @param {TreeNode} node */
   const facts = (node) => factList([[measure, `${formatAmount(node.total, unit)} (${caption(node)})`]]);
+  const total = root.children.reduce((left, node) => left - node.total, root.total);
+  /** @type {TreeNode} */
+  const rest = { ...root, kind: 'other', name: 'other functions', total, parent: root, children: [] };
   const chart = chartBox(drawSunburst, {
     top: root,
     depth: 2,
     matches: null,
-    childrenOf: (node) => node.children,
+    childrenOf: (node) => (node === root ? [...root.children, rest] : node.children),
     caption,
     fill: (node) => nodeFill(run, node),
     describe: (node) => [nodeHeading(node), facts(node)],
-    open: (node) => node.parent && location.assign(blockUrl(node)),
+    open: (node) => holderOf(node) && location.assign(blockUrl(node)),
   });
   const leftOut = blocks.left_out > 0 && noteLine(`${formatCount(blocks.left_out)} light functions are left out.`);
   const list = html('div', { class: 'stack' }, root.children.map((node) => blockCard(run, node, unit)), leftOut);

@@ -84,6 +84,7 @@ export async function drawFunctions(context) {
   const origin = [frame.module, frame.file && formatPosition(frame.file, frame.line)].filter(Boolean).join(' · ');
   const name = html('b', { class: 'name' }, sourceLink(placeOfFrame(frame), frame.full_name ?? frame.name));
   const heading = html('div', { class: 'heading' }, name, html('small', {}, origin));
-  const panel = html('aside', { class: 'panel narrow' }, heading, await neighbours(context, frames, id));
+  const hint = !context.state.fn && noteLine('Click a row for its callers and callees, or a name for its source.');
+  const panel = html('aside', { class: 'panel narrow' }, heading, await neighbours(context, frames, id), hint);
   return html('div', { class: 'split' }, rows, panel);
 }

@@ -2,11 +2,13 @@
 import { moduleFill } from '../core/colours.js';
 import { html } from '../core/dom.js';
 import {
-  formatAmount, formatBrief, formatCount, formatKey, formatPlural, formatPosition, formatShare, shortenName,
+  formatAddress, formatAmount, formatBrief, formatCount, formatKey, formatPlural, formatPosition, formatShare,
+  shortenName,
 } from '../core/format.js';
 import { hasPart, loadPart, loadTable, unpackTable } from '../core/parts.js';
 import { sourceLink } from '../core/places.js';
 import { linkTo } from '../core/state.js';
+import { placeOfSite } from '../widgets/cells.js';
 import { figureTiles, noteLine, rankedLine } from '../widgets/controls.js';
 import { dataTable, placeOfRow } from '../widgets/table.js';
 import { factList } from '../widgets/tooltip.js';
@@ -50,7 +52,13 @@ function functionLink(row) {
 
 /** @param {Row} row */
 function positionLink(row) {
-  return sourceLink(placeOfRow(row) ?? { name: '' }, row.file && formatPosition(row.file, row.line));
+  const label = row.file ? formatPosition(row.file, row.line) : formatAddress(row.address);
+  return sourceLink(placeOfRow(row) ?? { name: '' }, label);
+}
+
+/** @param {Row} row */
+function describeLine(row) {
+  return row.source ? html('code', { title: row.source }, row.source) : shortenName(row.function);
 }
 
 /**
@@ -86,8 +94,11 @@ function tableCards(run, tableOf) {
       lines('function', 'instructions', (row) => [functionLink(row), row.module])),
     card('Timed functions', { view: 'tables', by: 'time' },
       lines('time', 'time_ns', (row) => [functionLink(row), formatPlural(row.calls, 'call')])),
+    card('Allocation sites, by bytes', { view: 'heap' }, lines('heap', 'bytes', (row) => [
+      sourceLink(placeOfSite(row, '') ?? { name: '' }, row.site), formatBrief(row.bytes, 'bytes'),
+    ])),
     card('Source lines', { view: 'tables', by: 'line' },
-      topLines(run, located, 'instructions', (row) => [positionLink(row), shortenName(row.function)])),
+      topLines(run, located, 'instructions', (row) => [positionLink(row), describeLine(row)])),
     card('Loops', { view: 'loops' },
       lines('loop', 'instructions', (row) => [positionLink(row), shortenName(row.function)])),
     card('Modules', { view: 'tables', by: 'module' }, lines('module', 'instructions', (row) => [row.name])),
@@ -141,7 +152,7 @@ export async function drawOverview(context) {
   /** @type {Overview} */
   const overview = await loadPart(`${slice}/overview`);
   /** @param {string} name */
-  const tableOf = (name) => unpackTable(overview[name]);
+  const tableOf = (name) => unpackTable(overview[name] ?? { ...overview.function, rows: [] });
   const hotPath = overview.hot_paths[context.metric];
   const [first, ...cards] = tableCards(run, tableOf);
   const pruned = `The page is pruned: ${formatCount(hotPath?.left_out)} small call paths are added up into “other” ` +

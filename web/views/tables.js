@@ -1,6 +1,6 @@
 // The views that are one table of another command: loops, the instruction mix, and the other reports.
 import { formatCount, formatKey, formatReal } from '../core/format.js';
-import { loadTable } from '../core/parts.js';
+import { hasPart, loadTable } from '../core/parts.js';
 import { oneOf } from '../core/state.js';
 import { choiceLinks, emptyView, figureTiles, notRecorded, toolbar } from '../widgets/controls.js';
 import { dataTable, placeOfRow } from '../widgets/table.js';
@@ -43,6 +43,7 @@ export async function drawMix(context) {
 /** @param {Context} context */
 export async function drawReports(context) {
   const keys = ['line', 'module', 'thread', 'process', 'region', 'syscall', 'time'];
+  if (hasPart('0/rank')) keys.push('rank');
   const by = oneOf(context.state.by, keys);
   const table = await loadTable(`${context.slice}/${by}`);
   const placeOf = by === 'line' || by === 'time' ? placeOfRow : undefined;

@@ -1,11 +1,9 @@
 // The cells of a table: each type of value, and the links that names and positions have.
 import { html } from '../core/dom.js';
 import {
-  formatAddress, formatBrief, formatCount, formatPosition, formatReal, formatShare, formatSigned, shortenName,
+  formatAddress, formatBrief, formatCount, formatPosition, formatReal, formatShare, formatSigned,
 } from '../core/format.js';
 import { sourceLink } from '../core/places.js';
-
-const FRAMES_IN_A_CELL = 3;
 
 /** @type {Record<string, (value: any) => string>} */
 const cellFormats = {
@@ -20,6 +18,11 @@ const cellFormats = {
   text: String,
 };
 
+/** @param {Row} item of a list */
+function describeItem(item) {
+  return item.shown ?? Object.values(item)[0];
+}
+
 /** @param {Column} column */
 export function isNumeric(column) {
   return column.type !== 'text' && column.type !== 'list';
@@ -31,28 +34,24 @@ export function isNumeric(column) {
  * @param {number} index
  * @returns {Place}
  */
-function placeInPath(frames, index) {
+export function placeInPath(frames, index) {
   const holder = frames.findLast((frame, at) => at <= index && !frame.inlined) ?? frames[index];
   const { address, file, line } = frames[index];
   return { name: holder.function, module: holder.module, address: address ?? holder.address, file, line };
 }
 
 /**
- * A call path from its innermost frame outwards; the rest of a long one unfolds.
- * @param {Row[]} frames outermost first
+ * The place that a row's `site` or `other_site` names, which is one of the frames of its path.
+ * @param {Row} row
+ * @param {string} prefix
  */
-export function pathCell(frames) {
-  /** @param {number} index */
-  const step = (index) => {
-    const { function: name, file, line } = frames[index];
-    const position = file && html('small', {}, ` ${formatPosition(file, line)}`);
-    return html('span', { class: 'step' }, sourceLink(placeInPath(frames, index), shortenName(name)), position);
-  };
-  const outwards = [...frames.keys()].reverse();
-  const hidden = outwards.slice(FRAMES_IN_A_CELL);
-  const click = () => more.replaceWith(...hidden.map(step));
-  const more = html('button', { class: 'quiet', click }, `${hidden.length} more`);
-  return html('div', { class: 'path' }, outwards.slice(0, FRAMES_IN_A_CELL).map(step), hidden.length > 0 && more);
+export function placeOfSite(row, prefix) {
+  /** @type {Row[]} */
+  const frames = row[`${prefix}frames`] ?? [];
+  const index = frames.findLastIndex(
+    (frame) => frame.function === row[`${prefix}function`] && frame.line === row[`${prefix}line`],
+  );
+  return frames.length ? placeInPath(frames, index < 0 ? frames.length - 1 : index) : null;
 }
 
 /**
@@ -63,7 +62,10 @@ export function pathCell(frames) {
  */
 function cellContent({ key, type }, row, place) {
   const value = row[key];
-  if (type === 'list') return key.endsWith('frames') ? pathCell(value) : value.map(Object.values).join(' › ');
+  const site = key.endsWith('site') && placeOfSite(row, key.slice(0, -'site'.length));
+  if (site) return sourceLink(site, value);
+  if (type === 'list') return value.map(describeItem).join(key.endsWith('path') ? ' › ' : ', ');
+  if (key === 'source') return html('code', {}, value);
   if (key.endsWith('_ns')) return html('span', { title: `${formatCount(value)} ns` }, formatBrief(value, 'ns'));
   if (key === 'file') {
     const position = formatPosition(value, row.line);
@@ -77,9 +79,10 @@ function cellContent({ key, type }, row, place) {
  * @param {Column} column
  * @param {Row} row
  * @param {Place | null} place what the row is about, if that is code
- * @param {number} whole
+ * @param {number} whole what shares are of
+ * @param {number} greatest the value whose bar fills its cell
  */
-export function tableCells(column, row, place, whole) {
+export function tableCells(column, row, place, whole, greatest) {
   const value = row[column.key];
   const trend = (column.type === 'change' || column.type === 'percent') && value && (value > 0 ? 'more' : 'less');
   const kind = isNumeric(column) ? `number ${trend || ''}` : column.type;
@@ -87,6 +90,6 @@ export function tableCells(column, row, place, whole) {
   const title = column.type === 'text' ? value : null;
   const cell = html('td', { class: kind, 'data-key': column.key, title }, content);
   if (!column.share) return cell;
-  const style = `--share: ${Math.min(100, (100 * (value ?? 0)) / (whole || 1)).toFixed(1)}%`;
+  const style = `--share: ${Math.min(100, (100 * (value ?? 0)) / (greatest || 1)).toFixed(1)}%`;
   return [cell, html('td', { class: 'number share', style }, value != null && formatShare(value, whole))];
 }

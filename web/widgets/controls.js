@@ -16,7 +16,7 @@ export function toolbar(...children) {
  */
 export function choiceLinks(label, key, chosen, choices) {
   const links = choices.map(([value, text]) => {
-    const href = linkTo({ [key]: value, sort: null, rows: null });
+    const href = linkTo({ [key]: value, sort: null, rows: null, row: null });
     return html('a', { href, 'aria-current': value === chosen, 'data-focus': `${key} ${value}` }, text);
   });
   return html('span', { class: 'control' }, label, html('span', { class: 'choices', role: 'group' }, links));

@@ -32,11 +32,12 @@ export function placeOfRow({ function: holder, name = null, module, address, fil
  */
 function shownColumns(table, state, keys) {
   const filled = table.columns.filter(({ key }) => table.rows.some((row) => key in row));
-  // A file's cell has its line.
-  const columns = filled.filter(({ key }) => key !== 'line' || !filled.some((other) => other.key === 'file'));
+  // A file's cell has its line, and the long lists go in a panel beside the table.
+  const hasFile = filled.some(({ key }) => key === 'file');
+  const columns = filled.filter(({ key }) => !(key === 'line' && hasFile) && !/frames$|^points$/.test(key));
   if (state.details) return columns;
   if (keys) return keys.flatMap((key) => columns.filter((column) => column.key === key));
-  return columns.filter((column) => !column.detail || column.key.endsWith('frames'));
+  return columns.filter((column) => !column.detail);
 }
 
 /**
@@ -69,7 +70,7 @@ function columnHeading(column, sort) {
   const isSorted = sort === key || sort === `-${key}`;
   const order = sortsRising(column) === (sort === key) ? 'ascending' : 'descending';
   const href = linkTo({ sort: sort === key ? `-${key}` : key });
-  const link = html('a', { href, 'data-focus': `sort ${key}` }, formatKey(key.replace(/frames$/, 'path')));
+  const link = html('a', { href, 'data-focus': `sort ${key}` }, formatKey(key));
   const heading = html('th', { class: isNumeric(column) && 'number', 'aria-sort': isSorted && order }, link);
   return [heading, column.share && html('th', { class: 'number' }, 'share')];
 }
@@ -88,13 +89,11 @@ function rowMatches(row, matches) {
 
 /**
  * @param {Row} row
- * @param {Column[]} columns
- * @param {number} whole
+ * @param {Child} cells
  * @param {TableOptions} options
  * @param {number} index
  */
-function tableRow(row, columns, whole, { placeOf, select, selected }, index) {
-  const cells = columns.map((column) => tableCells(column, row, placeOf?.(row) ?? null, whole));
+function tableRow(row, cells, { select, selected }, index) {
   if (!select) return html('tr', {}, cells);
   /** @param {MouseEvent} event */
   const click = (event) => {
@@ -117,11 +116,15 @@ export function dataTable({ state, matches }, table, options) {
   const rows = sortedBy ? sortRows(found, sortedBy, state.sort !== sortedBy.key) : found;
   const shown = rows.slice(0, positiveOr(state.rows, ROWS_OF_A_PAGE));
   const click = () => adjustState({ rows: shown.length * 4 });
+  const greatest = columns.map(({ key, share }) => (share ? Math.max(...table.rows.map((row) => row[key] ?? 0)) : 0));
+  /** @param {Row} row */
+  const cellsOf = (row) =>
+    columns.map((column, at) => tableCells(column, row, options.placeOf?.(row) ?? null, table.whole, greatest[at]));
   const element = html(
     'table',
     {},
     html('thead', {}, html('tr', {}, columns.map((column) => columnHeading(column, state.sort)))),
-    html('tbody', {}, shown.map((row, index) => tableRow(row, columns, table.whole, options, index))),
+    html('tbody', {}, shown.map((row, index) => tableRow(row, cellsOf(row), options, index))),
   );
   return html(
     'section',

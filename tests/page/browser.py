@@ -1,30 +1,21 @@
 """Debian's Chromium, headless, with the steps that a reader of the page takes."""
 import json
-import os
-import shutil
 from urllib.parse import parse_qsl, urlencode
 
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.actions.action_builder import ActionBuilder
 from selenium.webdriver.common.by import By
 
-FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-         "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage"]
+from bench.chromium import UNTIL_DRAWN, start_chromium
 
-UNTIL_DRAWN = """const done = arguments[0];
-    (function poll() { document.querySelector('main').dataset.drawn === location.hash ? done() : setTimeout(poll, 2); })();"""
+VISIBLE_POINT = """const element = arguments[0], box = element.getBoundingClientRect();
+    const shows = (x, y) => element.contains(document.elementFromPoint(x, y));
+    for (let y = Math.ceil(box.top) + 2; y < box.bottom; y += 4)
+      for (let x = Math.ceil(box.left) + 2; x < box.right; x += 8) if (shows(x, y) && shows(x + 1, y + 1)) return [x, y];"""
 
 
 class Browser:
-    def __init__(self, logs=True):
-        options = webdriver.ChromeOptions()
-        options.binary_location = shutil.which("chromium")
-        for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
-            options.add_argument(flag)
-        if logs:
-            options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-        self.driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
-        self.driver.set_script_timeout(120)
+    def __init__(self):
+        self.driver = start_chromium(logs=True)
         self.page = None
         self.resize(1366, 768)
 
@@ -67,6 +58,25 @@ class Browser:
     def click(self, selector):
         self.find(selector).click()
         return self.settle()
+
+    def move_to(self, x, y):
+        actions = ActionBuilder(self.driver, duration=0)
+        actions.pointer_action.move_to_location(int(x), int(y))
+        return actions
+
+    def click_inside(self, selector):
+        """Click where an element shows, which for a sector or a nested box is not its middle."""
+        actions = self.move_to(*self.script(VISIBLE_POINT, self.find(selector)))
+        actions.pointer_action.click()
+        actions.perform()
+        return self.settle()
+
+    def hover(self, selector, corner=False):
+        """The facts in the tooltip, with the pointer in an element or at its top right corner."""
+        box = self.each(selector, "e.getBoundingClientRect()")[0]
+        point = (box["right"] - 3, box["top"] + 3) if corner else self.script(VISIBLE_POINT, self.find(selector))
+        self.move_to(*point).perform()
+        return dict(zip(self.each("#tooltip dt"), self.each("#tooltip dd")))
 
     def follow(self, text):
         self.driver.find_element(By.LINK_TEXT, text).click()

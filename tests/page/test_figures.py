@@ -1,0 +1,193 @@
+"""Each view draws, and its figures are those of --json."""
+from collections import Counter
+
+import pytest
+
+from page.pages import (ONE_BROWSER, TREES, VIEWS, assert_table_shows, build_shop, figure, line_of, node, number,
+                        totals_of, write_page)
+
+pytestmark = ONE_BROWSER
+
+
+def test_overview_names_the_costliest_function(browser, shop):
+    report = shop.json("report")
+    total, top = report["totals"]["instructions"], report["rows"][:8]
+    browser.load(shop.page)
+    assert browser.text("h1").startswith(f"sort_prices ran {100 * top[0]['instructions'] / total:.1f}% of")
+    assert (figure(browser, "instructions"), figure(browser, "functions")) == (total, len(report["rows"]))
+    assert browser.each(".card:first-child .label") == [row["name"] for row in top]
+    assert browser.each(".card:nth-child(2) .label")[-3:] == ["main", "serve", "sort_prices"]
+    assert browser.each(".tabs a", "new URLSearchParams(e.hash.slice(1)).get('view')") == VIEWS
+
+
+@pytest.mark.parametrize("view", TREES)
+def test_every_drawn_frame_has_the_cost_of_its_paths(browser, shop, view):
+    report = shop.json("report", "--by", "path")
+    inclusive = Counter()
+    for row in report["rows"]:
+        for length in range(1, len(row["path"]) + 1):
+            inclusive[tuple(row["path"][:length])] += row["instructions"]
+    expected = {(path[-1], cost) for path, cost in inclusive.items()}
+    drawn = browser.open(shop.page, view=view).each(".node.frame", "[e.ariaLabel, Number(e.dataset.total)]")
+    assert set(map(tuple, drawn)) <= expected
+    assert {"main", "sort_prices", "restock", "add_up"} <= {name for name, _ in drawn}
+    assert totals_of(browser, ".node.root") == [report["totals"]["instructions"]]
+
+
+def test_widths_and_areas_follow_costs(browser, shop):
+    share = shop.counts()["sort_prices"] / shop.json("report")["totals"]["instructions"]
+    both = f".node.root, {node('sort_prices')}"
+    whole, part = browser.open(shop.page, view="flame").each(both, "e.getBoundingClientRect().width")
+    assert part / whole == pytest.approx(share, abs=0.002)
+    whole, part = browser.open(shop.page, view="treemap").each(both, "e.offsetWidth * e.offsetHeight")
+    assert share * 0.75 < part / whole <= share  # borders and titles take some room
+
+
+def test_other_metrics_weigh_the_tree(browser, shop):
+    row = shop.rows("function", "--focus", "sort_prices")[0]
+    for metric, expected in ("calls", 12), ("time", row["time_ns"]):
+        browser.open(shop.page, view="flame", metric=metric)
+        assert totals_of(browser, node("sort_prices")) == [expected]
+    browser.open(shop.page, view="flame", metric="bytes")
+    assert sorted(totals_of(browser, node("make_prices"))) == [800, sum(8 * (200 * n // 12 + 1) for n in range(1, 13))]
+
+
+def test_a_thread_has_its_own_figures(browser, shop):
+    browser.open(shop.page, view="functions").find('[name=slice] option[value="2"]').click()
+    assert_table_shows(browser.settle(), shop.rows("function", "--thread", 2), "name", "instructions", "inclusive")
+    assert totals_of(browser.follow("Flame graph"), ".node.root") == [shop.rows("thread")[1]["instructions"]]
+
+
+@pytest.mark.parametrize("state, command, keys", [
+    ({"view": "functions"}, "report", "name module instructions inclusive calls"),
+    ({"view": "loops"}, "report --by loop", "function instructions entries iterations depth vector_bits"),
+    ({"view": "tables"}, "report --by line", "function instructions"),
+    ({"view": "tables", "by": "module"}, "report --by module", "name instructions"),
+    ({"view": "tables", "by": "thread"}, "report --by thread", "name tid instructions"),
+    ({"view": "tables", "by": "syscall"}, "report --by syscall", "name calls"),
+    ({"view": "tables", "by": "time"}, "report --by time", "name calls"),
+    ({"view": "mix"}, "mix", "name count static_count"),
+    ({"view": "mix", "by": "extension"}, "mix --by extension", "name count"),
+    ({"view": "mix", "by": "memory"}, "mix --by memory", "name count bytes"),
+    ({"view": "heap"}, "heap", "site bytes allocations peak_bytes lost_bytes"),
+    ({"view": "diff", "by": "function"}, "diff base.data census.data", "name old new change status"),
+    ({"view": "diff", "by": "line"}, "diff base.data census.data --by line", "name old new change"),
+    ({"view": "diff", "of": "calls"}, "diff base.data census.data --metric calls", "name old new"),
+    ({"view": "growth"}, "growth", "name model cost sizes"),
+])
+def test_tables_are_those_of_the_commands(browser, shop, state, command, keys):
+    assert_table_shows(browser.open(shop.page, **state), shop.json(*command.split())["rows"], *keys.split())
+
+
+@pytest.mark.parametrize("command, function", [("callers", "add_up"), ("callees", "serve")])
+def test_callers_and_callees(browser, shop, command, function):
+    expected = [[row["name"], row["calls"], row["inclusive"]] for row in shop.json(command, function)["rows"]]
+    lines = browser.open(shop.page, view="functions", fn=function).each(
+        f".{command} li", "[...e.children].map((span) => span.textContent)")
+    assert [[name, number(calls), number(cost)] for name, calls, cost in lines] == expected
+
+
+@pytest.mark.parametrize("measure", ["instructions", "executions"])
+def test_top_blocks(browser, shop, measure):
+    rows = shop.rows("block", "--focus", "sort_prices", "--sort", measure)
+    browser.open(shop.page, view="blocks", by=measure, top=1, each=3)
+    assert [number(text) for text in browser.each(".blocks .figure")] == [row[measure] for row in rows[:3]]
+    assert totals_of(browser, ".node.block") == [row[measure] for row in rows[:3]]
+    assert totals_of(browser, ".node.frame") == [sum(row[measure] for row in rows)]
+
+
+def test_blocks_by_time_and_per_path(browser, census):
+    census.record(build_shop(census), 40, flags=["--time-blocks", "-R", "^sort_prices$"])
+    times = [row["time_ns"] for row in census.rows("block", "--focus", "sort_prices")]
+    browser.open(write_page(census), view="blocks", by="time", each=2)
+    assert totals_of(browser, ".node.block") == sorted(times, reverse=True)[:2]
+
+    census.record(census.folder / "shop", 40, flags=["--per-path"])
+    rows = [row for row in census.rows("block", "--per-path") if row["path"][-2:] == ["restock", "add_up"]][:2]
+    browser.open(write_page(census), view="flame", blocks=1).click(node("restock"))
+    assert totals_of(browser, ".node.block")[:2] == [row["instructions"] for row in rows]
+    assert "in proportion" not in browser.text()
+
+
+def test_source_and_disassembly_have_counts_and_coverage(browser, shop):
+    browser.open(shop.page, view="source", fn="add_up")
+    costs = browser.each(".lines .row:is(.run, .partial)", "[Number(e.dataset.line), e.firstChild.textContent]")
+    rows = shop.rows("line", "--focus", "add_up")
+    assert {line: number(cost) for line, cost in costs} == {row["line"]: row["instructions"] for row in rows}
+    assert browser.each(".lines .unrun code") == ['      puts("a price is negative");']
+    laps = 300 * 100 + sum(200 * step // 12 + 1 for step in range(1, 13))
+    assert number(browser.text(f'[data-line="{line_of("sum += prices")}"] .runs')) == laps
+    executions = [number(text) for text in browser.each(".disassembly .run .cost")]
+    assert sum(executions) == shop.counts()["add_up"]
+    shades = browser.each(".lines .run", "[e.hasAttribute('data-hottest'), getComputedStyle(e).backgroundColor]")
+    assert {colour for hot, colour in shades if hot}.isdisjoint(colour for hot, colour in shades if not hot)
+    assert browser.open(shop.page, view="source", fn="close_down").each(".code .run") == []
+    assert "0.0% of its code ran" in browser.text(".summary")
+
+
+def test_arguments_singly_and_overlaid(browser, shop):
+    calls = shop.rows("call", "--focus", "sort_prices")
+    browser.open(shop.page, view="arguments", fn="sort_prices")
+    assert browser.each(".plot svg", "e.ariaLabel") == [f"instructions of a call against {name}"
+                                                        for name in ("count", "length of label")]
+    assert browser.each(".plot", "e.dataset.points") == ["12", "12"]
+    costliest = max(calls, key=lambda call: call["instructions"])
+    assert browser.hover(".plot svg", corner=True) == {
+        "count": str(costliest["args"]["count"]), "instructions of a call": f"{costliest['instructions']:,}"}
+    browser.click("[name=overlay]").click("[name=log]")
+    assert browser.each(".plot", "e.dataset.points") == ["24"]
+    assert browser.each(".plot .legend span") == ["count", "length of label"]
+
+
+def test_heap_totals_time_and_paths(browser, shop):
+    totals = shop.json("heap")["totals"]
+    browser.open(shop.page, view="heap")
+    for key in "allocations", "bytes", "peak_bytes", "lost_bytes":
+        assert figure(browser, key.replace("_", " ")) == totals[key]
+    assert number(browser.hover(".plot svg", corner=True)["live in the process"]) == totals["peak_bytes"]
+    assert browser.each(".path a")[:4] == ["malloc", "make_prices", "serve", "main"]
+    browser.click("[data-key=site] a")
+    assert "malloc(count" in browser.text(".lines .marked")
+
+
+def test_difference_is_drawn(browser, shop):
+    totals = shop.json("diff", "base.data", "census.data")["totals"]
+    old, new = shop.counts("function", "-i", "base.data")["sort_prices"], shop.counts()["sort_prices"]
+    browser.open(shop.page, view="diff")
+    assert (figure(browser, "base"), figure(browser, "now")) == (totals["old"], totals["new"])
+    assert browser.text(node("sort_prices")) == f"sort_prices +{100 * (new - old) / old:.1f}%"
+    assert browser.text(node("restock")) == "restock same"
+    assert [number(browser.hover(node("sort_prices"))[key]) for key in ("base", "now")] == [old, new]
+    assert "prices[j + 1]" in browser.click(node("sort_prices")).text(".panel .lines")
+
+    backwards = write_page(shop, "-i", "base.data", "--base", "census.data")
+    assert browser.load(backwards).text(node("sort_prices")) == f"sort_prices −{100 * (new - old) / new:.1f}%"
+    assert browser.open(shop.page, view="diff", q="close_down").text(".found").startswith("“close_down” matches")
+
+
+def test_growth_over_several_profiles(browser, census):
+    program, sizes = build_shop(census), [60, 120, 240, 480, 960]
+    for size in sizes:
+        census.record(program, size, flags=["--param", f"size={size}", "-o", f"{size}.data"])
+    browser.load(write_page(census, *(f"{size}.data" for size in sizes)))
+    assert "sort_prices" in browser.text(".panel") and "grows as n^2, where n is size" in browser.text(".panel")
+    assert browser.hover(".plot svg", corner=True) == {
+        "size": "960", "inclusive instructions": f"{census.counts('function', '-i', '960.data')['sort_prices']:,}"}
+    assert browser.each(".plot .legend span") == ["fitted: n^2", "measured"]
+
+
+def test_merged_ranks_can_be_chosen(browser, shop):
+    shop.run("merge", "-o", "merged.data", "base.data", "census.data")
+    browser.open(write_page(shop, "-i", "merged.data"), view="tables", by="rank")
+    assert_table_shows(browser, shop.rows("rank", "-i", "merged.data"), "rank", "instructions")
+    assert figure(browser.open(browser.page, slice=1), "instructions") == sum(shop.counts().values())
+
+
+@pytest.mark.parametrize("state, remedy", [
+    *(({"view": view}, "without --flat") for view in [*TREES, "functions"]),
+    ({"view": "blocks", "by": "time"}, "--time-blocks"), ({"view": "tables", "by": "time"}, "--time"),
+    ({"view": "arguments"}, "--args"), ({"view": "heap"}, "--heap"), ({"view": "objects"}, "--data"),
+    ({"view": "findings"}, "--tool"), ({"view": "diff"}, "--base"), ({"view": "growth"}, "--param"),
+])
+def test_a_view_without_data_names_its_option(browser, flat, state, remedy):
+    assert remedy in browser.open(flat.page, **state).text()
