@@ -83,14 +83,10 @@ static void describe_metrics(const Profile *profile, const bool *shown, Table *t
 }
 
 static void set_object(Places *places, Row *row, const ProfileObject *object) {
-  static const char *const kinds[] = {
-      [OBJECT_UNKNOWN] = "unknown", [OBJECT_STATIC] = "static", [OBJECT_HEAP] = "heap", [OBJECT_STACK] = "stack"};
-  Table *table = places->lister.table;
-  row_set_text(row, OBJECT_KIND, kinds[object->kind]);
-  row_set_text(row, OBJECT, object->name ? object->name : joined(table, "[", kinds[object->kind], "]"));
-  if (!object->node) return;
-  row_set_text(row, OBJECT, joined(table, "heap from ", places_site(places, object->node), ""));
-  row_set(row, OBJECT_PATH, (Cell){.list = path_lister_get(&places->lister, object->node).path});
+  const char *name = places_object_name(places, object);
+  row_set_text(row, OBJECT_KIND, places_object_kind(object));
+  row_set_text(row, OBJECT, object->node ? joined(places->lister.table, "heap from ", name, "") : name);
+  if (object->node) row_set(row, OBJECT_PATH, (Cell){.list = path_lister_get(&places->lister, object->node).path});
 }
 
 static void set_side(Places *places, Row *row, size_t column, const Context *context, const char *role, Row *chain) {
@@ -131,7 +127,7 @@ static void explain_emptiness(const Profile *profile, const bool *shown, const F
 }
 
 static bool make(const Profile *profile, Selection *selection, const ReportOptions *options, Table *table, Error *err) {
-  bool *shown = findings_choose_metrics(profile, options->metric, err);
+  bool *shown = findings_choose_metrics(profile, options->filter.metric, err);
   Findings findings = {0};
   bool done = shown && findings_sum(profile, selection, shown, &findings, err);
   if (done) {

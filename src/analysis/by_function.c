@@ -79,8 +79,8 @@ static void add_functions(const Profile *profile, const Selection *selection, co
   uint64_t *iterations = rep_iterations_by_function(profile, selection);
   TimeSums times = times_sum(profile, selection, TIMER_FUNCTION);
   for (size_t i = 0; i < profile->functions.count; i++) {
-    if (!instructions[i]) continue;
-    Row *row = view_add_row(table, instructions[i]);
+    if (!instructions[i] || (selection->metric && costs && !costs[i].inclusive)) continue;
+    Row *row = view_add_row(table, selection->metric && costs ? costs[i].instructions : instructions[i]);
     view_describe_function(row, profile, (uint32_t)i, costs);
     row_set_number(row, REP_ITERATIONS, iterations[i]);
     const TimeSum *time = times_find(&times, (uint32_t)i, profile->functions.items[i].address);

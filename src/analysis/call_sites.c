@@ -2,6 +2,7 @@
 #include "analysis/call_sites.h"
 
 #include "analysis/frames.h"
+#include "analysis/metric_views.h"
 #include "analysis/times.h"
 #include "analysis/views.h"
 #include "base/map.h"
@@ -124,6 +125,7 @@ static void add_rows(Summer *summer, const char *pattern) {
 
 bool call_sites_make(const Profile *profile, const CallSiteOptions *options, Table *table, Error *err) {
   *table = table_new(columns, COUNT_OF(columns), profile->run.instructions);
+  if (!metric_view_begin(profile, &options->filter, table, err)) return false;
   Selection selection;
   bool *chosen = NULL;
   bool done = selection_make(profile, &options->filter, false, &selection, table, err) &&
@@ -132,6 +134,7 @@ bool call_sites_make(const Profile *profile, const CallSiteOptions *options, Tab
   if (done) {
     selection_filter_paths(&selection);
     add_rows(&(Summer){profile, &selection, chosen, options->of_callers, .table = table}, options->function);
+    metric_view_end(profile, &options->filter, table);
   } else {
     table_free(table);
   }

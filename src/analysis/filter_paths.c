@@ -2,9 +2,17 @@
 #include <string.h>
 
 #include "analysis/filter.h"
+#include "profile/contexts.h"
 
 bool selection_open_paths(const Profile *profile, Selection *selection, Error *err) {
-  return paths_open(profile, selection->scopes, &selection->paths, err);
+  if (!paths_open(profile, selection->scopes, &selection->paths, err)) return false;
+  if (!selection->metric) return true;
+  Contexts contexts;
+  bool done = contexts_open(profile, &selection->paths, &contexts, err);
+  uint32_t metric = (uint32_t)(selection->metric - profile->metrics.items);
+  if (done) contexts_charge_paths(profile, &contexts, metric, selection->scopes, &selection->paths);
+  contexts_free(&contexts);
+  return done;
 }
 
 static bool matches(const bool *functions, const PathEdge *edge) {
@@ -23,7 +31,17 @@ void selection_filter_paths(Selection *selection) {
     selection->nodes[node] = node < focused_end && node >= ignored_end;
     if (!selection->nodes[node]) paths->costs[node].instructions = 0;
   }
-  paths_sum_inclusive(paths);
+  if (!selection->metric || selection->metric->kind != METRIC_WHOLE) {
+    paths_sum_inclusive(paths);
+    return;
+  }
+  // A whole call's amount cannot be divided, so a caller of what is chosen keeps all of its own.
+  bool *is_needed = memory_zeroed(paths->nodes.count, sizeof *is_needed);
+  for (size_t node = paths->nodes.count; --node;) {
+    is_needed[paths->nodes.items[node].parent] |= is_needed[node] |= selection->nodes[node];
+    if (!is_needed[node]) paths->costs[node].inclusive = 0;
+  }
+  free(is_needed);
 }
 
 bool selection_shows_frame(const Profile *profile, const Selection *selection, uint32_t function) {
@@ -31,8 +49,21 @@ bool selection_shows_frame(const Profile *profile, const Selection *selection, u
          (function != PROFILE_NONE && profile->modules.items[profile->functions.items[function].module].is_program);
 }
 
+static PathCost *metric_function_costs(const Profile *profile, const Selection *selection) {
+  const Paths *paths = &selection->paths;
+  uint64_t *own = memory_zeroed(profile->functions.count, sizeof *own);
+  for (uint32_t node = 1; node < paths->nodes.count; node++) {
+    uint32_t function = paths_edge(paths, node)->callee;
+    if (function != PROFILE_NONE) own[function] += paths->costs[node].instructions;
+  }
+  PathCost *costs = paths_function_costs(profile, paths, own);
+  free(own);
+  return costs;
+}
+
 PathCost *selection_function_costs(const Profile *profile, const Selection *selection) {
   if (!profile_has_paths(profile)) return NULL;
+  if (selection->metric) return metric_function_costs(profile, selection);
   if (memchr(selection->scopes, false, profile->scopes.count)) {
     uint64_t *instructions = selection_function_instructions(profile, selection);
     PathCost *costs = paths_function_costs(profile, &selection->paths, instructions);

@@ -1,11 +1,13 @@
 // Picks a view, filters the profile for it, and says why a result is empty.
 #include <string.h>
 
+#include "analysis/metric_views.h"
 #include "analysis/views.h"
+#include "profile/contexts.h"
 
-static const View *const views[] = {&function_view, &module_view, &line_view,    &block_view,  &instruction_view,
-                                    &loop_view,     &thread_view, &process_view, &region_view, &syscall_view,
-                                    &time_view,     &call_view,   &path_view,    &rank_view,   &finding_view};
+static const View *const views[] = {
+    &function_view, &module_view,  &line_view, &block_view, &instruction_view, &loop_view, &thread_view,  &process_view,
+    &region_view,   &syscall_view, &time_view, &call_view,  &path_view,        &rank_view, &finding_view, &object_view};
 
 const char *report_view_name(size_t index) { return index < COUNT_OF(views) ? views[index]->name : NULL; }
 
@@ -40,7 +42,7 @@ void view_explain_emptiness(const char *counted, const Filter *filter, Table *ta
 static bool prepare_paths(const Profile *profile, const View *view, Selection *selection, Error *err) {
   if (view->needs == NEEDS_NO_PATHS) return true;
   // The profile has each function's totals for the whole run.
-  if (view->needs == NEEDS_PATHS_IF_SCOPED &&
+  if (view->needs == NEEDS_PATHS_IF_SCOPED && !selection->metric &&
       (!profile_has_paths(profile) || !memchr(selection->scopes, false, profile->scopes.count)))
     return true;
   if (!selection_open_paths(profile, selection, err)) return false;
@@ -48,14 +50,25 @@ static bool prepare_paths(const Profile *profile, const View *view, Selection *s
   return true;
 }
 
+// NULL, with err set, if the view cannot count it. A whole call's amount has no sum by function, and is shown by path.
+static const View *view_for_metric(const Profile *profile, const View *view, const ReportOptions *options, Error *err) {
+  if (options->own_code || (view != &function_view && view != &path_view && view != &finding_view)) {
+    error_set(err, "--metric needs --by function, path or finding%s", options->own_code ? ", without --own-code" : "");
+    return NULL;
+  }
+  uint32_t metric = profile_find_metric(profile, options->filter.metric, err);
+  if (metric == PROFILE_NONE) return NULL;
+  return view == &function_view && profile->metrics.items[metric].kind == METRIC_WHOLE ? &path_view : view;
+}
+
 bool report_make(const Profile *profile, const ReportOptions *options, Table *table, Error *err) {
   const View *view = find_view(options->by);
   if (!view) return error_set(err, "there is no view by '%s'", options->by);
   if (options->disassemble && view != &block_view && view != &instruction_view)
     return error_set(err, "--disassemble needs --by block; `census annotate` disassembles a function");
-  if (options->metric && view != &finding_view) return error_set(err, "--metric needs --by finding");
-  if (options->per_path) {
-    if (view != &block_view) return error_set(err, "--per-path needs --by block");
+  if (options->filter.metric && !(view = view_for_metric(profile, view, options, err))) return false;
+  if (options->per_path && view != &object_view) {
+    if (view != &block_view) return error_set(err, "--per-path needs --by block or object");
     if (!profile->path_blocks.count && profile->run.instructions)
       return error_set(err, "this profile has no blocks per call path; use `census record --per-path`");
     view = &path_block_view;
@@ -66,16 +79,21 @@ bool report_make(const Profile *profile, const ReportOptions *options, Table *ta
   }
   const View *layout = view->columns ? view : &function_view;
   *table = table_new(layout->columns, layout->column_count, profile->run.instructions);
-  Selection selection;
-  bool done = selection_make(profile, &options->filter, view->of_syscalls, &selection, table, err) &&
+  Selection selection = {0};
+  bool done = (view->make || metric_view_begin(profile, &options->filter, table, err)) &&
+              selection_make(profile, &options->filter, view->of_syscalls, &selection, table, err) &&
               prepare_paths(profile, view, &selection, err);
   if (done && view->make) {
     done = view->make(profile, &selection, options, table, err);
   } else if (done) {
     view->add_rows(profile, &selection, options, table);
     table_sort(table, 0);
+    metric_view_end(profile, &options->filter, table);
     if (!table->rows.count && !table->notes.count)
-      view_explain_emptiness(view->of_syscalls ? "system calls" : "instructions", &options->filter, table);
+      view_explain_emptiness(options->filter.metric ? options->filter.metric
+                             : view->of_syscalls    ? "system calls"
+                                                    : "instructions",
+                             &options->filter, table);
   }
   if (!done) table_free(table);
   selection_free(&selection);

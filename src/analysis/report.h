@@ -4,12 +4,11 @@
 #include "analysis/filter.h"
 
 typedef struct {
-  const char *by;      // one of report_view_name's; NULL for "function"
-  const char *metric;  // of a plug-in, or NULL
+  const char *by;  // one of report_view_name's; NULL for "function"
   Filter filter;
   RowLimit limit;
   bool disassemble;  // for blocks
-  bool per_path;     // the same
+  bool per_path;     // for blocks and objects
   bool own_code;     // for functions and lines
 } ReportOptions;
 

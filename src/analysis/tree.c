@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "analysis/metric_views.h"
 #include "analysis/times.h"
 #include "analysis/views.h"
 
@@ -155,12 +156,15 @@ bool tree_make(const Profile *profile, const TreeOptions *options, Table *table,
   bool bottom_up = options->limits.bottom_up;
   *table =
       table_new(bottom_up ? bottom_up_columns : top_down_columns, DRAWING + options->drawn, profile->run.instructions);
+  if (!metric_view_begin(profile, &options->filter, table, err)) return false;
   Drawer drawer = {profile, options, table, .sort_column = bottom_up ? INSTRUCTIONS : INCLUSIVE};
   if (options->sort) drawer.sort_column = table_find_column(table, options->sort);
-  if (drawer.sort_column < 0 || drawer.sort_column > NAME)
-    return error_set(
-        err, "--sort: a tree is ordered by inclusive, instructions, calls, time_ns, self_time_ns or name, not '%s'",
-        options->sort);
+  if (drawer.sort_column < 0 || drawer.sort_column > NAME) {
+    error_set(err, "--sort: a tree is ordered by inclusive, %s, calls, time_ns, self_time_ns or name, not '%s'",
+              table->columns[INSTRUCTIONS].key, options->sort);
+    table_free(table);
+    return false;
+  }
   Selection selection;
   bool *roots = NULL;
   bool done = selection_make(profile, &options->filter, false, &selection, table, err) &&
@@ -169,6 +173,7 @@ bool tree_make(const Profile *profile, const TreeOptions *options, Table *table,
   if (done) {
     selection_filter_paths(&selection);
     grow(&drawer, &selection, roots);
+    metric_view_end(profile, &options->filter, table);
     if (!table->rows.count && !table->notes.count) view_explain_emptiness("call paths", &options->filter, table);
   } else {
     table_free(table);

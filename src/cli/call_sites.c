@@ -23,7 +23,8 @@ static int show_callees(const void *settings, const Words *operands, Error *err)
   return view_show(&((const Settings *)settings)->view, make_table, &options, err);
 }
 
-static const OptionGroup groups[] = {VIEW_OPTION_GROUPS(Settings, view), {0}};
+static const Option options[] = {METRIC_OPTION(Settings, view), {0}};
+static const OptionGroup groups[] = {{"View", options, 0}, VIEW_OPTION_GROUPS(Settings, view), {0}};
 
 const Command callers_command = {
     .name = "callers",

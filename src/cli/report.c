@@ -7,7 +7,6 @@
 
 typedef struct {
   unsigned by;
-  const char *metric;
   bool disassemble;
   bool per_path;
   bool own_code;
@@ -19,12 +18,11 @@ static const char *view_name(unsigned index) { return report_view_name(index); }
 
 static const Option options[] = {
     {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "VIEW", "what a row is", view_name},
-    {"metric", 0, OPTION_TEXT, offsetof(Settings, metric), .value = "NAME",
-     .help = "count a plug-in's metric, such as dead_bytes"},
+    METRIC_OPTION(Settings, view),
     {"disassemble", 0, OPTION_FLAG, offsetof(Settings, disassemble), NULL, "by block, with the instructions of each",
      NULL},
     {"per-path", 0, OPTION_FLAG, offsetof(Settings, per_path),
-     .help = "by block, with a row for each call path; needs `record --per-path`"},
+     .help = "a row for each call path: by object, or by block after `record --per-path`"},
     {"own-code", 0, OPTION_FLAG, offsetof(Settings, own_code),
      .help = "by function or line: charge libraries and system headers to your code that called them"},
     {"across", 0, OPTION_TEXT, offsetof(Settings, across), .value = "COLUMN",
@@ -36,7 +34,6 @@ static bool make_table(const Profile *profile, const Filter *filter, const void 
   const Settings *settings = context;
   ReportOptions report = {
       .by = view_name(settings->by),
-      .metric = settings->metric,
       .filter = *filter,
       .limit = print_row_limit(&settings->view.print),
       .disassemble = settings->disassemble,
@@ -69,6 +66,7 @@ const Command report_command = {
                           {"report --by block --top 3 --disassemble", "the hottest machine code"},
                           {"report --by syscall --process make", "the system calls that make itself made"},
                           {"report --by call --sort time_ns", "the longest calls that --args or --trace kept"},
+                          {"report --by object --per-path", "who read and wrote each object, after `record --data`"},
                           {"report --by finding", "the waste that `record --tool` found"},
                           {"report --main-only --json", "the program's own functions, for a script"},
                           {0}},

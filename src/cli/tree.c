@@ -16,6 +16,7 @@ static const Option options[] = {
     {"root", 0, OPTION_TEXT, offsetof(Settings, root), .value = "PATTERN",
      .help = "only what ran inside these functions, with paths that start there"},
     {"depth", 0, OPTION_NUMBER, offsetof(Settings, depth), .value = "N", .help = "show N levels, or all for 0"},
+    METRIC_OPTION(Settings, view),
     {0},
 };
 
@@ -51,6 +52,7 @@ const Command tree_command = {
                                   {"tree --root parse --depth 3", "parse and the two levels below it"},
                                   {"tree --bottom-up", "the costliest functions, and who is to blame"},
                                   {"tree --focus malloc", "only the paths that lead to malloc"},
+                                  {"tree --metric bytes_written", "who wrote the most memory, after `record --data`"},
                                   {0}},
     .groups = (const OptionGroup[]){{"View", options, 0}, VIEW_OPTION_GROUPS(Settings, view), {0}},
     .settings_size = sizeof(Settings),

@@ -1,6 +1,8 @@
 // Shows a profile as a table.
 #include "cli/view.h"
 
+#include <string.h>
+
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "import/heap.h"
@@ -54,6 +56,7 @@ Filter view_filter(const ViewOptions *options) {
       .process = options->process,
       .region = options->region,
       .rank = options->rank,
+      .metric = options->metric && strcmp(options->metric, "instructions") != 0 ? options->metric : NULL,
       .main_only = options->main_only,
   };
 }

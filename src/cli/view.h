@@ -10,6 +10,7 @@ typedef struct {
   const char *input;  // NULL for DEFAULT_PROFILE
   Words focus, ignore;
   const char *thread, *process, *region, *rank;
+  const char *metric;  // only for the commands that have METRIC_OPTION
   bool main_only;
   PrintOptions print;
 } ViewOptions;
@@ -21,6 +22,14 @@ extern const Option view_options[];
 #define VIEW_OPTION_GROUPS(Settings, member)                                           \
   {"What to count", view_options, offsetof(Settings, member)}, {                       \
     "Output", print_options, offsetof(Settings, member) + offsetof(ViewOptions, print) \
+  }
+
+// A row for the ViewOptions that is `member` of a command's Settings.
+#define METRIC_OPTION(Settings, member)                                                                             \
+  {                                                                                                                 \
+    "metric", 0, OPTION_TEXT, offsetof(Settings, member) + offsetof(ViewOptions, metric),                           \
+        .value = "NAME",                                                                                            \
+        .help = "count a metric of --data or a plug-in, such as bytes_read or dead_bytes, in place of instructions" \
   }
 
 // Borrows from the options.

@@ -17,8 +17,7 @@ static const struct {
   int64_t start_mib;  // from the engine's image
   int64_t size_mib;
 } ZONES[] = {
-    [ZONE_TOOLS] = {-(64 << 20) - 1024, 8 << 20},
-    [ZONE_THREADS] = {-(56 << 20) - 1024, 56 << 20},
+    [ZONE_THREADS] = {-(64 << 20) - 1024, 64 << 20},
     [ZONE_HEAP] = {2048, 16 << 10},
     [ZONE_RAW] = {18 << 10, 62 << 10},
     [ZONE_LIBRARIES] = {80 << 10, 1280},

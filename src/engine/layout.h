@@ -3,7 +3,7 @@
 // Everything lies around the engine's own image, where the kernel places nothing unasked, so nothing is reserved and
 // the layout is as random as that image's address. From low to high:
 //
-//   shadow memory | thread areas | engine image | heap | raw file windows | libraries | code cache | the program, and
+//   thread areas | engine image | heap | raw file windows | libraries | code cache | the program, and
 //   its break
 //
 // With the libraries and the program beside the one code cache, their RIP-relative operands reach from there.
@@ -17,7 +17,7 @@ enum { PAGE = 4096 };
 #define MEBIBYTES(count) ((size_t)(count) << 20)
 #define GIBIBYTES(count) ((size_t)(count) << 30)
 
-typedef enum { ZONE_TOOLS, ZONE_THREADS, ZONE_HEAP, ZONE_RAW, ZONE_LIBRARIES, ZONE_CACHE, ZONE_PROGRAM } Zone;
+typedef enum { ZONE_THREADS, ZONE_HEAP, ZONE_RAW, ZONE_LIBRARIES, ZONE_CACHE, ZONE_PROGRAM } Zone;
 
 typedef struct {
   uint8_t *start;

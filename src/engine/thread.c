@@ -59,12 +59,16 @@ static Thread *reuse_area(void) {
   return NULL;
 }
 
+uint8_t *thread_take_area(void) {
+  if ((areas_taken + 1) * THREAD_AREA_BYTES > zone_size(ZONE_THREADS)) return NULL;
+  return zone_start(ZONE_THREADS) + zone_size(ZONE_THREADS) - ++areas_taken * THREAD_AREA_BYTES;
+}
+
 static Thread *map_area(void) {
   size_t size = ALIGN_UP(THREAD_STACKS_BYTES + sizeof(Thread) + cpu.vector_state_bytes, PAGE);
   assert(size <= THREAD_STACKS_BYTES + THREAD_COUNTERS);
-  if ((areas_taken + 1) * THREAD_AREA_BYTES > zone_size(ZONE_THREADS)) return NULL;
-  uint8_t *area = zone_start(ZONE_THREADS) + zone_size(ZONE_THREADS) - ++areas_taken * THREAD_AREA_BYTES;
-  return layout_map(area, size, PROT_READ | PROT_WRITE) ? thread_at(area) : NULL;
+  uint8_t *area = thread_take_area();
+  return area && layout_map(area, size, PROT_READ | PROT_WRITE) ? thread_at(area) : NULL;
 }
 
 Thread *thread_new(struct Process *process) {

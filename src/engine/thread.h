@@ -145,6 +145,8 @@ Thread *thread_at(const void *address);
 
 // Returns NULL if memory has run out. The caller sets the registers.
 Thread *thread_new(struct Process *process);
+// An area of address space for some other use, with nothing mapped; or NULL.
+uint8_t *thread_take_area(void);
 // Puts the area up for reuse, once area_busy is clear.
 void thread_release(Thread *thread);
 // In a child of fork: forgets every other thread.

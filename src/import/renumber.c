@@ -11,12 +11,16 @@
 struct Renumbering {
   Profile *profile;
   Paths paths;
+  Contexts contexts;
 };
 
 Renumbering *renumbering_begin(Profile *profile, Error *err) {
   Renumbering *renumbering = memory_zeroed(1, sizeof *renumbering);
   renumbering->profile = profile;
-  if (!profile_has_paths(profile) || paths_open(profile, NULL, &renumbering->paths, err)) return renumbering;
+  if (!profile_has_paths(profile)) return renumbering;
+  if (paths_open(profile, NULL, &renumbering->paths, err) &&
+      contexts_open(profile, &renumbering->paths, &renumbering->contexts, err))
+    return renumbering;
   renumbering_free(renumbering);
   return NULL;
 }
@@ -42,10 +46,12 @@ void renumbering_apply(Renumbering *renumbering, const ProfileFunction *function
   install_functions(profile, functions, count);
   profile_add_up(profile);
   if (profile_has_paths(profile)) renumber_paths(profile, &renumbering->paths, old, successors);
+  renumber_contexts(profile, &renumbering->contexts, old, successors);
   free(old);
 }
 
 void renumbering_free(Renumbering *renumbering) {
   paths_free(&renumbering->paths);
+  contexts_free(&renumbering->contexts);
   free(renumbering);
 }

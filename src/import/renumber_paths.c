@@ -140,3 +140,12 @@ void renumber_paths(Profile *profile, Paths *paths, const ProfileFunction *old, 
   VECTOR_EACH(node, &paths->nodes) node->is_nested = false;
   paths_store(profile, paths);
 }
+
+void renumber_contexts(Profile *profile, Contexts *contexts, const ProfileFunction *old, const uint32_t *successors) {
+  VECTOR_EACH(context, &contexts->all) {
+    uint32_t function = context->function;
+    if (function != PROFILE_NONE)
+      context->function = part_at(profile, parts_of(profile, &old[function], successors[function]), context->address);
+  }
+  contexts_store(profile, contexts);
+}

@@ -43,6 +43,7 @@ static void with_memory(Emitter *e, unsigned rex, unsigned opcode, unsigned reg,
   if (m.gs) *next++ = GS_PREFIX;
   rex |= high_bit(reg) << 2 | high_bit(m.index) << 1 | high_bit(m.base);
   if (rex) *next++ = (uint8_t)(REX | rex);
+  if (opcode > 0xff) *next++ = (uint8_t)(opcode >> 8);
   *next++ = (uint8_t)opcode;
   bool has_base = m.base != NO_REGISTER;
   unsigned base = has_base ? m.base & 7 : RBP, mod = 0;
@@ -93,8 +94,7 @@ void emit_store(Emitter *e, Memory to, Register from) { with_memory(e, WIDE, 0x8
 void emit_store_32(Emitter *e, Memory to, Register from) { with_memory(e, NARROW, 0x89, from, to, 0); }
 
 void emit_load_part(Emitter *e, Register to, Memory from, int size) {
-  if (size == 2) emit_bytes(e, "\x66", 1);
-  with_memory(e, size == 8 ? WIDE : size == 1 ? BYTE_REGISTER : NARROW, size == 1 ? 0x8a : 0x8b, to, from, 0);
+  with_memory(e, size == 8 ? WIDE : NARROW, size == 1 ? 0x0fb6 : size == 2 ? 0x0fb7 : 0x8b, to, from, 0);
 }
 
 void emit_store_constant(Emitter *e, Memory to, int32_t value) {

@@ -81,7 +81,7 @@ void emit_nops(Emitter *e, size_t size);
 
 void emit_load(Emitter *e, Register to, Memory from);
 void emit_load_32(Emitter *e, Register to, Memory from);
-// `size` is 1, 2, 4 or 8. The rest of the register is left undefined.
+// `size` is 1, 2, 4 or 8. The rest of the register is zeroed.
 void emit_load_part(Emitter *e, Register to, Memory from, int size);
 void emit_store(Emitter *e, Memory to, Register from);
 void emit_store_32(Emitter *e, Memory to, Register from);

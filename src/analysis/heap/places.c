@@ -153,3 +153,26 @@ const char *places_callee(const Places *places, uint32_t node) {
   const Profile *profile = places->lister.profile;
   return frame_names(profile, frame_of_callee(profile, paths_edge(places->lister.paths, node)))->name;
 }
+
+void places_set_path(Places *places, Row *row, size_t column, uint32_t node) {
+  const Place *place = place_of(places, node);
+  frame_lists_set(row, column, place->lists);
+  if (place->callers) row_set(row, places->lister.table->column_count - 1, (Cell){.list = place->callers});
+}
+
+const char *places_object_kind(const ProfileObject *object) {
+  static const char *const KINDS[] = {
+      [OBJECT_UNKNOWN] = "unknown", [OBJECT_STATIC] = "static", [OBJECT_HEAP] = "heap", [OBJECT_STACK] = "stack"};
+  return KINDS[object->kind];
+}
+
+const char *places_object_name(Places *places, const ProfileObject *object) {
+  if (object->name) return object->name;
+  if (object->node) return places_site(places, object->node);
+  if (object->kind == OBJECT_HEAP) return "[allocated outside the counted regions]";
+  Text text = {0};
+  text_add_format(&text, "[%s", places_object_kind(object));
+  if (object->thread != PROFILE_NONE) text_add_format(&text, " of thread %u", object->thread + 1);
+  text_add(&text, "]");
+  return keep(places->lister.table, &text);
+}

@@ -35,7 +35,13 @@ void places_set(Places *places, Row *row, size_t column, uint32_t node);
 // Sets the PLACE_COLUMNS for an instruction, or for a whole call if it has no address. Returns its path, innermost
 // first, as a line of text that lives in the table's arena.
 const char *places_set_instruction(Places *places, Row *row, size_t column, const Context *context);
+// Sets only `path` and `frames`, and the table's CALLERS_COLUMN if it has one.
+void places_set_path(Places *places, Row *row, size_t column, uint32_t node);
 // The value of `site`, which lives in the table's arena.
 const char *places_site(Places *places, uint32_t node);
 // The name of a node's own function.
 const char *places_callee(const Places *places, uint32_t node);
+
+// A variable's name, the site of heap blocks, or whose stack it is. It lives as long as the table.
+const char *places_object_name(Places *places, const ProfileObject *object);
+const char *places_object_kind(const ProfileObject *object);

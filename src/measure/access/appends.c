@@ -44,8 +44,7 @@ static void emit_room_test(Emitter *e, bool uses_flags) {
     emit_operate_memory(e, CMP, cursor_slot(STREAM_FULL_BYTE), 1, 0);
     emit_branch(e, IF_EQUAL, stubs->at);
   } else {
-    emit_load_32(e, RCX, cursor_slot(STREAM_FULL_BYTE));
-    emit_zero_extend_8(e, RCX, RCX);
+    emit_load_part(e, RCX, cursor_slot(STREAM_FULL_BYTE), 1);
     emit_jump_if_rcx_zero(e, stubs->at);
   }
   emit_callout(stubs, stream_make_room, 0);

@@ -1,8 +1,8 @@
 // Data objects: variables, stacks and the heap blocks of each call path. All of this needs the engine lock.
 #pragma once
 
+#include "base/object_map.h"
 #include "measure/access/contexts.h"
-#include "measure/access/object_map.h"
 #include "measure/heap/heap.h"
 
 typedef struct {

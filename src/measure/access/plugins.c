@@ -103,7 +103,8 @@ static void start(Plugin *plugin) {
 }
 
 void plugins_start(void) {
-  signals_set_mask(~(signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) | signal_bit(SIGFPE)));
+  if (is_first_process)  // any other may have one of these pending
+    signals_set_mask(~(signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGILL) | signal_bit(SIGFPE)));
   EACH_PLUGIN(plugin) {
     set_verdict(plugin->path, "it crashed or exited in `start`");
     start(plugin);

@@ -1,4 +1,5 @@
-// The shadow memory of census/tool.h. It has a zone of its own, in small pages that the kernel fills only when touched.
+// The shadow memory of census/tool.h. It lies among the threads' areas, in small pages that the kernel fills only when
+// touched.
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -6,8 +7,8 @@
 #include "base/kernel.h"
 #include "base/vector.h"
 #include "census/tool.h"
-#include "engine/layout.h"
 #include "engine/linux/limits.h"
+#include "engine/thread.h"
 
 enum { MAX_CELL_BYTES = 64, UNIT = CENSUS_SHADOW_PAGE, ENTRIES = 1 << 16, TABLE_UNITS = sizeof(void *) };
 
@@ -23,12 +24,17 @@ enum { SHADOW_UNITS = ALIGN_UP(sizeof(Shadow), UNIT) / UNIT };
 static Blocks spare[MAX_CELL_BYTES + 1];  // zeroed, by their size in units
 
 static void *take_block(size_t units) {
+  static uint8_t *area;
   static size_t used;
   if (spare[units].count) return spare[units].items[--spare[units].count];
   size_t size = units * UNIT;
-  uint8_t *block = zone_start(ZONE_TOOLS) + used;
+  if (!area || used + size > THREAD_AREA_BYTES) {
+    area = thread_take_area();
+    used = 0;
+  }
+  uint8_t *block = area + used;
   long result = -ENOMEM;
-  while (used + size <= zone_size(ZONE_TOOLS)) {
+  while (area) {
     result = KERNEL(SYS_mmap, block, size, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
     if (limits_charge(result, size)) break;

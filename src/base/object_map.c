@@ -1,6 +1,6 @@
 // A granule's cell names the range at its first byte. Where that range ends within the granule, its outer ones answer
 // for the rest, so only a range that starts within a granule needs a cell for each byte.
-#include "measure/access/object_map.h"
+#include "base/object_map.h"
 
 #include <string.h>
 #include <sys/param.h>
