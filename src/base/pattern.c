@@ -81,3 +81,10 @@ PatternMatch pattern_match_any(const Pattern *pattern, const char *const *names,
   }
   return best;
 }
+
+bool pattern_is_among(const Pattern *pattern, const char *names) {
+  size_t length = strlen(pattern->text);
+  for (const char *at = names; at && (at = strstr(at, pattern->text)); at++)
+    if ((at == names || at[-1] == ' ') && (!at[length] || at[length] == ' ')) return true;
+  return false;
+}

@@ -29,3 +29,6 @@ PatternMatch pattern_match(const Pattern *pattern, const char *name);
 
 // The strongest match among one thing's names, such as its short, full and mangled ones.
 PatternMatch pattern_match_any(const Pattern *pattern, const char *const *names, size_t count);
+
+// Whether the text is one of these names, which have spaces between them. They may be NULL.
+bool pattern_is_among(const Pattern *pattern, const char *names);

@@ -1,8 +1,6 @@
 // The text and Markdown forms of a verdict.
 #include "cli/verdict_page.h"
 
-#include <string.h>
-
 #include "cli/format/fields.h"
 #include "cli/format/formats.h"
 
@@ -17,14 +15,17 @@ static Table table_of_list(const Table *table, const Row *row, size_t column) {
 
 typedef void AddRows(Output *out, const Table *table, size_t row_count);
 
-// A function's own cost is all in that function, which need not be listed again.
+// A function that is all that is to blame for itself need not be listed again.
+static bool says_no_more(const Row *row, const Table *functions) {
+  const Row *only = functions->rows.count == 1 ? functions->rows.items[0] : NULL;
+  return only && !row_has(only, DIFF_CALLED_FROM) && only->cells[DIFF_NAME].text == row->cells[DIFF_NAME].text &&
+         only->cells[DIFF_NEW].number == row->cells[DIFF_NEW].number;
+}
+
 static void add_blame(Output *out, const Table *table, const Row *row, AddRows *add_rows) {
-  bool is_own = strcmp(row->cells[VERDICT_LEVEL].text, cost_level_name(LEVEL_FUNCTION)) == 0 &&
-                strncmp(row->cells[VERDICT_METRIC].text, "inclusive", strlen("inclusive")) != 0 &&
-                row_has(row, VERDICT_ALLOWED);
-  for (size_t column = is_own ? VERDICT_LINES : VERDICT_FUNCTIONS; column <= VERDICT_LINES; column++) {
+  for (size_t column = VERDICT_FUNCTIONS; column <= VERDICT_LINES; column++) {
     Table rows = table_of_list(table, row, column);
-    if (!rows.rows.count) continue;
+    if (!rows.rows.count || says_no_more(row, &rows)) continue;
     text_add(&out->text, "\n");
     add_rows(out, &rows, rows.rows.count);
   }

@@ -198,3 +198,17 @@ def test_a_name_stays_text(census, build):
     assert broken(census, *arguments) == [(name, "calls", 8)]
     page = census.run("check", *arguments, "--markdown", status=1).stdout
     assert "\x1b" not in page and "<b>" not in page and r"\<b\>\|" in page
+
+
+def test_a_library_is_traced_to_the_line_that_called_it(census, build):
+    for length, profile in [(100, "old.data"), (9000, "new.data")]:
+        lines = ["#include <string.h>", "char text[10000], *volatile kept;", "void other(void) { kept = strdup(text); }",
+                 "void copy(void) {", "kept = strdup(text);", "}",
+                 f"int main(void) {{ memset(text, 1, 9999); other(); text[{length}] = 0; copy(); }}"]
+        census.record(build("\n".join(lines), "-fno-builtin"), flags=["--reproducible", "--heap", "-o", profile])
+    [row] = check(census, "old.data", "new.data", "--limit", "instructions=+100")
+    assert row["functions"][0]["called_from"] == "copy (program.c:5)"
+    [row] = check(census, "old.data", "new.data", "--function-limit", "bytes=1%")
+    assert (row["name"], row["change"], [item["line"] for item in row["lines"]]) == ("copy", 8900, [5])
+    [row] = check(census, "new.data", "--function-limit", "__strdup:calls=1")
+    assert row["new"] == 2 and sorted(item["line"] for item in row["lines"]) == [3, 5]

@@ -10,7 +10,8 @@
 static unsigned strength(const Pattern *pattern, const RunCosts *run, const CostItem *item, CostLevel level) {
   if (!item) return 0;
   const char *names[] = {item->name, item->full_name, item->symbol};
-  unsigned name = pattern_match_any(pattern, names, COUNT_OF(names));
+  unsigned name =
+      pattern_is_among(pattern, item->aliases) ? PATTERN_LITERAL : pattern_match_any(pattern, names, COUNT_OF(names));
   if (level != LEVEL_FUNCTION) return 2 * name;
   const char *places[] = {run->items[LEVEL_MODULE].items[item->module].name, item->file,
                           item->file ? basename(item->file) : NULL};

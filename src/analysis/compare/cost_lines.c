@@ -40,9 +40,15 @@ static void charge_call_sites(Counter *counter, CostKind kind) {
   const Paths *paths = &counter->costs->paths;
   uint64_t *by_node = cost_paths_by_node(counter->costs, kind);
   uint64_t *by_edge = memory_zeroed(paths->edges.count, sizeof *by_edge);
-  for (size_t node = 1; node < paths->nodes.count; node++) by_edge[paths->nodes.items[node].edge] += by_node[node];
-  for (size_t i = 0; i < paths->edges.count; i++)
-    charge_address(counter, paths->edges.items[i].caller, paths->edges.items[i].site, kind, by_edge[i]);
+  for (uint32_t node = 1; node < paths->nodes.count; node++)
+    by_edge[paths->nodes.items[cost_is_of_heap(kind) ? cost_paths_allocating_call(counter->costs, node) : node].edge] +=
+        by_node[node];
+  VECTOR_EACH(edge, &paths->edges) {
+    if (edge->caller == PROFILE_NONE || !by_edge[edge - paths->edges.items]) continue;
+    ProfileLine site = cost_paths_site(counter->costs, edge);
+    counter->function = counter->costs->function_of[edge->caller];
+    line_sum(counter, site.file == PROFILE_NONE ? NULL : &site)->values[kind] += by_edge[edge - paths->edges.items];
+  }
   free(by_node);
   free(by_edge);
 }

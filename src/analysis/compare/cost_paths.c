@@ -65,12 +65,11 @@ static void finish_kind(RunCosts *costs, CostKind own) {
   costs->measured |= 3u << own;
 }
 
-// An allocation belongs to the function that called the allocator.
 static void add_summed_kind(RunCosts *costs, CostKind own) {
   const PathNode *nodes = costs->paths.nodes.items;
   uint64_t *by_node = cost_paths_by_node(costs, own);
   for (uint32_t node = 0; own != COST_INSTRUCTIONS && node < costs->paths.nodes.count; node++) {
-    uint32_t owner = node && cost_is_of_heap(own) ? nodes[node].parent : node;
+    uint32_t owner = cost_paths_owner(costs, node, own);
     if (by_node[node]) costs_charge(costs, cost_paths_item(costs, owner, LEVEL_FUNCTION), own, by_node[node]);
   }
   for (size_t node = costs->paths.nodes.count; --node;) by_node[nodes[node].parent] += by_node[node];
@@ -114,7 +113,7 @@ static void add_peaks(RunCosts *costs) {
     uint32_t region = costs->region_of[costs->profile->scopes.items[site->scope].region];
     raise_peak(&peaks, &costs_run(costs)->values[COST_PEAK_BYTES]);
     raise_peak(&peaks, &costs->items[LEVEL_REGION].items[region].values[COST_PEAK_BYTES]);
-    if (site->node) raise_node_peaks(costs, &peaks, nodes[site->node].parent, COST_PEAK_BYTES);
+    raise_node_peaks(costs, &peaks, cost_paths_owner(costs, site->node, COST_PEAK_BYTES), COST_PEAK_BYTES);
     for (uint32_t node = site->node; node; node = nodes[node].parent)
       raise_node_peaks(costs, &peaks, node, COST_INCLUSIVE_PEAK_BYTES);
   }
@@ -140,9 +139,31 @@ static void add_region_costs(RunCosts *costs) {
   }
 }
 
+static void find_own_code(RunCosts *costs) {
+  const Paths *paths = &costs->paths;
+  costs->ownership = ownership_find(costs->profile);
+  for (size_t i = 0; i < costs->profile->functions.count; i++)
+    costs->items[LEVEL_FUNCTION].items[costs->function_of[i]].is_own |= costs->ownership.functions[i];
+  costs->own_calls = memory_zeroed(paths->nodes.count, sizeof *costs->own_calls);
+  for (uint32_t node = 1; node < paths->nodes.count; node++) {
+    uint32_t caller = paths_edge(paths, node)->caller;
+    bool is_own = caller != PROFILE_NONE && costs->ownership.functions[caller];
+    costs->own_calls[node] = is_own ? node : costs->own_calls[paths->nodes.items[node].parent];
+  }
+}
+
+ProfileLine cost_paths_site(const RunCosts *costs, const PathEdge *edge) {
+  const ProfileLine *line = profile_line_at(costs->profile, &costs->profile->functions.items[edge->caller], edge->site);
+  Frame place;
+  if (line && ownership_place(&costs->ownership, edge->caller, line, &place) && place.file != PROFILE_NONE)
+    return (ProfileLine){.file = place.file, .line = place.line};
+  return line ? *line : (ProfileLine){.file = PROFILE_NONE};
+}
+
 bool cost_paths_add(RunCosts *costs, Error *err) {
   if (!heap_nodes_are_sound(costs->profile, costs->paths.nodes.count))
     return error_set(err, "the profile's heap tables are corrupt; record again");
+  find_own_code(costs);
   add_region_costs(costs);
   add_summed_kind(costs, COST_INSTRUCTIONS);
   add_summed_kind(costs, COST_CALLS);

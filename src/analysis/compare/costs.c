@@ -135,6 +135,8 @@ void costs_free(RunCosts *costs) {
   VECTOR_FREE(&costs->lines);
   VECTOR_FREE(&costs->notes);
   paths_free(&costs->paths);
+  ownership_free(&costs->ownership);
+  free(costs->own_calls);
   free(costs->function_of);
   free(costs->region_of);
   arena_free(&costs->arena);

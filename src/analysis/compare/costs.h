@@ -5,6 +5,7 @@
 
 #include "analysis/filter.h"
 #include "analysis/growth/fit.h"
+#include "analysis/ownership.h"
 
 // Where a kind has an inclusive twin, that follows it.
 typedef enum {
@@ -44,11 +45,13 @@ typedef struct {
   const char *full_name;       // what it is known by across rebuilds; a module's has no version
   const char *symbol;          // of a function's first part; or NULL
   const char *file;            // a function's source; or NULL
+  const char *aliases;         // of that part; or NULL
   const char *build_id;        // of a module; or NULL
   uint32_t module;             // of a function
   uint32_t line;               // or 0
   uint32_t unnamed_size;       // of a function that has no symbol; else 0
   bool is_program, is_system;  // for a function, as for its module
+  bool is_own;                 // of a function, if there are paths: see ownership.h
   bool has_lines;              // RunCosts.lines has all of this function's
   uint64_t values[COST_KINDS];
   Fit fit;  // see growth/growth.h
@@ -78,6 +81,8 @@ typedef struct {
   uint32_t *region_of;    // the same for its regions
   bool *scopes;           // those of the profile that were counted
   Paths paths;            // of those scopes; empty if the profile has none
+  uint32_t *own_calls;    // for each node: the innermost on its path that the user's code called; or 0
+  Ownership ownership;    // if there are paths
   VECTOR(const char *) notes;
   Arena arena;
 } RunCosts;

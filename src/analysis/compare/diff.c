@@ -18,6 +18,7 @@ static const Column columns[DIFF_COLUMN_COUNT] = {
     [DIFF_PATH] = {"path", COLUMN_LIST, 0, path_item_columns, COUNT_OF(path_item_columns)},
     [DIFF_FUNCTION] = {.key = "function", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
     [DIFF_STATUS] = {.key = "status", .type = COLUMN_TEXT},
+    [DIFF_CALLED_FROM] = {.key = "called_from", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
     [DIFF_MODULE] = {.key = "module", .type = COLUMN_TEXT},
     [DIFF_FILE] = {.key = "file", .type = COLUMN_TEXT, .traits = COLUMN_PATH},
     [DIFF_LINE] = {.key = "line", .type = COLUMN_NUMBER},

@@ -64,6 +64,7 @@ static CostItem describe(RunCosts *costs, const ProfileFunction *function, uint3
   return (CostItem){.name = names.name,
                     .full_name = is_unnamed ? names.name + prefix : names.full_name,
                     .symbol = function->names.symbol,
+                    .aliases = function->aliases,
                     .file = profile_file_path(costs->profile, function->file),
                     .module = module_item,
                     .line = function->line,

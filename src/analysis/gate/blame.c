@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "analysis/compare/cost_paths.h"
+#include "analysis/gate/own_caller.h"
 
 enum { MAX_WALKS = 200 };
 
@@ -26,6 +27,8 @@ typedef struct {
 
 static void podium_offer(Podium *podium, const void *item, int64_t score) {
   if (score <= 0) return;
+  for (size_t i = 0; i < podium->count; i++)
+    if (podium->places[i].item == item) return;
   size_t place = podium->count;
   for (; place && podium->places[place - 1].score < score; place--) podium->places[place] = podium->places[place - 1];
   podium->places[place].item = item;
@@ -39,8 +42,7 @@ static void add_beneath(const RunCosts *run, CostLevel level, uint32_t item, Cos
   uint64_t *by_node = cost_paths_by_node(run, own);
   for (uint32_t node = 1, end = 0; node < run->paths.nodes.count; node++) {
     if (node >= end && cost_paths_item(run, node, level) == item) end = nodes[node].end;
-    uint32_t owner = node < end ? cost_paths_item(run, cost_is_of_heap(own) ? nodes[node].parent : node, LEVEL_FUNCTION)
-                                : PROFILE_NONE;
+    uint32_t owner = node < end ? cost_paths_item(run, cost_paths_owner(run, node, own), LEVEL_FUNCTION) : PROFILE_NONE;
     if (owner != PROFILE_NONE) shares[owner] += by_node[node];
   }
   free(by_node);
@@ -131,34 +133,55 @@ static void index_lines(Blamer *blamer, CostKind own) {
   for (size_t i = 0; i < pairs->count; i++) firsts[i + 1] += firsts[i];
 }
 
-// A line whose old cost is not known cannot have grown by more than `most`, roughly.
-static void offer_lines(const Blamer *blamer, Suspect suspect, uint32_t function, int64_t most, Podium *grown,
-                        Podium *costly) {
+// What grew most, and what costs most for when nothing did.
+typedef struct {
+  Podium grown, costly;
+} Contest;
+
+static const Podium *winners(const Contest *contest) {
+  return contest->grown.count ? &contest->grown : &contest->costly;
+}
+
+// Offers all a function's lines, or only one. A line whose old cost is not known cannot have grown by more than `most`,
+// roughly.
+static void offer_lines(const Blamer *blamer, Suspect suspect, uint32_t function, const CostLine *only, int64_t most,
+                        Contest *contest) {
   CostKind own = cost_own_kind(suspect.kind);
   for (size_t i = blamer->first_lines[own][function]; i < blamer->first_lines[own][function + 1]; i++) {
-    const LineChange *line = &blamer->lines[own].items[i];
-    if (!line->of[line->of[SIDE_NEW] != NULL]->file) continue;
-    uint64_t new = line_change_value(line, SIDE_NEW);
-    int64_t score = score_of(suspect, line_change_value(line, SIDE_OLD), new);
-    podium_offer(grown, line, line->is_old_unknown ? MIN(score, most) : score);
-    podium_offer(costly, line, (int64_t) new);
+    const LineChange *change = &blamer->lines[own].items[i];
+    const CostLine *line = change->of[change->of[SIDE_NEW] != NULL];
+    if (!line->file || (only && (line->file != only->file || line->line != only->line))) continue;
+    uint64_t new = line_change_value(change, SIDE_NEW);
+    int64_t score = score_of(suspect, line_change_value(change, SIDE_OLD), new);
+    podium_offer(&contest->grown, change, change->is_old_unknown ? MIN(score, most) : score);
+    podium_offer(&contest->costly, change, (int64_t) new);
   }
 }
 
-// The lines of a call are in the caller.
-static void offer_call_sites(const Blamer *blamer, Suspect suspect, const Podium *functions, Podium *grown,
-                             Podium *costly) {
+static uint32_t function_at(const Podium *functions, size_t place) {
+  return ((const Share *)functions->places[place].item)->function;
+}
+
+// The line of a call is in the caller.
+static void offer_call_sites(const Blamer *blamer, Suspect suspect, const Podium *functions, Contest *contest) {
   const RunCosts *run = blamer->comparison->runs[SIDE_NEW];
-  bool *is_offered = memory_zeroed(run->items[LEVEL_FUNCTION].count, sizeof *is_offered);
   VECTOR_EACH(edge, &run->paths.edges) {
-    if (edge->caller == PROFILE_NONE || edge->callee == PROFILE_NONE) continue;
-    uint32_t caller = run->function_of[edge->caller];
-    for (size_t i = 0; i < functions->count && !is_offered[caller]; i++) {
-      is_offered[caller] = ((const Share *)functions->places[i].item)->function == run->function_of[edge->callee];
-      if (is_offered[caller]) offer_lines(blamer, suspect, caller, functions->places[i].score, grown, costly);
+    for (size_t i = 0; edge->caller != PROFILE_NONE && edge->callee != PROFILE_NONE && i < functions->count; i++) {
+      if (function_at(functions, i) != run->function_of[edge->callee]) continue;
+      ProfileLine site = cost_paths_site(run, edge);
+      CostLine only = {.line = site.line, .file = profile_file_path(run->profile, site.file)};
+      offer_lines(blamer, suspect, run->function_of[edge->caller], &only, functions->places[i].score, contest);
     }
   }
-  free(is_offered);
+}
+
+// The system's lines are of little use, so they come up only if no others grew.
+static void offer_bodies(const Blamer *blamer, Suspect suspect, const Podium *functions, Contest *contest) {
+  const CostPair *pairs = blamer->comparison->pairs[LEVEL_FUNCTION].items;
+  for (int is_system = 0; is_system <= 1 && !contest->grown.count; is_system++)
+    for (size_t i = 0; i < functions->count; i++)
+      if (pair_item(&pairs[function_at(functions, i)])->is_system == is_system)
+        offer_lines(blamer, suspect, function_at(functions, i), NULL, functions->places[i].score, contest);
 }
 
 // Moves the table's last rows into a list.
@@ -172,12 +195,15 @@ static List *take_rows(Table *table, size_t count, bool knows_old) {
   return list;
 }
 
-static List *list_functions(const Comparison *comparison, CostKind own, const Podium *functions, Table *table) {
+static List *list_functions(Blamer *blamer, CostKind own, const Podium *functions, Table *table) {
+  const Comparison *comparison = blamer->comparison;
   for (size_t i = 0; i < functions->count; i++) {
     const Share *share = functions->places[i].item;
-    Row *row = diff_add_pair(table, comparison, LEVEL_FUNCTION,
-                             &comparison->pairs[LEVEL_FUNCTION].items[share->function], own);
+    const CostPair *pair = &comparison->pairs[LEVEL_FUNCTION].items[share->function];
+    Row *row = diff_add_pair(table, comparison, LEVEL_FUNCTION, pair, own);
     diff_set_values(row, share->values[SIDE_OLD], share->values[SIDE_NEW]);
+    if (!pair_item(pair)->is_own && blamer->searches++ < MAX_WALKS)
+      row_set_text(row, DIFF_CALLED_FROM, own_caller_find(comparison, pair, &table->arena));
   }
   return take_rows(table, functions->count, comparison_knows_old(comparison, LEVEL_FUNCTION, own));
 }
@@ -185,12 +211,9 @@ static List *list_functions(const Comparison *comparison, CostKind own, const Po
 static List *list_lines(Blamer *blamer, Suspect suspect, const Podium *functions, Table *table) {
   CostKind own = cost_own_kind(suspect.kind);
   index_lines(blamer, own);
-  Podium grown = {0}, costly = {0};
-  if (own == COST_CALLS) offer_call_sites(blamer, suspect, functions, &grown, &costly);
-  for (size_t i = 0; own != COST_CALLS && i < functions->count; i++)
-    offer_lines(blamer, suspect, ((const Share *)functions->places[i].item)->function, functions->places[i].score,
-                &grown, &costly);
-  const Podium *lines = grown.count ? &grown : &costly;
+  Contest contest = {0};
+  (own == COST_CALLS ? offer_call_sites : offer_bodies)(blamer, suspect, functions, &contest);
+  const Podium *lines = winners(&contest);
   for (size_t i = 0; i < lines->count; i++) diff_add_line(table, blamer->comparison, lines->places[i].item);
   return take_rows(table, lines->count, comparison_knows_old(blamer->comparison, LEVEL_FUNCTION, own));
 }
@@ -203,13 +226,13 @@ Blame blame_find(Blamer *blamer, Suspect suspect, Table *table) {
     return (Blame){0};
   }
   Shares shares = is_own ? own_share(comparison, suspect) : walk_runs(comparison, suspect);
-  Podium grown = {0}, costly = {0};
+  Contest contest = {0};
   VECTOR_EACH(share, &shares) {
-    podium_offer(&grown, share, score_of(suspect, share->values[SIDE_OLD], share->values[SIDE_NEW]));
-    podium_offer(&costly, share, (int64_t)share->values[SIDE_NEW]);
+    podium_offer(&contest.grown, share, score_of(suspect, share->values[SIDE_OLD], share->values[SIDE_NEW]));
+    podium_offer(&contest.costly, share, (int64_t)share->values[SIDE_NEW]);
   }
-  const Podium *functions = grown.count ? &grown : &costly;
-  Blame blame = {list_functions(comparison, cost_own_kind(suspect.kind), functions, table), NULL};
+  const Podium *functions = winners(&contest);
+  Blame blame = {list_functions(blamer, cost_own_kind(suspect.kind), functions, table), NULL};
   blame.lines = list_lines(blamer, suspect, functions, table);
   VECTOR_FREE(&shares);
   return blame;

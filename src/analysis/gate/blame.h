@@ -11,7 +11,8 @@ typedef struct {
   LineChanges lines[COST_KINDS];    // sorted by function
   size_t *first_lines[COST_KINDS];  // for each pair of functions, and one more; NULL until that kind is needed
   size_t walks;                     // over a whole run, so far
-  bool has_skipped;                 // after too many of those
+  size_t searches;                  // for the callers of libraries, so far
+  bool has_skipped;                 // after too many walks
 } Blamer;
 
 typedef struct {
