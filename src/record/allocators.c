@@ -104,7 +104,10 @@ static PlanBytes list_allocators(Allocators *allocators, Binary *binary, bool is
         binary_address_to_offset(binary, function->address, &allocator.offset))
       VECTOR_PUSH(&found, allocator);
   }
-  VECTOR_EACH(allocator, &found) allocator->fills_file = has_malloc && !has_exit && !is_program;
+  VECTOR_EACH(allocator, &found) {
+    allocator->fills_file = has_malloc && !has_exit && !is_program;
+    if (allocator->fills_file && !allocators->named.count) allocator->kind = RAW_ALLOCATOR_BASIC;  // its operators too
+  }
   allocators->has_found_any |= has_malloc;
   size_t size = found.count * sizeof *found.items;
   PlanBytes answer = {arena_copy(&allocators->arena, found.items, size), size};

@@ -17,7 +17,7 @@ enum { FIRST_SLOTS = 8, SLOTS_THAT_FORGET = 128, LEAST_SLOTS_TO_SWEEP = 1 << 15 
 typedef struct {
   KnownBlock *slots;
   SpinLock lock;
-  bool has_upper;  // a block has been put in that layer
+  bool has_upper, has_carved;  // ever
   uint16_t mask;
   uint16_t room;  // for more keys
 } Region;
@@ -70,9 +70,11 @@ static uint16_t key_of(TargetAddress address, Layer layer) {
 
 bool block_is_upper(const KnownBlock *block) { return block->key & KEY_UPPER; }
 
+static inline uint32_t home_of(uint16_t key) { return (uint32_t)(key * 0x9e3779b97f4a7c15u >> 32); }
+
 // The slot that has the key, or else the unused one where it belongs.
 static inline KnownBlock *probe(const Region *region, uint16_t key) {
-  for (uint64_t i = key * 0x9e3779b97f4a7c15u >> 32;; i++) {
+  for (uint32_t i = home_of(key);; i++) {
     KnownBlock *slot = &region->slots[i & region->mask];
     if (slot->key == key || !slot->key) return slot;
   }
@@ -168,6 +170,16 @@ KnownBlock blocks_add(Thread *thread, TargetAddress address, KnownBlock block, L
   return displaced;
 }
 
+void blocks_prefetch(TargetAddress address) {
+  const Region *region = find_region(address);
+  if (region && region->slots) __builtin_prefetch(&region->slots[home_of(key_of(address, LAYER_LOWER)) & region->mask]);
+}
+
+void blocks_note_carving(TargetAddress address) {
+  Region *region = find_region(address);
+  if (!region->has_carved) region->has_carved = true;
+}
+
 static inline KnownBlock take(const Region *region, uint16_t key) {
   KnownBlock *slot = probe(region, key), found = *slot;
   if (block_is_live(slot)) slot->state = BLOCK_FREED;
@@ -213,7 +225,7 @@ void blocks_take_carved(AddressRange pool, BlockVisitor *visit, void *context) {
   for (TargetAddress at = ALIGN_DOWN(pool.start, BLOCK_REGION_BYTES); at < pool.end && blocks_can_hold(at | 1);
        at += BLOCK_REGION_BYTES) {
     Region *region = find_region(at);
-    if (region && region->has_upper) take_carved_in(region, at, pool, visit, context);
+    if (region && region->has_carved) take_carved_in(region, at, pool, visit, context);
   }
 }
 

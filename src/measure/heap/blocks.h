@@ -35,6 +35,10 @@ static inline bool blocks_can_hold(TargetAddress address) { return address && !(
 
 // Puts it in that layer, or above an inner block. Returns what it displaced.
 KnownBlock blocks_add(Thread *thread, TargetAddress address, KnownBlock block, Layer layer);
+// The block that was just added there may lie within another, so blocks_take_carved must look for it.
+void blocks_note_carving(TargetAddress address);
+// Starts to load what an operation on the address will need.
+void blocks_prefetch(TargetAddress address);
 // Frees the topmost block at the address; or, for LAYER_LOWER, both.
 void blocks_take(TargetAddress address, Layer layer, FoundBlocks *found);
 

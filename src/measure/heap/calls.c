@@ -74,6 +74,28 @@ static inline void drop_block(void *context, TargetAddress address, const KnownB
   count_release(thread->heap, block, false);
 }
 
+static inline void add_block(Thread *thread, TargetAddress address, KnownBlock block, Layer layer) {
+  KnownBlock displaced = blocks_add(thread, address, block, layer);
+  drop_block(thread, address, &displaced);  // as when a pool is reset
+  tell_observer(thread, false, address, &block);
+}
+
+static inline void list_now(Thread *thread) {
+  ThreadHeap *heap = thread->heap;
+  if (heap->unlisted_address) add_block(thread, heap->unlisted_address, heap->unlisted, LAYER_LOWER);
+  heap->unlisted_address = 0;
+}
+
+void heap_calls_settle(Thread *thread) { list_now(thread); }
+
+// While nobody else can look, a block waits for the next call to enter the table, whose slot is loaded meanwhile.
+static inline void list_later(Thread *thread, TargetAddress address, KnownBlock block) {
+  ThreadHeap *heap = thread->heap;
+  blocks_prefetch(address);
+  heap->unlisted_address = address;
+  heap->unlisted = block;
+}
+
 // A pool takes along the blocks that were carved from it. So does the memory under an `operator new` or a named
 // allocator, if the program frees that itself.
 static inline bool may_be_pool(const OpenCall *call) {
@@ -85,6 +107,7 @@ static inline bool may_be_pool(const OpenCall *call) {
 
 static inline void take_old_block(Thread *thread, OpenCall *call) {
   const KnownBlock *found = call->old.in;
+  list_now(thread);
   blocks_take(call->old_address, layer_of(call->allocator), &call->old);
   tell_observer(thread, true, call->old_address, &found[LAYER_UPPER]);
   if (may_be_pool(call))
@@ -152,12 +175,6 @@ void heap_calls_enter(Thread *thread, uint32_t reference) {
   if (call->old_address) take_old_block(thread, call);
 }
 
-static inline void add_block(Thread *thread, TargetAddress address, KnownBlock block, Layer layer) {
-  KnownBlock displaced = blocks_add(thread, address, block, layer);
-  drop_block(thread, address, &displaced);  // as when a pool is reset
-  tell_observer(thread, false, address, &block);
-}
-
 static void restore_old_block(Thread *thread, const OpenCall *call) {
   for (Layer layer = LAYER_LOWER; layer < LAYERS; layer++)
     if (block_is_live(&call->old.in[layer])) add_block(thread, call->old_address, call->old.in[layer], layer);
@@ -173,6 +190,7 @@ static inline TargetAddress result_of(const Thread *thread, const OpenCall *call
 static inline void finish(Thread *thread, const OpenCall *call) {
   ThreadHeap *heap = thread->heap;
   TargetAddress address = result_of(thread, call);
+  list_now(thread);
   if (call->kept) call->kept->result = address;
   if (call->old_address && !address && call->size)
     restore_old_block(thread, call);
@@ -182,8 +200,15 @@ static inline void finish(Thread *thread, const OpenCall *call) {
   KnownBlock block = {.size = call->size, .state = call->is_inner ? BLOCK_INNER : BLOCK_LIVE};
   HeapSite *site = call->is_inner ? NULL : sites_find(thread, &heap->room, call->node, call->allocator);
   block.site = heap_reference(site);
-  add_block(thread, address, block, layer_of(call->allocator));
-  if (!site) return;
+  if (layer_of(call->allocator) == LAYER_LOWER && !heap_sharing.is_shared && !heap_observer)
+    list_later(thread, address, block);
+  else
+    add_block(thread, address, block, layer_of(call->allocator));
+  if (!site) {
+    heap->latest_inner = address;
+    return;
+  }
+  if (call->allocator->kind == RAW_ALLOCATOR_CARVES && address != heap->latest_inner) blocks_note_carving(address);
   site_allocate(site, &heap->sampler, call->size);
   heap->latest = address;
 }

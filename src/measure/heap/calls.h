@@ -24,7 +24,9 @@ typedef struct {
 // In Thread.heap. A zeroed one is ready.
 typedef struct {
   size_t open_count;
-  TargetAddress latest;  // the block that it allocated last
+  TargetAddress latest, latest_inner;  // the blocks that it allocated last
+  TargetAddress unlisted_address;      // or 0: see list_later
+  KnownBlock unlisted;
   Sampler sampler;
   HeapRoom room;
   OpenCall open[MAX_OPEN_CALLS];
@@ -35,6 +37,8 @@ typedef struct {
 void heap_calls_enter(Thread *thread, uint32_t allocator);
 void heap_calls_return(Thread *thread, TargetAddress rsp);
 
+// Completes the table of blocks, for a scan or for another thread.
+void heap_calls_settle(Thread *thread);
 bool heap_calls_are_open(Thread *thread);
 // From now on nothing changes. Other threads wait at their next call until the engine lock is free.
 void heap_calls_stop(void);

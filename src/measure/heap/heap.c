@@ -16,7 +16,7 @@ const HeapObserver *heap_observer;
 HeapSharing heap_sharing = {.forks = 1};
 
 static void thread_cloned(Thread *child, Thread *parent) {
-  (void)parent;
+  heap_calls_settle(parent);
   heap_sharing.is_shared = true;
   child->heap = memory_zeroed(1, sizeof(ThreadHeap));
 }
@@ -42,6 +42,7 @@ static void thread_ended(Thread *thread) {
 static void thread_forked(Thread *thread) {
   ThreadHeap *heap = thread->heap;
   heap_sharing = (HeapSharing){.forks = heap_sharing.forks + 1};
+  heap_calls_settle(thread);
   *heap = (ThreadHeap){.at_exit = heap->at_exit};
   level_begin(thread);
 }
@@ -49,6 +50,7 @@ static void thread_forked(Thread *thread) {
 static void process_ending(Thread *thread, bool exits) {
   if (thread->process->shares_memory || !thread->record || level_record()->is_scanned) return;
   heap_calls_stop();
+  heap_calls_settle(thread);
   level_record()->is_scanned = leaks_scan(thread, exits);
   level_sample(&((ThreadHeap *)thread->heap)->sampler);
 }

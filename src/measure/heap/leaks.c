@@ -2,6 +2,8 @@
 // rest are lost, and those that another lost block points to are lost indirectly.
 #include "measure/heap/leaks.h"
 
+#include <fcntl.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "engine/cpu.h"
@@ -11,7 +13,7 @@
 #include "measure/heap/roots.h"
 #include "measure/heap/sites.h"
 
-enum { WORD = 8, PAGES_AT_ONCE = 4096, SPARSE_BYTES = 64 << 20 };
+enum { WORD = 8, PAGES_AT_ONCE = 1024 };
 
 // A mark can only rise.
 typedef enum { MARK_LOST, MARK_INDIRECT, MARK_INTERIOR, MARK_REACHABLE } Mark;
@@ -26,6 +28,7 @@ typedef struct {
 
 typedef struct {
   Roots roots;
+  long page_map;             // a descriptor
   VECTOR(Candidate) blocks;  // by address, and none within another
   size_t sorted_count;
   bool has_own_blocks;
@@ -141,15 +144,25 @@ static void scan_words(Scan *scan, AddressRange range, Mark mark, bool is_root) 
     follow(scan, (const TargetAddress *)at, mark, is_root);
 }
 
-// Reading a vast mapping that was hardly used would take minutes, so there only resident pages are read.
+// Flags the pages that are in memory or in swap. A process that has changed its user cannot open its page map, and
+// learns only of the former.
+static void find_used_pages(const Scan *scan, TargetAddress start, size_t count, uint8_t *is_used) {
+  enum { PRESENT_OR_SWAPPED_SHIFT = 62 };
+  uint64_t entries[PAGES_AT_ONCE];
+  if (KERNEL(SYS_pread64, scan->page_map, entries, count * WORD, start / PAGE * WORD) == (long)(count * WORD))
+    for (size_t i = 0; i < count; i++) is_used[i] = entries[i] >> PRESENT_OR_SWAPPED_SHIFT != 0;
+  else if (KERNEL(SYS_mincore, start, count * PAGE, is_used) != 0)
+    memset(is_used, true, count);
+}
+
+// A page that was never used holds no pointer. To read it would cost time and memory, or wait for a userfaultfd.
 static void scan_pages(Scan *scan, AddressRange range, Mark mark, bool is_root) {
-  bool is_sparse = range.end - range.start > SPARSE_BYTES;
-  uint8_t is_resident[PAGES_AT_ONCE];
+  uint8_t is_used[PAGES_AT_ONCE] = {0};
   size_t number = 0;
   for (TargetAddress page = ALIGN_DOWN(range.start, PAGE); page < range.end; page += PAGE, number++) {
-    if (is_sparse && number % PAGES_AT_ONCE == 0)
-      is_sparse = KERNEL(SYS_mincore, page, MIN(range.end - page, sizeof is_resident * PAGE), is_resident) == 0;
-    if ((!is_sparse || (is_resident[number % PAGES_AT_ONCE] & 1)) && user_is_readable(page))
+    if (number % PAGES_AT_ONCE == 0)
+      find_used_pages(scan, page, MIN(ALIGN_UP(range.end - page, PAGE) / PAGE, PAGES_AT_ONCE), is_used);
+    if ((is_used[number % PAGES_AT_ONCE] & 1) && user_is_readable(page))
       scan_words(scan, (AddressRange){MAX(page, range.start), MIN(page + PAGE, range.end)}, mark, is_root);
   }
 }
@@ -206,7 +219,9 @@ bool leaks_scan(Thread *ending, bool exits) {
   if (scan.has_own_blocks && has_roots) {
     sort_region(&scan);
     separate_blocks(&scan);
+    scan.page_map = KERNEL(SYS_open, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
     mark_blocks(&scan);
+    KERNEL(SYS_close, scan.page_map);
     VECTOR_EACH(block, &scan.blocks) report(&scan, block, &((ThreadHeap *)ending->heap)->sampler);
   } else if (scan.has_own_blocks) {
     process_warn(ending->process, false,
