@@ -30,7 +30,7 @@ function keepPosition(isSameView) {
   const scrolled = boxes.map((box) => ({ key: box.getAttribute('data-scroll'), x: box.scrollLeft, y: box.scrollTop }));
   return () => {
     for (const { key, x, y } of scrolled) pick(`[data-scroll="${key}"]`)?.scrollTo(x, y);
-    if (!isSameView) pick('main')?.scrollTo(0, 0);
+    if (!isSameView) for (const box of [window, pick('main')]) box?.scrollTo(0, 0);
     runPlacementTasks();
     if (focus) pick(`[data-focus="${CSS.escape(focus)}"]`)?.focus({ preventScroll: true });
   };

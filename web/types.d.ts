@@ -122,6 +122,8 @@ interface CodeIndex {
 interface Listing {
   /** [step from the previous address, text, executions, origin, starts a block, taken, the frame that it leads to] */
   instructions: [number, string, number, number | null, number, (number | null)?, number?][];
+  /** [index of an instruction, the inclusive instructions of the calls that it made] */
+  calls: [number, number][];
   /** [line, text, instructions, executions]; the last two are absent where there is no code. */
   lines: [number, string | null, number?, (number | null)?][];
   /** [line in `file`], then for inlined code its own file, line and function. */
@@ -242,4 +244,6 @@ interface Axis {
   title: string;
   unit: Unit;
   isLogarithmic?: boolean;
+  /** Whether it may start above zero. */
+  isTight?: boolean;
 }

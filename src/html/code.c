@@ -24,6 +24,7 @@ void parts_add_code(const SliceWriter *writer) {
   Listing listing = listing_new(profile, writer->selection);
   uint64_t *instructions = selection_function_instructions(profile, writer->selection);
   uint64_t *weights = weigh_functions(writer, instructions);
+  Map calls = listing_sum_calls(profile, &writer->selection->paths);
   size_t count, rows = 0, rows_written = 0, parts = 0;
   uint32_t *order = rank_costs(weights, profile->functions.count, &count);
   json_t *index = json_array(), *part = json_array();
@@ -31,7 +32,7 @@ void parts_add_code(const SliceWriter *writer) {
     listing_load(&listing, order[i]);
     value_push(index, json_pack("[i, i, i, o]", (int)page_frame(page, order[i]), (int)parts, (int)json_array_size(part),
                                 value_count(weights[order[i]] / 2)));
-    value_push(part, listing_value(page, &listing, &rows));
+    value_push(part, listing_value(page, &listing, &calls, &rows));
     if (rows - rows_written < ROWS_OF_A_PART) continue;
     page_add_part(page, part, "%u/code/%zu", writer->slice->number, parts++);
     part = json_array();
@@ -45,5 +46,6 @@ void parts_add_code(const SliceWriter *writer) {
   free(order);
   free(weights);
   free(instructions);
+  map_free(&calls);
   listing_free(&listing);
 }

@@ -27,8 +27,8 @@ static bool add_slice(HtmlPage *page, const Slice *slice, const Inventory *inven
   if (done) {
     parts_add_blocks(&writer);
     parts_add_arguments(&writer);
-    done = parts_add_trees(&writer, metrics, err);
     parts_add_code(&writer);
+    done = parts_add_trees(&writer, metrics, err);
   }
   page_add_part(page, writer.overview, "%u/overview", slice->number);
   selection_free(&selection);

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "analysis/line_counts.h"
-#include "base/map.h"
 #include "x86/format.h"
 
 enum { CONTEXT_LINES = 2, MAX_BRIDGED_LINES = 40 };
@@ -19,7 +18,24 @@ typedef struct {
   VECTOR(uint32_t) lines;
   Map origin_numbers;  // by ProfileLine: its index in `origins`, plus one
   json_t *origins;
+  const Map *call_costs;
+  json_t *calls;
 } Lister;
+
+static uint64_t site_key(const Profile *profile, uint32_t function, uint64_t address) {
+  return (uint64_t)function << 32 | (uint32_t)(address - profile->functions.items[function].address);
+}
+
+Map listing_sum_calls(const Profile *profile, const Paths *paths) {
+  Map costs = {0};
+  for (uint32_t node = 1; node < paths->nodes.count; node++) {
+    const PathEdge *edge = paths_edge(paths, node);
+    if (edge->caller == PROFILE_NONE || paths->nodes.items[node].is_nested || !paths->costs[node].inclusive) continue;
+    uint64_t key = site_key(profile, edge->caller, edge->site);
+    map_put(&costs, key, map_get(&costs, key) + paths->costs[node].inclusive);
+  }
+  return costs;
+}
 
 // The line of the lister's file that the code belongs to, or 0.
 static uint32_t home_line(const Lister *lister, const ProfileLine *line) {
@@ -78,6 +94,10 @@ static json_t *instructions_value(Lister *lister) {
   VECTOR_EACH(instruction, &lister->listing->instructions) {
     if (!instruction->executions && lister->listing->blocks.items[instruction->block].is_padding) continue;
     if (instruction->line) charge_line(lister, home_line(lister, instruction->line), instruction->executions);
+    uint64_t called =
+        map_get(lister->call_costs, site_key(lister->page->profile, instruction->function, instruction->address));
+    if (called)
+      value_push(lister->calls, json_pack("[o, o]", value_count(json_array_size(array)), value_count(called)));
     value_push(array, instruction_value(lister, instruction, address));
     address = instruction->address;
   }
@@ -135,15 +155,22 @@ static void describe_file(const Lister *lister, json_t *value) {
   if (text->state == SOURCE_UNREADABLE) value_set(value, "unreadable", value_text(text->cause));
 }
 
-json_t *listing_value(HtmlPage *page, const Listing *listing, size_t *rows) {
+json_t *listing_value(HtmlPage *page, const Listing *listing, const Map *calls, size_t *rows) {
   const ProfileFunction *function = &page->profile->functions.items[listing->function];
-  Lister lister = {page, listing, function, home_file(listing, function), .origins = json_array()};
+  Lister lister = {page,
+                   listing,
+                   function,
+                   home_file(listing, function),
+                   .origins = json_array(),
+                   .call_costs = calls,
+                   .calls = json_array()};
   LineCounts counts = {0};
   line_counts_make(listing, &counts);
   json_t *instructions = instructions_value(&lister), *lines = lines_value(&lister, &counts);
   *rows += json_array_size(instructions) + json_array_size(lines);
-  json_t *value = json_pack("{s:o, s:o, s:o, s:o, s:b}", "instructions", instructions, "lines", lines, "origins",
-                            lister.origins, "entries", value_count(counts.entries), "is_whole", function->code != NULL);
+  json_t *value =
+      json_pack("{s:o, s:o, s:o, s:o, s:o, s:b}", "instructions", instructions, "calls", lister.calls, "lines", lines,
+                "origins", lister.origins, "entries", value_count(counts.entries), "is_whole", function->code != NULL);
   if (lister.lines.count) describe_file(&lister, value);
   line_counts_free(&counts);
   map_free(&lister.costs);

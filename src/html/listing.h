@@ -2,7 +2,11 @@
 #pragma once
 
 #include "analysis/listing.h"
+#include "base/map.h"
 #include "html/page.h"
 
+// The inclusive instructions of the calls from each site; empty without call paths. The caller frees it.
+Map listing_sum_calls(const Profile *profile, const Paths *paths);
+
 // The listing must be loaded. Adds the number of its lines and instructions to `rows`.
-json_t *listing_value(HtmlPage *page, const Listing *listing, size_t *rows);
+json_t *listing_value(HtmlPage *page, const Listing *listing, const Map *calls, size_t *rows);

@@ -125,6 +125,14 @@ def test_source_and_disassembly_have_counts_and_coverage(browser, shop):
     assert "0.0% of its code ran" in browser.text(".summary")
 
 
+def test_a_line_has_the_cost_of_its_calls(browser, shop):
+    browser.open(shop.page, view="source", fn="serve")
+    drawn = browser.each(".lines .called:not(:empty)", "[Number(e.parentNode.dataset.line), e.textContent]")
+    assert {line: number(cost) for line, cost in drawn} == {
+        row["line"]: row["inclusive"] for row in shop.json("callees", "serve")["rows"]}
+    assert "sort_prices(prices" in browser.text(".lines [data-hottest]")
+
+
 def test_arguments_singly_and_overlaid(browser, shop):
     calls = shop.rows("call", "--focus", "sort_prices")
     browser.open(shop.page, view="arguments", fn="sort_prices")

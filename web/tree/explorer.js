@@ -90,7 +90,7 @@ async function sourcePanel({ run, state, slice }, top, options) {
     html('div', { class: 'heading' }, nodeHeading(top)),
     factList(options.facts(top)),
     listing && html('a', { href, 'data-source': true }, 'Open in the source view'),
-    listing ? drawListing(run, listing, frames, place) : whole.module && missingListing(),
+    listing ? drawListing(run, listing, frames, place, true) : whole.module && missingListing(),
   );
 }
 

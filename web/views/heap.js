@@ -39,7 +39,7 @@ export async function drawHeap(context) {
   const by = oneOf(context.state.by, views);
   const [table, samples] = await Promise.all([loadTable(`${prefix}/${by}`), loadTable(`${prefix}/time`)]);
   /** @type {[Axis, Axis]} */
-  const axes = [{ title: 'time', unit: 'ns' }, { title: 'live in the process', unit: 'bytes' }];
+  const axes = [{ title: 'time', unit: 'ns', isTight: true }, { title: 'live in the process', unit: 'bytes' }];
   const titles = { '': by === 'site' ? 'Allocated from' : 'Called from', other_: 'Allocated from' };
   return [
     tableFigures(table),

@@ -62,7 +62,7 @@ function describeLine(row) {
 }
 
 /**
- * The end of the heaviest path, where it says most.
+ * Of the heaviest path, the steps at which most of its cost stays or turns off.
  * @param {Context} context
  * @param {HotPath} path
  */
@@ -76,7 +76,10 @@ async function hotPathCard(context, { steps }) {
     return rankedLine({ label, aside, figure: formatShare(total, whole), share: total / whole, fill });
   });
   const title = `Heaviest call path, by ${formatKey(context.run.metrics[context.metric].name)}`;
-  return card(title, { view: 'flame' }, lines.slice(-LINES_OF_A_CARD));
+  /** @param {number} index */
+  const drop = (index) => steps[index].total - (steps[index + 1]?.total ?? 0);
+  const telling = [...steps.keys()].sort((a, b) => drop(b) - drop(a) || b - a).slice(0, LINES_OF_A_CARD);
+  return card(title, { view: 'flame' }, lines.filter((_, index) => telling.includes(index)));
 }
 
 /**

@@ -67,14 +67,14 @@ export async function drawSource(context) {
     html('small', {}, [frame.module, listing?.file].filter(Boolean).join(' · ')),
   );
   const key = colourKey([
-    ['linear-gradient(90deg, transparent, var(--heat))', 'cost'],
+    ['linear-gradient(90deg, transparent, var(--heat))', 'cost, with calls'],
     ['var(--partial)', 'partly ran'],
     ['var(--unrun)', 'never ran'],
   ]);
   const callers = html('a', { href: linkTo({ view: 'functions', ...placeChanges(place) }) }, 'Callers and callees');
   const body = listing
     ? [toolbar(html('span', { class: 'summary' }, listingSummary(run, listing)), callers, key),
-      drawListing(run, listing, frames, { address, file: state.file, line: Number(state.line) })]
+      drawListing(run, listing, frames, { address, file: state.file, line: Number(state.line) }, innerWidth < 860)]
     : missingListing();
   const menu = functionMenu(context, index, frames, frame.part_of ?? id);
   return html('div', { class: 'split' }, menu, html('section', { class: 'source' }, heading, body));

@@ -32,11 +32,10 @@ export async function drawMix(context) {
   const keys = ['opcode', 'category', 'extension', 'isa-set', 'length', 'form', 'memory', 'flops'];
   const by = oneOf(context.state.by, keys);
   const table = await loadTable(`${context.slice}/mix/${by}`);
-  const named = table.columns.toSorted((a, b) => Number(b.key === 'name') - Number(a.key === 'name'));
   return [
     toolbar(choiceLinks('By', 'by', by, keys.map((key) => [key, key]))),
     tableFigures(table),
-    dataTable(context, { ...table, columns: named }, { command: `census mix --by ${by}` }),
+    dataTable(context, table, { command: `census mix --by ${by}` }),
   ];
 }
 

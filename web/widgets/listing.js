@@ -1,7 +1,7 @@
 // One function's source and disassembly, shaded by cost and coverage. A click in either marks its match in the other.
 import { heatStyle } from '../core/colours.js';
 import { centreIn, html, pick, whenPlaced } from '../core/dom.js';
-import { formatAddress, formatCount, formatPosition, formatShare, shortenName } from '../core/format.js';
+import { formatAddress, formatBrief, formatCount, formatPosition, formatShare, shortenName } from '../core/format.js';
 import { loadFrames, loadPart } from '../core/parts.js';
 import { placeOfFrame, sourceLink } from '../core/places.js';
 import { adjustState } from '../core/state.js';
@@ -15,6 +15,7 @@ const ROWS_OF_A_GROUP = 100;
  * @property {number} address
  * @property {string} text
  * @property {number} executions
+ * @property {number} called the instructions that ran in its calls
  * @property {number} block the address of its block
  * @property {Listing['origins'][number]} origin
  * @property {number | null} [taken]
@@ -43,11 +44,13 @@ export async function loadListing(slice, frame) {
  */
 function unpackInstructions(listing, frames) {
   let [address, block] = [0, 0];
-  return listing.instructions.map(([step, text, executions, origin, startsBlock, taken, target]) => {
+  const calls = new Map(listing.calls);
+  return listing.instructions.map(([step, text, executions, origin, startsBlock, taken, target], index) => {
     address += step;
     if (startsBlock) block = address;
     const known = listing.origins[origin ?? -1] ?? [0];
-    return { address, text, executions, block, origin: known, taken, target: frames[target ?? -1] };
+    const called = calls.get(index) ?? 0;
+    return { address, text, executions, called, block, origin: known, taken, target: frames[target ?? -1] };
   });
 }
 
@@ -69,19 +72,28 @@ function findMark(listing, instructions, { address, file, line }) {
  * @param {Listing} listing
  * @param {Instruction[]} instructions
  * @param {Mark} mark
+ * @param {boolean} isCramped
  */
-function sourceRows({ lines }, instructions, mark) {
-  const greatest = lines.reduce((most, [, , cost]) => Math.max(most, cost ?? 0), 0);
+function sourceRows({ lines }, instructions, mark, isCramped) {
+  /** @param {number} count */
+  const format = (count) => (isCramped ? formatBrief(count, 'count') : formatCount(count));
+  /** @type {Map<number, number>} */
+  const calls = new Map();
+  for (const { origin: [line], called } of instructions) calls.set(line, (calls.get(line) ?? 0) + called);
+  const totals = lines.map(([line, , cost]) => (cost ?? 0) + (calls.get(line) ?? 0));
+  const greatest = totals.reduce((most, total) => Math.max(most, total), 0);
   const partlyRun = new Set(instructions.filter((one) => !one.executions).map((one) => one.origin[0]));
   return lines.map(([line, text, cost, executions], index) => {
     const coverage = cost == null ? '' : !cost && !executions ? 'unrun' : partlyRun.has(line) ? 'partial' : 'run';
     const follows = index > 0 && lines[index - 1][0] !== line - 1 ? 'after-gap' : '';
     const kind = `row ${coverage} ${follows} ${line === mark.line ? 'marked' : ''}`;
+    const [total, called] = [totals[index], calls.get(line)];
     return html(
       'div',
-      { class: kind, style: heatStyle(cost ?? 0, greatest), 'data-line': line, 'data-hottest': cost === greatest },
-      html('span', { class: 'cost' }, coverage === 'unrun' ? 'never ran' : cost != null && formatCount(cost)),
-      html('span', { class: 'runs' }, !!executions && `${formatCount(executions)}×`),
+      { class: kind, style: heatStyle(total, greatest), 'data-line': line, 'data-hottest': total === greatest },
+      html('span', { class: 'cost' }, coverage === 'unrun' ? 'never ran' : cost != null && format(cost)),
+      html('span', { class: 'called' }, !!called && format(called)),
+      html('span', { class: 'runs' }, !!executions && !isCramped && `${formatCount(executions)}×`),
       html('span', { class: 'gutter' }, line),
       html('code', {}, text),
     );
@@ -89,9 +101,10 @@ function sourceRows({ lines }, instructions, mark) {
 }
 
 /** @param {Instruction} instruction */
-function instructionRemark({ executions, taken, target, origin: [, file, line, inlined] }) {
+function instructionRemark({ executions, called, taken, target, origin: [, file, line, inlined] }) {
   return [
     target && sourceLink(placeOfFrame(target)),
+    called > 0 && ` +${formatCount(called)}`,
     taken != null && executions > 0 && ` taken ${formatShare(taken, executions)}`,
     file && ` ${inlined ? `${shortenName(inlined)} ` : ''}${formatPosition(file, line)}`,
   ];
@@ -102,15 +115,15 @@ function instructionRemark({ executions, taken, target, origin: [, file, line, i
  * @param {Mark} mark
  */
 function instructionRows(instructions, mark) {
-  const greatest = instructions.reduce((most, one) => Math.max(most, one.executions), 0);
+  const greatest = instructions.reduce((most, one) => Math.max(most, one.executions + one.called), 0);
   return instructions.map((one) => {
-    const { address, executions, block, origin } = one;
+    const { address, executions, called, block, origin } = one;
     const isMarked = Number.isNaN(mark.block) ? origin[0] === mark.line : block === mark.block;
     const kind = `row ${executions ? 'run' : 'unrun'} ${block === address ? 'first' : ''} ${isMarked ? 'marked' : ''}`;
-    const data = { 'data-address': formatAddress(address), 'data-hottest': executions === greatest };
+    const data = { 'data-address': formatAddress(address), 'data-hottest': executions + called === greatest };
     return html(
       'div',
-      { class: kind, style: heatStyle(executions, greatest), ...data },
+      { class: kind, style: heatStyle(executions + called, greatest), ...data },
       html('span', { class: 'cost' }, executions ? formatCount(executions) : 'never ran'),
       html('span', { class: 'address' }, formatAddress(address).slice(2)),
       html('span', { class: 'gutter' }, origin[0] || ''),
@@ -128,7 +141,7 @@ function instructionRows(instructions, mark) {
 function codePane(kind, headings, rows, choose) {
   const widths = headings.map((heading, column) =>
     rows.reduce((most, row) => Math.max(most, row.children[column].textContent?.length ?? 0), heading.length),
-  );
+  ).map((width) => width && width + 2);
   const groups = [];
   for (let at = 0; at < rows.length; at += ROWS_OF_A_GROUP) {
     const group = rows.slice(at, at + ROWS_OF_A_GROUP);
@@ -139,8 +152,8 @@ function codePane(kind, headings, rows, choose) {
     const row = target instanceof HTMLElement && !target.closest('a') && target.closest('.group .row');
     if (row instanceof HTMLElement && getSelection()?.isCollapsed) choose(row);
   };
-  const style = `--columns: ${widths.map((width) => `${width + 2}ch`).join(' ')}; ` +
-    `--width: ${widths.reduce((sum, width) => sum + width + 2, 0)}ch`;
+  const style = `--columns: ${widths.map((width) => `${width}ch`).join(' ')}; ` +
+    `--width: ${widths.reduce((sum, width) => sum + width, 0)}ch`;
   const head = html('div', { class: 'row head' }, headings.map((heading) => html('span', {}, heading)));
   const attributes = { class: `code ${kind}`, style, tabindex: 0, 'data-scroll': kind, 'data-focus': kind, click };
   const pane = html('div', attributes, head, groups);
@@ -168,15 +181,17 @@ function listingNotes(run, { file, is_changed, unreadable }) {
  * @param {Listing} listing
  * @param {Frame[]} frames
  * @param {Partial<Place>} place what to mark
+ * @param {boolean} isCramped whether to give the lines fewer and rounder counts, to leave room for their text
  */
-export function drawListing(run, listing, frames, place) {
+export function drawListing(run, listing, frames, place, isCramped) {
   const instructions = unpackInstructions(listing, frames);
   const mark = findMark(listing, instructions, place);
   const hasText = listing.lines.some(([, text]) => text !== null);
   const source = listing.lines.length > 0 && codePane(
     hasText ? 'lines' : 'lines bare',
-    ['instructions', 'runs', 'line', formatPosition(listing.file ?? '')],
-    sourceRows(listing, instructions, mark),
+    [isCramped ? 'own' : 'instructions', listing.calls.length ? 'in calls' : '', isCramped ? '' : 'runs', 'line',
+      formatPosition(listing.file ?? '')],
+    sourceRows(listing, instructions, mark, isCramped),
     (row) => adjustState({ line: row.dataset.line, file: listing.file, at: null }),
   );
   const disassembly = instructions.length > 0 && codePane(

@@ -35,7 +35,7 @@ function linearTicks(low, high, count, unit) {
  * @param {[number, number]} pixels
  * @param {number} spacing of the ticks, in pixels
  */
-function makeScale(values, { unit, isLogarithmic }, [from, to], spacing) {
+function makeScale(values, { unit, isLogarithmic, isTight }, [from, to], spacing) {
   const least = values.reduce((a, b) => Math.min(a, b));
   const greatest = values.reduce((a, b) => Math.max(a, b));
   const count = Math.max(2, Math.abs(to - from) / spacing);
@@ -46,7 +46,8 @@ function makeScale(values, { unit, isLogarithmic }, [from, to], spacing) {
     warp = (value) => (Math.abs(value) <= 1 ? value : Math.sign(value) * (1 + Math.log10(Math.abs(value))));
     unwarp = (power) => Math.sign(power) * 10 ** (Math.abs(power) - 1);
   }
-  const low = isLogarithmic ? Math.floor(warp(least)) : Math.min(0, least);
+  const linearLow = Math.min(least, isTight ? 0.9 * greatest : 0); // three digits still tell the ticks apart
+  const low = isLogarithmic ? Math.floor(warp(least)) : linearLow;
   const high = warp(greatest) > low ? warp(greatest) : low + 1;
   const marks = linearTicks(low, high, isLogarithmic ? Math.min(count, high - low) : count, unit);
   const [first, last] = [marks[0], marks[marks.length - 1]];

@@ -35,9 +35,11 @@ function shownColumns(table, state, keys) {
   // A file's cell has its line, and the long lists go in a panel beside the table.
   const hasFile = filled.some(({ key }) => key === 'file');
   const columns = filled.filter(({ key }) => !(key === 'line' && hasFile) && !/frames$|^points$/.test(key));
-  if (state.details) return columns;
-  if (keys) return keys.flatMap((key) => columns.filter((column) => column.key === key));
-  return columns.filter((column) => !column.detail);
+  const usual = keys?.flatMap((key) => columns.filter((column) => column.key === key));
+  const shown = state.details ? columns : (usual ?? columns.filter((column) => !column.detail));
+  // What a row is about comes first, where a narrow window still shows it.
+  const subject = shown.find(({ key }) => key === 'name' || key === 'site' || key === 'function');
+  return subject ? [subject, ...shown.filter((column) => column !== subject)] : shown;
 }
 
 /**
