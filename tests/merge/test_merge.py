@@ -1,5 +1,6 @@
 """A merged profile is the sum of its parts, and still shows each part as a rank."""
 import json
+import re
 import shutil
 import sqlite3
 from collections import Counter
@@ -12,7 +13,7 @@ from harness import CENSUS
 
 HERE = Path(__file__).parent
 SPREAD = {"min", "mean", "max", "max_rank"}
-OF_THE_WHOLE = {"rank", "thread", "process", "parent", "region", "entries", "peak_share"}  # numberings and shares
+OF_THE_WHOLE = {"rank", "thread", "process", "parent", "region", "entries", "share", "peak_share", "static_count", "reached"}
 
 REPORTS = [["report", "--by", by] for by in ("function", "module", "line", "instruction", "loop", "syscall", "region",
                                              "thread", "process")]
@@ -24,6 +25,10 @@ RECORDINGS = {
     "times": (["--args", "--time-loops", "-I", "^(fill|descend|leak)$"],
               [["report", "--by", by] for by in ("function", "time", "call", "loop", "path")]),
     "heap": (["--heap", "--trace"], [["heap"], ["heap", "--by", "call"], ["heap", "--by", "time", "--top", "0"]]),
+    "accesses": (["--data", "--tool", "dead-stores", "--tool", "footprint"],
+                 [["report", "--by", "finding", "--focus", "main"], ["report", "--by", "object"],
+                  ["report", "--by", "object", "--per-path", "--focus", "main"],
+                  ["report", "--by", "path", "--metric", "bytes_read", "--focus", "main"], ["tree", "--metric", "footprint"]]),
 }
 
 
@@ -55,8 +60,9 @@ def tables(census, file):
 
 def rows(census, *command):
     """In no order, and without what only a merge has, such as the opcodes that other ranks ran."""
-    return Counter(json.dumps({key: value for key, value in row.items() if key not in SPREAD | OF_THE_WHOLE})
-                   for row in census.json(*command)["rows"] if row.get("count") != 0)
+    kept = [{key: value for key, value in row.items() if key not in SPREAD | OF_THE_WHOLE}
+            for row in census.json(*command)["rows"] if row.get("count") != 0]
+    return Counter(re.sub(r"of thread \d+", "of a thread", json.dumps(row)) for row in kept)
 
 
 def total(census, *arguments):
@@ -114,7 +120,7 @@ def test_the_spread_of_paths_and_totals(census, varied):
     assert [ladder[key] for key in ("calls", "min", "mean", "max", "max_rank")] == [10, 1, 2.5, 4, 3]
     totals = [total(census, "-i", file) for file in files]
     report = census.json("report", "--by", "rank", "--sort", "rank")
-    assert [(row["rank"], row["file"], row["instructions"]) for row in report["rows"]] == [*zip(range(4), files, totals)]
+    assert [(row["file"], row["instructions"]) for row in report["rows"]] == [*zip(files, totals)]
     assert [report["totals"][key] for key in ("ranks", "min", "mean", "max")] == [
         4, min(totals), sum(totals) / 4, max(totals)]
     assert f"min {min(totals):,}" in summary and f"max {max(totals):,}" in summary

@@ -21,6 +21,7 @@
 #include <x86intrin.h>
 
 static const char *who;
+static void *volatile kept;
 
 static void show(const char *kind, const char *name, unsigned long value) {
   printf("%s %s %s %lx\n", kind, who, name, value);
@@ -44,8 +45,8 @@ static void show_addresses(void) {
   ADDRESS("linker", getauxval(AT_BASE));
   ADDRESS("vdso", getauxval(AT_SYSINFO_EHDR));
   ADDRESS("break", sbrk(0));
-  ADDRESS("small", malloc(10));
-  ADDRESS("large", malloc(1 << 22));
+  ADDRESS("small", kept = malloc(10));
+  ADDRESS("large", kept = malloc(1 << 22));
   ADDRESS("low", map(NULL, 4096, MAP_32BIT));
   ADDRESS("hinted", map(blocked, 4096, 0));
   ADDRESS("moved", mremap(blocked, 4096, 1 << 20, MREMAP_MAYMOVE));

@@ -53,7 +53,8 @@ typedef struct {
   uint32_t *function_places;  // by draft
   BlockDrafts blocks;
   PathDrafts paths;
-  Sums sums;  // large enough for blocks and for nodes
+  uint32_t last_handle;  // of contexts
+  Sums sums;             // large enough for blocks and for nodes
 } Merger;
 
 // Adds a warning to the result, unless it has it.

@@ -109,9 +109,12 @@ void restate_object(Merger *merger, Part *part, void *row, size_t index) {
   object->node = merge_paths_node(merger, part, object->node);
 }
 
-static void append_contexts(const Merger *merger, Part *part, const Contexts *own, Contexts *all) {
-  uint32_t first = (uint32_t)all->all.count;
+// Handles stay unique: a part's follow those of the parts before it.
+static void append_contexts(Merger *merger, Part *part, const Contexts *own, Contexts *all) {
+  uint32_t first = (uint32_t)all->all.count, taken = merger->last_handle;
   VECTOR_EACH(context, &own->all) {
+    context->handle = context->handle && context->handle <= UINT32_MAX - taken ? context->handle + taken : 0;
+    if (context->handle > merger->last_handle) merger->last_handle = context->handle;
     context->scope = part_number(part, SLOT(scopes), context->scope);
     context->node = merge_paths_node(merger, part, context->node);
     context->function = part_number(part, SLOT(functions), context->function);
@@ -126,7 +129,7 @@ static void append_contexts(const Merger *merger, Part *part, const Contexts *ow
   }
 }
 
-bool restate_contexts(const Merger *merger, Part *part, Contexts *all, Error *err) {
+bool restate_contexts(Merger *merger, Part *part, Contexts *all, Error *err) {
   Contexts own;
   bool is_sound = contexts_open(part->profile, &part->paths, &own, err);
   if (is_sound) append_contexts(merger, part, &own, all);

@@ -12,4 +12,4 @@ Restate restate_process, restate_region, restate_tally, restate_scope, restate_p
     restate_trace, restate_heap_site, restate_bad_free, restate_heap_trace, restate_object;
 
 // Appends the part's contexts and charges, once all its tables have been carried.
-bool restate_contexts(const Merger *merger, Part *part, Contexts *all, Error *err);
+bool restate_contexts(Merger *merger, Part *part, Contexts *all, Error *err);

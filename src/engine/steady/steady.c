@@ -162,6 +162,9 @@ static void note_real_answer(const Syscall *call) {
     case SYS_perf_event_open:
       steady_note(RAW_VARIES_MACHINE);
       break;
+    case SYS_wait4:
+      if (call->arguments[3]) steady_note(RAW_VARIES_MACHINE);  // what the child used
+      break;
     case SYS_getdents:
     case SYS_getdents64:
       steady_note(RAW_VARIES_FOLDERS);
