@@ -12,6 +12,7 @@
 #include "engine/lock.h"
 #include "engine/measure.h"
 #include "engine/switch.h"
+#include "engine/translate/parking.h"
 #include "engine/translate/translate.h"
 
 static HeapReference *recent_slot(Thread *thread, TargetAddress address) {
@@ -66,6 +67,7 @@ static Destination find_or_translate(Thread *thread, Port port, FetchFault *faul
 
 static void leave_hot(Thread *thread, Unit *trace) {
   Entry *entry = heap_pointer(trace->entry);
+  parking_leave(thread, NULL);
   thread->registers.rip = entry->address;
   if (entry_unit(entry) == trace && !cache_is_flushing()) {
     if (cache_reserve())
@@ -78,6 +80,7 @@ static void leave_hot(Thread *thread, Unit *trace) {
 }
 
 static void leave_cut(Thread *thread, const CutExit *exit) {
+  parking_leave(thread, &exit->point);
   thread->registers.rip = unit_cut(thread, exit->unit, &exit->point, 0);
   if (exit->reason == EXIT_MEASURE) place_measure->left_cache(thread, exit);
   if (exit->reason != EXIT_STALE) return;
@@ -88,11 +91,13 @@ static void leave_cut(Thread *thread, const CutExit *exit) {
 static void leave_interrupted(Thread *thread) {
   const Unit *unit = unit_at(thread->interrupted_at);
   const Point *point = unit_point_at(unit, thread->interrupted_at);
+  parking_leave(thread, point);
   thread->registers.rip =
       unit_cut(thread, unit, point, cache_offset(thread->interrupted_at) - unit->code - point->code);
 }
 
 static Port arrive(Thread *thread) {
+  parking_leave(thread, NULL);
   Port port = thread->wanted_port;
   thread->wanted_port = PORT_JUMP;
   if (call_measure && port != PORT_JUMP) {
@@ -126,6 +131,7 @@ static Port handle_exit(Thread *thread) {
 
 static Port run_code(Thread *thread, CacheAddress code, bool is_timed) {
   if (is_timed) time_measure->resume(thread);
+  parking_enter(thread);
   bool ran = switch_enter(code);
   if (is_timed) time_measure->pause(thread, PAUSE_EXIT);
   Port port = ran ? handle_exit(thread) : PORT_JUMP;

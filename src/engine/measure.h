@@ -29,7 +29,8 @@ typedef struct {
   // Thread.region has. `at_entry` says that the call that has just been made belongs to the new one.
   void (*region_changed)(Thread *thread, bool at_entry);
 
-  // Code around each instruction that is not emulated. It may use what is dead there, if it adds that to `dirty`.
+  // Code around each instruction that is not emulated. It finds those of the parked registers loaded that the block
+  // uses, and may use assembler_scratch.
   void (*emit_before)(Assembler *a, Located instruction);
   void (*emit_after)(Assembler *a, Located instruction);  // unless it transfers control
   // A block was entered, but only its instructions before `offset` have run.
@@ -54,12 +55,11 @@ typedef struct {
   // then goes to its target's tail port.
   bool (*read_transfer)(const CodeSpan *span, Located transfer);
   void (*emit_leaving)(Emitter *e, Located jump);
-  // Does a port's work and restores `spilled`, but for `dead`. Without an entry, does what it can of a call port's.
-  void (*emit_port)(Emitter *e, const Entry *entry, Port port, RegisterSet spilled, RegisterSet dead);
+  // Does a port's work, with a call's return address in SPARE. Without an entry, does what it can of a call port's.
+  void (*emit_port)(Emitter *e, const Entry *entry, Port port, RegisterSet dead);
   // Does the rest of the port's work, for a thread that found it missing and has left the cache for its rip.
   void (*arrived)(Thread *thread, Port port);
-  // With rcx and TARGET spilled and the stack known to be readable: pops the return address into TARGET, and puts a
-  // landing in rcx.
+  // With the stack known to be readable: pops the return address into TARGET, and puts a landing in SPARE.
   void (*emit_return)(Emitter *e);
   // Runs when that landing was the wrong one, or was not used. Keeps TARGET.
   void (*emit_return_miss)(Emitter *e);

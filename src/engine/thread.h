@@ -95,7 +95,9 @@ typedef struct Thread {
   uint32_t wanted_port;  // the Port that it found missing
   uint64_t rep_count;    // rcx, when the running REP instruction began
   _Alignas(64) uint64_t spills[16];
-  uint64_t clock;  // instructions that no measure has taken yet
+  uint64_t parked[2];            // the target's r10 and r11
+  TargetAddress return_address;  // of the indirect call under way
+  uint64_t clock;                // instructions that no measure has taken yet
   uint64_t measure_words[MEASURE_WORDS];
   uint64_t region_words[REGION_WORDS];  // for the measure of regions. Exec keeps the first.
   uint64_t clock_taken;  // the rest of the thread's instructions, where --time or --reproducible needs them

@@ -30,7 +30,7 @@ void paths_enter(Thread *thread, Site site, CalleeId callee) {
 }
 
 static void descend(Thread *thread, CalleeId callee) {
-  Site site = (Site)thread->registers.general[RETURN_ADDRESS];
+  Site site = (Site)thread->registers.general[SPARE];
   PathState *state = path_state(thread);
   state->top->node = (NodeOffset)state->tree->nodes->key;  // a new frame has none yet
   if (site != NO_SITE) shadow_descend(thread, site, callee);
@@ -80,13 +80,13 @@ static void emit_push_frame(Emitter *e, Register frame, Register scratch) {
   emit_cold_callout(shadow_make_room, 0, retry);
   emit_store(e, STATE(top), frame);
   emit_load(e, scratch, at(RSP, 0));
-  emit_store(e, at(RSP, 0), RETURN_ADDRESS);
+  emit_store(e, at(RSP, 0), SPARE);
   emit_store(e, IN_FRAME(frame, landing), scratch);
   emit_store(e, IN_FRAME(frame, rsp), RSP);
   if (call_interceptor) emit_store_constant(e, IN_FRAME(frame, tells_return), 0);  // and is_marked
 }
 
-// With the site in RETURN_ADDRESS.
+// With the site in SPARE.
 static void emit_descend(Emitter *e, CalleeId callee, Register a, Register b) {
   emit_load_32(e, a, running_node());
   emit_load(e, b, thread_clock());
@@ -94,13 +94,13 @@ static void emit_descend(Emitter *e, CalleeId callee, Register a, Register b) {
   if (keeps_whole_clock()) emit_operate_store(e, ADD, clock_taken(), b);
   emit_store_constant(e, thread_clock(), 0);
 
-  emit_lea(e, b, at(RETURN_ADDRESS, (int32_t)tree_slot_offset(0, callee)));
+  emit_lea(e, b, at(SPARE, (int32_t)tree_slot_offset(0, callee)));
   emit_mask_32(e, b, IN_NODE(a, children.mask));
   emit_operate_load(e, ADD, b, IN_NODE(a, children.slots));
   emit_load_32(e, a, at(b, 0));
   CacheAddress miss = cache.areas[AREA_STUBS].at;
   Memory key = IN_NODE(a, key);
-  emit_compare_32(e, key, RETURN_ADDRESS);
+  emit_compare_32(e, key, SPARE);
   emit_branch(e, IF_NOT_EQUAL, miss);
   key.displacement += sizeof(Site);
   emit_operate_memory(e, CMP, key, sizeof callee, (int32_t)callee);
@@ -112,44 +112,36 @@ static void emit_descend(Emitter *e, CalleeId callee, Register a, Register b) {
   emit_cold_callout(descend, callee, e->at);
 }
 
-// Takes a register that is dead or spilled already, or else spills one.
-static Register borrow(Emitter *e, RegisterSet *free, RegisterSet *spilled, Register fallback, Register other) {
-  Register reg = any_register(*free);
-  if (reg == NO_REGISTER) {
-    reg = fallback == other ? TARGET : fallback;
-    emit_spill(e, reg);
-    *spilled |= 1U << reg;
-  }
-  *free &= ~(1U << reg);
-  return reg;
+// The program nearly always writes rax between two calls, so spilling it does not chain one call to the next.
+static Register choose_third_register(RegisterSet dead, bool saves_flags) {
+  RegisterSet free = dead & ~PARKED & ~(saves_flags ? 1U << RAX : 0);
+  return any_register(free) != NO_REGISTER ? any_register(free) : saves_flags ? RCX : RAX;
 }
 
-static void emit_path_port(Emitter *e, const Entry *entry, Port port, RegisterSet spilled, RegisterSet dead) {
+static void emit_path_port(Emitter *e, const Entry *entry, Port port, RegisterSet dead) {
   CalleeId id = entry ? edges_callee_at(entry->address) : 0;
   Callee callee = id ? *edges_callee(id) : (Callee){.in_plt = true};
   bool pushes = port_is_call(port), enters = !callee.in_plt && (port != PORT_LOOKUP || callee.is_entry);
   bool descends = enters && !callee.watch, saves_flags = (pushes || descends) && (dead & ALL_FLAGS) != ALL_FLAGS;
   if (callee.watch || callee.interception) dead = 0;  // the observer sees the registers
-  RegisterSet needed = (saves_flags ? 1 << RAX : 0) | (descends ? 1U << RETURN_ADDRESS : 0);
-  for (RegisterSet rest = needed & ~spilled & ~dead; rest; rest &= rest - 1) emit_spill(e, any_register(rest));
-  spilled |= needed;
+  Register a = TARGET, b = choose_third_register(dead, saves_flags);
+  RegisterSet spilled = ((saves_flags ? 1 << RAX : 0) | (pushes || descends ? 1U << b : 0)) & ~dead;
+  for (RegisterSet rest = spilled; rest; rest &= rest - 1) emit_spill(e, any_register(rest));
   if (saves_flags) emit_save_flags(e);
 
   if (pushes || descends) {
-    RegisterSet free = (spilled | dead) & ~needed & ~(1U << RETURN_ADDRESS);
-    Register a = borrow(e, &free, &spilled, RCX, NO_REGISTER), b = borrow(e, &free, &spilled, RCX, a);
     if (pushes) emit_push_frame(e, b, a);
-    if (!pushes) emit_load_32(e, RETURN_ADDRESS, STATE(site));
+    if (!pushes) emit_load_32(e, SPARE, STATE(site));
     if (descends) {
       emit_descend(e, id, a, b);
     } else {
       emit_load_32(e, a, running_node());
       emit_store_32(e, IN_FRAME(b, node), a);
-      emit_store_32(e, STATE(site), RETURN_ADDRESS);
+      emit_store_32(e, STATE(site), SPARE);
     }
   }
   if (saves_flags) emit_restore_flags(e);
-  emit_restore(e, spilled & ~dead);
+  emit_restore(e, spilled);
   if (enters && !descends) {
     callee.function = id;
     emit_callout(e, enter_watched, heap_reference(arena_copy(&cache.arena, &callee, sizeof callee)));
@@ -173,36 +165,38 @@ static void tell_of_return(Thread *thread, uint32_t unused) {
 
 // The frame keeps its landing, so the return is still predicted.
 static void emit_interception_of_return(Emitter *e) {
+  emit_move(e, SPARE, RCX);
   emit_load(e, TARGET, STATE(top));
   emit_load_32(e, RCX, IN_FRAME(TARGET, tells_return));
   CacheAddress is_plain = emit_jrcxz(e);
   emit_callout(e, tell_of_return, 0);
   emit_label(e, is_plain);
+  emit_move(e, RCX, SPARE);
 }
 
 // Pops the top frame on trust, and changes no flag.
 static void emit_path_return(Emitter *e) {
   if (call_interceptor) emit_interception_of_return(e);
-  emit_spill(e, RETURN_ADDRESS);
-  emit_load_32(e, TARGET, running_node());
-  emit_load(e, RCX, thread_clock());
   if (keeps_whole_clock()) {
-    emit_load(e, RETURN_ADDRESS, clock_taken());
-    emit_lea(e, RETURN_ADDRESS, at_indexed(RCX, RETURN_ADDRESS, 0, 0));
-    emit_store(e, clock_taken(), RETURN_ADDRESS);
+    emit_load(e, TARGET, thread_clock());
+    emit_load(e, SPARE, clock_taken());
+    emit_lea(e, SPARE, at_indexed(SPARE, TARGET, 0, 0));
+    emit_store(e, clock_taken(), SPARE);
   }
-  emit_load(e, RETURN_ADDRESS, IN_NODE(TARGET, instructions));
-  emit_lea(e, RCX, at_indexed(RCX, RETURN_ADDRESS, 0, 0));
-  emit_store(e, IN_NODE(TARGET, instructions), RCX);
+  emit_load_32(e, TARGET, running_node());
+  emit_load(e, TARGET, IN_NODE(TARGET, instructions));
+  emit_load(e, SPARE, thread_clock());
+  emit_lea(e, SPARE, at_indexed(SPARE, TARGET, 0, 0));
+  emit_load_32(e, TARGET, running_node());
+  emit_store(e, IN_NODE(TARGET, instructions), SPARE);
   emit_store_constant(e, thread_clock(), 0);
-  emit_unspill(e, RETURN_ADDRESS);
 
   emit_load(e, TARGET, STATE(top));
   emit_lea(e, TARGET, at(TARGET, -(int32_t)sizeof(Frame)));
   emit_store(e, STATE(top), TARGET);
-  emit_load_32(e, RCX, IN_FRAME(TARGET, node));
-  emit_store_32(e, running_node(), RCX);
-  emit_load(e, RCX, at(TARGET, sizeof(Frame) + offsetof(Frame, landing)));
+  emit_load_32(e, SPARE, IN_FRAME(TARGET, node));
+  emit_store_32(e, running_node(), SPARE);
+  emit_load(e, SPARE, at(TARGET, sizeof(Frame) + offsetof(Frame, landing)));
   emit_pop(e, TARGET);
 }
 

@@ -17,6 +17,7 @@
 #include "engine/linux/user_memory.h"
 #include "engine/process.h"
 #include "engine/reuse/kept.h"
+#include "engine/translate/transfers.h"
 #include "measure/paths.h"
 
 static_assert(sizeof(PathState) <= MEASURE_WORDS * sizeof(uint64_t), "PathState must fit in the thread");
@@ -398,7 +399,7 @@ void shadow_return_missed(Thread *thread, uint32_t unused) {
   state->site = site_of_diversion(state, thread->registers.general[RSP]);
   state->tree->nodes->key = state->top->node;
   const uint64_t *registers = thread->registers.general;
-  match(thread, registers[RSP], registers[RSI], BY_RETURN, drop_decoy(state));
+  match(thread, registers[RSP], registers[TARGET], BY_RETURN, drop_decoy(state));
 }
 
 void shadow_jumped(Thread *thread, uint32_t unused) {
@@ -407,7 +408,7 @@ void shadow_jumped(Thread *thread, uint32_t unused) {
   PathState *state = path_state(thread);
   drop_decoy(state);
   if (state->top->rsp != registers[RSP])
-    match(thread, registers[RSP], registers[RSI], BY_JUMP, true);  // else a tail call
+    match(thread, registers[RSP], registers[TARGET], BY_JUMP, true);  // else a tail call
 }
 
 static void grow(Thread *thread) {

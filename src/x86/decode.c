@@ -17,7 +17,8 @@ typedef struct {
   uint64_t key;
   Instruction instruction;  // as if its SIB byte, if any, called for no displacement
   uint8_t has_sib;
-  uint8_t single_use;  // a gather's SIB byte decides whether it is valid
+  uint8_t first_base, first_index;  // the registers that a SIB field of 0 names
+  uint8_t single_use;               // a gather's SIB byte decides whether it is valid
   uint8_t relative_offset;
   uint8_t relative_size;
 } Shape;
@@ -73,6 +74,16 @@ static Opcode find_opcode(const uint8_t *bytes) {
 
 static bool sib_adds_displacement(const uint8_t *modrm) { return modrm[0] < 0x40 && (modrm[1] & 7) == RBP; }
 
+static void learn_sib_extensions(const ZydisDecodedInstruction *full, Shape *shape) {
+  bool base = full->raw.rex.B, index = full->raw.rex.X;
+  if (full->attributes & ZYDIS_ATTRIB_HAS_XOP) base = !full->raw.xop.B, index = !full->raw.xop.X;
+  if (full->attributes & ZYDIS_ATTRIB_HAS_VEX) base = !full->raw.vex.B, index = !full->raw.vex.X;
+  if (full->attributes & ZYDIS_ATTRIB_HAS_EVEX) base = !full->raw.evex.B, index = !full->raw.evex.X;
+  if (full->attributes & ZYDIS_ATTRIB_HAS_MVEX) base = !full->raw.mvex.B, index = !full->raw.mvex.X;
+  shape->first_base = base ? R8 : RAX;
+  shape->first_index = index ? R8 : RAX;
+}
+
 static DecodeResult learn(Decoder *decoder, const uint8_t *bytes, size_t size, Shape *shape) {
   ZydisDecodedInstruction full;
   ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
@@ -83,6 +94,7 @@ static DecodeResult learn(Decoder *decoder, const uint8_t *bytes, size_t size, S
   Instruction *instruction = &shape->instruction;
   shape->single_use = full.meta.category == ZYDIS_CATEGORY_GATHER || full.meta.category == ZYDIS_CATEGORY_AVX2GATHER;
   while (is_prefix(bytes[instruction->prefix_length])) instruction->prefix_length++;
+  learn_sib_extensions(&full, shape);
   if (shape->has_sib && sib_adds_displacement(bytes + instruction->modrm_offset)) instruction->length -= 4;
   if (instruction->traits & TRAIT_RIP_RELATIVE) {
     shape->relative_offset = full.raw.disp.offset;
@@ -98,8 +110,8 @@ static void complete(const Shape *shape, const uint8_t *bytes, Instruction *inst
   *instruction = shape->instruction;
   if (shape->has_sib) {
     const uint8_t *modrm = bytes + instruction->modrm_offset;
-    // Without regard to REX, so both halves of the register file are named.
-    uint16_t registers = (uint16_t)(0x101 << (modrm[1] & 7) | 0x101 << (modrm[1] >> 3 & 7));
+    uint16_t registers =
+        (uint16_t)(1 << (shape->first_base + (modrm[1] & 7)) | 1 << (shape->first_index + (modrm[1] >> 3 & 7)));
     if (!(instruction->traits & TRAIT_NOP)) instruction->reads |= registers;
     instruction->touches |= registers;
     if (sib_adds_displacement(modrm)) instruction->length += 4;

@@ -58,6 +58,7 @@ typedef struct {
   uint8_t modrm_offset;   // 0 without one
   uint16_t traits;        // Trait bits
   uint16_t touches;       // every general register that it may read or write
+  uint16_t writes;        // those that it may write
   RegisterSet reads;      // those whose old value may matter
   RegisterSet kills;      // those that it always overwrites whole
   int32_t relative;       // from its end to a direct branch's target, or to a RIP-relative operand

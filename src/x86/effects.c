@@ -147,6 +147,7 @@ static void add_register(Instruction *instruction, const ZydisDecodedInstruction
   RegisterSet set = set_of(operand->reg.value);
   ZydisRegisterClass class = ZydisRegisterGetClass(operand->reg.value);
   instruction->touches |= set;
+  if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) instruction->writes |= set;
   if (operand->id == 0 && overwrites_destination(full->mnemonic) && operand->size >= 32)
     instruction->kills |= set;
   else if (!(instruction->traits & TRAIT_NOP))

@@ -133,11 +133,6 @@ void emit_zero_extend_8(Emitter *e, Register to, Register from) {
 
 void emit_zero_extend_16(Emitter *e, Register to, Register from) { with_registers(e, NARROW, 0x0fb7, to, from); }
 
-void emit_zero_extend_second_byte(Emitter *e, Register to, Register from) {
-  assert(to < RSP && from < RSP);
-  with_registers(e, NARROW, 0x0fb6, to, from + 4);
-}
-
 void emit_lea(Emitter *e, Register to, Memory address) { with_memory(e, WIDE, 0x8d, to, address, 0); }
 
 void emit_lea_wide(Emitter *e, Register to, Register base, int32_t displacement) {

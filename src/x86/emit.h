@@ -95,7 +95,6 @@ void emit_move_constant(Emitter *e, Register to, uint64_t value);
 void emit_move_constant_64(Emitter *e, Register to, uint64_t value);
 void emit_zero_extend_8(Emitter *e, Register to, Register from);
 void emit_zero_extend_16(Emitter *e, Register to, Register from);
-void emit_zero_extend_second_byte(Emitter *e, Register to, Register from);  // both below RSP
 void emit_lea(Emitter *e, Register to, Memory address);
 // Always ends with the four bytes of the displacement.
 void emit_lea_wide(Emitter *e, Register to, Register base, int32_t displacement);

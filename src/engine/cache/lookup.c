@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "engine/cpu.h"
 #include "engine/reuse/kept.h"
-#include "engine/translate/assembler.h"
+#include "engine/translate/transfers.h"
 
 enum { JUMP_SLOTS = 1 << 16, CALL_SLOTS = 1 << 13, SLOTS = JUMP_SLOTS + CALL_SLOTS };
 enum { TABLE_BYTES = SLOTS * sizeof(CacheAddress), FUNCTION_ALIGNMENT_BITS = 4 };
@@ -53,22 +53,22 @@ static size_t slot_of(TargetAddress address, Port port) {
   return JUMP_SLOTS + (address >> (cpu.has_bmi2 ? FUNCTION_ALIGNMENT_BITS : 0)) % CALL_SLOTS;
 }
 
-Memory lookup_emit_slot(Emitter *e, Port port, Register target) {
+Memory lookup_emit_slot(Emitter *e, Port port, Register target, Register scratch) {
   uint64_t first = (uint64_t)(port == PORT_LOOKUP ? table : table + JUMP_SLOTS);
   int scale_log2 = port == PORT_LOOKUP ? 3 : 0;
   if (port == PORT_CALL_LOOKUP) {
-    if (cpu.has_bmi2) emit_rorx_32(e, RCX, target, FUNCTION_ALIGNMENT_BITS);
-    emit_lea(e, RCX, at_indexed(NO_REGISTER, cpu.has_bmi2 ? RCX : target, 3, 0));
-    target = RCX;
+    if (cpu.has_bmi2) emit_rorx_32(e, scratch, target, FUNCTION_ALIGNMENT_BITS);
+    emit_lea(e, scratch, at_indexed(NO_REGISTER, cpu.has_bmi2 ? scratch : target, 3, 0));
+    target = scratch;
   }
-  emit_zero_extend_16(e, RCX, target);
+  emit_zero_extend_16(e, scratch, target);
   if (fits_int32(first))
-    return scale_log2 ? at_indexed(NO_REGISTER, RCX, scale_log2, (int32_t)first) : at(RCX, (int32_t)first);
+    return scale_log2 ? at_indexed(NO_REGISTER, scratch, scale_log2, (int32_t)first) : at(scratch, (int32_t)first);
   emit_spill(e, RAX);
   emit_move_constant(e, RAX, first);
-  emit_lea(e, RCX, at_indexed(RAX, RCX, scale_log2, 0));
+  emit_lea(e, scratch, at_indexed(RAX, scratch, scale_log2, 0));
   emit_unspill(e, RAX);
-  return at(RCX, 0);
+  return at(scratch, 0);
 }
 
 void lookup_make_way(Thread *thread, TargetAddress start, size_t size) {
@@ -83,7 +83,7 @@ static void join(size_t slot, Chained *before, Chained *after) {
   CacheAddress code = after ? after->code : miss_of(slot);
   if (before) {
     before->next = after;
-    patch_branch(before->miss, code);
+    patch_branch(before->miss, code + KEEP_RCX_BYTES);
     return;
   }
   if (after)

@@ -14,8 +14,8 @@ void lookup_clear(void);
 // Empty unless they lie low, in pages of their own.
 MemoryRange lookup_pages(void);
 
-// Returns the operand that holds the chain for the address in `target`. Overwrites rcx, and no flag.
-Memory lookup_emit_slot(Emitter *e, Port port, Register target);
+// Returns the operand that holds the chain for the address in `target`. Changes no flag.
+Memory lookup_emit_slot(Emitter *e, Port port, Register target, Register scratch);
 
 // Opens one of the entry's lookup ports. `miss` is the displacement by which it passes on other targets.
 void lookup_insert(Entry *entry, Port port, CacheAddress code, CacheAddress miss);

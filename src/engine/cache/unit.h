@@ -24,8 +24,9 @@ typedef struct {
   uint32_t length : 8;
   uint32_t kind : 3;
   uint32_t past_body : 1;  // as in RawCut
-  uint16_t block;
-  uint16_t offset;  // in the block
+  uint16_t block : 14;
+  uint16_t held : 2;  // r10 and r11, if they are in their registers and not parked
+  uint16_t offset;    // in the block
   uint16_t detail;
   int16_t owed;  // instructions that have run and are not on the thread's clock yet
 } Point;

@@ -10,40 +10,42 @@
 #include "engine/translate/clock.h"
 #include "engine/translate/counting.h"
 #include "engine/translate/operands.h"
+#include "engine/translate/parking.h"
 #include "engine/translate/transfers.h"
 
 enum { LOOP_ALIGNMENT = 32, HOT_ALIGNMENT = 16 };
-
-static const Successor *successor_of(const Block *block, RawArc arc) {
-  return arc == RAW_ARC_TAKEN ? &block->taken : &block->next;
-}
 
 static bool leaves_function(const Block *block, RawArc arc) { return arc == RAW_ARC_TAKEN && block->leaves_function; }
 
 // Counts an arc that leads outside, and links it.
 static void assemble_exit(Assembler *a, Emitter *e, const Block *block, RawArc arc) {
-  emit_count(e, &block->arcs[arc], 0);
+  emit_park(e, block->held);
+  emit_count(e, &block->arcs[arc], PARKED);
   if (leaves_function(block, arc)) call_measure->emit_leaving(e, block_last(block));
   emit_align_patch(e, branch_opcode_size(ALWAYS));
-  entry_link(entry_get(successor_of(block, arc)->address), leaves_function(block, arc) ? PORT_TAIL : PORT_JUMP,
+  entry_link(entry_get(block_successor(block, arc)->address), leaves_function(block, arc) ? PORT_TAIL : PORT_JUMP,
              emit_branch(e, ALWAYS, NULL), heap_reference(a->unit));
 }
 
 static void assemble_edge(Assembler *a, const Block *block, RawArc arc) {
-  Successor to = *successor_of(block, arc);
+  Successor to = *block_successor(block, arc);
   if (to.block == OUTSIDE) {
     assemble_exit(a, a->e, block, arc);
     return;
   }
-  emit_count(a->e, &block->arcs[arc], assembler_dead_at(a, to));
+  RegisterSet held = assembler_held_at(a, to);
+  emit_park(a->e, block->held & ~held);
+  emit_count(a->e, &block->arcs[arc], assembler_dead_at(a, to) | (PARKED & ~(block->held & held)));
+  emit_unpark(a->e, held & ~block->held);
   assembler_go(a, to);
 }
 
 static void assemble_conditional_edge(Assembler *a, Condition condition, RawArc arc) {
   const Block *block = a->block;
-  if (!block->arcs[arc].counted && !leaves_function(block, arc)) {
-    assembler_branch(a, condition, *successor_of(block, arc));
-  } else if (block->arcs[arc].weight > 0 || successor_of(block, arc)->block != OUTSIDE) {
+  if (!block->arcs[arc].counted && !leaves_function(block, arc) &&
+      block->held == assembler_held_at(a, *block_successor(block, arc))) {
+    assembler_branch(a, condition, *block_successor(block, arc));
+  } else if (block->arcs[arc].weight > 0 || block_successor(block, arc)->block != OUTSIDE) {
     VECTOR_PUSH(&a->later, (Later){LATER_EDGE, emit_branch(a->e, condition, NULL), block, arc});
   } else {
     emit_branch(a->e, condition, cache.areas[AREA_STUBS].at);
@@ -81,7 +83,7 @@ static void assemble_rep(Assembler *a, Located source) {
   emit_rep_start(a->e);
   CacheAddress start = a->e->at;
   if (source.instruction->traits & TRAIT_GS_OPERAND) {
-    operands_copy(a, source, 0, true);
+    operands_copy(a, source, true);
   } else {
     emit_bytes(a->e, source.bytes, source.instruction->length);
     assembler_mark(a, start, POINT_REP, (uint16_t)(counter - a->unit->first_counter));
@@ -111,13 +113,19 @@ static void assemble_instruction(Assembler *a) {
   Located source = current_instruction(a);
   Flow flow = source.instruction->flow;
   unsigned traits = source.instruction->traits;
+  parking_load(a, source.instruction->reads);
+  a->dirty &= block->dead[a->index];
   if (flow == FLOW_NONE || flow == FLOW_TRAP) {
     if (traits & TRAIT_REP)
       assemble_rep(a, source);
     else if (!(traits & TRAIT_NOP) || a->unit->kind != UNIT_HOT || block->count == 1)
-      operands_copy(a, source, 0, false);
+      operands_copy(a, source, false);
+    parking_store(a);
     if (call_measure && instruction_switches_stack(block, a->index)) call_measure->emit_stack_switch(a->e);
-    if (measures_emit_after) MEASURES_TELL(emit_after, a, source);
+    if (measures_emit_after) {
+      parking_load(a, block->uses);
+      MEASURES_TELL(emit_after, a, source);
+    }
     if (flow == FLOW_TRAP || (traits & TRAIT_POPS_FLAGS)) assemble_trap_landing(a, source.instruction);
     if (a->index + 1 == block->count) assemble_edge(a, block, RAW_ARC_NEXT);
     return;
@@ -143,18 +151,24 @@ static void assemble_block(Assembler *a, Block *block, bool counted_already) {
   a->block = block;
   a->run_end = NULL;
   a->offset = 0;
+  a->loaded = a->held = block->held;
   a->past_body = counted_already || !block->arcs[RAW_ARC_BODY].counted;
   a->dirty = block->entered_dirty || block->arcs[RAW_ARC_ENTRY].exists ? ~(RegisterSet)0 : 0;
   size_t count_at = a->past_body ? block->count : counting_position(block);
   for (a->index = 0; a->index < block->count; a->offset += block->instructions[a->index++].length) {
     a->dirty &= block->dead[a->index];
-    if (measures_emit_before) MEASURES_TELL(emit_before, a, current_instruction(a));
+    if (measures_emit_before) {
+      parking_load(a, block->uses);
+      MEASURES_TELL(emit_before, a, current_instruction(a));
+    }
     if (a->graph->span.changeable && (a->index == 0 || (block->instructions[a->index - 1].traits & TRAIT_STORES)))
       checks_assemble(a);
     if (time_measure && time_measure->emit_mark)
       time_measure->emit_mark(a->e, &a->graph->span, block->address + a->offset);
     if (a->index == count_at) {
-      a->dirty |= emit_count(a->e, &block->arcs[RAW_ARC_BODY], block->dead[a->index]);
+      RegisterSet used = emit_count(a->e, &block->arcs[RAW_ARC_BODY], block->dead[a->index] | (PARKED & ~a->held));
+      a->dirty |= used;
+      a->loaded &= ~used | a->held;
       a->past_body = true;
     }
     assemble_instruction(a);
@@ -176,7 +190,8 @@ static void assemble_blocks(Assembler *a, uint32_t hot_threshold) {
   if (hot_threshold)
     emit_count_until_hot(a, hot_threshold);
   else
-    emit_count(a->e, &head->arcs[RAW_ARC_ENTRY], assembler_dead_at(a, (Successor){head->address, 0}));
+    emit_count(a->e, &head->arcs[RAW_ARC_ENTRY], assembler_dead_at(a, (Successor){head->address, 0}) | PARKED);
+  emit_unpark(a->e, head->held);
   for (size_t position = 0; position < graph->block_count; position++) {
     Block *block = &graph->blocks[graph->order[position]];
     if (block->absorbed) continue;

@@ -8,6 +8,7 @@ Point assembler_place(const Assembler *a, PointKind kind, uint16_t detail) {
   return (Point){.kind = kind,
                  .past_body = a->past_body,
                  .block = graph_index(a->graph, a->block),
+                 .held = a->held >> R10,
                  .offset = a->offset,
                  .detail = detail,
                  .owed = (int16_t)(a->block->owed + a->index - added)};
@@ -30,7 +31,7 @@ static void add_point(Assembler *a, Point point, CacheAddress start, size_t leng
 static void mark(Assembler *a, CacheAddress start, size_t length, PointKind kind, uint16_t detail) {
   Point *last = start == a->run_end ? &a->points.items[a->points.count - 1] : NULL;
   if (last && a->offset == a->run_end_offset && kind == last->kind && a->past_body == last->past_body &&
-      last->length + length <= MAX_POINT_LENGTH)
+      a->held >> R10 == last->held && last->length + length <= MAX_POINT_LENGTH)
     last->length += length;
   else
     add_point(a, assembler_place(a, kind, detail), start, length);
@@ -48,7 +49,12 @@ void assembler_mark_start(Assembler *a) {
 }
 
 void assembler_mark_patch(Assembler *a, CacheAddress code, PointKind kind, const Block *block, uint16_t detail) {
-  add_point(a, (Point){.kind = kind, .block = graph_index(a->graph, block), .detail = detail, .owed = block->owed},
+  add_point(a,
+            (Point){.kind = kind,
+                    .block = graph_index(a->graph, block),
+                    .held = block->held >> R10,
+                    .detail = detail,
+                    .owed = block->owed},
             code, 0);
 }
 

@@ -27,6 +27,8 @@ typedef struct {
   uint16_t offset;  // the same, in bytes
   bool past_body;
   RegisterSet dirty;       // dead registers and flags that inserted code has used
+  RegisterSet loaded;      // parked registers that have the target's values
+  RegisterSet held;        // those of them whose parked values may be old
   const Block *following;  // the block whose code comes next, or NULL
 } Assembler;
 
@@ -45,7 +47,15 @@ void assembler_branch(Assembler *a, Condition condition, Successor to);
 // The same, unless the successor's code comes next.
 void assembler_go(Assembler *a, Successor to);
 
-// What code on the way to a successor may overwrite.
+// What code before the current instruction may overwrite, if it adds that to `dirty`.
+static inline RegisterSet assembler_scratch(const Assembler *a) {
+  return a->block->dead[a->index] | (PARKED & ~a->block->uses & ~a->block->held);
+}
+// The parked registers that a successor expects to find loaded.
+static inline RegisterSet assembler_held_at(const Assembler *a, Successor to) {
+  return to.block == OUTSIDE ? 0 : a->graph->blocks[to.block].held;
+}
+// What is dead at a successor.
 RegisterSet assembler_dead_at(const Assembler *a, Successor to);
 
 static inline Memory spill_slot(Register reg) { return at_gs(offsetof(Thread, spills) + reg * sizeof(uint64_t)); }

@@ -1,4 +1,4 @@
-// A counter costs one instruction where the flags are dead, three with a dead register, and five otherwise.
+// A counter costs one instruction where the flags are dead, three with a free register, and five otherwise.
 #include "engine/translate/counting.h"
 
 #include "engine/counters.h"
@@ -27,13 +27,11 @@ static void close_counter(Emitter *e) {
 
 static float cost_with(RegisterSet dead) { return dead & OTHER_FLAGS ? 1 : dead & ALL_REGISTERS ? 1.5F : 3; }
 
-static bool spills_anyway(const Block *block) { return block->flow >= FLOW_CALL && block->flow <= FLOW_RETURN; }
-
 size_t counting_position(const Block *block) {
-  size_t best = spills_anyway(block) ? block->count : 0;
+  size_t best = 0;
   for (size_t i = block->count; i-- > 0;) {
     if (block->dead[i] & OTHER_FLAGS) return i;
-    if ((block->dead[i] & ALL_REGISTERS) && (best == block->count || !(block->dead[best] & ALL_REGISTERS))) best = i;
+    if (block->held == PARKED && (block->dead[i] & ALL_REGISTERS)) best = i;
   }
   return best;
 }
@@ -54,7 +52,8 @@ typedef struct {
 static float edge_cost(const Graph *graph, const Block *block, const Successor *to, const Block *following) {
   if (block->flow > FLOW_JUMP && block->flow != FLOW_TRAP) return NEVER_COUNTED;
   const Block *target = to->block == OUTSIDE ? NULL : &graph->blocks[to->block];
-  float cost = cost_with(target && !graph->span.changeable ? target->dead[0] : 0);
+  float cost = cost_with((target && !graph->span.changeable ? target->dead[0] : 0) |
+                         (PARKED & ~(target ? block->held & target->held : 0)));
   return flow_is_conditional(block->flow) && (!target || target != following) ? cost + 1.5F : cost;
 }
 
@@ -64,12 +63,12 @@ static Candidate candidate_of(Graph *graph, size_t position, RawArc kind) {
   Candidate candidate = {.from = 2 * index, .to = 2 * index + 1, .arc = &block->arcs[kind]};
   if (kind == RAW_ARC_ENTRY) {
     candidate.to = OUTSIDE_VERTEX;
-    candidate.cost = cost_with(block->dead[0]);
+    candidate.cost = cost_with(block->dead[0] | PARKED);
   } else if (kind == RAW_ARC_BODY) {
-    size_t at = counting_position(block);
-    candidate.cost = block->absorbed ? NEVER_COUNTED : cost_with(at == block->count ? 1 << RCX : block->dead[at]);
+    RegisterSet free = block->dead[counting_position(block)] | (PARKED & ~block->held);
+    candidate.cost = block->absorbed ? NEVER_COUNTED : cost_with(free);
   } else {
-    const Successor *to = kind == RAW_ARC_TAKEN ? &block->taken : &block->next;
+    const Successor *to = block_successor(block, kind);
     const Block *following = position + 1 < graph->block_count ? &graph->blocks[graph->order[position + 1]] : NULL;
     candidate.from = to->block == OUTSIDE ? OUTSIDE_VERTEX : 2 * to->block;
     candidate.entered = to->block == OUTSIDE ? NULL : &graph->blocks[to->block];
@@ -156,14 +155,14 @@ void emit_count_until_hot(Assembler *a, uint32_t threshold) {
     if (instructions) emit_additions(e, NULL, instructions, dead);
   } else {
     bool borrows = !(dead & 1 << RCX);
-    if (borrows) emit_spill(e, RCX);
+    if (borrows) emit_move(e, R11, RCX);
     emit_add_through(e, counter, RCX, at(RCX, 1));
     close_counter(e);
     emit_lea(e, RCX, at(RCX, -(int32_t)threshold));
     emit_jump_if_rcx_zero(e, stubs->at);
     if (instructions) emit_additions(e, NULL, instructions, 1 << RCX);
-    if (borrows) emit_unspill(e, RCX);
-    if (borrows) emit_unspill(stubs, RCX);
+    if (borrows) emit_move(e, RCX, R11);
+    if (borrows) emit_move(stubs, RCX, R11);
   }
   emit_exit(stubs, heap_reference(a->unit), cache.leave);
 }

@@ -8,7 +8,7 @@ void counting_choose_for_trace(Graph *graph);
 // Counts the arcs outside a spanning tree of the most costly ones. The importer derives the rest.
 void counting_choose_by_weight(Graph *graph);
 
-// The instruction before which the block's own counter is cheapest. The block's count, if its transfer is to do it.
+// The instruction before which the block's own counter is cheapest.
 size_t counting_position(const Block *block);
 
 // Counts the arc, if it is a counted one. Returns what it used of `dead`; all else stays as it was.

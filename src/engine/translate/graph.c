@@ -77,7 +77,7 @@ Block *graph_read_block(Graph *graph, TargetAddress address, bool (*ends_before)
   uint8_t *bytes = graph->bytes + graph->byte_count;
   size_t room = MAX_GRAPH_INSTRUCTIONS - graph->emitted_count, count = 0, size = 0;
   if (room > MAX_BLOCK_INSTRUCTIONS) room = MAX_BLOCK_INSTRUCTIONS;
-  uint32_t first_note = 0;
+  uint32_t first_note = 0, uses = 0;
   while (count < room && address + size < graph->span.end) {
     Instruction *instruction = &instructions[count];
     if (count && ends_before && ends_before(address + size)) break;
@@ -85,6 +85,7 @@ Block *graph_read_block(Graph *graph, TargetAddress address, bool (*ends_before)
     uint32_t note = note_of(&graph->span, (Located){instruction, bytes + size, address + size});
     if (instruction_is_emulated(instruction, note) || (note && count)) break;
     first_note |= note;
+    uses |= instruction->reads | instruction->writes;
     count++;
     size += instruction->length;
     if (instruction->flow != FLOW_NONE) break;
@@ -100,7 +101,8 @@ Block *graph_read_block(Graph *graph, TargetAddress address, bool (*ends_before)
                    .bytes = bytes,
                    .instructions = instructions,
                    .dead = dead,
-                   .note = first_note};
+                   .note = first_note,
+                   .uses = uses & PARKED};
   graph->instruction_count += count;
   graph->emitted_count += count;
   graph->byte_count += size;

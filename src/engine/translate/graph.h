@@ -8,6 +8,7 @@
 
 enum { MAX_GRAPH_BLOCKS = 384, MAX_GRAPH_INSTRUCTIONS = 2048, MAX_BLOCK_INSTRUCTIONS = 200 };
 enum { OUTSIDE = RAW_OUTSIDE };
+enum { PARKED = 1 << R10 | 1 << R11 };  // see parking.h
 
 // The bits of a measure's note that the engine reads.
 enum {
@@ -50,7 +51,8 @@ typedef struct {
   bool leaves_function;  // by its jump, as the measure of calls sees it
   int16_t owed;          // to the clock, at its start
   bool starts_loop;
-  bool entered_dirty;  // code on the way in may use what is dead at its start
+  bool entered_dirty;   // code on the way in may use what is dead at its start
+  uint16_t uses, held;  // of the parked registers
   CacheAddress code;
 } Block;
 
@@ -86,6 +88,10 @@ static inline Located block_last(const Block *block) {
   const Instruction *last = &block->instructions[block->count - 1];
   size_t offset = block->size - last->length;
   return (Located){last, block->bytes + offset, block->address + offset};
+}
+
+static inline const Successor *block_successor(const Block *block, RawArc arc) {
+  return arc == RAW_ARC_TAKEN ? &block->taken : &block->next;
 }
 
 bool located_switches_stack(Located source);

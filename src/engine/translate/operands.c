@@ -1,11 +1,11 @@
 // Rewrites RIP-relative operands, and lends GS to the target for the instructions that use it.
 #include "engine/translate/operands.h"
 
-static void copy_with_borrowed_registers(Assembler *a, Located source, RegisterSet spilled) {
+static void copy_with_borrowed_registers(Assembler *a, Located source) {
   Emitter *e = a->e;
   unsigned traits = source.instruction->traits;
-  Register base = relocate_spare_register(source, spilled);
-  Register own_gs = relocate_spare_register(source, spilled | 1U << base);
+  Register base = relocate_spare_register(source, 0);
+  Register own_gs = relocate_spare_register(source, 1U << base);
   RegisterSet borrowed = 1U << base;
   emit_spill(e, base);
   if (traits & TRAIT_GS_OPERAND) {  // the signal handler finds the thread without GS
@@ -29,7 +29,7 @@ static void copy_with_borrowed_registers(Assembler *a, Located source, RegisterS
   emit_unspill(e, base);
 }
 
-void operands_copy(Assembler *a, Located source, RegisterSet spilled, bool is_proxy) {
+void operands_copy(Assembler *a, Located source, bool is_proxy) {
   Emitter *e = a->e;
   const Instruction *instruction = source.instruction;
   CacheAddress start = e->at;
@@ -37,7 +37,7 @@ void operands_copy(Assembler *a, Located source, RegisterSet spilled, bool is_pr
     emit_bytes(e, source.bytes, instruction->length);
   } else if ((instruction->traits & TRAIT_GS_OPERAND) || !relocate_near(e, source)) {
     if (!is_proxy) assembler_mark_start(a);
-    copy_with_borrowed_registers(a, source, spilled);
+    copy_with_borrowed_registers(a, source);
     return;
   }
   if (!is_proxy)

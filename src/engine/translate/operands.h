@@ -3,6 +3,5 @@
 
 #include "engine/translate/assembler.h"
 
-// `spilled` names registers that the caller has spilled and not yet changed. A proxy is inserted code that stands for
-// the current instruction; otherwise `source` is that instruction.
-void operands_copy(Assembler *a, Located source, RegisterSet spilled, bool is_proxy);
+// A proxy is inserted code that stands for the current instruction; otherwise `source` is that instruction.
+void operands_copy(Assembler *a, Located source, bool is_proxy);

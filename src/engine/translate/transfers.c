@@ -9,6 +9,7 @@
 #include "engine/switch.h"
 #include "engine/translate/counting.h"
 #include "engine/translate/operands.h"
+#include "engine/translate/parking.h"
 
 // As the top byte of a comparison's addend, this matches only an address that no code can have.
 enum { NEVER_EQUAL = 0x7f };
@@ -18,30 +19,30 @@ typedef struct {
   CacheAddress top_byte;
 } Comparison;
 
-static const RegisterSet SCRATCH = 1 << RCX | 1 << TARGET;
-
+static Memory kept_return_address(void) { return at_gs(offsetof(Thread, return_address)); }
 static Memory ring_slot(Register index) { return at_gs_array(offsetof(Thread, ring), index); }
 
 void emit_restore(Emitter *e, RegisterSet registers) {
   for (registers &= ALL_REGISTERS; registers; registers &= registers - 1) emit_unspill(e, any_register(registers));
 }
 
+// Without rorx, only every eighth slot is used.
 static void emit_ring_index(Emitter *e, Register index) {
-  if (cpu.has_bmi2) {
-    emit_rorx_32(e, index, RSP, 4);
-    emit_zero_extend_8(e, index, index);
-    return;
-  }
-  emit_move_32(e, index, RSP);
-  emit_lea(e, index, at_indexed(NO_REGISTER, index, 3, 0));
-  emit_lea(e, index, at_indexed(index, index, 0, 0));
-  emit_zero_extend_second_byte(e, index, index);
+  if (cpu.has_bmi2) emit_rorx_32(e, index, RSP, 4);
+  emit_zero_extend_8(e, index, cpu.has_bmi2 ? index : RSP);
 }
 
-static void emit_lookup(Emitter *e) { emit_jump_memory(e, lookup_emit_slot(e, PORT_LOOKUP, TARGET)); }
+static void emit_lookup(Emitter *e) { emit_jump_memory(e, lookup_emit_slot(e, PORT_LOOKUP, TARGET, SPARE)); }
 
-// Falls through if TARGET holds the address. Overwrites rcx, and never the flags: the real target may need them.
+static void emit_keep_rcx(Emitter *e) { emit_move(e, SPARE, RCX); }
+
+static void emit_restore_rcx(Emitter *e, RegisterSet dead) {
+  if (!(dead >> RCX & 1)) emit_move(e, RCX, SPARE);
+}
+
+// Falls through if TARGET holds the address. Moves rcx to SPARE, and keeps the flags: the real target may need them.
 static Comparison emit_compare_target(Emitter *e, TargetAddress address, CacheAddress miss) {
+  emit_keep_rcx(e);
   uint64_t addend = cpu.has_fast_loop - address;
   if (fits_int32(addend))
     emit_lea_wide(e, RCX, TARGET, (int32_t)addend);
@@ -66,36 +67,26 @@ void emit_exit(Emitter *e, HeapReference reason, CacheAddress routine) {
 }
 
 // Plain moves: `pop` and `push` with memory operands defeat the processor's tracking of stack slots.
-static void emit_ring_port(Emitter *e, RegisterSet spilled, RegisterSet dead) {
-  RegisterSet free = (dead | spilled) & ~(1U << RETURN_ADDRESS) & (cpu.has_bmi2 ? ALL_REGISTERS : 0xf);
-  Register other = free ? any_register(free) : RCX;
-  if (!free) emit_spill(e, other);
-  emit_load(e, other, at(RSP, 0));
-  emit_store(e, at(RSP, 0), RETURN_ADDRESS);
-  if (cpu.has_bmi2) {
-    emit_ring_index(e, RETURN_ADDRESS);
-    emit_store(e, ring_slot(RETURN_ADDRESS), other);
-  } else {  // the index must be in one of the first four registers
-    emit_move(e, RETURN_ADDRESS, other);
-    emit_ring_index(e, other);
-    emit_store(e, ring_slot(other), RETURN_ADDRESS);
-  }
-  emit_restore(e, (spilled | 1U << other) & ~dead);
+static void emit_ring_port(Emitter *e) {
+  emit_load(e, TARGET, at(RSP, 0));
+  emit_store(e, at(RSP, 0), SPARE);
+  emit_ring_index(e, SPARE);
+  emit_store(e, ring_slot(SPARE), TARGET);
 }
 
 // What a port does once it knows that it is the right one.
 static void emit_port_work(Emitter *e, const Entry *entry, Port port, RegisterSet dead) {
-  RegisterSet spilled = (port_is_call(port) ? 1U << RETURN_ADDRESS : 0) | (port >= PORT_LOOKUP ? SCRATCH : 0);
+  if (port >= PORT_LOOKUP) emit_restore_rcx(e, call_measure ? 0 : dead);
+  if (port == PORT_CALL_LOOKUP) emit_load(e, SPARE, kept_return_address());
   if (call_measure)
-    call_measure->emit_port(e, entry, port, spilled, dead);
+    call_measure->emit_port(e, entry, port, dead);
   else if (port_is_call(port))
-    emit_ring_port(e, spilled, dead);
-  else
-    emit_restore(e, spilled & ~dead);
+    emit_ring_port(e);
 }
 
 CacheAddress emit_port(Emitter *e, const Entry *entry, Port port, RegisterSet dead) {
-  CacheAddress miss = port >= PORT_LOOKUP ? emit_compare_target(e, entry->address, cache.lookup_miss).miss : NULL;
+  CacheAddress miss = NULL;
+  if (port >= PORT_LOOKUP) miss = emit_compare_target(e, entry->address, cache.lookup_miss + KEEP_RCX_BYTES).miss;
   emit_port_work(e, entry, port, dead);
   return miss;
 }
@@ -124,12 +115,13 @@ void transfers_bind_shared(void) {
 static CacheAddress emit_missing_port(Emitter *e, Port port) {
   CacheAddress start = e->at;
   if (port >= PORT_LOOKUP) {
+    emit_keep_rcx(e);
     emit_store(e, at_gs(offsetof(Thread, registers.rip)), TARGET);
     emit_store_constant_32(e, at_gs(offsetof(Thread, exit)), EXIT_LOOKUP);
   }
   emit_store_constant_32(e, at_gs(offsetof(Thread, wanted_port)), port);
   if (port_is_call(port)) emit_port_work(e, NULL, port, 0);
-  if (port == PORT_LOOKUP) emit_restore(e, SCRATCH);
+  if (port == PORT_LOOKUP) emit_restore_rcx(e, 0);
   emit_branch(e, ALWAYS, cache.leave);
   return start;
 }
@@ -148,22 +140,18 @@ void transfers_emit_shared(void) {
   cache.return_unpaired = e->at;
   emit_store(e, at(RSP, -8), TARGET);
   cache.return_miss = e->at;
+  emit_keep_rcx(e);
+  emit_restore_rcx(e, 0);
   if (call_measure) call_measure->emit_return_miss(e);
   emit_lookup(e);
   if (call_measure) {
     emit_nops(e, -(uintptr_t)e->at % CACHE_LINE);
     cache.measured_return = e->at;
     call_measure->emit_return(e);
-    emit_push(e, RCX);
+    emit_push(e, SPARE);
     emit_return(e);
   }
   MEASURES_TELL(cache_flushed, );
-}
-
-// Counts the block, if that was left to its transfer, which has spilled `scratch`.
-static void count_in_transfer(Assembler *a, Register scratch) {
-  if (!a->past_body) emit_count(a->e, &a->block->arcs[RAW_ARC_BODY], 1U << scratch);
-  a->past_body = true;
 }
 
 static void assemble_landing(Assembler *a) {
@@ -171,91 +159,80 @@ static void assemble_landing(Assembler *a) {
   Successor next = a->block->next;
   RegisterSet dead = assembler_dead_at(a, next);
   emit_store(e, at(RSP, -8), TARGET);  // as a real return leaves it
-  Comparison comparison = emit_compare_target(e, next.address, cache.return_miss);
+  Comparison comparison = emit_compare_target(e, next.address, cache.return_miss + KEEP_RCX_BYTES);
   assembler_mark_patch(a, comparison.top_byte, POINT_LANDING, a->block, NEVER_EQUAL);
   const Arc *arc = next.block == OUTSIDE ? NULL : &a->graph->blocks[next.block].arcs[RAW_ARC_ENTRY];
-  if (arc) emit_count(e, arc, (dead & ALL_FLAGS) | 1 << RCX);
-  emit_restore(e, SCRATCH & ~dead);
+  emit_restore_rcx(e, dead);
+  if (arc) emit_count(e, arc, dead | PARKED);
+  emit_unpark(e, assembler_held_at(a, next));
   assembler_go(a, next);
 }
 
-// Leaves the unit, and has it dropped, unless TARGET holds the address. Both scratch registers are spilled.
-static void assemble_guard(Assembler *a, TargetAddress address) {
+// Leaves the unit, and has it dropped, unless TARGET holds the address.
+static void assemble_guard(Assembler *a, TargetAddress address, RegisterSet dead) {
   Emitter *stubs = &cache.areas[AREA_STUBS];
   emit_compare_target(a->e, address, stubs->at);
-  emit_restore(stubs, SCRATCH);
+  emit_restore_rcx(a->e, dead);
+  emit_restore_rcx(stubs, 0);
   unit_emit_cut_exit(stubs, a->unit, assembler_place(a, POINT_CLEAN, 0), EXIT_STALE);
 }
 
-// Spills both scratch registers, and loads the target of an indirect jump or call.
+// Loads the target of an indirect jump or call.
 static void assemble_target_load(Assembler *a, Located branch) {
-  Emitter *e = a->e;
-  emit_spill(e, RCX);
-  emit_spill(e, TARGET);
   Rewritten load;
-  operands_copy(a, relocate_branch_operand(branch, TARGET, &load), 1 << RCX, true);
-  count_in_transfer(a, RCX);
+  operands_copy(a, relocate_branch_operand(branch, TARGET, &load), true);
 }
 
-// With RETURN_ADDRESS spilled.
 static void assemble_direct_call(Assembler *a, TargetAddress callee) {
   Emitter *e = a->e;
-  emit_move_constant(e, RETURN_ADDRESS, a->block->next.address);
+  emit_move_constant(e, SPARE, a->block->next.address);
   emit_align_patch(e, branch_opcode_size(ALWAYS));
   CacheAddress call = e->at;
   entry_link(entry_get(callee), PORT_CALL, emit_call(e, NULL), heap_reference(a->unit));
-  assembler_mark(a, call, POINT_PROXY, 1 << RETURN_ADDRESS);
+  assembler_mark(a, call, POINT_PROXY, 0);
   assemble_landing(a);
 }
 
 // `source` is the block whose last instruction says where the target comes from: the call's own, or a PLT stub.
 static void assemble_guessed_call(Assembler *a, const Block *source) {
   assemble_target_load(a, block_last(source));
-  assemble_guard(a, source->taken.address);
-  emit_restore(a->e, SCRATCH);
-  emit_spill(a->e, RETURN_ADDRESS);
+  assemble_guard(a, source->taken.address, 0);
   assemble_direct_call(a, source->taken.address);
 }
 
 static void assemble_inlined_call(Assembler *a) {
   Emitter *e = a->e;
   TargetAddress return_address = a->block->next.address;
-  bool borrows = !fits_int32(return_address) || !a->past_body;
-  if (borrows) emit_spill(e, RETURN_ADDRESS);
-  count_in_transfer(a, RETURN_ADDRESS);
-  if (borrows) emit_move_constant(e, RETURN_ADDRESS, return_address);
+  if (!fits_int32(return_address)) emit_move_constant(e, SPARE, return_address);
   CacheAddress push = e->at;
-  if (borrows)
-    emit_push(e, RETURN_ADDRESS);
-  else
+  if (fits_int32(return_address))
     emit_push_constant(e, (int32_t)return_address);
-  assembler_mark(a, push, POINT_PROXY, borrows << RETURN_ADDRESS);
-  emit_restore(e, borrows << RETURN_ADDRESS & ~assembler_dead_at(a, a->block->taken));
+  else
+    emit_push(e, SPARE);
+  assembler_mark(a, push, POINT_PROXY, 0);
+  emit_unpark(e, assembler_held_at(a, a->block->taken));
   assembler_go(a, a->block->taken);
 }
 
 static void assemble_call(Assembler *a) {
   const Block *block = a->block;
-  if (block->inlined) {
+  if (block->inlined)
     assemble_inlined_call(a);
-  } else if (block->taken.block != OUTSIDE) {
+  else if (block->taken.block != OUTSIDE)
     assemble_guessed_call(a, &a->graph->blocks[block->taken.block]);
-  } else {
-    emit_spill(a->e, RETURN_ADDRESS);
-    count_in_transfer(a, RETURN_ADDRESS);
+  else
     assemble_direct_call(a, block->taken.address);
-  }
 }
 
 static void assemble_indirect_call(Assembler *a) {
   Emitter *e = a->e;
   assemble_target_load(a, block_last(a->block));
-  emit_spill(e, RETURN_ADDRESS);
-  emit_move_constant(e, RETURN_ADDRESS, a->block->next.address);
-  Memory slot = lookup_emit_slot(e, PORT_CALL_LOOKUP, TARGET);
+  emit_move_constant(e, SPARE, a->block->next.address);
+  emit_store(e, kept_return_address(), SPARE);
+  Memory slot = lookup_emit_slot(e, PORT_CALL_LOOKUP, TARGET, SPARE);
   CacheAddress call = e->at;
   emit_call_memory(e, slot);
-  assembler_mark(a, call, POINT_PROXY, (uint16_t)(SCRATCH | 1U << RETURN_ADDRESS));
+  assembler_mark(a, call, POINT_PROXY, 0);
   assemble_landing(a);
 }
 
@@ -269,13 +246,12 @@ static void assemble_indirect_jump(Assembler *a) {
 
 static void assemble_inlined_return(Assembler *a) {
   Emitter *e = a->e;
-  RegisterSet dead = assembler_dead_at(a, a->block->taken);
   CacheAddress load = e->at;
   emit_load(e, TARGET, at(RSP, 0));
-  assembler_mark(a, load, POINT_PROXY, 1 << RCX);
-  assemble_guard(a, a->block->taken.address);
+  assembler_mark(a, load, POINT_PROXY, 0);
+  assemble_guard(a, a->block->taken.address, assembler_dead_at(a, a->block->taken));
   emit_lea(e, RSP, at(RSP, 8));
-  emit_restore(e, SCRATCH & ~dead);
+  emit_unpark(e, assembler_held_at(a, a->block->taken));
   assembler_go(a, a->block->taken);
 }
 
@@ -283,9 +259,6 @@ static void assemble_return(Assembler *a) {
   Emitter *e = a->e;
   const Block *block = a->block;
   Located last = block_last(block);
-  emit_spill(e, RCX);
-  emit_spill(e, TARGET);
-  count_in_transfer(a, RCX);
   if (block->inlined) {
     assemble_inlined_return(a);
     return;
@@ -295,13 +268,13 @@ static void assemble_return(Assembler *a) {
     memcpy(&popped, last.bytes + last.instruction->length - sizeof popped, sizeof popped);
   // A return just after a load of rsp has no call to pair with, and its stack may be read-only.
   bool paired = !popped && !(block->count > 1 && instruction_switches_stack(block, block->count - 2));
-  if (paired && !call_measure) emit_ring_index(e, RCX);
+  if (paired && !call_measure) emit_ring_index(e, SPARE);
   CacheAddress pop = e->at;
   if (call_measure)
     emit_load(e, TARGET, at(RSP, 0));
   else
     emit_pop(e, TARGET);
-  assembler_mark(a, pop, POINT_PROXY, 1 << RCX);
+  assembler_mark(a, pop, POINT_PROXY, 0);
   if (call_measure && paired) {
     emit_branch(e, ALWAYS, cache.measured_return);
     return;
@@ -313,8 +286,8 @@ static void assemble_return(Assembler *a) {
     emit_lookup(e);
     return;
   }
-  emit_load(e, RCX, ring_slot(RCX));
-  emit_push(e, RCX);
+  emit_load(e, SPARE, ring_slot(SPARE));
+  emit_push(e, SPARE);
   emit_return(e);
 }
 

@@ -1,19 +1,24 @@
 // Calls, returns and indirect jumps. The target's stack holds only its own addresses, yet calls and returns stay
 // paired, so that the processor predicts the returns.
 //
-// A direct call spills RETURN_ADDRESS, puts the original return address there, and really calls the callee's call port.
-// The port moves the cache's return address from the stack to the thread's ring, and pushes the original in its place.
+// They work in the two parked registers, TARGET and SPARE. A direct call puts the original return address in SPARE, and
+// really calls the callee's call port. The port moves the cache's return address from the stack to the thread's ring,
+// and pushes the original in its place.
 //
-// A return pops the original, pushes what the ring holds for that stack slot, and really returns. The landing checks
-// that the original is the one that it stands for, so the ring is only ever a hint.
+// A return pops the original into TARGET, pushes what the ring holds for that stack slot, and really returns. The
+// landing checks that the original is the one that it stands for, so the ring is only ever a hint.
 //
-// An indirect jump or call also spills rcx and TARGET, puts its target in TARGET, and goes through a lookup table to a
-// port that checks it. A return that lands wrongly goes on as an indirect jump.
+// An indirect jump or call puts its target in TARGET, and goes through a lookup table to a port that checks it. Such a
+// call leaves its return address in the thread. A return that lands wrongly goes on as an indirect jump.
 #pragma once
 
 #include "engine/translate/assembler.h"
 
-static const Register TARGET = RSI, RETURN_ADDRESS = R11;
+static const Register TARGET = R11, SPARE = R10;
+
+// Only rcx can be tested without the flags. So each check, and each routine that a failed one leads to, starts by
+// moving rcx to SPARE. A failed check goes on this far into the next.
+enum { KEEP_RCX_BYTES = 3 };
 
 // Writes the routines that Cache names.
 void transfers_emit_shared(void);

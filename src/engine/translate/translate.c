@@ -6,6 +6,7 @@
 #include "engine/translate/assemble.h"
 #include "engine/translate/counting.h"
 #include "engine/translate/hot.h"
+#include "engine/translate/parking.h"
 
 enum { MAX_TRACE_BLOCKS = 5, MAX_TRACE_INSTRUCTIONS = 300, DEFAULT_HOT_THRESHOLD = 8000 };
 
@@ -104,6 +105,7 @@ void translate_hot(Thread *thread, Entry *entry) {
   uint32_t key_rights = 0;
   if (open_graph(entry->address, &key_rights)) return;
   if (hot_form(&graph, thread, entry)) {
+    parking_plan(&graph);
     counting_choose_by_weight(&graph);
     assemble(&graph, entry, UNIT_HOT, 0);
   }
