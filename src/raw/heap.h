@@ -21,6 +21,7 @@ typedef enum {
   RAW_ALLOCATOR_CARVES,    // its blocks may lie within another allocator's
   RAW_ALLOCATOR_FORWARDS,  // it returns the block of the allocator that it calls, and keeps nothing
   RAW_ALLOCATOR_EXIT,      // no allocator, but exit(3): the frames below it hold no roots
+  RAW_ALLOCATOR_BUFFERS,   // no allocator, but it calls one for a stream's buffer, in which pointers can only be stale
 } RawAllocatorKind;
 
 // The answer to a question about RAW_TOPIC_ALLOCATORS is an array of these.

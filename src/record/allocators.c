@@ -32,6 +32,7 @@ static const struct {
      "_ZdaPvSt11align_val_tRKSt9nothrow_t",
      {.places = {[RAW_HEAP_POINTER] = 1}, .kind = RAW_ALLOCATOR_CARVES}},
     {"exit quick_exit", {.kind = RAW_ALLOCATOR_EXIT}},
+    {"_IO_file_doallocate", {.kind = RAW_ALLOCATOR_BUFFERS}},
 };
 
 static bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }

@@ -128,6 +128,21 @@ def test_each_process_has_a_heap(census, build):
     census.run("heap", "--fail-on-leak", "--ignore", "in_child")
 
 
+@pytest.mark.parametrize("linking", ["dynamic", "static"])
+def test_the_c_library_hides_no_leak(linking, census, build):
+    """A stream's buffer takes over a table's memory, and the arena points into the last block."""
+    record(census, build, """
+        FUNCTION void lose(void) {
+          void **table = malloc(8000);
+          for (int i = 0; i < 1000; i++) table[i] = malloc(24);
+          free(table);
+        }
+        FUNCTION void lose_last(void) { malloc(50008); }
+        int main(void) { lose(); puts("done"); lose_last(); }""", *LINKINGS[linking])
+    rows = census.json("heap")["rows"]
+    assert (sums(rows, "lose", "lost_bytes"), sums(rows, "lose_last", "lost_bytes")) == ((24000,), (50008,))
+
+
 def test_only_regions_count(census, build):
     record(census, build, """
         FUNCTION void inside(void *old) { free(old); free(malloc(5)); malloc(6); }

@@ -160,6 +160,7 @@ void heap_calls_enter(Thread *thread, uint32_t reference) {
     for (Register reg = RAX; reg <= R15; reg++) heap->at_exit.general[reg] = thread->registers.general[reg];
     return;
   }
+  if (allocator->kind == RAW_ALLOCATOR_BUFFERS) return;
   const OpenCall *outer = enclosing_call(thread);
   if (heap->open_count == MAX_OPEN_CALLS || (outer && is_forwarded(thread, outer, allocator))) return;
   OpenCall *call = &heap->open[heap->open_count++];

@@ -105,26 +105,9 @@ static Candidate *block_at(const Scan *scan, TargetAddress address) {
   return low && address < range_of(&scan->blocks.items[low - 1]).end ? &scan->blocks.items[low - 1] : NULL;
 }
 
-// glibc's arena points to the headers of free chunks, and those overlap the last word of the block before. The arena is
-// known by its empty bins, each of which is two pointers to the 16 bytes before itself.
-static bool is_arena_pointer(const Scan *scan, const Candidate *block, const TargetAddress *place) {
-  enum { CHUNK_HEADER = 16, ARENA_BYTES = 2200 };
-  if (*place % CHUNK_HEADER || *place + WORD < block->start + block->size ||
-      (*place == block->start && !block->is_upper))
-    return false;
-  const Ranges *roots = &scan->roots.roots;
-  AddressRange around = roots->items[ranges_first_ending_after(roots, (TargetAddress)place)];
-  TargetAddress start = MAX(ALIGN_UP(around.start, WORD), (TargetAddress)place - ARENA_BYTES);
-  const TargetAddress *end = (const TargetAddress *)MIN(around.end, (TargetAddress)place + ARENA_BYTES);
-  for (const TargetAddress *bin = (const TargetAddress *)start; bin + 2 <= end; bin++)
-    if (bin[0] == (TargetAddress)bin - CHUNK_HEADER && bin[1] == bin[0]) return true;
-  return false;
-}
-
 // An allocator may keep its blocks in memory that is otherwise a root.
-static bool is_true_root(const Scan *scan, const Candidate *block, const TargetAddress *place) {
-  return !block_at(scan, (TargetAddress)place) && !roots_is_stale(&scan->roots, (TargetAddress)place) &&
-         !is_arena_pointer(scan, block, place);
+static bool is_true_root(const Scan *scan, TargetAddress place) {
+  return !block_at(scan, place) && !roots_is_stale(&scan->roots, place);
 }
 
 // `mark` is that of what holds the word.
@@ -134,7 +117,7 @@ static void follow(Scan *scan, const TargetAddress *place, Mark mark, bool is_ro
   Candidate *block = block_at(scan, address);
   if (!block || block == scan->leader) return;
   if (address != block->start) mark = MIN(mark, MARK_INTERIOR);
-  if (block->mark >= mark || (is_root && !is_true_root(scan, block, place))) return;
+  if (block->mark >= mark || (is_root && !is_true_root(scan, (TargetAddress)place))) return;
   block->mark = mark;
   if (!scan->leader || block > scan->leader) VECTOR_PUSH(&scan->pending, block);  // an earlier one has been a leader
 }
@@ -169,6 +152,7 @@ static void scan_pages(Scan *scan, AddressRange range, Mark mark, bool is_root) 
 
 static void scan_block(Scan *scan, const Candidate *block, Mark mark) {
   AddressRange range = {block->start, block->start + block->size};
+  if (block->site && ((const HeapSite *)heap_pointer(block->site))->holds_no_pointers) return;
   if (block->size < PAGE && ranges_hold(&scan->roots.readable, range))
     scan_words(scan, range, mark, false);
   else

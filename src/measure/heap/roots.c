@@ -10,10 +10,11 @@
 #include "engine/process.h"
 #include "measure/heap/calls.h"
 #include "measure/heap/freed.h"
+#include "measure/heap/glibc_arena.h"
 
 extern const char __ehdr_start[], _end[];  // NOLINT(bugprone-reserved-identifier): defined by the linker
 
-enum { RED_ZONE = 128, READ_BYTES = 1 << 16 };
+enum { RED_ZONE = 128, READ_BYTES = 1 << 16, MAX_DATA_BYTES = 64 << 20 };
 enum { CONTROL_BLOCK_ROOT_BYTES = 16 };  // its own address, and that of the thread's table of TLS blocks
 
 static Ranges of_allocators, unmapped;
@@ -73,7 +74,9 @@ static void parse_mappings(char *text, Roots *roots) {
     if (rights[0] == 'r' && !is_device(name)) {
       ranges_add(&roots->readable, range);
       if (rights[1] == 'w' || (is_read_only && !*name)) ranges_add(&roots->roots, range);
-      if (rights[1] == 'w' && *name && read_only.end == range.start) ranges_add(&roots->roots, read_only);
+      if (rights[1] == 'w' && *name == '/' && read_only.end == range.start) ranges_add(&roots->roots, read_only);
+      if (rights[1] == 'w' && *name == '/' && rights[3] == 'p' && range.end - range.start <= MAX_DATA_BYTES)
+        ranges_remove(&roots->roots, glibc_arena_find(range));
       if ((range.start == guard_end && !*name) || strcmp(name, "[stack]") == 0) VECTOR_PUSH(&roots->stacks, range);
     }
     guard_end = rights[0] == '-' && !*name ? range.end : 0;

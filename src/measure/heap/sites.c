@@ -32,12 +32,20 @@ static void *new_item(Thread *thread, HeapRoom *rooms, RawHeapItemKind kind, siz
   return room->next - item_size;
 }
 
+static bool is_called_for_buffer(const Tree *tree, NodeOffset node) {
+  uint32_t parent = tree_node(tree, node)->parent;
+  CalleeId caller = parent ? key_callee(tree->nodes[parent].key) : 0;
+  const RawAllocator *known = caller ? heap_pointer(edges_callee(caller)->interception) : NULL;
+  return known && known->kind == RAW_ALLOCATOR_BUFFERS;
+}
+
 __attribute__((noinline)) static HeapSite *new_site(Thread *thread, HeapRoom *room, NodeOffset node, uint32_t subject) {
   static Arena arena;
   Tree *tree = path_state(thread)->tree;
   callout_lock(thread);
   HeapSite *site = arena_allocate(&arena, sizeof *site);
   site->path = (HeapPath){.tree = tree->id, .node = node};
+  site->holds_no_pointers = is_called_for_buffer(tree, node);
   if (thread->record && thread->region != RAW_REGION_UNCOUNTED) {
     site->forks = heap_sharing.forks;
     site->figures = new_item(thread, room, RAW_HEAP_SITES, sizeof *site->figures);
