@@ -71,16 +71,9 @@ typedef enum {
   MATCH_ID
 } Match;
 
-static bool has_word(const char *words, const char *word) {
-  size_t length = strlen(word);
-  for (const char *at = words; at && length && (at = strstr(at, word)); at++)
-    if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' ')) return true;
-  return false;
-}
-
 static Match match_names(const Pattern *pattern, const Candidate *candidate) {
   PatternMatch name = pattern_match_any(pattern, candidate->names, COUNT_OF(candidate->names));
-  if (name == PATTERN_LITERAL || has_word(candidate->aliases, pattern_text(pattern))) return MATCH_NAME;
+  if (name == PATTERN_LITERAL || pattern_is_among(pattern, candidate->aliases)) return MATCH_NAME;
   PatternMatch place = pattern_match_any(pattern, candidate->places, COUNT_OF(candidate->places));
   if (place == PATTERN_LITERAL) return MATCH_PLACE;
   return name ? MATCH_PART_OF_NAME : place ? MATCH_PART_OF_PLACE : MATCH_NONE;

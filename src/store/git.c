@@ -32,7 +32,7 @@ static bool run_git(const char *const *words, Text *output, Error *err) {
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
-  pid_t child;
+  pid_t child = 0;
   int failure =
       out < 0 || errors < 0 ? errno : posix_spawnp(&child, "git", &actions, NULL, (char *const *)words, environ);
   if (!failure && waitpid(child, &status, 0) < 0) failure = errno;

@@ -108,7 +108,11 @@ const TimelinePoint *timeline_find(const Timeline *timeline, const char *name, b
     error_set(err, "no profile named '%s' is stored for that commit or an ancestor; write @REVISION:NAME with", name);
   else
     error_set(err, "several profiles are stored there; write @REVISION:NAME with");
-  for (uint32_t i = 0; i < stop->count; i++)
-    error_append(err, "%s '%s'", i ? " or" : "", timeline->points.items[stop->first + i].entry->name);
+  const char *separator = "";
+  VECTOR_EACH(point, &timeline->points) {
+    if (&timeline->stops[point->commit - timeline->history.commits.items] != stop) continue;
+    error_append(err, "%s '%s'", separator, point->entry->name);
+    separator = " or";
+  }
   return NULL;
 }

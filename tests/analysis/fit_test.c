@@ -46,6 +46,16 @@ static void names_a_logarithm_that_rises_in_steps(void **state) {
   assert_int_equal(fit_points(points, COUNT_OF(points)).model, MODEL_LINEARITHMIC);
 }
 
+static void names_a_logarithm_behind_a_larger_linear_term(void **state) {
+  (void)state;
+  FitPoint points[FIT_MIN_SIZES + 1];
+  for (size_t i = 0; i < COUNT_OF(points); i++) {
+    double size = 1000 * ((double)i + 2);
+    points[i] = (FitPoint){size, size * (12 * log2(size) + 200) * (i % 2 ? 1.001 : 1), .samples = 1};
+  }
+  assert_int_equal(fit_points(points, COUNT_OF(points)).model, MODEL_LINEARITHMIC);
+}
+
 // A search that ends at a random place is linear; a random cost is constant.
 static void sees_through_noise(void **state) {
   (void)state;
@@ -74,6 +84,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(names_each_model_whatever_its_scale_and_constant),
       cmocka_unit_test(names_a_logarithm_that_rises_in_steps),
+      cmocka_unit_test(names_a_logarithm_behind_a_larger_linear_term),
       cmocka_unit_test(sees_through_noise),
       cmocka_unit_test(ranks_models),
   };

@@ -141,6 +141,7 @@ def test_what_cannot_be_checked(census, gated, build):
     assert "needs an old run" in error(census, "check", run, "--limit", "instructions=2%")
     assert "--function-limit" in error(census, "check", run, "--limit", "main:calls=2")
     assert "matches no function" in error(census, "check", run, "--limit", "calls=1M", "--focus", "nothing")
+    assert "such as render" in census.run("check", run, "--function-limit", "rende:calls=1").stderr
     check(census, run, "--function-limit", "unused:calls=0", status=0)
     census.record(build("int main(void) {}"), flags=["--reproducible"])
     assert "none of the new one" in error(census, "check", run, "census.data", "--function-limit", "render:calls=1%")
@@ -202,13 +203,13 @@ def test_a_name_stays_text(census, build):
 
 def test_a_library_is_traced_to_the_line_that_called_it(census, build):
     for length, profile in [(100, "old.data"), (9000, "new.data")]:
-        lines = ["#include <string.h>", "char text[10000], *volatile kept;", "void other(void) { kept = strdup(text); }",
-                 "void copy(void) {", "kept = strdup(text);", "}",
+        lines = ["#include <string.h>", "char text[10000], *volatile kept;",
+                 "void other(void) { kept = strdup(text); }", "void copy(void) {", "kept = strdup(text);", "}",
                  f"int main(void) {{ memset(text, 1, 9999); other(); text[{length}] = 0; copy(); }}"]
         census.record(build("\n".join(lines), "-fno-builtin"), flags=["--reproducible", "--heap", "-o", profile])
     [row] = check(census, "old.data", "new.data", "--limit", "instructions=+100")
     assert row["functions"][0]["called_from"] == "copy (program.c:5)"
     [row] = check(census, "old.data", "new.data", "--function-limit", "bytes=1%")
     assert (row["name"], row["change"], [item["line"] for item in row["lines"]]) == ("copy", 8900, [5])
-    [row] = check(census, "new.data", "--function-limit", "__strdup:calls=1")
+    [row] = check(census, "new.data", "--function-limit", "strdup:calls=1")
     assert row["new"] == 2 and sorted(item["line"] for item in row["lines"]) == [3, 5]

@@ -41,7 +41,7 @@ def test_what_is_missing_is_named(census, build):
     files = record_sizes(census, program, [2, 4, 8])
     assert "needs at least 4 different sizes, and has 3" in census.run("growth", *files, files[0], status=2).stderr
     census.record(program, "bubble", 16)
-    assert "census.data was not recorded with --param n=" in census.run("growth", *files, "census.data", status=2).stderr
+    assert "census.data was not recorded with --param n" in census.run("growth", *files, "census.data", status=2).stderr
     assert "at least 4" in census.run("growth", "census.data", status=2).stderr
     census.record(program, "bubble", 16, flags=["--flat", "--param", "n=16"])
     assert "not comparable" in census.run("growth", *files, "census.data", status=2).stderr

@@ -26,7 +26,8 @@ def test_changes_along_the_history(census, git, gated):
     assert log(census) == [("faster", -4000, "render"), ("crashes", None, None), ("slower", 6000, "parse"),
                            ("first", None, None)]
     assert log(census, "HEAD~2", "--focus", "render") == [("slower", 0, None), ("first", None, None)]
-    assert "SIGSEGV" in census.run("store", "log").stdout and "3 more rows" in census.run("store", "log", "--top=1").stdout
+    assert "SIGSEGV" in census.run("store", "log").stdout
+    assert "3 more rows" in census.run("store", "log", "--top=1").stdout
     assert [row["commit"] for row in census.json("store", "list")["rows"]] == [ids[4], ids[3], ids[2], ids[0]]
     [row] = census.json("store", "list", ids[0])["rows"]
     assert census.json("report", "-i", row["file"])["totals"]["instructions"] == row["instructions"]

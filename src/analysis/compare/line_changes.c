@@ -146,7 +146,8 @@ typedef struct {
 // NULL if no new span that is still single has the key.
 static Alignment *find_single(Alignments *alignments, uint64_t key) {
   uint64_t found = map_get(&alignments->by_file, key);
-  return found && !alignments->all.items[found - 1].old.count ? &alignments->all.items[found - 1] : NULL;
+  Alignment *alignment = found ? alignments->all.items + (found - 1) : NULL;
+  return alignment && !alignment->old.count ? alignment : NULL;
 }
 
 // A file is known by its path, else by its name and its contents, else by where its functions went, else by its name.

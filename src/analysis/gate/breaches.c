@@ -1,9 +1,11 @@
 // Finds what each limit covers, and what among that breaks it.
 #include "analysis/gate/breaches.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "analysis/compare/diff.h"
+#include "analysis/compare/name_index.h"
 
 // The start-up of the system's libraries depends on addresses and on the lengths of paths. So a limit on every function
 // or module lets theirs change by less than this, unless a least change is given.
@@ -20,6 +22,8 @@ typedef struct {
   const Limits *limits;
   Covered *covered;  // for each limit
   Breaches *breaches;
+  NameIndex *names;
+  Table *notes;
 } Judge;
 
 static bool needs_old(const Limit *limit) { return limit->bound != BOUND_CEILING && limit->bound != BOUND_MODEL; }
@@ -77,16 +81,35 @@ static bool check_named(const Judge *judge, const Limit *limit, const Covered *c
                    limit->level == LEVEL_FUNCTION ? "; it may have been renamed or inlined" : "");
 }
 
+// A name that is gone still matches those that hold it, and the limit would go on to guard the wrong function.
+static void note_partial_match(const Judge *judge, const Limit *limit, const bool *matches) {
+  const CostPair *pairs = judge->comparison->pairs[LEVEL_FUNCTION].items;
+  size_t first = 0;
+  while (!matches[first]) first++;
+  if (!strpbrk(limit->pattern, ".[]()*+?{}|^$\\"))
+    table_note(judge->notes, "%s: no function is named '%s', so it stands for those that it matches, such as %s",
+               limit->origin, limit->pattern, pair_item(&pairs[first])->name);
+}
+
+static bool *match(const Judge *judge, const Limit *limit, Error *err) {
+  bool *matches =
+      limit->level == LEVEL_FUNCTION ? name_index_match(judge->names, judge->comparison, limit->pattern) : NULL;
+  if (matches) return matches;
+  matches = comparison_match(judge->comparison, limit->level, limit->pattern, err);
+  if (matches && limit->level == LEVEL_FUNCTION) note_partial_match(judge, limit, matches);
+  return matches;
+}
+
 static bool find_covered(const Judge *judge, const Limit *limit, Covered *covered, Error *err) {
   const Comparison *comparison = judge->comparison;
   if (!check_side(comparison, SIDE_NEW, limit, err) ||
       (needs_old(limit) && !check_side(comparison, SIDE_OLD, limit, err)))
     return false;
-  bool *matches = limit->pattern ? comparison_match(comparison, limit->level, limit->pattern, err) : NULL;
+  bool *matches = limit->pattern ? match(judge, limit, err) : NULL;
   if (limit->pattern && !matches) return false;
   const CostPairs *pairs = &comparison->pairs[limit->level];
   for (uint32_t i = 0; i < pairs->count; i++)
-    if (pairs->items[i].is_chosen && (!matches || matches[i])) VECTOR_PUSH(covered, i);
+    if ((!matches || matches[i]) && pairs->items[i].is_chosen) VECTOR_PUSH(covered, i);
   free(matches);
   if (limit->pattern && !check_named(judge, limit, covered, err)) return false;
   if (!limit_is_on_growth(limit)) return true;
@@ -150,9 +173,10 @@ static int compare_breaches(const void *left_item, const void *right_item) {
   return (left->pair > right->pair) - (left->pair < right->pair);
 }
 
-bool breaches_find(const Comparison *comparison, const Limits *limits, Breaches *breaches, Error *err) {
+bool breaches_find(const Comparison *comparison, const Limits *limits, Breaches *breaches, Table *notes, Error *err) {
   *breaches = (Breaches){0};
-  Judge judge = {comparison, limits, memory_zeroed(limits->all.count, sizeof(Covered)), breaches};
+  NameIndex names = {0};
+  Judge judge = {comparison, limits, memory_zeroed(limits->all.count, sizeof(Covered)), breaches, &names, notes};
   bool done = true;
   for (size_t i = 0; done && i < limits->all.count; i++)
     done = find_covered(&judge, &limits->all.items[i], &judge.covered[i], err) ||
@@ -161,5 +185,6 @@ bool breaches_find(const Comparison *comparison, const Limits *limits, Breaches 
   VECTOR_SORT(&breaches->all, compare_breaches);
   for (size_t i = 0; i < limits->all.count; i++) VECTOR_FREE(&judge.covered[i]);
   free(judge.covered);
+  name_index_free(judge.names);
   return done;
 }

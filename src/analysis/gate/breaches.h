@@ -17,4 +17,4 @@ typedef struct {
 
 // Without an old run, the old side has no items. Fails, naming the limit, if it cannot be applied: it matches nothing,
 // or needs what was not measured. Free the vector either way.
-bool breaches_find(const Comparison *comparison, const Limits *limits, Breaches *breaches, Error *err);
+bool breaches_find(const Comparison *comparison, const Limits *limits, Breaches *breaches, Table *notes, Error *err);

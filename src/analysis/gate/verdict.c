@@ -132,7 +132,7 @@ static void sum_up(Verdict *verdict, const Limits *limits, const Breaches *breac
 bool verdict_reach(Verdict *verdict, const Comparison *comparison, const Limits *limits, Error *err) {
   Table *table = &verdict->table;
   Breaches breaches;
-  bool done = breaches_find(comparison, limits, &breaches, err);
+  bool done = breaches_find(comparison, limits, &breaches, table, err);
   if (done) {
     Blamer blamer = {.comparison = comparison};
     VECTOR_EACH(breach, &breaches.all) add_breach(&blamer, breach, table);

@@ -89,9 +89,9 @@ static bool add_run(Growth *growth, const GrowthRun *run, const bool *chosen, Se
 
 static GrowthCurve fit_series(Series *series, CostItem *item, const char *variable) {
   GrowthCurve curve = {.item = item, .variable = variable, .points = samples_to_points(&series->cost)};
-  item->fit = curve.fit = fit_points(curve.points.items, curve.points.count);
   FitPoints own = samples_to_points(&series->own);
   if (own.count) curve.own_fit = fit_points(own.items, own.count);
+  item->fit = curve.fit = fit_points_with_part(curve.points.items, curve.points.count, &curve.own_fit);
   VECTOR_FREE(&own);
   return curve;
 }

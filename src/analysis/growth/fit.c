@@ -17,13 +17,15 @@ static const double TERM_PENALTY = 4;    // for each term after the second
 static const double SEARCH_PENALTY = 8;  // for an exponent that is searched for
 static const double LEAST_LEAD = 0.2;    // the leading term's share of the rise
 static const double FLAT_SPREAD = 0.02;  // costs within this are constant, unless a model is exact
-static const double SMALL_SPREAD = 0.2;  // and those within this, unless one is close
+static const double SMALL_SPREAD = 0.2;  // and those within this, if they ever fall, unless one is close
 static const double EXACT_R2 = 0.999, CLOSE_R2 = 0.99;
+static const double LEAST_PART = 0.1;
 static const double LEAST_F = 20;  // how much more a model must explain than one of its residuals holds
 static const double LOGARITHM_DOUBT = 2, BELOW_ZERO_DOUBT = 30;
 static const double LEAST_POWER = 0.1, MOST_POWER = 12;
 static const double LEAST_RATE = 1.5, MOST_RATE = 45;  // of an exponential: e-folds over the range of sizes
 static const double POWER_MARGIN = 0.2;                // powers closer than this are the same
+enum { CONSTANT_TERM = 1 };
 enum { SEARCH_STEPS = 12, SEARCH_ROUNDS = 7, POINTS_PER_NEIGHBOUR = 12, MOST_NEIGHBOURS = 16 };
 
 static const struct {
@@ -85,12 +87,20 @@ typedef struct {
   double error;  // relative, per degree of freedom, and with its penalty; infinite if the model does not apply
 } Candidate;
 
+// Which of a model's terms are used.
+typedef struct {
+  size_t terms;
+  bool starts_at_zero;  // the constant is left out
+} Form;
+
 // Least squares by Givens rotations, which stay accurate when the terms are nearly alike.
-static void solve(const Data *data, size_t terms, Fit *fit) {
+static void solve(const Data *data, Form form, Fit *fit) {
+  size_t terms = form.terms;
   double triangle[FIT_MAX_TERMS][FIT_MAX_TERMS + 1] = {0};
   for (const FitPoint *point = data->points; point < data->points + data->count; point++) {
     double weight = 1 / data->scales[point - data->points], row[FIT_MAX_TERMS + 1];
-    for (size_t i = 0; i < terms; i++) row[i] = weight * term_at(fit, i, point->size);
+    for (size_t i = 0; i < terms; i++)
+      row[i] = i == CONSTANT_TERM && form.starts_at_zero ? 0 : weight * term_at(fit, i, point->size);
     row[terms] = weight * point->cost;
     for (size_t i = 0; i < terms; i++) {
       double length = sqrt(triangle[i][i] * triangle[i][i] + row[i] * row[i]);
@@ -106,7 +116,7 @@ static void solve(const Data *data, size_t terms, Fit *fit) {
   for (size_t i = terms; i--;) {
     double rest = triangle[i][terms];
     for (size_t j = i + 1; j < terms; j++) rest -= triangle[i][j] * fit->coefficients[j];
-    fit->coefficients[i] = rest / triangle[i][i];
+    fit->coefficients[i] = triangle[i][i] == 0 ? 0 : rest / triangle[i][i];
   }
 }
 
@@ -120,12 +130,15 @@ static bool leading_term_leads(const Data *data, const Fit *fit) {
 // looks straight. But the line through such points starts below zero, which no count of real work does.
 static double doubt_of(const Data *data, const Fit *fit) {
   if (fit->model == MODEL_LINEARITHMIC) return LOGARITHM_DOUBT;
-  return fit->model == MODEL_LINEAR ? BELOW_ZERO_DOUBT * fmin(fmax(0, -fit->coefficients[1] / data->scales[0]), 1) : 0;
+  return fit->model == MODEL_LINEAR
+             ? BELOW_ZERO_DOUBT * fmin(fmax(0, -fit->coefficients[CONSTANT_TERM] / data->scales[0]), 1)
+             : 0;
 }
 
-static Candidate try_model(const Data *data, Model model, size_t terms, double exponent) {
+static Candidate try_model(const Data *data, Model model, Form form, double exponent) {
+  size_t terms = form.terms - form.starts_at_zero;
   Candidate candidate = {{model, exponent, .largest = data->points[data->count - 1].size}, INFINITY};
-  solve(data, terms, &candidate.fit);
+  solve(data, form, &candidate.fit);
   if (!leading_term_leads(data, &candidate.fit)) return candidate;
   double squares = 0;
   for (const FitPoint *point = data->points; point < data->points + data->count; point++)
@@ -146,7 +159,7 @@ static Candidate search(const Data *data, Model model, double low, double high, 
     double step = (high - low) / SEARCH_STEPS;
     for (int i = 0; i <= SEARCH_STEPS; i++) {
       double tried = low + i * step;
-      Candidate candidate = try_model(data, model, 2, model == MODEL_POWER ? tried : exp(tried / range));
+      Candidate candidate = try_model(data, model, (Form){2, false}, model == MODEL_POWER ? tried : exp(tried / range));
       if (!(candidate.error < best.error)) continue;
       best = candidate;
       *value = tried;
@@ -167,11 +180,13 @@ static void offer(Candidate *best, Candidate candidate) {
   if (candidate.error < best->error) *best = candidate;
 }
 
-static Fit best_growing_model(const Data *data) {
+static Fit best_growing_model(const Data *data, Model lowest) {
   Candidate best = {.error = INFINITY};
-  for (Model model = MODEL_LOGARITHMIC; model < MODEL_POWER; model++)
+  for (Model model = MAX(lowest, MODEL_LOGARITHMIC); model < MODEL_POWER; model++)
     for (size_t terms = 2; terms <= FIT_MAX_TERMS && terms < data->count && models[model].terms[terms - 1]; terms++)
-      offer(&best, try_model(data, model, terms, 0));
+      offer(&best, try_model(data, model, (Form){terms, false}, 0));
+  if (lowest <= MODEL_LINEARITHMIC)  // as when a sort allocates for each merge
+    offer(&best, try_model(data, MODEL_LINEARITHMIC, (Form){3, true}, 0));
   if (!data->always_rises || best.error <= SEARCH_PENALTY * EXACT_ERROR) return best.fit;
   double value;
   Candidate power = search(data, MODEL_POWER, LEAST_POWER, MOST_POWER, &value);
@@ -207,29 +222,43 @@ static double *find_scales(const FitPoint *points, size_t count) {
 }
 
 // What a model must explain for the cost not to be called constant. The less the cost varies, the more that is.
-static double least_r2(double spread, double samples) {
-  if (spread < SMALL_SPREAD) return spread < FLAT_SPREAD ? EXACT_R2 : CLOSE_R2;
+static double least_r2(double spread, bool ever_falls, double samples) {
+  if (spread < FLAT_SPREAD) return EXACT_R2;
+  if (spread < SMALL_SPREAD && ever_falls) return CLOSE_R2;
   return LEAST_F / (LEAST_F + samples - 2);
 }
 
-Fit fit_points(const FitPoint *points, size_t count) {
+static Fit fit_from(const FitPoint *points, size_t count, Model lowest) {
   Data data = {points, count, find_scales(points, count), points[0].cost > 0};
   double least = INFINITY, most = 0, sum = 0, samples = 0;
+  bool ever_falls = false;
   for (size_t i = 0; i < count; i++) {
     least = fmin(least, points[i].cost);
     most = fmax(most, points[i].cost);
     sum += points[i].cost * points[i].samples;
     samples += points[i].samples;
+    ever_falls |= i && points[i].cost < points[i - 1].cost;
     if (i && data.scales[i] < data.scales[i - 1]) data.always_rises = false;
     if (i > count / 2 && points[i].cost == points[i - 1].cost) data.always_rises = false;
   }
-  Fit fit = least < most ? best_growing_model(&data) : (Fit){0};
+  Fit fit = least < most ? best_growing_model(&data, lowest) : (Fit){0};
   free(data.scales);
   fit.r2 = fit.model ? explained(&data, &fit, sum / samples) : 0;
-  if (fit.r2 >= least_r2(most > 0 ? 1 - least / most : 0, samples)) return fit;
+  if (fit.r2 >= least_r2(most > 0 ? 1 - least / most : 0, ever_falls, samples)) return fit;
   fit = (Fit){MODEL_CONSTANT, .largest = points[count - 1].size, .coefficients = {sum / samples}};
   fit.r2 = explained(&data, &fit, 0);
   return fit;
+}
+
+Fit fit_points(const FitPoint *points, size_t count) { return fit_from(points, count, MODEL_CONSTANT); }
+
+Fit fit_points_with_part(const FitPoint *points, size_t count, const Fit *part) {
+  Fit fit = fit_points(points, count);
+  if (!fit_is_worse(part, &fit) || part->model >= MODEL_POWER || part->r2 < EXACT_R2 ||
+      fit_predict(part, part->largest) < LEAST_PART * points[count - 1].cost)
+    return fit;
+  Fit steeper = fit_from(points, count, part->model);
+  return steeper.model == part->model ? steeper : fit;
 }
 
 const char *model_name(Model model) { return models[model].name; }

@@ -38,6 +38,9 @@ typedef struct {
 
 // Needs FIT_MIN_SIZES points at least, by rising size, with sizes above 0 and costs from 0.
 Fit fit_points(const FitPoint *points, size_t count);
+// The same for costs that include a part with that fit, which may have no model. A sum grows no slower than a part of
+// it, so a large part with a close fit settles a doubt.
+Fit fit_points_with_part(const FitPoint *points, size_t count, const Fit *part);
 // The fitted cost at a size, for drawing the curve.
 double fit_predict(const Fit *fit, double size);
 
