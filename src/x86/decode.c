@@ -25,6 +25,7 @@ typedef struct {
 
 struct Decoder {
   ZydisDecoder zydis;
+  bool is_plain[MAP_0F + 1][256];  // the bytes that are opcodes whatever follows them
   uint8_t modrm_use[MAP_UNCACHED][256];
   size_t shape_count;
   uint16_t index[1 << INDEX_BITS];  // by the hash of a key, with linear probing; one more than its shape's
@@ -36,22 +37,25 @@ typedef struct {
   size_t offset;
 } Opcode;
 
-Decoder *decoder_new(void) {
-  Decoder *decoder = memory_zeroed(1, sizeof *decoder);
-  ZydisDecoderInit(&decoder->zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  ZydisDecoderEnableMode(&decoder->zydis, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);  // NOPs wherever Linux 5.14 runs
-  return decoder;
-}
-
-void decoder_free(Decoder *decoder) { free(decoder); }
-
 static bool is_prefix(uint8_t byte) {
   return (byte & 0xf0) == 0x40 || (byte & 0xfc) == 0x64 || (byte & 0xe7) == 0x26 || byte == 0xf0 ||
          (byte & 0xfe) == 0xf2;
 }
 
-// Needs MAX_INSTRUCTION_BYTES readable.
-static Opcode find_opcode(const uint8_t *bytes) {
+Decoder *decoder_new(void) {
+  Decoder *decoder = memory_zeroed(1, sizeof *decoder);
+  ZydisDecoderInit(&decoder->zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+  ZydisDecoderEnableMode(&decoder->zydis, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);  // NOPs wherever Linux 5.14 runs
+  for (unsigned byte = 0; byte < 256; byte++) {
+    decoder->is_plain[MAP_ONE_BYTE][byte] = !is_prefix(byte) && !memchr("\xc4\xc5\x62\x8f", (int)byte, 4);
+    decoder->is_plain[MAP_0F][byte] = !memchr("\x38\x3a\x0f", (int)byte, 3);
+  }
+  return decoder;
+}
+
+void decoder_free(Decoder *decoder) { free(decoder); }
+
+static Opcode find_any_opcode(const uint8_t *bytes) {
   size_t at = 0;
   while (at < MAX_INSTRUCTION_BYTES - 2 && is_prefix(bytes[at])) at++;
   uint8_t second = bytes[at + 1];
@@ -72,7 +76,15 @@ static Opcode find_opcode(const uint8_t *bytes) {
   }
 }
 
-static bool sib_adds_displacement(const uint8_t *modrm) { return modrm[0] < 0x40 && (modrm[1] & 7) == RBP; }
+// Needs MAX_INSTRUCTION_BYTES readable. Most instructions have at most REX and 0x0f before their opcode, and take no
+// branch here: which of those they have cannot be predicted.
+static Opcode find_opcode(const Decoder *decoder, const uint8_t *bytes) {
+  size_t rex = (bytes[0] & 0xf0) == 0x40, escape = bytes[rex] == 0x0f;
+  Opcode opcode = {escape ? MAP_0F : MAP_ONE_BYTE, rex + escape};
+  return decoder->is_plain[opcode.map][bytes[opcode.offset]] ? opcode : find_any_opcode(bytes);
+}
+
+static bool sib_adds_displacement(const uint8_t *modrm) { return (modrm[0] < 0x40) & ((modrm[1] & 7) == RBP); }
 
 static void learn_sib_extensions(const ZydisDecodedInstruction *full, Shape *shape) {
   bool base = full->raw.rex.B, index = full->raw.rex.X;
@@ -106,32 +118,30 @@ static DecodeResult learn(Decoder *decoder, const uint8_t *bytes, size_t size, S
   return DECODE_OK;
 }
 
+// Reads the SIB byte and four bytes of displacement whether they are there or not, to spare branches.
 static void complete(const Shape *shape, const uint8_t *bytes, Instruction *instruction) {
   *instruction = shape->instruction;
-  if (shape->has_sib) {
-    const uint8_t *modrm = bytes + instruction->modrm_offset;
-    uint16_t registers =
-        (uint16_t)(1 << (shape->first_base + (modrm[1] & 7)) | 1 << (shape->first_index + (modrm[1] >> 3 & 7)));
-    if (!(instruction->traits & TRAIT_NOP)) instruction->reads |= registers;
-    instruction->touches |= registers;
-    if (sib_adds_displacement(modrm)) instruction->length += 4;
-  }
-  if (instruction->flow == FLOW_TRAP && bytes[instruction->prefix_length] == 0xcd &&
+  const uint8_t *modrm = bytes + shape->has_sib * shape->instruction.modrm_offset;
+  uint16_t registers = (uint16_t)(shape->has_sib << (shape->first_base + (modrm[1] & 7)) |
+                                  shape->has_sib << (shape->first_index + (modrm[1] >> 3 & 7)));
+  instruction->reads = shape->instruction.reads | (shape->instruction.traits & TRAIT_NOP ? 0 : registers);
+  instruction->touches = shape->instruction.touches | registers;
+  instruction->length = (uint8_t)(shape->instruction.length + 4 * (shape->has_sib & sib_adds_displacement(modrm)));
+  if (shape->instruction.flow == FLOW_TRAP && bytes[instruction->prefix_length] == 0xcd &&
       bytes[instruction->length - 1] == 0x80)
     instruction->flow = FLOW_SYSCALL_32;
-  const uint8_t *relative = bytes + shape->relative_offset;
-  if (shape->relative_size == 4)
-    memcpy(&instruction->relative, relative, 4);
-  else if (shape->relative_size == 2)
-    instruction->relative = (int16_t)(relative[0] | relative[1] << 8);
-  else if (shape->relative_size == 1)
-    instruction->relative = (relative[0] ^ 0x80) - 0x80;
+  int32_t word;
+  memcpy(&word, bytes + shape->relative_offset, sizeof word);
+  int unused_bits = -8 * shape->relative_size & 31;
+  instruction->relative = ((int32_t)((uint32_t)word << unused_bits) >> unused_bits) & -(shape->relative_size != 0);
 }
 
 static DecodeResult decode_uncached(Decoder *decoder, const uint8_t *bytes, size_t size, Instruction *instruction) {
   Shape shape;
   DecodeResult result = learn(decoder, bytes, size, &shape);
-  if (result == DECODE_OK) complete(&shape, bytes, instruction);
+  uint8_t padded[2 * MAX_INSTRUCTION_BYTES] = {0};
+  memcpy(padded, bytes, size);
+  if (result == DECODE_OK) complete(&shape, padded, instruction);
   return result;
 }
 
@@ -144,7 +154,7 @@ static uint16_t *probe(Decoder *decoder, uint64_t key) {
 
 // Needs MAX_INSTRUCTION_BYTES readable.
 static DecodeResult decode_cached(Decoder *decoder, const uint8_t *bytes, Instruction *instruction) {
-  Opcode opcode = find_opcode(bytes);
+  Opcode opcode = find_opcode(decoder, bytes);
   if (opcode.map == MAP_UNCACHED || opcode.offset + 2 > MAX_KEY_BYTES)
     return decode_uncached(decoder, bytes, MAX_INSTRUCTION_BYTES, instruction);
 

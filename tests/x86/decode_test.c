@@ -152,6 +152,7 @@ static const char *disagreement(const Instruction *cached, const Instruction *pl
   if (cached->modrm_offset != plain->modrm_offset) return "ModRM offset";
   if (cached->traits != plain->traits) return "traits";
   if (cached->kills != plain->kills) return "kills";
+  if (cached->writes != plain->writes) return "writes";
   if (plain->reads & ~cached->reads) return "reads";
   if (plain->touches & ~cached->touches) return "touches";
   return NULL;
