@@ -74,7 +74,8 @@ const CensusProfileMetric *census_profile_metric(const CensusProfile *profile, s
 // The index of the metric NAME or TOOL:NAME; or -1 if there is none, or several tools have it.
 int census_profile_find_metric(const CensusProfile *profile, const char *name);
 
-// An amount that a plug-in or --data charged to one instruction on one path, or to a pair of them.
+// An amount that a plug-in charged to one instruction on one path, or to a pair of them. Those of --data are charged
+// to a whole call, at the entry of its function.
 typedef struct {
   size_t size;
   size_t metric;

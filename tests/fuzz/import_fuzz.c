@@ -6,9 +6,11 @@
 #include <unistd.h>
 
 #include "analysis/call_sites.h"
+#include "analysis/heap/report.h"
 #include "analysis/report.h"
 #include "analysis/tree.h"
 #include "import/import.h"
+#include "profile/heap.h"
 #include "raw/format.h"
 
 // An input is a sequence of pages, each after one of these. The zeros at a page's end, and pages of zeros, are left
@@ -62,6 +64,18 @@ static bool divides_the_whole(const char *view) {
          strcmp(view, "finding") != 0;
 }
 
+static void check_heap_views(const Profile *profile) {
+  for (unsigned by = 0; heap_view_name(by); by++) {
+    HeapReportOptions options = {by, .limit.top = 5, .suppressions = &(Suppressions){0}, .is_for_text = true};
+    Table table;
+    LeakVerdict verdict;
+    Error err;
+    bool made = heap_report_make(profile, &options, &table, &verdict, &err);
+    assert(made);
+    table_free(&table);
+  }
+}
+
 static void check_reports(const Profile *profile) {
   for (size_t view = 0; report_view_name(view); view++) {
     ReportOptions options = {.by = report_view_name(view)};
@@ -76,6 +90,7 @@ static void check_reports(const Profile *profile) {
     }
   }
   if (profile_has_paths(profile)) check_path_views(profile);
+  if (profile_has_heap(profile)) check_heap_views(profile);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

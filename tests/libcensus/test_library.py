@@ -77,6 +77,57 @@ def test_the_walk(dumper, census, build):
     assert re.search(f"^0*{entry['address']:x} T leaf$", run("nm", program).stdout, re.MULTILINE)
 
 
+TOOL = """#include <census/tool.h>
+#include <stdio.h>
+static CensusMetric stores;
+static void start(void) { stores = census_metric("sevens", "stores"); }
+static void look(const CensusBatch *batch) {
+  for (const CensusAccess *access = batch->accesses; access < batch->accesses + batch->count; access++) {
+    if (access->size != 4 || access->value[0] != 7) continue;
+    census_add(stores, access->context, 1);
+    dprintf(1, "%u\\n", census_store(access->context));
+  }
+}
+static uint32_t choose(const CensusInstruction *instruction) {
+  return instruction->traits & CENSUS_IN_PROGRAM ? CENSUS_WRITE : 0;
+}
+const CensusTool census_tool = {CENSUS_TOOL("sevens"), .wants = CENSUS_WRITE | CENSUS_VALUES, .start = start,
+                                .choose = choose, .accesses = look};
+"""
+
+
+def test_stored_handles_expand(dumper, census, build, tmp_path):
+    (tmp_path / "sevens.c").write_text(TOOL)
+    tool = compile_with(["--cflags"], tmp_path / "sevens.c", tmp_path / "sevens.so", "-shared", "-D_GNU_SOURCE")
+    program = build(SOURCE)
+    printed = census.record(program, flags=["--tool", tool], status=3).stdout.split()
+    parts = dump(dumper, census)
+    [stored] = parts["handle"]
+    assert printed == [str(stored["handle"])] * 5
+    frames = stored["frames"]
+    assert [(frame["function"], frame["line"], frame["inlined"]) for frame in frames[:3]] == \
+        [("poke", 4, 1), ("leaf", 7, 0), ("main", 14, 0)]
+    assert frames[0]["file"].endswith("program.c") and frames[-1]["function"] == "_start"
+    assert re.fullmatch(r"mov .*, 0x0*7", frames[0]["disassembly"])
+    assert re.search(rf"^ *{frames[0]['address']:x}:.*movl +\$0x7,", run("objdump", "-d", program).stdout, re.MULTILINE)
+
+    assert [(charge["metric"], charge["amount"], charge["frames"]) for charge in parts["charge"]] == \
+        [("sevens", 5, frames)]
+    nodes = {node["id"]: node for node in parts["node"]}
+    leaf = nodes[stored["node"]]
+    assert (leaf["function"], leaf["sevens"], nodes[leaf["parent"]]["sevens"], nodes[0]["sevens"]) == \
+        ("leaf", [5, 5], [0, 5], [0, 5])
+
+
+def test_findings_and_objects(dumper, census, build):
+    census.record(build(SOURCE), flags=["--data", "--tool", "dead-stores"], status=3)
+    charges = dump(dumper, census)["charge"]
+    assert [(charge["metric"], charge["amount"], charge["frames"][0]["function"]) for charge in charges
+            if charge.get("variable") == "cell"] == [("bytes_written", 5 * 4, "leaf")]
+    assert [(charge["amount"], charge["other_frames"][0]["line"]) for charge in charges
+            if charge["frames"][0]["function"] == "poke"] == [(4 * 4, 4)]
+
+
 def test_refusals(dumper, census):
     assert "does not exist" in census.native(dumper, "missing", status=2).stderr
     (census.folder / "text").write_text("not a profile\n")

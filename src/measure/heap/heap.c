@@ -55,13 +55,18 @@ static void process_ending(Thread *thread, bool exits) {
   level_sample(&((ThreadHeap *)thread->heap)->sampler);
 }
 
-// A library like jemalloc also maps memory as it starts, and in threads of its own.
+// A library like jemalloc also maps memory as it starts, and in threads of its own. Then the system call's wrapper is
+// at least two calls deep in it, as it is not where the library only stands in for mmap.
 static bool works_for_allocator(Thread *thread) {
   if (heap_calls_are_open(thread)) return true;
   const PathState *state = path_state(thread);
-  const RawNode *wrapper = tree_node(state->tree, state->top->node), *caller = &state->tree->nodes[wrapper->parent];
-  return allocators_fill_mapping(edges_callee(key_callee(wrapper->key))->mapping) ||
-         (wrapper->parent && allocators_fill_mapping(edges_callee(key_callee(caller->key))->mapping));
+  const RawNode *node = tree_node(state->tree, state->top->node);
+  for (int callers = 0; callers < 2; callers++) {
+    if (!node->parent) return false;
+    node = &state->tree->nodes[node->parent];
+    if (!key_callee(node->key) || !allocators_fill_mapping(edges_callee(key_callee(node->key))->mapping)) return false;
+  }
+  return true;
 }
 
 static void memory_mapped(Thread *thread, TargetAddress start, size_t size) {
