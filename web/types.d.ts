@@ -27,6 +27,8 @@ interface Run {
   notes: string[];
   modules: string[];
   metrics: Metric[];
+  /** For each metric of a plug-in: [tool, name, what a finding's first path did, what its other path did] */
+  roles: (string | null)[][];
   slices: { kind: string; label: string; instructions: number }[];
 }
 
@@ -75,8 +77,15 @@ interface HotPath {
   steps: { frame: number; name: string; module: string | null; total: number }[];
 }
 
-/** S/overview: the first rows of the tables, by their names, and a path for each metric. */
-type Overview = Record<string, PackedTable> & { hot_paths: HotPath[] };
+/** S/overview. */
+interface Overview {
+  /** The first rows of each part that is a table, by its name without S. */
+  tables: Record<string, PackedTable | undefined>;
+  /** For each table that could not be made, why not. */
+  troubles: Record<string, string | undefined>;
+  /** One for each metric. */
+  hot_paths: HotPath[];
+}
 
 /** S/tree/METRIC and diff/tree. */
 interface PackedTree {

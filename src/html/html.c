@@ -15,16 +15,16 @@ static bool add_slice(HtmlPage *page, const Slice *slice, const Inventory *inven
   Filter filter = slice_filter(page, slice);
   Table repeated_notes = {0};
   Selection selection;
-  SliceWriter writer = {page, slice, &selection, json_pack("{s:[]}", "hot_paths")};
+  SliceWriter writer = {page, slice, &selection, json_pack("{s:[], s:{}, s:{}}", "hot_paths", "tables", "troubles")};
   bool has_paths = profile_has_paths(page->profile);
   bool done = selection_make(page->profile, &filter, false, &selection, &repeated_notes, err) &&
-              (!has_paths || selection_open_paths(page->profile, &selection, err)) &&
-              parts_add_tables(&writer, inventory, err);
+              (!has_paths || selection_open_paths(page->profile, &selection, err));
   if (done && has_paths) {
     selection_filter_paths(&selection);
     parts_add_calls(&writer);
   }
   if (done) {
+    parts_add_tables(&writer, inventory);
     parts_add_blocks(&writer);
     parts_add_arguments(&writer);
     parts_add_code(&writer);
@@ -85,6 +85,15 @@ static json_t *metrics_value(const PageMetrics *metrics) {
   return array;
 }
 
+static json_t *roles_value(const Profile *profile) {
+  json_t *array = json_array();
+  VECTOR_EACH(metric, &profile->metrics) {
+    const char *const texts[] = {metric->tool, metric->name, metric->role, metric->other_role};
+    value_push(array, value_texts(texts, COUNT_OF(texts)));
+  }
+  return array;
+}
+
 static json_t *run_value(const HtmlPage *page, const Slices *slices, const PageMetrics *metrics, const Table *notes) {
   const Profile *profile = page->profile;
   const ProfileRun *run = &profile->run;
@@ -105,6 +114,7 @@ static json_t *run_value(const HtmlPage *page, const Slices *slices, const PageM
   value_set(value, "notes", all_notes);
   value_set(value, "modules", modules_value(profile));
   value_set(value, "metrics", metrics_value(metrics));
+  value_set(value, "roles", roles_value(profile));
   value_set(value, "slices", slices_value(slices));
   return value;
 }

@@ -14,7 +14,7 @@ typedef struct {
   json_t *overview;      // a small part, with the first rows of the others
 } SliceWriter;
 
-bool parts_add_tables(const SliceWriter *writer, const Inventory *inventory, Error *err);
+void parts_add_tables(const SliceWriter *writer, const Inventory *inventory);
 void parts_add_blocks(const SliceWriter *writer);
 void parts_add_arguments(const SliceWriter *writer);
 // It makes the selection's choice of each cold part that of its function.

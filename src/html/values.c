@@ -50,8 +50,9 @@ static json_t *text_cell(Texts *texts, const char *text) {
   return value_count(map_get(&texts->numbers, (uintptr_t)text) - 1);
 }
 
-// A `path` repeats the names in the `frames` after it.
+// A `path` repeats the names in the `frames` after it, and so does what text prints below a row.
 static bool is_wanted(const Column *column, const Column *end) {
+  if (column->traits & COLUMN_BELOW) return false;
   return column->items != path_item_columns || column + 1 == end || column[1].items != frame_item_columns;
 }
 

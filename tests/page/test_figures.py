@@ -158,6 +158,19 @@ def test_heap_totals_time_and_paths(browser, shop):
     assert "malloc(count" in browser.text(".lines .marked")
 
 
+def test_objects_and_findings(browser, census):
+    census.record(build_shop(census), 40, flags=["--data"])
+    browser.open(write_page(census), view="objects")
+    assert_table_shows(browser, census.rows("object"), "kind", "name", "bytes_read", "bytes_written")
+    census.record(census.folder / "shop", 40, flags=["--tool", "dead-stores"])
+    findings = census.json("report", "--by", "finding")
+    browser.open(write_page(census), view="findings")
+    assert_table_shows(browser, findings["rows"], "value", "site", "other_site")
+    assert browser.each(".path a") == findings["rows"][0]["path"][::-1] + findings["rows"][0]["other_path"][::-1]
+    browser.open(browser.page, view="flame", metric="dead-stores:dead_bytes")
+    assert totals_of(browser, ".node.root") == [findings["totals"]["dead_bytes"]]
+
+
 def test_difference_is_drawn(browser, shop):
     totals = shop.json("diff", "base.data", "census.data")["totals"]
     old, new = shop.counts("function", "-i", "base.data")["sort_prices"], shop.counts()["sort_prices"]

@@ -89,6 +89,11 @@ export function formatPlural(count, noun) {
   return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+/** @param {string} text */
+export function capitalise(text) {
+  return text.replace(/^./, (first) => first.toUpperCase());
+}
+
 /**
  * A key of --json as a heading.
  * @param {string} key

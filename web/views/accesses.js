@@ -1,21 +1,35 @@
 // What was learnt from memory accesses: the objects that were read and written, and the findings of plug-ins.
-import { hasPart, loadTable } from '../core/parts.js';
-import { notRecorded } from '../widgets/controls.js';
+import { oneOf } from '../core/state.js';
+import { choiceLinks, toolbar, withTable } from '../widgets/controls.js';
 import { siteTable } from '../widgets/sites.js';
 import { tableFigures } from './tables.js';
 
 /** @param {Context} context */
-export async function drawObjects(context) {
-  if (!hasPart('0/object')) return notRecorded('reads and writes of objects', '--data');
-  const table = await loadTable(`${context.slice}/object`);
+export function drawObjects(context) {
   const options = { command: 'census report --by object' };
-  return [tableFigures(table), siteTable(context, table, options, { '': 'Allocated from' })];
+  return withTable(context, 'object', (table) => [
+    tableFigures(table),
+    siteTable(context, table, options, () => ({ '': 'Allocated from' })),
+  ]);
 }
 
 /** @param {Context} context */
-export async function drawFindings(context) {
-  if (!hasPart('0/finding')) return notRecorded('findings', '--tool NAME');
-  const table = await loadTable(`${context.slice}/finding`);
-  const titles = { '': 'Path', other_: 'Other path', object_: 'The object was allocated from' };
-  return [tableFigures(table), siteTable(context, table, { command: 'census report --by finding' }, titles)];
+export function drawFindings(context) {
+  const options = { command: 'census report --by finding' };
+  const { roles } = context.run;
+  /** @param {Row} row */
+  const titlesOf = (row) => {
+    const [, , role, otherRole] = roles.find(([tool, name]) => tool === row.tool && name === row.metric) ?? [];
+    return { '': role ?? 'path', other_: otherRole ?? 'other path', object_: 'the object was allocated from' };
+  };
+  return withTable(context, 'finding', (table) => {
+    const metrics = [...new Set(table.rows.map((row) => row.metric))];
+    const metric = oneOf(context.state.of, metrics);
+    const rows = table.rows.filter((row) => row.metric === metric);
+    return [
+      tableFigures(table),
+      metrics.length > 1 && toolbar(choiceLinks('Of', 'of', metric, metrics)),
+      siteTable(context, { ...table, rows }, options, titlesOf),
+    ];
+  });
 }

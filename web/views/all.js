@@ -36,7 +36,7 @@ export function allViews() {
     { name: 'functions', title: 'Functions', draw: drawFunctions, isRecorded: always },
     { name: 'blocks', title: 'Blocks', draw: drawBlocks, isRecorded: isCounted },
     { name: 'source', title: 'Source', draw: drawSource, isRecorded: always },
-    { name: 'loops', title: 'Loops', draw: drawLoops, isRecorded: isCounted },
+    { name: 'loops', title: 'Loops', draw: drawLoops, isRecorded: holds('0/loop') },
     { name: 'mix', title: 'Mix', draw: drawMix, isRecorded: isCounted },
     { name: 'arguments', title: 'Arguments', draw: drawArguments, isRecorded: holds('0/arguments') },
     { name: 'heap', title: 'Heap', draw: drawHeap, isRecorded: holds('0/heap/site') },

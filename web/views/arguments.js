@@ -42,7 +42,7 @@ function argumentPlots({ run, state }, calls, frame) {
   return [
     html('div', { class: 'heading' }, name, html('small', {}, `${signature} · ${count}`)),
     toolbar(
-      choiceLinks('Cost', 'by', cost, costs.map((one) => [one, one])),
+      choiceLinks('Cost', 'by', cost, costs),
       checkbox('Overlay the arguments', 'overlay', state),
       checkbox('Logarithmic', 'log', state),
     ),

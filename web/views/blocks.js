@@ -86,7 +86,7 @@ export async function drawBlocks(context) {
   const measures = ['instructions', 'executions', 'time'];
   const measure = oneOf(state.by, measures);
   const controls = toolbar(
-    choiceLinks('By', 'by', measure, measures.map((name) => [name, name])),
+    choiceLinks('By', 'by', measure, measures),
     numberBox('Functions', 'top', state, DEFAULT_TOP_FUNCTIONS),
     numberBox('Blocks of each', 'each', state, DEFAULT_TOP_BLOCKS),
     moduleKey(run),

@@ -77,7 +77,7 @@ export async function drawDiff(context) {
       [`change in ${formatKey(metric.name)}`, describeChange(metric.old, metric.new)],
     ]),
     toolbar(
-      choiceLinks('By', 'by', by, views.map((view) => [view, view])),
+      choiceLinks('By', 'by', by, views),
       choiceMenu('Of', 'of', metric.name, metrics.map(({ name }) => [name, formatKey(name)])),
       html('small', { class: 'clipped', title: command }, 'The base ran ', html('code', {}, command)),
     ),

@@ -3,7 +3,7 @@ import { html } from '../core/dom.js';
 import { formatKey } from '../core/format.js';
 import { hasPart, loadPart, unpackTable } from '../core/parts.js';
 import { sourceLink } from '../core/places.js';
-import { checkbox, emptyView, toolbar } from '../widgets/controls.js';
+import { checkbox, emptyView, toolbar, troubleView } from '../widgets/controls.js';
 import { plot } from '../widgets/plot.js';
 import { dataTable, placeOfRow } from '../widgets/table.js';
 
@@ -42,7 +42,7 @@ export async function drawGrowth(context) {
   if (!hasPart('growth')) return emptyView('This page has no sizes to fit costs against', remedy);
   /** @type {Growth} */
   const { trouble, table: packed, curves = [], metric = '' } = await loadPart('growth');
-  if (!packed?.rows.length) return emptyView('Nothing could be fitted', trouble ?? packed?.notes.join('. ') ?? remedy);
+  if (!packed?.rows.length) return troubleView(`nothing could be fitted; ${trouble ?? packed?.notes.join('; ')}`);
   const table = unpackTable(packed);
   const index = table.rows[Number(context.state.curve)] ? Number(context.state.curve) : 0;
   const rows = dataTable(context, table, {

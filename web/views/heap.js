@@ -1,12 +1,18 @@
 // The heap: its size over time, and the tables of `census heap`.
-import { hasPart, loadTable } from '../core/parts.js';
+import { formatCount } from '../core/format.js';
+import { loadPart } from '../core/parts.js';
 import { oneOf } from '../core/state.js';
-import { choiceLinks, notRecorded, toolbar } from '../widgets/controls.js';
+import { choiceLinks, noteLine, toolbar, withTable } from '../widgets/controls.js';
 import { plot } from '../widgets/plot.js';
 import { siteTable } from '../widgets/sites.js';
 import { tableFigures } from './tables.js';
 
 const MOST_PLOTTED_HEAPS = 5;
+
+/** @param {Row} sample */
+function nameOfHeap({ process, pid }) {
+  return `${process} (pid ${pid})`;
+}
 
 /**
  * One series for each of the largest heaps. It passes through the most that was live between any two samples.
@@ -16,8 +22,9 @@ const MOST_PLOTTED_HEAPS = 5;
 function heapSeries(samples) {
   /** @type {Map<string, [number, number][]>} */
   const heaps = new Map();
-  for (const { time_ns, live_bytes, peak_bytes, process, pid } of samples) {
-    const name = `${process} (pid ${pid})`;
+  for (const sample of samples) {
+    const { time_ns, live_bytes, peak_bytes } = sample;
+    const name = nameOfHeap(sample);
     const points = heaps.get(name) ?? [[time_ns, 0]];
     const before = points[points.length - 1][1];
     points.push([time_ns, before]);
@@ -31,20 +38,29 @@ function heapSeries(samples) {
   return largest.map(([name, points], index) => ({ name, points, index, style: 'area' }));
 }
 
-/** @param {Context} context */
-export async function drawHeap(context) {
-  const prefix = `${context.slice}/heap`;
-  if (!hasPart(`${prefix}/site`)) return notRecorded('allocations', '--heap');
-  const views = ['site', 'bad-free', 'call'].filter((view) => hasPart(`${prefix}/${view}`));
-  const by = oneOf(context.state.by, views);
-  const [table, samples] = await Promise.all([loadTable(`${prefix}/${by}`), loadTable(`${prefix}/time`)]);
+/** @param {Table} samples */
+function heapPlot({ rows, notes }) {
   /** @type {[Axis, Axis]} */
   const axes = [{ title: 'time', unit: 'ns', isTight: true }, { title: 'live in the process', unit: 'bytes' }];
-  const titles = { '': by === 'site' ? 'Allocated from' : 'Called from', other_: 'Allocated from' };
-  return [
-    tableFigures(table),
-    samples.rows.length > 0 && plot(heapSeries(samples.rows), axes, 190),
-    views.length > 1 && toolbar(choiceLinks('By', 'by', by, views.map((view) => [view, view]))),
-    siteTable(context, table, { command: `census heap --by ${by}` }, titles),
-  ];
+  const heaps = new Set(rows.map(nameOfHeap)).size;
+  const choice = heaps > MOST_PLOTTED_HEAPS && noteLine(`These are the largest of ${formatCount(heaps)} heaps.`);
+  return rows.length > 0 && [plot(heapSeries(rows), axes, 190), choice, notes.map((note) => noteLine(note))];
+}
+
+/** @param {Context} context */
+export function drawHeap(context) {
+  return withTable(context, 'heap/site', async (sites) => {
+    /** @type {Overview} */
+    const { tables } = await loadPart(`${context.slice}/overview`);
+    const views = ['site', ...['bad-free', 'call'].filter((view) => tables[`heap/${view}`]?.rows.length)];
+    const by = oneOf(context.state.by, views);
+    const titles = () => ({ '': by === 'site' ? 'Allocated from' : 'Called from', other_: 'Allocated from' });
+    const options = { command: `census heap --by ${by}` };
+    return [
+      tableFigures(sites),
+      await withTable(context, 'heap/time', heapPlot),
+      views.length > 1 && toolbar(choiceLinks('By', 'by', by, views)),
+      await withTable(context, `heap/${by}`, (table) => siteTable(context, table, options, titles)),
+    ];
+  });
 }

@@ -16,6 +16,8 @@ import { placeOfFunction } from './functions.js';
 import { metricWhole } from './trees.js';
 
 const LINES_OF_A_CARD = 8;
+/** @type {PackedTable} */
+const NO_TABLE = { columns: [], rows: [], texts: [], whole: 0, left_out: 0, notes: [], figures: {} };
 
 /**
  * @param {string} title
@@ -36,11 +38,12 @@ function card(title, target, lines) {
 function topLines(run, table, key, describe) {
   const rows = table.rows.filter((row) => row[key]).slice(0, LINES_OF_A_CARD);
   const isTime = key.endsWith('_ns');
+  const whole = key === 'share' ? 1 : table.whole;
   return rows.map((row) => {
     const [label, aside] = describe(row);
     const module = row.module ?? (run.modules.includes(row.name) ? row.name : null);
-    const figure = isTime ? formatBrief(row[key], 'ns') : formatShare(row[key], table.whole);
-    const share = row[key] / (isTime ? rows[0][key] : table.whole);
+    const figure = isTime ? formatBrief(row[key], 'ns') : formatShare(row[key], whole);
+    const share = row[key] / (isTime ? rows[0][key] : whole);
     return rankedLine({ label, aside, figure, share, fill: moduleFill(run, module) });
   });
 }
@@ -54,6 +57,11 @@ function functionLink(row) {
 function positionLink(row) {
   const label = row.file ? formatPosition(row.file, row.line) : formatAddress(row.address);
   return sourceLink(placeOfRow(row) ?? { name: '' }, label);
+}
+
+/** @param {Row} row */
+function siteLink(row) {
+  return sourceLink(placeOfSite(row, '') ?? { name: '' }, row.site);
 }
 
 /** @param {Row} row */
@@ -97,15 +105,17 @@ function tableCards(run, tableOf) {
       lines('function', 'instructions', (row) => [functionLink(row), row.module])),
     card('Timed functions', { view: 'tables', by: 'time' },
       lines('time', 'time_ns', (row) => [functionLink(row), formatPlural(row.calls, 'call')])),
-    card('Allocation sites, by bytes', { view: 'heap' }, lines('heap', 'bytes', (row) => [
-      sourceLink(placeOfSite(row, '') ?? { name: '' }, row.site), formatBrief(row.bytes, 'bytes'),
-    ])),
+    card('Findings', { view: 'findings' }, lines('finding', 'share', (row) => [siteLink(row), formatKey(row.metric)])),
+    card('Allocation sites, by bytes', { view: 'heap' },
+      lines('heap/site', 'bytes', (row) => [siteLink(row), formatBrief(row.bytes, 'bytes')])),
+    card('Objects, by bytes read and written', { view: 'objects' },
+      lines('object', 'bytes', (row) => [row.name, row.kind])),
     card('Source lines', { view: 'tables', by: 'line' },
       topLines(run, located, 'instructions', (row) => [positionLink(row), describeLine(row)])),
     card('Loops', { view: 'loops' },
       lines('loop', 'instructions', (row) => [positionLink(row), shortenName(row.function)])),
     card('Modules', { view: 'tables', by: 'module' }, lines('module', 'instructions', (row) => [row.name])),
-    card('Kinds of instruction', { view: 'mix', by: 'category' }, lines('category', 'count', (row) => [row.name])),
+    card('Kinds of instruction', { view: 'mix', by: 'category' }, lines('mix/category', 'count', (row) => [row.name])),
     card('Threads', { view: 'tables', by: 'thread' }, threads.length > 1 ? threads : []),
   ];
 }
@@ -130,11 +140,11 @@ function headline(functions, times) {
 
 /**
  * @param {Context} context
- * @param {Overview} overview
+ * @param {(name: string) => Table} tableOf
  */
-function runFigures({ run, slice }, overview) {
+function runFigures({ run, slice }, tableOf) {
   /** @param {string} name */
-  const count = (name) => overview[name].rows.length + overview[name].left_out;
+  const count = (name) => tableOf(name).rows.length + tableOf(name).left_out;
   return figureTiles([
     run.instructions > 0 && ['instructions', formatCount(run.slices[slice].instructions)],
     run.wall_time_ns > 0 && ['wall time, under census', formatBrief(run.wall_time_ns, 'ns')],
@@ -155,14 +165,14 @@ export async function drawOverview(context) {
   /** @type {Overview} */
   const overview = await loadPart(`${slice}/overview`);
   /** @param {string} name */
-  const tableOf = (name) => unpackTable(overview[name] ?? { ...overview.function, rows: [] });
+  const tableOf = (name) => unpackTable(overview.tables[name] ?? NO_TABLE);
   const hotPath = overview.hot_paths[context.metric];
   const [first, ...cards] = tableCards(run, tableOf);
   const pruned = `The page is pruned: ${formatCount(hotPath?.left_out)} small call paths are added up into “other” ` +
     'nodes, and every total is intact.';
   return [
     html('h1', {}, headline(tableOf('function'), tableOf('time'))),
-    runFigures(context, overview),
+    runFigures(context, tableOf),
     hasPart('diff') && html('p', {}, html('a', { href: linkTo({ view: 'diff' }) }, 'See what changed since the base')),
     hotPath?.left_out > 0 && noteLine(pruned),
     html('div', { class: 'cards' }, first, hotPath && (await hotPathCard(context, hotPath)), cards),

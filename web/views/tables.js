@@ -1,9 +1,19 @@
 // The views that are one table of another command: loops, the instruction mix, and the other reports.
-import { formatCount, formatKey, formatReal } from '../core/format.js';
-import { hasPart, loadTable } from '../core/parts.js';
+import { formatCount, formatKey, formatReal, formatShare } from '../core/format.js';
+import { hasPart } from '../core/parts.js';
 import { oneOf } from '../core/state.js';
-import { choiceLinks, emptyView, figureTiles, notRecorded, toolbar } from '../widgets/controls.js';
+import { choiceLinks, figureTiles, toolbar, withTable } from '../widgets/controls.js';
 import { dataTable, placeOfRow } from '../widgets/table.js';
+
+/**
+ * @param {string} key
+ * @param {number | string} value
+ */
+function formatFigure(key, value) {
+  if (typeof value === 'string') return value;
+  if (key.endsWith('_share')) return formatShare(value, 1);
+  return Number.isInteger(value) ? formatCount(value) : formatReal(value);
+}
 
 /**
  * A table's own totals.
@@ -11,45 +21,36 @@ import { dataTable, placeOfRow } from '../widgets/table.js';
  */
 export function tableFigures({ figures }) {
   const tiles = Object.entries(figures).map(([key, value]) => {
-    const format = typeof value !== 'number' ? String : Number.isInteger(value) ? formatCount : formatReal;
-    return /** @type {[string, string]} */ ([formatKey(key), format(value)]);
+    return /** @type {[string, string]} */ ([formatKey(key), formatFigure(key, value)]);
   });
   return tiles.length > 0 && figureTiles(tiles);
 }
 
 /** @param {Context} context */
-export async function drawLoops(context) {
-  const table = await loadTable(`${context.slice}/loop`);
-  if (!table.rows.length) return emptyView('No loop was counted here', '`census record --probe` counts none.');
-  return dataTable(context, table, { command: 'census report --by loop', placeOf: placeOfRow });
+export function drawLoops(context) {
+  const options = { command: 'census report --by loop', placeOf: placeOfRow };
+  return withTable(context, 'loop', (table) => dataTable(context, table, options));
 }
 
 /** @param {Context} context */
 export async function drawMix(context) {
-  if (!context.run.instructions) {
-    return emptyView('This profile has no instruction counts', 'Use `census record` without `--probe`.');
-  }
   const keys = ['opcode', 'category', 'extension', 'isa-set', 'length', 'form', 'memory', 'flops'];
   const by = oneOf(context.state.by, keys);
-  const table = await loadTable(`${context.slice}/mix/${by}`);
-  return [
-    toolbar(choiceLinks('By', 'by', by, keys.map((key) => [key, key]))),
+  return withTable(context, `mix/${by}`, (table) => [
+    toolbar(choiceLinks('By', 'by', by, keys)),
     tableFigures(table),
     dataTable(context, table, { command: `census mix --by ${by}` }),
-  ];
+  ]);
 }
 
 /** @param {Context} context */
 export async function drawReports(context) {
-  const keys = ['line', 'module', 'thread', 'process', 'region', 'syscall', 'time'];
-  if (hasPart('0/rank')) keys.push('rank');
-  const by = oneOf(context.state.by, keys);
-  const table = await loadTable(`${context.slice}/${by}`);
+  const keys = ['line', 'module', 'thread', 'process', 'region', 'syscall', 'time', 'rank'];
+  const by = oneOf(context.state.by ?? (hasPart('0/line') ? 'line' : 'time'), keys);
   const placeOf = by === 'line' || by === 'time' ? placeOfRow : undefined;
+  const options = { command: `census report --by ${by}`, placeOf };
   return [
-    toolbar(choiceLinks('By', 'by', by, keys.map((key) => [key, key]))),
-    by === 'time' && !table.rows.length
-      ? notRecorded('times', '--time')
-      : dataTable(context, table, { command: `census report --by ${by}`, placeOf }),
+    toolbar(choiceLinks('By', 'by', by, keys)),
+    await withTable(context, by, (table) => dataTable(context, table, options)),
   ];
 }

@@ -1,5 +1,7 @@
 // Small pieces that views share: controls that set one key of the state, notes, and figures.
 import { html } from '../core/dom.js';
+import { capitalise } from '../core/format.js';
+import { loadPart, loadTable } from '../core/parts.js';
 import { adjustState, linkTo } from '../core/state.js';
 
 /** @param {Child[]} children */
@@ -12,12 +14,12 @@ export function toolbar(...children) {
  * @param {string} label
  * @param {string} key
  * @param {string} chosen
- * @param {[string, string][]} choices each value, and its text
+ * @param {string[]} choices
  */
 export function choiceLinks(label, key, chosen, choices) {
-  const links = choices.map(([value, text]) => {
+  const links = choices.map((value) => {
     const href = linkTo({ [key]: value, sort: null, rows: null, row: null });
-    return html('a', { href, 'aria-current': value === chosen, 'data-focus': `${key} ${value}` }, text);
+    return html('a', { href, 'aria-current': value === chosen, 'data-focus': `${key} ${value}` }, value);
   });
   return html('span', { class: 'control' }, label, html('span', { class: 'choices', role: 'group' }, links));
 }
@@ -81,7 +83,15 @@ export function noteLine(text, kind = 'note') {
  * @param {string} remedy
  */
 export function emptyView(headline, remedy) {
-  return html('div', { class: 'empty' }, html('h2', {}, headline), html('p', {}, withCommands(remedy)));
+  return html('div', { class: 'empty' }, html('h2', {}, withCommands(headline)), html('p', {}, withCommands(remedy)));
+}
+
+/**
+ * @param {string} message one of census's: a cause, a semicolon and a remedy
+ */
+export function troubleView(message) {
+  const [cause, ...remedy] = message.split('; ').map(capitalise);
+  return emptyView(cause, remedy.map((text) => `${text}.`).join(' '));
 }
 
 /**
@@ -90,6 +100,19 @@ export function emptyView(headline, remedy) {
  */
 export function notRecorded(what, option) {
   return emptyView(`This profile has no ${what}`, `Record the program with \`census record ${option}\`.`);
+}
+
+/**
+ * A view of one of a slice's tables. If the profile could not give it, this says why, which names the option.
+ * @param {Context} context
+ * @param {string} name
+ * @param {(table: Table) => Child | Promise<Child>} draw
+ */
+export async function withTable({ slice }, name, draw) {
+  /** @type {Overview} */
+  const { troubles } = await loadPart(`${slice}/overview`);
+  const trouble = troubles[name];
+  return trouble ? troubleView(trouble) : draw(await loadTable(`${slice}/${name}`));
 }
 
 /**

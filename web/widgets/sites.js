@@ -1,6 +1,6 @@
 // A table whose rows have call paths, beside the paths of the chosen row.
 import { html } from '../core/dom.js';
-import { formatPosition, shortenName } from '../core/format.js';
+import { capitalise, formatPosition, shortenName } from '../core/format.js';
 import { sourceLink } from '../core/places.js';
 import { placeInPath } from './cells.js';
 import { noteLine } from './controls.js';
@@ -18,7 +18,7 @@ function pathList(title, items) {
     sourceLink(placeInPath(frames, index), shortenName(name)),
     html('small', {}, file ? formatPosition(file, line) : module),
   ));
-  const heading = html('h2', {}, title, html('small', {}, 'innermost first'));
+  const heading = html('h2', {}, capitalise(title), html('small', {}, 'innermost first'));
   return html('section', {}, heading, html('ol', { class: 'path' }, steps.reverse()));
 }
 
@@ -26,13 +26,13 @@ function pathList(title, items) {
  * @param {Context} context
  * @param {Table} table
  * @param {import('./table.js').TableOptions} options
- * @param {Record<string, string>} titles of the paths, by what their keys start with
+ * @param {(row: Row) => Record<string, string>} titlesOf a row's paths, by what their keys start with
  */
-export function siteTable(context, table, options, titles) {
+export function siteTable(context, table, options, titlesOf) {
   const selected = table.rows[Number(context.state.row)] ?? table.rows[0];
   const rows = dataTable(context, table, { ...options, selected, select: (row) => ({ row: table.rows.indexOf(row) }) });
   if (!selected) return rows;
-  const paths = Object.entries(titles).flatMap(([prefix, title]) => {
+  const paths = Object.entries(titlesOf(selected)).flatMap(([prefix, title]) => {
     const items = selected[`${prefix}frames`] ?? selected[`${prefix}path`];
     return items?.length ? [pathList(title, items)] : [];
   });

@@ -3,7 +3,7 @@ import { html } from '../core/dom.js';
 import { formatCount, formatKey, formatPlural } from '../core/format.js';
 import { adjustState, linkTo, positiveOr } from '../core/state.js';
 import { isNumeric, tableCells } from './cells.js';
-import { checkbox, noteLine } from './controls.js';
+import { checkbox, noteLine, troubleView } from './controls.js';
 
 const ROWS_OF_A_PAGE = 100;
 
@@ -112,6 +112,7 @@ function tableRow(row, cells, { select, selected }, index) {
  * @param {TableOptions} options
  */
 export function dataTable({ state, matches }, table, options) {
+  if (!table.rows.length) return troubleView(table.notes.join('; ') || 'this table has no rows');
   const columns = shownColumns(table, state, options.keys);
   const sortedBy = table.columns.find(({ key }) => key === state.sort?.replace(/^-/, ''));
   const found = matches ? table.rows.filter((row) => rowMatches(row, matches)) : table.rows;
@@ -133,7 +134,7 @@ export function dataTable({ state, matches }, table, options) {
     { class: 'data' },
     table.notes.map((note) => noteLine(note)),
     table.left_out !== 0 &&
-      noteLine(`The page holds the first ${formatCount(table.rows.length)} rows; \`${options.command}\` has them all.`),
+      noteLine(`The page holds only the costliest rows; \`${options.command}\` has them all.`),
     shown.length > 0 && html('div', { class: 'scroller', 'data-scroll': 'table' }, element),
     html(
       'div',
