@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT
+from programs import compare
 
 HERE = Path(__file__).parent
 REPRODUCIBLE = ["--reproducible"]
@@ -168,3 +169,11 @@ def test_go_finds_the_clock(census):
     """Its runtime reads the vDSO by itself."""
     assert census.record("go", "version", flags=REPRODUCIBLE).stdout == census.native("go", "version").stdout
     assert "__vdso_clock_gettime" in census.counts()
+
+
+@pytest.mark.parametrize("name", ["auxv_describes_program", "brk_growth", "executable_stack", "large_segment_alignment",
+                                  "mremap_and_madvise_code", "proc_environ_and_maps", "sleep_survives_stop",
+                                  "stack_limit_raised", "syscall_bad_pointers", "vdso_time_calls", "vsyscall_page"])
+def test_programs_that_use_what_is_held_still_behave_as_natively(census, name):
+    program = compare.build(ROOT / f"tests/programs/{name}.c", census.folder)
+    assert census.record(program, flags=REPRODUCIBLE).stdout == census.native(program).stdout
