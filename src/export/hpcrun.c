@@ -228,8 +228,7 @@ bool export_hpcrun(Export *export, Error *err) {
   if (profile->modules.count > UINT16_MAX) return error_set(err, "hpcrun holds at most 65,535 modules");
   if (!profile->threads.count) return error_set(err, "this profile has no thread; record again");
   uint32_t tool_metric = metrics_find_tool_metric(profile, export->options->metric);
-  // The second context of a finding may lie on a path that has none of its metric.
-  if (!export_open_paths_by(export, export->options->only_findings ? NULL : export->options->metric, err)) return false;
+  if (!export_open_paths(export, err)) return false;
   Tree tree = {export, .tool_columns = memory_zeroed(profile->metrics.count, sizeof(int)),
                .trie = trie_new(export->selection.paths.nodes.count),
                .sites = memory_zeroed(export->selection.paths.nodes.count, sizeof(uint32_t))};

@@ -44,7 +44,9 @@ static void prune(Export *export, const bool *roots) {
     if (node >= root_end && edge->callee != PROFILE_NONE && roots[edge->callee]) root_end = old->nodes.items[node].end;
     NodeFate parent = fates[old->nodes.items[node].parent];
     PathCost cost = old->costs[node];
-    bool counts = cost.inclusive || (edge->kind == EDGE_RECURSION && cost.calls && parent.kept && !parent.exit);
+    // The second context of a finding may lie on any path, whatever the filters chose.
+    bool counts = export->options->only_findings || cost.inclusive ||
+                  (edge->kind == EDGE_RECURSION && cost.calls && parent.kept && !parent.exit);
     if (node < root_end && counts && selection_shows_frame(export->profile, selection, edge->callee)) {
       fates[node].kept = keep(&pruner, parent, node);
     } else if (parent.kept) {

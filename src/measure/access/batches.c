@@ -2,8 +2,10 @@
 #include "measure/access/batches.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <sys/param.h>
 
+#include "engine/process.h"
 #include "measure/access/data.h"
 
 enum { BATCH_ACCESSES = 256 };
@@ -78,6 +80,14 @@ static size_t read_accesses(const Plugin *plugin, Stream *stream, Reader *reader
   return is_plain ? read_plain(stream, reader, accesses, limit) : read_mixed(plugin, stream, reader, accesses, limit);
 }
 
+static void warn_of_sampling(Plugin *plugin) {
+  Sampling *sampling = &plugin->sampling;
+  sampling->has_skipped = true;
+  process_warn(thread_current()->process, false,
+               "%s sampled %" PRIu64 " accesses in every %" PRIu64 ", and its amounts are not scaled up",
+               plugin->tool.name, sampling->on, sampling->on + sampling->off);
+}
+
 void batches_deliver(Plugin *plugin, Stream *stream, const Record *start, const Record *end) {
   static CensusAccess accesses[BATCH_ACCESSES];
   Sampling *sampling = &plugin->sampling;
@@ -86,6 +96,7 @@ void batches_deliver(Plugin *plugin, Stream *stream, const Record *start, const 
       uint64_t period = sampling->on + sampling->off;
       size_t skipped = read_accesses(plugin, stream, &reader, NULL, period - sampling->position);
       plugin->missed_some |= skipped != 0;
+      if (skipped && !sampling->has_skipped) warn_of_sampling(plugin);
       sampling->position = (sampling->position + skipped) % period;
       continue;
     }

@@ -12,8 +12,13 @@
 
 enum { MAX_METRICS = 255, FIRST_SLOTS = 1024, FIRST_ITEMS = 64, MAX_ITEMS_AT_ONCE = 4096 };
 
+// A ChargeKey in whole words, which stay in registers. Comparing its halves goes through memory, and stalls.
 typedef struct {
-  ChargeKey key;
+  uint64_t contexts, kinds, detail;
+} Words;
+
+typedef struct {
+  Words key;
   uint64_t *amount;  // NULL in a free slot
 } Slot;
 
@@ -65,13 +70,17 @@ void charges_restart(void) {
   next_item = items_end = NULL;
 }
 
-static inline Slot *probe(ChargeKey key) {
-  uint64_t pair = (uint64_t)key.other << 32 | key.context, rest = (uint64_t)key.object << 32 | key.metric;
-  uint64_t hash = (pair ^ (rest + (key.detail << 8)) * 0xc2b2ae3d27d4eb4f) * 0x9e3779b97f4a7c15;
+static inline Words words_of(CensusMetric metric, CensusContext context, CensusContext other, uint32_t object,
+                             uint64_t detail) {
+  return (Words){(uint64_t)other << 32 | context, (uint64_t)object << 32 | metric, detail};
+}
+
+static inline Slot *probe(Words key) {
+  uint64_t hash = (key.contexts ^ (key.kinds + (key.detail << 8)) * 0xc2b2ae3d27d4eb4f) * 0x9e3779b97f4a7c15;
   for (size_t i = hash >> 36;; i++) {
     Slot *slot = &slots[i & slot_mask];
-    bool is_equal = slot->key.context == key.context && slot->key.other == key.other &&
-                    slot->key.metric == key.metric && slot->key.object == key.object && slot->key.detail == key.detail;
+    bool is_equal =
+        slot->key.contexts == key.contexts && slot->key.kinds == key.kinds && slot->key.detail == key.detail;
     if (is_equal || !slot->amount) return slot;
   }
 }
@@ -105,7 +114,7 @@ static uint32_t record_context(CensusContext context) {
   return contexts_record(contexts_entry(&thread->accesses->paths, path_state(thread)->start));
 }
 
-__attribute__((noinline)) static uint64_t *add_charge(ChargeKey key) {
+__attribute__((noinline)) static uint64_t *add_charge(uint64_t contexts, uint64_t kinds, uint64_t detail) {
   static uint64_t discarded;
   static bool warned;
   if (charge_count == RAW_MAX_CHARGES) {
@@ -116,19 +125,23 @@ __attribute__((noinline)) static uint64_t *add_charge(ChargeKey key) {
     return &discarded;
   }
   RawCharge *item = new_item();
-  *item = (RawCharge){0, record_context(key.context), contexts_record(key.other), key.object, key.detail, 0};
-  __atomic_store_n(&item->metric, metrics[key.metric]->id, __ATOMIC_RELEASE);
+  *item =
+      (RawCharge){0, record_context((CensusContext)contexts), contexts_record(contexts >> 32), kinds >> 32, detail, 0};
+  __atomic_store_n(&item->metric, metrics[(CensusMetric)kinds]->id, __ATOMIC_RELEASE);
   if (++charge_count > slot_mask / 2) grow();
+  Words key = {contexts, kinds, detail};
   *probe(key) = (Slot){key, &item->amount};
   return &item->amount;
 }
 
-static inline uint64_t *amount_of(ChargeKey key) {
+static inline uint64_t *amount_of(Words key) {
   uint64_t *amount = probe(key)->amount;
-  return amount ? amount : add_charge(key);
+  return amount ? amount : add_charge(key.contexts, key.kinds, key.detail);
 }
 
-uint64_t *charges_amount(ChargeKey key) { return amount_of(key); }
+uint64_t *charges_amount(ChargeKey key) {
+  return amount_of(words_of(key.metric, key.context, key.other, key.object, key.detail));
+}
 
 static bool is_defined(CensusMetric metric) {
   if (metric - 1 < metric_count) return true;
@@ -136,21 +149,21 @@ static bool is_defined(CensusMetric metric) {
   return false;
 }
 
-static inline void add(ChargeKey key, uint64_t amount) {
-  if (amount && is_defined(key.metric)) *amount_of(key) += amount;
+static inline void add(Words key, uint64_t amount) {
+  if (amount && is_defined((CensusMetric)key.kinds)) *amount_of(key) += amount;
 }
 
 void census_add(CensusMetric metric, CensusContext context, uint64_t amount) {
-  add((ChargeKey){.context = context, .metric = metric}, amount);
+  add(words_of(metric, context, 0, 0, 0), amount);
 }
 
 void census_add_pair(CensusMetric metric, CensusContext context, CensusContext other, uint64_t amount) {
-  add((ChargeKey){.context = context, .other = other, .metric = metric}, amount);
+  add(words_of(metric, context, other, 0, 0), amount);
 }
 
 void census_add_finding(const CensusFinding *finding, uint64_t amount) {
   uint32_t object = finding->object ? objects_record(finding->object) : 0;
-  add((ChargeKey){finding->context, finding->other, finding->metric, object, finding->detail}, amount);
+  add(words_of(finding->metric, finding->context, finding->other, object, finding->detail), amount);
 }
 
 void census_add_whole(CensusMetric metric, uint64_t amount) {

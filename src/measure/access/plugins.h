@@ -9,6 +9,7 @@
 // Of every on + off accesses, it gets the first `on`.
 typedef struct {
   uint64_t on, off, position;
+  bool has_skipped;
 } Sampling;
 
 typedef struct {
