@@ -62,3 +62,20 @@ def test_a_model_that_gets_worse_fails(census, build):
     census.run("check", *old, "--function-limit", "chosen_sort:growth=n log n")
     census.run("check", *new, "--function-limit", "chosen_sort:growth=n^1.5", status=1)
     census.run("check", "new", "--limit", "growth=n", status=1)
+
+
+def test_a_size_may_be_a_range(census, build):
+    census.record(build("""
+        volatile int sink, items[999];
+        void between(int low, int high) { for (int i = low; i < high; i++) for (int j = low; j < high; j++) sink++; }
+        void each(volatile int *first, volatile int *last) { while (first < last) sink += *first++; }
+        int main(void) {
+          for (int i = 1; i < 30; i++) {
+            int start = i * 37 % 11 * 50;
+            between(start, start + i);
+            each(items + start, items + start + i);
+          }
+        }"""), flags=["--args"])
+    expected = [("between", "n^2", "high-low"), ("each", "n", "last-first")]
+    assert [(row["name"], row["model"], row["n"]) for row in census.json("growth")["rows"]] == expected
+    assert [row["name"] for row in census.json("growth", "--argument", "high-low")["rows"]] == ["between"]
