@@ -42,7 +42,7 @@ int main(int count, char **words) {
 
 def compare_times(census: str, names: list[str], runs: int) -> float:
     record = [census, "record", "-q", "-o", "{tmp}/profile"]
-    prefixes = [[], [*record, "--"], [*record, "--heap", "--"], ["heaptrack", "-o", "{tmp}/heaptrack"]]
+    prefixes: list[list[str]] = [[], [*record, "--"], [*record, "--heap", "--"], ["heaptrack", "-o", "{tmp}/heaptrack"]]
     print(f"{'':8} {'native':>6} {'default':>10} {'--heap':>10} {'heaptrack':>10} {'heap/default':>13}")
     rows = []
     for name in names:
@@ -60,7 +60,7 @@ def compare_times(census: str, names: list[str], runs: int) -> float:
 
 def compare_memory(census: str) -> float:
     print(f"\n{'allocations':>11} {'peak RSS':>12} {'profile':>12}   (two threads, 40,000 live blocks)")
-    peaks = []
+    peaks: list[int] = []
     with tempfile.TemporaryDirectory() as folder:
         program, profile = Path(folder, "churn"), Path(folder, "profile")
         subprocess.run(["gcc", "-O2", "-pthread", "-xc", "-", "-o", str(program)], input=CHURN, text=True, check=True)

@@ -62,12 +62,6 @@ static uint64_t ns_since_start(const Export *export, uint64_t reading) {
   return ns < (double)PROFILE_MAX_COUNT ? (uint64_t)ns : PROFILE_MAX_COUNT;
 }
 
-static Packed keep(Profile *profile, Packer *packer) {
-  Packed packed = {arena_copy(&profile->arena, packer->items, packer->count), packer->count};
-  VECTOR_FREE(packer);
-  return packed;
-}
-
 static void export_heap(Export *export, const RawHeap *raw) {
   uint64_t process = map_get(&export->tasks->process_numbers, raw->process);
   if (!process) return;
@@ -81,7 +75,7 @@ static void export_heap(Export *export, const RawHeap *raw) {
   }
   VECTOR_PUSH(&export->profile->heaps, (ProfileHeap){.process = (uint32_t)process - 1,
                                                      .is_scanned = raw->is_scanned != 0,
-                                                     .samples = keep(export->profile, &packer)});
+                                                     .samples = packer_keep(&packer, &export->profile->arena)});
   map_put(&export->heaps, raw->id, export->profile->heaps.count);
 }
 
@@ -161,7 +155,7 @@ static void export_items(Export *export, const HeapPart *part) {
 
 static void share_peaks(Export *export) {
   Profile *profile = export->profile;
-  for (size_t i = 0; i < profile->heap_sites.count; i++) {
+  for (size_t i = 0; i < export->changes.count; i++) {
     ProfileHeapSite *site = &profile->heap_sites.items[i];
     PeakChange change = export->changes.items[i];
     uint64_t peak_bytes = profile->heaps.items[site->heap].peak_bytes;
@@ -185,7 +179,7 @@ static void complete_samples(Profile *profile) {
     pack_bytes(&packer, heap->samples.bytes, heap->samples.size);
     heap_sample_pack(&packer, (HeapSample){last.time_ns, live_bytes[i],
                                            most_bytes < heap->peak_bytes ? heap->peak_bytes : live_bytes[i]});
-    heap->samples = keep(profile, &packer);
+    heap->samples = packer_keep(&packer, &profile->arena);
   }
   free(live_bytes);
 }
@@ -205,7 +199,8 @@ void allocations_export(const Allocations *allocations, const Ledger *ledger, co
   for (uint32_t scope = 0; scope < profile->scopes.count; scope++) {
     TraceWriter *writer = &export.traces[scope];
     if (writer->count)
-      VECTOR_PUSH(&profile->heap_traces, (ProfileTrace){scope, writer->count, keep(profile, &writer->packer)});
+      VECTOR_PUSH(&profile->heap_traces,
+                  (ProfileTrace){scope, writer->count, packer_keep(&writer->packer, &profile->arena)});
   }
   bad_frees_review(profile, warnings);
   node_places_free(&export.places);

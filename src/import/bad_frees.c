@@ -42,8 +42,7 @@ static void drop_calls(Profile *profile, ProfileTrace *trace, const Map *nodes) 
     heap_call_pack(&packer, &kept, &call);
     kept = call;
   }
-  trace->calls = (Packed){arena_copy(&profile->arena, packer.items, packer.count), packer.count};
-  VECTOR_FREE(&packer);
+  trace->calls = packer_keep(&packer, &profile->arena);
 }
 
 static void drop_allocators_own(Profile *profile, const Paths *paths) {

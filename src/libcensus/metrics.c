@@ -73,10 +73,10 @@ static void count_heap(CensusProfile *opened) {
 static void count_metrics(CensusProfile *opened) {
   Paths *paths = &opened->paths;
   Metric *metrics = opened->metrics.items;
-  VECTOR_EACH(metric, &opened->metrics) metric->own = memory_zeroed(paths->nodes.count, sizeof *metric->own);
-  for (size_t node = 0; node < paths->nodes.count; node++) {
-    metrics[INSTRUCTIONS].own[node] = paths->costs[node].instructions;
-    metrics[CALLS].own[node] = paths->costs[node].calls;
+  VECTOR_EACH(metric, &opened->metrics) {
+    uint64_t *own = metric->own = memory_zeroed(paths->nodes.count, sizeof *own);
+    for (size_t node = 0; metric - metrics < FIRST_HEAP_METRIC && node < paths->nodes.count; node++)
+      own[node] = metric - metrics == CALLS ? paths->costs[node].calls : paths->costs[node].instructions;
   }
   count_heap(opened);
   for (uint32_t i = 0; i < opened->profile->metrics.count; i++) {

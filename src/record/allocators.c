@@ -2,7 +2,6 @@
 #include "record/allocators.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "record/allocator_syntax.h"
 
@@ -88,7 +87,8 @@ static bool suit_to_library(const Allocators *allocators, const char *library, R
   return allocator->places[RAW_HEAP_SIZE] || allocators->keeps_calls;
 }
 
-static PlanBytes list_allocators(Allocators *allocators, Binary *binary, bool is_program) {
+static PlanBytes list_allocators(void *context, Binary *binary, bool is_program) {
+  Allocators *allocators = context;
   size_t count;
   const Function *functions = binary_functions(binary, &count);
   VECTOR(RawAllocator) found = {0};
@@ -116,29 +116,14 @@ static PlanBytes list_allocators(Allocators *allocators, Binary *binary, bool is
   return answer;
 }
 
-static bool is_unchanged(const char *path, const RawFileIdentity *file) {
-  struct stat status;
-  if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return false;
-  RawFileIdentity now = raw_file_identity(&status);
-  return memcmp(&now, file, sizeof now) == 0;
-}
-
 // The dynamic linker's first blocks come from functions of its own that are named like the C library's.
 static bool is_dynamic_linker(const char *path) { return starts_with(basename(path), "ld-linux"); }
 
 PlanBytes allocators_answer(void *context, const char *path, const RawFileIdentity *file, bool is_program) {
   Allocators *allocators = context;
   if (!allocators->usual.count) index_usual(allocators);
-  uint64_t key = hash_bytes(file, sizeof *file) + is_program;
-  if (!map_get(&allocators->answers, key)) {
-    Error err;
-    bool is_worth_reading = !is_dynamic_linker(path) && is_unchanged(path, file);
-    Binary *binary = is_worth_reading ? binary_open(path, &allocators->where, &err) : NULL;
-    PlanBytes answer = binary ? list_allocators(allocators, binary, is_program) : (PlanBytes){"", 0};
-    binary_close(binary);
-    map_put(&allocators->answers, key, (uintptr_t)arena_copy(&allocators->arena, &answer, sizeof answer));
-  }
-  return *(const PlanBytes *)map_get_pointer(&allocators->answers, key);
+  if (is_dynamic_linker(path)) return (PlanBytes){"", 0};
+  return answers_find(&allocators->answers, &allocators->where, path, file, is_program, list_allocators, allocators);
 }
 
 bool allocators_add(Allocators *allocators, const char *specification, Error *err) {
@@ -155,6 +140,6 @@ bool allocators_add(Allocators *allocators, const char *specification, Error *er
 void allocators_free(Allocators *allocators) {
   VECTOR_FREE(&allocators->named);
   map_free(&allocators->usual);
-  map_free(&allocators->answers);
+  answers_free(&allocators->answers);
   arena_free(&allocators->arena);
 }

@@ -6,7 +6,7 @@
 #include "base/vector.h"
 #include "binary/binary.h"
 #include "raw/heap.h"
-#include "record/mailbox.h"
+#include "record/answers.h"
 
 typedef struct {
   const char *name;
@@ -21,12 +21,12 @@ typedef struct {
   VECTOR(NamedAllocator) named;
   bool has_found_any;  // that is like malloc
   Map usual;           // by a hash of a symbol
-  Map answers;         // by a hash of a file's identity
+  Answers answers;
   Arena arena;
 } Allocators;
 
 // Takes the value of an --allocator.
 bool allocators_add(Allocators *allocators, const char *specification, Error *err);
-// A MailboxAnswerer for RAW_TOPIC_ALLOCATORS.
-PlanBytes allocators_answer(void *allocators, const char *path, const RawFileIdentity *file, bool is_program);
+// A MailboxAnswerer for RAW_TOPIC_ALLOCATORS, whose context is the Allocators.
+PlanBytes allocators_answer(void *context, const char *path, const RawFileIdentity *file, bool is_program);
 void allocators_free(Allocators *allocators);

@@ -1,4 +1,5 @@
 // Every way to allocate and to free, each with a size of its own.
+// flags: -fsized-deallocation
 #include <malloc.h>
 
 #include <cstdint>

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+// NOLINTBEGIN(clang-analyzer-unix.Malloc, bugprone-misplaced-pointer-arithmetic-in-alloc): on purpose
 #define FUNCTION __attribute__((noinline, noipa))
 
 typedef struct Node {
@@ -90,3 +91,4 @@ int main(void) {
   wipe_stack();
   keep_on_stack();
 }
+// NOLINTEND(clang-analyzer-unix.Malloc, bugprone-misplaced-pointer-arithmetic-in-alloc)

@@ -45,7 +45,10 @@ POOL = """
     FUNCTION void *pool_get(Pool *pool, size_t size) { pool->next += size; return pool->next - size; }
     FUNCTION void pool_put(Pool *pool, void *block) {}
     FUNCTION void use(Pool *pool) { pool_put(pool, pool_get(pool, 24)); pool_get(pool, 41); }
-    FUNCTION void fill(Pool *pool, char *memory) { *pool = (Pool){memory, memory}; for (int i = 0; i < 900; i++) use(pool); }
+    FUNCTION void fill(Pool *pool, char *memory) {
+      *pool = (Pool){memory, memory};
+      for (int i = 0; i < 900; i++) use(pool);
+    }
     Pool pool;
     char variable[1 << 16];
     FUNCTION void in_variable(void) { fill(&pool, variable); }

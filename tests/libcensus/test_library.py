@@ -138,7 +138,8 @@ def test_refusals(dumper, census):
 
 def test_only_the_public_names_are_exported():
     exported = run("nm", "-D", "--defined-only", "-j", BUILD / "lib/libcensus.so").stdout.split()
-    assert set(exported) == set(re.findall(r"\b(census_profile_\w+)\(", (ROOT / "include/census/profile.h").read_text()))
+    header = (ROOT / "include/census/profile.h").read_text()
+    assert set(exported) == set(re.findall(r"\b(census_profile_\w+)\(", header))
 
 
 def test_the_example_in_the_manual(census, build, tmp_path):

@@ -34,7 +34,7 @@ typedef struct {
 } ThreadHeap;
 
 // As in CallInterceptor.
-void heap_calls_enter(Thread *thread, uint32_t allocator);
+void heap_calls_enter(Thread *thread, uint32_t reference);
 void heap_calls_return(Thread *thread, TargetAddress rsp);
 
 // Completes the table of blocks, for a scan or for another thread.
