@@ -56,9 +56,8 @@ static bool has_figure(const Table *table, const char *key) {
 
 static void add_figures(Table *table, const ProfileMetric *metric) {
   const char *key = has_figure(table, metric->name) ? joined(table, metric->tool, ":", metric->name) : metric->name;
-  bool is_part = metric->kind != METRIC_WHOLE;
-  VECTOR_PUSH(&table->figures, (Figure){{key, .type = COLUMN_COUNT}, {is_part ? metric->total : whole_of(metric)}});
-  if (!is_part || !metric->whole) return;
+  VECTOR_PUSH(&table->figures, (Figure){{key, .type = COLUMN_COUNT}, {findings_total(metric)}});
+  if (!findings_have_share(metric)) return;
   VECTOR_PUSH(&table->figures, (Figure){{joined(table, key, "_out_of", ""), .type = COLUMN_COUNT}, {metric->whole}});
   VECTOR_PUSH(&table->figures, (Figure){{joined(table, key, "_share", ""), COLUMN_REAL, .traits = COLUMN_RATE},
                                         share_of(metric, metric->total)});

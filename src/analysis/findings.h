@@ -19,5 +19,13 @@ typedef VECTOR(Finding) Findings;
 // telling kind. NULL, with err set, if there is none.
 bool *findings_choose_metrics(const Profile *profile, const char *name, Error *err);
 
+// A metric's figure for the whole run, and whether that is a part of ProfileMetric.whole.
+static inline uint64_t findings_total(const ProfileMetric *metric) {
+  return metric->kind == METRIC_WHOLE && metric->whole ? metric->whole : metric->total;
+}
+static inline bool findings_have_share(const ProfileMetric *metric) {
+  return metric->kind != METRIC_WHOLE && metric->whole;
+}
+
 // The largest first. Opens the selection's paths; its filters test each finding's first context.
 bool findings_sum(const Profile *profile, Selection *selection, const bool *metrics, Findings *findings, Error *err);

@@ -4,13 +4,14 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "analysis/findings.h"
 #include "analysis/heap/sums.h"
 #include "analysis/report.h"
 #include "cli/format/fields.h"
 #include "cli/format/formats.h"
 #include "cli/view.h"
 
-enum { TOP_FUNCTIONS = 10, TOP_TIMED_FUNCTIONS = 5, TOP_WARNINGS = 4, UNLIMITED_PATH_WIDTH = 200 };
+enum { TOP_FUNCTIONS = 10, TOP_TIMED_FUNCTIONS = 5, TOP_METRICS = 4, TOP_WARNINGS = 4, UNLIMITED_PATH_WIDTH = 200 };
 
 static void add_top_rows(Output *out, const Profile *profile, const char *view, size_t count) {
   Table table;
@@ -91,14 +92,46 @@ static void add_heap(Text *text, const Profile *profile) {
              all.is_judged ? " lost\n" : " live\n");
 }
 
-static void add_next_step(Text *text, const Profile *profile, const char *name) {
+// As in "dead-stores: dead_bytes 12, 4.8% of 250". Returns whether a plug-in has any metric.
+static bool add_findings(Text *text, const Profile *profile) {
+  Error none;
+  bool *shown = findings_choose_metrics(profile, NULL, &none);
+  size_t count = 0;
+  for (size_t i = 0; shown && i < profile->metrics.count && count < TOP_METRICS; i++) {
+    const ProfileMetric *metric = &profile->metrics.items[i];
+    if (!shown[i]) continue;
+    count++;
+    text_add_escaped(text, metric->tool);
+    text_add(text, ": ");
+    text_add_escaped(text, metric->name);
+    text_add(text, " ");
+    text_add_number(text, findings_total(metric), true);
+    if (findings_have_share(metric)) {
+      text_add_format(text, ", %.1f%% of ", 100.0 * (double)metric->total / (double)metric->whole);
+      text_add_number(text, metric->whole, true);
+    }
+    text_add(text, "\n");
+  }
+  free(shown);
+  return count;
+}
+
+static const char *next_command(const Profile *profile, bool has_findings) {
+  if (has_findings) return "report --by finding";
+  if (profile->objects.count) return "report --by object";
+  return profile_has_heap(profile) ? "heap" : "report";
+}
+
+static void add_next_step(Text *text, const Profile *profile, const char *name, bool has_findings) {
   text_add(text, "Wrote ");
   text_add_command(text, &name, 1);
   add_count(text, profile->processes.count, "processes");
   if (profile->threads.count > profile->processes.count) add_count(text, profile->threads.count, "threads");
-  text_add(text, ". Next: ");
-  const char *command[] = {"census", profile_has_heap(profile) ? "heap" : "report", "-i", name};
-  text_add_command(text, command, strcmp(name, DEFAULT_PROFILE) == 0 ? 2 : COUNT_OF(command));
+  text_add_format(text, ". Next: census %s", next_command(profile, has_findings));
+  if (strcmp(name, DEFAULT_PROFILE) != 0) {
+    text_add(text, " -i ");
+    text_add_command(text, &name, 1);
+  }
   text_add(text, "\n");
 }
 
@@ -112,8 +145,9 @@ Output summary_draft(const Profile *profile, const char *name) {
   if (timed) add_top_rows(&out, profile, "time", timed);
   add_hottest_path(&out, profile);
   add_heap(&out.text, profile);
+  bool has_findings = add_findings(&out.text, profile);
   add_may_vary(&out.text, &profile->may_vary);
   add_warnings(&out.text, &profile->warnings);
-  if (name) add_next_step(&out.text, profile, name);
+  if (name) add_next_step(&out.text, profile, name, has_findings);
   return out;
 }

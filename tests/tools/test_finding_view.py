@@ -30,8 +30,8 @@ int main(void) {
 def wasteful(tmp_path_factory):
     census = Census(tmp_path_factory.mktemp("wasteful"))
     (census.folder / "waste.c").write_text(PROGRAM)
-    census.record(compile_program(census.folder / "waste.c", census.folder / "waste", "-O1", "-Wl,-z,now"),
-                  flags=["--tool", "dead-stores"])
+    program = compile_program(census.folder / "waste.c", census.folder / "waste", "-O1", "-Wl,-z,now")
+    census.summary = census.run("record", "--tool", "dead-stores", "--", program).stderr
     return census
 
 
@@ -55,6 +55,8 @@ def test_shares_are_of_all_the_bytes_written(wasteful):
     assert sum(row["value"] for row in rows) == totals["dead_bytes"] < totals["dead_bytes_out_of"]
     assert totals["dead_bytes_share"] == pytest.approx(totals["dead_bytes"] / totals["dead_bytes_out_of"], abs=1e-4)
     assert rows[0]["share"] == pytest.approx(rows[0]["value"] / totals["dead_bytes_out_of"], abs=1e-4)
+    assert f"dead-stores: dead_bytes {totals['dead_bytes']:,}, " in wasteful.summary
+    assert wasteful.summary.endswith("Next: census report --by finding\n")
     assert findings(wasteful, "--top", "3") == rows[:3] and rows[0]["value"] >= rows[1]["value"]
 
 
