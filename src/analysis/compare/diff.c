@@ -61,7 +61,7 @@ static Row *add_row(Table *table, const char *name, uint64_t old, uint64_t new, 
   Row *row = table_add_row(table);
   diff_set_values(row, old, new);
   row_set_text(row, DIFF_NAME, name);
-  row_set_text(row, DIFF_STATUS, !old_ran ? "added" : !new_ran ? "removed" : "changed");
+  row_set_text(row, DIFF_STATUS, !old_ran ? "added" : !new_ran ? "removed" : old == new ? "same" : "changed");
   return row;
 }
 
