@@ -185,8 +185,6 @@ static void count_cut(Fold *fold, const GraphBlock *block, const Cut *cut) {
 static void fold_unit(Fold *fold, UnitCounts counts, const Cut *cuts, size_t cut_count) {
   const Graph *graph = counts.unit->graph;
   GraphFlow *flow = &fold->ledger->flow;
-  for (uint32_t block = 0; block < graph->block_count; block++)
-    __builtin_prefetch(&fold->ledger->pieces->all.items[graph->blocks[block].piece], 1);
   graph_flow_start(flow, graph);
   for (size_t i = 0; i < counts.count; i++) {
     uint64_t ignored = 0;
@@ -241,11 +239,23 @@ static int compare_cuts(const void *left_item, const void *right_item) {
   return left->unit != right->unit ? (left->unit < right->unit ? -1 : 1) : left->block - right->block;
 }
 
+// A large program's graphs and pieces are in no cache.
+static void prefetch_after(const Fold *fold, size_t unit) {
+  enum { GRAPHS_AHEAD = 12, PIECES_AHEAD = 4 };
+  if (unit + GRAPHS_AHEAD >= fold->units.count) return;
+  const char *far = (const char *)fold->units.items[unit + GRAPHS_AHEAD].unit->graph;
+  for (size_t line = 0; line < 3; line++) __builtin_prefetch(far + 64 * line);
+  const Graph *near = fold->units.items[unit + PIECES_AHEAD].unit->graph;
+  for (uint32_t block = 0; block < near->block_count; block++)
+    __builtin_prefetch(&fold->ledger->pieces->all.items[near->blocks[block].piece], 1);
+}
+
 // A unit may have cuts, yet no counter of its own that is not zero.
 static void fold_units(Fold *fold) {
   VECTOR_SORT(&fold->cuts, compare_cuts);
   size_t unit = 0, cut = 0;
   while (unit < fold->units.count || cut < fold->cuts.count) {
+    prefetch_after(fold, unit);
     UnitCounts counts = {0};
     const Cut *cuts = cut < fold->cuts.count ? &fold->cuts.items[cut] : NULL;
     if (unit < fold->units.count && (!cuts || fold->units.items[unit].unit->counter <= cuts->place.unit))

@@ -34,7 +34,7 @@ typedef struct {
 } CountWriter;
 
 // Indexes should rise: others take more room, and a profile file may not have them.
-static inline void counts_append(CountWriter *writer, Count count) {
+static inline __attribute__((always_inline)) void counts_append(CountWriter *writer, Count count) {
   uint64_t head = (uint64_t)(count.index - writer->index) << 1 | (count.taken != 0);
   uint8_t *end = pack_number_at(pack_number_at(pack_room_for(&writer->packer, 3), head), count.count);
   end = pack_number_at(end, count.taken) - !count.taken;
