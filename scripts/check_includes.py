@@ -20,7 +20,7 @@ MAY_USE = {
     "src/binary": "x86 elfutils libiberty",
     "src/select": "binary x86",
     "src/probe": "select binary runtime x86 raw",
-    "src/record": "raw select probe",
+    "src/record": "raw binary select probe",
     "src/profile": "SQLite",
     "src/import": "raw binary x86 profile",
     "src/analysis": "profile binary x86",
