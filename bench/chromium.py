@@ -13,13 +13,9 @@ UNTIL_DRAWN = """const done = arguments[0], main = document.querySelector('main'
     (function poll() { main.dataset.drawn === location.hash ? done() : setTimeout(poll, 2); })();"""
 
 
-def start_chromium(logs: bool) -> WebDriver:
-    options = Options()
+def start_chromium(options: Options) -> WebDriver:
     options.binary_location = shutil.which("chromium") or "chromium"
-    for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(flag)
-    if logs:
-        options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+    options.arguments.extend(FLAGS + ["--no-sandbox"] * (os.geteuid() == 0))
     driver = WebDriver(service=Service(shutil.which("chromedriver") or "chromedriver"), options=options)
     driver.set_script_timeout(120)
     return driver

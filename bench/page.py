@@ -7,15 +7,15 @@ The workload is one of slowdown.py's, by default cc1; the tiny profile is that o
 of the navigation to the first frame after the view is drawn, and is the least of several. The exit status is 1 if the
 page is 15 MB or more, or opens on its overview in more than five times the tiny page's time.
 """
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from chromium import UNTIL_DRAWN, start_chromium
+from selenium.webdriver.chrome.options import Options
 from selenium.webdriver.chrome.webdriver import WebDriver
-from slowdown import INPUTS, HERE, workloads
-from views import seconds_of
+from slowdown import workloads
+from views import prepare_workload, seconds_of
 
 MAX_BYTES = 15_000_000
 MAX_RATIO = 5
@@ -39,19 +39,15 @@ def opening_ms(driver: WebDriver, page: Path, view: str) -> float:
 
 
 def main() -> int:
-    name = sys.argv[1] if len(sys.argv) > 1 else "cc1"
-    if name not in workloads():
-        sys.exit(__doc__)
-    if not (INPUTS / "stencil").exists():
-        subprocess.run([sys.executable, HERE / "make_inputs.py", INPUTS], check=True)
-    with tempfile.TemporaryDirectory() as folder, start_chromium(logs=False) as driver:
+    name = prepare_workload(__doc__)
+    with tempfile.TemporaryDirectory() as folder, start_chromium(Options()) as driver:
         tiny = make_page(Path(folder, "tiny.html"), ["/bin/true"])
         large = make_page(Path(folder, f"{name}.html"), workloads()[name])
         print(f"{'opening on':12} {'tiny':>9} {name:>9} {'ratio':>6}")
         ratios = {}
         for view in VIEWS:
             runs = [[opening_ms(driver, page, view) for page in (tiny, large)] for _ in range(RUNS)]
-            tiny_ms, large_ms = map(min, zip(*runs))
+            tiny_ms, large_ms = min(run[0] for run in runs), min(run[1] for run in runs)
             ratios[view] = large_ms / tiny_ms
             print(f"{view:12} {tiny_ms:7.0f}ms {large_ms:7.0f}ms {ratios[view]:6.2f}", flush=True)
         return int(large.stat().st_size >= MAX_BYTES or ratios["overview"] > MAX_RATIO)

@@ -35,12 +35,18 @@ def seconds_of(*arguments: str) -> float:
     return seconds
 
 
-def main() -> int:
+def prepare_workload(usage: str | None) -> str:
+    """The name of the workload that the command line chooses, once its inputs are made."""
     name = sys.argv[1] if len(sys.argv) > 1 else "cc1"
     if name not in workloads():
-        sys.exit(__doc__)
+        sys.exit(usage)
     if not (INPUTS / "stencil").exists():
         subprocess.run([sys.executable, HERE / "make_inputs.py", INPUTS], check=True)
+    return name
+
+
+def main() -> int:
+    name = prepare_workload(__doc__)
     with tempfile.TemporaryDirectory() as folder:
         profile = f"{folder}/census.data"
         recording = seconds_of("record", "--flat", "-q", "-o", profile, "--", *workloads()[name])

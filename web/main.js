@@ -69,7 +69,7 @@ async function start() {
   const main = /** @type {HTMLElement} */ (pick('main'));
   // One drawing at a time, so that each finds its own tasks waiting when it is placed.
   let drawing = Promise.resolve();
-  const redraw = () => (drawing = drawing.then(() => drawPage(run, main)));
+  const redraw = () => (drawing = drawing.then(() => drawPage(run, main)).catch(console.error));
   let resizeTimer = 0;
   createHeader(run);
   listenForKeys();

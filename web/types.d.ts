@@ -143,6 +143,8 @@ interface Listing {
   file?: string;
   is_changed?: boolean;
   unreadable?: string;
+  /** Set in the browser, where it stands in for a slice's own. */
+  isOfWholeRun?: boolean;
 }
 
 /** S/arguments is an array of these. */

@@ -4,34 +4,45 @@
 
 enum { MAX_ROWS = 300000, ROWS_OF_A_PART = 6000 };
 
-// The functions that are not cold parts get a weight, with their parts' cost. The caller frees the result.
-static uint64_t *weigh_functions(const SliceWriter *writer, const uint64_t *instructions) {
+// By function. A cold part's figures go to its function.
+typedef struct {
+  uint64_t *instructions;
+  uint64_t *weights;  // they take in the inclusive cost, since a wide frame is one that a reader will click
+} Worth;
+
+static Worth weigh_functions(const SliceWriter *writer) {
   const Profile *profile = writer->page->profile;
-  uint64_t *weights = memory_zeroed(profile->functions.count, sizeof *weights);
+  Worth worth = {memory_zeroed(profile->functions.count, sizeof(uint64_t)),
+                 memory_zeroed(profile->functions.count, sizeof(uint64_t))};
+  uint64_t *own = selection_function_instructions(profile, writer->selection);
+  PathCost *costs = selection_function_costs(profile, writer->selection);
   for (uint32_t i = 0; i < profile->functions.count; i++) {
     const ProfileFunction *function = &profile->functions.items[i];
+    if (own[i]) page_frame(writer->page, i);  // tables link to it by name
     if (!writer->selection->functions[i]) continue;
-    bool is_listed_anyway = !writer->slice->number && function->code && function->line_count;
     uint32_t whole = listing_is_part(profile, i) ? function->parent : i;
-    weights[whole] += 2 * instructions[i] + (whole == i && (is_listed_anyway || function->calls));
+    bool is_listed_anyway = !writer->slice->number && function->code && function->line_count;
+    worth.instructions[whole] += own[i];
+    worth.weights[whole] += 2 * own[i] + (costs ? costs[i].inclusive / 2 : 0) + (whole == i && is_listed_anyway);
   }
-  return weights;
+  free(costs);
+  free(own);
+  return worth;
 }
 
 void parts_add_code(const SliceWriter *writer) {
   HtmlPage *page = writer->page;
   const Profile *profile = page->profile;
   Listing listing = listing_new(profile, writer->selection);
-  uint64_t *instructions = selection_function_instructions(profile, writer->selection);
-  uint64_t *weights = weigh_functions(writer, instructions);
+  Worth worth = weigh_functions(writer);
   Map calls = listing_sum_calls(profile, &writer->selection->paths);
   size_t count, rows = 0, rows_written = 0, parts = 0;
-  uint32_t *order = rank_costs(weights, profile->functions.count, &count);
+  uint32_t *order = rank_costs(worth.weights, profile->functions.count, &count);
   json_t *index = json_array(), *part = json_array();
   for (size_t i = 0; i < count && rows < slice_allowance(writer->slice, MAX_ROWS); i++) {
     listing_load(&listing, order[i]);
     value_push(index, json_pack("[i, i, i, o]", (int)page_frame(page, order[i]), (int)parts, (int)json_array_size(part),
-                                value_count(weights[order[i]] / 2)));
+                                value_count(worth.instructions[order[i]])));
     value_push(part, listing_value(page, &listing, &calls, &rows));
     if (rows - rows_written < ROWS_OF_A_PART) continue;
     page_add_part(page, part, "%u/code/%zu", writer->slice->number, parts++);
@@ -41,11 +52,9 @@ void parts_add_code(const SliceWriter *writer) {
   page_add_part(page, part, "%u/code/%zu", writer->slice->number, parts);
   page_add_part(page, json_pack("{s:o, s:o}", "listed", index, "left_out", value_count(count - json_array_size(index))),
                 "%u/code", writer->slice->number);
-  for (size_t i = 0; i < profile->functions.count; i++)
-    if (instructions[i]) page_frame(page, (FrameId)i);  // tables link to these by name
   free(order);
-  free(weights);
-  free(instructions);
+  free(worth.weights);
+  free(worth.instructions);
   map_free(&calls);
   listing_free(&listing);
 }

@@ -61,6 +61,8 @@ static json_t *block_leaves(const Pruner *pruner) {
   const Profile *profile = pruner->writer->page->profile;
   const Selection *selection = pruner->writer->selection;
   VECTOR(uint64_t) keys = {0}, costs = {0};
+  VECTOR_RESERVE(&keys, 1);
+  VECTOR_RESERVE(&costs, 1);
   Map numbers = {0};
   VECTOR_EACH(scope, &profile->path_blocks) {
     Unpacker unpacker = unpack(scope->counts);

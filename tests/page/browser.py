@@ -2,6 +2,7 @@
 import json
 from urllib.parse import parse_qsl, urlencode
 
+from selenium.webdriver.chrome.options import Options
 from selenium.webdriver.common.actions.action_builder import ActionBuilder
 from selenium.webdriver.common.by import By
 
@@ -10,12 +11,18 @@ from bench.chromium import UNTIL_DRAWN, start_chromium
 VISIBLE_POINT = """const element = arguments[0], box = element.getBoundingClientRect();
     const shows = (x, y) => element.contains(document.elementFromPoint(x, y));
     for (let y = Math.ceil(box.top) + 2; y < box.bottom; y += 4)
-      for (let x = Math.ceil(box.left) + 2; x < box.right; x += 8) if (shows(x, y) && shows(x + 1, y + 1)) return [x, y];"""
+      for (let x = Math.ceil(box.left) + 2; x < box.right; x += 8)
+        if (shows(x, y) && shows(x + 1, y + 1)) return [x, y];"""
 
 
 class Browser:
     def __init__(self):
-        self.driver = start_chromium(logs=True)
+        options = Options()
+        options.add_argument("--disable-features=BackForwardCache,SpareRendererForSitePerProcess")  # they cost time
+        options.add_argument("--disable-smooth-scrolling")
+        options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+        options.add_experimental_option("perfLoggingPrefs", {"enablePage": False})
+        self.driver = start_chromium(options)
         self.page = None
         self.resize(1366, 768)
 
@@ -29,7 +36,8 @@ class Browser:
 
     def load(self, page, fragment=""):
         """Load a page afresh."""
-        self.driver.get("about:blank")
+        if page == self.page:
+            self.driver.get("about:blank")
         self.driver.get(page.as_uri() + fragment)
         self.page = page
         return self.settle()

@@ -54,5 +54,5 @@ def assert_table_shows(browser, rows, *keys):
     drawn = browser.rows()
     assert len(drawn) == len(expected)
     for cells, values in zip(drawn, expected):
-        texts = [cells[key] for key in keys]
-        assert [number(text) if isinstance(value, int) else text or None for text, value in zip(texts, values)] == values
+        for key, value in zip(keys, values):
+            assert (number(cells[key]) if isinstance(value, int) else cells[key] or None) == value, (key, cells)

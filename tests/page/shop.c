@@ -28,7 +28,7 @@ KEEP void sort_prices(long *prices, int count, const char *label) {
       prices[j + 1] = larger;
     }
   }
-  ledger[count % 512] = label[0];
+  ledger[count % 512] = (unsigned char)label[0];
 }
 
 KEEP long *make_prices(int count) {

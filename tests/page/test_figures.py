@@ -56,6 +56,10 @@ def test_a_thread_has_its_own_figures(browser, shop):
     browser.open(shop.page, view="functions").find('[name=slice] option[value="2"]').click()
     assert_table_shows(browser.settle(), shop.rows("function", "--thread", 2), "name", "instructions", "inclusive")
     assert totals_of(browser.follow("Flame graph"), ".node.root") == [shop.rows("thread")[1]["instructions"]]
+    for function, is_its_own in ("add_up", True), ("serve", False):
+        browser.open(shop.page, view="source", fn=function, slice=2)
+        assert number(browser.text(".summary")) == shop.counts("function", *["--thread", 2] * is_its_own)[function]
+        assert ("of the whole run" in browser.text()) != is_its_own
 
 
 @pytest.mark.parametrize("state, command, keys", [

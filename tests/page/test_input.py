@@ -1,8 +1,6 @@
 """Hostile names, huge profiles, and sources that are missing or odd."""
 import re
 
-import pytest
-
 from export.sample import FOLDER, HUGE, SHOWN, build_sample
 from page.pages import ONE_BROWSER, SHOP, VIEWS, figure, node, number, totals_of, write_page
 
@@ -82,12 +80,11 @@ def test_sources_that_moved_are_odd_or_are_left_out(browser, census, build):
     assert "long sum" not in browser.page.read_text()
 
 
-@pytest.mark.parametrize("options", [["--focus", "nothing_has_this_name"], ["--thread", "999"]])
-def test_a_filter_that_leaves_nothing_is_explained(browser, shop, options):
-    page = write_page(shop, *options)
+def test_a_filter_that_leaves_nothing_is_explained(browser, shop):
+    page = write_page(shop, "--focus", "no_such_name", "--base", "base.data")
     for view in VIEWS:
         text = browser.open(page, view=view).text()
-        assert " ".join(options) in text and not re.search("cannot be drawn|NaN|undefined", text), view
+        assert "--focus no_such_name" in text and not re.search("cannot be drawn|NaN|undefined", text), view
 
 
 def test_an_incomplete_run_says_so_on_every_view(browser, census, build):

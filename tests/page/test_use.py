@@ -104,8 +104,8 @@ def test_the_url_holds_the_state(browser, shop):
 
 def test_a_garbled_url_still_draws(browser, shop):
     keys = "slice metric depth zoom path fn module address at line file sort rows row by of top each curve".split()
-    for view, value in itertools.product(VIEWS, ["-1e9", "constructor"]):
-        browser.open(shop.page, view=view, **dict.fromkeys(keys, value))
+    for view in VIEWS:
+        browser.open(shop.page, view=view, **dict(zip(keys, itertools.cycle(["constructor", "-1e9", "0.5"]))))
         assert not re.search("cannot be drawn|NaN|undefined", browser.text()), view
     assert current_view(browser.open(shop.page, view="%")) == "Overview"
 

@@ -11,11 +11,11 @@ const MOST_LISTED_FUNCTIONS = 500;
 
 /**
  * @param {Context} context
- * @param {CodeIndex} index
+ * @param {CodeIndex['listed']} listed
  * @param {Frame[]} frames
  * @param {number} chosen
  */
-function functionMenu({ run, matches }, { listed }, frames, chosen) {
+function functionMenu({ run, matches }, listed, frames, chosen) {
   const found = listed.filter(([id]) => !matches || matches(frames[id].name) || matches(frames[id].file));
   const links = found.slice(0, MOST_LISTED_FUNCTIONS).map(([id, , , cost]) => {
     const href = linkTo(placeChanges(placeOfFrame(frames[id])));
@@ -53,8 +53,9 @@ export async function drawSource(context) {
   const { run, state, slice } = context;
   /** @type {[CodeIndex, Frame[]]} */
   const [index, frames] = await Promise.all([loadPart(`${slice}/code`), loadFrames()]);
-  if (!index.listed.length) return emptyView('No code was counted here', 'Use `census record` without `--probe`.');
-  const place = placeOfState(state) ?? placeOfFrame(frames[index.listed[0][0]]);
+  const listed = index.listed.toSorted((a, b) => b[3] - a[3]);
+  if (!listed.length) return emptyView('No code was counted here', 'Use `census record` without `--probe`.');
+  const place = placeOfState(state) ?? placeOfFrame(frames[listed[0][0]]);
   const id = findFunction(frames, place);
   const frame = frames[id] ?? place;
   const listing = await loadListing(slice, id);
@@ -76,6 +77,6 @@ export async function drawSource(context) {
     ? [toolbar(html('span', { class: 'summary' }, listingSummary(run, listing)), callers, key),
       drawListing(run, listing, frames, { address, file: state.file, line: Number(state.line) }, innerWidth < 860)]
     : missingListing();
-  const menu = functionMenu(context, index, frames, frame.part_of ?? id);
+  const menu = functionMenu(context, listed, frames, frame.part_of ?? id);
   return html('div', { class: 'split' }, menu, html('section', { class: 'source' }, heading, body));
 }

@@ -7,15 +7,21 @@ import { showKeys, switchTheme } from './keys.js';
 
 const TYPING_PAUSE_MS = 120;
 
+/** Not 0 while the search box has text that the URL lacks. */
+let typingTimer = 0;
+
 /**
  * Draws what never changes. The search box stays, so that typing is not disturbed.
  * @param {Run} run
  */
 export function createHeader(run) {
-  let timer = 0;
+  const apply = () => {
+    typingTimer = 0;
+    adjustState({ q: search.value, rows: null });
+  };
   const input = () => {
-    clearTimeout(timer);
-    timer = setTimeout(() => adjustState({ q: search.value, rows: null }), TYPING_PAUSE_MS);
+    clearTimeout(typingTimer);
+    typingTimer = setTimeout(apply, TYPING_PAUSE_MS);
   };
   const search = html('input', { type: 'search', placeholder: 'Search  ( / )', 'aria-label': 'Search', input });
   const bar = html(
@@ -61,7 +67,7 @@ export function updateHeader(context, views, current) {
   pick('.tabs')?.replaceChildren(...tabs);
   pick('.menus')?.replaceChildren(...nodesOf(headerMenus(context, current)));
   const search = /** @type {HTMLInputElement} */ (pick('[type=search]'));
-  if (search !== document.activeElement || !context.state.q) search.value = context.state.q ?? '';
+  if (!typingTimer && search.value !== (context.state.q ?? '')) search.value = context.state.q ?? '';
 }
 
 /**

@@ -27,14 +27,16 @@ const ROWS_OF_A_GROUP = 100;
 /**
  * @param {number} slice
  * @param {number} frame
- * @returns {Promise<Listing | null>} null if the page does not hold it
+ * @returns {Promise<Listing | null>} null if the page does not hold it. A slice falls back on the whole run.
  */
 export async function loadListing(slice, frame) {
   const whole = (await loadFrames())[frame]?.part_of ?? frame;
   /** @type {CodeIndex} */
   const index = await loadPart(`${slice}/code`);
   const entry = index.listed.find(([listed]) => listed === whole) ?? index.listed.find(([listed]) => listed === frame);
-  return entry ? (await loadPart(`${slice}/code/${entry[1]}`))[entry[2]] : null;
+  if (entry) return (await loadPart(`${slice}/code/${entry[1]}`))[entry[2]];
+  const fallback = slice ? await loadListing(0, frame) : null;
+  return fallback && { ...fallback, isOfWholeRun: true };
 }
 
 /**
@@ -200,7 +202,8 @@ export function drawListing(run, listing, frames, place, isCramped) {
     instructionRows(instructions, mark),
     (row) => adjustState({ at: row.dataset.address, line: null, file: null }),
   );
-  return [listingNotes(run, listing), html('div', { class: 'listing' }, source, disassembly)];
+  const scope = listing.isOfWholeRun && noteLine('these counts are of the whole run, not of this part.', 'warning');
+  return [scope, listingNotes(run, listing), html('div', { class: 'listing' }, source, disassembly)];
 }
 
 /** Why a function has no listing. */
