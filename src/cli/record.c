@@ -181,6 +181,7 @@ static int see_through(Recorder *recorder, Plan *plan, bool quiet, Error *err) {
   Importer *importer = import_until_exit(recorder, plan, err);
   if (importer) triggers_conclude(&plan->triggers, importer);
   if (importer) heap_recording_conclude(&plan->heap, importer);
+  if (importer) tool_recording_conclude(&plan->tools, recorder->file, importer);
   Error objection;
   bool is_accepted = !importer || timing_conclude(&plan->timing, importer, &objection);
   const RunFile *file = recorder->file;

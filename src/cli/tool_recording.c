@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/suggest.h"
 #include "record/locate.h"
@@ -98,6 +100,20 @@ bool tool_recording_open(ToolRecording *recording, const ToolOptions *options, c
   mailbox->topics[RAW_TOPIC_VARIABLES] = (MailboxTopic){tool_tables_answer_variables, &recording->tables};
   mailbox->topics[RAW_TOPIC_LINES] = (MailboxTopic){tool_tables_answer_lines, &recording->tables};
   return true;
+}
+
+// The engine names one itself, unless the program had the signal blocked or ignored.
+void tool_recording_conclude(const ToolRecording *recording, const RunFile *file, Importer *importer) {
+  int signal = WIFSIGNALED(file->state.wait_status) ? WTERMSIG(file->state.wait_status) : 0;
+  uint32_t running = 0;
+  if ((signal != SIGSEGV && signal != SIGBUS && signal != SIGILL && signal != SIGFPE) ||
+      pread(file->descriptor, &running, sizeof running, offsetof(RawHeader, running_tool)) != sizeof running ||
+      !running || running > recording->list_bytes)
+    return;
+  char *text = memory_format("the plug-in %s crashed with SIG%s, which ended the program",
+                             recording->list + running - 1, sigabbrev_np(signal));
+  import_add_warning(importer, text);
+  free(text);
 }
 
 void tool_recording_close(ToolRecording *recording) {

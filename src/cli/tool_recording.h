@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "import/import.h"
 #include "record/tool_tables.h"
 
 typedef struct {
@@ -25,4 +26,6 @@ typedef struct {
 // Finds the plug-ins, and takes topics of the mailbox. The engine checks them further. Close the result either way.
 bool tool_recording_open(ToolRecording *recording, const ToolOptions *options, const Words *debug_dirs,
                          Mailbox *mailbox, Error *err);
+// Warns of a plug-in that was running when the program died of a fault.
+void tool_recording_conclude(const ToolRecording *recording, const RunFile *file, Importer *importer);
 void tool_recording_close(ToolRecording *recording);

@@ -139,6 +139,9 @@ typedef struct {
 
   // Written by `record`. For each plug-in, its absolute path and then its settings, both with a NUL; then one more.
   char tools[RAW_TOOLS_BYTES];
+  // Written by the first process, for a crash that it cannot catch.
+  uint32_t tools_pid;
+  uint32_t running_tool;  // the offset of its path in `tools`, plus one; or 0
 } RawHeader;
 
 _Static_assert(sizeof(RawHeader) <= RAW_HEADER_BYTES, "the header must fit in its pages");

@@ -16,6 +16,7 @@ MODES = {
     "paths": ([], []),
     "paths-hot": (["CENSUS_HOT_THRESHOLD=1"], []),
     "time": (["CENSUS_HOT_THRESHOLD=3"], ["--args", "--time-loops", "--min-instructions", "1", "-I", "^[a-m]"]),
+    "data": (["CENSUS_HOT_THRESHOLD=3"], ["--data"]),
     "heap": (["CENSUS_HOT_THRESHOLD=3"], ["--heap", "--trace"]),
 }
 

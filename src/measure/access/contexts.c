@@ -25,7 +25,7 @@ typedef struct {
 // Both are numbered from 1.
 static VECTOR(Path) all_paths;
 static VECTOR(Chunk) chunks;
-static Map chunk_numbers;
+static Map path_numbers, chunk_numbers;
 static Map recorded;  // by context: its id, and IS_STORED
 
 static const Path *path_numbered(uint32_t number) {
@@ -57,16 +57,34 @@ static CensusContext context_on(uint32_t path, Place place) {
 
 static CalleeId function_of(const RawNode *node) { return edges_callee(key_callee(node->key))->function; }
 
-// A function's calls to itself stay on its path.
+// Whether it is the dynamic linker's jump to a function that it has just looked up.
+static bool binds(SiteDetail site) {
+  static const uint8_t JUMP_TO_R11[] = {0x41, 0xff, 0xe3};
+  CodeFile file;
+  return site.address && !site.is_call && code_map_file(site.address, &file) &&
+         strncmp(basename(file.path), "ld-linux", strlen("ld-linux")) == 0 &&
+         memcmp((const void *)site.address, JUMP_TO_R11, sizeof JUMP_TO_R11) == 0;
+}
+
+// As in the profile, a function's calls to itself stay on its path, and a first call takes no detour.
 static uint32_t add_path(const TreePaths *paths, uint32_t index) {
   const RawNode *node = &paths->tree->nodes[index];
   uint32_t caller = paths->of_nodes.items[node->parent];
   SiteDetail site = edges_site(node->key);
   if (caller && site.address && function_of(node) == function_of(&paths->tree->nodes[node->parent])) return caller;
   const Callee *callee = edges_callee(key_callee(node->key));
-  VECTOR_PUSH(&all_paths, (Path){caller, site.address ? windows_place(site.address, site.mapping) : 0,
-                                 windows_place(callee->address, callee->mapping), paths->tree_id, index});
-  return (uint32_t)all_paths.count;
+  Path path = {caller, site.address ? windows_place(site.address, site.mapping) : 0,
+               windows_place(callee->address, callee->mapping), paths->tree_id, index};
+  if (caller && binds(site)) {
+    path.caller = path_numbered(caller)->caller;
+    path.site = path_numbered(caller)->site;
+  }
+  uint64_t key = hash_bytes(&path, offsetof(Path, node));
+  if (!map_get(&path_numbers, key)) {
+    VECTOR_PUSH(&all_paths, path);
+    map_put(&path_numbers, key, all_paths.count);
+  }
+  return (uint32_t)map_get(&path_numbers, key);
 }
 
 // Parents come before their children in a tree, so its paths are added in its own order.

@@ -24,13 +24,20 @@ CensusBounds objects_bounds(CensusObject object, TargetAddress start, TargetAddr
   return (CensusBounds){sizeof(CensusBounds), object, known->kind, start, end, known->name, known->allocation};
 }
 
+static CensusObject heap_object(TreePaths *paths, const HeapPath *path) {
+  static Map by_allocation;
+  CensusContext allocation = path->tree == paths->tree_id ? contexts_entry(paths, path->node) : 0;
+  CensusObject object = (CensusObject)map_get(&by_allocation, allocation);
+  if (object) return object;
+  object = objects_new(
+      (Object){CENSUS_HEAP, .tree = path->tree, .node = path->node / sizeof(RawNode), .allocation = allocation});
+  if (allocation) map_put(&by_allocation, allocation, object);
+  return object;
+}
+
 CensusBounds objects_describe_block(TreePaths *paths, const HeapBlock *block) {
   HeapPath *path = block->path;
-  if (!path->observed) {
-    CensusContext allocation = path->tree == paths->tree_id ? contexts_entry(paths, path->node) : 0;
-    path->observed = (void *)(uintptr_t)objects_new((Object){
-        .kind = CENSUS_HEAP, .tree = path->tree, .node = path->node / sizeof(RawNode), .allocation = allocation});
-  }
+  if (!path->observed) path->observed = (void *)(uintptr_t)heap_object(paths, path);
   return objects_bounds((CensusObject)(uintptr_t)path->observed, block->address, block->address + block->size);
 }
 

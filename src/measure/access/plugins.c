@@ -23,13 +23,17 @@ size_t plugin_count;
 static Plugin *running;
 static const Thread *running_thread;
 static bool is_first_process;
-static VECTOR(char *) troubles;  // from before the process was recorded
+static char list[RAW_TOOLS_BYTES + 2];  // a copy of RawHeader.tools
+static VECTOR(char *) troubles;         // from before the process was recorded
 static jmp_buf refused;
 static Error refusal;
 
 void plugins_enter(Plugin *plugin) {
   running = plugin;
   running_thread = plugin ? thread_current() : NULL;
+  const RawProcess *process = thread_current()->process->record;
+  if (process && process->pid == raw.header->tools_pid)
+    raw.header->running_tool = plugin ? (uint32_t)(plugin->path - list) + 1 : 0;
 }
 
 // `record` shows this if the first process ends before it is taken back, by whatever means.
@@ -70,9 +74,9 @@ static bool open_tool(Plugin *plugin, Error *err) {
 }
 
 uint32_t plugins_load(void) {
-  static char list[RAW_TOOLS_BYTES + 2];
   memcpy(list, raw.header->tools, RAW_TOOLS_BYTES);
   is_first_process = !raw.header->last_log;
+  if (is_first_process) raw.header->tools_pid = (uint32_t)getpid();
   uint32_t wants = 0;
   for (char *path = list, *next; *path && plugin_count < RAW_MAX_TOOLS; path = next) {
     char *settings = path + strlen(path) + 1;
