@@ -18,7 +18,7 @@ typedef uint32_t MapCell;
 enum { MAP_PAGE_BYTES = 4096, MAP_GRANULE_BYTES = 16, MAP_KNOWN_PAGES = 2048 };
 #define MAP_NODE 0x80000000u
 
-typedef struct {
+typedef struct __attribute__((aligned(16))) {
   uint64_t last_byte;
   MapCell *cells;
   size_t mask;  // for the number of a granule; 0 where one cell stands for the whole page
@@ -46,7 +46,7 @@ const ObjectRange *object_map_find_run(ObjectMap *map, uint64_t address, size_t 
 static inline const ObjectRange *object_map_guess(const ObjectMap *map, uint64_t address, size_t size) {
   uint64_t last = address + size - 1;
   const KnownPage *page = &map->pages[address / MAP_PAGE_BYTES % MAP_KNOWN_PAGES];
-  if (__builtin_expect(page->last_byte != ((address | (MAP_PAGE_BYTES - 1))) || last > page->last_byte, 0)) return NULL;
+  if (__builtin_expect(page->last_byte != (last | (MAP_PAGE_BYTES - 1)), 0)) return NULL;
   MapCell cell = page->cells[address / MAP_GRANULE_BYTES & page->mask];
   if (__builtin_expect((cell & MAP_NODE) || cell != page->cells[last / MAP_GRANULE_BYTES & page->mask], 0)) return NULL;
   return __builtin_expect(last < map->ranges[cell].end, 1) ? &map->ranges[cell] : NULL;

@@ -252,13 +252,21 @@ def test_symbolize_keeps_the_charges(census, record):
     assert traffic(census, "static", "--focus", "fill") == {".bss": (0, 9)}
 
 
-def test_sites_equal_dhat_s(census):
-    """On the blocks of bzip2's compressor. Both present a processor on which memset takes the same steps."""
+def test_sites_equal_dhat_s(census, build):
+    """On the blocks of bzip2's compressor. DHAT replaces memset and its kin, whose stores overlap, so both get plain ones."""
+    plain = build("""
+void *memset(char *to, int byte, unsigned long size) { while (size--) to[size] = byte; return to; }
+void *memmove(char *to, const char *from, unsigned long size) {
+  for (unsigned long i = 0; i < size; i++) to[to < from ? i : size - 1 - i] = from[to < from ? i : size - 1 - i];
+  return to;
+}
+void *memcpy(char *to, const char *from, unsigned long size) { return memmove(to, from, size); }
+""", "-shared", "-fPIC", "-fno-builtin", name="plain.so")
     (census.folder / "input").write_text("".join(f"{number * number}\n" for number in range(3000)))
     command = ["bzip2", "-1", "-c", "input"]
-    options = {"env": {"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-ERMS"}, "text": False}
+    options = {"env": {"LD_PRELOAD": str(plain)}, "text": False}
     census.native("valgrind", "-q", "--tool=dhat", "--dhat-out-file=dhat.json", *command, **options)
-    census.record(*command, flags=["--data", "--cpu", "x86-64-v3"], **options)
+    census.record(*command, flags=["--data"], **options)
     peer = json.loads((census.folder / "dhat.json").read_text())
     expected = sorted((site["rb"], site["wb"]) for site in peer["pps"]
                       if "BZ2_bzCompressInit" in peer["ftbl"][site["fs"][1]])

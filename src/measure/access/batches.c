@@ -16,20 +16,19 @@ static_assert(offsetof(CensusAccess, value) - offsetof(CensusAccess, context) ==
 
 typedef struct {
   const Record *next, *end;
-  NodeOffset node;
+  uint64_t carried;  // for record_key
 } Reader;
 
-__attribute__((noinline)) static Description describe(Stream *stream, Shape shape, NodeOffset node) {
+__attribute__((noinline)) static Description describe(Stream *stream, uint64_t key) {
+  Shape shape = shapes[(uint32_t)key];
   CensusAccess access = {
-      0, contexts_at(&stream->paths, node, shape.place), shape.size, shape.kind, shape.by_kernel, NULL, NULL};
+      0, contexts_at(&stream->paths, key_node(key), shape.place), shape.size, shape.kind, shape.by_kernel, NULL, NULL};
   return *(const Description *)&access.context;
 }
 
-// Shapes are numbered in the order of the code, so a block's entries lie side by side.
-static inline void convert(Stream *stream, const Record *record, NodeOffset node, CensusAccess *access) {
-  uint64_t key = (uint64_t)node << 32 | record->shape;
-  Memo *memo = &stream->contexts[(record->shape + (node * 0x9e3779b1U >> 18)) % MEMO_ENTRIES];
-  if (__builtin_expect(memo->key != key, 0)) *memo = (Memo){key, describe(stream, shapes[record->shape], node)};
+static inline void convert(Stream *stream, const Record *record, uint64_t key, CensusAccess *access) {
+  Memo *memo = &stream->contexts[key_slot(key, MEMO_BITS)];
+  if (__builtin_expect(memo->key != key, 0)) *memo = (Memo){key, describe(stream, key)};
   access->address = record->address;
   *(Description *)&access->context = memo->value;
 }
@@ -38,17 +37,15 @@ static inline void convert(Stream *stream, const Record *record, NodeOffset node
 static size_t read_plain(Stream *stream, Reader *reader, CensusAccess *access, size_t limit) {
   size_t count = MIN(limit, (size_t)(reader->end - reader->next));
   const Record *record = reader->next, *end = reader->next += count;
-  NodeOffset node = reader->node;
+  uint64_t carried = reader->carried;
   if (!access) {
     while (end > record && !end[-1].node) end--;
-    if (end > record) reader->node = end[-1].node;
+    if (end > record) record_key(end - 1, &reader->carried);
     return count;
   }
-  for (; record < end; record++) {
-    node = record->node ? record->node : node;
-    convert(stream, record, node, access++);
-  }
-  reader->node = node;
+#pragma GCC unroll 4
+  for (; record < end; record++) convert(stream, record, record_key(record, &carried), access++);
+  reader->carried = carried;
   return count;
 }
 
@@ -58,12 +55,12 @@ static size_t read_mixed(const Plugin *plugin, Stream *stream, Reader *reader, C
     const Record *record = reader->next;
     Shape shape = shapes[record->shape];
     reader->next += shape_records(shape);
-    reader->node = record->node ? record->node : reader->node;
+    uint64_t key = record_key(record, &reader->carried);
     if (!(shape.consumers >> plugin->index & 1)) continue;
     if (accesses) {
       CensusAccess *access = &accesses[count];
       size_t value_records = plugin->tool.wants & CENSUS_VALUES ? shape_value_records(shape) : 0;
-      convert(stream, record, reader->node, access);
+      convert(stream, record, key, access);
       access->value = value_records ? (const uint8_t *)(record + 1) : NULL;
       access->old_value =
           value_records && shape.kind == CENSUS_WRITE ? (const uint8_t *)(record + 1 + value_records) : NULL;

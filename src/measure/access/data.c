@@ -20,36 +20,39 @@ __attribute__((noinline)) static uint64_t *find_amount(Stream *stream, NodeOffse
 }
 
 // A node's offset has its low bits to spare.
-static inline void charge(Stream *stream, NodeOffset node, CensusObject object, unsigned kind, size_t size) {
+static inline uint64_t *amount_of(Stream *stream, NodeOffset node, CensusObject object, unsigned kind) {
   uint64_t key = (uint64_t)object << 32 | (node + kind);
-  Memo *memo = &stream->traffic[key * 0x9e3779b97f4a7c15 >> (64 - __builtin_ctz(MEMO_ENTRIES))];
+  Memo *memo = &stream->traffic[key * 0x9e3779b97f4a7c15 >> (64 - MEMO_BITS)];
   if (__builtin_expect(memo->key != key, 0)) *memo = (Memo){key, (uintptr_t)find_amount(stream, node, object, kind)};
-  *(uint64_t *)memo->value += size;
+  return (uint64_t *)memo->value;
 }
 
-// Each byte goes to the object that holds it.
-__attribute__((noinline)) static void charge_parts(Stream *stream, NodeOffset node, TargetAddress address,
-                                                   Shape shape) {
+// Each byte goes to the object that holds it. The tally is made ready for the next such access.
+__attribute__((noinline)) static void charge(Stream *stream, uint64_t key, TargetAddress address, Tally *tally) {
+  Shape shape = shapes[(uint32_t)key];
+  const ObjectRange *range = shape.size <= WIDEST_GUESS ? object_map_guess(object_map, address, shape.size) : NULL;
   for (size_t left = shape.size, part; left; address += part, left -= part) {
     part = left;
-    CensusObject object = object_map_find_run(object_map, address, &part)->object;
-    charge(stream, node, object, shape.kind, part);
+    CensusObject object = (range ? range : object_map_find_run(object_map, address, &part))->object;
+    uint64_t *amount = amount_of(stream, key_node(key), object, shape.kind);
+    *amount += part;
+    if (range) *tally = (Tally){key, amount, object, shape.size};
   }
 }
 
 __attribute__((always_inline)) static inline void take(Stream *stream, const Record *record, const Record *end,
                                                        bool is_shared) {
   const ObjectMap *map = object_map;
-  const Shape *known = shapes;
-  for (NodeOffset node = 0; record < end; record += is_shared ? shape_records(known[record->shape]) : 1) {
-    const Shape *shape = &known[record->shape];
-    node = record->node ? record->node : node;
-    if (is_shared && !(shape->consumers & FOR_DATA)) continue;
-    const ObjectRange *range = shape->size <= WIDEST_GUESS ? object_map_guess(map, record->address, shape->size) : NULL;
-    if (__builtin_expect(range != NULL, 1))
-      charge(stream, node, range->object, shape->kind, shape->size);
+  for (uint64_t carried = 0; record < end; record += is_shared ? shape_records(shapes[record->shape]) : 1) {
+    uint64_t key = record_key(record, &carried);
+    if (is_shared && !(shapes[record->shape].consumers & FOR_DATA)) continue;
+    Tally *tally = &stream->tallies[key_slot(key, MEMO_BITS)];
+    size_t size = tally->size;
+    const ObjectRange *range = tally->key == key ? object_map_guess(map, record->address, size) : NULL;
+    if (__builtin_expect(range && range->object == tally->object, 1))
+      *tally->amount += size;
     else
-      charge_parts(stream, node, record->address, *shape);
+      charge(stream, key, record->address, tally);
   }
 }
 

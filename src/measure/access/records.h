@@ -27,9 +27,28 @@ typedef union {
 // Where values are wanted, each is followed by its value and then, for a write, by the old one, in whole records.
 typedef struct {
   TargetAddress address;
-  uint32_t shape;
-  NodeOffset node;  // that was running; 0 for the same as in the record before
+  union {
+    struct {
+      uint32_t shape;
+      NodeOffset node;  // that was running; 0 for the same as in the record before
+    };
+    uint64_t key;
+  };
 } Record;
+
+// The record's key with its node filled in. `carried` keeps the node for the next record, and starts as 0.
+static inline uint64_t record_key(const Record *record, uint64_t *carried) {
+  uint64_t key = record->key, node = key & ~(uint64_t)UINT32_MAX;
+  *carried = node ? node : *carried;
+  return key | *carried;
+}
+
+static inline NodeOffset key_node(uint64_t key) { return (NodeOffset)(key >> 32); }
+
+// A hash of so many bits. Shapes are numbered in the order of the code, and those of one node stay side by side.
+static inline size_t key_slot(uint64_t key, int bits) {
+  return key * (((uint64_t)1 << (64 - bits)) + 0x278dde7) >> (64 - bits);
+}
 
 // Who wants each kind of access that one instruction makes.
 typedef struct {

@@ -42,6 +42,7 @@ static void follow_tree(Stream *stream) {
   if (stream->paths.tree_id == tree->id) return;
   if (stream->paths.tree_id) {
     memset(stream->contexts, 0, sizeof stream->contexts);
+    memset(stream->tallies, 0, sizeof stream->tallies);
     memset(stream->traffic, 0, sizeof stream->traffic);
   }
   stream->paths.of_nodes.count = 0;
@@ -119,7 +120,8 @@ Record *stream_begin_record(Thread *thread, Shape shape, TargetAddress address) 
   if ((uint8_t *)thread->access_cursor >= (uint8_t *)thread->accesses->start + BUFFER_BYTES)
     stream_make_room(thread, 0);
   Record *record = thread->access_cursor;
-  *record = (Record){address, number_of(thread, shape), (NodeOffset)path_state(thread)->tree->nodes->key};
+  *record =
+      (Record){address, .shape = number_of(thread, shape), .node = (NodeOffset)path_state(thread)->tree->nodes->key};
   return record;
 }
 

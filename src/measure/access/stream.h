@@ -14,7 +14,8 @@ enum {
   STREAM_SLACK_BYTES = 20 << 10,  // that can still be appended after a test of that
   MAX_QUEUED_BLOCKS = 512,
   KNOWN_SHAPES = 256,
-  MEMO_ENTRIES = 1 << 14,
+  MEMO_BITS = 14,
+  MEMO_ENTRIES = 1 << MEMO_BITS,
 };
 
 // An allocation or a release, between two records.
@@ -29,6 +30,14 @@ typedef struct {
   uint64_t key, value;
 } Memo;
 
+// For --data, in such a table: where a shape on a node was last charged.
+typedef struct {
+  uint64_t key;
+  uint64_t *amount;
+  CensusObject object;
+  uint32_t size;
+} Tally;
+
 typedef struct Stream {
   Thread *thread;
   Record *start, *unread;
@@ -41,6 +50,7 @@ typedef struct Stream {
   BlockEvent events[MAX_QUEUED_BLOCKS];  // while the process has one thread
   Memo known_shapes[KNOWN_SHAPES];
   Memo contexts[MEMO_ENTRIES], traffic[MEMO_ENTRIES];
+  Tally tallies[MEMO_ENTRIES];
 } Stream;
 
 // How many threads share the address space, or are about to.
