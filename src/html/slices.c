@@ -2,10 +2,16 @@
 #include "html/slices.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "analysis/ranks.h"
 
-enum { MAX_SLICES_OF_A_KIND = 24 };
+enum { MAX_SLICES_OF_A_KIND = 24, MIN_SLICES_OF_A_KIND = 4, BLOCKS_OF_A_KIND = 1 << 20 };
+
+// Each slice takes another pass over the profile, so a large one has fewer.
+static size_t slice_limit(const Profile *profile) {
+  return MAX(MIN(BLOCKS_OF_A_KIND / (profile->blocks.count + 1), MAX_SLICES_OF_A_KIND), MIN_SLICES_OF_A_KIND);
+}
 
 typedef struct {
   const char *name, *plural;
@@ -54,7 +60,7 @@ static int by_falling_cost(const void *left_item, const void *right_item) {
 
 static void add_kind(Slices *slices, const Profile *profile, const bool *scopes, const SliceKind *kind, size_t count) {
   Candidate *candidates = memory_zeroed(count, sizeof *candidates);
-  size_t chosen = 0;
+  size_t chosen = 0, limit = slice_limit(profile);
   for (size_t i = 0; i < profile->scopes.count; i++) {
     if (!scopes[i]) continue;
     uint32_t index = index_in(&profile->scopes.items[i], kind);
@@ -63,18 +69,18 @@ static void add_kind(Slices *slices, const Profile *profile, const bool *scopes,
         (Candidate){index, candidates[index].instructions + profile->scopes.items[i].instructions, true};
   }
   qsort(candidates, count, sizeof *candidates, by_falling_cost);
-  for (size_t i = 0; chosen > 1 && i < chosen && i < MAX_SLICES_OF_A_KIND; i++) {
+  for (size_t i = 0; chosen > 1 && i < chosen && i < limit; i++) {
     Slice slice = {(unsigned)slices->all.count, kind->plural, kind->label(profile, candidates[i].index),
                    candidates[i].instructions, .scopes = memory_zeroed(profile->scopes.count, sizeof(bool))};
     for (size_t scope = 0; scope < profile->scopes.count; scope++)
       slice.scopes[scope] = scopes[scope] && index_in(&profile->scopes.items[scope], kind) == candidates[i].index;
     VECTOR_PUSH(&slices->all, slice);
   }
-  if (chosen > MAX_SLICES_OF_A_KIND)
+  if (chosen > limit)
     VECTOR_PUSH(&slices->notes,
-                memory_format("the totals cover all %zu %s, but only the %d costliest can be chosen; for another, use "
+                memory_format("the totals cover all %zu %s, but only the %zu costliest can be chosen; for another, use "
                               "`census html --%s`",
-                              chosen, kind->plural, MAX_SLICES_OF_A_KIND, kind->name));
+                              chosen, kind->plural, limit, kind->name));
   free(candidates);
 }
 
@@ -85,7 +91,7 @@ Slices slices_make(const Profile *profile, const bool *scopes) {
   Slice whole = {.kind = "whole",
                  .label = memory_format("All threads"),
                  .scopes = memory_zeroed(profile->scopes.count, sizeof(bool)),
-                 .sharers = 1};
+                 .divisor = 1};
   for (size_t i = 0; i < profile->scopes.count; i++) {
     whole.scopes[i] = scopes[i];
     if (scopes[i]) whole.instructions += profile->scopes.items[i].instructions;
@@ -100,7 +106,7 @@ Slices slices_make(const Profile *profile, const bool *scopes) {
   if (profile->processes.count < profile->threads.count)
     add_kind(&slices, profile, scopes, &process, profile->processes.count);
   add_kind(&slices, profile, scopes, &region, profile->regions.count);
-  for (size_t i = 1; i < slices.all.count; i++) slices.all.items[i].sharers = slices.all.count - 1;
+  for (size_t i = 1; i < slices.all.count; i++) slices.all.items[i].divisor = 2 * (slices.all.count - 1);
   return slices;
 }
 

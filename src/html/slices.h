@@ -9,7 +9,7 @@ typedef struct {
   char *label;
   uint64_t instructions;
   bool *scopes;
-  size_t sharers;  // how many slices share one allowance of rows and nodes
+  size_t divisor;  // of the whole's allowance of rows and nodes
 } Slice;
 
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
 Slices slices_make(const Profile *profile, const bool *scopes);
 void slices_free(Slices *slices);
 
-static inline size_t slice_allowance(const Slice *slice, size_t of_whole) { return of_whole / slice->sharers; }
+static inline size_t slice_allowance(const Slice *slice, size_t of_whole) { return of_whole / slice->divisor; }
 
 static inline Filter slice_filter(const HtmlPage *page, const Slice *slice) {
   Filter filter = page->options->filter;

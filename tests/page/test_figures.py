@@ -158,6 +158,7 @@ def test_heap_totals_time_and_paths(browser, shop):
         assert figure(browser, key.replace("_", " ")) == totals[key]
     assert number(browser.hover(".plot svg", corner=True)["live in the process"]) == totals["peak_bytes"]
     assert browser.each(".path a")[:4] == ["malloc", "make_prices", "serve", "main"]
+    assert browser.rows()[0]["called_from"].startswith("serve ← main")
     browser.click("[data-key=site] a")
     assert "malloc(count" in browser.text(".lines .marked")
 
@@ -188,6 +189,12 @@ def test_difference_is_drawn(browser, shop):
     backwards = write_page(shop, "-i", "base.data", "--base", "census.data")
     assert browser.load(backwards).text(node("sort_prices")) == f"sort_prices −{100 * (new - old) / new:.1f}%"
     assert browser.open(shop.page, view="diff", q="close_down").text(".found").startswith("“close_down” matches")
+
+
+def test_a_text_baseline_can_be_the_base(browser, shop):
+    shop.run("baseline", "base.data", "-o", "base.txt")
+    browser.load(write_page(shop, "--base", "base.txt"))
+    assert_table_shows(browser, shop.json("diff", "base.txt", "census.data")["rows"], "name", "old", "new")
 
 
 def test_growth_over_several_profiles(browser, census):

@@ -51,6 +51,18 @@ def test_a_huge_tree_is_pruned_with_its_totals_intact(browser, census, build):
     assert frames < rows[0][1] == frames + sum(total for _, total, is_other in rows if is_other)
 
 
+def test_many_threads_are_all_counted_and_the_costliest_offered(browser, census, build):
+    census.record(build("#include <pthread.h>\nvoid *work(void *n) { for (long i = 0; i < (long)n; i++); return 0; }\n"
+                        "int main(void) { pthread_t t; for (long n = 1; n <= 30; n++)\n"
+                        "  pthread_create(&t, 0, work, (void *)(n * 100000)), pthread_join(t, 0); }", "-pthread"),
+                  flags=["--flat"])
+    threads = census.rows("thread")
+    browser.load(write_page(census))
+    assert figure(browser, "instructions") == sum(row["instructions"] for row in threads)
+    assert [number(text) for text in browser.each("[name=slice] option")[1:]] == [row["thread"] for row in threads[:24]]
+    assert "all 31 threads, but only the 24 costliest" in browser.text()
+
+
 def test_a_very_deep_path_draws(browser, census, build):
     census.record(build("void pong(int);\nvoid ping(int n) { if (n) pong(n - 1); else for (; n < 999999; n++); }\n"
                         "void pong(int n) { ping(n); }\nint main(void) { ping(900); }"))

@@ -1,13 +1,15 @@
 // The heap: its size over time, and the tables of `census heap`.
-import { formatCount } from '../core/format.js';
+import { formatCount, shortenName } from '../core/format.js';
 import { loadPart } from '../core/parts.js';
 import { oneOf } from '../core/state.js';
+import { siteIndex } from '../widgets/cells.js';
 import { choiceLinks, noteLine, toolbar, withTable } from '../widgets/controls.js';
 import { plot } from '../widgets/plot.js';
 import { siteTable } from '../widgets/sites.js';
 import { tableFigures } from './tables.js';
 
 const MOST_PLOTTED_HEAPS = 5;
+const CALLERS_OF_A_SITE = 3;
 
 /** @param {Row} sample */
 function nameOfHeap({ process, pid }) {
@@ -38,6 +40,20 @@ function heapSeries(samples) {
   return largest.map(([name, points], index) => ({ name, points, index, style: 'area' }));
 }
 
+/**
+ * Adds the frames just outside each site, which tell apart the rows of a wrapper such as xmalloc.
+ * @param {Table} table
+ * @returns {Table}
+ */
+function withCallers(table) {
+  const rows = table.rows.map((row) => {
+    const outside = row.frames?.slice(0, siteIndex(row, '')).slice(-CALLERS_OF_A_SITE).reverse();
+    return { ...row, called_from: outside?.map((/** @type {Row} */ frame) => shortenName(frame.function)).join(' ← ') };
+  });
+  const at = table.columns.findIndex(({ key }) => key === 'site');
+  return { ...table, rows, columns: table.columns.toSpliced(at, 0, { key: 'called_from', type: 'text' }) };
+}
+
 /** @param {Table} samples */
 function heapPlot({ rows, notes }) {
   /** @type {[Axis, Axis]} */
@@ -60,7 +76,7 @@ export function drawHeap(context) {
       tableFigures(sites),
       await withTable(context, 'heap/time', heapPlot),
       views.length > 1 && toolbar(choiceLinks('By', 'by', by, views)),
-      await withTable(context, `heap/${by}`, (table) => siteTable(context, table, options, titles)),
+      await withTable(context, `heap/${by}`, (table) => siteTable(context, withCallers(table), options, titles)),
     ];
   });
 }

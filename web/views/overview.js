@@ -131,7 +131,7 @@ function headline(functions, times) {
     const share = html('b', {}, formatShare(top.instructions, functions.whole));
     const rest = functions.rows.slice(0, 5).reduce((sum, row) => sum + row.instructions, 0);
     const others = functions.rows.length > 5 && ` The top five ran ${formatShare(rest, functions.whole)}.`;
-    return [functionLink(top), ' ran ', share, ' of the instructions, the most of any function.', others];
+    return [functionLink(top), ' ran ', share, ' of the run\'s instructions, the most of any function here.', others];
   }
   const [slowest] = times.rows.toSorted((a, b) => b.self_time_ns - a.self_time_ns);
   if (!slowest) return 'Nothing was counted here.';

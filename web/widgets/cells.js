@@ -41,17 +41,25 @@ export function placeInPath(frames, index) {
 }
 
 /**
- * The place that a row's `site` or `other_site` names, which is one of the frames of its path.
+ * Which frame of its path a row's `site` or `other_site` names.
+ * @param {Row} row
+ * @param {string} prefix of those keys
+ */
+export function siteIndex(row, prefix) {
+  /** @type {Row[]} */
+  const frames = row[`${prefix}frames`];
+  const index = frames.findLastIndex(
+    (frame) => frame.function === row[`${prefix}function`] && frame.line === row[`${prefix}line`],
+  );
+  return index < 0 ? frames.length - 1 : index;
+}
+
+/**
  * @param {Row} row
  * @param {string} prefix
  */
 export function placeOfSite(row, prefix) {
-  /** @type {Row[]} */
-  const frames = row[`${prefix}frames`] ?? [];
-  const index = frames.findLastIndex(
-    (frame) => frame.function === row[`${prefix}function`] && frame.line === row[`${prefix}line`],
-  );
-  return frames.length ? placeInPath(frames, index < 0 ? frames.length - 1 : index) : null;
+  return row[`${prefix}frames`]?.length ? placeInPath(row[`${prefix}frames`], siteIndex(row, prefix)) : null;
 }
 
 /**
