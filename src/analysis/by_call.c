@@ -122,14 +122,9 @@ static Row *add_call(const Profile *profile, const ProfileScope *scope, const Pr
   return row;
 }
 
-static bool has_option(const Profile *profile, const char *wanted) {
-  VECTOR_EACH(option, &profile->options) if (strcmp(*option, wanted) == 0) return true;
-  return false;
-}
-
 static void add_calls(const Profile *profile, const Selection *selection, const ReportOptions *options, Table *table) {
   (void)options;
-  bool has_arguments = has_option(profile, "--args");
+  bool has_arguments = profile_has_option(profile, "--args");
   VECTOR_EACH(trace, &profile->traces) {
     for (CallReader reader = calls_read(trace); selection->scopes[trace->scope] && calls_next(&reader);) {
       if (!selection->functions[reader.call.function]) continue;
@@ -137,7 +132,7 @@ static void add_calls(const Profile *profile, const Selection *selection, const 
       if (has_arguments) row_set(row, ARGUMENTS, (Cell){.list = list_arguments(profile, &reader.call, table)});
     }
   }
-  if (!has_arguments && !has_option(profile, "--trace"))
+  if (!has_arguments && !profile_has_option(profile, "--trace"))
     table_note(table, "no calls were kept; record with --trace, or with --args for their arguments too");
   else if (!profile->traces.count)
     table_note(table, "no calls were kept, because no selected function ran; `census functions` shows the selection");

@@ -3,6 +3,7 @@
 
 #include "analysis/frames.h"
 #include "analysis/metric_views.h"
+#include "analysis/probed.h"
 #include "analysis/times.h"
 #include "analysis/views.h"
 #include "base/map.h"
@@ -111,7 +112,7 @@ static void add_node(Summer *summer, uint32_t index) {
 static void add_rows(Summer *summer, const char *pattern) {
   size_t subjects = 0;
   for (size_t i = 0; i < summer->profile->functions.count; i++)
-    subjects += summer->chosen[i] && summer->profile->functions.items[i].instructions;
+    subjects += summer->chosen[i] && (summer->profile->functions.items[i].instructions || summer->profile->functions.items[i].calls);
   summer->names_subject = subjects > 1;
   summer->times = times_sum(summer->profile, summer->selection, TIMER_PATH);
   for (uint32_t node = 1; node < summer->selection->paths.nodes.count; node++) add_node(summer, node);
@@ -134,6 +135,7 @@ bool call_sites_make(const Profile *profile, const CallSiteOptions *options, Tab
   if (done) {
     selection_filter_paths(&selection);
     add_rows(&(Summer){profile, &selection, chosen, options->of_callers, .table = table}, options->function);
+    probed_restate(profile, table);
     metric_view_end(profile, &options->filter, table);
   } else {
     table_free(table);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/ranks.h"
+#include "analysis/probed.h"
 #include "base/pattern.h"
 #include "base/suggest.h"
 #include "profile/contexts.h"
@@ -32,7 +33,7 @@ static Candidate function_at(const Profile *profile, size_t index) {
   return (Candidate){.names = {function->names.name, function->names.full_name, function->names.symbol},
                      .places = {profile->modules.items[function->module].name, file ? basename(file) : NULL, file},
                      .aliases = function->aliases,
-                     .ran = function->instructions != 0};
+                     .ran = function->instructions || function->calls};
 }
 
 static Candidate listed_function_at(const Profile *profile, size_t index) {
@@ -259,6 +260,7 @@ static bool has_all_functions(const Profile *profile, const Selection *selection
 }
 
 uint64_t *selection_function_instructions(const Profile *profile, const Selection *selection) {
+  if (profile_is_probed(profile)) return probed_weigh_functions(profile, selection);
   uint64_t *instructions = memory_zeroed(profile->functions.count, sizeof *instructions);
   if (!memchr(selection->scopes, false, profile->scopes.count)) {
     for (size_t i = 0; i < profile->functions.count; i++)
@@ -275,6 +277,7 @@ uint64_t *selection_function_instructions(const Profile *profile, const Selectio
 }
 
 uint64_t *selection_scope_instructions(const Profile *profile, const Selection *selection) {
+  if (profile_is_probed(profile)) return probed_weigh_scopes(profile, selection);
   uint64_t *instructions = memory_zeroed(profile->scopes.count, sizeof *instructions);
   bool all_functions = has_all_functions(profile, selection);
   for (size_t i = 0; i < profile->scopes.count; i++) {

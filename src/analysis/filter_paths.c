@@ -2,10 +2,12 @@
 #include <string.h>
 
 #include "analysis/filter.h"
+#include "analysis/probed.h"
 #include "profile/contexts.h"
 
 bool selection_open_paths(const Profile *profile, Selection *selection, Error *err) {
   if (!paths_open(profile, selection->scopes, &selection->paths, err)) return false;
+  if (profile_is_probed(profile)) probed_weigh_paths(profile, selection);
   if (!selection->metric) return true;
   Contexts contexts;
   bool done = contexts_open(profile, &selection->paths, &contexts, err);

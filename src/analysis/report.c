@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/metric_views.h"
+#include "analysis/probed.h"
 #include "analysis/views.h"
 #include "profile/contexts.h"
 
@@ -61,6 +62,24 @@ static const View *view_for_metric(const Profile *profile, const View *view, con
   return view == &function_view && profile->metrics.items[metric].kind == METRIC_WHOLE ? &path_view : view;
 }
 
+static bool shows_code(const View *view) {
+  return view == &line_view || view == &block_view || view == &instruction_view || view == &loop_view;
+}
+
+// The view to use for a profile that may be from probes; NULL if it lacks the data.
+static const View *suit_to_probes(const Profile *profile, const View *view, Error *err) {
+  static const View *const weighed[] = {&function_view, &module_view, &thread_view, &process_view,
+                                        &time_view,     &call_view,   &path_view};
+  if (view->make) return view;
+  for (size_t i = 0; i < COUNT_OF(weighed); i++)
+    if (view == weighed[i]) return view;
+  Error cause;
+  if (probed_check_counts(profile, shows_code(view), &cause)) return view;
+  if (view == &loop_view && profile_has_option(profile, "--time-loops")) return &timed_loop_view;
+  error_set(err, "%s%s", cause.text, view == &loop_view ? " or --time-loops" : "");
+  return NULL;
+}
+
 bool report_make(const Profile *profile, const ReportOptions *options, Table *table, Error *err) {
   const View *view = find_view(options->by);
   if (!view) return error_set(err, "there is no view by '%s'", options->by);
@@ -77,6 +96,7 @@ bool report_make(const Profile *profile, const ReportOptions *options, Table *ta
     if (view != &function_view && view != &line_view) return error_set(err, "--own-code needs --by function or line");
     view = view == &line_view ? &own_line_view : &own_function_view;
   }
+  if (!(view = suit_to_probes(profile, view, err))) return false;
   const View *layout = view->columns ? view : &function_view;
   *table = table_new(layout->columns, layout->column_count, profile->run.instructions);
   Selection selection = {0};
@@ -88,12 +108,12 @@ bool report_make(const Profile *profile, const ReportOptions *options, Table *ta
   } else if (done) {
     view->add_rows(profile, &selection, options, table);
     table_sort(table, 0);
+    if (!shows_code(view)) probed_restate(profile, table);
+    if (shows_code(view) && profile_is_probed(profile)) table_note(table, "only the probed functions are counted");
     metric_view_end(profile, &options->filter, table);
+    const char *counted = view->of_syscalls ? "system calls" : profile_is_probed(profile) ? "probed calls" : "instructions";
     if (!table->rows.count && !table->notes.count)
-      view_explain_emptiness(options->filter.metric ? options->filter.metric
-                             : view->of_syscalls    ? "system calls"
-                                                    : "instructions",
-                             &options->filter, table);
+      view_explain_emptiness(options->filter.metric ? options->filter.metric : counted, &options->filter, table);
   }
   if (!done) table_free(table);
   selection_free(&selection);

@@ -33,6 +33,7 @@ typedef enum {
   COLUMN_LITERAL = 1 << 8,     // a text that is JSON already, for values of mixed types
   COLUMN_MEAN = 1 << 11,       // a real that is a mean of counts, which text rounds and groups
   COLUMN_RATE = 1 << 12,       // a real from 0 to 1, which text shows as a percentage
+  COLUMN_UNMEASURED = 1 << 15,  // no row of this profile can have a value
   COLUMN_NAMES_ROW = 1 << 16,  // where it has a value, text and Markdown show that as the `name`
 } ColumnTrait;
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/metric_views.h"
+#include "analysis/probed.h"
 #include "analysis/times.h"
 #include "analysis/views.h"
 
@@ -173,6 +174,7 @@ bool tree_make(const Profile *profile, const TreeOptions *options, Table *table,
   if (done) {
     selection_filter_paths(&selection);
     grow(&drawer, &selection, roots);
+    probed_restate(profile, table);
     metric_view_end(profile, &options->filter, table);
     if (!table->rows.count && !table->notes.count) view_explain_emptiness("call paths", &options->filter, table);
   } else {

@@ -35,7 +35,7 @@ extern const View path_view, path_block_view, own_function_view, own_line_view;
 extern const View function_view, module_view, line_view, block_view, thread_view, process_view, region_view,
     syscall_view;
 extern const View time_view, call_view;
-extern const View instruction_view, loop_view, rank_view, finding_view, object_view;
+extern const View instruction_view, loop_view, timed_loop_view, rank_view, finding_view, object_view;
 
 // Adds a row with its cost.
 Row *view_add_row(Table *table, uint64_t cost);

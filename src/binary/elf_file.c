@@ -10,6 +10,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "binary/rewritten.h"
 
 void build_id_format(Bytes id, char text[BUILD_ID_TEXT_SIZE]) {
   for (size_t i = 0; i < id.size && id.size <= MAX_BUILD_ID_BYTES; i++) {
@@ -54,6 +55,7 @@ static void read_sections(ElfFile *file) {
 
 static bool read_headers(ElfFile *file, Error *err) {
   const Elf64_Ehdr *header = file->header = (const Elf64_Ehdr *)file->bytes.start;
+  file->is_rewritten = rewritten_undo(file->bytes);
   if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return error_set(err, "%s is not an ELF file", file->path);
   if (header->e_ident[EI_CLASS] == ELFCLASS32)
     return error_set(err, "%s is a 32-bit file; census reads only x86-64 code", file->path);

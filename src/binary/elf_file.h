@@ -18,6 +18,7 @@ typedef struct {
   const Elf64_Shdr *sections;
   size_t section_count;
   Bytes section_names;
+  bool is_rewritten;  // see rewritten.h
   char build_id[BUILD_ID_TEXT_SIZE];
 } ElfFile;
 

@@ -141,6 +141,12 @@ void flow_graph_free(FlowGraph *graph) {
   VECTOR_FREE(&graph->loops);
 }
 
+bool flow_calls_setjmp(Binary *binary, const FlowBlock *block) {
+  const Function *callee = block->target ? binary_function_at(binary, block->target) : NULL;
+  const Names *names = callee ? binary_function_names(binary, callee) : block->import;
+  return names && strstr(names->name, "setjmp");
+}
+
 const FlowBlock *flow_block_at(const FlowGraph *graph, ElfAddress address) {
   size_t after = count_up_to(graph->blocks.items, graph->blocks.count, sizeof(FlowBlock), address);
   const FlowBlock *block = after ? &graph->blocks.items[after - 1] : NULL;

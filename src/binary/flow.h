@@ -60,5 +60,8 @@ void flow_graph_free(FlowGraph *graph);
 // Fills in the loops of a graph whose blocks and edges are complete.
 void flow_find_loops(FlowGraph *graph);
 
+// Whether the block ends in a call after which longjmp can come back, from anywhere.
+bool flow_calls_setjmp(Binary *binary, const FlowBlock *block);
+
 // The block that holds the address, or NULL.
 const FlowBlock *flow_block_at(const FlowGraph *graph, ElfAddress address);

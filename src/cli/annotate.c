@@ -1,6 +1,7 @@
 // census annotate: source beside disassembly, with counts.
 #include "analysis/annotate.h"
 
+#include "analysis/probed.h"
 #include "cli/annotation.h"
 #include "cli/command.h"
 #include "cli/progress.h"
@@ -80,7 +81,7 @@ static int run(const void *context, const Words *operands, Error *err) {
   const Settings *settings = context;
   progress_begin("reading the profile");
   Profile *profile = profile_read(settings->view.input ? settings->view.input : DEFAULT_PROFILE, err);
-  bool done = profile && show(settings, profile, operands->items[0], err);
+  bool done = profile && probed_check_counts(profile, true, err) && show(settings, profile, operands->items[0], err);
   profile_free(profile);
   return done ? STATUS_OK : STATUS_ERROR;
 }

@@ -21,6 +21,7 @@
   ROW(heap)           \
   ROW(symbolize)      \
   ROW(recover)        \
+  ROW(instrument)     \
   ROW(functions)      \
   ROW(snapshot)
 

@@ -73,7 +73,7 @@ static bool print(const Profile *profile, const Coverage *coverage, const PrintO
   Envelope envelope = view_envelope(profile, totals);
   for (size_t measure = 0; measure < MEASURE_COUNT; measure++) {
     Ratio ratio = coverage->total.of[measure];
-    if (measure == MEASURE_LINES && !ratio.total) continue;
+    if (!ratio.total && (measure == MEASURE_LINES || coverage_is_of_functions(profile))) continue;
     const uint64_t values[] = {ratio.total, ratio.covered, ratio.fresh};
     for (size_t i = 0; i < 2u + coverage->has_base; i++)
       totals[envelope.total_count++] = (Total){coverage_keys[measure][i], values[i]};
@@ -123,15 +123,24 @@ static Status show(const Settings *settings, Profile *profile, const Profile *ba
   return status;
 }
 
+// Where probes counted only functions, those are what is shown by default.
+static bool suit_view(Settings *settings, const Profile *profile, Error *err) {
+  if (!coverage_is_of_functions(profile)) return true;
+  if (!settings->by)
+    while (coverage_view(settings->by)->measure != MEASURE_FUNCTIONS) settings->by++;
+  const CoverageView *view = coverage_view(settings->by);
+  return coverage_check_probes(profile, view->measure == MEASURE_BLOCKS || view->measure == MEASURE_BRANCHES, err);
+}
+
 static int run(const void *context, const Words *operands, Error *err) {
   (void)operands;
-  const Settings *settings = context;
+  Settings suited = *(const Settings *)context, *settings = &suited;
   uint64_t limit = 0;
   if (settings->fail_under && !parse_limit(settings->fail_under, &limit, err)) return STATUS_ERROR;
   progress_begin("reading the profile");
   Profile *profile = profile_read(settings->view.input ? settings->view.input : DEFAULT_PROFILE, err);
   Profile *base = profile && settings->base ? profile_read(settings->base, err) : NULL;
-  Status status = profile && (base || !settings->base) ? show(settings, profile, base, limit, err) : STATUS_ERROR;
+  Status status = profile && (base || !settings->base) && suit_view(settings, profile, err) ? show(settings, profile, base, limit, err) : STATUS_ERROR;
   profile_free(base);
   profile_free(profile);
   return status;

@@ -10,6 +10,7 @@
 #include "cli/message.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "cli/raw_input.h"
 
 static const Command *find_command(const char *name, Error *err) {
   Suggestions near = {.wanted = name};
@@ -91,6 +92,7 @@ static int dispatch(char **words, Error *err) {
 }
 
 int main(int argc, char **argv) {
+  profile_converter = raw_input_convert;
   Error err = {0};
   int status = dispatch(argv + (argc > 0), &err);
   progress_end();

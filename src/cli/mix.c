@@ -1,6 +1,7 @@
 // census mix: which kinds of instruction ran.
 #include "analysis/mix.h"
 
+#include "analysis/probed.h"
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "cli/view.h"
@@ -22,10 +23,12 @@ static const Option options[] = {
 
 static bool make_table(const Profile *profile, const Filter *filter, const void *context, Table *table, Error *err) {
   const Settings *settings = context;
+  if (!probed_check_counts(profile, true, err)) return false;
   MixOptions mix = {settings->by, settings->per, *filter, settings->binary != NULL};
   Inventory inventory = inventory_make(profile, true);
   bool done = mix_make(&inventory, &mix, table, err);
   inventory_free(&inventory);
+  if (done && profile_is_probed(profile)) table_note(table, "only the probed functions are counted");
   return done;
 }
 

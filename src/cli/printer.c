@@ -22,6 +22,8 @@ const Option print_options[] = {
 
 static bool sort_rows(Table *table, const char *key, Error *err) {
   int column = table_find_column(table, key);
+  if (column >= 0 && table->columns[column].traits & COLUMN_UNMEASURED)
+    return error_set(err, "--sort %s: this profile has no instruction counts, because it comes from probes", key);
   if (column >= 0) {
     table_sort(table, column);
     return true;

@@ -16,6 +16,7 @@
 #include "cli/triggers.h"
 #include "cli/view.h"
 #include "record/locate.h"
+#include "record/probed.h"
 #include "record/recorder.h"
 #include "record/runs.h"
 
@@ -131,6 +132,19 @@ static bool read_variable(const char *name, uint32_t limit, uint32_t *value, Err
   return true;
 }
 
+// Probes leave out all that needs the translator.
+static bool check_probes(const Plan *plan, Error *err) {
+  if (!plan->timing.probing.is_on) return true;
+  VECTOR_EACH(option, &plan->options) {
+    bool is_allowed = strcmp(*option, "--no-children") == 0;
+    VECTOR_EACH(word, &plan->timing.words) is_allowed |= strcmp(*option, *word) == 0;
+    if (!is_allowed)
+      return error_set(err, "%.*s needs the translator, so it cannot be used with --probe, --pid or --coverage",
+                       (int)strcspn(*option, "= "), *option);
+  }
+  return true;
+}
+
 static bool plan_make(const Settings *settings, Plan *plan, Error *err) {
   HeapOptions heap = settings->heap;
   heap.heap |= settings->tools.data;
@@ -145,6 +159,7 @@ static bool plan_make(const Settings *settings, Plan *plan, Error *err) {
   if (!triggers_open(&plan->triggers, &settings->triggers, &settings->debug_dirs, err)) return false;
   if (!steadiness_choose_level(&settings->steadiness, &plan->cpu_level, err)) return false;
   plan_measures(settings, plan);
+  if (!check_probes(plan, err)) return false;
   return plan_debug_dirs(&settings->debug_dirs, plan, err) && plan_params(&settings->params, plan, err) &&
          read_variable("CENSUS_HOT_THRESHOLD", UINT32_MAX, &plan->hot_threshold, err) &&
          read_variable("CENSUS_MAX_PATHS", RAW_MAX_NODES, &plan->max_paths, err) &&
@@ -167,6 +182,7 @@ static void plan_free(Plan *plan) {
 static Importer *import_until_exit(Recorder *recorder, Plan *plan, Error *err) {
   Poller poller;
   timing_resume(&plan->timing);
+  if (recorder->agent) plan->mailbox.topics[RAW_TOPIC_EXEC] = (MailboxTopic){probed_follow_exec, recorder};
   mailbox_start(&plan->mailbox, recorder->file);
   Importer *importer = conclude_open_importer(recorder->file, true, err);
   if (importer) poller_start(&poller, importer);
@@ -174,6 +190,8 @@ static Importer *import_until_exit(Recorder *recorder, Plan *plan, Error *err) {
   recorder_wait(recorder);
   mailbox_end(&plan->mailbox);
   if (importer) poller_end(&poller);
+  if (importer && recorder->warning.text[0]) import_add_warning(importer, recorder->warning.text);
+  VECTOR_FREE(&recorder->followers);
   return importer;
 }
 
@@ -203,16 +221,29 @@ static int see_through(Recorder *recorder, Plan *plan, bool quiet, Error *err) {
   return status;
 }
 
+// The program to start, or that of the process to attach to. On failure it is NULL, and `status` may be changed.
+static char *find_program(const Settings *settings, const Words *command, int *status, Error *err) {
+  const char *pid = settings->timing.probes.pid;
+  if (pid && command->count) error_set(err, "--pid attaches to a running process, so it takes no program");
+  if (!pid && !command->count) error_set(err, "missing operand; use: census record [options] -- PROGRAM [ARG ...]");
+  if (err->text[0]) return NULL;
+  if (pid) return probing_find_program(pid, err);
+  bool exists;
+  char *program = locate_program(command->items[0], &exists, err);
+  if (!program) *status = exists ? STATUS_CANNOT_RUN : STATUS_NOT_FOUND;
+  return program;
+}
+
 static int run(const void *untyped, const Words *command, Error *err) {
   const Settings *settings = untyped;
   Inheritance inheritance = recorder_prepare();
-  bool exists;
-  char *program = locate_program(command->items[0], &exists, err);
-  if (!program) return exists ? STATUS_CANNOT_RUN : STATUS_NOT_FOUND;
-
   int status = STATUS_RUN_ERROR;
+  char *program = find_program(settings, command, &status, err);
+  if (!program) return status;
+
   Plan plan = {0};
-  bool is_planned = plan_make(settings, &plan, err);
+  const Probing *probing = &plan.timing.probing;
+  bool is_planned = plan_make(settings, &plan, err) && probing_check_program(probing, program, err);
   if (is_planned && plan.timing.simulates) {
     if (functions_simulate(&plan.timing.selector, program, &settings->debug_dirs, err)) status = STATUS_OK;
   } else if (is_planned) {
@@ -221,6 +252,10 @@ static int run(const void *untyped, const Words *command, Error *err) {
     RecorderSettings recording = {
         .request = {(char *const *)command->items, plan.options.items, plan.debug_dirs.items, plan.destination.path},
         .program = program,
+        .agent = probing->is_on ? &probing->image : NULL,
+        .pid = probing->pid,
+        .duration_ns = probing->duration_ns,
+        .is_quiet = settings->save.quiet,
         .options = plan.raw_options,
         .hot_threshold = plan.hot_threshold,
         .max_paths = plan.max_paths,
@@ -230,6 +265,7 @@ static int run(const void *untyped, const Words *command, Error *err) {
         .tools = plan.tools.list,
         .tool_bytes = plan.tools.list_bytes,
     };
+    if (probing->pid) recording.request.command = probed_command_of(probing->pid, &plan.timing.arena);
     Recorder recorder;
     if (recorder_start(&recorder, &recording, &inheritance, err)) {
       status = see_through(&recorder, &plan, settings->save.quiet, err);
@@ -261,6 +297,8 @@ const Command record_command = {
             {"record --data -- ./server", "also the traffic of each data object, for `report --by object`"},
             {"record --tool dead-stores,sample=1M:9M -- ./server", "find wasted stores, in a tenth of the run"},
             {"record --reproducible -- ./bench", "the same count in every run, and on every machine"},
+            {"record --probe -R '^parse' -- ./server", "at native speed, with only these functions timed"},
+            {"record --pid 4242 --duration 10", "time a running process, then leave it as it was"},
             {"record --only-in parse -- ./server", "count only inside the calls of parse"},
             {"record --debug-dir ./symbols -- ./server", "take names and lines from separate debug files"},
             {0},
@@ -271,12 +309,12 @@ const Command record_command = {
                                     {"Counts that repeat", steadiness_options, offsetof(Settings, steadiness)},
                                     {"Regions", trigger_options, offsetof(Settings, triggers)},
                                     {"Times", timing_options, offsetof(Settings, timing)},
+                                    {"Probes", probe_options, offsetof(Settings, timing.probes)},
                                     {"What to time", selector_options, offsetof(Settings, timing.selector)},
                                     {"Output", save_options, offsetof(Settings, save)},
                                     {"Sizes", param_options, offsetof(Settings, params)},
                                     {0}},
     .settings_size = sizeof(Settings),
-    .min_operands = 1,
     .runs_program = true,
     .run = run,
 };

@@ -36,13 +36,14 @@ void sources_note_rebuilt(const Profile *profile, Table *notes) {
 bool sources_coverage(Profile *profile, const SourceOptions *sources, CoverageOptions options, Coverage *coverage,
                       Table *notes, Error *err) {
   *coverage = (Coverage){0};
+  if (!coverage_check_probes(profile, options.needs_lines, err)) return false;
   BinaryOptions binaries;
   if (!sources_binary_options(&sources->debug_dirs, &binaries, err)) return false;
   SymbolizeModule *modules = memory_zeroed(profile->modules.count, sizeof *modules);
   Error *causes = memory_zeroed(profile->modules.count, sizeof *causes);
   for (uint32_t i = 0; i < profile->modules.count; i++) {
     const ProfileModule *module = &profile->modules.items[i];
-    modules[i].needs_unrun_code = true;
+    modules[i].needs_unrun_code = !profile_is_probed(profile);
     modules[i].is_wanted = coverage_wants_module(profile, i, options.system) &&
                            (module->is_program || !options.filter.main_only) &&
                            (!module->has_unrun_code || (binaries.debug_dir_count && !symbolize_has_lines(profile, i)));

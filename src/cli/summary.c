@@ -33,7 +33,8 @@ static void add_hottest_path(Output *out, const Profile *profile) {
     const Row *row = table.rows.items[0];
     size_t start = out->text.count, column = (size_t)table_find_column(&table, "path");
     text_add(&out->text, "Hottest path (");
-    field_add_value(&out->text, &(Field){table.columns, 0, true, true}, row, table.whole);
+    size_t cost = profile_is_probed(profile) ? (size_t)table_find_column(&table, "self_time_ns") : 0;
+    field_add_value(&out->text, &(Field){table.columns, cost, true, true}, row, table.whole);
     text_add(&out->text, "): ");
     size_t used = out->text.count - start;
     size_t width = MAX(MIN(out->width, UNLIMITED_PATH_WIDTH), 2 * used) - used;
@@ -140,7 +141,7 @@ Output summary_draft(const Profile *profile, const char *name) {
   Envelope envelope = view_envelope(profile, totals);
   Output out = output_draft(stderr);
   format_text_title(&out, "census: ", &envelope);
-  size_t timed = profile->timers.count ? TOP_TIMED_FUNCTIONS : 0;
+  size_t timed = profile->timers.count && !profile_is_probed(profile) ? TOP_TIMED_FUNCTIONS : 0;
   add_top_rows(&out, profile, "function", TOP_FUNCTIONS - timed);
   if (timed) add_top_rows(&out, profile, "time", timed);
   add_hottest_path(&out, profile);

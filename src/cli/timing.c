@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "probe/attach/proc.h"
+
 #define FLAG(member) 0, OPTION_FLAG, offsetof(TimingOptions, member)
 
 const Option timing_options[] = {
@@ -54,19 +56,26 @@ bool timing_open(Timing *timing, const TimingOptions *options, bool has_heap, co
     timing->is_on |= !has_heap || option->offset != offsetof(TimingOptions, trace);
   }
   if (!check_options(options, err)) return false;
+  if (!probing_open(&timing->probing, &options->probes, options->time_blocks, &timing->words, err)) return false;
+  timing->is_on |= timing->probing.is_on;
   if (!timing->is_on && selector_is_used(&options->selector)) {
     VECTOR_PUSH(&timing->words, "--time");
     timing->is_on = true;
   }
   if (!timing->is_on) return true;
-  if (!selector_open(&timing->selector, &options->selector, SELECT_FOR_TIMING, err)) return false;
+  unsigned purpose = (timing->probing.is_on ? SELECT_FOR_PATCHING : SELECT_FOR_TIMING) |
+                     (options->probes.coverage ? SELECT_FOR_COVERAGE : 0);
+  if (!selector_open(&timing->selector, &options->selector, purpose, err)) return false;
   add_label_words(timing);
   timing->simulates = timing->selector.options.simulate;
-  timing->raw_options = RAW_OPTION_PATHS | RAW_OPTION_TIME |
+  timing->raw_options = RAW_OPTION_PATHS | RAW_OPTION_TIME | timing->probing.raw_options |
                         (options->args || options->trace ? RAW_OPTION_KEEP_CALLS : 0) |
                         (options->time_loops || options->time_blocks ? RAW_OPTION_TIME_PARTS : 0) |
                         (options->trace ? RAW_OPTION_KEEP_ALL_CALLS : 0) |
                         (looks_beyond_program(&timing->selector.options) ? RAW_OPTION_TIME_LIBRARIES : 0);
+  Probing *probing = &timing->probing;
+  // The dynamic linker loads even the first libraries after the agent has started.
+  probing->wishes.watches_loader = !probing->pid || timing->raw_options & RAW_OPTION_TIME_LIBRARIES;
   return true;
 }
 
@@ -90,14 +99,31 @@ static uint64_t build_key(Binary *binary, const RawFileIdentity *file, bool is_p
   return *id ? key : key ^ hash_bytes(file, sizeof *file);
 }
 
+static void warn_of_probes(void *context, const char *text) {
+  Timing *timing = context;
+  VECTOR_PUSH(&timing->warnings, arena_string(&timing->arena, text));
+}
+
+PlanBytes timing_plan(Timing *timing, Binary *binary, bool is_program) {
+  Error warning;
+  Survey *survey = selector_survey(&timing->selector, binary, is_program, false);
+  PlanBytes plan = timing_plan_make(survey, timing->parts, &timing->arena, &warning);
+  warn(timing, &warning);
+  if (timing->probing.is_on) {
+    ProbeWishes wishes = timing->probing.wishes;
+    wishes.timing = plan.bytes;
+    wishes.timing_size = plan.size;
+    const RawProbePlan *probes = probe_plan_make(survey, &wishes, &timing->arena, warn_of_probes, timing);
+    plan = probes ? (PlanBytes){probes, probes->size} : (PlanBytes){"", 0};
+  }
+  survey_free(survey);
+  return plan;
+}
+
 static const PlanBytes *plan_binary(Timing *timing, Binary *binary, const RawFileIdentity *file, bool is_program) {
   uint64_t key = build_key(binary, file, is_program);
   if (!map_get(&timing->plans, key)) {
-    Error warning;
-    Survey *survey = selector_survey(&timing->selector, binary, is_program, false);
-    PlanBytes plan = timing_plan_make(survey, timing->parts, &timing->arena, &warning);
-    survey_free(survey);
-    warn(timing, &warning);
+    PlanBytes plan = timing_plan(timing, binary, is_program);
     map_put(&timing->plans, key, (uintptr_t)arena_copy(&timing->arena, &plan, sizeof plan));
   }
   return map_get_pointer(&timing->plans, key);
@@ -106,6 +132,9 @@ static const PlanBytes *plan_binary(Timing *timing, Binary *binary, const RawFil
 // A file that is not ELF holds generated code, and has nothing to select.
 static const PlanBytes *plan_file(Timing *timing, const char *path, const RawFileIdentity *file, bool is_program) {
   static const PlanBytes nothing = {"", 0};
+  if (timing->probing.is_on && !is_program && !(timing->raw_options & RAW_OPTION_TIME_LIBRARIES) &&
+      !probing_watches(&timing->probing, path))
+    return &nothing;
   Error err;
   RawFileIdentity now;
   if (!identify(path, &now) || memcmp(&now, file, sizeof now) != 0) {
@@ -132,6 +161,10 @@ void timing_prepare(Timing *timing, const char *program, Mailbox *mailbox) {
   char *path = realpath(program, NULL);
   if (path && identify(path, &file)) answer(timing, path, &file, true);
   free(path);
+  // So that a running process is not stopped for the planning.
+  for (ProcMapping mapping = proc_mappings(timing->probing.pid); proc_next_mapping(&mapping);)
+    if (mapping.is_executable && mapping.path[0] == '/' && strcmp(mapping.path, program) != 0 && identify(mapping.path, &file))
+      answer(timing, mapping.path, &file, false);
   selector_suspend_log(&timing->selector);  // starting the program closes census's descriptors
   mailbox->topics[RAW_TOPIC_TIMES] = (MailboxTopic){answer, timing};
 }
@@ -140,11 +173,15 @@ void timing_resume(Timing *timing) {
   if (timing->is_on) selector_resume_log(&timing->selector);
 }
 
+bool timing_gather_warnings(Timing *timing, Error *err) {
+  VECTOR_EACH(warning, &timing->warnings) VECTOR_PUSH(&timing->selector.warnings, *warning);
+  return selector_conclude(&timing->selector, err);
+}
+
 bool timing_conclude(Timing *timing, Importer *importer, Error *err) {
   if (!timing->is_on) return true;
   Selector *selector = &timing->selector;
-  VECTOR_EACH(warning, &timing->warnings) VECTOR_PUSH(&selector->warnings, *warning);
-  bool is_accepted = selector_conclude(selector, err);
+  bool is_accepted = timing_gather_warnings(timing, err);
   VECTOR_EACH(warning, &selector->warnings) import_add_warning(importer, *warning);
   VECTOR_EACH(note, &selector->notes) import_add_warning(importer, *note);
   return is_accepted;
@@ -152,6 +189,7 @@ bool timing_conclude(Timing *timing, Importer *importer, Error *err) {
 
 void timing_close(Timing *timing) {
   selector_close(&timing->selector);
+  free(timing->probing.image.agent);
   VECTOR_FREE(&timing->words);
   VECTOR_FREE(&timing->warnings);
   map_free(&timing->plans);

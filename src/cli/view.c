@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "analysis/probed.h"
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "import/heap.h"
@@ -28,9 +29,10 @@ const Option view_options[] = {
 Envelope view_envelope(const Profile *profile, Total totals[VIEW_MAX_TOTALS]) {
   const ProfileRun *run = &profile->run;
   size_t count = 0;
-  totals[count++] = (Total){"instructions", run->instructions};
+  bool is_probed = profile_is_probed(profile);
+  totals[count++] = is_probed ? (Total){"calls", probed_calls(profile)} : (Total){"instructions", run->instructions};
   bool has_run = profile->processes.count;  // not so for `mix --static`
-  if (has_run) totals[count++] = (Total){"rep_iterations", run->rep_iterations};
+  if (has_run && !is_probed) totals[count++] = (Total){"rep_iterations", run->rep_iterations};
   return (Envelope){
       .command = profile->command.items,
       .command_count = profile->command.count,

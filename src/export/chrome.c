@@ -146,7 +146,10 @@ static void add_call(Writer *writer, const ProfileScope *scope, const ProfileCal
   export_add_microseconds(text, call->start_ns);
   text_add(text, ",\"dur\":");
   export_add_microseconds(text, open_call(track, call));
-  text_add_format(text, ",\"args\":{\"[instructions]\":%" PRIu64, call->instructions);
+  if (profile_is_probed(profile))
+    text_add_format(text, ",\"args\":{\"[time_ns]\":%" PRIu64, call->time_ns);
+  else
+    text_add_format(text, ",\"args\":{\"[instructions]\":%" PRIu64, call->instructions);
   if (!call->returned) text_add(text, ",\"[returned]\":false");
   size_t count;
   const ProfileParameter *parameters = profile_parameters(profile, call->function, &count);

@@ -1,4 +1,7 @@
 // The table of formats, and the steps that all of them take.
+#include <string.h>
+
+#include "analysis/probed.h"
 #include "export/formats.h"
 
 enum { OF_PATHS = TAKES_METRIC | TAKES_ROOT, DRAIN_BYTES = 1 << 16 };
@@ -48,7 +51,12 @@ const char *export_command_line(Export *export) {
 
 bool export_write(const ExportFormat *format, const Profile *profile, const ExportOptions *options, FILE *stream,
                   Table *notes, Error *err) {
-  Export export = {profile, options, notes, stream, .metric = {.name = "instructions"}};
+  ExportOptions suited = *options;
+  if (profile_is_probed(profile) && format->takes & TAKES_METRIC && !suited.metric) suited.metric = "time";
+  bool needs_blocks = format->write == export_drcov || format->write == export_pin_mix;
+  bool needs_counts = suited.metric && strcmp(suited.metric, "instructions") == 0;
+  if ((needs_blocks || needs_counts) && !probed_check_counts(profile, needs_blocks, err)) return false;
+  Export export = {profile, &suited, notes, stream, .metric = {.name = "instructions"}};
   bool done = (options->coverage || selection_make(profile, &options->filter, false, &export.selection, notes, err)) &&
               format->write(&export, err);
   if (done) write_text(&export);

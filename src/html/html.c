@@ -107,7 +107,7 @@ static json_t *run_value(const HtmlPage *page, const Slices *slices, const PageM
   value_set(value, "cpu_level", value_text(run->cpu_level));
   value_set(value, "exit_status", run->exit_status == PROFILE_NONE ? json_null() : value_count(run->exit_status));
   value_set(value, "wall_time_ns", value_count(run->wall_time_ns));
-  value_set(value, "instructions", value_count(run->instructions));
+  value_set(value, "instructions", value_count(profile_is_probed(profile) ? 0 : run->instructions));
   value_set(value, "complete", json_boolean(run->complete));
   value_set(value, "has_source", json_boolean(!page->options->without_source));
   value_set(value, "warnings", value_texts(profile->warnings.items, profile->warnings.count));

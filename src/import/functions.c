@@ -29,7 +29,7 @@ static SpaceDrafts *drafts_of(Functions *functions, uint32_t space_index) {
     size_t count;
     binary_functions(space->binary, &count);
     drafts->drafts = memory_zeroed(count, sizeof *drafts->drafts);
-    drafts->keeps_unrun_code = !binary_path_is_system(space->path) && is_small_enough(space->binary);
+    drafts->keeps_unrun_code = functions->is_probed ? functions->has_coverage : !binary_path_is_system(space->path) && is_small_enough(space->binary);
   }
   return drafts;
 }
@@ -78,7 +78,7 @@ static uint32_t draft_function(Functions *functions, uint32_t space_index, const
 // Drafts up to `limit` more of a space's functions, if it keeps those that did not run. False if there were none.
 static bool sweep(Functions *functions, uint32_t space_index, size_t limit) {
   SpaceDrafts *drafts = drafts_of(functions, space_index);
-  if (!drafts->keeps_unrun_code) return false;
+  if (!drafts->keeps_unrun_code || functions->is_probed) return false;
   size_t count, first = drafts->swept;
   const Function *all = binary_functions(functions->spaces->all.items[space_index].binary, &count);
   for (; drafts->swept < count && drafts->swept - first < limit; drafts->swept++) {
@@ -120,7 +120,7 @@ static bool has_unswept_code(Functions *functions, uint32_t space_index) {
   if (!space->has_pieces || space_index >= functions->of_spaces.count) return false;
   const SpaceDrafts *drafts = &functions->of_spaces.items[space_index];
   size_t count = 0;
-  if (drafts->keeps_unrun_code) binary_functions(space->binary, &count);
+  if (drafts->keeps_unrun_code && !functions->is_probed) binary_functions(space->binary, &count);
   return drafts->swept < count;
 }
 
@@ -191,11 +191,20 @@ Stretch functions_claim(Functions *functions, Location location) {
   return stretch;
 }
 
+void functions_claim_call(Functions *functions, Location location) { functions_claim(functions, location); }
+
+void functions_claim_counted(Functions *functions, Location location) {
+  uint32_t draft = functions_claim(functions, location).draft;
+  functions->drafts.items[draft].is_counted = true;
+}
+
 static void claim_unrun_code(Functions *functions, uint32_t space_index) {
   sweep(functions, space_index, SIZE_MAX);
   const SpaceDrafts *drafts = drafts_of(functions, space_index);
+  size_t count;
+  const Function *all = drafts->swept ? binary_functions(functions->spaces->all.items[space_index].binary, &count) : NULL;
   for (size_t i = 0; i < drafts->swept; i++)
-    if (drafts->drafts[i]) functions->drafts.items[drafts->drafts[i] - 1].is_needed = true;
+    if (drafts->drafts[i] && !(all[i].flags & FUNCTION_PADDING)) functions->drafts.items[drafts->drafts[i] - 1].is_needed = true;
 }
 
 static void set_extent(ProfileModule *module, const Binary *binary) {
@@ -285,6 +294,7 @@ void functions_export(Functions *functions, uint32_t *modules) {
   VECTOR_EACH(rank, &ranks) {
     ProfileFunction function = functions->drafts.items[rank->draft].function;
     function.module = rank->module;
+    if (functions->is_probed && !functions->drafts.items[rank->draft].is_counted) function.code = NULL;
     if (function.parent != PROFILE_NONE) function.parent = functions->drafts.items[function.parent].index;
     if (!function.names.name) name_by_address(profile, &function);
     VECTOR_PUSH(&profile->functions, function);

@@ -7,6 +7,7 @@
 typedef struct {
   ProfileFunction function;  // its `module` is a space, and its `parent` a draft
   bool is_needed;
+  bool is_counted;  // by probes
   uint32_t index;  // in the profile, once exported
 } Draft;
 
@@ -27,6 +28,7 @@ typedef struct {
   VECTOR(SpaceDrafts) of_spaces;
   Map generated;  // a hash of a name to a draft's index plus one
   size_t pieces_seen;
+  bool is_probed, has_coverage;  // then only the probed functions are listed
 } Functions;
 
 // Part of a space that belongs to one function.
@@ -43,6 +45,9 @@ bool functions_work_ahead(Functions *functions, const Pieces *pieces);
 
 // The stretch from this location on. Its function is needed from now on.
 Stretch functions_claim(Functions *functions, Location location);
+// The same for a function that has no piece, but was called; and for one whose blocks probes count.
+void functions_claim_call(Functions *functions, Location location);
+void functions_claim_counted(Functions *functions, Location location);
 // Adds the modules and functions to the profile, and sets each needed draft's index. The `function` of each of the
 // profile's blocks is a draft's index before this, and a function's after. Sets the modules' indexes by space.
 void functions_export(Functions *functions, uint32_t *modules);

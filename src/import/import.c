@@ -15,6 +15,7 @@
 #include "import/labels.h"
 #include "import/metrics.h"
 #include "import/path_blocks.h"
+#include "import/probed.h"
 #include "import/times.h"
 #include "import/variations.h"
 
@@ -63,6 +64,8 @@ Importer *import_open(const char *raw_path, const ImportOptions *options, Error 
   importer->reader = importer->tasks.reader = importer->ledger.reader = reader;
   importer->profile = importer->functions.sources.profile = profile_new();
   importer->functions.spaces = &importer->spaces;
+  importer->functions.is_probed = raw_reader_header(reader)->options & RAW_OPTION_PROBES;
+  importer->functions.has_coverage = raw_reader_header(reader)->options & RAW_OPTION_COVERAGE;
   importer->ledger.pieces = &importer->pieces;
   importer->banks.ledger = &importer->ledger;
   importer->trees = (Trees){.reader = reader, .spaces = &importer->spaces};
@@ -211,7 +214,7 @@ static void read_dormant_parent(Importer *importer, uint32_t log) {
 }
 
 static void start_round(Importer *importer) {
-  importer->may_fold |= tasks_refresh(&importer->tasks);
+  importer->may_fold |= tasks_refresh(&importer->tasks) && !importer->functions.is_probed;  // children share counters
   size_t known = importer->logs.count, kept = 0;
   VECTOR_EACH(log, &importer->live_logs) {
     if (!importer->logs.items[*log].is_dormant) importer->live_logs.items[kept++] = *log;
@@ -347,12 +350,16 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   banks_free(&importer->banks);
   regions_discard(&importer->regions, &importer->ledger, &importer->tasks);
   regions_keep_callers(&importer->ledger, &importer->trees);
+  bool is_probed = importer->functions.is_probed;
+  if (is_probed) probed_add_scopes(&importer->trees, &importer->ledger);
   ledger_close(&importer->ledger);
   pieces_close(&importer->pieces);
 
   VECTOR_EACH(scope, &importer->ledger.scopes) tasks_require_thread(&importer->tasks, scope->thread);
   tasks_export(&importer->tasks, run, profile, &importer->warnings);
+  if (is_probed) probed_mark_spaces(&importer->trees, &importer->pieces, &importer->spaces);
   spaces_settle(&importer->spaces, &importer->pieces, &importer->warnings);
+  if (is_probed) probed_claim_functions(&importer->trees, &importer->pieces, &importer->functions);
   read_perf_maps(importer);
   assemble_counts(&importer->ledger, &importer->functions, &importer->tasks, &importer->regions);
   call_paths_export(&importer->trees, &importer->ledger, &importer->functions);
@@ -363,6 +370,7 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
                      &importer->warnings);
   metrics_export(&importer->metrics, &importer->ledger, &importer->trees, &importer->tasks, &importer->functions);
   assemble_setting(profile, run);
+  if (is_probed) probed_finish(raw_reader_header(importer->reader), &importer->functions);
   labels_export(&importer->functions);
   regions_warn(raw_reader_header(importer->reader), profile, &importer->warnings);
   variations_export(raw_reader_header(importer->reader), profile, &importer->warnings);

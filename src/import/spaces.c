@@ -134,6 +134,12 @@ void spaces_settle(Spaces *spaces, const Pieces *pieces, Warnings *warnings) {
     drop_binary(space);
     open_file(spaces, space);
   }
+  VECTOR_EACH(space, &spaces->all) {
+    space->ran |= space->has_probes;
+    if (space->has_probes && space->binary &&
+        (space->recorded.size != space->opened.size || space->recorded.mtime_ns != space->opened.mtime_ns))
+      drop_binary(space);
+  }
   VECTOR_EACH(piece, &pieces->all) {
     if (!piece->ran) continue;
     Space *space = &spaces->all.items[piece->space];

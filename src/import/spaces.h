@@ -21,6 +21,7 @@ typedef struct {
   uint32_t mapping;     // the id of one that it came from, or 0
   uint32_t generation;  // how often `binary` was replaced
   bool has_pieces;
+  bool has_probes;  // then it counts as having run
   bool ran;  // known from spaces_settle on
 
   // For generated code.

@@ -105,7 +105,8 @@ static bool is_running(uint32_t pid) {
 
 void tasks_find_survivors(Tasks *tasks) {
   VECTOR_EACH(process, &tasks->processes) {
-    bool may_run = !process->is_final && (process->end == RAW_END_NONE || process->end == RAW_END_EXECING);
+    bool may_run = !process->is_final && (process->end == RAW_END_NONE || process->end == RAW_END_EXECING ||
+ process->end == RAW_END_UNWATCHED || process->end == RAW_END_AWAITED);
     process->is_gone = !may_run || !is_running(process->pid);
   }
 }
@@ -148,8 +149,8 @@ static void settle_exit_status(Tasks *tasks, const ImportRun *run, Profile *prof
     profile->run.exit_status = exited ? status : 128 + status;
     if (!image) return;
     image->is_gone = true;
-    if (image->end != RAW_END_NONE || exited) return;
-    image->end = RAW_END_CRASH;
+    if (image->end != RAW_END_UNWATCHED && (image->end != RAW_END_NONE || exited)) return;
+    image->end = exited ? RAW_END_EXIT : RAW_END_CRASH;
     image->status = status;
   } else if (image && (image->end == RAW_END_EXIT || image->end == RAW_END_CRASH)) {
     profile->run.exit_status = image->end == RAW_END_EXIT ? image->status & 0xff : 128 + (image->status & 0x7f);
@@ -170,10 +171,15 @@ static Ending ending_of(const Process *process, bool no_children) {
     return (Ending){"signal", "was killed by a signal; its counts stop there",
                     "were killed by signals; their counts stop there"};
   if (process->end == RAW_END_NATIVE) return no_children ? (Ending){.word = unfollowed.word} : unfollowed;
+  if (process->end == RAW_END_DETACHED) return (Ending){.word = "detached"};
   if (!process->is_gone)
     return (Ending){"running", "is still running; these are its counts so far",
                     "are still running; these are their counts so far"};
   if (process->end == RAW_END_EXECING) return unfollowed;
+  if (process->end == RAW_END_UNWATCHED) return (Ending){.word = "exit"};
+  if (process->end == RAW_END_AWAITED)
+    return (Ending){"killed", "ended by a signal, _exit or exec; its counts stop there",
+                    "ended by signals, _exit or exec; their counts stop there"};
   return (Ending){"killed", "was killed; its counts stop there", "were killed; their counts stop there"};
 }
 

@@ -21,7 +21,7 @@ typedef struct {
   const Tasks *tasks;
   RawClock clock;
   Map scopes;         // by thread and region id, to an index plus one
-  Map trees;          // by the ids of thread and region
+  Map trees;          // by the ids of thread and region, and by their own: the agent gives a tree that of its series
   Map last_readings;  // by process index
   Map is_described;   // by function
   VECTOR(Described) described;
@@ -58,7 +58,8 @@ static Location locate(const Export *export, const RawTimer *timer) {
 // A function's calls to itself are one frame in the profile, whose total has them already.
 static bool find_path(const Export *export, uint32_t node, ProfileTimer *timer) {
   const TimesPart *part = export->series.parts;
-  const Tree *tree = map_get_pointer(&export->trees, (uint64_t)part->thread << 32 | part->region);
+  const Tree *tree = map_get_pointer(&export->trees, ~(uint64_t)part->series);
+  if (!tree) tree = map_get_pointer(&export->trees, (uint64_t)part->thread << 32 | part->region);
   if (!tree || (node = tree_find_node(tree, node)) >= tree->frames.count) return false;
   timer->address = tree->frames.items[node];
   if (tree->is_folded.items[node]) timer->time_ns = 0;
@@ -273,6 +274,9 @@ void times_export(Times *times, const Ledger *ledger, const Trees *trees, Functi
     map_put(&export.scopes, (uint64_t)scope->thread << 32 | ledger->scopes.items[i].region, i + 1);
   }
   VECTOR_EACH(tree, &trees->all) map_put(&export.trees, (uint64_t)tree->thread << 32 | tree->region, (uintptr_t)tree);
+  VECTOR_EACH(tree, &trees->all) {
+    if (functions->is_probed) map_put(&export.trees, ~(uint64_t)tree->id, (uintptr_t)tree);
+  }
   VECTOR_SORT(&times->parts, compare_parts);
   find_last_readings(&export, times);
   const TimesPart *parts = times->parts.items;

@@ -7,14 +7,14 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "engine/process.h"
+#include "runtime/subjects.h"
 
 // A private copy of a plan. Its subjects have the addresses of the first mapping that was asked about.
 typedef struct {
-  RawPlan counts;
   const RawSubject *planned;
   const RawMark *marks;
-  const RawArgument *arguments;
   Subject *subjects;
+  RawPlan counts;  // last: the rest of the plan follows
 } FilePlan;
 
 typedef struct {
@@ -38,29 +38,6 @@ static bool is_sound(const FilePlan *plan) {
   return counts->function_count <= counts->subject_count;
 }
 
-static const Subject *mark_at(const FilePlan *plan, uint64_t offset) {
-  const RawMark *found = bsearch(&offset, plan->marks, plan->counts.mark_count, sizeof *found, raw_compare_offsets);
-  return found ? &plan->subjects[found->subject] : NULL;
-}
-
-static void make_subjects(FilePlan *plan, uint32_t mapping, uint64_t bias) {
-  plan->subjects = memory_zeroed(plan->counts.subject_count, sizeof(Subject));
-  for (uint32_t i = 0; i < plan->counts.subject_count; i++) {
-    const RawSubject *planned = &plan->planned[i];
-    bool is_part = i >= plan->counts.function_count;
-    const Subject *parent = is_part ? &plan->subjects[planned->parent] : NULL;
-    plan->subjects[i] = (Subject){.address = planned->offset + bias,
-                                  .mapping = mapping,
-                                  .timed = planned->timed,
-                                  .parent = parent,
-                                  .function = is_part ? parent->function : &plan->subjects[i],
-                                  .first = is_part ? NULL : mark_at(plan, planned->offset),
-                                  .depth = is_part ? parent->depth + 1 : 0,
-                                  .argument_count = planned->argument_count,
-                                  .arguments = plan->arguments + planned->first_argument};
-  }
-}
-
 // NULL if the answer is not a plan.
 static FilePlan *copy_plan(const RawPlan *answer, size_t size) {
   RawPlan counts = *answer;
@@ -71,7 +48,6 @@ static FilePlan *copy_plan(const RawPlan *answer, size_t size) {
   plan->counts = counts;
   plan->planned = memcpy(plan + 1, answer + 1, size - sizeof counts);
   plan->marks = (const RawMark *)(plan->planned + counts.subject_count);
-  plan->arguments = (const RawArgument *)(plan->marks + counts.mark_count);
   if (is_sound(plan)) return plan;
   free(plan);
   return NULL;
@@ -89,7 +65,8 @@ static const FilePlan *ask_for_plan(const CodeFile *file, uint32_t mapping) {
                  file->path);
     return &no_plan;
   }
-  make_subjects(plan, mapping, file->bias);
+  plan->subjects = memory_zeroed(plan->counts.subject_count, sizeof(Subject));
+  subjects_make(&plan->counts, mapping, file->bias, plan->subjects);
   return plan;
 }
 
@@ -118,5 +95,5 @@ const Subject *timed_function_at(const CodeSpan *span, TargetAddress address) {
 
 const Subject *timed_mark_at(const CodeSpan *span, TargetAddress address) {
   const MappedPlan *mapped = plan_of(span, address);
-  return mark_at(mapped->plan, address - mapped->bias);
+  return subjects_at_mark(&mapped->plan->counts, mapped->plan->subjects, address - mapped->bias);
 }

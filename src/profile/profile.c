@@ -1,6 +1,8 @@
 // A profile's lifetime, and small questions about it.
 #include "profile/profile.h"
 
+#include <string.h>
+
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -74,4 +76,9 @@ const char *profile_hash_file(const char *path, Arena *arena) {
   char text[48];
   snprintf(text, sizeof text, "crc32:%08" PRIx64 ":%" PRId64, sum, size);
   return arena_string(arena, text);
+}
+
+bool profile_has_option(const Profile *profile, const char *option) {
+  VECTOR_EACH(given, &profile->options) if (strcmp(*given, option) == 0) return true;
+  return false;
 }

@@ -202,6 +202,8 @@ typedef struct {
   uint64_t self_time_ns;  // without the timed functions that it called
   uint64_t min_ns, max_ns;
   Packed histogram;  // of functions and loops; see profile/times.h
+  uint32_t depth;    // of a loop that probes timed; 1 is outermost. Else 0.
+  uint64_t test;     // the same: an address in its last branch
 } ProfileTimer;
 
 // The calls that were kept of one scope, in the order in which they began. profile/times.h reads them.
@@ -363,6 +365,15 @@ Profile *profile_new(void);
 Profile *profile_read(const char *path, Error *err);
 // Accepts NULL.
 void profile_free(Profile *profile);
+
+// If set, profile_read offers it every file that is not SQLite's. For one that it does not know either, it returns NULL
+// and leaves err alone.
+typedef Profile *ProfileConverter(const char *path, Error *err);
+extern ProfileConverter *profile_converter;
+
+bool profile_has_option(const Profile *profile, const char *option);
+// Then it has calls and times, and blocks only with --coverage.
+static inline bool profile_is_probed(const Profile *profile) { return profile_has_option(profile, "--probe"); }
 
 // Writes a temporary file beside `path` and renames it into place, so a failure loses nothing. Unless previous_path
 // is NULL, a file that was at `path` is kept under that name.

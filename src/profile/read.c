@@ -19,7 +19,9 @@ typedef struct {
   uint32_t application_id;
 } FileHeader;
 
-static bool check_header(const char *path, Error *err) {
+ProfileConverter *profile_converter;
+
+static bool check_header(const char *path, bool *is_foreign, Error *err) {
   int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0 && errno == ENOENT)
     return error_set(err, "%s does not exist; make a profile with `census record -- PROGRAM`, or name one with -i",
@@ -31,7 +33,8 @@ static bool check_header(const char *path, Error *err) {
   if (size < 0)
     return error_set(err, "cannot read %s: %s", path, cause == ESPIPE ? "it is not a regular file" : strerror(cause));
   if (size == 0) return error_set(err, "%s is empty, not a census profile; record again", path);
-  if (memcmp(header.magic, "SQLite format 3", sizeof header.magic) != 0 ||
+  *is_foreign = memcmp(header.magic, "SQLite format 3", sizeof header.magic) != 0;
+  if (*is_foreign ||
       ntohl(header.application_id) != PROFILE_APPLICATION_ID)
     return error_set(err, "%s is not a census profile", path);
   uint32_t format = ntohl(header.user_version);
@@ -155,7 +158,13 @@ static bool read_tables(sqlite3 *database, Profile *profile, Error *err) {
 }
 
 Profile *profile_read(const char *path, Error *err) {
-  if (!check_header(path, err)) return NULL;
+  bool is_foreign = false;
+  Error objection;
+  if (!check_header(path, &is_foreign, &objection)) {
+    Profile *converted = is_foreign && profile_converter ? profile_converter(path, &objection) : NULL;
+    if (!converted) *err = objection;
+    return converted;
+  }
   Profile *profile = profile_new();
   char *plain = schema_plain_path(path);
   sqlite3 *database;

@@ -164,6 +164,8 @@ static const SchemaField timer_fields[] = {
     {FIELD(ProfileTimer, min_ns, FIELD_LARGE)},
     {FIELD(ProfileTimer, max_ns, FIELD_LARGE)},
     {FIELD(ProfileTimer, histogram, FIELD_PACKED)},
+    {FIELD(ProfileTimer, depth, FIELD_SMALL), .optional = true},
+    {FIELD(ProfileTimer, test, FIELD_LARGE), .optional = true},
     {0},
 };
 

@@ -27,6 +27,7 @@ enum {
   RAW_MAX_COUNTERS = 1 << 22,  // per log
   RAW_MAX_BLOCKS = 1024,       // per unit
   RAW_MAX_TRIGGERS = 250,
+  RAW_WORDS_BYTES = 256,
   RAW_MAX_TOOLS = 6,
   RAW_TOOLS_BYTES = 4096,
 };
@@ -42,6 +43,8 @@ typedef enum {
   RAW_OPTION_KEEP_CALLS = 1 << 10,
   RAW_OPTION_KEEP_ALL_CALLS = 1 << 11,  // else one function in one thread gets a tenth of the limit
   RAW_OPTION_TIME_PARTS = 1 << 12,      // plans have loops or blocks
+  RAW_OPTION_PROBES = 1 << 13,  // the agent records, not the engine: see probes.h
+  RAW_OPTION_COVERAGE = 1 << 14,  // and counts blocks
   RAW_OPTION_PER_PATH = 1 << 6,
   RAW_OPTION_HEAP = 1 << 2,
   RAW_OPTION_HEAP_CALLS = 1 << 3,  // keep each call of an allocator
@@ -137,6 +140,11 @@ typedef struct {
 
   RawSteady steady;
 
+  // For probes.
+  uint64_t recorder;            // the pid of `record`
+  uint64_t founder;             // identifies the rewritten program's process that made this file
+  char words[RAW_WORDS_BYTES];  // the options of rewritten files, each followed by a space
+
   // Written by `record`. For each plug-in, its absolute path and then its settings, both with a NUL; then one more.
   char tools[RAW_TOOLS_BYTES];
   // Written by the first process, for a crash that it cannot catch.
@@ -214,6 +222,9 @@ typedef enum {
   RAW_END_CRASH,    // status is the signal
   RAW_END_EXECING,  // about to exec: followed if a later process names this one as its parent, with RAW_ORIGIN_EXEC
   RAW_END_NATIVE,   // became a program that runs natively; a warning says why, unless --no-children asked for it
+  RAW_END_UNWATCHED,  // no probe would see it end
+  RAW_END_AWAITED,    // a probe sees only a call of exit
+  RAW_END_DETACHED,   // `record --pid` has left it
 } RawEnd;
 
 // One program image in one process: fork and exec each start a new one.

@@ -31,6 +31,7 @@ typedef enum {
   RAW_TOPIC_ALLOCATORS,
   RAW_TOPIC_VARIABLES,
   RAW_TOPIC_LINES,
+  RAW_TOPIC_EXEC,  // see probes.h
   RAW_TOPIC_COUNT
 } RawTopic;
 

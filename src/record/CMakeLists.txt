@@ -1,1 +1,1 @@
-census_library(record raw select base)
+census_library(record raw select probe base)

@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "raw/launch.h"
 #include "record/locate.h"
+#include "record/probed.h"
 #include "record/process.h"
 #include "record/relay.h"
 
@@ -48,6 +49,7 @@ static RunFile *create_file(const RecorderSettings *settings, Error *err) {
     snprintf(file->header->engine_path, sizeof file->header->engine_path, "%s", engine);
     file->header->options = settings->options;
     file->header->steady.cpu_level = settings->cpu_level;
+    file->header->recorder = (uint64_t)getpid();
     file->header->max_calls = settings->max_calls;
     if (settings->triggers->count) file->header->triggers = *settings->triggers;
     if (settings->tool_bytes) memcpy(file->header->tools, settings->tools, settings->tool_bytes);
@@ -63,19 +65,34 @@ static const char *last_word(char *const *words) {
   return *words;
 }
 
+// Returns the first process, or else sets err and returns -1.
+static pid_t start_process(Recorder *recorder, const RecorderSettings *settings, const Inheritance *inheritance,
+                           Error *err) {
+  const RunFile *file = recorder->file;
+  if (settings->pid) {
+    madvise(file->header, RAW_HEADER_BYTES, MADV_DONTFORK);
+    return attach_start(&recorder->attachment, settings->pid, settings->agent, file->path, err) ? settings->pid : -1;
+  }
+  if (settings->agent) return probed_launch(file, settings, inheritance, err);
+  pid_t pid = fork();
+  if (pid == 0) become_engine(file, settings->program, inheritance);
+  if (pid < 0) error_set(err, "cannot start a process: %s", strerror(errno));
+  return pid;
+}
+
 bool recorder_start(Recorder *recorder, const RecorderSettings *settings, const Inheritance *inheritance, Error *err) {
+  *recorder = (Recorder){.witness.socket = -1, .agent = settings->agent, .duration_ns = settings->duration_ns,
+ .is_quiet = settings->is_quiet};
   RunFile *file = recorder->file = create_file(settings, err);
   if (!file) return false;
   clock_gettime(CLOCK_MONOTONIC, &recorder->started);
-  pid_t pid = fork();
-  if (pid == 0) become_engine(file, settings->program, inheritance);
+  pid_t pid = start_process(recorder, settings, inheritance, err);
   if (pid < 0) {
-    error_set(err, "cannot start a process: %s", strerror(errno));
     run_file_remove(file);
     run_file_close(file);
     return false;
   }
-  process_release_descriptors(file->descriptor);
+  if (!settings->pid) process_release_descriptors(file->descriptor);
   ProcessStatus status = {0};
   process_status(pid, &status);
   file->state = (RunState){.pid = pid, .start_time = status.start_time, .rank = rank_of_this_process()};
@@ -83,23 +100,30 @@ bool recorder_start(Recorder *recorder, const RecorderSettings *settings, const 
 
   // A copy of the mapping would keep the file locked for as long as the witness outlives census.
   madvise(file->header, RAW_HEADER_BYTES, MADV_DONTFORK);
-  recorder->witness = witness_start(pid, last_word(settings->request.command));
+  if (!settings->pid) recorder->witness = witness_start(pid, last_word(settings->request.command));
   return true;
 }
 
 void recorder_wait(Recorder *recorder) {
   RunState *state = &recorder->file->state;
-  state->wait_status = relay_until_exit((pid_t)state->pid, &recorder->witness);
+  if (recorder->attachment.keeper)
+    probed_stay_attached(recorder);
+  else
+    state->wait_status = relay_until_exit((pid_t)state->pid, &recorder->witness);
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
   state->wall_time_ns =
       (now.tv_sec - recorder->started.tv_sec) * NS_PER_SECOND + now.tv_nsec - recorder->started.tv_nsec;
-  state->has_ended = true;
+  state->has_ended = !recorder->attachment.keeper;
   run_file_save_state(recorder->file);
   witness_end(&recorder->witness);
 }
 
 int recorder_start_failure(const Recorder *recorder, Error *err) {
+  if (recorder->failure.text[0]) {
+    *err = recorder->failure;
+    return STATUS_OWN_FAILURE;
+  }
   // A program that ran may have overwritten the header or cut the file short, so the mapping is not used.
   RawHeader header;
   if (pread(recorder->file->descriptor, &header, sizeof header, 0) != sizeof header ||

@@ -4,6 +4,8 @@
 #include <signal.h>
 #include <time.h>
 
+#include "probe/attach/attach.h"
+#include "probe/attach/exec.h"
 #include "raw/paths.h"
 #include "record/run_file.h"
 #include "record/witness.h"
@@ -19,12 +21,24 @@ typedef struct {
   const RawTriggers *triggers;
   const char *tools;  // for RawHeader.tools
   size_t tool_bytes;
+  const AgentImage *agent;  // for probes; NULL for the engine
+  pid_t pid;                // to attach to, in place of starting the command; or 0
+  uint64_t duration_ns;     // of that; 0 for no limit
+  bool is_quiet;
 } RecorderSettings;
 
 typedef struct {
   RunFile *file;  // the caller removes and closes it
   Witness witness;
   struct timespec started;
+
+  // For probes.
+  const AgentImage *agent;
+  Followers followers;
+  Attachment attachment;  // zeroed unless it attaches
+  uint64_t duration_ns;
+  bool is_quiet;
+  Error failure, warning;  // empty if there is none
 } Recorder;
 
 // What census was started with, and so what the program must get.
@@ -39,7 +53,7 @@ Inheritance recorder_prepare(void);
 // Afterwards census has no descriptor left but standard error and the raw file. No thread may have been started yet.
 bool recorder_start(Recorder *recorder, const RecorderSettings *settings, const Inheritance *inheritance, Error *err);
 
-// Returns when the first process has ended, with file->state filled in.
+// Returns when the first process has ended or census has detached, with file->state filled in.
 void recorder_wait(Recorder *recorder);
 
 // If the engine could not start the program, sets err and returns census's exit status; otherwise 0.

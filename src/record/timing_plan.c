@@ -41,13 +41,6 @@ static uint64_t offset_of(const Draft *draft, const FlowBlock *block) {
   return offset;
 }
 
-// longjmp comes back after such a call, from anywhere.
-static bool calls_setjmp(Binary *binary, const FlowBlock *block) {
-  const Function *callee = block->target ? binary_function_at(binary, block->target) : NULL;
-  const Names *names = callee ? binary_function_names(binary, callee) : block->import;
-  return names && strstr(names->name, "setjmp");
-}
-
 // For each block, whether control can come to it from outside its own loop. The caller frees the result.
 static bool *find_borders(Binary *binary, const FlowGraph *graph) {
   bool *borders = memory_zeroed(graph->blocks.count, sizeof *borders);
@@ -62,7 +55,7 @@ static bool *find_borders(Binary *binary, const FlowGraph *graph) {
     }
     for (uint32_t i = 0; i < block->successor_count; i++) {
       uint32_t next = graph->successors.items[block->first_successor + i];
-      borders[next] |= graph->blocks.items[next].loop != block->loop || calls_setjmp(binary, block);
+      borders[next] |= graph->blocks.items[next].loop != block->loop || flow_calls_setjmp(binary, block);
     }
   }
   map_free(&tables);

@@ -11,7 +11,7 @@ struct Timer {
   uint64_t key;
   Timer *branches[1 << BRANCH_BITS];
   RawTimer *raw;
-  RawTimeRow *rows;
+  RawTimeRow *rows, *recent_rows[4];
   uint64_t kept_calls;
   uint32_t open_spans;
   Timer *next;  // of all, or of the free ones
@@ -70,8 +70,9 @@ static Timer *find_timer(Timers *timers, const Subject *subject, uint32_t node) 
 
 static void count_in_histogram(Timers *timers, Timer *timer, uint64_t ticks) {
   uint32_t bucket = raw_bucket_of(ticks);
-  RawTimeRow *row = timer->rows;
-  while (row && row->row != bucket / RAW_ROW_BUCKETS) row = (RawTimeRow *)row->next;
+  RawTimeRow **recent = &timer->recent_rows[bucket / RAW_ROW_BUCKETS % COUNT_OF(timer->recent_rows)], *row = *recent;
+  if (!row || row->row != bucket / RAW_ROW_BUCKETS)
+    for (row = timer->rows; row && row->row != bucket / RAW_ROW_BUCKETS;) row = (RawTimeRow *)row->next;
   if (!row) {
     row = new_item(timers, sizeof *row);
     row->row = bucket / RAW_ROW_BUCKETS;
@@ -80,6 +81,7 @@ static void count_in_histogram(Timers *timers, Timer *timer, uint64_t ticks) {
     publish(&row->item, RAW_ITEM_ROW, sizeof *row);
     timer->rows = row;
   }
+  *recent = row;
   row->counts[bucket % RAW_ROW_BUCKETS]++;
 }
 

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "select/patchable.h"
 #include "select/steps.h"
 
 typedef struct {
@@ -39,8 +40,6 @@ static Verdict judge_entry(const Case *c) {
   if (function->kind == FUNCTION_UNCLAIMED) return say(c, VERDICT_REJECT, "no symbol or unwind entry marks its start");
   if (c->rules->for_patching && function->address == binary_entry(c->survey->binary))
     return say(c, VERDICT_REJECT, "the entry point, which nothing calls");
-  if (c->rules->for_patching && facts_of(c)->instructions < 2)
-    return say(c, VERDICT_REJECT, "too short to patch: under 2 instructions");
   return VERDICT_PASS;
 }
 
@@ -53,14 +52,15 @@ static Verdict judge_exclude(const Case *c) { return if_matched(c, VERDICT_REJEC
 static Verdict judge_include(const Case *c) { return if_matched(c, VERDICT_ACCEPT); }
 
 static Verdict judge_overlap(const Case *c) {
-  if (!c->rules->for_patching || c->rules->allow_overlapping || !survey_overlaps(c->survey, c->candidate))
+  if (!c->rules->for_patching || c->rules->allow_overlapping || !patchable_overlaps(c->survey, c->candidate))
     return VERDICT_PASS;
   return say(c, VERDICT_REJECT, "shares code with another function; see --allow-overlapping");
 }
 
 static Verdict judge_traps(const Case *c) {
-  if (!c->rules->for_patching || c->rules->traps || facts_of(c)->has_room_for_jump) return VERDICT_PASS;
-  return say(c, VERDICT_REJECT, "no room for a jump at its entry; see --traps");
+  Error reason;
+  PatchFit fit = c->rules->for_patching ? patchable_fit(c->survey, c->candidate, &reason) : FIT_JUMPS;
+  return fit == FIT_JUMPS || (fit == FIT_TRAPS && c->rules->traps) ? VERDICT_PASS : say(c, VERDICT_REJECT, "%s", reason.text);
 }
 
 static Verdict judge_callsites(const Case *c) {
@@ -155,11 +155,24 @@ const char *rule_name(size_t index) {
   return RULES[index].name ? RULES[index].name : pattern_option_names[RULES[index].option];
 }
 
+static bool is_about_patching(const Rule *rule) { return rule->judge == judge_overlap || rule->judge == judge_traps; }
+
+static void apply_rules(Case *c, bool about_patching) {
+  for (size_t i = 0; i < RULE_COUNT && (c->survey->is_thorough || !c->candidate->reason); i++) {
+    c->option = RULES[i].option;
+    if (is_about_patching(&RULES[i]) == about_patching) c->candidate->verdicts[i] = RULES[i].judge(c);
+  }
+}
+
+// The rules about patching only reject, so the result is the same if they wait until a function is wanted.
 void decide(Survey *survey, Candidate *candidate) {
   Case c = {survey, survey->rules, candidate, 0};
-  for (size_t i = 0; i < RULE_COUNT && (survey->is_thorough || !candidate->reason); i++) {
-    c.option = RULES[i].option;
-    candidate->verdicts[i] = RULES[i].judge(&c);
-  }
+  apply_rules(&c, false);
   if (!candidate->reason) judge_rest(&c);
+  const char *reason = candidate->reason;
+  bool is_wanted = candidate->selected;
+  if (is_wanted) candidate->reason = NULL;
+  apply_rules(&c, true);
+  candidate->is_refused = is_wanted && !candidate->selected;
+  if (!candidate->is_refused) candidate->reason = reason;
 }

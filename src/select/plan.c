@@ -10,17 +10,6 @@ static bool add_arguments(FunctionPlan *plan, Binary *binary, const Function *fu
   return signature;
 }
 
-static void add_loops(FunctionPlan *plan, Survey *survey, const Candidate *candidate) {
-  const FlowGraph *graph = survey_graph(survey, candidate);
-  VECTOR_EACH(loop, &graph->loops) {
-    const FlowBlock *header = &graph->blocks.items[loop->header];
-    PlannedLoop planned = {.needs_trap = survey->rules->for_patching && header->size < JUMP_BYTES};
-    if (loop->depth == 1 && (!planned.needs_trap || survey->rules->loop_traps) &&
-        binary_address_to_offset(survey->binary, header->address, &planned.offset))
-      VECTOR_PUSH(&plan->loops, planned);
-  }
-}
-
 static void warn_of_arguments(Binary *binary, const Function *first, size_t count, Error *warning) {
   error_set(warning, "--args: the arguments of %s", binary_function_names(binary, first)->name);
   if (count > 1) error_append(warning, " and %zu more", count - 1);
@@ -33,16 +22,12 @@ FunctionPlan function_plan_make(Survey *survey, unsigned parts, Error *warning) 
   const Function *first_undescribed = NULL;
   size_t undescribed = 0;
   VECTOR_EACH(candidate, &survey->candidates) {
-    PlannedFunction planned = {.first_argument = (uint32_t)plan.arguments.count,
-                               .first_loop = (uint32_t)plan.loops.count};
+    PlannedFunction planned = {.first_argument = (uint32_t)plan.arguments.count};
     const Function *function = candidate->function;
     if (!candidate->selected || !binary_address_to_offset(survey->binary, function->address, &planned.offset)) continue;
     if (parts & PLAN_ARGUMENTS && !add_arguments(&plan, survey->binary, function) && !undescribed++)
       first_undescribed = function;
-    if (parts & PLAN_LOOPS) add_loops(&plan, survey, candidate);
     planned.argument_count = (uint32_t)plan.arguments.count - planned.first_argument;
-    planned.loop_count = (uint32_t)plan.loops.count - planned.first_loop;
-    planned.needs_trap = survey->rules->for_patching && !survey_facts(survey, candidate)->has_room_for_jump;
     VECTOR_PUSH(&plan.functions, planned);
   }
   warning->text[0] = '\0';
@@ -53,5 +38,4 @@ FunctionPlan function_plan_make(Survey *survey, unsigned parts, Error *warning) 
 void function_plan_free(FunctionPlan *plan) {
   VECTOR_FREE(&plan->functions);
   VECTOR_FREE(&plan->arguments);
-  VECTOR_FREE(&plan->loops);
 }

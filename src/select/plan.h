@@ -8,24 +8,14 @@ typedef struct {
   uint64_t offset;          // of its entry, in the file
   uint32_t first_argument;  // one for each Parameter of its Signature, in that order
   uint32_t argument_count;
-  uint32_t first_loop;
-  uint32_t loop_count;
-  bool needs_trap;  // its entry has no room for a jump; set only for patching
 } PlannedFunction;
-
-// An outermost loop.
-typedef struct {
-  uint64_t offset;  // of its header, in the file
-  bool needs_trap;
-} PlannedLoop;
 
 typedef struct {
   VECTOR(PlannedFunction) functions;  // the selected ones, by address
   VECTOR(ValueLocation) arguments;
-  VECTOR(PlannedLoop) loops;
 } FunctionPlan;
 
-typedef enum { PLAN_ARGUMENTS = 1 << 0, PLAN_LOOPS = 1 << 1 } PlanPart;
+typedef enum { PLAN_ARGUMENTS = 1 << 0 } PlanPart;
 
 // `parts` has PlanPart bits. The caller frees the result, which does not depend on the survey. Sets `warning`, and
 // else empties it, when arguments are wanted of functions that the debug data does not describe.

@@ -63,7 +63,7 @@ static void set_minimums(Rules *rules, const RuleOptions *options) {
     bool is_for_loops = i == MIN_INSTRUCTIONS_LOOP || i == MIN_ADDRESS_RANGE_LOOP;
     rules->minimums[i] = options->has_minimum[i] ? options->minimums[i] : is_for_loops ? rules->minimums[i - 1] : 0;
   }
-  if (!options->has_minimum[MIN_INSTRUCTIONS] && !options->has_minimum[MIN_ADDRESS_RANGE])
+  if (!options->for_coverage && !options->has_minimum[MIN_INSTRUCTIONS] && !options->has_minimum[MIN_ADDRESS_RANGE])
     rules->minimums[MIN_INSTRUCTIONS] = DEFAULT_MIN_INSTRUCTIONS;
 }
 

@@ -37,7 +37,7 @@ typedef struct {
   const char *functions_from;  // a path, or NULL
   bool dynamic_callsites, allow_overlapping, traps, loop_traps;
   bool for_patching;  // else the rules about room for a jump let everything pass
-  bool for_coverage;  // which leaves out --dynamic-callsites, --linkage and --visibility
+  bool for_coverage;  // which leaves out --dynamic-callsites, --linkage, --visibility and the default size
 } RuleOptions;
 
 typedef struct Rules Rules;

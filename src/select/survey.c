@@ -1,4 +1,5 @@
 // Lists a binary's functions, and finds out about their code as the rules ask.
+#include "select/patchable.h"
 #include "select/steps.h"
 #include "x86/decode.h"
 
@@ -25,6 +26,7 @@ Survey *survey_new(Rules *rules, Binary *binary, bool is_main_executable, bool i
 
 void survey_free(Survey *survey) {
   if (!survey) return;
+  patchable_free(survey);
   flow_reader_free(survey->reader);
   flow_graph_free(&survey->graph);
   VECTOR_FREE(&survey->candidates);
@@ -44,31 +46,20 @@ static int compare_to_candidate(const void *function, const void *candidate) {
   return ((const Function *)function > other) - ((const Function *)function < other);
 }
 
+Candidate *survey_candidate_of(Survey *survey, const Function *function) {
+  const Function *parent = binary_function_parent(survey->binary, function);
+  return bsearch(parent ? parent : function, survey->candidates.items, survey->candidates.count, sizeof(Candidate),
+                 compare_to_candidate);
+}
+
 // A jump into the middle of another function, or a fall into its start, makes the two share code.
 static void note_overlap(Survey *survey, Candidate *candidate, const FlowBlock *block, const Function *target) {
   bool falls_in =
       block->target == block->address + block->size && block->flow != FLOW_JUMP && !flow_is_call(block->flow);
   if (candidate->function->flags & FUNCTION_COLD || (block->target == target->address && !falls_in)) return;
-  const Function *parent = binary_function_parent(survey->binary, target);
-  Candidate *other = bsearch(parent ? parent : target, survey->candidates.items, survey->candidates.count,
-                             sizeof *candidate, compare_to_candidate);
-  if (other && other->function->kind != FUNCTION_UNCLAIMED) candidate->overlaps = other->overlaps = true;
-}
-
-// No other instruction in the bytes that a jump would overwrite may be entered but by falling through a branch.
-static bool has_room_for_jump(Binary *binary, const Function *function, const FlowGraph *graph) {
-  const Function *next = binary_function_at(binary, function->address + function->size);
-  if (function->size + (next && next->flags & FUNCTION_PADDING ? next->size : 0) < JUMP_BYTES) return false;
-  VECTOR_EACH(block, &graph->blocks) {
-    bool is_overwritten = block->address - function->address - 1 < JUMP_BYTES - 1;
-    if (is_overwritten && (block == graph->blocks.items || !flow_is_conditional(block[-1].flow))) return false;
-    if (block->flow == FLOW_INDIRECT_JUMP) continue;
-    for (size_t i = 0; i < block->successor_count; i++) {
-      const FlowBlock *to = &graph->blocks.items[graph->successors.items[block->first_successor + i]];
-      if (to != block + 1 && to->address - function->address - 1 < JUMP_BYTES - 1) return false;
-    }
-  }
-  return true;
+  Candidate *other = survey_candidate_of(survey, target);
+  if (other && other->function->kind != FUNCTION_UNCLAIMED)
+    candidate->facts.intrudes = candidate->overlaps = other->overlaps = true;
 }
 
 const Facts *survey_facts(Survey *survey, Candidate *candidate) {
@@ -76,13 +67,14 @@ const Facts *survey_facts(Survey *survey, Candidate *candidate) {
   if (candidate->has_facts) return facts;
   candidate->has_facts = true;
   const FlowGraph *graph = survey_graph(survey, candidate);
-  *facts = (Facts){graph->size, graph->instruction_count, (uint32_t)graph->blocks.count, (uint32_t)graph->loops.count,
-                   .has_room_for_jump = has_room_for_jump(survey->binary, candidate->function, graph)};
+  *facts = (Facts){graph->size, graph->instruction_count, (uint32_t)graph->blocks.count,
+ .loops = (uint32_t)graph->loops.count};
   VECTOR_EACH(loop, &graph->loops) facts->outer_loops += loop->depth == 1;
   bool wants_callees = survey->rules->matchers[PATTERNS_CALLER_INCLUDE].count;
   VECTOR(const Names *) callees = {0};
   VECTOR_EACH(block, &graph->blocks) {
     facts->has_indirect_call |= block->flow == FLOW_INDIRECT_CALL && !block->target && !block->import;
+    facts->has_tail_call |= block->flags & BLOCK_LEAVES && block->flow != FLOW_RETURN;
     const Function *target = block->target ? binary_function_at(survey->binary, block->target) : NULL;
     if (target) note_overlap(survey, candidate, block, target);
     if (wants_callees && (target || block->import))

@@ -6,7 +6,7 @@
 #include "binary/source.h"
 #include "select/rules.h"
 
-enum { RULE_COUNT = 19, JUMP_BYTES = 5 };
+enum { RULE_COUNT = 19 };
 
 typedef enum { VERDICT_PASS, VERDICT_ACCEPT, VERDICT_REJECT } Verdict;
 
@@ -18,7 +18,8 @@ typedef struct {
   uint32_t loops;
   uint32_t outer_loops;
   bool has_indirect_call;
-  bool has_room_for_jump;  // at its entry
+  bool has_tail_call;
+  bool intrudes;  // it goes on in the middle of another function, or falls into one
   const Names *const *callees;
   size_t callee_count;
 } Facts;
@@ -27,6 +28,7 @@ typedef struct {
   const Function *function;
   bool selected;
   const char *reason;
+  bool is_refused;  // it would be selected, but for the rules about patching
   uint8_t verdicts[RULE_COUNT];  // in the order of rule_name; past the deciding rule, only if the survey is thorough
 
   // Private: see the functions below.
@@ -47,6 +49,7 @@ typedef struct {
   FlowReader *reader;
   FlowGraph graph;
   const Function *graph_of;
+  struct Patching *patching;  // see patchable.h
   Arena arena;
 } Survey;
 
@@ -57,6 +60,8 @@ Survey *survey_new(Rules *rules, Binary *binary, bool is_main_executable, bool i
 void survey_free(Survey *survey);
 
 const char *rule_name(size_t index);
+// The candidate that a function or a cold part belongs to, or NULL.
+Candidate *survey_candidate_of(Survey *survey, const Function *function);
 
 // These work out their answer on first use. It is borrowed until survey_free, the graph until the next call here.
 const Facts *survey_facts(Survey *survey, Candidate *candidate);

@@ -174,6 +174,11 @@ void emit_set(Emitter *e, Condition condition, Register to) {
 
 void emit_inc(Emitter *e, Memory counter) { with_memory(e, WIDE, 0xff, 0, counter, 0); }
 
+void emit_atomic_inc(Emitter *e, Memory counter) {
+  emit_bytes(e, "\xf0", 1);
+  emit_inc(e, counter);
+}
+
 void emit_operate_load(Emitter *e, Operation operation, Register to, Memory from) {
   with_memory(e, WIDE, operation << 3 | 3, to, from, 0);
 }

@@ -110,6 +110,7 @@ void emit_set(Emitter *e, Condition condition, Register to);  // the low byte
 
 // These write the flags.
 void emit_inc(Emitter *e, Memory counter);
+void emit_atomic_inc(Emitter *e, Memory counter);
 void emit_operate_load(Emitter *e, Operation operation, Register to, Memory from);
 void emit_compare_32(Emitter *e, Memory left, Register right);
 void emit_mask_32(Emitter *e, Register value, Memory mask);

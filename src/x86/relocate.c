@@ -75,3 +75,9 @@ Located relocate_branch_operand(Located branch, Register to, Rewritten *storage)
   load->touches |= (uint16_t)(1 << to);
   return (Located){load, storage->bytes, branch.address + original->length - load->length};  // the same end
 }
+
+Located relocate_branch_as_push(Located branch, Rewritten *storage) {
+  Located push = relocate_branch_operand(branch, RSI, storage);  // its number is push's part of the opcode
+  storage->bytes[storage->instruction.prefix_length] = 0xff;
+  return push;
+}

@@ -31,3 +31,5 @@ typedef struct {
 
 // Makes `mov to, OPERAND` from an indirect jump or call. The result points into `storage`.
 Located relocate_branch_operand(Located branch, Register to, Rewritten *storage);
+// The same for `push OPERAND`.
+Located relocate_branch_as_push(Located branch, Rewritten *storage);

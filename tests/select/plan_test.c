@@ -28,18 +28,17 @@ static void free_survey(Survey *survey) {
   rules_free(rules);
 }
 
-static void a_plan_has_offsets_arguments_and_loops(void **state) {
+static void a_plan_has_offsets_and_arguments(void **state) {
   (void)state;
   Error warning;
   Binary *binary = binary_open("/proc/self/exe", &(BinaryOptions){.no_cache = true}, &warning);
   Survey *survey = survey_of(binary, "planned", true);
-  FunctionPlan plan = function_plan_make(survey, PLAN_ARGUMENTS | PLAN_LOOPS, &warning);
+  FunctionPlan plan = function_plan_make(survey, PLAN_ARGUMENTS, &warning);
   assert_string_equal(warning.text, "");
   assert_int_equal(plan.functions.count, 1);
   ElfAddress address = 0;
   assert_true(binary_offset_to_address(binary, plan.functions.items[0].offset, &address));
   assert_int_equal(address - binary_entry(binary), (uintptr_t)planned - getauxval(AT_ENTRY));
-  assert_int_equal(plan.functions.items[0].loop_count, 1);
   const ValueLocation expected[] = {
       {RDI, PLACE_REGISTER, VALUE_STRING, 8}, {0, PLACE_XMM, VALUE_FLOAT, 8}, {RSI, PLACE_REGISTER, VALUE_UNSIGNED, 2}};
   assert_int_equal(plan.functions.items[0].argument_count, COUNT_OF(expected));
@@ -76,7 +75,7 @@ static void other_modules_are_selected_only_on_request(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(a_plan_has_offsets_arguments_and_loops),
+  const struct CMUnitTest tests[] = {cmocka_unit_test(a_plan_has_offsets_and_arguments),
                                      cmocka_unit_test(other_modules_are_selected_only_on_request)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -87,7 +87,7 @@ def test_options(census, shapes, options, expected):
 
 def test_lists_labels_and_disassembly(census, shapes):
     assert set(rows(census, shapes, "--list", "excluded")) == set(rows(census, shapes)) - DEFAULT
-    assert set(rows(census, shapes, "--list", "coverage", "--linkage", "local")) == DEFAULT
+    assert set(rows(census, shapes, "--list", "coverage", "--linkage", "local")) == selected(census, shapes, "-R", ".")
     [row] = rows(census, shapes, "--focus", "looping", "--label", "file,line,return,args", "--disassemble").values()
     assert row["label"] == "void looping(int) [shapes.c:15]"
     code = row["disassembly"]
@@ -120,16 +120,18 @@ def test_rules_about_patching_apply_only_to_it(census, build):
         .endm
         function _start; mov $1, %eax; hlt; end _start
         function tight; xor %eax, %eax; ret; end tight
+        function tight_exit; mov $1, %eax; call *%rax; ret; end tight_exit
         function loops_early; nop; 1: dec %rdi; jnz 1b; ret; end loops_early
         function shared; mov $1, %eax; 2: mov $2, %ecx; ret; end shared
         function intruder; mov $3, %eax; jmp 2b; end intruder
         function roomy; mov $4, %eax; jmp shared; end roomy
         """, "-nostdlib", "-static", language="S")
     everything = [program, "-R", "."]
-    assert len(selected(census, *everything)) == 6
-    assert selected(census, *everything, "--probe") == {"roomy"}
-    assert selected(census, *everything, "--probe", "--traps") == {"roomy", "tight", "loops_early"}
-    assert selected(census, *everything, "--probe", "--allow-overlapping") == {"roomy", "shared", "intruder"}
+    assert len(selected(census, *everything)) == 7
+    assert selected(census, *everything, "--probe") == {"roomy", "loops_early"}
+    assert selected(census, *everything, "--probe", "--traps") == {"roomy", "tight", "tight_exit", "loops_early"}
+    overlapping = selected(census, *everything, "--probe", "--allow-overlapping")
+    assert overlapping == {"roomy", "loops_early", "shared", "intruder"}
     assert set(rows(census, program, "--list", "overlapping")) == {"shared", "intruder"}
 
 

@@ -1,4 +1,5 @@
 // Adds a profile's counts up by item.
+#include "analysis/probed.h"
 #include "analysis/compare/costs.h"
 
 #include <string.h>
@@ -109,6 +110,7 @@ Filter costs_scope_filter(const Filter *filter) {
 
 bool costs_make(const Profile *profile, const Filter *filter, RunCosts *costs, Error *err) {
   *costs = (RunCosts){.profile = profile, .cpu_level = profile->run.cpu_level};
+  if (!probed_check_counts(profile, false, err)) return false;
   Filter scopes = costs_scope_filter(filter);
   VECTOR_EACH(word, &profile->command) VECTOR_PUSH(&costs->command, *word);
   VECTOR_EACH(word, &profile->options) VECTOR_PUSH(&costs->options, *word);

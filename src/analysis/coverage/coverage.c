@@ -130,11 +130,14 @@ static void count_function(Counter *counter, uint32_t index) {
   listing_load(listing, index);
   line_counts_make(listing, &counter->counts);
   counter->function = (CoverageFunction){.function = index, .executions = counter->counts.entries};
+  bool has_blocks = !coverage_is_of_functions(counter->profile);
+  if (!has_blocks) counter->counts.lines.count = 0;
   VECTOR_EACH(line, &counter->counts.lines) count_line(counter, line);
   bool ran = false;
   for (uint32_t i = 0; i < listing->blocks.count; i++) {
     const ListedInstruction *last = listing_last(listing, i);
     ran |= last->executions != 0;
+    if (!has_blocks) continue;
     if (!listing->blocks.items[i].is_padding) count_block(counter, listing_first(listing, i), last);
     if (flow_is_conditional(last->flow)) count_branch(counter, last);
   }
@@ -173,6 +176,14 @@ static void count_functions(const Profile *profile, const CoverageOptions *optio
   map_free(&counter.line_numbers);
 }
 
+bool coverage_check_probes(const Profile *profile, bool needs_blocks, Error *err) {
+  if (coverage_is_of_functions(profile))
+    return !needs_blocks ||
+           error_set(err, "this profile has only the coverage of functions; use --by function, or record with --coverage block");
+  return !profile_is_probed(profile) || profile_has_option(profile, "--coverage=block") ||
+         error_set(err, "this profile has no instruction counts and no coverage; record with --coverage block, or without --probe");
+}
+
 bool coverage_make(const Profile *profile, const CoverageOptions *options, Coverage *coverage, Table *notes,
                    Error *err) {
   *coverage = (Coverage){.modules = memory_zeroed(profile->modules.count, sizeof(Ratios)),
@@ -186,7 +197,7 @@ bool coverage_make(const Profile *profile, const CoverageOptions *options, Cover
               scope_narrow(profile, options, selection.functions, &coverage->gap, notes, err);
   if (done) count_functions(profile, options, &selection, coverage, notes);
   selection_free(&selection);
-  if (done && !coverage->total.of[options->needs_lines ? MEASURE_LINES : MEASURE_BLOCKS].total)
+  if (done && !coverage->total.of[options->needs_lines ? MEASURE_LINES : coverage_is_of_functions(profile) ? MEASURE_FUNCTIONS : MEASURE_BLOCKS].total)
     return error_set(err, "no code is left to count: all of it is under LCOV_EXCL markers%s",
                      options->system ? "" : ", or in system headers, which need --system");
   if (done && options->base) scope_compare_with_base(profile, options->base, coverage, notes);

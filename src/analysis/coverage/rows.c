@@ -15,11 +15,16 @@ const char *const coverage_keys[MEASURE_COUNT][3] = {
 
 enum { PERCENT, COVERED, TOTAL, FRESH, RATIO_COLUMNS, OWN = MEASURE_COUNT * RATIO_COLUMNS };
 
+static size_t leading_measure(const CoverageRows *rows) {
+  if (coverage_is_of_functions(rows->profile)) return MEASURE_FUNCTIONS;
+  return rows->coverage->lines.count ? MEASURE_LINES : MEASURE_BLOCKS;
+}
+
 // Text shows the percentage and the counts of the leading measure, and only the percentages of the others.
 static void use_summary_columns(const CoverageRows *rows, const Column *own, size_t own_count, unsigned hidden) {
   static const char *const percent_keys[] = {"line_rate", "function_rate", "block_rate", "branch_rate"};
   Column *columns = arena_allocate(&rows->table->arena, (OWN + own_count) * sizeof *columns);
-  size_t leading = rows->coverage->lines.count ? MEASURE_LINES : MEASURE_BLOCKS;
+  size_t leading = leading_measure(rows);
   for (size_t measure = 0; measure < MEASURE_COUNT; measure++) {
     Column *ratio = columns + measure * RATIO_COLUMNS;
     unsigned traits = measure == leading ? 0 : COLUMN_DETAIL;
@@ -48,7 +53,7 @@ static Row *add_summary(const CoverageRows *rows, const Ratios *ratios) {
   for (size_t measure = 0; measure < MEASURE_COUNT; measure++) {
     Ratio ratio = ratios->of[measure];
     size_t first = measure * RATIO_COLUMNS;
-    if (measure == MEASURE_LINES && !ratio.total) continue;
+    if (!ratio.total && (measure == MEASURE_LINES || coverage_is_of_functions(rows->profile))) continue;
     if (ratio.total) row_set(row, first + PERCENT, (Cell){.real = (double)ratio.covered / (double)ratio.total});
     row_set_number(row, first + COVERED, ratio.covered);
     row_set_number(row, first + TOTAL, ratio.total);
@@ -59,7 +64,7 @@ static Row *add_summary(const CoverageRows *rows, const Ratios *ratios) {
 
 // The most new code first, or without a base the most unrun code.
 static void sort_summaries(const CoverageRows *rows) {
-  size_t first = (rows->coverage->lines.count ? MEASURE_LINES : MEASURE_BLOCKS) * RATIO_COLUMNS;
+  size_t first = leading_measure(rows) * RATIO_COLUMNS;
   if (rows->coverage->has_base) {
     table_sort(rows->table, first + FRESH);
     return;

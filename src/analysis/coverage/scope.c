@@ -99,10 +99,11 @@ bool scope_narrow(const Profile *profile, const CoverageOptions *options, bool *
   ModuleScope *modules = memory_zeroed(profile->modules.count, sizeof *modules);
   for (uint32_t i = 0; i < profile->modules.count; i++)
     modules[i].is_wanted = coverage_wants_module(profile, i, options->system);
+  bool is_probed = profile_is_probed(profile);
   for (size_t i = 0; i < profile->functions.count; i++) {
     const ProfileFunction *function = &profile->functions.items[i];
     ModuleScope *module = &modules[function->module];
-    functions[i] = functions[i] && module->is_wanted && !is_boilerplate(function);
+    functions[i] = functions[i] && module->is_wanted && !is_boilerplate(function) && (function->code || !is_probed);
     module->chosen += functions[i];
     module->with_lines += functions[i] && function->line_count;
     functions[i] &= profile->modules.items[function->module].has_unrun_code;

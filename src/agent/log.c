@@ -1,0 +1,128 @@
+// Wraps the raw file's writer for a process that may fork at any moment, and is not told when it has.
+#include "agent/log.h"
+
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+
+#include "agent/counters.h"
+#include "agent/patches.h"
+#include "agent/system.h"
+#include "agent/threads.h"
+
+#define MAX_WINDOWS_BYTES ((size_t)16 << 30)
+
+enum { SPARE_WINDOWS_BYTES = 4 << 20, SHARE_OF_LIMIT = 8, MAX_COMMAND_BYTES = 64 << 10 };
+
+static size_t windows_size;
+
+// Another thread of the parent may have been moving the cursor.
+static void rewind_cursor(RawWriter *writer) {
+  KERNEL(SYS_mremap, writer->header, 0, RAW_PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, writer->cursor);
+  writer->cursor_offset = 0;
+}
+
+// Nobody would detach from the child of an attached process, so it does that itself.
+static void begin_child(void) {
+  agent.unforked->is_known = true;
+  if (agent.is_guest) {
+    agent.is_stopped = true;
+    agent.process = NULL;
+    patches_leave_child();
+    return;
+  }
+  threads_forked();
+  counters_forked();
+  rewind_cursor(&agent.writer);
+  log_start_process(RAW_ORIGIN_FORK, agent.process_id);
+}
+
+void lock_take(void) {
+  Unforked *state = agent.unforked;
+  uint64_t mask = system_set_mask(UINT64_MAX);
+  uint32_t tid = (uint32_t)KERNEL(SYS_gettid);
+  if (__atomic_load_n(&state->lock_owner, __ATOMIC_RELAXED) != tid) {
+    while (!__sync_bool_compare_and_swap(&state->lock_owner, 0, tid)) KERNEL(SYS_sched_yield);
+    state->signal_mask = mask;
+  }
+  state->lock_depth++;
+  if (!state->is_known) begin_child();
+}
+
+void lock_release(void) {
+  Unforked *state = agent.unforked;
+  if (--state->lock_depth) return;
+  uint64_t mask = state->signal_mask;
+  __atomic_store_n(&state->lock_owner, 0, __ATOMIC_RELEASE);
+  system_set_mask(mask);
+}
+
+long log_open(const char *raw_path, RawMappingHook *mapped) {
+  struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+  KERNEL(SYS_getrlimit, RLIMIT_AS, &limit);
+  windows_size = raw_whole_pages(MIN(MAX_WINDOWS_BYTES, MAX(limit.rlim_cur / SHARE_OF_LIMIT, RAW_MAX_PLAN_BYTES + 4UL * SPARE_WINDOWS_BYTES)));
+  // Far from the libraries, whose stubs need the room near them.
+  TargetAddress wanted = (uintptr_t)&agent_image - MIN((uintptr_t)&agent_image, 4 * MAX_WINDOWS_BYTES);
+  long windows = KERNEL(SYS_mmap, wanted, windows_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (kernel_failed(windows)) return windows;
+  long result = raw_writer_open(&agent.writer, raw_path, (void *)windows, windows_size, mapped);
+  if (result) system_unmap((void *)windows, windows_size);
+  return result;
+}
+
+void log_close(void) { system_unmap(agent.writer.header, windows_size); }
+
+void log_give_up(void) {
+  raw_writer_note_loss(&agent.writer, RAW_LOSS_NO_MEMORY);
+  agent.is_stopped = true;
+}
+
+// A writer that is out of windows would write over records that threads still use.
+static bool has_room(size_t size) {
+  if (size + SPARE_WINDOWS_BYTES > (size_t)(agent.writer.windows_end - agent.writer.next_window)) log_give_up();
+  return !agent.is_stopped;
+}
+
+void *log_reserve(RawType type, size_t size) {
+  return has_room(size) ? raw_writer_reserve(&agent.writer, type, size) : NULL;
+}
+
+void log_publish(RawRecord *record, size_t size) { raw_writer_publish(&agent.writer, record, size); }
+
+const void *log_ask(RawTopic topic, const char *path, const RawFileIdentity *file, bool is_program, size_t *size) {
+  return has_room(RAW_MAX_PLAN_BYTES) ? raw_mailbox_ask(&agent.writer, topic, path, file, is_program, size) : NULL;
+}
+
+void log_start_process(RawOrigin origin, uint32_t parent) {
+  static char program[RAW_PATH_MAX];
+  agent.process = NULL;
+  if (!has_room(0)) return;
+  raw_writer_start_log(&agent.writer, 0);
+  KERNEL(SYS_readlink, "/proc/thread-self/exe", program, sizeof program - 1);
+  Contents command = system_read("/proc/thread-self/cmdline");
+  size_t command_size = MIN(command.size, MAX_COMMAND_BYTES);
+  size_t size = sizeof(RawProcess) + 2 * (strlen(program) + 1) + command_size + 1;
+  RawProcess *process = agent.process = log_reserve(RAW_PROCESS, size);
+  if (process) {
+    process->id = agent.process_id = raw_writer_new_id(&agent.writer);
+    process->parent = parent;
+    process->pid = agent.pid = (uint32_t)KERNEL(SYS_getpid);
+    process->origin = origin;
+    process->end = agent.sees_exit ? RAW_END_NONE : RAW_END_UNWATCHED;
+    process->live_threads = 1;  // for good: its children may still add to its counters
+    for (size_t i = 0; i < command_size; i++) process->argument_count += !command.text[i];
+    memcpy(text_put(text_put(process->strings, program) + 1, program) + 1, command.text, command_size);
+    log_publish(&process->record, size);
+  }
+  contents_free(&command);
+}
+
+void log_warn(const char *before, const char *name, const char *after) {
+  size_t size = sizeof(RawWarning) + strlen(before) + strlen(name) + strlen(after) + 1;
+  RawWarning *warning = log_reserve(RAW_WARNING, size);
+  if (!warning) return;
+  warning->process = agent.process_id;
+  warning->incomplete = true;
+  text_put(text_put(text_put(warning->text, before), name), after);
+  log_publish(&warning->record, size);
+}

@@ -1,0 +1,35 @@
+// The options of probes, and what they add to timing's plans.
+#pragma once
+
+#include "cli/options.h"
+#include "probe/image.h"
+#include "probe/patch/plan.h"
+
+typedef struct {
+  unsigned coverage;  // CoverageKind
+  bool probe;
+  const char *pid, *duration;
+} ProbeOptions;
+
+// They store into a ProbeOptions. `instrument` takes only the last.
+extern const Option probe_options[];
+enum { PROBE_COVERAGE_ROW = 3 };
+
+// A zeroed one stands for the translator.
+typedef struct {
+  bool is_on;
+  pid_t pid;             // to attach to, or 0
+  uint64_t duration_ns;  // or 0
+  uint32_t raw_options;  // RawOption bits
+  ProbeWishes wishes;    // for every binary
+  AgentImage image;      // the caller frees it
+} Probing;
+
+// Adds the options that decide what is measured to `words`.
+bool probing_open(Probing *probing, const ProbeOptions *options, bool times_blocks, Words *words, Error *err);
+// The program of the process that --pid names, if that can be attached to. The caller frees the result.
+char *probing_find_program(const char *pid, Error *err);
+// Refuses one that is already instrumented.
+bool probing_check_program(const Probing *probing, const char *program, Error *err);
+// Whether the agent has probes of its own in a file of this name.
+bool probing_watches(const Probing *probing, const char *path);

@@ -1,0 +1,1 @@
+census_library(probe select binary x86 raw base)
