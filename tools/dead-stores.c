@@ -90,7 +90,7 @@ static void forked(CensusThread *thread) {
 }
 
 const CensusTool census_tool = {CENSUS_TOOL("dead-stores"),
-                                .wants = CENSUS_MEMORY | CENSUS_KERNEL,
+                                .wants = CENSUS_MEMORY | CENSUS_KERNEL | CENSUS_ANONYMOUS_READS,
                                 .start = start,
                                 .accesses = take,
                                 .unmapped = unmapped,

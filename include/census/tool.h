@@ -166,6 +166,7 @@ enum {
   CENSUS_VALUES = 1 << 3,
   CENSUS_OBJECTS = 1 << 4,  // follow variables, stacks and the heap
   CENSUS_KERNEL = 1 << 5,   // also the buffers that the kernel fills or reads in the read, write, recv and send calls
+  CENSUS_ANONYMOUS_READS = 1 << 6,  // a read may come with the context 0, which is faster
 };
 
 enum {

@@ -3,18 +3,27 @@
 
 #include <string.h>
 
+#include "base/arena.h"
 #include "engine/process.h"
 #include "raw/tools.h"
 
-enum { MAX_CHUNKS = UINT32_MAX / WINDOW_BYTES };
+enum { MAX_CHUNKS = UINT32_MAX / WINDOW_BYTES, FIRST_SLOTS = 4 };
 
 static const uint64_t IS_STORED = (uint64_t)1 << 32;
+
+typedef struct {
+  Place window;  // 0 in a free slot
+  uint32_t chunk;
+} Slot;
 
 typedef struct {
   uint32_t caller;  // a path's number, or 0
   Place site;       // in the caller; 0 if no instruction led here
   Place entry;
   uint32_t tree, node;
+  // Its chunks, by window. In one table for all paths, nearly every lookup of a large program would miss the caches.
+  uint32_t chunk_count, slot_count;
+  Slot *slots;
 } Path;
 
 typedef struct {
@@ -25,7 +34,8 @@ typedef struct {
 // Both are numbered from 1.
 static VECTOR(Path) all_paths;
 static VECTOR(Chunk) chunks;
-static Map path_numbers, chunk_numbers;
+static Map path_numbers;
+static Arena slot_memory;
 static Map recorded;  // by context: its id, and IS_STORED
 
 static const Path *path_numbered(uint32_t number) {
@@ -38,21 +48,38 @@ static Chunk chunk_of(CensusContext context) {
   return index < chunks.count ? chunks.items[index] : (Chunk){0};
 }
 
-static CensusContext context_on(uint32_t path, Place place) {
+static Slot *find_slot(const Path *path, Place window) {
+  for (size_t i = (window * 0x9e3779b97f4a7c15) >> 40;; i++) {
+    Slot *slot = &path->slots[i & (path->slot_count - 1)];
+    if (slot->window == window || !slot->window) return slot;
+  }
+}
+
+static void grow_slots(Path *path) {
+  Path old = *path;
+  path->slot_count = old.slot_count ? 2 * old.slot_count : FIRST_SLOTS;
+  path->slots = arena_allocate(&slot_memory, path->slot_count * sizeof(Slot));
+  for (size_t i = 0; i < old.slot_count; i++)
+    if (old.slots[i].window) *find_slot(path, old.slots[i].window) = old.slots[i];
+}
+
+static CensusContext context_on(uint32_t number, Place place) {
   static bool warned;
-  if (!path || !place) return 0;
-  Chunk chunk = {path, ALIGN_DOWN(place, WINDOW_BYTES)};
-  uint64_t key = (uint64_t)path << 32 | chunk.window, number = map_get(&chunk_numbers, key);
-  if (!number && chunks.count == MAX_CHUNKS) {
+  if (!number || !place) return 0;
+  Path *path = &all_paths.items[number - 1];
+  Place window = ALIGN_DOWN(place, WINDOW_BYTES);
+  uint32_t chunk = path->slots ? find_slot(path, window)->chunk : 0;
+  if (!chunk && chunks.count == MAX_CHUNKS) {
     if (!warned) process_warn(thread_current()->process, true, "a process has too many contexts; later ones are 0");
     warned = true;
     return 0;
   }
-  if (!number) {
-    VECTOR_PUSH(&chunks, chunk);
-    map_put(&chunk_numbers, key, number = chunks.count);
+  if (!chunk) {
+    if (++path->chunk_count > path->slot_count / 4 * 3) grow_slots(path);
+    VECTOR_PUSH(&chunks, (Chunk){number, window});
+    *find_slot(path, window) = (Slot){window, chunk = (uint32_t)chunks.count};
   }
-  return (CensusContext)(number * WINDOW_BYTES + place % WINDOW_BYTES);
+  return (CensusContext)(chunk * WINDOW_BYTES + place % WINDOW_BYTES);
 }
 
 static CalleeId function_of(const RawNode *node) { return edges_callee(key_callee(node->key))->function; }
@@ -74,7 +101,7 @@ static uint32_t add_path(const TreePaths *paths, uint32_t index) {
   if (caller && site.address && function_of(node) == function_of(&paths->tree->nodes[node->parent])) return caller;
   const Callee *callee = edges_callee(key_callee(node->key));
   Path path = {caller, site.address ? windows_place(site.address, site.mapping) : 0,
-               windows_place(callee->address, callee->mapping), paths->tree_id, index};
+               windows_place(callee->address, callee->mapping), paths->tree_id, .node = index};
   if (caller && binds(site)) {
     path.caller = path_numbered(caller)->caller;
     path.site = path_numbered(caller)->site;
@@ -100,6 +127,7 @@ static uint32_t path_of(TreePaths *paths, NodeOffset node) {
 }
 
 CensusContext contexts_at(TreePaths *paths, NodeOffset node, Place place) {
+  if (!place) return 0;
   Place window = ALIGN_DOWN(place, WINDOW_BYTES);
   if (paths->latest.node != node || paths->latest.window != window || !paths->of_nodes.count) {
     paths->latest.chunk = context_on(path_of(paths, node), window);

@@ -91,6 +91,7 @@ uint32_t plugins_load(void) {
       reject(path, &err);
     set_verdict(path, "");
   }
+  EACH_PLUGIN(plugin) records_anonymous_readers |= !!(plugin->tool.wants & CENSUS_ANONYMOUS_READS) << plugin->index;
   return wants;
 }
 

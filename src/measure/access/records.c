@@ -3,10 +3,12 @@
 
 Shape *shapes;
 bool records_have_values;
+Consumers records_anonymous_readers;
 
 uint32_t shapes_number(Shape shape) {
   static Map numbers;
   static size_t capacity;
+  if (shape.kind == CENSUS_READ && !(shape.consumers & ~records_anonymous_readers)) shape.place = 0;
   uint32_t number = (uint32_t)map_get(&numbers, shape.bits);
   if (number) return number;
   number = (uint32_t)numbers.count + 1;

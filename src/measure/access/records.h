@@ -57,6 +57,7 @@ typedef struct {
 
 extern Shape *shapes;  // by number; the engine lock keeps them from moving
 extern bool records_have_values;
+extern Consumers records_anonymous_readers;  // those that need no context for a read
 
 // Never 0. Needs the engine lock.
 uint32_t shapes_number(Shape shape);
