@@ -69,7 +69,7 @@ static bool shows_code(const View *view) {
 // The view to use for a profile that may be from probes; NULL if it lacks the data.
 static const View *suit_to_probes(const Profile *profile, const View *view, Error *err) {
   static const View *const weighed[] = {&function_view, &module_view, &thread_view, &process_view,
-                                        &time_view,     &call_view,   &path_view};
+                                        &time_view,     &call_view,   &path_view,   &rank_view};
   if (view->make) return view;
   for (size_t i = 0; i < COUNT_OF(weighed); i++)
     if (view == weighed[i]) return view;
@@ -111,7 +111,9 @@ bool report_make(const Profile *profile, const ReportOptions *options, Table *ta
     if (!shows_code(view)) probed_restate(profile, table);
     if (shows_code(view) && profile_is_probed(profile)) table_note(table, "only the probed functions are counted");
     metric_view_end(profile, &options->filter, table);
-    const char *counted = view->of_syscalls ? "system calls" : profile_is_probed(profile) ? "probed calls" : "instructions";
+    const char *counted = view->of_syscalls            ? "system calls"
+                          : profile_is_probed(profile) ? "probed calls"
+                                                       : "instructions";
     if (!table->rows.count && !table->notes.count)
       view_explain_emptiness(options->filter.metric ? options->filter.metric : counted, &options->filter, table);
   }

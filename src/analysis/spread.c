@@ -191,10 +191,17 @@ static bool spread_column(Spreader *spreader, const Profile *profile, const Repo
   return done;
 }
 
+// The first that is a share of the run and was measured: probes have times in the place of instructions.
+static int cost_column(const Table *table) {
+  for (size_t i = 0; table->rows.count && i < table->column_count; i++)
+    if (table->columns[i].traits & COLUMN_SHARE && row_has(table->rows.items[0], i)) return (int)i;
+  return 0;
+}
+
 bool spread_add_columns(const Profile *profile, const ReportOptions *options, const char *column, Table *table,
                         Error *err) {
   if (!profile->ranks.count) return !column || error_set(err, "--across: " RANKS_NONE);
-  int index = column ? table_find_column(table, column) : 0;
+  int index = column ? table_find_column(table, column) : cost_column(table);
   if (column && (index < 0 || table->columns[index].type != COLUMN_COUNT)) return refuse_column(table, column, err);
   Spreader spreader = {.column = (size_t)index, .ranks = chosen_ranks(profile, options->filter.rank)};
   bool is_wanted = column || (has_usual_spread(options) && spreader.ranks.count > 1);

@@ -1,6 +1,10 @@
 // census merge: one profile from many, with each kept as a rank.
 #include "analysis/merge.h"
 
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
 #include "analysis/report.h"
 #include "cli/command.h"
 #include "cli/conclude.h"
@@ -33,6 +37,40 @@ static bool save(const Profile *profile, const Destination *destination, bool qu
   return true;
 }
 
+// So that a mistyped name is found before the work begins.
+static bool all_exist(const Words *files, Error *err) {
+  VECTOR_EACH(file, files) {
+    if (access(*file, F_OK) != 0 && errno == ENOENT) return error_set(err, "%s does not exist", *file);
+  }
+  return true;
+}
+
+static bool differ_in_digits_alone(const char *left, const char *right) {
+  for (;; left++, right++) {
+    left += strspn(left, "0123456789");
+    right += strspn(right, "0123456789");
+    if (*left != *right || !*left) return *left == *right;
+  }
+}
+
+static int compare_names(const void *left, const void *right) {
+  return strverscmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+// A shell puts run.10 before run.2, and profiles without a rank are numbered in order.
+static Profile *merge_in_order(const Words *files, Error *err) {
+  Words sorted = {0};
+  bool are_numbered = true;
+  VECTOR_EACH(file, files) {
+    VECTOR_PUSH(&sorted, *file);
+    are_numbered &= differ_in_digits_alone(*file, files->items[0]);
+  }
+  if (are_numbered) VECTOR_SORT(&sorted, compare_names);
+  Profile *profile = merge_files(sorted.items, sorted.count, err);
+  VECTOR_FREE(&sorted);
+  return profile;
+}
+
 static int run(const void *context, const Words *files, Error *err) {
   const SaveOptions *options = context;
   if (!options->output) {
@@ -41,9 +79,9 @@ static int run(const void *context, const Words *files, Error *err) {
   }
   Destination destination;
   Profile *profile = NULL;
-  if (conclude_check_output(options, NULL, &destination, err)) {
+  if (conclude_check_output(options, NULL, &destination, err) && all_exist(files, err)) {
     if (!options->quiet) progress_begin("merging the profiles");
-    profile = merge_files(files->items, files->count, err);
+    profile = merge_in_order(files, err);
   }
   bool done = profile && save(profile, &destination, options->quiet, err);
   profile_free(profile);

@@ -13,7 +13,8 @@ from harness import CENSUS
 
 HERE = Path(__file__).parent
 SPREAD = {"min", "mean", "max", "max_rank"}
-OF_THE_WHOLE = {"rank", "thread", "process", "parent", "region", "entries", "share", "peak_share", "static_count", "reached"}
+OF_THE_WHOLE = {"rank", "thread", "process", "parent", "region", "entries", "share", "peak_share",
+                "static_count", "reached"}
 
 REPORTS = [["report", "--by", by] for by in ("function", "module", "line", "instruction", "loop", "syscall", "region",
                                              "thread", "process")]
@@ -25,10 +26,13 @@ RECORDINGS = {
     "times": (["--args", "--time-loops", "-I", "^(fill|descend|leak)$"],
               [["report", "--by", by] for by in ("function", "time", "call", "loop", "path")]),
     "heap": (["--heap", "--trace"], [["heap"], ["heap", "--by", "call"], ["heap", "--by", "time", "--top", "0"]]),
+    "probes": (["--probe", "--time-loops", "--trace", "-I", "^(fill|descend|leak)$"],
+               [["report", "--by", by] for by in ("function", "call", "loop", "path")]),
     "accesses": (["--data", "--tool", "dead-stores", "--tool", "footprint"],
                  [["report", "--by", "finding", "--focus", "main"], ["report", "--by", "object"],
                   ["report", "--by", "object", "--per-path", "--focus", "main"],
-                  ["report", "--by", "path", "--metric", "bytes_read", "--focus", "main"], ["tree", "--metric", "footprint"]]),
+                  ["report", "--by", "path", "--metric", "bytes_read", "--focus", "main"],
+                  ["tree", "--metric", "footprint"]]),
 }
 
 
@@ -66,7 +70,8 @@ def rows(census, *command):
 
 
 def total(census, *arguments):
-    return census.json("report", *arguments)["totals"]["instructions"]
+    totals = census.json("report", *arguments)["totals"]
+    return totals.get("instructions") or totals["calls"]
 
 
 @pytest.mark.parametrize("recording", RECORDINGS)
@@ -157,6 +162,8 @@ def test_ranks_are_numbered_where_no_launcher_did(census):
     assert merge(census, "plain", "one", "again") == ""
     assert {row["file"]: row["rank"] for row in census.rows("rank")} == {"plain": 0, "one": 1, "again": 2}
     assert [row["rank"] for row in census.rows("process", "--sort", "process")] == [0, 1, 2]
+    merge(census, *(shutil.copy(census.folder / "plain", census.folder / f"n{number}") for number in (1, 10, 2)))
+    assert [Path(row["file"]).name for row in census.rows("rank", "--sort", "rank")] == ["n1", "n2", "n10"]
     assert "counted more than once: one repeats one" in merge(census, "one", "one")
 
 
@@ -177,7 +184,7 @@ def test_what_the_ranks_disagree_on_is_named(census):
     assert "only 1 of the 2 profiles were recorded with --cpu=x86-64" in warnings
     assert "different levels" in warnings and "--param n is left out" in warnings
     assert query(census, "SELECT name, value FROM params") == [("m", "2")]
-    assert "a has call paths and flat has none" in merge(census, "flat", "a", status=2)
+    assert "flat was recorded with --flat, and a with call paths" in merge(census, "flat", "a", status=2)
 
 
 @pytest.mark.parametrize("link", [[], ["-Wl,--build-id=none"]])
@@ -214,6 +221,26 @@ def test_generated_code_is_matched_by_name(census, build):
     assert (jitted["instructions"], jitted["calls"], jitted["min"]) == (6, 2, 3)
 
 
+def test_probes_have_a_spread_of_time_and_merge_only_with_probes(census, varied):
+    files = record_ranks(census, varied, [0, 1], ["--probe", "-I", "leak"])
+    merge(census, *files)
+    times = [census.counts("function", "-i", file, column="self_time_ns")["leak"] for file in files]
+    leak, = census.rows("function", "--focus", "leak")
+    assert (leak["calls"], leak["min"], leak["max"]) == (3, min(times), max(times))
+    ranks = census.rows("rank", "--focus", "leak", "--sort", "rank")
+    assert [(row["self_time_ns"], "instructions" in row) for row in ranks] == [(time, False) for time in times]
+    census.record(varied, 0, flags=["-o", "counted"])
+    assert "with --probe, and counted with call paths" in merge(census, files[0], "counted", status=2)
+
+
+def test_coverage_by_probes_is_the_union(census, varied):
+    files = record_ranks(census, varied, [0, 1, 2], ["--probe", "--coverage", "block"])
+    merge(census, *files)
+    reached = [{row["line"] for row in census.json("coverage", "--by", "line", "-i", file)["rows"] if row["executions"]}
+               for file in [*files, "census.data"]]
+    assert reached[3] == reached[0] | reached[1] | reached[2] != reached[2]
+
+
 def test_exports_keep_ranks_apart(census, varied):
     record_ranks(census, varied, [0, 1], ["--trace"])
     merge(census, "run.0", "run.1")
@@ -234,7 +261,7 @@ def test_bad_input_loses_nothing(census):
     query(census, "UPDATE heap_sites SET node = 1000000", "damaged")
     for file, cause in ("absent", "does not exist"), ("text", "not a census profile"), ("damaged", "is corrupt"):
         error = merge(census, "good", file, status=2)
-        assert file in error and cause in error
+        assert file in error and cause in error and "-i" not in error
     assert "with -o" in census.run("merge", "good", status=2).stderr
     assert (census.folder / "census.data").read_bytes() == before
 

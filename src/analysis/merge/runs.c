@@ -33,7 +33,7 @@ struct Runs {
   VECTOR(uint32_t) numbers;  // of the ranks, before they are sorted
   Sayings options, warnings, params;
   Map recordings;  // from a rank's identity to its index plus one
-  const char *first_path;
+  const char *first_path, *method;
   bool has_paths, has_copies;
 };
 
@@ -137,11 +137,23 @@ static void learn_level(Runs *runs, const Part *part) {
               "record them all with one --cpu");
 }
 
+// Counts that were taken in different ways have no sum.
+static const char *method_of(const Profile *profile) {
+  static const char *const METHODS[] = {"--coverage=block", "--coverage=function", "--probe"};
+  for (size_t i = 0; i < COUNT_OF(METHODS); i++)
+    if (profile_has_option(profile, METHODS[i])) return METHODS[i];
+  return profile_has_paths(profile) ? "call paths" : "--flat";
+}
+
 bool merge_runs_learn(Runs *runs, const Part *part, Error *err) {
-  if (!part->position) learn_first(runs, part);
-  if (profile_has_paths(part->profile) != runs->has_paths)
-    return error_set(err, "%s has call paths and %s has none; record them all with --flat, or all without",
-                     runs->has_paths ? runs->first_path : part->path, runs->has_paths ? part->path : runs->first_path);
+  const char *method = method_of(part->profile);
+  if (!part->position) {
+    learn_first(runs, part);
+    runs->method = method;
+  }
+  if (strcmp(method, runs->method) != 0 || profile_has_paths(part->profile) != runs->has_paths)
+    return error_set(err, "%s was recorded with %s, and %s with %s; record them all in one way", runs->first_path,
+                     runs->method, part->path, method);
   learn_level(runs, part);
   learn_ranks(runs, part);
   hear_texts(runs, &runs->options, &part->profile->options, part);
