@@ -131,7 +131,7 @@ interface CodeIndex {
 interface Listing {
   /** [step from the previous address, text, executions, origin, starts a block, taken, the frame that it leads to] */
   instructions: [number, string, number, number | null, number, (number | null)?, number?][];
-  /** [index of an instruction, the inclusive instructions of the calls that it made] */
+  /** [index of an instruction, the inclusive cost of its calls: instructions, or from probes nanoseconds] */
   calls: [number, number][];
   /** [line, text, instructions, executions]; the last two are absent where there is no code. */
   lines: [number, string | null, number?, (number | null)?][];
@@ -140,6 +140,8 @@ interface Listing {
   entries: number;
   /** Whether code that never ran is listed too. */
   is_whole: boolean;
+  /** False in a profile from probes that did not count this function's blocks. */
+  is_counted: boolean;
   file?: string;
   is_changed?: boolean;
   unreadable?: string;
@@ -192,7 +194,7 @@ interface View {
   title: string;
   draw: (context: Context) => Promise<Child>;
   /** Whether the page has its data. */
-  isRecorded: (context: Context) => boolean;
+  isRecorded: () => boolean;
   usesMetric?: boolean;
   isOfWholeRun?: boolean;
 }

@@ -10,6 +10,7 @@
 #include "cli/result_file.h"
 #include "cli/sources.h"
 #include "import/heap.h"
+#include "import/reopen.h"
 #include "record/destination.h"
 
 #define DEFAULT_PAGE "census.html"
@@ -38,16 +39,32 @@ static const Option options[] = {
 };
 
 // Gives lines to the modules that were recorded without them, if --debug-dir has their debug data.
-static bool add_lines(Profile *profile, const SourceOptions *sources, Error *err) {
-  BinaryOptions binaries;
-  if (!sources_binary_options(&sources->debug_dirs, &binaries, err)) return false;
-  if (!binaries.debug_dir_count) return true;
+static bool add_lines(Profile *profile, const BinaryOptions *binaries, Error *err) {
+  if (!binaries->debug_dir_count) return true;
   SymbolizeModule *modules = memory_zeroed(profile->modules.count, sizeof *modules);
   for (uint32_t i = 0; i < profile->modules.count; i++)
     modules[i].is_wanted = profile->modules.items[i].kind == MODULE_FILE && !symbolize_has_lines(profile, i);
-  bool done = symbolize(profile, modules, &binaries, err);
+  bool done = symbolize(profile, modules, binaries, err);
   free(modules);
   return done;
+}
+
+// Probes record no blocks, so the code that they timed has to come from the binaries.
+static void add_probed_code(Profile *profile, const BinaryOptions *binaries, Table *notes) {
+  bool *is_timed = memory_zeroed(profile->functions.count, sizeof *is_timed);
+  VECTOR_EACH(timer, &profile->timers) is_timed[timer->function] = true;
+  Error cause;
+  if (!reopen_add_code(profile, is_timed, binaries, &cause))
+    table_note(notes, "some code is not shown: %s", cause.text);
+  free(is_timed);
+}
+
+static bool add_from_binaries(Profile *profile, const SourceOptions *sources, Table *notes, Error *err) {
+  BinaryOptions binaries;
+  if (!sources_binary_options(&sources->debug_dirs, &binaries, err) || !add_lines(profile, &binaries, err))
+    return false;
+  if (profile_is_probed(profile)) add_probed_code(profile, &binaries, notes);
+  return true;
 }
 
 // What a page is made from.
@@ -70,7 +87,8 @@ static bool read_runs(Job *job, const Words *operands, const char *output, Error
   if (settings->base && !compared_read(&job->base, settings->base, settings->store, &job->runs, err)) return false;
   VECTOR_EACH(run, &job->base.runs) if (!result_file_spares(output, run->name, err)) return false;
   VECTOR_EACH(run, &job->runs.runs) {
-    if (!result_file_spares(output, run->name, err) || !add_lines((Profile *)run->profile, &settings->sources, err))
+    if (!result_file_spares(output, run->name, err) ||
+        !add_from_binaries((Profile *)run->profile, &settings->sources, &job->notes, err))
       return false;
   }
   job->profile = job->runs.runs.items->profile;

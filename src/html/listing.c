@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analysis/line_counts.h"
+#include "analysis/probed.h"
 #include "x86/format.h"
 
 enum { CONTEXT_LINES = 2, MAX_BRIDGED_LINES = 40 };
@@ -88,14 +89,20 @@ static json_t *instruction_value(Lister *lister, const ListedInstruction *instru
   return value;
 }
 
+// A probe knows only where a call returns to, so the site that it gives is the instruction's last byte.
+static uint64_t cost_of_calls(const Lister *lister, const ListedInstruction *instruction) {
+  const Profile *profile = lister->page->profile;
+  uint64_t site = instruction->address + (profile_is_probed(profile) ? instruction->length - 1U : 0);
+  return map_get(lister->call_costs, site_key(profile, instruction->function, site));
+}
+
 static json_t *instructions_value(Lister *lister) {
   json_t *array = json_array();
   uint64_t address = 0;
   VECTOR_EACH(instruction, &lister->listing->instructions) {
     if (!instruction->executions && lister->listing->blocks.items[instruction->block].is_padding) continue;
     if (instruction->line) charge_line(lister, home_line(lister, instruction->line), instruction->executions);
-    uint64_t called =
-        map_get(lister->call_costs, site_key(lister->page->profile, instruction->function, instruction->address));
+    uint64_t called = cost_of_calls(lister, instruction);
     if (called)
       value_push(lister->calls, json_pack("[o, o]", value_count(json_array_size(array)), value_count(called)));
     value_push(array, instruction_value(lister, instruction, address));
@@ -171,6 +178,10 @@ json_t *listing_value(HtmlPage *page, const Listing *listing, const Map *calls, 
   json_t *value =
       json_pack("{s:o, s:o, s:o, s:o, s:o, s:b}", "instructions", instructions, "calls", lister.calls, "lines", lines,
                 "origins", lister.origins, "entries", value_count(counts.entries), "is_whole", function->code != NULL);
+  Error uncounted;
+  bool is_counted = !profile_is_probed(page->profile) ||
+                    (function->block_count && probed_check_counts(page->profile, true, &uncounted));
+  value_set(value, "is_counted", json_boolean(is_counted));
   if (lister.lines.count) describe_file(&lister, value);
   line_counts_free(&counts);
   map_free(&lister.costs);

@@ -7,7 +7,9 @@
 #include "profile/heap.h"
 
 static bool has_times(const Profile *profile) { return profile->timers.count; }
-static bool has_instructions(const Profile *profile) { return profile->run.instructions && !profile_is_probed(profile); }
+static bool has_instructions(const Profile *profile) {
+  return profile->run.instructions && !profile_is_probed(profile);
+}
 
 static const struct {
   PageMetric metric;

@@ -4,6 +4,7 @@
 
 #include "analysis/heap/report.h"
 #include "analysis/mix.h"
+#include "analysis/probed.h"
 #include "analysis/report.h"
 #include "base/map.h"
 #include "html/parts.h"
@@ -66,7 +67,8 @@ static void add_mixes(const SliceWriter *writer, const Filter *filter, const Inv
   for (unsigned key = 0; mix_key_name(key); key++) {
     Table table;
     Error trouble;
-    bool is_made = mix_make(inventory, &(MixOptions){.by = key, .filter = *filter}, &table, &trouble);
+    bool is_made = probed_check_counts(writer->page->profile, true, &trouble) &&
+                   mix_make(inventory, &(MixOptions){.by = key, .filter = *filter}, &table, &trouble);
     char *name = memory_format("mix/%s", mix_key_name(key));
     add_table(writer, name, is_made ? &table : NULL, MIX_ROWS, &trouble);
     free(name);

@@ -215,6 +215,19 @@ def test_merged_ranks_can_be_chosen(browser, shop):
     assert figure(browser.open(browser.page, slice=1), "instructions") == sum(shop.counts().values())
 
 
+def test_a_profile_from_probes_shows_times_and_claims_no_counts(browser, census):
+    census.record(build_shop(census), flags=["--probe"])
+    rows, page = census.rows(), write_page(census)
+    assert browser.load(page).text("h1").startswith(f"{rows[0]['name']} took")
+    assert_table_shows(browser.follow("Functions"), rows, "name", "calls")
+    time = next(row["time_ns"] for row in rows if row["name"] == "sort_prices")
+    assert totals_of(browser.follow("Flame graph"), node("sort_prices")) == [time]
+    assert "sort_prices(prices" in browser.click(node("serve")).text(".lines [data-hottest]")
+    assert not browser.each(".run, .unrun")
+    for view in "blocks", "loops", "mix":
+        assert "--coverage block" in browser.open(page, view=view).text()
+
+
 @pytest.mark.parametrize("state, remedy", [
     *(({"view": view}, "without --flat") for view in [*TREES, "functions"]),
     ({"view": "blocks", "by": "time"}, "--time-blocks"), ({"view": "tables", "by": "time"}, "--time"),

@@ -1,5 +1,8 @@
 // Numbers and names as people read them.
 
+/** In pixels, on average, in a chart's labels. */
+export const LETTER_WIDTH = 6.6;
+
 const groupedDigits = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 });
 const threeDigits = new Intl.NumberFormat('en-US', { maximumSignificantDigits: 3 });
 
@@ -105,9 +108,10 @@ export function formatKey(key) {
 /**
  * Replaces the arguments of templates by an ellipsis, if the name is long.
  * @param {string} name
+ * @param {number} longest that stays whole
  */
-export function shortenName(name) {
-  if (name.length <= 48 || name.startsWith('<')) return name;
+export function shortenName(name, longest = 48) {
+  if (name.length <= longest || name.startsWith('<')) return name;
   let depth = 0;
   let kept = '';
   for (const piece of name.split(/(operator[<>=-]+|[<>])/)) {
@@ -116,4 +120,19 @@ export function shortenName(name) {
     if (piece === '<') depth++;
   }
   return depth ? name : kept;
+}
+
+/**
+ * A name for a label of about this width. If it does not fit, it loses its templates and then its outer scopes.
+ * @param {string} name
+ * @param {number} pixels
+ */
+export function fitName(name, pixels) {
+  const letters = pixels / LETTER_WIDTH;
+  if (name.length <= letters) return name;
+  const scopes = shortenName(name, 0).split('::');
+  while (scopes.length > 1 && scopes.join('::').length > letters && !/[(<]/.test(scopes[0].replace('<…>', ''))) {
+    scopes.shift();
+  }
+  return scopes.join('::');
 }

@@ -80,3 +80,18 @@ export function unpackTable(packed) {
 export function loadTable(name) {
   return remember(`table ${name}`, async () => unpackTable(await decodePart(name)));
 }
+
+/**
+ * @param {number} slice
+ * @param {number} frame
+ * @returns {Promise<Listing | null>} null if the page does not hold it. A slice falls back on the whole run.
+ */
+export async function loadListing(slice, frame) {
+  const whole = (await loadFrames())[frame]?.part_of ?? frame;
+  /** @type {CodeIndex} */
+  const index = await loadPart(`${slice}/code`);
+  const entry = index.listed.find(([listed]) => listed === whole) ?? index.listed.find(([listed]) => listed === frame);
+  if (entry) return (await loadPart(`${slice}/code/${entry[1]}`))[entry[2]];
+  const fallback = slice ? await loadListing(0, frame) : null;
+  return fallback && { ...fallback, isOfWholeRun: true };
+}

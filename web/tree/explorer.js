@@ -1,11 +1,11 @@
 // What the views of a call tree share: zoom, breadcrumbs, search, and the source of the chosen frame.
 import { html, whenPlaced } from '../core/dom.js';
 import { formatCount, formatPosition, formatShare, shortenName } from '../core/format.js';
-import { loadFrames } from '../core/parts.js';
+import { loadFrames, loadListing } from '../core/parts.js';
 import { findFunction, placeChanges, placeOfFrame, sourceUrl } from '../core/places.js';
 import { goTo, linkTo, positiveOr } from '../core/state.js';
 import { noteLine, numberBox, toolbar } from '../widgets/controls.js';
-import { drawListing, loadListing, missingListing } from '../widgets/listing.js';
+import { drawListing, missingListing } from '../widgets/listing.js';
 import { factList } from '../widgets/tooltip.js';
 import { chartBox, nodeMatches } from './chart.js';
 import { ancestry, findZoom, holderOf, matchedCost, zoomKey } from './model.js';

@@ -1,10 +1,9 @@
 // The sunburst: each ring holds the callees of the ring inside it.
 import { svg } from '../core/dom.js';
-import { shortenName } from '../core/format.js';
+import { fitName, LETTER_WIDTH } from '../core/format.js';
 import { isPassage, visibleHierarchy } from './model.js';
 
 const THINNEST_RING = 15;
-const LETTER_WIDTH = 6.6;
 const LETTER_HEIGHT = 12;
 
 /** @typedef {{from: number, to: number, inner: number, outer: number}} Sector angles run clockwise from the top */
@@ -35,10 +34,11 @@ function sectorPath({ from, to, inner, outer }) {
 }
 
 /**
- * @param {string} name
+ * @param {string} whole
  * @param {number} pixels
  */
-function fitLabel(name, pixels) {
+function fitLabel(whole, pixels) {
+  const name = fitName(whole, pixels - 6);
   const letters = Math.floor((pixels - 6) / LETTER_WIDTH);
   return name.length <= letters ? name : letters < 5 ? '' : `${name.slice(0, letters - 1)}…`;
 }
@@ -100,7 +100,7 @@ export function drawSunburst(chart, box) {
     const node = /** @type {TreeNode} */ (data);
     const sector = { from: x0, to: x1, inner: outerRadius(node.parent), outer: outerRadius(node) };
     if (sector.outer > radius + 1) return;
-    const name = shortenName(node.name);
+    const { name } = node;
     const contents = depth
       ? [svg('path', { d: sectorPath(sector) }), sectorLabel(name, sector, `arc${picture.childElementCount}`)]
       : [svg('circle', { r: hole }), svg('text', { y: -7 }, fitLabel(name, 2 * hole)),

@@ -1,6 +1,6 @@
 // The treemap: each function is a box around those that it called.
 import { html } from '../core/dom.js';
-import { shortenName } from '../core/format.js';
+import { fitName, shortenName } from '../core/format.js';
 import { isPassage, visibleHierarchy } from './model.js';
 
 const TREEMAP_TITLE_PIXELS = 18;
@@ -59,7 +59,7 @@ export function drawTreemap(chart, box) {
     const { x0, x1, y0, y1, data, depth } = tile;
     if (x1 - x0 < 4 || y1 - y0 < 4) return;
     const caption = chart.caption(data) + passedNames(tile, isThin);
-    const label = hasTitle(tile) && [shortenName(data.name), ' ', html('small', {}, caption)];
+    const label = hasTitle(tile) && [fitName(data.name, x1 - x0), ' ', html('small', {}, caption)];
     const style = `left: ${x0}px; top: ${y0}px; width: ${x1 - x0}px; height: ${y1 - y0}px`;
     chart.dress(treemap.appendChild(html('div', { class: depth % 2 ? 'odd' : null, style }, label)), data);
   });

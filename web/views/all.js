@@ -18,8 +18,6 @@ import { drawTreeView } from './trees.js';
 /** @returns {View[]} */
 export function allViews() {
   const always = () => true;
-  /** @type {View['isRecorded']} */
-  const isCounted = ({ run }) => run.instructions > 0;
   /** @type {(part: string) => View['isRecorded']} */
   const holds = (part) => () => hasPart(part);
   /** @type {(layout: typeof drawFlame) => Omit<View, 'name' | 'title'>} */
@@ -34,10 +32,10 @@ export function allViews() {
     { name: 'treemap', title: 'Treemap', ...tree(drawTreemap) },
     { name: 'sunburst', title: 'Sunburst', ...tree(drawSunburst) },
     { name: 'functions', title: 'Functions', draw: drawFunctions, isRecorded: always },
-    { name: 'blocks', title: 'Blocks', draw: drawBlocks, isRecorded: isCounted },
+    { name: 'blocks', title: 'Blocks', draw: drawBlocks, isRecorded: holds('0/line') },
     { name: 'source', title: 'Source', draw: drawSource, isRecorded: always },
     { name: 'loops', title: 'Loops', draw: drawLoops, isRecorded: holds('0/loop') },
-    { name: 'mix', title: 'Mix', draw: drawMix, isRecorded: isCounted },
+    { name: 'mix', title: 'Mix', draw: drawMix, isRecorded: holds('0/mix/opcode') },
     { name: 'arguments', title: 'Arguments', draw: drawArguments, isRecorded: holds('0/arguments') },
     { name: 'heap', title: 'Heap', draw: drawHeap, isRecorded: holds('0/heap/site') },
     { name: 'objects', title: 'Objects', draw: drawObjects, isRecorded: holds('0/object') },

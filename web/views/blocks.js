@@ -2,7 +2,7 @@
 import { moduleFill } from '../core/colours.js';
 import { html } from '../core/dom.js';
 import { formatAddress, formatAmount, formatCount, formatPosition, formatShare } from '../core/format.js';
-import { loadFrames, loadPart } from '../core/parts.js';
+import { hasPart, loadFrames, loadPart } from '../core/parts.js';
 import { placeOfFrame, sourceLink, sourceUrl } from '../core/places.js';
 import { oneOf, positiveOr } from '../core/state.js';
 import { chartBox } from '../tree/chart.js';
@@ -81,7 +81,7 @@ export async function drawBlocks(context) {
   const { run, state, slice } = context;
   /** @type {Blocks} */
   const blocks = await loadPart(`${slice}/blocks`);
-  if (!run.instructions) return emptyView('This profile has no block counts', 'Use `census record` without `--probe`.');
+  if (!hasPart('0/line')) return notRecorded('block counts', '--probe --coverage block');
   /** @type {Measure[]} */
   const measures = ['instructions', 'executions', 'time'];
   const measure = oneOf(state.by, measures);

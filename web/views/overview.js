@@ -2,7 +2,7 @@
 import { moduleFill } from '../core/colours.js';
 import { html } from '../core/dom.js';
 import {
-  formatAddress, formatAmount, formatBrief, formatCount, formatKey, formatPlural, formatPosition, formatShare,
+  formatAddress, formatBrief, formatCount, formatKey, formatPlural, formatPosition, formatShare,
   shortenName,
 } from '../core/format.js';
 import { hasPart, loadPart, loadTable, unpackTable } from '../core/parts.js';
@@ -97,12 +97,13 @@ async function hotPathCard(context, { steps }) {
 function tableCards(run, tableOf) {
   /** @type {(name: string, key: string, describe: (row: Row) => [Child, Child?]) => HTMLElement[]} */
   const lines = (name, key, describe) => topLines(run, tableOf(name), key, describe);
+  const [own, inclusive] = run.instructions ? ['instructions', 'instructions'] : ['self_time_ns', 'time_ns'];
   const lineTable = tableOf('line');
   const located = { ...lineTable, rows: lineTable.rows.filter((row) => row.file) };
-  const threads = lines('thread', 'instructions', (row) => [row.name, `tid ${row.tid}`]);
+  const threads = lines('thread', own, (row) => [row.name, `tid ${row.tid}`]);
   return [
-    card('Functions, by their own instructions', { view: 'functions' },
-      lines('function', 'instructions', (row) => [functionLink(row), row.module])),
+    card(`Functions, by their own ${run.instructions ? own : 'time'}`, { view: 'functions' },
+      lines('function', own, (row) => [functionLink(row), row.module])),
     card('Timed functions', { view: 'tables', by: 'time' },
       lines('time', 'time_ns', (row) => [functionLink(row), formatPlural(row.calls, 'call')])),
     card('Findings', { view: 'findings' }, lines('finding', 'share', (row) => [siteLink(row), formatKey(row.metric)])),
@@ -113,8 +114,8 @@ function tableCards(run, tableOf) {
     card('Source lines', { view: 'tables', by: 'line' },
       topLines(run, located, 'instructions', (row) => [positionLink(row), describeLine(row)])),
     card('Loops', { view: 'loops' },
-      lines('loop', 'instructions', (row) => [positionLink(row), shortenName(row.function)])),
-    card('Modules', { view: 'tables', by: 'module' }, lines('module', 'instructions', (row) => [row.name])),
+      lines('loop', inclusive, (row) => [positionLink(row), shortenName(row.function)])),
+    card('Modules', { view: 'tables', by: 'module' }, lines('module', own, (row) => [row.name])),
     card('Kinds of instruction', { view: 'mix', by: 'category' }, lines('mix/category', 'count', (row) => [row.name])),
     card('Threads', { view: 'tables', by: 'thread' }, threads.length > 1 ? threads : []),
   ];
@@ -123,9 +124,8 @@ function tableCards(run, tableOf) {
 /**
  * One sentence on the costliest function.
  * @param {Table} functions
- * @param {Table} times
  */
-function headline(functions, times) {
+function headline(functions) {
   const [top] = functions.rows;
   if (top?.instructions) {
     const share = html('b', {}, formatShare(top.instructions, functions.whole));
@@ -133,9 +133,9 @@ function headline(functions, times) {
     const others = functions.rows.length > 5 && ` The top five ran ${formatShare(rest, functions.whole)}.`;
     return [functionLink(top), ' ran ', share, ' of the run\'s instructions, the most of any function here.', others];
   }
-  const [slowest] = times.rows.toSorted((a, b) => b.self_time_ns - a.self_time_ns);
-  if (!slowest) return 'Nothing was counted here.';
-  return [functionLink(slowest), ' took ', html('b', {}, formatAmount(slowest.self_time_ns, 'ns')), ' of its own.'];
+  if (top?.self_time_ns == null) return 'Nothing was counted here.';
+  const time = html('b', {}, formatBrief(top.self_time_ns, 'ns'));
+  return [functionLink(top), ' took ', time, ' of its own, the most of any probed function here.'];
 }
 
 /**
@@ -171,7 +171,7 @@ export async function drawOverview(context) {
   const pruned = `The page is pruned: ${formatCount(hotPath?.left_out)} small call paths are added up into “other” ` +
     'nodes, and every total is intact.';
   return [
-    html('h1', {}, headline(tableOf('function'), tableOf('time'))),
+    html('h1', {}, headline(tableOf('function'))),
     runFigures(context, tableOf),
     hasPart('diff') && html('p', {}, html('a', { href: linkTo({ view: 'diff' }) }, 'See what changed since the base')),
     hotPath?.left_out > 0 && noteLine(pruned),

@@ -1,11 +1,11 @@
 // Source beside disassembly, with a list of the functions that the page holds.
 import { centreIn, html, pick, whenPlaced } from '../core/dom.js';
 import { formatCount, formatPlural, formatShare, shortenName } from '../core/format.js';
-import { loadFrames, loadPart } from '../core/parts.js';
+import { loadFrames, loadListing, loadPart } from '../core/parts.js';
 import { findFunction, placeChanges, placeOfFrame, placeOfState } from '../core/places.js';
 import { linkTo } from '../core/state.js';
 import { colourKey, emptyView, noteLine, toolbar } from '../widgets/controls.js';
-import { drawListing, loadListing, missingListing } from '../widgets/listing.js';
+import { drawListing, missingListing } from '../widgets/listing.js';
 
 const MOST_LISTED_FUNCTIONS = 500;
 
@@ -38,11 +38,12 @@ function functionMenu({ run, matches }, listed, frames, chosen) {
  * @param {Run} run
  * @param {Listing} listing
  */
-function listingSummary(run, { instructions, entries, is_whole }) {
+function listingSummary(run, { instructions, entries, is_whole, is_counted }) {
+  if (!is_counted) return 'Probes did not count this code; they do with --coverage block.';
   const cost = instructions.reduce((sum, [, , executions]) => sum + executions, 0);
   const ran = instructions.filter(([, , executions]) => executions).length;
   return [
-    `${formatPlural(cost, 'instruction')} (${formatShare(cost, run.instructions)})`,
+    formatPlural(cost, 'instruction') + (run.instructions ? ` (${formatShare(cost, run.instructions)})` : ''),
     `entered ${formatPlural(entries, 'time')}`,
     is_whole ? `${formatShare(ran, instructions.length)} of its code ran` : 'only the code that ran is listed',
   ].join(' · ');
@@ -54,7 +55,7 @@ export async function drawSource(context) {
   /** @type {[CodeIndex, Frame[]]} */
   const [index, frames] = await Promise.all([loadPart(`${slice}/code`), loadFrames()]);
   const listed = index.listed.toSorted((a, b) => b[3] - a[3]);
-  if (!listed.length) return emptyView('No code was counted here', 'Use `census record` without `--probe`.');
+  if (!listed.length) return emptyView('No code was counted here', 'Try another thread, or fewer filters.');
   const place = placeOfState(state) ?? placeOfFrame(frames[listed[0][0]]);
   const id = findFunction(frames, place);
   const frame = frames[id] ?? place;
@@ -74,7 +75,7 @@ export async function drawSource(context) {
   ]);
   const callers = html('a', { href: linkTo({ view: 'functions', ...placeChanges(place) }) }, 'Callers and callees');
   const body = listing
-    ? [toolbar(html('span', { class: 'summary' }, listingSummary(run, listing)), callers, key),
+    ? [toolbar(html('span', { class: 'summary' }, listingSummary(run, listing)), callers, listing.is_counted && key),
       drawListing(run, listing, frames, { address, file: state.file, line: Number(state.line) }, innerWidth < 860)]
     : missingListing();
   const menu = functionMenu(context, listed, frames, frame.part_of ?? id);

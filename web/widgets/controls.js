@@ -62,11 +62,13 @@ export function numberBox(label, key, state, placeholder) {
 }
 
 /**
- * A message of census's, in which `this` is a command.
+ * A message of census's, in which `this` is a command and --this an option.
  * @param {string} text
  */
 function withCommands(text) {
-  return text.split('`').map((piece, index) => (index % 2 ? html('code', {}, piece) : piece));
+  return text.split(/(`[^`]*`|\B--[a-z-]+)/).map((piece, index) => {
+    return index % 2 ? html('code', {}, piece.replaceAll('`', '')) : piece;
+  });
 }
 
 /**

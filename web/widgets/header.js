@@ -60,7 +60,7 @@ function headerMenus({ run, slice, metric }, view) {
  */
 export function updateHeader(context, views, current) {
   const tabs = views.map((view) => {
-    const isAbsent = !view.isRecorded(context);
+    const isAbsent = !view.isRecorded();
     const looks = { class: isAbsent && 'absent', title: isAbsent && 'Not recorded', 'aria-current': view === current };
     return html('a', { href: linkTo({ view: view.name }), 'data-focus': `tab ${view.name}`, ...looks }, view.title);
   });

@@ -1,21 +1,23 @@
 // One function's source and disassembly, shaded by cost and coverage. A click in either marks its match in the other.
 import { heatStyle } from '../core/colours.js';
 import { centreIn, html, pick, whenPlaced } from '../core/dom.js';
-import { formatAddress, formatBrief, formatCount, formatPosition, formatShare, shortenName } from '../core/format.js';
-import { loadFrames, loadPart } from '../core/parts.js';
+import {
+  formatAddress, formatAmount, formatBrief, formatCount, formatPosition, formatShare, shortenName,
+} from '../core/format.js';
 import { placeOfFrame, sourceLink } from '../core/places.js';
 import { adjustState } from '../core/state.js';
 import { noteLine } from './controls.js';
 
 /** Rows go in groups of this many, which the browser lays out only when they are in sight. */
 const ROWS_OF_A_GROUP = 100;
+const LONGEST_INSTRUCTION = 15;
 
 /**
  * @typedef {object} Instruction
  * @property {number} address
  * @property {string} text
  * @property {number} executions
- * @property {number} called the instructions that ran in its calls
+ * @property {number} called the cost of its calls
  * @property {number} block the address of its block
  * @property {Listing['origins'][number]} origin
  * @property {number | null} [taken]
@@ -23,20 +25,17 @@ const ROWS_OF_A_GROUP = 100;
  */
 
 /** @typedef {{line: number, block: number}} Mark what stands out: all of a line, or one block and its line */
+/** @typedef {{mark: Mark, isCramped: boolean, callUnit: Unit}} Look */
 
 /**
- * @param {number} slice
- * @param {number} frame
- * @returns {Promise<Listing | null>} null if the page does not hold it. A slice falls back on the whole run.
+ * What a row is shaded by. Counts and times cannot be added.
+ * @param {number} own
+ * @param {number} called
+ * @param {boolean} isCounted
+ * @param {Unit} callUnit
  */
-export async function loadListing(slice, frame) {
-  const whole = (await loadFrames())[frame]?.part_of ?? frame;
-  /** @type {CodeIndex} */
-  const index = await loadPart(`${slice}/code`);
-  const entry = index.listed.find(([listed]) => listed === whole) ?? index.listed.find(([listed]) => listed === frame);
-  if (entry) return (await loadPart(`${slice}/code/${entry[1]}`))[entry[2]];
-  const fallback = slice ? await loadListing(0, frame) : null;
-  return fallback && { ...fallback, isOfWholeRun: true };
+function heatOf(own, called, isCounted, callUnit) {
+  return !isCounted ? called : callUnit === 'count' ? own + called : own;
 }
 
 /**
@@ -63,7 +62,8 @@ function unpackInstructions(listing, frames) {
  * @returns {Mark}
  */
 function findMark(listing, instructions, { address, file, line }) {
-  const exact = instructions.find((one) => one.address === address);
+  const before = instructions.findLast((one) => one.address <= (address ?? NaN));
+  const exact = before && (address ?? NaN) - before.address < LONGEST_INSTRUCTION ? before : undefined;
   const isHome = !file || file === listing.file;
   if (line && isHome) return { line, block: exact?.origin[0] === line ? exact.block : NaN };
   const found = exact ?? instructions.find(({ origin }) => !isHome && origin[1] === file && origin[2] === line);
@@ -73,19 +73,18 @@ function findMark(listing, instructions, { address, file, line }) {
 /**
  * @param {Listing} listing
  * @param {Instruction[]} instructions
- * @param {Mark} mark
- * @param {boolean} isCramped
+ * @param {Look} look
  */
-function sourceRows({ lines }, instructions, mark, isCramped) {
-  /** @param {number} count */
-  const format = (count) => (isCramped ? formatBrief(count, 'count') : formatCount(count));
+function sourceRows({ lines, is_counted }, instructions, { mark, isCramped, callUnit }) {
+  const format = isCramped ? formatBrief : formatAmount;
   /** @type {Map<number, number>} */
   const calls = new Map();
   for (const { origin: [line], called } of instructions) calls.set(line, (calls.get(line) ?? 0) + called);
-  const totals = lines.map(([line, , cost]) => (cost ?? 0) + (calls.get(line) ?? 0));
+  const totals = lines.map(([line, , cost]) => heatOf(cost ?? 0, calls.get(line) ?? 0, is_counted, callUnit));
   const greatest = totals.reduce((most, total) => Math.max(most, total), 0);
   const partlyRun = new Set(instructions.filter((one) => !one.executions).map((one) => one.origin[0]));
-  return lines.map(([line, text, cost, executions], index) => {
+  return lines.map(([line, text, own, executions], index) => {
+    const cost = is_counted ? own : null;
     const coverage = cost == null ? '' : !cost && !executions ? 'unrun' : partlyRun.has(line) ? 'partial' : 'run';
     const follows = index > 0 && lines[index - 1][0] !== line - 1 ? 'after-gap' : '';
     const kind = `row ${coverage} ${follows} ${line === mark.line ? 'marked' : ''}`;
@@ -93,8 +92,8 @@ function sourceRows({ lines }, instructions, mark, isCramped) {
     return html(
       'div',
       { class: kind, style: heatStyle(total, greatest), 'data-line': line, 'data-hottest': total === greatest },
-      html('span', { class: 'cost' }, coverage === 'unrun' ? 'never ran' : cost != null && format(cost)),
-      html('span', { class: 'called' }, !!called && format(called)),
+      html('span', { class: 'cost' }, coverage === 'unrun' ? 'never ran' : cost != null && format(cost, 'count')),
+      html('span', { class: 'called' }, !!called && format(called, callUnit)),
       html('span', { class: 'runs' }, !!executions && !isCramped && `${formatCount(executions)}×`),
       html('span', { class: 'gutter' }, line),
       html('code', {}, text),
@@ -102,34 +101,40 @@ function sourceRows({ lines }, instructions, mark, isCramped) {
   });
 }
 
-/** @param {Instruction} instruction */
-function instructionRemark({ executions, called, taken, target, origin: [, file, line, inlined] }) {
+/**
+ * @param {Instruction} instruction
+ * @param {Unit} callUnit
+ */
+function instructionRemark({ executions, called, taken, target, origin: [, file, line, inlined] }, callUnit) {
   return [
     target && sourceLink(placeOfFrame(target)),
-    called > 0 && ` +${formatCount(called)}`,
+    called > 0 && ` +${formatAmount(called, callUnit)}`,
     taken != null && executions > 0 && ` taken ${formatShare(taken, executions)}`,
     file && ` ${inlined ? `${shortenName(inlined)} ` : ''}${formatPosition(file, line)}`,
   ];
 }
 
 /**
+ * @param {Listing} listing
  * @param {Instruction[]} instructions
- * @param {Mark} mark
+ * @param {Look} look
  */
-function instructionRows(instructions, mark) {
-  const greatest = instructions.reduce((most, one) => Math.max(most, one.executions + one.called), 0);
-  return instructions.map((one) => {
-    const { address, executions, called, block, origin } = one;
+function instructionRows({ is_counted }, instructions, { mark, callUnit }) {
+  const totals = instructions.map(({ executions, called }) => heatOf(executions, called, is_counted, callUnit));
+  const greatest = totals.reduce((most, total) => Math.max(most, total), 0);
+  return instructions.map((one, index) => {
+    const { address, executions, block, origin } = one;
+    const coverage = !is_counted ? '' : executions ? 'run' : 'unrun';
     const isMarked = Number.isNaN(mark.block) ? origin[0] === mark.line : block === mark.block;
-    const kind = `row ${executions ? 'run' : 'unrun'} ${block === address ? 'first' : ''} ${isMarked ? 'marked' : ''}`;
-    const data = { 'data-address': formatAddress(address), 'data-hottest': executions + called === greatest };
+    const kind = `row ${coverage} ${block === address ? 'first' : ''} ${isMarked ? 'marked' : ''}`;
+    const data = { 'data-address': formatAddress(address), 'data-hottest': totals[index] === greatest };
     return html(
       'div',
-      { class: kind, style: heatStyle(executions + called, greatest), ...data },
-      html('span', { class: 'cost' }, executions ? formatCount(executions) : 'never ran'),
+      { class: kind, style: heatStyle(totals[index], greatest), ...data },
+      html('span', { class: 'cost' }, is_counted && (executions ? formatCount(executions) : 'never ran')),
       html('span', { class: 'address' }, formatAddress(address).slice(2)),
       html('span', { class: 'gutter' }, origin[0] || ''),
-      html('code', {}, one.text, ' ', html('small', {}, instructionRemark(one))),
+      html('code', {}, one.text, ' ', html('small', {}, instructionRemark(one, callUnit))),
     );
   });
 }
@@ -171,7 +176,8 @@ function codePane(kind, headings, rows, choose) {
  * @param {Run} run
  * @param {Listing} listing
  */
-function listingNotes(run, { file, is_changed, unreadable }) {
+function listingNotes(run, { instructions, file, is_changed, unreadable }) {
+  if (!instructions.length) return missingListing();
   if (!file) return noteLine('This function has no source lines. Build it with `-g`, or install its debug package.');
   if (!run.has_source) return noteLine('This page was written with `--no-source`.');
   if (unreadable) return noteLine(`Cannot read ${file}: ${unreadable}. If it moved, use \`--source-map OLD=NEW\`.`);
@@ -187,19 +193,21 @@ function listingNotes(run, { file, is_changed, unreadable }) {
  */
 export function drawListing(run, listing, frames, place, isCramped) {
   const instructions = unpackInstructions(listing, frames);
-  const mark = findMark(listing, instructions, place);
+  /** @type {Look} */
+  const look = { mark: findMark(listing, instructions, place), isCramped, callUnit: run.instructions ? 'count' : 'ns' };
+  const [own, runs] = listing.is_counted ? [isCramped ? 'own' : 'instructions', 'runs'] : ['', ''];
+  const inCalls = listing.calls.length ? 'in calls' : '';
   const hasText = listing.lines.some(([, text]) => text !== null);
   const source = listing.lines.length > 0 && codePane(
     hasText ? 'lines' : 'lines bare',
-    [isCramped ? 'own' : 'instructions', listing.calls.length ? 'in calls' : '', isCramped ? '' : 'runs', 'line',
-      formatPosition(listing.file ?? '')],
-    sourceRows(listing, instructions, mark, isCramped),
+    [own, inCalls, isCramped ? '' : runs, 'line', formatPosition(listing.file ?? '')],
+    sourceRows(listing, instructions, look),
     (row) => adjustState({ line: row.dataset.line, file: listing.file, at: null }),
   );
   const disassembly = instructions.length > 0 && codePane(
     'disassembly',
-    ['runs', 'address', listing.file ? 'line' : '', 'instruction'],
-    instructionRows(instructions, mark),
+    [runs, 'address', listing.file ? 'line' : '', 'instruction'],
+    instructionRows(listing, instructions, look),
     (row) => adjustState({ at: row.dataset.address, line: null, file: null }),
   );
   const scope = listing.isOfWholeRun && noteLine('these counts are of the whole run, not of this part.', 'warning');
