@@ -49,7 +49,8 @@ static bool add_up(const Settings *settings, Compared *runs, Error *err) {
       return error_set(err, "%s", cause.text);
     if (!compared_add_up(runs, &settings->filter, sizes, false, err)) return false;
   }
-  return costs_are_some(runs->costs, err) || error_prefix(err, "this cannot be a baseline");
+  return (costs_are_some(runs->costs, err) && ranks_are_alike(runs->costs, err)) ||
+         error_prefix(err, "this cannot be a baseline");
 }
 
 static bool save(const Settings *settings, const Compared *runs, Error *err) {

@@ -60,6 +60,9 @@ static bool read_sides(Check *check, const Words *operands, Error *err) {
     return false;
   for (size_t i = check->has_old; i < operands->count; i++)
     if (!compared_read(&check->new, operands->items[i], store, NULL, err)) return false;
+  if (!input && !check->has_old && !check->new.runs.count)
+    return error_set(err, "%s is a baseline; name the new run after it, as in: census check %s " DEFAULT_PROFILE,
+                     operands->items[0], operands->items[0]);
   return !check->has_old || compared_read(&check->old, operands->items[0], store, &check->new, err);
 }
 
@@ -69,7 +72,8 @@ static bool pair_sides(Check *check, Error *err) {
   if (!compared_add_up(&check->old, &check->filter, &check->settings->sizes, has_growth, err) ||
       !compared_add_up(&check->new, &check->filter, &check->settings->sizes, has_growth, err))
     return false;
-  if (check->has_old && !runs_are_comparable(check->old.costs, check->new.costs, err))
+  if (!(check->has_old ? runs_are_comparable(check->old.costs, check->new.costs, err)
+                       : ranks_are_alike(check->new.costs, err)))
     return error_prefix(err, "the runs are not comparable");
   if (!compared_pair(&check->old, &check->new, &check->filter, &check->comparison, &check->verdict.table, err))
     return false;

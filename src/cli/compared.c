@@ -64,15 +64,24 @@ static bool read_folder(Compared *side, const char *folder, Error *err) {
   return done;
 }
 
+static const char *program_of(const Compared *side) {
+  const ProfileTexts *command = &side->runs.items[side->runs.count - 1].profile->command;
+  return command->count ? basename(command->items[0]) : "";
+}
+
 static bool read_from_timeline(Compared *side, const char *operand, const Timeline *timeline, const char *name,
                                const Compared *other, Error *err) {
   char *usual = !name && other && other->runs.count ? store_usual_name(other->runs.items->profile) : NULL;
   const TimelinePoint *point = timeline_find(timeline, name ? name : usual, name != NULL, err);
-  if (point && (point->commit != timeline->history.commits.items || (usual && strcmp(usual, point->entry->name) != 0)))
+  bool is_guessed = usual && point && strcmp(usual, point->entry->name) != 0;
+  if (is_guessed || (point && point->commit != timeline->history.commits.items))
     error_set(&side->note, "%s is the profile '%s' of %.*s (%s), the nearest that is stored", operand,
               point->entry->name, GIT_SHORT_ID, point->commit->id, point->commit->subject);
   free(usual);
-  return point && read_profile(side, point->entry->path, operand, err);
+  if (!point || !read_profile(side, point->entry->path, operand, err)) return false;
+  return !is_guessed || strcmp(program_of(side), program_of(other)) == 0 ||
+         error_set(err, "only a profile of %s is stored, and none of %s; to compare with it, write '%s:%s'",
+                   program_of(side), program_of(other), operand, point->entry->name);
 }
 
 static bool read_stored(Compared *side, const char *operand, const char *folder, const Compared *other, Error *err) {
@@ -116,7 +125,7 @@ bool compared_add_up(Compared *side, const Filter *filter, const SizeOptions *si
   const Profile *first = side->runs.items->profile;
   if (side->runs.count == 1 && !(fits_calls && growth_has_arguments(first))) {
     side->costs = &side->plain;
-    return costs_make(first, filter, side->costs, err);
+    return costs_make(first, filter, side->costs, err) || error_prefix(err, "%s", side->runs.items->name);
   }
   Filter scopes = costs_scope_filter(filter);
   side->growth = growth_new((GrowthOptions){sizes->param, sizes->argument, COST_KINDS, scopes});

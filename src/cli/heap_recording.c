@@ -40,7 +40,7 @@ void heap_recording_conclude(const HeapRecording *recording, Importer *importer)
                        "--debug-dir, and other allocators need --allocator");
   VECTOR_EACH(named, &allocators->named) {
     if (named->has_matched) continue;
-    char *text = memory_format("--allocator %s matches no function; was it inlined, or stripped?", named->name);
+    char *text = memory_format("--allocator %s " HEAP_NO_NAMED_ALLOCATOR, named->name);
     import_add_warning(importer, text);
     free(text);
   }

@@ -147,7 +147,10 @@ static void add_region(Profile *profile, const Share *share, bool is_alone) {
       profile->regions.count ? profile->regions.items[profile->regions.count - 1].number + 1 : share->key != 0;
   char numbered[32];
   snprintf(numbered, sizeof numbered, "region %u", number);
-  const char *name = share->name && *share->name ? share->name : number ? numbered : is_alone ? "all" : "outside";
+  const char *name = share->name && *share->name ? share->name
+                     : number                    ? numbered
+                     : is_alone                  ? PROFILE_WHOLE_REGION
+                                                 : "outside";
   VECTOR_PUSH(&profile->regions, (ProfileRegion){.name = arena_string(&profile->arena, name), .number = number});
 }
 

@@ -82,3 +82,8 @@ bool profile_has_option(const Profile *profile, const char *option) {
   VECTOR_EACH(given, &profile->options) if (strcmp(*given, option) == 0) return true;
   return false;
 }
+
+const char *profile_find_warning(const Profile *profile, const char *words) {
+  VECTOR_EACH(warning, &profile->warnings) if (strstr(*warning, words)) return *warning;
+  return NULL;
+}

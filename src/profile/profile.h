@@ -156,6 +156,9 @@ typedef struct {
   uint64_t entries;  // how often a thread began it; 0 if that is not known
 } ProfileRegion;
 
+// The name of region 0 in a run that has no other.
+#define PROFILE_WHOLE_REGION "all"
+
 typedef enum { TALLY_SYSCALL, TALLY_SYSCALL_32, TALLY_REP_ITERATIONS, TALLY_PREDICATE_TRUE } TallyKind;
 
 // Something counted besides blocks.
@@ -372,6 +375,8 @@ typedef Profile *ProfileConverter(const char *path, Error *err);
 extern ProfileConverter *profile_converter;
 
 bool profile_has_option(const Profile *profile, const char *option);
+// The first that holds the words; or NULL.
+const char *profile_find_warning(const Profile *profile, const char *words);
 // Then it has calls and times, and blocks only with --coverage.
 static inline bool profile_is_probed(const Profile *profile) { return profile_has_option(profile, "--probe"); }
 

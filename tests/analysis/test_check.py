@@ -88,6 +88,7 @@ def test_least_change_exceptions_and_filters(census, gated):
                  ["--function-limit", "parse:instructions=10%"], ["--region", "drawing"]]:
         assert broken(census, *each, *more) == [("render", "instructions", 60000)]
     assert len(broken(census, *each, "--min-change", "20000", "--min-change", "calls=1M")) == 2
+    assert len(broken(census, *each, "--min-change", "instructions=20000", "--min-change", "1M")) == 2
     assert broken(census, *runs, "--limit", "instructions=0%", "--focus", "parse") == [("total", "instructions", 20000)]
 
 
@@ -127,6 +128,7 @@ def test_files_as_people_save_them(census, gated, tmp_path, resave):
     ("run main calls=1", "no name"), ("<<<<<<< HEAD", "merge conflict"), ("module libc growth=n", "only the run"),
     ("function prase calls=1", "did you mean 'parse'?"), ("region nowhere calls=1", "matches no region"),
     ("module libnone calls=1", "matches no module"), ("function unused inclusive=1%", "no function that ran"),
+    ("function unused instructions=-50%", "no function that ran"),
     ("allocations=5", "record with --heap"), ("growth=n", "no model"),
 ])
 def test_a_mistake_gives_its_line_and_cause(census, gated, tmp_path, line, cause):
@@ -145,6 +147,48 @@ def test_what_cannot_be_checked(census, gated, build):
     check(census, run, "--function-limit", "unused:calls=0", status=0)
     census.record(build("int main(void) {}"), flags=["--reproducible"])
     assert "none of the new one" in error(census, "check", run, "census.data", "--function-limit", "render:calls=1%")
+
+
+def test_a_limit_with_nothing_to_judge_never_passes(census, build):
+    source = """#include <stdlib.h>
+        void *volatile kept;
+        inline __attribute__((always_inline)) void take(void) { kept = malloc(9); }
+        extern void take(void);
+        void (*volatile pointer)(void) = take;
+        int main(int argc, char **argv) { take(); if (argc > 1) pointer(); }"""
+    program = build(source, "-O1")
+    census.record(program, flags=["--heap", "--allocator", "absent(size)", "-o", "inlined"])
+    census.record(program, "also apart")
+    assert "'take' was inlined" in error(census, "check", "inlined", "--function-limit", "take:calls=0")
+    assert "inlined in some places" in census.run("check", "--function-limit", "take:calls=1").stderr
+    assert "has no regions" in error(census, "check", "--region-limit", "instructions=1T")
+    assert "absent matches no function" in error(census, "check", "inlined", "--limit", "allocations=1M")
+    census.run("baseline", "-o", "base")
+    assert "name the new run" in error(census, "check", "base", "--limit", "instructions=1T")
+    assert "without `record --repro" in census.run("check", "inlined", "inlined", "--limit", "calls=1", status=1).stderr
+
+    census.record(build(source, "-static", "-s"), flags=["--heap"])
+    assert "no malloc was found" in error(census, "check", "--limit", "allocations=0")
+    assert "allocations" not in census.run("baseline").stdout
+    check(census, "--limit", "instructions=1T", status=0)
+
+
+def test_unlike_ranks_are_not_comparable(census, gated):
+    good = gated("good.data", "--heap")
+    for flags, cause in [([], "recorded with --heap"), (["--heap", "--cpu", "x86-64"], "different CPU levels")]:
+        census.run("merge", "-o", "all.data", good, gated("other.data", *flags))
+        for command in [["check", "all.data", "--limit", "bytes=1T"], ["baseline", "all.data"],
+                        ["check", "all.data", "all.data", "--limit", "bytes=1%"]]:
+            assert cause in error(census, *command)
+    census.run("merge", "-o", "all.data", good, good)
+    assert broken(census, good, "all.data", "--limit", "allocations=99%") == [("total", "allocations", 10)]
+
+
+def test_probes_have_no_counts_to_compare(census, build, gated):
+    census.record(build("int main(void) {}"), flags=["--probe", "--args", "-o", "probed"])
+    for command in [["check", "probed", "--limit", "instructions=1T"], ["baseline", "probed"],
+                    ["check", gated("counted"), "probed", "--limit", "instructions=2%"], ["diff", "probed", "counted"]]:
+        assert "probed: this profile has no instruction counts" in error(census, *command)
 
 
 def test_a_broken_run_never_passes(census, gated):

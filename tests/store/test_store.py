@@ -67,6 +67,15 @@ def test_the_usual_name_is_the_command(census, git, gated):
     assert old["name"].startswith("gated parse=100000 ") and (new["change"], new["note"]) == (6000, "its name changed")
 
 
+def test_another_program_is_no_base_unless_it_is_named(census, git, gated):
+    commit(git, "only")
+    census.run("store", "add", gated("old.data"), "--name", "one")
+    census.record("true", flags=["--reproducible"])
+    limit = ["census.data", "--limit", "instructions=1%"]
+    assert "none of true; to compare with it, write '@HEAD:one'" in census.run("check", "@HEAD", *limit, status=2).stderr
+    census.run("check", "@HEAD:one", *limit)
+
+
 def test_concurrent_and_interrupted_adds_lose_nothing(census, git, gated):
     commit(git, "only")
     files = [gated("a.data"), gated("b.data", parse=103000)]

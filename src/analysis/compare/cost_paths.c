@@ -167,7 +167,7 @@ bool cost_paths_add(RunCosts *costs, Error *err) {
   add_region_costs(costs);
   add_summed_kind(costs, COST_INSTRUCTIONS);
   add_summed_kind(costs, COST_CALLS);
-  if (!profile_has_heap(costs->profile)) return true;
+  if (!profile_has_heap(costs->profile) || heap_find_gap(costs->profile)) return true;
   add_summed_kind(costs, COST_ALLOCATIONS);
   add_summed_kind(costs, COST_ALLOCATED_BYTES);
   add_peaks(costs);

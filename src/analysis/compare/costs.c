@@ -1,6 +1,6 @@
 // Adds a profile's counts up by item.
-#include "analysis/probed.h"
 #include "analysis/compare/costs.h"
+#include "analysis/probed.h"
 
 #include <string.h>
 
@@ -8,6 +8,7 @@
 #include "analysis/compare/identity.h"
 #include "base/suggest.h"
 #include "profile/counts.h"
+#include "profile/heap.h"
 
 static const char WITH_PATHS[] = "record without --flat", WITH_HEAP[] = "record with --heap";
 static const char WITH_COUNTS[] = "record without --probe";
@@ -45,7 +46,10 @@ bool cost_parse(const char *name, CostKind *kind, Error *err) {
   return false;
 }
 
-const char *cost_remedy(CostKind kind) { return kinds[kind].remedy; }
+const char *costs_remedy(const RunCosts *costs, CostKind kind) {
+  const char *gap = costs->profile && cost_is_of_heap(kind) ? heap_find_gap(costs->profile) : NULL;
+  return gap ? gap : kinds[kind].remedy;
+}
 
 const char *cost_level_name(CostLevel level) {
   static const char *const names[LEVEL_COUNT] = {"run", "module", "region", "function"};

@@ -27,8 +27,6 @@ typedef enum {
 const char *cost_name(unsigned kind);
 // In any letter case, with - or _. The error suggests the nearest.
 bool cost_parse(const char *name, CostKind *kind, Error *err);
-// How to record it, as in "record with --heap".
-const char *cost_remedy(CostKind kind);
 static inline bool cost_is_inclusive(CostKind kind) { return kind % 2; }
 static inline CostKind cost_own_kind(CostKind kind) { return kind - cost_is_inclusive(kind); }
 static inline bool cost_is_of_heap(CostKind kind) { return kind >= COST_ALLOCATIONS && kind < COST_REP_ITERATIONS; }
@@ -91,6 +89,8 @@ typedef struct {
 // failure, sets err. Free the costs either way.
 bool costs_make(const Profile *profile, const Filter *filter, RunCosts *costs, Error *err);
 void costs_free(RunCosts *costs);
+// Why the costs lack a kind, or how to record it, as in "record with --heap".
+const char *costs_remedy(const RunCosts *costs, CostKind kind);
 // The parts of a filter that costs_make applies.
 Filter costs_scope_filter(const Filter *filter);
 

@@ -161,7 +161,8 @@ static bool add_paths(const Comparison *comparison, CostKind kind, Table *table,
 
 bool diff_require(const Comparison *comparison, Side side, CostKind kind, Error *err) {
   return costs_have(comparison->runs[side], kind) ||
-         error_set(err, "the %s run did not measure %s; %s", side_name(side), cost_name(kind), cost_remedy(kind));
+         error_set(err, "the %s run did not measure %s; %s", side_name(side), cost_name(kind),
+                   costs_remedy(comparison->runs[side], kind));
 }
 
 void diff_note_differences(const Comparison *comparison, Table *table) {

@@ -58,7 +58,8 @@ bool path_changes_find(const Comparison *comparison, PathChanges *changes, Error
     const RunCosts *run = comparison->runs[side];
     if (!run->profile) return error_set(err, "a text baseline has no call paths; compare two profiles");
     if (!profile_has_paths(run->profile))
-      return error_set(err, "the %s run has no call paths; %s", side_name(side), cost_remedy(COST_CALLS));
+      return error_set(err, "the %s run has no call paths; %s", side_name(side),
+                       costs_remedy(comparison->runs[side], COST_CALLS));
     add_side(comparison, side, &run->paths, changes);
   }
   PathChange *nodes = changes->nodes.items;

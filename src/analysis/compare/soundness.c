@@ -4,6 +4,9 @@
 #include <signal.h>
 #include <string.h>
 
+#include "analysis/ranks.h"
+#include "base/cpu_level.h"
+
 // Programs end their children with other signals, such as SIGTERM and SIGPIPE, when all is well.
 static bool is_crash(uint32_t signal) {
   return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE || signal == SIGABRT ||
@@ -37,7 +40,7 @@ bool run_is_sound(const Profile *profile, int exit_status, Error *why) {
   return profile->run.instructions || profile->timers.count || error_set(why, "it is empty: nothing was counted");
 }
 
-static bool has_option(const RunCosts *run, const char *wanted) {
+bool run_has_option(const RunCosts *run, const char *wanted) {
   VECTOR_EACH(option, &run->options) if (strcmp(*option, wanted) == 0) return true;
   return false;
 }
@@ -45,13 +48,22 @@ static bool has_option(const RunCosts *run, const char *wanted) {
 static void list_extra_options(const RunCosts *run, const RunCosts *other, const char *which, Error *why) {
   size_t count = 0;
   VECTOR_EACH(option, &run->options) {
-    if (has_option(other, *option)) continue;
+    if (run_has_option(other, *option)) continue;
     if (!count++) error_append(why, "%sonly the %s run was recorded with", why->text[0] ? "; " : "", which);
     error_append(why, " %s", *option);
   }
 }
 
+bool ranks_are_alike(const RunCosts *costs, Error *why) {
+  if (!costs->profile) return true;
+  if (!cpu_level_parse(costs->cpu_level))
+    return error_set(why, "the merged ranks have different CPU levels, which `record --cpu` can make equal");
+  const char *unlike = profile_find_warning(costs->profile, RANKS_UNLIKE);
+  return !unlike || error_set(why, "the merged ranks differ: %s", unlike);
+}
+
 bool runs_are_comparable(const RunCosts *old, const RunCosts *new, Error *why) {
+  if (!ranks_are_alike(old, why) || !ranks_are_alike(new, why)) return false;
   why->text[0] = '\0';
   if (strcmp(old->cpu_level, new->cpu_level) != 0)
     error_set(why, "the old run's CPU level is %s and the new one's %s, which `record --cpu` can make equal",

@@ -83,8 +83,8 @@ static bool add_limits(Limits *limits, Limit subject, const Statement *statement
   return true;
 }
 
-static bool read_least_change(const char *text, LeastChange *change, Error *err) {
-  change->is_given = true;
+static bool read_least_change(const char *text, bool is_for_one_metric, LeastChange *change, Error *err) {
+  *change = (LeastChange){.is_given = true, .is_for_one_metric = is_for_one_metric};
   return amount_parse(text, &change->amount, err) &&
          (change->amount.sign >= 0 || error_set(err, "a least change cannot be negative"));
 }
@@ -101,13 +101,15 @@ static const char *join_words(Limits *limits, const Statement *statement, size_t
 
 static bool set_least_changes(Limits *limits, const char *for_all, const Statement *statement, Error *err) {
   if (*for_all || !statement->settings.count) {
-    if (!read_least_change(for_all, limits->least_changes, err)) return false;
-    for (CostKind kind = 1; kind < COST_KINDS; kind++) limits->least_changes[kind] = limits->least_changes[0];
+    LeastChange change;
+    if (!read_least_change(for_all, false, &change, err)) return false;
+    for (CostKind kind = 0; kind < COST_KINDS; kind++)
+      if (!limits->least_changes[kind].is_for_one_metric) limits->least_changes[kind] = change;
   }
   VECTOR_EACH(setting, &statement->settings) {
     CostKind kind;
     if (!cost_parse(setting->key, &kind, err) ||
-        !read_least_change(setting->value, &limits->least_changes[cost_own_kind(kind)], err))
+        !read_least_change(setting->value, true, &limits->least_changes[cost_own_kind(kind)], err))
       return false;
   }
   return true;

@@ -25,7 +25,8 @@ typedef struct {
 
 typedef struct {
   bool is_given;
-  Amount amount;  // a percentage is of the old run's total
+  bool is_for_one_metric;  // then one for all metrics does not replace it
+  Amount amount;           // a percentage is of the old run's total
 } LeastChange;
 
 // A zeroed one is empty.

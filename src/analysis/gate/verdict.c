@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "analysis/compare/soundness.h"
 #include "analysis/gate/blame.h"
 #include "analysis/gate/breaches.h"
 #include "base/text.h"
@@ -139,6 +140,9 @@ bool verdict_reach(Verdict *verdict, const Comparison *comparison, const Limits 
     if (blamer.has_skipped)
       table_note(table, "so much broke a limit that only the first rows name functions and lines");
     blamer_free(&blamer);
+    if (breaches.all.count && costs_run(comparison->runs[SIDE_OLD]) &&
+        !run_has_option(comparison->runs[SIDE_NEW], "--reproducible"))
+      table_note(table, "without `record --reproducible`, counts can differ when nothing has changed");
     diff_note_differences(comparison, table);
     if (comparison_knows_old(comparison, LEVEL_RUN, COST_INSTRUCTIONS))
       diff_add_totals(comparison, COST_INSTRUCTIONS, table);

@@ -101,7 +101,8 @@ static bool fit_runs(Growth *growth, bool *chosen, Error *err) {
   if (options->kind == COST_KINDS)
     options->kind = costs_have(&growth->costs, COST_INCLUSIVE) ? COST_INCLUSIVE : COST_INSTRUCTIONS;
   if (!costs_have(&growth->costs, options->kind))
-    return error_set(err, "these runs did not measure %s; %s", cost_name(options->kind), cost_remedy(options->kind));
+    return error_set(err, "these runs did not measure %s; %s", cost_name(options->kind),
+                     costs_remedy(&growth->costs, options->kind));
   CostItems *functions = &growth->costs.items[LEVEL_FUNCTION];
   for (size_t i = 0; i < functions->count; i++) chosen[i] &= functions->items[i].values[options->kind] != 0;
   Series *series = memory_zeroed(functions->count + 1, sizeof *series);

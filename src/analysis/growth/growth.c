@@ -61,7 +61,10 @@ FitPoints samples_to_points(Samples *samples) {
 }
 
 bool *growth_take_reference(Growth *growth, const GrowthRun *run, Error *err) {
-  if (!costs_make(run->profile, &growth->options.filter, &growth->costs, err)) return NULL;
+  if (!costs_make(run->profile, &growth->options.filter, &growth->costs, err)) {
+    error_prefix(err, "%s", run->name);
+    return NULL;
+  }
   VECTOR_EACH(note, &growth->costs.notes) table_note(&growth->table, "%s", *note);
   RunCosts nothing = {0};
   Comparison alone = comparison_make(&nothing, &growth->costs);

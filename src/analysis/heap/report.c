@@ -63,9 +63,7 @@ static LeakVerdict judge(const HeapReport *report) {
     verdict.lost_blocks += site->figures.lost_blocks;
   }
   if (verdict.doubt.text[0]) table_note(report->table, "%s; see live_bytes for what it held", verdict.doubt.text);
-  VECTOR_EACH(warning, &profile->warnings) {
-    if (strstr(*warning, HEAP_NO_ALLOCATOR) == *warning) error_set(&verdict.doubt, HEAP_NO_ALLOCATOR);
-  }
+  if (profile_find_warning(profile, HEAP_NO_ALLOCATOR)) error_set(&verdict.doubt, HEAP_NO_ALLOCATOR);
   return verdict;
 }
 

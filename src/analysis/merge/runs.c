@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "analysis/merge/rows.h"
+#include "analysis/ranks.h"
 
 // Starts the one warning that a later merge may make untrue.
 #define LACKS "this merge lacks "
@@ -181,7 +182,7 @@ static void settle_options(Runs *runs) {
   VECTOR_EACH(option, &runs->options.all) {
     VECTOR_PUSH(&runs->result->options, option->text);
     if (option->parts < runs->part_count)
-      merger_warn(runs->merger, "only %zu of the %zu profiles were recorded with %s", option->parts, runs->part_count,
+      merger_warn(runs->merger, "only %zu of the %zu " RANKS_UNLIKE " %s", option->parts, runs->part_count,
                   option->text);
   }
 }
