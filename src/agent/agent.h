@@ -50,7 +50,7 @@ void agent_try_hook(uint32_t index, const RawLink *link);
 _Noreturn void agent_leave_hook(uint64_t *registers);
 
 // The slots of those.
-enum { SLOT_RDX = 2, SLOT_RSP = 4, SLOT_RDI = 7 };
+enum { SLOT_RDX = 2, SLOT_RSP = 4, SLOT_RSI = 6, SLOT_RDI = 7 };
 
 // Called from there.
 void hook_run(uint32_t index, const RawLink *link, uint64_t *registers, TargetAddress target);

@@ -42,7 +42,9 @@ static void end_lap(Thread *thread, const Site *site, TargetAddress stack) {
     }
 }
 
-static bool is_inside(const Site *site, TargetAddress address) { return address - site->function < site->function_size; }
+static bool is_inside(const Site *site, TargetAddress address) {
+  return address - site->function < site->function_size;
+}
 
 static void enter(Thread *thread, const Site *site, const uint64_t *registers) {
   TargetAddress stack = registers[SLOT_RSP], call = *(const TargetAddress *)stack - 1;
@@ -83,7 +85,8 @@ static bool return_to(Thread *thread, TargetAddress stack) {
 // The call goes on if some probe will see its end: in the function that it jumps to, or where that returns.
 static void jump(Thread *thread, const Site *site, TargetAddress stack, TargetAddress target) {
   if (!return_to(thread, stack)) return;
-  if (site->is_main || modules_watch(site->module, target) || modules_watch(site->module, *(const TargetAddress *)stack))
+  if (site->is_main || modules_watch(site->module, target) ||
+      modules_watch(site->module, *(const TargetAddress *)stack))
     thread->top->jump = site;
   else
     end_chain(thread);

@@ -3,18 +3,21 @@
 
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 
 #include "agent/counters.h"
 #include "agent/patches.h"
 #include "agent/system.h"
 #include "agent/threads.h"
 
-#define MAX_WINDOWS_BYTES ((size_t)16 << 30)
+enum { SPARE_BYTES = 3 << 20, MAX_RESERVATIONS = 1024, MAX_COMMAND_BYTES = 64 << 10 };
 
-enum { SPARE_WINDOWS_BYTES = 4 << 20, SHARE_OF_LIMIT = 8, MAX_COMMAND_BYTES = 64 << 10 };
+typedef struct {
+  uint8_t *start;
+  size_t size;
+} Reservation;
 
-static size_t windows_size;
+static Reservation reservations[MAX_RESERVATIONS];
+static size_t reservation_count;
 
 // Another thread of the parent may have been moving the cursor.
 static void rewind_cursor(RawWriter *writer) {
@@ -57,20 +60,36 @@ void lock_release(void) {
   system_set_mask(mask);
 }
 
-long log_open(const char *raw_path, RawMappingHook *mapped) {
-  struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
-  KERNEL(SYS_getrlimit, RLIMIT_AS, &limit);
-  windows_size = raw_whole_pages(MIN(MAX_WINDOWS_BYTES, MAX(limit.rlim_cur / SHARE_OF_LIMIT, RAW_MAX_PLAN_BYTES + 4UL * SPARE_WINDOWS_BYTES)));
-  // Far from the libraries, whose stubs need the room near them.
-  TargetAddress wanted = (uintptr_t)&agent_image - MIN((uintptr_t)&agent_image, 4 * MAX_WINDOWS_BYTES);
-  long windows = KERNEL(SYS_mmap, wanted, windows_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (kernel_failed(windows)) return windows;
-  long result = raw_writer_open(&agent.writer, raw_path, (void *)windows, windows_size, mapped);
-  if (result) system_unmap((void *)windows, windows_size);
-  return result;
+// The writer's windows are reserved a little at a time, since they count against a limit on address space.
+static bool reserve_windows(size_t size) {
+  long start = reservation_count == MAX_RESERVATIONS
+                   ? -ENOMEM
+                   : KERNEL(SYS_mmap, 0, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (kernel_failed(start)) return false;
+  reservations[reservation_count++] = (Reservation){(uint8_t *)start, size};
+  agent.writer.next_window = (uint8_t *)start;
+  agent.writer.windows_end = (uint8_t *)start + size;
+  return true;
 }
 
-void log_close(void) { system_unmap(agent.writer.header, windows_size); }
+// Gives back what lies more than `kept` bytes ahead.
+static void trim_windows(size_t kept) {
+  RawWriter *writer = &agent.writer;
+  if ((size_t)(writer->windows_end - writer->next_window) <= kept) return;
+  size_t excess = writer->windows_end - writer->next_window - kept;
+  writer->windows_end -= excess;
+  reservations[reservation_count - 1].size -= excess;
+  system_unmap(writer->windows_end, excess);
+}
+
+long log_open(const char *raw_path, RawMappingHook *mapped) {
+  if (!reserve_windows(2UL * SPARE_BYTES)) return -ENOMEM;
+  return raw_writer_open(&agent.writer, raw_path, reservations->start, reservations->size, mapped);
+}
+
+void log_close(void) {
+  for (size_t i = 0; i < reservation_count; i++) system_unmap(reservations[i].start, reservations[i].size);
+}
 
 void log_give_up(void) {
   raw_writer_note_loss(&agent.writer, RAW_LOSS_NO_MEMORY);
@@ -79,7 +98,10 @@ void log_give_up(void) {
 
 // A writer that is out of windows would write over records that threads still use.
 static bool has_room(size_t size) {
-  if (size + SPARE_WINDOWS_BYTES > (size_t)(agent.writer.windows_end - agent.writer.next_window)) log_give_up();
+  size_t needed = raw_whole_pages(size) + SPARE_BYTES;
+  if (!agent.is_stopped && needed > (size_t)(agent.writer.windows_end - agent.writer.next_window) &&
+      !reserve_windows(needed + reservation_count * SPARE_BYTES))
+    log_give_up();
   return !agent.is_stopped;
 }
 
@@ -90,7 +112,20 @@ void *log_reserve(RawType type, size_t size) {
 void log_publish(RawRecord *record, size_t size) { raw_writer_publish(&agent.writer, record, size); }
 
 const void *log_ask(RawTopic topic, const char *path, const RawFileIdentity *file, bool is_program, size_t *size) {
-  return has_room(RAW_MAX_PLAN_BYTES) ? raw_mailbox_ask(&agent.writer, topic, path, file, is_program, size) : NULL;
+  // A plan's size is not known before. If the windows for the largest go unused, the earlier ones serve again.
+  uint8_t *next = agent.writer.next_window, *end = agent.writer.windows_end;
+  if (!has_room(RAW_MAX_PLAN_BYTES + SPARE_BYTES)) return NULL;
+  const void *answer = raw_mailbox_ask(&agent.writer, topic, path, file, is_program, size);
+  const Reservation *last = &reservations[reservation_count - 1];
+  if (agent.writer.windows_end != end && agent.writer.next_window == last->start) {
+    system_unmap(last->start, last->size);
+    reservation_count--;
+    agent.writer.next_window = next;
+    agent.writer.windows_end = end;
+  } else if (agent.writer.windows_end != end) {
+    trim_windows(2UL * SPARE_BYTES);
+  }
+  return answer;
 }
 
 void log_start_process(RawOrigin origin, uint32_t parent) {

@@ -37,8 +37,14 @@ static uint32_t record_mapping(const Module *module, const char *path) {
 static void make_sites(Module *module, Site *sites, const Subject *subjects) {
   const RawSite *raw = RAW_PLAN_PART(module->plan, RAW_PART_SITES, RawSite);
   for (size_t i = 0; i < RAW_PLAN_COUNT(module->plan, RAW_PART_SITES, RawSite); i++, raw++) {
-    sites[i] = (Site){raw->kind, raw->is_main, raw->function_size, &subjects[raw->subject], module->bias + raw->function,
-                      module->bias + raw->address, raw->target ? module->bias + raw->target : 0, module};
+    sites[i] = (Site){raw->kind,
+                      raw->is_main,
+                      raw->function_size,
+                      &subjects[raw->subject],
+                      module->bias + raw->function,
+                      module->bias + raw->address,
+                      raw->target ? module->bias + raw->target : 0,
+                      module};
     uint32_t offset = raw->address - module->plan->code_address;
     if (raw->kind == RAW_SITE_ENTER || raw->kind == RAW_SITE_LAND) module->watched[offset / 8] |= 1 << offset % 8;
     if (raw->kind == RAW_SITE_EXIT && agent.process) {
@@ -54,7 +60,8 @@ static Module *add_module(Module from, const char *path) {
   const RawPlan *timing = RAW_PLAN_PART(plan, RAW_PART_TIMING, RawPlan);
   size_t subject_count = plan->parts[RAW_PART_TIMING].size ? timing->subject_count : 0;
   size_t site_count = RAW_PLAN_COUNT(plan, RAW_PART_SITES, RawSite), plan_size = from.is_rewritten ? plan->size : 0;
-  from.size = sizeof from + site_count * sizeof(Site) + subject_count * sizeof(Subject) + plan_size + plan->code_size / 8 + 1;
+  from.size =
+      sizeof from + site_count * sizeof(Site) + subject_count * sizeof(Subject) + plan_size + plan->code_size / 8 + 1;
   Module *module = system_map(from.size);
   if (!module) {
     log_give_up();
@@ -70,8 +77,8 @@ static Module *add_module(Module from, const char *path) {
   module->is_present = true;
   module->mapping = record_mapping(module, path);
   if (subject_count)
-    subjects_make(RAW_PLAN_PART(module->plan, RAW_PART_TIMING, RawPlan), module->mapping, module->code - plan->code_offset,
-                  subjects);
+    subjects_make(RAW_PLAN_PART(module->plan, RAW_PART_TIMING, RawPlan), module->mapping,
+                  module->code - plan->code_offset, subjects);
   make_sites(module, sites, subjects);
   counters_add(module);
   module->next = agent.modules;
@@ -85,7 +92,8 @@ static Module *add_module(Module from, const char *path) {
 
 // Below the binary if there is room, and else as far above it as can be, out of the way of its heap.
 static uint8_t *map_near(TargetAddress lowest, size_t size) {
-  TargetAddress below = ALIGN_DOWN(lowest, RAW_PAGE) - size, above = ALIGN_DOWN(lowest, RAW_PAGE) + STUB_REACH_BYTES * 3UL / 2;
+  TargetAddress below = ALIGN_DOWN(lowest, RAW_PAGE) - size,
+                above = ALIGN_DOWN(lowest, RAW_PAGE) + STUB_REACH_BYTES * 3UL / 2;
   for (uint64_t distance = 0; distance < STUB_REACH_BYTES * 5UL / 2; distance += STUB_STEP_BYTES) {
     TargetAddress wanted = distance < STUB_REACH_BYTES ? below - distance : above - (distance - STUB_REACH_BYTES);
     if ((int64_t)wanted < STUB_STEP_BYTES) continue;

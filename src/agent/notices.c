@@ -1,8 +1,8 @@
 // Follows the life of the process.
 #include "agent/notices.h"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #include "agent/log.h"
 #include "agent/threads.h"
@@ -29,9 +29,12 @@ static void end_process(RawEnd end, uint32_t status) {
 }
 
 // `record` traces the thread through the call, and gives the new program an agent.
-static void follow_exec(const char *path) {
+static void follow_exec(int folder, const char *path) {
   struct stat file = {0}, namespace = {0};
-  if (KERNEL(SYS_stat, path, &file) != 0 || !S_ISREG(file.st_mode) || KERNEL(SYS_access, path, X_OK) != 0) return;
+  if (!path || KERNEL(SYS_newfstatat, folder, path, &file, AT_EMPTY_PATH) != 0 || !S_ISREG(file.st_mode) ||
+      !(file.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)))
+    return;
+  if (!*path) path = "a program";
   bool follows = !(agent.options & RAW_OPTION_NO_CHILDREN);
   bool is_privileged = file.st_mode & (S_ISUID | S_ISGID);
   end_process(follows && !is_privileged ? RAW_END_EXECING : RAW_END_NATIVE, 0);
@@ -58,11 +61,13 @@ static void watch_exit(uint64_t *registers) {
 
 void notice(RawSiteKind kind, uint64_t *registers) {
   bool is_borrowed = agent.unforked->is_known && !is_own_process();
-  if ((kind == RAW_SITE_EXIT || kind == RAW_SITE_EXEC) && !is_borrowed) read_clock(registers);
+  if (kind >= RAW_SITE_EXEC && kind <= RAW_SITE_EXIT && !is_borrowed) read_clock(registers);
   lock_take();
   if (agent.is_stopped) kind = RAW_SITE_LIBRARY;
   if (kind == RAW_SITE_LOADER) modules_update();
-  if (kind == RAW_SITE_EXEC) follow_exec((const char *)registers[SLOT_RDI]);
+  if (kind == RAW_SITE_EXEC) follow_exec(AT_FDCWD, (const char *)registers[SLOT_RDI]);
+  if (kind == RAW_SITE_EXEC_AT) follow_exec((int)registers[SLOT_RDI], (const char *)registers[SLOT_RSI]);
+  if (kind == RAW_SITE_EXEC_FD) follow_exec((int)registers[SLOT_RDI], "");
   if (kind == RAW_SITE_EXIT) end_process(RAW_END_EXIT, (uint32_t)registers[SLOT_RDI]);
   if (kind == RAW_SITE_PROGRAM) watch_exit(registers);
   lock_release();

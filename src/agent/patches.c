@@ -5,8 +5,8 @@
 
 #include "base/memory.h"
 
-#define EACH(Type, item, module, part)                           \
-  for (const Type *item = RAW_PLAN_PART((module)->plan, part, Type), \
+#define EACH(Type, item, module, part)                                       \
+  for (const Type *item = RAW_PLAN_PART((module)->plan, part, Type),         \
                   *end_ = item + RAW_PLAN_COUNT((module)->plan, part, Type); \
        item < end_; item++)
 
@@ -17,7 +17,9 @@ static bool protect(const Module *module, bool is_writable) {
   return KERNEL(SYS_mprotect, start, module->code + module->code_size - start, protection) == 0;
 }
 
-static uint8_t *bytes_of(const Module *module, const RawPatch *patch) { return (uint8_t *)(module->bias + patch->address); }
+static uint8_t *bytes_of(const Module *module, const RawPatch *patch) {
+  return (uint8_t *)(module->bias + patch->address);
+}
 
 static void encode(const Module *module, const RawPatch *patch, uint8_t *bytes) {
   raw_patch_encode(patch, (uintptr_t)module->stubs - module->bias, bytes);
@@ -94,12 +96,27 @@ static bool is_in_stubs(const Module *module, TargetAddress place) {
   return place - (uintptr_t)module->stubs < raw_link_offset(module->plan);
 }
 
+// The hop that leads to the place, or NULL.
+static const RawPatch *find_hop(const Module *module, TargetAddress place) {
+  if (!module->is_patched || !patches_find(module, place)) return NULL;
+  EACH(RawPatch, patch, module, RAW_PART_PATCHES)
+  if (patch->kind == RAW_PATCH_HOP && module->bias + patch->to == place) return patch;
+  return NULL;
+}
+
+bool patches_confuse(TargetAddress place) {
+  for (const Module *module = agent.modules; module; module = module->next) {
+    if (!find_hop(module, place)) continue;
+    EACH(RawPoint, point, module, RAW_PART_POINTS)
+    if (module->bias + point->address == place && point->is_door) return true;
+  }
+  return false;
+}
+
 TargetAddress patches_move_out(TargetAddress place) {
   for (const Module *module = agent.modules; module; module = module->next) {
-    if (module->is_patched && patches_find(module, place)) {
-      EACH(RawPatch, patch, module, RAW_PART_PATCHES)
-      if (patch->kind == RAW_PATCH_HOP && module->bias + patch->to == place) return module->bias + patch->address;
-    }
+    const RawPatch *hop = find_hop(module, place);
+    if (hop) return module->bias + hop->address;
     if (!is_in_stubs(module, place)) continue;
     uint64_t at = place - (uintptr_t)module->stubs;
     EACH(RawPoint, point, module, RAW_PART_POINTS)

@@ -8,6 +8,8 @@ const char *patches_apply(Module *module);
 // Where a thread that was at this place before the patches is to go on.
 TargetAddress patches_move_in(TargetAddress place);
 
+// Whether a thread there may have come by either of two doors, so that it must run on before the patches go.
+bool patches_confuse(TargetAddress place);
 // Where it is to go on without them, if there is such a place. Call this before patches_remove.
 TargetAddress patches_move_out(TargetAddress place);
 void patches_remove(void);

@@ -1,4 +1,5 @@
-// A rewritten file runs without `record`. Its output is the raw file itself, which the first command to read it imports.
+// A rewritten file runs without `record`. Its output is the raw file itself, which the first command to read it
+// imports.
 //
 // Each process holds a shared lock on that file. One that finds the lock held joins the run; else it starts a new one.
 #include <fcntl.h>
@@ -21,7 +22,8 @@ static char path[RAW_PATH_MAX], other_path[RAW_PATH_MAX];
 static uint64_t inode, file_size;
 
 static const char *find_variable(const Contents *environment, const char *prefix) {
-  for (const char *entry = environment->text; entry < environment->text + environment->size; entry += strlen(entry) + 1) {
+  for (const char *entry = environment->text; entry < environment->text + environment->size;
+       entry += strlen(entry) + 1) {
     const char *value = text_after(entry, prefix);
     if (value && *value) return value;
   }
@@ -29,7 +31,8 @@ static const char *find_variable(const Contents *environment, const char *prefix
 }
 
 static uint64_t find_rank(const Contents *environment) {
-  static const char names[][24] = {"OMPI_COMM_WORLD_RANK=", "PMIX_RANK=", "PMI_RANK=", "MV2_COMM_WORLD_RANK=", "SLURM_PROCID="};
+  static const char names[][24] = {
+      "OMPI_COMM_WORLD_RANK=", "PMIX_RANK=", "PMI_RANK=", "MV2_COMM_WORLD_RANK=", "SLURM_PROCID="};
   for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
     const char *value = find_variable(environment, names[i]);
     if (value) return text_take_number(&value, 10);

@@ -96,6 +96,8 @@ static long detach(RawRequest *request) {
     agent.process->end = RAW_END_DETACHED;
   }
   agent.is_stopped = true;
+  for (uint32_t i = 0; i < request->place_count; i++)
+    if (patches_confuse(request->places[i])) return -EAGAIN;
   for (uint32_t i = 0; i < request->place_count; i++) request->places[i] = patches_move_out(request->places[i]);
   patches_remove();
   for (uint32_t i = 0; i < request->place_count; i++)

@@ -18,7 +18,7 @@ typedef struct Block {
 
 static TimerHost host;
 static Thread *newest;
-static Thread *inherited;  // the same in the parent, after fork
+static Thread *inherited;        // the same in the parent, after fork
 static RawThread *first_record;  // of the thread whose tid is the pid; its FS base changes as the program starts
 
 static _Noreturn void abandon(Thread *thread) {
@@ -147,11 +147,18 @@ static Thread *replace(Thread **link, TargetAddress fs, RawThread *record, uint6
   if (old) end_series(old);
   if (old && !old->registers) {
     free_blocks(old);
-    *old = (Thread){.fs = fs, .next = old->next, .tid_word = &old->tid, .registers = registers, .deeper = old->deeper,
+    *old = (Thread){.fs = fs,
+                    .next = old->next,
+                    .tid_word = &old->tid,
+                    .registers = registers,
+                    .deeper = old->deeper,
                     .older = old->older};
   } else if ((thread = system_map(FIRST_BLOCK_BYTES))) {
-    *thread = (Thread){.fs = fs, .next = old ? old->next : NULL, .registers = registers,
-                       .deeper = old ? old->deeper : NULL, .older = newest};
+    *thread = (Thread){.fs = fs,
+                       .next = old ? old->next : NULL,
+                       .registers = registers,
+                       .deeper = old ? old->deeper : NULL,
+                       .older = newest};
     thread->free = (uint8_t *)(thread + 1);
     thread->free_end = (uint8_t *)thread + FIRST_BLOCK_BYTES;
     newest = thread;
@@ -169,13 +176,15 @@ static Thread *replace(Thread **link, TargetAddress fs, RawThread *record, uint6
 
 // The calls that were running go on, though they began in another series.
 static void inherit_frames(Thread *thread, const Frame *frames, size_t depth) {
-  SpanStack stack = {thread_allocate(thread, depth * sizeof(Span)), .capacity = (uint32_t)depth, .head = thread->timers.head};
+  SpanStack stack = {thread_allocate(thread, depth * sizeof(Span)), .capacity = (uint32_t)depth,
+                     .head = thread->timers.head};
   for (size_t i = 1; i <= depth && frames[i].entry && frames[i].path; i++) {
     Frame *frame = ++thread->top;
     *frame = frames[i];
     frame->path = paths_find(thread, frame[-1].path, frames[i].path->edge);
-    stack.spans[stack.count++] = (Span){frame->entry->subject, i, frame->path == frame[-1].path ? 0 : frame->path->index,
-                                        (uint32_t)i - 1, .is_inherited = true};
+    stack.spans[stack.count++] =
+        (Span){frame->entry->subject, i, frame->path == frame[-1].path ? 0 : frame->path->index, (uint32_t)i - 1,
+               .is_inherited = true};
   }
   stack.capacity = stack.count;
   timers_switch(&thread->timers, stack);
@@ -212,13 +221,16 @@ static Thread **find_link(TargetAddress fs) {
   return link;
 }
 
-static bool belongs_to(const Thread *thread, uint32_t tid) { return thread && thread->tid == tid && *thread->tid_word == tid; }
+static bool belongs_to(const Thread *thread, uint32_t tid) {
+  return thread && thread->tid == tid && *thread->tid_word == tid;
+}
 
 static bool has_ended(const Thread *thread) {
   return *thread->tid_word != thread->tid || KERNEL(SYS_tkill, thread->tid, 0) == -ESRCH;
 }
 
-static Thread *claim_under_lock(TargetAddress fs, uint32_t tid, uint64_t *registers, bool *is_new, const Thread **from) {
+static Thread *claim_under_lock(TargetAddress fs, uint32_t tid, uint64_t *registers, bool *is_new,
+                                const Thread **from) {
   RawThread *record = NULL;
   Thread **first = find_link(fs), **link = first;
   for (; *link && !has_ended(*link); link = &(*link)->deeper) {

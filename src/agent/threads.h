@@ -1,6 +1,7 @@
 // What the agent keeps for each thread. It has no thread-local storage, so it goes by the FS base.
 //
-// A hook that finds its Thread in use, as in a signal handler, or that of another tid, takes a deeper one. So no call goes uncounted.
+// A hook that finds its Thread in use, as in a signal handler, or that of another tid, takes a deeper one. So no call
+// goes uncounted.
 #pragma once
 
 #include "agent/modules.h"
@@ -23,8 +24,8 @@ struct Thread {
   uint32_t tid;
   TargetAddress stack;  // a range in which the kernel has confirmed the tid
   uint64_t stack_size;
-  uint64_t *registers;  // of the hook that uses it, or NULL
-  bool was_slow;        // that hook has done more than the usual
+  uint64_t *registers;               // of the hook that uses it, or NULL
+  bool was_slow;                     // that hook has done more than the usual
   Frame *top, *frames, *frames_end;  // the first stands for no call
   Tree tree;
 

@@ -18,7 +18,9 @@ typedef struct {
 
 static Action previous;
 
-static void set_action(const Action *action, Action *old) { KERNEL(SYS_rt_sigaction, SIGTRAP, action, old, sizeof old->mask); }
+static void set_action(const Action *action, Action *old) {
+  KERNEL(SYS_rt_sigaction, SIGTRAP, action, old, sizeof old->mask);
+}
 
 static void on_trap(int signal, siginfo_t *info, void *context) {
   greg_t *rip = &((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
@@ -47,7 +49,8 @@ void traps_prepare(const Module *module) {
   size_t count = RAW_PLAN_COUNT(module->plan, RAW_PART_PATCHES, RawPatch);
   while (count && patches[count - 1].kind != RAW_PATCH_TRAP) count--;
   if (!count || is_installed()) return;
-  set_action(&(Action){on_trap, SA_SIGINFO | SA_NODEFER | SA_RESTART | HAS_RESTORER, agent_return_from_signal, 0}, &previous);
+  set_action(&(Action){on_trap, SA_SIGINFO | SA_NODEFER | SA_RESTART | HAS_RESTORER, agent_return_from_signal, 0},
+             &previous);
 }
 
 void traps_end(void) {

@@ -9,7 +9,8 @@
 
 bool probed_check_counts(const Profile *profile, bool blocks_suffice, Error *err) {
   if (!profile_is_probed(profile) || (blocks_suffice && profile_has_option(profile, "--coverage=block"))) return true;
-  return error_set(err, "this profile has no instruction counts, because it comes from probes; record without --probe%s",
+  return error_set(err,
+                   "this profile has no instruction counts, because it comes from probes; record without --probe%s",
                    blocks_suffice ? ", or with --coverage block" : "");
 }
 
@@ -36,8 +37,12 @@ static uint64_t *weigh(const Profile *profile, const Selection *selection, bool 
   return weights;
 }
 
-uint64_t *probed_weigh_functions(const Profile *profile, const Selection *selection) { return weigh(profile, selection, false); }
-uint64_t *probed_weigh_scopes(const Profile *profile, const Selection *selection) { return weigh(profile, selection, true); }
+uint64_t *probed_weigh_functions(const Profile *profile, const Selection *selection) {
+  return weigh(profile, selection, false);
+}
+uint64_t *probed_weigh_scopes(const Profile *profile, const Selection *selection) {
+  return weigh(profile, selection, true);
+}
 
 void probed_restate(const Profile *profile, Table *table) {
   static const char *const counts[] = {"instructions", "inclusive", "rep_iterations"};

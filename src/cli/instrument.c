@@ -54,16 +54,17 @@ static bool instrument(Timing *timing, Binary *binary, const char *output, bool 
   PlanBytes plan = timing_plan(timing, binary, true);
   if (!timing_gather_warnings(timing, err)) return false;
   const Selector *selector = &timing->selector;
-  if (!plan.size)
+  if (!plan.size || !selector->selected_count)
     return error_set(err, "nothing in %s can be probed: %s", binary_path(binary),
                      selector->warnings.count ? selector->warnings.items[0] : "see `census functions --probe`");
   VECTOR_EACH(warning, &selector->warnings) message_warn(*warning);
   VECTOR_EACH(note, &selector->notes) message_warn(*note);
   if (!rewrite_write(binary, plan.bytes, &probing->image, payload_of(timing), output, err)) return false;
   if (!quiet)
-    message_print("wrote %s, with %zu function%s probed. %s, then: census report", output, selector->selected_count,
-                  selector->selected_count == 1 ? "" : "s",
-                  probing->wishes.start_kind == RAW_SITE_PROGRAM ? "Run it" : "Run a program with it in place of the original");
+    message_print(
+        "wrote %s, with %zu function%s probed. %s, then: census report", output, selector->selected_count,
+        selector->selected_count == 1 ? "" : "s",
+        probing->wishes.start_kind == RAW_SITE_PROGRAM ? "Run it" : "Run a program with it in place of the original");
   return true;
 }
 
@@ -93,8 +94,9 @@ const Command instrument_command = {
     .summary = "write a program or library that times its own functions",
     .operands = "PROGRAM_OR_LIBRARY",
     .description =
-        "Writes a copy with probes in the selected functions. It runs natively, needs nothing of census, and leaves "
-        DEFAULT_PROFILE ", or the file that CENSUS_OUTPUT names. A library keeps its soname. The input is not changed.",
+        "Writes a copy with probes in the selected functions. It runs natively, needs nothing of census, and "
+        "leaves " DEFAULT_PROFILE
+        ", or the file that CENSUS_OUTPUT names. A library keeps its soname. The input is not changed.",
     .examples =
         (const Example[]){
             {"instrument -o server.inst ./server", "then run ./server.inst, and `census report`"},

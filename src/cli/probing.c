@@ -22,10 +22,12 @@ const Option probe_options[] = {
      .help = "run natively, and patch the selected functions to time them; each option here implies it"},
     {"pid", 0, OPTION_TEXT, offsetof(ProbeOptions, pid), .value = "PID",
      .help = "attach to a running process, until Ctrl-C; it then goes on with its original code"},
-    {"duration", 0, OPTION_TEXT, offsetof(ProbeOptions, duration), .value = "SECONDS", .help = "detach after this long"},
+    {"duration", 0, OPTION_TEXT, offsetof(ProbeOptions, duration), .value = "SECONDS",
+     .help = "detach after this long"},
     [PROBE_COVERAGE_ROW] = {"coverage", 0, OPTION_CHOICE, offsetof(ProbeOptions, coverage), .value = "KIND",
-     .help = "also count these, for `census coverage`; functions of every size are then selected",
-     .choices = coverage_name},
+                            .help =
+                                "also count these, for `census coverage`; functions of every size are then selected",
+                            .choices = coverage_name},
     {0},
 };
 

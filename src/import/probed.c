@@ -44,7 +44,8 @@ static void describe_loops(Profile *profile, const Space *space) {
     const ProfileModule *module = &profile->modules.items[profile->functions.items[timer->function].module];
     if (timer->kind != TIMER_LOOP || strcmp(module->path, space->path) != 0) continue;
     const Function *function = binary_function_at(space->binary, timer->address);
-    if (function && binary_function_parent(space->binary, function)) function = binary_function_parent(space->binary, function);
+    if (function && binary_function_parent(space->binary, function))
+      function = binary_function_parent(space->binary, function);
     if (!function) continue;
     if (!reader) reader = flow_reader_new(space->binary);
     if (function != recovered) flow_recover(reader, recovered = function, &graph);
@@ -62,5 +63,6 @@ void probed_finish(const RawHeader *header, Functions *functions) {
   VECTOR_EACH(space, &functions->spaces->all) if (space->binary) describe_loops(profile, space);
   char words[sizeof header->words + 1] = "", *rest = memcpy(words, header->words, sizeof header->words);
   for (const char *word; (word = strsep(&rest, " "));)
-    if (*word && !profile_has_option(profile, word)) VECTOR_PUSH(&profile->options, arena_string(&profile->arena, word));
+    if (*word && !profile_has_option(profile, word))
+      VECTOR_PUSH(&profile->options, arena_string(&profile->arena, word));
 }

@@ -19,6 +19,8 @@ typedef enum {
   RAW_SITE_MARK,
   RAW_SITE_LOADER,   // the dynamic linker has changed its list of libraries
   RAW_SITE_EXEC,     // the C library's execve
+  RAW_SITE_EXEC_AT,  // its execveat
+  RAW_SITE_EXEC_FD,  // its fexecve
   RAW_SITE_EXIT,     // and its _exit
   RAW_SITE_PROGRAM,  // a rewritten program starts
   RAW_SITE_LIBRARY,  // or a rewritten library
@@ -97,7 +99,7 @@ typedef enum {
 // No bytes at all stand for an empty plan.
 typedef struct {
   uint32_t size;
-  uint32_t lowest_address;  // of the binary
+  uint32_t lowest_address;                        // of the binary
   uint32_t code_address, code_size, code_offset;  // of the one segment that is patched
   uint32_t is_code_writable;
   uint32_t counter_count;
@@ -136,10 +138,10 @@ typedef struct {
   char magic[16];
   uint32_t code_size;    // whole pages; the rest is writable, and zero at first
   uint32_t memory_size;  // whole pages
-  uint32_t serve;        // carries out the RawRequest at rsp, calls getpid with the result in rdi, and resumes the thread
-  uint32_t served;       // the address after that system call
-  uint32_t first_hook;   // a rewritten file's stubs jump here
-  uint32_t adopt;        // the agent's own
+  uint32_t serve;   // carries out the RawRequest at rsp, calls getpid with the result in rdi, and resumes the thread
+  uint32_t served;  // the address after that system call
+  uint32_t first_hook;  // a rewritten file's stubs jump here
+  uint32_t adopt;       // the agent's own
 } RawAgent;
 
 typedef enum {

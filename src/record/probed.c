@@ -13,7 +13,8 @@
 enum { STATUS_CANNOT_RUN = 126, STATUS_NOT_FOUND = 127, NS_PER_SECOND = 1000000000 };
 
 // It waits at `gate` until it is traced.
-static _Noreturn void become_program(const RunFile *file, const char *program, const Inheritance *inheritance, int gate) {
+static _Noreturn void become_program(const RunFile *file, const char *program, const Inheritance *inheritance,
+                                     int gate) {
   char byte;
   if (read(gate, &byte, 1) != 1) _exit(STATUS_CANNOT_RUN);
   sigaction(SIGCHLD, &inheritance->child_action, NULL);
@@ -60,13 +61,14 @@ void probed_stay_attached(Recorder *recorder) {
     error_prefix(&recorder->failure, "cannot attach to process %d", pid);
     return;
   }
-  if (!recorder->is_quiet)
-    (void)fprintf(stderr, "census: attached to process %d; Ctrl-C detaches\n", pid);
+  if (!recorder->is_quiet) (void)fprintf(stderr, "census: attached to process %d; Ctrl-C detaches\n", pid);
   sigset_t stops;
   sigemptyset(&stops);
-  for (const int *signal = (const int[]){SIGINT, SIGTERM, SIGHUP, SIGQUIT, 0}; *signal; signal++) sigaddset(&stops, *signal);
+  for (const int *signal = (const int[]){SIGINT, SIGTERM, SIGHUP, SIGQUIT, 0}; *signal; signal++)
+    sigaddset(&stops, *signal);
   struct pollfd events[] = {{recorder->attachment.socket, POLLIN, 0}, {signalfd(-1, &stops, SFD_CLOEXEC), POLLIN, 0}};
-  struct timespec duration = {(time_t)(recorder->duration_ns / NS_PER_SECOND), (long)(recorder->duration_ns % NS_PER_SECOND)};
+  struct timespec duration = {(time_t)(recorder->duration_ns / NS_PER_SECOND),
+                              (long)(recorder->duration_ns % NS_PER_SECOND)};
   ppoll(events, COUNT_OF(events), recorder->duration_ns ? &duration : NULL, NULL);
   close(events[1].fd);
   if (!attach_end(&recorder->attachment, &recorder->warning)) error_prefix(&recorder->warning, "process %d", pid);
@@ -77,7 +79,8 @@ char **probed_command_of(pid_t pid, Arena *arena) {
   (void)snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
   FILE *file = fopen(path, "re");
   VECTOR(char *) words = {0};
-  for (size_t capacity = 0; file && getdelim(&word, &capacity, '\0', file) > 0;) VECTOR_PUSH(&words, arena_string(arena, word));
+  for (size_t capacity = 0; file && getdelim(&word, &capacity, '\0', file) > 0;)
+    VECTOR_PUSH(&words, arena_string(arena, word));
   if (file) (void)fclose(file);
   free(word);
   if (!words.count) VECTOR_PUSH(&words, arena_string(arena, "[unknown]"));

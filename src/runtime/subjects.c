@@ -2,7 +2,9 @@
 #include "runtime/subjects.h"
 
 static const RawSubject *subjects_of(const RawPlan *plan) { return (const RawSubject *)(plan + 1); }
-static const RawMark *marks_of(const RawPlan *plan) { return (const RawMark *)(subjects_of(plan) + plan->subject_count); }
+static const RawMark *marks_of(const RawPlan *plan) {
+  return (const RawMark *)(subjects_of(plan) + plan->subject_count);
+}
 
 const Subject *subjects_at_mark(const RawPlan *plan, const Subject *subjects, uint64_t offset) {
   const RawMark *marks = marks_of(plan);

@@ -88,7 +88,8 @@ const Crossing *crossings_previous(const Crossings *crossings, const Crossing *c
 static void find_pointers(Crossings *crossings) {
   size_t function_count, count;
   const Function *functions = binary_functions(crossings->binary, &function_count);
-  ElfAddress low = functions->address, high = functions[function_count - 1].address + functions[function_count - 1].size;
+  ElfAddress low = functions->address,
+             high = functions[function_count - 1].address + functions[function_count - 1].size;
   const Segment *segments = binary_segments(crossings->binary, &count);
   for (const Segment *segment = segments; segment < segments + count; segment++) {
     size_t available = 0;

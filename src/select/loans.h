@@ -8,7 +8,7 @@ enum { JUMP_BYTES = 5, HOP_BYTES = 2, HOP_REACH = 128 };
 
 typedef struct {
   Map borrowed;  // by a function's address: where its jump can go
-  Map lent;      // by the address of padding: how many of its last bytes are taken
+  Map lent;      // by the address at which padding ends: how many of its last bytes are taken
 } Loans;
 
 Loans loans_make(Crossings *crossings);

@@ -27,9 +27,10 @@ typedef enum {
 typedef enum {
   DOOR_NONE,
   DOOR_JUMP,
-  DOOR_HOP,   // a short jump to dead bytes nearby, which hold the jump
+  DOOR_HOP,         // a short jump to dead bytes nearby, which hold the jump
   DOOR_SHARED_HOP,  // the same, whose second byte is the next instruction's first
-  DOOR_TRAP,  // int3
+  DOOR_VIA_ENTRY,   // a hop to the entry's jump, whose stub tells the two apart by the frame
+  DOOR_TRAP,        // int3
 } DoorKind;
 
 // One instruction.
@@ -43,7 +44,7 @@ typedef struct {
   bool falls_through;
   bool is_pinned, is_fixed;  // the second cannot move
   uint8_t first_byte;
-  uint8_t probes;            // ProbeKind bits
+  uint8_t probes;  // ProbeKind bits
 
   // Set by patch_solve.
   bool is_moved;
@@ -56,7 +57,8 @@ typedef struct {
 typedef struct {
   VECTOR(PatchStep) steps;  // by address
   uint32_t entry;
-  ElfAddress loan;  // room for one jump in another function's padding, or 0
+  bool has_empty_frame;          // it keeps a frame pointer, and nothing else on the stack
+  ElfAddress loan;               // room for one jump in another function's padding, or 0
   VECTOR(ElfAddress) intruders;  // the branches of other functions that lead into its middle
   const char *obstacle;          // why no patch is safe, or NULL
 } PatchLayout;

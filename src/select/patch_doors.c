@@ -101,7 +101,8 @@ static bool make_room(PatchLayout *layout, PatchStep *door) {
 }
 
 static bool may_move_freely(const PatchLayout *layout, const PatchStep *step, bool calls_too) {
-  return !step->stays && (calls_too || !is_call(step)) && (!step->is_sealed || potential_room(layout, step) >= JUMP_BYTES);
+  return !step->stays && (calls_too || !is_call(step)) &&
+         (!step->is_sealed || potential_room(layout, step) >= JUMP_BYTES);
 }
 
 // Growth in small steps could take a round for each instruction, so after a few rounds all that can move does.
@@ -203,12 +204,28 @@ static bool place_doors(PatchLayout *layout) {
   return is_settled;
 }
 
+// Unoptimised code has no padding, and a function that only makes a call has room for one jump alone.
+static void lead_via_entry(PatchLayout *layout) {
+  const PatchStep *entry = &layout->steps.items[layout->entry];
+  if (!layout->has_empty_frame || entry->door != DOOR_JUMP) return;
+  VECTOR_EACH(step, &layout->steps) {
+    PatchStep *blocker;
+    if (step->door != DOOR_TRAP || !is_call(step - 1) || room_of(layout, step, &blocker) < HOP_BYTES ||
+        step->address + HOP_BYTES - entry->address > HOP_REACH)
+      continue;
+    step->door = DOOR_VIA_ENTRY;
+    step->hop = entry->address;
+    return;
+  }
+}
+
 PatchFit patch_solve(PatchLayout *layout, uint32_t *tight) {
   for (*tight = 0; *tight < layout->steps.count; ++*tight)
     if (layout->steps.items[*tight].probes && layout->steps.items[*tight].is_fixed) return FIT_NONE;
   prepare(layout);
   do grow(layout);
   while (!place_doors(layout));
+  lead_via_entry(layout);
   for (*tight = 0; *tight < layout->steps.count; ++*tight)
     if (layout->steps.items[*tight].door == DOOR_TRAP) return FIT_TRAPS;
   return FIT_JUMPS;

@@ -1,5 +1,6 @@
 // Lists a function's instructions, and finds those that are pinned and those that cannot move.
 #include <string.h>
+#include <sys/param.h>
 
 #include "select/patch.h"
 
@@ -117,7 +118,10 @@ static void find_slack(Reader *reader, PatchStep *step, const PatchStep *followi
   if (following && following->address < limit) limit = following->address;
   if (!is_padding(reader, end, limit)) reader->layout->obstacle = HOLDS_DATA;
   const Function *next = limit == part->address + part->size ? binary_function_at(reader->binary, limit) : NULL;
-  if (next && next->flags & FUNCTION_PADDING && !crossings_into(reader->crossings, next)) limit += next->size - map_get(&reader->loans->lent, next->address);
+  if (next && next->flags & FUNCTION_PADDING && !crossings_into(reader->crossings, next)) limit += next->size;
+  uint64_t lent = map_get(&reader->loans->lent, limit);
+  if (lent > limit - end) reader->layout->obstacle = HOLDS_DATA;
+  limit -= MIN(lent, limit - end);
   if (!step->falls_through) step->slack = (uint32_t)(limit - end);
 }
 
@@ -127,9 +131,9 @@ static void link_steps(Reader *reader) {
     PatchStep *following = step + 1 < layout->steps.items + layout->steps.count ? step + 1 : NULL;
     Flow flow = step->instruction.flow;
     ElfAddress target = instruction_target(&step->instruction, step->address);
-    step->next = !step->falls_through                               ? NO_STEP
+    step->next = !step->falls_through                              ? NO_STEP
                  : following && following->address == end_of(step) ? (uint32_t)(following - layout->steps.items)
-                                                                    : patch_step_at(layout, end_of(step));
+                                                                   : patch_step_at(layout, end_of(step));
     bool branches = flow_is_conditional(flow) || flow == FLOW_JUMP || flow == FLOW_XBEGIN;
     step->target = branches ? patch_step_at(layout, target) : NO_STEP;
     // A lone ret after a call that never returns would need a trap.
@@ -175,7 +179,8 @@ static void pin_possible_targets(const Reader *reader, ElfAddress label) {
     } else if (instruction->length > sizeof(uint32_t) && instruction->flow == FLOW_NONE) {
       size_t available;
       uint32_t immediate;
-      memcpy(&immediate, binary_bytes_at(reader->binary, end_of(step) - sizeof immediate, &available), sizeof immediate);
+      memcpy(&immediate, binary_bytes_at(reader->binary, end_of(step) - sizeof immediate, &available),
+             sizeof immediate);
       pin(reader->layout, immediate);
     }
   }
@@ -220,12 +225,40 @@ static void pin_crossings(const Reader *reader) {
   }
 }
 
+// Then rbp equals rsp after each call, as it never does on entry.
+static bool has_empty_frame(const Reader *reader) {
+  enum { POP_RBP = 0x5d, LEAVE = 0xc9, PROLOGUE_STEPS = 2 };
+  static const char prologue[] = "\x55\x48\x89\xe5";  // push rbp; mov rbp, rsp
+  const PatchLayout *layout = reader->layout;
+  const PatchStep *end = layout->steps.items + layout->steps.count;
+  size_t available;
+  const uint8_t *bytes = binary_bytes_at(reader->binary, layout->steps.items->address, &available);
+  if (layout->entry || available < sizeof prologue || memcmp(bytes, prologue, sizeof prologue - 1) != 0) return false;
+  for (const PatchStep *step = layout->steps.items + PROLOGUE_STEPS; step < end; step++) {
+    Flow flow = step->instruction.flow;
+    bool is_epilogue = (step->first_byte == POP_RBP || step->first_byte == LEAVE) && step + 1 < end &&
+                       step[1].instruction.flow == FLOW_RETURN;
+    if (step->instruction.touches & (1 << RSP | 1 << RBP) && !is_epilogue && !flow_is_call(flow) && flow != FLOW_RETURN)
+      return false;
+  }
+  return true;
+}
+
 // Unwinders know the return from a signal handler by these bytes.
 static bool returns_from_signal(const Reader *reader) {
   static const char code[] = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05";  // mov rax, 15; syscall
   const FlowBlock *entry = &reader->graph->blocks.items[reader->graph->entry];
   size_t available;
   return memmem(binary_bytes_at(reader->binary, entry->address, &available), entry->size, code, sizeof code - 1);
+}
+
+// The kernel knows a restartable sequence by its addresses, and its way out by this signature.
+static bool has_restartable_sequence(const Reader *reader) {
+  const Function *function =
+      binary_function_at(reader->binary, reader->layout->steps.items[reader->layout->entry].address);
+  size_t available;
+  const uint8_t *bytes = binary_bytes_at(reader->binary, function->address, &available);
+  return memmem(bytes, MIN(available, function->size), "\x53\x30\x05\x53", sizeof(uint32_t));
 }
 
 const Segment *patch_segment(const Binary *binary) {
@@ -260,6 +293,8 @@ void patch_read(Crossings *crossings, const Loans *loans, const FlowGraph *graph
   ElfAddress label = pin_labels(&reader);
   if (reader.has_unknown_jump) pin_possible_targets(&reader, label);
   pin_crossings(&reader);
+  layout->has_empty_frame = has_empty_frame(&reader);
+  if (has_restartable_sequence(&reader)) layout->obstacle = "it has a restartable sequence";
   if (returns_from_signal(&reader)) layout->obstacle = "signal handlers return through it";
 }
 

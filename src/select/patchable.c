@@ -23,7 +23,8 @@ PatchLayout *patchable_layout(Survey *survey, const Candidate *candidate) {
     patching->obstacle = binary_patch_obstacle(survey->binary);
   }
   const FlowGraph *graph = survey_graph(survey, candidate);
-  if (patching->layout_of != candidate->function) patch_read(&patching->crossings, &patching->loans, graph, &patching->layout);
+  if (patching->layout_of != candidate->function)
+    patch_read(&patching->crossings, &patching->loans, graph, &patching->layout);
   patching->layout_of = candidate->function;
   if (patching->obstacle) patching->layout.obstacle = patching->obstacle;
   return &patching->layout;
@@ -50,7 +51,8 @@ PatchFit patchable_fit(Survey *survey, const Candidate *candidate, Error *reason
   else if (fit == FIT_TRAPS && tight == layout->entry)
     error_set(reason, "no room for a jump at its entry; see --traps");
   else if (fit == FIT_TRAPS)
-    error_set(reason, "no room for a jump at its exit, at 0x%" PRIx64 "; see --traps", layout->steps.items[tight].address);
+    error_set(reason, "no room for a jump at its exit, at 0x%" PRIx64 "; see --traps",
+              layout->steps.items[tight].address);
   return fit;
 }
 

@@ -59,7 +59,8 @@ def test_coverage_of_a_rewritten_program_equals_the_translators(census, workload
     command, status = workload
 
     def coverage():
-        return {str(row | {"module": ""}) for by in ("block", "branch") for row in census.json("coverage", "--by", by)["rows"]}
+        views = [census.json("coverage", "--by", by) for by in ("block", "branch")]
+        return {str(row | {"module": ""}) for view in views for row in view["rows"]}
 
     native = census.record(*command, status=status).stdout
     expected = coverage()

@@ -49,9 +49,7 @@ def test_only_calls_while_attached_count_and_ctrl_c_detaches(census, target):
 
 def test_cycles_leave_a_busy_process_as_it_was(census, busy):
     def size():
-        """Of all but thread stacks and malloc's arenas, which come and go."""
-        sizes = [int(end, 16) - int(start, 16) for start, end in (line[0].split("-") for line in mappings(process.pid))]
-        return sum(size for size in sizes if os.sysconf("SC_PAGE_SIZE") < size < 1 << 20 or size > 1 << 27)
+        return sum(int(end, 16) - int(start, 16) for start, end in (m[0].split("-") for m in mappings(process.pid)))
 
     variants = [[], ["--time-loops"], ["--coverage", "block"], ["--trace", "--module-include", "libc"]]
     with started(census, busy, "2") as process:
@@ -59,7 +57,8 @@ def test_cycles_leave_a_busy_process_as_it_was(census, busy):
         original, first_size, counted = code_of(process.pid), size(), 0
         for cycle in range(CYCLES):
             flags = variants[cycle % len(variants) if cycle % 16 < 4 else cycle % 3]
-            assert "left in memory" not in census.run("record", "-q", "--pid", process.pid, "--duration", "0.01", *ALL, *flags).stderr
+            result = census.run("record", "-q", "--pid", process.pid, "--duration", "0.01", *ALL, *flags)
+            assert "left in memory" not in result.stderr
             counted += calls(census).get("fibonacci", 0)
             assert code_of(process.pid) == original and size() == first_size
         ask(process, 5)
@@ -72,8 +71,8 @@ def test_the_process_outlives_a_census_that_is_killed(census, target, keeper_too
     recorder = attach(census, target, *ALL)
     ask(target, 50)
     if keeper_too:
-        os.kill(int(Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text()), signal.SIGSTOP)
-        keeper = int(Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text())
+        keeper = int(census.native("pgrep", "-P", recorder.pid).stdout)
+        os.kill(keeper, signal.SIGSTOP)
     recorder.kill()
     recorder.communicate()
     if keeper_too:

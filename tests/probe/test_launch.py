@@ -33,7 +33,7 @@ def test_views_have_no_instruction_counts(census, simple):
     shown = [["report", "--by", by] for by in ("function", "module", "thread", "process", "path")]
     for view in [*shown, ["tree"], ["tree", "--bottom-up"], ["callers", "leaf"], ["callees", "main"]]:
         rows = census.json(*view)["rows"]
-        assert rows and all("self_time_ns" in row and not {"instructions", "inclusive"} & set(row) for row in rows), view
+        assert rows and all("self_time_ns" in row and not {"instructions", "inclusive"} & {*row} for row in rows), view
     assert census.rows()[0]["name"] == "rests"
     refused = [["report", "--by", by] for by in ("line", "block", "instruction", "loop", "syscall")]
     refused += [["mix"], ["annotate", "main"], ["diff", "census.data", "census.data"], ["report", "--own-code"],
@@ -42,6 +42,7 @@ def test_views_have_no_instruction_counts(census, simple):
     for view in refused:
         assert "has no instruction counts" in census.run(*view, status=2).stderr, view
     assert "--coverage" in census.run("coverage", status=2).stderr
+    census.run("html")
     folded = dict(line.rsplit(" ", 1) for line in census.run("export", "--format", "folded").stdout.splitlines())
     assert int(folded["main;rests"]) >= 29_000_000
 
@@ -187,3 +188,26 @@ def test_a_crash_keeps_its_calls(census, build):
 ])
 def test_options_that_do_not_go_together(census, flags, message):
     assert message in census.record("true", flags=flags, status=125).stderr
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_unoptimised_functions_that_only_make_calls_need_no_trap(census, build, mode):
+    program = build("""static int count;
+        int inner(void) { return ++count; }
+        int once(void) { return inner(); }
+        void twice(void) { once(); once(); }
+        int main(void) { twice(); return once(); }""", "-O0")
+    run_probed(census, mode, program, flags=["--coverage", "block", "-R", "^(inner|once|twice|main)$"], status=3)
+    assert calls(census) == {"main": 1, "twice": 1, "once": 3, "inner": 3} and paths(census)["main once inner"] == 1
+    totals = census.json("coverage", "--by", "block")["totals"]
+    assert totals["blocks"] == totals["covered_blocks"]
+
+
+@pytest.mark.parametrize("name", ["auxv_describes_program", "exec_chain", "fork_while_threaded", "raw_clone_thread",
+                                  "rlimit_address_space", "vfork_shares_memory"])
+def test_programs_of_the_engine_run_as_natively(census, build, name):
+    program = build(HERE.parent / "programs" / f"{name}.c", "-O2", "-D_GNU_SOURCE", "-pthread")
+    native = census.native(program).stdout
+    for mode in "instrument", "launch":
+        assert run_probed(census, mode, program, flags=ALL).stdout == native, mode
+    assert census.json("report")["complete"]

@@ -98,8 +98,8 @@ static long ask(Keeper *keeper, RawRequestKind kind, TargetAddress address, Erro
 // A census holds the lock on its raw file for as long as it lives.
 static bool is_attended(const Keeper *keeper, TargetAddress guest) {
   char path[RAW_PATH_MAX] = "";
-  tracee_read(any_thread(keeper), guest + raw_request_offset(keeper->image->agent) + offsetof(RawRequest, raw_path), path,
-              sizeof path - 1);
+  tracee_read(any_thread(keeper), guest + raw_request_offset(keeper->image->agent) + offsetof(RawRequest, raw_path),
+              path, sizeof path - 1);
   int file = strcmp(path, keeper->raw_path) == 0 ? -1 : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   bool is_locked = file >= 0 && flock(file, LOCK_SH | LOCK_NB) != 0;
   if (file >= 0) close(file);

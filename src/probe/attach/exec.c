@@ -12,7 +12,9 @@
 
 #include "probe/attach/injection.h"
 
-static bool seize(pid_t tid) { return ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC) == 0; }
+static bool seize(pid_t tid) {
+  return ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC) == 0;
+}
 
 // Returns the pid once it is at the end of a successful exec. With `once`, a failed one ends the wait too.
 static pid_t await_exec(pid_t tid, bool once) {
@@ -21,7 +23,8 @@ static pid_t await_exec(pid_t tid, bool once) {
     if (WSTOPSIG(status) == SYSCALL_STOP) {
       if (has_succeeded) return tid;
       if (has_tried) break;
-      has_tried = ptrace(PTRACE_PEEKUSER, tid, offsetof(struct user_regs_struct, orig_rax), NULL) == SYS_execve;
+      long number = ptrace(PTRACE_PEEKUSER, tid, offsetof(struct user_regs_struct, orig_rax), NULL);
+      has_tried = number == SYS_execve || number == SYS_execveat;
     }
     has_succeeded |= status >> 16 == PTRACE_EVENT_EXEC;
     ptrace(once || has_succeeded ? PTRACE_SYSCALL : PTRACE_CONT, tid, NULL, (long)tracee_signal(status));
@@ -76,7 +79,8 @@ bool exec_follow(Followers *followers, const RawExec *exec, const AgentImage *im
     if (waitpid(followers->items[i], NULL, WNOHANG)) followers->items[i] = followers->items[--followers->count];
   struct stat namespace;
   int ready[2];
-  if (stat("/proc/self/ns/pid", &namespace) != 0 || namespace.st_ino != exec->pid_namespace || pipe2(ready, O_CLOEXEC) != 0)
+  if (stat("/proc/self/ns/pid", &namespace) != 0 || namespace.st_ino != exec->pid_namespace ||
+      pipe2(ready, O_CLOEXEC) != 0)
     return false;
   pid_t follower = fork();
   if (!follower) follow(exec, image, raw_path, ready[1]);

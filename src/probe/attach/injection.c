@@ -26,7 +26,8 @@ size_t tracee_write(pid_t tid, TargetAddress address, const void *bytes, size_t 
 
 pid_t tracee_wait(pid_t tid, int *status) {
   siginfo_t info = {0};
-  if (waitid(tid < 0 ? P_ALL : P_PID, tid, &info, WEXITED | WNOWAIT | __WALL) != 0 || info.si_code != CLD_TRAPPED) return 0;
+  if (waitid(tid < 0 ? P_ALL : P_PID, tid, &info, WEXITED | WNOWAIT | __WALL) != 0 || info.si_code != CLD_TRAPPED)
+    return 0;
   return waitpid(info.si_pid, status, __WALL) == info.si_pid && WIFSTOPPED(*status) ? info.si_pid : 0;
 }
 
@@ -100,7 +101,8 @@ static long call(const Injection *injection, long number, uint64_t address, uint
 
 TargetAddress injection_map_agent(const Injection *injection, const AgentImage *image, Error *err) {
   const RawAgent *agent = image->agent;
-  long address = call(injection, SYS_mmap, 0, raw_agent_size(agent), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
+  long address =
+      call(injection, SYS_mmap, 0, raw_agent_size(agent), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
   long result = address;
   if (!kernel_failed(address)) {
     result = tracee_write(injection->tid, address, agent, image->size) == image->size
@@ -124,8 +126,28 @@ static void describe_resumption(const Injection *injection, RawRequest *request)
     r.rax = -r.rax == RESTART_BY_BLOCK ? SYS_restart_syscall : r.orig_rax;
     r.rip -= SYSCALL_BYTES;
   }
-  const uint64_t words[] = {injection->signal_mask, r.rax, r.rcx, r.rdx, r.rbx, r.rsp, r.rbp, r.rsi, r.rdi, r.r8, r.r9,
-                            r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip, r.cs, r.eflags, r.rsp, r.ss};
+  const uint64_t words[] = {injection->signal_mask,
+                            r.rax,
+                            r.rcx,
+                            r.rdx,
+                            r.rbx,
+                            r.rsp,
+                            r.rbp,
+                            r.rsi,
+                            r.rdi,
+                            r.r8,
+                            r.r9,
+                            r.r10,
+                            r.r11,
+                            r.r12,
+                            r.r13,
+                            r.r14,
+                            r.r15,
+                            r.rip,
+                            r.cs,
+                            r.eflags,
+                            r.rsp,
+                            r.ss};
   _Static_assert(sizeof words == offsetof(RawRequest, kind), "a request starts with these");
   memcpy(request, words, sizeof words);
 }
@@ -134,7 +156,8 @@ static size_t size_of(const RawRequest *request) {
   return offsetof(RawRequest, places) + request->place_count * sizeof *request->places;
 }
 
-bool injection_hand_over(const Injection *injection, TargetAddress address, const RawAgent *agent, RawRequest *request) {
+bool injection_hand_over(const Injection *injection, TargetAddress address, const RawAgent *agent,
+                         RawRequest *request) {
   describe_resumption(injection, request);
   struct user_regs_struct registers = registers_at(injection, address + agent->serve);
   registers.rsp = address + raw_request_offset(agent);

@@ -22,7 +22,8 @@ void injection_end(const Injection *injection);
 TargetAddress injection_map_agent(const Injection *injection, const AgentImage *image, Error *err);
 void injection_unmap_agent(const Injection *injection, TargetAddress address, const RawAgent *agent);
 
-// Sets the thread to carry out the request and then go on by itself, in place of injection_end. Fills in how it goes on.
+// Sets the thread to carry out the request and then go on by itself, in place of injection_end. Fills in how it goes
+// on.
 bool injection_hand_over(const Injection *injection, TargetAddress address, const RawAgent *agent, RawRequest *request);
 // Waits for the result instead, and reads the places back.
 long injection_serve(const Injection *injection, TargetAddress address, const RawAgent *agent, RawRequest *request);

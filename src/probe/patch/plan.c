@@ -25,6 +25,7 @@ typedef struct {
   Map watchers;      // the candidates that may call one
   Map cold_parts;    // that have been patched
   VECTOR(uint32_t) block_marks;
+  bool sees_start;  // by a patch, so that the entry point need not change
   Shortfall unprobed, unmarked, uncounted;
 } Planner;
 
@@ -59,8 +60,13 @@ static bool is_named(Binary *binary, const Function *function, const char *name)
 }
 
 static bool find_notice(const Planner *planner, const Function *function, RawSiteKind *kind) {
-  static const char *const names[] = {
-      [RAW_SITE_LOADER] = "_dl_debug_state", [RAW_SITE_EXEC] = "execve", [RAW_SITE_EXIT] = "_exit"};
+  static const char *const names[] = {[RAW_SITE_LOADER] = "_dl_debug_state",
+                                      [RAW_SITE_EXEC] = "execve",
+                                      [RAW_SITE_EXEC_AT] = "execveat",
+                                      [RAW_SITE_EXEC_FD] = "fexecve",
+                                      [RAW_SITE_EXIT] = "_exit"};
+  *kind = RAW_SITE_PROGRAM;
+  if (function->address == planner->wishes->start && planner->wishes->start_kind == *kind) return true;
   for (*kind = RAW_SITE_LOADER; *kind < COUNT_OF(names); ++*kind) {
     bool is_wanted = *kind == RAW_SITE_LOADER ? planner->wishes->watches_loader : planner->wishes->watches_process;
     if (is_wanted && is_named(planner->survey->binary, function, names[*kind])) return true;
@@ -69,7 +75,8 @@ static bool find_notice(const Planner *planner, const Function *function, RawSit
 }
 
 // Subjects and marks both begin with their offset.
-static const void *find_planned(const Planner *planner, ElfAddress address, const void *items, size_t count, size_t size) {
+static const void *find_planned(const Planner *planner, ElfAddress address, const void *items, size_t count,
+                                size_t size) {
   uint64_t offset;
   if (!binary_address_to_offset(planner->survey->binary, address, &offset)) return NULL;
   return bsearch(&offset, items, count, size, raw_compare_offsets);
@@ -77,11 +84,12 @@ static const void *find_planned(const Planner *planner, ElfAddress address, cons
 
 static void probe_landings(const Planner *planner, PatchLayout *layout, const FlowGraph *graph, bool is_selected) {
   VECTOR_EACH(block, &graph->blocks) {
-    bool lands_after = flow_is_call(block->flow) &&
-                       (map_get(&planner->tail_callers, block->target) ||
-                        (is_selected && flow_calls_setjmp(planner->survey->binary, block)));
-    uint32_t steps[] = {lands_after ? patch_step_at(layout, block->address + block->size) : NO_STEP,
-                        is_selected && block->flags & BLOCK_LANDING_PAD ? patch_step_at(layout, block->address) : NO_STEP};
+    bool lands_after =
+        flow_is_call(block->flow) && (map_get(&planner->tail_callers, block->target) ||
+                                      (is_selected && flow_calls_setjmp(planner->survey->binary, block)));
+    uint32_t steps[] = {
+        lands_after ? patch_step_at(layout, block->address + block->size) : NO_STEP,
+        is_selected && block->flags & BLOCK_LANDING_PAD ? patch_step_at(layout, block->address) : NO_STEP};
     for (size_t i = 0; i < COUNT_OF(steps); i++)
       if (steps[i] != NO_STEP && patch_has_room(layout, steps[i], HOP_BYTES))
         layout->steps.items[steps[i]].probes |= PROBE_LAND;
@@ -146,15 +154,17 @@ static bool try_probes(Planner *planner, const Candidate *candidate, StubbedFunc
   }
   uint32_t tight;
   PatchFit fit = patch_solve(layout, &tight);
-  return fit == FIT_JUMPS || (fit == FIT_TRAPS && candidate->selected && !(extras & PROBE_LAND) &&
-                              patchable_allows_traps(planner->survey, extras & PROBE_MARK && planner->wishes->timing->mark_count));
+  return fit == FIT_JUMPS ||
+         (fit == FIT_TRAPS && candidate->selected && !(extras & PROBE_LAND) &&
+          patchable_allows_traps(planner->survey, extras & PROBE_MARK && planner->wishes->timing->mark_count));
 }
 
 static void plan_function(Planner *planner, Candidate *candidate) {
   static const unsigned attempts[] = {PROBE_LAND | PROBE_MARK | PROBE_COUNT, PROBE_MARK | PROBE_COUNT, PROBE_COUNT,
                                       PROBE_MARK, 0};
-  StubbedFunction stubbed = {.function = candidate->function, .is_main = candidate->is_main,
- .counts_calls = planner->wishes->coverage == COVERAGE_FUNCTION};
+  StubbedFunction stubbed = {.function = candidate->function,
+                             .is_main = candidate->is_main,
+                             .counts_calls = planner->wishes->coverage == COVERAGE_FUNCTION};
   unsigned notice = find_notice(planner, candidate->function, &stubbed.notice) ? PROBE_NOTICE : 0;
   if (candidate->is_refused) add_shortfall(&planner->unprobed, candidate);
   if (!candidate->selected && !notice && !map_get(&planner->watchers, (uintptr_t)candidate)) return;
@@ -169,8 +179,10 @@ static void plan_function(Planner *planner, Candidate *candidate) {
   for (size_t i = 0; may_patch && i < COUNT_OF(attempts); i++) {
     if (!try_probes(planner, candidate, &stubbed, attempts[i] | notice)) continue;
     stubs_add(&planner->stubs, &stubbed);
+    planner->sees_start |= notice && stubbed.notice == RAW_SITE_PROGRAM;
     if (!candidate->selected) return;
-    if (!(attempts[i] & PROBE_MARK) && planner->wishes->timing->mark_count) add_shortfall(&planner->unmarked, candidate);
+    if (!(attempts[i] & PROBE_MARK) && planner->wishes->timing->mark_count)
+      add_shortfall(&planner->unmarked, candidate);
     if (!(attempts[i] & PROBE_COUNT) && planner->wishes->coverage) add_shortfall(&planner->uncounted, candidate);
     return;
   }
@@ -209,7 +221,8 @@ static RawProbePlan *join_parts(const Part parts[RAW_PART_COUNT], Arena *arena) 
 static RawProbePlan *pack(Planner *planner, Arena *arena) {
   Stubs *stubs = &planner->stubs;
   const ProbeWishes *wishes = planner->wishes;
-  uint32_t start_at = wishes->start ? stubs_add_start(stubs, wishes->start_kind, wishes->start) : 0;
+  uint32_t start_at =
+      wishes->start && !planner->sees_start ? stubs_add_start(stubs, wishes->start_kind, wishes->start) : 0;
   if (stubs->emitter.overflowed) return NULL;
   VECTOR_SORT(&stubs->patches, compare_patches);
   const Part parts[RAW_PART_COUNT] = {[RAW_PART_TIMING] = {wishes->timing, wishes->timing_size},

@@ -25,6 +25,7 @@ typedef struct {
   const PatchStep *steps;
   CacheAddress (*labels)[LABEL_COUNT];
   VECTOR(Link) links;
+  uint32_t via_entry;  // the step with such a door, or 0
 } Writer;
 
 static uint32_t offset_of(const Stubs *stubs, CacheAddress at) { return (uint32_t)(at - stubs->code); }
@@ -219,10 +220,26 @@ static void emit_instruction(Writer *writer, const PatchStep *step, Located sour
 static void emit_block_count(Writer *writer, const PatchStep *step) {
   const FlowBlock *block = &writer->of->graph->blocks.items[step->block];
   bool counts_taken = step[block->instruction_count - 1].probes & PROBE_TAKEN;
-  VECTOR_PUSH(&writer->stubs->blocks, (RawCountedBlock){(uint32_t)block->address, (uint16_t)block->size, 1 + counts_taken});
+  VECTOR_PUSH(&writer->stubs->blocks,
+              (RawCountedBlock){(uint32_t)block->address, (uint16_t)block->size, 1 + counts_taken});
   const uint8_t *bytes = locate(writer->stubs, &step->instruction, step->address).bytes;
   for (uint32_t i = 0; i < block->size; i++) VECTOR_PUSH(&writer->stubs->block_bytes, bytes[i]);
   emit_count(writer);
+}
+
+// Sends a thread on that came to the entry from a DOOR_VIA_ENTRY. Nothing below rsp is live at either place.
+static void emit_fork(Writer *writer, uint32_t door) {
+  Emitter *e = writer->e;
+  emit_push(e, RCX);
+  emit_move(e, RCX, RSP);
+  emit_not(e, RCX);
+  emit_lea(e, RCX, at_indexed(RBP, RCX, 0, 1 - WORD));  // rbp less rsp, with the flags left alone
+  CacheAddress has_frame = emit_jrcxz(e), enters = emit_short_branch(e, ALWAYS);
+  emit_label(e, has_frame);
+  emit_pop(e, RCX);
+  VECTOR_PUSH(&writer->links, (Link){emit_branch(e, ALWAYS, NULL), door, LABEL_DOOR});
+  emit_label(e, enters);
+  emit_pop(e, RCX);
 }
 
 static void emit_step(Writer *writer, const PatchStep *step) {
@@ -230,6 +247,7 @@ static void emit_step(Writer *writer, const PatchStep *step) {
   CacheAddress *labels = writer->labels[step - writer->steps];
   Located source = locate(writer->stubs, &step->instruction, step->address);
   labels[LABEL_DOOR] = writer->e->at;
+  if (step == writer->steps && writer->via_entry) emit_fork(writer, writer->via_entry);
   if (step->probes & PROBE_ENTER) emit_site(writer, step, (RawSite){RAW_SITE_ENTER, .subject = of->subject}, NULL);
   if (step->probes & PROBE_NOTICE) emit_site(writer, step, (RawSite){.kind = of->notice}, NULL);
   if (step->probes & PROBE_LAND) emit_site(writer, step, (RawSite){.kind = RAW_SITE_LAND}, NULL);
@@ -243,8 +261,9 @@ static void emit_step(Writer *writer, const PatchStep *step) {
     emit_site(writer, step, (RawSite){.kind = RAW_SITE_RETURN}, NULL);
   if (step->probes & PROBE_EXIT && step->instruction.flow == FLOW_INDIRECT_JUMP)
     emit_site(writer, step, (RawSite){.kind = RAW_SITE_JUMP}, &source);
-  VECTOR_PUSH(&writer->stubs->points, (RawPoint){(uint32_t)step->address, offset_of(writer->stubs, labels[LABEL_INSIDE]),
-                                                 offset_of(writer->stubs, writer->e->at), step->door != DOOR_NONE});
+  VECTOR_PUSH(&writer->stubs->points,
+              (RawPoint){(uint32_t)step->address, offset_of(writer->stubs, labels[LABEL_INSIDE]),
+                         offset_of(writer->stubs, writer->e->at), step->door != DOOR_NONE});
   emit_instruction(writer, step, source);
 }
 
@@ -257,15 +276,19 @@ static void add_patch(Stubs *stubs, RawPatchKind kind, ElfAddress address, uint3
 
 static void add_door(Stubs *stubs, const PatchStep *step, CacheAddress stub) {
   bool hops = step->door == DOOR_HOP || step->door == DOOR_SHARED_HOP;
-  if (hops) add_patch(stubs, RAW_PATCH_HOP, step->address, (uint32_t)step->hop);
-  add_patch(stubs, step->door == DOOR_TRAP ? RAW_PATCH_TRAP : RAW_PATCH_JUMP,
-            hops ? step->hop : step->address, offset_of(stubs, stub));
+  if (hops || step->door == DOOR_VIA_ENTRY) add_patch(stubs, RAW_PATCH_HOP, step->address, (uint32_t)step->hop);
+  if (step->door == DOOR_VIA_ENTRY) return;
+  add_patch(stubs, step->door == DOOR_TRAP ? RAW_PATCH_TRAP : RAW_PATCH_JUMP, hops ? step->hop : step->address,
+            offset_of(stubs, stub));
 }
 
 void stubs_add(Stubs *stubs, const StubbedFunction *function) {
   const PatchLayout *layout = function->layout;
   Writer writer = {stubs, &stubs->emitter, function, .steps = layout->steps.items};
   writer.labels = memory_zeroed(layout->steps.count, sizeof *writer.labels);
+  VECTOR_EACH(step, &layout->steps) {
+    if (step->door == DOOR_VIA_ENTRY) writer.via_entry = (uint32_t)(step - writer.steps);
+  }
   VECTOR_EACH(step, &layout->steps) {
     if (step->is_moved) emit_step(&writer, step);
     if (step->door) add_door(stubs, step, writer.labels[step - layout->steps.items][LABEL_DOOR]);

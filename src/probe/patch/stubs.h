@@ -5,7 +5,8 @@
 #include "select/patch.h"
 #include "x86/emit.h"
 
-// The parts of a RawProbePlan that grow with each function. Code is written as if the binary's address 0 were at `code`.
+// The parts of a RawProbePlan that grow with each function. Code is written as if the binary's address 0 were at
+// `code`.
 typedef struct {
   Binary *binary;
   Decoder *decoder;
@@ -30,7 +31,7 @@ typedef struct {
   const uint32_t *marks;  // by block: the subject of its PROBE_MARK
   bool is_main;
   bool counts_calls;  // its PROBE_COUNT is passed by as PROBE_ENTER is
-  bool marks_blocks;      // else a branch within one loop passes its target's mark by
+  bool marks_blocks;  // else a branch within one loop passes its target's mark by
 } StubbedFunction;
 
 Stubs stubs_new(Binary *binary, Decoder *decoder);

@@ -75,7 +75,8 @@ static void lay_out(Rewriting *rewriting, const AgentImage *image) {
   uint64_t file_end = raw_whole_pages(rewriting->file->bytes.size);
   rewriting->address = MAX(end, base + file_end);
   rewriting->offset = rewriting->address - base - file_end <= MAX_HOLE_BYTES ? rewriting->address - base : file_end;
-  rewriting->payload_at = ALIGN_UP((rewriting->file->segment_count + ADDED_SEGMENTS) * sizeof(Elf64_Phdr), PART_ALIGNMENT);
+  rewriting->payload_at =
+      ALIGN_UP((rewriting->file->segment_count + ADDED_SEGMENTS) * sizeof(Elf64_Phdr), PART_ALIGNMENT);
   rewriting->agent_at = ALIGN_UP(rewriting->payload_at + sizeof(RawPayload), PART_ALIGNMENT);
   rewriting->plan_at = ALIGN_UP(rewriting->agent_at + image->size, PART_ALIGNMENT);
   rewriting->stubs_at = raw_whole_pages(rewriting->plan_at + rewriting->plan->parts[RAW_PART_STUBS].offset);
@@ -146,9 +147,10 @@ static bool write_parts(const Rewriting *rewriting, FILE *out) {
   struct stat status;
   mode_t mask = umask(0);
   umask(mask);
-  return stat(rewriting->file->path, &status) == 0 && fchmod(fileno(out), (status.st_mode | S_IWUSR) & 0777 & ~mask) == 0 &&
-         fwrite(rewriting->copy, rewriting->file->bytes.size, 1, out) && fseeko(out, (off_t)rewriting->offset, SEEK_SET) == 0 &&
-         fwrite(rewriting->added, rewriting->size, 1, out) &&
+  return stat(rewriting->file->path, &status) == 0 &&
+         fchmod(fileno(out), (status.st_mode | S_IWUSR) & 0777 & ~mask) == 0 &&
+         fwrite(rewriting->copy, rewriting->file->bytes.size, 1, out) &&
+         fseeko(out, (off_t)rewriting->offset, SEEK_SET) == 0 && fwrite(rewriting->added, rewriting->size, 1, out) &&
          fwrite(rewriting->changes.items, sizeof(RewrittenChange) * end.change_count, 1, out) &&
          fwrite(&end, sizeof end, 1, out);
 }
@@ -176,7 +178,7 @@ bool rewrite_write(const Binary *binary, const RawProbePlan *plan, const AgentIm
   rewriting.added = memory_zeroed(rewriting.size, 1);
   write_headers(&rewriting);
   write_payload(&rewriting, image, payload);
-  bool is_written = write_patches(&rewriting) && !plan->start_at
+  bool is_written = write_patches(&rewriting) && !plan->start_at && !is_program(binary)
                         ? error_set(err, "--traps: %s has no DT_INIT in which to prepare for them", file->path)
                         : save(&rewriting, output, err);
   free(rewriting.copy);
