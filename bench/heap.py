@@ -1,8 +1,9 @@
 #!/usr/bin/python3
 """Measure what `record --heap` costs: time beside the default mode and heaptrack, and memory as allocations grow.
 
-Times are slowdowns over a native run, each the least of interleaved runs. The status is 1 if --heap takes over 1.25
-times the default mode's time in the geometric mean, or if ten times the allocations take 5% more memory.
+Times are slowdowns over a native run, each the least of interleaved runs; `inf` marks a failure of heaptrack. The
+status is 1 if --heap takes over 1.25 times the default mode's time in the geometric mean, or if ten times the
+allocations take 5% more memory.
 """
 import argparse
 import math
@@ -47,10 +48,12 @@ def compare_times(census: str, names: list[str], runs: int) -> float:
     rows = []
     for name in names:
         results = [[timed(prefix + workloads()[name]) for prefix in prefixes] for _ in range(runs)]
-        for expected, default, heap, peer in results:
-            if expected[1] is None or not expected[1] == default[1] == heap[1] or peer[1] is None:
-                sys.exit(f"{name} failed, or its output differed")
-        native, *others = (min(seconds for seconds, _ in column) for column in zip(*results))
+        for (_, expected), *recorded, _ in results:
+            for mode, (_, output) in zip(("the default mode", "--heap"), recorded):
+                if output is None or output != expected:
+                    sys.exit(f"{name} {'failed' if output is None else 'had another output'} under {mode}")
+        native, *others = (min(math.inf if output is None else seconds for seconds, output in column)
+                           for column in zip(*results))
         rows.append([*(seconds / native for seconds in others), others[1] / others[0]])
         print(f"{name:8} {native:5.2f}s", *(f"{ratio:10.2f}" for ratio in rows[-1]), flush=True)
     means: list[float] = [math.prod(column) ** (1 / len(column)) for column in zip(*rows)]

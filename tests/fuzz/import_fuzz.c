@@ -61,7 +61,7 @@ static void check_path_views(const Profile *profile) {
 
 static bool divides_the_whole(const char *view) {
   return strcmp(view, "loop") != 0 && strcmp(view, "time") != 0 && strcmp(view, "call") != 0 &&
-         strcmp(view, "finding") != 0 && strcmp(view, "object") != 0;
+         strcmp(view, "finding") != 0 && strcmp(view, "object") != 0 && strcmp(view, "rank") != 0;
 }
 
 static void check_heap_views(const Profile *profile) {
