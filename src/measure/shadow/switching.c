@@ -1,0 +1,112 @@
+// Keeps the table of suspended stacks.
+#include "measure/shadow/switching.h"
+
+#include "base/memory.h"
+#include "engine/cache/cache.h"
+#include "engine/callout.h"
+#include "measure/paths.h"
+
+enum { MAX_SUSPENDED = 1 << 20 };
+
+static Map suspended;
+
+bool frame_is_in_function(Thread *thread, const ShadowStack *stack, size_t depth, TargetAddress code) {
+  const Tree *tree = stack->tree;
+  callout_lock(thread);
+  CalleeId function = edges_callee(edges_callee_at(code))->function;
+  bool same = false;
+  for (const RawNode *node = tree_node(tree, stack->frames[depth].node); node != tree->nodes;
+       node = &tree->nodes[node->parent]) {
+    same = key_callee(node->key) && edges_callee(key_callee(node->key))->function == function;
+    if (same || !key_callee(node->key)) break;
+    RawEdgeKind kind = edges_kind(node->key);
+    if (kind != RAW_EDGE_JUMP && kind != RAW_EDGE_TAIL_CALL) break;
+  }
+  callout_unlock(thread);
+  return same;
+}
+
+bool frame_could_return_to(Thread *thread, const ShadowStack *stack, size_t depth, TargetAddress address) {
+  return edges_is_in_module(address) && !edges_is_entry(address) &&
+         frame_is_in_function(thread, stack, depth - 1, address);
+}
+
+static void wait_under(ShadowStack *stack, size_t which, TargetAddress key) {
+  ShadowStack *abandoned = map_get_pointer(&suspended, key);
+  if (abandoned == stack || (!abandoned && suspended.count >= MAX_SUSPENDED)) return;
+  if (abandoned) abandoned->keys[abandoned->keys[0] != key] = 0;
+  if (abandoned && !abandoned->keys[0] && !abandoned->keys[1]) stack_free(abandoned);
+  map_put(&suspended, stack->keys[which] = key, (uint64_t)stack);
+}
+
+static void suspend(ShadowStack *stack, TargetAddress resumption) {
+  wait_under(stack, 0, resumption ? resumption : stack->frames[stack->depth].rsp + WORD);
+  if (host_of(stack, stack->depth) > BOTTOM && !stack->host.is_taken) wait_under(stack, 1, stack->host.rsp + WORD);
+  if (!stack->keys[0] && !stack->keys[1]) stack_free(stack);
+}
+
+static void switch_to(Thread *thread, ShadowStack *next, TargetAddress resumption) {
+  PathState *state = path_state(thread);
+  ShadowStack *left = state->stack;
+  shadow_charge(thread);
+  left->depth = depth_of(state);
+  if (path_observer) path_observer->switched(thread, &left->observed, &next->observed);
+  suspend(left, resumption);
+  stack_move_to_tree(thread, next, state->start);
+  stack_forget_landings(next, next->depth);
+  state->stack = next;
+  set_top(state, next->depth);
+}
+
+bool switching_resume(Thread *thread, TargetAddress rsp, TargetAddress code, TargetAddress resumption) {
+  if (!suspended.count) return false;
+  callout_lock(thread);
+  ShadowStack *next = map_get_pointer(&suspended, rsp);
+  // A host is often left for good, and then its memory and that of its callees is used again.
+  if (next && next->keys[1] && !code) next = NULL;
+  if (next && next->keys[1] == rsp && !frame_could_return_to(thread, next, next->host.depth, code)) next = NULL;
+  for (size_t i = 0; next && i < COUNT_OF(next->keys); i++) {
+    if (next->keys[i]) map_remove(&suspended, next->keys[i]);
+    next->keys[i] = 0;
+  }
+  if (next) switch_to(thread, next, resumption);
+  callout_unlock(thread);
+  return next;
+}
+
+// A host may return in this thread while its callees still run in another. Returns a copy of its callers, or NULL.
+static ShadowStack *take_from_host(Thread *thread, TargetAddress rsp, TargetAddress code) {
+  EACH_THREAD(other) {
+    ShadowStack *from = path_state(other)->stack;
+    if (!from || other == thread || from->host.is_taken || from->host.rsp + WORD != rsp) continue;
+    size_t host = host_of(from, from->capacity - 1);
+    if (host <= BOTTOM || !frame_could_return_to(thread, from, host, code)) continue;
+    ShadowStack *stack = stack_new(from->tree, from->frames[0].node);
+    stack->frames = memory_resize(stack->frames, stack->capacity = from->capacity, sizeof(Frame));
+    for (size_t depth = BOTTOM; depth < host; depth++)
+      stack->frames[depth] = (Frame){cache.return_unpaired, from->frames[depth].rsp, .node = from->frames[depth].node};
+    stack->depth = host - 1;
+    stack->lacks_callers = from->lacks_callers;
+    from->host.is_taken = true;
+    return stack;
+  }
+  return NULL;
+}
+
+bool switching_take_over(Thread *thread, TargetAddress rsp, TargetAddress code) {
+  callout_lock(thread);
+  ShadowStack *taken = take_from_host(thread, rsp, code);
+  if (taken) switch_to(thread, taken, 0);
+  callout_unlock(thread);
+  return taken;
+}
+
+void switching_begin_stack(Thread *thread, TargetAddress code) {
+  PathState *state = path_state(thread);
+  callout_lock(thread);
+  switch_to(thread, stack_new(state->tree, state->start), 0);
+  paths_enter(thread, SITE_STACK, edges_callee_at(code));
+  state->stack->lacks_callers = edges_is_in_module(code) && !edges_is_entry(code);
+  state->site = NO_SITE;
+  callout_unlock(thread);
+}
