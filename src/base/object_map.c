@@ -37,8 +37,10 @@ static KnownPage *known_page(ObjectMap *map, uint64_t address) {
 
 static uint32_t new_range(ObjectMap *map, ObjectRange range) {
   MapStore *store = map->store;
-  size_t index = store->free_ranges.count ? store->free_ranges.items[--store->free_ranges.count] : store->range_count++;
+  bool is_reused = store->free_ranges.count;
+  size_t index = is_reused ? store->free_ranges.items[--store->free_ranges.count] : store->range_count++;
   map->ranges = vector_grown(map->ranges, &store->range_capacity, store->range_count, sizeof range);
+  range.version = is_reused ? map->ranges[index].version : 0;
   map->ranges[index] = range;
   return (uint32_t)index;
 }
@@ -95,6 +97,7 @@ const ObjectRange *object_map_find_run(ObjectMap *map, uint64_t address, size_t 
 static inline void retire(ObjectMap *map, MapCell cell, MapCell outer) {
   for (; cell != outer && cell && map->ranges[cell].end; cell = map->ranges[cell].outer) {
     map->ranges[cell].end = 0;
+    map->ranges[cell].version++;
     VECTOR_PUSH(&map->store->free_ranges, cell);
   }
 }
@@ -129,6 +132,7 @@ static void paint_children(ObjectMap *map, MapCell *cells, int level, uint64_t b
 
 static inline void paint(ObjectMap *map, MapCell *cell, int level, uint64_t base, const Paint *job) {
   bool is_node = *cell & MAP_NODE, reaches_end = base + ((uint64_t)1 << SPAN_BITS[level]) <= job->end;
+  if (level <= PAGE_LEVEL && !is_node) map->ranges[*cell].version++;
   if (job->start > base || !(reaches_end || (level == GRANULE_LEVEL && !is_node))) {
     if (!is_node) split(map, cell, level, base);
     paint_children(map, children(map, *cell), level, base, job);
@@ -175,7 +179,9 @@ void object_map_add(ObjectMap *map, uint64_t start, uint64_t end, uint32_t objec
   if (start >= end || end >= ADDRESS_LIMIT) return;
   clear_way(map, end - 1, start, end);
   MapCell outer = clear_way(map, start, start, end);
-  paint_range(map, (Paint){start, end, new_range(map, (ObjectRange){start, end, object, outer}), outer});
+  map->ranges[outer].version += !map->ranges[outer].has_inners;
+  map->ranges[outer].has_inners = true;
+  paint_range(map, (Paint){start, end, new_range(map, (ObjectRange){start, end, object, .outer = outer}), outer});
 }
 
 void object_map_remove(ObjectMap *map, uint64_t start, uint64_t end, uint32_t object) {

@@ -9,7 +9,9 @@
 typedef struct {
   uint64_t start, end;
   uint32_t object;
-  uint32_t outer;  // the index of the range that holds it. Range 0 is all memory, and has the object 0.
+  uint32_t outer;    // the index of the range that holds it. Range 0 is all memory, and has the object 0.
+  uint32_t version;  // changes when a span that was given out for this index may have become wrong
+  bool has_inners;   // or has had
 } ObjectRange;
 
 // The index of a range, or MAP_NODE and that of a node.
@@ -50,4 +52,13 @@ static inline const ObjectRange *object_map_guess(const ObjectMap *map, uint64_t
   MapCell cell = page->cells[address / MAP_GRANULE_BYTES & page->mask];
   if (__builtin_expect((cell & MAP_NODE) || cell != page->cells[last / MAP_GRANULE_BYTES & page->mask], 0)) return NULL;
   return __builtin_expect(last < map->ranges[cell].end, 1) ? &map->ranges[cell] : NULL;
+}
+
+// After a guess at the address: addresses around it that belong to the range until its version changes. Returns false
+// if none can be promised.
+static inline bool object_map_span(const ObjectMap *map, const ObjectRange *range, uint64_t address, uint64_t *start,
+                                   uint64_t *end) {
+  *start = range->has_inners ? address - address % MAP_PAGE_BYTES : range->start;
+  *end = range->has_inners ? *start + MAP_PAGE_BYTES : range->end;
+  return !range->has_inners || !map->pages[address / MAP_PAGE_BYTES % MAP_KNOWN_PAGES].mask;
 }

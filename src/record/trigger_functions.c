@@ -3,7 +3,6 @@
 #include "record/trigger_functions.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 static PatternMatch match(Binary *binary, const Function *function, const Pattern *pattern) {
   const Names *names = binary_function_names(binary, function);
@@ -42,7 +41,8 @@ static void choose(Binary *binary, bool is_program, TriggerPattern *trigger, uin
   free(matches);
 }
 
-static PlanBytes list_functions(TriggerFunctions *context, Binary *binary, bool is_program) {
+static PlanBytes list_functions(void *untyped, Binary *binary, bool is_program) {
+  TriggerFunctions *context = untyped;
   size_t count;
   const Function *functions = binary_functions(binary, &count);
   uint64_t *masks = memory_zeroed(count, sizeof *masks);
@@ -62,29 +62,14 @@ static PlanBytes list_functions(TriggerFunctions *context, Binary *binary, bool 
   return answer;
 }
 
-static bool is_still(const char *path, const RawFileIdentity *file) {
-  struct stat status;
-  if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return false;
-  RawFileIdentity now = raw_file_identity(&status);
-  return memcmp(&now, file, sizeof now) == 0;
-}
-
 PlanBytes trigger_functions_answer(void *untyped, const char *path, const RawFileIdentity *file, bool is_program) {
   TriggerFunctions *context = untyped;
-  uint64_t key = hash_bytes(file, sizeof *file) + is_program;
-  if (!map_get(&context->answers, key)) {
-    Error err;
-    Binary *binary = is_still(path, file) ? binary_open(path, &context->where, &err) : NULL;
-    PlanBytes answer = binary ? list_functions(context, binary, is_program) : (PlanBytes){"", 0};
-    binary_close(binary);
-    map_put(&context->answers, key, (uintptr_t)arena_copy(&context->arena, &answer, sizeof answer));
-  }
-  return *(const PlanBytes *)map_get_pointer(&context->answers, key);
+  return answers_find(&context->answers, &context->where, path, file, is_program, list_functions, context);
 }
 
 void trigger_functions_free(TriggerFunctions *functions) {
   VECTOR_EACH(trigger, &functions->patterns) pattern_free(trigger->pattern);
   VECTOR_FREE(&functions->patterns);
-  map_free(&functions->answers);
+  answers_free(&functions->answers);
   arena_free(&functions->arena);
 }

@@ -6,7 +6,7 @@
 #include "base/pattern.h"
 #include "base/vector.h"
 #include "raw/regions.h"
-#include "record/mailbox.h"
+#include "record/answers.h"
 #include "select/survey.h"
 
 typedef struct {
@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
   BinaryOptions where;
   VECTOR(TriggerPattern) patterns;
-  Map answers;  // by a hash of a file's identity
+  Answers answers;
   Arena arena;
 } TriggerFunctions;
 

@@ -83,3 +83,25 @@ def test_addresses_that_are_foreseen_equal_those_taken_at_each_instruction(censu
         env = {"CENSUS_HOT_THRESHOLD": threshold}
         hashes.append(census.record("perl", "-e", script, flags=options, env=env).stderr)
     assert int(hashes[0], 16) == int(hashes[1], 16) != 0
+
+
+def test_a_free_in_one_thread_while_a_signal_restarts_another(census, build):
+    """The free drains the waiting thread's system call, which the signal then undoes."""
+    program = build(r"""
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+static int ends[2];
+static void ignore(int number) {}
+static void *await(void *byte) { return (void *)read(ends[0], byte, 1); }
+int main(void) {
+  pthread_t thread;
+  signal(SIGUSR1, ignore);
+  if (pipe(ends) || pthread_create(&thread, 0, await, &(char){0})) return 1;
+  for (int lap = 0; lap < 20; lap++) usleep(2000), free(malloc(1)), pthread_kill(thread, SIGUSR1);
+  return write(ends[1], "", 1) != 1 || pthread_join(thread, 0);
+}""", "-pthread", "-fno-builtin")
+    census.record(program, flags=["--data", "--tool", build_plugin(census.folder, "digest.c")])
+    totals = census.json("report", "--metric", "executions")["totals"]
+    assert totals["executions"] == totals["instructions"]

@@ -38,12 +38,30 @@ static void model_add(uint64_t start, uint64_t end) {
   model_count++;
 }
 
+// The latest span that was given out.
+static struct {
+  uint64_t start, end;
+  ObjectRange range;
+  size_t index;
+} promise;
+
+static void check_promise(const ObjectMap *map, uint64_t address) {
+  if (address >= promise.start && address < promise.end && map->ranges[promise.index].version == promise.range.version)
+    assert_int_equal(promise.range.object, model_find(address));
+}
+
 static void probe(ObjectMap *map, uint64_t address) {
   assert_int_equal(object_map_find(map, address)->object, model_find(address));
   size_t size = 1 + below(40), run = size;
   const ObjectRange *guess = object_map_guess(map, address, size);
   if (guess) assert_int_equal(guess->object, model_find(address));
   if (guess) assert_int_equal(guess->object, model_find(address + size - 1));
+  check_promise(map, address);
+  if (guess && !below(30)) {
+    promise.range = *guess;
+    promise.index = (size_t)(guess - map->ranges);
+    if (!object_map_span(map, guess, address, &promise.start, &promise.end)) promise.end = 0;
+  }
   uint32_t object = object_map_find_run(map, address, &run)->object;
   assert_in_range(run, 1, size);
   for (size_t i = 0; i < run; i++) assert_int_equal(object, model_find(address + i));
@@ -53,7 +71,7 @@ static void run(uint64_t span) {
   const uint64_t base = 0x7f0000000000 - span / 2;
   ObjectMap *map = object_map_new();
   state = span;
-  model_count = 0;
+  model_count = promise.end = 0;
   for (int step = 0; step < STEPS; step++) {
     size_t index = model_count ? model_count - 1 - below(model_count < 20 ? model_count : 20) : 0;
     if (model_count && model[index].end && !below(3)) {

@@ -19,18 +19,36 @@ typedef struct {
   uint64_t carried;  // for record_key
 } Reader;
 
-__attribute__((noinline)) static Description describe(Stream *stream, uint64_t key) {
-  Shape shape = shapes[(uint32_t)key];
-  CensusAccess access = {
-      0, contexts_at(&stream->paths, key_node(key), shape.place), shape.size, shape.kind, shape.by_kernel, NULL, NULL};
-  return *(const Description *)&access.context;
-}
+// An access whose description was not remembered.
+typedef struct {
+  uint64_t key;
+  CensusAccess *access;
+} Miss;
 
-static inline void convert(Stream *stream, const Record *record, uint64_t key, CensusAccess *access) {
-  Memo *memo = &stream->contexts[key_slot(key, MEMO_BITS)];
-  if (__builtin_expect(memo->key != key, 0)) *memo = (Memo){key, describe(stream, key)};
+static Miss misses[BATCH_ACCESSES];
+
+// Returns where the next miss goes.
+static inline Miss *convert(const Stream *stream, const Record *record, uint64_t key, CensusAccess *access,
+                            Miss *miss) {
+  const Memo *memo = &stream->contexts[key_slot(key, MEMO_BITS)];
+  __asm__("" : "+r"(memo));  // or gcc works out each member's address anew
   access->address = record->address;
   *(Description *)&access->context = memo->value;
+  if (__builtin_expect(memo->key != key, 0)) *miss++ = (Miss){key, access};
+  return miss;
+}
+
+// All their lookups are started before the first is needed.
+static void describe_misses(Stream *stream, const Miss *end) {
+  for (const Miss *miss = misses; miss < end; miss++) contexts_prefetch(&stream->paths, key_node(miss->key));
+  for (const Miss *miss = misses; miss < end; miss++) {
+    Shape shape = shapes[(uint32_t)miss->key];
+    uint64_t context = contexts_at(&stream->paths, key_node(miss->key), shape.place);
+    Description description =
+        context | (uint64_t)shape.size << 32 | (uint64_t)shape.kind << 48 | (uint64_t)shape.by_kernel << 56;
+    *(Description *)&miss->access->context = description;
+    stream->contexts[key_slot(miss->key, MEMO_BITS)] = (Memo){miss->key, description};
+  }
 }
 
 // For a plug-in that has the records to itself, and wants no values.
@@ -43,14 +61,17 @@ static size_t read_plain(Stream *stream, Reader *reader, CensusAccess *access, s
     if (end > record) record_key(end - 1, &reader->carried);
     return count;
   }
+  Miss *miss = misses;
 #pragma GCC unroll 4
-  for (; record < end; record++) convert(stream, record, record_key(record, &carried), access++);
+  for (; record < end; record++) miss = convert(stream, record, record_key(record, &carried), access++, miss);
+  describe_misses(stream, miss);
   reader->carried = carried;
   return count;
 }
 
 static size_t read_mixed(const Plugin *plugin, Stream *stream, Reader *reader, CensusAccess *accesses, size_t limit) {
   size_t count = 0;
+  Miss *miss = misses;
   while (reader->next < reader->end && count < limit) {
     const Record *record = reader->next;
     Shape shape = shapes[record->shape];
@@ -60,13 +81,14 @@ static size_t read_mixed(const Plugin *plugin, Stream *stream, Reader *reader, C
     if (accesses) {
       CensusAccess *access = &accesses[count];
       size_t value_records = plugin->tool.wants & CENSUS_VALUES ? shape_value_records(shape) : 0;
-      convert(stream, record, key, access);
+      miss = convert(stream, record, key, access, miss);
       access->value = value_records ? (const uint8_t *)(record + 1) : NULL;
       access->old_value =
           value_records && shape.kind == CENSUS_WRITE ? (const uint8_t *)(record + 1 + value_records) : NULL;
     }
     count++;
   }
+  describe_misses(stream, miss);
   return count;
 }
 

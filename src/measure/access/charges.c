@@ -26,7 +26,7 @@ static RawMetric *metrics[MAX_METRICS + 1];  // from 1
 static CensusMetric metric_count;
 
 static Slot *slots;
-static size_t slot_mask, charge_count;
+static size_t slot_mask, slot_count, charge_count;
 static RawCharge *next_item, *items_end;
 
 static void record_metric(CensusMetric metric, const RawMetric *model) {
@@ -66,7 +66,7 @@ void charges_restart(void) {
   for (CensusMetric metric = 1; metric <= metric_count; metric++) record_metric(metric, metrics[metric]);
   free(slots);
   make_slots(FIRST_SLOTS);
-  charge_count = 0;
+  slot_count = charge_count = 0;
   next_item = items_end = NULL;
 }
 
@@ -77,7 +77,7 @@ static inline Words words_of(CensusMetric metric, CensusContext context, CensusC
 
 static inline Slot *probe(Words key) {
   uint64_t hash = (key.contexts ^ (key.kinds + (key.detail << 8)) * 0xc2b2ae3d27d4eb4f) * 0x9e3779b97f4a7c15;
-  for (size_t i = hash >> 36;; i++) {
+  for (size_t i = hash >> __builtin_clzll(slot_mask);; i++) {
     Slot *slot = &slots[i & slot_mask];
     bool is_equal =
         slot->key.contexts == key.contexts && slot->key.kinds == key.kinds && slot->key.detail == key.detail;
@@ -114,7 +114,7 @@ static uint32_t record_context(CensusContext context) {
   return contexts_record(contexts_entry(&thread->accesses->paths, path_state(thread)->start));
 }
 
-__attribute__((noinline)) static uint64_t *add_charge(uint64_t contexts, uint64_t kinds, uint64_t detail) {
+uint64_t *charges_new(ChargeKey key) {
   static uint64_t discarded;
   static bool warned;
   if (charge_count == RAW_MAX_CHARGES) {
@@ -125,22 +125,25 @@ __attribute__((noinline)) static uint64_t *add_charge(uint64_t contexts, uint64_
     return &discarded;
   }
   RawCharge *item = new_item();
-  *item =
-      (RawCharge){0, record_context((CensusContext)contexts), contexts_record(contexts >> 32), kinds >> 32, detail, 0};
-  __atomic_store_n(&item->metric, metrics[(CensusMetric)kinds]->id, __ATOMIC_RELEASE);
-  if (++charge_count > slot_mask / 2) grow();
-  Words key = {contexts, kinds, detail};
-  *probe(key) = (Slot){key, &item->amount};
+  *item = (RawCharge){0, record_context(key.context), contexts_record(key.other), key.object, key.detail, 0};
+  __atomic_store_n(&item->metric, metrics[key.metric]->id, __ATOMIC_RELEASE);
+  charge_count++;
   return &item->amount;
+}
+
+__attribute__((noinline)) static uint64_t *add_charge(uint64_t contexts, uint64_t kinds, uint64_t detail) {
+  uint64_t *amount =
+      charges_new((ChargeKey){(CensusContext)contexts, contexts >> 32, (CensusMetric)kinds, kinds >> 32, detail});
+  if (slot_count == RAW_MAX_CHARGES) return amount;
+  if (++slot_count > slot_mask / 2) grow();
+  Words key = {contexts, kinds, detail};
+  *probe(key) = (Slot){key, amount};
+  return amount;
 }
 
 static inline uint64_t *amount_of(Words key) {
   uint64_t *amount = probe(key)->amount;
   return amount ? amount : add_charge(key.contexts, key.kinds, key.detail);
-}
-
-uint64_t *charges_amount(ChargeKey key) {
-  return amount_of(words_of(key.metric, key.context, key.other, key.object, key.detail));
 }
 
 static bool is_defined(CensusMetric metric) {

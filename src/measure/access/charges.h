@@ -12,7 +12,7 @@ typedef struct {
 
 // Returns 0 if there are too many.
 CensusMetric charges_define(const char *tool, const CensusMetricInfo *info);
-// Where the amount is kept. That stays the same until the process forks.
-uint64_t *charges_amount(ChargeKey key);
+// For a caller with a table of its own: where a new charge's amount is kept. It is good until the process forks.
+uint64_t *charges_new(ChargeKey key);
 // In a child of fork: what has been charged stays the parent's.
 void charges_restart(void);

@@ -137,6 +137,11 @@ CensusContext contexts_at(TreePaths *paths, NodeOffset node, Place place) {
   return paths->latest.chunk ? paths->latest.chunk + place % WINDOW_BYTES : 0;
 }
 
+void contexts_prefetch(const TreePaths *paths, NodeOffset node) {
+  size_t index = node / sizeof(RawNode);
+  if (index < paths->of_nodes.count) __builtin_prefetch(path_numbered(paths->of_nodes.items[index])->slots);
+}
+
 static CensusContext entry_of(uint32_t path) { return context_on(path, path_numbered(path)->entry); }
 
 CensusContext contexts_entry(TreePaths *paths, NodeOffset node) { return entry_of(path_of(paths, node)); }

@@ -17,6 +17,8 @@ typedef struct {
 } TreePaths;
 
 CensusContext contexts_at(TreePaths *paths, NodeOffset node, Place place);
+// Starts to load what that will need.
+void contexts_prefetch(const TreePaths *paths, NodeOffset node);
 // Where the node's function was entered.
 CensusContext contexts_entry(TreePaths *paths, NodeOffset node);
 

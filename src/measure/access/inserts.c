@@ -3,6 +3,7 @@
 
 #include "measure/access/data.h"
 #include "measure/access/plugins.h"
+#include "measure/access/stream.h"
 #include "measure/access/values.h"
 
 // From this instruction of a block on, so many more records are complete than the cursor says.

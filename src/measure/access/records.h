@@ -8,6 +8,9 @@
 
 enum { MAX_ACCESS_BYTES = 4096 };
 
+// For the tables in which each thread remembers something of a record's key.
+enum { MEMO_BITS = 14, MEMO_ENTRIES = 1 << MEMO_BITS };
+
 // Bits 0 to RAW_MAX_TOOLS - 1 stand for the plug-ins.
 typedef uint8_t Consumers;
 enum { FOR_DATA = 1 << RAW_MAX_TOOLS };
@@ -39,7 +42,7 @@ typedef struct {
 // The record's key with its node filled in. `carried` keeps the node for the next record, and starts as 0.
 static inline uint64_t record_key(const Record *record, uint64_t *carried) {
   uint64_t key = record->key, node = key & ~(uint64_t)UINT32_MAX;
-  *carried = node ? node : *carried;
+  __asm__("test %1, %1; cmovnz %1, %0" : "+r"(*carried) : "r"(node) : "cc");  // gcc would branch, and often mispredict
   return key | *carried;
 }
 

@@ -14,6 +14,7 @@
 #include "measure/shadow.h"
 
 enum { BUFFER_BYTES = 64 << 10, END_ALIGNMENT = 1 << 8 * (STREAM_FULL_BYTE + 1) };
+enum { MAX_UNDONE = 1024, PATIENCE = 1000 };
 enum { MAPPED_BYTES = ALIGN_UP(BUFFER_BYTES + STREAM_SLACK_BYTES + sizeof(Stream), PAGE) };
 
 static_assert(THREAD_ACCESS_MEMORY + END_ALIGNMENT + MAPPED_BYTES <= THREAD_MEASURE_MEMORY, "the buffer must fit");
@@ -33,6 +34,8 @@ void stream_close(Thread *thread) {
   Stream *stream = thread->accesses;
   thread->accesses = NULL;
   VECTOR_FREE(&stream->paths.of_nodes);
+  VECTOR_FREE(&stream->undone);
+  data_free(&stream->traffic);
   free(stream->pending.old_values);
   KERNEL(SYS_munmap, stream->start, MAPPED_BYTES);
 }
@@ -41,26 +44,49 @@ static void follow_tree(Stream *stream) {
   const Tree *tree = path_state(stream->thread)->tree;
   if (stream->paths.tree_id == tree->id) return;
   if (stream->paths.tree_id) {
-    memset(stream->contexts, 0, sizeof stream->contexts);
-    memset(stream->tallies, 0, sizeof stream->tallies);
-    memset(stream->traffic, 0, sizeof stream->traffic);
+    if (plugin_count) memset(stream->contexts, 0, sizeof stream->contexts);
+    data_free(&stream->traffic);
+    if (data_is_on()) memset(&stream->traffic, 0, sizeof stream->traffic);
   }
   stream->paths.of_nodes.count = 0;
   stream->paths.tree = tree;
   stream->paths.tree_id = tree->id;
 }
 
-static void deliver(Stream *stream, const Record *end) {
-  const Record *start = stream->unread;
+static void hand_over(Stream *stream, const Record *start, const Record *end) {
   if (start >= end) return;
-  stream->unread = (Record *)end;
-  if (stream->is_counted && data_is_on()) data_take(stream, start, end);
+  if (stream->is_counted && data_is_on()) data_take(&stream->traffic, &stream->paths, start, end);
   EACH_PLUGIN(plugin) {
     if (stream->is_counted)
       batches_deliver(plugin, stream, start, end);
     else
       plugin->missed_some = true;
   }
+}
+
+static bool was_undone(Stream *stream, TargetAddress address, uint64_t key) {
+  VECTOR_EACH(undone, &stream->undone) {
+    if (undone->key != key || undone->address != address) continue;
+    *undone = stream->undone.items[--stream->undone.count];
+    return true;
+  }
+  return false;
+}
+
+static void deliver(Stream *stream, const Record *end) {
+  Record *start = stream->unread;
+  if (start >= end) return;
+  stream->unread = (Record *)end;
+  if (stream->undone.count && !stream->patience--) stream->undone.count = 0;
+  uint64_t carried = 0;
+  for (Record *record = start, *next; stream->undone.count && record < end; record = next) {
+    next = record + shape_records(shapes[record->shape]);
+    if (!was_undone(stream, record->address, record_key(record, &carried))) continue;
+    hand_over(stream, start, record);
+    start = next;
+    if (next < end) next->key = record_key(next, &carried);
+  }
+  hand_over(stream, start, end);
 }
 
 static void apply(Stream *stream, const HeapBlock *block, bool is_freed) {
@@ -92,7 +118,15 @@ void stream_drain_all(void) { EACH_THREAD(thread) stream_drain(thread); }
 void stream_correct(Thread *thread, int records) {
   Stream *stream = thread->accesses;
   Record *cursor = thread->access_cursor = (Record *)thread->access_cursor + records;
-  if (cursor < stream->unread) stream->unread = cursor;  // another thread took them on trust
+  if (cursor >= stream->unread) return;
+  uint64_t carried = 0;
+  for (const Record *record = stream->start; record < stream->unread; record += shape_records(shapes[record->shape])) {
+    uint64_t key = record_key(record, &carried);
+    if (record >= cursor && stream->undone.count < MAX_UNDONE)
+      VECTOR_PUSH(&stream->undone, (Record){record->address, .key = key});
+  }
+  stream->unread = cursor;
+  stream->patience = PATIENCE;
 }
 
 void stream_make_room(Thread *thread, uint32_t unused) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "measure/access/contexts.h"
+#include "measure/access/data.h"
 #include "measure/access/reach.h"
 #include "measure/heap/heap.h"
 
@@ -14,8 +15,6 @@ enum {
   STREAM_SLACK_BYTES = 20 << 10,  // that can still be appended after a test of that
   MAX_QUEUED_BLOCKS = 512,
   KNOWN_SHAPES = 256,
-  MEMO_BITS = 14,
-  MEMO_ENTRIES = 1 << MEMO_BITS,
 };
 
 // An allocation or a release, between two records.
@@ -30,17 +29,12 @@ typedef struct {
   uint64_t key, value;
 } Memo;
 
-// For --data, in such a table: where a shape on a node was last charged.
-typedef struct {
-  uint64_t key;
-  uint64_t *amount;
-  CensusObject object;
-  uint32_t size;
-} Tally;
-
 typedef struct Stream {
   Thread *thread;
   Record *start, *unread;
+  // Records that another thread drained before a signal undid them. As many equal ones are passed over later.
+  VECTOR(Record) undone;
+  unsigned patience;  // how many more deliveries to wait for those
   bool is_counted;
   CensusThread views[RAW_MAX_TOOLS];
   CensusBounds stack;
@@ -49,8 +43,8 @@ typedef struct Stream {
   size_t event_count;
   BlockEvent events[MAX_QUEUED_BLOCKS];  // while the process has one thread
   Memo known_shapes[KNOWN_SHAPES];
-  Memo contexts[MEMO_ENTRIES], traffic[MEMO_ENTRIES];
-  Tally tallies[MEMO_ENTRIES];
+  Memo contexts[MEMO_ENTRIES];
+  Traffic traffic;
 } Stream;
 
 // How many threads share the address space, or are about to.
