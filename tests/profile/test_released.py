@@ -1,0 +1,43 @@
+"""The profiles that releases wrote still open whole. `scripts/keep-profile` made them from released/sample.c."""
+import gzip
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+RELEASED = sorted((Path(__file__).parent / "released").glob("*.data.gz"))
+COUNTS = range(10, 101, 10)
+
+
+@pytest.fixture(params=RELEASED, ids=lambda path: path.name)
+def released(request, census):
+    (census.folder / "census.data").write_bytes(gzip.decompress(request.param.read_bytes()))
+    return census
+
+
+def named(rows, name):
+    return [row for row in rows if row["name"] == name]
+
+
+def test_there_is_one():
+    assert RELEASED
+
+
+def test_every_view_adds_up_to_the_stored_total(released):
+    (total,) = sqlite3.connect(released.folder / "census.data").execute("SELECT instructions FROM run").fetchone()
+    for view in ["function", "module", "line", "block", "path", "thread", "process"]:
+        assert sum(row["instructions"] for row in released.rows(view)) == total, view
+    assert sum(row["count"] for row in released.json("mix")["rows"]) == total
+
+
+def test_calls_loops_and_arguments(released):
+    (fill,) = named(released.rows(), "fill")
+    assert (fill["calls"], fill["line"]) == (len(COUNTS), 6) and fill["time_ns"] >= 0
+    assert [row["args"] for row in named(released.rows("call"), "fill")] == [{"count": count} for count in COUNTS]
+    assert [row["iterations"] for row in released.rows("loop", "--focus", "fill")] == [sum(COUNTS)]
+
+
+def test_heap_objects_and_findings(released):
+    assert [row["lost_bytes"] for row in released.json("heap")["rows"]] == [48]
+    assert [row["bytes_written"] for row in named(released.rows("object"), "table")] == [8 * sum(COUNTS)]
+    assert [row["value"] for row in released.rows("finding") if row["path"][-1] == "fill"] == [8 * sum(COUNTS[:-1])]
