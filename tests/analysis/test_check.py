@@ -182,6 +182,7 @@ def test_unlike_ranks_are_not_comparable(census, gated):
             assert cause in error(census, *command)
     census.run("merge", "-o", "all.data", good, good)
     assert broken(census, good, "all.data", "--limit", "allocations=99%") == [("total", "allocations", 10)]
+    assert "ranks changed from 2 to 1" in census.run("check", "all.data", good, "--limit", "bytes=1%").stderr
 
 
 def test_probes_have_no_counts_to_compare(census, build, gated):

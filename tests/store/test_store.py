@@ -72,7 +72,8 @@ def test_another_program_is_no_base_unless_it_is_named(census, git, gated):
     census.run("store", "add", gated("old.data"), "--name", "one")
     census.record("true", flags=["--reproducible"])
     limit = ["census.data", "--limit", "instructions=1%"]
-    assert "none of true; to compare with it, write '@HEAD:one'" in census.run("check", "@HEAD", *limit, status=2).stderr
+    message = census.run("check", "@HEAD", *limit, status=2).stderr
+    assert "none of true; to compare with it, write '@HEAD:one'" in message
     census.run("check", "@HEAD:one", *limit)
 
 

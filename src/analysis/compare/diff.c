@@ -2,6 +2,7 @@
 #include "analysis/compare/diff.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "analysis/compare/path_changes.h"
 #include "analysis/compare/soundness.h"
@@ -165,7 +166,16 @@ bool diff_require(const Comparison *comparison, Side side, CostKind kind, Error 
                    costs_remedy(comparison->runs[side], kind));
 }
 
+// A merge that missed a file costs less, and would hide a rise.
+static void note_rank_counts(const Comparison *comparison, Table *table) {
+  const Profile *old = comparison->runs[SIDE_OLD]->profile, *new = comparison->runs[SIDE_NEW]->profile;
+  if (!old || !new) return;
+  size_t old_count = MAX(old->ranks.count, 1), new_count = MAX(new->ranks.count, 1);
+  if (old_count != new_count) table_note(table, "the number of ranks changed from %zu to %zu", old_count, new_count);
+}
+
 void diff_note_differences(const Comparison *comparison, Table *table) {
+  note_rank_counts(comparison, table);
   for (Side side = 0; side < SIDE_COUNT; side++)
     VECTOR_EACH(note, &comparison->runs[side]->notes) table_note(table, "the %s run: %s", side_name(side), *note);
   size_t count = 0;
