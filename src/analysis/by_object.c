@@ -60,8 +60,47 @@ static bool has_data(const Profile *profile) {
   return false;
 }
 
+typedef VECTOR(const char *) Patterns;
+
+// Moves each pattern that is an object's name or kind into its flags, and returns the rest, which are for functions.
+static Patterns take_object_patterns(const Profile *profile, const char *const *patterns, size_t count, bool *named) {
+  Patterns rest = {0};
+  for (size_t i = 0; i < count; i++) {
+    bool names_any = false;
+    VECTOR_EACH(object, &profile->objects) {
+      if (strcmp(patterns[i], places_object_kind(object)) != 0 &&
+          (!object->name || strcmp(patterns[i], object->name) != 0))
+        continue;
+      names_any = named[object - profile->objects.items] = true;
+    }
+    if (!names_any) VECTOR_PUSH(&rest, patterns[i]);
+  }
+  return rest;
+}
+
+// Makes the selection again without those patterns, and sets a flag for each object that they leave.
+static bool choose_objects(const Profile *profile, Filter filter, Selection *selection, bool *chosen, Table *table,
+                           Error *err) {
+  bool *ignored = memory_zeroed(profile->objects.count, sizeof *ignored);
+  Patterns focus = take_object_patterns(profile, filter.focus, filter.focus_count, chosen);
+  Patterns ignore = take_object_patterns(profile, filter.ignore, filter.ignore_count, ignored);
+  for (size_t i = 0; i < profile->objects.count; i++)
+    chosen[i] = (chosen[i] || focus.count == filter.focus_count) && !ignored[i];
+  filter.focus = focus.items;
+  filter.focus_count = focus.count;
+  filter.ignore = ignore.items;
+  filter.ignore_count = ignore.count;
+  table->notes.count = 0;
+  selection_free(selection);
+  bool done = selection_make(profile, &filter, false, selection, table, err);
+  VECTOR_FREE(&focus);
+  VECTOR_FREE(&ignore);
+  free(ignored);
+  return done;
+}
+
 static Traffics sum_traffic(const Profile *profile, const Selection *selection, const Contexts *contexts,
-                            bool per_path) {
+                            const bool *objects, bool per_path) {
   uint8_t *metric_columns = memory_zeroed(profile->metrics.count, 1);
   for (size_t i = 0; i < profile->metrics.count; i++)
     metric_columns[i] = (uint8_t)column_of(&profile->metrics.items[i]);
@@ -70,8 +109,8 @@ static Traffics sum_traffic(const Profile *profile, const Selection *selection, 
   VECTOR_RESERVE(&sums, 1);
   VECTOR_EACH(charge, &contexts->charges) {
     const Context *context = &contexts->all.items[charge->context];
-    if (!metric_columns[charge->metric] || charge->object == PROFILE_NONE || !selection->scopes[context->scope] ||
-        !selection->nodes[context->node] ||
+    if (!metric_columns[charge->metric] || charge->object == PROFILE_NONE || !objects[charge->object] ||
+        !selection->scopes[context->scope] || !selection->nodes[context->node] ||
         !selection_shows_frame(profile, selection, paths_edge(&selection->paths, context->node)->callee))
       continue;
     uint32_t node = per_path ? context->node : 0;
@@ -129,9 +168,9 @@ static void add_totals(const Profile *profile, Table *table) {
 }
 
 // Only the rows that will be shown are made.
-static void add_rows(const Profile *profile, const Selection *selection, const Contexts *contexts,
+static void add_rows(const Profile *profile, const Selection *selection, const Contexts *contexts, const bool *objects,
                      const ReportOptions *options, Table *table) {
-  Traffics sums = sum_traffic(profile, selection, contexts, options->per_path);
+  Traffics sums = sum_traffic(profile, selection, contexts, objects, options->per_path);
   int column = options->limit.sort ? table_find_column(table, options->limit.sort) : BYTES;
   size_t top = options->limit.top && options->limit.top < sums.count ? options->limit.top : sums.count;
   if (column < BYTES || column > BYTES_WRITTEN) {
@@ -149,15 +188,18 @@ static void add_rows(const Profile *profile, const Selection *selection, const C
 static bool make(const Profile *profile, Selection *selection, const ReportOptions *options, Table *table, Error *err) {
   if (!has_data(profile)) return error_set(err, "this profile has no data objects; use `census record --data`");
   Contexts contexts = {0};
-  bool done =
-      selection_open_paths(profile, selection, err) && contexts_open(profile, &selection->paths, &contexts, err);
+  bool *objects = memory_zeroed(profile->objects.count, sizeof *objects);
+  bool done = choose_objects(profile, options->filter, selection, objects, table, err) &&
+              selection_open_paths(profile, selection, err) &&
+              contexts_open(profile, &selection->paths, &contexts, err);
   if (done) {
     selection_filter_paths(selection);
     add_totals(profile, table);
-    add_rows(profile, selection, &contexts, options, table);
+    add_rows(profile, selection, &contexts, objects, options, table);
     if (!table->rows.count && !table->notes.count) view_explain_emptiness("accesses", &options->filter, table);
   }
   contexts_free(&contexts);
+  free(objects);
   return done;
 }
 

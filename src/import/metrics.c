@@ -66,7 +66,7 @@ static void export_context(Export *export, Functions *functions, const DraftCont
   context.function = functions_find_exported(functions, draft->location, &context.address);
   if (context.function == PROFILE_NONE) context.address = draft->location.position;
   uint32_t known = index_of(&export->contexts, draft->id);  // it is recorded again when it is stored
-  if (known != PROFILE_NONE) {
+  if (known < export->result.all.count) {
     export->result.all.items[known] = context;
     return;
   }

@@ -19,7 +19,7 @@ PRELUDE = r"""
 #include <unistd.h>
 #define APART __attribute__((noipa))
 APART void fill(volatile char *bytes, long count) { while (count--) bytes[count] = 1; }
-APART long sum(volatile long *words, long count) { long total = 0; while (count--) total += words[count]; return total; }
+APART void sum(volatile long *words, long count) { while (count--) words[count]; }
 """
 
 
@@ -90,6 +90,9 @@ def test_each_kind_of_object_with_threads(census, record, flags):
     private = [row for row in rows if "make_private" in row.get("allocation_path", [])]
     assert {(row["path"][-1], row["bytes_read"], row["bytes_written"]) for row in private} == {
         ("fill", 0, 300 * 800), ("sum", 300 * 80, 0), ("fill", 0, 900 * 800), ("sum", 900 * 80, 0)}
+    users = census.json("report", "--by", "object", "--per-path", "--focus", "table", "--ignore", "fill")
+    assert {(row["name"], row["path"][-1]) for row in users["rows"]} == {("table", "sum")} and not users["warnings"]
+    assert {row["kind"] for row in census.rows("object", "--ignore", "stack")} == {"static", "heap", "unknown"}
     totals = census.json("report", "--by", "object")["totals"]
     assert [sum(row[key] for row in rows) for key in ("bytes_read", "bytes_written")] == [
         totals["bytes_read"], totals["bytes_written"]]
@@ -180,7 +183,8 @@ APART void use(const char *path, long count) {
 }
 int main(void) { use("./first.so", 10), use("./second.so", 20), use("./first.so", 30); }""")
     rows = census.rows("object", "--focus", "fill")
-    assert {(row["name"], row["module"], row["size"], row["bytes_written"]) for row in rows if row["bytes_written"]} == {
+    written = [row for row in rows if row["bytes_written"]]
+    assert {(row["name"], row["module"], row["size"], row["bytes_written"]) for row in written} == {
         ("space::first", "first.so", 64, 40), ("space::second", "second.so", 64, 20)}
 
 
@@ -222,9 +226,8 @@ def test_a_metric_on_every_view_of_paths(census, record):
     record("char letters[900]; APART void outer(void) { fill(letters, 900); __asm__(\"\"); }\n"
            "int main(void) { outer(), outer(), fill(letters, 50); }")
     metric = ["--metric", "bytes_written"]
-    paths = {tuple(row["path"][-2:]): (row["value"], row["inclusive"], row["tool"]) for row in census.rows("path", *metric)
-             if row["path"][-2:] == ["main", "fill"]}
-    assert paths == {("main", "fill"): (50, 50, "data")}
+    row, = (row for row in census.rows("path", *metric) if row["path"][-2:] == ["main", "fill"])
+    assert (row["value"], row["inclusive"], row["tool"]) == (50, 50, "data")
     functions = {row["name"]: (row["value"], row["inclusive"]) for row in census.rows("function", *metric)}
     assert (functions["fill"], functions["outer"]) == ((1850, 1850), (16, 1816))
     tree = census.json("tree", "--root", "outer", "--sort", "value", *metric)["rows"]
@@ -253,7 +256,7 @@ def test_symbolize_keeps_the_charges(census, record):
 
 
 def test_sites_equal_dhat_s(census, build):
-    """On the blocks of bzip2's compressor. DHAT replaces memset and its kin, whose stores overlap, so both get plain ones."""
+    """On the blocks of bzip2's compressor. Both get a plain memset, since DHAT replaces glibc's."""
     plain = build("""
 void *memset(char *to, int byte, unsigned long size) { while (size--) to[size] = byte; return to; }
 void *memmove(char *to, const char *from, unsigned long size) {

@@ -46,18 +46,19 @@ def test_contexts(census, run_plugin):
 static CensusContext seen[8][8];
 static int counts[8];
 static uint32_t choose(const CensusInstruction *it) {
-  return (it->traits & CENSUS_IN_PROGRAM) && !(it->traits & CENSUS_USES_STACK) && !strcmp(it->mnemonic, "mov") ? CENSUS_WRITE : 0;
+  return it->traits == CENSUS_IN_PROGRAM && !strcmp(it->mnemonic, "mov") ? CENSUS_WRITE : 0;
 }
 static void take(const CensusBatch *batch) {
   for (const CensusAccess *access = batch->accesses; access < batch->accesses + batch->count; access++) {
     CensusBounds bounds = {sizeof bounds};
-    if (!census_bounds_at(access->address, &bounds) || bounds.kind != CENSUS_STATIC || strcmp(bounds.name, "marks")) continue;
+    if (!census_bounds_at(access->address, &bounds) || !bounds.name || strcmp(bounds.name, "marks")) continue;
     int mark = (access->address - bounds.start) / 4;
     seen[mark][counts[mark]++] = access->context;
   }
 }
 static void compare(const char *name, CensusContext a, CensusContext b) {
-  fprintf(stderr, "%s %d%d%d%d\n", name, a == b, census_same_callers(a, b), census_same_line(a, b), census_same_block(a, b));
+  fprintf(stderr, "%s %d%d%d%d\n", name, a == b, census_same_callers(a, b),
+          census_same_line(a, b), census_same_block(a, b));
 }
 static void finish(void) {
   compare("line", seen[0][0], seen[1][0]);
@@ -86,11 +87,12 @@ def test_threads_blocks_and_options(census, run_plugin):
 static uint64_t size, flag, start;
 static const char *label = "none";
 static void started(CensusThread *thread) { fprintf(stderr, "started %u\n", thread->number); }
-static void ended(CensusThread *thread) { fprintf(stderr, "ended %u with %d\n", thread->number, *(int *)thread->state); }
+static void ended(CensusThread *it) { fprintf(stderr, "ended %u with %d\n", it->number, *(int *)it->state); }
 static void allocated(CensusThread *thread, const CensusBounds *block) {
   if (block->end - block->start != size) return;
   start = block->start;
-  fprintf(stderr, "allocated by %u in %d\n", thread->number, census_address(census_parent(block->allocation)) < 1 << 24);
+  fprintf(stderr, "allocated by %u in %d\n", thread->number,
+          census_address(census_parent(block->allocation)) < 1 << 24);
 }
 static void freed(CensusThread *thread, const CensusBounds *block) {
   if (block->start == start) fprintf(stderr, "freed %d\n", census_object_at(start) == block->object), start = 0;
@@ -104,7 +106,8 @@ static void take(const CensusBatch *batch) {
   }
 }
 static void finish(void) { fprintf(stderr, "finished\n"), census_warn("%s %d %.1f", label, (int)flag, 0.5); }
-static const CensusOption options[] = {{"size", .number = &size}, {"flag", .number = &flag}, {"label", .text = &label}, {0}};
+static const CensusOption options[] = {{"size", .number = &size}, {"flag", .number = &flag},
+                                       {"label", .text = &label}, {0}};
 const CensusTool census_tool = {CENSUS_TOOL("events"), options, CENSUS_WRITE | CENSUS_OBJECTS, sizeof(int),
                                 .accesses = take, allocated, freed, .thread_started = started, ended, .finish = finish};
 """, settings=",size=123,flag,label=a=b c")
@@ -188,10 +191,11 @@ WITH_DEPTH = 'static uint64_t depth; const CensusOption options[] = {{"depth", "
     (WITH_DEPTH + EMPTY % "options", ",depth=99999999999G9", "depth takes a whole number"),
     (EMPTY % "", ",sample=0:5", "sample takes ON:OFF"),
     (EMPTY % "", ",sample=5", "sample takes ON:OFF"),
-    ('static void start(void) { census_refuse("not on %s", "Mondays"); }' + EMPTY % ".start = start", "", "not on Mondays"),
+    ('static void start(void) { census_refuse("not on %s", "Mondays"); }' + EMPTY % ".start = start", "",
+     "not on Mondays"),
     ("static void start(void) { *(volatile int *)8 = 1; }" + EMPTY % ".start = start", "", "`start`.*SIGSEGV"),
     ("static void start(void) { exit(0); }" + EMPTY % ".start = start", "", "exited in `start`"),
-    ("__attribute__((constructor)) static void early(void) { abort(); }" + EMPTY % "", "", "while it was being loaded"),
+    ("__attribute__((constructor)) static void early(void) { abort(); }" + EMPTY % "", "", "being loaded"),
 ])
 def test_an_unfit_plug_in_is_refused_before_the_program_runs(census, run_plugin, source, settings, advice):
     result = run_plugin(source, settings, status=125, command=["echo", "ran"])
@@ -243,7 +247,8 @@ int main(int count, char **words) {
 
 @pytest.mark.parametrize("statement, arguments, cause", [
     ("*(volatile int *)8 = 1", [], r"SIGSEGV at plugin.so\+0x"), ("abort()", [], "SIGABRT"),
-    ("zero = i / zero", [], "SIGFPE"), ("overflow(0)", [], "SIGSEGV"), ("*(volatile int *)8 = 1", ["block"], "SIGSEGV")])
+    ("zero = i / zero", [], "SIGFPE"), ("overflow(0)", [], "SIGSEGV"),
+    ("*(volatile int *)8 = 1", ["block"], "SIGSEGV")])
 def test_a_plug_in_that_crashes_is_named(census, build, run_plugin, statement, arguments, cause):
     result = run_plugin(CRASHER % statement, status=None, command=[build(GUARDED), *arguments])
     assert result.returncode == (139 if arguments else 125)

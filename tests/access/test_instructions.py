@@ -12,7 +12,8 @@ FLAGS = set(Path("/proc/cpuinfo").read_text().split())
 # the top bits of its dwords 0, 1 and 3 set, and k1 is 0b1011.
 CASES = {
     "base": {
-        "mov al, [rbx]; mov ax, [rbx+1]; mov eax, [rbx+rcx*4-8]; mov [rbx-3], rax": "r 256 1, r 257 2, r 260 4, w 253 8",
+        "mov al, [rbx]; mov ax, [rbx+1]; mov eax, [rbx+rcx*4-8]; mov [rbx-3], rax":
+            "r 256 1, r 257 2, r 260 4, w 253 8",
         "mov eax, [rip+area+5]; mov dword ptr [area+9], 1; movabs al, [area+2]": "r 5 4, w 9 4, r 2 1",
         "mov eax, [ebx+ecx]": "r 259 4",
         "add [rbx], ecx; xchg [rbx+8], rax; lock xadd [rbx+16], cl":
@@ -40,17 +41,20 @@ CASES = {
         "mov eax, 70; bts [rbx], eax; mov rax, -1; bt [rbx], rax; bt dword ptr [rbx], 3":
             "r 264 4, w 264 4, r 248 8, r 256 4",
         "mov eax, 0x1234; xlatb": "r 308 1",
-        "fld tbyte ptr [rbx]; fstp tbyte ptr [rbx+16]; fnstcw [rbx]; fxsave [rbx]": "r 256 10, w 272 10, w 256 2, w 256 512",
+        "fld tbyte ptr [rbx]; fstp tbyte ptr [rbx+16]; fnstcw [rbx]; fxsave [rbx]":
+            "r 256 10, w 272 10, w 256 2, w 256 512",
         "mov eax, 3; xor edx, edx; xsave [rbx+768]": "w 1024 576",
         "movups xmm0, [rbx]; movss [rbx], xmm0; movhps xmm0, [rbx+8]": "r 256 16, w 256 4, r 264 8",
         "mov rdi, rbx; movups xmm1, [signs]; maskmovdqu xmm0, xmm1": "w 259 1, w 263 1, w 271 1",
-        "wrfsbase rbx; mov eax, fs:[8]; mov fs:[rcx], al; wrgsbase rsp; mov eax, gs:[rcx*2+1]": "r 264 4, w 259 1, r 519 4",
+        "wrfsbase rbx; mov eax, fs:[8]; mov fs:[rcx], al; wrgsbase rsp; mov eax, gs:[rcx*2+1]":
+            "r 264 4, w 259 1, r 519 4",
         "mov edi, 2; mov rsi, rbx; mov edx, 5; mov eax, 1; syscall": "kr 256 5",
     },
     "avx2": {
         "vmovups ymm0, [rbx]; vbroadcastss ymm0, [rbx]; vpmovzxbd ymm0, [rbx]; vextractf128 [rbx], ymm0, 1":
             "r 256 32, r 256 4, r 256 8, w 256 16",
-        "vmovups ymm1, [signs]; vmaskmovps ymm0, ymm1, [rbx]; vpmaskmovq [rbx], ymm1, ymm0": "r 256 8, r 268 4, w 256 16",
+        "vmovups ymm1, [signs]; vmaskmovps ymm0, ymm1, [rbx]; vpmaskmovq [rbx], ymm1, ymm0":
+            "r 256 8, r 268 4, w 256 16",
         "vmovups ymm1, [signs]; vmovups ymm2, [indexes]; vpgatherdd ymm0, [rbx+ymm2*4], ymm1":
             "r 256 4, r 264 4, r 276 4",
         "vpcmpeqd ymm9, ymm9, ymm9; vpmovsxdq ymm10, [indexes]; vgatherqps xmm0, [rbx+ymm10*8+1], xmm9":
@@ -58,7 +62,8 @@ CASES = {
         "mov eax, 7; xor edx, edx; xsave [rbx+768]": "w 1024 832",
     },
     "avx512bw": {
-        "vmovups zmm20, [rbx]; vmovups [rbx+128], zmm20; vaddps zmm0, zmm0, [rbx+8]{1to16}": "r 256 64, w 384 64, r 264 4",
+        "vmovups zmm20, [rbx]; vmovups [rbx+128], zmm20; vaddps zmm0, zmm0, [rbx+8]{1to16}":
+            "r 256 64, w 384 64, r 264 4",
         "vmovdqu8 zmm0{k1}{z}, [rbx]; vmovdqu64 [rbx+64]{k1}, zmm0": "r 256 2, r 259 1, w 320 16, w 344 8",
         "kxnorq k2, k2, k2; vmovdqu8 [rbx]{k2}, zmm0; vmovdqu16 xmm0{k2}, [rbx]": "w 256 64, r 256 16",
         "kxorq k2, k2, k2; vmovdqu8 [rbx]{k2}, zmm0; vaddpd zmm0{k2}, zmm0, [rbx]{1to8}": "",

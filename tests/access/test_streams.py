@@ -76,7 +76,7 @@ def test_signals_faults_threads_and_children(census, build, flags):
 
 def test_addresses_that_are_foreseen_equal_those_taken_at_each_instruction(census):
     """Without values, a group of addresses is worked out ahead of its instructions."""
-    script = "my %h; $h{$_ * 7 % 1000} .= sprintf('%x', $_) for 1 .. 500; print scalar(sort keys %h), length join '', %h"
+    script = "my %h; $h{$_ * 7 % 1000} .= sprintf('%x', $_) for 1 .. 500; print length join '', sort %h"
     hashes = []
     for flags, threshold in ([], "0050"), (["-DVALUES"], "8000"):
         options = ["--reproducible", "--tool", build_plugin(census.folder, "digest.c", *flags)]

@@ -184,6 +184,7 @@ static void keep_old_string(Thread *thread, PendingAccess *pending) {
 void reach_before(Thread *thread, uint32_t reference) {
   PendingAccess *pending = &thread->accesses->pending;
   const Step *step = pending->step = heap_pointer(reference);
+  if (!step) return;
   pending->count = 0;
   add_pieces(thread, &step->accesses);
   bool keeps_values = records_have_values && (step->interest.reads || step->interest.writes);
@@ -258,6 +259,7 @@ static void append_string(Thread *thread, const PendingAccess *pending) {
 void reach_after(Thread *thread, uint32_t reference) {
   PendingAccess *pending = &thread->accesses->pending;
   const Step *step = heap_pointer(reference);
+  if (!step) return;
   if (step->accesses.sets_fs) __asm__ volatile("rdfsbase %0" : "=r"(thread->registers.fs_base));
   append(
       thread,
