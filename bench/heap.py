@@ -16,6 +16,8 @@ from pathlib import Path
 from slowdown import HERE, INPUTS, timed, workloads
 
 MAX_TIME_RATIO, MAX_MEMORY_RATIO = 1.25, 1.05
+# It would take over 24 GiB for cc1.
+HEAPTRACK = ["prlimit", f"--as={3 << 30}", "heaptrack", "-o", "{tmp}/heaptrack"]
 CHURN = r"""
 #include <pthread.h>
 #include <stdlib.h>
@@ -43,7 +45,7 @@ int main(int count, char **words) {
 
 def compare_times(census: str, names: list[str], runs: int) -> float:
     record = [census, "record", "-q", "-o", "{tmp}/profile"]
-    prefixes: list[list[str]] = [[], [*record, "--"], [*record, "--heap", "--"], ["heaptrack", "-o", "{tmp}/heaptrack"]]
+    prefixes: list[list[str]] = [[], [*record, "--"], [*record, "--heap", "--"], HEAPTRACK]
     print(f"{'':8} {'native':>6} {'default':>10} {'--heap':>10} {'heaptrack':>10} {'heap/default':>13}")
     rows = []
     for name in names:
