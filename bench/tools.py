@@ -47,7 +47,7 @@ def peak_mib(command: list[str]) -> float:
     _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)
     if status:
         sys.exit(f"{' '.join(command)} failed")
-    return usage.ru_maxrss / 1024
+    return float(usage.ru_maxrss) / 1024
 
 
 def compare_memory(census: str) -> float:

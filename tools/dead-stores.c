@@ -53,14 +53,49 @@ static inline uint64_t touch(const CensusAccess *access, Cell *cell, uint64_t ad
   return size;
 }
 
-__attribute__((noinline)) static uint64_t touch_words(const CensusAccess *access) {
-  uint64_t written = 0;
-  for (uint64_t address = access->address, end = address + access->size, size; address < end; address += size) {
-    uint64_t room = WORD_BYTES - address % WORD_BYTES;
-    size = end - address < room ? end - address : room;
-    written += touch(access, census_shadow_at(cells, address / WORD_BYTES), address, size);
+static void store_whole_words(Cell *cell, const Cell *end, uint64_t address, CensusContext context) {
+  const Cell all = UINT8_MAX << STORED_SHIFT | UINT8_MAX, after = (Cell)context << CONTEXT_SHIFT | all;
+  while (cell < end) {
+    Cell before = *cell, *first = cell;
+    *cell++ = after;
+    if ((before & all) == all) {
+      while (cell < end && *cell == before) *cell++ = after;
+      census_add_pair(dead_bytes, before >> CONTEXT_SHIFT, context, (uint64_t)(cell - first) * WORD_BYTES);
+    } else if ((uint8_t)before) {
+      settle(before, address, UINT8_MAX, context);
+    }
+    address += (uint64_t)(cell - first) * WORD_BYTES;
   }
-  return written;
+}
+
+// Two cells at a time, and with no call: most of these are a vector's.
+static inline void read_whole_words(Cell *cell, size_t count) {
+  typedef Cell Pair __attribute__((vector_size(2 * sizeof(Cell)), aligned(sizeof(Cell)), may_alias));
+  for (size_t i = 0; i + 1 < count; i += 2) *(volatile Pair *)(cell + i) = (Pair){0, 0};
+  cell[count - 1] = 0;
+}
+
+__attribute__((noinline)) static void touch_words(const CensusAccess *access) {
+  for (uint64_t address = access->address, end = address + access->size, size; address < end; address += size) {
+    Cell *cell = census_shadow_at(cells, address / WORD_BYTES);
+    uint64_t room = WORD_BYTES - address % WORD_BYTES, left = end - address;
+    if (room < WORD_BYTES || left < WORD_BYTES) {
+      touch(access, cell, address, size = left < room ? left : room);
+      continue;
+    }
+    size_t count = census_shadow_span(address / WORD_BYTES, left / WORD_BYTES);
+    size = count * WORD_BYTES;
+    if (access->kind == CENSUS_READ)
+      read_whole_words(cell, count);
+    else
+      store_whole_words(cell, cell + count, address, access->context);
+  }
+}
+
+// Their cells must lie side by side, too.
+static bool is_whole_words(uint64_t address, uint64_t size) {
+  return (address | size) % WORD_BYTES == 0 &&
+         census_shadow_span(address / WORD_BYTES, size / WORD_BYTES) == size / WORD_BYTES;
 }
 
 static void forget_all(void) { census_shadow_reset(cells); }
@@ -71,10 +106,15 @@ static void take(const CensusBatch *batch) {
   uint64_t written = 0;
   for (const CensusAccess *access = batch->accesses, *end = access + batch->count; access < end; access++) {
     uint64_t address = access->address, size = access->size;
-    if (__builtin_expect(address % WORD_BYTES + size > WORD_BYTES, 0))
-      written += touch_words(access);
-    else
-      written += touch(access, census_shadow_at(shadow, address / WORD_BYTES), address, size);
+    Cell *cell = census_shadow_at(shadow, address / WORD_BYTES);
+    if (__builtin_expect(address % WORD_BYTES + size <= WORD_BYTES, 1)) {
+      written += touch(access, cell, address, size);
+    } else if (access->kind == CENSUS_READ && is_whole_words(address, size)) {
+      read_whole_words(cell, size / WORD_BYTES);
+    } else {
+      touch_words(access);
+      written += access->kind == CENSUS_WRITE ? size : 0;
+    }
   }
   census_add_whole(dead_bytes, written);
 }

@@ -9,11 +9,11 @@ from tools.findings import by_key, findings
 
 LAPS, STEPS, SPAN = 3, 400, 200
 # The span lies across two pages of shadow memory.
-HEAD = """char memory[1 << 17] __attribute__((aligned(1 << 16)));
+HEAD = """char memory[1 << 20] __attribute__((aligned(1 << 19)));
 void work(void); int main(void) { for (int i = 0; i < %d; i++) work(); }
 void work(void) {
 """ % LAPS
-BASE = (1 << 16) - SPAN // 2
+BASE = (1 << 19) - SPAN // 2
 REGISTERS = {1: "mov %al", 2: "mov %ax", 4: "mov %eax", 8: "mov %rax", 16: "movups %xmm0"}
 
 Step = namedtuple("Step", "line kind offset size byte")
@@ -28,12 +28,13 @@ def instruction(step):
            f"{move} {register}, {place}"
 
 
-@pytest.fixture(scope="module", params=[1, 2])
+@pytest.fixture(scope="module", params=[1, 4])
 def program(request, tmp_path_factory):
     """The steps that run, in order, and a function that gives a tool's findings about them."""
     choose = random.Random(request.param)
+    grain = request.param  # offsets are this far apart
     first = HEAD.count("\n") + 1
-    steps = [Step(first + i, choose.choice(["load", "store", "store"]), choose.randrange(SPAN),
+    steps = [Step(first + i, choose.choice(["load", "store", "store"]), choose.randrange(4, SPAN, grain),
                   choose.choice(list(REGISTERS)), choose.choice([0, 0, 0, 1])) for i in range(STEPS)]
     census = Census(tmp_path_factory.mktemp("random"))
     (census.folder / "steps.c").write_text(HEAD + "".join(f'asm("{instruction(step)}");\n' for step in steps) + "}")
