@@ -31,8 +31,11 @@ def build(source: Path, *flags: str) -> str:
 
 
 def cost_per_call(runs: int) -> bool:
-    prefixes = {"native": [], "census": [CENSUS, "record", "-q", "--probe", "-R", "^step$", "--"],
-                "uftrace": ["uftrace", "record", "--no-libcall", "-P", "^step$"]}
+    prefixes: dict[str, list[str]] = {
+        "native": [],
+        "census": [CENSUS, "record", "-q", "--probe", "-R", "^step$", "--"],
+        "uftrace": ["uftrace", "record", "--no-libcall", "-P", "^step$"],
+    }
     program, least = build(HERE / "calls.c"), dict.fromkeys(prefixes, math.inf)
     for _ in range(runs):
         for name, prefix in prefixes.items():

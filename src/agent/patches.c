@@ -5,10 +5,12 @@
 
 #include "base/memory.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is being declared
 #define EACH(Type, item, module, part)                                       \
   for (const Type *item = RAW_PLAN_PART((module)->plan, part, Type),         \
                   *end_ = item + RAW_PLAN_COUNT((module)->plan, part, Type); \
        item < end_; item++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // The whole segment, so that it stays one mapping.
 static bool protect(const Module *module, bool is_writable) {

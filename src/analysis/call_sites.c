@@ -112,7 +112,8 @@ static void add_node(Summer *summer, uint32_t index) {
 static void add_rows(Summer *summer, const char *pattern) {
   size_t subjects = 0;
   for (size_t i = 0; i < summer->profile->functions.count; i++)
-    subjects += summer->chosen[i] && (summer->profile->functions.items[i].instructions || summer->profile->functions.items[i].calls);
+    subjects += summer->chosen[i] &&
+                (summer->profile->functions.items[i].instructions || summer->profile->functions.items[i].calls);
   summer->names_subject = subjects > 1;
   summer->times = times_sum(summer->profile, summer->selection, TIMER_PATH);
   for (uint32_t node = 1; node < summer->selection->paths.nodes.count; node++) add_node(summer, node);

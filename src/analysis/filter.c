@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "analysis/ranks.h"
 #include "analysis/probed.h"
+#include "analysis/ranks.h"
 #include "base/pattern.h"
 #include "base/suggest.h"
 #include "profile/contexts.h"

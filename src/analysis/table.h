@@ -22,19 +22,19 @@ typedef enum {
 } ColumnType;
 
 typedef enum {
-  COLUMN_DETAIL = 1 << 0,      // for JSON and CSV; text and Markdown leave it out
-  COLUMN_SHARE = 1 << 1,       // text also shows it as a percentage of Table.whole
-  COLUMN_SYMBOL = 1 << 2,      // a function's name: text may shorten its templates
-  COLUMN_PATH = 1 << 3,        // a file's path: text may drop its leading folders
-  COLUMN_BELOW = 1 << 4,       // a list that text prints under its row, one item a line
-  COLUMN_KEYED = 1 << 5,       // a list of a text and a value, which JSON shows as one object
-  COLUMN_DRAWN = 1 << 6,       // text that starts with part of a drawing: only its end may be cut
-  COLUMN_PERCENT = 1 << 7,     // a real that is a change in percent
-  COLUMN_LITERAL = 1 << 8,     // a text that is JSON already, for values of mixed types
-  COLUMN_MEAN = 1 << 11,       // a real that is a mean of counts, which text rounds and groups
-  COLUMN_RATE = 1 << 12,       // a real from 0 to 1, which text shows as a percentage
+  COLUMN_DETAIL = 1 << 0,       // for JSON and CSV; text and Markdown leave it out
+  COLUMN_SHARE = 1 << 1,        // text also shows it as a percentage of Table.whole
+  COLUMN_SYMBOL = 1 << 2,       // a function's name: text may shorten its templates
+  COLUMN_PATH = 1 << 3,         // a file's path: text may drop its leading folders
+  COLUMN_BELOW = 1 << 4,        // a list that text prints under its row, one item a line
+  COLUMN_KEYED = 1 << 5,        // a list of a text and a value, which JSON shows as one object
+  COLUMN_DRAWN = 1 << 6,        // text that starts with part of a drawing: only its end may be cut
+  COLUMN_PERCENT = 1 << 7,      // a real that is a change in percent
+  COLUMN_LITERAL = 1 << 8,      // a text that is JSON already, for values of mixed types
+  COLUMN_MEAN = 1 << 11,        // a real that is a mean of counts, which text rounds and groups
+  COLUMN_RATE = 1 << 12,        // a real from 0 to 1, which text shows as a percentage
   COLUMN_UNMEASURED = 1 << 15,  // no row of this profile can have a value
-  COLUMN_NAMES_ROW = 1 << 16,  // where it has a value, text and Markdown show that as the `name`
+  COLUMN_NAMES_ROW = 1 << 16,   // where it has a value, text and Markdown show that as the `name`
 } ColumnTrait;
 
 typedef struct Column {

@@ -140,7 +140,9 @@ static int run(const void *context, const Words *operands, Error *err) {
   progress_begin("reading the profile");
   Profile *profile = profile_read(settings->view.input ? settings->view.input : DEFAULT_PROFILE, err);
   Profile *base = profile && settings->base ? profile_read(settings->base, err) : NULL;
-  Status status = profile && (base || !settings->base) && suit_view(settings, profile, err) ? show(settings, profile, base, limit, err) : STATUS_ERROR;
+  Status status = profile && (base || !settings->base) && suit_view(settings, profile, err)
+                      ? show(settings, profile, base, limit, err)
+                      : STATUS_ERROR;
   profile_free(base);
   profile_free(profile);
   return status;

@@ -163,7 +163,8 @@ void timing_prepare(Timing *timing, const char *program, Mailbox *mailbox) {
   free(path);
   // So that a running process is not stopped for the planning.
   for (ProcMapping mapping = proc_mappings(timing->probing.pid); proc_next_mapping(&mapping);)
-    if (mapping.is_executable && mapping.path[0] == '/' && strcmp(mapping.path, program) != 0 && identify(mapping.path, &file))
+    if (mapping.is_executable && mapping.path[0] == '/' && strcmp(mapping.path, program) != 0 &&
+        identify(mapping.path, &file))
       answer(timing, mapping.path, &file, false);
   selector_suspend_log(&timing->selector);  // starting the program closes census's descriptors
   mailbox->topics[RAW_TOPIC_TIMES] = (MailboxTopic){answer, timing};

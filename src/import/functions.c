@@ -29,7 +29,9 @@ static SpaceDrafts *drafts_of(Functions *functions, uint32_t space_index) {
     size_t count;
     binary_functions(space->binary, &count);
     drafts->drafts = memory_zeroed(count, sizeof *drafts->drafts);
-    drafts->keeps_unrun_code = functions->is_probed ? functions->has_coverage : !binary_path_is_system(space->path) && is_small_enough(space->binary);
+    drafts->keeps_unrun_code = functions->is_probed
+                                   ? functions->has_coverage
+                                   : !binary_path_is_system(space->path) && is_small_enough(space->binary);
   }
   return drafts;
 }
@@ -202,9 +204,11 @@ static void claim_unrun_code(Functions *functions, uint32_t space_index) {
   sweep(functions, space_index, SIZE_MAX);
   const SpaceDrafts *drafts = drafts_of(functions, space_index);
   size_t count;
-  const Function *all = drafts->swept ? binary_functions(functions->spaces->all.items[space_index].binary, &count) : NULL;
+  const Function *all =
+      drafts->swept ? binary_functions(functions->spaces->all.items[space_index].binary, &count) : NULL;
   for (size_t i = 0; i < drafts->swept; i++)
-    if (drafts->drafts[i] && !(all[i].flags & FUNCTION_PADDING)) functions->drafts.items[drafts->drafts[i] - 1].is_needed = true;
+    if (drafts->drafts[i] && !(all[i].flags & FUNCTION_PADDING))
+      functions->drafts.items[drafts->drafts[i] - 1].is_needed = true;
 }
 
 static void set_extent(ProfileModule *module, const Binary *binary) {

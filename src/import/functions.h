@@ -8,7 +8,7 @@ typedef struct {
   ProfileFunction function;  // its `module` is a space, and its `parent` a draft
   bool is_needed;
   bool is_counted;  // by probes
-  uint32_t index;  // in the profile, once exported
+  uint32_t index;   // in the profile, once exported
 } Draft;
 
 // What has been drafted of one space.

@@ -22,7 +22,7 @@ typedef struct {
   uint32_t generation;  // how often `binary` was replaced
   bool has_pieces;
   bool has_probes;  // then it counts as having run
-  bool ran;  // known from spaces_settle on
+  bool ran;         // known from spaces_settle on
 
   // For generated code.
   uint32_t log;

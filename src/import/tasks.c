@@ -106,7 +106,7 @@ static bool is_running(uint32_t pid) {
 void tasks_find_survivors(Tasks *tasks) {
   VECTOR_EACH(process, &tasks->processes) {
     bool may_run = !process->is_final && (process->end == RAW_END_NONE || process->end == RAW_END_EXECING ||
- process->end == RAW_END_UNWATCHED || process->end == RAW_END_AWAITED);
+                                          process->end == RAW_END_UNWATCHED || process->end == RAW_END_AWAITED);
     process->is_gone = !may_run || !is_running(process->pid);
   }
 }

@@ -34,8 +34,7 @@ static bool check_header(const char *path, bool *is_foreign, Error *err) {
     return error_set(err, "cannot read %s: %s", path, cause == ESPIPE ? "it is not a regular file" : strerror(cause));
   if (size == 0) return error_set(err, "%s is empty, not a census profile; record again", path);
   *is_foreign = memcmp(header.magic, "SQLite format 3", sizeof header.magic) != 0;
-  if (*is_foreign ||
-      ntohl(header.application_id) != PROFILE_APPLICATION_ID)
+  if (*is_foreign || ntohl(header.application_id) != PROFILE_APPLICATION_ID)
     return error_set(err, "%s is not a census profile", path);
   uint32_t format = ntohl(header.user_version);
   if (format > PROFILE_FORMAT)

@@ -43,8 +43,8 @@ typedef enum {
   RAW_OPTION_KEEP_CALLS = 1 << 10,
   RAW_OPTION_KEEP_ALL_CALLS = 1 << 11,  // else one function in one thread gets a tenth of the limit
   RAW_OPTION_TIME_PARTS = 1 << 12,      // plans have loops or blocks
-  RAW_OPTION_PROBES = 1 << 13,  // the agent records, not the engine: see probes.h
-  RAW_OPTION_COVERAGE = 1 << 14,  // and counts blocks
+  RAW_OPTION_PROBES = 1 << 13,          // the agent records, not the engine: see probes.h
+  RAW_OPTION_COVERAGE = 1 << 14,        // and counts blocks
   RAW_OPTION_PER_PATH = 1 << 6,
   RAW_OPTION_HEAP = 1 << 2,
   RAW_OPTION_HEAP_CALLS = 1 << 3,  // keep each call of an allocator
@@ -217,11 +217,11 @@ typedef enum {
 } RawOrigin;
 
 typedef enum {
-  RAW_END_NONE,     // still running, or killed from outside
-  RAW_END_EXIT,     // status is the exit status
-  RAW_END_CRASH,    // status is the signal
-  RAW_END_EXECING,  // about to exec: followed if a later process names this one as its parent, with RAW_ORIGIN_EXEC
-  RAW_END_NATIVE,   // became a program that runs natively; a warning says why, unless --no-children asked for it
+  RAW_END_NONE,       // still running, or killed from outside
+  RAW_END_EXIT,       // status is the exit status
+  RAW_END_CRASH,      // status is the signal
+  RAW_END_EXECING,    // about to exec: followed if a later process names this one as its parent, with RAW_ORIGIN_EXEC
+  RAW_END_NATIVE,     // became a program that runs natively; a warning says why, unless --no-children asked for it
   RAW_END_UNWATCHED,  // no probe would see it end
   RAW_END_AWAITED,    // a probe sees only a call of exit
   RAW_END_DETACHED,   // `record --pid` has left it

@@ -81,8 +81,10 @@ static pid_t start_process(Recorder *recorder, const RecorderSettings *settings,
 }
 
 bool recorder_start(Recorder *recorder, const RecorderSettings *settings, const Inheritance *inheritance, Error *err) {
-  *recorder = (Recorder){.witness.socket = -1, .agent = settings->agent, .duration_ns = settings->duration_ns,
- .is_quiet = settings->is_quiet};
+  *recorder = (Recorder){.witness.socket = -1,
+                         .agent = settings->agent,
+                         .duration_ns = settings->duration_ns,
+                         .is_quiet = settings->is_quiet};
   RunFile *file = recorder->file = create_file(settings, err);
   if (!file) return false;
   clock_gettime(CLOCK_MONOTONIC, &recorder->started);

@@ -1,9 +1,12 @@
 // Searches a binary's bytes for branches, and confirms them by decoding.
 #include "select/crossings.h"
 
+#include <emmintrin.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { CALL_OPCODE = 0xe8, JUMP_OPCODE = 0xe9, ESCAPE = 0x0f, BRANCH_OPCODES = 0x80, SHORT_REACH = 128 };
+enum { CHUNK_BYTES = 16 };
 
 static const uint8_t *code_of(const Binary *binary, const Function *function) {
   size_t available;
@@ -11,20 +14,40 @@ static const uint8_t *code_of(const Binary *binary, const Function *function) {
   return bytes && available >= function->size ? bytes : NULL;
 }
 
+// Bit N says that byte N could be the last of a branch's opcode. It reads the byte before them too.
+static unsigned find_opcodes(const uint8_t *bytes) {
+  typedef uint8_t Bytes __attribute__((vector_size(CHUNK_BYTES)));
+  Bytes here, before;
+  memcpy(&here, bytes, sizeof here);
+  memcpy(&before, bytes - 1, sizeof before);
+  return (unsigned)_mm_movemask_epi8((__m128i)((here == CALL_OPCODE) | (here == JUMP_OPCODE) |
+                                               (((here & 0xf0) == BRANCH_OPCODES) & (before == ESCAPE))));
+}
+
+// For a chunk at any place in the code.
+static unsigned find_opcodes_at(const uint8_t *bytes, size_t at, size_t size) {
+  if (at && size - at >= CHUNK_BYTES) return find_opcodes(bytes + at);
+  uint8_t copy[1 + CHUNK_BYTES] = {at ? bytes[at - 1] : 0};
+  memcpy(copy + 1, bytes + at, MIN(size - at, CHUNK_BYTES));
+  return find_opcodes(copy + 1);
+}
+
 void crossings_scan(Binary *binary, BranchVisitor *visit, void *context) {
   size_t count;
-  const Function *functions = binary_functions(binary, &count);
+  const Function *functions = binary_functions(binary, &count), *last = functions + count - 1;
   for (const Function *function = functions; function < functions + count; function++) {
-    const uint8_t *bytes = code_of(binary, function);
-    for (size_t at = 0; bytes && at + 1 + sizeof(int32_t) <= function->size; at++) {
-      bool is_branch = (bytes[at] & 0xf0) == BRANCH_OPCODES && at && bytes[at - 1] == ESCAPE;
-      if (!is_branch && bytes[at] != CALL_OPCODE && bytes[at] != JUMP_OPCODE) continue;
-      int32_t displacement;
-      memcpy(&displacement, bytes + at + 1, sizeof displacement);
-      ElfAddress source = function->address + at, target = source + 1 + sizeof displacement + displacement;
-      if (target - function->address >= function->size && target >= functions->address &&
-          target < functions[count - 1].address + functions[count - 1].size)
-        visit(context, function, source, target, bytes[at] == CALL_OPCODE);
+    const uint8_t *bytes = function->size > sizeof(int32_t) ? code_of(binary, function) : NULL;
+    size_t size = bytes ? function->size - sizeof(int32_t) : 0;
+    for (size_t chunk = 0; chunk < size; chunk += CHUNK_BYTES) {
+      for (unsigned found = find_opcodes_at(bytes, chunk, size); found; found &= found - 1) {
+        size_t at = chunk + (size_t)__builtin_ctz(found);
+        int32_t displacement;
+        memcpy(&displacement, bytes + at + 1, sizeof displacement);
+        ElfAddress source = function->address + at, target = source + 1 + sizeof displacement + displacement;
+        if (target - function->address >= function->size && target >= functions->address &&
+            target < last->address + last->size)
+          visit(context, function, source, target, bytes[at] == CALL_OPCODE);
+      }
     }
   }
 }
@@ -71,7 +94,7 @@ static void decode_neighbours(Crossings *crossings, const Function *function) {
 }
 
 const Crossing *crossings_into(Crossings *crossings, const Function *function) {
-  if (!crossings->has_apparent) crossings_scan(crossings->binary, add_apparent, crossings);
+  if (!crossings->has_apparent && !crossings->skips_search) crossings_scan(crossings->binary, add_apparent, crossings);
   crossings->has_apparent = true;
   const Crossing *apparent = crossings->apparent.all.items;
   for (uint64_t next = map_get(&crossings->apparent.last, function->address); next; next = apparent[next - 1].previous)

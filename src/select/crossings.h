@@ -25,8 +25,9 @@ typedef struct {
   Binary *binary;
   Decoder *decoder;
   CrossingLists apparent, real;
-  Map decoded;   // the addresses of functions
-  Map pointers;  // the addresses in code that data holds
+  Map decoded;        // the addresses of functions
+  Map pointers;       // the addresses in code that data holds
+  bool skips_search;  // only neighbours are looked at
   bool has_apparent, has_pointers;
 } Crossings;
 

@@ -60,7 +60,8 @@ static Verdict judge_overlap(const Case *c) {
 static Verdict judge_traps(const Case *c) {
   Error reason;
   PatchFit fit = c->rules->for_patching ? patchable_fit(c->survey, c->candidate, &reason) : FIT_JUMPS;
-  return fit == FIT_JUMPS || (fit == FIT_TRAPS && c->rules->traps) ? VERDICT_PASS : say(c, VERDICT_REJECT, "%s", reason.text);
+  return fit == FIT_JUMPS || (fit == FIT_TRAPS && c->rules->traps) ? VERDICT_PASS
+                                                                   : say(c, VERDICT_REJECT, "%s", reason.text);
 }
 
 static Verdict judge_callsites(const Case *c) {

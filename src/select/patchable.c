@@ -14,14 +14,19 @@ struct Patching {
   const char *obstacle;  // to the whole binary
 };
 
+static struct Patching *patching_of(Survey *survey) {
+  if (survey->patching) return survey->patching;
+  struct Patching *patching = survey->patching = memory_zeroed(1, sizeof *patching);
+  patching->crossings = (Crossings){.binary = survey->binary, .decoder = decoder_new()};
+  patching->obstacle = binary_patch_obstacle(survey->binary);
+  return patching;
+}
+
+void patchable_trust_far_branches(Survey *survey) { patching_of(survey)->crossings.skips_search = true; }
+
 PatchLayout *patchable_layout(Survey *survey, const Candidate *candidate) {
-  struct Patching *patching = survey->patching;
-  if (!patching) {
-    patching = survey->patching = memory_zeroed(1, sizeof *patching);
-    patching->crossings = (Crossings){.binary = survey->binary, .decoder = decoder_new()};
-    patching->loans = loans_make(&patching->crossings);
-    patching->obstacle = binary_patch_obstacle(survey->binary);
-  }
+  struct Patching *patching = patching_of(survey);
+  if (!patching->layout_of) patching->loans = loans_make(&patching->crossings);
   const FlowGraph *graph = survey_graph(survey, candidate);
   if (patching->layout_of != candidate->function)
     patch_read(&patching->crossings, &patching->loans, graph, &patching->layout);

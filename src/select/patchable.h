@@ -10,5 +10,7 @@ PatchLayout *patchable_layout(Survey *survey, const Candidate *candidate);
 bool patchable_overlaps(Survey *survey, Candidate *candidate);
 // How its calls can be timed. Unless that is with jumps, sets `reason`.
 PatchFit patchable_fit(Survey *survey, const Candidate *candidate, Error *reason);
+// For the agent's own few probes, in functions of the C library that no distant code enters in the middle.
+void patchable_trust_far_branches(Survey *survey);
 bool patchable_allows_traps(const Survey *survey, bool for_loops);
 void patchable_free(Survey *survey);

@@ -68,7 +68,7 @@ const Facts *survey_facts(Survey *survey, Candidate *candidate) {
   candidate->has_facts = true;
   const FlowGraph *graph = survey_graph(survey, candidate);
   *facts = (Facts){graph->size, graph->instruction_count, (uint32_t)graph->blocks.count,
- .loops = (uint32_t)graph->loops.count};
+                   .loops = (uint32_t)graph->loops.count};
   VECTOR_EACH(loop, &graph->loops) facts->outer_loops += loop->depth == 1;
   bool wants_callees = survey->rules->matchers[PATTERNS_CALLER_INCLUDE].count;
   VECTOR(const Names *) callees = {0};

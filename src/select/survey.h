@@ -28,7 +28,7 @@ typedef struct {
   const Function *function;
   bool selected;
   const char *reason;
-  bool is_refused;  // it would be selected, but for the rules about patching
+  bool is_refused;               // it would be selected, but for the rules about patching
   uint8_t verdicts[RULE_COUNT];  // in the order of rule_name; past the deciding rule, only if the survey is thorough
 
   // Private: see the functions below.

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/epoll.h>
 #include <sys/time.h>
 #include <unistd.h>
@@ -13,7 +14,7 @@
 
 static void check(int is_right, const char *what) {
   if (is_right) return;
-  fprintf(stderr, "wrong: %s\n", what);
+  (void)!write(STDERR_FILENO, what, strlen(what));
   _exit(1);
 }
 

@@ -67,3 +67,25 @@ def test_coverage_of_a_rewritten_program_equals_the_translators(census, workload
     flags = ["--coverage", "block", "--time-loops"]
     assert run_probed(census, "instrument", *command, flags=flags, status=status).stdout == native
     assert len(expected) > 100 and sorted(coverage() ^ expected)[:5] == []
+
+
+def test_a_stripped_program_with_cold_parts(census, build):
+    program = build(r"""
+        #include <stdio.h>
+        #define APART __attribute__((noipa))
+        APART int target(int n) { return n + 1; }
+        int (*volatile pointer)(int) = target;
+        APART __attribute__((cold)) int forwards(int n) { return pointer(n); }
+        APART int splits(int n) { return n % 3 ? target(n) * 2 : forwards(n) * forwards(n + 1) + n; }
+        int main(void) {
+          int sum = 0;
+          for (int i = 0; i < 10; i++) sum += splits(i);
+          printf("%d", sum);
+        }""", "-O2")
+    assert "splits.cold" in census.native("nm", program).stdout
+    address = {row["name"]: row["address"] for row in census.json("functions", program)["rows"]}
+    census.native("strip", program)
+    native = census.native(program).stdout
+    assert run_probed(census, "launch", program, flags=["--coverage", "block"]).stdout == native
+    found = calls_by_address(census)
+    assert [found[address[name]] for name in ("splits", "forwards", "target")] == [10, 8, 14]

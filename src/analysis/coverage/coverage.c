@@ -179,9 +179,13 @@ static void count_functions(const Profile *profile, const CoverageOptions *optio
 bool coverage_check_probes(const Profile *profile, bool needs_blocks, Error *err) {
   if (coverage_is_of_functions(profile))
     return !needs_blocks ||
-           error_set(err, "this profile has only the coverage of functions; use --by function, or record with --coverage block");
+           error_set(
+               err,
+               "this profile has only the coverage of functions; use --by function, or record with --coverage block");
   return !profile_is_probed(profile) || profile_has_option(profile, "--coverage=block") ||
-         error_set(err, "this profile has no instruction counts and no coverage; record with --coverage block, or without --probe");
+         error_set(err,
+                   "this profile has no instruction counts and no coverage; record with --coverage block, or without "
+                   "--probe");
 }
 
 bool coverage_make(const Profile *profile, const CoverageOptions *options, Coverage *coverage, Table *notes,
@@ -197,7 +201,11 @@ bool coverage_make(const Profile *profile, const CoverageOptions *options, Cover
               scope_narrow(profile, options, selection.functions, &coverage->gap, notes, err);
   if (done) count_functions(profile, options, &selection, coverage, notes);
   selection_free(&selection);
-  if (done && !coverage->total.of[options->needs_lines ? MEASURE_LINES : coverage_is_of_functions(profile) ? MEASURE_FUNCTIONS : MEASURE_BLOCKS].total)
+  if (done && !coverage->total
+                   .of[options->needs_lines                ? MEASURE_LINES
+                       : coverage_is_of_functions(profile) ? MEASURE_FUNCTIONS
+                                                           : MEASURE_BLOCKS]
+                   .total)
     return error_set(err, "no code is left to count: all of it is under LCOV_EXCL markers%s",
                      options->system ? "" : ", or in system headers, which need --system");
   if (done && options->base) scope_compare_with_base(profile, options->base, coverage, notes);

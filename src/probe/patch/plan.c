@@ -23,7 +23,7 @@ typedef struct {
   Stubs stubs;
   Map tail_callers;  // the addresses of the selected functions that make tail calls
   Map watchers;      // the candidates that may call one
-  Map cold_parts;    // that have been patched
+  Map parts;         // of functions, to the function that patches each
   VECTOR(uint32_t) block_marks;
   bool sees_start;  // by a patch, so that the entry point need not change
   Shortfall unprobed, unmarked, uncounted;
@@ -39,7 +39,9 @@ static void note_watcher(void *context, const Function *function, ElfAddress sou
   Planner *planner = context;
   if (!is_call || !map_get(&planner->tail_callers, target)) return;
   const Candidate *caller = survey_candidate_of(planner->survey, function);
-  if (caller && !caller->matched[PATTERNS_FUNCTION_EXCLUDE] && !caller->matched[PATTERNS_MODULE_EXCLUDE])
+  // In a stripped binary, a cold part passes for a function, though its parent may patch it too.
+  if (caller && !(caller->function->flags & FUNCTION_COLD) && caller->function->kind != FUNCTION_UNCLAIMED &&
+      !caller->matched[PATTERNS_FUNCTION_EXCLUDE] && !caller->matched[PATTERNS_MODULE_EXCLUDE])
     map_put(&planner->watchers, (uintptr_t)caller, 1);
 }
 
@@ -52,25 +54,21 @@ static void find_watchers(Planner *planner) {
   if (planner->tail_callers.count) crossings_scan(planner->survey->binary, note_watcher, planner);
 }
 
-static bool is_named(Binary *binary, const Function *function, const char *name) {
-  const char *symbol = binary_function_symbol(binary, function);
-  for (size_t i = 0; symbol; symbol = binary_function_alias(binary, function, i++))
-    if (strcmp(symbol, name) == 0) return true;
-  return false;
-}
-
 static bool find_notice(const Planner *planner, const Function *function, RawSiteKind *kind) {
   static const char *const names[] = {[RAW_SITE_LOADER] = "_dl_debug_state",
                                       [RAW_SITE_EXEC] = "execve",
                                       [RAW_SITE_EXEC_AT] = "execveat",
                                       [RAW_SITE_EXEC_FD] = "fexecve",
                                       [RAW_SITE_EXIT] = "_exit"};
+  const ProbeWishes *wishes = planner->wishes;
   *kind = RAW_SITE_PROGRAM;
-  if (function->address == planner->wishes->start && planner->wishes->start_kind == *kind) return true;
-  for (*kind = RAW_SITE_LOADER; *kind < COUNT_OF(names); ++*kind) {
-    bool is_wanted = *kind == RAW_SITE_LOADER ? planner->wishes->watches_loader : planner->wishes->watches_process;
-    if (is_wanted && is_named(planner->survey->binary, function, names[*kind])) return true;
-  }
+  if (function->address == wishes->start && wishes->start_kind == *kind) return true;
+  Binary *binary = planner->survey->binary;
+  const char *symbol = binary_function_symbol(binary, function);
+  for (size_t i = 0; symbol && *symbol; symbol = binary_function_alias(binary, function, i++))
+    for (*kind = RAW_SITE_LOADER; *kind < COUNT_OF(names); ++*kind)
+      if (symbol[0] == names[*kind][0] && symbol[1] == names[*kind][1] && strcmp(symbol, names[*kind]) == 0)
+        return *kind == RAW_SITE_LOADER ? wishes->watches_loader : wishes->watches_process;
   return false;
 }
 
@@ -78,7 +76,7 @@ static bool find_notice(const Planner *planner, const Function *function, RawSit
 static const void *find_planned(const Planner *planner, ElfAddress address, const void *items, size_t count,
                                 size_t size) {
   uint64_t offset;
-  if (!binary_address_to_offset(planner->survey->binary, address, &offset)) return NULL;
+  if (!items || !binary_address_to_offset(planner->survey->binary, address, &offset)) return NULL;
   return bsearch(&offset, items, count, size, raw_compare_offsets);
 }
 
@@ -94,6 +92,14 @@ static void probe_landings(const Planner *planner, PatchLayout *layout, const Fl
       if (steps[i] != NO_STEP && patch_has_room(layout, steps[i], HOP_BYTES))
         layout->steps.items[steps[i]].probes |= PROBE_LAND;
   }
+}
+
+static bool has_marks(const Planner *planner, const FlowGraph *graph) {
+  size_t count = planner->wishes->timing->mark_count;
+  VECTOR_EACH(block, &graph->blocks) {
+    if (find_planned(planner, block->address, planner->marks, count, sizeof(RawMark))) return true;
+  }
+  return false;
 }
 
 // Loops move as a whole, so that their laps pass no door.
@@ -131,12 +137,12 @@ static bool probe_counts(CoverageKind coverage, PatchLayout *layout, const FlowG
 }
 
 // Two functions can claim one cold part in a stripped binary.
-static bool claim_cold_parts(Planner *planner, const Function *function, const FlowGraph *graph) {
+static bool claim_parts(Planner *planner, const Function *function, const FlowGraph *graph) {
   VECTOR_EACH(block, &graph->blocks) {
-    if (block->address - function->address < function->size) continue;
-    ElfAddress part = binary_function_at(planner->survey->binary, block->address)->address;
-    if (!map_get(&planner->cold_parts, part)) map_put(&planner->cold_parts, part, (uintptr_t)function);
-    if (map_get_pointer(&planner->cold_parts, part) != function) return false;
+    bool is_own = block->address - function->address < function->size;
+    ElfAddress part = is_own ? function->address : binary_function_at(planner->survey->binary, block->address)->address;
+    if (!map_get(&planner->parts, part)) map_put(&planner->parts, part, (uintptr_t)function);
+    if (map_get_pointer(&planner->parts, part) != function) return false;
   }
   return true;
 }
@@ -156,7 +162,7 @@ static bool try_probes(Planner *planner, const Candidate *candidate, StubbedFunc
   PatchFit fit = patch_solve(layout, &tight);
   return fit == FIT_JUMPS ||
          (fit == FIT_TRAPS && candidate->selected && !(extras & PROBE_LAND) &&
-          patchable_allows_traps(planner->survey, extras & PROBE_MARK && planner->wishes->timing->mark_count));
+          patchable_allows_traps(planner->survey, extras & PROBE_MARK && has_marks(planner, stubbed->graph)));
 }
 
 static void plan_function(Planner *planner, Candidate *candidate) {
@@ -175,14 +181,13 @@ static void plan_function(Planner *planner, Candidate *candidate) {
                                              planner->wishes->timing->function_count, sizeof *subject);
     stubbed.subject = (uint32_t)(subject - planner->subjects);
   }
-  bool may_patch = !stubbed.layout->obstacle && claim_cold_parts(planner, candidate->function, stubbed.graph);
+  bool may_patch = !stubbed.layout->obstacle && claim_parts(planner, candidate->function, stubbed.graph);
   for (size_t i = 0; may_patch && i < COUNT_OF(attempts); i++) {
     if (!try_probes(planner, candidate, &stubbed, attempts[i] | notice)) continue;
     stubs_add(&planner->stubs, &stubbed);
     planner->sees_start |= notice && stubbed.notice == RAW_SITE_PROGRAM;
     if (!candidate->selected) return;
-    if (!(attempts[i] & PROBE_MARK) && planner->wishes->timing->mark_count)
-      add_shortfall(&planner->unmarked, candidate);
+    if (!(attempts[i] & PROBE_MARK) && has_marks(planner, stubbed.graph)) add_shortfall(&planner->unmarked, candidate);
     if (!(attempts[i] & PROBE_COUNT) && planner->wishes->coverage) add_shortfall(&planner->uncounted, candidate);
     return;
   }
@@ -217,6 +222,16 @@ static RawProbePlan *join_parts(const Part parts[RAW_PART_COUNT], Arena *arena) 
   return plan;
 }
 
+// Only a hop may share a byte with the next patch. Anything else would be a fault in the planning, and a crash.
+static bool patches_collide(Stubs *stubs) {
+  VECTOR_SORT(&stubs->patches, compare_patches);
+  for (size_t i = 1; i < stubs->patches.count; i++) {
+    const RawPatch *before = &stubs->patches.items[i - 1];
+    if (before->address + raw_patch_size(before) - (before->kind == RAW_PATCH_HOP) > before[1].address) return true;
+  }
+  return false;
+}
+
 // NULL if it is too large.
 static RawProbePlan *pack(Planner *planner, Arena *arena) {
   Stubs *stubs = &planner->stubs;
@@ -224,7 +239,6 @@ static RawProbePlan *pack(Planner *planner, Arena *arena) {
   uint32_t start_at =
       wishes->start && !planner->sees_start ? stubs_add_start(stubs, wishes->start_kind, wishes->start) : 0;
   if (stubs->emitter.overflowed) return NULL;
-  VECTOR_SORT(&stubs->patches, compare_patches);
   const Part parts[RAW_PART_COUNT] = {[RAW_PART_TIMING] = {wishes->timing, wishes->timing_size},
                                       [RAW_PART_STUBS] = {stubs->code, stubs_finish(stubs)},
                                       [RAW_PART_FIXUPS] = PART_OF(stubs->fixups),
@@ -281,21 +295,26 @@ const RawProbePlan *probe_plan_make(Survey *survey, const ProbeWishes *wishes, A
     planner.subjects = (const RawSubject *)(wishes->timing + 1);
     planner.marks = (const RawMark *)(planner.subjects + wishes->timing->subject_count);
   }
+  if (!survey->selected_count) patchable_trust_far_branches(survey);
   find_watchers(&planner);
-  VECTOR_EACH(candidate, &survey->candidates) plan_function(&planner, candidate);
+  VECTOR_EACH(candidate, &survey->candidates) if (candidate->selected) plan_function(&planner, candidate);
+  VECTOR_EACH(candidate, &survey->candidates) if (!candidate->selected) plan_function(&planner, candidate);
   report_shortfalls(&planner, warn, context);
-  const RawProbePlan *plan = planner.stubs.patches.count ? pack(&planner, arena) : NULL;
+  bool collides = patches_collide(&planner.stubs);
+  const RawProbePlan *plan = planner.stubs.patches.count && !collides ? pack(&planner, arena) : NULL;
   if (planner.stubs.patches.count && !plan) {
     Error text;
     error_set(&text, "nothing in %s is probed, because its plan would take over %d MB; select fewer functions",
               binary_name(survey->binary), RAW_MAX_PLAN_BYTES >> 20);
+    if (collides)
+      error_set(&text, "nothing in %s is probed, because its functions overlap", binary_name(survey->binary));
     warn(context, text.text);
   }
   stubs_free(&planner.stubs);
   decoder_free(decoder);
   map_free(&planner.tail_callers);
   map_free(&planner.watchers);
-  map_free(&planner.cold_parts);
+  map_free(&planner.parts);
   VECTOR_FREE(&planner.block_marks);
   return plan;
 }

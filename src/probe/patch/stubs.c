@@ -299,7 +299,7 @@ void stubs_add(Stubs *stubs, const StubbedFunction *function) {
 }
 
 Stubs stubs_new(Binary *binary, Decoder *decoder) {
-  uint8_t *code = memory_zeroed(RAW_MAX_PLAN_BYTES, 1);  // only the pages that are written cost anything
+  uint8_t *code = memory_resize(NULL, RAW_MAX_PLAN_BYTES, 1);  // not zeroed, so only what is written costs anything
   Emitter e = {code, code + RAW_MAX_PLAN_BYTES, false};
   emit_push(&e, RSI);
   emit_lea(&e, RSI, at_relative((uintptr_t)code));
