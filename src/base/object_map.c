@@ -65,8 +65,29 @@ static const KnownPage *find_page(ObjectMap *map, uint64_t address) {
   for (int level = 0; level < PAGE_LEVEL && (*cell & MAP_NODE); level++)
     cell = &children(map, *cell)[address >> SPAN_BITS[level + 1] & (fanout(level) - 1)];
   bool is_divided = *cell & MAP_NODE;
-  *page = (KnownPage){last_byte, is_divided ? children(map, *cell) : cell, is_divided ? fanout(PAGE_LEVEL) - 1 : 0};
+  *page = (KnownPage){last_byte, is_divided ? children(map, *cell) : cell, is_divided ? fanout(PAGE_LEVEL) - 1 : 0,
+                      .range = MAP_NODE};
   return page;
+}
+
+void object_map_survey(const ObjectMap *map, KnownPage *page) {
+  const MapCell *cells = &map->store->root;
+  size_t index = 0, count = 1;
+  int level = 0;
+  for (; cells[index] & MAP_NODE; level++) {
+    cells = children(map, cells[index]);
+    count = fanout(level);
+    index = page->last_byte >> SPAN_BITS[level + 1] & (count - 1);
+  }
+  size_t first = index, last = index;
+  while (first && cells[first - 1] == cells[index]) first--;
+  while (last + 1 < count && cells[last + 1] == cells[index]) last++;
+  uint64_t pages = ((uint64_t)1 << SPAN_BITS[level]) / MAP_PAGE_BYTES,
+           within = page->last_byte / MAP_PAGE_BYTES % pages;
+  page->before = (uint16_t)MIN((index - first) * pages + within, UINT16_MAX);
+  page->after = (uint16_t)MIN((last - index + 1) * pages - within - 1, UINT16_MAX);
+  page->range = cells[index];
+  page->version = map->ranges[page->range].version;
 }
 
 static MapCell find(ObjectMap *map, uint64_t address) {

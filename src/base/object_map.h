@@ -23,7 +23,10 @@ enum { MAP_PAGE_BYTES = 4096, MAP_GRANULE_BYTES = 16, MAP_KNOWN_PAGES = 2048 };
 typedef struct __attribute__((aligned(16))) {
   uint64_t last_byte;
   MapCell *cells;
-  size_t mask;  // for the number of a granule; 0 where one cell stands for the whole page
+  uint32_t mask;  // for the number of a granule; 0 where one cell stands for the whole page
+  // For such a page: how many on each side belong to the same range, as of that range's version.
+  uint16_t before, after;
+  uint32_t range, version;
 } KnownPage;
 
 typedef struct ObjectMap {
@@ -54,11 +57,19 @@ static inline const ObjectRange *object_map_guess(const ObjectMap *map, uint64_t
   return __builtin_expect(last < map->ranges[cell].end, 1) ? &map->ranges[cell] : NULL;
 }
 
+void object_map_survey(const ObjectMap *map, KnownPage *page);
+
 // After a guess at the address: addresses around it that belong to the range until its version changes. Returns false
 // if none can be promised.
-static inline bool object_map_span(const ObjectMap *map, const ObjectRange *range, uint64_t address, uint64_t *start,
+static inline bool object_map_span(ObjectMap *map, const ObjectRange *range, uint64_t address, uint64_t *start,
                                    uint64_t *end) {
-  *start = range->has_inners ? address - address % MAP_PAGE_BYTES : range->start;
-  *end = range->has_inners ? *start + MAP_PAGE_BYTES : range->end;
-  return !range->has_inners || !map->pages[address / MAP_PAGE_BYTES % MAP_KNOWN_PAGES].mask;
+  *start = range->start;
+  *end = range->end;
+  if (!range->has_inners) return true;
+  KnownPage *page = &map->pages[address / MAP_PAGE_BYTES % MAP_KNOWN_PAGES];
+  if (page->mask) return false;
+  if (page->range != *page->cells || page->version != range->version) object_map_survey(map, page);
+  *start = page->last_byte + 1 - (uint64_t)(page->before + 1) * MAP_PAGE_BYTES;
+  *end = page->last_byte + 1 + (uint64_t)page->after * MAP_PAGE_BYTES;
+  return true;
 }

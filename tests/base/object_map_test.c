@@ -61,6 +61,9 @@ static void probe(ObjectMap *map, uint64_t address) {
     promise.range = *guess;
     promise.index = (size_t)(guess - map->ranges);
     if (!object_map_span(map, guess, address, &promise.start, &promise.end)) promise.end = 0;
+    if (promise.end) assert_in_range(address, promise.start, promise.end - 1);
+    check_promise(map, promise.start);
+    check_promise(map, promise.end - 1);
   }
   uint32_t object = object_map_find_run(map, address, &run)->object;
   assert_in_range(run, 1, size);

@@ -86,7 +86,7 @@ __attribute__((noinline)) static void charge_parts(const Taker *taker, uint64_t 
 // Also makes the tally ready for the next such access.
 __attribute__((noinline)) static void charge(const Taker *taker, uint64_t key, TargetAddress address, Tally *tally) {
   const Shape *shape = &shapes[(uint32_t)key];
-  const ObjectMap *map = object_map;
+  ObjectMap *map = object_map;
   size_t size = shape->size;
   const ObjectRange *range = size <= WIDEST_GUESS ? object_map_guess(map, address, size) : NULL;
   if (!range) {
