@@ -26,7 +26,7 @@ MAY_USE = {
     "src/import": "raw binary x86 profile",
     "src/analysis": "profile binary x86",
     "src/export": "analysis profile x86",
-    "src/html": "analysis profile x86 export",
+    "src/html": "analysis profile x86",
     "src/store": "profile",
     "src/libcensus": "profile analysis x86 census",
     "src/cli": "record import profile analysis export html store select probe",

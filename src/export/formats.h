@@ -1,16 +1,9 @@
 // What the formats share.
 #pragma once
 
+#include "analysis/path_metrics.h"
 #include "base/text.h"
 #include "export/export.h"
-#include "profile/contexts.h"
-
-typedef enum { UNIT_COUNT, UNIT_NANOSECONDS, UNIT_BYTES } MetricUnit;
-
-typedef struct {
-  const char *name;
-  MetricUnit unit;
-} ExportMetric;
 
 // What became of a node of the profile's tree, in the tree that is exported.
 typedef struct {
@@ -26,8 +19,8 @@ struct Export {
   Selection selection;  // unless the format takes coverage
   Text text;            // not yet written; add to it freely
   // From export_open_paths on:
-  ExportMetric metric;  // what the selection's paths count
-  Contexts contexts;    // their nodes are the profile's, as are the indexes of `fates` and of Selection.nodes
+  PathMetric metric;  // what the selection's paths count
+  Contexts contexts;  // their nodes are the profile's, as are the indexes of `fates` and of Selection.nodes
   NodeFate *fates;
   size_t fate_count;
 };

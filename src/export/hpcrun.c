@@ -5,7 +5,7 @@
 #include "analysis/frames.h"
 #include "base/map.h"
 #include "base/trie.h"
-#include "export/metrics.h"
+#include "export/formats.h"
 
 enum { RETURN_ADDRESS_DISTANCE = 1, METRIC_RAW = 1, METRIC_INTEGER = 1, NO_COLUMN = -1 };
 
@@ -227,7 +227,7 @@ bool export_hpcrun(Export *export, Error *err) {
   const Profile *profile = export->profile;
   if (profile->modules.count > UINT16_MAX) return error_set(err, "hpcrun holds at most 65,535 modules");
   if (!profile->threads.count) return error_set(err, "this profile has no thread; record again");
-  uint32_t tool_metric = metrics_find_tool_metric(profile, export->options->metric);
+  uint32_t tool_metric = path_metric_of_tool(profile, export->options->metric);
   if (!export_open_paths(export, err)) return false;
   Tree tree = {export, .tool_columns = memory_zeroed(profile->metrics.count, sizeof(int)),
                .trie = trie_new(export->selection.paths.nodes.count),

@@ -1,6 +1,6 @@
 // Turns the profile's call tree into the one that is exported: one metric, filtered, without the hidden frames.
 #include "base/map.h"
-#include "export/metrics.h"
+#include "export/formats.h"
 
 typedef struct {
   const Paths *old;
@@ -64,12 +64,9 @@ static void prune(Export *export, const bool *roots) {
 bool export_open_paths_by(Export *export, const char *metric, Error *err) {
   Selection *selection = &export->selection;
   const char *root = export->options->root;
-  if (!selection_open_paths(export->profile, selection, err) ||
-      !contexts_open(export->profile, &selection->paths, &export->contexts, err) || !metrics_count(export, metric, err))
-    return false;
+  if (!path_metric_open(export->profile, metric, selection, &export->contexts, &export->metric, err)) return false;
   bool *roots = root ? selection_match_functions(export->profile, "--root", root, export->notes, err) : NULL;
   if (root && !roots) return false;
-  paths_sum_inclusive(&selection->paths);
   selection_filter_paths(selection);
   prune(export, roots);
   free(roots);

@@ -6,7 +6,6 @@
 #include "analysis/frames.h"
 #include "analysis/times.h"
 #include "export/calls.h"
-#include "export/metrics.h"
 #include "profile/heap.h"
 #include "profile/path_blocks.h"
 
@@ -263,7 +262,8 @@ static void add_heap_call(Writer *writer, const HeapCall *call, uint32_t scope) 
 static bool add_memory(Writer *writer, Error *err) {
   const Profile *profile = writer->profile;
   Selection *selection = &writer->export->selection;
-  if (!selection_open_paths(profile, selection, err) || !metrics_count(writer->export, "bytes", err)) return false;
+  if (!path_metric_open(profile, "bytes", selection, &writer->export->contexts, &writer->export->metric, err))
+    return false;
   selection_filter_paths(selection);
   begin_profile(writer, "memory", "memory", "B");
   VECTOR_EACH(trace, &profile->heap_traces) {
@@ -287,7 +287,7 @@ static bool add_resources(Writer *writer, Error *err) {
   const ExportOptions *options = writer->export->options;
   const char *metric = options->metric;
   if (!metric) metric = profile_has_heap(profile) ? "bytes" : profile->timers.count ? "time" : "instructions";
-  bool is_own = metrics_find_tool_metric(profile, metric) == PROFILE_NONE;
+  bool is_own = path_metric_of_tool(profile, metric) == PROFILE_NONE;
   bool is_time = is_own && (strcmp(metric, "time") == 0 || strcmp(metric, "time_ns") == 0);
   if (options->min_duration_ns && !is_time) return error_set(err, "--min-duration needs --metric time");
   if (is_own && strcmp(metric, "bytes") == 0 && !options->root) return add_memory(writer, err);

@@ -1,4 +1,4 @@
-census_library(html export analysis profile x86 base)
+census_library(html analysis profile x86 base)
 census_link_archives(html jansson deflate)
 
 find_file(CENSUS_D3_HIERARCHY d3-hierarchy/dist/d3-hierarchy.min.js REQUIRED

@@ -10,7 +10,7 @@ const char *html_view_name(unsigned index) {
   return index < COUNT_OF(names) ? names[index] : NULL;
 }
 
-static bool add_slice(HtmlPage *page, const Slice *slice, const Inventory *inventory, const PageMetrics *metrics,
+static bool add_slice(HtmlPage *page, const Slice *slice, const Inventory *inventory, const PathMetrics *metrics,
                       Error *err) {
   Filter filter = slice_filter(page, slice);
   Table repeated_notes = {0};
@@ -78,10 +78,11 @@ static json_t *modules_value(const Profile *profile) {
   return names;
 }
 
-static json_t *metrics_value(const PageMetrics *metrics) {
+static json_t *metrics_value(const PathMetrics *metrics) {
+  static const char *const units[] = {[UNIT_COUNT] = "count", [UNIT_NANOSECONDS] = "ns", [UNIT_BYTES] = "bytes"};
   json_t *array = json_array();
   VECTOR_EACH(metric, metrics)
-  value_push(array, json_pack("{s:o, s:s}", "name", value_text(metric->name), "unit", metric->unit));
+  value_push(array, json_pack("{s:o, s:s}", "name", value_text(metric->name), "unit", units[metric->unit]));
   return array;
 }
 
@@ -94,7 +95,7 @@ static json_t *roles_value(const Profile *profile) {
   return array;
 }
 
-static json_t *run_value(const HtmlPage *page, const Slices *slices, const PageMetrics *metrics, const Table *notes) {
+static json_t *run_value(const HtmlPage *page, const Slices *slices, const PathMetrics *metrics, const Table *notes) {
   const Profile *profile = page->profile;
   const ProfileRun *run = &profile->run;
   json_t *value = json_object(), *all_notes = value_texts(notes->notes.items, notes->notes.count);
@@ -137,7 +138,7 @@ bool html_write(const Profile *profile, const HtmlOptions *options, FILE *stream
   if (done) {
     Slices slices = slices_make(profile, whole.scopes);
     Inventory inventory = inventory_make(profile, true);
-    PageMetrics metrics = metrics_offered(profile, &notes->arena);
+    PathMetrics metrics = path_metrics_recorded(profile, &notes->arena);
     HtmlPage page = page_begin(profile, options, stream);
     if (options->growth || options->growth_trouble) parts_add_growth(&page);
     if (options->comparison) done = parts_add_diff(&page, notes, err);

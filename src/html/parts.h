@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/inventory.h"
-#include "html/metrics.h"
+#include "analysis/path_metrics.h"
 #include "html/rank.h"
 #include "html/slices.h"
 
@@ -23,7 +23,7 @@ void parts_add_code(const SliceWriter *writer);
 // It needs call paths.
 void parts_add_calls(const SliceWriter *writer);
 // It leaves the selection's paths weighed by the last metric.
-bool parts_add_trees(const SliceWriter *writer, const PageMetrics *metrics, Error *err);
+bool parts_add_trees(const SliceWriter *writer, const PathMetrics *metrics, Error *err);
 
 // These are of the whole run, from the page's options.
 bool parts_add_diff(HtmlPage *page, Table *notes, Error *err);

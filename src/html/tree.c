@@ -95,7 +95,7 @@ static json_t *block_leaves(const Pruner *pruner) {
   return leaves;
 }
 
-static void add_tree(const SliceWriter *writer, const PageMetric *metric, size_t number) {
+static void add_tree(const SliceWriter *writer, const PathMetric *metric, size_t number) {
   const Profile *profile = writer->page->profile;
   FrameTree tree = frame_tree_make(profile, writer->selection, NULL, false);
   Pruner pruner = {writer, &tree, pruning_new(&tree.trie, FIGURES, number_frame, writer->page)};
@@ -111,9 +111,21 @@ static void add_tree(const SliceWriter *writer, const PageMetric *metric, size_t
   frame_tree_free(&tree);
 }
 
-bool parts_add_trees(const SliceWriter *writer, const PageMetrics *metrics, Error *err) {
+// Leaves the selection's paths filtered, with the metric in place of their instructions.
+static bool reopen_paths(const Profile *profile, PathMetric metric, Selection *selection, Error *err) {
+  paths_free(&selection->paths);
+  free(selection->nodes);
+  selection->nodes = NULL;
+  Contexts contexts = {0};
+  bool done = path_metric_open(profile, metric.name, selection, &contexts, &metric, err);
+  contexts_free(&contexts);
+  if (done) selection_filter_paths(selection);
+  return done;
+}
+
+bool parts_add_trees(const SliceWriter *writer, const PathMetrics *metrics, Error *err) {
   for (size_t i = 0; i < metrics->count; i++) {
-    if (!metrics_open_paths(writer->page->profile, &metrics->items[i], writer->selection, err)) return false;
+    if (!reopen_paths(writer->page->profile, metrics->items[i], writer->selection, err)) return false;
     add_tree(writer, &metrics->items[i], i);
   }
   return true;
