@@ -50,7 +50,7 @@ void probed_restate(const Profile *profile, Table *table) {
   Column *columns = arena_copy(&table->arena, table->columns, table->column_count * sizeof *columns);
   table->columns = columns;
   table->whole = 0;
-  VECTOR_EACH(timer, &profile->timers) table->whole += timer->kind == TIMER_FUNCTION ? timer->self_time_ns : 0;
+  VECTOR_EACH(timer, &profile->timers) table->whole += timer->kind == TIMER_FUNCTION ? MAX(timer->self_time_ns, 1) : 0;
   int own = table_find_column(table, "self_time_ns"), weight = table_find_column(table, "instructions");
   if (own < 0 && weight >= 0) columns[own = weight].key = "self_time_ns";
   if (own >= 0) columns[own].traits |= COLUMN_SHARE;

@@ -11,6 +11,12 @@ static bool is_still_there(const RunFile *file, const char *path) {
   return fstat(file->descriptor, &opened) == 0 && stat(path, &named) == 0 && opened.st_ino == named.st_ino;
 }
 
+// The raw file is then worth keeping, until the binary is back.
+static bool lacks_binary(const Profile *profile) {
+  VECTOR_EACH(module, &profile->modules) if (module->kind == MODULE_MISSING) return true;
+  return false;
+}
+
 Profile *raw_input_convert(const char *path, Error *err) {
   Error ignored;
   RunFile *file = run_file_open(path, &ignored);
@@ -20,7 +26,7 @@ Profile *raw_input_convert(const char *path, Error *err) {
   Profile *profile = importer ? import_finish(importer, &(ImportRun){.options = file->request.options}) : NULL;
   import_close(importer);
   char *real_path = realpath(path, NULL);
-  if (profile && is_finished && real_path && is_still_there(file, real_path))
+  if (profile && is_finished && !lacks_binary(profile) && real_path && is_still_there(file, real_path))
     profile_write(profile, real_path, NULL, &ignored);
   free(real_path);
   run_file_close(file);

@@ -22,7 +22,7 @@ static _Noreturn void become_program(const RunFile *file, const char *program, c
   execvp(program, file->request.command);
   int cause = errno;
   (void)snprintf(file->header->start_error, sizeof file->header->start_error, "cannot run %.800s: %s", program,
-                 cause == ENOENT ? "its interpreter does not exist" : strerror(cause));
+                 cause == ENOENT && access(program, F_OK) == 0 ? "its interpreter does not exist" : strerror(cause));
   file->header->start_status = cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
   _exit((int)file->header->start_status);
 }

@@ -30,6 +30,14 @@ def test_each_run_replaces_the_last_which_is_kept(census, rewritten):
     assert census.json("report", "-i", "census.data.old")["exit_status"] == 4
 
 
+def test_the_raw_file_is_kept_while_its_program_is_away(census, rewritten):
+    census.native(rewritten)
+    away = rewritten.rename(census.folder / "away")
+    assert "has no names" in census.json("report")["warnings"][0]
+    away.rename(rewritten)
+    assert calls(census) == SIMPLE_CALLS
+
+
 def test_the_output_can_be_named(census, rewritten):
     census.native(rewritten, env={"CENSUS_OUTPUT": "run %r-%p.data", "PMI_RANK": "3"})
     [output] = census.folder.glob("run 3-[0-9]*.data")

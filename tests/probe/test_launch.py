@@ -211,3 +211,11 @@ def test_programs_of_the_engine_run_as_natively(census, build, name):
     for mode in "instrument", "launch":
         assert run_probed(census, mode, program, flags=ALL).stdout == native, mode
     assert census.json("report")["complete"]
+
+
+def test_a_program_that_cannot_start(census):
+    assert "No such file" in census.record("./missing", flags=["--probe"], status=127).stderr
+    (census.folder / "script").write_text("#!/missing\n")
+    (census.folder / "script").chmod(0o755)
+    assert "its interpreter does not exist" in census.record("./script", flags=["--probe"], status=127).stderr
+    assert not (census.folder / "census.data").exists() and not list(census.tmpdir.iterdir())
