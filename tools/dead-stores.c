@@ -107,7 +107,9 @@ static void take(const CensusBatch *batch) {
   for (const CensusAccess *access = batch->accesses, *end = access + batch->count; access < end; access++) {
     uint64_t address = access->address, size = access->size;
     Cell *cell = census_shadow_at(shadow, address / WORD_BYTES);
-    if (__builtin_expect(address % WORD_BYTES + size <= WORD_BYTES, 1)) {
+    if (size == WORD_BYTES && address % WORD_BYTES == 0) {  // the usual case, with its masks known
+      written += touch(access, cell, address - address % WORD_BYTES, WORD_BYTES);
+    } else if (__builtin_expect(address % WORD_BYTES + size <= WORD_BYTES, 1)) {
       written += touch(access, cell, address, size);
     } else if (access->kind == CENSUS_READ && is_whole_words(address, size)) {
       read_whole_words(cell, size / WORD_BYTES);
