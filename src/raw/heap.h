@@ -18,7 +18,8 @@ typedef enum {
 
 typedef enum {
   RAW_ALLOCATOR_BASIC,     // the C library's interface
-  RAW_ALLOCATOR_CARVES,    // its blocks may lie within another allocator's
+  RAW_ALLOCATOR_OPERATOR,  // new or delete: its blocks may lie within those of the C library
+  RAW_ALLOCATOR_NAMED,     // by the user: its blocks may lie within those of either
   RAW_ALLOCATOR_FORWARDS,  // it returns the block of the allocator that it calls, and keeps nothing
   RAW_ALLOCATOR_EXIT,      // no allocator, but exit(3): the frames below it hold no roots
   RAW_ALLOCATOR_BUFFERS,   // no allocator, but it calls one for a stream's buffer, in which pointers can only be stale

@@ -10,7 +10,7 @@
     .places = { pointer, out, alignment, count, size } \
   }
 #define NEW(alignment) \
-  { .places = {[RAW_HEAP_ALIGNMENT] = (alignment), [RAW_HEAP_SIZE] = 1}, .kind = RAW_ALLOCATOR_CARVES }
+  { .places = {[RAW_HEAP_ALIGNMENT] = (alignment), [RAW_HEAP_SIZE] = 1}, .kind = RAW_ALLOCATOR_OPERATOR }
 
 static const struct {
   const char *symbols;  // with spaces between
@@ -29,7 +29,7 @@ static const struct {
     {"_ZdlPv _ZdaPv _ZdlPvm _ZdaPvm _ZdlPvRKSt9nothrow_t _ZdaPvRKSt9nothrow_t _ZdlPvSt11align_val_t "
      "_ZdaPvSt11align_val_t _ZdlPvmSt11align_val_t _ZdaPvmSt11align_val_t _ZdlPvSt11align_val_tRKSt9nothrow_t "
      "_ZdaPvSt11align_val_tRKSt9nothrow_t",
-     {.places = {[RAW_HEAP_POINTER] = 1}, .kind = RAW_ALLOCATOR_CARVES}},
+     {.places = {[RAW_HEAP_POINTER] = 1}, .kind = RAW_ALLOCATOR_OPERATOR}},
     {"exit quick_exit", {.kind = RAW_ALLOCATOR_EXIT}},
     {"_IO_file_doallocate", {.kind = RAW_ALLOCATOR_BUFFERS}},
 };
@@ -82,7 +82,7 @@ static const RawAllocator *find(Allocators *allocators, Binary *binary, const Fu
 static bool suit_to_library(const Allocators *allocators, const char *library, RawAllocator *allocator) {
   bool forwards =
       starts_with(library, "libstdc++.so") || starts_with(library, "libc++.so") || starts_with(library, "libc++abi.so");
-  if (!forwards) return true;
+  if (!forwards || allocator->kind != RAW_ALLOCATOR_OPERATOR) return true;
   allocator->kind = RAW_ALLOCATOR_FORWARDS;
   return allocator->places[RAW_HEAP_SIZE] || allocators->keeps_calls;
 }
@@ -107,7 +107,7 @@ static PlanBytes list_allocators(void *context, Binary *binary, bool is_program)
   }
   VECTOR_EACH(allocator, &found) {
     allocator->fills_file = has_malloc && !has_exit && !is_program;
-    if (allocator->fills_file && !allocators->named.count) allocator->kind = RAW_ALLOCATOR_BASIC;  // its operators too
+    if (allocator->fills_file && allocator->kind == RAW_ALLOCATOR_OPERATOR) allocator->kind = RAW_ALLOCATOR_BASIC;
   }
   allocators->has_found_any |= has_malloc;
   size_t size = found.count * sizeof *found.items;
@@ -129,7 +129,7 @@ PlanBytes allocators_answer(void *context, const char *path, const RawFileIdenti
 bool allocators_add(Allocators *allocators, const char *specification, Error *err) {
   char *rest = arena_string(&allocators->arena, specification);
   for (size_t position = 0; rest; position++) {
-    NamedAllocator named = {.allocator.kind = RAW_ALLOCATOR_CARVES};
+    NamedAllocator named = {.allocator.kind = RAW_ALLOCATOR_NAMED};
     if (!allocator_parse(&rest, position, &named.name, named.allocator.places, err))
       return error_prefix(err, "cannot use --allocator '%s'", specification);
     VECTOR_PUSH(&allocators->named, named);

@@ -69,6 +69,46 @@ def test_a_pool_takes_its_blocks_with_it(census, build):
     assert heap["warnings"] == []
 
 
+@pytest.mark.parametrize("flags", [[], ["-static-libstdc++"], ["-static"], ["-Wl,--no-as-needed", "-ljemalloc"]],
+                         ids=["dynamic", "static-libstdc++", "static", "jemalloc"])
+def test_a_pool_from_operator_new(flags, census, build):
+    """Its first block starts where it does, and is freed before it or with it."""
+    record(census, build, """
+        #include <new>
+        char *next;
+        FUNCTION void *get(size_t size) { next += size; return next - size; }
+        FUNCTION void put(void *block) {}
+        FUNCTION void first_freed() { char *pool = next = new char[4096]; put(get(24)); get(40); delete[] pool; }
+        FUNCTION void none_freed() {
+          char *pool = next = new (std::nothrow) char[1000];
+          get(24), get(40);
+          delete[] pool;
+        }
+        int main() { first_freed(); none_freed(); next = 0; }""", *flags, language="cc",
+           options=["--allocator", "get,put"])
+    heap = census.json("heap")
+    assert sums(heap["rows"], "first_freed", *KEYS, "peak_bytes") == (3, 4160, 0, 0, 4136)
+    assert sums(heap["rows"], "none_freed", *KEYS) == (3, 1064, 0, 0)
+    assert heap["warnings"] == []
+
+
+@pytest.mark.parametrize("flags", [[], ["-static"]], ids=["dynamic", "static"])
+def test_operator_new_on_a_named_allocator(flags, census, build):
+    record(census, build, """
+        alignas(16) char arena[1 << 20];
+        size_t used;
+        FUNCTION void *get(size_t size) { used += size + 16; return arena + used - size; }
+        FUNCTION void put(void *block) {}
+        FUNCTION void *operator new(size_t size) { void *block = get(size); asm(""); return block; }
+        FUNCTION void operator delete(void *block) { put(block); asm(""); }
+        FUNCTION void paired() { operator delete(operator new(320)); put(operator new(16)); operator delete(get(32)); }
+        FUNCTION void lose() { operator new(48); }
+        int main() { paired(); lose(); }""", *flags, language="cc", options=["--allocator", "get,put"])
+    heap = census.json("heap")
+    assert [sums(heap["rows"], name, *KEYS) for name in ("paired", "lose")] == [(3, 368, 0, 0), (1, 48, 48, 48)]
+    assert heap["warnings"] == []
+
+
 def test_named_wrappers_count_once(census, build):
     record(census, build, """
         FUNCTION void *get(size_t size) { return (char *)malloc(size + 16) + 16; }

@@ -11,13 +11,12 @@
 #include "measure/heap/spin.h"
 
 enum { REGION_BITS = 14, LEVEL_BITS = 11, FAN_OUT = 1 << LEVEL_BITS };
-enum { KEY_UPPER = 1 << REGION_BITS, KEY_USED = 2 << REGION_BITS };
 enum { FIRST_SLOTS = 8, SLOTS_THAT_FORGET = 128, LEAST_SLOTS_TO_SWEEP = 1 << 15 };
 
 typedef struct {
   KnownBlock *slots;
   SpinLock lock;
-  bool has_upper, has_carved;  // ever
+  uint8_t top, top_carved;  // the highest Layer that it ever had a block in, and a carved one
   uint16_t mask;
   uint16_t room;  // for more keys
 } Region;
@@ -65,10 +64,10 @@ static void visit_regions(RegionVisitor *visit, void *context) {
 }
 
 static uint16_t key_of(TargetAddress address, Layer layer) {
-  return (uint16_t)(KEY_USED | (layer == LAYER_UPPER ? KEY_UPPER : 0) | address % BLOCK_REGION_BYTES);
+  return (uint16_t)((layer + 1) << REGION_BITS | address % BLOCK_REGION_BYTES);
 }
 
-bool block_is_upper(const KnownBlock *block) { return block->key & KEY_UPPER; }
+Layer block_layer(const KnownBlock *block) { return (Layer)((block->key >> REGION_BITS) - 1); }
 
 static inline uint32_t home_of(uint16_t key) { return (uint32_t)(key * 0x9e3779b97f4a7c15u >> 32); }
 
@@ -98,7 +97,7 @@ static void rebuild(TargetAddress start, Region *region, size_t capacity, BlockS
   for (size_t i = 0; i < old_capacity; i++) {
     TargetAddress address = start + old[i].key % BLOCK_REGION_BYTES;
     if (old[i].state == BLOCK_FREED && least > BLOCK_FREED)
-      roots_note_freed((AddressRange){address, address + old[i].size}, block_is_upper(&old[i]));
+      roots_note_freed((AddressRange){address, address + old[i].size}, block_is_raised(&old[i]));
     if (!capacity || old[i].state < least) continue;
     *probe(region, old[i].key) = old[i];
     region->room--;
@@ -144,16 +143,14 @@ __attribute__((noinline)) static Region *make_room(Thread *thread, TargetAddress
 }
 
 static KnownBlock *choose_slot(Region *region, TargetAddress address, Layer layer, uint16_t *key) {
-  if (layer == LAYER_LOWER) {
-    KnownBlock *lower = probe(region, *key = key_of(address, LAYER_LOWER));
-    if (lower->state != BLOCK_INNER) {
-      KnownBlock *upper = region->has_upper ? probe(region, key_of(address, LAYER_UPPER)) : NULL;
-      if (upper && upper->state == BLOCK_FREED) upper->state = BLOCK_NONE;  // or it would hide this one
-      return lower;
-    }
+  KnownBlock *slot = probe(region, *key = key_of(address, layer));
+  if (slot->state == BLOCK_INNER && layer == LAYER_LOWER) slot = probe(region, *key = key_of(address, ++layer));
+  if (layer > region->top) region->top = layer;
+  while (layer < region->top) {
+    KnownBlock *above = probe(region, key_of(address, ++layer));
+    if (above->state != BLOCK_LIVE) above->state = BLOCK_NONE;  // or it would hide this one
   }
-  region->has_upper = true;
-  return probe(region, *key = key_of(address, LAYER_UPPER));
+  return slot;
 }
 
 KnownBlock blocks_add(Thread *thread, TargetAddress address, KnownBlock block, Layer layer) {
@@ -175,9 +172,12 @@ void blocks_prefetch(TargetAddress address) {
   if (region && region->slots) __builtin_prefetch(&region->slots[home_of(key_of(address, LAYER_LOWER)) & region->mask]);
 }
 
-void blocks_note_carving(TargetAddress address) {
+void blocks_note_carving(TargetAddress address, Layer layer) {
   Region *region = find_region(address);
-  if (!region->has_carved) region->has_carved = true;
+  if (region->top_carved >= layer) return;
+  spin_lock(&region->lock);
+  region->top_carved = MAX(region->top_carved, layer);
+  spin_unlock(&region->lock);
 }
 
 static inline KnownBlock take(const Region *region, uint16_t key) {
@@ -187,27 +187,35 @@ static inline KnownBlock take(const Region *region, uint16_t key) {
 }
 
 void blocks_take(TargetAddress address, Layer layer, FoundBlocks *found) {
-  found->in[LAYER_LOWER].state = found->in[LAYER_UPPER].state = BLOCK_NONE;
+  for (Layer each = LAYER_LOWER; each < LAYERS; each++) found->in[each].state = BLOCK_NONE;
   Region *region = blocks_can_hold(address) ? find_region(address) : NULL;
   if (!region) return;
   spin_lock(&region->lock);
-  if (region->slots && region->has_upper) found->in[LAYER_UPPER] = take(region, key_of(address, LAYER_UPPER));
-  if (region->slots && (layer == LAYER_LOWER || found->in[LAYER_UPPER].state == BLOCK_NONE))
-    found->in[LAYER_LOWER] = take(region, key_of(address, LAYER_LOWER));
+  for (Layer each = region->slots ? region->top + 1 : 0; each-- > LAYER_LOWER;) {
+    found->in[each] = take(region, key_of(address, each));
+    if (each <= layer && found->in[each].state != BLOCK_NONE) break;
+  }
   spin_unlock(&region->lock);
 }
 
-static KnownBlock *find_carved(const Region *region, TargetAddress start, AddressRange pool, size_t *cursor) {
+typedef struct {
+  AddressRange range;
+  Layer layer;
+} Pool;
+
+static KnownBlock *find_carved(const Region *region, TargetAddress start, Pool pool, size_t *cursor) {
   while (*cursor < capacity_of(region)) {
     KnownBlock *slot = &region->slots[(*cursor)++];
     TargetAddress address = start + slot->key % BLOCK_REGION_BYTES;
-    if (block_is_upper(slot) && block_is_live(slot) && address >= pool.start && address < pool.end) return slot;
+    if (block_is_live(slot) && block_layer(slot) > pool.layer && address >= pool.range.start &&
+        address < pool.range.end)
+      return slot;
   }
   return NULL;
 }
 
 // The visitor runs without the lock. If the table is rebuilt meanwhile, the search starts again.
-static void take_carved_in(Region *region, TargetAddress start, AddressRange pool, BlockVisitor *visit, void *context) {
+static void take_carved_in(Region *region, TargetAddress start, Pool pool, BlockVisitor *visit, void *context) {
   const KnownBlock *slots = NULL;
   for (size_t cursor = 0;;) {
     spin_lock(&region->lock);
@@ -221,11 +229,11 @@ static void take_carved_in(Region *region, TargetAddress start, AddressRange poo
   }
 }
 
-void blocks_take_carved(AddressRange pool, BlockVisitor *visit, void *context) {
+void blocks_take_carved(AddressRange pool, Layer layer, BlockVisitor *visit, void *context) {
   for (TargetAddress at = ALIGN_DOWN(pool.start, BLOCK_REGION_BYTES); at < pool.end && blocks_can_hold(at | 1);
        at += BLOCK_REGION_BYTES) {
     Region *region = find_region(at);
-    if (region && region->has_carved) take_carved_in(region, at, pool, visit, context);
+    if (region && region->top_carved > layer) take_carved_in(region, at, (Pool){pool, layer}, visit, context);
   }
 }
 

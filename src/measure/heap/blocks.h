@@ -1,6 +1,6 @@
 // The blocks of the address space, by their first byte. Unless noted, these are safe in a callout and in any thread.
 //
-// An address has two layers, since a pool's first block may start where the pool's own memory does.
+// An address has layers, since a pool's first block may start where the pool's own memory does.
 #pragma once
 
 #include "base/ranges.h"
@@ -22,9 +22,11 @@ typedef struct {
 
 static inline bool block_is_live(const KnownBlock *block) { return block->state >= BLOCK_INNER; }
 
-bool block_is_upper(const KnownBlock *block);
+// For malloc, for operator new, and for the allocators that the user names.
+typedef enum { LAYER_LOWER, LAYER_MIDDLE, LAYER_UPPER, LAYERS } Layer;
 
-typedef enum { LAYER_LOWER, LAYER_UPPER, LAYERS } Layer;
+Layer block_layer(const KnownBlock *block);
+static inline bool block_is_raised(const KnownBlock *block) { return block_layer(block) != LAYER_LOWER; }
 
 // What an operation found in the layers that it changed, or tried to.
 typedef struct {
@@ -33,18 +35,18 @@ typedef struct {
 
 static inline bool blocks_can_hold(TargetAddress address) { return address && !(address >> 47); }
 
-// Puts it in that layer, or above an inner block. Returns what it displaced.
+// Puts it in that layer, or above an inner block of the lowest. Returns what it displaced.
 KnownBlock blocks_add(Thread *thread, TargetAddress address, KnownBlock block, Layer layer);
 // The block that was just added there may lie within another, so blocks_take_carved must look for it.
-void blocks_note_carving(TargetAddress address);
+void blocks_note_carving(TargetAddress address, Layer layer);
 // Starts to load what an operation on the address will need.
 void blocks_prefetch(TargetAddress address);
-// Frees the topmost block at the address; or, for LAYER_LOWER, both.
+// Frees the blocks at the address, from the top down to that layer; or further, until it meets a block.
 void blocks_take(TargetAddress address, Layer layer, FoundBlocks *found);
 
 typedef void BlockVisitor(void *context, TargetAddress address, const KnownBlock *block);
-// Drops and visits the live blocks of the upper layer that start in the range.
-void blocks_take_carved(AddressRange pool, BlockVisitor *visit, void *context);
+// Drops and visits the live blocks that start in the pool, and lie above its layer.
+void blocks_take_carved(AddressRange pool, Layer layer, BlockVisitor *visit, void *context);
 
 // Visits live and freed blocks. Addresses rise from one BLOCK_REGION_BYTES to the next. Needs the engine lock.
 enum { BLOCK_REGION_BYTES = 1 << 14 };

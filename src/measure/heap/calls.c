@@ -21,7 +21,8 @@ static uint64_t argument(const Thread *thread, const RawAllocator *allocator, Ra
 static bool allocates(const RawAllocator *allocator) { return allocator->places[RAW_HEAP_SIZE]; }
 
 static Layer layer_of(const RawAllocator *allocator) {
-  return allocator->kind == RAW_ALLOCATOR_CARVES ? LAYER_UPPER : LAYER_LOWER;
+  if (allocator->kind == RAW_ALLOCATOR_NAMED) return LAYER_UPPER;
+  return allocator->kind == RAW_ALLOCATOR_OPERATOR ? LAYER_MIDDLE : LAYER_LOWER;
 }
 
 // Drops the calls that have ended unseen: releases, and those that an exception left.
@@ -53,14 +54,13 @@ static inline void count_release(ThreadHeap *heap, const KnownBlock *block, bool
 }
 
 static inline void count_releases(ThreadHeap *heap, TargetAddress address, const FoundBlocks *found) {
-  count_release(heap, &found->in[LAYER_UPPER], address == heap->latest);
-  count_release(heap, &found->in[LAYER_LOWER], address == heap->latest);
+  for (Layer layer = LAYERS; layer-- > LAYER_LOWER;) count_release(heap, &found->in[layer], address == heap->latest);
 }
 
 __attribute__((noinline)) static void note_bad_free(Thread *thread, const OpenCall *call) {
   ThreadHeap *heap = thread->heap;
-  const KnownBlock *upper = &call->old.in[LAYER_UPPER];
-  const KnownBlock *block = upper->state == BLOCK_FREED ? upper : &call->old.in[LAYER_LOWER];
+  const KnownBlock *block = &call->old.in[LAYER_UPPER];
+  while (block > call->old.in && block->state != BLOCK_FREED) block--;
   bool is_double = block->state == BLOCK_FREED;
   site_note_bad_free(sites_find(thread, &heap->room, call->node, call->allocator),
                      is_double ? RAW_DOUBLE_FREE : RAW_WILD_FREE, call->old_address,
@@ -98,24 +98,26 @@ static inline void list_later(Thread *thread, TargetAddress address, KnownBlock 
 
 // A pool takes along the blocks that were carved from it. So does the memory under an `operator new` or a named
 // allocator, if the program frees that itself.
-static inline bool may_be_pool(const OpenCall *call) {
-  const KnownBlock *lower = &call->old.in[LAYER_LOWER];
+static inline bool may_be_pool(const OpenCall *call, const KnownBlock *block, const KnownBlock *above) {
   if (call->is_inner || allocates(call->allocator)) return false;
-  if (lower->state != BLOCK_INNER) return lower->state == BLOCK_LIVE && lower->size >= LEAST_POOL_BYTES;
-  return !block_is_live(&call->old.in[LAYER_UPPER]) || call->old.in[LAYER_UPPER].size < lower->size;
+  if (block->state == BLOCK_LIVE) return block->size >= LEAST_POOL_BYTES;
+  return !above || above->size < block->size;
 }
 
 static inline void take_old_block(Thread *thread, OpenCall *call) {
-  const KnownBlock *found = call->old.in;
+  TargetAddress address = call->old_address;
+  const KnownBlock *above = NULL;
   list_now(thread);
-  blocks_take(call->old_address, layer_of(call->allocator), &call->old);
-  tell_observer(thread, true, call->old_address, &found[LAYER_UPPER]);
-  if (may_be_pool(call))
-    blocks_take_carved((AddressRange){call->old_address, call->old_address + found[LAYER_LOWER].size}, drop_block,
-                       thread);
-  tell_observer(thread, true, call->old_address, &found[LAYER_LOWER]);
-  if (!block_is_live(&found[LAYER_LOWER]) && !block_is_live(&found[LAYER_UPPER]) && !call->is_inner)
-    note_bad_free(thread, call);
+  blocks_take(address, layer_of(call->allocator), &call->old);
+  for (Layer layer = LAYERS; layer-- > LAYER_LOWER;) {
+    const KnownBlock *block = &call->old.in[layer];
+    if (!block_is_live(block)) continue;
+    if (layer < LAYER_UPPER && may_be_pool(call, block, above))
+      blocks_take_carved((AddressRange){address, address + block->size}, layer, drop_block, thread);
+    tell_observer(thread, true, address, block);
+    above = block;
+  }
+  if (!above && !call->is_inner) note_bad_free(thread, call);
   if (!allocates(call->allocator)) count_releases(thread->heap, call->old_address, &call->old);
 }
 
@@ -201,15 +203,16 @@ static inline void finish(Thread *thread, const OpenCall *call) {
   KnownBlock block = {.size = call->size, .state = call->is_inner ? BLOCK_INNER : BLOCK_LIVE};
   HeapSite *site = call->is_inner ? NULL : sites_find(thread, &heap->room, call->node, call->allocator);
   block.site = heap_reference(site);
-  if (layer_of(call->allocator) == LAYER_LOWER && !heap_sharing.is_shared && !heap_observer)
+  Layer layer = layer_of(call->allocator);
+  if (layer == LAYER_LOWER && !heap_sharing.is_shared && !heap_observer)
     list_later(thread, address, block);
   else
-    add_block(thread, address, block, layer_of(call->allocator));
+    add_block(thread, address, block, layer);
   if (!site) {
     heap->latest_inner = address;
     return;
   }
-  if (call->allocator->kind == RAW_ALLOCATOR_CARVES && address != heap->latest_inner) blocks_note_carving(address);
+  if (layer != LAYER_LOWER && address != heap->latest_inner) blocks_note_carving(address, layer);
   site_allocate(site, &heap->sampler, call->size);
   heap->latest = address;
 }

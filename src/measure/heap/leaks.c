@@ -22,8 +22,8 @@ typedef struct {
   TargetAddress start;
   uint64_t size;
   HeapReference site;
-  uint8_t mark;  // Mark
-  bool is_upper;
+  uint8_t mark;   // Mark
+  uint8_t layer;  // Layer
 } Candidate;
 
 typedef struct {
@@ -41,7 +41,7 @@ typedef struct {
 static int compare_candidates(const void *left_item, const void *right_item) {
   const Candidate *left = left_item, *right = right_item;
   if (left->start != right->start) return left->start < right->start ? -1 : 1;
-  return left->is_upper - right->is_upper;
+  return left->layer - right->layer;
 }
 
 static void sort_region(Scan *scan) {
@@ -55,12 +55,12 @@ static bool is_counted(HeapReference site) { return site && site_is_counted(heap
 static void collect(void *context, TargetAddress address, const KnownBlock *block) {
   Scan *scan = context;
   if (!block_is_live(block)) {
-    roots_note_freed((AddressRange){address, address + block->size}, block_is_upper(block));
+    roots_note_freed((AddressRange){address, address + block->size}, block_is_raised(block));
     return;
   }
   if (scan->blocks.count && (scan->blocks.items[scan->blocks.count - 1].start ^ address) >= BLOCK_REGION_BYTES)
     sort_region(scan);
-  VECTOR_PUSH(&scan->blocks, (Candidate){address, block->size, block->site, MARK_LOST, block_is_upper(block)});
+  VECTOR_PUSH(&scan->blocks, (Candidate){address, block->size, block->site, MARK_LOST, block_layer(block)});
   scan->has_own_blocks |= is_counted(block->site);
 }
 
@@ -180,7 +180,7 @@ static void mark_blocks(Scan *scan) {
 
 static void report(const Scan *scan, const Candidate *block, Sampler *sampler) {
   if (!is_counted(block->site)) return;
-  if (block->is_upper && !ranges_overlap(&scan->roots.mapped, range_of(block))) {  // it went with its pool
+  if (block->layer != LAYER_LOWER && !ranges_overlap(&scan->roots.mapped, range_of(block))) {  // it went with its pool
     site_release(heap_pointer(block->site), sampler, block->size, false);
     return;
   }
