@@ -27,6 +27,7 @@ typedef struct {
   bool is_guest;      // see RAW_GUEST_MARKER
   bool is_rehearsal;  // nothing goes to the raw file
   bool sees_exit;     // the C library's _exit has a probe
+  bool holds_exit;    // or has one in a rewritten static program, whose exec calls have none
   Unforked *unforked;
   Module *modules;  // the newest first
   uint64_t hook_ticks;

@@ -47,7 +47,8 @@ static void make_sites(Module *module, Site *sites, const Subject *subjects) {
                       module};
     uint32_t offset = raw->address - module->plan->code_address;
     if (raw->kind == RAW_SITE_ENTER || raw->kind == RAW_SITE_LAND) module->watched[offset / 8] |= 1 << offset % 8;
-    if (raw->kind == RAW_SITE_EXIT && agent.process) {
+    agent.holds_exit |= raw->kind == RAW_SITE_EXIT && module->is_rewritten;
+    if (raw->kind == RAW_SITE_EXIT && !module->is_rewritten && agent.process) {
       agent.sees_exit = true;
       agent.process->end = RAW_END_NONE;
     }

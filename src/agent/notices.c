@@ -52,10 +52,10 @@ static void follow_exec(int folder, const char *path) {
   if (objection && size) log_warn("", path, objection);
 }
 
-// The program passes rdx to atexit.
+// The program passes rdx to atexit. A static one gets 0, and anything else would add to the calls that it makes.
 static void watch_exit(uint64_t *registers) {
   finisher = registers[SLOT_RDX];
-  registers[SLOT_RDX] = (uintptr_t)agent_at_exit;
+  if (finisher || !agent.holds_exit) registers[SLOT_RDX] = (uintptr_t)agent_at_exit;
   if (agent.process && agent.process->end == RAW_END_UNWATCHED) agent.process->end = RAW_END_AWAITED;
 }
 

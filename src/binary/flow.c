@@ -113,6 +113,14 @@ static void complete_block(Builder *builder, const Part *part, FlowBlock *block)
   add_edges(builder, part->function, block, &last);
 }
 
+static bool has_no_call(const FlowGraph *graph, const TryRange *range) {
+  const FlowBlock *block = range->start < range->end ? flow_block_at(graph, range->start) : NULL;
+  if (!block) return false;
+  for (; block < graph->blocks.items + graph->blocks.count && block->address + block->size <= range->end; block++)
+    if (flow_is_call(block->flow) || block->flow == FLOW_SYSCALL) return false;
+  return true;
+}
+
 void flow_recover(FlowReader *reader, const Function *function, FlowGraph *graph) {
   graph->blocks.count = graph->successors.count = graph->loops.count = 0;
   graph->instruction_count = graph->size = 0;
@@ -129,6 +137,8 @@ void flow_recover(FlowReader *reader, const Function *function, FlowGraph *graph
     while (block->address - part->function->address >= part->function->size) part++;
     complete_block(&builder, part, block);
   }
+  graph->catches_faults = false;
+  VECTOR_EACH(range, &builder.walk.try_ranges) graph->catches_faults |= has_no_call(graph, range);
   free(builder.listed_by);
   free(builder.table_owners);
   walk_free(&builder.walk);

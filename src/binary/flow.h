@@ -41,7 +41,8 @@ typedef struct {
   VECTOR(FlowBlock) blocks;  // sorted by address, those of cold parts too
   VECTOR(uint32_t) successors;
   VECTOR(FlowLoop) loops;
-  uint32_t entry;  // a block, if there are any
+  uint32_t entry;       // a block, if there are any
+  bool catches_faults;  // it has a landing pad for code without a call, as with -fnon-call-exceptions
   uint64_t instruction_count;
   uint64_t size;  // of the function and its cold parts
 } FlowGraph;

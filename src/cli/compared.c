@@ -12,6 +12,7 @@
 #include "analysis/compare/soundness.h"
 #include "analysis/gate/baseline.h"
 #include "cli/progress.h"
+#include "record/run_file.h"
 #include "store/timeline.h"
 
 const Option store_options[] = {
@@ -29,12 +30,12 @@ const Option size_options[] = {
 };
 
 bool compared_is_profile(const char *name) {
-  static const char SQLITE[] = "SQLite format";
   struct stat status;
   if (stat(name, &status) != 0 || !S_ISREG(status.st_mode)) return false;
-  char start[sizeof SQLITE] = "";
+  char start[sizeof RAW_MAGIC] = "";
   int descriptor = open(name, O_RDONLY | O_CLOEXEC);
-  bool is_profile = read(descriptor, start, strlen(SQLITE)) > 0 && strcmp(start, SQLITE) == 0;
+  bool is_profile = read(descriptor, start, sizeof start - 1) > 0 &&
+                    (strcmp(start, "SQLite format 3") == 0 || strcmp(start, RAW_MAGIC) == 0);
   close(descriptor);
   return is_profile;
 }

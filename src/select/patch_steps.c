@@ -53,6 +53,13 @@ static bool must_stay(const Instruction *instruction, const uint8_t *bytes) {
          (instruction->traits & TRAIT_RIP_RELATIVE && instruction->traits & TRAIT_ADDRESS_32);
 }
 
+// An exception from a fault's handler must find the instruction in the unwind table. The stack and the binary's own
+// variables do not fault.
+static bool may_throw(const FlowGraph *graph, const Instruction *instruction) {
+  return graph->catches_faults && instruction->flow == FLOW_NONE && instruction->traits & TRAIT_MAY_FAULT &&
+         !(instruction->traits & TRAIT_RIP_RELATIVE) && !(instruction->touches & 1 << RSP);
+}
+
 static void add_block(Reader *reader, const FlowBlock *block) {
   size_t available;
   const uint8_t *bytes = binary_bytes_at(reader->binary, block->address, &available);
@@ -61,7 +68,7 @@ static void add_block(Reader *reader, const FlowBlock *block) {
     decode(reader->crossings->decoder, bytes + at, block->size - at, &step.instruction);
     Flow flow = step.instruction.flow;
     step.first_byte = bytes[at];
-    step.is_fixed = must_stay(&step.instruction, bytes + at);
+    step.is_fixed = must_stay(&step.instruction, bytes + at) || may_throw(reader->graph, &step.instruction);
     step.is_pinned = !at && block->flags & (BLOCK_LANDING_PAD | BLOCK_UNREACHED);
     step.falls_through = flow_is_call(flow) ? !(block->flags & BLOCK_NEVER_RETURNS)
                                             : step.is_fixed || (flow != FLOW_JUMP && flow != FLOW_INDIRECT_JUMP &&

@@ -49,6 +49,24 @@ def test_the_output_can_be_named(census, rewritten):
     assert not (census.folder / "census.data").exists()
 
 
+def test_commands_that_also_take_baselines_can_be_the_first_reader(census, rewritten):
+    census.native(rewritten)
+    census.run("html")
+    assert (census.folder / "census.html").exists()
+    census.native(rewritten)
+    census.native(rewritten)
+    assert "no instruction counts" in census.run("diff", "census.data.old", "census.data", status=2).stderr
+
+
+def test_a_static_program_makes_no_extra_call_to_report_its_status(census, build):
+    program = build(SIMPLE, "-O2", "-static")
+    census.record(program, "4", status=4)
+    expected = calls(census)["__cxa_atexit"]
+    census.run("instrument", "-R", "^__cxa_atexit$", "-o", "out", program)
+    census.native("./out", "4", status=4)
+    assert calls(census) == {"__cxa_atexit": expected} and census.json("report")["exit_status"] == 4
+
+
 def test_a_stripped_program(census, build):
     program = build(SIMPLE, "-O2")
     address = {row["name"]: row["address"] for row in census.json("functions", program)["rows"]}["leaf"]

@@ -180,6 +180,14 @@ def test_a_crash_keeps_its_calls(census, build):
     assert paths(census) == {"main": 1, "main dies": 1} and not census.json("report")["complete"]
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_exceptions_leave_the_handlers_of_faults(census, build, level):
+    program = build(HERE.parent / "programs" / "throw_from_handler.cc", level, "-fnon-call-exceptions", "-pthread")
+    for mode in "instrument", "launch":
+        assert "thrown: ok" in run_probed(census, mode, program, flags=ALL).stdout
+        assert calls(census)["spinner"] == 20
+
+
 @pytest.mark.parametrize("flags, message", [
     (["--probe", "--heap"], "--heap needs the translator"),
     (["--coverage", "block", "--only-in", "main"], "--only-in needs the translator"),
