@@ -162,6 +162,15 @@ static void load(const Mapping *mapping, bool is_program) {
   if (!from.stubs) log_warn("nothing in ", mapping->path, " is probed, because no memory near it can hold code");
 }
 
+// A server's file is often replaced while it runs, but /proc still leads to the old one.
+static void load_file(Mapping mapping, bool is_program) {
+  char link[32];
+  RawFileIdentity file;
+  text_put(text_put_number(text_put(link, "/proc/"), agent.pid, 10), "/exe");
+  if (is_program && agent.is_guest && !identify(&mapping, &file)) mapping.path = link;
+  load(&mapping, is_program);
+}
+
 static bool is_known(const Mapping *mapping) {
   for (Module *module = agent.modules; module; module = module->next) {
     bool overlaps = mapping->start < module->code + module->code_size && mapping->end > module->code;
@@ -180,7 +189,7 @@ void modules_update(void) {
   for (Module *module = agent.modules; module && maps.size; module = module->next) module->is_present = false;
   for (Mapping mapping = {.rest = maps.text}; mapping_next(&mapping);)
     if (mapping.is_executable && mapping.path[0] == '/' && !is_known(&mapping))
-      load(&mapping, text_equal(mapping.path, program));
+      load_file(mapping, text_equal(mapping.path, program));
   contents_free(&maps);
   for (Module *module = agent.modules; module; module = module->next) {
     if (module->is_present) continue;

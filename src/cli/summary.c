@@ -144,6 +144,8 @@ Output summary_draft(const Profile *profile, const char *name) {
   size_t timed = profile->timers.count && !profile_is_probed(profile) ? TOP_TIMED_FUNCTIONS : 0;
   add_top_rows(&out, profile, "function", TOP_FUNCTIONS - timed);
   if (timed) add_top_rows(&out, profile, "time", timed);
+  if (profile_is_probed(profile) && !totals[0].value)
+    text_add(&out.text, "No probed function was called; `census functions --probe` lists those that are selected.\n");
   add_hottest_path(&out, profile);
   add_heap(&out.text, profile);
   bool has_findings = add_findings(&out.text, profile);

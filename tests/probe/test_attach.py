@@ -97,6 +97,21 @@ def test_a_stopped_process_stays_stopped(census, target):
     assert code_of(target.pid) == original
 
 
+def test_a_program_whose_file_is_gone(census, build):
+    program = build(r"""
+        #include <stdio.h>
+        void work(void) {}
+        int main(void) { while (puts("ready"), fflush(stdout), getchar() != EOF) work(); }""")
+    with started(census, program) as process:
+        assert process.stdout.readline() == "ready\n"
+        program.unlink()
+        recorder = attach(census, process, "-R", "work")
+        print(file=process.stdin, flush=True)
+        assert process.stdout.readline() == "ready\n"
+        detach(recorder)
+    assert calls(census) == {"work": 1}
+
+
 def test_a_sleep_is_not_cut_short_and_a_child_drops_its_probes(census, build):
     program = build(r"""
         #include <stdio.h>

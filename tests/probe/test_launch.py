@@ -174,6 +174,10 @@ def test_function_coverage(census, simple, mode):
     assert "--coverage block" in census.run("coverage", "--by", "line", status=2).stderr
 
 
+def test_the_summary_explains_a_run_without_calls(census, simple):
+    assert "No probed function was called" in census.run("record", "--probe", "-R", "^unused$", "--", simple).stderr
+
+
 def test_a_crash_keeps_its_calls(census, build):
     program = build("#include <stdlib.h>\nvoid dies(void) { abort(); }\nint main(void) { dies(); }")
     census.record(program, flags=["--probe", "-I", "dies"], status=128 + signal.SIGABRT)
