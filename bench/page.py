@@ -5,7 +5,7 @@
 
 The workload is one of slowdown.py's, by default cc1; the tiny profile is that of /bin/true. A time runs from the start
 of the navigation to the first frame after the view is drawn, and is the least of several. The exit status is 1 if the
-page is 15 MB or more, or opens on its overview in more than five times the tiny page's time.
+page is 15 MB or more, or opens on any view in more than five times the tiny page's time.
 """
 import sys
 import tempfile
@@ -50,7 +50,7 @@ def main() -> int:
             tiny_ms, large_ms = min(run[0] for run in runs), min(run[1] for run in runs)
             ratios[view] = large_ms / tiny_ms
             print(f"{view:12} {tiny_ms:7.0f}ms {large_ms:7.0f}ms {ratios[view]:6.2f}", flush=True)
-        return int(large.stat().st_size >= MAX_BYTES or ratios["overview"] > MAX_RATIO)
+        return int(large.stat().st_size >= MAX_BYTES or max(ratios.values()) > MAX_RATIO)
 
 
 if __name__ == "__main__":

@@ -59,7 +59,6 @@ async function drawPage(run, main) {
   main.dataset.view = view.name;
   main.replaceChildren(...nodesOf([runNotices(run, view), content]));
   restorePosition();
-  pick('.tabs [aria-current]')?.scrollIntoView({ block: 'nearest', inline: 'nearest' });
   main.dataset.drawn = hash;
 }
 

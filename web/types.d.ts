@@ -90,10 +90,13 @@ interface Overview {
 /** S/tree/METRIC and diff/tree. */
 interface PackedTree {
   /**
-   * [parent, frame, total, own, calls], or in a difference [parent, frame, total, old, new, old own, new own].
+   * One node after another, since a flat list is the quickest to read: parent, frame, total, own and calls, or in a
+   * difference parent, frame, total, old, new, old own and new own.
    * The root is first, and a parent comes before its children. A frame of -N stands for N paths that were left out.
    */
-  nodes: number[][];
+  nodes: number[];
+  /** How many numbers a node has. */
+  stride: number;
   paths: number;
   left_out: number;
   /** [node, address, line, instructions], after `record --per-path`. */
@@ -218,6 +221,8 @@ interface TreeNode {
   name: string;
   /** An index into the frames; -1 unless the kind is frame. */
   id: number;
+  /** Its place in a PackedTree. */
+  number?: number;
   frame?: Frame;
   total: number;
   own: number;

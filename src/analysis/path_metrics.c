@@ -119,8 +119,8 @@ bool path_metric_open(const Profile *profile, const char *name, Selection *selec
   } else {
     const ProfileMetric *found = &profile->metrics.items[index];
     if (found->kind == METRIC_WHOLE)
-      return error_set(err, "%s does not add up along call paths, as an export needs; see `census tree --metric %s`",
-                       found->name, found->name);
+      return error_set(err, "%s does not add up along call paths; see `census tree --metric %s`", found->name,
+                       found->name);
     contexts_charge_paths(profile, contexts, index, selection->scopes, &selection->paths);
     *metric = (PathMetric){found->name, unit_of(found)};
   }

@@ -34,7 +34,7 @@ static const Option options[] = {
      .help = "where to write (default: standard output); for hpcrun, a folder gets a file for each thread"},
     {"metric", 0, OPTION_TEXT, offsetof(Settings, metric), .value = "NAME",
      .help = "what call paths count: instructions (default), calls, time, allocations, bytes, peak_bytes, lost_bytes, "
-             "temporary, or a plug-in's metric"},
+             "temporary, bytes_read, bytes_written, or a plug-in's metric"},
     {"root", 0, OPTION_TEXT, offsetof(Settings, root), .value = "PATTERN",
      .help = "only what ran inside these functions, with paths that start there"},
     {"min-duration", 0, OPTION_NUMBER, offsetof(Settings, min_duration), .value = "NS",

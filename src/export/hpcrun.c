@@ -1,4 +1,5 @@
 // HPCToolkit's measurement file, version 2, as CCTLib writes it: a tree of call sites, with metrics on its leaves.
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -255,6 +256,9 @@ bool export_hpcrun(Export *export, Error *err) {
 char *hpcrun_file_name(const Profile *profile, uint32_t thread) {
   const ProfileProcess *process = &profile->processes.items[profile->threads.items[thread].process];
   // The fields are the program, MPI rank, thread, host, pid and generation.
-  return memory_format("%.100s-%06" PRIu32 "-%03" PRIu32 "-00000000-%" PRIu32 "-0.hpcrun", basename(process->name),
-                       process->rank, thread, process->pid);
+  char *name = memory_format("%.100s-%06" PRIu32 "-%03" PRIu32 "-00000000-%" PRIu32 "-0.hpcrun",
+                             basename(process->name), process->rank, thread, process->pid);
+  for (char *c = name; *c; c++)
+    if (!isalnum((unsigned char)*c) && !strchr("+-._", *c)) *c = '_';
+  return name;
 }

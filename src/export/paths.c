@@ -71,7 +71,7 @@ bool export_open_paths_by(Export *export, const char *metric, Error *err) {
   prune(export, roots);
   free(roots);
   if (selection->paths.nodes.count == 1 && !export->notes->notes.count && !export->options->filter.scopes)
-    table_note(export->notes, "no call path that the filters leave has any %s", export->metric.name);
+    table_note(export->notes, "the export is empty, because none of its call paths has any %s", export->metric.name);
   return true;
 }
 

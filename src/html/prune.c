@@ -12,7 +12,7 @@ typedef struct {
 } Loss;
 
 Pruning pruning_new(const Trie *trie, size_t figure_count, FrameNumberer *frame_of, void *context) {
-  Pruning pruning = {trie, .frame_of = frame_of, .context = context,
+  Pruning pruning = {trie, figure_count, .frame_of = frame_of, .context = context,
                      .numbers = memory_zeroed(trie->nodes.count, sizeof(uint32_t))};
   for (size_t i = 0; i < figure_count; i++) pruning.figures[i] = memory_zeroed(trie->nodes.count, sizeof(uint64_t));
   return pruning;
@@ -23,18 +23,16 @@ void pruning_free(Pruning *pruning) {
   free(pruning->numbers);
 }
 
-static json_t *node_value(const Pruning *pruning, uint32_t node, uint32_t frame) {
-  json_t *value = json_pack("[i, i]", (int)pruning->numbers[pruning->trie->nodes.items[node].parent], (int)frame);
-  for (size_t i = 0; i < PRUNE_MAX_FIGURES && pruning->figures[i]; i++)
-    value_push(value, value_count(pruning->figures[i][node]));
-  return value;
+static void add_node(const Pruning *pruning, json_t *nodes, uint32_t node, uint32_t frame) {
+  value_push(nodes, json_integer(pruning->numbers[pruning->trie->nodes.items[node].parent]));
+  value_push(nodes, json_integer(frame));
+  for (size_t i = 0; i < pruning->figure_count; i++) value_push(nodes, value_count(pruning->figures[i][node]));
 }
 
-static json_t *loss_value(const Pruning *pruning, size_t parent, const Loss *loss) {
-  json_t *value = json_pack("[i, I]", (int)parent, -(json_int_t)loss->paths);
-  for (size_t i = 0; i < PRUNE_MAX_FIGURES && pruning->figures[i]; i++)
-    value_push(value, value_count(loss->figures[i]));
-  return value;
+static void add_loss(const Pruning *pruning, json_t *nodes, size_t parent, const Loss *loss) {
+  value_push(nodes, json_integer((json_int_t)parent));
+  value_push(nodes, json_integer(-(json_int_t)loss->paths));
+  for (size_t i = 0; i < pruning->figure_count; i++) value_push(nodes, value_count(loss->figures[i]));
 }
 
 // Indexed by the kept nodes' numbers. The caller frees the result.
@@ -49,7 +47,7 @@ static Loss *find_losses(const Pruning *pruning, size_t kept) {
     if (parent && !pruning->numbers[parent]) continue;
     Loss *loss = &losses[pruning->numbers[parent]];
     loss->paths += below[node] + 1;
-    for (size_t i = 0; i < PRUNE_MAX_FIGURES && pruning->figures[i]; i++) loss->figures[i] += pruning->figures[i][node];
+    for (size_t i = 0; i < pruning->figure_count; i++) loss->figures[i] += pruning->figures[i][node];
   }
   free(below);
   return losses;
@@ -60,18 +58,19 @@ json_t *pruning_value(Pruning *pruning, size_t allowed) {
   size_t ranked;
   uint32_t *order = rank_costs(pruning->figures[0], pruning->trie->nodes.count, &ranked);
   size_t paths = ranked ? ranked - 1 : 0, kept = MIN(paths, allowed);
-  json_t *nodes = json_pack("[o]", node_value(pruning, 0, 0));
+  json_t *nodes = json_array();
+  add_node(pruning, nodes, 0, 0);
   for (uint32_t number = 1; number <= kept; number++) {
     uint32_t node = order[number];
     pruning->numbers[node] = number;
     uint32_t frame = pruning->frame_of(pruning->context, pruning->trie->nodes.items[node].label);
-    value_push(nodes, node_value(pruning, node, frame));
+    add_node(pruning, nodes, node, frame);
   }
   Loss *losses = find_losses(pruning, kept + 1);
   for (size_t number = 0; number <= kept; number++)
-    if (losses[number].paths) value_push(nodes, loss_value(pruning, number, &losses[number]));
+    if (losses[number].paths) add_loss(pruning, nodes, number, &losses[number]);
   free(losses);
   free(order);
-  return json_pack("{s:o, s:o, s:o}", "nodes", nodes, "paths", value_count(paths), "left_out",
-                   value_count(paths - kept));
+  return json_pack("{s:o, s:o, s:o, s:o}", "nodes", nodes, "stride", value_count(2 + pruning->figure_count), "paths",
+                   value_count(paths), "left_out", value_count(paths - kept));
 }

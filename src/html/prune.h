@@ -12,7 +12,8 @@ typedef uint32_t FrameNumberer(void *context, uint32_t label);
 
 typedef struct {
   const Trie *trie;
-  // Each has a value for every node, or is NULL. The first is the weight: no node may weigh more than its parent.
+  size_t figure_count;
+  // Each has a value for every node. The first is the weight: no node may weigh more than its parent.
   uint64_t *figures[PRUNE_MAX_FIGURES];
   FrameNumberer *frame_of;
   void *context;

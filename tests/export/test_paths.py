@@ -134,6 +134,12 @@ def test_hpcrun_gives_a_folder_a_file_for_each_thread(sample):
         row["instructions"] for row in sample.rows("thread")]
 
 
+def test_hpcrun_files_have_plain_names(census, build):
+    census.record(build("int main(void) {}").rename(census.folder / "=a b\n\x1b[1m"))
+    census.run("export", "--format", "hpcrun", "-o", "measurements/")
+    assert [path.name.split("-")[0] for path in (census.folder / "measurements").iterdir()] == ["_a_b___1m"]
+
+
 def test_perun_has_a_resource_for_each_path(sample):
     header, resources = decoders.perun(export(sample, "perun", "--origin", "a" * 40))
     assert (header["type"], header["origin"]) == ("mixed", "a" * 40)

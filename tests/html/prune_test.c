@@ -3,7 +3,7 @@
 
 #include "unit.h"
 
-enum { TREES = 300, MOST_NODES = 200, PARENT = 0, FRAME, TOTAL, OWN };
+enum { TREES = 300, MOST_NODES = 200, PARENT = 0, FRAME, TOTAL, OWN, STRIDE };
 
 static uint32_t same_frame(void *context, uint32_t label) {
   (void)context;
@@ -11,7 +11,7 @@ static uint32_t same_frame(void *context, uint32_t label) {
 }
 
 static json_int_t field(const json_t *nodes, size_t node, size_t index) {
-  return json_integer_value(json_array_get(json_array_get(nodes, node), index));
+  return json_integer_value(json_array_get(nodes, node * STRIDE + index));
 }
 
 // A third of the nodes have no cost of their own. Returns how many have a total, without the root.
@@ -29,7 +29,7 @@ static size_t weigh_randomly(Pruning *pruning, uint64_t *seed) {
 static void check_tree(const json_t *tree, size_t weighed, size_t allowed) {
   const json_t *nodes = json_object_get(tree, "nodes");
   json_int_t below[2 * MOST_NODES] = {0}, kept = 0, left_out = 0;
-  for (size_t node = json_array_size(nodes); node--;) {
+  for (size_t node = json_array_size(nodes) / STRIDE; node--;) {
     bool is_other = field(nodes, node, FRAME) < 0;
     if (is_other)
       left_out -= field(nodes, node, FRAME);

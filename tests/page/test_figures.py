@@ -140,11 +140,11 @@ def test_a_line_has_the_cost_of_its_calls(browser, shop):
 def test_arguments_singly_and_overlaid(browser, shop):
     calls = shop.rows("call", "--focus", "sort_prices")
     browser.open(shop.page, view="arguments", fn="sort_prices")
-    assert browser.each(".plot svg", "e.ariaLabel") == [f"instructions of a call against {name}"
+    assert browser.each(".plot > svg", "e.ariaLabel") == [f"instructions of a call against {name}"
                                                         for name in ("count", "length of label")]
     assert browser.each(".plot", "e.dataset.points") == ["12", "12"]
     costliest = max(calls, key=lambda call: call["instructions"])
-    assert browser.hover(".plot svg", corner=True) == {
+    assert browser.hover(".plot > svg", corner=True) == {
         "count": str(costliest["args"]["count"]), "instructions of a call": f"{costliest['instructions']:,}"}
     browser.click("[name=overlay]").click("[name=log]")
     assert browser.each(".plot", "e.dataset.points") == ["24"]
@@ -156,7 +156,7 @@ def test_heap_totals_time_and_paths(browser, shop):
     browser.open(shop.page, view="heap")
     for key in "allocations", "bytes", "peak_bytes", "lost_bytes":
         assert figure(browser, key.replace("_", " ")) == totals[key]
-    assert number(browser.hover(".plot svg", corner=True)["live in the process"]) == totals["peak_bytes"]
+    assert number(browser.hover(".plot > svg", corner=True)["live in the process"]) == totals["peak_bytes"]
     assert browser.each(".path a")[:4] == ["malloc", "make_prices", "serve", "main"]
     assert browser.rows()[0]["called_from"].startswith("serve ← main")
     browser.click("[data-key=site] a")
@@ -167,10 +167,16 @@ def test_objects_and_findings(browser, census):
     census.record(build_shop(census), 40, flags=["--data"])
     browser.open(write_page(census), view="objects")
     assert_table_shows(browser, census.rows("object"), "kind", "name", "bytes_read", "bytes_written")
+    first = census.rows("object")[0]
+    assert browser.text(".panel .name") == first["name"]
+    assert [number(text) for text in browser.each(".panel dd")] == [first["bytes_read"], first["bytes_written"]]
     census.record(census.folder / "shop", 40, flags=["--tool", "dead-stores"])
     findings = census.json("report", "--by", "finding")
     browser.open(write_page(census), view="findings")
     assert_table_shows(browser, findings["rows"], "value", "site", "other_site")
+    assert browser.each("th a") == ["dead store", "dead bytes", "share", "overwritten by"]
+    assert figure(browser, "dead bytes") == findings["totals"]["dead_bytes"]
+    assert f"of {findings['totals']['dead_bytes_out_of']:,}" in browser.text(".tiles")
     assert browser.each(".path a") == findings["rows"][0]["path"][::-1] + findings["rows"][0]["other_path"][::-1]
     browser.open(browser.page, view="flame", metric="dead-stores:dead_bytes")
     assert totals_of(browser, ".node.root") == [findings["totals"]["dead_bytes"]]
@@ -203,7 +209,7 @@ def test_growth_over_several_profiles(browser, census):
         census.record(program, size, flags=["--param", f"size={size}", "-o", f"{size}.data"])
     browser.load(write_page(census, *(f"{size}.data" for size in sizes)))
     assert "sort_prices" in browser.text(".panel") and "grows as n^2, where n is size" in browser.text(".panel")
-    assert browser.hover(".plot svg", corner=True) == {
+    assert browser.hover(".plot > svg", corner=True) == {
         "size": "960", "inclusive instructions": f"{census.counts('function', '-i', '960.data')['sort_prices']:,}"}
     assert browser.each(".plot .legend span") == ["fitted: n^2", "measured"]
 

@@ -199,3 +199,13 @@ def test_no_view_is_wider_than_a_phone(browser, shop):
             assert all(height > 100 for height in browser.each(".chart, .plot, .code", "e.offsetHeight")), view
     finally:
         browser.resize(1366, 768)
+
+
+def test_small_windows_show_every_tab_and_the_chosen_row_s_panel(browser, shop):
+    try:
+        browser.resize(900, 700)
+        assert all(browser.open(shop.page, view="source").each(".tabs a", "e.getBoundingClientRect().right <= 900"))
+        browser.resize(400, 800)
+        assert browser.open(shop.page, view="functions").each(".panel", "e.getBoundingClientRect().top")[0] < 650
+    finally:
+        browser.resize(1366, 768)

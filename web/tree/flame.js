@@ -11,7 +11,7 @@ const FLAME_ROW_PIXELS = 21;
  */
 export function drawFlame(chart, box) {
   const width = box.clientWidth;
-  const root = visibleHierarchy(chart, 1.5 / width);
+  const root = visibleHierarchy(chart, 2 / width);
   const height = (root.height + 1) * FLAME_ROW_PIXELS;
   const flame = html('div', { class: 'flame', style: `height: ${height}px` });
   d3.partition().size([100, height])(/** @type {any} */ (root)).eachBefore(({ x0, x1, y0, data }) => {

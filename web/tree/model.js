@@ -1,28 +1,5 @@
-// The call tree as linked nodes, and the ways to find things in it.
-import { formatAddress, formatPlural } from '../core/format.js';
-
-/**
- * @param {PackedTree} packed
- * @param {Frame[]} frames
- * @returns {TreeNode[]} by their numbers; the root is first
- */
-export function unpackTree(packed, frames) {
-  /** @type {TreeNode[]} */
-  const nodes = [];
-  for (const [parentNumber, id, total, ...figures] of packed.nodes) {
-    const parent = nodes[parentNumber] ?? null;
-    const frame = parent ? frames[id] : undefined;
-    const kind = frame ? 'frame' : parent ? 'other' : 'root';
-    const name = frame?.name ?? (parent ? `other (${formatPlural(-id, 'path')})` : 'all');
-    /** @type {TreeNode} */
-    const node = { kind, name, id: frame ? id : -1, frame, total, own: 0, parent, children: [] };
-    if (packed.frames) node.change = { old: figures[0], new: figures[1], oldOwn: figures[2], newOwn: figures[3] };
-    else if (frame) [node.own, node.calls] = figures;
-    parent?.children.push(node);
-    nodes.push(node);
-  }
-  return nodes;
-}
+// The ways to find things in the call tree, and the leaves that can be added to it.
+import { formatAddress } from '../core/format.js';
 
 /**
  * @param {TreeNode} node
@@ -62,7 +39,9 @@ export function findZoom(root, key = '') {
  * @param {TreeNode} node
  */
 export function holderOf(node) {
-  return ancestry(node).findLast(({ frame }) => frame && !frame.inlined);
+  let at = /** @type {TreeNode | null} */ (node);
+  while (at && (!at.frame || at.frame.inlined)) at = at.parent;
+  return at;
 }
 
 /**
@@ -78,19 +57,15 @@ export function blockLeaf(parent, { address, line, source }, total) {
 
 /**
  * Each node's blocks, as `record --per-path` counted them.
- * @param {TreeNode[]} nodes
  * @param {number[][]} blocks
  * @returns {(node: TreeNode) => TreeNode[]}
  */
-export function countedLeaves(nodes, blocks) {
-  /** @type {Map<TreeNode, TreeNode[]>} */
-  const leaves = new Map();
-  for (const [number, address, line, total] of blocks) {
-    const node = nodes[number];
-    if (!leaves.has(node)) leaves.set(node, []);
-    leaves.get(node)?.push(blockLeaf(node, { address, line }, total));
-  }
-  return (node) => leaves.get(node) ?? [];
+export function countedLeaves(blocks) {
+  /** @type {number[][][]} */
+  const groups = [];
+  for (const block of blocks) (groups[block[0]] ??= []).push(block);
+  return (node) =>
+    (groups[node.number ?? -1] ?? []).map(([, address, line, total]) => blockLeaf(node, { address, line }, total));
 }
 
 /**

@@ -4,6 +4,9 @@ import { fitName, shortenName } from '../core/format.js';
 import { isPassage, visibleHierarchy } from './model.js';
 
 const TREEMAP_TITLE_PIXELS = 18;
+// In pixels. Anything smaller is all border, and too small to point at.
+const SMALLEST_TILE_AREA = 200;
+const THINNEST_TILE = 6;
 
 /** @typedef {import('d3-hierarchy').HierarchyRectangularNode<TreeNode>} Tile */
 
@@ -42,7 +45,7 @@ function passedNames(tile, isThin) {
  */
 export function drawTreemap(chart, box) {
   const [width, height] = [box.clientWidth, box.clientHeight];
-  const root = visibleHierarchy(chart, 60 / (width * height));
+  const root = visibleHierarchy(chart, SMALLEST_TILE_AREA / (width * height));
   const isCrowded = root.height * TREEMAP_TITLE_PIXELS > height / 3;
   /** @param {Tile} tile */
   const isThin = (tile) => isCrowded && isPassage(tile) && !chart.isMatch(tile.data);
@@ -57,7 +60,7 @@ export function drawTreemap(chart, box) {
   const treemap = html('div', { class: 'treemap' });
   layout(root).eachBefore((tile) => {
     const { x0, x1, y0, y1, data, depth } = tile;
-    if (x1 - x0 < 4 || y1 - y0 < 4) return;
+    if (Math.min(x1 - x0, y1 - y0) < THINNEST_TILE) return;
     const caption = chart.caption(data) + passedNames(tile, isThin);
     const label = hasTitle(tile) && [fitName(data.name, x1 - x0), ' ', html('small', {}, caption)];
     const style = `left: ${x0}px; top: ${y0}px; width: ${x1 - x0}px; height: ${y1 - y0}px`;

@@ -6,7 +6,7 @@ import { hasPart, loadPart, loadTable, remember } from '../core/parts.js';
 import { oneOf } from '../core/state.js';
 import { treeExplorer } from '../tree/explorer.js';
 import { drawFlame } from '../tree/flame.js';
-import { unpackTree } from '../tree/model.js';
+import { unpackTree } from '../tree/unpack.js';
 import { choiceLinks, choiceMenu, colourKey, emptyView, figureTiles, toolbar } from '../widgets/controls.js';
 import { dataTable, placeOfRow } from '../widgets/table.js';
 
@@ -27,7 +27,7 @@ function describeChange(before, after) {
 async function diffTree(context) {
   /** @type {PackedTree} */
   const packed = await loadPart('diff/tree');
-  const [root] = await remember('nodes diff', async () => unpackTree(packed, packed.frames ?? []));
+  const root = await remember('nodes diff', async () => unpackTree(packed, packed.frames ?? []));
   return treeExplorer(context, {
     root,
     packed,

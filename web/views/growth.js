@@ -25,7 +25,8 @@ function growthPanel(state, row, curve, metric) {
     { name: 'measured', style: 'dots', index: 0, points: row.points.map((/** @type {Row} */ at) => [at.n, at.cost]) },
   ];
   const name = html('b', { class: 'name' }, row.module ? sourceLink({ name: row.name, module: row.module }) : row.name);
-  const fit = html('small', {}, `grows as ${row.model}, where n is ${row.n} · R² = ${row.r2.toFixed(4)}`);
+  const size = row.n === 'n' ? '' : `, where n is ${row.n}`;
+  const fit = html('small', {}, `grows as ${row.model}${size} · R² = ${row.r2.toFixed(4)}`);
   return html(
     'aside',
     { class: 'panel' },

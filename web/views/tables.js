@@ -16,12 +16,14 @@ function formatFigure(key, value) {
 }
 
 /**
- * A table's own totals.
+ * A table's own totals. A plug-in's metric is followed by its share, and what that is of.
  * @param {Table} table
  */
 export function tableFigures({ figures }) {
-  const tiles = Object.entries(figures).map(([key, value]) => {
-    return /** @type {[string, string]} */ ([formatKey(key), formatFigure(key, value)]);
+  const tiles = Object.entries(figures).filter(([key]) => !key.endsWith('_out_of')).map(([key, value]) => {
+    const whole = key.endsWith('_share') && figures[key.replace(/share$/, 'out_of')];
+    const label = typeof whole === 'number' ? `of ${formatCount(whole)}` : formatKey(key);
+    return /** @type {[string, string]} */ ([label, formatFigure(key, value)]);
   });
   return tiles.length > 0 && figureTiles(tiles);
 }

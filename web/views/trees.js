@@ -3,7 +3,8 @@ import { FILL_COUNT, moduleFill, tintByName } from '../core/colours.js';
 import { formatAmount, formatCount, formatKey, formatShare } from '../core/format.js';
 import { loadFrames, loadPart, remember } from '../core/parts.js';
 import { treeExplorer } from '../tree/explorer.js';
-import { apportionedLeaves, countedLeaves, holderOf, unpackTree } from '../tree/model.js';
+import { apportionedLeaves, countedLeaves, holderOf } from '../tree/model.js';
+import { unpackTree } from '../tree/unpack.js';
 import { checkbox, colourKey, emptyView, noteLine } from '../widgets/controls.js';
 
 /** @param {Run} run */
@@ -54,12 +55,11 @@ function nodeFacts({ total, own, calls, parent, kind, frame, isEstimate }, { nam
 /**
  * @param {Context} context
  * @param {PackedTree} packed
- * @param {TreeNode[]} nodes
  * @returns {Promise<{leavesOf?: (node: TreeNode) => TreeNode[], note?: string}>}
  */
-async function findLeaves({ run, state, slice, metric }, packed, nodes) {
+async function findLeaves({ run, state, slice, metric }, packed) {
   if (!state.blocks) return {};
-  if (packed.blocks) return { leavesOf: countedLeaves(nodes, packed.blocks) };
+  if (packed.blocks) return { leavesOf: countedLeaves(packed.blocks) };
   const { name } = run.metrics[metric];
   if (name !== 'instructions' && name !== 'time') return { note: 'Blocks have only instructions and time.' };
   /** @type {Blocks} */
@@ -79,14 +79,14 @@ export async function drawTreeView(context, layout) {
   const metric = run.metrics[context.metric];
   if (!metric) return emptyView('This profile has no call paths', 'Use `census record` without `--flat`.');
   const part = `${slice}/tree/${context.metric}`;
-  /** @type {PackedTree} */
-  const packed = await loadPart(part);
-  const nodes = await remember(`nodes ${part}`, async () => unpackTree(packed, await loadFrames()));
-  if (!nodes[0].total) return emptyView(`No call path here has any ${formatKey(metric.name)}`, 'Try another metric.');
+  /** @type {[PackedTree, Frame[]]} */
+  const [packed, frames] = await Promise.all([loadPart(part), loadFrames()]);
+  const root = await remember(`nodes ${part}`, async () => unpackTree(packed, frames));
+  if (!root.total) return emptyView(`No call path here has any ${formatKey(metric.name)}`, 'Try another metric.');
   const whole = await metricWhole(context);
-  const { leavesOf, note } = await findLeaves(context, packed, nodes);
+  const { leavesOf, note } = await findLeaves(context, packed);
   const explorer = await treeExplorer(context, {
-    root: nodes[0],
+    root,
     packed,
     key: 'zoom',
     layout,

@@ -168,7 +168,7 @@ export function plot(all, axes, height = 320) {
     );
     followPointer(picture, series.filter(({ style }) => style !== 'line'), axes, across, up);
     figure.append(picture);
-    if (series.length > 1) figure.append(html('figcaption', { class: 'legend' }, series.map(seriesKey)));
+    if (series.length > 1) figure.prepend(html('figcaption', { class: 'legend' }, series.map(seriesKey)));
   });
   return figure;
 }

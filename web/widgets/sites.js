@@ -25,7 +25,7 @@ function pathList(title, items) {
 /**
  * @param {Context} context
  * @param {Table} table
- * @param {import('./table.js').TableOptions} options
+ * @param {import('./table.js').TableOptions & {describe?: (row: Row) => Child}} options
  * @param {(row: Row) => Record<string, string>} titlesOf a row's paths, by what their keys start with
  */
 export function siteTable(context, table, options, titlesOf) {
@@ -36,6 +36,7 @@ export function siteTable(context, table, options, titlesOf) {
     const items = selected[`${prefix}frames`] ?? selected[`${prefix}path`];
     return items?.length ? [pathList(title, items)] : [];
   });
-  const panel = html('aside', { class: 'panel narrow' }, paths.length ? paths : noteLine('This row has no call path.'));
+  const about = options.describe?.(selected) ?? (!paths.length && noteLine('This row has no call path.'));
+  const panel = html('aside', { class: 'panel narrow' }, about, paths);
   return html('div', { class: 'split' }, rows, panel);
 }

@@ -13,6 +13,7 @@ const ROWS_OF_A_PAGE = 100;
  * @property {(row: Row) => Place | null} [placeOf] the code that a row is about
  * @property {(row: Row) => Changes} [select] what a click on a row sets
  * @property {Row} [selected]
+ * @property {Record<string, string>} [headings] by key, where the key itself would say little
  * @property {string[]} [keys] the columns to show, in place of those that the command's text has
  */
 
@@ -66,13 +67,14 @@ function sortsRising({ type }) {
 /**
  * @param {Column} column
  * @param {string | undefined} sort
+ * @param {TableOptions} options
  */
-function columnHeading(column, sort) {
+function columnHeading(column, sort, { headings }) {
   const { key } = column;
   const isSorted = sort === key || sort === `-${key}`;
   const order = sortsRising(column) === (sort === key) ? 'ascending' : 'descending';
   const href = linkTo({ sort: sort === key ? `-${key}` : key });
-  const link = html('a', { href, 'data-focus': `sort ${key}` }, formatKey(key));
+  const link = html('a', { href, 'data-focus': `sort ${key}` }, headings?.[key] ?? formatKey(key));
   const heading = html('th', { class: isNumeric(column) && 'number', 'aria-sort': isSorted && order }, link);
   return [heading, column.share && html('th', { class: 'number' }, 'share')];
 }
@@ -126,7 +128,7 @@ export function dataTable({ state, matches }, table, options) {
   const element = html(
     'table',
     {},
-    html('thead', {}, html('tr', {}, columns.map((column) => columnHeading(column, state.sort)))),
+    html('thead', {}, html('tr', {}, columns.map((column) => columnHeading(column, state.sort, options)))),
     html('tbody', {}, shown.map((row, index) => tableRow(row, cellsOf(row), options, index))),
   );
   return html(
