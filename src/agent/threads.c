@@ -229,9 +229,21 @@ static bool has_ended(const Thread *thread) {
   return *thread->tid_word != thread->tid || KERNEL(SYS_tkill, thread->tid, 0) == -ESRCH;
 }
 
+// A program starts with an FS base of 0, and the calls that set it go on.
+static void follow_first_fs(TargetAddress fs, uint32_t tid) {
+  Thread **link = find_link(0), *thread = *link;
+  if (!belongs_to(thread, tid) || thread->registers || thread->deeper || *find_link(fs)) return;
+  *link = thread->next;
+  thread->next = NULL;
+  thread->fs = fs;
+  thread->tid_word = find_tid_word(thread);
+  __atomic_store_n(find_link(fs), thread, __ATOMIC_RELEASE);
+}
+
 static Thread *claim_under_lock(TargetAddress fs, uint32_t tid, uint64_t *registers, bool *is_new,
                                 const Thread **from) {
   RawThread *record = NULL;
+  follow_first_fs(fs, tid);
   Thread **first = find_link(fs), **link = first;
   for (; *link && !has_ended(*link); link = &(*link)->deeper) {
     if (!belongs_to(*link, tid)) continue;

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/message.h"
 #include "probe/attach/attach.h"
 #include "probe/rewrite/rewrite.h"
 #include "record/locate.h"
@@ -76,8 +77,11 @@ char *probing_find_program(const char *pid, Error *err) {
 }
 
 bool probing_check_program(const Probing *probing, const char *program, Error *err) {
-  return !probing->is_on || !rewrite_is_done(program) ||
-         error_set(err, "%s is already instrumented; run it by itself, or probe the original", program);
+  if (!rewrite_is_done(program)) return true;
+  if (probing->is_on)
+    return error_set(err, "%s is already instrumented; run it by itself, or probe the original", program);
+  message_warn("the program is already instrumented, so its probes are counted too; record the original");
+  return true;
 }
 
 bool probing_watches(const Probing *probing, const char *path) {

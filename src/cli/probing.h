@@ -29,7 +29,7 @@ typedef struct {
 bool probing_open(Probing *probing, const ProbeOptions *options, bool times_blocks, Words *words, Error *err);
 // The program of the process that --pid names, if that can be attached to. The caller frees the result.
 char *probing_find_program(const char *pid, Error *err);
-// Refuses one that is already instrumented.
+// Probes refuse one that is already instrumented, and the translator warns of it.
 bool probing_check_program(const Probing *probing, const char *program, Error *err);
 // Whether the agent has probes of its own in a file of this name.
 bool probing_watches(const Probing *probing, const char *path);

@@ -67,6 +67,11 @@ def test_a_static_program_makes_no_extra_call_to_report_its_status(census, build
     assert calls(census) == {"__cxa_atexit": expected} and census.json("report")["exit_status"] == 4
 
 
+def test_the_translator_warns_of_a_rewritten_program(census, rewritten):
+    result = census.record(rewritten)
+    assert result.stdout == "238\n" and "already instrumented" in result.stderr
+
+
 def test_a_stripped_program(census, build):
     program = build(SIMPLE, "-O2")
     address = {row["name"]: row["address"] for row in census.json("functions", program)["rows"]}["leaf"]

@@ -178,6 +178,15 @@ def test_the_summary_explains_a_run_without_calls(census, simple):
     assert "No probed function was called" in census.run("record", "--probe", "-R", "^unused$", "--", simple).stderr
 
 
+@pytest.mark.parametrize("mode", ["launch", "instrument"])
+def test_the_call_that_sets_up_thread_local_storage_ends(census, build, mode):
+    flags = ["-R", "^(__libc_start_main|__libc_setup_tls|main)$"]
+    run_probed(census, mode, build(SIMPLE, "-O2", "-static"), flags=flags)
+    assert set(paths(census)) == {"__libc_start_main", "__libc_start_main __libc_setup_tls", "__libc_start_main main"}
+    times = census.counts("function", column="time_ns")
+    assert times["__libc_setup_tls"] + times["main"] <= times["__libc_start_main"]
+
+
 def test_a_crash_keeps_its_calls(census, build):
     program = build("#include <stdlib.h>\nvoid dies(void) { abort(); }\nint main(void) { dies(); }")
     census.record(program, flags=["--probe", "-I", "dies"], status=128 + signal.SIGABRT)
