@@ -7,7 +7,9 @@
 // plug-in gets them later, in batches. So it must not read the program's memory: it asks for values instead.
 //
 // One callback runs at a time, so a plug-in needs no locks. It may use the C library, which is not the program's, but
-// no threads, thread-local variables, signals or more than 128 KiB of stack. Descriptors are shared with the program.
+// no threads, thread-local variables, signals or more than 128 KiB of stack. It shares the program's descriptors and
+// working directory, and some programs close standard error before `finish`. Whatever else it links, such as libm, is
+// its own too.
 //
 // A thread's events come in its own order. Those of different threads come in an order that agrees with their atomic
 // instructions, system calls and allocations, and so with their locks.
@@ -67,7 +69,8 @@ typedef struct {
   CensusContext allocation;  // of a heap block: the entry of the allocating function, whose parent called it
 } CensusBounds;
 
-// Both answer as of the accesses in hand, in constant time. The second returns false for the object 0.
+// Both answer as of the accesses in hand, in constant time. For the object 0, the second zeroes `bounds` and returns
+// false.
 CensusObject census_object_at(uint64_t address);
 bool census_bounds_at(uint64_t address, CensusBounds *bounds);
 
@@ -92,11 +95,12 @@ typedef struct {
   const char *detail;             // what CensusFinding.detail is, such as "distance"
 } CensusMetricInfo;
 
-// For `start` only. A run has at most 255.
+// For `start` only. A run has at most 255. The result is never 0.
 CensusMetric census_metric_define(const CensusMetricInfo *info);
 // The same for a plain sum.
 CensusMetric census_metric(const char *name, const char *unit);
 
+// An amount for the context 0 goes to the place where the thread began.
 void census_add(CensusMetric metric, CensusContext context, uint64_t amount);
 // Adds to what the metric's amounts are a share of, such as all the bytes written. Without it, that is their own sum.
 void census_add_whole(CensusMetric metric, uint64_t amount);
@@ -114,7 +118,7 @@ void census_add_finding(const CensusFinding *finding, uint64_t amount);
 // The same with no object and no detail.
 void census_add_pair(CensusMetric metric, CensusContext context, CensusContext other, uint64_t amount);
 
-// Leaves a line in the profile, which every report shows.
+// Leaves a line in the profile, which every report shows. A process gives each text once, and at most 100.
 void census_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 // For `start` only: refuses the run, before the program begins.
 void census_refuse(const char *format, ...) __attribute__((format(printf, 1, 2), noreturn));
@@ -134,12 +138,15 @@ typedef struct {
 // `cell_bytes` is from 1 to 64. For a cell to each 8 bytes, say, pass address / 8 to the rest.
 CensusShadow *census_shadow_new(size_t cell_bytes);
 void census_shadow_free(CensusShadow *shadow);
-// These zero the cells of a range, and all cells.
+// Zeroes the cells of a range.
 void census_shadow_clear(CensusShadow *shadow, uint64_t address, uint64_t size);
+// Zeroes all cells.
 void census_shadow_reset(CensusShadow *shadow);
+// For census_shadow_at alone.
 uint8_t *census_shadow_page(CensusShadow *shadow, uint64_t address);
 
-// The cell of an address. Those of the next addresses follow it, as far as census_shadow_span says.
+// The cell of an address, of which the low 48 bits count. It never moves. Those of the next addresses follow it, as far
+// as census_shadow_span says.
 static inline void *census_shadow_at(CensusShadow *shadow, uint64_t address) {
   uint8_t **table = shadow->tables[(uint16_t)(address >> 32)];
   uint8_t *page = __builtin_expect(table != NULL, 1) ? table[(uint16_t)(address >> 16)] : NULL;
@@ -163,12 +170,13 @@ enum {
   CENSUS_MEMORY = CENSUS_READ | CENSUS_WRITE,
   CENSUS_ALL = CENSUS_MEMORY | CENSUS_EXECUTE,
   // For CensusTool.wants only.
-  CENSUS_VALUES = 1 << 3,
+  CENSUS_VALUES = 1 << 3,   // fill CensusAccess.value and old_value
   CENSUS_OBJECTS = 1 << 4,  // follow variables, stacks and the heap
   CENSUS_KERNEL = 1 << 5,   // also the buffers that the kernel fills or reads in the read, write, recv and send calls
   CENSUS_ANONYMOUS_READS = 1 << 6,  // a read may come with the context 0, which is faster
 };
 
+// CensusInstruction.traits
 enum {
   CENSUS_IS_CALL = 1 << 0,
   CENSUS_IS_RETURN = 1 << 1,
@@ -183,7 +191,7 @@ enum {
 typedef struct {
   size_t size;
   uint64_t address;
-  const uint8_t *bytes;
+  const uint8_t *bytes;  // `length` of them
   uint32_t length;
   uint32_t accesses;     // CENSUS_READ and CENSUS_WRITE
   uint32_t traits;       // the bits above
@@ -197,9 +205,9 @@ typedef struct {
 typedef struct {
   uint64_t address;  // of an execution, the instruction's
   CensusContext context;
-  uint16_t size;  // from 1 to 4,096; of an execution, the instruction's length
-  uint8_t kind;   // CENSUS_READ, CENSUS_WRITE or CENSUS_EXECUTE
-  bool by_kernel;
+  uint16_t size;   // from 1 to 4,096; of an execution, the instruction's length
+  uint8_t kind;    // CENSUS_READ, CENSUS_WRITE or CENSUS_EXECUTE
+  bool by_kernel;  // see CENSUS_KERNEL; the context is the system call's
   // With CENSUS_VALUES: `size` bytes each, perhaps not aligned. NULL for executions and the kernel's accesses.
   const uint8_t *value;      // what was read or written
   const uint8_t *old_value;  // of a write: what was there before
@@ -223,33 +231,36 @@ typedef struct {
   bool after_gap;
 } CensusBatch;
 
-// A KEY=VALUE of `--tool`. Set one of the two pointers, whose target is left alone if the key is not given.
+// A KEY=VALUE of `--tool`. Set one of the two pointers, whose target is left alone if the key is not given. A key that
+// is not listed refuses the run.
 typedef struct {
   const char *key;
   const char *help;
-  uint64_t *number;  // a key with no value gives 1
-  const char **text;
+  uint64_t *number;   // such as 64, 0x40 or 2M (k, M and G are powers of 1,000); a key with no value gives 1
+  const char **text;  // has no comma, and is never freed
 } CensusOption;
 
 // All but the first three members may be left out.
 typedef struct {
   size_t size;
   uint32_t api_version;
-  const char *name;
+  const char *name;             // the `tool` of its rows
   const CensusOption *options;  // ends with a zeroed one
-  uint32_t wants;               // of every instruction, unless there is `choose`; 0 for none
-  size_t thread_bytes;
+  uint32_t wants;               // of every instruction. With `choose`, CENSUS_VALUES and the bits after it still apply.
+  size_t thread_bytes;          // the size of CensusThread.state
 
   // Before the program's first instruction, and again after each exec. The options are set.
   void (*start)(void);
   // Returns what is wanted of one instruction: any of CENSUS_READ, CENSUS_WRITE and CENSUS_EXECUTE.
   uint32_t (*choose)(const CensusInstruction *instruction);
+  // Gets the next events of one thread, at least one.
   void (*accesses)(const CensusBatch *batch);
   // With CENSUS_OBJECTS, in order with the accesses: after a heap block is allocated, and before it is freed.
   void (*allocated)(CensusThread *thread, const CensusBounds *block);
   void (*freed)(CensusThread *thread, const CensusBounds *block);
-  // The range holds something else from now on.
+  // The range was unmapped, mapped over or discarded, and holds something else from now on.
   void (*unmapped)(uint64_t address, uint64_t size);
+  // Before a thread's first event, and after its last. The main thread has them too.
   void (*thread_started)(CensusThread *thread);
   void (*thread_ended)(CensusThread *thread);
   // In a child of fork, which has a copy of the plug-in's memory and only this thread. Results that were added stay the

@@ -7,7 +7,6 @@
 #include "analysis/ranks.h"
 #include "base/pattern.h"
 #include "base/suggest.h"
-#include "profile/contexts.h"
 #include "profile/counts.h"
 
 // Something that an option can choose.
@@ -198,9 +197,7 @@ bool selection_make(const Profile *profile, const Filter *filter, bool of_syscal
                     Error *err) {
   *selection = (Selection){new_flags(profile->scopes.count, true), new_flags(profile->functions.count, true),
                            new_flags(profile->tallies.count, true), .main_only = filter->main_only};
-  uint32_t metric = filter->metric ? profile_find_metric(profile, filter->metric, err) : 0;
-  if (metric == PROFILE_NONE) return false;
-  if (filter->metric) selection->metric = &profile->metrics.items[metric];
+  if (filter->metric && !(selection->metric = filter_find_metric(profile, filter, err))) return false;
   if (!choose_scopes(profile, filter, selection->scopes, table, err)) return false;
   if (!choose_ranks(profile, filter->rank, selection, table, err)) return false;
   if (of_syscalls) {

@@ -38,6 +38,9 @@ typedef struct {
   bool *nodes;                  // of the paths, from selection_filter_paths on
 } Selection;
 
+// The metric of a tool, or else of the heap, that the filter names. NULL sets err, which lists those that there are.
+const ProfileMetric *filter_find_metric(const Profile *profile, const Filter *filter, Error *err);
+
 // Patterns are tried on functions' names, and on the names of their modules and source files; with of_syscalls, on the
 // names of system calls instead. An option that matches nothing leaves a note in the table. An invalid pattern sets
 // err and returns false. Free the selection either way.

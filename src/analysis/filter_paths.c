@@ -2,13 +2,27 @@
 #include <string.h>
 
 #include "analysis/filter.h"
+#include "analysis/heap/metrics.h"
 #include "analysis/probed.h"
 #include "profile/contexts.h"
+#include "profile/heap.h"
+
+const ProfileMetric *filter_find_metric(const Profile *profile, const Filter *filter, Error *err) {
+  uint32_t index = profile_find_metric(profile, filter->metric, err);
+  if (index != PROFILE_NONE) return &profile->metrics.items[index];
+  const ProfileMetric *metric = heap_metric_named(filter->metric);
+  if (metric) return heap_metric_is_recorded(profile, metric, err) ? metric : NULL;
+  for (size_t i = 0; profile_has_heap(profile) && (metric = heap_metric_at(i)); i++)
+    error_append(err, "%s %s", i ? "," : "; the heap's are", metric->name);
+  return NULL;
+}
 
 bool selection_open_paths(const Profile *profile, Selection *selection, Error *err) {
   if (!paths_open(profile, selection->scopes, &selection->paths, err)) return false;
   if (profile_is_probed(profile)) probed_weigh_paths(profile, selection);
   if (!selection->metric) return true;
+  if (selection->metric == heap_metric_named(selection->metric->name))
+    return heap_metric_charge_paths(profile, selection->metric, selection->scopes, &selection->paths, err);
   Contexts contexts;
   bool done = contexts_open(profile, &selection->paths, &contexts, err);
   uint32_t metric = (uint32_t)(selection->metric - profile->metrics.items);

@@ -3,15 +3,15 @@
 
 #include <string.h>
 
-#include "analysis/heap/sums.h"
+#include "analysis/heap/metrics.h"
 #include "analysis/times.h"
+#include "profile/heap.h"
 
 typedef struct OwnMetric {
   PathMetric metric;
   bool (*is_recorded)(const Profile *profile);
   // NULL if the paths have it already.
   bool (*count)(const Profile *profile, Selection *selection, const struct OwnMetric *own, Error *err);
-  size_t heap_figure;  // its offset in HeapFigures
 } OwnMetric;
 
 static bool has_instructions(const Profile *profile) {
@@ -46,31 +46,24 @@ static bool count_time(const Profile *profile, Selection *selection, const OwnMe
 }
 
 static bool count_heap(const Profile *profile, Selection *selection, const OwnMetric *own, Error *err) {
-  Paths *paths = &selection->paths;
-  if (!profile_has_heap(profile)) return error_set(err, "this profile has no heap; record with --heap");
-  if (!heap_nodes_are_sound(profile, paths->nodes.count))
-    return error_set(err, "this profile is corrupt (its heap is malformed); record again");
-  for (size_t node = 0; node < paths->nodes.count; node++) paths->costs[node].instructions = 0;
-  HeapSums sums = heap_sum_by_node(profile, selection->scopes);
-  VECTOR_EACH(sum, &sums) {
-    memcpy(&paths->costs[sum->node].instructions, (const char *)&sum->figures + own->heap_figure, sizeof(uint64_t));
-  }
-  VECTOR_FREE(&sums);
-  return true;
+  const ProfileMetric *metric = heap_metric_named(own->metric.name);
+  return heap_metric_charge_paths(profile, metric, selection->scopes, &selection->paths, err);
 }
 
-#define HEAP_METRIC(figure, unit) \
-  { {#figure, (unit)}, profile_has_heap, count_heap, offsetof(HeapFigures, figure) }
+static bool has_leak_scan(const Profile *profile) {
+  Error ignored;
+  return heap_metric_is_recorded(profile, heap_metric_named("lost_bytes"), &ignored);
+}
 
 static const OwnMetric own_metrics[] = {
     {{"instructions", UNIT_COUNT}, has_instructions, .count = NULL},
     {{"time", UNIT_NANOSECONDS}, has_times, .count = count_time},
     {{"calls", UNIT_COUNT}, profile_has_paths, .count = count_calls},
-    HEAP_METRIC(allocations, UNIT_COUNT),
-    HEAP_METRIC(bytes, UNIT_BYTES),
-    HEAP_METRIC(peak_bytes, UNIT_BYTES),
-    HEAP_METRIC(lost_bytes, UNIT_BYTES),
-    HEAP_METRIC(temporary, UNIT_COUNT),
+    {{"allocations", UNIT_COUNT}, profile_has_heap, .count = count_heap},
+    {{"bytes", UNIT_BYTES}, profile_has_heap, .count = count_heap},
+    {{"peak_bytes", UNIT_BYTES}, profile_has_heap, .count = count_heap},
+    {{"lost_bytes", UNIT_BYTES}, has_leak_scan, .count = count_heap},
+    {{"temporary", UNIT_COUNT}, profile_has_heap, .count = count_heap},
 };
 
 static MetricUnit unit_of(const ProfileMetric *metric) {

@@ -4,7 +4,6 @@
 #include "analysis/metric_views.h"
 #include "analysis/probed.h"
 #include "analysis/views.h"
-#include "profile/contexts.h"
 
 static const View *const views[] = {
     &function_view, &module_view,  &line_view, &block_view, &instruction_view, &loop_view, &thread_view,  &process_view,
@@ -57,9 +56,9 @@ static const View *view_for_metric(const Profile *profile, const View *view, con
     error_set(err, "--metric needs --by function, path or finding%s", options->own_code ? ", without --own-code" : "");
     return NULL;
   }
-  uint32_t metric = profile_find_metric(profile, options->filter.metric, err);
-  if (metric == PROFILE_NONE) return NULL;
-  return view == &function_view && profile->metrics.items[metric].kind == METRIC_WHOLE ? &path_view : view;
+  const ProfileMetric *metric = filter_find_metric(profile, &options->filter, err);
+  if (!metric) return NULL;
+  return view == &function_view && metric->kind == METRIC_WHOLE ? &path_view : view;
 }
 
 static bool shows_code(const View *view) {

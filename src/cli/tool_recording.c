@@ -102,16 +102,19 @@ bool tool_recording_open(ToolRecording *recording, const ToolOptions *options, c
   return true;
 }
 
-// The engine names one itself, unless the program had the signal blocked or ignored.
+// The engine names one that crashes itself, unless the program had the signal blocked or ignored.
 void tool_recording_conclude(const ToolRecording *recording, const RunFile *file, Importer *importer) {
-  int signal = WIFSIGNALED(file->state.wait_status) ? WTERMSIG(file->state.wait_status) : 0;
+  int status = file->state.wait_status, signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   uint32_t running = 0;
-  if ((signal != SIGSEGV && signal != SIGBUS && signal != SIGILL && signal != SIGFPE) ||
+  if ((signal && signal != SIGSEGV && signal != SIGBUS && signal != SIGILL && signal != SIGFPE) ||
       pread(file->descriptor, &running, sizeof running, offsetof(RawHeader, running_tool)) != sizeof running ||
       !running || running > recording->list_bytes)
     return;
-  char *text = memory_format("the plug-in %s crashed with SIG%s, which ended the program",
-                             recording->list + running - 1, sigabbrev_np(signal));
+  const char *path = recording->list + running - 1;
+  char *text =
+      signal
+          ? memory_format("the plug-in %s crashed with SIG%s, which ended the program", path, sigabbrev_np(signal))
+          : memory_format("the plug-in %s exited with status %d, which ended the program", path, WEXITSTATUS(status));
   import_add_warning(importer, text);
   free(text);
 }

@@ -1,26 +1,24 @@
 // Lists a profile's metrics and charges, and walks the tree with them.
+#include <string.h>
+
 #include "analysis/frames.h"
-#include "analysis/heap/sums.h"
+#include "analysis/heap/metrics.h"
 #include "libcensus/private.h"
 
 enum { INSTRUCTIONS, CALLS, FIRST_HEAP_METRIC };
 
-static void add_own_metric(CensusProfile *opened, const char *name, const char *unit, size_t heap_figure) {
-  VECTOR_PUSH(&opened->metrics, (Metric){{sizeof(CensusProfileMetric), name, NULL, unit, true}, heap_figure, NULL});
+static void add_own_metric(CensusProfile *opened, const char *name, const char *unit) {
+  VECTOR_PUSH(&opened->metrics, (Metric){.info = {sizeof(CensusProfileMetric), name, NULL, unit, true}});
 }
 
-#define ADD_HEAP_METRIC(opened, figure, unit) add_own_metric(opened, #figure, unit, offsetof(HeapFigures, figure))
-
 void library_list_metrics(CensusProfile *profile) {
-  add_own_metric(profile, "instructions", NULL, 0);
-  add_own_metric(profile, "calls", NULL, 0);
-  if (profile_has_heap(profile->profile)) {
-    ADD_HEAP_METRIC(profile, allocations, NULL);
-    ADD_HEAP_METRIC(profile, bytes, "bytes");
-    ADD_HEAP_METRIC(profile, peak_bytes, "bytes");
-    ADD_HEAP_METRIC(profile, temporary, NULL);
-    if (heap_sum_all(profile->profile, NULL, NULL).is_judged) ADD_HEAP_METRIC(profile, lost_bytes, "bytes");
-  }
+  add_own_metric(profile, "instructions", NULL);
+  add_own_metric(profile, "calls", NULL);
+  Error ignored;
+  const ProfileMetric *of_heap;
+  for (size_t i = 0; (of_heap = heap_metric_at(i)); i++)
+    if (heap_metric_is_recorded(profile->profile, of_heap, &ignored))
+      add_own_metric(profile, of_heap->name, of_heap->unit);
   profile->first_tool_metric = profile->metrics.count;
   VECTOR_EACH(metric, &profile->profile->metrics) {
     CensusProfileMetric info = {sizeof info, metric->name, metric->tool, metric->unit, metric->kind != METRIC_WHOLE};
@@ -59,16 +57,6 @@ const CensusCharge *census_profile_charge(CensusProfile *profile, size_t index) 
   return &profile->charge;
 }
 
-static void count_heap(CensusProfile *opened) {
-  HeapSums sums = heap_sum_by_node(opened->profile, NULL);
-  for (size_t i = FIRST_HEAP_METRIC; i < opened->first_tool_metric; i++) {
-    const Metric *metric = &opened->metrics.items[i];
-    VECTOR_EACH(sum, &sums)
-    memcpy(&metric->own[sum->node], (const char *)&sum->figures + metric->heap_figure, sizeof *metric->own);
-  }
-  VECTOR_FREE(&sums);
-}
-
 // It uses up the costs of the paths.
 static void count_metrics(CensusProfile *opened) {
   Paths *paths = &opened->paths;
@@ -78,10 +66,13 @@ static void count_metrics(CensusProfile *opened) {
     for (size_t node = 0; metric - metrics < FIRST_HEAP_METRIC && node < paths->nodes.count; node++)
       own[node] = metric - metrics == CALLS ? paths->costs[node].calls : paths->costs[node].instructions;
   }
-  count_heap(opened);
-  for (uint32_t i = 0; i < opened->profile->metrics.count; i++) {
-    Metric *metric = &metrics[opened->first_tool_metric + i];
-    contexts_charge_paths(opened->profile, &opened->contexts, i, NULL, paths);
+  for (size_t i = FIRST_HEAP_METRIC; i < opened->metrics.count; i++) {
+    Metric *metric = &metrics[i];
+    Error ignored;  // the heap was checked when the profile was opened
+    if (i < opened->first_tool_metric)
+      heap_metric_charge_paths(opened->profile, heap_metric_named(metric->info.name), NULL, paths, &ignored);
+    else
+      contexts_charge_paths(opened->profile, &opened->contexts, (uint32_t)(i - opened->first_tool_metric), NULL, paths);
     for (size_t node = 0; node < paths->nodes.count; node++) metric->own[node] = paths->costs[node].instructions;
     if (!metric->info.adds_up) metric->own[0] = paths->costs[0].inclusive;
   }

@@ -8,8 +8,7 @@
 
 typedef struct {
   CensusProfileMetric info;
-  size_t heap_figure;  // for one of the heap's: its offset in HeapFigures
-  uint64_t *own;       // by node; NULL until the first walk
+  uint64_t *own;  // by node; NULL until the first walk
 } Metric;
 
 struct CensusProfile {

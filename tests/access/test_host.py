@@ -258,6 +258,11 @@ def test_a_plug_in_that_crashes_is_named(census, build, run_plugin, statement, a
     assert not report["complete"] and report["totals"]["instructions"] > 0
 
 
+def test_a_plug_in_that_exits_is_named(census, build, run_plugin):
+    result = run_plugin(CRASHER % "exit(3)", status=3, command=[build(GUARDED)])
+    assert "plugin.so exited with status 3" in result.stderr and not census.json("report")["complete"]
+
+
 def test_the_program_s_own_abort_is_not_blamed_on_a_plug_in(census, build, run_plugin):
     result = run_plugin(COUNTER, status=134, command=[build("int main(void) { __builtin_abort(); }")])
     assert "plug-in" not in result.stderr

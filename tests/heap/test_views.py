@@ -145,3 +145,24 @@ def test_a_damaged_profile(leaky, tmp_path):
     with sqlite3.connect(tmp_path / "damaged") as database:
         database.execute("UPDATE heap_sites SET node = 99999999")
     assert "damaged" in leaky.run("heap", "-i", tmp_path / "damaged", status=2).stderr
+
+
+def test_the_heap_s_figures_are_metrics_of_paths(census, build):
+    source = """
+        FUNCTION void brief(void) { free(malloc(100)); }
+        FUNCTION void lose(void) { calloc(3, 1000); }
+        int main(int count, char **words) {
+          for (int i = 0; i < 7; i++) brief();
+          lose();
+          if (count > 1) raise(SIGKILL);
+        }"""
+    record(census, build, source)
+    for metric, brief, lose in ("allocations", 7, 1), ("bytes", 700, 3000), ("lost_bytes", 0, 3000):
+        report = census.json("report", "--metric", metric)
+        inclusive = {row["name"]: row["inclusive"] for row in report["rows"]}
+        assert (inclusive.get("brief", 0), inclusive["lose"], report["totals"][metric]) == (brief, lose, brief + lose)
+    assert "700" in census.run("callers", "malloc", "--metric", "bytes").stdout
+    assert "the heap's are allocations" in census.run("tree", "--metric", "byte", status=2).stderr
+    record(census, build, source, arguments=["killed"], status=137)
+    for command in ["tree"], ["export", "--format", "folded"]:
+        assert "not scanned for leaks" in census.run(*command, "--metric", "lost_bytes", status=2).stderr
