@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "analysis/line_counts.h"
-#include "analysis/views.h"
+#include "analysis/views/views.h"
 #include "base/map.h"
 #include "x86/format.h"
 

@@ -1,7 +1,7 @@
 // Which code is the user's own, as against that of libraries and system headers.
 #pragma once
 
-#include "analysis/frames.h"
+#include "analysis/paths/frames.h"
 
 // Each array is indexed like the profile's.
 typedef struct {

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "analysis/times.h"
-#include "analysis/views.h"
+#include "analysis/views/views.h"
 
 bool probed_check_counts(const Profile *profile, bool blocks_suffice, Error *err) {
   if (!profile_is_probed(profile) || (blocks_suffice && profile_has_option(profile, "--coverage=block"))) return true;

@@ -1,9 +1,9 @@
 // Picks a view, filters the profile for it, and says why a result is empty.
 #include <string.h>
 
-#include "analysis/metric_views.h"
 #include "analysis/probed.h"
-#include "analysis/views.h"
+#include "analysis/views/metric_views.h"
+#include "analysis/views/views.h"
 
 static const View *const views[] = {
     &function_view, &module_view,  &line_view, &block_view, &instruction_view, &loop_view, &thread_view,  &process_view,

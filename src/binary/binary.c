@@ -1,5 +1,5 @@
 // Opens and closes a Binary, and converts between its file offsets and addresses.
-#include "binary/debug_info.h"
+#include "binary/dwarf/debug_info.h"
 #include "binary/dynamic.h"
 #include "binary/private.h"
 

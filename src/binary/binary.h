@@ -1,4 +1,4 @@
-// One ELF file: its segments, its functions and their names. Source positions are in binary/source.h.
+// One ELF file: its segments, its functions and their names. Source positions are in binary/dwarf/source.h.
 // Symbols, names and lines are read on first use, so a Binary is for one thread at a time; separate ones are
 // independent. Everything returned is borrowed until binary_close.
 #pragma once

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "binary/signature.h"
-#include "binary/source.h"
+#include "binary/dwarf/signature.h"
+#include "binary/dwarf/source.h"
 
 const char *const label_part_names[] = {"", "file", "line", "return", "args", NULL};
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "cli/output.h"
+#include "cli/format/output.h"
 
 enum { MAX_WIDTH = 100, COMMAND_INDENT = 14, OPTION_INDENT = 28, EXAMPLE_INDENT = 6 };
 

@@ -6,11 +6,11 @@
 
 #include "base/suggest.h"
 #include "cli/command.h"
+#include "cli/format/output.h"
 #include "cli/help.h"
 #include "cli/message.h"
-#include "cli/output.h"
 #include "cli/progress.h"
-#include "cli/raw_input.h"
+#include "cli/recording/raw_input.h"
 
 static const Command *find_command(const char *name, Error *err) {
   Suggestions near = {.wanted = name};

@@ -3,7 +3,7 @@
 
 #include <stdarg.h>
 
-#include "cli/output.h"
+#include "cli/format/output.h"
 
 void message_print(const char *format, ...) {
   char line[4096];

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "cli/progress.h"
-#include "import/reopen.h"
+#include "import/names/reopen.h"
 
 const Option source_options[] = {
     {"source-map", 0, OPTION_WORDS, offsetof(SourceOptions, source_map), .value = "OLD=NEW",

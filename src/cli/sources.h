@@ -3,7 +3,7 @@
 
 #include "analysis/coverage/coverage.h"
 #include "cli/view.h"
-#include "import/symbolize.h"
+#include "import/names/symbolize.h"
 
 typedef struct {
   Words source_map, debug_dirs;

@@ -6,7 +6,7 @@
 #include "analysis/probed.h"
 #include "cli/command.h"
 #include "cli/progress.h"
-#include "import/heap.h"
+#include "import/malloc_tuning.h"
 
 const Option view_options[] = {
     {"input", 'i', OPTION_TEXT, offsetof(ViewOptions, input), .value = "FILE",
@@ -64,7 +64,7 @@ Filter view_filter(const ViewOptions *options) {
 }
 
 int view_show(const ViewOptions *options, MakeTable *make, const void *settings, Error *err) {
-  heap_prepare();  // a large profile's arrays cost more to fault in than to fill
+  malloc_tuning_apply();  // a large profile's arrays cost more to fault in than to fill
   progress_begin("reading the profile");
   Profile *profile = profile_read(options->input ? options->input : DEFAULT_PROFILE, err);
   return view_show_profile(profile, options, make, settings, err);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/filter.h"
-#include "cli/printer.h"
+#include "cli/format/printer.h"
 
 #define DEFAULT_PROFILE "census.data"
 

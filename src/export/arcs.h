@@ -1,7 +1,7 @@
 // The call graph: a tree's nodes, summed by caller and callee.
 #pragma once
 
-#include "analysis/frames.h"
+#include "analysis/paths/frames.h"
 
 typedef struct {
   FrameId caller, callee;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "analysis/coverage/coverage.h"
-#include "analysis/mix.h"
+#include "analysis/mix/mix.h"
 
 typedef struct {
   Filter filter;

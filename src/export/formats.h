@@ -1,7 +1,7 @@
 // What the formats share.
 #pragma once
 
-#include "analysis/path_metrics.h"
+#include "analysis/paths/metrics.h"
 #include "base/text.h"
 #include "export/export.h"
 

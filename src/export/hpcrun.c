@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/frames.h"
+#include "analysis/paths/frames.h"
 #include "base/map.h"
 #include "base/trie.h"
 #include "export/formats.h"

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "analysis/arguments.h"
-#include "analysis/frames.h"
+#include "analysis/paths/frames.h"
 #include "analysis/times.h"
 #include "export/calls.h"
 #include "profile/heap.h"

@@ -3,8 +3,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "analysis/frames.h"
-#include "analysis/views.h"
+#include "analysis/paths/frames.h"
+#include "analysis/views/views.h"
 #include "base/map.h"
 #include "export/formats.h"
 #include "profile/packed.h"

@@ -1,7 +1,7 @@
 // The exported tree as a list of stacks: one for each sequence of frames that has a cost of its own.
 #pragma once
 
-#include "analysis/frame_tree.h"
+#include "analysis/paths/frame_tree.h"
 #include "export/formats.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 // The rows of a mix as Pin and Intel SDE name them, after their decoder, XED.
 #pragma once
 
-#include "analysis/mix.h"
+#include "analysis/mix/mix.h"
 
 enum { MAX_XED_ROWS = 16 };
 

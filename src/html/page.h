@@ -1,7 +1,7 @@
 // A page that is being written. Its data is in named parts, which the browser decodes only when a view needs them.
 #pragma once
 
-#include "analysis/frames.h"
+#include "analysis/paths/frames.h"
 #include "html/html.h"
 #include "html/values.h"
 

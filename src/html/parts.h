@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/inventory.h"
-#include "analysis/path_metrics.h"
+#include "analysis/paths/metrics.h"
 #include "html/rank.h"
 #include "html/slices.h"
 

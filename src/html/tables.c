@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "analysis/heap/report.h"
-#include "analysis/mix.h"
+#include "analysis/mix/mix.h"
 #include "analysis/probed.h"
 #include "analysis/report.h"
 #include "base/map.h"

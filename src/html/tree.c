@@ -1,7 +1,7 @@
 // The call tree, once for each metric, and its heaviest path.
 #include <string.h>
 
-#include "analysis/frame_tree.h"
+#include "analysis/paths/frame_tree.h"
 #include "base/map.h"
 #include "html/parts.h"
 #include "html/prune.h"

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "analysis/frames.h"
+#include "analysis/paths/frames.h"
 #include "base/map.h"
 #include "base/text.h"
 

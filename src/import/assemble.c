@@ -4,8 +4,8 @@
 #include <assert.h>
 
 #include "base/cpu_level.h"
-#include "import/blocks.h"
-#include "import/tallies.h"
+#include "import/counts/blocks.h"
+#include "import/counts/tallies.h"
 
 static void mark_programs(const Spaces *spaces, const Tasks *tasks, const uint32_t *modules, Profile *profile) {
   Map programs = {0};  // hashes of their paths, and of their identities

@@ -1,8 +1,8 @@
 // The importer's last step: from what was gathered to a whole profile.
 #pragma once
 
-#include "import/functions.h"
-#include "import/regions.h"
+#include "import/measures/regions.h"
+#include "import/names/functions.h"
 
 // The spaces must be settled, and the tasks exported.
 void assemble_counts(Ledger *ledger, Functions *functions, const Tasks *tasks, Regions *regions);

@@ -6,17 +6,17 @@
 #include <assert.h>
 #include <stdio.h>
 
-#include "import/allocations.h"
 #include "import/assemble.h"
-#include "import/banks.h"
-#include "import/call_paths.h"
-#include "import/compactor.h"
-#include "import/heap.h"
+#include "import/counts/banks.h"
+#include "import/counts/compactor.h"
 #include "import/labels.h"
-#include "import/metrics.h"
-#include "import/path_blocks.h"
-#include "import/probed.h"
-#include "import/times.h"
+#include "import/malloc_tuning.h"
+#include "import/measures/allocations.h"
+#include "import/measures/metrics.h"
+#include "import/measures/probed.h"
+#include "import/measures/times.h"
+#include "import/paths/call_paths.h"
+#include "import/paths/path_blocks.h"
 #include "import/variations.h"
 
 enum { BYTES_PER_POLL = 64 << 10, FOLDS_PER_POLL = 4 };
@@ -59,7 +59,7 @@ Importer *import_open(const char *raw_path, const ImportOptions *options, Error 
   bool compacts = options && options->compacts;
   RawReader *reader = raw_reader_open(raw_path, compacts, err);
   if (!reader) return NULL;
-  heap_prepare();
+  malloc_tuning_apply();
   Importer *importer = memory_zeroed(1, sizeof *importer);
   importer->reader = importer->tasks.reader = importer->ledger.reader = reader;
   importer->profile = importer->functions.sources.profile = profile_new();
@@ -277,7 +277,7 @@ static bool warm_memory(Importer *importer) {
   enum { BYTES_PER_PIECE = 80, LEAST_NEW_PIECES = 8192 };
   if (importer->pieces.all.count < importer->warmed_pieces + LEAST_NEW_PIECES) return false;
   importer->warmed_pieces = importer->pieces.all.count;
-  heap_warm(importer->warmed_pieces * BYTES_PER_PIECE);
+  malloc_tuning_warm(importer->warmed_pieces * BYTES_PER_PIECE);
   return true;
 }
 

@@ -1,5 +1,5 @@
 // Expands nodes and contexts to chains of frames.
-#include "analysis/frames.h"
+#include "analysis/paths/frames.h"
 
 #include "libcensus/private.h"
 #include "x86/format.h"

@@ -1,8 +1,8 @@
 // Lists a profile's metrics and charges, and walks the tree with them.
 #include <string.h>
 
-#include "analysis/frames.h"
 #include "analysis/heap/metrics.h"
+#include "analysis/paths/frames.h"
 #include "libcensus/private.h"
 
 enum { INSTRUCTIONS, CALLS, FIRST_HEAP_METRIC };

@@ -194,9 +194,9 @@ typedef enum {
   RAW_CHARGES,
 } RawType;
 
-// An extent in which `record` keeps the folded counts of finished threads (see import/digests.h). These replace all
-// that the threads' tenancies hold. `record` may then punch out their banks, and make runs of their records into one
-// of the type RAW_ERASED. It does so under an open file description lock, which other readers hold shared.
+// An extent in which `record` keeps the folded counts of finished threads (see import/counts/digests.h). These replace
+// all that the threads' tenancies hold. `record` may then punch out their banks, and make runs of their records into
+// one of the type RAW_ERASED. It does so under an open file description lock, which other readers hold shared.
 typedef struct {
   uint64_t previous;  // offset of the one before, or 0
   uint64_t size;      // of the bytes that follow

@@ -79,7 +79,7 @@ static inline int raw_compare_offsets(const void *left_item, const void *right_i
 
 typedef enum { RAW_PLACE_UNKNOWN, RAW_PLACE_REGISTER, RAW_PLACE_XMM, RAW_PLACE_STACK, RAW_PLACE_CONSTANT } RawPlace;
 
-// Where a value is on entry, as in binary/signature.h.
+// Where a value is on entry, as in binary/dwarf/signature.h.
 typedef struct {
   uint64_t at;
   uint8_t place;  // RawPlace

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "binary/source.h"
+#include "binary/dwarf/source.h"
 #include "binary/variables.h"
 #include "raw/tools.h"
 

@@ -1,7 +1,7 @@
 // A function's instructions, as text and by category.
 #pragma once
 
-#include "binary/flow.h"
+#include "binary/flow/flow.h"
 #include "x86/category.h"
 #include "x86/format.h"
 

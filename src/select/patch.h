@@ -6,7 +6,7 @@
 // it, which closes it. Return addresses, landing pads and the targets of indirect jumps are pinned: they never close.
 #pragma once
 
-#include "binary/flow.h"
+#include "binary/flow/flow.h"
 #include "select/crossings.h"
 #include "select/loans.h"
 

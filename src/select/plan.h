@@ -1,7 +1,7 @@
 // What to do to one binary, without pointers or names, so that it can be handed to another process as it is.
 #pragma once
 
-#include "binary/signature.h"
+#include "binary/dwarf/signature.h"
 #include "select/survey.h"
 
 typedef struct {

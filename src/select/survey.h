@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/arena.h"
-#include "binary/flow.h"
-#include "binary/source.h"
+#include "binary/dwarf/source.h"
+#include "binary/flow/flow.h"
 #include "select/rules.h"
 
 enum { RULE_COUNT = 19 };

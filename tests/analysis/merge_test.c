@@ -1,5 +1,5 @@
 // A merge must not lose a table or a column that is added to the schema.
-#include "analysis/merge.h"
+#include "analysis/merge/merge.h"
 
 #include <string.h>
 

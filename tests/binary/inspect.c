@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "binary/source.h"
+#include "binary/dwarf/source.h"
 
 static void print_position(SourcePosition position) {
   printf("%s:%" PRIu32, position.file ? position.file : "??", position.line);

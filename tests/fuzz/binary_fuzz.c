@@ -2,9 +2,9 @@
 #include <assert.h>
 #include <string.h>
 
-#include "binary/flow.h"
-#include "binary/signature.h"
-#include "binary/source.h"
+#include "binary/dwarf/signature.h"
+#include "binary/dwarf/source.h"
+#include "binary/flow/flow.h"
 
 enum { MAX_FUNCTIONS = 64 };
 

@@ -5,10 +5,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "analysis/call_sites.h"
 #include "analysis/heap/report.h"
+#include "analysis/paths/call_sites.h"
+#include "analysis/paths/tree.h"
 #include "analysis/report.h"
-#include "analysis/tree.h"
 #include "import/import.h"
 #include "profile/heap.h"
 #include "raw/format.h"

@@ -13,7 +13,7 @@ from harness import ROOT, run
     ("src/engine/cache.c", "<Zydis/Zydis.h>", False),
     ("src/record/launch.c", '"../import/import.h"', False),
     ("src/record/launch.c", "<import/import.h>", False),
-    ("src/import/tallies.c", '"syscall_names_64.inc"', True),
+    ("src/import/counts/tallies.c", '"syscall_names_64.inc"', True),
     ("src/analysis/diff.c", "<sqlite3.h>", False),
     ("tools/reuse.c", "<census/tool.h>", True),
     ("tools/reuse.c", '"base/map.h"', False),

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "analysis/compare/cost_paths.h"
-#include "analysis/views.h"
+#include "analysis/views/views.h"
 #include "base/map.h"
 
 typedef struct {

@@ -6,7 +6,7 @@
 
 #include "analysis/compare/path_changes.h"
 #include "analysis/compare/soundness.h"
-#include "analysis/frames.h"
+#include "analysis/paths/frames.h"
 
 enum { SHORT_BUILD_ID = 12, MAX_CHANGED_LIBRARIES = 20 };
 

@@ -1,7 +1,7 @@
 // Merges each run's tree into one whose labels are pairs of functions.
 #include "analysis/compare/path_changes.h"
 
-#include "analysis/frames.h"
+#include "analysis/paths/frames.h"
 
 static FrameId first_marker(const Profile *profile) {
   return frame_of_callee(profile, &(PathEdge){.callee = PROFILE_NONE, .kind = EDGE_CALL});

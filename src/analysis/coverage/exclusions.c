@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "analysis/frames.h"
+#include "analysis/paths/frames.h"
 
 enum { EXCLUDED_ALL = EXCLUDED_LINE | EXCLUDED_BRANCHES };
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "analysis/views.h"
+#include "analysis/views/views.h"
 
 const char *const coverage_keys[MEASURE_COUNT][3] = {
     {"lines", "covered_lines", "new_lines"},

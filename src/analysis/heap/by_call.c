@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "analysis/heap/views.h"
-#include "analysis/views.h"
+#include "analysis/views/views.h"
 #include "profile/heap.h"
 
 enum { ARGUMENT_NAME, ARGUMENT_VALUE, ARGUMENT_SHOWN };

@@ -1,7 +1,7 @@
 // The view by allocation site: a row for each call path that reached an allocator.
 #include "analysis/heap/sums.h"
 #include "analysis/heap/views.h"
-#include "analysis/views.h"
+#include "analysis/views/views.h"
 
 enum {
   BYTES,

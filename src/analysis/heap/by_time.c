@@ -2,7 +2,7 @@
 #include <sys/param.h>
 
 #include "analysis/heap/views.h"
-#include "analysis/views.h"
+#include "analysis/views/views.h"
 #include "profile/heap.h"
 
 enum { BAR_WIDTH = 36 };

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "analysis/views.h"
+#include "analysis/views/views.h"
 #include "base/text.h"
 
 enum { MAX_CALLERS = 8, CALLER_WIDTH = 40 };

@@ -3,8 +3,8 @@
 
 #include <fnmatch.h>
 
-#include "analysis/frames.h"
 #include "analysis/heap/sums.h"
+#include "analysis/paths/frames.h"
 #include "base/map.h"
 
 enum { NAME, FULL_NAME, SYMBOL, MODULE_NAME, MODULE_PATH, FILE_NAME, FILE_PATH, FILE_AND_LINE, NAME_COUNT };

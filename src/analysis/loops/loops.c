@@ -1,6 +1,6 @@
 // Groups functions into families, and finds the loops of each. A loop may run through a cold part, which in stripped
 // code is known only by its jump back into the middle of its function.
-#include "analysis/loops.h"
+#include "analysis/loops/loops.h"
 
 #include <string.h>
 

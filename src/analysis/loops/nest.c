@@ -4,7 +4,7 @@
 
 #include <sys/param.h>
 
-#include "binary/flow.h"
+#include "binary/flow/flow.h"
 #include "x86/decode.h"
 
 typedef struct {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/loops/graph.h"
-#include "binary/flow.h"
+#include "binary/flow/flow.h"
 
 // It keeps one module open. Start with a zeroed one.
 typedef struct {

@@ -1,9 +1,9 @@
 // The two passes over the files.
 #include <sys/param.h>
 
-#include "analysis/merge.h"
 #include "analysis/merge/blocks.h"
 #include "analysis/merge/code.h"
+#include "analysis/merge/merge.h"
 #include "analysis/merge/paths.h"
 #include "analysis/merge/restate.h"
 #include "analysis/merge/runs.h"

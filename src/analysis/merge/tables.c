@@ -4,7 +4,7 @@
 
 #include <sys/param.h>
 
-#include "analysis/merge.h"
+#include "analysis/merge/merge.h"
 #include "analysis/merge/restate.h"
 #include "analysis/merge/rows.h"
 

@@ -1,7 +1,7 @@
 // The rows of a mix that each class of instruction belongs to.
 #pragma once
 
-#include "analysis/mix.h"
+#include "analysis/mix/mix.h"
 
 enum { MAX_KINDS_OF_CLASS = 8 };
 

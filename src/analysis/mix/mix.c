@@ -1,6 +1,6 @@
 // Splits the chosen part of a run into groups, and gives each its rows.
 #include "analysis/mix/rows.h"
-#include "analysis/views.h"
+#include "analysis/views/views.h"
 
 const char *mix_key_name(unsigned index) {
   static const char *const names[] = {"opcode", "category", "extension", "isa-set", "length",

@@ -2,8 +2,8 @@
 // totals are static counts.
 #include <string.h>
 
-#include "analysis/mix.h"
-#include "binary/source.h"
+#include "analysis/mix/mix.h"
+#include "binary/dwarf/source.h"
 #include "x86/decode.h"
 
 static uint64_t count_instructions(Decoder *decoder, const uint8_t *code, size_t size) {

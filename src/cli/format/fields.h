@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "cli/printer.h"
+#include "cli/format/printer.h"
 
 // A column as it is shown. A column with COLUMN_SHARE makes two fields.
 typedef struct {

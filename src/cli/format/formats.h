@@ -1,8 +1,8 @@
 // The formats of the table printer, one file each.
 #pragma once
 
-#include "cli/output.h"
-#include "cli/printer.h"
+#include "cli/format/output.h"
+#include "cli/format/printer.h"
 
 typedef struct {
   const Table *table;

@@ -1,0 +1,175 @@
+// Flattens one compilation unit: its lines, its inlined calls and where its functions are defined.
+#include "binary/dwarf/unit.h"
+
+#include "binary/dwarf/types.h"
+
+// Entries nested deeper than this, or inlined calls that overlap more, are left out.
+enum { MAX_DEPTH = 1024 };
+
+typedef struct {
+  ElfAddress start;
+  ElfAddress end;
+  uint32_t call;
+} CallRange;
+
+typedef struct {
+  Binary *binary;
+  FileTable *files;
+  bool has_nested_functions;  // in types, as C++ and Rust have
+  const void *last_entry;
+  VECTOR(CallRange) ranges;
+  VECTOR(InlineCall) calls;
+  VECTOR(InlineSpan) spans;
+  VECTOR(Definition) definitions;
+  Text strings;
+  Map string_offsets;  // by address
+} Builder;
+
+static uint32_t intern(Builder *builder, const char *text) {
+  if (!text || !text[0]) return 0;
+  uint32_t offset = (uint32_t)map_get(&builder->string_offsets, (uintptr_t)text);
+  if (offset) return offset;
+  offset = text_add(&builder->strings, text);
+  map_put(&builder->string_offsets, (uintptr_t)text, offset);
+  return offset;
+}
+
+// The file's number counts in the unit that holds the attribute, which link-time optimisation and dwz make another.
+static StoredPosition position_of(Builder *builder, Dwarf_Die *die, unsigned file, unsigned line, unsigned column) {
+  StoredPosition position = {0, (uint32_t)die_number(die, line, 0), (uint32_t)die_number(die, column, 0)};
+  Dwarf_Attribute attribute;
+  Dwarf_Word number;
+  if (dwarf_formudata(dwarf_attr_integrate(die, file, &attribute), &number) != 0) return position;
+  FileTable *files = file_table_of(builder->binary, attribute.cu);
+  position.file = intern(builder, file_table_path(builder->binary, files ? files : builder->files, number));
+  return position;
+}
+
+static const char *symbol_of(Dwarf_Die *die) {
+  static const unsigned names[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
+  const char *symbol = NULL;
+  Dwarf_Attribute attribute;
+  for (size_t i = 0; i < COUNT_OF(names) && !symbol; i++)
+    symbol = dwarf_formstring(dwarf_attr_integrate(die, names[i], &attribute));
+  return symbol;
+}
+
+// Returns whether it has live code.
+static bool add_definition(Builder *builder, Dwarf_Die *die) {
+  size_t first = builder->definitions.count;
+  Dwarf_Addr base;
+  Range range;
+  for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;) {
+    if (range.start >= range.end || !binary_is_live_code(builder->binary, range.start)) continue;
+    StoredPosition position = position_of(builder, die, DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column);
+    VECTOR_PUSH(&builder->definitions,
+                (Definition){range.start, dwarf_dieoffset(die), position, builder->definitions.count == first});
+  }
+  return builder->definitions.count > first;
+}
+
+static uint32_t add_call(Builder *builder, Dwarf_Die *die, uint32_t caller) {
+  VECTOR_PUSH(&builder->calls,
+              (InlineCall){caller, intern(builder, symbol_of(die)),
+                           position_of(builder, die, DW_AT_call_file, DW_AT_call_line, DW_AT_call_column)});
+  CallRange range = {.call = (uint32_t)builder->calls.count};
+  Dwarf_Addr base;
+  for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;)
+    if (range.start < range.end) VECTOR_PUSH(&builder->ranges, range);
+  return range.call;
+}
+
+static bool may_hold_code(const Builder *builder, int tag) {
+  if (tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type)
+    return builder->has_nested_functions;
+  return tag == DW_TAG_lexical_block || tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_try_block ||
+         tag == DW_TAG_catch_block;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DEPTH
+static void visit_children(Builder *builder, Dwarf_Die *parent, uint32_t caller, bool is_live, size_t depth) {
+  Dwarf_Die die;
+  if (depth > MAX_DEPTH || dwarf_child(parent, &die) != 0) return;
+  do {
+    if (die.addr <= builder->last_entry) return;  // a damaged sibling link
+    builder->last_entry = die.addr;
+    int tag = dwarf_tag(&die);
+    if (tag == DW_TAG_subprogram && !dwarf_hasattr(&die, DW_AT_declaration))
+      visit_children(builder, &die, 0, add_definition(builder, &die), depth + 1);
+    else if (tag == DW_TAG_inlined_subroutine && is_live)
+      visit_children(builder, &die, add_call(builder, &die, caller), true, depth + 1);
+    else if (may_hold_code(builder, tag))
+      visit_children(builder, &die, caller, is_live, depth + 1);
+  } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static void add_span(Builder *builder, ElfAddress address, uint32_t call) {
+  if (builder->spans.count && builder->spans.items[builder->spans.count - 1].address == address) builder->spans.count--;
+  uint64_t current = builder->spans.count ? builder->spans.items[builder->spans.count - 1].call : 0;
+  if (call != current) VECTOR_PUSH(&builder->spans, (InlineSpan){address, call});
+}
+
+// Where ranges overlap, the call with the highest number is the innermost.
+static void flatten_ranges(Builder *builder) {
+  VECTOR_SORT(&builder->ranges, compare_addresses);
+  CallRange open[MAX_DEPTH];  // in rising order of call
+  size_t count = 0;
+  for (size_t i = 0; i <= builder->ranges.count; i++) {
+    ElfAddress start = i < builder->ranges.count ? builder->ranges.items[i].start : UINT64_MAX;
+    while (count && open[count - 1].end <= start) {
+      ElfAddress end = open[count - 1].end;
+      while (count && open[count - 1].end <= end) count--;
+      add_span(builder, end, count ? open[count - 1].call : 0);
+    }
+    if (i == builder->ranges.count || count == MAX_DEPTH) continue;
+    size_t place = count++;
+    for (; place && open[place - 1].call > builder->ranges.items[i].call; place--) open[place] = open[place - 1];
+    open[place] = builder->ranges.items[i];
+    add_span(builder, start, open[count - 1].call);
+  }
+}
+
+static Bytes build_lines(Builder *builder) {
+  if (!builder->files) return (Bytes){0};
+  LineRows rows = line_program_run(builder->binary, builder->files);
+  VECTOR_EACH(row, &rows) row->file = intern(builder, file_table_path(builder->binary, builder->files, row->file));
+  Bytes table = BINARY_KEEP(builder->binary, &rows);
+  VECTOR_FREE(&rows);
+  return table;
+}
+
+bool unit_contents(Dwarf_Die *unit, Dwarf_Die *contents) {
+  uint8_t type;
+  if (dwarf_cu_info(unit->cu, NULL, &type, NULL, contents, NULL, NULL, NULL) != 0) return false;
+  if (type != DW_UT_skeleton) *contents = *unit;
+  return contents->addr;
+}
+
+bool unit_build(Binary *binary, uint64_t unit_offset, Record *record) {
+  *record = (Record){0};
+  DebugInfo *info = debug_info_of(binary);
+  Dwarf_Die unit;
+  if (!info || !dwarf_offdie(info->own.dwarf, unit_offset, &unit)) return false;
+  Builder builder = {.binary = binary, .files = file_table_of(binary, unit.cu)};
+  text_add(&builder.strings, "");
+  Dwarf_Die contents;
+  bool has_contents = unit_contents(&unit, &contents);
+  if (has_contents) {
+    builder.has_nested_functions = !die_is_in_c(&contents);
+    visit_children(&builder, &contents, 0, false, 0);
+  }
+  flatten_ranges(&builder);
+  VECTOR_SORT(&builder.definitions, compare_addresses);
+  record->tables[TABLE_LINES] = build_lines(&builder);
+  record->tables[TABLE_INLINE_SPANS] = BINARY_KEEP(binary, &builder.spans);
+  record->tables[TABLE_INLINE_CALLS] = BINARY_KEEP(binary, &builder.calls);
+  record->tables[TABLE_DEFINITIONS] = BINARY_KEEP(binary, &builder.definitions);
+  record->tables[TABLE_STRINGS] = BINARY_KEEP(binary, &builder.strings);
+  VECTOR_FREE(&builder.ranges);
+  VECTOR_FREE(&builder.calls);
+  VECTOR_FREE(&builder.spans);
+  VECTOR_FREE(&builder.definitions);
+  VECTOR_FREE(&builder.strings);
+  map_free(&builder.string_offsets);
+  return has_contents && contents.cu == unit.cu;
+}

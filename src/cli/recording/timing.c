@@ -1,0 +1,198 @@
+// Applies the selection to each binary that the run asks about, once.
+#include "cli/recording/timing.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "probe/attach/proc.h"
+
+#define FLAG(member) 0, OPTION_FLAG, offsetof(TimingOptions, member)
+
+const Option timing_options[] = {
+    {"time", FLAG(time),
+     .help = "time the selected functions; each option here and in the next group implies it, and it overrides --flat"},
+    {"args", FLAG(args), .help = "keep their calls with the values of the arguments; needs debug data"},
+    {"trace", FLAG(trace),
+     .help = "keep every call, with its start, its time and its instructions; with --heap alone, those of allocators"},
+    {"time-loops", FLAG(time_loops), .help = "time their loops"},
+    {"time-blocks", FLAG(time_blocks), .help = "time their blocks"},
+    {"max-calls", 0, OPTION_NUMBER, offsetof(TimingOptions, max_calls), .value = "N",
+     .help = "keep at most this many calls (default: 1,000,000)"},
+    {0},
+};
+
+static bool looks_beyond_program(const SelectorOptions *options) {
+  bool looks = options->functions_from || options->dynamic_callsites || options->verbose || options->log_file;
+  for (size_t i = 0; i < PATTERNS_COUNT; i++) looks |= options->patterns[i].count != 0;
+  return looks;
+}
+
+static bool check_options(const TimingOptions *options, Error *err) {
+  if (options->max_calls.given && !options->args && !options->trace)
+    return error_set(err, "--max-calls limits the calls that --args or --trace keep; add one of them");
+  if (options->max_calls.given && !options->max_calls.value) return error_set(err, "--max-calls must be at least 1");
+  return true;
+}
+
+static void add_label_words(Timing *timing) {
+  for (unsigned i = 1; label_part_names[i]; i++) {
+    char word[32];
+    (void)snprintf(word, sizeof word, "--label=%s", label_part_names[i]);
+    if (rules_label_parts(timing->selector.rules) >> i & 1)
+      VECTOR_PUSH(&timing->words, arena_string(&timing->arena, word));
+  }
+}
+
+bool timing_open(Timing *timing, const TimingOptions *options, bool has_heap, const Words *debug_dirs, Error *err) {
+  *timing = (Timing){.max_calls = options->max_calls.given ? options->max_calls.value : RAW_DEFAULT_MAX_CALLS,
+                     .parts = {options->args, options->time_loops, options->time_blocks},
+                     .where = {.debug_dirs = debug_dirs->items, .debug_dir_count = debug_dirs->count}};
+  for (const Option *option = timing_options; option->type == OPTION_FLAG; option++) {
+    if (!*((const bool *)options + option->offset)) continue;
+    char word[32];
+    (void)snprintf(word, sizeof word, "--%s", option->name);
+    VECTOR_PUSH(&timing->words, arena_string(&timing->arena, word));
+    timing->is_on |= !has_heap || option->offset != offsetof(TimingOptions, trace);
+  }
+  if (!check_options(options, err)) return false;
+  if (!probing_open(&timing->probing, &options->probes, options->time_blocks, &timing->words, err)) return false;
+  timing->is_on |= timing->probing.is_on;
+  if (!timing->is_on && selector_is_used(&options->selector)) {
+    VECTOR_PUSH(&timing->words, "--time");
+    timing->is_on = true;
+  }
+  if (!timing->is_on) return true;
+  unsigned purpose = (timing->probing.is_on ? SELECT_FOR_PATCHING : SELECT_FOR_TIMING) |
+                     (options->probes.coverage ? SELECT_FOR_COVERAGE : 0);
+  if (!selector_open(&timing->selector, &options->selector, purpose, err)) return false;
+  add_label_words(timing);
+  timing->simulates = timing->selector.options.simulate;
+  timing->raw_options = RAW_OPTION_PATHS | RAW_OPTION_TIME | timing->probing.raw_options |
+                        (options->args || options->trace ? RAW_OPTION_KEEP_CALLS : 0) |
+                        (options->time_loops || options->time_blocks ? RAW_OPTION_TIME_PARTS : 0) |
+                        (options->trace ? RAW_OPTION_KEEP_ALL_CALLS : 0) |
+                        (looks_beyond_program(&timing->selector.options) ? RAW_OPTION_TIME_LIBRARIES : 0);
+  Probing *probing = &timing->probing;
+  // The dynamic linker loads even the first libraries after the agent has started.
+  probing->wishes.watches_loader = !probing->pid || timing->raw_options & RAW_OPTION_TIME_LIBRARIES;
+  return true;
+}
+
+static void warn(Timing *timing, const Error *warning) {
+  if (warning->text[0]) VECTOR_PUSH(&timing->warnings, arena_string(&timing->arena, warning->text));
+}
+
+static bool identify(const char *path, RawFileIdentity *file) {
+  struct stat status;
+  if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return false;
+  *file = raw_file_identity(&status);
+  return true;
+}
+
+// Rules look at a binary's name, and a stripped copy has the build id of the original but not its size.
+static uint64_t build_key(Binary *binary, const RawFileIdentity *file, bool is_program) {
+  const char *id = binary_build_id(binary);
+  char *text = memory_format("%s %s %ju %d", id, binary_name(binary), (uintmax_t)file->size, is_program);
+  uint64_t key = hash_bytes(text, strlen(text));
+  free(text);
+  return *id ? key : key ^ hash_bytes(file, sizeof *file);
+}
+
+static void warn_of_probes(void *context, const char *text) {
+  Timing *timing = context;
+  VECTOR_PUSH(&timing->warnings, arena_string(&timing->arena, text));
+}
+
+PlanBytes timing_plan(Timing *timing, Binary *binary, bool is_program) {
+  Error warning;
+  Survey *survey = selector_survey(&timing->selector, binary, is_program, false);
+  PlanBytes plan = timing_plan_make(survey, timing->parts, &timing->arena, &warning);
+  warn(timing, &warning);
+  if (timing->probing.is_on) {
+    ProbeWishes wishes = timing->probing.wishes;
+    wishes.timing = plan.bytes;
+    wishes.timing_size = plan.size;
+    const RawProbePlan *probes = probe_plan_make(survey, &wishes, &timing->arena, warn_of_probes, timing);
+    plan = probes ? (PlanBytes){probes, probes->size} : (PlanBytes){"", 0};
+  }
+  survey_free(survey);
+  return plan;
+}
+
+static const PlanBytes *plan_binary(Timing *timing, Binary *binary, const RawFileIdentity *file, bool is_program) {
+  uint64_t key = build_key(binary, file, is_program);
+  if (!map_get(&timing->plans, key)) {
+    PlanBytes plan = timing_plan(timing, binary, is_program);
+    map_put(&timing->plans, key, (uintptr_t)arena_copy(&timing->arena, &plan, sizeof plan));
+  }
+  return map_get_pointer(&timing->plans, key);
+}
+
+// A file that is not ELF holds generated code, and has nothing to select.
+static const PlanBytes *plan_file(Timing *timing, const char *path, const RawFileIdentity *file, bool is_program) {
+  static const PlanBytes nothing = {"", 0};
+  if (timing->probing.is_on && !is_program && !(timing->raw_options & RAW_OPTION_TIME_LIBRARIES) &&
+      !probing_watches(&timing->probing, path))
+    return &nothing;
+  Error err;
+  RawFileIdentity now;
+  if (!identify(path, &now) || memcmp(&now, file, sizeof now) != 0) {
+    error_set(&err, "nothing in %s is timed, because it was removed or replaced as it started to run", path);
+    if (is_program || access(path, F_OK) == 0) warn(timing, &err);
+    return &nothing;
+  }
+  Binary *binary = binary_open(path, &timing->where, &err);
+  const PlanBytes *plan = binary ? plan_binary(timing, binary, file, is_program) : &nothing;
+  binary_close(binary);
+  return plan;
+}
+
+static PlanBytes answer(void *context, const char *path, const RawFileIdentity *file, bool is_program) {
+  Timing *timing = context;
+  uint64_t key = hash_bytes(file, sizeof *file) + is_program;
+  if (!map_get(&timing->plans, key)) map_put(&timing->plans, key, (uintptr_t)plan_file(timing, path, file, is_program));
+  return *(const PlanBytes *)map_get_pointer(&timing->plans, key);
+}
+
+void timing_prepare(Timing *timing, const char *program, Mailbox *mailbox) {
+  if (!timing->is_on) return;
+  RawFileIdentity file;
+  char *path = realpath(program, NULL);
+  if (path && identify(path, &file)) answer(timing, path, &file, true);
+  free(path);
+  // So that a running process is not stopped for the planning.
+  for (ProcMapping mapping = proc_mappings(timing->probing.pid); proc_next_mapping(&mapping);)
+    if (mapping.is_executable && mapping.path[0] == '/' && strcmp(mapping.path, program) != 0 &&
+        identify(mapping.path, &file))
+      answer(timing, mapping.path, &file, false);
+  selector_suspend_log(&timing->selector);  // starting the program closes census's descriptors
+  mailbox->topics[RAW_TOPIC_TIMES] = (MailboxTopic){answer, timing};
+}
+
+void timing_resume(Timing *timing) {
+  if (timing->is_on) selector_resume_log(&timing->selector);
+}
+
+bool timing_gather_warnings(Timing *timing, Error *err) {
+  VECTOR_EACH(warning, &timing->warnings) VECTOR_PUSH(&timing->selector.warnings, *warning);
+  return selector_conclude(&timing->selector, err);
+}
+
+bool timing_conclude(Timing *timing, Importer *importer, Error *err) {
+  if (!timing->is_on) return true;
+  Selector *selector = &timing->selector;
+  bool is_accepted = timing_gather_warnings(timing, err);
+  VECTOR_EACH(warning, &selector->warnings) import_add_warning(importer, *warning);
+  VECTOR_EACH(note, &selector->notes) import_add_warning(importer, *note);
+  return is_accepted;
+}
+
+void timing_close(Timing *timing) {
+  selector_close(&timing->selector);
+  free(timing->probing.image.agent);
+  VECTOR_FREE(&timing->words);
+  VECTOR_FREE(&timing->warnings);
+  map_free(&timing->plans);
+  arena_free(&timing->arena);
+}

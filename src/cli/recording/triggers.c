@@ -1,0 +1,161 @@
+// Parses each WHEN into triggers for the raw file's header.
+#include "cli/recording/triggers.h"
+
+#include <string.h>
+
+static const uint64_t MAX_ICOUNT = (uint64_t)1 << 61;
+
+const Option trigger_options[] = {
+    {"start-at", 0, OPTION_WORDS, offsetof(TriggerOptions, start_at), .value = "WHEN",
+     .help = "count nothing until marker, toggle, ssc:TAG, function:PATTERN, icount:N or icount:+N"},
+    {"stop-at", 0, OPTION_WORDS, offsetof(TriggerOptions, stop_at), .value = "WHEN",
+     .help = "stop counting there; a later start begins another region"},
+    {"only-in", 0, OPTION_WORDS, offsetof(TriggerOptions, only_in), .value = "PATTERN",
+     .help = "count inside these functions, and the threads and children that they start"},
+    {"all-threads", 0, OPTION_FLAG, offsetof(TriggerOptions, all_threads),
+     .help = "a start, stop, emit or zero acts on every thread of its process"},
+    {0},
+};
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `trigger` is being declared
+#define EACH_TRIGGER(trigger, triggers) \
+  for (RawTrigger *trigger = (triggers)->raw.all; (trigger) < (triggers)->raw.all + (triggers)->raw.count; (trigger)++)
+// NOLINTEND(bugprone-macro-parentheses)
+
+static bool add(Triggers *triggers, RawTrigger trigger, Error *err) {
+  if (triggers->raw.count == RAW_MAX_TRIGGERS)
+    return error_set(err, "a run can have %d triggers at most", RAW_MAX_TRIGGERS);
+  triggers->raw.all[triggers->raw.count++] = trigger;
+  return true;
+}
+
+static bool parse_function(Triggers *triggers, const char *text, RawTrigger *trigger, Error *err) {
+  trigger->kind = RAW_TRIGGER_FUNCTION;
+  if (!*text) return error_set(err, "the pattern is empty");
+  if (triggers->functions.patterns.count == RAW_MAX_FUNCTION_TRIGGERS)
+    return error_set(err, "a run can have %d patterns at most; join some with |", RAW_MAX_FUNCTION_TRIGGERS);
+  Pattern *pattern = pattern_compile(text, err);
+  if (pattern) VECTOR_PUSH(&triggers->functions.patterns, (TriggerPattern){.pattern = pattern});
+  return pattern;
+}
+
+static bool parse_icount(const char *text, RawTrigger *trigger, Error *err) {
+  bool is_relative = *text == '+';
+  trigger->kind = is_relative ? RAW_TRIGGER_ICOUNT_AFTER : RAW_TRIGGER_ICOUNT;
+  if (!options_parse_number(text + is_relative, &trigger->value) || trigger->value > MAX_ICOUNT)
+    return error_set(err, "the count must be a whole number up to 2^61, as in icount:1000000");
+  return !is_relative || trigger->value || error_set(err, "a count with + must be at least 1");
+}
+
+static bool read_tag(const char *text, int base, uint64_t *tag) {
+  char *end;
+  *tag = strtoull(text, &end, base);
+  return text[0] && strchr("0123456789abcdefABCDEF", text[0]) && !*end && *tag <= UINT32_MAX;
+}
+
+static bool parse_tag(const char *text, RawTrigger *trigger, Error *err) {
+  trigger->kind = RAW_TRIGGER_SSC;
+  return read_tag(text, 10, &trigger->value) || read_tag(text, 16, &trigger->value) ||
+         error_set(err, "the tag must be a number of 32 bits, as in ssc:0x111");
+}
+
+// What follows the prefix, or NULL.
+static const char *after(const char *text, const char *prefix) {
+  return strncasecmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
+static bool parse_when(Triggers *triggers, const char *text, RawTrigger *trigger, Error *err) {
+  const char *rest;
+  if ((rest = after(text, "function:"))) return parse_function(triggers, rest, trigger, err);
+  if ((rest = after(text, "icount:"))) return parse_icount(rest, trigger, err);
+  if ((rest = after(text, "ssc:"))) return parse_tag(rest, trigger, err);
+  trigger->kind = strcasecmp(text, "toggle") == 0 ? RAW_TRIGGER_TOGGLE : RAW_TRIGGER_MARKER;
+  return trigger->kind == RAW_TRIGGER_TOGGLE || strcasecmp(text, "marker") == 0 ||
+         error_set(err, "expected marker, toggle, ssc:TAG, function:PATTERN, icount:N or icount:+N");
+}
+
+static bool parse_role(Triggers *triggers, RawTriggerRole role, const Words *values, Error *err) {
+  VECTOR_EACH(value, values) {
+    RawTrigger trigger = {.role = role, .option = (uint16_t)triggers->words.count};
+    char *word = memory_format("--%s=%s", trigger_options[role].name, *value);
+    VECTOR_PUSH(&triggers->words, arena_string(&triggers->functions.arena, word));
+    free(word);
+    if (!(role == RAW_ROLE_ONLY_IN ? parse_function : parse_when)(triggers, *value, &trigger, err))
+      return error_prefix(err, "--%s '%s'", trigger_options[role].name, *value);
+    if (!add(triggers, trigger, err)) return false;
+  }
+  return true;
+}
+
+static bool has_tag(Triggers *triggers, uint64_t tag) {
+  EACH_TRIGGER(trigger, triggers) {
+    if (trigger->kind == RAW_TRIGGER_SSC && !trigger->implied && trigger->value == tag) return true;
+  }
+  return false;
+}
+
+// A marker brings its opposite, unless that has a trigger of its own. SDE reads tags in hexadecimal.
+static bool add_implied(Triggers *triggers, const TriggerOptions *options, Error *err) {
+  EACH_TRIGGER(trigger, triggers) {
+    RawTrigger implied = *trigger;
+    implied.implied = true;
+    if (trigger->implied) break;
+    if (trigger->kind == RAW_TRIGGER_SSC) {
+      const char *tag = strchr(triggers->words.items[trigger->option], ':') + 1;
+      if (!read_tag(tag, 16, &implied.value) || has_tag(triggers, implied.value)) continue;
+    } else {
+      implied.role = trigger->role == RAW_ROLE_START ? RAW_ROLE_STOP : RAW_ROLE_START;
+      const Words *opposite = implied.role == RAW_ROLE_STOP ? &options->stop_at : &options->start_at;
+      if (trigger->kind > RAW_TRIGGER_TOGGLE || opposite->count) continue;
+    }
+    if (!add(triggers, implied, err)) return false;
+  }
+  return true;
+}
+
+static bool check_counts(Triggers *triggers, Error *err) {
+  uint64_t first_start = UINT64_MAX;
+  size_t relative[RAW_ROLE_COUNT] = {0};
+  EACH_TRIGGER(trigger, triggers) {
+    const char *word = triggers->words.items[trigger->option];
+    uint64_t count = trigger->kind >= RAW_TRIGGER_ICOUNT ? trigger->value : 0;
+    if (trigger->role == RAW_ROLE_START && count < first_start) first_start = count;
+    if (trigger->kind == RAW_TRIGGER_ICOUNT_AFTER && relative[trigger->role]++)
+      return error_set(err, "%s is the second count with +; give one for the start and one for the stop at most", word);
+    if (trigger->role == RAW_ROLE_STOP && trigger->kind == RAW_TRIGGER_ICOUNT && first_start != UINT64_MAX &&
+        count <= first_start)
+      return error_set(err, "%s is not after any start; to count from the start, write icount:+%ju", word,
+                       (uintmax_t)count);
+  }
+  return true;
+}
+
+bool triggers_open(Triggers *triggers, const TriggerOptions *options, const Words *debug_dirs, Error *err) {
+  *triggers = (Triggers){.functions.where = {.debug_dirs = debug_dirs->items, .debug_dir_count = debug_dirs->count}};
+  if (!parse_role(triggers, RAW_ROLE_START, &options->start_at, err) ||
+      !parse_role(triggers, RAW_ROLE_STOP, &options->stop_at, err) ||
+      !parse_role(triggers, RAW_ROLE_ONLY_IN, &options->only_in, err))
+    return false;
+  if (options->all_threads) {
+    VECTOR_PUSH(&triggers->words, "--all-threads");
+    triggers->raw_options = RAW_OPTION_ALL_THREADS;
+  }
+  return check_counts(triggers, err) && add_implied(triggers, options, err);
+}
+
+void triggers_conclude(const Triggers *triggers, Importer *importer) {
+  VECTOR_EACH(trigger, &triggers->functions.patterns) {
+    if (trigger->has_matched) continue;
+    char *text = memory_format(
+        "'%s' matches no function in the binaries that ran; if it was inlined or stripped, see "
+        "`census functions PROGRAM --list available`",
+        pattern_text(trigger->pattern));
+    import_add_warning(importer, text);
+    free(text);
+  }
+}
+
+void triggers_close(Triggers *triggers) {
+  VECTOR_FREE(&triggers->words);
+  trigger_functions_free(&triggers->functions);
+}

@@ -1,0 +1,79 @@
+// What the counters of each log mean, and what each scope's counters add up to, piece by piece.
+#pragma once
+
+#include "import/counts/graphs.h"
+#include "profile/counts.h"
+#include "raw/reader.h"
+
+typedef struct {
+  TallyKind kind;
+  Location subject;  // for a system call, the position is its number
+} Tally;
+
+// What one thread counted in one region. Indexes are those of pieces and of the ledger's tallies, and may repeat.
+typedef struct {
+  uint32_t thread, region;  // as in RawTenancy
+  CountWriter pieces, tallies;
+} LedgerScope;
+
+typedef enum { MEANS_UNIT, MEANS_CUT, MEANS_TALLY } MeaningKind;
+
+typedef struct {
+  uint32_t unit;
+  uint16_t block, offset;
+} CutPlace;
+
+// The meaning of one counter, or of a unit's.
+typedef struct {
+  uint32_t counter;
+  uint8_t kind;  // MeaningKind
+  bool past_body;
+  uint16_t count;
+  union {
+    const Graph *graph;
+    CutPlace cut;
+    uint32_t tally;
+  };
+} Meaning;
+
+typedef struct {
+  VECTOR(Meaning) meanings;
+  bool is_unsorted;
+  uint32_t counter_limit;  // above all that have a meaning
+} LedgerLog;
+
+// Start with a zeroed one, and set the reader and the pieces.
+typedef struct {
+  RawReader *reader;
+  Pieces *pieces;
+  Graphs graphs;
+  VECTOR(LedgerLog) logs;
+  VECTOR(Tally) tallies;
+  VECTOR(LedgerScope) scopes;
+  Map tally_numbers, scope_numbers;  // each gives an index plus one
+  uint64_t instructions, tallied;    // so far
+  GraphFlow flow;
+} Ledger;
+
+void ledger_add_unit(Ledger *ledger, uint32_t log, const RawUnit *unit, Location base);
+void ledger_add_cut(Ledger *ledger, uint32_t log, const RawCut *cut);
+void ledger_add_tally(Ledger *ledger, uint32_t log, uint32_t counter, Tally tally);
+
+uint32_t ledger_intern_tally(Ledger *ledger, Tally tally);
+// Frees the meanings of a log whose counters nothing will use again.
+void ledger_forget_log(Ledger *ledger, uint32_t log);
+
+// No counter of the log at or above this has a meaning so far.
+uint32_t ledger_counter_limit(Ledger *ledger, uint32_t log);
+
+// Adds the values of a log's counters, which are in rising order, to a scope.
+void ledger_fold(Ledger *ledger, uint32_t log, uint32_t thread, uint32_t region, const RawCount *counts, size_t count);
+
+// For counts that were folded before. The scope is valid until another is added.
+LedgerScope *ledger_scope(Ledger *ledger, uint32_t thread, uint32_t region);
+void ledger_count_piece(Ledger *ledger, LedgerScope *scope, Count count);
+void ledger_count_tally(Ledger *ledger, LedgerScope *scope, Count count);
+
+// Frees all but the tallies and the scopes.
+void ledger_close(Ledger *ledger);
+void ledger_free(Ledger *ledger);

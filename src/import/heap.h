@@ -1,9 +1,0 @@
-// Tunes malloc for importing, and for reading large profiles.
-#pragma once
-
-#include <stddef.h>
-
-// From here on, malloc keeps the memory that this process frees.
-void heap_prepare(void);
-// Faults in this much free memory now, so that later steps need not.
-void heap_warm(size_t size);

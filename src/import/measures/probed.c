@@ -1,0 +1,68 @@
+// Takes from the call trees what is otherwise taken from the blocks.
+#include "import/measures/probed.h"
+
+#include <string.h>
+
+#include "binary/flow/flow.h"
+#include "x86/decode.h"
+
+void probed_add_scopes(const Trees *trees, Ledger *ledger) {
+  VECTOR_EACH(tree, &trees->all) ledger_scope(ledger, tree->thread, tree->region);
+}
+
+void probed_mark_spaces(const Trees *trees, const Pieces *pieces, Spaces *spaces) {
+  VECTOR_EACH(edge, &trees->edges) {
+    if (edge->callee.space != PROFILE_NONE) spaces->all.items[edge->callee.space].has_probes = true;
+  }
+  VECTOR_EACH(piece, &pieces->all) spaces->all.items[piece->space].has_probes = true;
+}
+
+void probed_claim_functions(const Trees *trees, const Pieces *pieces, Functions *functions) {
+  VECTOR_EACH(edge, &trees->edges) {
+    if (edge->callee.space != PROFILE_NONE) functions_claim_call(functions, edge->callee);
+  }
+  VECTOR_EACH(piece, &pieces->all) functions_claim_counted(functions, (Location){piece->position, piece->space});
+}
+
+// The last branch that goes round again, as the view by loop has it.
+static ElfAddress find_test(const FlowGraph *graph, uint32_t loop) {
+  uint32_t header = graph->loops.items[loop].header;
+  ElfAddress test = graph->blocks.items[header].address + graph->blocks.items[header].size - 1;
+  VECTOR_EACH(block, &graph->blocks) {
+    if (block->loop != loop || !flow_is_conditional(block->flow)) continue;
+    for (uint32_t i = 0; i < block->successor_count; i++)
+      if (graph->successors.items[block->first_successor + i] == header) test = block->address + block->size - 1;
+  }
+  return test;
+}
+
+static void describe_loops(Profile *profile, const Space *space) {
+  FlowReader *reader = NULL;
+  FlowGraph graph = {0};
+  const Function *recovered = NULL;
+  VECTOR_EACH(timer, &profile->timers) {
+    const ProfileModule *module = &profile->modules.items[profile->functions.items[timer->function].module];
+    if (timer->kind != TIMER_LOOP || strcmp(module->path, space->path) != 0) continue;
+    const Function *function = binary_function_at(space->binary, timer->address);
+    if (function && binary_function_parent(space->binary, function))
+      function = binary_function_parent(space->binary, function);
+    if (!function) continue;
+    if (!reader) reader = flow_reader_new(space->binary);
+    if (function != recovered) flow_recover(reader, recovered = function, &graph);
+    const FlowBlock *header = flow_block_at(&graph, timer->address);
+    if (!header || header->loop == NO_LOOP) continue;
+    timer->depth = graph.loops.items[header->loop].depth;
+    timer->test = find_test(&graph, header->loop);
+  }
+  flow_graph_free(&graph);
+  flow_reader_free(reader);
+}
+
+void probed_finish(const RawHeader *header, Functions *functions) {
+  Profile *profile = functions->sources.profile;
+  VECTOR_EACH(space, &functions->spaces->all) if (space->binary) describe_loops(profile, space);
+  char words[sizeof header->words + 1] = "", *rest = memcpy(words, header->words, sizeof header->words);
+  for (const char *word; (word = strsep(&rest, " "));)
+    if (*word && !profile_has_option(profile, word))
+      VECTOR_PUSH(&profile->options, arena_string(&profile->arena, word));
+}

@@ -1,0 +1,232 @@
+// Matches each scope with the first end that covers it, and numbers the regions in the order in which they began.
+#include "import/measures/regions.h"
+
+#include <stdio.h>
+
+#include "profile/sums.h"
+
+static uint64_t list_of(uint32_t covers, bool for_unmarked) { return (uint64_t)covers << 1 | for_unmarked; }
+
+void regions_add(Regions *regions, uint64_t offset, const RawRegion *raw) {
+  VECTOR_PUSH(&regions->all, (Region){offset, arena_string(&regions->arena, raw->name), raw->kind, false});
+  map_put(&regions->numbers, raw->id, regions->all.count);
+}
+
+void regions_add_end(Regions *regions, const RawRegionEnd *raw) {
+  RegionEnd end = {list_of(raw->covers, true), raw->id, raw->fate, arena_string(&regions->arena, raw->name)};
+  VECTOR_PUSH(&regions->ends, end);
+  end.list = list_of(raw->covers, false);
+  if (raw->fate != RAW_END_SET_ASIDE) VECTOR_PUSH(&regions->ends, end);
+}
+
+static int compare_ends(const void *left_item, const void *right_item) {
+  const RegionEnd *left = left_item, *right = right_item;
+  return left->list != right->list ? (left->list < right->list ? -1 : 1)
+                                   : (left->id > right->id) - (left->id < right->id);
+}
+
+static const RegionEnd *first_end_after(const Regions *regions, uint64_t list, uint32_t id) {
+  size_t low = 0, high = regions->ends.count;
+  while (low < high) {
+    size_t middle = (low + high) / 2;
+    if (compare_ends(&regions->ends.items[middle], &(RegionEnd){.list = list, .id = id}) <= 0)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low < regions->ends.count && regions->ends.items[low].list == list ? &regions->ends.items[low] : NULL;
+}
+
+static Region *find_region(const Regions *regions, uint32_t id) {
+  uint64_t number = map_get(&regions->numbers, id);
+  return number ? &regions->all.items[number - 1] : NULL;
+}
+
+static RawRegionKind kind_of(const Regions *regions, uint32_t id) {
+  const Region *region = find_region(regions, id);
+  return region ? region->kind : id && id != RAW_REGION_STOPPED ? RAW_REGION_NUMBERED : RAW_REGION_UNMARKED;
+}
+
+// NULL if there is none.
+static const RegionEnd *end_of(const Regions *regions, const LedgerScope *scope, const Tasks *tasks) {
+  bool is_unmarked = kind_of(regions, scope->region) == RAW_REGION_UNMARKED;
+  const Process *process = tasks_process_of_thread(tasks, scope->thread);
+  const RegionEnd *own = first_end_after(regions, list_of(scope->thread, is_unmarked), scope->region);
+  const RegionEnd *shared = process ? first_end_after(regions, list_of(process->id, is_unmarked), scope->region) : NULL;
+  return !shared || (own && own->id < shared->id) ? own : shared;
+}
+
+static void mark_what_ran(Ledger *ledger) {
+  VECTOR_EACH(piece, &ledger->pieces->all) piece->ran = false;
+  ledger->instructions = 0;
+  VECTOR_EACH(scope, &ledger->scopes) {
+    for (CountReader reader = counts_written(&scope->pieces); counts_next(&reader);) {
+      Piece *piece = &ledger->pieces->all.items[reader.count.index];
+      piece->ran = true;
+      ledger->instructions += reader.count.count * piece->instruction_count;
+    }
+  }
+}
+
+void regions_discard(Regions *regions, Ledger *ledger, const Tasks *tasks) {
+  VECTOR_SORT(&regions->ends, compare_ends);
+  if (!raw_reader_header(ledger->reader)->triggers.count) return;
+  size_t kept = 0, count = ledger->scopes.count;
+  VECTOR_EACH(scope, &ledger->scopes) {
+    const RegionEnd *end = end_of(regions, scope, tasks);
+    if (!end || end->fate == RAW_END_EMIT) {
+      ledger->scopes.items[kept++] = *scope;
+      continue;
+    }
+    VECTOR_FREE(&scope->pieces.packer);
+    VECTOR_FREE(&scope->tallies.packer);
+  }
+  ledger->scopes.count = kept;
+  if (kept < count) mark_what_ran(ledger);
+}
+
+static uint64_t key_of(uint32_t space, uint64_t position) { return position ^ (uint64_t)space << 47; }
+
+void regions_keep_callers(Ledger *ledger, const Trees *trees) {
+  if (!raw_reader_header(ledger->reader)->triggers.count) return;
+  Map scopes = {0}, sites = {0}, callees = {0};
+  VECTOR_EACH(scope, &ledger->scopes) map_put(&scopes, (uint64_t)scope->thread << 32 | scope->region, 1);
+  VECTOR_EACH(tree, &trees->all) {
+    if (!map_get(&scopes, (uint64_t)tree->thread << 32 | tree->region)) continue;
+    VECTOR_EACH(node, &tree->nodes) {
+      uint64_t number = map_get(&trees->edges_by_id, node->edge);
+      if (!number) continue;
+      const TreeEdge *edge = &trees->edges.items[number - 1];
+      map_put(&sites, key_of(edge->site.space, edge->site.position), 1);
+      map_put(&callees, key_of(edge->callee.space, edge->callee.position), 1);
+    }
+  }
+  VECTOR_EACH(piece, &ledger->pieces->all) {
+    if (piece->ran || !piece->instruction_count) continue;
+    uint64_t last = piece->position + piece->size - piece_steps(piece)[piece->instruction_count - 1].length;
+    piece->ran =
+        map_get(&sites, key_of(piece->space, last)) || map_get(&callees, key_of(piece->space, piece->position));
+  }
+  map_free(&scopes);
+  map_free(&sites);
+  map_free(&callees);
+}
+
+// What one scope counted into.
+typedef struct {
+  uint32_t region;   // its id
+  const char *name;  // or NULL
+  uint64_t key;      // the same for all scopes of one region of the profile; 0 for the outside
+  uint32_t scope;
+} Share;
+
+static Share share_of(const Regions *regions, const Ledger *ledger, const Tasks *tasks, uint32_t index) {
+  const LedgerScope *scope = &ledger->scopes.items[index];
+  const RegionEnd *end = end_of(regions, scope, tasks);
+  RawRegionKind kind = kind_of(regions, scope->region);
+  if (end ? end->fate != RAW_END_EMIT : kind == RAW_REGION_UNMARKED) return (Share){.scope = index};
+  Share share = {.region = scope->region, .key = scope->region, .scope = index};
+  if (kind == RAW_REGION_NAMED) {
+    share.name = find_region(regions, scope->region)->name;
+    share.key = hash_bytes(share.name, strlen(share.name)) | 1;
+  } else if (end && (*end->name || kind == RAW_REGION_UNMARKED)) {
+    share.name = end->name;
+    share.key |= (uint64_t)end->id << 32;
+  }
+  return share;
+}
+
+static int compare_shares(const void *left_item, const void *right_item) {
+  const Share *left = left_item, *right = right_item;
+  if (left->region != right->region) return left->region < right->region ? -1 : 1;
+  return (left->key > right->key) - (left->key < right->key);
+}
+
+static void add_region(Profile *profile, const Share *share, bool is_alone) {
+  uint32_t number =
+      profile->regions.count ? profile->regions.items[profile->regions.count - 1].number + 1 : share->key != 0;
+  char numbered[32];
+  snprintf(numbered, sizeof numbered, "region %u", number);
+  const char *name = share->name && *share->name ? share->name
+                     : number                    ? numbered
+                     : is_alone                  ? PROFILE_WHOLE_REGION
+                                                 : "outside";
+  VECTOR_PUSH(&profile->regions, (ProfileRegion){.name = arena_string(&profile->arena, name), .number = number});
+}
+
+// Once for each record, however many threads were in it.
+static uint64_t take_entries(Regions *regions, RawReader *reader, uint32_t id) {
+  Region *region = find_region(regions, id);
+  if (!region || region->is_counted) return 0;
+  region->is_counted = true;
+  RawRegion now;
+  raw_reader_copy(reader, region->offset, &now, sizeof now);
+  return now.entries < PROFILE_MAX_COUNT / regions->all.count ? now.entries : 0;
+}
+
+void regions_export(Regions *regions, const Ledger *ledger, const Tasks *tasks, Profile *profile) {
+  VECTOR(Share) shares = {0};
+  for (uint32_t i = 0; i < ledger->scopes.count; i++) VECTOR_PUSH(&shares, share_of(regions, ledger, tasks, i));
+  VECTOR_SORT(&shares, compare_shares);
+  Map numbers = {0};
+  VECTOR_EACH(share, &shares) {
+    if (!map_get(&numbers, share->key)) {
+      add_region(profile, share, !shares.items[shares.count - 1].key);
+      map_put(&numbers, share->key, profile->regions.count);
+    }
+    uint32_t index = profile->scopes.items[share->scope].region = (uint32_t)map_get(&numbers, share->key) - 1;
+    profile->regions.items[index].entries += take_entries(regions, ledger->reader, share->region);
+  }
+  map_free(&numbers);
+  VECTOR_FREE(&shares);
+}
+
+static const char *why_not_fired(const RawTrigger *trigger) {
+  static const char *const causes[] = {
+      [RAW_TRIGGER_MARKER] = "the program ran no such marker",
+      [RAW_TRIGGER_TOGGLE] = "the program ran no such CALLGRIND_TOGGLE_COLLECT",
+      [RAW_TRIGGER_SSC] = "the program ran no SSC mark with that tag",
+      [RAW_TRIGGER_FUNCTION] = "no function that it matches was called",
+      [RAW_TRIGGER_ICOUNT] = "no thread ran that many instructions",
+      [RAW_TRIGGER_ICOUNT_AFTER] = "no thread ran that many more instructions",
+  };
+  if (trigger->kind == RAW_TRIGGER_FUNCTION && trigger->role == RAW_ROLE_STOP)
+    return "no function that it matches was called in one";
+  return trigger->kind < COUNT_OF(causes) ? causes[trigger->kind] : "it is unknown";
+}
+
+static bool option_has_fired(const RawTriggers *triggers, const RawTrigger *trigger) {
+  for (const RawTrigger *other = triggers->all; other < triggers->all + triggers->count; other++)
+    if (other->fired && other->option == trigger->option && other->role == trigger->role) return true;
+  return false;
+}
+
+static void warn_of_triggers(const RawTriggers *triggers, const Profile *profile, Warnings *warnings) {
+  for (const RawTrigger *trigger = triggers->all; trigger < triggers->all + triggers->count; trigger++) {
+    if (trigger->implied || trigger->option >= profile->options.count || option_has_fired(triggers, trigger)) continue;
+    bool stops = trigger->role == RAW_ROLE_STOP, is_empty = !profile->run.instructions;
+    if (stops && is_empty) continue;
+    char *text = memory_format("%s never %s a region%s: %s", profile->options.items[trigger->option],
+                               stops ? "stopped" : "started", is_empty ? ", so nothing was counted" : "",
+                               why_not_fired(trigger));
+    warnings_add(warnings, text);
+    free(text);
+  }
+}
+
+void regions_warn(const RawHeader *header, const Profile *profile, Warnings *warnings) {
+  const RawTriggers *triggers = &header->triggers;
+  if (triggers->count <= RAW_MAX_TRIGGERS) warn_of_triggers(triggers, profile, warnings);
+  if (triggers->regions_taken > RAW_MAX_REGIONS)
+    warnings_add(warnings, "the run has more than 10,000 regions; the rest are added up as 'later regions'");
+  if (triggers->ends_taken <= RAW_MAX_REGIONS) return;
+  warnings_add(warnings, "the run has more than 10,000 emits, dumps and zeros; the rest were ignored");
+  warnings->incomplete = true;
+}
+
+void regions_free(Regions *regions) {
+  VECTOR_FREE(&regions->all);
+  VECTOR_FREE(&regions->ends);
+  map_free(&regions->numbers);
+  arena_free(&regions->arena);
+}

@@ -1,0 +1,170 @@
+// Finds the binary behind each mapping, and checks that it is the one that ran.
+#include "import/names/spaces.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool file_identify(const char *path, FileIdentity *identity) {
+  struct stat status;
+  if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return false;
+  uint64_t mtime_ns = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
+  *identity = (FileIdentity){status.st_dev, status.st_ino, (uint64_t)status.st_size, mtime_ns};
+  return true;
+}
+
+static bool same_identity(const FileIdentity *left, const FileIdentity *right) {
+  return memcmp(left, right, sizeof *left) == 0;
+}
+
+static bool same_inode(const FileIdentity *left, const FileIdentity *right) {
+  return left->device == right->device && left->inode == right->inode;
+}
+
+// A file that was removed or replaced is still whole in the open Binary. One that was written to is not.
+static bool was_overwritten(const Space *space) {
+  FileIdentity now;
+  return space->kind == MODULE_FILE && file_identify(space->path, &now) && same_inode(&now, &space->opened) &&
+         !same_identity(&now, &space->opened);
+}
+
+bool space_is_trusted(const Space *space) {
+  return space->binary && same_identity(&space->recorded, &space->opened) && !was_overwritten(space);
+}
+
+static void open_file(const Spaces *spaces, Space *space) {
+  Error ignored;
+  space->binary =
+      file_identify(space->path, &space->opened) ? binary_open(space->path, &spaces->options, &ignored) : NULL;
+  space->kind = space->binary ? MODULE_FILE : MODULE_MISSING;
+  if (space->binary) binary_read_ahead(space->binary);
+}
+
+// JITs map such files twice, to write in one place and execute in the other.
+static bool holds_generated_code(const Space *space) {
+  if (space->binary) return false;
+  if (same_identity(&space->recorded, &space->opened)) return access(space->path, R_OK) == 0;
+  const char *deleted = strstr(space->path, " (deleted)");
+  return space->path[0] != '/' || deleted || strncmp(space->path, "/memfd:", 7) == 0 ||
+         strncmp(space->path, "/dev/", 5) == 0;
+}
+
+static Space new_space(Spaces *spaces, const RawMapping *mapping, const FileIdentity *identity) {
+  Space space = {.recorded = *identity, .mapping = mapping->id};
+  if (mapping->kind == RAW_MAPPING_FILE) {
+    space.path = arena_string(&spaces->arena, mapping->data);
+    open_file(spaces, &space);
+    if (holds_generated_code(&space)) space.kind = MODULE_GENERATED;
+    return space;
+  }
+  Error ignored;
+  space.path = "[vdso]";
+  space.opened = *identity;
+  space.binary = binary_open_memory(space.path, mapping->data, identity->size, &spaces->options, &ignored);
+  space.kind = space.binary ? MODULE_VDSO : MODULE_MISSING;
+  return space;
+}
+
+// PROFILE_NONE for generated code.
+static uint32_t space_of_mapping(Spaces *spaces, const RawMapping *mapping) {
+  if (mapping->kind == RAW_MAPPING_ANONYMOUS) return PROFILE_NONE;
+  FileIdentity identity = {mapping->device, mapping->inode, mapping->file_size, mapping->mtime_ns};
+  if (mapping->kind == RAW_MAPPING_VDSO) {
+    uint64_t size = mapping->end - mapping->start;
+    identity = (FileIdentity){.inode = hash_bytes(mapping->data, size), .size = size};
+  } else if (!mapping->inode) {
+    identity.inode = hash_bytes(mapping->data, strlen(mapping->data));
+  }
+  uint64_t key = hash_bytes(&identity, sizeof identity), number;
+  while ((number = map_get(&spaces->file_numbers, key)) &&
+         !same_identity(&spaces->all.items[number - 1].recorded, &identity))
+    key++;
+  if (!number) {
+    VECTOR_PUSH(&spaces->all, new_space(spaces, mapping, &identity));
+    map_put(&spaces->file_numbers, key, number = spaces->all.count);
+  }
+  return spaces->all.items[number - 1].kind == MODULE_GENERATED ? PROFILE_NONE : (uint32_t)number - 1;
+}
+
+void spaces_add_mapping(Spaces *spaces, const RawMapping *mapping) {
+  uint32_t space = space_of_mapping(spaces, mapping);
+  uint64_t offset = mapping->kind == RAW_MAPPING_FILE ? mapping->file_offset : 0;
+  VECTOR_PUSH(&spaces->mappings, (SpaceMapping){offset - mapping->start, space});
+  map_put(&spaces->mapping_numbers, mapping->id, spaces->mappings.count);
+}
+
+uint32_t spaces_of_log(const Spaces *spaces, uint32_t log) { return (uint32_t)map_get(&spaces->log_numbers, log) - 1; }
+
+bool spaces_locate(Spaces *spaces, uint32_t log, uint32_t mapping, TargetAddress address, Location *location) {
+  uint64_t number = map_get(&spaces->mapping_numbers, mapping);
+  const SpaceMapping *found = number ? &spaces->mappings.items[number - 1] : NULL;
+  if (found && found->space != PROFILE_NONE) {
+    *location = (Location){address + found->bias, found->space};
+    spaces->all.items[found->space].has_pieces = true;
+    return true;
+  }
+  if (spaces_of_log(spaces, log) == PROFILE_NONE) {
+    Space space = {
+        .kind = MODULE_GENERATED, .path = "[generated]", .has_pieces = true, .log = log, .parent = PROFILE_NONE};
+    VECTOR_PUSH(&spaces->all, space);
+    map_put(&spaces->log_numbers, log, spaces->all.count);
+  }
+  *location = (Location){address, spaces_of_log(spaces, log)};
+  return found || !mapping;
+}
+
+static void drop_binary(Space *space) {
+  binary_close(space->binary);
+  space->binary = NULL;
+  space->kind = MODULE_MISSING;
+  space->generation++;
+}
+
+static bool binary_has_piece(const Binary *binary, const Piece *piece) {
+  ElfAddress address;
+  size_t available;
+  if (!binary_offset_to_address(binary, piece->position, &address)) return false;
+  const uint8_t *bytes = binary_bytes_at(binary, address, &available);
+  return bytes && available >= piece->size && memcmp(bytes, piece->bytes, piece->size) == 0;
+}
+
+void spaces_settle(Spaces *spaces, const Pieces *pieces, Warnings *warnings) {
+  VECTOR_EACH(space, &spaces->all) {
+    if (!space->has_pieces || !was_overwritten(space)) continue;
+    drop_binary(space);
+    open_file(spaces, space);
+  }
+  VECTOR_EACH(space, &spaces->all) {
+    space->ran |= space->has_probes;
+    if (space->has_probes && space->binary &&
+        (space->recorded.size != space->opened.size || space->recorded.mtime_ns != space->opened.mtime_ns))
+      drop_binary(space);
+  }
+  VECTOR_EACH(piece, &pieces->all) {
+    if (!piece->ran) continue;
+    Space *space = &spaces->all.items[piece->space];
+    space->ran = true;
+    if (space->binary && !same_identity(&space->recorded, &space->opened) && !binary_has_piece(space->binary, piece))
+      drop_binary(space);
+  }
+  VECTOR_EACH(space, &spaces->all) {
+    if (!space->ran || space->kind != MODULE_MISSING) continue;
+    warnings_list(
+        warnings, space->path,
+        "was changed, removed or unreadable after it ran, so its code is counted but has no names or lines",
+        "were changed, removed or unreadable after they ran, so their code is counted but has no names or lines");
+  }
+}
+
+void spaces_free(Spaces *spaces) {
+  VECTOR_EACH(space, &spaces->all) {
+    binary_close(space->binary);
+    perf_map_free(&space->names);
+  }
+  VECTOR_FREE(&spaces->all);
+  VECTOR_FREE(&spaces->mappings);
+  map_free(&spaces->mapping_numbers);
+  map_free(&spaces->file_numbers);
+  map_free(&spaces->log_numbers);
+  arena_free(&spaces->arena);
+}

@@ -1,0 +1,63 @@
+// Where code came from. A space is one file, however many processes mapped it, and a position in it is a file offset.
+// The code that one address space generated is a space too, and a position there is an address.
+#pragma once
+
+#include "binary/binary.h"
+#include "import/counts/pieces.h"
+#include "import/names/perf_map.h"
+#include "import/warnings.h"
+#include "raw/format.h"
+
+typedef struct {
+  uint64_t device, inode, size, mtime_ns;
+} FileIdentity;
+
+typedef struct {
+  ModuleKind kind;
+  const char *path;
+  FileIdentity recorded;
+  FileIdentity opened;  // if this differs, only the bytes that ran can show that it is the same file
+  Binary *binary;       // NULL for generated and missing code
+  uint32_t mapping;     // the id of one that it came from, or 0
+  uint32_t generation;  // how often `binary` was replaced
+  bool has_pieces;
+  bool has_probes;  // then it counts as having run
+  bool ran;         // known from spaces_settle on
+
+  // For generated code.
+  uint32_t log;
+  uint32_t pid;
+  uint32_t parent;  // the space of the process that it was forked from, or PROFILE_NONE
+  PerfMap names;
+} Space;
+
+typedef struct {
+  uint64_t bias;   // a position, less its address
+  uint32_t space;  // PROFILE_NONE for generated code
+} SpaceMapping;
+
+// Start with a zeroed one, and set the options.
+typedef struct {
+  BinaryOptions options;
+  VECTOR(Space) all;
+  VECTOR(SpaceMapping) mappings;
+  Map mapping_numbers;  // these three give an index plus one: by a mapping's id,
+  Map file_numbers;     // by a hash of a file's identity,
+  Map log_numbers;      // and by the log of generated code
+  Arena arena;
+} Spaces;
+
+void spaces_add_mapping(Spaces *spaces, const RawMapping *mapping);
+// False if there is no such mapping. The address is then taken for generated code.
+bool spaces_locate(Spaces *spaces, uint32_t log, uint32_t mapping, TargetAddress address, Location *location);
+// The space of the code that a log's process generated, or PROFILE_NONE.
+uint32_t spaces_of_log(const Spaces *spaces, uint32_t log);
+
+// Whether the binary is known, without a look at its code, to be the file that ran and still as it was.
+bool space_is_trusted(const Space *space);
+// False if the path is not a regular file.
+bool file_identify(const char *path, FileIdentity *identity);
+
+// Decides which files are still those that ran. The others become MODULE_MISSING, with a warning.
+void spaces_settle(Spaces *spaces, const Pieces *pieces, Warnings *warnings);
+void spaces_free(Spaces *spaces);
