@@ -66,7 +66,8 @@ static bool divides_the_whole(const char *view) {
 
 static void check_heap_views(const Profile *profile) {
   for (unsigned by = 0; heap_view_name(by); by++) {
-    HeapReportOptions options = {.by = by, .limit.top = 5, .suppressions = &(Suppressions){0}, .is_for_text = true};
+    Suppressions none = {0};
+    HeapReportOptions options = {.by = by, .limit.top = 5, .suppressions = &none, .is_for_text = true};
     Table table;
     LeakVerdict verdict;
     Error err;
