@@ -47,8 +47,9 @@ Decoder *decoder_new(void) {
   ZydisDecoderInit(&decoder->zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
   ZydisDecoderEnableMode(&decoder->zydis, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);  // NOPs wherever Linux 5.14 runs
   for (unsigned byte = 0; byte < 256; byte++) {
-    decoder->is_plain[MAP_ONE_BYTE][byte] = !is_prefix(byte) && !memchr("\xc4\xc5\x62\x8f", (int)byte, 4);
-    decoder->is_plain[MAP_0F][byte] = !memchr("\x38\x3a\x0f", (int)byte, 3);
+    decoder->is_plain[MAP_ONE_BYTE][byte] =
+        !is_prefix(byte) && byte != 0xc4 && byte != 0xc5 && byte != 0x62 && byte != 0x8f;
+    decoder->is_plain[MAP_0F][byte] = byte != 0x38 && byte != 0x3a && byte != 0x0f;
   }
   return decoder;
 }

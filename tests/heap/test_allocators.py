@@ -6,7 +6,8 @@ from heap.heaped import PRELUDE, line_of, record, sums
 KEYS = ("allocations", "bytes", "live_bytes", "lost_bytes")
 
 
-@pytest.mark.parametrize("flags", [[], ["-O2", "-static"]], ids=["dynamic", "static"])
+# Position-independent, since megabytes of blocks at low addresses are now and then reached by an ordinary number.
+@pytest.mark.parametrize("flags", [[], ["-O2", "-static-pie"]], ids=["dynamic", "static"])
 def test_own_malloc(flags, census, build):
     """Its functions call one another, and its blocks lie in a variable, where freed ones keep nothing alive."""
     record(census, build, """

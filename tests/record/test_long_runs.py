@@ -57,7 +57,7 @@ int main(void) {
 
 def test_finished_processes_are_erased_and_no_count_is_lost(census, launch, build):
     process = launch(build(WORKERS, "-static"))
-    [raw] = census.tmpdir.iterdir()
+    [raw] = census.tmpdir.glob("*.raw")
     batches, first_size = 1, raw.stat().st_blocks
     while raw.stat().st_blocks > 0.7 * batches * first_size:
         assert batches < 20, "the raw file only grows"

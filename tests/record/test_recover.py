@@ -45,7 +45,7 @@ def laps_in(census, profile):
 
 
 def raw_files(census):
-    return set(census.tmpdir.iterdir())
+    return set(census.tmpdir.glob("*.raw"))
 
 
 def test_recover_finishes_the_run(census, launch, build):

@@ -161,9 +161,8 @@ static void assemble_landing(Assembler *a) {
   emit_store(e, at(RSP, -8), TARGET);  // as a real return leaves it
   Comparison comparison = emit_compare_target(e, next.address, cache.return_miss + KEEP_RCX_BYTES);
   assembler_mark_patch(a, comparison.top_byte, POINT_LANDING, a->block, NEVER_EQUAL);
-  const Arc *arc = next.block == OUTSIDE ? NULL : &a->graph->blocks[next.block].arcs[RAW_ARC_ENTRY];
   emit_restore_rcx(e, dead);
-  if (arc) emit_count(e, arc, dead | PARKED);
+  if (next.block != OUTSIDE) emit_count(e, &a->graph->blocks[next.block].arcs[RAW_ARC_ENTRY], dead | PARKED);
   emit_unpark(e, assembler_held_at(a, next));
   assembler_go(a, next);
 }

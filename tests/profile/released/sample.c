@@ -9,7 +9,7 @@ __attribute__((noipa)) static void fill(int count) {
 
 int main(void) {
   for (int count = 10; count <= 100; count += 10) fill(count);
-  char *volatile lost = malloc(48);
+  char *volatile lost = malloc(48);  // NOLINT(clang-analyzer-deadcode.DeadStores)
   lost = NULL;
   return lost != NULL;  // NOLINT(clang-analyzer-unix.Malloc): the leak is meant
 }
