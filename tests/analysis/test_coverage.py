@@ -225,6 +225,29 @@ def test_the_toolchains_sources_are_hidden(census, build):
     assert [row["name"] for row in rows(census, "function")] == ["main"]
 
 
+RUST_RUNTIME = ["_RNvNtCs4X4t9plMPHF_9addr2line4line9path_push", "_RNvCsfLfy6EI15iL_7___rustc12___rust_alloc",
+                "_RNvXNtNtCs6O6TnIPaRGP_6object4read8read_refRShNtB2_7ReadRef19read_bytes_at_until",
+                "_RNvMNtCsgEmfK2I1SDS_4core3stre4trim", "_ZN5gimli4read5parse17h0123456789abcdefE"]
+NOT_RUST_RUNTIME = ["_ZN4shop3buy17h0123456789abcdefE", "_ZN6object4readEv",
+                    "_ZN52_$LT$alloc..string..String$u20$as$u20$shop..Item$GT$5price17h0123456789abcdefE",
+                    "_ZN49_$LT$shop..Cart$u20$as$u20$core..fmt..Display$GT$3fmt17h0123456789abcdefE"]
+
+
+def test_rusts_library_is_hidden_though_it_has_no_lines(census, build):
+    symbols = RUST_RUNTIME + NOT_RUST_RUNTIME
+    source = "".join(f'void f{i}(void) __asm__("{symbol}"); void f{i}(void) {{}}\n' for i, symbol in enumerate(symbols))
+    census.record(build(source + "int main(void) { return 0; }", "-g0"))
+    assert {row["symbol"] for row in rows(census, "function")} == set(NOT_RUST_RUNTIME)
+    assert {row["symbol"] for row in rows(census, "function", "--system", "--main-only")} == {*symbols, "main"}
+
+
+def test_lines_of_the_toolchain_alone_are_no_line_data(census, build, tmp_path):
+    (tmp_path / "std.c").write_text('#line 1 "/rustc/0123/library/std/src/rt.rs"\nvoid theirs(void) {}')
+    run("gcc", "-g", "-c", "std.c", cwd=tmp_path)
+    census.record(build("int main(void) { return 0; }", "-g0", tmp_path / "std.o"))
+    assert "program has no line data; build it with -g" in failure(census)
+
+
 def test_a_system_program_has_its_unrun_code(census):
     program = shutil.which("true")
     census.record(program)

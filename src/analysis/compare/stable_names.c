@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "analysis/rust_names.h"
+
 enum { RUST_HASH_DIGITS = 16 };
 
 static const char DIGITS[] = "0123456789", HEX_DIGITS[] = "0123456789abcdef";
@@ -40,12 +42,6 @@ static const char *keep(const char *name, size_t length, const char *tail, Arena
   return kept;
 }
 
-static bool has_rust_hash(const char *symbol) {
-  for (const char *at = symbol; (at = strstr(at, "17h")); at++)
-    if (strspn(at + 3, HEX_DIGITS) == RUST_HASH_DIGITS && at[3 + RUST_HASH_DIGITS] == 'E') return true;
-  return false;
-}
-
 static const char *without_suffixes(const char *name, Arena *arena) {
   const char *tail = strchrnul(name, '@'), *clone = strstr(name, " [clone .");
   size_t length = clone && clone < tail ? (size_t)(clone - name) : (size_t)(tail - name);
@@ -56,8 +52,7 @@ static const char *without_suffixes(const char *name, Arena *arena) {
 
 ProfileNames stable_function_names(const ProfileNames *names, Arena *arena) {
   const char *symbol = names->symbol, *name = without_suffixes(names->name, arena);
-  bool is_rust = strncmp(symbol, "_R", 2) == 0 || has_rust_hash(symbol);
-  return (ProfileNames){name, is_rust ? name : without_suffixes(names->full_name, arena),
+  return (ProfileNames){name, rust_is_symbol(symbol) ? name : without_suffixes(names->full_name, arena),
                         keep(symbol, length_without_suffixes(symbol, strlen(symbol), unique_suffixes), "", arena)};
 }
 

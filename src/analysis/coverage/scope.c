@@ -3,7 +3,11 @@
 
 #include <string.h>
 
+#include "analysis/paths/frames.h"
+#include "analysis/rust_names.h"
 #include "base/map.h"
+
+enum { BOILERPLATE_BYTES = 128 };
 
 static bool is_own(const ProfileModule *module) {
   return !module->is_system && module->kind != MODULE_GENERATED && module->kind != MODULE_VDSO;
@@ -34,15 +38,30 @@ static bool is_boilerplate(const ProfileFunction *function) {
                                         "__libc_csu_fini",
                                         "atexit"};
   if (function->naming == NAMED_BY_PLT) return true;
-  for (size_t i = 0; !function->line_count && function->size < 128 && i < COUNT_OF(symbols); i++)
+  for (size_t i = 0; !function->line_count && function->size < BOILERPLATE_BYTES && i < COUNT_OF(symbols); i++)
     if (strcmp(function->names.symbol, symbols[i]) == 0) return true;
   return false;
 }
 
 typedef struct {
   bool is_wanted;
+  bool has_rust_runtime;
+  bool has_own_lines;  // and not only those of a toolchain's library
   size_t chosen, with_lines;
 } ModuleScope;
+
+// Rust's library is linked into each program, and parts of it have no source file to tell them by. Nor has the `main`
+// that rustc writes.
+static bool is_rust_runtime(const ProfileFunction *function, const ModuleScope *module) {
+  if (function->line_count || !module->has_rust_runtime) return false;
+  return rust_is_toolchain(&function->names) ||
+         (function->size < BOILERPLATE_BYTES && strcmp(function->names.symbol, "main") == 0);
+}
+
+static bool has_own_lines(const Profile *profile, const ProfileFunction *function, bool system) {
+  return function->line_count &&
+         (system || function->file == PROFILE_NONE || !source_is_system(profile_file_path(profile, function->file)));
+}
 
 static void explain_gap(const Profile *profile, const CoverageOptions *options, size_t index, Error *gap) {
   const ProfileModule *module = &profile->modules.items[index];
@@ -78,7 +97,7 @@ static bool check_modules(const Profile *profile, const CoverageOptions *options
       modules[i] = (ModuleScope){0};
     }
     if (modules[i].chosen && !first) first = profile->modules.items[i].name;
-    has_lines |= modules[i].with_lines != 0;
+    has_lines |= modules[i].has_own_lines || (modules[i].chosen && modules[i].with_lines == modules[i].chosen);
   }
   if (gap->text[0] && (!first || (options->needs_lines && !has_lines))) return error_set(err, "%s", gap->text);
   if (!first && notes->notes.count) return error_set(err, "%s", notes->notes.items[0]);
@@ -99,13 +118,18 @@ bool scope_narrow(const Profile *profile, const CoverageOptions *options, bool *
   ModuleScope *modules = memory_zeroed(profile->modules.count, sizeof *modules);
   for (uint32_t i = 0; i < profile->modules.count; i++)
     modules[i].is_wanted = coverage_wants_module(profile, i, options->system);
+  VECTOR_EACH(function, &profile->functions) {
+    modules[function->module].has_rust_runtime |= !options->system && rust_is_toolchain(&function->names);
+  }
   bool is_probed = profile_is_probed(profile);
   for (size_t i = 0; i < profile->functions.count; i++) {
     const ProfileFunction *function = &profile->functions.items[i];
     ModuleScope *module = &modules[function->module];
-    functions[i] = functions[i] && module->is_wanted && !is_boilerplate(function) && (function->code || !is_probed);
+    functions[i] = functions[i] && module->is_wanted && !is_boilerplate(function) &&
+                   !is_rust_runtime(function, module) && (function->code || !is_probed);
     module->chosen += functions[i];
     module->with_lines += functions[i] && function->line_count;
+    module->has_own_lines |= functions[i] && has_own_lines(profile, function, options->system);
     functions[i] &= profile->modules.items[function->module].has_unrun_code;
   }
   bool done = check_modules(profile, options, modules, gap, notes, err);
