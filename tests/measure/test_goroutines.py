@@ -1,4 +1,4 @@
-"""Call paths in Go, whose scheduler runs on a borrowed stack and whose stacks move."""
+"""Call paths and arguments in Go, whose scheduler runs on a borrowed stack and whose stacks move."""
 import pytest
 
 from harness import run
@@ -32,7 +32,13 @@ func survive() { defer func() { recover() }(); fail() }
 func grower(group *sync.WaitGroup) { step(); survive(); leaf(); group.Done() }
 func reader(group *sync.WaitGroup, values chan int) { for range values { leaf() }; group.Done() }
 
+//go:noinline
+func many(a, b, c, d, e, f, g, h int, x float64, text string) (sum int) {
+    return a*b + c*d + e*f + g*h + int(x) + len(text)
+}
+
 func main() {
+    for i := 0; i < 3; i++ { many(i, -2, 3, 4, 5, 6, 7, 8, 1.5, "text") }
     var group sync.WaitGroup
     values := make(chan int)
     group.Add(51)
@@ -87,3 +93,9 @@ def test_the_runtime_is_not_own_code(census, program):
     census.record(program)
     names = census.counts("function", "--own-code")
     assert "main.deep" in names and not [name for name in names if name.startswith("runtime.")]
+
+
+def test_arguments_in_gos_registers(census, program):
+    census.record(program, flags=["--args", "-R", "main.many"])
+    rest = {"b": -2, "c": 3, "d": 4, "e": 5, "f": 6, "g": 7, "h": None, "x": 1.5, "text": None}
+    assert [row["args"] for row in census.rows("call")] == [{"a": i, **rest} for i in range(3)]

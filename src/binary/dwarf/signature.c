@@ -41,8 +41,10 @@ static Dwarf_Die origin_of(Dwarf_Die die) {
 }
 
 static void add_slot(Slots *slots, Dwarf_Die *die) {
-  if (dwarf_tag(die) == DW_TAG_formal_parameter && slots->count < MAX_PARAMETERS)
-    VECTOR_PUSH(slots, (Slot){.declared = origin_of(*die), .located = *die});
+  if (dwarf_tag(die) != DW_TAG_formal_parameter || slots->count >= MAX_PARAMETERS) return;
+  Dwarf_Die declared = origin_of(*die);
+  bool is_result = die_flag(&declared, DW_AT_variable_parameter) && die_is_in_go(die);
+  if (!is_result) VECTOR_PUSH(slots, (Slot){.declared = declared, .located = *die});
 }
 
 static Slots list_parameters(Dwarf_Die *function, bool *is_variadic) {
@@ -134,12 +136,15 @@ static bool frame_base_is_call_frame(Dwarf_Die *function) {
          count == 1 && operations->atom == DW_OP_call_frame_cfa;
 }
 
-static ValueLocation register_numbered(uint64_t number) {
-  static const Register REGISTERS[] = {NO_REGISTER, RDX, RCX, NO_REGISTER, RSI, RDI, NO_REGISTER, NO_REGISTER, R8, R9};
-  if (number < COUNT_OF(REGISTERS) && REGISTERS[number] != NO_REGISTER)
-    return (ValueLocation){.place = PLACE_REGISTER, .at = REGISTERS[number]};
-  if (number - DWARF_XMM0 < 8) return (ValueLocation){.place = PLACE_XMM, .at = number - DWARF_XMM0};
-  return (ValueLocation){0};
+// Only those that can pass an argument. Go has more of them than System V. It also uses r10 and r11, but the
+// translator has those parked when it reads arguments.
+static ValueLocation register_numbered(Subprogram *subprogram, uint64_t number) {
+  static const Register REGISTERS[] = {RAX, RDX, RCX, RBX, RSI, RDI, NO_REGISTER, NO_REGISTER, R8, R9};
+  bool is_go = die_is_in_go(&subprogram->die);
+  if (number - DWARF_XMM0 < (is_go ? 15 : 8)) return (ValueLocation){.place = PLACE_XMM, .at = number - DWARF_XMM0};
+  Register found = number < COUNT_OF(REGISTERS) ? REGISTERS[number] : NO_REGISTER;
+  if (found == NO_REGISTER || (!is_go && (found == RAX || found == RBX))) return (ValueLocation){0};
+  return (ValueLocation){.place = PLACE_REGISTER, .at = found};
 }
 
 static ValueLocation interpret(Subprogram *subprogram, const Dwarf_Op *operations, size_t count, bool is_listed) {
@@ -148,8 +153,8 @@ static ValueLocation interpret(Subprogram *subprogram, const Dwarf_Op *operation
       frame_base_is_call_frame(&subprogram->die))
     return (ValueLocation){.place = PLACE_STACK, .at = 8 + operations->number};
   if (!is_listed && !subprogram->is_optimised) return (ValueLocation){0};  // it holds only after the prologue
-  if (count == 1 && atom >= DW_OP_reg0 && atom <= DW_OP_reg31) return register_numbered(atom - DW_OP_reg0);
-  if (count == 1 && atom == DW_OP_regx) return register_numbered(operations->number);
+  if (count == 1 && atom >= DW_OP_reg0 && atom <= DW_OP_reg31) return register_numbered(subprogram, atom - DW_OP_reg0);
+  if (count == 1 && atom == DW_OP_regx) return register_numbered(subprogram, operations->number);
   if (count != 2 || operations[1].atom != DW_OP_stack_value) return (ValueLocation){0};
   if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31)
     return (ValueLocation){.place = PLACE_CONSTANT, .at = atom - DW_OP_lit0};

@@ -16,9 +16,15 @@ bool die_flag(Dwarf_Die *die, unsigned attribute) {
   return dwarf_formflag(dwarf_attr_integrate(die, attribute, &found), &flag) == 0 && flag;
 }
 
-bool die_is_in_c(Dwarf_Die *die) {
+static int language_of(Dwarf_Die *die) {
   Dwarf_Die unit;
-  int language = dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+  return dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+}
+
+bool die_is_in_go(Dwarf_Die *die) { return language_of(die) == DW_LANG_Go; }
+
+bool die_is_in_c(Dwarf_Die *die) {
+  int language = language_of(die);
   return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 || language == DW_LANG_C11;
 }
 

@@ -10,6 +10,7 @@
 uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t fallback);
 bool die_flag(Dwarf_Die *die, unsigned attribute);
 bool die_is_in_c(Dwarf_Die *die);
+bool die_is_in_go(Dwarf_Die *die);
 
 #define EACH_CHILD(child, parent) \
   for (int more_ = dwarf_child(parent, child); more_ == 0; more_ = dwarf_siblingof(child, child))
