@@ -31,6 +31,7 @@ typedef enum {
   COLUMN_DRAWN = 1 << 6,        // text that starts with part of a drawing: only its end may be cut
   COLUMN_PERCENT = 1 << 7,      // a real that is a change in percent
   COLUMN_LITERAL = 1 << 8,      // a text that is JSON already, for values of mixed types
+  COLUMN_MOMENT = 1 << 9,       // a number that is a time since the start, whose digits text groups
   COLUMN_MEAN = 1 << 11,        // a real that is a mean of counts, which text rounds and groups
   COLUMN_RATE = 1 << 12,        // a real from 0 to 1, which text shows as a percentage
   COLUMN_UNMEASURED = 1 << 15,  // no row of this profile can have a value

@@ -9,7 +9,8 @@ static void advance(KeptCalls *calls, uint32_t trace) {
 bool kept_calls_open(const Export *export, KeptCalls *calls, Error *err) {
   const Profile *profile = export->profile;
   if (!profile->traces.count)
-    return error_set(err, "no calls were kept; record with --trace, and select a function that runs");
+    return error_set(err, "no calls were kept; record with --trace%s, and select a function that runs",
+                     profile->heaps.count ? " --time" : "");
   *calls = (KeptCalls){export, .readers = memory_zeroed(profile->traces.count, sizeof(CallReader))};
   for (uint32_t i = 0; i < profile->traces.count; i++) {
     calls->readers[i] = calls_read(&profile->traces.items[i]);

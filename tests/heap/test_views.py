@@ -124,6 +124,17 @@ def test_troubled_suppressions(rules, status, message, leaky, tmp_path):
     assert message in leaky.run("heap", "--suppressions", tmp_path / "rules", status=status).stderr
 
 
+def test_kept_calls_of_allocators_are_not_taken_for_an_empty_selection(leaky):
+    assert "see `census heap --by call`" in leaky.run("report", "--by", "call").stderr
+    assert "--trace --time" in leaky.run("export", "--format", "chrome", status=2).stderr
+
+
+def test_text_groups_the_digits_of_moments(leaky):
+    for view in "call", "time":
+        assert f'{leaky.json("heap", "--by", view)["rows"][-1]["time_ns"]:,}' in leaky.run(
+            "heap", "--by", view, "--top", "0").stdout
+
+
 def test_the_gate_passes_only_what_was_scanned(census, build):
     source = "void *kept; int main(int count, char **words) { kept = malloc(5); if (count > 1) raise(SIGKILL); }"
     record(census, build, source)

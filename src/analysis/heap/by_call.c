@@ -15,7 +15,7 @@ static const Column argument_columns[] = {
 
 enum { TIME, RESULT, NAME, ARGUMENTS, PLACE, THREAD = PLACE + PLACE_COLUMN_COUNT, PROCESS, BYTES };
 static const Column call_columns[] = {
-    [TIME] = {.key = "time_ns", .type = COLUMN_NUMBER},
+    [TIME] = {.key = "time_ns", .type = COLUMN_NUMBER, .traits = COLUMN_MOMENT},
     [RESULT] = {.key = "result", .type = COLUMN_ADDRESS},
     [NAME] = {.key = "name", .type = COLUMN_TEXT},
     [ARGUMENTS] = {"args", COLUMN_LIST, COLUMN_KEYED, argument_columns, COUNT_OF(argument_columns)},

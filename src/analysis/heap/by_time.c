@@ -9,7 +9,7 @@ enum { BAR_WIDTH = 36 };
 
 enum { TIME, LIVE_BYTES, PEAK_BYTES, PROCESS, PROCESS_NAME, BAR };
 static const Column columns[] = {
-    [TIME] = {.key = "time_ns", .type = COLUMN_NUMBER},
+    [TIME] = {.key = "time_ns", .type = COLUMN_NUMBER, .traits = COLUMN_MOMENT},
     [LIVE_BYTES] = {.key = "live_bytes", .type = COLUMN_COUNT},
     [PEAK_BYTES] = {.key = "peak_bytes", .type = COLUMN_COUNT},
     [PROCESS] = {.key = "pid", .type = COLUMN_NUMBER},

@@ -68,7 +68,7 @@ enum {
   LABEL
 };
 static const Column call_columns[] = {
-    [START] = {.key = "start_ns", .type = COLUMN_NUMBER},
+    [START] = {.key = "start_ns", .type = COLUMN_NUMBER, .traits = COLUMN_MOMENT},
     [TIME] = {.key = "time_ns", .type = COLUMN_COUNT},
     [SELF_TIME] = {.key = "self_time_ns", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
     [INSTRUCTIONS] = {.key = "instructions", .type = COLUMN_COUNT},
@@ -134,6 +134,8 @@ static void add_calls(const Profile *profile, const Selection *selection, const 
   }
   if (!has_arguments && !profile_has_option(profile, "--trace"))
     table_note(table, "no calls were kept; record with --trace, or with --args for their arguments too");
+  else if (!profile->traces.count && profile->heap_traces.count && !profile_has_option(profile, "--time"))
+    table_note(table, "only the calls of allocators were kept; see `census heap --by call`, or record with --time too");
   else if (!profile->traces.count)
     table_note(table, "no calls were kept, because no selected function ran; `census functions` shows the selection");
   else if (!table->rows.count)

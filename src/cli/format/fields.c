@@ -62,7 +62,7 @@ void field_add_cell(Text *text, const Column *column, Cell cell) {
   switch (column->type) {
     case COLUMN_COUNT:
     case COLUMN_NUMBER:
-      text_add_number(text, cell.number, column->type == COLUMN_COUNT);
+      text_add_number(text, cell.number, column->type == COLUMN_COUNT || column->traits & COLUMN_MOMENT);
       break;
     case COLUMN_ADDRESS:
       text_add_format(text, "0x%" PRIx64, cell.number);

@@ -5,7 +5,8 @@
 
 const Option heap_options[] = {
     {"heap", 0, OPTION_FLAG, offsetof(HeapOptions, heap),
-     .help = "allocations, the peak and leaks, for `census heap`; with --trace, each call too; it overrides --flat"},
+     .help = "allocations, the peak and leaks, for `census heap`; with --trace, each call of an allocator too; it "
+             "overrides --flat"},
     {"allocator", 0, OPTION_WORDS, offsetof(HeapOptions, allocators), .value = "SPEC",
      .help = "follow these too: my_alloc,my_free or 'pool_get(_,size),pool_put(_,pointer)'; an argument is size, "
              "count, pointer, alignment, out or _"},

@@ -10,11 +10,9 @@
 #define FLAG(member) 0, OPTION_FLAG, offsetof(TimingOptions, member)
 
 const Option timing_options[] = {
-    {"time", FLAG(time),
-     .help = "time the selected functions; each option here and in the next group implies it, and it overrides --flat"},
+    {"time", FLAG(time), .help = "time the selected functions; each option here, and each that selects, implies it"},
     {"args", FLAG(args), .help = "keep their calls with the values of the arguments; needs debug data"},
-    {"trace", FLAG(trace),
-     .help = "keep every call, with its start, its time and its instructions; with --heap alone, those of allocators"},
+    {"trace", FLAG(trace), .help = "keep every call of them, with its start and its time"},
     {"time-loops", FLAG(time_loops), .help = "time their loops"},
     {"time-blocks", FLAG(time_blocks), .help = "time their blocks"},
     {"max-calls", 0, OPTION_NUMBER, offsetof(TimingOptions, max_calls), .value = "N",
