@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/memory.h"
+#include "base/search.h"
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `item` is being declared
 #define EACH(Type, item, module, part)                                       \
@@ -72,16 +73,9 @@ void patches_leave_child(void) {
 
 const RawPatch *patches_find(const Module *module, TargetAddress address) {
   const RawPatch *patches = RAW_PLAN_PART(module->plan, RAW_PART_PATCHES, RawPatch);
-  size_t low = 0, high = module_holds(module, address) ? RAW_PLAN_COUNT(module->plan, RAW_PART_PATCHES, RawPatch) : 0;
-  while (low < high) {
-    size_t middle = (low + high) / 2;
-    if (module->bias + patches[middle].address == address) return &patches[middle];
-    if (module->bias + patches[middle].address < address)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return NULL;
+  size_t count = module_holds(module, address) ? RAW_PLAN_COUNT(module->plan, RAW_PART_PATCHES, RawPatch) : 0;
+  size_t found = SEARCH(i, 0, count, module->bias + patches[i].address < address);
+  return found < count && module->bias + patches[found].address == address ? &patches[found] : NULL;
 }
 
 // A thread at a door stays: it may be in a system call, which restarts two bytes before.

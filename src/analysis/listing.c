@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/search.h"
+
 enum { INT3 = 0xcc };
 
 bool listing_is_part(const Profile *profile, uint32_t function) {
@@ -98,14 +100,7 @@ static void sort_instructions(Listing *listing) {
 }
 
 static ListedInstruction *instruction_at(const Listing *listing, uint64_t address) {
-  size_t low = 0, high = listing->instructions.count;
-  while (low < high) {
-    size_t middle = (low + high) / 2;
-    if (listing->instructions.items[middle].address < address)
-      low = middle + 1;
-    else
-      high = middle;
-  }
+  size_t low = SEARCH(i, 0, listing->instructions.count, listing->instructions.items[i].address < address);
   bool found = low < listing->instructions.count && listing->instructions.items[low].address == address;
   return found ? &listing->instructions.items[low] : NULL;
 }
@@ -157,17 +152,8 @@ uint32_t listing_block_at(const Listing *listing, uint64_t address) {
 
 const ProfileFunction *listing_target(const Profile *profile, const ListedInstruction *instruction) {
   if (!flow_is_direct(instruction->flow)) return NULL;
-  const ProfileFunction *from = &profile->functions.items[instruction->function], *functions = profile->functions.items;
-  size_t low = 0, high = profile->functions.count;
-  while (low < high) {
-    size_t middle = (low + high) / 2;
-    if (functions[middle].module < from->module ||
-        (functions[middle].module == from->module && functions[middle].address <= instruction->target))
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  const ProfileFunction *to = low ? &functions[low - 1] : NULL;
-  if (!to || to->module != from->module || instruction->target - to->address >= to->size) return NULL;
-  return to != from || instruction->flow == FLOW_CALL ? to : NULL;
+  uint32_t to =
+      profile_function_at(profile, profile->functions.items[instruction->function].module, instruction->target);
+  if (to == PROFILE_NONE || (to == instruction->function && instruction->flow != FLOW_CALL)) return NULL;
+  return &profile->functions.items[to];
 }

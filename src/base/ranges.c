@@ -4,16 +4,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/search.h"
+
 size_t ranges_first_ending_after(const Ranges *ranges, uint64_t address) {
-  size_t low = 0, high = ranges->count;
-  while (low < high) {
-    size_t middle = (low + high) / 2;
-    if (ranges->items[middle].end <= address)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
+  return SEARCH(i, 0, ranges->count, ranges->items[i].end <= address);
 }
 
 // Puts `count` ranges in the place of those from `first` up to `last`.

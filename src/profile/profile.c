@@ -10,6 +10,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/search.h"
 #include "profile/schema.h"
 
 enum { MAX_HASHED_BYTES = 256 << 20 };
@@ -30,28 +31,25 @@ void profile_free(Profile *profile) {
   free(profile);
 }
 
+uint32_t profile_function_at(const Profile *profile, uint32_t module, uint64_t address) {
+  const ProfileFunction *functions = profile->functions.items;
+  size_t after =
+      SEARCH(i, 0, profile->functions.count,
+             functions[i].module < module || (functions[i].module == module && functions[i].address <= address));
+  if (!after || functions[after - 1].module != module) return PROFILE_NONE;
+  return address - functions[after - 1].address < functions[after - 1].size ? (uint32_t)after - 1 : PROFILE_NONE;
+}
+
 const ProfileLine *profile_line_at(const Profile *profile, const ProfileFunction *function, uint64_t address) {
-  size_t low = function->first_line, high = low + function->line_count;
-  while (low < high) {
-    size_t middle = (low + high) / 2;
-    if (profile->lines.items[middle].offset <= address - function->address)
-      low = middle + 1;
-    else
-      high = middle;
-  }
+  size_t low = SEARCH(i, function->first_line, (size_t)function->first_line + function->line_count,
+                      profile->lines.items[i].offset <= address - function->address);
   if (low == function->first_line || profile->lines.items[low - 1].file == PROFILE_NONE) return NULL;
   return &profile->lines.items[low - 1];
 }
 
 uint32_t profile_block_at(const Profile *profile, const ProfileFunction *function, uint64_t address) {
-  size_t low = function->first_block, high = low + function->block_count;
-  while (low < high) {
-    size_t middle = (low + high) / 2;
-    if (profile->blocks.items[middle].address <= address)
-      low = middle + 1;
-    else
-      high = middle;
-  }
+  size_t low = SEARCH(i, function->first_block, (size_t)function->first_block + function->block_count,
+                      profile->blocks.items[i].address <= address);
   enum { MAX_OVERLAPPING = 64 };
   for (size_t i = low; i-- > function->first_block && low - i <= MAX_OVERLAPPING;)
     if (address - profile->blocks.items[i].address < profile->blocks.items[i].size) return (uint32_t)i;

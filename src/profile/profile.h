@@ -392,6 +392,8 @@ bool profile_add_up(Profile *profile);
 const ProfileLine *profile_line_at(const Profile *profile, const ProfileFunction *function, uint64_t address);
 // The function's block that holds an address, or PROFILE_NONE. Where blocks overlap, the one that starts last.
 uint32_t profile_block_at(const Profile *profile, const ProfileFunction *function, uint64_t address);
+// The index of the module's function that holds the address, or PROFILE_NONE.
+uint32_t profile_function_at(const Profile *profile, uint32_t module, uint64_t address);
 
 static inline ProfileRank profile_rank_of_run(const ProfileRun *run) {
   return (ProfileRank){.exit_status = run->exit_status, .wall_time_ns = run->wall_time_ns, .complete = run->complete};

@@ -1,6 +1,8 @@
 // Packs calls, and answers questions about parameters.
 #include "profile/times.h"
 
+#include "base/search.h"
+
 void calls_append(CallWriter *writer, const ProfileCall *call) {
   Packer *packer = &writer->packer;
   pack_number(packer, call->function + 1);
@@ -37,32 +39,21 @@ void calls_renumber(ProfileTrace *trace, const uint32_t *functions, Arena *arena
   trace->calls = packer_keep(&writer.packer, arena);
 }
 
-// The first of the rows, which are sorted by the index that they begin with, whose index is not below `wanted`.
-static size_t lower_bound(const void *rows, size_t count, size_t row_size, uint32_t wanted) {
-  size_t low = 0;
-  while (low < count) {
-    size_t middle = (low + count) / 2;
-    if (*(const uint32_t *)((const char *)rows + middle * row_size) < wanted)
-      low = middle + 1;
-    else
-      count = middle;
-  }
-  return low;
+static size_t first_parameter(const Profile *profile, uint32_t function) {
+  return SEARCH(i, 0, profile->parameters.count, profile->parameters.items[i].function < function);
 }
 
-#define LOWER_BOUND(vector, wanted) lower_bound((vector).items, (vector).count, sizeof *(vector).items, wanted)
-
 const ProfileParameter *profile_parameters(const Profile *profile, uint32_t function, size_t *count) {
-  size_t first = LOWER_BOUND(profile->parameters, function);
-  *count = LOWER_BOUND(profile->parameters, function + 1) - first;
+  size_t first = first_parameter(profile, function);
+  *count = first_parameter(profile, function + 1) - first;
   if (*count > PROFILE_MAX_ARGUMENTS) *count = PROFILE_MAX_ARGUMENTS;
   return *count ? &profile->parameters.items[first] : NULL;
 }
 
 const char *profile_enumerator(const Profile *profile, const ProfileParameter *parameter, uint64_t bits) {
   uint32_t index = (uint32_t)(parameter - profile->parameters.items);
-  for (size_t i = LOWER_BOUND(profile->enumerators, index);
-       i < profile->enumerators.count && profile->enumerators.items[i].parameter == index; i++)
+  size_t first = SEARCH(i, 0, profile->enumerators.count, profile->enumerators.items[i].parameter < index);
+  for (size_t i = first; i < profile->enumerators.count && profile->enumerators.items[i].parameter == index; i++)
     if (profile->enumerators.items[i].value == bits) return profile->enumerators.items[i].name;
   return NULL;
 }

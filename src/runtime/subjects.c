@@ -1,6 +1,8 @@
 // Reads a RawPlan.
 #include "runtime/subjects.h"
 
+#include "base/search.h"
+
 static const RawSubject *subjects_of(const RawPlan *plan) { return (const RawSubject *)(plan + 1); }
 static const RawMark *marks_of(const RawPlan *plan) {
   return (const RawMark *)(subjects_of(plan) + plan->subject_count);
@@ -8,15 +10,8 @@ static const RawMark *marks_of(const RawPlan *plan) {
 
 const Subject *subjects_at_mark(const RawPlan *plan, const Subject *subjects, uint64_t offset) {
   const RawMark *marks = marks_of(plan);
-  for (size_t low = 0, high = plan->mark_count; low < high;) {
-    size_t middle = (low + high) / 2;
-    if (marks[middle].offset == offset) return &subjects[marks[middle].subject];
-    if (marks[middle].offset < offset)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return NULL;
+  size_t found = SEARCH(i, 0, plan->mark_count, marks[i].offset < offset);
+  return found < plan->mark_count && marks[found].offset == offset ? &subjects[marks[found].subject] : NULL;
 }
 
 void subjects_make(const RawPlan *plan, uint32_t mapping, uint64_t bias, Subject *subjects) {

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/search.h"
 #include "select/patch.h"
 
 enum { INT3 = 0xcc, INT = 0xcd, MAX_TABLE_ENTRIES = 1 << 16 };
@@ -19,15 +20,7 @@ typedef struct {
 
 // The last step that starts at or before the address, or NO_STEP.
 static uint32_t step_before(const PatchLayout *layout, ElfAddress address) {
-  size_t low = 0, high = layout->steps.count;
-  while (low < high) {
-    size_t middle = (low + high) / 2;
-    if (layout->steps.items[middle].address <= address)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return (uint32_t)low - 1;
+  return (uint32_t)SEARCH(i, 0, layout->steps.count, layout->steps.items[i].address <= address) - 1;
 }
 
 uint32_t patch_step_at(const PatchLayout *layout, ElfAddress address) {

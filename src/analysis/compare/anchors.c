@@ -2,6 +2,7 @@
 #include "analysis/compare/anchors.h"
 
 #include "analysis/compare/identity.h"
+#include "base/search.h"
 
 typedef struct {
   uint64_t file;  // a hash of its path
@@ -30,14 +31,7 @@ uint32_t *anchors_find(const Comparison *comparison, Side side) {
   uint32_t *anchors = memory_zeroed(run->lines.count, sizeof *anchors);
   for (size_t i = 0; i < run->lines.count; i++) {
     Definition wanted = {identity_key(0, run->lines.items[i].file), run->lines.items[i].line, UINT32_MAX};
-    size_t low = 0;
-    for (size_t high = definitions.count; low < high;) {
-      size_t middle = (low + high) / 2;
-      if (compare_definitions(&definitions.items[middle], &wanted) < 0)
-        low = middle + 1;
-      else
-        high = middle;
-    }
+    size_t low = SEARCH(j, 0, definitions.count, compare_definitions(&definitions.items[j], &wanted) < 0);
     if (low && definitions.items[low - 1].file == wanted.file) anchors[i] = definitions.items[low - 1].pair + 1;
   }
   VECTOR_FREE(&definitions);

@@ -28,17 +28,8 @@ static Ending *find_endings(const Profile *profile) {
 
 // The function of the module that holds the address past its start, or PROFILE_NONE.
 static uint32_t function_around(const Profile *profile, uint32_t module, uint64_t address) {
-  size_t low = 0, high = profile->functions.count;
-  while (low < high) {
-    const ProfileFunction *middle = &profile->functions.items[(low + high) / 2];
-    if (middle->module < module || (middle->module == module && middle->address <= address))
-      low = (low + high) / 2 + 1;
-    else
-      high = (low + high) / 2;
-  }
-  const ProfileFunction *function = low ? &profile->functions.items[low - 1] : NULL;
-  if (!function || function->module != module || function->address == address) return PROFILE_NONE;
-  return address - function->address < function->size ? (uint32_t)low - 1 : PROFILE_NONE;
+  uint32_t found = profile_function_at(profile, module, address);
+  return found != PROFILE_NONE && profile->functions.items[found].address != address ? found : PROFILE_NONE;
 }
 
 static uint32_t leader_of(uint32_t *leaders, uint32_t function) {
