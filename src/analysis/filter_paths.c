@@ -10,6 +10,12 @@
 const ProfileMetric *filter_find_metric(const Profile *profile, const Filter *filter, Error *err) {
   uint32_t index = profile_find_metric(profile, filter->metric, err);
   if (index != PROFILE_NONE) return &profile->metrics.items[index];
+  bool is_time = strcmp(filter->metric, "time") == 0 || strcmp(filter->metric, "time_ns") == 0;
+  if (is_time || strcmp(filter->metric, "calls") == 0) {
+    error_set(err, "in tables, %s is a column and not a metric; use --sort %s", filter->metric,
+              is_time ? "time_ns" : "calls");
+    return NULL;
+  }
   const ProfileMetric *metric = heap_metric_named(filter->metric);
   if (metric) return heap_metric_is_recorded(profile, metric, err) ? metric : NULL;
   for (size_t i = 0; profile_has_heap(profile) && (metric = heap_metric_at(i)); i++)

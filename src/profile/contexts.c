@@ -99,7 +99,8 @@ uint32_t profile_find_metric(const Profile *profile, const char *name, Error *er
     if (is_named(&profile->metrics.items[i], name) && !matches++) found = i;
   if (matches == 1) return found;
   if (!profile->metrics.count) {
-    error_set(err, "this profile has no metric '%s'; metrics come from `census record --data` or `--tool`", name);
+    error_set(err, "this profile has no metric '%s'; metrics come from `census record --heap`, `--data` or `--tool`",
+              name);
     return PROFILE_NONE;
   }
   error_set(err, matches ? "several tools have the metric '%s'; use" : "this profile has no metric '%s'; it has", name);

@@ -129,6 +129,12 @@ def test_kept_calls_of_allocators_are_not_taken_for_an_empty_selection(leaky):
     assert "--trace --time" in leaky.run("export", "--format", "chrome", status=2).stderr
 
 
+@pytest.mark.parametrize("metric, column", [("calls", "calls"), ("time", "time_ns")])
+def test_a_column_given_as_a_metric_points_to_sort(leaky, metric, column):
+    assert f"use --sort {column}" in leaky.run("tree", "--metric", metric, status=2).stderr
+    leaky.run("tree", "--sort", column)
+
+
 def test_text_groups_the_digits_of_moments(leaky):
     for view in "call", "time":
         assert f'{leaky.json("heap", "--by", view)["rows"][-1]["time_ns"]:,}' in leaky.run(
