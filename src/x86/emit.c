@@ -4,7 +4,7 @@
 #include <assert.h>
 #include <string.h>
 
-enum { REX = 0x40, REX_W = 0x48, GS_PREFIX = 0x65, MAX_EMITTED = 16 };
+enum { REX = 0x40, REX_W = 0x48, GS_PREFIX = 0x65, ADDRESS_32_PREFIX = 0x67, MAX_EMITTED = 16 };
 enum { NARROW = 0, WIDE = REX_W, BYTE_REGISTER = REX };
 
 static void begin(Emitter *e) {
@@ -41,6 +41,12 @@ static void with_memory(Emitter *e, unsigned rex, unsigned opcode, unsigned reg,
   begin(e);
   CacheAddress next = e->at;
   if (m.gs) *next++ = GS_PREFIX;
+  // An offset from GS is written relative to EIP, which is no longer. Zen processors then forward a store to a load in
+  // one cycle, against seven for an absolute address.
+  if (m.gs && m.base == NO_REGISTER && m.index == NO_REGISTER) {
+    *next++ = ADDRESS_32_PREFIX;
+    m.relative = true;
+  }
   rex |= high_bit(reg) << 2 | high_bit(m.index) << 1 | high_bit(m.base);
   if (rex) *next++ = (uint8_t)(REX | rex);
   if (opcode > 0xff) *next++ = (uint8_t)(opcode >> 8);
