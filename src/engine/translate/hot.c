@@ -68,17 +68,16 @@ static void connect_successors(Growth *growth, Copy *copy, Block *block) {
     connect(growth, copy, &block->next, block->arcs[RAW_ARC_NEXT].weight);
 }
 
-// Whether a callee's block stays in the graph until a plain return, so that the call needs no pairing.
+// Whether a callee's block stays in the graph until a plain return, so that the call needs no pairing. That goes for arcs
+// that have never run too: a return outside would have no call, and every return after it would be mispredicted.
 static bool is_inlinable(const Block *block) {
   if (block_switches_stack(block)) return false;
   if (block->flow == FLOW_RETURN) {
     const Instruction *last = block_last(block).instruction;
     return last->length == last->prefix_length + 1;
   }
-  bool takes = block->arcs[RAW_ARC_TAKEN].exists && block->arcs[RAW_ARC_TAKEN].weight > 0;
-  bool falls = block->arcs[RAW_ARC_NEXT].exists && block->arcs[RAW_ARC_NEXT].weight > 0;
-  return block->flow <= FLOW_JUMP && (!takes || block->taken.block != OUTSIDE) &&
-         (!falls || block->next.block != OUTSIDE);
+  return block->flow <= FLOW_JUMP && (!block->arcs[RAW_ARC_TAKEN].exists || block->taken.block != OUTSIDE) &&
+         (!block->arcs[RAW_ARC_NEXT].exists || block->next.block != OUTSIDE);
 }
 
 static bool grow_callee(Growth *growth, Copy *copy, Block *call) {
@@ -89,12 +88,7 @@ static bool grow_callee(Growth *growth, Copy *copy, Block *call) {
     Block *block = &graph->blocks[i];
     if (graph->block_count - first > MAX_INLINED_BLOCKS) return false;
     if (graph->emitted_count - first_instruction > MAX_INLINED_INSTRUCTIONS) return false;
-    if (block->flow <= FLOW_JUMP) {
-      if (block->arcs[RAW_ARC_TAKEN].exists && block->arcs[RAW_ARC_TAKEN].weight > 0)
-        connect(growth, copy, &block->taken, block->arcs[RAW_ARC_TAKEN].weight);
-      if (block->arcs[RAW_ARC_NEXT].exists && block->arcs[RAW_ARC_NEXT].weight > 0)
-        connect(growth, copy, &block->next, block->arcs[RAW_ARC_NEXT].weight);
-    }
+    if (block->flow <= FLOW_JUMP) connect_successors(growth, copy, block);
     if (!is_inlinable(block)) return false;
     if (block->flow != FLOW_RETURN) continue;
     block->inlined = true;

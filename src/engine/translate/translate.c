@@ -8,7 +8,7 @@
 #include "engine/translate/hot.h"
 #include "engine/translate/parking.h"
 
-enum { MAX_TRACE_BLOCKS = 5, MAX_TRACE_INSTRUCTIONS = 300, DEFAULT_HOT_THRESHOLD = 8000 };
+enum { MAX_TRACE_BLOCKS = 3, MAX_TRACE_INSTRUCTIONS = 300, DEFAULT_HOT_THRESHOLD = 8000 };
 
 // A unit's blocks lie within this distance of its head, so that their offsets fit.
 static const uint64_t UNIT_REACH = 1 << 30;
