@@ -12,7 +12,7 @@
 #include "raw/regions.h"
 
 enum { FIRST_SEGMENT = PAGE / sizeof(RawNode), MAX_SEGMENT = 1 << 14, FIRST_DETOURS = 16, NOT_A_CALL = 1 };
-enum { MAX_CHILDREN = 1 << 14, MISSES_TO_GROW = 32, MAX_SLOTS_PER_CHILD = 32 };
+enum { MAX_CHILDREN = 1 << 14, MISSES_TO_GROW = 32, MAX_SLOTS_TO_GROW = 1 << 14 };
 enum { MAX_NODES = (THREAD_AREA_BYTES - TREE_MEMORY - THREAD_STACKS_BYTES) / sizeof(RawNode) - MAX_SEGMENT };
 
 static NodeOffset offset_of(uint32_t index) { return index * (NodeOffset)sizeof(RawNode); }
@@ -219,14 +219,14 @@ static NodeOffset make(Thread *thread, Tree *tree, NodeOffset parent, uint64_t k
   return offset_of(tree->count++);
 }
 
-// Moves a child to where inserted code looks. Children that keep displacing each other get more room.
+// Moves a child to where inserted code looks. Children that keep displacing each other get more room, once their
+// misses have cost more than that will.
 static NodeOffset promote(Thread *thread, Tree *tree, RawNode *node, NodeOffset *slot) {
   NodeOffset child = *slot, *home = &node->children.slots[home_slot(node, tree_node(tree, child)->key)];
   *slot = *home;
   *home = child;
-  if (slot == home || ++node->children.misses < MISSES_TO_GROW + node->children.count) return child;
-  node->children.misses = 0;
-  if (slot_count(node) >= MAX_SLOTS_PER_CHILD * (size_t)node->children.count) return child;
+  if (slot == home || slot_count(node) > MAX_SLOTS_TO_GROW) return child;
+  if (++node->children.misses < MISSES_TO_GROW + 2 * slot_count(node)) return child;
   callout_lock(thread);
   grow_children(tree, node, 2);
   callout_unlock(thread);
