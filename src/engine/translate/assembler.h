@@ -47,9 +47,11 @@ void assembler_branch(Assembler *a, Condition condition, Successor to);
 // The same, unless the successor's code comes next.
 void assembler_go(Assembler *a, Successor to);
 
+// The parked registers that have no value of the target's anywhere in the block.
+static inline RegisterSet assembler_unused(const Assembler *a) { return PARKED & ~a->block->uses & ~a->block->held; }
 // What code before the current instruction may overwrite, if it adds that to `dirty`.
 static inline RegisterSet assembler_scratch(const Assembler *a) {
-  return a->block->dead[a->index] | (PARKED & ~a->block->uses & ~a->block->held);
+  return a->block->dead[a->index] | assembler_unused(a);
 }
 // The parked registers that a successor expects to find loaded.
 static inline RegisterSet assembler_held_at(const Assembler *a, Successor to) {

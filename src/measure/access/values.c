@@ -36,7 +36,7 @@ size_t values_emit_before(Assembler *a, const Step *step) {
   if (a->graph->span.changeable && !transfers) checks_assemble(a);  // stale code may name any address
   RegisterSet needed = 0;
   for (size_t i = 0; i < count; i++) needed |= append_registers(&appends[i]);
-  Borrowed borrowed = emit_open_buffer(e, 3, needed, a->block->dead[a->index], true);
+  Borrowed borrowed = emit_open_buffer(e, 3, needed, assembler_scratch(a), true);
   a->dirty |= borrowed.used_dead;
   emit_spill(e, RSP);  // only to tell this point from others
   CacheAddress start = e->at;
@@ -61,7 +61,7 @@ void values_emit_after(Assembler *a, const Step *step) {
   Append appends[MAX_STEP_RECORDS];
   size_t count = appends_of(step, appends), position = 0;
   if (!count) return;
-  Borrowed borrowed = emit_open_buffer(e, appends[count - 1].shape.kind == CENSUS_WRITE ? 3 : 1, 0, 0, false);
+  Borrowed borrowed = emit_open_buffer(e, appends[count - 1].shape.kind == CENSUS_WRITE ? 3 : 1, 0, assembler_unused(a), false);
   for (const Append *append = appends; append < appends + count; position += shape_records(append++->shape)) {
     if (append->shape.kind != CENSUS_WRITE) continue;
     emit_load(e, borrowed.address, in_record(&borrowed, position, offsetof(Record, address)));
