@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "base/kernel.h"
+#include "base/search.h"
 #include "base/vector.h"
 #include "engine/cache/invalidate.h"
 #include "engine/cpu.h"
@@ -38,15 +39,7 @@ KEPT static VECTOR(Mapping) earlier;
 static uint32_t anonymous_id;
 
 static size_t first_ending_after(TargetAddress address) {
-  size_t low = 0, high = mappings.count;
-  while (low < high) {
-    size_t middle = (low + high) / 2;
-    if (mappings.items[middle].end <= address)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
+  return SEARCH(i, 0, mappings.count, mappings.items[i].end <= address);
 }
 
 const Mapping *code_map_find(TargetAddress address) {

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/kernel.h"
+#include "base/search.h"
 #include "base/vector.h"
 #include "engine/layout.h"
 
@@ -40,15 +41,7 @@ static void *read_part(const Reading *reading, uint64_t offset, uint64_t *size) 
 }
 
 static size_t count_up_to(const uint32_t *starts, size_t count, uint64_t address) {
-  size_t low = 0;
-  while (low < count) {
-    size_t middle = (low + count) / 2;
-    if (starts[middle] <= address)
-      low = middle + 1;
-    else
-      count = middle;
-  }
-  return low;
+  return SEARCH(i, 0, count, starts[i] <= address);
 }
 
 static void add_start(Reading *reading, ElfAddress address) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "base/search.h"
 #include "engine/counters.h"
 #include "engine/measure.h"
 #include "engine/process.h"
@@ -49,13 +50,9 @@ void units_forget(void) {
 Unit *unit_at(CacheAddress address) {
   CacheOffset offset = cache_offset(address);
   for (Area area = AREA_STUBS; area-- > 0;) {
-    size_t low = 0, high = units_count(area);
-    if (!high || offset < units_get(area, 0)->code) continue;
-    while (high - low > 1) {
-      size_t middle = (low + high) / 2;
-      *(units_get(area, middle)->code <= offset ? &low : &high) = middle;
-    }
-    return units_get(area, low);
+    size_t count = units_count(area);
+    if (!count || offset < units_get(area, 0)->code) continue;
+    return units_get(area, SEARCH(i, 1, count, units_get(area, i)->code <= offset) - 1);
   }
   return NULL;
 }

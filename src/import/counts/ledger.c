@@ -1,6 +1,8 @@
 // Turns counters' values into the executions of pieces.
 #include "import/counts/ledger.h"
 
+#include "base/search.h"
+
 #include <string.h>
 
 // Years of counting would not reach this, so such a value was written by something else.
@@ -103,17 +105,11 @@ static bool covers(const Meaning *meaning, uint32_t counter) { return counter - 
 static const Meaning *meaning_of(Lookup *lookup, uint32_t counter) {
   if (!lookup->owner || counter < lookup->start || counter >= lookup->end) find_owner(lookup, counter);
   const Meaning *meanings = lookup->owner->meanings.items;
-  size_t low = 0, high = lookup->owner->meanings.count;
-  for (size_t i = lookup->hint; i < high && i < lookup->hint + 4; i++)
+  size_t count = lookup->owner->meanings.count;
+  for (size_t i = lookup->hint; i < count && i < lookup->hint + 4; i++)
     if (covers(&meanings[i], counter)) return &meanings[lookup->hint = i];
-  while (low < high) {
-    size_t middle = (low + high) / 2;
-    if (meanings[middle].counter <= counter)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low && covers(&meanings[low - 1], counter) ? &meanings[lookup->hint = low - 1] : NULL;
+  size_t after = SEARCH(i, 0, count, meanings[i].counter <= counter);
+  return after && covers(&meanings[after - 1], counter) ? &meanings[lookup->hint = after - 1] : NULL;
 }
 
 typedef struct {

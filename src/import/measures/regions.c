@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "base/search.h"
 #include "profile/sums.h"
 
 static uint64_t list_of(uint32_t covers, bool for_unmarked) { return (uint64_t)covers << 1 | for_unmarked; }
@@ -26,15 +27,9 @@ static int compare_ends(const void *left_item, const void *right_item) {
 }
 
 static const RegionEnd *first_end_after(const Regions *regions, uint64_t list, uint32_t id) {
-  size_t low = 0, high = regions->ends.count;
-  while (low < high) {
-    size_t middle = (low + high) / 2;
-    if (compare_ends(&regions->ends.items[middle], &(RegionEnd){.list = list, .id = id}) <= 0)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low < regions->ends.count && regions->ends.items[low].list == list ? &regions->ends.items[low] : NULL;
+  const RegionEnd *ends = regions->ends.items, wanted = {.list = list, .id = id};
+  size_t after = SEARCH(i, 0, regions->ends.count, compare_ends(&ends[i], &wanted) <= 0);
+  return after < regions->ends.count && ends[after].list == list ? &ends[after] : NULL;
 }
 
 static Region *find_region(const Regions *regions, uint32_t id) {

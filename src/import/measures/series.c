@@ -1,6 +1,8 @@
 // Walks a series' items, follows their references, and closes the spans that were left open.
 #include "import/measures/series.h"
 
+#include "base/search.h"
+
 static const size_t least_sizes[] = {[RAW_ITEM_HEAD] = sizeof(RawTimeHead),
                                      [RAW_ITEM_TIMER] = sizeof(RawTimer),
                                      [RAW_ITEM_ROW] = sizeof(RawTimeRow),
@@ -20,12 +22,8 @@ static RawItem *item_in(const Series *series, size_t part, uint64_t at) {
 }
 
 static void *item_at(const Series *series, TargetAddress address, RawItemKind kind) {
-  size_t low = 0, high = series->part_count;
-  while (high - low > 1) {
-    size_t middle = (low + high) / 2;
-    *(series->parts[middle].address <= address ? &low : &high) = middle;
-  }
-  RawItem *item = item_in(series, low, address - series->parts[low].address);
+  size_t part = SEARCH(i, 1, series->part_count, series->parts[i].address <= address) - 1;
+  RawItem *item = item_in(series, part, address - series->parts[part].address);
   return item && item->kind == kind ? item : NULL;
 }
 

@@ -1,6 +1,8 @@
 // Reads a perf map.
 #include "import/names/perf_map.h"
 
+#include "base/search.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
@@ -29,15 +31,7 @@ static int compare_starts(const void *left, const void *right) {
 
 // How many ranges start at or below the address.
 static size_t count_up_to(const PerfMap *map, uint64_t address) {
-  size_t low = 0, high = map->ranges.count;
-  while (low < high) {
-    size_t middle = (low + high) / 2;
-    if (map->ranges.items[middle].start <= address)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
+  return SEARCH(i, 0, map->ranges.count, map->ranges.items[i].start <= address);
 }
 
 // Cuts the address space at every entry's start and end. Some ranges are empty, and none has a name yet.

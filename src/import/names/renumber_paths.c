@@ -3,6 +3,7 @@
 #include "import/names/renumber_paths.h"
 
 #include "base/map.h"
+#include "base/search.h"
 #include "x86/decode.h"
 
 // The C library's start-up code is divided in every program, and runs fewer than this.
@@ -15,24 +16,14 @@ typedef struct {
 
 static Parts parts_of(const Profile *profile, const ProfileFunction *old, uint32_t first) {
   const ProfileFunction *functions = profile->functions.items;
-  uint32_t low = first + 1, high = (uint32_t)profile->functions.count;
-  if (functions[first].address == old->address && functions[first].size == old->size) high = low;
-  while (low < high) {
-    uint32_t middle = low + (high - low) / 2;
-    if (functions[middle].module == old->module && functions[middle].address - old->address < old->size)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return (Parts){first, low};
+  if (functions[first].address == old->address && functions[first].size == old->size) return (Parts){first, first + 1};
+  size_t end = SEARCH(i, first + 1, profile->functions.count,
+                      functions[i].module == old->module && functions[i].address - old->address < old->size);
+  return (Parts){first, (uint32_t)end};
 }
 
 static uint32_t part_at(const Profile *profile, Parts parts, uint64_t address) {
-  while (parts.end - parts.first > 1) {
-    uint32_t middle = parts.first + (parts.end - parts.first) / 2;
-    *(profile->functions.items[middle].address <= address ? &parts.first : &parts.end) = middle;
-  }
-  return parts.first;
+  return (uint32_t)SEARCH(i, parts.first + 1, parts.end, profile->functions.items[i].address <= address) - 1;
 }
 
 // Where the edge's instruction leads, if that is written in it and lies in the old callee; else 0.

@@ -1,6 +1,7 @@
 // A block ran on a path as often as its first instruction did, which is in every stretch that covers its address.
 #include "import/paths/path_blocks.h"
 
+#include "base/search.h"
 #include "import/paths/node_places.h"
 #include "profile/path_blocks.h"
 
@@ -17,15 +18,8 @@ void path_blocks_add(StretchParts *parts, uint32_t log, uint64_t offset, const R
 }
 
 static size_t first_block_from(const Profile *profile, const ProfileFunction *function, uint64_t address) {
-  size_t low = function->first_block, high = low + function->block_count;
-  while (low < high) {
-    size_t middle = low + (high - low) / 2;
-    if (profile->blocks.items[middle].address >= address)
-      high = middle;
-    else
-      low = middle + 1;
-  }
-  return low;
+  size_t first = function->first_block;
+  return SEARCH(i, first, first + function->block_count, profile->blocks.items[i].address < address);
 }
 
 // A stretch may run on into the next function.

@@ -1,6 +1,7 @@
 // Divides a block into stretches and groups, and notes how far ahead or behind the cursor is at each instruction.
 #include "measure/access/inserts.h"
 
+#include "base/search.h"
 #include "measure/access/data.h"
 #include "measure/access/plugins.h"
 #include "measure/access/stream.h"
@@ -162,14 +163,7 @@ static void emit_after(Assembler *a, Located instruction) {
 }
 
 static int correction_at(const Unit *unit, uint16_t block_index, uint16_t offset) {
-  size_t low = 0, high = corrections.count;
-  while (low < high) {
-    size_t middle = (low + high) / 2;
-    if (corrections.items[middle].unit < unit->first_counter)
-      low = middle + 1;
-    else
-      high = middle;
-  }
+  size_t low = SEARCH(i, 0, corrections.count, corrections.items[i].unit < unit->first_counter);
   int records = 0;
   for (; low < corrections.count && corrections.items[low].unit == unit->first_counter; low++)
     if (corrections.items[low].block == block_index && corrections.items[low].offset <= offset)

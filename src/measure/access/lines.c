@@ -1,4 +1,5 @@
 // census_same_line: asks `record` for a file's lines when they are first needed, and remembers each instruction's.
+#include "base/search.h"
 #include "engine/code_map.h"
 #include "engine/process.h"
 #include "measure/access/contexts.h"
@@ -33,15 +34,8 @@ static uint64_t find_line(Place place) {
   uint32_t mapping = windows_mapping(place);
   if (!map_get(&tables, mapping)) map_put(&tables, mapping, (uintptr_t)ask(place));
   const LineTable *table = map_get_pointer(&tables, mapping);
-  size_t low = 0, high = table->count;
-  while (low < high) {
-    size_t middle = (low + high) / 2;
-    if (table->rows[middle].offset <= windows_address(place) - table->bias)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low && table->rows[low - 1].line ? table->rows[low - 1].line : NO_LINE;
+  size_t after = SEARCH(i, 0, table->count, table->rows[i].offset <= windows_address(place) - table->bias);
+  return after && table->rows[after - 1].line ? table->rows[after - 1].line : NO_LINE;
 }
 
 static uint64_t line_of(CensusContext context) {

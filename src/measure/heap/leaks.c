@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/search.h"
 #include "engine/cpu.h"
 #include "engine/linux/user_memory.h"
 #include "engine/process.h"
@@ -95,13 +96,7 @@ static Candidate *block_at(const Scan *scan, TargetAddress address) {
       low += reach;
     high = MIN(high, low + reach);
   }
-  while (low < high) {
-    size_t middle = (low + high) / 2;
-    if (scan->blocks.items[middle].start <= address)
-      low = middle + 1;
-    else
-      high = middle;
-  }
+  low = SEARCH(i, low, high, scan->blocks.items[i].start <= address);
   return low && address < range_of(&scan->blocks.items[low - 1]).end ? &scan->blocks.items[low - 1] : NULL;
 }
 
