@@ -141,7 +141,7 @@ def test_arguments_singly_and_overlaid(browser, shop):
     calls = shop.rows("call", "--focus", "sort_prices")
     browser.open(shop.page, view="arguments", fn="sort_prices")
     assert browser.each(".plot > svg", "e.ariaLabel") == [f"instructions of a call against {name}"
-                                                        for name in ("count", "length of label")]
+                                                          for name in ("count", "length of label")]
     assert browser.each(".plot", "e.dataset.points") == ["12", "12"]
     costliest = max(calls, key=lambda call: call["instructions"])
     assert browser.hover(".plot > svg", corner=True) == {

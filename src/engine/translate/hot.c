@@ -68,8 +68,8 @@ static void connect_successors(Growth *growth, Copy *copy, Block *block) {
     connect(growth, copy, &block->next, block->arcs[RAW_ARC_NEXT].weight);
 }
 
-// Whether a callee's block stays in the graph until a plain return, so that the call needs no pairing. That goes for arcs
-// that have never run too: a return outside would have no call, and every return after it would be mispredicted.
+// Whether a callee's block stays in the graph until a plain return, so that the call needs no pairing. That goes for
+// arcs that have never run too: a return outside would have no call, and every return after it would be mispredicted.
 static bool is_inlinable(const Block *block) {
   if (block_switches_stack(block)) return false;
   if (block->flow == FLOW_RETURN) {

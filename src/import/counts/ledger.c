@@ -1,9 +1,9 @@
 // Turns counters' values into the executions of pieces.
 #include "import/counts/ledger.h"
 
-#include "base/search.h"
-
 #include <string.h>
+
+#include "base/search.h"
 
 // Years of counting would not reach this, so such a value was written by something else.
 #define MAX_VALUE ((uint64_t)1 << 57)

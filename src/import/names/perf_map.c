@@ -1,12 +1,12 @@
 // Reads a perf map.
 #include "import/names/perf_map.h"
 
-#include "base/search.h"
-
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+
+#include "base/search.h"
 
 enum { MAX_FILE_BYTES = 1 << 30, MAX_NAME_BYTES = 4096 };
 

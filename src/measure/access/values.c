@@ -61,7 +61,8 @@ void values_emit_after(Assembler *a, const Step *step) {
   Append appends[MAX_STEP_RECORDS];
   size_t count = appends_of(step, appends), position = 0;
   if (!count) return;
-  Borrowed borrowed = emit_open_buffer(e, appends[count - 1].shape.kind == CENSUS_WRITE ? 3 : 1, 0, assembler_unused(a), false);
+  Borrowed borrowed =
+      emit_open_buffer(e, appends[count - 1].shape.kind == CENSUS_WRITE ? 3 : 1, 0, assembler_unused(a), false);
   for (const Append *append = appends; append < appends + count; position += shape_records(append++->shape)) {
     if (append->shape.kind != CENSUS_WRITE) continue;
     emit_load(e, borrowed.address, in_record(&borrowed, position, offsetof(Record, address)));
