@@ -1,4 +1,5 @@
 // Tries the patterns and the listed names on every function of a binary.
+#include <ctype.h>
 #include <string.h>
 
 #include "select/listing.h"
@@ -10,6 +11,8 @@ enum { MAX_SUGGESTION_PASSES = 16 };
 typedef struct {
   Survey *survey;
   const Pattern *pattern;
+  const char *identifier;  // if only a function of that very name can match
+  size_t identifier_length;
   Map known;  // a callee's Names, or a source file's text, to one more than its PatternMatch
 } Trial;
 
@@ -40,6 +43,9 @@ static bool has_alias(Binary *binary, const Function *function, const char *text
 static PatternMatch test_function(Trial *trial, Candidate *candidate) {
   Survey *survey = trial->survey;
   if (has_alias(survey->binary, candidate->function, pattern_text(trial->pattern))) return PATTERN_LITERAL;
+  const char *symbol = binary_function_symbol(survey->binary, candidate->function);
+  if (trial->identifier && symbol[0] && !memmem(symbol, strlen(symbol), trial->identifier, trial->identifier_length))
+    return PATTERN_NO_MATCH;
   PatternMatch match = match_symbol(trial->pattern, binary_function_names(survey->binary, candidate->function));
   return survey->rules->label ? stronger(match, pattern_match(trial->pattern, survey_label(survey, candidate))) : match;
 }
@@ -97,11 +103,22 @@ static void find_near_names(Survey *survey, Offer *offer, Suggestions *near) {
   for (size_t i = 0; i < near->count; i++) near->names[i] = arena_string(&survey->rules->arena, near->names[i]);
 }
 
+// Every mangling spells out a name that is one identifier, so most of a library need not be demangled to look for it.
+static void find_identifier(Trial *trial, PatternMatch strongest) {
+  const char *text = pattern_text(trial->pattern), *start = text + (text[0] == '^');
+  size_t length = 0;
+  while (isalnum((unsigned char)start[length]) || start[length] == '_') length++;
+  if (start == text ? text[length] || strongest != PATTERN_LITERAL : strcmp(start + length, "$") != 0) return;
+  trial->identifier = start;
+  trial->identifier_length = length;
+}
+
 static void match_option(Survey *survey, PatternOption option, Test *test, Offer *offer) {
   Candidate *candidates = survey->candidates.items;
   VECTOR_EACH(matcher, &survey->rules->matchers[option]) {
     uint8_t *matches = memory_zeroed(survey->candidates.count + 1, 1);
-    Trial trial = {survey, matcher->pattern, {0}};
+    Trial trial = {.survey = survey, .pattern = matcher->pattern};
+    find_identifier(&trial, matcher->strongest);
     for (size_t i = 0; i < survey->candidates.count; i++) {
       matches[i] = test(&trial, &candidates[i]);
       matcher->strongest = stronger(matcher->strongest, matches[i]);

@@ -112,6 +112,13 @@ def test_cpp_names_and_clones(census, build):
     assert selected(census, program, "-R", "ns::load") == {"ns::load.constprop.0"}
 
 
+def test_an_anchored_identifier_finds_its_mangled_forms_and_no_other(census, build):
+    program = build("""int step(int) { return 1; } int step(long) { return 2; } int steps() { return 3; }
+                       namespace inner { int step() { return 4; } } int main() {}""", language="cc")
+    found = census.json("functions", program, "--list", "selected", "-R", "^step$")["rows"]
+    assert {row["full_name"] for row in found} == {"step(int)", "step(long)"}
+
+
 def test_rules_about_patching_apply_only_to_it(census, build):
     program = build("""
         .macro function name; .globl \\name; .type \\name, @function; \\name:
