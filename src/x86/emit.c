@@ -41,8 +41,8 @@ static void with_memory(Emitter *e, unsigned rex, unsigned opcode, unsigned reg,
   begin(e);
   CacheAddress next = e->at;
   if (m.gs) *next++ = GS_PREFIX;
-  // An offset from GS is written relative to EIP, which is no longer. Zen processors then forward a store to a load in
-  // one cycle, against seven for an absolute address.
+  // An offset from GS is written relative to EIP, in as many bytes as an absolute address takes. Zen 5 then forwards a
+  // store to a load in one cycle instead of seven.
   if (m.gs && m.base == NO_REGISTER && m.index == NO_REGISTER) {
     *next++ = ADDRESS_32_PREFIX;
     m.relative = true;
