@@ -8,7 +8,8 @@
 #include "profile/heap.h"
 
 const ProfileMetric *filter_find_metric(const Profile *profile, const Filter *filter, Error *err) {
-  uint32_t index = profile_find_metric(profile, filter->metric, err);
+  Error of_tools;
+  uint32_t index = profile_find_metric(profile, filter->metric, &of_tools);
   if (index != PROFILE_NONE) return &profile->metrics.items[index];
   bool is_time = strcmp(filter->metric, "time") == 0 || strcmp(filter->metric, "time_ns") == 0;
   if (is_time || strcmp(filter->metric, "calls") == 0) {
@@ -18,6 +19,7 @@ const ProfileMetric *filter_find_metric(const Profile *profile, const Filter *fi
   }
   const ProfileMetric *metric = heap_metric_named(filter->metric);
   if (metric) return heap_metric_is_recorded(profile, metric, err) ? metric : NULL;
+  *err = of_tools;
   for (size_t i = 0; profile_has_heap(profile) && (metric = heap_metric_at(i)); i++)
     error_append(err, "%s %s", i ? "," : "; the heap's are", metric->name);
   return NULL;

@@ -178,7 +178,8 @@ def test_the_heap_s_figures_are_metrics_of_paths(census, build):
         report = census.json("report", "--metric", metric)
         inclusive = {row["name"]: row["inclusive"] for row in report["rows"]}
         assert (inclusive.get("brief", 0), inclusive["lose"], report["totals"][metric]) == (brief, lose, brief + lose)
-    assert "700" in census.run("callers", "malloc", "--metric", "bytes").stdout
+    callers = census.run("callers", "malloc", "--metric", "bytes")
+    assert "700" in callers.stdout and "no metric" not in callers.stderr
     assert "the heap's are allocations" in census.run("tree", "--metric", "byte", status=2).stderr
     record(census, build, source, arguments=["killed"], status=137)
     for command in ["tree"], ["export", "--format", "folded"]:
