@@ -60,7 +60,7 @@ endif()
 install(DIRECTORY ${CMAKE_BINARY_DIR}/bin ${CMAKE_BINARY_DIR}/libexec DESTINATION . FILE_PERMISSIONS ${OPEN_TO_ALL})
 install(DIRECTORY ${CMAKE_BINARY_DIR}/lib DESTINATION . PATTERN "*.so*" PERMISSIONS ${OPEN_TO_ALL})
 install(DIRECTORY include DESTINATION .)
-install(FILES README.md LICENSE DESTINATION share/doc/census)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/census)
 install(DIRECTORY docs DESTINATION share/doc/census)
 include(scripts/package.cmake)
 
