@@ -17,7 +17,8 @@ enum { MAX_HASHED_BYTES = 256 << 20 };
 
 Profile *profile_new(void) {
   Profile *profile = memory_zeroed(1, sizeof *profile);
-  profile->run = (ProfileRun){.version = "", .cpu_level = "", .exit_status = PROFILE_NONE, .complete = true};
+  profile->run = (ProfileRun){
+      .version = "", .machine = PROFILE_MACHINE, .cpu_level = "", .exit_status = PROFILE_NONE, .complete = true};
   return profile;
 }
 

@@ -14,9 +14,11 @@
 #define PROFILE_NONE UINT32_MAX
 // No profile counts more than this in all, so sums neither overflow nor turn negative in SQL or JSON.
 #define PROFILE_MAX_COUNT ((uint64_t)1 << 62)
+#define PROFILE_MACHINE "x86-64"
 
 typedef struct {
   const char *version;    // of the census that recorded it
+  const char *machine;    // whose instructions were counted: PROFILE_MACHINE
   const char *cpu_level;  // such as x86-64-v3
   uint32_t exit_status;   // 128+N after signal N; PROFILE_NONE when the program had not ended, or is not known
   uint64_t wall_time_ns;  // 0 when not known

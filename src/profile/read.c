@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "profile/code.h"
+#include "profile/migrate.h"
 #include "profile/times.h"
 
 // The start of every SQLite file. Its numbers are big-endian.
@@ -19,9 +20,15 @@ typedef struct {
   uint32_t application_id;
 } FileHeader;
 
+typedef struct {
+  sqlite3 *database;
+  uint32_t format;
+  Arena *arena;
+} Source;
+
 ProfileConverter *profile_converter;
 
-static bool check_header(const char *path, bool *is_foreign, Error *err) {
+static bool check_header(const char *path, uint32_t *format, bool *is_foreign, Error *err) {
   int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0 && errno == ENOENT)
     return error_set(err, "%s does not exist; make a profile with `census record -- PROGRAM`, or name one with -i",
@@ -36,11 +43,11 @@ static bool check_header(const char *path, bool *is_foreign, Error *err) {
   *is_foreign = memcmp(header.magic, "SQLite format 3", sizeof header.magic) != 0;
   if (*is_foreign || ntohl(header.application_id) != PROFILE_APPLICATION_ID)
     return error_set(err, "%s is not a census profile", path);
-  uint32_t format = ntohl(header.user_version);
-  if (format > PROFILE_FORMAT)
+  *format = ntohl(header.user_version);
+  if (*format > PROFILE_FORMAT)
     return error_set(err, "%s is from a newer version of census (format %u; this one reads format %d); upgrade census",
-                     path, format, PROFILE_FORMAT);
-  return format == PROFILE_FORMAT || error_set(err, "%s is corrupt (it has no format version); record again", path);
+                     path, *format, PROFILE_FORMAT);
+  return *format || error_set(err, "%s is corrupt (it has no format version); record again", path);
 }
 
 static bool read_choice(const char *word, const char *const *choices, uint32_t *choice) {
@@ -85,15 +92,34 @@ static bool append_row(sqlite3_stmt *statement, const SchemaTable *table, Schema
   return (uint64_t)sqlite3_column_int64(statement, 0) == rows->count;
 }
 
+// What is selected in place of a column that the file's format lacks.
+static char *stand_in(const SchemaField *field) {
+  if (field->type == FIELD_CHOICE) return sqlite3_mprintf("%Q", field->choices[0]);
+  if (field->optional) return sqlite3_mprintf("NULL");
+  return sqlite3_mprintf(field->type == FIELD_TEXT || field->type == FIELD_PACKED ? "''" : "0");
+}
+
+// The caller frees the result with sqlite3_free.
+static char *selection(const SchemaTable *table, uint32_t format) {
+  sqlite3_str *sql = sqlite3_str_new(NULL);
+  sqlite3_str_appendall(sql, "SELECT id");
+  for (const SchemaField *field = table->fields; field->name; field++)
+    sqlite3_str_appendf(sql, ", %z", field->since > format ? stand_in(field) : sqlite3_mprintf("%s", field->name));
+  sqlite3_str_appendf(sql, " FROM %s ORDER BY id", table->name);
+  return sqlite3_str_finish(sql);
+}
+
 // The caller frees the rows, even on failure.
-static bool read_rows(sqlite3 *database, const SchemaTable *table, SchemaRows *rows, Arena *arena, Error *err) {
-  char *sql = sqlite3_mprintf("SELECT id%z FROM %s ORDER BY id", schema_field_names(table), table->name);
+static bool read_rows(const Source *source, const SchemaTable *table, SchemaRows *rows, Error *err) {
+  if (table->since > source->format) return true;
+  sqlite3 *database = source->database;
+  char *sql = selection(table, source->format);
   sqlite3_stmt *statement = NULL;
   int result = sqlite3_prepare_v2(database, sql, -1, &statement, NULL);
   sqlite3_free(sql);
   if (result == SQLITE_OK) {
     do result = sqlite3_step(statement);
-    while (result == SQLITE_ROW && append_row(statement, table, rows, arena));
+    while (result == SQLITE_ROW && append_row(statement, table, rows, source->arena));
   }
   if (result == SQLITE_ROW)
     error_set(err, "row %zu of the table %s is invalid", rows->count, table->name);
@@ -103,9 +129,9 @@ static bool read_rows(sqlite3 *database, const SchemaTable *table, SchemaRows *r
   return result == SQLITE_DONE;
 }
 
-static bool read_only_row(sqlite3 *database, const SchemaTable *table, void *row, Arena *arena, Error *err) {
+static bool read_only_row(const Source *source, const SchemaTable *table, void *row, Error *err) {
   SchemaRows rows = {0};
-  bool done = read_rows(database, table, &rows, arena, err);
+  bool done = read_rows(source, table, &rows, err);
   if (done && rows.count == 1)
     memcpy(row, rows.items, table->row_size);
   else if (done)
@@ -140,26 +166,29 @@ static bool check_contents(Profile *profile, Error *err) {
   return (profile_add_up(profile) && profile->run.instructions == stated) || error_set(err, "its counts do not add up");
 }
 
-static bool read_tables(sqlite3 *database, Profile *profile, Error *err) {
+static bool read_tables(sqlite3 *database, uint32_t format, Profile *profile, Error *err) {
   // A view or a function in the file's own schema could run for ever.
   sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
   sqlite3_db_config(database, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-  if (!read_only_row(database, &schema_run, &profile->run, &profile->arena, err)) return false;
+  Source source = {database, format, &profile->arena};
+  if (!read_only_row(&source, &schema_run, &profile->run, err)) return false;
   for (const SchemaTable *table = schema_tables; table->name; table++) {
     SchemaRows rows = {0};
-    bool done = read_rows(database, table, &rows, &profile->arena, err);
+    bool done = read_rows(&source, table, &rows, err);
     schema_set_rows(profile, table->offset, rows);
     if (!done) return false;
   }
   PackedCode code;
-  if (!read_only_row(database, &schema_code, &code, &profile->arena, err)) return false;
-  return code_unpack(&code, profile) ? check_contents(profile, err) : error_set(err, "the table code is malformed");
+  if (!read_only_row(&source, &schema_code, &code, err)) return false;
+  if (!code_unpack(&code, profile)) return error_set(err, "the table code is malformed");
+  return check_contents(profile, err) && profile_migrate(profile, format, err);
 }
 
 Profile *profile_read(const char *path, Error *err) {
   bool is_foreign = false;
+  uint32_t format = 0;
   Error objection;
-  if (!check_header(path, &is_foreign, &objection)) {
+  if (!check_header(path, &format, &is_foreign, &objection)) {
     Profile *converted = is_foreign && profile_converter ? profile_converter(path, &objection) : NULL;
     if (!converted) *err = objection;
     return converted;
@@ -171,8 +200,12 @@ Profile *profile_read(const char *path, Error *err) {
   bool done = sqlite3_open_v2(plain, &database, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, "unix-none") == SQLITE_OK;
   if (!done)
     error_set(err, "cannot read %s: %s", path, sqlite3_errmsg(database));
-  else if (!read_tables(database, profile, &cause))
+  else if (!read_tables(database, format, profile, &cause))
     done = error_set(err, "%s is corrupt (%s); record again", path, cause.text);
+  else if (strcmp(profile->run.machine, PROFILE_MACHINE) != 0)
+    done =
+        error_set(err, "%s was recorded on the machine '%s', and this census reads only profiles of " PROFILE_MACHINE,
+                  path, profile->run.machine);
   sqlite3_close(database);
   free(plain);
   if (done) return profile;

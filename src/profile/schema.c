@@ -1,7 +1,6 @@
 // The tables of a profile file.
 #include "profile/schema.h"
 
-#include <sqlite3.h>
 #include <string.h>
 
 #define FIELD(Type, member, field_type) .name = #member, .offset = offsetof(Type, member), .type = (field_type)
@@ -9,6 +8,7 @@
 
 static const SchemaField run_fields[] = {
     {FIELD(ProfileRun, version, FIELD_TEXT)},
+    {FIELD(ProfileRun, machine, FIELD_TEXT), .since = 2},
     {FIELD(ProfileRun, cpu_level, FIELD_TEXT)},
     {FIELD(ProfileRun, exit_status, FIELD_STATUS), .optional = true},
     {FIELD(ProfileRun, wall_time_ns, FIELD_LARGE), .optional = true},
@@ -264,10 +264,11 @@ static const SchemaField context_fields[] = {
     {0},
 };
 
-const SchemaTable schema_run = {"run", 0, sizeof(ProfileRun), run_fields};
-const SchemaTable schema_code = {"code", 0, sizeof(PackedCode), code_fields};
+const SchemaTable schema_run = {.name = "run", .row_size = sizeof(ProfileRun), .fields = run_fields};
+const SchemaTable schema_code = {.name = "code", .row_size = sizeof(PackedCode), .fields = code_fields};
 
-#define TABLE(vector, Type, fields) #vector, offsetof(Profile, vector), sizeof(Type), fields
+#define TABLE(vector, Type, columns) \
+  .name = #vector, .offset = offsetof(Profile, vector), .row_size = sizeof(Type), .fields = (columns)
 
 // Each also needs a rule in analysis/merge/tables.c.
 const SchemaTable schema_tables[] = {
@@ -325,12 +326,6 @@ void schema_renumber(Profile *profile, size_t target, const uint32_t *indexes) {
   for (const SchemaTable *table = schema_tables; table->name; table++)
     for (const SchemaField *field = table->fields; field->name; field++)
       if (field->type == FIELD_REFERENCE && field->target == target) renumber_field(profile, table, field, indexes);
-}
-
-char *schema_field_names(const SchemaTable *table) {
-  sqlite3_str *names = sqlite3_str_new(NULL);
-  for (const SchemaField *field = table->fields; field->name; field++) sqlite3_str_appendf(names, ", %s", field->name);
-  return sqlite3_str_finish(names);
 }
 
 char *schema_plain_path(const char *path) { return memory_format("%s%s", path[0] == '/' ? "" : "./", path); }

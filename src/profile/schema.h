@@ -1,4 +1,7 @@
 // The tables of a profile file, described once for the writer and the reader. docs/profile-format.md explains them.
+//
+// A table or column that format 1 lacks says `.since = FORMAT`. In an older file such a table reads as empty, and such
+// a column as 0, "" or the value of NULL. Where that is not right, a step in migrate.c fills it.
 #pragma once
 
 #include <stddef.h>
@@ -7,7 +10,7 @@
 
 enum {
   PROFILE_APPLICATION_ID = 0x43454e53,  // "CENS"
-  PROFILE_FORMAT = 1,
+  PROFILE_FORMAT = 2,
 };
 
 // Each names the C type at a field's offset, and the value that is stored as NULL if the field is optional.
@@ -29,6 +32,7 @@ typedef struct {
   bool optional;
   size_t target;               // of a reference: the offset in Profile of the vector that it indexes
   const char *const *choices;  // ends in NULL
+  uint32_t since;              // the first format that has it, if that is later than its table's
 } SchemaField;
 
 // Every table also has an `id`, which counts its rows from 1.
@@ -37,6 +41,7 @@ typedef struct {
   size_t offset;  // of its vector in Profile
   size_t row_size;
   const SchemaField *fields;  // ends with a zeroed one
+  uint32_t since;             // the first format that has it, unless that is 1
 } SchemaTable;
 
 // The blobs of the one-row table `code`.
@@ -56,9 +61,6 @@ void schema_set_rows(Profile *profile, size_t offset, SchemaRows rows);
 
 // Changes every reference to the vector at the offset `target`. `indexes` has a new one for each old one.
 void schema_renumber(Profile *profile, size_t target, const uint32_t *indexes);
-
-// The fields' names, each after a comma. The caller frees the result with sqlite3_free.
-char *schema_field_names(const SchemaTable *table);
 
 // The path in a form that SQLite cannot take for a URI or a special name. The caller frees the result.
 char *schema_plain_path(const char *path);

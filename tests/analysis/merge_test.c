@@ -31,11 +31,11 @@ static void what_has_no_rule_is_named(void **state) {
   };
   Error err;
   for (size_t i = 0; i < COUNT_OF(strangers); i++) {
-    SchemaTable threads = {"threads", offsetof(Profile, threads), 0, (const SchemaField[]){strangers[i], {0}}};
+    SchemaTable threads = {"threads", offsetof(Profile, threads), .fields = (const SchemaField[]){strangers[i], {0}}};
     assert_false(merge_knows_table(&threads, &err));
     assert_non_null(strstr(err.text, strangers[i].name));
   }
-  assert_false(merge_knows_table(&(SchemaTable){"novel", offsetof(Profile, arena), 0, strangers}, &err));
+  assert_false(merge_knows_table(&(SchemaTable){"novel", offsetof(Profile, arena), .fields = strangers}, &err));
   assert_non_null(strstr(err.text, "the table novel"));
 }
 

@@ -33,7 +33,10 @@ def test_bad_bytes(census, profile, change, message):
 
 @pytest.mark.parametrize("sql, message", [
     ("PRAGMA application_id = 7", "is not a census profile"),
-    ("PRAGMA user_version = 2", "newer version of census"),
+    ("PRAGMA user_version = 3", "newer version of census"),
+    ("PRAGMA user_version = 0", "no format version"),
+    ("ALTER TABLE run DROP COLUMN machine", "is corrupt"),
+    ("UPDATE run SET machine = 'aarch64'", "recorded on the machine 'aarch64'"),
     ("DROP TABLE threads", "is corrupt"),
     ("DELETE FROM run", "is corrupt"),
     ("DELETE FROM functions WHERE id = 1", "is corrupt"),
@@ -79,5 +82,6 @@ def test_the_schema_is_documented_and_its_totals_agree(profile):
         assert [column for column in columns if f"`{column}`" not in row] == []
         if "instructions" in columns:
             assert database.execute(f"SELECT sum(instructions) FROM {table}").fetchone() == (71,)
+    assert database.execute("SELECT machine, user_version FROM run, pragma_user_version").fetchall() == [("x86-64", 2)]
     source = SAMPLE_SOURCE.encode()
     assert database.execute("SELECT hash FROM files").fetchall() == [(f"crc32:{zlib.crc32(source):08x}:{len(source)}",)]

@@ -30,6 +30,16 @@ def test_every_view_adds_up_to_the_stored_total(released):
     assert sum(row["count"] for row in released.json("mix")["rows"]) == total
 
 
+def test_it_is_left_as_it_was_and_a_merge_of_it_has_the_present_format(released):
+    old = released.folder / "census.data"
+    before = old.read_bytes()
+    released.run("merge", "-o", "new.data", old)
+    new = sqlite3.connect(released.folder / "new.data")
+    assert new.execute("SELECT machine, user_version FROM run, pragma_user_version").fetchall() == [("x86-64", 2)]
+    assert released.rows("function", "-i", "new.data") == released.rows("function")
+    assert old.read_bytes() == before
+
+
 def test_calls_loops_and_arguments(released):
     (fill,) = named(released.rows(), "fill")
     assert (fill["calls"], fill["line"]) == (len(COUNTS), 6) and fill["time_ns"] >= 0
