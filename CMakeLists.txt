@@ -16,6 +16,7 @@ include_directories(src include)
 # Whatever the umask, every user can run what is installed.
 set(OPEN_TO_ALL OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS ${OPEN_TO_ALL})
+include(scripts/dependencies.cmake)
 if(CENSUS_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
@@ -27,15 +28,6 @@ function(census_library name)
   list(FILTER sources EXCLUDE REGEX "/main\\.c$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARGN})
-endfunction()
-
-# Links packaged libraries: into a program from their archives, since loading them would be a third of a short
-# recording's overhead, and into a shared library as usual.
-function(census_link_archives name)
-  foreach(library ${ARGN})
-    target_link_libraries(${name} INTERFACE
-      $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,-l:lib${library}.a,-l${library}>)
-  endforeach()
 endfunction()
 
 file(GLOB parts CONFIGURE_DEPENDS src/*/CMakeLists.txt)

@@ -1,6 +1,6 @@
 // Makes the short and the full name of a symbol, through libiberty's C++ and Rust demanglers.
+#include <demangle.h>
 #include <inttypes.h>
-#include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <stdio.h>
 

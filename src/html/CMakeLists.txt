@@ -1,9 +1,6 @@
 census_library(html analysis profile x86 base)
 census_link_archives(html jansson deflate)
 
-find_file(CENSUS_D3_HIERARCHY d3-hierarchy/dist/d3-hierarchy.min.js REQUIRED
-  PATHS /usr/share/nodejs /usr/lib/node_modules /usr/local/lib/node_modules
-  DOC "d3-hierarchy's minified build, from the Debian package node-d3-hierarchy")
 set(web ${PROJECT_SOURCE_DIR}/web)
 set(shell ${CMAKE_CURRENT_BINARY_DIR}/shell.html)
 file(GLOB_RECURSE web_files CONFIGURE_DEPENDS ${web}/*.js ${web}/*.css ${web}/*.html)

@@ -1,11 +1,11 @@
 // Reads Zydis's operands, and corrects those that it gives only in outline: the stack's, masks and gathers.
 #include "x86/accesses.h"
 
-#include <Zydis/Zydis.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "x86/memory_operands.h"
+#include "x86/zydis.h"
 
 typedef struct {
   ZydisDecodedInstruction full;
@@ -80,7 +80,7 @@ static void describe_opmask(const Decoded *decoded, const ZydisDecodedOperand *m
   const ZydisDecodedInstruction *full = &decoded->full;
   bool is_packed = full->meta.category == ZYDIS_CATEGORY_COMPRESS || full->meta.category == ZYDIS_CATEGORY_EXPAND;
   set_mask(accesses, is_packed ? REACH_PACKED : REACH_MASKED, full->avx.mask.reg, MAX(memory->element_size / 8, 1));
-  if (full->avx.broadcast.mode == ZYDIS_BROADCAST_MODE_INVALID) return;
+  if (!full->avx.broadcast.mode) return;
   const ZydisDecodedOperand *result = decoded->operands;
   unsigned lane_bits = memory->element_size;
   if (ZydisRegisterGetClass(result->reg.value) != ZYDIS_REGCLASS_MASK) lane_bits = MAX(lane_bits, result->element_size);
@@ -206,10 +206,9 @@ static void describe_changes(Located source, const Decoded *decoded, Accesses *a
 }
 
 void accesses_of(Located source, Accesses *accesses) {
-  ZydisDecoder decoder;
+  ZydisDecoder decoder = zydis_decoder();
   Decoded decoded;
   *accesses = (Accesses){.stepped = NO_REGISTER};
-  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
   if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, source.bytes, source.instruction->length, &decoded.full,
                                            decoded.operands))) {
     accesses->changes = ALL_REGISTERS;

@@ -1,14 +1,12 @@
 // Classifies instructions without decoding their operands.
 #include "x86/category.h"
 
-#include <Zydis/Zydis.h>
+#include "x86/zydis.h"
 
 _Static_assert((int)ZYDIS_CATEGORY_MAX_VALUE < (int)MAX_CATEGORIES, "every category has a count");
 
 void count_categories(const uint8_t *bytes, size_t size, uint64_t counts[MAX_CATEGORIES]) {
-  ZydisDecoder decoder;
-  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
+  ZydisDecoder decoder = zydis_decoder();
   ZydisDecodedInstruction instruction;
   for (size_t at = 0;
        at < size && ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes + at, size - at, &instruction));

@@ -8,6 +8,7 @@
 
 #include "x86/arithmetic.h"
 #include "x86/memory_operands.h"
+#include "x86/zydis.h"
 
 typedef enum { PREFIX_NONE, PREFIX_LOCK, PREFIX_REP, PREFIX_REPE, PREFIX_REPNE } Prefix;
 static const char *const prefix_names[] = {"", "lock ", "rep ", "repe ", "repne "};
@@ -112,9 +113,7 @@ static bool sets_frame(const ZydisDecodedInstruction *full, const ZydisDecodedOp
 }
 
 bool classify(const uint8_t *bytes, size_t size, InstructionClass *result) {
-  ZydisDecoder decoder;
-  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
+  ZydisDecoder decoder = zydis_decoder();
   ZydisDecodedInstruction full;
   ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
   *result = (InstructionClass){.length = 1};

@@ -2,12 +2,12 @@
 // the immediate add is filled in for each use.
 #include "x86/decode.h"
 
-#include <Zydis/Zydis.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "x86/effects.h"
+#include "x86/zydis.h"
 
 enum { INDEX_BITS = 14, MAX_SHAPES = 3 << (INDEX_BITS - 2), MAX_KEY_BYTES = 7 };
 typedef enum { MAP_ONE_BYTE, MAP_0F, MAP_0F38, MAP_0F3A, MAP_VECTOR, MAP_UNCACHED } OpcodeMap;
@@ -44,8 +44,7 @@ static bool is_prefix(uint8_t byte) {
 
 Decoder *decoder_new(void) {
   Decoder *decoder = memory_zeroed(1, sizeof *decoder);
-  ZydisDecoderInit(&decoder->zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  ZydisDecoderEnableMode(&decoder->zydis, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);  // NOPs wherever Linux 5.14 runs
+  decoder->zydis = zydis_decoder();
   for (unsigned byte = 0; byte < 256; byte++) {
     decoder->is_plain[MAP_ONE_BYTE][byte] =
         !is_prefix(byte) && byte != 0xc4 && byte != 0xc5 && byte != 0x62 && byte != 0x8f;
@@ -87,12 +86,11 @@ static Opcode find_opcode(const Decoder *decoder, const uint8_t *bytes) {
 
 static bool sib_adds_displacement(const uint8_t *modrm) { return (modrm[0] < 0x40) & ((modrm[1] & 7) == RBP); }
 
-static void learn_sib_extensions(const ZydisDecodedInstruction *full, Shape *shape) {
+// The vector prefixes of three bytes and more all hold B and X, inverted, in their second byte.
+static void learn_sib_extensions(const ZydisDecodedInstruction *full, const uint8_t *after_prefixes, Shape *shape) {
   bool base = full->raw.rex.B, index = full->raw.rex.X;
-  if (full->attributes & ZYDIS_ATTRIB_HAS_XOP) base = !full->raw.xop.B, index = !full->raw.xop.X;
-  if (full->attributes & ZYDIS_ATTRIB_HAS_VEX) base = !full->raw.vex.B, index = !full->raw.vex.X;
-  if (full->attributes & ZYDIS_ATTRIB_HAS_EVEX) base = !full->raw.evex.B, index = !full->raw.evex.X;
-  if (full->attributes & ZYDIS_ATTRIB_HAS_MVEX) base = !full->raw.mvex.B, index = !full->raw.mvex.X;
+  bool is_vector = full->attributes & (ZYDIS_ATTRIB_HAS_XOP | ZYDIS_ATTRIB_HAS_VEX | ZYDIS_ATTRIB_HAS_EVEX);
+  if (is_vector && after_prefixes[0] != 0xc5) base = !(after_prefixes[1] & 0x20), index = !(after_prefixes[1] & 0x40);
   shape->first_base = base ? R8 : RAX;
   shape->first_index = index ? R8 : RAX;
 }
@@ -102,12 +100,13 @@ static DecodeResult learn(Decoder *decoder, const uint8_t *bytes, size_t size, S
   ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
   ZyanStatus status = ZydisDecoderDecodeFull(&decoder->zydis, bytes, size, &full, operands);
   if (!ZYAN_SUCCESS(status)) return status == ZYDIS_STATUS_NO_MORE_DATA ? DECODE_TRUNCATED : DECODE_INVALID;
+  if (zydis_is_apx(&full)) return DECODE_INVALID;
 
   *shape = (Shape){.instruction = effects_of(&full, operands), .has_sib = !!(full.attributes & ZYDIS_ATTRIB_HAS_SIB)};
   Instruction *instruction = &shape->instruction;
   shape->single_use = full.meta.category == ZYDIS_CATEGORY_GATHER || full.meta.category == ZYDIS_CATEGORY_AVX2GATHER;
   while (is_prefix(bytes[instruction->prefix_length])) instruction->prefix_length++;
-  learn_sib_extensions(&full, shape);
+  learn_sib_extensions(&full, bytes + instruction->prefix_length, shape);
   if (shape->has_sib && sib_adds_displacement(bytes + instruction->modrm_offset)) instruction->length -= 4;
   if (instruction->traits & TRAIT_RIP_RELATIVE) {
     shape->relative_offset = full.raw.disp.offset;

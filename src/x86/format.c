@@ -1,7 +1,7 @@
 // Disassembly by Zydis's formatter.
 #include "x86/format.h"
 
-#include <Zydis/Zydis.h>
+#include "x86/zydis.h"
 
 static void set_up_formatter(ZydisFormatter *formatter) {
   ZydisFormatterInit(formatter, ZYDIS_FORMATTER_STYLE_INTEL);
@@ -13,9 +13,7 @@ static void set_up_formatter(ZydisFormatter *formatter) {
 }
 
 size_t format_instruction(const uint8_t *bytes, size_t size, uint64_t address, InstructionText *result) {
-  ZydisDecoder decoder;
-  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
+  ZydisDecoder decoder = zydis_decoder();
   ZydisFormatter formatter;
   set_up_formatter(&formatter);
 

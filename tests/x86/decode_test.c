@@ -8,6 +8,7 @@
 
 #include "unit.h"
 #include "x86/effects.h"
+#include "x86/zydis.h"
 
 #define BYTES(text) text, sizeof(text) - 1
 #define R(name) (1u << (name))
@@ -117,13 +118,12 @@ static RegisterSet general(ZydisRegister reg) {
 
 // What Zydis says of exactly these bytes. The register sets and `relative` come straight from its operands.
 static DecodeResult decode_plainly(const uint8_t *bytes, size_t size, Instruction *plain) {
-  ZydisDecoder zydis;
+  ZydisDecoder zydis = zydis_decoder();
   ZydisDecodedInstruction full;
   ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-  ZydisDecoderInit(&zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  ZydisDecoderEnableMode(&zydis, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
   ZyanStatus status = ZydisDecoderDecodeFull(&zydis, bytes, size, &full, operands);
   if (!ZYAN_SUCCESS(status)) return status == ZYDIS_STATUS_NO_MORE_DATA ? DECODE_TRUNCATED : DECODE_INVALID;
+  if (zydis_is_apx(&full)) return DECODE_INVALID;
 
   *plain = effects_of(&full, operands);
   if (full.mnemonic == ZYDIS_MNEMONIC_INT && operands[0].imm.value.u == 0x80) plain->flow = FLOW_SYSCALL_32;

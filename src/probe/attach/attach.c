@@ -8,9 +8,9 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/pidfd.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -170,7 +170,7 @@ static _Noreturn void keep(Keeper *keeper, int socket) {
   (void)snprintf(keeper->request->raw_path, sizeof keeper->request->raw_path, "%s", keeper->raw_path);
 
   Error err = {""};
-  int process = pidfd_open(keeper->pid, 0);
+  int process = (int)syscall(SYS_pidfd_open, keeper->pid, 0);
   bool is_attached = attach(keeper, &err);
   standstill_end(&keeper->standstill);
   send(STDIN_FILENO, &err, sizeof err, MSG_NOSIGNAL);
