@@ -30,7 +30,7 @@ node_modules/.package-lock.json: package-lock.json
 demo: packages-demo all
 	@scripts/demo $(BUILD)
 
-# For example: make test TESTS='tests/cli -k help'
+# For example: make test TESTS='tests/host/cli -k help'
 test: packages-test node_modules/.package-lock.json all
 	@cmake --build $(BUILD) --parallel $(JOBS) --target unit-tests
 	CENSUS_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest --numprocesses $(JOBS) --dist loadgroup $(TESTS)
@@ -55,7 +55,7 @@ fuzz: packages-fuzz all
 	cmake --build $(BUILD)/fuzz --parallel $(JOBS) --target fuzzers
 	scripts/fuzz $(BUILD) $(FUZZ_SECONDS) $(FUZZ)
 
-# For example: make lint FILES='src/base/map.c bench/slowdown.py'
+# For example: make lint FILES='src/common/base/map.c bench/slowdown.py'
 lint: packages-lint node_modules/.package-lock.json configure
 	$(PYTHON) scripts/lint.py --build $(BUILD) --jobs $(JOBS) $(FILES)
 

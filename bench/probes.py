@@ -17,7 +17,7 @@ from pathlib import Path
 from slowdown import HERE, INPUTS, measure
 
 CENSUS = str(HERE.parent / "build" / "bin" / "census")
-DRIVERS = HERE.parent / "tests" / "probe"
+DRIVERS = HERE.parent / "tests/host/record/probe"
 CALLS = 5_000_000
 
 

@@ -7,31 +7,33 @@ from typing import Iterator
 
 ROOT = Path(__file__).resolve().parent.parent
 
-# Every folder under src/ may also use base. "census" is include/census, the public headers.
+# A header is included by the last name of its folder here. Every folder under src/ may also use base. "census" is
+# include/census, the public headers.
 MAY_USE = {
     "include/census": "census",
     "tools": "census",
-    "src/base": "",
-    "src/x86": "Zydis",
-    "src/raw": "",
-    "src/runtime": "raw",
-    "src/engine": "x86 raw",
-    "src/measure": "engine runtime x86 raw census",
-    "src/agent": "runtime raw",
-    "src/binary": "x86 elfutils libiberty",
-    "src/select": "binary x86",
-    "src/probe": "select binary x86 raw",
-    "src/record": "raw binary select probe",
-    "src/profile": "SQLite",
-    "src/import": "raw binary x86 profile",
-    "src/analysis": "profile binary x86",
-    "src/export": "analysis profile x86",
-    "src/html": "analysis profile x86",
-    "src/store": "profile",
-    "src/libcensus": "profile analysis x86 census",
-    "src/cli": "record import profile analysis export html store select probe",
-    "src/manual": "cli",
+    "src/common/base": "",
+    "src/common/x86": "Zydis",
+    "src/common/raw": "",
+    "src/target/runtime": "raw",
+    "src/target/engine": "x86 raw",
+    "src/target/measure": "engine runtime x86 raw census",
+    "src/target/agent": "runtime raw",
+    "src/host/binary": "x86 elfutils libiberty",
+    "src/host/profile": "SQLite",
+    "src/host/record/select": "binary x86",
+    "src/host/record/probe": "select binary x86 raw",
+    "src/host/record/launch": "raw binary select probe",
+    "src/host/record/import": "raw binary x86 profile",
+    "src/host/query": "views profile binary x86",
+    "src/host/views": "query profile binary x86",
+    "src/host/compare": "views query profile binary x86",
+    "src/host/output/export": "views query profile x86",
+    "src/host/output/html": "compare views query profile x86",
+    "src/host/output/libcensus": "views query profile x86 census",
+    "src/host/cli": "launch import select probe profile query views compare export html",
 }
+NAMES = {Path(folder).name for folder in MAY_USE}
 
 LIBRARIES = {
     "Zydis": r"Zydis/|Zycore/",
@@ -51,7 +53,7 @@ def owner_of(header: str, quoted: bool) -> str | None:
         if re.match(pattern, header):
             return library
     first = header.split("/")[0]
-    return first if quoted or first == "census" or f"src/{first}" in MAY_USE else None
+    return first if quoted or first in NAMES else None
 
 
 def problems(root: Path) -> Iterator[str]:
@@ -63,7 +65,7 @@ def problems(root: Path) -> Iterator[str]:
             continue
         allowed = set(MAY_USE[folder].split())
         if folder.startswith("src/"):
-            allowed |= {"base", folder.removeprefix("src/")}
+            allowed |= {"base", Path(folder).name}
         for number, line in enumerate(path.read_text().splitlines(), 1):
             match = INCLUDE.match(line)
             if match and owner_of(match[2], match[1] == '"') not in {None, *allowed}:

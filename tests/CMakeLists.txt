@@ -1,9 +1,10 @@
-# tests/FOLDER/NAME_test.c is a cmocka program that links src/FOLDER. It is built as tests/FOLDER_NAME_test, and
+# tests/.../LIBRARY/NAME_test.c is a cmocka program that links that library. It is built as tests/LIBRARY_NAME_test, and
 # test_units.py runs it.
 add_custom_target(unit-tests)
-file(GLOB unit_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.c)
+file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS *_test.c)
 foreach(source ${unit_tests})
   get_filename_component(folder ${source} DIRECTORY)
+  get_filename_component(folder ${folder} NAME)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${folder}_${name} ${source})
   target_include_directories(${folder}_${name} PRIVATE .)
@@ -29,15 +30,15 @@ foreach(source ${fuzzers})
   list(TRANSFORM folders REPLACE "^#include \"([a-z0-9]+)/.*" "\\1")
   if(name STREQUAL loader_fuzz)  # the engine's library would replace malloc
     list(REMOVE_ITEM folders engine)
-    target_sources(${name} PRIVATE ../src/engine/loader/program.c ../src/engine/loader/elf_image.c)
+    target_sources(${name} PRIVATE ../src/target/engine/loader/program.c ../src/target/engine/loader/elf_image.c)
   endif()
   target_link_libraries(${name} ${folders})
 endforeach()
 
-add_executable(binary_inspect binary/inspect.c)
+add_executable(binary_inspect host/binary/inspect.c)
 target_link_libraries(binary_inspect binary)
 add_dependencies(unit-tests binary_inspect)
 
-add_executable(import_raw import/import_raw.c)
+add_executable(import_raw host/record/import/import_raw.c)
 target_link_libraries(import_raw import)
 add_dependencies(unit-tests import_raw)

@@ -1,4 +1,4 @@
-"""Writes raw files as src/raw/format.h lays them out, so that the importer can be tested without the engine."""
+"""Writes raw files as src/common/raw/format.h lays them out, so that the importer can be tested without the engine."""
 import functools
 import os
 import struct
@@ -24,7 +24,7 @@ NOP, RET = b"\x90", b"\xc3"
 def header_offset(field):
     """Where a field of RawHeader is, as the compiler says."""
     source = f'#include "raw/format.h"\nlong offset = __builtin_offsetof(RawHeader, {field});'
-    words = run("gcc", "-I", ROOT / "src", "-S", "-o", "-", "-x", "c", "-", input=source).stdout.split()
+    words = run("gcc", "-I", ROOT / "src/common", "-S", "-o", "-", "-x", "c", "-", input=source).stdout.split()
     return int(words[words.index(".quad") + 1])
 
 

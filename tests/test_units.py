@@ -3,7 +3,7 @@ import pytest
 
 from harness import BUILD, ROOT, run
 
-PROGRAMS = sorted(f"{source.parent.name}_{source.stem}" for source in ROOT.glob("tests/*/*_test.c"))
+PROGRAMS = sorted(f"{source.parent.name}_{source.stem}" for source in ROOT.glob("tests/**/*_test.c"))
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

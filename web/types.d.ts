@@ -1,4 +1,4 @@
-// The parts that src/html writes into a page, and the types that the scripts share.
+// The parts that src/host/output/html writes into a page, and the types that the scripts share.
 // Texts are escaped as on the terminal. In a part's name, S is a slice's number.
 
 declare const d3: typeof import('d3-hierarchy');

@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "analysis/gate/baseline.h"
-#include "analysis/gate/verdict.h"
+#include "compare/gate/baseline.h"
+#include "compare/gate/verdict.h"
 
 static void use_baseline(RunCosts *costs, Limits *limits) {
   Error err;

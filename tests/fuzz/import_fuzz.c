@@ -5,13 +5,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "analysis/heap/report.h"
-#include "analysis/paths/call_sites.h"
-#include "analysis/paths/tree.h"
-#include "analysis/report.h"
 #include "import/import.h"
 #include "profile/heap.h"
 #include "raw/format.h"
+#include "views/heap/report.h"
+#include "views/paths/call_sites.h"
+#include "views/paths/tree.h"
+#include "views/report.h"
 
 // An input is a sequence of pages, each after one of these. The zeros at a page's end, and pages of zeros, are left
 // out, since they would only dilute the mutations.

@@ -18,7 +18,7 @@ static bool is_reserved(TargetAddress start, size_t size) {
   return start >= reserved_start && start <= reserved_end && size <= reserved_end - start;
 }
 
-// Takes the place of the one in src/base, to watch the loader's system calls.
+// Takes the place of the one in src/common/base, to watch the loader's system calls.
 long kernel_call(long number, long a, long b, long c, long d, long e, long f) {
   bool replaces_memory = number == SYS_munmap || (number == SYS_mmap && (d & MAP_FIXED));
   assert(!replaces_memory || is_reserved((TargetAddress)a, (size_t)b));

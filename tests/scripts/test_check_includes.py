@@ -7,14 +7,14 @@ from harness import ROOT, run
 
 
 @pytest.mark.parametrize("path, header, allowed", [
-    ("src/engine/linux/signals.c", '"raw/format.h"', True),
-    ("src/engine/cache.c", "<sys/mman.h>", True),
-    ("src/engine/cache.c", '"measure/counts.h"', False),
-    ("src/engine/cache.c", "<Zydis/Zydis.h>", False),
-    ("src/record/launch.c", '"../import/import.h"', False),
-    ("src/record/launch.c", "<import/import.h>", False),
-    ("src/import/counts/tallies.c", '"syscall_names_64.inc"', True),
-    ("src/analysis/diff.c", "<sqlite3.h>", False),
+    ("src/target/engine/linux/signals.c", '"raw/format.h"', True),
+    ("src/target/engine/cache.c", "<sys/mman.h>", True),
+    ("src/target/engine/cache.c", '"measure/counts.h"', False),
+    ("src/target/engine/cache.c", "<Zydis/Zydis.h>", False),
+    ("src/host/record/launch/run.c", '"../import/import.h"', False),
+    ("src/host/record/launch/run.c", "<import/import.h>", False),
+    ("src/host/record/import/counts/tallies.c", '"syscall_names_64.inc"', True),
+    ("src/host/compare/diff.c", "<sqlite3.h>", False),
     ("tools/reuse.c", "<census/tool.h>", True),
     ("tools/reuse.c", '"base/map.h"', False),
     ("src/unlisted/file.c", "<stdio.h>", False),

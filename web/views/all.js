@@ -1,4 +1,4 @@
-// The table of views. Their names are those of html_view_name, in src/html/html.c.
+// The table of views. Their names are those of html_view_name, in src/host/output/html/html.c.
 import { hasPart } from '../core/parts.js';
 import { drawFlame } from '../tree/flame.js';
 import { drawSunburst } from '../tree/sunburst.js';

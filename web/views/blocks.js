@@ -15,7 +15,7 @@ import { moduleKey, nodeFill } from './trees.js';
 
 const DEFAULT_TOP_FUNCTIONS = 20;
 const DEFAULT_TOP_BLOCKS = 7;
-/** TOP_BLOCKS in src/html/blocks.c. */
+/** TOP_BLOCKS in src/host/output/html/blocks.c. */
 const MOST_TOP_BLOCKS = 20;
 
 /**

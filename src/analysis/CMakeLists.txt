@@ -1,1 +1,0 @@
-census_library(analysis base profile binary x86 m)

@@ -1,8 +1,0 @@
-// Finds the user's line that is behind the cost of a library's function.
-#pragma once
-
-#include "analysis/compare/comparison.h"
-
-// As in "parse (parser.c:12)": of the user's functions that led to this one, that on whose behalf its instructions grew
-// most. NULL if it is the user's own, or the new run has no call paths. Kept in the arena.
-const char *own_caller_find(const Comparison *comparison, const CostPair *function, Arena *arena);

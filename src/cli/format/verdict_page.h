@@ -1,8 +1,0 @@
-// Prints the outcome of `check`.
-#pragma once
-
-#include "analysis/gate/verdict.h"
-#include "cli/format/printer.h"
-
-// As print_table, but text and Markdown begin with the outcome, and give each row's functions and lines as tables.
-bool verdict_print(Verdict *verdict, const Envelope *envelope, const PrintOptions *options, Error *err);

@@ -1,2 +1,0 @@
-census_library(export analysis profile base m)
-census_link_archives(export z)

@@ -1,0 +1,8 @@
+census_library(cli launch import export html compare views profile select base)
+target_compile_definitions(cli PUBLIC CENSUS_VERSION="${PROJECT_VERSION}")
+
+add_executable(census main.c)
+target_link_libraries(census cli)
+set_target_properties(census PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+
+add_subdirectory(manual)

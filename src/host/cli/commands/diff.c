@@ -1,0 +1,85 @@
+// census diff: what changed between two runs.
+#include "compare/diff/diff.h"
+
+#include "cli/command.h"
+#include "cli/compared.h"
+#include "compare/gate/amount.h"
+
+typedef struct {
+  unsigned by, metric;
+  const char *min_change, *store;
+  ViewOptions view;
+} Settings;
+
+static const Option options[] = {
+    {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "VIEW", "what a row is", diff_view_name},
+    {"metric", 0, OPTION_CHOICE, offsetof(Settings, metric), "NAME", "what is compared", cost_name},
+    {"min-change", 0, OPTION_TEXT, offsetof(Settings, min_change), .value = "AMOUNT",
+     .help = "leave out smaller changes: a number, or a percentage of the old run's total"},
+    {0},
+};
+
+static bool read_sides(const Settings *settings, const Words *operands, Compared *old, Compared *new, Error *err) {
+  const char *input = settings->view.input;
+  if (input && operands->count == 2) return error_set(err, "-i names the new run, so give only OLD");
+  const char *new_name = operands->count == 2 ? operands->items[1] : input ? input : DEFAULT_PROFILE;
+  char *previous = memory_format("%s.old", new_name);
+  bool done = compared_read(new, new_name, settings->store, NULL, err) &&
+              compared_read(old, operands->count ? operands->items[0] : previous, settings->store, new, err);
+  free(previous);
+  return done;
+}
+
+static bool show(const Settings *settings, Amount least, Compared *old, Compared *new, Error *err) {
+  Filter filter = view_filter(&settings->view);
+  Table table = diff_table_new();
+  Comparison comparison = {0};
+  bool done = compared_add_up(old, &filter, &(SizeOptions){0}, false, err) &&
+              compared_add_up(new, &filter, &(SizeOptions){0}, false, err) &&
+              compared_pair(old, new, &filter, &comparison, &table, err) &&
+              diff_fill(&comparison, settings->by, settings->metric, &table, err);
+  if (done) {
+    diff_drop_small_rows(&table, amount_of(least, costs_run(old->costs)->values[settings->metric]));
+    Total totals[VIEW_MAX_TOTALS];
+    Envelope envelope = compared_envelope(new, totals);
+    done = print_table(&table, &envelope, &settings->view.print, err);
+  }
+  comparison_free(&comparison);
+  table_free(&table);
+  return done;
+}
+
+static int run(const void *context, const Words *operands, Error *err) {
+  const Settings *settings = context;
+  Amount least = {0};
+  Compared old = {0}, new = {0};
+  bool done =
+      (!settings->min_change || amount_parse(settings->min_change, &least, err) || error_prefix(err, "--min-change")) &&
+      read_sides(settings, operands, &old, &new, err) && show(settings, least, &old, &new, err);
+  compared_free(&old);
+  compared_free(&new);
+  return done ? STATUS_OK : STATUS_ERROR;
+}
+
+const Command diff_command = {
+    .name = "diff",
+    .summary = "show what changed between two runs",
+    .operands = "[OLD [NEW]]",
+    .description =
+        "Shows everything whose cost differs, the largest change first. Functions and lines are matched across "
+        "rebuilds. NEW is " DEFAULT_PROFILE
+        " by default, and OLD the profile that it replaced. Either may be a "
+        "profile, a text baseline, or @REVISION for one in the store.",
+    .examples = (const Example[]){{"diff", "the last two runs, by function"},
+                                  {"diff old.data new.data --by line", "the source lines that changed"},
+                                  {"diff old.data new.data --metric allocations", "after `record --heap`"},
+                                  {"diff @main --min-change 0.1%", "the last run against the one stored for main"},
+                                  {0}},
+    .groups = (const OptionGroup[]){{"View", options, 0},
+                                    {NULL, store_options, offsetof(Settings, store)},
+                                    VIEW_OPTION_GROUPS(Settings, view),
+                                    {0}},
+    .settings_size = sizeof(Settings),
+    .max_operands = 2,
+    .run = run,
+};

@@ -1,0 +1,247 @@
+// Reads stored profiles, and compares each with the one before it.
+#include "cli/format/store_rows.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/pattern.h"
+#include "cli/progress.h"
+#include "compare/diff/comparison.h"
+#include "compare/diff/soundness.h"
+#include "profile/store/timeline.h"
+
+enum { NS_PER_SECOND = 1000000000 };
+
+enum {
+  ID,
+  DATE,
+  TOTAL,
+  CHANGE,
+  PERCENT,
+  NAME,
+  MOST_CHANGED,
+  SUBJECT,
+  NOTE,
+  COMMIT,
+  OLD_COMMIT,
+  OLD,
+  NEW,
+  STATUS,
+  ADDED,
+  PATH
+};
+
+static const Column columns[] = {
+    [ID] = {.key = "id", .type = COLUMN_TEXT},
+    [DATE] = {.key = "date", .type = COLUMN_TEXT},
+    [TOTAL] = {.key = "instructions", .type = COLUMN_COUNT},
+    [CHANGE] = {.key = "change", .type = COLUMN_CHANGE},
+    [PERCENT] = {.key = "percent", .type = COLUMN_REAL, .traits = COLUMN_PERCENT},
+    [NAME] = {.key = "name", .type = COLUMN_TEXT},
+    [MOST_CHANGED] = {.key = "function", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
+    [SUBJECT] = {.key = "subject", .type = COLUMN_TEXT},
+    [NOTE] = {.key = "note", .type = COLUMN_TEXT},
+    [COMMIT] = {.key = "commit", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
+    [OLD_COMMIT] = {.key = "old_commit", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
+    [OLD] = {.key = "old", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
+    [NEW] = {.key = "new", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
+    [STATUS] = {.key = "status", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
+    [ADDED] = {.key = "added", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
+    [PATH] = {.key = "file", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
+};
+
+// A stored profile, once read.
+typedef struct {
+  Profile *profile;
+  RunCosts costs;
+  Error trouble;  // why it cannot be compared; else empty
+} Loaded;
+
+typedef struct {
+  const StoreQuery *query;
+  Table *table;
+  Pattern *name;
+  PatternMatch best;  // among the names of the store's entries
+  Error *err;
+} Builder;
+
+static void load(Loaded *loaded, const StoreEntry *entry, const StoreQuery *query) {
+  Error *trouble = &loaded->trouble;
+  loaded->profile = profile_read(entry->path, trouble);
+  if (!loaded->profile || !costs_make(loaded->profile, &query->filter, &loaded->costs, trouble)) return;
+  if (run_is_sound(loaded->profile, ANY_EXIT_STATUS, trouble) && costs_are_some(&loaded->costs, trouble) &&
+      !costs_have(&loaded->costs, query->kind))
+    error_set(trouble, "it did not measure %s", cost_name(query->kind));
+}
+
+static void unload(Loaded *loaded) {
+  costs_free(&loaded->costs);
+  profile_free(loaded->profile);
+  *loaded = (Loaded){0};
+}
+
+static void set_text(const Builder *builder, Row *row, size_t column, const char *text) {
+  if (*text) row_set_text(row, column, arena_string(&builder->table->arena, text));
+}
+
+static bool begin(Builder *builder, const Store *store) {
+  progress_begin("reading the store");
+  Table *table = builder->table;
+  Column *shown = arena_copy(&table->arena, columns, sizeof columns);
+  shown[TOTAL].key = cost_name(builder->query->kind);
+  table->columns = shown;
+  table->column_count = COUNT_OF(columns);
+  if (!builder->query->name) return true;
+  builder->name = pattern_compile(builder->query->name, builder->err);
+  if (!builder->name) return error_prefix(builder->err, "--name");
+  VECTOR_EACH(entry, &store->entries) {
+    PatternMatch match = pattern_match(builder->name, entry->name);
+    if (match > builder->best) builder->best = match;
+  }
+  return true;
+}
+
+static void end(Builder *builder, const Store *store) {
+  const char *name = builder->query->name;
+  if (name && !builder->best)
+    table_note(builder->table, "--name '%s' matches no stored profile", name);
+  else if (!builder->table->rows.count)
+    table_note(builder->table,
+               store->entries.count ? "no profile in %s is of that revision" : "%s is empty; see `census store add`",
+               store->folder);
+  pattern_free(builder->name);
+}
+
+// NULL if the entry is not to be shown.
+static Row *add_row(const Builder *builder, const StoreEntry *entry) {
+  if (builder->name && (!builder->best || pattern_match(builder->name, entry->name) != builder->best)) return NULL;
+  RowLimit limit = builder->query->limit;
+  if (limit.top && !limit.sort && builder->table->rows.count == limit.top) {
+    builder->table->rows_left_out++;
+    return NULL;
+  }
+  Row *row = table_add_row(builder->table);
+  char text[sizeof "2000-01-01T00:00:00Z"];
+  (void)snprintf(text, GIT_SHORT_ID + 1, "%s", entry->commit);
+  set_text(builder, row, ID, text);
+  (void)strftime(text, sizeof text, "%FT%TZ", gmtime(&(time_t){(time_t)(entry->added_ns / NS_PER_SECOND)}));
+  set_text(builder, row, ADDED, text);
+  row_set_text(row, COMMIT, entry->commit);
+  row_set_text(row, NAME, entry->name);
+  row_set_text(row, PATH, entry->path);
+  return row;
+}
+
+// NULL if none changed.
+static const CostPair *most_changed(const Comparison *comparison, CostKind own, bool has_risen) {
+  const CostPair *most = NULL;
+  int64_t largest = 0;
+  VECTOR_EACH(pair, &comparison->pairs[LEVEL_FUNCTION]) {
+    int64_t change = (int64_t)(pair_value(pair, has_risen, own) - pair_value(pair, !has_risen, own));
+    if (!pair->is_chosen || change <= largest) continue;
+    most = pair;
+    largest = change;
+  }
+  return most;
+}
+
+static void set_change(const Builder *builder, const Comparison *comparison, Row *row) {
+  CostKind kind = builder->query->kind;
+  uint64_t old = costs_run(comparison->runs[SIDE_OLD])->values[kind],
+           new = costs_run(comparison->runs[SIDE_NEW])->values[kind];
+  row_set_number(row, OLD, old);
+  row_set_number(row, NEW, new);
+  row_set(row, CHANGE, (Cell){.change = (int64_t)(new - old)});
+  if (old) row_set(row, PERCENT, (Cell){.real = 100 * (double)row->cells[CHANGE].change / (double)old});
+  row_set_text(row, STATUS, old == new ? "same" : "changed");
+  const CostPair *function = old == new ? NULL : most_changed(comparison, cost_own_kind(kind), new > old);
+  if (function) set_text(builder, row, MOST_CHANGED, pair_item(function)->name);
+}
+
+// `old` may be zeroed. Fails on an invalid pattern.
+static bool set_costs(const Builder *builder, Loaded *old, Loaded *new, Row *row) {
+  Error note = new->trouble;
+  bool done = true;
+  if (new->profile && costs_have(&new->costs, builder->query->kind)) {
+    Table notes = {0};
+    Comparison comparison = comparison_make(&old->costs, &new->costs);
+    done = comparison_filter(&comparison, &builder->query->filter, &notes, builder->err);
+    row_set_number(row, TOTAL, costs_run(&new->costs)->values[builder->query->kind]);
+    if (old->profile && runs_are_comparable(&old->costs, &new->costs, &note))
+      set_change(builder, &comparison, row);
+    else if (old->profile)
+      error_prefix(&note, "not comparable");
+    if (!note.text[0] && notes.notes.count) error_set(&note, "%s", notes.notes.items[0]);
+    if (!note.text[0]) run_is_sound(new->profile, 0, &note);
+    comparison_free(&comparison);
+    table_free(&notes);
+  }
+  set_text(builder, row, NOTE, note.text);
+  return done;
+}
+
+static bool list_entry(const Builder *builder, const StoreEntry *entry) {
+  Row *row = add_row(builder, entry);
+  if (!row) return true;
+  Loaded loaded = {0};
+  load(&loaded, entry, builder->query);
+  row_set_text(row, DATE, row->cells[ADDED].text);
+  bool done = set_costs(builder, &(Loaded){0}, &loaded, row);
+  unload(&loaded);
+  return done;
+}
+
+bool store_list_rows(const Store *store, const StoreQuery *query, Table *table, Error *err) {
+  Builder builder = {query, table, .err = err};
+  char *commit = query->revision ? git_resolve(query->revision, err) : NULL;
+  bool done = (commit || !query->revision) && begin(&builder, store);
+  VECTOR_EACH(entry, &store->entries)
+  if (done && (!commit || strcmp(entry->commit, commit) == 0)) done = list_entry(&builder, entry);
+  end(&builder, store);
+  free(commit);
+  return done;
+}
+
+// A broken run is passed over. `is_broken` remembers those, so that a long row of them is not read again and again.
+static const TimelinePoint *load_before(const Builder *builder, const Timeline *timeline, const TimelinePoint *point,
+                                        bool *is_broken, Loaded *old) {
+  while ((point = point->before)) {
+    bool *flag = &is_broken[point - timeline->points.items];
+    if (!*flag) load(old, point->entry, builder->query);
+    *flag |= old->trouble.text[0] != '\0';
+    if (!*flag) break;
+    unload(old);
+  }
+  return point;
+}
+
+static bool log_point(const Builder *builder, const Timeline *timeline, const TimelinePoint *point, bool *is_broken) {
+  Row *row = add_row(builder, point->entry);
+  if (!row) return true;
+  set_text(builder, row, DATE, point->commit->date);
+  set_text(builder, row, SUBJECT, point->commit->subject);
+  Loaded old = {0}, new = {0};
+  load(&new, point->entry, builder->query);
+  const TimelinePoint *before = new.trouble.text[0] ? NULL : load_before(builder, timeline, point, is_broken, &old);
+  bool done = set_costs(builder, &old, &new, row);
+  if (before) row_set_text(row, OLD_COMMIT, before->entry->commit);
+  if (before && !row_has(row, NOTE) && strcmp(before->entry->name, point->entry->name) != 0)
+    row_set_text(row, NOTE, "its name changed");
+  unload(&old);
+  unload(&new);
+  return done;
+}
+
+bool store_log_rows(const Store *store, const StoreQuery *query, Table *table, Error *err) {
+  Builder builder = {query, table, .err = err};
+  Timeline timeline;
+  bool done =
+      timeline_make(store, query->revision ? query->revision : "HEAD", &timeline, err) && begin(&builder, store);
+  bool *is_broken = memory_zeroed(timeline.points.count, sizeof *is_broken);
+  VECTOR_EACH(point, &timeline.points) done = done && log_point(&builder, &timeline, point, is_broken);
+  end(&builder, store);
+  free(is_broken);
+  timeline_free(&timeline);
+  return done;
+}

@@ -1,0 +1,28 @@
+// The options of `record` that say which parts of a run to count.
+#pragma once
+
+#include "cli/options.h"
+#include "import/import.h"
+#include "launch/trigger_functions.h"
+
+typedef struct {
+  Words start_at, stop_at, only_in;
+  bool all_threads;
+} TriggerOptions;
+
+// They store into a TriggerOptions.
+extern const Option trigger_options[];
+
+// A zeroed one has no triggers.
+typedef struct {
+  RawTriggers raw;
+  uint32_t raw_options;  // RawOption bits
+  Words words;           // the options, which must be the first of the run's
+  TriggerFunctions functions;
+} Triggers;
+
+// Borrows debug_dirs. Close the result either way.
+bool triggers_open(Triggers *triggers, const TriggerOptions *options, const Words *debug_dirs, Error *err);
+// Tells the importer of the patterns that matched nothing.
+void triggers_conclude(const Triggers *triggers, Importer *importer);
+void triggers_close(Triggers *triggers);

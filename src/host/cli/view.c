@@ -1,0 +1,87 @@
+// Shows a profile as a table.
+#include "cli/view.h"
+
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/progress.h"
+#include "import/malloc_tuning.h"
+#include "query/probed.h"
+
+const Option view_options[] = {
+    {"input", 'i', OPTION_TEXT, offsetof(ViewOptions, input), .value = "FILE",
+     .help = "the profile to read (default: " DEFAULT_PROFILE ")"},
+    {"focus", 0, OPTION_WORDS, offsetof(ViewOptions, focus), .value = "PATTERN",
+     .help = "only what matches: a whole name, or else a regular expression"},
+    {"ignore", 0, OPTION_WORDS, offsetof(ViewOptions, ignore), .value = "PATTERN", .help = "leave out what matches"},
+    {"thread", 0, OPTION_TEXT, offsetof(ViewOptions, thread), .value = "WHICH",
+     .help = "only this thread, by tid, number or name"},
+    {"process", 0, OPTION_TEXT, offsetof(ViewOptions, process), .value = "WHICH",
+     .help = "only this process, by pid, number or name"},
+    {"region", 0, OPTION_TEXT, offsetof(ViewOptions, region), .value = "WHICH",
+     .help = "only this region, by number or name"},
+    {"rank", 0, OPTION_TEXT, offsetof(ViewOptions, rank), .value = "LIST",
+     .help = "only these ranks of a merged profile, as in 0,4-7"},
+    {"main-only", 0, OPTION_FLAG, offsetof(ViewOptions, main_only), .help = "only code in the main executable"},
+    {0},
+};
+
+Envelope view_envelope(const Profile *profile, Total totals[VIEW_MAX_TOTALS]) {
+  const ProfileRun *run = &profile->run;
+  size_t count = 0;
+  bool is_probed = profile_is_probed(profile);
+  totals[count++] = is_probed ? (Total){"calls", probed_calls(profile)} : (Total){"instructions", run->instructions};
+  bool has_run = profile->processes.count;  // not so for `mix --static`
+  if (has_run && !is_probed) totals[count++] = (Total){"rep_iterations", run->rep_iterations};
+  return (Envelope){
+      .command = profile->command.items,
+      .command_count = profile->command.count,
+      .has_exit_status = run->exit_status != PROFILE_NONE,
+      .exit_status = (int)run->exit_status,
+      .complete = run->complete,
+      .warnings = profile->warnings.items,
+      .warning_count = profile->warnings.count,
+      .may_vary = profile->may_vary.items,
+      .may_vary_count = profile->may_vary.count,
+      .totals = totals,
+      .total_count = count,
+  };
+}
+
+Filter view_filter(const ViewOptions *options) {
+  return (Filter){
+      .focus = options->focus.items,
+      .focus_count = options->focus.count,
+      .ignore = options->ignore.items,
+      .ignore_count = options->ignore.count,
+      .thread = options->thread,
+      .process = options->process,
+      .region = options->region,
+      .rank = options->rank,
+      .metric = options->metric && strcmp(options->metric, "instructions") != 0 ? options->metric : NULL,
+      .main_only = options->main_only,
+  };
+}
+
+int view_show(const ViewOptions *options, MakeTable *make, const void *settings, Error *err) {
+  malloc_tuning_apply();  // a large profile's arrays cost more to fault in than to fill
+  progress_begin("reading the profile");
+  Profile *profile = profile_read(options->input ? options->input : DEFAULT_PROFILE, err);
+  return view_show_profile(profile, options, make, settings, err);
+}
+
+int view_show_profile(Profile *profile, const ViewOptions *options, MakeTable *make, const void *settings, Error *err) {
+  if (!profile) return STATUS_ERROR;
+  progress_begin("making the table");
+  Filter filter = view_filter(options);
+  Table table;
+  bool shown = make(profile, &filter, settings, &table, err);
+  if (shown) {
+    Total totals[VIEW_MAX_TOTALS];
+    Envelope envelope = view_envelope(profile, totals);
+    shown = print_table(&table, &envelope, &options->print, err);
+    table_free(&table);
+  }
+  profile_free(profile);
+  return shown ? STATUS_OK : STATUS_ERROR;
+}

@@ -1,0 +1,1 @@
+census_library(compare views)

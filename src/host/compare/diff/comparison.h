@@ -1,0 +1,58 @@
+// Two runs side by side, with the modules, regions and functions of one paired with those of the other.
+//
+//   costs_make(old_profile, NULL, &old, err);  costs_make(new_profile, NULL, &new, err);
+//   Comparison comparison = comparison_make(&old, &new);
+//
+// A profile's function F is then in pairs[LEVEL_FUNCTION] at pair_of[SIDE_NEW][LEVEL_FUNCTION][new.function_of[F]].
+#pragma once
+
+#include "compare/diff/costs.h"
+
+typedef enum { SIDE_OLD, SIDE_NEW, SIDE_COUNT } Side;
+
+static inline const char *side_name(Side side) { return side == SIDE_OLD ? "old" : "new"; }
+
+typedef struct {
+  const CostItem *of[SIDE_COUNT];  // one may be NULL
+  bool is_focused, is_ignored;     // of a function; by the options of those names
+  bool is_chosen;                  // it is left after the filters
+} CostPair;
+
+typedef VECTOR(CostPair) CostPairs;
+
+// Borrows the costs.
+typedef struct {
+  RunCosts *runs[SIDE_COUNT];
+  CostPairs pairs[LEVEL_COUNT];  // first those of the new run's items, in their order; then what only the old one has
+  uint32_t *pair_of[SIDE_COUNT][LEVEL_COUNT];  // by item
+  bool has_focus, main_only;
+  bool is_filtered;  // some function is not chosen
+} Comparison;
+
+Comparison comparison_make(RunCosts *old, RunCosts *new);
+void comparison_free(Comparison *comparison);
+
+// Applies --focus, --ignore and --main-only. The own costs of the runs and their modules become those of the chosen
+// functions. A pattern that matches nothing leaves a note in the table; an invalid one fails.
+bool comparison_filter(Comparison *comparison, const Filter *filter, Table *table, Error *err);
+
+// A flag for each pair of a level: those that the pattern matches most strongly. The caller frees the result. If it is
+// invalid or matches nothing, sets err and returns NULL.
+bool *comparison_match(const Comparison *comparison, CostLevel level, const char *text, Error *err);
+
+// The new item if there is one.
+static inline const CostItem *pair_item(const CostPair *pair) { return pair->of[pair->of[SIDE_NEW] != NULL]; }
+
+static inline uint64_t pair_value(const CostPair *pair, Side side, CostKind kind) {
+  return pair->of[side] ? pair->of[side]->values[kind] : 0;
+}
+
+// The pair of the module that a pair of functions is in.
+static inline uint32_t comparison_module_of(const Comparison *comparison, const CostPair *function) {
+  return comparison->pair_of[function->of[SIDE_NEW] != NULL][LEVEL_MODULE][pair_item(function)->module];
+}
+
+// Whether the old side tells what the things of a level cost. A baseline may not, and a RunCosts of zeros does not.
+static inline bool comparison_knows_old(const Comparison *comparison, CostLevel level, CostKind kind) {
+  return comparison->runs[SIDE_OLD]->items[level].count && costs_have(comparison->runs[SIDE_OLD], kind);
+}

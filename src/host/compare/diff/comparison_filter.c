@@ -1,0 +1,92 @@
+// Chooses pairs by pattern. A pattern is tried on both sides, so that it finds what was renamed or removed.
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/pattern.h"
+#include "base/suggest.h"
+#include "compare/diff/comparison.h"
+
+// A whole name beats a whole place, which beats a part of a name, which beats a part of a place.
+static unsigned strength(const Pattern *pattern, const RunCosts *run, const CostItem *item, CostLevel level) {
+  if (!item) return 0;
+  const char *names[] = {item->name, item->full_name, item->symbol};
+  unsigned name =
+      pattern_is_among(pattern, item->aliases) ? PATTERN_LITERAL : pattern_match_any(pattern, names, COUNT_OF(names));
+  if (level != LEVEL_FUNCTION) return 2 * name;
+  const char *places[] = {run->items[LEVEL_MODULE].items[item->module].name, item->file,
+                          item->file ? basename(item->file) : NULL};
+  unsigned place = pattern_match_any(pattern, places, COUNT_OF(places));
+  return place > name ? 2 * place - 1 : 2 * name;
+}
+
+static void explain_no_match(const CostPairs *pairs, CostLevel level, const char *text, Error *err) {
+  Suggestions near = {.wanted = text};
+  VECTOR_EACH(pair, pairs) suggest_offer(&near, pair_item(pair)->name);
+  error_set(err, "'%s' matches no %s", text, cost_level_name(level));
+  if (!suggest_append(&near, "", err) && level == LEVEL_FUNCTION) error_append(err, "; it may have been inlined");
+}
+
+static bool *match_pattern(const Comparison *comparison, CostLevel level, const Pattern *pattern, Error *err) {
+  const CostPairs *pairs = &comparison->pairs[level];
+  uint8_t *strengths = memory_zeroed(pairs->count, 1), best = 0;
+  for (size_t i = 0; i < pairs->count; i++) {
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+      uint8_t found = (uint8_t)strength(pattern, comparison->runs[side], pairs->items[i].of[side], level);
+      strengths[i] = MAX(strengths[i], found);
+    }
+    best = MAX(best, strengths[i]);
+  }
+  bool *matches = best ? memory_zeroed(pairs->count, sizeof *matches) : NULL;
+  for (size_t i = 0; matches && i < pairs->count; i++) matches[i] = strengths[i] == best;
+  if (!matches) explain_no_match(pairs, level, pattern_text(pattern), err);
+  free(strengths);
+  return matches;
+}
+
+bool *comparison_match(const Comparison *comparison, CostLevel level, const char *text, Error *err) {
+  Pattern *pattern = pattern_compile(text, err);
+  bool *matches = pattern ? match_pattern(comparison, level, pattern, err) : NULL;
+  pattern_free(pattern);
+  return matches;
+}
+
+static bool mark(Comparison *comparison, bool focuses, const char *text, Table *table, Error *err) {
+  const char *option = focuses ? "--focus" : "--ignore";
+  Pattern *pattern = pattern_compile(text, err);
+  if (!pattern) return error_prefix(err, "%s", option);
+  Error cause;
+  bool *matches = match_pattern(comparison, LEVEL_FUNCTION, pattern, &cause);
+  if (!matches) table_note(table, "%s %s", option, cause.text);
+  CostPairs *pairs = &comparison->pairs[LEVEL_FUNCTION];
+  for (size_t i = 0; matches && i < pairs->count; i++)
+    *(focuses ? &pairs->items[i].is_focused : &pairs->items[i].is_ignored) |= matches[i];
+  free(matches);
+  pattern_free(pattern);
+  return true;
+}
+
+static void subtract(RunCosts *run, const CostItem *function) {
+  uint64_t *total = costs_run(run)->values, *module = run->items[LEVEL_MODULE].items[function->module].values;
+  for (CostKind kind = 0; kind < COST_KINDS; kind += 2) {
+    total[kind] -= MIN(total[kind], function->values[kind]);
+    module[kind] -= MIN(module[kind], function->values[kind]);
+    if (kind + 1 < COST_KINDS) total[kind + 1] = total[kind];
+  }
+}
+
+bool comparison_filter(Comparison *comparison, const Filter *filter, Table *table, Error *err) {
+  for (size_t i = 0; i < filter->focus_count; i++)
+    if (!mark(comparison, true, filter->focus[i], table, err)) return false;
+  for (size_t i = 0; i < filter->ignore_count; i++)
+    if (!mark(comparison, false, filter->ignore[i], table, err)) return false;
+  comparison->has_focus = filter->focus_count;
+  comparison->main_only = filter->main_only;
+  VECTOR_EACH(pair, &comparison->pairs[LEVEL_FUNCTION]) {
+    pair->is_chosen = (pair->is_focused || !filter->focus_count) && !pair->is_ignored &&
+                      (pair_item(pair)->is_program || !filter->main_only);
+    comparison->is_filtered |= !pair->is_chosen;
+    for (Side side = 0; side < SIDE_COUNT; side++)
+      if (!pair->is_chosen && pair->of[side]) subtract(comparison->runs[side], pair->of[side]);
+  }
+  return true;
+}

@@ -1,0 +1,102 @@
+// Within one profile, a function is its module, its stable name and its source file. Without a file, statics that have
+// one symbol are told apart by their order.
+#include "compare/diff/identity.h"
+
+#include <string.h>
+
+#include "base/map.h"
+#include "compare/diff/stable_names.h"
+
+uint64_t identity_key(uint64_t key, const char *text) {
+  const uint64_t parts[] = {key, text ? hash_bytes(text, strlen(text)) : 0};
+  return hash_bytes(parts, sizeof parts);
+}
+
+static uint32_t find_or_add(Map *known, uint64_t key, CostItems *items, const CostItem *item) {
+  if (!map_get(known, key)) {
+    VECTOR_PUSH(items, *item);
+    map_put(known, key, items->count);
+  }
+  return (uint32_t)map_get(known, key) - 1;
+}
+
+uint32_t *identify_modules(RunCosts *costs) {
+  const Profile *profile = costs->profile;
+  uint32_t *item_of = memory_zeroed(profile->modules.count, sizeof *item_of);
+  Map known = {0};
+  VECTOR_EACH(module, &profile->modules) {
+    CostItem item = {.name = module->name,
+                     .full_name = stable_module_name(module->name, &costs->arena),
+                     .build_id = module->build_id,
+                     .is_program = module->is_program,
+                     .is_system = module->is_system};
+    item_of[module - profile->modules.items] =
+        find_or_add(&known, identity_key(0, item.full_name), &costs->items[LEVEL_MODULE], &item);
+  }
+  map_free(&known);
+  return item_of;
+}
+
+uint32_t *identify_regions(RunCosts *costs) {
+  const Profile *profile = costs->profile;
+  uint32_t *item_of = memory_zeroed(profile->regions.count, sizeof *item_of);
+  Map known = {0};
+  VECTOR_EACH(region, &profile->regions) {
+    CostItem item = {.name = region->name, .full_name = region->name};
+    item_of[region - profile->regions.items] =
+        find_or_add(&known, identity_key(0, item.name), &costs->items[LEVEL_REGION], &item);
+  }
+  map_free(&known);
+  return item_of;
+}
+
+static CostItem describe(RunCosts *costs, const ProfileFunction *function, uint32_t module_item, const char **symbol) {
+  const ProfileModule *module = &costs->profile->modules.items[function->module];
+  ProfileNames names = stable_function_names(&function->names, &costs->arena);
+  size_t prefix = strlen(module->name);
+  bool is_unnamed = strncmp(names.name, module->name, prefix) == 0 && strncmp(names.name + prefix, "+0x", 3) == 0;
+  if (is_unnamed) names = function->names;
+  if (is_unnamed && module->kind == MODULE_GENERATED) {  // its address is that of one run
+    names = (ProfileNames){module->name, module->name, module->name};
+    is_unnamed = false;
+  }
+  *symbol = names.symbol;
+  return (CostItem){.name = names.name,
+                    .full_name = is_unnamed ? names.name + prefix : names.full_name,
+                    .symbol = function->names.symbol,
+                    .aliases = function->aliases,
+                    .file = profile_file_path(costs->profile, function->file),
+                    .module = module_item,
+                    .line = function->line,
+                    .unnamed_size = is_unnamed ? function->size : 0,
+                    .is_program = module->is_program,
+                    .is_system = module->is_system};
+}
+
+static bool is_cold_part(const Profile *profile, const ProfileFunction *function) {
+  return function->parent != PROFILE_NONE && profile->functions.items[function->parent].parent == PROFILE_NONE;
+}
+
+uint32_t *identify_functions(RunCosts *costs, const uint32_t *module_of) {
+  const Profile *profile = costs->profile;
+  const ProfileFunction *functions = profile->functions.items;
+  uint32_t *item_of = memory_zeroed(profile->functions.count, sizeof *item_of);
+  Map known = {0}, namesakes = {0};
+  for (size_t i = 0; i < profile->functions.count; i++) {
+    if (is_cold_part(profile, &functions[i])) continue;
+    const char *symbol;
+    CostItem item = describe(costs, &functions[i], module_of[functions[i].module], &symbol);
+    uint64_t key = identity_key(identity_key(item.module, item.full_name), item.file);
+    if (!item.file) {
+      uint64_t symbol_key = identity_key(functions[i].module, symbol), earlier = map_get(&namesakes, symbol_key);
+      map_put(&namesakes, symbol_key, earlier + 1);
+      key += earlier;
+    }
+    item_of[i] = find_or_add(&known, key, &costs->items[LEVEL_FUNCTION], &item);
+  }
+  for (size_t i = 0; i < profile->functions.count; i++)
+    if (is_cold_part(profile, &functions[i])) item_of[i] = item_of[functions[i].parent];
+  map_free(&known);
+  map_free(&namesakes);
+  return item_of;
+}

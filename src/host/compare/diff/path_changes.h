@@ -1,0 +1,21 @@
+// The call trees of two runs laid over each other. A node is a sequence of functions, whatever the call sites.
+#pragma once
+
+#include "base/trie.h"
+#include "compare/diff/comparison.h"
+
+typedef struct {
+  PathCost of[SIDE_COUNT];
+} PathChange;
+
+// A label is an index in the comparison's pairs of functions; from their count on, it is a marker such as [signal].
+typedef struct {
+  Trie trie;                 // node 0 is the root, and parents come first
+  VECTOR(PathChange) nodes;  // only paths that the filters choose have a cost of their own
+} PathChanges;
+
+// Fails unless both runs are profiles with call paths. Free the result either way.
+bool path_changes_find(const Comparison *comparison, PathChanges *changes, Error *err);
+void path_changes_free(PathChanges *changes);
+
+const char *path_change_name(const Comparison *comparison, uint32_t label);

@@ -1,0 +1,20 @@
+// A run's costs as a text file, to be checked in. docs/checks.md describes it.
+#pragma once
+
+#include "base/text.h"
+#include "compare/diff/costs.h"
+
+#define BASELINE_HEADING "census-baseline"
+enum { BASELINE_FORMAT = 1 };
+
+// Each has all that the next one has.
+typedef enum { DETAIL_LINE, DETAIL_FUNCTION, DETAIL_MODULE, DETAIL_RUN, DETAIL_COUNT } BaselineDetail;
+
+// NULL for DETAIL_COUNT.
+const char *baseline_detail_name(unsigned detail);
+
+// Source files under `folder` get relative paths.
+void baseline_write(RunCosts *costs, BaselineDetail detail, const char *folder, Text *text);
+
+// On failure, sets err. Free the costs either way.
+bool baseline_read(const char *path, RunCosts *costs, Error *err);

@@ -1,0 +1,168 @@
+// Writes a baseline. It holds no time, pid or address, and is sorted by name, so that only a change of cost changes it.
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "compare/diff/identity.h"
+#include "compare/gate/baseline.h"
+#include "compare/gate/statement.h"
+
+// A function's lines are kept if it has one part in this many of the run's instructions.
+enum { LINES_SHARE = 1000 };
+
+typedef struct {
+  const RunCosts *costs;
+  const char *folder;
+  size_t *first_lines;  // for each function, and one more: an index in costs->lines. NULL to write no lines.
+  Text *text;
+} Writer;
+
+const char *baseline_detail_name(unsigned detail) {
+  static const char *const names[DETAIL_COUNT] = {"line", "function", "module", "run"};
+  return detail < DETAIL_COUNT ? names[detail] : NULL;
+}
+
+static void add_words(Text *text, const char *keyword, const char *const *words, size_t count) {
+  text_add(text, keyword);
+  for (size_t i = 0; i < count; i++) {
+    text_add(text, " ");
+    statement_add_word(text, words[i]);
+  }
+}
+
+static void add_setting(Text *text, const char *key, const char *value) {
+  text_add_format(text, " %s=", key);
+  statement_add_word(text, value);
+}
+
+static void add_heading(const RunCosts *costs, Text *text) {
+  text_add_format(text, BASELINE_HEADING " %d\n", BASELINE_FORMAT);
+  add_words(text, "command", costs->command.items, costs->command.count);
+  add_words(text, "\ncpu", &costs->cpu_level, 1);
+  add_words(text, "\noptions", costs->options.items, costs->options.count);
+  text_add(text, "\nmetrics");
+  for (CostKind kind = 0; kind < COST_KINDS; kind++)
+    if (costs_have(costs, kind)) text_add_format(text, " %s", cost_name(kind));
+  text_add(text, "\n");
+}
+
+// Leaves out a zero, and an inclusive value that is the same as the own one.
+static void end_with_values(const CostItem *item, Text *text) {
+  for (CostKind kind = 0; kind < COST_KINDS; kind++)
+    if (item->values[kind] > (cost_is_inclusive(kind) ? item->values[kind - 1] : 0))
+      text_add_format(text, " %s=%" PRIu64, cost_name(kind), item->values[kind]);
+  if (item->fit.model) add_setting(text, "growth", fit_name(&item->fit).text);
+  text_add(text, "\n");
+}
+
+static void add_file(const Writer *writer, const char *keyword, const char *path) {
+  size_t length = strlen(writer->folder);
+  if (path && strncmp(path, writer->folder, length) == 0 && path[length] == '/') path += length + 1;
+  add_words(writer->text, keyword, &(const char *){path ? path : ""}, 1);
+}
+
+static int compare_texts(const char *left, const char *right) { return strcmp(left ? left : "", right ? right : ""); }
+
+static void add_lines(const Writer *writer, const CostItem *function) {
+  const RunCosts *costs = writer->costs;
+  if (!writer->first_lines || !function->has_lines || !function->file || function->is_system ||
+      function->values[COST_INSTRUCTIONS] <= costs_run(costs)->values[COST_INSTRUCTIONS] / LINES_SHARE)
+    return;
+  const size_t *bounds = writer->first_lines + (function - costs->items[LEVEL_FUNCTION].items);
+  const CostLine *first = costs->lines.items + bounds[0], *end = costs->lines.items + bounds[1];
+  for (const CostLine *line = first; line < end; line++) {
+    if (line == first || compare_texts(line->file, line[-1].file)) {
+      if (compare_texts(line->file, function->file))
+        add_file(writer, "      lines", line->file);
+      else
+        text_add(writer->text, "      lines");
+    }
+    text_add_format(writer->text, " %u=%" PRIu64 "/%u", line->line, line->values[COST_INSTRUCTIONS], line->code_size);
+    if (line + 1 == end || compare_texts(line->file, line[1].file)) text_add(writer->text, "\n");
+  }
+}
+
+static void add_function(const Writer *writer, const CostItem *function) {
+  add_words(writer->text, "    function", &function->full_name, 1);
+  if (function->unnamed_size) text_add_format(writer->text, " size=%u", function->unnamed_size);
+  if (strcmp(function->name, function->full_name) != 0) add_setting(writer->text, "name", function->name);
+  if (writer->first_lines && function->line && !function->is_system)
+    text_add_format(writer->text, " line=%u", function->line);
+  end_with_values(function, writer->text);
+  add_lines(writer, function);
+}
+
+typedef VECTOR(const CostItem *) Listed;
+
+// Namesakes keep their order, since that may be all that tells them apart.
+static int compare_items(const void *left_item, const void *right_item) {
+  const CostItem *left = *(const CostItem *const *)left_item, *right = *(const CostItem *const *)right_item;
+  int order = compare_texts(left->file, right->file);
+  if (!order) order = strcmp(left->full_name, right->full_name);
+  return order ? order : (left > right) - (left < right);
+}
+
+static void add_module(const Writer *writer, const CostItem *module, Listed *functions) {
+  add_words(writer->text, "module", &module->name, 1);
+  if (module->is_program) text_add(writer->text, " program=yes");
+  if (module->is_system) text_add(writer->text, " system=yes");
+  if (module->build_id && (module->is_system || !module->is_program))
+    add_setting(writer->text, "build_id", module->build_id);
+  end_with_values(module, writer->text);
+  VECTOR_SORT(functions, compare_items);
+  const char *file = NULL;
+  VECTOR_EACH(function, functions) {
+    if (compare_texts(file, (*function)->file)) {
+      add_file(writer, "  file", file = (*function)->file);
+      text_add(writer->text, "\n");
+    }
+    add_function(writer, *function);
+  }
+}
+
+// Those that ran, and their namesakes, without which they could be paired with the wrong ones.
+static void list_functions(const RunCosts *costs, Listed *by_module) {
+  Map ran = {0};
+  VECTOR_EACH(function, &costs->items[LEVEL_FUNCTION]) {
+    if (cost_item_ran(function)) map_put(&ran, identity_key(function->module, function->full_name), 1);
+  }
+  VECTOR_EACH(function, &costs->items[LEVEL_FUNCTION]) {
+    if (map_get(&ran, identity_key(function->module, function->full_name)))
+      VECTOR_PUSH(&by_module[function->module], function);
+  }
+  map_free(&ran);
+}
+
+static void add_modules(const Writer *writer, BaselineDetail detail) {
+  const CostItems *modules = &writer->costs->items[LEVEL_MODULE];
+  Listed sorted = {0}, *functions = memory_zeroed(modules->count, sizeof *functions);
+  if (detail <= DETAIL_FUNCTION) list_functions(writer->costs, functions);
+  VECTOR_EACH(module, modules) VECTOR_PUSH(&sorted, module);
+  VECTOR_SORT(&sorted, compare_items);
+  VECTOR_EACH(module, &sorted) add_module(writer, *module, &functions[*module - modules->items]);
+  for (size_t i = 0; i < modules->count; i++) VECTOR_FREE(&functions[i]);
+  free(functions);
+  VECTOR_FREE(&sorted);
+}
+
+static size_t *index_lines(RunCosts *costs) {
+  costs_add_lines(costs);
+  size_t count = costs->items[LEVEL_FUNCTION].count, *firsts = memory_zeroed(count + 1, sizeof *firsts);
+  VECTOR_EACH(line, &costs->lines) firsts[line->function + 1]++;
+  for (size_t i = 0; i < count; i++) firsts[i + 1] += firsts[i];
+  return firsts;
+}
+
+void baseline_write(RunCosts *costs, BaselineDetail detail, const char *folder, Text *text) {
+  Writer writer = {costs, folder, detail == DETAIL_LINE ? index_lines(costs) : NULL, text};
+  add_heading(costs, text);
+  text_add(text, "run");
+  end_with_values(costs_run(costs), text);
+  VECTOR_EACH(region, &costs->items[LEVEL_REGION]) {
+    add_words(text, "region", &region->name, 1);
+    end_with_values(region, text);
+  }
+  if (detail <= DETAIL_MODULE) add_modules(&writer, detail);
+  text_add(text, "end\n");
+  free(writer.first_lines);
+}

@@ -1,0 +1,86 @@
+// Finds what breaks each limit, among what it covers.
+#include "compare/gate/breaches.h"
+
+#include <sys/param.h>
+
+#include "compare/gate/subjects.h"
+
+// The start-up of the system's libraries depends on addresses and on the lengths of paths. So a limit on every function
+// or module lets theirs change by less than this, unless a least change is given.
+enum { SYSTEM_NOISE_INSTRUCTIONS = 1000 };
+
+typedef struct {
+  const Comparison *comparison;
+  const Limits *limits;
+  Subjects *subjects;  // for each limit
+  Breaches *breaches;
+} Judge;
+
+static uint64_t least_change(const Judge *judge, const Limit *limit, const CostPair *pair) {
+  CostKind own = cost_own_kind(limit->kind);
+  const LeastChange *least = &judge->limits->least_changes[own];
+  if (least->is_given) return amount_of(least->amount, costs_run(judge->comparison->runs[SIDE_OLD])->values[own]);
+  bool is_noisy = own == COST_INSTRUCTIONS || own == COST_REP_ITERATIONS;
+  return is_noisy && !limit->pattern && pair_item(pair)->is_system ? SYSTEM_NOISE_INSTRUCTIONS : 0;
+}
+
+static void judge_pair(const Judge *judge, const Limit *limit, const CostPair *pair) {
+  Breach breach = {limit, pair, 0};
+  if (limit_is_on_growth(limit)) {
+    const Fit *allowed = limit->bound == BOUND_MODEL ? &limit->model : &pair->of[SIDE_OLD]->fit;
+    if (fit_is_worse(&pair->of[SIDE_NEW]->fit, allowed)) VECTOR_PUSH(&judge->breaches->all, breach);
+    return;
+  }
+  uint64_t old = pair_value(pair, SIDE_OLD, limit->kind), new = pair_value(pair, SIDE_NEW, limit->kind);
+  uint64_t room = amount_of(limit->amount, old);
+  breach.allowed = limit->bound == BOUND_CEILING ? room
+                   : limit->bound == BOUND_RISE  ? old + room
+                                                 : old - MIN(old, room);
+  if (limit->bound == BOUND_FALL ? new >= breach.allowed : new <= breach.allowed) return;
+  if (limit->bound != BOUND_CEILING && MAX(old, new) - MIN(old, new) < least_change(judge, limit, pair))
+    judge->breaches->too_small++;
+  else
+    VECTOR_PUSH(&judge->breaches->all, breach);
+}
+
+static void judge_limit(const Judge *judge, const Limit *limit) {
+  const CostPairs *pairs = &judge->comparison->pairs[limit->level];
+  const Limit *first = judge->limits->all.items;
+  bool *is_excepted = memory_zeroed(pairs->count, sizeof *is_excepted);
+  VECTOR_EACH(other, &judge->limits->all) {
+    if (!limit->pattern && other->pattern && limits_are_alike(limit, other))
+      VECTOR_EACH(index, &judge->subjects[other - first]) is_excepted[*index] = true;
+  }
+  VECTOR_EACH(index, &judge->subjects[limit - first])
+  if (!is_excepted[*index]) judge_pair(judge, limit, &pairs->items[*index]);
+  free(is_excepted);
+}
+
+static uint64_t excess_of(const Breach *breach) {
+  uint64_t new = pair_value(breach->pair, SIDE_NEW, breach->limit->kind);
+  return MAX(new, breach->allowed) - MIN(new, breach->allowed);
+}
+
+static int compare_breaches(const void *left_item, const void *right_item) {
+  const Breach *left = left_item, *right = right_item;
+  if (left->limit->level != right->limit->level) return left->limit->level < right->limit->level ? -1 : 1;
+  if (left->limit != right->limit) return left->limit < right->limit ? -1 : 1;
+  if (excess_of(left) != excess_of(right)) return excess_of(left) > excess_of(right) ? -1 : 1;
+  return (left->pair > right->pair) - (left->pair < right->pair);
+}
+
+bool breaches_find(const Comparison *comparison, const Limits *limits, Breaches *breaches, Table *notes, Error *err) {
+  *breaches = (Breaches){0};
+  SubjectFinder finder = {.comparison = comparison, .notes = notes};
+  Judge judge = {comparison, limits, memory_zeroed(limits->all.count, sizeof(Subjects)), breaches};
+  bool done = true;
+  for (size_t i = 0; done && i < limits->all.count; i++)
+    done = subjects_find(&finder, &limits->all.items[i], &judge.subjects[i], err) ||
+           error_prefix(err, "%s", limits->all.items[i].origin);
+  VECTOR_EACH(limit, &limits->all) if (done) judge_limit(&judge, limit);
+  VECTOR_SORT(&breaches->all, compare_breaches);
+  for (size_t i = 0; i < limits->all.count; i++) VECTOR_FREE(&judge.subjects[i]);
+  free(judge.subjects);
+  subject_finder_free(&finder);
+  return done;
+}

@@ -1,0 +1,135 @@
+// Finds what a limit covers, and refuses one that would pass for want of anything to judge.
+#include "compare/gate/subjects.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "compare/diff/diff.h"
+#include "compare/diff/identity.h"
+
+// A limit on the growth of every function leaves out poor fits, and the system's functions that cost little.
+static const double LEAST_R2 = 0.9;
+enum { LEAST_SYSTEM_SHARE = 100 };
+
+static bool needs_old(const Limit *limit) { return limit->bound != BOUND_CEILING && limit->bound != BOUND_MODEL; }
+
+// A run that was not divided has one region, which is all of it.
+static bool has_things(const RunCosts *run, CostLevel level) {
+  const CostItems *items = &run->items[level];
+  return level == LEVEL_REGION && items->count == 1 ? strcmp(items->items->name, PROFILE_WHOLE_REGION) != 0
+                                                    : items->count != 0;
+}
+
+static bool check_side(const Comparison *comparison, Side side, const Limit *limit, Error *err) {
+  const RunCosts *run = comparison->runs[side];
+  if (!run->items[LEVEL_RUN].count)
+    return error_set(err, "%s=%s is relative, so it needs an old run: census check OLD NEW", limit_metric(limit),
+                     limit->text);
+  if (limit->pattern ? !run->items[limit->level].count : !has_things(run, limit->level))
+    return error_set(err, "the %s run %s %ss", side_name(side), run->profile ? "has no" : "is a baseline that lists no",
+                     cost_level_name(limit->level));
+  return diff_require(comparison, side, limit->kind, err);
+}
+
+static bool has_model(const CostItem *item) { return item && item->fit.model; }
+
+static bool is_judged_for_growth(const SubjectFinder *finder, const Limit *limit, const CostPair *pair) {
+  const CostItem *new = pair->of[SIDE_NEW];
+  if (!has_model(new) || (needs_old(limit) && !has_model(pair->of[SIDE_OLD]))) return false;
+  if (limit->pattern || limit->level == LEVEL_RUN) return true;
+  uint64_t whole = costs_run(finder->comparison->runs[SIDE_NEW])->values[COST_INSTRUCTIONS];
+  uint64_t cost = MAX(new->values[COST_INSTRUCTIONS], new->values[COST_INCLUSIVE]);
+  return new->fit.r2 >= LEAST_R2 && (!new->is_system || cost >= whole / LEAST_SYSTEM_SHARE);
+}
+
+static bool refuse_growth(const SubjectFinder *finder, const Limit *limit, Error *err) {
+  const char *what = limit->level == LEVEL_RUN ? "the run" : limit->pattern ? limit->pattern : "any function";
+  bool new_has_one = false;
+  VECTOR_EACH(item, &finder->comparison->runs[SIDE_NEW]->items[limit->level]) new_has_one |= has_model(item);
+  return error_set(err, "no model was fitted to %s%s; give %d runs or more with `record --param`%s", what,
+                   needs_old(limit) && new_has_one ? " in both runs" : "", FIT_MIN_SIZES,
+                   limit->level == LEVEL_RUN ? "" : ", or one with `record --args`");
+}
+
+// That something did not run keeps these limits, and is what they ask for.
+static bool may_be_unrun(const Limit *limit) {
+  return limit->bound == BOUND_CEILING &&
+         (limit->kind == COST_CALLS || (limit->kind == COST_INSTRUCTIONS && !limit->amount.value));
+}
+
+static bool is_inlined(SubjectFinder *finder, const char *name) {
+  const Profile *profile = finder->comparison->runs[SIDE_NEW]->profile;
+  if (profile && !finder->inlined.count) {
+    VECTOR_EACH(names, &profile->inline_names) {
+      map_put(&finder->inlined, identity_key(0, names->name), 1);
+      map_put(&finder->inlined, identity_key(0, names->full_name), 1);
+    }
+  }
+  return map_get(&finder->inlined, identity_key(0, name));
+}
+
+// What is gone costs nothing, and would pass every limit.
+static bool check_named(SubjectFinder *finder, const Limit *limit, const Subjects *subjects, Error *err) {
+  const char *level = cost_level_name(limit->level);
+  bool exists = false, ran = false, ran_before = false;
+  VECTOR_EACH(index, subjects) {
+    const CostPair *pair = &finder->comparison->pairs[limit->level].items[*index];
+    exists |= pair->of[SIDE_NEW] != NULL;
+    ran |= cost_item_ran(pair->of[SIDE_NEW]);
+    ran_before |= cost_item_ran(pair->of[SIDE_OLD]);
+  }
+  if (!subjects->count) return error_set(err, "'%s' matches only what the filters leave out", limit->pattern);
+  if (limit->level == LEVEL_FUNCTION && is_inlined(finder, limit->pattern)) {
+    if (!ran) return error_set(err, "'%s' was inlined, so its costs are its callers'; limit those", limit->pattern);
+    table_note(finder->notes, "%s: '%s' was inlined in some places, where the limit does not see it", limit->origin,
+               limit->pattern);
+  }
+  if (ran || (limit->bound == BOUND_FALL && ran_before) || (exists && may_be_unrun(limit))) return true;
+  if (exists) return error_set(err, "'%s' matches no %s that ran in the new run", limit->pattern, level);
+  return error_set(err, "'%s' matches a %s of the old run, but none of the new one%s", limit->pattern, level,
+                   limit->level == LEVEL_FUNCTION ? "; it may have been renamed or inlined" : "");
+}
+
+// A name that is gone still matches those that hold it, and the limit would go on to guard the wrong function.
+static void note_partial_match(const SubjectFinder *finder, const Limit *limit, const bool *matches) {
+  const CostPair *pairs = finder->comparison->pairs[LEVEL_FUNCTION].items;
+  size_t first = 0;
+  while (!matches[first]) first++;
+  if (!strpbrk(limit->pattern, ".[]()*+?{}|^$\\"))
+    table_note(finder->notes, "%s: no function is named '%s', so it stands for those that it matches, such as %s",
+               limit->origin, limit->pattern, pair_item(&pairs[first])->name);
+}
+
+static bool *match(SubjectFinder *finder, const Limit *limit, Error *err) {
+  bool *matches =
+      limit->level == LEVEL_FUNCTION ? name_index_match(&finder->names, finder->comparison, limit->pattern) : NULL;
+  if (matches) return matches;
+  matches = comparison_match(finder->comparison, limit->level, limit->pattern, err);
+  if (matches && limit->level == LEVEL_FUNCTION) note_partial_match(finder, limit, matches);
+  return matches;
+}
+
+bool subjects_find(SubjectFinder *finder, const Limit *limit, Subjects *subjects, Error *err) {
+  const Comparison *comparison = finder->comparison;
+  if (!check_side(comparison, SIDE_NEW, limit, err) ||
+      (needs_old(limit) && !check_side(comparison, SIDE_OLD, limit, err)))
+    return false;
+  bool *matches = limit->pattern ? match(finder, limit, err) : NULL;
+  if (limit->pattern && !matches) return false;
+  const CostPairs *pairs = &comparison->pairs[limit->level];
+  for (uint32_t i = 0; i < pairs->count; i++)
+    if ((!matches || matches[i]) && pairs->items[i].is_chosen) VECTOR_PUSH(subjects, i);
+  free(matches);
+  if (limit->pattern && !check_named(finder, limit, subjects, err)) return false;
+  if (!limit_is_on_growth(limit)) return true;
+  size_t kept = 0;
+  VECTOR_EACH(index, subjects)
+  if (is_judged_for_growth(finder, limit, &pairs->items[*index])) subjects->items[kept++] = *index;
+  subjects->count = kept;
+  return kept || refuse_growth(finder, limit, err);
+}
+
+void subject_finder_free(SubjectFinder *finder) {
+  name_index_free(&finder->names);
+  map_free(&finder->inlined);
+}

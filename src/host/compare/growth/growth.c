@@ -1,0 +1,158 @@
+// Chooses where sizes come from, and makes the table of the curves.
+#include <string.h>
+
+#include "compare/diff/soundness.h"
+#include "compare/growth/samples.h"
+
+enum { MODEL, R2, EXPONENT, COST, NAME, OWN_MODEL, VARIABLE, SIZES, MODULE, SOURCE_FILE, LINE, FULL_NAME, POINTS };
+
+static const Column point_columns[] = {
+    {.key = "n", .type = COLUMN_REAL}, {.key = "cost", .type = COLUMN_REAL}, {.key = "fitted", .type = COLUMN_REAL}};
+static const Column columns[] = {
+    [MODEL] = {.key = "model", .type = COLUMN_TEXT},
+    [R2] = {.key = "r2", .type = COLUMN_REAL},
+    [EXPONENT] = {.key = "b", .type = COLUMN_REAL},
+    [COST] = {.key = "cost", .type = COLUMN_COUNT},
+    [NAME] = {.key = "name", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
+    [OWN_MODEL] = {.key = "own_model", .type = COLUMN_TEXT},
+    [VARIABLE] = {.key = "n", .type = COLUMN_TEXT},
+    [SIZES] = {.key = "sizes", .type = COLUMN_COUNT},
+    [MODULE] = {.key = "module", .type = COLUMN_TEXT},
+    [SOURCE_FILE] = {.key = "file", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
+    [LINE] = {.key = "line", .type = COLUMN_NUMBER, .traits = COLUMN_DETAIL},
+    [FULL_NAME] = {.key = "full_name", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
+    [POINTS] = {"points", COLUMN_LIST, COLUMN_DETAIL, point_columns, COUNT_OF(point_columns)},
+};
+
+Growth growth_new(GrowthOptions options) {
+  return (Growth){.options = options, .table = table_new(columns, COUNT_OF(columns), 0)};
+}
+
+void growth_add(Growth *growth, const Profile *profile, const char *name) {
+  VECTOR_PUSH(&growth->runs, (GrowthRun){profile, name});
+}
+
+void growth_free(Growth *growth) {
+  VECTOR_EACH(curve, &growth->functions) VECTOR_FREE(&curve->points);
+  VECTOR_FREE(&growth->functions);
+  VECTOR_FREE(&growth->whole.points);
+  VECTOR_FREE(&growth->runs);
+  table_free(&growth->table);
+  costs_free(&growth->costs);
+}
+
+static int compare_samples(const void *left_item, const void *right_item) {
+  const Sample *left = left_item, *right = right_item;
+  return (left->size > right->size) - (left->size < right->size);
+}
+
+FitPoints samples_to_points(Samples *samples) {
+  VECTOR_SORT(samples, compare_samples);
+  FitPoints points = {0};
+  VECTOR_EACH(sample, samples) {
+    if (!points.count || points.items[points.count - 1].size != sample->size)
+      VECTOR_PUSH(&points, (FitPoint){.size = sample->size});
+    FitPoint *point = &points.items[points.count - 1];
+    double distance = sample->cost - point->cost;
+    point->cost += distance / ++point->samples;
+    point->scatter += distance * (sample->cost - point->cost);
+  }
+  return points;
+}
+
+bool *growth_take_reference(Growth *growth, const GrowthRun *run, Error *err) {
+  if (!costs_make(run->profile, &growth->options.filter, &growth->costs, err)) {
+    error_prefix(err, "%s", run->name);
+    return NULL;
+  }
+  VECTOR_EACH(note, &growth->costs.notes) table_note(&growth->table, "%s", *note);
+  RunCosts nothing = {0};
+  Comparison alone = comparison_make(&nothing, &growth->costs);
+  bool *chosen = NULL;
+  if (comparison_filter(&alone, &growth->options.filter, &growth->table, err)) {
+    const CostPairs *pairs = &alone.pairs[LEVEL_FUNCTION];
+    chosen = memory_zeroed(pairs->count, sizeof *chosen);
+    for (size_t i = 0; i < pairs->count; i++) chosen[i] = pairs->items[i].is_chosen;
+  }
+  comparison_free(&alone);
+  return chosen;
+}
+
+bool growth_compare(Growth *growth, const GrowthRun *run, RunCosts *costs, Comparison *comparison, Error *err) {
+  *comparison = (Comparison){0};
+  if (!costs_make(run->profile, &growth->options.filter, costs, err)) return error_prefix(err, "%s", run->name);
+  if (!runs_are_comparable(costs, &growth->costs, err))
+    return error_prefix(err, "%s is not comparable with the others, taking it as the old run", run->name);
+  *comparison = comparison_make(costs, &growth->costs);
+  return true;
+}
+
+static const List *list_points(const GrowthCurve *curve, Table *table) {
+  List *list = table_new_list(table, &columns[POINTS], curve->points.count);
+  for (size_t i = 0; i < list->count; i++) {
+    const FitPoint *point = &curve->points.items[i];
+    const double values[] = {point->size, point->cost, fit_predict(&curve->fit, point->size)};
+    for (size_t j = 0; j < COUNT_OF(values); j++) row_set(list->rows[i], j, (Cell){.real = values[j]});
+  }
+  return list;
+}
+
+static void add_row(Growth *growth, const GrowthCurve *curve) {
+  const CostItem *item = curve->item;
+  Row *row = table_add_row(&growth->table);
+  row_set_text(row, MODEL, model_name(curve->fit.model));
+  row_set(row, R2, (Cell){.real = curve->fit.r2});
+  if (curve->fit.model >= MODEL_POWER) row_set(row, EXPONENT, (Cell){.real = curve->fit.exponent});
+  row_set_number(row, COST, (uint64_t)(curve->points.items[curve->points.count - 1].cost + 0.5));
+  row_set_text(row, NAME, item->name);
+  if (curve->own_fit.model) row_set_text(row, OWN_MODEL, model_name(curve->own_fit.model));
+  row_set_text(row, VARIABLE, curve->variable);
+  row_set_number(row, SIZES, curve->points.count);
+  row_set_text(row, MODULE, growth->costs.items[LEVEL_MODULE].items[item->module].name);
+  row_set_text(row, SOURCE_FILE, item->file);
+  if (item->line) row_set_number(row, LINE, item->line);
+  row_set_text(row, FULL_NAME, item->unnamed_size ? item->name : item->full_name);
+  row_set(row, POINTS, (Cell){.list = list_points(curve, &growth->table)});
+}
+
+// By their own costs, since inclusive ones would put _start and main first.
+static int compare_curves(const void *left_item, const void *right_item, void *kind) {
+  const CostItem *left = ((const GrowthCurve *)left_item)->item, *right = ((const GrowthCurve *)right_item)->item;
+  uint64_t left_cost = left->values[*(CostKind *)kind], right_cost = right->values[*(CostKind *)kind];
+  return left_cost != right_cost ? (left_cost < right_cost ? 1 : -1) : (left > right) - (left < right);
+}
+
+static void fill_table(Growth *growth) {
+  CostKind own = cost_own_kind(growth->options.kind);
+  if (growth->functions.count)
+    qsort_r(growth->functions.items, growth->functions.count, sizeof(GrowthCurve), compare_curves, &own);
+  VECTOR_EACH(curve, &growth->functions) add_row(growth, curve);
+  const Fit *whole = &growth->whole.fit;
+  if (!whole->model) return;
+  VECTOR_PUSH(&growth->table.figures, (Figure){columns[MODEL], {.text = model_name(whole->model)}});
+  VECTOR_PUSH(&growth->table.figures, (Figure){columns[R2], {.real = whole->r2}});
+}
+
+static bool has_param(const Growth *growth) {
+  VECTOR_EACH(run, &growth->runs) VECTOR_EACH(param, &run->profile->params) {
+    if (!growth->options.param || strcmp(param->name, growth->options.param) == 0) return true;
+  }
+  return false;
+}
+
+bool growth_finish(Growth *growth, Error *err) {
+  bool has_arguments = false;
+  VECTOR_EACH(run, &growth->runs) {
+    if (!run_is_sound(run->profile, ANY_EXIT_STATUS, err)) return error_prefix(err, "cannot fit %s", run->name);
+    uint32_t status = run->profile->run.exit_status;
+    if (status && status != PROFILE_NONE) table_note(&growth->table, "%s exited with status %u", run->name, status);
+    has_arguments |= growth_has_arguments(run->profile);
+  }
+  GrowthOptions *options = &growth->options;
+  bool lacks_params = !has_param(growth) || (!options->param && growth->runs.count < FIT_MIN_SIZES);
+  if (has_arguments && lacks_params && !options->argument) options->argument = options->param;
+  bool done = options->argument || (has_arguments && lacks_params) ? growth_by_argument(growth, err)
+                                                                   : growth_by_param(growth, err);
+  if (done) fill_table(growth);
+  return done;
+}

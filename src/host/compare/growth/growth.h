@@ -1,0 +1,54 @@
+// How each function's cost grows: with a `record --param` over several runs, or with its arguments over its calls.
+//
+//   Growth growth = growth_new(options);
+//   for each profile: growth_add(&growth, profile, name);
+//   growth_finish(&growth, err);
+#pragma once
+
+#include "compare/diff/comparison.h"
+
+typedef struct {
+  const char *param;     // NULL for the one that varies
+  const char *argument;  // NULL for each function's most telling one
+  CostKind kind;         // COST_KINDS for inclusive instructions, or own ones without call paths
+  Filter filter;
+} GrowthOptions;
+
+typedef VECTOR(FitPoint) FitPoints;
+
+typedef struct {
+  const CostItem *item;  // in Growth.costs
+  const char *variable;  // the name of the param or of the argument
+  FitPoints points;      // by rising size
+  Fit fit;
+  Fit own_fit;  // of the own cost, where that of the points is inclusive
+} GrowthCurve;
+
+typedef struct {
+  const Profile *profile;
+  const char *name;
+} GrowthRun;
+
+// Borrows the profiles and the options' texts.
+typedef struct {
+  GrowthOptions options;
+  VECTOR(GrowthRun) runs;
+  // From growth_finish on:
+  RunCosts costs;                 // of the run with the largest size, else of the last; its items have their fits
+  GrowthCurve whole;              // the whole run's; it has no points when sizes are arguments
+  VECTOR(GrowthCurve) functions;  // the costliest first
+  Table table;                    // a row for each of those, and the notes
+} Growth;
+
+Growth growth_new(GrowthOptions options);
+// `name` is for messages.
+void growth_add(Growth *growth, const Profile *profile, const char *name);
+// Uses the params if there are several runs and no argument was named, and else the kept calls. Fails if there are too
+// few sizes, saying how many are needed, or if a run is broken or not comparable with the others.
+bool growth_finish(Growth *growth, Error *err);
+void growth_free(Growth *growth);
+
+// Whether the profile has calls with arguments, so that it can be fitted alone.
+static inline bool growth_has_arguments(const Profile *profile) {
+  return profile->traces.count && profile->parameters.count;
+}

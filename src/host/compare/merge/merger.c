@@ -1,0 +1,18 @@
+// What every step of a merge may need.
+#include "compare/merge/merger.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void merger_warn(Merger *merger, const char *format, ...) {
+  Error warning;
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(warning.text, sizeof warning.text, format, arguments);
+  va_end(arguments);
+  Profile *result = merger->result;
+  Catalog *keys = &merger->keys[SLOT(warnings)];
+  catalog_add_text(keys, warning.text);
+  if (catalog_end(keys) == result->warnings.count)
+    VECTOR_PUSH(&result->warnings, arena_string(&result->arena, warning.text));
+}

@@ -1,0 +1,51 @@
+// Writes a profile in the formats that other tools read. Each format is one file, and one row in export.c.
+#pragma once
+
+#include <stdio.h>
+
+#include "views/coverage/coverage.h"
+#include "views/mix/mix.h"
+
+typedef struct {
+  Filter filter;
+  const char *metric;  // NULL for the format's own choice
+  const char *root;    // a pattern for the functions at which paths start, or NULL
+  bool only_findings;
+  uint64_t min_duration_ns;
+  size_t top;  // 0 for the format's own limit; SIZE_MAX for none
+  MixKey mix_key;
+  const char *origin;        // a commit's hash, or NULL
+  const Coverage *coverage;  // for a format that TAKES_COVERAGE, as is the next
+  SourceMap source_map;
+} ExportOptions;
+
+// The options that mean something to a format, besides the filters.
+typedef enum {
+  TAKES_METRIC = 1 << 0,
+  TAKES_ROOT = 1 << 1,
+  TAKES_MIN_DURATION = 1 << 2,
+  TAKES_TOP = 1 << 3,
+  TAKES_MIX_KEY = 1 << 4,
+  TAKES_ORIGIN = 1 << 5,
+  TAKES_COVERAGE = 1 << 6,
+  TAKES_FINDINGS = 1 << 7,
+} ExportOption;
+
+typedef struct Export Export;
+
+typedef struct {
+  const char *name;
+  bool (*write)(Export *export, Error *err);
+  unsigned takes;  // ExportOption bits
+  bool is_binary;
+  // If its readers want a folder with a file for each thread: the name of one, which the caller frees.
+  char *(*thread_file_name)(const Profile *profile, uint32_t thread);
+} ExportFormat;
+
+// NULL from the first index past the last.
+const ExportFormat *export_format(size_t index);
+
+// Warnings go to the table's notes. A profile that lacks the data fails before anything is written, and names the
+// option that records it. The caller checks the stream for errors.
+bool export_write(const ExportFormat *format, const Profile *profile, const ExportOptions *options, FILE *stream,
+                  Table *notes, Error *err);

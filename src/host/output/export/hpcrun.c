@@ -1,0 +1,264 @@
+// HPCToolkit's measurement file, version 2, as CCTLib writes it: a tree of call sites, with metrics on its leaves.
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "base/trie.h"
+#include "export/formats.h"
+#include "query/paths/frames.h"
+
+enum { RETURN_ADDRESS_DISTANCE = 1, METRIC_RAW = 1, METRIC_INTEGER = 1, NO_COLUMN = -1 };
+
+typedef struct {
+  uint32_t module;  // from 1; 0 for the root
+  uint64_t address;
+  bool is_call;
+} Place;
+
+typedef struct {
+  Export *export;
+  VECTOR(const char *) columns;  // the metrics' names
+  int *tool_columns;             // for each of the profile's metrics
+  Trie trie;                     // its labels are indexes of places
+  VECTOR(Place) places;
+  Map place_numbers;
+  VECTOR(uint64_t) values;  // for each node of the trie, one for each column
+  uint32_t *sites;          // for each node of the paths: the trie's node for the call that led there
+  VECTOR(uint32_t) pending;
+} Tree;
+
+static uint32_t child(Tree *tree, uint32_t parent, uint32_t function, uint64_t address, bool is_call) {
+  uint32_t module = function == PROFILE_NONE ? 0 : tree->export->profile->functions.items[function].module + 1;
+  const uint64_t parts[] = {module, address, is_call};
+  uint64_t key = hash_bytes(parts, sizeof parts), number = map_get(&tree->place_numbers, key);
+  if (!number) {
+    map_put(&tree->place_numbers, key, number = tree->places.count);
+    VECTOR_PUSH(&tree->places, (Place){module, address, is_call});
+  }
+  uint32_t node = trie_child(&tree->trie, parent, (uint32_t)number);
+  while (tree->values.count < (node + 1) * tree->columns.count) VECTOR_PUSH(&tree->values, 0);
+  return node;
+}
+
+// The call that led to a node of the paths. Where it has no site, as before a signal handler, that is the caller's
+// entry.
+static uint32_t follow(Tree *tree, uint32_t parent, uint32_t node) {
+  const Paths *paths = &tree->export->selection.paths;
+  const PathEdge *edge = paths_edge(paths, node);
+  if (edge->caller != PROFILE_NONE) return child(tree, parent, edge->caller, edge->site, true);
+  uint32_t caller = paths_edge(paths, paths->nodes.items[node].parent)->callee;
+  if (caller == PROFILE_NONE) return parent;
+  return child(tree, parent, caller, tree->export->profile->functions.items[caller].address, true);
+}
+
+// The same for a whole path, laid below a node of the trie.
+static uint32_t follow_path(Tree *tree, uint32_t parent, uint32_t node) {
+  const Paths *paths = &tree->export->selection.paths;
+  for (; node; node = paths->nodes.items[node].parent) VECTOR_PUSH(&tree->pending, node);
+  while (tree->pending.count) parent = follow(tree, parent, tree->pending.items[--tree->pending.count]);
+  return parent;
+}
+
+static uint32_t site_of(Tree *tree, uint32_t node) {
+  const Paths *paths = &tree->export->selection.paths;
+  for (uint32_t at = node; at && !tree->sites[at]; at = paths->nodes.items[at].parent) VECTOR_PUSH(&tree->pending, at);
+  while (tree->pending.count) {
+    uint32_t at = tree->pending.items[--tree->pending.count];
+    tree->sites[at] = follow(tree, tree->sites[paths->nodes.items[at].parent], at);
+  }
+  return tree->sites[node];
+}
+
+static void add_value(Tree *tree, uint32_t node, int column, uint64_t value) {
+  tree->values.items[node * tree->columns.count + (size_t)column] += value;
+}
+
+// A path's own cost is at its function's entry.
+static void add_paths(Tree *tree, bool with_calls) {
+  const Profile *profile = tree->export->profile;
+  const Paths *paths = &tree->export->selection.paths;
+  for (uint32_t node = 1; node < paths->nodes.count; node++) {
+    const PathEdge *edge = paths_edge(paths, node);
+    PathCost cost = paths->costs[node];
+    if (!cost.instructions && !(with_calls && cost.calls)) continue;
+    uint64_t entry = frame_at_entry(profile, frame_of_callee(profile, edge)).address;
+    uint32_t leaf = child(tree, site_of(tree, node), edge->callee, entry, false);
+    add_value(tree, leaf, 0, cost.instructions);
+    if (with_calls) add_value(tree, leaf, 1, cost.calls);
+  }
+}
+
+// An instruction in a hidden frame is shown at the call that led into it.
+static uint32_t add_instruction(Tree *tree, uint32_t parent, const Context *context, bool is_call) {
+  uint32_t exit = tree->export->fates[context->node].exit;
+  const PathEdge *edge = &tree->export->selection.paths.edges.items[exit];
+  return child(tree, parent, exit ? edge->caller : context->function, exit ? edge->site : context->address, is_call);
+}
+
+// With only_findings, the second context's path goes on below the first's instruction.
+static void add_charge(Tree *tree, const Charge *charge) {
+  const Export *export = tree->export;
+  const Context *context = &export->contexts.all.items[charge->context];
+  uint32_t node = export_node(export, context->node);
+  if (tree->tool_columns[charge->metric] == NO_COLUMN || !node || !export->selection.scopes[context->scope]) return;
+  const Context *other = export->options->only_findings && charge->other != PROFILE_NONE
+                             ? &export->contexts.all.items[charge->other]
+                             : NULL;
+  uint32_t leaf = add_instruction(tree, site_of(tree, node), context, other != NULL);
+  if (other) leaf = add_instruction(tree, follow_path(tree, leaf, export->fates[other->node].kept), other, false);
+  add_value(tree, leaf, tree->tool_columns[charge->metric], charge->amount);
+}
+
+static void add_tool_columns(Tree *tree, uint32_t only) {
+  const ExportOptions *options = tree->export->options;
+  const Profile *profile = tree->export->profile;
+  for (uint32_t i = 0; i < profile->metrics.count; i++) {
+    MetricKind kind = profile->metrics.items[i].kind;
+    bool is_wanted =
+        (!options->metric || i == only) && kind != METRIC_WHOLE && (!options->only_findings || kind == METRIC_FINDING);
+    tree->tool_columns[i] = is_wanted ? (int)tree->columns.count : NO_COLUMN;
+    if (is_wanted) VECTOR_PUSH(&tree->columns, profile->metrics.items[i].name);
+  }
+}
+
+static void put(Text *text, uint64_t number, unsigned bytes) {
+  while (bytes--) text_add_bytes(text, &(char){(char)(number >> 8 * bytes)}, 1);
+}
+
+static void put_string(Text *text, const char *string) {
+  Text shown = {0};
+  text_add_escaped(&shown, string);
+  put(text, shown.count, 4);
+  text_add_bytes(text, shown.items, shown.count);
+  VECTOR_FREE(&shown);
+}
+
+// The one thread that was chosen; else the first.
+static uint32_t first_thread(const Export *export) {
+  for (size_t i = 0; i < export->profile->scopes.count; i++)
+    if (export->selection.scopes[i]) return export->profile->scopes.items[i].thread;
+  return 0;
+}
+
+static void put_header(Export *export) {
+  const Profile *profile = export->profile;
+  uint32_t thread = first_thread(export);
+  const ProfileProcess *process = &profile->processes.items[profile->threads.items[thread].process];
+  const char *path = process->name;
+  VECTOR_EACH(module, &profile->modules) {
+    if (module->is_program && strcmp(module->name, process->name) == 0) path = module->path;
+  }
+  char *number = memory_format("%" PRIu32, thread), *pid = memory_format("%" PRIu32, process->pid);
+  const char *const pairs[] = {"program-name",   process->name,
+                               "program-path",   path,
+                               "env-path",       "",
+                               "job-id",         "",
+                               "thread-id",      number,
+                               "host-id",        "0",
+                               "process-id",     pid,
+                               "trace-min-time", "0",
+                               "trace-max-time", "0"};
+  text_add(&export->text, "HPCRUN-profile____02.00b");
+  put(&export->text, COUNT_OF(pairs) / 2, 4);
+  for (size_t i = 0; i < COUNT_OF(pairs); i++) put_string(&export->text, pairs[i]);
+  free(number);
+  free(pid);
+  text_add(&export->text, "EPOCH___");
+  put(&export->text, 0, 8);  // flags
+  put(&export->text, 1, 8);  // granularity
+  put(&export->text, RETURN_ADDRESS_DISTANCE, 4);
+  put(&export->text, 0, 4);  // name-value pairs
+}
+
+static void put_metric(Text *text, const char *name) {
+  static const char flags[16] = {[0] = METRIC_RAW, [2] = METRIC_INTEGER, [6] = true /* shown */, [7] = true /* in % */};
+  put_string(text, name);
+  put_string(text, name);  // description
+  text_add_bytes(text, flags, sizeof flags);
+  put(text, 1, 8);                            // period
+  put_string(text, "");                       // formula
+  put_string(text, "");                       // format
+  text_add_repeated(text, 0, 2 + 2 + 8 + 8);  // how perf_event sampled it
+}
+
+static void put_modules(Text *text, const Profile *profile) {
+  put(text, profile->modules.count, 4);
+  for (size_t i = 0; i < profile->modules.count; i++) {
+    put(text, i + 1, 2);
+    put_string(text, profile->modules.items[i].path);
+    put(text, 0, 8);  // flags
+  }
+}
+
+// Ids are even, since an odd one says that a trace refers to it. A leaf's is negative.
+static void put_nodes(Tree *tree) {
+  Text *text = &tree->export->text;
+  put(text, tree->trie.nodes.count, 8);
+  for (size_t node = 0; node < tree->trie.nodes.count && export_drain(tree->export); node++) {
+    TrieNode link = tree->trie.nodes.items[node];
+    Place place = tree->places.items[node ? link.label : 0];
+    uint64_t id = 2 * (node + 1);
+    put(text, place.is_call ? id : -id, 4);
+    put(text, node ? 2 * (link.parent + (uint64_t)1) : 0, 4);
+    put(text, place.module, 2);
+    put(text, place.address + (place.module && place.is_call ? RETURN_ADDRESS_DISTANCE : 0), 8);
+    for (size_t i = 0; i < tree->columns.count; i++) put(text, tree->values.items[node * tree->columns.count + i], 8);
+  }
+}
+
+static bool fill(Tree *tree, uint32_t tool_metric, Error *err) {
+  Export *export = tree->export;
+  const ExportOptions *options = export->options;
+  bool with_paths = !options->only_findings && tool_metric == PROFILE_NONE;
+  if (with_paths) VECTOR_PUSH(&tree->columns, export->metric.name);
+  if (with_paths && !options->metric) VECTOR_PUSH(&tree->columns, "calls");
+  add_tool_columns(tree, tool_metric);
+  if (!tree->columns.count && options->metric)
+    return error_set(err, "--findings: %s is not charged to pairs of contexts", options->metric);
+  if (!tree->columns.count)
+    return error_set(err, "this profile has no findings; record with --tool, as in --tool dead-stores");
+  VECTOR_EACH(column, &tree->columns) VECTOR_PUSH(&tree->values, 0);
+  if (with_paths) add_paths(tree, !options->metric);
+  VECTOR_EACH(charge, &export->contexts.charges) add_charge(tree, charge);
+  return true;
+}
+
+bool export_hpcrun(Export *export, Error *err) {
+  const Profile *profile = export->profile;
+  if (profile->modules.count > UINT16_MAX) return error_set(err, "hpcrun holds at most 65,535 modules");
+  if (!profile->threads.count) return error_set(err, "this profile has no thread; record again");
+  uint32_t tool_metric = path_metric_of_tool(profile, export->options->metric);
+  if (!export_open_paths(export, err)) return false;
+  Tree tree = {export, .tool_columns = memory_zeroed(profile->metrics.count, sizeof(int)),
+               .trie = trie_new(export->selection.paths.nodes.count),
+               .sites = memory_zeroed(export->selection.paths.nodes.count, sizeof(uint32_t))};
+  VECTOR_PUSH(&tree.places, (Place){.is_call = true});
+  bool done = fill(&tree, tool_metric, err);
+  if (done) {
+    put_header(export);
+    put(&export->text, tree.columns.count, 4);
+    VECTOR_EACH(column, &tree.columns) put_metric(&export->text, *column);
+    put_modules(&export->text, profile);
+    put_nodes(&tree);
+  }
+  VECTOR_FREE(&tree.columns);
+  VECTOR_FREE(&tree.places);
+  VECTOR_FREE(&tree.values);
+  VECTOR_FREE(&tree.pending);
+  map_free(&tree.place_numbers);
+  trie_free(&tree.trie);
+  free(tree.tool_columns);
+  free(tree.sites);
+  return done;
+}
+
+char *hpcrun_file_name(const Profile *profile, uint32_t thread) {
+  const ProfileProcess *process = &profile->processes.items[profile->threads.items[thread].process];
+  // The fields are the program, MPI rank, thread, host, pid and generation.
+  char *name = memory_format("%.100s-%06" PRIu32 "-%03" PRIu32 "-00000000-%" PRIu32 "-0.hpcrun",
+                             basename(process->name), process->rank, thread, process->pid);
+  for (char *c = name; *c; c++)
+    if (!isalnum((unsigned char)*c) && !strchr("+-._", *c)) *c = '_';
+  return name;
+}

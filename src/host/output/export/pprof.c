@@ -1,0 +1,224 @@
+// pprof's format: one gzipped protocol buffer. Its fields may come in any order, so each is written as it is met.
+#include <errno.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "base/map.h"
+#include "export/formats.h"
+#include "profile/packed.h"
+#include "query/paths/frames.h"
+#include "views/views.h"
+
+// The field numbers of profile.proto.
+enum { SAMPLE_TYPE = 1, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING, DURATION_NS = 10, COMMENT = 13 };
+enum { TYPE_NAME = 1, TYPE_UNIT };
+enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES };
+enum { MAPPING_ID = 1, MAPPING_START, MAPPING_LIMIT, MAPPING_FILE = 5, MAPPING_BUILD_ID };
+enum { MAPPING_HAS_FUNCTIONS = 7, MAPPING_HAS_INLINES = 10 };
+enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
+enum { LINE_FUNCTION = 1, LINE_NUMBER };
+enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYSTEM_NAME, FUNCTION_FILE, FUNCTION_START_LINE };
+enum { WIRE_NUMBER = 0, WIRE_BYTES = 2 };
+
+static const char *const units[] = {[UNIT_COUNT] = "count", [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_BYTES] = "bytes"};
+
+typedef struct {
+  Export *export;
+  const Profile *profile;
+  gzFile file;
+  int failure;  // an errno
+  Packer field;
+  uint64_t string_count, location_count;
+  uint64_t *file_strings;
+  Map functions;  // ids, by frame and file: pprof has a line's file in its function
+  Map locations;  // ids, by frame and edge; or, without paths, by file and line in the function at hand
+} Writer;
+
+static void put_number(Packer *message, unsigned field, uint64_t number) {
+  pack_number(message, field << 3 | WIRE_NUMBER);
+  pack_number(message, number);
+}
+
+// Empties the part.
+static void put_part(Packer *message, unsigned field, Packer *part) {
+  pack_number(message, field << 3 | WIRE_BYTES);
+  pack_number(message, part->count);
+  pack_bytes(message, part->items, part->count);
+  part->count = 0;
+}
+
+// Writes a field of the profile itself, and frees the part.
+static void write_part(Writer *writer, unsigned field, Packer *part) {
+  put_part(&writer->field, field, part);
+  if (!writer->failure && !gzwrite(writer->file, writer->field.items, (unsigned)writer->field.count))
+    writer->failure = errno;
+  writer->field.count = 0;
+  VECTOR_FREE(part);
+}
+
+// Returns its index.
+static uint64_t write_string(Writer *writer, const char *string) {
+  Text text = {0};
+  text_add_escaped(&text, string);
+  write_part(writer, STRING, &(Packer){(uint8_t *)text.items, text.count, text.capacity});
+  return writer->string_count++;
+}
+
+static uint64_t function_id(Writer *writer, const Frame *frame) {
+  uint64_t key = (uint64_t)frame->id << 32 | frame->file, id = map_get(&writer->functions, key);
+  if (id) return id;
+  map_put(&writer->functions, key, id = writer->functions.count + 1);
+  const ProfileNames *names = frame_names(writer->profile, frame->id);
+  Packer function = {0};
+  put_number(&function, FUNCTION_ID, id);
+  put_number(&function, FUNCTION_NAME, write_string(writer, names->name));
+  // pprof demangles a name again, and cuts its brackets, if the symbol is the same.
+  if (strcmp(names->symbol, names->name) != 0)
+    put_number(&function, FUNCTION_SYSTEM_NAME, write_string(writer, names->symbol));
+  if (frame->file != PROFILE_NONE) {
+    uint64_t *string = &writer->file_strings[frame->file];
+    if (!*string) *string = write_string(writer, profile_file_path(writer->profile, frame->file));
+    put_number(&function, FUNCTION_FILE, *string);
+  }
+  Frame entry = frame_at_entry(writer->profile, frame->id);
+  if (entry.file == frame->file) put_number(&function, FUNCTION_START_LINE, entry.line);
+  write_part(writer, FUNCTION, &function);
+  return id;
+}
+
+// The frames are a function and the calls inlined in it, outermost first. Returns the location's id.
+static uint64_t write_location(Writer *writer, const Frame *frames, size_t count) {
+  const ProfileFunction *function = frame_function(writer->profile, frames[0].id);
+  Packer location = {0}, line = {0};
+  put_number(&location, LOCATION_ID, ++writer->location_count);
+  if (function) put_number(&location, LOCATION_MAPPING, function->module + 1);
+  put_number(&location, LOCATION_ADDRESS, frames[0].address);
+  while (count--) {
+    put_number(&line, LINE_FUNCTION, function_id(writer, &frames[count]));
+    put_number(&line, LINE_NUMBER, frames[count].line);
+    put_part(&location, LOCATION_LINE, &line);
+  }
+  VECTOR_FREE(&line);
+  write_part(writer, LOCATION, &location);
+  return writer->location_count;
+}
+
+// Empties the stack, which has locations' ids, innermost first.
+static void write_sample(Writer *writer, Packer *stack, uint64_t value) {
+  Packer sample = {0};
+  put_part(&sample, SAMPLE_LOCATIONS, stack);
+  put_number(&sample, SAMPLE_VALUES, value);
+  write_part(writer, SAMPLE, &sample);
+}
+
+// The place in a node's frame where an edge leaves it; for edge 0, its entry.
+static uint64_t location_id(Writer *writer, uint32_t node, uint32_t edge) {
+  const Paths *paths = &writer->export->selection.paths;
+  FrameId frame = frame_of_callee(writer->profile, paths_edge(paths, node));
+  uint64_t key = (uint64_t)frame << 32 | edge, id = map_get(&writer->locations, key);
+  if (id) return id;
+  Frame frames[MAX_SITE_FRAMES] = {frame_at_entry(writer->profile, frame)};
+  size_t count = edge ? frames_at_site(writer->profile, frame, &paths->edges.items[edge], frames) : 1;
+  map_put(&writer->locations, key, id = write_location(writer, frames, count));
+  return id;
+}
+
+static void write_paths(Writer *writer) {
+  const Paths *paths = &writer->export->selection.paths;
+  const PathNode *nodes = paths->nodes.items;
+  uint64_t *sites = memory_zeroed(paths->nodes.count, sizeof *sites);
+  Packer stack = {0};
+  for (uint32_t node = 1; node < paths->nodes.count && !writer->failure; node++) {
+    if (nodes[node].parent) sites[node] = location_id(writer, nodes[node].parent, nodes[node].edge);
+    if (!paths->costs[node].instructions) continue;
+    pack_number(&stack, location_id(writer, node, 0));
+    for (uint32_t at = node; sites[at]; at = nodes[at].parent) pack_number(&stack, sites[at]);
+    write_sample(writer, &stack, paths->costs[node].instructions);
+  }
+  VECTOR_FREE(&stack);
+  free(sites);
+}
+
+typedef struct {
+  Writer *writer;
+  const ProfileBlock *block;
+  Packer stack;
+} LineSampler;
+
+static void sample_line(void *context, const ProfileLine *line, uint64_t instructions) {
+  LineSampler *sampler = context;
+  Frame frame = {sampler->block->function, line ? line->file : PROFILE_NONE, line ? line->line : 0,
+                 sampler->block->address};
+  uint64_t key = (uint64_t)frame.file << 32 | frame.line, id = map_get(&sampler->writer->locations, key);
+  if (!id) map_put(&sampler->writer->locations, key, id = write_location(sampler->writer, &frame, 1));
+  pack_number(&sampler->stack, id);
+  write_sample(sampler->writer, &sampler->stack, instructions);
+}
+
+static void write_lines(Writer *writer) {
+  const Profile *profile = writer->profile;
+  BlockCount *counts = selection_block_counts(profile, &writer->export->selection);
+  Decoder *decoder = decoder_new();
+  LineSampler sampler = {.writer = writer};
+  for (size_t i = 0; i < profile->blocks.count && !writer->failure; i++) {
+    sampler.block = &profile->blocks.items[i];
+    if (i && sampler.block[-1].function != sampler.block->function) map_free(&writer->locations);
+    if (counts[i].executions)
+      view_split_by_line(profile, sampler.block, counts[i].executions, decoder, sample_line, &sampler);
+  }
+  VECTOR_FREE(&sampler.stack);
+  decoder_free(decoder);
+  free(counts);
+}
+
+static void write_mapping(Writer *writer, uint32_t index) {
+  const ProfileModule *module = &writer->profile->modules.items[index];
+  Packer mapping = {0};
+  put_number(&mapping, MAPPING_ID, index + 1);
+  put_number(&mapping, MAPPING_START, module->start_address);
+  put_number(&mapping, MAPPING_LIMIT, module->end_address ? module->end_address : UINT64_MAX);
+  put_number(&mapping, MAPPING_FILE, write_string(writer, module->path));
+  if (module->build_id) put_number(&mapping, MAPPING_BUILD_ID, write_string(writer, module->build_id));
+  // Without these, pprof looks up the symbols again.
+  for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINES; field++) put_number(&mapping, field, true);
+  write_part(writer, MAPPING, &mapping);
+}
+
+static void write_header(Writer *writer) {
+  const Profile *profile = writer->profile;
+  write_string(writer, "");
+  Packer type = {0};
+  put_number(&type, TYPE_NAME, write_string(writer, writer->export->metric.name));
+  put_number(&type, TYPE_UNIT, write_string(writer, units[writer->export->metric.unit]));
+  uint64_t command = write_string(writer, export_command_line(writer->export));
+  put_number(&writer->field, COMMENT, command);
+  put_number(&writer->field, DURATION_NS, profile->run.wall_time_ns);
+  write_part(writer, SAMPLE_TYPE, &type);
+  // pprof takes the first mapping for the program.
+  for (uint32_t i = 0; i < profile->modules.count; i++)
+    if (profile->modules.items[i].is_program) write_mapping(writer, i);
+  for (uint32_t i = 0; i < profile->modules.count; i++)
+    if (!profile->modules.items[i].is_program) write_mapping(writer, i);
+}
+
+bool export_pprof(Export *export, Error *err) {
+  const Profile *profile = export->profile;
+  bool is_flat = !profile_has_paths(profile) && !export->options->metric && !export->options->root;
+  if (is_flat)
+    table_note(export->notes,
+               "this profile has no call paths, so the export has no stacks; record again without --flat");
+  else if (!export_open_paths(export, err))
+    return false;
+  Writer writer = {export, profile, .file = gzdopen(dup(fileno(export->stream)), "wb1")};
+  if (!writer.file) return error_set(err, "cannot compress the export: %s", strerror(errno));
+  writer.file_strings = memory_zeroed(profile->files.count, sizeof *writer.file_strings);
+  write_header(&writer);
+  (is_flat ? write_lines : write_paths)(&writer);
+  if (gzclose(writer.file) != Z_OK && !writer.failure) writer.failure = errno;
+  free(writer.file_strings);
+  map_free(&writer.functions);
+  map_free(&writer.locations);
+  VECTOR_FREE(&writer.field);
+  return !writer.failure || writer.failure == EPIPE ||
+         error_set(err, "cannot write the export: %s", strerror(writer.failure));
+}

@@ -1,0 +1,191 @@
+// The source is that of the function's own file. Code that was inlined from another is charged to the line of its call,
+// as `census annotate --source-only` does.
+#include "html/listing.h"
+
+#include <string.h>
+
+#include "query/line_counts.h"
+#include "query/probed.h"
+#include "x86/format.h"
+
+enum { CONTEXT_LINES = 2, MAX_BRIDGED_LINES = 40 };
+
+typedef struct {
+  HtmlPage *page;
+  const Listing *listing;
+  const ProfileFunction *function;
+  uint32_t file;
+  Map costs;  // by line of that file: its instructions, plus one
+  VECTOR(uint32_t) lines;
+  Map origin_numbers;  // by ProfileLine: its index in `origins`, plus one
+  json_t *origins;
+  const Map *call_costs;
+  json_t *calls;
+} Lister;
+
+static uint64_t site_key(const Profile *profile, uint32_t function, uint64_t address) {
+  return (uint64_t)function << 32 | (uint32_t)(address - profile->functions.items[function].address);
+}
+
+Map listing_sum_calls(const Profile *profile, const Paths *paths) {
+  Map costs = {0};
+  for (uint32_t node = 1; node < paths->nodes.count; node++) {
+    const PathEdge *edge = paths_edge(paths, node);
+    if (edge->caller == PROFILE_NONE || paths->nodes.items[node].is_nested || !paths->costs[node].inclusive) continue;
+    uint64_t key = site_key(profile, edge->caller, edge->site);
+    map_put(&costs, key, map_get(&costs, key) + paths->costs[node].inclusive);
+  }
+  return costs;
+}
+
+// The line of the lister's file that the code belongs to, or 0.
+static uint32_t home_line(const Lister *lister, const ProfileLine *line) {
+  uint32_t file = line->file, number = line->line;
+  for (uint32_t inlined = line->inlined; file != lister->file && inlined != PROFILE_NONE;) {
+    const ProfileInline *call = &lister->page->profile->inlines.items[inlined];
+    file = call->file;
+    number = call->line;
+    inlined = call->caller;
+  }
+  return file == lister->file ? number : 0;
+}
+
+static void charge_line(Lister *lister, uint32_t line, uint64_t instructions) {
+  if (!line) return;
+  uint64_t cost = map_get(&lister->costs, line);
+  if (!cost) VECTOR_PUSH(&lister->lines, line);
+  map_put(&lister->costs, line, (cost ? cost : 1) + instructions);
+}
+
+static json_t *origin_of(Lister *lister, const ProfileLine *line) {
+  const Profile *profile = lister->page->profile;
+  if (!line) return json_null();
+  if (!map_get(&lister->origin_numbers, (uintptr_t)line)) {
+    json_t *origin = json_pack("[o]", value_count(home_line(lister, line)));
+    if (line->file != lister->file || line->inlined != PROFILE_NONE) {
+      bool is_inlined = line->inlined != PROFILE_NONE;
+      value_push(origin, value_text(profile_file_path(profile, line->file)));
+      value_push(origin, value_count(line->line));
+      value_push(origin,
+                 value_text(is_inlined ? frame_names(profile, frame_of_inline(profile, line->inlined))->name : NULL));
+    }
+    value_push(lister->origins, origin);
+    map_put(&lister->origin_numbers, (uintptr_t)line, json_array_size(lister->origins));
+  }
+  return value_count(map_get(&lister->origin_numbers, (uintptr_t)line) - 1);
+}
+
+static json_t *instruction_value(Lister *lister, const ListedInstruction *instruction, uint64_t previous_address) {
+  const Profile *profile = lister->page->profile;
+  InstructionText text;
+  format_instruction(instruction->bytes, instruction->length, instruction->address, &text);
+  json_t *value = json_pack("[o, s, o, o, i]", value_count(instruction->address - previous_address), text.text,
+                            value_count(instruction->executions), origin_of(lister, instruction->line),
+                            (int)instruction->starts_block);
+  const ProfileFunction *target = listing_target(profile, instruction);
+  bool is_branch = flow_is_conditional(instruction->flow);
+  if (is_branch || target) value_push(value, is_branch ? value_count(instruction->taken) : json_null());
+  if (target) value_push(value, value_count(page_frame(lister->page, (FrameId)(target - profile->functions.items))));
+  return value;
+}
+
+// A probe knows only where a call returns to, so the site that it gives is the instruction's last byte.
+static uint64_t cost_of_calls(const Lister *lister, const ListedInstruction *instruction) {
+  const Profile *profile = lister->page->profile;
+  uint64_t site = instruction->address + (profile_is_probed(profile) ? instruction->length - 1U : 0);
+  return map_get(lister->call_costs, site_key(profile, instruction->function, site));
+}
+
+static json_t *instructions_value(Lister *lister) {
+  json_t *array = json_array();
+  uint64_t address = 0;
+  VECTOR_EACH(instruction, &lister->listing->instructions) {
+    if (!instruction->executions && lister->listing->blocks.items[instruction->block].is_padding) continue;
+    if (instruction->line) charge_line(lister, home_line(lister, instruction->line), instruction->executions);
+    uint64_t called = cost_of_calls(lister, instruction);
+    if (called)
+      value_push(lister->calls, json_pack("[o, o]", value_count(json_array_size(array)), value_count(called)));
+    value_push(array, instruction_value(lister, instruction, address));
+    address = instruction->address;
+  }
+  return array;
+}
+
+static int by_rising_line(const void *left_item, const void *right_item) {
+  uint32_t left = *(const uint32_t *)left_item, right = *(const uint32_t *)right_item;
+  return (left > right) - (left < right);
+}
+
+// Lines without code, from `first` up to `end`.
+static void add_context(Lister *lister, json_t *array, uint64_t first, uint64_t end) {
+  for (uint64_t line = first; line < end; line++) {
+    json_t *text = page_source_line(lister->page, lister->file, (uint32_t)line);
+    if (json_is_null(text)) return;
+    value_push(array, json_pack("[o, o]", value_count(line), text));
+  }
+}
+
+// Long gaps between the lines that have code are left out, such as the one up to an inlined function.
+static json_t *lines_value(Lister *lister, const LineCounts *counts) {
+  VECTOR_EACH(count, &counts->lines) if (count->file == lister->file) charge_line(lister, count->line, 0);
+  VECTOR_SORT(&lister->lines, by_rising_line);
+  json_t *array = json_array();
+  uint64_t next = 0;
+  VECTOR_EACH(line, &lister->lines) {
+    if (!next || *line - next > MAX_BRIDGED_LINES) {
+      if (next) add_context(lister, array, next, next + CONTEXT_LINES);
+      uint32_t start = lister->function->line, first = *line - start <= MAX_BRIDGED_LINES / 2 ? start : *line;
+      next = first > CONTEXT_LINES ? first - CONTEXT_LINES : 1;
+    }
+    add_context(lister, array, next, *line);
+    const LineCount *count = line_counts_find(counts, lister->file, *line);
+    value_push(array, json_pack("[o, o, o, o]", value_count(*line), page_source_line(lister->page, lister->file, *line),
+                                value_count(map_get(&lister->costs, *line) - 1),
+                                count ? value_count(count->executions) : json_null()));
+    next = (uint64_t)*line + 1;
+  }
+  if (next) add_context(lister, array, next, next + 1);
+  return array;
+}
+
+static uint32_t home_file(const Listing *listing, const ProfileFunction *function) {
+  if (function->file != PROFILE_NONE) return function->file;
+  VECTOR_EACH(instruction, &listing->instructions) if (instruction->line) return instruction->line->file;
+  return PROFILE_NONE;
+}
+
+static void describe_file(const Lister *lister, json_t *value) {
+  value_set(value, "file", value_text(profile_file_path(lister->page->profile, lister->file)));
+  if (lister->page->options->without_source) return;
+  const SourceText *text = page_source(lister->page, lister->file);
+  if (text->state == SOURCE_CHANGED) value_set(value, "is_changed", json_true());
+  if (text->state == SOURCE_UNREADABLE) value_set(value, "unreadable", value_text(text->cause));
+}
+
+json_t *listing_value(HtmlPage *page, const Listing *listing, const Map *calls, size_t *rows) {
+  const ProfileFunction *function = &page->profile->functions.items[listing->function];
+  Lister lister = {page,
+                   listing,
+                   function,
+                   home_file(listing, function),
+                   .origins = json_array(),
+                   .call_costs = calls,
+                   .calls = json_array()};
+  LineCounts counts = {0};
+  line_counts_make(listing, &counts);
+  json_t *instructions = instructions_value(&lister), *lines = lines_value(&lister, &counts);
+  *rows += json_array_size(instructions) + json_array_size(lines);
+  json_t *value =
+      json_pack("{s:o, s:o, s:o, s:o, s:o, s:b}", "instructions", instructions, "calls", lister.calls, "lines", lines,
+                "origins", lister.origins, "entries", value_count(counts.entries), "is_whole", function->code != NULL);
+  Error uncounted;
+  bool is_counted = !profile_is_probed(page->profile) ||
+                    (function->block_count && probed_check_counts(page->profile, true, &uncounted));
+  value_set(value, "is_counted", json_boolean(is_counted));
+  if (lister.lines.count) describe_file(&lister, value);
+  line_counts_free(&counts);
+  map_free(&lister.costs);
+  map_free(&lister.origin_numbers);
+  VECTOR_FREE(&lister.lines);
+  return value;
+}

@@ -1,0 +1,12 @@
+// One function's source lines and instructions with their counts, as web/types.d.ts describes Listing.
+#pragma once
+
+#include "base/map.h"
+#include "html/page.h"
+#include "query/listing.h"
+
+// The inclusive instructions of the calls from each site; empty without call paths. The caller frees it.
+Map listing_sum_calls(const Profile *profile, const Paths *paths);
+
+// The listing must be loaded. Adds the number of its lines and instructions to `rows`.
+json_t *listing_value(HtmlPage *page, const Listing *listing, const Map *calls, size_t *rows);

@@ -1,0 +1,106 @@
+// The parts that are the tables of other commands, so that the page's figures are theirs. Where a command would refuse
+// the profile, the overview has its words in place of the part.
+#include <string.h>
+
+#include "base/map.h"
+#include "html/parts.h"
+#include "query/probed.h"
+#include "views/heap/report.h"
+#include "views/mix/mix.h"
+#include "views/report.h"
+
+enum { OVERVIEW_ROWS = 30, ROWS_WITH_SOURCE = 1000, MIX_ROWS = 2000, PATH_ROWS = 3000, HEAP_SAMPLES = 50000 };
+
+static const struct {
+  const char *by;
+  size_t rows;
+} reports[] = {{"function", 40000}, {"module", 2000},  {"line", 10000},       {"loop", 5000},
+               {"thread", 5000},    {"process", 5000}, {"region", 2000},      {"syscall", 2000},
+               {"time", 10000},     {"rank", 5000},    {"object", PATH_ROWS}, {"finding", PATH_ROWS}};
+
+// Gives the first rows of the table by line their lines' text.
+static void add_sources(HtmlPage *page, const Table *table, json_t *value) {
+  Map files = {0};  // by the address of its path: a file's index, plus one
+  for (size_t i = 0; i < page->profile->files.count; i++)
+    map_put(&files, (uintptr_t)page->profile->files.items[i].path, i + 1);
+  int file = table_find_column(table, "file"), line = table_find_column(table, "line");
+  json_t *sources = json_array();
+  for (size_t i = 0; i < json_array_size(json_object_get(value, "rows")) && i < ROWS_WITH_SOURCE; i++) {
+    const Row *row = table->rows.items[i];
+    bool is_known = row_has(row, file) && row_has(row, line);
+    uint32_t index = is_known ? (uint32_t)map_get(&files, (uintptr_t)row->cells[file].text) - 1 : PROFILE_NONE;
+    value_push(sources, page_source_line(page, index, (uint32_t)row->cells[line].number));
+  }
+  value_set(value, "sources", sources);
+  map_free(&files);
+}
+
+static json_t *first_rows(HtmlPage *page, const char *name, const Table *table, size_t rows) {
+  json_t *value = value_table(table, rows);
+  if (strcmp(name, "line") == 0) add_sources(page, table, value);
+  return value;
+}
+
+// Frees the table. NULL stands for one that could not be made.
+static void add_table(const SliceWriter *writer, const char *name, Table *table, size_t rows, const Error *trouble) {
+  if (!table) {
+    value_set(json_object_get(writer->overview, "troubles"), name, value_text(trouble->text));
+    return;
+  }
+  value_set(json_object_get(writer->overview, "tables"), name, first_rows(writer->page, name, table, OVERVIEW_ROWS));
+  page_add_part(writer->page, first_rows(writer->page, name, table, rows), "%u/%s", writer->slice->number, name);
+  table_free(table);
+}
+
+static void add_reports(const SliceWriter *writer, const Filter *filter) {
+  for (size_t i = 0; i < COUNT_OF(reports); i++) {
+    size_t rows = slice_allowance(writer->slice, reports[i].rows);
+    ReportOptions options = {.by = reports[i].by, .filter = *filter, .limit = {.top = rows}};
+    Table table;
+    Error trouble;
+    bool is_made = report_make(writer->page->profile, &options, &table, &trouble);
+    add_table(writer, reports[i].by, is_made ? &table : NULL, rows, &trouble);
+  }
+}
+
+static void add_mixes(const SliceWriter *writer, const Filter *filter, const Inventory *inventory) {
+  for (unsigned key = 0; mix_key_name(key); key++) {
+    Table table;
+    Error trouble;
+    bool is_made = probed_check_counts(writer->page->profile, true, &trouble) &&
+                   mix_make(inventory, &(MixOptions){.by = key, .filter = *filter}, &table, &trouble);
+    char *name = memory_format("mix/%s", mix_key_name(key));
+    add_table(writer, name, is_made ? &table : NULL, MIX_ROWS, &trouble);
+    free(name);
+  }
+}
+
+static void add_heap(const SliceWriter *writer, const Filter *filter) {
+  static const Suppressions none;
+  for (unsigned by = 0; heap_view_name(by); by++) {
+    bool is_over_time = strcmp(heap_view_name(by), "time") == 0;
+    size_t rows = slice_allowance(writer->slice, is_over_time ? HEAP_SAMPLES : PATH_ROWS);
+    HeapReportOptions options = {.by = by, .filter = *filter, .suppressions = &none};
+    if (!is_over_time) options.limit.top = rows;
+    Table table;
+    LeakVerdict verdict;
+    Error trouble;
+    bool is_made = heap_report_make(writer->page->profile, &options, &table, &verdict, &trouble);
+    // A limit merges the samples of the largest heap, where taking the first rows would cut all of them short.
+    if (is_made && is_over_time && table.rows.count > rows) {
+      table_free(&table);
+      options.limit.top = rows;
+      is_made = heap_report_make(writer->page->profile, &options, &table, &verdict, &trouble);
+    }
+    char *name = memory_format("heap/%s", heap_view_name(by));
+    add_table(writer, name, is_made ? &table : NULL, rows, &trouble);
+    free(name);
+  }
+}
+
+void parts_add_tables(const SliceWriter *writer, const Inventory *inventory) {
+  Filter filter = slice_filter(writer->page, writer->slice);
+  add_reports(writer, &filter);
+  add_mixes(writer, &filter, inventory);
+  add_heap(writer, &filter);
+}

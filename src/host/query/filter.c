@@ -1,0 +1,292 @@
+// Applies the shared filters to a profile.
+#include "query/filter.h"
+
+#include <string.h>
+
+#include "base/pattern.h"
+#include "base/suggest.h"
+#include "profile/counts.h"
+#include "query/probed.h"
+#include "query/ranks.h"
+
+// Something that an option can choose.
+typedef struct {
+  const char *names[3];   // the first is the one to suggest; any may be NULL
+  const char *places[3];  // of a function: its module's name, and its source file's name and path
+  uint64_t numbers[2];    // what a number stands for, the preferred meaning first
+  const char *aliases;    // more names, to be given whole, with spaces between them; may be NULL
+  bool ran;
+} Candidate;
+
+typedef struct {
+  const Profile *profile;
+  size_t count;
+  Candidate (*at)(const Profile *profile, size_t index);
+  const char *noun;
+  bool numbered;
+} Candidates;
+
+static Candidate function_at(const Profile *profile, size_t index) {
+  const ProfileFunction *function = &profile->functions.items[index];
+  const char *file = profile_file_path(profile, function->file);
+  return (Candidate){.names = {function->names.name, function->names.full_name, function->names.symbol},
+                     .places = {profile->modules.items[function->module].name, file ? basename(file) : NULL, file},
+                     .aliases = function->aliases,
+                     .ran = function->instructions || function->calls};
+}
+
+static Candidate listed_function_at(const Profile *profile, size_t index) {
+  Candidate candidate = function_at(profile, index);
+  candidate.ran = true;
+  return candidate;
+}
+
+static Candidate syscall_at(const Profile *profile, size_t index) {
+  return (Candidate){.names = {profile->tallies.items[index].name}, .ran = true};
+}
+
+static Candidate thread_at(const Profile *profile, size_t index) {
+  const ProfileThread *thread = &profile->threads.items[index];
+  return (Candidate){.names = {thread->name}, .numbers = {thread->tid, index + 1}, .ran = true};
+}
+
+static Candidate process_at(const Profile *profile, size_t index) {
+  const ProfileProcess *process = &profile->processes.items[index];
+  return (Candidate){.names = {process->name}, .numbers = {process->pid, index + 1}, .ran = true};
+}
+
+static Candidate region_at(const Profile *profile, size_t index) {
+  const ProfileRegion *region = &profile->regions.items[index];
+  return (Candidate){.names = {region->name}, .numbers = {region->number, region->number}, .ran = true};
+}
+
+// An option chooses the candidates that match it most strongly.
+typedef enum {
+  MATCH_NONE,
+  MATCH_PART_OF_PLACE,
+  MATCH_PART_OF_NAME,
+  MATCH_PLACE,
+  MATCH_NAME,
+  MATCH_SERIAL,
+  MATCH_ID
+} Match;
+
+static Match match_names(const Pattern *pattern, const Candidate *candidate) {
+  PatternMatch name = pattern_match_any(pattern, candidate->names, COUNT_OF(candidate->names));
+  if (name == PATTERN_LITERAL || pattern_is_among(pattern, candidate->aliases)) return MATCH_NAME;
+  PatternMatch place = pattern_match_any(pattern, candidate->places, COUNT_OF(candidate->places));
+  if (place == PATTERN_LITERAL) return MATCH_PLACE;
+  return name ? MATCH_PART_OF_NAME : place ? MATCH_PART_OF_PLACE : MATCH_NONE;
+}
+
+static Match match_number(const char *digits, const Candidate *candidate) {
+  uint64_t number = strtoull(digits, NULL, 10);
+  return number == candidate->numbers[0] ? MATCH_ID : number == candidate->numbers[1] ? MATCH_SERIAL : MATCH_NONE;
+}
+
+static void note_no_match(const Candidates *candidates, const char *option, const char *text, Table *table) {
+  Suggestions near = {.wanted = text};
+  for (size_t i = 0; i < candidates->count; i++) suggest_offer(&near, candidates->at(candidates->profile, i).names[0]);
+  Error note;
+  error_set(&note, "%s '%s' matches no %s in this profile", option, text, candidates->noun);
+  suggest_append(&near, "", &note);
+  table_note(table, "%s", note.text);
+}
+
+// Sets chosen[i] for each candidate that the text chooses.
+static bool choose(const Candidates *candidates, const char *option, const char *text, bool *chosen, Table *table,
+                   Error *err) {
+  Pattern *pattern = pattern_compile(text, err);
+  if (!pattern) return error_prefix(err, "%s", option);
+  bool is_number = candidates->numbered && *text && text[strspn(text, "0123456789")] == '\0';
+  uint8_t *matches = memory_zeroed(candidates->count, sizeof *matches);
+  Match best = MATCH_NONE;
+  for (size_t i = 0; i < candidates->count; i++) {
+    Candidate candidate = candidates->at(candidates->profile, i);
+    matches[i] = is_number ? match_number(text, &candidate) : match_names(pattern, &candidate);
+    if (matches[i] > best) best = matches[i];
+  }
+  bool any_ran = false;
+  for (size_t i = 0; best && i < candidates->count; i++) {
+    if (matches[i] != best) continue;
+    chosen[i] = true;
+    any_ran |= candidates->at(candidates->profile, i).ran;
+  }
+  if (!best)
+    note_no_match(candidates, option, text, table);
+  else if (!any_ran)
+    table_note(table, "%s '%s' matches only code that never ran", option, text);
+  free(matches);
+  pattern_free(pattern);
+  return true;
+}
+
+static bool *new_flags(size_t count, bool value) {
+  return memset(memory_resize(NULL, count, sizeof(bool)), value, count);
+}
+
+static bool focus_and_ignore(const Candidates *candidates, const Filter *filter, Selection *selection, bool *chosen,
+                             Table *table, Error *err) {
+  bool *focused = selection->focused = filter->focus_count ? new_flags(candidates->count, false) : NULL;
+  bool *ignored = selection->ignored = filter->ignore_count ? new_flags(candidates->count, false) : NULL;
+  for (size_t i = 0; focused && i < filter->focus_count; i++)
+    if (!choose(candidates, "--focus", filter->focus[i], focused, table, err)) return false;
+  for (size_t i = 0; ignored && i < filter->ignore_count; i++)
+    if (!choose(candidates, "--ignore", filter->ignore[i], ignored, table, err)) return false;
+  for (size_t i = 0; i < candidates->count; i++) chosen[i] = (!focused || focused[i]) && !(ignored && ignored[i]);
+  return true;
+}
+
+static Candidates function_candidates(const Profile *profile) {
+  return (Candidates){profile, profile->functions.count, function_at, "function, module or source file", false};
+}
+
+bool *selection_match_functions(const Profile *profile, const char *option, const char *text, Table *table,
+                                Error *err) {
+  Candidates functions = function_candidates(profile);
+  bool *chosen = new_flags(functions.count, false);
+  if (!choose(&functions, option, text, chosen, table, err)) {
+    free(chosen);
+    return NULL;
+  }
+  VECTOR_EACH(names, &profile->inline_names) {
+    if (strcmp(names->name, text) != 0) continue;
+    table_note(table, "'%s' was inlined in some places, where its calls are not counted; see `report --by line`", text);
+    break;
+  }
+  return chosen;
+}
+
+static bool choose_scopes(const Profile *profile, const Filter *filter, bool *scopes, Table *table, Error *err) {
+  const struct {
+    const char *option, *text;
+    Candidates candidates;
+  } keys[] = {
+      {"--process", filter->process, {profile, profile->processes.count, process_at, "process", true}},
+      {"--thread", filter->thread, {profile, profile->threads.count, thread_at, "thread", true}},
+      {"--region", filter->region, {profile, profile->regions.count, region_at, "region", true}},
+  };
+  if (filter->scopes) memcpy(scopes, filter->scopes, profile->scopes.count);
+  bool done = true;
+  for (size_t key = 0; done && key < COUNT_OF(keys); key++) {
+    if (!keys[key].text) continue;
+    bool *chosen = new_flags(keys[key].candidates.count, false);
+    done = choose(&keys[key].candidates, keys[key].option, keys[key].text, chosen, table, err);
+    for (size_t i = 0; i < profile->scopes.count; i++) {
+      const ProfileScope *scope = &profile->scopes.items[i];
+      const uint32_t indexes[] = {scope->process, scope->thread, scope->region};
+      scopes[i] &= chosen[indexes[key]];
+    }
+    free(chosen);
+  }
+  return done;
+}
+
+static bool choose_ranks(const Profile *profile, const char *list, Selection *selection, Table *table, Error *err) {
+  selection->ranks = new_flags(profile->ranks.count + 1, !list);
+  if (!list) return true;
+  if (!ranks_choose(profile, list, selection->ranks, table, err)) return false;
+  uint32_t *ranks = ranks_of_processes(profile);
+  for (size_t i = 0; i < profile->scopes.count; i++)
+    selection->scopes[i] &= selection->ranks[ranks[profile->scopes.items[i].process]];
+  free(ranks);
+  return true;
+}
+
+bool selection_make(const Profile *profile, const Filter *filter, bool of_syscalls, Selection *selection, Table *table,
+                    Error *err) {
+  *selection = (Selection){new_flags(profile->scopes.count, true), new_flags(profile->functions.count, true),
+                           new_flags(profile->tallies.count, true), .main_only = filter->main_only};
+  if (filter->metric && !(selection->metric = filter_find_metric(profile, filter, err))) return false;
+  if (!choose_scopes(profile, filter, selection->scopes, table, err)) return false;
+  if (!choose_ranks(profile, filter->rank, selection, table, err)) return false;
+  if (of_syscalls) {
+    if (filter->main_only) table_note(table, "--main-only has no effect: system calls are not counted by module");
+    Candidates syscalls = {profile, profile->tallies.count, syscall_at, "system call", false};
+    return focus_and_ignore(&syscalls, filter, selection, selection->tallies, table, err);
+  }
+  Candidates functions = function_candidates(profile);
+  if (filter->with_unrun_code) functions.at = listed_function_at;
+  if (!focus_and_ignore(&functions, filter, selection, selection->functions, table, err)) return false;
+  for (size_t i = 0; filter->main_only && i < profile->functions.count; i++)
+    selection->functions[i] &= profile->modules.items[profile->functions.items[i].module].is_program;
+  for (size_t i = 0; i < profile->tallies.count; i++) {
+    uint32_t block = profile->tallies.items[i].block;
+    if (block != PROFILE_NONE) selection->tallies[i] = selection->functions[profile->blocks.items[block].function];
+  }
+  return true;
+}
+
+void selection_free(Selection *selection) {
+  free(selection->scopes);
+  free(selection->functions);
+  free(selection->tallies);
+  free(selection->focused);
+  free(selection->ignored);
+  free(selection->ranks);
+  free(selection->nodes);
+  paths_free(&selection->paths);
+}
+
+BlockCount *selection_block_counts(const Profile *profile, const Selection *selection) {
+  BlockCount *counts = memory_zeroed(profile->blocks.count, sizeof *counts);
+  for (size_t i = 0; i < profile->scopes.count; i++) {
+    if (!selection->scopes[i]) continue;
+    for (CountReader reader = counts_read(profile->scopes.items[i].blocks); counts_next(&reader);) {
+      if (!selection->functions[profile->blocks.items[reader.count.index].function]) continue;
+      counts[reader.count.index].executions += reader.count.count;
+      counts[reader.count.index].taken += reader.count.taken;
+    }
+  }
+  return counts;
+}
+
+uint64_t *selection_tally_counts(const Profile *profile, const Selection *selection) {
+  uint64_t *counts = memory_zeroed(profile->tallies.count, sizeof *counts);
+  for (size_t i = 0; i < profile->scopes.count; i++) {
+    if (!selection->scopes[i]) continue;
+    for (CountReader reader = counts_read(profile->scopes.items[i].tallies); counts_next(&reader);)
+      if (selection->tallies[reader.count.index]) counts[reader.count.index] += reader.count.count;
+  }
+  return counts;
+}
+
+// Whether every function is chosen, in which case the profile's own totals serve.
+static bool has_all_functions(const Profile *profile, const Selection *selection) {
+  return !memchr(selection->functions, false, profile->functions.count);
+}
+
+uint64_t *selection_function_instructions(const Profile *profile, const Selection *selection) {
+  if (profile_is_probed(profile)) return probed_weigh_functions(profile, selection);
+  uint64_t *instructions = memory_zeroed(profile->functions.count, sizeof *instructions);
+  if (!memchr(selection->scopes, false, profile->scopes.count)) {
+    for (size_t i = 0; i < profile->functions.count; i++)
+      if (selection->functions[i]) instructions[i] = profile->functions.items[i].instructions;
+    return instructions;
+  }
+  BlockCount *counts = selection_block_counts(profile, selection);
+  for (size_t i = 0; i < profile->blocks.count; i++) {
+    const ProfileBlock *block = &profile->blocks.items[i];
+    instructions[block->function] += counts[i].executions * block->instruction_count;
+  }
+  free(counts);
+  return instructions;
+}
+
+uint64_t *selection_scope_instructions(const Profile *profile, const Selection *selection) {
+  if (profile_is_probed(profile)) return probed_weigh_scopes(profile, selection);
+  uint64_t *instructions = memory_zeroed(profile->scopes.count, sizeof *instructions);
+  bool all_functions = has_all_functions(profile, selection);
+  for (size_t i = 0; i < profile->scopes.count; i++) {
+    if (!selection->scopes[i]) continue;
+    if (all_functions) {
+      instructions[i] = profile->scopes.items[i].instructions;
+      continue;
+    }
+    for (CountReader reader = counts_read(profile->scopes.items[i].blocks); counts_next(&reader);) {
+      const ProfileBlock *block = &profile->blocks.items[reader.count.index];
+      if (selection->functions[block->function]) instructions[i] += reader.count.count * block->instruction_count;
+    }
+  }
+  return instructions;
+}

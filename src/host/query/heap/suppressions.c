@@ -1,0 +1,211 @@
+// Matches rules with the paths that leak. Each step is tried once on each distinct frame of those paths.
+#include "query/heap/suppressions.h"
+
+#include <fnmatch.h>
+
+#include "base/map.h"
+#include "query/heap/sums.h"
+#include "query/paths/frames.h"
+
+enum { NAME, FULL_NAME, SYMBOL, MODULE_NAME, MODULE_PATH, FILE_NAME, FILE_PATH, FILE_AND_LINE, NAME_COUNT };
+
+typedef struct {
+  const char *names[NAME_COUNT];  // any may be NULL
+  bool is_optional;               // a tail call or inlining would hide it from a tool that unwinds the stack
+} Suspect;
+
+// The suspects at an edge's site, innermost first.
+typedef struct {
+  uint32_t first, count;
+} Stretch;
+
+typedef struct {
+  HeapSum sum;
+  VECTOR(uint32_t) suspects;  // from the allocator outwards
+} Leak;
+
+typedef struct {
+  const Profile *profile;
+  const Paths *paths;
+  VECTOR(Suspect) suspects;
+  Stretch *callers, *callees;  // by edge
+  VECTOR(Leak) leaks;
+  Map whole_names;  // hashes of all that the profile names
+  Arena arena;
+} Matcher;
+
+static void add_suspect(Matcher *matcher, Frame frame, uint32_t function, bool is_optional) {
+  const Profile *profile = matcher->profile;
+  const ProfileNames *names = frame_names(profile, frame.id);
+  Suspect suspect = {{names->name, names->full_name, names->symbol}, is_optional};
+  if (function != PROFILE_NONE) {
+    const ProfileModule *module = &profile->modules.items[profile->functions.items[function].module];
+    suspect.names[MODULE_NAME] = module->name;
+    suspect.names[MODULE_PATH] = module->path;
+  }
+  if (frame.file != PROFILE_NONE) {
+    suspect.names[FILE_PATH] = profile_file_path(profile, frame.file);
+    suspect.names[FILE_NAME] = basename(suspect.names[FILE_PATH]);
+    char *place = memory_format("%s:%u", suspect.names[FILE_NAME], frame.line);
+    suspect.names[FILE_AND_LINE] = arena_string(&matcher->arena, place);
+    free(place);
+  }
+  VECTOR_PUSH(&matcher->suspects, suspect);
+}
+
+static Stretch callee_of(Matcher *matcher, uint32_t node) {
+  Stretch *stretch = &matcher->callees[matcher->paths->nodes.items[node].edge];
+  if (stretch->count) return *stretch;
+  const PathEdge *edge = paths_edge(matcher->paths, node);
+  *stretch = (Stretch){(uint32_t)matcher->suspects.count, 1};
+  add_suspect(matcher, frame_at_entry(matcher->profile, frame_of_callee(matcher->profile, edge)), edge->callee, false);
+  return *stretch;
+}
+
+static Stretch callers_of(Matcher *matcher, uint32_t node) {
+  const Paths *paths = matcher->paths;
+  const PathEdge *edge = paths_edge(paths, node);
+  if (edge->caller == PROFILE_NONE) return callee_of(matcher, paths->nodes.items[node].parent);
+  Stretch *stretch = &matcher->callers[paths->nodes.items[node].edge];
+  if (stretch->count) return *stretch;
+  uint32_t whole = matcher->profile->functions.items[edge->caller].parent;
+  Frame frames[MAX_SITE_FRAMES];
+  size_t count = frames_at_site(matcher->profile, whole == PROFILE_NONE ? edge->caller : whole, edge, frames);
+  *stretch = (Stretch){(uint32_t)matcher->suspects.count, (uint32_t)count};
+  while (count--) add_suspect(matcher, frames[count], edge->caller, count || edge->kind != EDGE_CALL);
+  return *stretch;
+}
+
+static void add_leak(Matcher *matcher, const HeapSum *sum) {
+  Leak leak = {.sum = *sum};
+  VECTOR_PUSH(&leak.suspects, callee_of(matcher, sum->node).first);
+  for (uint32_t node = sum->node, parent; (parent = matcher->paths->nodes.items[node].parent); node = parent) {
+    Stretch callers = callers_of(matcher, node);
+    for (uint32_t i = 0; i < callers.count; i++) VECTOR_PUSH(&leak.suspects, callers.first + i);
+  }
+  VECTOR_PUSH(&matcher->leaks, leak);
+}
+
+static void add_whole_name(Matcher *matcher, const char *name) {
+  map_put(&matcher->whole_names, hash_bytes(name, strlen(name)), true);
+}
+
+static void index_whole_names(Matcher *matcher) {
+  const Profile *profile = matcher->profile;
+  for (FrameId frame = 0; frame < frame_id_limit(profile); frame++) {
+    add_whole_name(matcher, frame_names(profile, frame)->name);
+    add_whole_name(matcher, frame_names(profile, frame)->full_name);
+    add_whole_name(matcher, frame_names(profile, frame)->symbol);
+  }
+  VECTOR_EACH(module, &profile->modules) add_whole_name(matcher, module->name);
+  VECTOR_EACH(file, &profile->files) add_whole_name(matcher, basename(file->path));
+}
+
+// A pattern that is the whole name of something stands for that alone, even if it has no leak. FILE:LINE is always
+// whole.
+static bool pattern_fits(const Matcher *matcher, const Pattern *pattern, const Suspect *suspect) {
+  const char *text = pattern_text(pattern);
+  if (suspect->names[FILE_AND_LINE] && strcmp(text, suspect->names[FILE_AND_LINE]) == 0) return true;
+  bool is_whole = map_get(&matcher->whole_names, hash_bytes(text, strlen(text)));
+  return pattern_match_any(pattern, suspect->names, FILE_AND_LINE) >= (is_whole ? PATTERN_LITERAL : PATTERN_EXPRESSION);
+}
+
+static bool step_fits(const Matcher *matcher, const SuppressionStep *step, const Suspect *suspect) {
+  static const struct {
+    size_t first, last;
+  } tried[] = {[STEP_ANY_NAME] = {NAME, FILE_PATH},
+               [STEP_FUNCTION] = {NAME, SYMBOL},
+               [STEP_MODULE] = {MODULE_NAME, MODULE_PATH},
+               [STEP_SOURCE] = {FILE_NAME, FILE_AND_LINE}};
+  if (step->kind == STEP_PATTERN) return pattern_fits(matcher, step->pattern, suspect);
+  for (size_t i = tried[step->kind].first; i <= tried[step->kind].last; i++)
+    if (fnmatch(step->glob, suspect->names[i] ? suspect->names[i] : "", 0) == 0) return true;
+  return false;
+}
+
+typedef enum { FIT_UNKNOWN, FIT_NO, FIT_YES } Fit;
+
+// `reached[N]` says that the steps so far can account for the first N frames. Returns whether any still can.
+static bool take_step(const Matcher *matcher, const SuppressionStep *step, uint8_t *fits, const Leak *leak,
+                      bool *reached) {
+  bool is_open = false, was_taken = false, any = false;
+  for (size_t i = 0; i < leak->suspects.count; i++) {
+    uint32_t index = leak->suspects.items[i];
+    const Suspect *suspect = &matcher->suspects.items[index];
+    is_open |= reached[i];
+    any |= reached[i] = step->kind == STEP_GAP ? is_open : was_taken;
+    if (step->kind == STEP_GAP) continue;
+    if (is_open && !fits[index]) fits[index] = step_fits(matcher, step, suspect) ? FIT_YES : FIT_NO;
+    was_taken = is_open && fits[index] == FIT_YES;
+    is_open &= suspect->is_optional;
+  }
+  bool *at_end = &reached[leak->suspects.count];
+  *at_end = step->kind == STEP_GAP ? *at_end || is_open : was_taken;
+  return any || *at_end;
+}
+
+// Returns whether it matched a leak.
+static bool apply_rule(const Matcher *matcher, const SuppressionStep *steps, size_t step_count, bool *suppressed) {
+  uint8_t *fits = memory_zeroed(step_count, matcher->suspects.count);
+  bool is_used = false;
+  VECTOR_EACH(leak, &matcher->leaks) {
+    bool *reached = memory_zeroed(leak->suspects.count + 1, sizeof *reached), matches = reached[0] = true;
+    for (size_t i = 0; matches && i < step_count; i++)
+      matches = take_step(matcher, &steps[i], fits + i * matcher->suspects.count, leak, reached);
+    free(reached);
+    suppressed[leak->sum.node] |= matches;
+    is_used |= matches;
+  }
+  free(fits);
+  return is_used;
+}
+
+// Every lost block hangs from one that is lost directly. Which one is not recorded, so it takes them all.
+static void suppress_dependants(const Matcher *matcher, bool *suppressed) {
+  VECTOR_EACH(leak, &matcher->leaks) {
+    const HeapFigures *figures = &leak->sum.figures;
+    if (!suppressed[leak->sum.node] && (!figures->indirect_bytes || figures->indirect_bytes < figures->lost_bytes))
+      return;
+  }
+  VECTOR_EACH(leak, &matcher->leaks) suppressed[leak->sum.node] = true;
+}
+
+static Matcher new_matcher(const Profile *profile, const Paths *paths) {
+  Matcher matcher = {profile, paths, .callers = memory_zeroed(paths->edges.count, sizeof(Stretch)),
+                     .callees = memory_zeroed(paths->edges.count, sizeof(Stretch))};
+  HeapSums sums = heap_sum_by_node(profile, NULL);
+  VECTOR_EACH(sum, &sums) {
+    if (sum->figures.lost_blocks) add_leak(&matcher, sum);
+  }
+  VECTOR_FREE(&sums);
+  index_whole_names(&matcher);
+  return matcher;
+}
+
+static void free_matcher(Matcher *matcher) {
+  VECTOR_EACH(leak, &matcher->leaks) VECTOR_FREE(&leak->suspects);
+  VECTOR_FREE(&matcher->leaks);
+  VECTOR_FREE(&matcher->suspects);
+  free(matcher->callers);
+  free(matcher->callees);
+  map_free(&matcher->whole_names);
+  arena_free(&matcher->arena);
+}
+
+bool *suppressions_apply(const Suppressions *suppressions, const Profile *profile, const Paths *paths, Table *table) {
+  bool *suppressed = memory_zeroed(paths->nodes.count, sizeof *suppressed);
+  if (!suppressions->rules.count) return suppressed;
+  Matcher matcher = new_matcher(profile, paths);
+  const char *first_unused = NULL;
+  size_t unused_count = 0;
+  VECTOR_EACH(rule, &suppressions->rules) {
+    if (apply_rule(&matcher, suppressions->steps.items + rule->first_step, rule->step_count, suppressed)) continue;
+    if (!unused_count++) first_unused = rule->origin;
+  }
+  if (unused_count < suppressions->rules.count) suppress_dependants(&matcher, suppressed);
+  if (unused_count == 1) table_note(table, "the suppression at %s matches no leak", first_unused);
+  if (unused_count > 1)
+    table_note(table, "%zu suppressions match no leak; the first is at %s", unused_count, first_unused);
+  free_matcher(&matcher);
+  return suppressed;
+}

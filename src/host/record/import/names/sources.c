@@ -1,0 +1,154 @@
+// Copies source positions from binaries into a profile.
+#include "import/names/sources.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+typedef struct {
+  Sources *sources;
+  Binary *binary;
+  bool hash_files;
+} Describer;
+
+static uint32_t file_by_path(Sources *sources, const char *path) {
+  Profile *profile = sources->profile;
+  uint64_t key = hash_bytes(path, strlen(path));
+  for (uint64_t number; (number = map_get(&sources->files_by_hash, key)); key++)
+    if (strcmp(profile->files.items[number - 1].path, path) == 0) return (uint32_t)number - 1;
+  VECTOR_PUSH(&profile->files, (ProfileFile){.path = arena_string(&profile->arena, path)});
+  map_put(&sources->files_by_hash, key, profile->files.count);
+  return (uint32_t)profile->files.count - 1;
+}
+
+static uint32_t intern_file(const Describer *describer, const char *path) {
+  if (!path) return PROFILE_NONE;
+  Sources *sources = describer->sources;
+  uint64_t number = map_get(&sources->files_by_pointer, (uintptr_t)path);
+  if (number) return (uint32_t)number - 1;
+  uint32_t file = file_by_path(sources, path);
+  map_put(&sources->files_by_pointer, (uintptr_t)path, file + 1);
+  if (describer->hash_files && path[0] == '/' && !map_get(&sources->hashed_files, file)) {
+    map_put(&sources->hashed_files, file, 1);
+    sources->profile->files.items[file].hash = profile_hash_file(path, &sources->profile->arena);
+  }
+  return file;
+}
+
+ProfileNames sources_copy_names(Sources *sources, const Names *names) {
+  Arena *arena = &sources->profile->arena;
+  ProfileNames copy = {.name = arena_string(arena, names->name)};
+  copy.full_name = strcmp(names->full_name, names->name) == 0 ? copy.name : arena_string(arena, names->full_name);
+  copy.symbol = strcmp(names->symbol, names->name) == 0 ? copy.name : arena_string(arena, names->symbol);
+  return copy;
+}
+
+static uint32_t intern_inline_names(const Describer *describer, const InlineFrame *frame) {
+  Sources *sources = describer->sources;
+  Profile *profile = sources->profile;
+  const Names *names = binary_inline_names(describer->binary, frame);
+  uint64_t key = hash_bytes(names->symbol, strlen(names->symbol));
+  for (uint64_t number; (number = map_get(&sources->names_by_hash, key)); key++)
+    if (strcmp(profile->inline_names.items[number - 1].symbol, names->symbol) == 0) return (uint32_t)number - 1;
+  VECTOR_PUSH(&profile->inline_names, sources_copy_names(sources, names));
+  map_put(&sources->names_by_hash, key, profile->inline_names.count);
+  return (uint32_t)profile->inline_names.count - 1;
+}
+
+// Its depth is bounded by the nesting that src/host/binary accepts.
+static uint32_t intern_inline(const Describer *describer, const InlineFrame *frame) {
+  if (!frame) return PROFILE_NONE;
+  Sources *sources = describer->sources;
+  uint64_t number = map_get(&sources->inlines_by_pointer, (uintptr_t)frame);
+  if (number) return (uint32_t)number - 1;
+  ProfileInline call = {.caller = intern_inline(describer, frame->caller), .line = frame->call.line};
+  call.callee = intern_inline_names(describer, frame);
+  call.file = intern_file(describer, frame->call.file);
+  VECTOR_PUSH(&sources->profile->inlines, call);
+  map_put(&sources->inlines_by_pointer, (uintptr_t)frame, sources->profile->inlines.count);
+  return (uint32_t)sources->profile->inlines.count - 1;
+}
+
+// The position at an address. Sets `end` to an address above it up to which the answer is the same.
+static ProfileLine line_at(const Describer *describer, ElfAddress address, ElfAddress *end) {
+  SourceLine row;
+  if (!binary_line_at(describer->binary, address, &row)) {
+    *end = address + 1;
+    return (ProfileLine){.file = PROFILE_NONE, .inlined = PROFILE_NONE};
+  }
+  const InlineFrame *frame = binary_inline_at(describer->binary, address, end);
+  if (row.end < *end) *end = row.end;
+  return (ProfileLine){.file = intern_file(describer, row.position.file),
+                       .line = row.position.line,
+                       .inlined = intern_inline(describer, frame),
+                       .is_statement = row.is_statement};
+}
+
+static void add_lines(const Describer *describer, const Function *function, ProfileFunction *result) {
+  Profile *profile = describer->sources->profile;
+  result->first_line = (uint32_t)profile->lines.count;
+  ProfileLine last = {.file = PROFILE_NONE, .inlined = PROFILE_NONE};
+  for (ElfAddress address = function->address, end; address - function->address < function->size; address = end) {
+    ProfileLine line = line_at(describer, address, &end);
+    // A function that starts without a line was compiled without them, and is not searched byte by byte.
+    if (line.file == PROFILE_NONE && address == function->address && result->file == PROFILE_NONE) return;
+    if (line.file == last.file && line.line == last.line && line.inlined == last.inlined &&
+        line.is_statement == last.is_statement)
+      continue;
+    line.offset = (uint32_t)(address - function->address);
+    VECTOR_PUSH(&profile->lines, line);
+    result->line_count++;
+    last = line;
+  }
+}
+
+static const char *copy_aliases(Sources *sources, Binary *binary, const Function *function) {
+  Text text = {0};
+  const char *alias;
+  for (size_t i = 0; (alias = binary_function_alias(binary, function, i)); i++)
+    if (strncmp(alias, "__GI_", strlen("__GI_")) != 0) text_add_format(&text, "%s%s", text.count ? " " : "", alias);
+  const char *copy = text.count ? arena_string(&sources->profile->arena, text_string(&text)) : NULL;
+  VECTOR_FREE(&text);
+  return copy;
+}
+
+void sources_describe(Sources *sources, Binary *binary, const Function *function, bool hash_files,
+                      ProfileFunction *result) {
+  result->aliases = copy_aliases(sources, binary, function);
+  result->file = PROFILE_NONE;
+  if (!binary_has_debug_info(binary)) return;
+  Describer describer = {sources, binary, hash_files};
+  SourcePosition position = binary_function_position(binary, function);
+  result->file = intern_file(&describer, position.file);
+  result->line = position.line;
+  add_lines(&describer, function, result);
+}
+
+static void remember(Map *numbers, const char *text, size_t index) {
+  uint64_t key = hash_bytes(text, strlen(text));
+  while (map_get(numbers, key)) key++;
+  map_put(numbers, key, index + 1);
+}
+
+Sources sources_resume(Profile *profile) {
+  Sources sources = {.profile = profile};
+  for (size_t i = 0; i < profile->files.count; i++) {
+    remember(&sources.files_by_hash, profile->files.items[i].path, i);
+    if (profile->files.items[i].hash) map_put(&sources.hashed_files, i, 1);
+  }
+  for (size_t i = 0; i < profile->inline_names.count; i++)
+    remember(&sources.names_by_hash, profile->inline_names.items[i].symbol, i);
+  return sources;
+}
+
+void sources_forget_binaries(Sources *sources) {
+  map_free(&sources->files_by_pointer);
+  map_free(&sources->inlines_by_pointer);
+}
+
+void sources_free(Sources *sources) {
+  sources_forget_binaries(sources);
+  map_free(&sources->files_by_hash);
+  map_free(&sources->names_by_hash);
+  map_free(&sources->hashed_files);
+}

@@ -1,0 +1,1 @@
+census_library(launch raw select probe base)

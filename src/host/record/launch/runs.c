@@ -1,0 +1,123 @@
+// Searches TMPDIR and /proc for raw files.
+#include "launch/runs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "launch/process.h"
+
+enum { SECONDS_PER_DAY = 24 * 60 * 60 };
+
+typedef struct {
+  char *path;
+  struct timespec changed;
+} Candidate;
+
+typedef VECTOR(Candidate) Candidates;
+
+static int newest_first(const void *left, const void *right) {
+  const struct timespec *a = &((const Candidate *)left)->changed, *b = &((const Candidate *)right)->changed;
+  if (a->tv_sec != b->tv_sec) return a->tv_sec < b->tv_sec ? 1 : -1;
+  return (a->tv_nsec < b->tv_nsec) - (a->tv_nsec > b->tv_nsec);
+}
+
+static Candidates list_candidates(void) {
+  Candidates found = {0};
+  DIR *folder = opendir(run_file_folder());
+  if (!folder) return found;
+  for (struct dirent *entry; (entry = readdir(folder));) {
+    struct stat status;
+    if (run_file_has_our_name(entry->d_name) &&
+        fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode) &&
+        status.st_uid == geteuid())
+      VECTOR_PUSH(&found, (Candidate){memory_format("%s/%s", run_file_folder(), entry->d_name), status.st_mtim});
+  }
+  closedir(folder);
+  VECTOR_SORT(&found, newest_first);
+  return found;
+}
+
+static void free_candidates(Candidates *candidates) {
+  VECTOR_EACH(candidate, candidates) free(candidate->path);
+  VECTOR_FREE(candidates);
+}
+
+static RunFile *open_if_abandoned(const char *path) {
+  Error ignored;
+  RunFile *file = run_file_open(path, &ignored);
+  if (!file || run_file_claim(file)) return file;
+  run_file_close(file);
+  return NULL;
+}
+
+RunFile *runs_find_abandoned(size_t *others) {
+  RunFile *newest = NULL;
+  *others = 0;
+  Candidates candidates = list_candidates();
+  VECTOR_EACH(candidate, &candidates) {
+    RunFile *file = open_if_abandoned(candidate->path);
+    if (file && newest) {
+      ++*others;
+      run_file_close(file);
+    } else if (file) {
+      newest = file;
+    }
+  }
+  free_candidates(&candidates);
+  return newest;
+}
+
+void runs_remove_stale(void) {
+  time_t oldest_kept = time(NULL) - RUNS_KEPT_DAYS * SECONDS_PER_DAY;
+  size_t seen = 0;
+  Candidates candidates = list_candidates();
+  VECTOR_EACH(candidate, &candidates) {
+    bool too_old = candidate->changed.tv_sec < oldest_kept;
+    if (!too_old && candidates.count <= RUNS_KEPT_COUNT) continue;  // its lock is left free for `recover`
+    RunFile *file = open_if_abandoned(candidate->path);
+    if (!file) continue;
+    if ((++seen > RUNS_KEPT_COUNT || too_old) && !run_file_program_is_running(file)) run_file_remove(file);
+    run_file_close(file);
+  }
+  free_candidates(&candidates);
+}
+
+// `record` and every process under the engine map the raw file. The caller frees the result, which may be NULL.
+static char *mapped_raw_file(pid_t pid) {
+  char maps_path[32], *line = NULL, *found = NULL;
+  snprintf(maps_path, sizeof maps_path, "/proc/%d/maps", pid);
+  FILE *maps = fopen(maps_path, "re");
+  if (!maps) return NULL;
+  for (size_t capacity = 0; !found && getline(&line, &capacity, maps) > 0;) {
+    line[strcspn(line, "\n")] = 0;
+    const char *path = strchr(line, '/');
+    if (path && run_file_has_our_name(path)) found = memory_format("%s", path);
+  }
+  free(line);
+  fclose(maps);
+  return found;
+}
+
+RunFile *runs_find_by_pid(pid_t pid, Error *err) {
+  ProcessStatus status;
+  if (!process_status(pid, &status)) {
+    error_set(err, "there is no process %d", pid);
+    return NULL;
+  }
+  // A process that changed its user hides its mappings, but the census above it does not.
+  for (pid_t next = pid; process_status(next, &status); next = status.parent) {
+    char *path = mapped_raw_file(next);
+    if (!path) continue;
+    RunFile *file = run_file_open(path, err);
+    free(path);
+    return file;
+  }
+  error_set(err, "process %d is not part of a running 'census record', or belongs to another user", pid);
+  return NULL;
+}

@@ -1,0 +1,28 @@
+// Finds, for each binary that the run asks about, the functions that the patterns of triggers match.
+#pragma once
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "base/pattern.h"
+#include "base/vector.h"
+#include "launch/answers.h"
+#include "raw/regions.h"
+#include "select/survey.h"
+
+typedef struct {
+  Pattern *pattern;
+  bool is_name;  // some binary has a function of exactly this name, or imports one
+  bool has_matched;
+} TriggerPattern;
+
+// Start with a zeroed one, set `where`, and add patterns: their order is that of RawTriggerFunction's bits.
+typedef struct {
+  BinaryOptions where;
+  VECTOR(TriggerPattern) patterns;
+  Answers answers;
+  Arena arena;
+} TriggerFunctions;
+
+// Its context is a TriggerFunctions.
+MailboxAnswerer trigger_functions_answer;
+void trigger_functions_free(TriggerFunctions *functions);

@@ -1,0 +1,1 @@
+census_library(views query)

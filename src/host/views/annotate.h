@@ -1,0 +1,43 @@
+// Source beside disassembly, with counts: the rows of `census annotate`.
+#pragma once
+
+#include "query/filter.h"
+#include "query/source_text.h"
+
+// What to annotate: functions, or else source files. The flags are indexed like the profile's.
+typedef struct {
+  bool *functions;  // with files, those that have code from them
+  bool *files;      // NULL if functions were named
+} Subject;
+
+// A whole function name comes first, then a file's path or the end of it, then a regular expression on either. Fails,
+// with suggestions, if nothing matches. Free the subject either way.
+bool subject_find(const Profile *profile, const char *name, const SourceMap *map, Subject *subject, Error *err);
+void subject_free(Subject *subject);
+
+// A row is a heading for a function or a file, a source line, or an instruction of the source line before it.
+enum {
+  ANNOTATE_KIND,  // function, file, source or instruction
+  ANNOTATE_EXECUTIONS,
+  ANNOTATE_INSTRUCTIONS,
+  ANNOTATE_LINE,
+  ANNOTATE_SOURCE,
+  ANNOTATE_ADDRESS,
+  ANNOTATE_DISASSEMBLY,
+  ANNOTATE_TARGET,
+  ANNOTATE_TAKEN,
+  ANNOTATE_NOT_TAKEN,
+  ANNOTATE_FUNCTION,
+  ANNOTATE_MODULE,
+  ANNOTATE_FILE,
+};
+
+typedef struct {
+  Filter filter;
+  SourceMap source_map;
+  bool source_only;
+} AnnotateOptions;
+
+// On failure, sets err and leaves nothing to free.
+bool annotate_make(const Profile *profile, const Subject *subject, const AnnotateOptions *options, Table *table,
+                   Error *err);

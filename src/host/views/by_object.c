@@ -1,0 +1,206 @@
+// The view by data object: what --data charged to each variable, stack and allocation path, perhaps by who touched it.
+#include <string.h>
+
+#include "profile/contexts.h"
+#include "views/heap/places.h"
+#include "views/views.h"
+
+enum {
+  BYTES,
+  BYTES_READ,
+  BYTES_WRITTEN,
+  KIND,
+  NAME,
+  MODULE,
+  SIZE,
+  ADDRESS,
+  THREAD,
+  PATH,
+  FRAMES,
+  ALLOCATION_PATH,
+  ALLOCATION_FRAMES,
+  CALLERS
+};
+static const Column columns[] = {
+    [BYTES] = {.key = "bytes", .type = COLUMN_COUNT, .traits = COLUMN_SHARE},
+    [BYTES_READ] = {.key = "bytes_read", .type = COLUMN_COUNT},
+    [BYTES_WRITTEN] = {.key = "bytes_written", .type = COLUMN_COUNT},
+    [KIND] = {.key = "kind", .type = COLUMN_TEXT},
+    [NAME] = {.key = "name", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
+    [MODULE] = {.key = "module", .type = COLUMN_TEXT},
+    [SIZE] = {.key = "size", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
+    [ADDRESS] = {.key = "address", .type = COLUMN_ADDRESS, .traits = COLUMN_DETAIL},
+    [THREAD] = {.key = "thread", .type = COLUMN_NUMBER, .traits = COLUMN_DETAIL},
+    [PATH] = PATH_COLUMNS(COLUMN_DETAIL),
+    [ALLOCATION_PATH] = {"allocation_path", COLUMN_LIST, COLUMN_DETAIL, path_item_columns, COUNT_OF(path_item_columns)},
+    [ALLOCATION_FRAMES] = {"allocation_frames", COLUMN_LIST, COLUMN_DETAIL, frame_item_columns,
+                           COUNT_OF(frame_item_columns)},
+    [CALLERS] = CALLERS_COLUMN,
+};
+
+typedef struct {
+  uint32_t object;
+  uint32_t node;      // that touched it; 0 for all
+  uint64_t bytes[3];  // by column
+} Traffic;
+
+typedef VECTOR(Traffic) Traffics;
+
+// BYTES_READ or BYTES_WRITTEN, or 0 for a metric that is not --data's.
+static size_t column_of(const ProfileMetric *metric) {
+  for (size_t column = BYTES_READ; column <= BYTES_WRITTEN; column++)
+    if (strcmp(metric->tool, "data") == 0 && strcmp(metric->name, columns[column].key) == 0) return column;
+  return 0;
+}
+
+static bool has_data(const Profile *profile) {
+  VECTOR_EACH(metric, &profile->metrics) {
+    if (column_of(metric)) return true;
+  }
+  return false;
+}
+
+typedef VECTOR(const char *) Patterns;
+
+// Moves each pattern that is an object's name or kind into its flags, and returns the rest, which are for functions.
+static Patterns take_object_patterns(const Profile *profile, const char *const *patterns, size_t count, bool *named) {
+  Patterns rest = {0};
+  for (size_t i = 0; i < count; i++) {
+    bool names_any = false;
+    VECTOR_EACH(object, &profile->objects) {
+      if (strcmp(patterns[i], places_object_kind(object)) != 0 &&
+          (!object->name || strcmp(patterns[i], object->name) != 0))
+        continue;
+      names_any = named[object - profile->objects.items] = true;
+    }
+    if (!names_any) VECTOR_PUSH(&rest, patterns[i]);
+  }
+  return rest;
+}
+
+// Makes the selection again without those patterns, and sets a flag for each object that they leave.
+static bool choose_objects(const Profile *profile, Filter filter, Selection *selection, bool *chosen, Table *table,
+                           Error *err) {
+  bool *ignored = memory_zeroed(profile->objects.count, sizeof *ignored);
+  Patterns focus = take_object_patterns(profile, filter.focus, filter.focus_count, chosen);
+  Patterns ignore = take_object_patterns(profile, filter.ignore, filter.ignore_count, ignored);
+  for (size_t i = 0; i < profile->objects.count; i++)
+    chosen[i] = (chosen[i] || focus.count == filter.focus_count) && !ignored[i];
+  filter.focus = focus.items;
+  filter.focus_count = focus.count;
+  filter.ignore = ignore.items;
+  filter.ignore_count = ignore.count;
+  table->notes.count = 0;
+  selection_free(selection);
+  bool done = selection_make(profile, &filter, false, selection, table, err);
+  VECTOR_FREE(&focus);
+  VECTOR_FREE(&ignore);
+  free(ignored);
+  return done;
+}
+
+static Traffics sum_traffic(const Profile *profile, const Selection *selection, const Contexts *contexts,
+                            const bool *objects, bool per_path) {
+  uint8_t *metric_columns = memory_zeroed(profile->metrics.count, 1);
+  for (size_t i = 0; i < profile->metrics.count; i++)
+    metric_columns[i] = (uint8_t)column_of(&profile->metrics.items[i]);
+  Traffics sums = {0};
+  Map numbers = {0};
+  VECTOR_RESERVE(&sums, 1);
+  VECTOR_EACH(charge, &contexts->charges) {
+    const Context *context = &contexts->all.items[charge->context];
+    if (!metric_columns[charge->metric] || charge->object == PROFILE_NONE || !objects[charge->object] ||
+        !selection->scopes[context->scope] || !selection->nodes[context->node] ||
+        !selection_shows_frame(profile, selection, paths_edge(&selection->paths, context->node)->callee))
+      continue;
+    uint32_t node = per_path ? context->node : 0;
+    uint64_t key = (uint64_t)charge->object << 32 | node, number = map_get(&numbers, key);
+    if (!number) {
+      VECTOR_PUSH(&sums, (Traffic){charge->object, .node = node});
+      map_put(&numbers, key, number = sums.count);
+    }
+    sums.items[number - 1].bytes[BYTES] += charge->amount;
+    sums.items[number - 1].bytes[metric_columns[charge->metric]] += charge->amount;
+  }
+  map_free(&numbers);
+  free(metric_columns);
+  return sums;
+}
+
+static int by_falling_bytes(const void *left_item, const void *right_item, void *column) {
+  const Traffic *left = left_item, *right = right_item;
+  uint64_t a = left->bytes[*(const int *)column], b = right->bytes[*(const int *)column];
+  if (a != b) return a > b ? -1 : 1;
+  if (left->object != right->object) return left->object < right->object ? -1 : 1;
+  return (left->node > right->node) - (left->node < right->node);
+}
+
+static void add_row(Places *places, const Traffic *traffic) {
+  const Profile *profile = places->lister.profile;
+  const ProfileObject *object = &profile->objects.items[traffic->object];
+  Table *table = places->lister.table;
+  Row *row = table_add_row(table);
+  for (size_t column = BYTES; column <= BYTES_WRITTEN; column++) row_set_number(row, column, traffic->bytes[column]);
+  row_set_text(row, KIND, places_object_kind(object));
+  row_set_text(row, NAME, places_object_name(places, object));
+  row_set_text(row, MODULE, object->module);
+  if (object->kind == OBJECT_STATIC) {
+    row_set_number(row, SIZE, object->size);
+    row_set_number(row, ADDRESS, object->address);
+  }
+  if (object->thread != PROFILE_NONE) row_set_number(row, THREAD, object->thread + 1);
+  uint32_t node = traffic->node ? traffic->node : object->node;
+  if (node)
+    places_set_path(places, row, PATH, node);
+  else
+    frame_lists_set(row, PATH, frame_lists_new(table, profile, NULL, 0));
+  if (traffic->node && object->node)
+    frame_lists_set(row, ALLOCATION_PATH, path_lister_get(&places->lister, object->node));
+}
+
+static void add_totals(const Profile *profile, Table *table) {
+  table->whole = 0;
+  VECTOR_EACH(metric, &profile->metrics) {
+    if (!column_of(metric)) continue;
+    table->whole += metric->total;
+    VECTOR_PUSH(&table->figures, (Figure){columns[column_of(metric)], {.number = metric->total}});
+  }
+}
+
+// Only the rows that will be shown are made.
+static void add_rows(const Profile *profile, const Selection *selection, const Contexts *contexts, const bool *objects,
+                     const ReportOptions *options, Table *table) {
+  Traffics sums = sum_traffic(profile, selection, contexts, objects, options->per_path);
+  int column = options->limit.sort ? table_find_column(table, options->limit.sort) : BYTES;
+  size_t top = options->limit.top && options->limit.top < sums.count ? options->limit.top : sums.count;
+  if (column < BYTES || column > BYTES_WRITTEN) {
+    column = BYTES;
+    top = sums.count;
+  }
+  qsort_r(sums.items, sums.count, sizeof *sums.items, by_falling_bytes, &column);
+  Places places = places_new(profile, &selection->paths, table);
+  for (size_t i = 0; i < top; i++) add_row(&places, &sums.items[i]);
+  table->rows_left_out = sums.count - top;
+  places_free(&places);
+  VECTOR_FREE(&sums);
+}
+
+static bool make(const Profile *profile, Selection *selection, const ReportOptions *options, Table *table, Error *err) {
+  if (!has_data(profile)) return error_set(err, "this profile has no data objects; use `census record --data`");
+  Contexts contexts = {0};
+  bool *objects = memory_zeroed(profile->objects.count, sizeof *objects);
+  bool done = choose_objects(profile, options->filter, selection, objects, table, err) &&
+              selection_open_paths(profile, selection, err) &&
+              contexts_open(profile, &selection->paths, &contexts, err);
+  if (done) {
+    selection_filter_paths(selection);
+    add_totals(profile, table);
+    add_rows(profile, selection, &contexts, objects, options, table);
+    if (!table->rows.count && !table->notes.count) view_explain_emptiness("accesses", &options->filter, table);
+  }
+  contexts_free(&contexts);
+  free(objects);
+  return done;
+}
+
+const View object_view = {.name = "object", VIEW_COLUMNS(columns), .make = make};

@@ -1,0 +1,96 @@
+// The view by call path: a row for each node of the tree. Only the rows that will be shown are made.
+#include <string.h>
+
+#include "base/queue.h"
+#include "query/paths/frames.h"
+#include "query/times.h"
+#include "views/views.h"
+
+enum {
+  INSTRUCTIONS,
+  INCLUSIVE,
+  CALLS,
+  TIMES,
+  PATH = TIMES + TIME_TOTAL_COLUMN_COUNT,
+  FRAMES,
+  SITE_FILE,
+  SITE_LINE,
+  NAME,
+  RECURSIVE_CALLS
+};
+static const Column columns[] = {
+    [INSTRUCTIONS] = INSTRUCTIONS_COLUMN,
+    [INCLUSIVE] = INCLUSIVE_COLUMN,
+    [CALLS] = CALLS_COLUMN,
+    [TIMES] = TIME_TOTAL_COLUMNS,
+    [PATH] = PATH_COLUMNS(0),
+    [SITE_FILE] = {.key = "file", .type = COLUMN_TEXT, .traits = COLUMN_PATH},
+    [SITE_LINE] = {.key = "line", .type = COLUMN_NUMBER},
+    [NAME] = {.key = "name", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
+    [RECURSIVE_CALLS] = {.key = "recursive_calls", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
+};
+
+static uint64_t recursive_calls(const Paths *paths, uint32_t node) {
+  uint64_t calls = 0;
+  for (uint32_t child = node + 1; child < paths->nodes.items[node].end; child = paths->nodes.items[child].end)
+    if (paths_edge(paths, child)->kind == EDGE_RECURSION) calls += paths->costs[child].calls;
+  return calls;
+}
+
+static void add_row(PathLister *lister, const TimeSums *times, uint32_t node) {
+  const Profile *profile = lister->profile;
+  const PathEdge *edge = paths_edge(lister->paths, node);
+  PathCost cost = lister->paths->costs[node];
+  uint64_t recursive = recursive_calls(lister->paths, node);
+  Row *row = view_add_row(lister->table, cost.instructions);
+  row_set_number(row, INCLUSIVE, cost.inclusive);
+  row_set_number(row, CALLS, cost.calls + recursive);
+  times_set_totals(row, TIMES, times_find(times, edge->callee, node));
+  frame_lists_set(row, PATH, path_lister_get(lister, node));
+  Frame site[MAX_SITE_FRAMES];
+  const Frame *place =
+      frames_telling_site(profile, site, frames_at_site(profile, frame_of_callee(profile, edge), edge, site));
+  view_set_position(row, SITE_FILE, profile, place->file, place->line);
+  row_set_text(row, NAME, frame_names(profile, frame_of_callee(profile, edge))->name);
+  if (recursive) row_set_number(row, RECURSIVE_CALLS, recursive);
+}
+
+static uint64_t rank(const Paths *paths, uint32_t node, int column) {
+  const PathCost *cost = &paths->costs[node];
+  if (column == CALLS) return cost->calls + recursive_calls(paths, node);
+  return column == INCLUSIVE ? cost->inclusive : cost->instructions;
+}
+
+static bool has_row(const Profile *profile, const Selection *selection, uint32_t node) {
+  const Paths *paths = &selection->paths;
+  const PathEdge *edge = paths_edge(paths, node);
+  return selection->nodes[node] && (paths->costs[node].inclusive || paths->costs[node].calls) &&
+         edge->kind != EDGE_RECURSION && selection_shows_frame(profile, selection, edge->callee);
+}
+
+static void add_paths(const Profile *profile, const Selection *selection, const ReportOptions *options, Table *table) {
+  const Paths *paths = &selection->paths;
+  int column = options->limit.sort ? table_find_column(table, options->limit.sort) : INSTRUCTIONS;
+  size_t top = column <= CALLS ? options->limit.top : 0;
+  PathLister lister = {.profile = profile, .paths = paths, .table = table};
+  TimeSums times = times_sum(profile, selection, TIMER_PATH);
+  Queue best = {0};  // the weakest is taken first
+  for (uint32_t node = 1; node < paths->nodes.count; node++) {
+    if (!has_row(profile, selection, node)) continue;
+    if (!top) {
+      add_row(&lister, &times, node);
+      continue;
+    }
+    QueueItem item = {~rank(paths, node, column), node};
+    if (best.count < top || item.key < best.items[0].key) queue_add(&best, item);
+    if (best.count > top) queue_take(&best);
+    table->rows_left_out++;
+  }
+  VECTOR_EACH(item, &best) add_row(&lister, &times, item->index);
+  table->rows_left_out -= best.count;
+  VECTOR_FREE(&best);
+  times_free_sums(&times);
+  path_lister_free(&lister);
+}
+
+const View path_view = {.name = "path", VIEW_COLUMNS(columns), .needs = NEEDS_FILTERED_PATHS, .add_rows = add_paths};

@@ -1,0 +1,89 @@
+// Which lines, functions, blocks and branches of a program ran, how often, and which did not.
+#pragma once
+
+#include "query/filter.h"
+#include "query/source_text.h"
+
+// A branch counts as two: taken, and not taken.
+typedef enum { MEASURE_LINES, MEASURE_FUNCTIONS, MEASURE_BLOCKS, MEASURE_BRANCHES, MEASURE_COUNT } CoverageMeasure;
+
+typedef struct {
+  uint64_t total, covered;
+  uint64_t fresh;  // covered, and not by the base
+} Ratio;
+
+typedef struct {
+  Ratio of[MEASURE_COUNT];
+} Ratios;
+
+// In each of these, is_new says that this run reached it and the base did not. A file may be PROFILE_NONE, with line 0.
+typedef struct {
+  uint32_t file, line;
+  uint32_t function;  // the first with code on it
+  bool is_new;
+  uint64_t executions;  // how often control entered it, in all functions
+} CoverageLine;
+
+// With its cold parts.
+typedef struct {
+  uint32_t function;
+  uint64_t executions;  // how often it was entered
+  Ratios ratios;
+} CoverageFunction;
+
+typedef struct {
+  uint64_t address;
+  uint64_t executions;
+  uint32_t size;
+  uint32_t function;
+  uint32_t file, line;
+  bool is_new;
+} CoverageBlock;
+
+// A conditional branch instruction.
+typedef struct {
+  uint64_t address;
+  uint64_t taken, not_taken;
+  uint32_t function;
+  uint32_t file, line;
+  bool is_new;  // in either direction
+} CoverageBranch;
+
+// Copies of one source function, as in two test programs, are listed apart but count once in `total` and `files`.
+typedef struct {
+  VECTOR(CoverageLine) lines;          // by the file's path, then by line
+  VECTOR(CoverageFunction) functions;  // these three are in the order of the profile's functions
+  VECTOR(CoverageBlock) blocks;
+  VECTOR(CoverageBranch) branches;
+  Ratios total;
+  Ratios *modules, *files;  // indexed like the profile's
+  bool has_base;
+  Error gap;  // why a module that should be counted is not; empty if all are
+} Coverage;
+
+typedef struct {
+  Filter filter;
+  SourceMap source_map;
+  bool system;          // count the system's modules and headers too
+  const Profile *base;  // or NULL
+  const Error *causes;  // NULL, or for each module why its unrun code could not be added
+  bool needs_lines;     // fail if nothing has any
+} CoverageOptions;
+
+// Whether coverage counts the module: the user's own, or else the programs. It needs has_unrun_code then.
+bool coverage_wants_module(const Profile *profile, uint32_t index, bool system);
+
+// Warnings go to the table's notes. Fails, and names the cause, if there is nothing to count. Free it either way.
+bool coverage_make(const Profile *profile, const CoverageOptions *options, Coverage *coverage, Table *notes,
+                   Error *err);
+void coverage_free(Coverage *coverage);
+
+// Whether probes counted only which functions ran.
+static inline bool coverage_is_of_functions(const Profile *profile) {
+  return profile_has_option(profile, "--coverage=function");
+}
+// Fails on a profile from probes that counted no coverage, or with `needs_blocks`, only that of functions.
+bool coverage_check_probes(const Profile *profile, bool needs_blocks, Error *err);
+
+// The total must not be zero.
+static inline double ratio_percent(Ratio ratio) { return 100.0 * (double)ratio.covered / (double)ratio.total; }

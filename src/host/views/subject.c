@@ -1,0 +1,106 @@
+// Finds the functions or source files that a name on the command line stands for.
+#include <string.h>
+
+#include "base/pattern.h"
+#include "base/suggest.h"
+#include "query/listing.h"
+#include "views/annotate.h"
+
+typedef enum { MATCH_NONE, MATCH_PART_OF_PATH, MATCH_PART_OF_NAME, MATCH_END_OF_PATH, MATCH_PATH, MATCH_NAME } Match;
+
+static Match match_function(const Pattern *pattern, const ProfileFunction *function) {
+  const char *names[] = {function->names.name, function->names.full_name, function->names.symbol};
+  PatternMatch match = pattern_match_any(pattern, names, COUNT_OF(names));
+  return match == PATTERN_LITERAL ? MATCH_NAME : match ? MATCH_PART_OF_NAME : MATCH_NONE;
+}
+
+static bool is_same_file(const char *real_path, const char *path, const SourceMap *map) {
+  char *mapped = source_map_apply(map, path);
+  char *real = strcmp(basename(mapped), basename(real_path)) == 0 ? realpath(mapped, NULL) : NULL;
+  bool same = real && strcmp(real, real_path) == 0;
+  free(real);
+  free(mapped);
+  return same;
+}
+
+// `real_path` is where the name leads from the current folder, or NULL.
+static Match match_file(const Pattern *pattern, const char *real_path, const char *path, const SourceMap *map) {
+  const char *name = pattern_text(pattern);
+  if (strcmp(name, path) == 0 || (real_path && is_same_file(real_path, path, map))) return MATCH_PATH;
+  size_t length = strlen(name), whole = strlen(path);
+  if (length < whole && path[whole - length - 1] == '/' && strcmp(path + whole - length, name) == 0)
+    return MATCH_END_OF_PATH;
+  return pattern_match(pattern, path) ? MATCH_PART_OF_PATH : MATCH_NONE;
+}
+
+static bool has_code_from(const Profile *profile, const ProfileFunction *function, const bool *files) {
+  for (uint32_t i = 0; i < function->line_count; i++) {
+    const ProfileLine *line = &profile->lines.items[function->first_line + i];
+    if (line->file != PROFILE_NONE && files[line->file]) return true;
+    for (uint32_t call = line->inlined; call != PROFILE_NONE; call = profile->inlines.items[call].caller) {
+      uint32_t file = profile->inlines.items[call].file;
+      if (file != PROFILE_NONE && files[file]) return true;
+    }
+  }
+  return false;
+}
+
+static bool explain_no_match(const Profile *profile, const char *name, Error *err) {
+  VECTOR_EACH(names, &profile->inline_names) {
+    if (strcmp(names->name, name) == 0)
+      return error_set(err, "%s was inlined wherever it is used; annotate its source file or a caller", name);
+  }
+  Suggestions near = {.wanted = name};
+  VECTOR_EACH(function, &profile->functions) suggest_offer(&near, function->names.name);
+  VECTOR_EACH(file, &profile->files) suggest_offer(&near, basename(file->path));
+  error_set(err, "'%s' matches no function or source file in this profile", name);
+  if (suggest_append(&near, "", err)) return false;
+  bool has_lines = false;
+  VECTOR_EACH(function, &profile->functions) {
+    has_lines |= function->line_count && profile->modules.items[function->module].is_program;
+  }
+  return error_append(err, has_lines ? "; `census report` lists the functions"
+                                     : "; the program has no line data, so build it with -g or use `census symbolize`");
+}
+
+static void choose(const Profile *profile, const uint8_t *functions, const uint8_t *files, Match best,
+                   Subject *subject) {
+  if (best != MATCH_NAME && best != MATCH_PART_OF_NAME) {
+    subject->files = memory_zeroed(profile->files.count, sizeof(bool));
+    for (size_t i = 0; i < profile->files.count; i++) subject->files[i] = files[i] == best;
+  }
+  for (uint32_t i = 0; i < profile->functions.count; i++) {
+    const ProfileFunction *function = &profile->functions.items[i];
+    if (subject->files ? has_code_from(profile, function, subject->files) : functions[i] == best)
+      subject->functions[listing_is_part(profile, i) ? function->parent : i] = true;
+  }
+}
+
+bool subject_find(const Profile *profile, const char *name, const SourceMap *map, Subject *subject, Error *err) {
+  *subject = (Subject){.functions = memory_zeroed(profile->functions.count, sizeof(bool))};
+  if (!*name) return error_set(err, "name a function or a source file");
+  Pattern *pattern = source_map_check(map, err) ? pattern_compile(name, err) : NULL;
+  if (!pattern) return false;
+  uint8_t *functions = memory_zeroed(profile->functions.count, 1), *files = memory_zeroed(profile->files.count, 1);
+  char *real_path = realpath(name, NULL);
+  Match best = MATCH_NONE;
+  for (size_t i = 0; i < profile->functions.count; i++) {
+    functions[i] = match_function(pattern, &profile->functions.items[i]);
+    if (functions[i] > best) best = functions[i];
+  }
+  for (size_t i = 0; best != MATCH_NAME && i < profile->files.count; i++) {
+    files[i] = match_file(pattern, real_path, profile->files.items[i].path, map);
+    if (files[i] > best) best = files[i];
+  }
+  if (best) choose(profile, functions, files, best, subject);
+  free(real_path);
+  free(functions);
+  free(files);
+  pattern_free(pattern);
+  return best || explain_no_match(profile, name, err);
+}
+
+void subject_free(Subject *subject) {
+  free(subject->functions);
+  free(subject->files);
+}

@@ -1,1 +1,0 @@
-census_library(record raw select probe base)

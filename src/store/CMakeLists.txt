@@ -1,1 +1,0 @@
-census_library(store profile base)
