@@ -88,7 +88,8 @@ static bool sib_adds_displacement(const uint8_t *modrm) { return (modrm[0] < 0x4
 
 // The vector prefixes of three bytes and more all hold B and X, inverted, in their second byte.
 static void learn_sib_extensions(const ZydisDecodedInstruction *full, const uint8_t *after_prefixes, Shape *shape) {
-  bool base = full->raw.rex.B, index = full->raw.rex.X;
+  bool has_rex = full->attributes & ZYDIS_ATTRIB_HAS_REX;
+  bool base = has_rex && full->raw.rex.B, index = has_rex && full->raw.rex.X;
   bool is_vector = full->attributes & (ZYDIS_ATTRIB_HAS_XOP | ZYDIS_ATTRIB_HAS_VEX | ZYDIS_ATTRIB_HAS_EVEX);
   if (is_vector && after_prefixes[0] != 0xc5) base = !(after_prefixes[1] & 0x20), index = !(after_prefixes[1] & 0x40);
   shape->first_base = base ? R8 : RAX;
@@ -100,7 +101,7 @@ static DecodeResult learn(Decoder *decoder, const uint8_t *bytes, size_t size, S
   ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
   ZyanStatus status = ZydisDecoderDecodeFull(&decoder->zydis, bytes, size, &full, operands);
   if (!ZYAN_SUCCESS(status)) return status == ZYDIS_STATUS_NO_MORE_DATA ? DECODE_TRUNCATED : DECODE_INVALID;
-  if (zydis_is_apx(&full)) return DECODE_INVALID;
+  if (zydis_is_refused(&full)) return DECODE_INVALID;
 
   *shape = (Shape){.instruction = effects_of(&full, operands), .has_sib = !!(full.attributes & ZYDIS_ATTRIB_HAS_SIB)};
   Instruction *instruction = &shape->instruction;

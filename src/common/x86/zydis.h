@@ -19,12 +19,12 @@ static inline ZydisDecoder zydis_decoder(void) {
   return decoder;
 }
 
-// census knows 16 general registers, and APX has 32. Its EVEX forms are decoded even with its mode off.
-static inline bool zydis_is_apx(const ZydisDecodedInstruction *full) {
+// Whether census must not run it although it decodes. census knows 16 general registers and APX has 32; its EVEX forms
+// decode even with its mode off. Knights Corner's MVEX forms are invalid, or are APX, on every processor that census
+// runs on.
+static inline bool zydis_is_refused(const ZydisDecodedInstruction *full) {
 #ifdef ZYDIS_KNOWS_APX
-  return full->meta.isa_ext == ZYDIS_ISA_EXT_APXEVEX;
-#else
-  (void)full;
-  return false;
+  if (full->meta.isa_ext == ZYDIS_ISA_EXT_APXEVEX) return true;
 #endif
+  return full->attributes & ZYDIS_ATTRIB_HAS_MVEX;
 }

@@ -123,7 +123,7 @@ static DecodeResult decode_plainly(const uint8_t *bytes, size_t size, Instructio
   ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
   ZyanStatus status = ZydisDecoderDecodeFull(&zydis, bytes, size, &full, operands);
   if (!ZYAN_SUCCESS(status)) return status == ZYDIS_STATUS_NO_MORE_DATA ? DECODE_TRUNCATED : DECODE_INVALID;
-  if (zydis_is_apx(&full)) return DECODE_INVALID;
+  if (zydis_is_refused(&full)) return DECODE_INVALID;
 
   *plain = effects_of(&full, operands);
   if (full.mnemonic == ZYDIS_MNEMONIC_INT && operands[0].imm.value.u == 0x80) plain->flow = FLOW_SYSCALL_32;
