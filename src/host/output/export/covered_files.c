@@ -20,7 +20,7 @@ static CoveredFile *file_at(const Sorter *sorter, uint32_t file) {
 static void add_function(Sorter *sorter, CoverageFunction function) {
   CoveredFile *file = file_at(sorter, sorter->profile->functions.items[function.function].file);
   if (!file) return;
-  // A region can begin after a function was entered.
+  // A region can begin after a function was entered, and an inlined copy is not entered at all.
   function.executions = MAX(function.executions, function.ratios.of[MEASURE_FUNCTIONS].covered);
   uint64_t key = key_of_function(&sorter->keys, function.function), number = map_get(&sorter->numbers, key);
   if (number) {
@@ -29,6 +29,12 @@ static void add_function(Sorter *sorter, CoverageFunction function) {
   }
   VECTOR_PUSH(&file->functions, function);
   map_put(&sorter->numbers, key, file->functions.count);
+}
+
+static void add_inlined(Sorter *sorter, const CoverageInline *inlined) {
+  CoveredFile *file = file_at(sorter, inlined->file);
+  if (file && !map_get(&sorter->numbers, key_of_symbol(&sorter->keys, inlined->file, inlined->symbol)))
+    VECTOR_PUSH(&file->inlined, *inlined);
 }
 
 static void add_branch(Sorter *sorter, const CoverageBranch *branch) {
@@ -85,6 +91,7 @@ CoveredFiles covered_files_make(Export *export) {
   Sorter sorter = {profile, memory_zeroed(profile->files.count, sizeof(CoveredFile *)), .keys = keys_new(profile)};
   VECTOR_EACH(file, &files) sorter.by_index[file->lines->file] = file;
   VECTOR_EACH(function, &coverage->functions) add_function(&sorter, *function);
+  VECTOR_EACH(inlined, &coverage->inlined) add_inlined(&sorter, inlined);
   VECTOR_EACH(branch, &coverage->branches) add_branch(&sorter, branch);
   VECTOR_EACH(file, &files) VECTOR_SORT(&file->branches, compare_branches);
   map_free(&sorter.numbers);
@@ -97,6 +104,7 @@ void covered_files_free(CoveredFiles *files) {
   VECTOR_EACH(file, files) {
     VECTOR_FREE(&file->functions);
     VECTOR_FREE(&file->branches);
+    VECTOR_FREE(&file->inlined);
   }
   VECTOR_FREE(files);
 }

@@ -10,6 +10,7 @@ typedef struct {
   size_t line_count;
   VECTOR(CoverageFunction) functions;  // `executions` is not zero for one that ran
   VECTOR(CoverageBranch) branches;     // by line
+  VECTOR(CoverageInline) inlined;      // those that are not among the functions
 } CoveredFile;
 
 // The files that have any lines, by path.

@@ -1,5 +1,7 @@
-// HPCToolkit's measurement file, version 2, as CCTLib writes it: a tree of call sites, with metrics on its leaves.
+// HPCToolkit's measurement file, version 4.0: a tree of call sites, with metrics on its leaves. It is big-endian, and
+// a footer says where each section lies.
 #include <ctype.h>
+#include <endian.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -8,10 +10,10 @@
 #include "export/formats.h"
 #include "query/paths/frames.h"
 
-enum { RETURN_ADDRESS_DISTANCE = 1, METRIC_RAW = 1, METRIC_INTEGER = 1, NO_COLUMN = -1 };
+enum { METRIC_RAW = 1, METRIC_INTEGER = 1, NO_COLUMN = -1, MAX_MODULES = 65530 /* the ids above are for GPUs */ };
 
 typedef struct {
-  uint32_t module;  // from 1; 0 for the root
+  uint32_t module;  // from 1; 0 for the root, and for a frame that is in no function
   uint64_t address;
   bool is_call;
 } Place;
@@ -26,6 +28,7 @@ typedef struct {
   VECTOR(uint64_t) values;  // for each node of the trie, one for each column
   uint32_t *sites;          // for each node of the paths: the trie's node for the call that led there
   VECTOR(uint32_t) pending;
+  uint64_t offset;  // in the file
 } Tree;
 
 static uint32_t child(Tree *tree, uint32_t parent, uint32_t function, uint64_t address, bool is_call) {
@@ -122,15 +125,22 @@ static void add_tool_columns(Tree *tree, uint32_t only) {
   }
 }
 
-static void put(Text *text, uint64_t number, unsigned bytes) {
-  while (bytes--) text_add_bytes(text, &(char){(char)(number >> 8 * bytes)}, 1);
+static void put_bytes(Tree *tree, const char *bytes, size_t count) {
+  text_add_bytes(&tree->export->text, bytes, count);
+  tree->offset += count;
+  export_drain(tree->export);
 }
 
-static void put_string(Text *text, const char *string) {
+static void put(Tree *tree, uint64_t number, size_t size) {
+  uint64_t big = htobe64(number);
+  put_bytes(tree, (const char *)&big + sizeof big - size, size);
+}
+
+static void put_string(Tree *tree, const char *string) {
   Text shown = {0};
   text_add_escaped(&shown, string);
-  put(text, shown.count, 4);
-  text_add_bytes(text, shown.items, shown.count);
+  put(tree, shown.count, 4);
+  put_bytes(tree, shown.items, shown.count);
   VECTOR_FREE(&shown);
 }
 
@@ -141,70 +151,146 @@ static uint32_t first_thread(const Export *export) {
   return 0;
 }
 
-static void put_header(Export *export) {
-  const Profile *profile = export->profile;
-  uint32_t thread = first_thread(export);
-  const ProfileProcess *process = &profile->processes.items[profile->threads.items[thread].process];
+static const ProfileProcess *process_of(const Profile *profile, uint32_t thread) {
+  return &profile->processes.items[profile->threads.items[thread].process];
+}
+
+static void put_header(Tree *tree) {
+  const Profile *profile = tree->export->profile;
+  uint32_t thread = first_thread(tree->export);
+  const ProfileProcess *process = process_of(profile, thread);
   const char *path = process->name;
   VECTOR_EACH(module, &profile->modules) {
     if (module->is_program && strcmp(module->name, process->name) == 0) path = module->path;
   }
   char *number = memory_format("%" PRIu32, thread), *pid = memory_format("%" PRIu32, process->pid);
-  const char *const pairs[] = {"program-name",   process->name,
-                               "program-path",   path,
-                               "env-path",       "",
-                               "job-id",         "",
-                               "thread-id",      number,
-                               "host-id",        "0",
-                               "process-id",     pid,
-                               "trace-min-time", "0",
-                               "trace-max-time", "0"};
-  text_add(&export->text, "HPCRUN-profile____02.00b");
-  put(&export->text, COUNT_OF(pairs) / 2, 4);
-  for (size_t i = 0; i < COUNT_OF(pairs); i++) put_string(&export->text, pairs[i]);
+  const char *const pairs[] = {"program-name", process->name, "program-path", path,
+                               "thread-id",    number,        "process-id",   pid};
+  put_bytes(tree, "HPCRUN-profile____04.00b", 24);
+  put(tree, COUNT_OF(pairs) / 2, 4);
+  for (size_t i = 0; i < COUNT_OF(pairs); i++) put_string(tree, pairs[i]);
   free(number);
   free(pid);
-  text_add(&export->text, "EPOCH___");
-  put(&export->text, 0, 8);  // flags
-  put(&export->text, 1, 8);  // granularity
-  put(&export->text, RETURN_ADDRESS_DISTANCE, 4);
-  put(&export->text, 0, 4);  // name-value pairs
 }
 
-static void put_metric(Text *text, const char *name) {
-  static const char flags[16] = {[0] = METRIC_RAW, [2] = METRIC_INTEGER, [6] = true /* shown */, [7] = true /* in % */};
-  put_string(text, name);
-  put_string(text, name);  // description
-  text_add_bytes(text, flags, sizeof flags);
-  put(text, 1, 8);                            // period
-  put_string(text, "");                       // formula
-  put_string(text, "");                       // format
-  text_add_repeated(text, 0, 2 + 2 + 8 + 8);  // how perf_event sampled it
-}
-
-static void put_modules(Text *text, const Profile *profile) {
-  put(text, profile->modules.count, 4);
+static void put_modules(Tree *tree) {
+  const Profile *profile = tree->export->profile;
+  put(tree, profile->modules.count, 4);
   for (size_t i = 0; i < profile->modules.count; i++) {
-    put(text, i + 1, 2);
-    put_string(text, profile->modules.items[i].path);
-    put(text, 0, 8);  // flags
+    put(tree, i + 1, 2);
+    put_string(tree, profile->modules.items[i].path);
+    put(tree, 0, 8);  // flags
   }
 }
 
-// Ids are even, since an odd one says that a trace refers to it. A leaf's is negative.
+// Ids are even, since an odd one says that a trace refers to it. The file's root is above the trie's.
+enum { ROOT_ID = 2 };
+static uint64_t id_of(size_t node) { return ROOT_ID + 2 * (node + 1); }
+
+// Without a module, eight letters take the place of the address.
+static void put_node(Tree *tree, uint64_t id, uint64_t parent, Place place, const char *placeholder) {
+  put(tree, id, 4);
+  put(tree, parent, 4);
+  put(tree, place.module, 2);
+  if (place.module)
+    put(tree, place.address, 8);
+  else
+    put_bytes(tree, placeholder, 8);
+  put(tree, true, 1);  // it has all its callers
+}
+
 static void put_nodes(Tree *tree) {
-  Text *text = &tree->export->text;
-  put(text, tree->trie.nodes.count, 8);
-  for (size_t node = 0; node < tree->trie.nodes.count && export_drain(tree->export); node++) {
+  const Profile *profile = tree->export->profile;
+  uint32_t thread = first_thread(tree->export);
+  bool is_main = profile->threads.items[thread].tid == process_of(profile, thread)->pid;
+  put(tree, tree->trie.nodes.count + 1, 8);
+  put_node(tree, ROOT_ID, 0, (Place){0}, "^Primary");
+  put_node(tree, id_of(0), ROOT_ID, (Place){0}, is_main ? "| Main  " : "| Thread");
+  for (size_t node = 1; node < tree->trie.nodes.count; node++) {
     TrieNode link = tree->trie.nodes.items[node];
-    Place place = tree->places.items[node ? link.label : 0];
-    uint64_t id = 2 * (node + 1);
-    put(text, place.is_call ? id : -id, 4);
-    put(text, node ? 2 * (link.parent + (uint64_t)1) : 0, 4);
-    put(text, place.module, 2);
-    put(text, place.address + (place.module && place.is_call ? RETURN_ADDRESS_DISTANCE : 0), 8);
-    for (size_t i = 0; i < tree->columns.count; i++) put(text, tree->values.items[node * tree->columns.count + i], 8);
+    put_node(tree, id_of(node), id_of(link.parent), tree->places.items[link.label], "*Unnorm ");
   }
+}
+
+static void put_metrics(Tree *tree) {
+  static const char flags[16] = {[0] = METRIC_RAW, [2] = METRIC_INTEGER, [6] = true /* shown */, [7] = true /* in % */};
+  static const char sampling[2 + 2 + 8 + 8];  // by perf_event
+  put(tree, tree->columns.count, 4);
+  VECTOR_EACH(name, &tree->columns) {
+    put_string(tree, *name);
+    put_string(tree, *name);  // description
+    put_bytes(tree, flags, sizeof flags);
+    put(tree, 1, 8);       // period
+    put_string(tree, "");  // formula
+    put_string(tree, "");  // format
+    put_bytes(tree, sampling, sizeof sampling);
+  }
+}
+
+// The parts of a thread's identity.
+enum { ID_RANK = 2, ID_THREAD = 3, ID_IS_LOGICAL = 3 << 14 };
+
+static void put_id_names(Tree *tree) {
+  static const char *const names[] = {"SUMMARY", "NODE", [ID_RANK] = "RANK", [ID_THREAD] = "THREAD"};
+  put(tree, COUNT_OF(names), 2);
+  for (size_t kind = 0; kind < COUNT_OF(names); kind++) {
+    put(tree, kind, 2);
+    put_string(tree, names[kind]);
+  }
+}
+
+static void put_id(Tree *tree, unsigned kind, uint32_t number) {
+  put(tree, ID_IS_LOGICAL | kind, 2);
+  put(tree, number, 8);  // physical
+  put(tree, number, 8);
+}
+
+static size_t count_values(const Tree *tree, size_t node) {
+  size_t count = 0;
+  for (size_t i = 0; i < tree->columns.count; i++) count += tree->values.items[node * tree->columns.count + i] != 0;
+  return count;
+}
+
+// The thread's identity, the values that are not zero, and where each node's values start.
+static void put_values(Tree *tree) {
+  uint32_t thread = first_thread(tree->export);
+  put(tree, 2, 2);
+  put_id(tree, ID_RANK, process_of(tree->export->profile, thread)->rank);
+  put_id(tree, ID_THREAD, thread);
+  size_t values = 0, nodes = 0;
+  for (size_t node = 0; node < tree->trie.nodes.count; node++) {
+    values += count_values(tree, node);
+    nodes += count_values(tree, node) != 0;
+  }
+  put(tree, values, 8);
+  put(tree, nodes, 4);
+  for (size_t i = 0; i < tree->values.count; i++) {
+    if (!tree->values.items[i]) continue;
+    put(tree, tree->values.items[i], 8);
+    put(tree, i % tree->columns.count, 2);
+  }
+  for (size_t node = 0, start = 0; node < tree->trie.nodes.count; start += count_values(tree, node++)) {
+    if (!count_values(tree, node)) continue;
+    put(tree, id_of(node), 4);
+    put(tree, start, 8);
+  }
+  put_bytes(tree, "end!", 4);
+  put(tree, values, 8);
+}
+
+static void put_file(Tree *tree) {
+  static void (*const sections[])(Tree *) = {put_header, put_modules, put_nodes, put_metrics, put_id_names, put_values};
+  uint64_t bounds[COUNT_OF(sections) + 1] = {0};
+  for (size_t i = 0; i < COUNT_OF(sections); i++) {
+    sections[i](tree);
+    bounds[i + 1] = tree->offset;
+  }
+  for (size_t i = 0; i < COUNT_OF(sections); i++) {
+    put(tree, bounds[i], 8);
+    put(tree, bounds[i + 1], 8);
+  }
+  put(tree, bounds[COUNT_OF(sections)], 8);
+  put_bytes(tree, "HPCRUNsm", 8);
 }
 
 static bool fill(Tree *tree, uint32_t tool_metric, Error *err) {
@@ -226,7 +312,7 @@ static bool fill(Tree *tree, uint32_t tool_metric, Error *err) {
 
 bool export_hpcrun(Export *export, Error *err) {
   const Profile *profile = export->profile;
-  if (profile->modules.count > UINT16_MAX) return error_set(err, "hpcrun holds at most 65,535 modules");
+  if (profile->modules.count > MAX_MODULES) return error_set(err, "hpcrun holds at most 65,530 modules");
   if (!profile->threads.count) return error_set(err, "this profile has no thread; record again");
   uint32_t tool_metric = path_metric_of_tool(profile, export->options->metric);
   if (!export_open_paths(export, err)) return false;
@@ -235,13 +321,7 @@ bool export_hpcrun(Export *export, Error *err) {
                .sites = memory_zeroed(export->selection.paths.nodes.count, sizeof(uint32_t))};
   VECTOR_PUSH(&tree.places, (Place){.is_call = true});
   bool done = fill(&tree, tool_metric, err);
-  if (done) {
-    put_header(export);
-    put(&export->text, tree.columns.count, 4);
-    VECTOR_EACH(column, &tree.columns) put_metric(&export->text, *column);
-    put_modules(&export->text, profile);
-    put_nodes(&tree);
-  }
+  if (done) put_file(&tree);
   VECTOR_FREE(&tree.columns);
   VECTOR_FREE(&tree.places);
   VECTOR_FREE(&tree.values);
@@ -254,7 +334,7 @@ bool export_hpcrun(Export *export, Error *err) {
 }
 
 char *hpcrun_file_name(const Profile *profile, uint32_t thread) {
-  const ProfileProcess *process = &profile->processes.items[profile->threads.items[thread].process];
+  const ProfileProcess *process = process_of(profile, thread);
   // The fields are the program, MPI rank, thread, host, pid and generation.
   char *name = memory_format("%.100s-%06" PRIu32 "-%03" PRIu32 "-00000000-%" PRIu32 "-0.hpcrun",
                              basename(process->name), process->rank, thread, process->pid);

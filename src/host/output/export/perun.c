@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "base/map.h"
 #include "export/calls.h"
 #include "profile/heap.h"
 #include "profile/path_blocks.h"
@@ -11,21 +12,47 @@
 
 enum { MAX_SOURCE_LINES = 10000 };
 
-typedef VECTOR(FrameId) Callers;  // outermost first
+typedef struct {
+  FrameId function;
+  uint64_t start_ns, time_ns;
+} Caller;
+
+typedef VECTOR(Caller) Callers;  // outermost first
+
+// A function under a chain of callers. Perun knows it by their names alone, so overloads share one.
+typedef struct {
+  FrameId frame;      // the first that was met, whose source stands for all
+  const char *chain;  // its name, then its callers'; only where blocks are timed
+  uint64_t self_time_ns;
+} Place;
 
 typedef struct {
   Export *export;
   const Profile *profile;
   Text *text;
   Text name;  // being put together
-  bool has_resources;
+  bool has_resources, has_blocks, has_timed_blocks;
+  VECTOR(Place) places;
+  Map place_numbers;  // by a hash of the frame's name and callers: an index plus one
+  uint64_t main_start_ns;
 } Writer;
 
-// Names are joined by #, so one inside a name, as in {lambda()#1}, gives way.
+// Names are joined by #, so one inside a name, as in {lambda()#1}, gives way. Perun finds a function's blocks by using
+// its name as a regular expression, so with blocks the full-width forms stand in for that syntax.
 static void join_name(Writer *writer, const char *name) {
-  if (writer->name.count) text_add(&writer->name, "#");
-  export_add_name(&writer->name, name, '#', '_');
+  Text *text = &writer->name;
+  if (text->count) text_add(text, "#");
+  for (size_t length; writer->has_blocks && name[length = strcspn(name, "$()*+?[\\]^{|}")]; name += length + 1) {
+    char *plain = memory_format("%.*s", (int)length, name);
+    export_add_name(text, plain, '#', '_');
+    free(plain);
+    int offset = name[length] - ' ';  // from U+FF00
+    text_add_format(text, "\xef%c%c", 0xbc + offset / 64, 0x80 + offset % 64);
+  }
+  export_add_name(text, name, '#', '_');
 }
+
+static void join_frame(Writer *writer, FrameId frame) { join_name(writer, frame_names(writer->profile, frame)->name); }
 
 static void move_name(Writer *writer, const char *key) {
   text_add_format(writer->text, "\"%s\": ", key);
@@ -68,8 +95,8 @@ static void add_time(Writer *writer, const char *key, uint64_t nanoseconds) {
   export_add_microseconds(writer->text, nanoseconds);
 }
 
-static void add_amount(Writer *writer, uint64_t amount) {
-  text_add_format(writer->text, ", \"amount\": %" PRIu64, amount);
+static void add_count(Writer *writer, const char *key, uint64_t count) {
+  text_add_format(writer->text, ", \"%s\": %" PRIu64, key, count);
 }
 
 static void add_source_file(Writer *writer, uint32_t file) {
@@ -95,7 +122,27 @@ static void end_with_source(Writer *writer, FrameId frame, uint64_t start, uint6
     if (line > first) text_add(writer->text, ",");
     text_add_number(writer->text, line, false);
   }
-  text_add(writer->text, "]}");
+  text_add(writer->text, first > last && end != UINT64_MAX ? "0]}" : "]}");  // a block must have a line
+}
+
+// Begins a function's resource, given the chain of its name and its callers' that was put together.
+static const Place *begin_function(Writer *writer, FrameId frame, uint32_t scope, uint64_t self_time_ns) {
+  char *chain = memory_format("%s", text_string(&writer->name));
+  uint64_t key = hash_bytes(chain, writer->name.count), number = map_get(&writer->place_numbers, key);
+  if (!number) {
+    Arena *arena = &writer->export->notes->arena;
+    VECTOR_PUSH(&writer->places, (Place){frame, .chain = writer->has_timed_blocks ? arena_string(arena, chain) : NULL});
+    map_put(&writer->place_numbers, key, number = writer->places.count);
+  }
+  Place *place = &writer->places.items[number - 1];
+  place->self_time_ns += self_time_ns;
+  const char *end = strchrnul(chain, '#');
+  writer->name.count = (size_t)(end - chain);
+  begin_resource(writer, false, scope);
+  text_add(writer->text, "\"caller\": ");
+  text_add_json(writer->text, *end ? end + 1 : "");
+  free(chain);
+  return place;
 }
 
 static void add_argument(Writer *writer, size_t index, const char *name, const char *type, const char *value) {
@@ -106,27 +153,39 @@ static void add_argument(Writer *writer, size_t index, const char *name, const c
 }
 
 // Perun leaves out a function's calls to itself.
-static void add_callers(Writer *writer, const Callers *callers, FrameId callee) {
-  for (size_t i = callers->count; i--; callee = callers->items[i])
-    if (callers->items[i] != callee) join_name(writer, frame_names(writer->profile, callers->items[i])->name);
-  move_name(writer, "caller");
+static void join_callers(Writer *writer, const Callers *callers, FrameId callee) {
+  join_frame(writer, callee);
+  for (size_t i = callers->count; i--; callee = callers->items[i].function)
+    if (callers->items[i].function != callee) join_frame(writer, callers->items[i].function);
+}
+
+// A call starts by the wall clock, but its time leaves out census's own. The view of blocks drops what seems to end
+// after its caller, so there a call is moved back into its caller.
+static uint64_t start_of(const Writer *writer, const ProfileCall *call, const Callers *callers) {
+  if (!writer->has_timed_blocks || !callers->count) return call->start_ns;
+  const Caller *caller = &callers->items[callers->count - 1];
+  uint64_t room = caller->time_ns > call->time_ns ? caller->time_ns - call->time_ns - 1 : 0;
+  return MIN(call->start_ns, caller->start_ns + room);
 }
 
 static void add_call(Writer *writer, const KeptCalls *calls, const Callers *callers) {
   const ProfileCall *call = calls->call;
-  join_name(writer, frame_names(writer->profile, call->function)->name);
-  begin_resource(writer, false, (uint32_t)(calls->scope - writer->profile->scopes.items));
-  add_callers(writer, callers, call->function);
+  uint64_t start_ns = start_of(writer, call, callers);
+  if (!writer->main_start_ns && strcmp(frame_names(writer->profile, call->function)->name, "main") == 0)
+    writer->main_start_ns = start_ns;
+  join_callers(writer, callers, call->function);
+  uint32_t scope = (uint32_t)(calls->scope - writer->profile->scopes.items);
+  const Place *place = begin_function(writer, call->function, scope, call->self_time_ns);
   add_time(writer, "amount", call->time_ns);
   add_time(writer, "exclusive", call->self_time_ns);
-  add_time(writer, "timestamp", call->start_ns);
+  add_time(writer, "timestamp", start_ns);
   size_t count;
   const ProfileParameter *parameters = profile_parameters(writer->profile, call->function, &count);
   for (size_t i = 0; i < count; i++)
     if (call->known >> i & 1)
       add_argument(writer, i, parameters[i].name, parameters[i].type,
                    argument_as_json(&parameters[i], call->values[i]).text);
-  end_with_source(writer, call->function, 0, UINT64_MAX);
+  end_with_source(writer, place->frame, 0, UINT64_MAX);
 }
 
 static bool add_calls(Writer *writer, Error *err) {
@@ -138,7 +197,8 @@ static bool add_calls(Writer *writer, Error *err) {
     Callers *callers = &stacks[calls.scope->thread];
     callers->count = MIN(callers->count, calls.call->depth);
     if (calls.is_chosen) add_call(writer, &calls, callers);
-    VECTOR_PUSH(callers, calls.call->function);
+    Caller caller = {calls.call->function, start_of(writer, calls.call, callers), calls.call->time_ns};
+    VECTOR_PUSH(callers, caller);
   }
   kept_calls_close(&calls);
   for (size_t i = 0; i < writer->profile->threads.count; i++) VECTOR_FREE(&stacks[i]);
@@ -147,38 +207,35 @@ static bool add_calls(Writer *writer, Error *err) {
 }
 
 // The functions from a node outwards. Perun wants a resource for each, so those without a cost are passed over.
-static void add_path(Writer *writer, uint32_t node) {
+static void join_path(Writer *writer, uint32_t node) {
   const Paths *paths = &writer->export->selection.paths;
   for (; node; node = paths->nodes.items[node].parent)
-    if (paths->costs[node].instructions)
-      join_name(writer, frame_names(writer->profile, frame_of_callee(writer->profile, paths_edge(paths, node)))->name);
-  move_name(writer, "caller");
+    if (paths->costs[node].instructions) join_frame(writer, frame_of_callee(writer->profile, paths_edge(paths, node)));
 }
 
+// A path is a sum over the whole run, so it starts with the run.
 static void add_paths(Writer *writer) {
   const Paths *paths = &writer->export->selection.paths;
   bool is_time = writer->export->metric.unit == UNIT_NANOSECONDS;
+  void (*add_cost)(Writer *, const char *, uint64_t) = is_time ? add_time : add_count;
   begin_mixed_profile(writer, is_time ? "us" : writer->export->metric.name);
   for (uint32_t node = 1; node < paths->nodes.count; node++) {
     PathCost cost = paths->costs[node];
-    FrameId frame = frame_of_callee(writer->profile, paths_edge(paths, node));
     if (!cost.instructions || (is_time && cost.inclusive < writer->export->options->min_duration_ns)) continue;
-    join_name(writer, frame_names(writer->profile, frame)->name);
-    begin_resource(writer, false, PROFILE_NONE);
-    add_path(writer, paths->nodes.items[node].parent);
-    if (is_time) {
-      add_time(writer, "amount", cost.inclusive);
-      add_time(writer, "exclusive", cost.instructions);
-    } else {
-      add_amount(writer, cost.instructions);
-    }
-    end_with_source(writer, frame, 0, UINT64_MAX);
+    join_path(writer, node);
+    FrameId frame = frame_of_callee(writer->profile, paths_edge(paths, node));
+    const Place *place = begin_function(writer, frame, PROFILE_NONE, cost.instructions);
+    add_cost(writer, "amount", cost.inclusive);
+    add_cost(writer, "exclusive", cost.instructions);
+    add_count(writer, "timestamp", 0);
+    end_with_source(writer, place->frame, 0, UINT64_MAX);
   }
 }
 
-static void begin_block(Writer *writer, size_t index, uint32_t scope) {
+// It goes by the function whose frame it runs in, also when it is in a cold part or a PLT stub.
+static void begin_block(Writer *writer, size_t index, FrameId frame, uint32_t scope) {
   join_name(writer, "BBL");
-  join_name(writer, frame_names(writer->profile, writer->profile->blocks.items[index].function)->name);
+  join_frame(writer, frame);
   text_add_format(&writer->name, "#%zu", index);
   begin_resource(writer, false, scope);
 }
@@ -186,20 +243,46 @@ static void begin_block(Writer *writer, size_t index, uint32_t scope) {
 static void end_block(Writer *writer, size_t index) {
   const ProfileBlock *block = &writer->profile->blocks.items[index];
   uint64_t offset = block->address - writer->profile->functions.items[block->function].address;
+  add_time(writer, "timestamp", writer->main_start_ns);
   end_with_source(writer, block->function, offset, offset + block->size);
 }
 
+typedef struct {
+  VECTOR(uint32_t) blocks;
+  uint64_t self_time_ns;
+  size_t place_count;
+} TimedFunction;
+
+// Blocks are timed by function, so each place gets a part of every block in proportion to its self time.
 static void add_timed_blocks(Writer *writer) {
+  const Profile *profile = writer->profile;
   TimeSums times;
-  uint32_t *numbers = times_sum_blocks(writer->profile, &writer->export->selection, &times);
-  for (size_t i = 0; i < writer->profile->blocks.count; i++) {
+  uint32_t *numbers = times_sum_blocks(profile, &writer->export->selection, &times);
+  TimedFunction *functions = memory_zeroed(frame_id_limit(profile), sizeof *functions);
+  for (uint32_t i = 0; i < profile->blocks.count; i++) {
     if (!numbers[i]) continue;
-    begin_block(writer, i, PROFILE_NONE);
-    join_name(writer, frame_names(writer->profile, writer->profile->blocks.items[i].function)->name);
-    move_name(writer, "caller");
-    add_time(writer, "amount", times.all.items[numbers[i] - 1].time_ns);
-    end_block(writer, i);
+    uint32_t function = profile->blocks.items[i].function, parent = profile->functions.items[function].parent;
+    TimedFunction *timed = &functions[parent == PROFILE_NONE ? function : parent];
+    VECTOR_PUSH(&timed->blocks, i);
+    timed->self_time_ns += times.all.items[numbers[i] - 1].self_time_ns;
   }
+  bool is_shared = false;
+  VECTOR_EACH(place, &writer->places) {
+    TimedFunction *timed = &functions[place->frame];
+    is_shared |= timed->place_count++ != 0;
+    VECTOR_EACH(block, &timed->blocks) {
+      __uint128_t product = (__uint128_t)times.all.items[numbers[*block] - 1].self_time_ns * place->self_time_ns;
+      begin_block(writer, *block, place->frame, PROFILE_NONE);
+      text_add(&writer->name, place->chain);
+      move_name(writer, "caller");
+      add_time(writer, "amount", (uint64_t)(product / MAX(timed->self_time_ns, 1)));
+      end_block(writer, *block);
+    }
+  }
+  if (is_shared)
+    table_note(writer->export->notes, "a block's time is shared among its function's callers, by their self time");
+  for (size_t i = 0; i < frame_id_limit(profile); i++) VECTOR_FREE(&functions[i].blocks);
+  free(functions);
   free(numbers);
   times_free_sums(&times);
 }
@@ -212,9 +295,11 @@ static void add_path_blocks(Writer *writer) {
          export->selection.scopes[part->scope] && path_block_unpack(&counts, &count);) {
       uint32_t node = export_node(export, count.node);
       if (!node || export->fates[count.node].exit || count.block >= writer->profile->blocks.count) continue;
-      begin_block(writer, count.block, part->scope);
-      add_path(writer, node);
-      add_amount(writer, count.executions * writer->profile->blocks.items[count.block].instruction_count);
+      FrameId frame = frame_of_callee(writer->profile, paths_edge(&export->selection.paths, node));
+      begin_block(writer, count.block, frame, part->scope);
+      join_path(writer, node);
+      move_name(writer, "caller");
+      add_count(writer, "amount", count.executions * writer->profile->blocks.items[count.block].instruction_count);
       end_block(writer, count.block);
     }
   }
@@ -232,9 +317,9 @@ static void begin_allocation(Writer *writer, uint32_t node, uint32_t scope) {
   const Frame *site =
       frames_telling_site(profile, frames, frames_at_site(profile, caller, paths_edge(paths, node), frames));
   join_name(writer, name);
-  join_name(writer, frame_names(profile, site->id)->name);
+  join_frame(writer, site->id);
   begin_resource(writer, true, scope);
-  join_name(writer, frame_names(profile, site->id)->name);
+  join_frame(writer, site->id);
   move_name(writer, "caller");
   add_source_file(writer, site->file);
   text_add_format(writer->text, ", \"source-lines\": %" PRIu32, site->line);
@@ -242,7 +327,7 @@ static void begin_allocation(Writer *writer, uint32_t node, uint32_t scope) {
 
 static void add_heap_call(Writer *writer, const HeapCall *call, uint32_t scope) {
   begin_allocation(writer, call->node, scope);
-  add_amount(writer, heap_call_bytes(call));
+  add_count(writer, "amount", heap_call_bytes(call));
   size_t index = 0;
   for (unsigned role = 0; role < HEAP_ROLES; role++) {
     if (!(call->roles >> role & 1)) continue;
@@ -276,7 +361,7 @@ static bool add_memory(Writer *writer, Error *err) {
   for (uint32_t node = 1; node < selection->paths.nodes.count; node++) {
     if (!selection->paths.costs[node].instructions) continue;
     begin_allocation(writer, node, PROFILE_NONE);
-    add_amount(writer, selection->paths.costs[node].instructions);
+    add_count(writer, "amount", selection->paths.costs[node].instructions);
     text_add(writer->text, "}");
   }
   return true;
@@ -291,14 +376,17 @@ static bool add_resources(Writer *writer, Error *err) {
   bool is_time = is_own && (strcmp(metric, "time") == 0 || strcmp(metric, "time_ns") == 0);
   if (options->min_duration_ns && !is_time) return error_set(err, "--min-duration needs --metric time");
   if (is_own && strcmp(metric, "bytes") == 0 && !options->root) return add_memory(writer, err);
+  bool has_path_blocks = is_own && strcmp(metric, "instructions") == 0 && profile->path_blocks.count;
+  VECTOR_EACH(timer, &profile->timers) writer->has_timed_blocks |= is_time && timer->kind == TIMER_BLOCK;
+  writer->has_blocks = has_path_blocks || writer->has_timed_blocks;
   if (is_time && profile->traces.count && !options->root) {
     if (!add_calls(writer, err)) return false;
   } else {
     if (!export_open_paths_by(writer->export, metric, err)) return false;
     add_paths(writer);
   }
-  if (is_time) add_timed_blocks(writer);
-  if (is_own && strcmp(metric, "instructions") == 0) add_path_blocks(writer);
+  if (writer->has_timed_blocks) add_timed_blocks(writer);
+  if (has_path_blocks) add_path_blocks(writer);
   return true;
 }
 
@@ -307,5 +395,7 @@ bool export_perun(Export *export, Error *err) {
   bool done = add_resources(&writer, err);
   text_add(&export->text, "]}}\n");
   VECTOR_FREE(&writer.name);
+  VECTOR_FREE(&writer.places);
+  map_free(&writer.place_numbers);
   return done;
 }

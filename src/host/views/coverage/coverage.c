@@ -2,6 +2,7 @@
 #include "views/coverage/coverage.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "query/line_counts.h"
 #include "views/coverage/exclusions.h"
@@ -14,8 +15,9 @@ typedef struct {
   Exclusions *exclusions;
   Keys keys;
   Map reached_by_base;
-  Map seen, seen_in_module;  // by key: Sighting bits
-  Map line_numbers;          // by key: an index plus one
+  Map seen, seen_in_module;           // by key: Sighting bits
+  Map line_numbers, inlined_numbers;  // by key: an index plus one
+  Map copies_seen;                    // by ProfileInline
   Listing listing;
   LineCounts counts;
   CoverageFunction function;  // the one at hand
@@ -51,7 +53,9 @@ static bool count(Counter *counter, Item item) {
   Ratio whole = {1, item.ran, item.ran && coverage->has_base && !map_get(&counter->reached_by_base, item.key)};
   add_ratio(&counter->function.ratios, item.measure, whole);
   uint32_t module = counter->profile->functions.items[counter->function.function].module;
-  add_ratio(&coverage->modules[module], item.measure, unseen_part(&counter->seen_in_module, item, whole));
+  Item in_module = item;
+  in_module.key += module;
+  add_ratio(&coverage->modules[module], item.measure, unseen_part(&counter->seen_in_module, in_module, whole));
   Ratio part = unseen_part(&counter->seen, item, whole);
   add_ratio(&coverage->total, item.measure, part);
   if (item.file != PROFILE_NONE) add_ratio(&coverage->files[item.file], item.measure, part);
@@ -115,6 +119,36 @@ static void count_branch(Counter *counter, const ListedInstruction *branch) {
                                branch->line ? branch->line->line : 0, is_new});
 }
 
+static void note_inlined(Counter *counter, const ListedInstruction *instruction) {
+  Coverage *coverage = counter->coverage;
+  INLINED_CODE_EACH(code, counter->profile, instruction) {
+    if (!code.line || exclusions_at(counter->exclusions, code.file, code.line) & EXCLUDED_LINE) continue;
+    const char *symbol = inlined_code_symbol(code);
+    uint64_t key = key_of_symbol(&counter->keys, code.file, symbol), number = map_get(&counter->inlined_numbers, key);
+    if (!number) {
+      VECTOR_PUSH(&coverage->inlined, (CoverageInline){symbol, code.file, code.line, 0});
+      map_put(&counter->inlined_numbers, key, number = coverage->inlined.count);
+    }
+    CoverageInline *inlined = &coverage->inlined.items[number - 1];
+    inlined->line = MIN(inlined->line, code.line);
+    if (!inlined->executions || !map_get(&counter->copies_seen, code.call))
+      inlined->executions += instruction->executions;
+    map_put(&counter->copies_seen, code.call, 1);
+  }
+}
+
+static void cover_by_inlined_copies(Counter *counter) {
+  VECTOR_EACH(function, &counter->coverage->functions) {
+    uint64_t key = key_of_function(&counter->keys, function->function),
+             number = map_get(&counter->inlined_numbers, key);
+    if (!number || function->ratios.of[MEASURE_FUNCTIONS].covered) continue;
+    counter->function = *function;
+    counter->function.ratios.of[MEASURE_FUNCTIONS] = (Ratio){0};
+    count(counter, (Item){MEASURE_FUNCTIONS, key, counter->coverage->inlined.items[number - 1].file, true});
+    *function = counter->function;
+  }
+}
+
 static void count_function(Counter *counter, uint32_t index) {
   const ProfileFunction *function = &counter->profile->functions.items[index];
   if (exclusions_hide_file(counter->exclusions, function->file)) {
@@ -133,6 +167,11 @@ static void count_function(Counter *counter, uint32_t index) {
   bool has_blocks = !coverage_is_of_functions(counter->profile);
   if (!has_blocks) counter->counts.lines.count = 0;
   VECTOR_EACH(line, &counter->counts.lines) count_line(counter, line);
+  VECTOR_EACH(instruction, &listing->instructions) {
+    if (has_blocks && instruction->executions &&
+        (instruction->starts_block || instruction->line != instruction[-1].line))
+      note_inlined(counter, instruction);
+  }
   bool ran = false;
   for (uint32_t i = 0; i < listing->blocks.count; i++) {
     const ListedInstruction *last = listing_last(listing, i);
@@ -160,10 +199,9 @@ static void count_functions(const Profile *profile, const CoverageOptions *optio
                      keys_new(profile), .listing = listing_new(profile, selection)};
   if (options->base) counter.reached_by_base = keys_reached(options->base);
   for (uint32_t i = 0; i < profile->functions.count; i++) {
-    if (i && profile->functions.items[i].module != profile->functions.items[i - 1].module)
-      map_free(&counter.seen_in_module);
     if (selection->functions[i] && !listing_is_part(profile, i)) count_function(&counter, i);
   }
+  cover_by_inlined_copies(&counter);
   if (coverage->lines.count)
     qsort_r(coverage->lines.items, coverage->lines.count, sizeof(CoverageLine), compare_lines, profile->files.items);
   exclusions_finish(counter.exclusions);
@@ -174,6 +212,8 @@ static void count_functions(const Profile *profile, const CoverageOptions *optio
   map_free(&counter.seen);
   map_free(&counter.seen_in_module);
   map_free(&counter.line_numbers);
+  map_free(&counter.inlined_numbers);
+  map_free(&counter.copies_seen);
 }
 
 bool coverage_check_probes(const Profile *profile, bool needs_blocks, Error *err) {
@@ -218,6 +258,7 @@ void coverage_free(Coverage *coverage) {
   VECTOR_FREE(&coverage->functions);
   VECTOR_FREE(&coverage->blocks);
   VECTOR_FREE(&coverage->branches);
+  VECTOR_FREE(&coverage->inlined);
   free(coverage->modules);
   free(coverage->files);
 }

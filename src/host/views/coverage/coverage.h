@@ -24,7 +24,14 @@ typedef struct {
   uint64_t executions;  // how often control entered it, in all functions
 } CoverageLine;
 
-// With its cold parts.
+// The inlined copies of a function that ran.
+typedef struct {
+  const char *symbol;
+  uint32_t file, line;  // the first line that ran
+  uint64_t executions;  // of the first instruction that ran in each copy
+} CoverageInline;
+
+// With its cold parts. It is covered also when only an inlined copy ran.
 typedef struct {
   uint32_t function;
   uint64_t executions;  // how often it was entered
@@ -55,6 +62,7 @@ typedef struct {
   VECTOR(CoverageFunction) functions;  // these three are in the order of the profile's functions
   VECTOR(CoverageBlock) blocks;
   VECTOR(CoverageBranch) branches;
+  VECTOR(CoverageInline) inlined;
   Ratios total;
   Ratios *modules, *files;  // indexed like the profile's
   bool has_base;

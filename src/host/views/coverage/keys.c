@@ -22,7 +22,7 @@ Keys keys_new(const Profile *profile) {
     keys.functions[i] =
         function->file == PROFILE_NONE
             ? combine(KEY_FUNCTION, hash_text(module->build_id ? module->build_id : module->path), function->address, 1)
-            : combine(KEY_FUNCTION, keys.files[function->file], hash_text(function->names.symbol), 0);
+            : key_of_symbol(&keys, function->file, function->names.symbol);
   }
   return keys;
 }
@@ -38,10 +38,28 @@ uint64_t key_of_line(const Keys *keys, uint32_t file, uint32_t line) {
 
 uint64_t key_of_function(const Keys *keys, uint32_t function) { return keys->functions[function]; }
 
+uint64_t key_of_symbol(const Keys *keys, uint32_t file, const char *symbol) {
+  return combine(KEY_FUNCTION, keys->files[file], hash_text(symbol), 0);
+}
+
 uint64_t key_of_code(const Keys *keys, const ListedInstruction *instruction, KeyKind kind) {
   const ProfileFunction *function = &keys->profile->functions.items[instruction->function];
   return combine(kind, keys->functions[instruction->function], function->size,
                  instruction->address - function->address);
+}
+
+InlinedCode inlined_code_at(const Profile *profile, const ListedInstruction *instruction) {
+  const ProfileLine *line = instruction->line;
+  return line ? (InlinedCode){profile, line->inlined, line->file, line->line} : (InlinedCode){.call = PROFILE_NONE};
+}
+
+InlinedCode inlined_code_outside(InlinedCode code) {
+  const ProfileInline *call = &code.profile->inlines.items[code.call];
+  return (InlinedCode){code.profile, call->file == PROFILE_NONE ? PROFILE_NONE : call->caller, call->file, call->line};
+}
+
+const char *inlined_code_symbol(InlinedCode code) {
+  return code.profile->inline_names.items[code.profile->inlines.items[code.call].callee].symbol;
 }
 
 static void add_reached(const Keys *keys, const Listing *listing, LineCounts *counts, Map *reached) {
@@ -49,6 +67,9 @@ static void add_reached(const Keys *keys, const Listing *listing, LineCounts *co
     if (!instruction->executions) continue;
     map_put(reached, key_of_function(keys, listing->function), 1);
     map_put(reached, key_of_code(keys, instruction, KEY_INSTRUCTION), 1);
+    INLINED_CODE_EACH(code, keys->profile, instruction) {
+      map_put(reached, key_of_symbol(keys, code.file, inlined_code_symbol(code)), 1);
+    }
     if (instruction->taken) map_put(reached, key_of_code(keys, instruction, KEY_TAKEN), 1);
     if (flow_is_conditional(instruction->flow) && instruction->taken < instruction->executions)
       map_put(reached, key_of_code(keys, instruction, KEY_NOT_TAKEN), 1);

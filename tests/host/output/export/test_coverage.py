@@ -2,8 +2,11 @@
 from pathlib import Path
 from xml.etree import ElementTree
 
+import pytest
+
 from export import decoders, readers
 from export.sample import FOLDER, SHOWN, export, line_of, read, summed
+from harness import CENSUS
 
 BRANCHES = "--rc", "lcov_branch_coverage=1"
 ASSEMBLY = "no line data for 2 functions"
@@ -105,3 +108,52 @@ def test_drcov_splits_a_long_block_and_leaves_out_generated_code(census, build):
     blocks = decoders.drcov(export(census, "drcov", warning="in no ELF file"))
     (_, address, size), (_, following, rest) = (block for block in blocks if block[2] > 30000)
     assert (size, following) == (65530, address + size) and size + rest >= 100000
+
+
+OPTIMISED = """
+    #include <cstdlib>
+    volatile long sink;
+    __attribute__((noinline)) long leaf(int n)
+    {
+      long sum = 0;
+      for (int i = 0; i < n; i++) sum += i * i % 7;
+      return sum;
+    }
+    void unrun(int n) {
+      sink = n;
+    }
+    static inline void only_inlined(int n) {
+      sink += n;
+    }
+    void also_inlined(int n) {
+      sink -= n;
+    }
+    int main(int argc, char **) {
+      auto never = [](int n) {
+        sink = 3 * n;
+      };
+      void (*volatile keep)(int) = never;
+      only_inlined(argc);
+      also_inlined(argc);
+      if (argc > 5)
+        goto late;
+      sink = 1; if (0) { late: if (sink) keep(1); }
+      return leaf(argc * 100) == 1;
+    }"""
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_lcov_2_finds_functions_and_branches_consistent_with_lines(census, build, level):
+    census.record(build(OPTIMISED, level, language="cc"))
+    functions, branches = decoders.lcov(export(census, "lcov"))
+    assert (functions["_Z4leafi"], functions["_Z5unruni"], functions["_Z12also_inlinedi"]) == (1, 0, 1)
+    rows = census.json("coverage", "--by", "function")["rows"]
+    assert {(row["symbol"], bool(row["covered_functions"])) for row in rows} <= {
+        (symbol, bool(count)) for symbol, count in functions.items()}
+    assert branches == 2 * len(census.json("coverage", "--by", "branch")["rows"])
+
+
+def test_lcov_2_accepts_a_large_optimised_program(census):
+    census.record(CENSUS, "--help")
+    census.run("export", "--format", "lcov", "-o", "own.info")
+    assert decoders.lcov(census.folder / "own.info")[0]["main"] == 1

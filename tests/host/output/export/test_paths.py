@@ -129,7 +129,7 @@ def test_hpcrun_of_main_s_subtree(sample):
 def test_hpcrun_gives_a_folder_a_file_for_each_thread(sample):
     sample.run("export", "--format", "hpcrun", "-o", "measurements/")
     files = [decoders.hpcrun(path) for path in sorted((sample.folder / "measurements").glob("sample-*.hpcrun"))]
-    assert [header["thread-id"] for header, _ in files] == ["0", "1"]
+    assert [(header["thread-id"], header["THREAD"]) for header, _ in files] == [("0", 0), ("1", 1)]
     assert [sum(metrics["instructions"].values()) for _, metrics in files] == [
         row["instructions"] for row in sample.rows("thread")]
 
@@ -143,7 +143,8 @@ def test_hpcrun_files_have_plain_names(census, build):
 def test_perun_has_a_resource_for_each_path(sample):
     header, resources = decoders.perun(export(sample, "perun", "--origin", "a" * 40))
     assert (header["type"], header["origin"]) == ("mixed", "a" * 40)
-    assert sum(resource["amount"] for resource in resources) == sample.total
+    assert sum(resource["exclusive"] for resource in resources) == sample.total
+    assert sum(resource["amount"] for resource in resources if not resource["caller"]) == sample.total
     spins = {tuple(resource["caller"].split("#")[:2]): resource["amount"] for resource in resources
              if resource["uid"] == "spin"}
     for function, (_, name) in NAMES.items():
@@ -159,7 +160,7 @@ TOTALS = {
     "speedscope": lambda path: readers.speedscope(path)[0]["endValue"],
     "dot": lambda path: readers.number(re.search(r': ([\d,]+)"\];', path.read_text())[1]),
     "hpcrun": lambda path: sum(next(iter(decoders.hpcrun(path)[1].values())).values()),
-    "perun": lambda path: sum(resource["amount"] for resource in decoders.perun(path)[1]),
+    "perun": lambda path: sum(resource["exclusive"] for resource in decoders.perun(path)[1]),
 }
 
 

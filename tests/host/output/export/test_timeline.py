@@ -119,3 +119,22 @@ def test_time_is_a_metric_of_paths(traced):
     assert summed((stack[-1], weight) for stack, weight in stacks.items()) == summed(
         (row["name"], row.get("self_time_ns", 0)) for row in traced.rows("path"))
     assert readers.pprof(export(traced, "pprof", "--metric", "time"))[0] == "time/nanoseconds"
+
+
+@pytest.mark.parametrize("flags", [["--time-blocks"], ["--time-blocks", "--trace"]])
+def test_perun_has_timed_blocks_under_each_chain_of_callers(census, build, flags):
+    census.record(build("""
+        volatile long sink;
+        struct Table { void operator[](int n) { while (n--) sink++; } } table;
+        void fill(int n) { while (n--) sink++; table[20000]; }
+        void fill(long n) { while (n--) sink--; table[20000]; }
+        int main() { table[20000]; fill(20000); fill(20000L); }""", language="cc"), flags=flags)
+    _, resources = decoders.perun(export(census, "perun", warning="shared among"))
+    blocks = [resource for resource in resources if resource["uid"].startswith("BBL#")]
+    name = "Table::operator\uff3b\uff3d"
+    assert {block["caller"] for block in blocks} == {"main", "fill#main", f"{name}#main", f"{name}#fill#main"}
+    assert sum(block["amount"] for block in blocks if block["caller"].startswith(name)) * 1000 == pytest.approx(
+        next(row["self_time_ns"] for row in census.rows() if row["name"] == "Table::operator[]"), abs=len(blocks))
+    main, = (resource for resource in resources if resource["uid"] == "main")
+    assert all(0 <= resource["timestamp"] - main["timestamp"] <= main["amount"] - resource["amount"]
+               for resource in resources)
