@@ -11,6 +11,8 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra $<$<BOOL:${CENSUS_WERROR}>:-Werror>)
+# These keep the kinds of address in base/address.h apart.
+add_compile_options(-Werror=enum-conversion -Werror=int-conversion -Werror=incompatible-pointer-types)
 add_compile_definitions(_GNU_SOURCE)
 # A header is included by the name of its library, as in "base/map.h", so each folder of libraries is a root.
 set(LIBRARY_ROOTS src/common src/target src/host src/host/record src/host/output)
