@@ -21,11 +21,12 @@ typedef enum {
   MARK_ZERO,
 } Marker;
 
-// As in valgrind/callgrind.h.
+// As in valgrind/callgrind.h and cachegrind.h.
 enum { DUMP = 'C' << 24 | 'T' << 16, ZERO, TOGGLE, DUMP_AT, START, STOP };
+enum { CACHEGRIND_START = 'C' << 24 | 'G' << 16, CACHEGRIND_STOP };
 
-// A site that makes this many requests of other tools, and none of callgrind, runs at full speed from then on.
-enum { MAX_FOREIGN_REQUESTS = 100, KNOWN_TO_CALLGRIND };
+// A site that makes this many requests of other tools, and can make no others, runs at full speed from then on.
+enum { MAX_FOREIGN_REQUESTS = 100, MAY_BE_SERVED };
 static Map foreign_requests;  // by address
 
 static const char REQUEST_PREAMBLE[16] = "\x48\xc1\xc7\x03\x48\xc1\xc7\x0d\x48\xc1\xc7\x3d\x48\xc1\xc7\x33";
@@ -68,17 +69,34 @@ static bool obeys(RawTriggerKind kind, RawTriggerRole role) {
   return !triggers.count || regions_fire_matching(kind, role, 0);
 }
 
-static void toggle(Thread *thread) {
-  bool is_on = region_state(thread)->phase == PHASE_ON;
-  RawTriggerRole role = is_on ? RAW_ROLE_STOP : RAW_ROLE_START;
-  if (obeys(RAW_TRIGGER_TOGGLE, role) || obeys(RAW_TRIGGER_MARKER, role))
-    (is_on ? regions_stop : regions_start)(thread, acts_on_all());
+// Each of the two switches has a trigger, and either one makes both count.
+static bool obeys_request(RawTriggerKind kind, RawTriggerRole role) {
+  if (obeys(kind, role)) return true;
+  if (kind == RAW_TRIGGER_TOGGLE) return regions_calls_toggle() || obeys(RAW_TRIGGER_MARKER, role);
+  return regions_calls_toggle() || regions_have_trigger(RAW_TRIGGER_TOGGLE, role);
 }
 
-static void note_request(TargetAddress site, bool is_callgrinds) {
+static void toggle(Thread *thread) {
+  RawTriggerRole role = regions_collects(thread) ? RAW_ROLE_STOP : RAW_ROLE_START;
+  if (!region_state(thread)->is_uninstrumented && obeys_request(RAW_TRIGGER_TOGGLE, role))
+    regions_toggle(thread, acts_on_all());
+}
+
+// Valgrind's macros store their request as a constant just before the site. Bindings for other languages pass every
+// request to one function, which has no such store.
+static bool makes_only(TargetAddress site, uint32_t request) {
+  enum { REACH = 128, MOVE_CONSTANT = 0xc7, LONGEST_OPERAND = 6 };
+  uint8_t code[REACH];
+  if (!user_read(code, site - sizeof code, sizeof code)) return false;
+  const uint8_t *constant = memmem(code + LONGEST_OPERAND + 1, REACH - LONGEST_OPERAND - 1, &request, sizeof request);
+  return constant && memchr(constant - LONGEST_OPERAND - 1, MOVE_CONSTANT, LONGEST_OPERAND);
+}
+
+static void note_request(TargetAddress site, uint64_t request) {
   uint64_t count = map_get(&foreign_requests, site);
-  if (!is_callgrinds && count >= MAX_FOREIGN_REQUESTS) return;
-  count = is_callgrinds ? KNOWN_TO_CALLGRIND : count + 1;
+  bool is_served = request >= DUMP && request <= STOP;
+  if (!is_served && count >= MAX_FOREIGN_REQUESTS) return;
+  if (is_served || (++count == MAX_FOREIGN_REQUESTS && !makes_only(site, (uint32_t)request))) count = MAY_BE_SERVED;
   map_put(&foreign_requests, site, count);
   if (count == MAX_FOREIGN_REQUESTS) invalidate_range(site, site + MARKER_BYTES);
 }
@@ -88,11 +106,13 @@ static void serve_request(Thread *thread, bool is_counted) {
   uint64_t request[2];
   char name[RAW_MAX_REGION_NAME + 1];
   if (!user_read(request, thread->registers.general[RAX], sizeof request)) request[0] = 0;
+  if (request[0] == CACHEGRIND_START) request[0] = START;
+  if (request[0] == CACHEGRIND_STOP) request[0] = STOP;
   // A toggle that stops does so before it is counted, and then must not start again.
   RegionState *state = region_state(thread);
   if (!is_counted) {
-    state->is_stopping = request[0] == STOP || (request[0] == TOGGLE && state->phase == PHASE_ON);
-    note_request(thread->registers.rip, request[0] >= DUMP && request[0] <= STOP);
+    state->is_stopping = request[0] == STOP || (request[0] == TOGGLE && regions_collects(thread));
+    note_request(thread->registers.rip, request[0]);
   }
   if (is_counted == state->is_stopping) return;
   switch (request[0]) {
@@ -107,10 +127,10 @@ static void serve_request(Thread *thread, bool is_counted) {
       toggle(thread);
       break;
     case START:
-      if (obeys(RAW_TRIGGER_MARKER, RAW_ROLE_START)) regions_start(thread, true);
+      if (obeys_request(RAW_TRIGGER_MARKER, RAW_ROLE_START)) regions_instrument(thread, true);
       break;
     case STOP:
-      if (obeys(RAW_TRIGGER_MARKER, RAW_ROLE_STOP)) regions_stop(thread, true);
+      if (obeys_request(RAW_TRIGGER_MARKER, RAW_ROLE_STOP)) regions_instrument(thread, false);
       break;
     default:
       break;

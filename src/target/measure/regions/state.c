@@ -2,6 +2,7 @@
 #include "measure/regions/state.h"
 
 #include <assert.h>
+#include <sched.h>
 #include <string.h>
 
 #include "base/map.h"
@@ -77,11 +78,28 @@ static Region new_numbered(void) {
   return region;
 }
 
-static bool starts_on(void) {
-  EACH_TRIGGER(trigger) {
-    if (trigger->role == RAW_ROLE_START && !trigger->implied) return false;
-  }
-  return true;
+// The kinds of the triggers that --start-at names, as bits.
+static uint32_t awaited_kinds(void) {
+  uint32_t kinds = 0;
+  EACH_TRIGGER(trigger) kinds |= (uint32_t)(trigger->role == RAW_ROLE_START && !trigger->implied) << trigger->kind % 32;
+  return kinds;
+}
+
+bool regions_calls_toggle(void) {
+  return has_only_in() &&
+         !((kinds_by_role[RAW_ROLE_START] | kinds_by_role[RAW_ROLE_STOP]) & ~(1U << RAW_TRIGGER_MARKER));
+}
+
+static void turn_on(RegionState *state, Region region) {
+  state->phase = PHASE_ON;
+  state->base = region;
+  state->is_uninstrumented = state->is_toggled = false;
+}
+
+static void turn_off(RegionState *state) {
+  state->phase = PHASE_OFF;
+  state->base = (Region){.id = RAW_REGION_STOPPED};
+  state->is_toggled = false;
 }
 
 void regions_begin_thread(Thread *thread) {
@@ -89,14 +107,26 @@ void regions_begin_thread(Thread *thread) {
   state->base.id = state->carried_region;
   if (state->call) state->call = CALL_INHERITED;
   if (state->phase != PHASE_UNMARKED || !triggers.count) return;
-  state->phase = starts_on() ? PHASE_ON : PHASE_OFF;
+  state->phase = awaited_kinds() ? PHASE_OFF : PHASE_ON;
+  state->is_uninstrumented = awaited_kinds() >> RAW_TRIGGER_MARKER & 1;
   if (state->phase == PHASE_ON) state->base = new_numbered();
 }
 
 void regions_inherit(Thread *child, Thread *parent) {
   RegionState *state = region_state(child), *from = region_state(parent);
   *state = (RegionState){.phase = from->phase, .call = from->call, .base = from->base, .last_end = from->last_end};
+  state->is_uninstrumented = from->is_uninstrumented;
   VECTOR_EACH(name, &from->named) VECTOR_PUSH(&state->named, *name);
+  if (!from->is_toggled) return;
+  // As under callgrind, one thread's toggle does not pass to the threads that it makes.
+  if (!(child->clone_flags & CLONE_THREAD) || (run.options & RAW_OPTION_ALL_THREADS))
+    state->is_toggled = true;
+  else if (regions_calls_toggle())
+    return;
+  else if (from->phase == PHASE_ON)
+    turn_off(state);
+  else
+    turn_on(state, new_numbered());
 }
 
 void regions_become_child(Thread *thread) {
@@ -138,25 +168,53 @@ static uint32_t record_end(Thread *thread, bool whole_process, RawRegionFate fat
   return id;
 }
 
-void regions_start(Thread *thread, bool whole_process) {
+static void start_covered(Thread *thread, bool whole_process, bool spares_toggled) {
   if (region_state(thread)->phase == PHASE_UNMARKED) record_end(thread, whole_process, RAW_END_SET_ASIDE, "");
   Region region = {0};
   for (Thread *each = NULL; (each = next_covered(thread, whole_process, each));) {
     RegionState *state = region_state(each);
-    if (state->phase == PHASE_ON) continue;
+    if (state->phase == PHASE_ON || (spares_toggled && state->is_toggled)) continue;
     if (!region.id) region = new_numbered();
-    state->phase = PHASE_ON;
-    state->base = region;
+    turn_on(state, region);
     tell(thread, each);
   }
 }
 
+void regions_start(Thread *thread, bool whole_process) { start_covered(thread, whole_process, false); }
+
 void regions_stop(Thread *thread, bool whole_process) {
   for (Thread *each = NULL; (each = next_covered(thread, whole_process, each));) {
-    RegionState *state = region_state(each);
-    if (state->phase == PHASE_OFF) continue;
-    state->phase = PHASE_OFF;
-    state->base = (Region){.id = RAW_REGION_STOPPED};
+    if (region_state(each)->phase == PHASE_OFF) continue;
+    turn_off(region_state(each));
+    tell(thread, each);
+  }
+}
+
+void regions_instrument(Thread *thread, bool is_on) {
+  for (Thread *each = NULL; (each = next_covered(thread, true, each));) {
+    region_state(each)->is_uninstrumented = !is_on;
+    region_state(each)->is_toggled &= is_on;
+  }
+  if (!is_on)
+    regions_stop(thread, true);
+  else if (!(awaited_kinds() >> RAW_TRIGGER_TOGGLE & 1))
+    start_covered(thread, true, true);
+}
+
+static bool is_in_counted_call(const RegionState *state) {
+  return !has_only_in() || (state->call != CALL_NONE) != (state->is_toggled && regions_calls_toggle());
+}
+
+bool regions_collects(Thread *thread) {
+  const RegionState *state = region_state(thread);
+  return state->phase == PHASE_ON && (!regions_calls_toggle() || is_in_counted_call(state));
+}
+
+void regions_toggle(Thread *thread, bool whole_process) {
+  bool was_toggled = region_state(thread)->is_toggled;
+  if (!regions_calls_toggle()) (regions_collects(thread) ? regions_stop : regions_start)(thread, whole_process);
+  for (Thread *each = NULL; (each = next_covered(thread, whole_process, each));) {
+    region_state(each)->is_toggled = !was_toggled;
     tell(thread, each);
   }
 }
@@ -192,7 +250,7 @@ static bool is_counting(const RegionState *state) {
   if (!triggers.count) return true;
   bool is_on =
       state->phase == PHASE_ON || (state->named.count && regions_have_trigger(RAW_TRIGGER_MARKER, RAW_ROLE_START));
-  return is_on && (state->call || !has_only_in());
+  return is_on && is_in_counted_call(state);
 }
 
 static Region current(RegionState *state) {

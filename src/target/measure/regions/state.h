@@ -31,6 +31,10 @@ typedef struct {
   uint32_t carried_region;
   uint8_t phase;  // Phase
   uint8_t call;   // Call
+  // Valgrind's two switches. With instrumentation on, collection is on exactly when the thread is counted, and a change
+  // of instrumentation resets it.
+  bool is_uninstrumented;
+  bool is_toggled;  // collection is not as it was at the start
 
   // For inserted code.
   int64_t budget;            // instructions until the count reaches `due`
@@ -78,6 +82,14 @@ void regions_end_thread(Thread *thread);
 void regions_start(Thread *thread, bool whole_process);
 void regions_stop(Thread *thread, bool whole_process);
 void regions_end(Thread *thread, bool whole_process, RawRegionFate fate, const char *name);
+
+// Valgrind's requests. Instrumentation is the whole process's.
+void regions_instrument(Thread *thread, bool is_on);
+void regions_toggle(Thread *thread, bool whole_process);
+// Whether a toggle would turn collection off.
+bool regions_collects(Thread *thread);
+// Whether --only-in is the only kind of trigger that turns collection on and off, as callgrind's --toggle-collect does.
+bool regions_calls_toggle(void);
 
 void regions_push(Thread *thread, const char *name);
 void regions_pop(Thread *thread);

@@ -179,7 +179,7 @@ void regions_export(Regions *regions, const Ledger *ledger, const Tasks *tasks, 
 static const char *why_not_fired(const RawTrigger *trigger) {
   static const char *const causes[] = {
       [RAW_TRIGGER_MARKER] = "the program ran no such marker",
-      [RAW_TRIGGER_TOGGLE] = "the program ran no such CALLGRIND_TOGGLE_COLLECT",
+      [RAW_TRIGGER_TOGGLE] = "the program ran no such CALLGRIND_TOGGLE_COLLECT while instrumentation was on",
       [RAW_TRIGGER_SSC] = "the program ran no SSC mark with that tag",
       [RAW_TRIGGER_FUNCTION] = "no function that it matches was called",
       [RAW_TRIGGER_ICOUNT] = "no thread ran that many instructions",
