@@ -1,7 +1,8 @@
 #!/usr/bin/python3
-"""Check that each folder includes only the folders and libraries that it may use."""
+"""Check that each folder includes only the folders and libraries that it may use, and that no includes form a cycle."""
 import re
 import sys
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Iterator
 
@@ -35,6 +36,9 @@ MAY_USE = {
 }
 NAMES = {Path(folder).name for folder in MAY_USE}
 
+# Libraries in which a cycle among their own modules is not refused yet.
+TANGLED = set("x86 measure binary profile select launch import query views compare export html cli".split())
+
 LIBRARIES = {
     "Zydis": r"Zydis/|Zycore/",
     "elfutils": r"elfutils/|libelf\.h|gelf\.h|dwarf\.h",
@@ -56,7 +60,20 @@ def owner_of(header: str, quoted: bool) -> str | None:
     return first if quoted or first in NAMES else None
 
 
+def cycles(uses: dict[str, set[str]]) -> Iterator[str]:
+    """A module is a source file and the header of the same name. None may come back to itself by includes."""
+    while True:
+        try:
+            TopologicalSorter(uses).prepare()
+            return
+        except CycleError as error:
+            cycle = error.args[1][::-1]
+        yield "these modules include each other: " + " -> ".join(cycle)
+        uses[cycle[0]].remove(cycle[1])
+
+
 def problems(root: Path) -> Iterator[str]:
+    uses: dict[str, set[str]] = {}
     for path in sorted(path for top in ("src", "include", "tools") for path in (root / top).rglob("*.[chS]")):
         name = path.relative_to(root).as_posix()
         folder = next((folder for folder in MAY_USE if name.startswith(folder + "/")), None)
@@ -66,10 +83,16 @@ def problems(root: Path) -> Iterator[str]:
         allowed = set(MAY_USE[folder].split())
         if folder.startswith("src/"):
             allowed |= {"base", Path(folder).name}
+        module = path.relative_to((root / folder).parent).with_suffix("").as_posix()
         for number, line in enumerate(path.read_text().splitlines(), 1):
             match = INCLUDE.match(line)
-            if match and owner_of(match[2], match[1] == '"') not in {None, *allowed}:
+            if not match or not (owner := owner_of(match[2], match[1] == '"')):
+                continue
+            if (used := match[2].removesuffix(".h")) != module and owner not in TANGLED:
+                uses.setdefault(module, set()).add(used)
+            if owner not in allowed:
                 yield f"{name}:{number}: {folder} may not include {match[2]}; it may use {', '.join(sorted(allowed))}"
+    yield from cycles(uses)
 
 
 def main() -> int:

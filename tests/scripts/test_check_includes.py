@@ -24,3 +24,12 @@ def test_include(tmp_path, path, header, allowed):
     (tmp_path / path).write_text(f"#include {header}\n")
     result = run(sys.executable, ROOT / "scripts" / "check_includes.py", tmp_path, status=0 if allowed else 1)
     assert result.stdout.startswith(path) != allowed
+
+
+@pytest.mark.parametrize("last, cycle", [("lock", True), ("heap", False)])
+def test_cycle_between_modules(tmp_path, last, cycle):
+    (folder := tmp_path / "src/target/engine").mkdir(parents=True)
+    for name, used in {"lock.c": "thread", "thread.h": "layout", "layout.c": last, "heap.c": "heap"}.items():
+        (folder / name).write_text(f'#include "engine/{used}.h"\n')
+    result = run(sys.executable, ROOT / "scripts" / "check_includes.py", tmp_path, status=int(cycle))
+    assert ("engine/thread -> engine/layout" in result.stdout) == cycle

@@ -36,6 +36,7 @@ typedef struct {
   RawProcess *process;
   uint32_t process_id, pid;
   void *marker;
+  void (*begin_child)(void);  // called with the lock, once in each child of fork
 } Agent;
 
 extern Agent agent;

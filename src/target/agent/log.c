@@ -4,10 +4,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
-#include "agent/counters.h"
-#include "agent/patches.h"
 #include "agent/system.h"
-#include "agent/threads.h"
 
 enum { SPARE_BYTES = 3 << 20, MAX_RESERVATIONS = 1024, MAX_COMMAND_BYTES = 64 << 10 };
 
@@ -20,23 +17,10 @@ static Reservation reservations[MAX_RESERVATIONS];
 static size_t reservation_count;
 
 // Another thread of the parent may have been moving the cursor.
-static void rewind_cursor(RawWriter *writer) {
+void log_forked(void) {
+  RawWriter *writer = &agent.writer;
   KERNEL(SYS_mremap, writer->header, 0, RAW_PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, writer->cursor);
   writer->cursor_offset = 0;
-}
-
-// Nobody would detach from the child of an attached process, so it does that itself.
-static void begin_child(void) {
-  agent.unforked->is_known = true;
-  if (agent.is_guest) {
-    agent.is_stopped = true;
-    agent.process = NULL;
-    patches_leave_child();
-    return;
-  }
-  threads_forked();
-  counters_forked();
-  rewind_cursor(&agent.writer);
   log_start_process(RAW_ORIGIN_FORK, agent.process_id);
 }
 
@@ -49,7 +33,9 @@ void lock_take(void) {
     state->signal_mask = mask;
   }
   state->lock_depth++;
-  if (!state->is_known) begin_child();
+  if (state->is_known) return;
+  state->is_known = true;
+  agent.begin_child();
 }
 
 void lock_release(void) {

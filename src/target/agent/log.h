@@ -3,8 +3,8 @@
 
 #include "agent/agent.h"
 
-// It may be taken again by its holder, who gets no signal meanwhile. The first to take it after fork starts the child's
-// log.
+// It may be taken again by its holder, who gets no signal meanwhile. The first to take it after fork calls
+// Agent.begin_child.
 void lock_take(void);
 void lock_release(void);
 
@@ -15,6 +15,8 @@ void log_close(void);
 // The rest needs the lock.
 
 void log_start_process(RawOrigin origin, uint32_t parent);
+// Starts a forked child's log.
+void log_forked(void);
 // Returns a zeroed record, to be published before the next; NULL if there is no room, and then the agent has stopped.
 void *log_reserve(RawType type, size_t size);
 void log_publish(RawRecord *record, size_t size);

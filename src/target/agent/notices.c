@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 
 #include "agent/log.h"
+#include "agent/modules.h"
 #include "agent/threads.h"
 
 static TargetAddress finisher;  // the dynamic linker's function for atexit

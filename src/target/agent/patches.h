@@ -1,7 +1,7 @@
 // Changes the program's code, and changes it back. No other thread may be running in a module meanwhile.
 #pragma once
 
-#include "agent/modules.h"
+#include "agent/module.h"
 
 // Returns NULL, or the end of a sentence that says why it changed nothing.
 const char *patches_apply(Module *module);

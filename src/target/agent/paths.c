@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "agent/log.h"
-#include "agent/threads.h"
+#include "agent/thread.h"
 
 enum { FIRST_NODES = 8, MAX_NODES_AT_ONCE = 1 << 12 };
 

@@ -2,7 +2,9 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
+#include "agent/counters.h"
 #include "agent/log.h"
+#include "agent/modules.h"
 #include "agent/patches.h"
 #include "agent/system.h"
 #include "agent/threads.h"
@@ -50,8 +52,22 @@ static void release(void) {
   system_unmap(agent.marker, RAW_PAGE);
 }
 
+// Nobody would detach from the child of an attached process, so it does that itself.
+static void begin_child(void) {
+  if (agent.is_guest) {
+    agent.is_stopped = true;
+    agent.process = NULL;
+    patches_leave_child();
+    return;
+  }
+  threads_forked();
+  counters_forked();
+  log_forked();
+}
+
 long agent_start(const char *raw_path, RawOrigin origin, uint32_t parent, RawMappingHook *mapped) {
   agent.marker = map_marker();
+  agent.begin_child = begin_child;
   agent.unforked = system_map(sizeof *agent.unforked);
   long result = agent.unforked ? KERNEL(SYS_madvise, agent.unforked, sizeof *agent.unforked, MADV_WIPEONFORK) : -ENOMEM;
   if (agent.unforked) agent.unforked->is_known = true;

@@ -1,7 +1,7 @@
 // The handler of SIGTRAP, which takes a thread from a one-byte patch to its stub.
 #pragma once
 
-#include "agent/modules.h"
+#include "agent/module.h"
 
 // Installs it if the module needs it.
 void traps_prepare(const Module *module);

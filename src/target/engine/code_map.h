@@ -47,7 +47,7 @@ typedef struct {
 bool code_map_file(TargetAddress address, CodeFile *file);
 
 // The executable memory around an address.
-typedef struct {
+typedef struct CodeSpan {
   TargetAddress start, end;  // of its mapping: where instructions of one unit may start
   TargetAddress limit;       // how far bytes can be read, perhaps into the next mapping
   uint32_t id;               // of its RawMapping

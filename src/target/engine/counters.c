@@ -172,12 +172,12 @@ static void take_bank_for(Thread *thread, uint32_t region) {
   if (parked[i].id || place_bank(thread, &parked[i])) unpark(thread, i);
 }
 
-void counters_switch(Thread *thread, uint32_t region, bool recurs) {
+bool counters_switch(Thread *thread, uint32_t region, bool recurs) {
   if (is_movable) take_bank_for(thread, region);
   if (thread->bank.region != region) empty_bank(thread);
   thread->region = region;
   counters_attach(thread);
-  if (recurs && recurrences < MANY_RECURRENCES && ++recurrences == MANY_RECURRENCES) cache_request_flush();
+  return recurs && recurrences < MANY_RECURRENCES && ++recurrences == MANY_RECURRENCES;
 }
 
 bool counters_are_movable(void) { return is_movable; }

@@ -32,7 +32,8 @@ void counters_detach(Thread *thread);
 
 // The thread counts into another region from here on. It must be outside every unit.
 //
-// That takes a scan of its bank. So once regions have often `recurred`, the cache is flushed, threads keep a bank for
-// each of their last few regions, and translated code adds Bank.offset to each counter's address.
-void counters_switch(Thread *thread, uint32_t region, bool recurs);
+// That takes a scan of its bank. So once regions have often `recurred`, this returns true to ask for a flush of the
+// cache. From then on, threads keep a bank for each of their last few regions, and translated code adds Bank.offset to
+// each counter's address.
+bool counters_switch(Thread *thread, uint32_t region, bool recurs);
 bool counters_are_movable(void);

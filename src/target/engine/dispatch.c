@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "engine/cache/cut.h"
+#include "engine/cache/flush.h"
 #include "engine/cache/invalidate.h"
 #include "engine/counters.h"
 #include "engine/cpu.h"
@@ -51,7 +53,7 @@ static Destination find_or_translate(Thread *thread, Port port, FetchFault *faul
   Destination destination = {0};
   engine_lock();
   cache_catch_up(thread);
-  if (!cache_reserve()) {
+  if (!cache_has_room()) {
     cache_request_flush();
     cache_catch_up(thread);
   }
@@ -70,7 +72,7 @@ static void leave_hot(Thread *thread, Unit *trace) {
   parking_leave(thread, NULL);
   thread->registers.rip = entry->address;
   if (entry_unit(entry) == trace && !cache_is_flushing()) {
-    if (cache_reserve())
+    if (cache_has_room())
       translate_hot(thread, entry);
     else
       cache_request_flush();

@@ -7,7 +7,7 @@
 #include "base/kernel.h"
 #include "engine/cpu.h"
 #include "engine/linux/signals.h"
-#include "engine/linux/syscall.h"
+#include "engine/linux/syscall_entry.h"
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"
 #include "engine/steady/queries.h"

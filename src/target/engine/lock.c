@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/kernel.h"
-#include "engine/thread.h"
+#include "engine/current_thread.h"
 
 enum { FREE, HELD, CONTENDED };
 enum { SPINS = 200 };

@@ -2,7 +2,19 @@
 // Every member may be NULL, and each is called with the engine lock held.
 #pragma once
 
-#include "engine/translate/assembler.h"
+#include "engine/port.h"
+#include "engine/thread.h"
+#include "x86/emit.h"
+#include "x86/relocate.h"
+
+// The parts of the engine that call measures define these.
+typedef struct Assembler Assembler;
+typedef struct CodeSpan CodeSpan;
+typedef struct CutExit CutExit;
+typedef struct Entry Entry;
+typedef struct Point Point;
+typedef struct Unit Unit;
+struct Emulated;
 
 // How the program came to stop running.
 typedef enum { PAUSE_CALLOUT, PAUSE_EXIT, PAUSE_SYSCALL, PAUSE_KINDS } PauseKind;

@@ -10,7 +10,7 @@
 
 #include "base/kernel.h"
 #include "base/memory.h"
-#include "engine/cache/cache.h"
+#include "engine/cache/flush.h"
 #include "engine/code_map.h"
 #include "engine/counters.h"
 #include "engine/cpu.h"

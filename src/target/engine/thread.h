@@ -10,6 +10,7 @@
 #include <stddef.h>
 
 #include "base/address.h"
+#include "engine/current_thread.h"
 #include "engine/heap.h"
 #include "engine/layout.h"
 #include "raw/format.h"
@@ -133,12 +134,6 @@ typedef struct Thread {
   void *exec_memory;      // left by a vfork child for its parent to free
   struct Thread *next, *previous;
 } Thread;
-
-static inline Thread *thread_current(void) {
-  Thread *thread;
-  __asm__ volatile("rdgsbase %0" : "=r"(thread));
-  return thread;
-}
 
 // The thread whose area holds the address.
 Thread *thread_at(const void *address);

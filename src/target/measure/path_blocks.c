@@ -3,6 +3,7 @@
 
 #include "engine/callout.h"
 #include "engine/process.h"
+#include "engine/translate/assembler.h"
 #include "measure/shadow.h"
 
 enum { FIRST_ITEMS = 64, MAX_ITEMS_AT_ONCE = 4096 };

@@ -1,7 +1,8 @@
-// The code cache's memory and life cycle. One cache serves all threads. All but cache_generation need the engine lock.
+// The code cache's memory. One cache serves all threads. All but cache_generation need the engine lock.
 #pragma once
 
 #include "base/arena.h"
+#include "engine/port.h"
 #include "engine/thread.h"
 #include "x86/emit.h"
 
@@ -21,18 +22,6 @@ typedef enum {
   PRECISION_FAULTS,   // a handler could see them at any instruction that may fault
   PRECISION_STEPS,    // the trap flag shows them at every instruction
 } Precision;
-
-// The ways into an address's translation, each with its own convention: see translate/transfers.h.
-typedef enum {
-  PORT_JUMP,
-  PORT_CALL,
-  PORT_TAIL,  // a jump from another function, where a measure follows calls
-  PORT_LOOKUP,
-  PORT_CALL_LOOKUP,
-  PORT_COUNT,
-} Port;
-
-static inline bool port_is_call(Port port) { return port == PORT_CALL || port == PORT_CALL_LOOKUP; }
 
 // What Thread.exit holds, unless it refers to an Entry, a Unit or a CutExit. Each of those starts with its ExitReason.
 typedef enum {
@@ -68,15 +57,15 @@ static inline CacheOffset cache_offset(CacheAddress address) {
 }
 static inline CacheAddress cache_address(CacheOffset offset) { return offset ? cache.base + offset : NULL; }
 
-// Goes on with the code of an image that has been mapped.
-void cache_inherit(void);
+// Finds the areas, with whatever code they hold already.
+void cache_place_areas(void);
 // Returns false if the kernel refuses the memory.
-bool cache_init(void);
+bool cache_empty_areas(void);
 bool cache_contains(uint64_t address);
 // The pages that hold an area's code.
 MemoryRange cache_pages(Area area);
 
-// Makes room in every area for one more unit. Returns false if a flush is needed first.
+// Makes room in every area for one more unit. Returns false if one is full.
 bool cache_reserve(void);
 // Makes room for the stubs that dropping one unit takes.
 void cache_reserve_stubs(void);
@@ -85,10 +74,9 @@ void cache_reserve_stubs(void);
 uint32_t cache_generation(void);
 void cache_new_generation(void);
 
-// Drops all code as soon as every thread has left it, which they do at their next link.
-void cache_request_flush(void);
-bool cache_is_flushing(void);
-void cache_require_precision(Precision precision);
+// Leaves the cache through a shared routine.
+void emit_exit(Emitter *e, HeapReference reason, CacheAddress routine);
 
-// Finishes any flush, which releases the lock while it waits, and brings the thread up to date.
-void cache_catch_up(Thread *thread);
+static inline Memory spill_slot(Register reg) { return at_gs(offsetof(Thread, spills) + reg * sizeof(uint64_t)); }
+static inline void emit_spill(Emitter *e, Register reg) { emit_store(e, spill_slot(reg), reg); }
+static inline void emit_unspill(Emitter *e, Register reg) { emit_load(e, reg, spill_slot(reg)); }

@@ -5,9 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "engine/cache/unit.h"
 #include "engine/reuse/kept.h"
-#include "engine/translate/transfers.h"
 
 enum { FIRST_TABLE_BITS = 13 };
 

@@ -2,7 +2,7 @@
 // All of this needs the engine lock.
 #pragma once
 
-#include "engine/cache/cache.h"
+#include "engine/cache/unit.h"
 
 typedef struct Entry {
   uint8_t reason;  // EXIT_ENTRY
@@ -16,6 +16,10 @@ typedef struct Entry {
   HeapReference links;
   HeapReference trace;  // the first unit, whose counters describe the code even when a hot one has replaced it
 } Entry;
+
+static inline Unit *entry_unit(const Entry *entry) {
+  return heap_pointer(__atomic_load_n(&entry->unit, __ATOMIC_ACQUIRE));
+}
 
 Entry *entry_find(TargetAddress address);
 Entry *entry_get(TargetAddress address);

@@ -8,7 +8,6 @@
 #include "base/memory.h"
 #include "engine/cpu.h"
 #include "engine/reuse/kept.h"
-#include "engine/translate/transfers.h"
 
 enum { JUMP_SLOTS = 1 << 16, CALL_SLOTS = 1 << 13, SLOTS = JUMP_SLOTS + CALL_SLOTS };
 enum { TABLE_BYTES = SLOTS * sizeof(CacheAddress), FUNCTION_ALIGNMENT_BITS = 4 };
@@ -71,11 +70,10 @@ Memory lookup_emit_slot(Emitter *e, Port port, Register target, Register scratch
   return at(scratch, 0);
 }
 
-void lookup_make_way(Thread *thread, TargetAddress start, size_t size) {
-  if (table != (void *)LOW_PLACE || start >= LOW_PLACE + TABLE_BYTES || start + size <= LOW_PLACE) return;
+bool lookup_yield_place(TargetAddress start, size_t size) {
+  if (table != (void *)LOW_PLACE || start >= LOW_PLACE + TABLE_BYTES || start + size <= LOW_PLACE) return false;
   target_wants_low_place = true;
-  cache_request_flush();
-  cache_catch_up(thread);
+  return true;
 }
 
 // Makes `after` follow `before`, or with no `before` lead the chain.

@@ -8,6 +8,10 @@
 
 #include "engine/cache/entry.h"
 
+// Only rcx can be tested without the flags. So each check, and each routine that a failed one leads to, starts by
+// moving rcx to SPARE. A failed check goes on this far into the next.
+enum { KEEP_RCX_BYTES = 3 };
+
 // Maps the tables, unless they are in place.
 void lookup_place(void);
 void lookup_clear(void);
@@ -21,5 +25,5 @@ Memory lookup_emit_slot(Emitter *e, Port port, Register target, Register scratch
 void lookup_insert(Entry *entry, Port port, CacheAddress code, CacheAddress miss);
 void lookup_remove(Entry *entry, Port port);
 
-// The target is about to change this range. If the tables are in the way, moves them, which takes a flush.
-void lookup_make_way(Thread *thread, TargetAddress start, size_t size);
+// Whether the tables lie in this range, which the target wants. If so, the next lookup_place moves them.
+bool lookup_yield_place(TargetAddress start, size_t size);

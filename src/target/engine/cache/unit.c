@@ -1,24 +1,16 @@
-// Finds units and points by cache address, and corrects the counts of threads that leave a unit part-way.
+// Finds units and points by cache address.
 #include "engine/cache/unit.h"
 
 #include <string.h>
 
-#include "base/map.h"
 #include "base/search.h"
-#include "engine/counters.h"
-#include "engine/measure.h"
-#include "engine/process.h"
 #include "engine/reuse/kept.h"
-#include "engine/translate/clock.h"
-#include "engine/translate/transfers.h"
 
 // By rising address. Signal handlers read these unlocked, so outgrown arrays stay until the next flush.
 KEPT static struct {
   HeapReference *units;
   size_t count, capacity;
 } lists[AREA_COUNT];
-
-KEPT static Map cut_counters;
 
 static Area area_of(const Unit *unit) {
   return unit->kind == UNIT_TRACE ? AREA_TRACES : unit->kind == UNIT_HOT ? AREA_HOT : AREA_STUBS;
@@ -42,10 +34,7 @@ Unit *units_get(Area area, size_t index) {
   return heap_pointer(__atomic_load_n(&lists[area].units, __ATOMIC_ACQUIRE)[index]);
 }
 
-void units_forget(void) {
-  memset(lists, 0, sizeof lists);
-  map_free(&cut_counters);
-}
+void units_forget(void) { memset(lists, 0, sizeof lists); }
 
 Unit *unit_at(CacheAddress address) {
   CacheOffset offset = cache_offset(address);
@@ -68,30 +57,4 @@ void unit_emit_cut_exit(Emitter *e, Unit *unit, Point point, ExitReason reason) 
   CutExit *exit = arena_allocate(&cache.arena, sizeof *exit);
   *exit = (CutExit){reason, unit, point};
   emit_exit(e, heap_reference(exit), cache.leave);
-}
-
-static uint32_t cut_counter(const Unit *unit, const Point *point, uint16_t offset) {
-  uint64_t key = (uint64_t)unit->first_counter << 32 | (uint64_t)point->past_body << 31 | point->block << 16 | offset;
-  uint64_t known = map_get(&cut_counters, key);
-  if (known) return (uint32_t)known - 1;
-  uint32_t counter = counters_new(1);
-  RawCut *record = raw_writer_reserve(&raw, RAW_CUT, sizeof *record);
-  record->counter = counter;
-  record->unit = unit->first_counter;
-  record->block = point->block;
-  record->offset = offset;
-  record->past_body = point->past_body;
-  raw_writer_publish(&raw, &record->record, sizeof *record);
-  map_put(&cut_counters, key, (uint64_t)counter + 1);
-  return counter;
-}
-
-TargetAddress unit_cut(Thread *thread, const Unit *unit, const Point *point, size_t distance) {
-  uint16_t offset = (uint16_t)(point->offset + (point->kind <= POINT_DIRTY ? distance : 0));
-  ++*counter_of(thread, cut_counter(unit, point, offset));
-  if (clock_is_kept()) clock_settle(thread, unit, point, distance);
-  if (point->kind != POINT_BACK_EDGE) MEASURES_TELL(cut, thread, unit, point, offset);
-  if (point->kind == POINT_REP)
-    *counter_of(thread, unit->first_counter + point->detail) += thread->rep_count - thread->registers.general[RCX];
-  return unit_block_address(unit, point->block) + offset;
 }

@@ -2,7 +2,7 @@
 // cache addresses back to the target's state. All but unit_at and unit_point_at need the engine lock.
 #pragma once
 
-#include "engine/cache/entry.h"
+#include "engine/cache/cache.h"
 
 typedef enum { UNIT_TRACE, UNIT_HOT, UNIT_EMULATED } UnitKind;
 
@@ -19,7 +19,7 @@ typedef enum {
   POINT_LANDING,    // a byte to be replaced by `detail`, so that no return lands here
 } PointKind;
 
-typedef struct {
+typedef struct Point {
   uint32_t code : 20;  // from the unit's start
   uint32_t length : 8;
   uint32_t kind : 3;
@@ -62,15 +62,11 @@ typedef struct Unit {
 } Unit;
 
 // A place from which a thread leaves a unit by no arc.
-typedef struct {
+typedef struct CutExit {
   uint8_t reason;  // EXIT_CUT, EXIT_STALE or EXIT_MEASURE
   Unit *unit;
   Point point;
 } CutExit;
-
-static inline Unit *entry_unit(const Entry *entry) {
-  return heap_pointer(__atomic_load_n(&entry->unit, __ATOMIC_ACQUIRE));
-}
 
 static inline TargetAddress unit_block_address(const Unit *unit, size_t block) {
   return unit->base + unit->blocks[block].offset;
@@ -88,6 +84,3 @@ const Point *unit_point_at(const Unit *unit, CacheAddress address);
 
 // Emits a stub that leaves the cache from the point.
 void unit_emit_cut_exit(Emitter *e, Unit *unit, Point point, ExitReason reason);
-
-// Notes that the thread left the unit `distance` bytes into the point, and returns the target's address there.
-TargetAddress unit_cut(Thread *thread, const Unit *unit, const Point *point, size_t distance);

@@ -7,9 +7,14 @@
 
 #include "raw/launch.h"
 
+// The resource of each of LaunchLimits.
+extern const int LIMIT_RESOURCES[LAUNCH_LIMITS];
+
 // Pass the result of a call that maps `size` bytes for the engine. Returns false if room was made and the call is to be
 // made again.
 bool limits_charge(long result, size_t size);
+// Mappings that limits_charge gives up, from the end, when the kernel allows no more. `size` is a multiple of 64 KiB.
+void limits_keep_spares(uint8_t *start, size_t size);
 
 // Puts the target's limits in force, with room for the engine.
 void limits_apply(const LaunchLimits *limits);

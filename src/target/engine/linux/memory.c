@@ -7,7 +7,7 @@
 
 #include "base/kernel.h"
 #include "base/memory.h"
-#include "engine/cache/lookup.h"
+#include "engine/cache/flush.h"
 #include "engine/code_map.h"
 #include "engine/linux/spare_mappings.h"
 #include "engine/linux/syscall.h"
@@ -52,7 +52,7 @@ long sys_mmap(Syscall *call) {
   if (is_plain && !wanted && !(flags & MAP_FIXED) && !measures_follow_memory) return syscall_forward(call);
 
   engine_lock();
-  if (wanted || (flags & MAP_FIXED)) lookup_make_way(call->thread, wanted, size);
+  if (wanted || (flags & MAP_FIXED)) cache_make_way(call->thread, wanted, size);
   // Only the dynamic linker still passes MAP_DENYWRITE.
   bool is_library = !wanted && (flags & MAP_DENYWRITE) && !(flags & (MAP_FIXED | MAP_32BIT));
   if (is_library) call->arguments[0] = layout_library_hint(size);
@@ -73,7 +73,7 @@ long sys_munmap(Syscall *call) {
   TargetAddress start = call->arguments[0];
   size_t size = call->arguments[1];
   engine_lock();
-  lookup_make_way(call->thread, start, size);
+  cache_make_way(call->thread, start, size);
   long result = syscall_forward(call);
   if (result == 0) {
     code_map_remove(start, size);
@@ -109,7 +109,7 @@ long sys_mprotect(Syscall *call) {
   int protection = granted(call->arguments[2]);
   bool keyed = call->number == SYS_pkey_mprotect && (int)call->arguments[3] > 0;
   engine_lock();
-  lookup_make_way(call->thread, start, size);
+  cache_make_way(call->thread, start, size);
   long result = syscall_forward(call);
   size_t changed = result == 0 ? size : result == -ENOMEM ? mapped_prefix(start, size) : 0;
   if (changed && (protection & PROT_GROWSDOWN)) memory_protect_stack(start, protection);
@@ -122,7 +122,7 @@ long sys_mremap(Syscall *call) {
   size_t old_size = call->arguments[1], new_size = call->arguments[2];
   uint64_t flags = call->arguments[3];
   engine_lock();
-  if (flags & MREMAP_FIXED) lookup_make_way(call->thread, call->arguments[4], new_size);
+  if (flags & MREMAP_FIXED) cache_make_way(call->thread, call->arguments[4], new_size);
   long result = syscall_forward(call);
   if (!kernel_failed(result)) {
     code_map_move(call->arguments[0], old_size, (TargetAddress)result, new_size, flags & MREMAP_DONTUNMAP);
@@ -163,7 +163,7 @@ long sys_shmat(Syscall *call) {
   KERNEL(SYS_shmctl, call->arguments[0], IPC_STAT, &segment);
   int protection = granted(PROT_READ) | (flags & SHM_RDONLY ? 0 : PROT_WRITE) | (flags & SHM_EXEC ? PROT_EXEC : 0);
   engine_lock();
-  if (call->arguments[1]) lookup_make_way(call->thread, call->arguments[1], segment.shm_segsz);
+  if (call->arguments[1]) cache_make_way(call->thread, call->arguments[1], segment.shm_segsz);
   long result = syscall_forward(call);
   if (!kernel_failed(result))
     code_map_add((TargetAddress)result, segment.shm_segsz, protection, MAP_SHARED | MAP_ANONYMOUS, -1, 0);

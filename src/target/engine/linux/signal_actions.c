@@ -5,7 +5,7 @@
 
 #include "base/kernel.h"
 #include "base/memory.h"
-#include "engine/cache/cache.h"
+#include "engine/cache/flush.h"
 #include "engine/linux/signals.h"
 #include "engine/linux/syscall.h"
 #include "engine/linux/user_memory.h"

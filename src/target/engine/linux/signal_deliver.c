@@ -3,7 +3,7 @@
 
 #include "base/kernel.h"
 #include "base/memory.h"
-#include "engine/cache/cache.h"
+#include "engine/cache/flush.h"
 #include "engine/linux/signals.h"
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"

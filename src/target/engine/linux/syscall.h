@@ -13,10 +13,6 @@ typedef struct {
   bool is_32_bit;
 } Syscall;
 
-// These run the instruction at the thread's rip. They return false if it is to be tried again.
-bool syscall_run(Thread *thread, TargetAddress next);
-bool syscall_run_32(Thread *thread, TargetAddress next);
-
 // Makes the call with its present arguments, where the target's seccomp filter judges it. If a signal comes first,
 // clears `made` and returns an error.
 long syscall_forward(Syscall *call);
@@ -30,6 +26,9 @@ void syscall_return(const Syscall *call, Registers *registers, long result);
 
 // Each returns the call's result.
 typedef long SyscallHandler(Syscall *call);
+// The one that syscall_usual picks.
+SyscallHandler *syscall_handler(long number);
+
 SyscallHandler sys_mmap, sys_munmap, sys_mprotect, sys_mremap, sys_madvise, sys_brk, sys_shmat, sys_shmdt, sys_mlockall;
 SyscallHandler sys_rt_sigaction, sys_rt_sigreturn, sys_sigaltstack, sys_wait_with_mask;
 SyscallHandler sys_clone, sys_clone3, sys_fork, sys_exit;

@@ -98,10 +98,10 @@ static bool reserve(ElfImage *image, TargetAddress hint, Error *err) {
   }
   long result = KERNEL(SYS_mmap, hint, size + slack, PROT_NONE, flags, -1, 0);
   if (kernel_failed(result)) return cannot_map(result, err);
-  TargetAddress start = (TargetAddress)result, aligned = start + (image->low - start) % image->alignment;
+  TargetAddress start = (TargetAddress)result, aligned = start + ((uint64_t)image->low - start) % image->alignment;
   if (aligned > start) KERNEL(SYS_munmap, start, aligned - start);
   if (aligned < start + slack) KERNEL(SYS_munmap, aligned + size, start + slack - aligned);
-  image->bias = aligned - image->low;
+  image->bias = aligned - (uint64_t)image->low;
   return true;
 }
 

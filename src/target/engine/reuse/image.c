@@ -7,6 +7,7 @@
 
 #include "base/kernel.h"
 #include "base/memory.h"
+#include "engine/cache/flush.h"
 #include "engine/cache/lookup.h"
 #include "engine/code_map.h"
 #include "engine/counters.h"

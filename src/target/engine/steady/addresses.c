@@ -9,7 +9,7 @@
 #include "base/kernel.h"
 #include "base/map.h"
 #include "engine/lock.h"
-#include "engine/steady/steady.h"
+#include "engine/steady/notes.h"
 
 extern const uint8_t vdso_image[], vdso_image_end[];
 

@@ -1,4 +1,4 @@
-// Keeps the time, and answers the calls that read it.
+// Answers the calls that read a clock.
 #include "engine/steady/clocks.h"
 
 #include <string.h>
@@ -11,8 +11,8 @@
 #include "base/kernel.h"
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"
-#include "engine/steady/steady.h"
-#include "engine/steady/timers.h"
+#include "engine/steady/notes.h"
+#include "engine/steady/timer_list.h"
 
 // A reading takes time too, about what it really takes here, so a loop that watches the clock ends when it should.
 enum { READING_NS = 250, NS_PER_TICK = 10000000 };
@@ -23,48 +23,6 @@ static const uint64_t START_UPTIME_NS = 1000 * (uint64_t)NS_PER_SECOND;
 
 // How the kernel encodes the CPU clock of a given process or thread.
 enum { CPU_CLOCK_BITS = 3, CPU_CLOCK_OF_THREAD = 4, CPU_CLOCK_KIND = 3, CLOCK_OF_DESCRIPTOR = 3 };
-
-// Another thread's is read as it runs, and may be slightly off.
-static uint64_t thread_ns(const Thread *thread) {
-  return thread->clock_taken + thread->clock + thread->steady.cpu_offset_ns;
-}
-
-void clocks_begin_process(Thread *thread, uint64_t cpu_ns) {
-  thread->steady.cpu_offset_ns += cpu_ns - thread_ns(thread);
-  thread->steady.cpu_seen_ns = cpu_ns;
-  thread->process->ended_threads_ns = 0;
-  thread->steady.now_ns = __atomic_load_n(&raw.header->steady.now_ns, __ATOMIC_RELAXED);
-}
-
-void clocks_end_thread(Thread *thread) {
-  clocks_now(thread);
-  thread->process->ended_threads_ns += thread_ns(thread);
-}
-
-uint64_t clocks_process_ns(const Process *process) {
-  uint64_t ns = process->ended_threads_ns;
-  EACH_THREAD(thread) {
-    if (thread->process == process) ns += thread_ns(thread);
-  }
-  return ns;
-}
-
-void clocks_reach(Thread *thread, uint64_t time_ns) {
-  uint64_t *latest = &raw.header->steady.now_ns, seen = __atomic_load_n(latest, __ATOMIC_RELAXED);
-  time_ns = MAX(time_ns, thread->steady.now_ns);
-  while (seen < time_ns &&
-         !__atomic_compare_exchange_n(latest, &seen, time_ns, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-    continue;
-  thread->steady.now_ns = MAX(time_ns, seen);
-}
-
-uint64_t clocks_now(Thread *thread) {
-  SteadyThread *own = &thread->steady;
-  uint64_t cpu_ns = thread_ns(thread);
-  clocks_reach(thread, own->now_ns + (cpu_ns - own->cpu_seen_ns));
-  own->cpu_seen_ns = cpu_ns;
-  return own->now_ns;
-}
 
 static uint64_t read_time(Thread *thread) {
   thread->steady.cpu_offset_ns += READING_NS;
@@ -84,7 +42,7 @@ static bool read_cpu_clock(Thread *thread, int owner, bool of_thread, uint64_t *
     *ns = thread->steady.process_seen_ns = MAX(clocks_process_ns(thread->process), thread->steady.process_seen_ns);
   EACH_THREAD(other) {
     if (!of_thread || (owner ? other->tid != owner : other != thread)) continue;
-    *ns = thread_ns(other);
+    *ns = clocks_thread_ns(other);
     found = true;
   }
   engine_unlock();
@@ -119,12 +77,6 @@ static uint64_t read_known(Thread *thread, clockid_t clock) {
   uint64_t ns = 0;
   clocks_read(thread, clock, &ns);
   return ns;
-}
-
-uint64_t clocks_real_ns(clockid_t clock) {
-  struct timespec now = {0};
-  KERNEL(SYS_clock_gettime, clock, &now);
-  return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
 }
 
 bool clocks_join(int64_t seconds, int64_t fraction, uint64_t unit_ns, uint64_t *ns) {

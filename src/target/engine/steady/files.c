@@ -15,8 +15,8 @@
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"
 #include "engine/steady/addresses.h"
+#include "engine/steady/notes.h"
 #include "engine/steady/random.h"
-#include "engine/steady/steady.h"
 #include "engine/steady/waits.h"
 
 static struct stat status_of(uint64_t descriptor) {

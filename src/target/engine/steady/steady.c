@@ -12,15 +12,11 @@
 #include "engine/steady/clocks.h"
 #include "engine/steady/files.h"
 #include "engine/steady/random.h"
+#include "engine/steady/timer_list.h"
 #include "engine/steady/timers.h"
 #include "engine/steady/waits.h"
 
 enum { STANDARD_DESCRIPTORS = 3 };
-
-void steady_note(RawVariation variation) {
-  uint32_t *noted = &raw.header->steady.variations, bit = 1U << variation;
-  if (!(__atomic_load_n(noted, __ATOMIC_RELAXED) & bit)) __atomic_fetch_or(noted, bit, __ATOMIC_RELAXED);
-}
 
 static void thread_cloned(Thread *child, Thread *parent) {
   child->steady = (SteadyThread){.random = parent->steady.child_random, .now_ns = parent->steady.now_ns};

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "engine/linux/syscall.h"
+#include "engine/steady/notes.h"
 
 static inline bool steady_is_on(void) { return run.options & RAW_OPTION_REPRODUCIBLE; }
 
@@ -12,9 +13,6 @@ static inline bool steady_is_on(void) { return run.options & RAW_OPTION_REPRODUC
 void steady_start(Thread *thread, const LaunchSteady *inherited);
 // What exec must pass on.
 LaunchSteady steady_bequest(Thread *thread);
-
-// Tells the profile of something that could differ in another run.
-void steady_note(RawVariation variation);
 
 // Takes every system call in the stead of its usual handler.
 SyscallHandler steady_syscall;

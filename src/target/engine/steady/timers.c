@@ -1,59 +1,18 @@
-// Keeps each timer's next expiry by both clocks, the kernel's and the program's.
+// Answers the calls that set timers.
 #include "engine/steady/timers.h"
 
 #include <sys/param.h>
 #include <sys/time.h>
 
 #include "base/kernel.h"
-#include "base/vector.h"
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"
 #include "engine/steady/clocks.h"
-#include "engine/steady/steady.h"
-
-typedef enum { ALARM, POSIX_TIMER, TIMER_DESCRIPTOR } Kind;
-
-typedef struct {
-  Kind kind;
-  int id;
-  clockid_t clock;       // of a POSIX timer
-  uint64_t real_due_ns;  // or 0 if it is not set
-  uint64_t due_ns, interval_ns;
-} Timer;
-
-static VECTOR(Timer) timers;
-
-// Needs the engine lock.
-static Timer *timer_of(Kind kind, int id) {
-  VECTOR_EACH(timer, &timers) {
-    if (timer->kind == kind && timer->id == id) return timer;
-  }
-  VECTOR_PUSH(&timers, (Timer){.kind = kind, .id = id});
-  return &timers.items[timers.count - 1];
-}
-
-void timers_catch_up(Thread *thread) {
-  if (!__atomic_load_n(&timers.count, __ATOMIC_RELAXED)) return;
-  uint64_t real_ns = clocks_real_ns(CLOCK_MONOTONIC);
-  engine_lock();
-  VECTOR_EACH(timer, &timers) {
-    if (!timer->real_due_ns || timer->real_due_ns > real_ns) continue;
-    uint64_t missed_ns = timer->interval_ns ? ALIGN_DOWN(real_ns - timer->real_due_ns, timer->interval_ns) : 0;
-    clocks_reach(thread, timer->due_ns + missed_ns);
-    timer->due_ns += missed_ns + timer->interval_ns;
-    timer->real_due_ns = timer->interval_ns ? timer->real_due_ns + missed_ns + timer->interval_ns : 0;
-  }
-  engine_unlock();
-}
-
-void timers_forget_uninherited(void) {
-  VECTOR_EACH(timer, &timers) {
-    if (timer->kind != TIMER_DESCRIPTOR) timer->real_due_ns = 0;
-  }
-}
+#include "engine/steady/notes.h"
+#include "engine/steady/timer_list.h"
 
 // Makes a call that sets a timer to fire after `span_ns`, or with 0 stops it.
-static long set(Syscall *call, Kind kind, int id, uint64_t span_ns, uint64_t interval_ns) {
+static long set(Syscall *call, TimerKind kind, int id, uint64_t span_ns, uint64_t interval_ns) {
   timers_catch_up(call->thread);
   uint64_t now_ns = clocks_now(call->thread), real_ns = clocks_real_ns(CLOCK_MONOTONIC);
   long result = syscall_usual(call);
@@ -98,14 +57,13 @@ long timers_delete(Syscall *call) {
   long result = syscall_usual(call);
   if (result != 0) return result;
   engine_lock();
-  Timer *timer = timer_of(POSIX_TIMER, (int)call->arguments[0]);
-  *timer = timers.items[--timers.count];
+  timer_remove(timer_of(POSIX_TIMER, (int)call->arguments[0]));
   engine_unlock();
   return 0;
 }
 
 // A descriptor may come from anywhere, but its clock is the date or the uptime, and those are decades apart.
-static clockid_t clock_of(Kind kind, int id, uint64_t deadline_ns) {
+static clockid_t clock_of(TimerKind kind, int id, uint64_t deadline_ns) {
   if (kind == TIMER_DESCRIPTOR) return deadline_ns / NS_PER_SECOND > INT32_MAX / 2 ? CLOCK_REALTIME : CLOCK_MONOTONIC;
   engine_lock();
   clockid_t clock = timer_of(kind, id)->clock;
@@ -115,7 +73,7 @@ static clockid_t clock_of(Kind kind, int id, uint64_t deadline_ns) {
 
 // The kernel is given a span in the place of a deadline.
 long timers_settime(Syscall *call) {
-  Kind kind = call->number == SYS_timer_settime ? POSIX_TIMER : TIMER_DESCRIPTOR;
+  TimerKind kind = call->number == SYS_timer_settime ? POSIX_TIMER : TIMER_DESCRIPTOR;
   int id = (int)call->arguments[0];
   uint64_t span_ns, interval_ns, now_ns = 0, original = call->arguments[2];
   if (!read_setting(original, 1, &span_ns, &interval_ns)) return syscall_usual(call);

@@ -9,7 +9,7 @@
 #include "base/kernel.h"
 #include "engine/linux/user_memory.h"
 #include "engine/steady/clocks.h"
-#include "engine/steady/steady.h"
+#include "engine/steady/notes.h"
 
 typedef enum { NO_TIME_OUT, MILLISECONDS, TIMEVAL, TIMESPEC, DEADLINE } Form;
 

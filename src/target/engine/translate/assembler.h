@@ -12,7 +12,7 @@ typedef struct {
   RawArc arc;
 } Later;
 
-typedef struct {
+typedef struct Assembler {
   Emitter *e;
   Graph *graph;
   Unit *unit;
@@ -59,10 +59,6 @@ static inline RegisterSet assembler_held_at(const Assembler *a, Successor to) {
 }
 // What is dead at a successor.
 RegisterSet assembler_dead_at(const Assembler *a, Successor to);
-
-static inline Memory spill_slot(Register reg) { return at_gs(offsetof(Thread, spills) + reg * sizeof(uint64_t)); }
-static inline void emit_spill(Emitter *e, Register reg) { emit_store(e, spill_slot(reg), reg); }
-static inline void emit_unspill(Emitter *e, Register reg) { emit_load(e, reg, spill_slot(reg)); }
 
 // The lowest register of a set, or NO_REGISTER.
 static inline Register any_register(RegisterSet set) {

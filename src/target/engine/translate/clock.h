@@ -6,6 +6,7 @@
 
 #include "engine/measure.h"
 #include "engine/process.h"
+#include "engine/translate/graph.h"
 
 static inline bool clock_is_kept(void) { return call_measure || (run.options & RAW_OPTION_REPRODUCIBLE); }
 

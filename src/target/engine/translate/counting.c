@@ -2,7 +2,6 @@
 #include "engine/translate/counting.h"
 
 #include "engine/counters.h"
-#include "engine/translate/transfers.h"
 
 enum { OUTSIDE_VERTEX = 2 * MAX_GRAPH_BLOCKS };
 

@@ -2,7 +2,7 @@
 // There is one graph, reused for each translation under the engine lock.
 #pragma once
 
-#include "engine/cache/unit.h"
+#include "engine/cache/entry.h"
 #include "engine/code_map.h"
 #include "x86/relocate.h"
 

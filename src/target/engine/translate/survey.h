@@ -1,7 +1,7 @@
 // Gathers, from one thread's counts in the traces around an address, how often each branch went which way.
 #pragma once
 
-#include "engine/cache/unit.h"
+#include "engine/cache/entry.h"
 
 typedef struct {
   float executions;

@@ -61,11 +61,6 @@ static Comparison emit_compare_target(Emitter *e, TargetAddress address, CacheAd
   return result;
 }
 
-void emit_exit(Emitter *e, HeapReference reason, CacheAddress routine) {
-  emit_store_constant_32(e, at_gs(offsetof(Thread, exit)), reason);
-  emit_branch(e, ALWAYS, routine);
-}
-
 // Plain moves: `pop` and `push` with memory operands defeat the processor's tracking of stack slots.
 static void emit_ring_port(Emitter *e) {
   emit_load(e, TARGET, at(RSP, 0));

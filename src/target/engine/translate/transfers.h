@@ -16,17 +16,10 @@
 
 static const Register TARGET = R11, SPARE = R10;
 
-// Only rcx can be tested without the flags. So each check, and each routine that a failed one leads to, starts by
-// moving rcx to SPARE. A failed check goes on this far into the next.
-enum { KEEP_RCX_BYTES = 3 };
-
 // Writes the routines that Cache names.
 void transfers_emit_shared(void);
 // Points those of them that leave the cache at this engine's code.
 void transfers_bind_shared(void);
-
-// Leaves the cache through a shared routine.
-void emit_exit(Emitter *e, HeapReference reason, CacheAddress routine);
 
 // Goes on to the code written next, with the target's state but for `dead`. For a lookup port, returns the displacement
 // that passes other targets on.

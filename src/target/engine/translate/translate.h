@@ -4,7 +4,7 @@
 // trace's head has run often enough, the counts at hand guide a second translation of the code around it: a hot unit.
 #pragma once
 
-#include "engine/cache/unit.h"
+#include "engine/cache/entry.h"
 
 // Why an address has no translation.
 typedef struct {

@@ -3,6 +3,7 @@
 
 #include "engine/callout.h"
 #include "engine/linux/user_memory.h"
+#include "engine/translate/assembler.h"
 
 enum { WORD = 8, MAX_LEFT_CALLS = 1 << 14 };
 

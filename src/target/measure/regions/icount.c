@@ -2,6 +2,7 @@
 #include "measure/regions/icount.h"
 
 #include "base/map.h"
+#include "engine/translate/assembler.h"
 
 static const uint64_t NEVER = INT64_MAX;
 

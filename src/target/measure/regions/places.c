@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "engine/cache/invalidate.h"
+#include "engine/translate/assembler.h"
 
 static Map added;      // by address. One that outlives its code costs a test, and does no harm.
 static Map functions;  // by the id of a mapping: a Map from addresses to their triggers

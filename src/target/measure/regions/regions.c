@@ -1,7 +1,9 @@
 // Hands the engine's events to the markers and triggers, and moves a thread's counts to where those have sent it.
 #include "measure/regions/regions.h"
 
+#include "engine/cache/flush.h"
 #include "engine/counters.h"
+#include "engine/translate/assembler.h"
 #include "measure/regions/calls.h"
 #include "measure/regions/icount.h"
 #include "measure/regions/markers.h"
@@ -17,7 +19,7 @@ static void settle_at(Thread *thread, bool at_entry) {
   uint32_t region = regions_current(thread);
   prepare_tests(thread);
   if (region == thread->region) return;
-  counters_switch(thread, region, regions_current_recurs(thread));
+  if (counters_switch(thread, region, regions_current_recurs(thread))) cache_request_flush();
   MEASURES_TELL(region_changed, thread, at_entry);
 }
 

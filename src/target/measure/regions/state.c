@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/map.h"
-#include "engine/cache/cache.h"
+#include "engine/cache/flush.h"
 
 static_assert(sizeof(RegionState) <= REGION_WORDS * sizeof(uint64_t), "RegionState must fit in the thread");
 

@@ -195,7 +195,7 @@ def test_a_crash_keeps_its_calls(census, build):
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_exceptions_leave_the_handlers_of_faults(census, build, level):
-    program = build(HERE.parent / "programs" / "throw_from_handler.cc", level, "-fnon-call-exceptions", "-pthread")
+    program = build(ROOT / "tests/target/programs" / "throw_from_handler.cc", level, "-fnon-call-exceptions", "-pthread")
     for mode in "instrument", "launch":
         assert "thrown: ok" in run_probed(census, mode, program, flags=ALL).stdout
         assert calls(census)["spinner"] == 20
@@ -227,7 +227,7 @@ def test_unoptimised_functions_that_only_make_calls_need_no_trap(census, build, 
 @pytest.mark.parametrize("name", ["auxv_describes_program", "exec_chain", "fork_while_threaded", "raw_clone_thread",
                                   "rlimit_address_space", "vfork_shares_memory"])
 def test_programs_of_the_engine_run_as_natively(census, build, name):
-    program = build(HERE.parent / "programs" / f"{name}.c", "-O2", "-D_GNU_SOURCE", "-pthread")
+    program = build(ROOT / "tests/target/programs" / f"{name}.c", "-O2", "-D_GNU_SOURCE", "-pthread")
     native = census.native(program).stdout
     for mode in "instrument", "launch":
         assert run_probed(census, mode, program, flags=ALL).stdout == native, mode

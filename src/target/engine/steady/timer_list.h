@@ -1,0 +1,25 @@
+// The timers that the program has set. Once one has fired, the program's clocks say that it was due.
+#pragma once
+
+#include <time.h>
+
+#include "engine/thread.h"
+
+typedef enum { ALARM, POSIX_TIMER, TIMER_DESCRIPTOR } TimerKind;
+
+typedef struct {
+  TimerKind kind;
+  int id;
+  clockid_t clock;       // of a POSIX timer
+  uint64_t real_due_ns;  // or 0 if it is not set
+  uint64_t due_ns, interval_ns;
+} Timer;
+
+// Finds or adds one. Both need the engine lock.
+Timer *timer_of(TimerKind kind, int id);
+void timer_remove(Timer *timer);
+
+// Moves the thread's time on to that of the latest timer that has fired.
+void timers_catch_up(Thread *thread);
+// In a child of fork, with the engine lock.
+void timers_forget_uninherited(void);
