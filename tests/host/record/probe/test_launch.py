@@ -2,6 +2,7 @@
 import signal
 
 import pytest
+from harness import ROOT
 from probe.probed import ALL, HERE, OWN, SIMPLE, SIMPLE_CALLS, calls, paths, run_probed
 
 MODES = ["launch", "instrument", "attach"]
