@@ -6,10 +6,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static void *checked(void *block) {
-  if (block) return block;
+__attribute__((weak)) void memory_exhausted(void) {
   fputs("census: out of memory\n", stderr);
   _exit(125);
+}
+
+static void *checked(void *block) {
+  if (!block) memory_exhausted();
+  return block;
 }
 
 void *memory_zeroed(size_t count, size_t size) { return checked(calloc(count ? count : 1, size)); }

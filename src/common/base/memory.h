@@ -7,6 +7,9 @@
 #define ALIGN_DOWN(value, alignment) ((value) / (alignment) * (alignment))
 #define ALIGN_UP(value, alignment) ALIGN_DOWN((value) + (alignment)-1, alignment)
 
+// Does that. The engine has its own, which also tells the raw file.
+_Noreturn void memory_exhausted(void);
+
 // The caller frees each result with free.
 void *memory_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 void *memory_resize(void *old, size_t count, size_t size) __attribute__((returns_nonnull));

@@ -132,6 +132,8 @@ typedef struct {
   // Set by the first engine if the program cannot be started: census's exit status, and one line for the user.
   uint32_t start_status;
   char start_error[1024];
+  char failure[256];              // why an engine could not go on, in any process; or empty
+  uint32_t has_unfollowed_heaps;  // with RAW_OPTION_HEAP: a child runs natively
 
   RawTriggers triggers;
   RawReuse reuse;
@@ -225,6 +227,7 @@ typedef enum {
   RAW_END_UNWATCHED,  // no probe would see it end
   RAW_END_AWAITED,    // a probe sees only a call of exit
   RAW_END_DETACHED,   // `record --pid` has left it
+  RAW_END_FAILED,     // census ended it: see RawHeader.failure
 } RawEnd;
 
 // One program image in one process: fork and exec each start a new one.
@@ -368,9 +371,19 @@ typedef struct {
   RawCount counts[];
 } RawCounts;
 
+// What a warning's cause left unseen: see Aspect in profile/profile.h.
+typedef enum {
+  RAW_GAP_NONE,
+  RAW_GAP_COUNTS,
+  RAW_GAP_PATHS,
+  RAW_GAP_TIMES,
+  RAW_GAP_KEPT_CALLS,
+  RAW_GAP_ACCESSES
+} RawGap;
+
 typedef struct {
   RawRecord record;
   uint32_t process;
-  uint32_t incomplete;  // 1 if something ran uncounted
-  char text[];          // one line for the user, with a NUL
+  uint32_t gap;  // RawGap
+  char text[];   // one line for the user, with a NUL
 } RawWarning;

@@ -22,6 +22,8 @@ typedef enum {
   RAW_ALLOCATOR_NAMED,     // by the user: its blocks may lie within those of either
   RAW_ALLOCATOR_FORWARDS,  // it returns the block of the allocator that it calls, and keeps nothing
   RAW_ALLOCATOR_EXIT,      // no allocator, but exit(3): the frames below it hold no roots
+  RAW_ALLOCATOR_EXEC,      // the same for execvp(3) and its like
+  RAW_ALLOCATOR_HIDDEN,    // no function, but the file is a program whose allocator, if it has one, cannot be found
   RAW_ALLOCATOR_BUFFERS,   // no allocator, but it calls one for a stream's buffer, in which pointers can only be stale
 } RawAllocatorKind;
 
@@ -39,11 +41,15 @@ typedef struct {
   uint64_t most_bytes;  // since the sample before
 } RawHeapSample;
 
+// A scan at an exec holds only if the exec succeeded.
+typedef enum { RAW_SCAN_NONE, RAW_SCAN_AT_EXEC, RAW_SCAN_AT_END } RawScan;
+
 typedef struct {
   RawRecord record;
   uint32_t id;
   uint32_t process;
-  uint32_t is_scanned;
+  uint16_t scan;         // RawScan
+  uint16_t is_followed;  // an allocator was found, and no program hides one
   uint32_t sample_count;
   RawHeapSample samples[RAW_MAX_HEAP_SAMPLES];
 } RawHeap;

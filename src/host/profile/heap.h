@@ -8,16 +8,6 @@
 
 static inline bool profile_has_heap(const Profile *profile) { return profile->heaps.count != 0; }
 
-// Words of the warnings that there was nothing to follow, and that an --allocator was not found.
-#define HEAP_NO_ALLOCATOR "no malloc was found"
-#define HEAP_NO_NAMED_ALLOCATOR "matches no function; was it inlined, or stripped?"
-
-// The warning that the heap's figures miss an allocator; or NULL.
-static inline const char *heap_find_gap(const Profile *profile) {
-  const char *warning = profile_find_warning(profile, HEAP_NO_ALLOCATOR);
-  return warning ? warning : profile_find_warning(profile, HEAP_NO_NAMED_ALLOCATOR);
-}
-
 // A heap's live bytes, up to a moment. A heap has a few hundred of them, by rising time.
 typedef struct {
   uint64_t time_ns;     // by the wall clock; the run starts at 0

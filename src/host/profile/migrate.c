@@ -1,6 +1,8 @@
 // The steps that fill what an older format lacks, where the schema's empty value is not right.
 #include "profile/migrate.h"
 
+#include "profile/migrate_gaps.h"
+
 typedef struct {
   uint32_t since;  // the first format that needs no such step
   bool (*fill)(Profile *profile, Error *err);
@@ -15,6 +17,7 @@ static bool fill_machine(Profile *profile, Error *err) {
 // In the order in which they run.
 static const Step STEPS[] = {
     {2, fill_machine},
+    {2, migrate_gaps},
 };
 
 bool profile_migrate(Profile *profile, uint32_t format, Error *err) {

@@ -136,7 +136,7 @@ typedef struct {
   const char *name;     // the program's base name
   const char *command;  // the arguments, with spaces between
   const char *origin;   // first, fork or exec
-  const char *end;      // exit, signal, exec, native, killed or running
+  const char *end;      // exit, signal, exec, native, killed, failed or running
   uint32_t status;      // for exit and signal; else PROFILE_NONE
   uint32_t pid;
   uint32_t parent;  // an earlier process, or PROFILE_NONE
@@ -255,7 +255,7 @@ typedef struct {
 typedef struct {
   uint32_t process;
   uint64_t peak_bytes;
-  bool is_scanned;  // for leaks, at its end. Not so after exec or SIGKILL, or while it runs.
+  bool is_scanned;  // for leaks, at its end or exec. Not so after SIGKILL, or while it runs.
   Packed samples;   // see profile/heap.h
 } ProfileHeap;
 
@@ -327,6 +327,26 @@ typedef struct {
   Packed contexts, charges;
 } ProfileContexts;
 
+// What a run can be seen whole in, or not.
+typedef enum {
+  ASPECT_COUNTS,       // blocks. Code that ran uncounted is missing from every other aspect too.
+  ASPECT_RANKS,        // a merge has all those of its job. The same holds.
+  ASPECT_ENDING,       // the process ran to its end
+  ASPECT_PATHS,        // calls, and the path that each cost is charged to
+  ASPECT_TIMES,        // of --time and of probes
+  ASPECT_KEPT_CALLS,   // of --trace and --args
+  ASPECT_ACCESSES,     // the metrics of --data and of plug-ins
+  ASPECT_ALLOCATIONS,  // every call of an allocator
+  ASPECT_LEAKS,        // the scan of the blocks that were seen
+} Aspect;
+
+// Something that census could not see. profile/gaps.h finds them.
+typedef struct {
+  uint32_t process;  // or PROFILE_NONE for the whole run
+  uint32_t aspect;   // Aspect
+  const char *text;  // the cause, and the remedy if there is one
+} ProfileGap;
+
 typedef VECTOR(const char *) ProfileTexts;
 
 typedef struct {
@@ -345,6 +365,7 @@ typedef struct {
   VECTOR(ProfileParam) params;
   VECTOR(ProfileRank) ranks;
   VECTOR(ProfileProcess) processes;
+  VECTOR(ProfileGap) gaps;
   VECTOR(ProfileThread) threads;
   VECTOR(ProfileRegion) regions;
   VECTOR(ProfileTally) tallies;

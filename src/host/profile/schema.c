@@ -107,6 +107,15 @@ static const SchemaField process_fields[] = {
     {0},
 };
 
+static const char *const aspects[] = {"counts",     "ranks",    "ending",      "paths", "times",
+                                      "kept_calls", "accesses", "allocations", "leaks", NULL};
+static const SchemaField gap_fields[] = {
+    {REFERENCE(ProfileGap, process, processes), .optional = true},
+    {FIELD(ProfileGap, aspect, FIELD_CHOICE), .choices = aspects},
+    {FIELD(ProfileGap, text, FIELD_TEXT)},
+    {0},
+};
+
 static const SchemaField thread_fields[] = {
     {FIELD(ProfileThread, name, FIELD_TEXT)},
     {REFERENCE(ProfileThread, process, processes)},
@@ -283,6 +292,7 @@ const SchemaTable schema_tables[] = {
     {TABLE(inline_names, ProfileNames, name_fields)},
     {TABLE(ranks, ProfileRank, rank_fields)},
     {TABLE(processes, ProfileProcess, process_fields)},
+    {TABLE(gaps, ProfileGap, gap_fields), .since = 2},
     {TABLE(threads, ProfileThread, thread_fields)},
     {TABLE(regions, ProfileRegion, region_fields)},
     {TABLE(tallies, ProfileTally, tally_fields)},

@@ -143,7 +143,7 @@ void log_warn(const char *before, const char *name, const char *after) {
   RawWarning *warning = log_reserve(RAW_WARNING, size);
   if (!warning) return;
   warning->process = agent.process_id;
-  warning->incomplete = true;
+  warning->gap = RAW_GAP_COUNTS;
   text_put(text_put(text_put(warning->text, before), name), after);
   log_publish(&warning->record, size);
 }

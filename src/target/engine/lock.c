@@ -7,7 +7,9 @@
 #include <string.h>
 
 #include "base/kernel.h"
+#include "base/memory.h"
 #include "engine/current_thread.h"
+#include "engine/process.h"
 
 enum { FREE, HELD, CONTENDED };
 enum { SPINS = 200 };
@@ -50,8 +52,11 @@ void engine_die(const char *format, ...) {
   va_start(arguments, format);
   vsnprintf(line + strlen(line), sizeof line - sizeof "census: \n", format, arguments);
   va_end(arguments);
+  int status = process_fail(line + strlen("census: "));
   size_t length = strlen(line);
   line[length] = '\n';
   KERNEL(SYS_write, 2, line, length + 1);
-  for (;;) KERNEL(SYS_exit_group, 125);
+  for (;;) KERNEL(SYS_exit_group, status);
 }
+
+void memory_exhausted(void) { engine_die("out of memory; see ulimit -v"); }

@@ -11,6 +11,7 @@
 #include "base/vector.h"
 #include "engine/linux/limits.h"
 
+enum { OWN_FAILURE = 125 };
 enum { MAX_ARGUMENT_BYTES = 32 << 10, MAX_WARNING_BYTES = RAW_PATH_MAX + 256 };
 
 Run run;
@@ -20,6 +21,13 @@ static struct {
   VECTOR(char) strings;  // as in RawProcess
   uint32_t argument_count;
 } program;
+
+// Each holds only in the process with its pid, since a child of fork or vfork sees them too.
+static RawProcess *own_record;
+static struct {
+  long pid;
+  int status;
+} foreseen_exit;
 
 long run_open(const char *raw_path) {
   long result = raw_writer_open(&raw, raw_path, zone_start(ZONE_RAW), zone_size(ZONE_RAW), limits_charge);
@@ -64,6 +72,22 @@ void process_begin(Process *process, uint32_t parent, RawOrigin origin) {
   memcpy(record->strings, program.strings.items, program.strings.count);
   raw_writer_publish(&raw, &record->record, size);
   process->record = record;
+  if (!process->shares_memory) own_record = record;
+}
+
+void process_foresee_exit(int status) {
+  foreseen_exit.pid = KERNEL(SYS_getpid);
+  foreseen_exit.status = status & 0xff;
+}
+
+int process_fail(const char *why) {
+  long pid = KERNEL(SYS_getpid);
+  bool was_exiting = foreseen_exit.pid == pid;
+  int status = was_exiting ? foreseen_exit.status : OWN_FAILURE;
+  if (raw.header) memccpy(raw.header->failure, why, 0, sizeof raw.header->failure - 1);
+  if (own_record && own_record->pid == pid)
+    process_set_end(&(Process){.record = own_record}, was_exiting ? RAW_END_EXIT : RAW_END_FAILED, status);
+  return status;
 }
 
 void process_set_end(Process *process, RawEnd end, int status) {
@@ -92,11 +116,11 @@ void process_update_thread_name(Thread *thread) {
   if (thread->record) KERNEL(SYS_prctl, PR_GET_NAME, thread->record->name);
 }
 
-RawWarning *process_warn(const Process *process, bool incomplete, const char *format, ...) {
+RawWarning *process_warn(const Process *process, RawGap gap, const char *format, ...) {
   if (!process->record) return NULL;
   RawWarning *record = raw_writer_reserve(&raw, RAW_WARNING, sizeof *record + MAX_WARNING_BYTES);
   record->process = process->id;
-  record->incomplete = incomplete;
+  record->gap = gap;
   va_list arguments;
   va_start(arguments, format);
   vsnprintf(record->text, MAX_WARNING_BYTES, format, arguments);

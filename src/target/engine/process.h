@@ -41,11 +41,15 @@ const char *process_program_path(void);
 // Records the calling process.
 void process_begin(Process *process, uint32_t parent, RawOrigin origin);
 void process_set_end(Process *process, RawEnd end, int status);
+// The program has asked to exit, so that is its status even if census fails in what it still has to do.
+void process_foresee_exit(int status);
+// Records that census cannot go on in this process, and returns the status to exit with. Needs no lock or memory.
+int process_fail(const char *why);
 
 // Records the calling thread.
 void process_begin_thread(Thread *thread);
 void process_update_thread_name(Thread *thread);
 
 // Returns the record, or NULL if the process is not recorded.
-RawWarning *process_warn(const Process *process, bool incomplete, const char *format, ...)
+RawWarning *process_warn(const Process *process, RawGap gap, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

@@ -61,8 +61,8 @@ static const FilePlan *ask_for_plan(const CodeFile *file, uint32_t mapping) {
   if (answer && !size) return &no_plan;
   FilePlan *plan = answer ? copy_plan(answer, size) : NULL;
   if (!plan) {
-    process_warn(thread_current()->process, true, "nothing in %s is timed, because `census record` did not answer",
-                 file->path);
+    process_warn(thread_current()->process, RAW_GAP_TIMES,
+                 "nothing in %s is timed, because `census record` did not answer", file->path);
     return &no_plan;
   }
   plan->subjects = memory_zeroed(plan->counts.subject_count, sizeof(Subject));

@@ -51,3 +51,23 @@ def test_heap_objects_and_findings(released):
     assert [row["lost_bytes"] for row in released.json("heap")["rows"]] == [48]
     assert [row["bytes_written"] for row in named(released.rows("object"), "table")] == [8 * sum(COUNTS)]
     assert [row["value"] for row in released.rows("finding") if row["path"][-1] == "fill"] == [8 * sum(COUNTS[:-1])]
+
+
+@pytest.mark.parametrize("sql, leaks, allocations, instructions", [
+    ("", 0, 0, 0),
+    ("UPDATE heaps SET is_scanned = 0; UPDATE processes SET ending = 'exec'", 2, 0, 0),
+    ("INSERT INTO warnings VALUES (NULL, '--allocator f matches no function; was it inlined, or stripped?')", 2, 2, 0),
+    ("DELETE FROM heap_sites; UPDATE modules SET name = 'ld-musl-x86_64.so.1' WHERE name = 'libc.so.6'", 2, 2, 0),
+    ("UPDATE run SET complete = 0; INSERT INTO warnings VALUES (NULL, 'the raw file ran out of room')", 2, 1, 1),
+    ("UPDATE run SET complete = 0; INSERT INTO warnings VALUES (NULL, 'a was killed; its counts stop there')", 0, 1, 1),
+    ("UPDATE run SET complete = 0", 2, 1, 1),
+])
+def test_format_1_gets_its_gaps(sql, leaks, allocations, instructions, census):
+    (census.folder / "census.data").write_bytes(gzip.decompress(RELEASED[0].read_bytes()))
+    sqlite3.connect(census.folder / "census.data").executescript(sql).connection.close()
+    census.run("merge", "-o", "new.data", "census.data")
+    (census.folder / "known").write_text("main\n")
+    for name in "census.data", "new.data":
+        census.run("heap", "-i", name, "--fail-on-leak", "--suppressions", "known", status=leaks)
+        census.run("check", name, "--limit", "allocations=1M", status=allocations)
+        census.run("check", name, "--limit", "instructions=1G", status=instructions)

@@ -1,8 +1,6 @@
 // Turns --heap and --allocator into what the recorder needs.
 #include "cli/recording/heap_recording.h"
 
-#include "profile/heap.h"
-
 const Option heap_options[] = {
     {"heap", 0, OPTION_FLAG, offsetof(HeapOptions, heap),
      .help = "allocations, the peak and leaks, for `census heap`; with --trace, each call of an allocator too; it "
@@ -35,14 +33,10 @@ bool heap_recording_open(HeapRecording *recording, const HeapOptions *options, b
 
 void heap_recording_conclude(const HeapRecording *recording, Importer *importer) {
   const Allocators *allocators = &recording->allocators;
-  if (recording->raw_options && !allocators->has_found_any && !allocators->named.count)
-    import_add_warning(importer, HEAP_NO_ALLOCATOR
-                       ", so no allocation is counted; a static program needs its symbols or "
-                       "--debug-dir, and other allocators need --allocator");
   VECTOR_EACH(named, &allocators->named) {
     if (named->has_matched) continue;
-    char *text = memory_format("--allocator %s " HEAP_NO_NAMED_ALLOCATOR, named->name);
-    import_add_warning(importer, text);
+    char *text = memory_format("--allocator %s matches no function; was it inlined, or stripped?", named->name);
+    import_add_gap(importer, ASPECT_ALLOCATIONS, text);
     free(text);
   }
 }

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "profile/counts.h"
+#include "profile/gaps.h"
 #include "profile/heap.h"
 
 uint32_t cost_paths_item(const RunCosts *costs, uint32_t node, CostLevel level) {
@@ -131,6 +132,7 @@ static void add_region_costs(RunCosts *costs) {
       if (reader.count.taken && !enters_own_part(costs, reader.count.index))
         regions[costs->region_of[scope->region]].values[COST_CALLS] += reader.count.taken;
   }
+  if (profile_find_gap(profile, ASPECT_ALLOCATIONS, costs->scopes)) return;
   VECTOR_EACH(site, &profile->heap_sites) {
     if (!costs->scopes[site->scope]) continue;
     uint64_t *values = regions[costs->region_of[profile->scopes.items[site->scope].region]].values;
@@ -167,7 +169,8 @@ bool cost_paths_add(RunCosts *costs, Error *err) {
   add_region_costs(costs);
   add_summed_kind(costs, COST_INSTRUCTIONS);
   add_summed_kind(costs, COST_CALLS);
-  if (!profile_has_heap(costs->profile) || heap_find_gap(costs->profile)) return true;
+  if (!profile_has_heap(costs->profile) || profile_find_gap(costs->profile, ASPECT_ALLOCATIONS, costs->scopes))
+    return true;
   add_summed_kind(costs, COST_ALLOCATIONS);
   add_summed_kind(costs, COST_ALLOCATED_BYTES);
   add_peaks(costs);

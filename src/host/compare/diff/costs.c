@@ -8,7 +8,7 @@
 #include "compare/diff/cost_paths.h"
 #include "compare/diff/identity.h"
 #include "profile/counts.h"
-#include "profile/heap.h"
+#include "profile/gaps.h"
 
 static const char WITH_PATHS[] = "record without --flat", WITH_HEAP[] = "record with --heap";
 static const char WITH_COUNTS[] = "record without --probe";
@@ -47,7 +47,9 @@ bool cost_parse(const char *name, CostKind *kind, Error *err) {
 }
 
 const char *costs_remedy(const RunCosts *costs, CostKind kind) {
-  const char *gap = costs->profile && cost_is_of_heap(kind) ? heap_find_gap(costs->profile) : NULL;
+  const char *gap = costs->profile && cost_is_of_heap(kind)
+                        ? profile_find_gap(costs->profile, ASPECT_ALLOCATIONS, costs->scopes)
+                        : NULL;
   return gap ? gap : kinds[kind].remedy;
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/cpu_level.h"
+#include "profile/gaps.h"
 #include "query/ranks.h"
 
 // Programs end their children with other signals, such as SIGTERM and SIGPIPE, when all is well.
@@ -28,12 +29,10 @@ bool run_is_sound(const Profile *profile, int exit_status, Error *why) {
                      is_crash(process->status) ? "crashed with" : "was killed by", process->status, name ? ", SIG" : "",
                      name ? name : "");
   }
-  if (!profile->run.complete) {
-    error_set(why, "it is incomplete");
-    VECTOR_EACH(warning, &profile->warnings)
-    error_append(why, "%s %s", warning == profile->warnings.items ? ":" : ";", *warning);
-    return false;
-  }
+  const char *gap = profile_find_gap(profile, ASPECT_COUNTS, NULL);
+  if (!gap) gap = profile_find_gap(profile, ASPECT_ENDING, NULL);
+  if (!gap) gap = profile_find_gap(profile, ASPECT_PATHS, NULL);
+  if (gap) return error_set(why, "it is incomplete: %s", gap);
   uint32_t status = profile->run.exit_status;
   if (exit_status != ANY_EXIT_STATUS && status != PROFILE_NONE && status != (uint32_t)exit_status)
     return error_set(why, "it exited with status %u instead of %d", status, exit_status);

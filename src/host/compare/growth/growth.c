@@ -3,6 +3,7 @@
 
 #include "compare/diff/soundness.h"
 #include "compare/growth/samples.h"
+#include "profile/gaps.h"
 
 enum { MODEL, R2, EXPONENT, COST, NAME, OWN_MODEL, VARIABLE, SIZES, MODULE, SOURCE_FILE, LINE, FULL_NAME, POINTS };
 
@@ -144,6 +145,9 @@ bool growth_finish(Growth *growth, Error *err) {
   bool has_arguments = false;
   VECTOR_EACH(run, &growth->runs) {
     if (!run_is_sound(run->profile, ANY_EXIT_STATUS, err)) return error_prefix(err, "cannot fit %s", run->name);
+    const char *gap =
+        growth_has_arguments(run->profile) ? profile_find_gap(run->profile, ASPECT_KEPT_CALLS, NULL) : NULL;
+    if (gap) return error_set(err, "cannot fit %s: it is incomplete: %s", run->name, gap);
     uint32_t status = run->profile->run.exit_status;
     if (status && status != PROFILE_NONE) table_note(&growth->table, "%s exited with status %u", run->name, status);
     has_arguments |= growth_has_arguments(run->profile);

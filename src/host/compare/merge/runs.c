@@ -4,10 +4,8 @@
 #include <sys/param.h>
 
 #include "compare/merge/rows.h"
+#include "profile/gaps.h"
 #include "query/ranks.h"
-
-// Starts the one warning that a later merge may make untrue.
-#define LACKS "this merge lacks "
 
 typedef struct {
   size_t first, count;  // of the result's ranks, before they are sorted
@@ -67,7 +65,7 @@ static void hear(Runs *runs, Sayings *sayings, const char *text, const Part *par
 static void hear_texts(Runs *runs, Sayings *sayings, const ProfileTexts *texts, const Part *part) {
   Map uses = {0};
   VECTOR_EACH(text, texts) {
-    if (strncmp(*text, LACKS, strlen(LACKS)) == 0) continue;
+    if (strncmp(*text, PROFILE_LACKS_RANKS, strlen(PROFILE_LACKS_RANKS)) == 0) continue;  // it may no longer hold
     catalog_add_text(&sayings->keys, *text);
     hear(runs, sayings, *text, part, &uses);
   }
@@ -214,15 +212,10 @@ static void settle_warnings(Runs *runs) {
 }
 
 static void warn_of_missing_ranks(Runs *runs) {
-  uint32_t size = 0, present = 0, first = 0;
-  VECTOR_EACH(rank, &runs->result->ranks) size = MAX(size, rank->job_size);
-  VECTOR_EACH(rank, &runs->result->ranks) {
-    present += rank->number < size;
-    first += rank->number == first;
-  }
-  if (present == size) return;
+  Error why;
+  if (!profile_lacks_ranks(runs->result, &why)) return;
   runs->result->run.complete = false;
-  merger_warn(runs->merger, LACKS "%u of its job's %u ranks, starting with rank %u", size - present, size, first);
+  merger_warn(runs->merger, "%s", why.text);
 }
 
 // The status is that of the first rank that failed.

@@ -7,6 +7,7 @@
 #include "compare/merge/merge.h"
 #include "compare/merge/restate.h"
 #include "compare/merge/rows.h"
+#include "profile/gaps.h"
 
 typedef enum {
   APPENDED,  // each part has rows of its own
@@ -60,6 +61,7 @@ static const Rule RULES[] = {
     {SLOT(functions), .way = ELSEWHERE},
     {SLOT(paths), ELSEWHERE, .opaque = "edges nodes"},  // paths.c
     {SLOT(processes), APPENDED, .restate = restate_process},
+    {SLOT(gaps), .way = APPENDED},
     {SLOT(threads), .way = APPENDED},
     {SLOT(regions), SHARED, .restate = restate_region, .unkeyed = "instructions entries", .combine = combine_regions},
     {SLOT(tallies), SHARED, .restate = restate_tally, .unkeyed = "total"},
@@ -154,7 +156,17 @@ static int compare_regions(const void *left, const void *right) {
   return compare_owners(&((const ProfileRegion *)left)->number, &((const ProfileRegion *)right)->number);
 }
 
+// The ranks that an earlier merge lacked may be here now.
+static void settle_rank_gaps(Profile *result) {
+  size_t kept = 0;
+  VECTOR_EACH(gap, &result->gaps) if (gap->aspect != ASPECT_RANKS) result->gaps.items[kept++] = *gap;
+  result->gaps.count = kept;
+  Error why;
+  if (profile_lacks_ranks(result, &why)) profile_add_gap(result, PROFILE_NONE, ASPECT_RANKS, "%s", why.text);
+}
+
 void merge_tables_finish(Profile *result) {
+  settle_rank_gaps(result);
   free(rows_sort(result, SLOT(parameters), compare_owners));
   free(rows_sort(result, SLOT(enumerators), compare_owners));
   free(rows_sort(result, SLOT(regions), compare_regions));

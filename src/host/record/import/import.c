@@ -115,8 +115,17 @@ static void take_tenancy(Importer *importer, uint32_t log, const RawTenancy *ten
 }
 
 static void take_warning(Importer *importer, const RawWarning *warning) {
-  warnings_add(&importer->warnings, warning->text);
-  importer->warnings.incomplete |= warning->incomplete != 0;
+  static const Aspect aspects[] = {[RAW_GAP_COUNTS] = ASPECT_COUNTS,
+                                   [RAW_GAP_PATHS] = ASPECT_PATHS,
+                                   [RAW_GAP_TIMES] = ASPECT_TIMES,
+                                   [RAW_GAP_KEPT_CALLS] = ASPECT_KEPT_CALLS,
+                                   [RAW_GAP_ACCESSES] = ASPECT_ACCESSES};
+  Aspect aspect = warning->gap < COUNT_OF(aspects) ? aspects[warning->gap] : ASPECT_COUNTS;
+  // A process tells of a program that it could not follow, or of a limit on the whole run.
+  if (warning->gap)
+    warnings_add_gap(&importer->warnings, 0, aspect, warning->text);
+  else
+    warnings_add(&importer->warnings, warning->text);
 }
 
 static void take_record(void *context, uint32_t log, uint64_t offset, const RawRecord *record) {
@@ -308,12 +317,17 @@ static void read_perf_maps(Importer *importer) {
 }
 
 static void warn_of_loss(Importer *importer, const char *subject, const char *text) {
-  warnings_list(&importer->warnings, subject, text, text);
-  importer->warnings.incomplete = true;
+  warnings_list_gap(&importer->warnings, 0, ASPECT_COUNTS, subject, text, text);
 }
 
 static void warn_of_losses(Importer *importer) {
-  uint32_t losses = raw_reader_header(importer->reader)->losses;
+  const RawHeader *header = raw_reader_header(importer->reader);
+  if (header->failure[0]) {
+    char *subject = memory_format("census itself failed (%.*s),", (int)sizeof header->failure, header->failure);
+    warn_of_loss(importer, subject, "so some counts are lost");
+    free(subject);
+  }
+  uint32_t losses = header->losses;
   if (losses & RAW_LOSS_NO_SPACE)
     warn_of_loss(importer, "the raw file",
                  "ran out of room, so some counts are lost; set TMPDIR to a folder with more space, or see ulimit -f");
@@ -332,6 +346,10 @@ static void warn_of_losses(Importer *importer) {
 }
 
 void import_add_warning(Importer *importer, const char *text) { warnings_add(&importer->warnings, text); }
+
+void import_add_gap(Importer *importer, Aspect aspect, const char *text) {
+  warnings_add_gap(&importer->warnings, 0, aspect, text);
+}
 
 Profile *import_finish(Importer *importer, const ImportRun *run) {
   Profile *profile = importer->profile;
@@ -375,7 +393,7 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   regions_warn(raw_reader_header(importer->reader), profile, &importer->warnings);
   variations_export(raw_reader_header(importer->reader), profile, &importer->warnings);
   warn_of_losses(importer);
-  warnings_export(&importer->warnings, profile);
+  warnings_export(&importer->warnings, &importer->tasks.process_numbers, profile);
   importer->profile = NULL;
   return profile;
 }

@@ -37,6 +37,8 @@ bool import_poll(Importer *importer);
 
 // For the profile to carry. Copies the text.
 void import_add_warning(Importer *importer, const char *text);
+// The same, for something that was not seen in the whole run.
+void import_add_gap(Importer *importer, Aspect aspect, const char *text);
 
 // Does the rest, with the counts as they are now. Call it once. The caller frees the result, which outlives the
 // importer. It cannot fail.

@@ -146,7 +146,7 @@ static void settle_exit_status(Tasks *tasks, const ImportRun *run, Profile *prof
   if (run->has_ended) {
     bool exited = WIFEXITED(run->wait_status);
     uint32_t status = exited ? WEXITSTATUS(run->wait_status) : WTERMSIG(run->wait_status);
-    profile->run.exit_status = exited ? status : 128 + status;
+    if (!image || image->end != RAW_END_FAILED) profile->run.exit_status = exited ? status : 128 + status;
     if (!image) return;
     image->is_gone = true;
     if (image->end != RAW_END_UNWATCHED && (image->end != RAW_END_NONE || exited)) return;
@@ -160,35 +160,38 @@ static void settle_exit_status(Tasks *tasks, const ImportRun *run, Profile *prof
 typedef struct {
   const char *word;
   const char *singular, *plural;  // of the warning, if this leaves the profile incomplete
+  Aspect aspect;                  // of its gap
 } Ending;
 
 static Ending ending_of(const Process *process, bool no_children) {
   static const Ending unfollowed = {"native", "became a program that was not followed, so that is not counted",
-                                    "became programs that were not followed, so those are not counted"};
+                                    "became programs that were not followed, so those are not counted", ASPECT_COUNTS};
   if (process->successor) return (Ending){.word = "exec"};
   if (process->end == RAW_END_EXIT) return (Ending){.word = "exit"};
   if (process->end == RAW_END_CRASH)
     return (Ending){"signal", "was killed by a signal; its counts stop there",
-                    "were killed by signals; their counts stop there"};
+                    "were killed by signals; their counts stop there", ASPECT_ENDING};
+  if (process->end == RAW_END_FAILED)
+    return (Ending){"failed", "was ended by census, so its own exit status is not known",
+                    "were ended by census, so their own exit statuses are not known", ASPECT_COUNTS};
   if (process->end == RAW_END_NATIVE) return no_children ? (Ending){.word = unfollowed.word} : unfollowed;
   if (process->end == RAW_END_DETACHED) return (Ending){.word = "detached"};
   if (!process->is_gone)
     return (Ending){"running", "is still running; these are its counts so far",
-                    "are still running; these are their counts so far"};
+                    "are still running; these are their counts so far", ASPECT_COUNTS};
   if (process->end == RAW_END_EXECING) return unfollowed;
   if (process->end == RAW_END_UNWATCHED) return (Ending){.word = "exit"};
   if (process->end == RAW_END_AWAITED)
     return (Ending){"killed", "ended by a signal, _exit or exec; its counts stop there",
-                    "ended by signals, _exit or exec; their counts stop there"};
-  return (Ending){"killed", "was killed; its counts stop there", "were killed; their counts stop there"};
+                    "ended by signals, _exit or exec; their counts stop there", ASPECT_ENDING};
+  return (Ending){"killed", "was killed; its counts stop there", "were killed; their counts stop there", ASPECT_ENDING};
 }
 
 static void warn_of_ending(const Process *process, Ending ending, Warnings *warnings) {
   const char *signal = process->end == RAW_END_CRASH ? sigabbrev_np((int)(process->status & 0x7f)) : NULL;
   char *subject =
       memory_format("%.64s (pid %u%s%s)", process->name, process->pid, signal ? ", SIG" : "", signal ? signal : "");
-  warnings_list(warnings, subject, ending.singular, ending.plural);
-  warnings->incomplete = true;
+  warnings_list_gap(warnings, process->id, ending.aspect, subject, ending.singular, ending.plural);
   free(subject);
 }
 

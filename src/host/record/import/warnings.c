@@ -4,6 +4,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "profile/gaps.h"
+
 enum { MAX_SUBJECTS = 5, MAX_SINGLE_WARNINGS = 20 };
 
 static uint64_t hash_without_numbers(const char *text) {
@@ -41,6 +43,19 @@ void warnings_list(Warnings *warnings, const char *subject, const char *singular
   free(earlier);
 }
 
+void warnings_add_gap(Warnings *warnings, uint32_t process, Aspect aspect, const char *text) {
+  warnings_add(warnings, text);
+  VECTOR_PUSH(&warnings->gaps, (ProfileGap){process, aspect, arena_string(&warnings->arena, text)});
+}
+
+void warnings_list_gap(Warnings *warnings, uint32_t process, Aspect aspect, const char *subject, const char *singular,
+                       const char *plural) {
+  warnings_list(warnings, subject, singular, plural);
+  char *text = memory_format("%s %s", subject, singular);
+  VECTOR_PUSH(&warnings->gaps, (ProfileGap){process, aspect, arena_string(&warnings->arena, text)});
+  free(text);
+}
+
 static char *word_group(const WarningGroup *group) {
   if (!group->subjects && group->count == 1) return memory_format("%s", group->text);
   if (!group->subjects) return memory_format("%s (and %zu more like this)", group->text, group->count - 1);
@@ -54,10 +69,14 @@ static void export_and_free(char *text, Profile *profile) {
   free(text);
 }
 
-void warnings_export(const Warnings *warnings, Profile *profile) {
+void warnings_export(const Warnings *warnings, const Map *process_numbers, Profile *profile) {
   VECTOR_EACH(group, &warnings->groups) export_and_free(word_group(group), profile);
   if (warnings->left_out) export_and_free(memory_format("%zu more warnings are left out", warnings->left_out), profile);
-  profile->run.complete = !warnings->incomplete;
+  VECTOR_EACH(gap, &warnings->gaps) {
+    profile_add_gap(profile, (uint32_t)map_get(process_numbers, gap->process) - 1, gap->aspect, "%s", gap->text);
+    profile->run.complete &= gap->aspect == ASPECT_ALLOCATIONS;  // an allocator that is not known costs no counts
+  }
+  profile_add_heap_gaps(profile);
 }
 
 void warnings_free(Warnings *warnings) {
@@ -67,4 +86,6 @@ void warnings_free(Warnings *warnings) {
   }
   VECTOR_FREE(&warnings->groups);
   map_free(&warnings->group_numbers);
+  VECTOR_FREE(&warnings->gaps);
+  arena_free(&warnings->arena);
 }

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "binary/rewritten.h"
 #include "launch/allocator_syntax.h"
 
 #define PLACES(pointer, out, alignment, count, size)   \
@@ -31,8 +32,11 @@ static const struct {
      "_ZdaPvSt11align_val_tRKSt9nothrow_t",
      {.places = {[RAW_HEAP_POINTER] = 1}, .kind = RAW_ALLOCATOR_OPERATOR}},
     {"exit quick_exit", {.kind = RAW_ALLOCATOR_EXIT}},
+    {"execl execle execlp execv execve execveat execvp execvpe fexecve", {.kind = RAW_ALLOCATOR_EXEC}},
     {"_IO_file_doallocate", {.kind = RAW_ALLOCATOR_BUFFERS}},
 };
+
+static const RawAllocator HIDDEN = {.kind = RAW_ALLOCATOR_HIDDEN};
 
 static bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
 
@@ -93,12 +97,13 @@ static PlanBytes list_allocators(void *context, Binary *binary, bool is_program)
   const Function *functions = binary_functions(binary, &count);
   VECTOR(RawAllocator) found = {0};
   VECTOR_RESERVE(&found, 1);
-  bool has_malloc = false, has_exit = false;
+  bool has_malloc = false, has_named = false, has_exit = false;
   for (const Function *function = functions; function < functions + count; function++) {
     if (function->kind != FUNCTION_SYMBOL || (function->flags & (FUNCTION_COLD | FUNCTION_IFUNC))) continue;
     const RawAllocator *known = find(allocators, binary, function);
     if (!known) continue;
     has_malloc |= known == &USUAL[0].allocator;
+    has_named |= known->kind == RAW_ALLOCATOR_NAMED;
     has_exit |= known->kind == RAW_ALLOCATOR_EXIT;
     RawAllocator allocator = *known;
     if (suit_to_library(allocators, binary_name(binary), &allocator) &&
@@ -109,7 +114,7 @@ static PlanBytes list_allocators(void *context, Binary *binary, bool is_program)
     allocator->fills_file = has_malloc && !has_exit && !is_program;
     if (allocator->fills_file && allocator->kind == RAW_ALLOCATOR_OPERATOR) allocator->kind = RAW_ALLOCATOR_BASIC;
   }
-  allocators->has_found_any |= has_malloc;
+  if (is_program && !has_malloc && !has_named && !binary_dynamic_entry(binary, DT_NEEDED)) VECTOR_PUSH(&found, HIDDEN);
   size_t size = found.count * sizeof *found.items;
   PlanBytes answer = {arena_copy(&allocators->arena, found.items, size), size};
   VECTOR_FREE(&found);

@@ -19,8 +19,7 @@ typedef struct {
   BinaryOptions where;
   bool keeps_calls;
   VECTOR(NamedAllocator) named;
-  bool has_found_any;  // that is like malloc
-  Map usual;           // by a hash of a symbol
+  Map usual;  // by a hash of a symbol
   Answers answers;
   Arena arena;
 } Allocators;

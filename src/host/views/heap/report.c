@@ -1,4 +1,5 @@
 // Filters the profile for a view, and works out the totals and the verdict on leaks that go with every view.
+#include "profile/gaps.h"
 #include "query/heap/sums.h"
 #include "views/heap/views.h"
 
@@ -41,29 +42,35 @@ static void add_totals(const HeapReport *report) {
   if (report->options->suppressions->rules.count) add_figure(table, "suppressed_bytes", suppressed.lost_bytes);
 }
 
-// What is live at an exec is no leak: the program could not have freed it afterwards.
-static void doubt_unscanned(const Profile *profile, const ProfileHeap *heap, Error *doubt) {
-  const ProfileProcess *process = &profile->processes.items[heap->process];
-  if (heap->is_scanned || strcmp(process->end, "exec") == 0 || strcmp(process->end, "native") == 0) return;
-  const char *cause = strcmp(process->end, "running") == 0 ? "it was still running"
-                      : strcmp(process->end, "exit") == 0  ? "its mappings could not be read"
-                                                           : "it was killed, and not by SIGINT";
-  error_set(doubt, "%s (pid %u) was not scanned for leaks, because %s", process->name, process->pid, cause);
+// A gate that looked at nothing has seen no leak.
+static bool chooses_anything(const HeapReport *report) {
+  const Selection *selection = &report->selection;
+  const Profile *profile = report->profile;
+  bool has_scope = false, has_function = !selection->focused;
+  for (size_t i = 0; i < profile->scopes.count; i++) has_scope |= selection->scopes[i];
+  for (size_t i = 0; !has_function && i < profile->functions.count; i++)
+    has_function =
+        selection->focused[i] && (profile->functions.items[i].instructions || profile->functions.items[i].calls);
+  return has_scope && has_function;
 }
 
 static LeakVerdict judge(const HeapReport *report) {
   const Profile *profile = report->profile;
   LeakVerdict verdict = {0};
+  bool *has_live_blocks = memory_zeroed(profile->scopes.count, sizeof *has_live_blocks);
   VECTOR_EACH(site, &profile->heap_sites) {
     if (!report->selection.scopes[site->scope] || !report->selection.nodes[site->node]) continue;
-    if (site->figures.live_blocks && !verdict.doubt.text[0])
-      doubt_unscanned(profile, &profile->heaps.items[site->heap], &verdict.doubt);
+    has_live_blocks[site->scope] |= site->figures.live_blocks != 0;
     if (report->suppressed[site->node]) continue;
     verdict.lost_bytes += site->figures.lost_bytes;
     verdict.lost_blocks += site->figures.lost_blocks;
   }
-  if (verdict.doubt.text[0]) table_note(report->table, "%s; see live_bytes for what it held", verdict.doubt.text);
-  if (profile_find_warning(profile, HEAP_NO_ALLOCATOR)) error_set(&verdict.doubt, HEAP_NO_ALLOCATOR);
+  const char *gap = profile_find_gap(profile, ASPECT_LEAKS, has_live_blocks);
+  free(has_live_blocks);
+  if (gap) table_note(report->table, "%s; see live_bytes for what it held", gap);
+  if (!gap) gap = profile_find_gap(profile, ASPECT_ALLOCATIONS, report->selection.scopes);
+  if (!gap && !chooses_anything(report)) gap = "nothing of what was chosen ran";
+  if (gap) error_set(&verdict.doubt, "%s", gap);
   return verdict;
 }
 

@@ -193,6 +193,7 @@ long sys_exit(Syscall *call) {
   if (!signals_block(thread, &mask)) return syscall_postpone(call);
   engine_lock();
   bool ends_process = call->number == SYS_exit_group || process->threads == 1;
+  if (ends_process) process_foresee_exit(status);
   process_update_thread_name(thread);
   if (!ends_process || process->shares_memory) counters_detach(thread);
   if (ends_process && !process->shares_memory) reuse_end();

@@ -119,7 +119,7 @@ uint64_t *charges_new(ChargeKey key) {
   static bool warned;
   if (charge_count == RAW_MAX_CHARGES) {
     if (!warned)
-      process_warn(thread_current()->process, true,
+      process_warn(thread_current()->process, RAW_GAP_ACCESSES,
                    "a process has more than %d distinct charges to metrics; the rest are left out", RAW_MAX_CHARGES);
     warned = true;
     return &discarded;

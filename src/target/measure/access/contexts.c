@@ -70,7 +70,8 @@ static CensusContext context_on(uint32_t number, Place place) {
   Place window = ALIGN_DOWN(place, WINDOW_BYTES);
   uint32_t chunk = path->slots ? find_slot(path, window)->chunk : 0;
   if (!chunk && chunks.count == MAX_CHUNKS) {
-    if (!warned) process_warn(thread_current()->process, true, "a process has too many contexts; later ones are 0");
+    if (!warned)
+      process_warn(thread_current()->process, RAW_GAP_ACCESSES, "a process has too many contexts; later ones are 0");
     warned = true;
     return 0;
   }

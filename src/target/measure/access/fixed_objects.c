@@ -45,8 +45,8 @@ static void add_variables(TargetAddress code) {
   size_t size = 0;
   const RawVariables *table = raw_mailbox_ask(&raw, RAW_TOPIC_VARIABLES, file.path, &file.identity, false, &size);
   if (!table && !raw.lost)
-    process_warn(thread_current()->process, true, "`census record` did not answer, so no variable of %s is known",
-                 file.path);
+    process_warn(thread_current()->process, RAW_GAP_ACCESSES,
+                 "`census record` did not answer, so no variable of %s is known", file.path);
   if (!table || size < sizeof *table) return;
   size_t count = MIN(table->count, (size - sizeof *table) / sizeof *table->variables);
   if (!count) return;

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "engine/process.h"
+#include "measure/heap/level.h"
 
 enum { ARGUMENT_REGISTERS = 6 };
 
@@ -15,6 +16,7 @@ typedef struct {
 } Mapped;
 
 static Map mappings;  // by id
+static bool has_found_any, has_hidden;
 
 static bool is_sound(const RawAllocator *allocator) {
   for (RawHeapRole role = 0; role < RAW_HEAP_ROLES; role++)
@@ -30,15 +32,19 @@ static Mapped *ask(TargetAddress address) {
   const RawAllocator *answer = raw_mailbox_ask(&raw, RAW_TOPIC_ALLOCATORS, file.path, &file.identity,
                                                strcmp(file.path, process_program_path()) == 0, &size);
   if (!answer && !raw.lost)
-    process_warn(thread_current()->process, true, "`census record` did not answer, so no allocator in %s is followed",
-                 file.path);
+    process_warn(thread_current()->process, RAW_GAP_COUNTS,
+                 "`census record` did not answer, so no allocator in %s is followed", file.path);
   for (size_t i = 0; answer && i < size / sizeof *answer; i++) {
     RawAllocator *allocator = memory_zeroed(1, sizeof *allocator);
     *allocator = answer[i];
     if (!is_sound(allocator)) memset(allocator->places, 0, sizeof allocator->places);
-    map_put(&mapped->by_address, allocator->offset + file.bias, (uintptr_t)allocator);
+    if (allocator->kind != RAW_ALLOCATOR_HIDDEN)
+      map_put(&mapped->by_address, allocator->offset + file.bias, (uintptr_t)allocator);
     mapped->is_filled |= allocator->fills_file;
+    has_hidden |= allocator->kind == RAW_ALLOCATOR_HIDDEN;
+    has_found_any |= allocator->places[RAW_HEAP_SIZE] && allocator->kind != RAW_ALLOCATOR_FORWARDS;
   }
+  if (level_record()) level_record()->is_followed = allocators_are_found();
   return mapped;
 }
 
@@ -52,3 +58,5 @@ bool allocators_fill_mapping(uint32_t mapping) {
   const Mapped *mapped = map_get_pointer(&mappings, mapping);
   return mapped && mapped->is_filled;
 }
+
+bool allocators_are_found(void) { return has_found_any && !has_hidden; }

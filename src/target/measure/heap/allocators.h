@@ -9,3 +9,5 @@ const RawAllocator *allocators_at(TargetAddress address, const CodeSpan *span);
 
 // Whether the mapping with this id is the code of a library like jemalloc.
 bool allocators_fill_mapping(uint32_t mapping);
+// So far, in this address space.
+bool allocators_are_found(void);

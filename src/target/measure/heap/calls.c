@@ -146,23 +146,40 @@ static bool is_forwarded(Thread *thread, const OpenCall *outer, const RawAllocat
   return shadow_depth(thread) <= outer->depth + (outer->allocator->kind == RAW_ALLOCATOR_FORWARDS);
 }
 
-__attribute__((noinline)) static void wait_for_scan(Thread *thread) {
+__attribute__((noinline)) static bool stays_stopped(Thread *thread) {
   callout_lock(thread);
+  bool stays = is_stopped;
   callout_unlock(thread);
+  return stays;
+}
+
+// Waits for a scan that is under way.
+static inline bool has_stopped(Thread *thread) {
+  return __atomic_load_n(&is_stopped, __ATOMIC_RELAXED) && stays_stopped(thread);
+}
+
+bool heap_calls_are_in_exec(Thread *thread) {
+  const ThreadHeap *heap = thread->heap;
+  return heap->at_exec.general[RSP] && shadow_is_marked(thread, heap->exec_depth, heap->at_exec.general[RSP]);
+}
+
+// For the functions that are no allocators.
+__attribute__((noinline)) static void note_parting(Thread *thread, RawAllocatorKind kind) {
+  ThreadHeap *heap = thread->heap;
+  if (kind == RAW_ALLOCATOR_BUFFERS || (kind == RAW_ALLOCATOR_EXEC && heap_calls_are_in_exec(thread))) return;
+  Registers *kept = kind == RAW_ALLOCATOR_EXIT ? &heap->at_exit : &heap->at_exec;
+  for (Register reg = RAX; reg <= R15; reg++) kept->general[reg] = thread->registers.general[reg];
+  if (kind == RAW_ALLOCATOR_EXEC) heap->exec_depth = shadow_mark(thread, false);
 }
 
 void heap_calls_enter(Thread *thread, uint32_t reference) {
   ThreadHeap *heap = thread->heap;
   const RawAllocator *allocator = heap_pointer(reference);
-  if (__atomic_load_n(&is_stopped, __ATOMIC_RELAXED)) {
-    wait_for_scan(thread);
+  if (has_stopped(thread)) return;
+  if (allocator->kind >= RAW_ALLOCATOR_EXIT) {
+    note_parting(thread, allocator->kind);
     return;
   }
-  if (allocator->kind == RAW_ALLOCATOR_EXIT) {
-    for (Register reg = RAX; reg <= R15; reg++) heap->at_exit.general[reg] = thread->registers.general[reg];
-    return;
-  }
-  if (allocator->kind == RAW_ALLOCATOR_BUFFERS) return;
   const OpenCall *outer = enclosing_call(thread);
   if (heap->open_count == MAX_OPEN_CALLS || (outer && is_forwarded(thread, outer, allocator))) return;
   OpenCall *call = &heap->open[heap->open_count++];
@@ -223,12 +240,10 @@ void heap_calls_return(Thread *thread, TargetAddress rsp) {
     const OpenCall *call = &heap->open[i];
     if (call->rsp != rsp || !allocates(call->allocator) || !shadow_is_marked(thread, call->depth, rsp)) continue;
     heap->open_count = i;
-    if (__atomic_load_n(&is_stopped, __ATOMIC_RELAXED))
-      wait_for_scan(thread);
-    else
-      finish(thread, call);
+    if (!has_stopped(thread)) finish(thread, call);
     return;
   }
 }
 
 void heap_calls_stop(void) { __atomic_store_n(&is_stopped, true, __ATOMIC_SEQ_CST); }
+void heap_calls_resume(void) { __atomic_store_n(&is_stopped, false, __ATOMIC_SEQ_CST); }

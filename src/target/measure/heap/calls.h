@@ -31,6 +31,8 @@ typedef struct {
   HeapRoom room;
   OpenCall open[MAX_OPEN_CALLS];
   Registers at_exit;  // when it called exit(3); or zeroed
+  Registers at_exec;  // the same for its outermost call of execvp(3) or the like, which may have returned
+  size_t exec_depth;  // of that call's frame
 } ThreadHeap;
 
 // As in CallInterceptor.
@@ -40,5 +42,7 @@ void heap_calls_return(Thread *thread, TargetAddress rsp);
 // Completes the table of blocks, for a scan or for another thread.
 void heap_calls_settle(Thread *thread);
 bool heap_calls_are_open(Thread *thread);
-// From now on nothing changes. Other threads wait at their next call until the engine lock is free.
+bool heap_calls_are_in_exec(Thread *thread);
+// Nothing changes until they are resumed. Other threads wait at their next call until the engine lock is free.
 void heap_calls_stop(void);
+void heap_calls_resume(void);

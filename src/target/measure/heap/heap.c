@@ -21,7 +21,12 @@ static void thread_cloned(Thread *child, Thread *parent) {
   child->heap = memory_zeroed(1, sizeof(ThreadHeap));
 }
 
+static void note_if_unfollowed(const Thread *thread) {
+  if (!thread->process->record) raw.header->has_unfollowed_heaps = true;
+}
+
 static void thread_started(Thread *thread) {
+  note_if_unfollowed(thread);
   if (!thread->heap) thread->heap = memory_zeroed(1, sizeof(ThreadHeap));
   if (!level_record()) level_begin(thread);
   if (thread->clone_flags) roots_revive_thread(thread);
@@ -45,14 +50,31 @@ static void thread_forked(Thread *thread) {
   heap_calls_settle(thread);
   *heap = (ThreadHeap){.at_exit = heap->at_exit};
   level_begin(thread);
+  note_if_unfollowed(thread);
+}
+
+// A child of vfork has no heap of its own.
+static bool can_scan(const Thread *thread) {
+  return !thread->process->shares_memory && thread->record && level_record()->scan != RAW_SCAN_AT_END;
+}
+
+static void scan(Thread *thread, Parting parting) {
+  heap_calls_stop();
+  heap_calls_settle(thread);
+  level_record()->scan = RAW_SCAN_NONE;
+  if (leaks_scan(thread, parting)) level_record()->scan = parting == PARTING_EXEC ? RAW_SCAN_AT_EXEC : RAW_SCAN_AT_END;
+  level_sample(&((ThreadHeap *)thread->heap)->sampler);
 }
 
 static void process_ending(Thread *thread, bool exits) {
-  if (thread->process->shares_memory || !thread->record || level_record()->is_scanned) return;
-  heap_calls_stop();
-  heap_calls_settle(thread);
-  level_record()->is_scanned = leaks_scan(thread, exits);
-  level_sample(&((ThreadHeap *)thread->heap)->sampler);
+  if (can_scan(thread)) scan(thread, exits ? PARTING_EXIT : PARTING_SIGNAL);
+}
+
+// If the call fails, the program goes on as if there had been no scan.
+static void process_execing(Thread *thread) {
+  if (!can_scan(thread)) return;
+  scan(thread, PARTING_EXEC);
+  heap_calls_resume();
 }
 
 // A library like jemalloc also maps memory as it starts, and in threads of its own. Then the system call's wrapper is
@@ -90,6 +112,7 @@ const Measure *heap_measure(void) {
                                   .thread_forked = thread_forked,
                                   .thread_ended = thread_ended,
                                   .process_ending = process_ending,
+                                  .process_execing = process_execing,
                                   .memory_mapped = memory_mapped,
                                   .memory_unmapped = memory_unmapped};
   call_interceptor = &interceptor;

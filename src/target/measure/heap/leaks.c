@@ -33,11 +33,24 @@ typedef struct {
   VECTOR(Candidate) blocks;  // by address, and none within another
   size_t sorted_count;
   bool has_own_blocks;
+  bool is_last;         // or else the program may go on
   AddressRange extent;  // of them all
   Map regions;  // by the number of a BLOCK_REGION_BYTES: the index of the first block that starts there, plus one
   VECTOR(Candidate *) pending;
   const Candidate *leader;  // the lost block whose dependants are being marked; NULL while roots are
 } Scan;
+
+static VECTOR(HeapReference) reported;  // the sites that a scan at an exec gave figures
+
+// That exec failed.
+static void forget_earlier_scan(void) {
+  VECTOR_EACH(site, &reported) {
+    if (!site_is_counted(heap_pointer(*site))) continue;
+    RawHeapSite *figures = ((HeapSite *)heap_pointer(*site))->figures;
+    figures->lost_bytes = figures->lost_blocks = figures->indirect_bytes = figures->interior_bytes = 0;
+  }
+  reported.count = 0;
+}
 
 static int compare_candidates(const void *left_item, const void *right_item) {
   const Candidate *left = left_item, *right = right_item;
@@ -176,11 +189,12 @@ static void mark_blocks(Scan *scan) {
 static void report(const Scan *scan, const Candidate *block, Sampler *sampler) {
   if (!is_counted(block->site)) return;
   if (block->layer != LAYER_LOWER && !ranges_overlap(&scan->roots.mapped, range_of(block))) {  // it went with its pool
-    site_release(heap_pointer(block->site), sampler, block->size, false);
+    if (scan->is_last) site_release(heap_pointer(block->site), sampler, block->size, false);
     return;
   }
   if (block->mark == MARK_REACHABLE) return;
   RawHeapSite *figures = ((HeapSite *)heap_pointer(block->site))->figures;
+  if (!scan->is_last && !figures->lost_blocks && !figures->interior_bytes) VECTOR_PUSH(&reported, block->site);
   if (block->mark == MARK_INTERIOR) {
     figures->interior_bytes += block->size;
     return;
@@ -190,10 +204,11 @@ static void report(const Scan *scan, const Candidate *block, Sampler *sampler) {
   if (block->mark == MARK_INDIRECT) figures->indirect_bytes += block->size;
 }
 
-bool leaks_scan(Thread *ending, bool exits) {
-  Scan scan = {0};
+bool leaks_scan(Thread *ending, Parting parting) {
+  Scan scan = {.is_last = parting != PARTING_EXEC};
+  forget_earlier_scan();
   uint32_t key_rights = cpu_swap_key_rights(0);
-  bool has_roots = roots_find(ending, exits, &scan.roots);
+  bool has_roots = roots_find(ending, parting, &scan.roots);
   blocks_visit(collect, &scan);
   if (scan.has_own_blocks && has_roots) {
     sort_region(&scan);
@@ -203,7 +218,7 @@ bool leaks_scan(Thread *ending, bool exits) {
     KERNEL(SYS_close, scan.page_map);
     VECTOR_EACH(block, &scan.blocks) report(&scan, block, &((ThreadHeap *)ending->heap)->sampler);
   } else if (scan.has_own_blocks) {
-    process_warn(ending->process, false,
+    process_warn(ending->process, RAW_GAP_NONE,
                  "process %u was not scanned for leaks, because it could not open /proc/self/maps",
                  ending->process->record->pid);
   }

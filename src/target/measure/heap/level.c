@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "engine/process.h"
+#include "measure/heap/allocators.h"
 #include "measure/heap/spin.h"
 #include "raw/times.h"
 
@@ -27,6 +28,7 @@ void level_begin(const Thread *thread) {
   RawHeap *record = raw_writer_reserve(&raw, RAW_HEAP, sizeof *record);
   record->id = raw_writer_new_id(&raw);
   record->process = thread->process->id;
+  record->is_followed = allocators_are_found();
   raw_writer_publish(&raw, &record->record, sizeof *record);
   level.now = (Level){0};
   samples.record = record;

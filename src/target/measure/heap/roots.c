@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "base/map.h"
+#include "engine/linux/user_memory.h"
 #include "engine/process.h"
 #include "measure/heap/calls.h"
 #include "measure/heap/freed.h"
@@ -101,12 +102,35 @@ static void drop_ended_thread(Roots *roots, TargetAddress control_block, TargetA
                 (AddressRange){control_block + CONTROL_BLOCK_ROOT_BYTES, ALIGN_UP(control_block + 1, PAGE)});
 }
 
-// What a thread has done since it called exit(3) would only bring stale copies of pointers to light. Nor does a call
-// leave anything of its caller's in the other registers.
-static void add_thread(Roots *roots, const Thread *thread, bool exits) {
+static void add_list(Roots *roots, TargetAddress list) {
+  VECTOR_PUSH(&roots->registers, list);
+  for (TargetAddress item; user_read(&item, list, sizeof item) && item; list += sizeof item)
+    VECTOR_PUSH(&roots->registers, item);
+}
+
+// Returns the registers with which the program asked for the exec. All that it passed is still in use.
+static const uint64_t *add_exec(Roots *roots, Thread *thread) {
+  const uint64_t *call = thread->registers.general;
+  bool has_folder = (uint32_t)call[RAX] == SYS_execveat;
+  VECTOR_PUSH(&roots->registers, call[has_folder ? RSI : RDI]);
+  add_list(roots, call[has_folder ? R10 : RSI]);
+  add_list(roots, call[RDX]);
+  if (!heap_calls_are_in_exec(thread)) return call;
+  const uint64_t *asked = ((const ThreadHeap *)thread->heap)->at_exec.general;
+  VECTOR_PUSH(&roots->registers, asked[RDI]);
+  VECTOR_PUSH(&roots->registers, asked[RSI]);
+  return asked;
+}
+
+// What a thread has done since it called exit(3) or execvp(3) would only bring stale copies of pointers to light. Nor
+// does a call leave anything of its caller's in the other registers.
+static void add_thread(Roots *roots, Thread *thread, Parting parting) {
   static const RegisterSet KEPT_BY_CALLS = 1 << RBX | 1 << RBP | 1 << RSP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15;
   const ThreadHeap *heap = thread->heap;
-  const uint64_t *registers = exits && heap->at_exit.general[RSP] ? heap->at_exit.general : thread->registers.general;
+  const uint64_t *registers = thread->registers.general;
+  if (parting == PARTING_EXIT && heap->at_exit.general[RSP]) registers = heap->at_exit.general;
+  if (parting == PARTING_EXEC) registers = add_exec(roots, thread);
+  bool exits = parting == PARTING_EXIT || registers != thread->registers.general;
   for (Register reg = RAX; reg <= R15; reg++)
     if (!exits || (KEPT_BY_CALLS >> reg & 1)) VECTOR_PUSH(&roots->registers, registers[reg]);
   VECTOR_PUSH(&roots->registers, thread->registers.fs_base);
@@ -124,7 +148,7 @@ static void drop_engine(Roots *roots) {
   ranges_remove(&roots->roots, (AddressRange){(TargetAddress)__ehdr_start, (TargetAddress)_end});
 }
 
-bool roots_find(const Thread *ending, bool exits, Roots *roots) {
+bool roots_find(Thread *ending, Parting parting, Roots *roots) {
   *roots = (Roots){0};
   char *text = read_mappings();
   if (!text) return false;
@@ -134,7 +158,7 @@ bool roots_find(const Thread *ending, bool exits, Roots *roots) {
   VECTOR_EACH(range, &of_allocators) ranges_remove(&roots->roots, *range);
   for (const MapSlot *slot = ended_threads.slots; slot < ended_threads.slots + ended_threads.capacity; slot++)
     if (slot->value) drop_ended_thread(roots, slot->key, slot->value);
-  EACH_THREAD(thread) add_thread(roots, thread, exits && thread == ending);
+  EACH_THREAD(thread) add_thread(roots, thread, thread == ending ? parting : PARTING_SIGNAL);
   return true;
 }
 

@@ -23,8 +23,10 @@ typedef struct {
   VECTOR(uint64_t) registers;
 } Roots;
 
+typedef enum { PARTING_EXIT, PARTING_SIGNAL, PARTING_EXEC } Parting;
+
 // For the thread that ends the process. False if the mappings cannot be read. Free the result either way.
-bool roots_find(const Thread *ending, bool exits, Roots *roots);
+bool roots_find(Thread *ending, Parting parting, Roots *roots);
 // Whether what the root at this address holds is left from a freed block.
 bool roots_is_stale(const Roots *roots, TargetAddress address);
 void roots_free(Roots *roots);

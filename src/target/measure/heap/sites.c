@@ -107,7 +107,7 @@ static uint32_t take_calls(Thread *thread) {
   uint64_t taken = __atomic_fetch_add(&raw.header->heap_calls_taken, CALLS_AT_ONCE, __ATOMIC_RELAXED);
   if (taken < limit) return (uint32_t)MIN(limit - taken, CALLS_AT_ONCE);
   callout_lock(thread);
-  process_warn(thread->process, true,
+  process_warn(thread->process, RAW_GAP_KEPT_CALLS,
                "only the first %ju calls of allocators were kept, though all were counted; raise --max-calls",
                (uintmax_t)limit);
   callout_unlock(thread);

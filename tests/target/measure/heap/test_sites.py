@@ -122,8 +122,7 @@ def test_each_process_has_a_heap(census, build):
     heap = census.json("heap")
     assert sums(heap["rows"], "in_child", "bytes", "lost_bytes") == (30, 30)
     assert sums(heap["rows"], "after_exec", "bytes", "reachable_bytes") == (7, 7)
-    [unscanned] = [row for row in heap["rows"] if "before" in row["path"]]
-    assert unscanned["allocations"] == 1 and unscanned["live_bytes"] == 1000 and "lost_bytes" not in unscanned
+    assert sums(heap["rows"], "before", "allocations", "reachable_bytes", "lost_bytes") == (1, 1000, 0)
     assert heap["totals"]["peak_bytes"] == 1000 and heap["warnings"] == []
     census.run("heap", "--fail-on-leak", "--ignore", "in_child")
 

@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
   const Tasks *tasks;
   Profile *profile;
+  Warnings *warnings;
   RawClock clock;
   NodePlaces places;
   Map heaps;                   // by id, to an index plus one
@@ -62,9 +63,27 @@ static uint64_t ns_since_start(const Export *export, uint64_t reading) {
   return ns < (double)PROFILE_MAX_COUNT ? (uint64_t)ns : PROFILE_MAX_COUNT;
 }
 
+static bool is_scanned(const RawHeap *raw, const ProfileProcess *process) {
+  if (raw->scan != RAW_SCAN_AT_EXEC) return raw->scan == RAW_SCAN_AT_END;
+  return strcmp(process->end, "exec") == 0 || strcmp(process->end, "native") == 0;
+}
+
+// A plug-in can have the heap followed, but then nobody has asked for its figures.
+static void warn_of_unfollowed(const Export *export, uint32_t id, const ProfileProcess *process) {
+  if (!(raw_reader_header(export->tasks->reader)->options & RAW_OPTION_HEAP)) return;
+  char *text = memory_format(
+      "no malloc was found in %.64s (pid %u), so its allocations are not counted; a static program needs its symbols "
+      "or --debug-dir, and other allocators need --allocator",
+      process->name, process->pid);
+  warnings_add_gap(export->warnings, id, ASPECT_ALLOCATIONS, text);
+  free(text);
+}
+
 static void export_heap(Export *export, const RawHeap *raw) {
   uint64_t process = map_get(&export->tasks->process_numbers, raw->process);
   if (!process) return;
+  const ProfileProcess *owner = &export->profile->processes.items[process - 1];
+  if (!raw->is_followed) warn_of_unfollowed(export, raw->process, owner);
   Packer packer = {0};
   uint64_t time_ns = 0;
   for (size_t i = 0; i < MIN(raw->sample_count, RAW_MAX_HEAP_SAMPLES); i++) {
@@ -74,7 +93,7 @@ static void export_heap(Export *export, const RawHeap *raw) {
                      (HeapSample){time_ns, MIN(sample->live_bytes, MAX_FIGURE), MIN(sample->most_bytes, MAX_FIGURE)});
   }
   VECTOR_PUSH(&export->profile->heaps, (ProfileHeap){.process = (uint32_t)process - 1,
-                                                     .is_scanned = raw->is_scanned != 0,
+                                                     .is_scanned = is_scanned(raw, owner),
                                                      .samples = packer_keep(&packer, &export->profile->arena)});
   map_put(&export->heaps, raw->id, export->profile->heaps.count);
 }
@@ -190,6 +209,7 @@ void allocations_export(const Allocations *allocations, const Ledger *ledger, co
   Export export = {.places = node_places_index(trees, ledger),
                    .tasks = tasks,
                    .profile = profile,
+                   .warnings = warnings,
                    .clock = raw_reader_header(tasks->reader)->clock,
                    .traces = memory_zeroed(profile->scopes.count, sizeof(TraceWriter))};
   VECTOR_EACH(part, &allocations->heaps) export_heap(&export, read_part(&export, part));
@@ -203,6 +223,10 @@ void allocations_export(const Allocations *allocations, const Ledger *ledger, co
                   (ProfileTrace){scope, writer->count, packer_keep(&writer->packer, &profile->arena)});
   }
   bad_frees_review(profile, warnings);
+  if (raw_reader_header(tasks->reader)->has_unfollowed_heaps)
+    warnings_add_gap(warnings, 0, ASPECT_ALLOCATIONS,
+                     "--no-children left the heaps of children unseen; to gate one process, record them all and choose "
+                     "it with --process");
   node_places_free(&export.places);
   map_free(&export.heaps);
   free(export.traces);

@@ -215,8 +215,8 @@ void regions_warn(const RawHeader *header, const Profile *profile, Warnings *war
   if (triggers->regions_taken > RAW_MAX_REGIONS)
     warnings_add(warnings, "the run has more than 10,000 regions; the rest are added up as 'later regions'");
   if (triggers->ends_taken <= RAW_MAX_REGIONS) return;
-  warnings_add(warnings, "the run has more than 10,000 emits, dumps and zeros; the rest were ignored");
-  warnings->incomplete = true;
+  warnings_add_gap(warnings, 0, ASPECT_COUNTS,
+                   "the run has more than 10,000 emits, dumps and zeros; the rest were ignored");
 }
 
 void regions_free(Regions *regions) {

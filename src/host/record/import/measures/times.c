@@ -223,22 +223,21 @@ static void export_parameters(Export *export) {
   }
 }
 
-static void warn_of_limit(Warnings *warnings, const char *before, uint64_t limit, const char *after) {
+static void warn_of_limit(Warnings *warnings, Aspect aspect, const char *before, uint64_t limit, const char *after) {
   char *text = memory_format("%s %" PRIu64 " %s", before, limit, after);
-  warnings_add(warnings, text);
-  warnings->incomplete = true;
+  warnings_add_gap(warnings, 0, aspect, text);
   free(text);
 }
 
 static void warn_of_limits(unsigned flags, uint64_t max_calls, Warnings *warnings) {
   if (flags & RAW_HEAD_TOO_DEEP)
-    warn_of_limit(warnings, "a thread had over", RAW_MAX_OPEN_SPANS,
+    warn_of_limit(warnings, ASPECT_TIMES, "a thread had over", RAW_MAX_OPEN_SPANS,
                   "timed calls open at once; the time of the deeper ones went to their callers");
   if (flags & RAW_HEAD_RUN_CAPPED)
-    warn_of_limit(warnings, "only the first", max_calls,
+    warn_of_limit(warnings, ASPECT_KEPT_CALLS, "only the first", max_calls,
                   "calls were kept, though all were timed; raise --max-calls, or select fewer functions");
   if (flags & RAW_HEAD_ONE_CAPPED)
-    warn_of_limit(warnings, "--args kept only the first", raw_max_calls_of_one(max_calls),
+    warn_of_limit(warnings, ASPECT_KEPT_CALLS, "--args kept only the first", raw_max_calls_of_one(max_calls),
                   "calls of some functions in each thread, though all were timed; add --trace, or raise --max-calls");
 }
 
@@ -264,8 +263,7 @@ void times_export(Times *times, const Ledger *ledger, const Trees *trees, Functi
   Profile *profile = functions->sources.profile;
   if (!times->parts.count) return;
   if (!header->clock.ticks_per_second) {
-    warnings_add(warnings, "the clock was never calibrated, so there are no times");
-    warnings->incomplete = true;
+    warnings_add_gap(warnings, 0, ASPECT_TIMES, "the clock was never calibrated, so there are no times");
     return;
   }
   Export export = {.functions = functions, .profile = profile, .tasks = tasks, .clock = header->clock};
