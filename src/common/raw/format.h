@@ -35,6 +35,7 @@ enum {
 typedef enum {
   RAW_OPTION_NO_CHILDREN = 1 << 0,
   RAW_OPTION_PATHS = 1 << 1,
+  RAW_OPTION_KEEP_ARGUMENTS = 1 << 29,  // else see arguments.h
   RAW_OPTION_REPRODUCIBLE = 1 << 28,
   RAW_OPTION_PREDICATES = 1 << 4,
   RAW_OPTION_ALL_THREADS = 1 << 5,  // an event of regions acts on every thread of its process

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "cli/message.h"
+#include "cli/result_file.h"
 
 #define AT(member) offsetof(SelectorOptions, member)
 #define PATTERNS(which) OPTION_WORDS, AT(patterns[PATTERNS_##which]), .value = "PATTERN"
@@ -118,6 +119,7 @@ bool selector_open(Selector *selector, const SelectorOptions *options, unsigned 
     return false;
   }
   const char *path = selector->options.log_file;
+  if (path && !result_file_spares_work(path, err)) return error_prefix(err, "--log-file would destroy a file");
   if (path) selector->log = fopen(path, "we");
   return !path || selector->log || error_set(err, "--log-file: cannot write %s: %s", path, strerror(errno));
 }

@@ -404,7 +404,7 @@ const char *profile_find_warning(const Profile *profile, const char *words);
 static inline bool profile_is_probed(const Profile *profile) { return profile_has_option(profile, "--probe"); }
 
 // Writes a temporary file beside `path` and renames it into place, so a failure loses nothing. Unless previous_path
-// is NULL, a file that was at `path` is kept under that name.
+// is NULL, a file that was at `path` is kept under that name. The new one has its permissions.
 bool profile_write(const Profile *profile, const char *path, const char *previous_path, Error *err);
 
 // Derives every total, from the run's to the functions' and tallies', from the scopes' packed counts. False if those

@@ -4,12 +4,12 @@
 #include <sqlite3.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/job.h"
 #include "profile/code.h"
+#include "profile/draft.h"
 
 enum { MANY_BLOCKS = 20000, SMALL_PAGE_BYTES = 4096, LARGE_PAGE_BYTES = 32768 };
 
@@ -141,23 +141,6 @@ static bool write_database(const Profile *profile, const char *path, Error *err)
   return done;
 }
 
-// Creates an empty file in the same folder as `path`, and returns its name, which the caller frees; or NULL.
-static char *create_beside(const char *path, Error *err) {
-  char *plain = schema_plain_path(path);
-  unsigned long long unique = (unsigned)getpid();
-  if (getrandom(&unique, sizeof unique, GRND_NONBLOCK) < 0) unique ^= (uintptr_t)plain << 16;
-  char *temporary = memory_format("%.*s/.census-%016llx", (int)(strrchr(plain, '/') - plain), plain, unique);
-  free(plain);
-  int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (descriptor < 0) {
-    error_set(err, "%s", strerror(errno));
-    free(temporary);
-    return NULL;
-  }
-  close(descriptor);
-  return temporary;
-}
-
 static bool move_into_place(const char *temporary, const char *path, const char *previous_path, Error *err) {
   // Renaming over a file would make ext4 write the new one out first, and wait for that.
   if (previous_path && access(path, F_OK) == 0) {
@@ -173,10 +156,12 @@ bool profile_write(const Profile *profile, const char *path, const char *previou
   struct stat status;
   if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
     return error_set(err, "cannot write %s: it is not a regular file", path);
-  char *temporary = create_beside(path, err);
-  bool done =
-      temporary && write_database(profile, temporary, err) && move_into_place(temporary, path, previous_path, err);
-  if (temporary && !done) unlink(temporary);
+  char *temporary;
+  int descriptor = draft_create(path, &temporary);
+  if (descriptor < 0) return error_set(err, "cannot write %s: %s", path, strerror(errno));
+  close(descriptor);
+  bool done = write_database(profile, temporary, err) && move_into_place(temporary, path, previous_path, err);
+  if (!done) unlink(temporary);
   free(temporary);
   return done || error_prefix(err, "cannot write %s", path);
 }

@@ -88,7 +88,7 @@ static void note_no_match(const Candidates *candidates, const char *option, cons
   Suggestions near = {.wanted = text};
   for (size_t i = 0; i < candidates->count; i++) suggest_offer(&near, candidates->at(candidates->profile, i).names[0]);
   Error note;
-  error_set(&note, "%s '%s' matches no %s in this profile", option, text, candidates->noun);
+  error_set(&note, "%s '%.200s' matches no %s in this profile", option, text, candidates->noun);
   suggest_append(&near, "", &note);
   table_note(table, "%s", note.text);
 }

@@ -29,7 +29,9 @@ static const View *find_view(const char *name) {
 }
 
 void view_explain_emptiness(const char *counted, const Filter *filter, Table *table) {
-  if (!table->whole) {
+  bool is_filtered = filter->focus_count || filter->ignore_count || filter->process || filter->thread ||
+                     filter->region || filter->rank || filter->main_only;
+  if (!table->whole || !is_filtered) {
     table_note(table, "this run counted no %s", counted);
     return;
   }

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "agent/system.h"
+#include "raw/arguments.h"
 
 enum { SPARE_BYTES = 3 << 20, MAX_RESERVATIONS = 1024, MAX_COMMAND_BYTES = 64 << 10 };
 
@@ -114,6 +115,23 @@ const void *log_ask(RawTopic topic, const char *path, const RawFileIdentity *fil
   return answer;
 }
 
+// Returns how many bytes the recorded arguments take. Without a process, it only counts them.
+static size_t put_arguments(const Contents *command, const char *program, RawProcess *process, size_t room) {
+  ArgumentFilter filter = {AT_FDCWD, .program = program};
+  size_t used = 0;
+  for (const char *next = command->text; next < command->text + command->size; next += strlen(next) + 1) {
+    const char *word = agent.options & RAW_OPTION_KEEP_ARGUMENTS ? next : arguments_filter(&filter, next);
+    if (!word) continue;
+    if (used + strlen(word) >= room) break;
+    if (process) {
+      text_put(process->strings + 2 * (strlen(program) + 1) + used, word);
+      process->argument_count++;
+    }
+    used += strlen(word) + 1;
+  }
+  return used;
+}
+
 void log_start_process(RawOrigin origin, uint32_t parent) {
   static char program[RAW_PATH_MAX];
   agent.process = NULL;
@@ -121,7 +139,7 @@ void log_start_process(RawOrigin origin, uint32_t parent) {
   raw_writer_start_log(&agent.writer, 0);
   KERNEL(SYS_readlink, "/proc/thread-self/exe", program, sizeof program - 1);
   Contents command = system_read("/proc/thread-self/cmdline");
-  size_t command_size = MIN(command.size, MAX_COMMAND_BYTES);
+  size_t command_size = put_arguments(&command, program, NULL, MAX_COMMAND_BYTES);
   size_t size = sizeof(RawProcess) + 2 * (strlen(program) + 1) + command_size + 1;
   RawProcess *process = agent.process = log_reserve(RAW_PROCESS, size);
   if (process) {
@@ -131,8 +149,8 @@ void log_start_process(RawOrigin origin, uint32_t parent) {
     process->origin = origin;
     process->end = agent.sees_exit ? RAW_END_NONE : RAW_END_UNWATCHED;
     process->live_threads = 1;  // for good: its children may still add to its counters
-    for (size_t i = 0; i < command_size; i++) process->argument_count += !command.text[i];
-    memcpy(text_put(text_put(process->strings, program) + 1, program) + 1, command.text, command_size);
+    text_put(text_put(process->strings, program) + 1, program);
+    put_arguments(&command, program, process, command_size);
     log_publish(&process->record, size);
   }
   contents_free(&command);

@@ -14,6 +14,7 @@
 #include "agent/log.h"
 #include "agent/modules.h"
 #include "agent/system.h"
+#include "raw/outputs.h"
 
 enum { FIRST_FILE_BYTES = 16 << 20, CALIBRATION_NS = 200000, NS_PER_SECOND = 1000000000, MAX_LOCK_TRIES = 20000 };
 enum { NAME_ROOM = RAW_PATH_MAX - 64 };
@@ -120,13 +121,21 @@ static bool is_running_run(long file, uint64_t identity) {
          (header.founder == identity || KERNEL(SYS_flock, file, LOCK_EX | LOCK_NB) == -EWOULDBLOCK);
 }
 
+// Returns an empty file at the path, once an earlier profile has been moved away; or a negated errno.
+static long make_way(void) {
+  if (!output_yields_to_profile(path)) return -EEXIST;
+  if (!output_is_profile(path)) return KERNEL(SYS_open, path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  text_put(text_put(other_path, path), ".old");
+  if (!output_yields_to_profile(other_path)) return -EEXIST;
+  KERNEL(SYS_rename, path, other_path);
+  return output_create_like(path, other_path);
+}
+
 static long create_file(const RawPayload *payload, uint64_t identity) {
   static RawHeader header;
   uint64_t size = MIN(FIRST_FILE_BYTES, size_limit());
   if (size < 2UL * RAW_HEADER_BYTES) return -EFBIG;
-  text_put(text_put(other_path, path), ".old");
-  KERNEL(SYS_rename, path, other_path);
-  long file = KERNEL(SYS_open, path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  long file = make_way();
   if (file < 0) return file;
   memcpy(header.magic, RAW_MAGIC, sizeof header.magic);
   header.options = payload->options;
@@ -157,6 +166,8 @@ static long lock_folder(void) {
 static long open_output(const RawPayload *payload, RawOrigin *origin) {
   struct stat status = {0};
   if (KERNEL(SYS_stat, path, &status) == 0 && !S_ISREG(status.st_mode)) return -EISDIR;
+  long failure = output_follow_links(path, other_path);
+  if (failure || strlen(path) > NAME_ROOM) return failure ? failure : -ENAMETOOLONG;
   uint64_t identity = own_identity();
   long folder = lock_folder(), file = KERNEL(SYS_open, path, O_RDWR | O_CLOEXEC);
   *origin = file >= 0 && is_running_run(file, identity) ? RAW_ORIGIN_FORK : RAW_ORIGIN_FIRST;
@@ -180,6 +191,7 @@ static void complain(long error) {
   static char line[2 * RAW_PATH_MAX];
   const char *cause = error == -ENOENT                      ? "its folder does not exist"
                       : error == -EACCES || error == -EROFS ? "permission denied"
+                      : error == -EEXIST                    ? "it or its .old is not a census profile"
                       : error == -EISDIR                    ? "it is not a regular file"
                       : error == -ENOSPC || error == -EFBIG ? "there is no room"
                       : error == -ENAMETOOLONG              ? "the name is too long"

@@ -10,6 +10,7 @@
 #include "base/kernel.h"
 #include "base/vector.h"
 #include "engine/linux/limits.h"
+#include "raw/arguments.h"
 
 enum { OWN_FAILURE = 125 };
 enum { MAX_ARGUMENT_BYTES = 32 << 10, MAX_WARNING_BYTES = RAW_PATH_MAX + 256 };
@@ -50,11 +51,16 @@ static void add_string(const char *text) {
   program.strings.count += size;
 }
 
-void process_set_program(const char *name, const char *path, char *const *arguments) {
+void process_set_program(const char *name, const char *path, char *const *arguments, bool is_typed) {
   add_string(name);
   add_string(path);
-  for (; *arguments && program.strings.count + strlen(*arguments) < MAX_ARGUMENT_BYTES; arguments++) {
-    add_string(*arguments);
+  ArgumentFilter filter = {AT_FDCWD, .program = name};
+  for (; *arguments; arguments++) {
+    const char *word =
+        is_typed || run.options & RAW_OPTION_KEEP_ARGUMENTS ? *arguments : arguments_filter(&filter, *arguments);
+    if (!word) continue;
+    if (program.strings.count + strlen(word) >= MAX_ARGUMENT_BYTES) break;
+    add_string(word);
     program.argument_count++;
   }
 }

@@ -34,7 +34,8 @@ typedef struct Process {
 long run_open(const char *raw_path);
 
 // Names the program that this address space runs. Copies its arguments.
-void process_set_program(const char *name, const char *path, char *const *arguments);
+// `is_typed` says that the arguments are the user's own words, which are all kept.
+void process_set_program(const char *name, const char *path, char *const *arguments, bool is_typed);
 // Its absolute path, as /proc/self/exe would give it.
 const char *process_program_path(void);
 

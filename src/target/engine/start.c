@@ -46,7 +46,7 @@ static _Noreturn void refuse(int status, const char *reason) {
 }
 
 static void record_process(const char *path) {
-  process_set_program(launch.program, path, stack.arguments);
+  process_set_program(launch.program, path, stack.arguments, is_first());
   process_begin(&process, launch.previous_process, is_first() ? RAW_ORIGIN_FIRST : RAW_ORIGIN_EXEC);
 }
 

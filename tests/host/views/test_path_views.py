@@ -204,3 +204,8 @@ def test_own_code_takes_the_cost_of_libraries(census, build, level):
     assert cost(rows, "compares") == cost(flat, "compares") > 20000
     assert cost(rows, "fills") > cost(flat, "fills") + 20000
     assert sum(cost(rows, text) for text in ("sorts", "compares", "  });")) > 0.99 * plain["arrange"]["inclusive"]
+
+
+def test_a_root_that_no_path_goes_through_is_explained(census, build):
+    census.record(build('#include <stdio.h>\nint main(void) { puts(""); }'))
+    assert "no call path goes through --root 'puts@plt'" in census.run("tree", "--root", "puts@plt").stderr

@@ -33,12 +33,10 @@ def record_family(census, program, prefix, *arguments):
     assert census.native(*prefix, CENSUS, "record", "-q", "--", program, *arguments).stdout == FAMILY_OUTPUT
 
 
-def assert_exact_or_warned(census):
+def assert_exact(census):
     report = census.json("report")
-    if report["complete"]:
-        assert_counts(census, FAMILY_COUNTS)
-    else:
-        assert report["warnings"]
+    assert report["complete"] and not report["warnings"]
+    assert_counts(census, FAMILY_COUNTS)
 
 
 def assert_child_runs_natively(census, build, child):
@@ -86,8 +84,7 @@ def test_ordinary_user(build):
         run("chown", "-R", NOBODY, folder)
         command = [folder / "bin/census", "record", "-q", "--", program]
         assert census.native(*command, user=NOBODY, group=NOBODY, extra_groups=[]).stdout == FAMILY_OUTPUT
-        assert census.json("report")["complete"]
-        assert_counts(census, FAMILY_COUNTS)
+        assert_exact(census)
 
 
 def test_container_seccomp_filter(census, build):
@@ -98,8 +95,7 @@ def test_container_seccomp_filter(census, build):
           return !install_filter(denied, 3, SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_ALLOW) || execv(argv[1], argv + 1);
         }""", name="container")
     record_family(census, build_with_work(build, FAMILY), [container])
-    assert census.json("report")["complete"]
-    assert_counts(census, FAMILY_COUNTS)
+    assert_exact(census)
 
 
 @pytest.mark.parametrize("size, filled", [("64k", False), ("512k", False), ("16m", True)])
@@ -109,11 +105,15 @@ def test_full_temporary_folder(census, build, size, filled):
     if census.native(*prefix, "true", status=None).returncode != 0:
         pytest.skip("cannot mount in a private namespace")
     record_family(census, build_with_work(build, FAMILY), prefix, *[census.tmpdir / "filler"] * filled)
-    assert_exact_or_warned(census)
+    report, counts = census.json("report"), census.counts()
+    assert not report["complete"] and any("ran out of room" in warning for warning in report["warnings"])
+    assert all(counts.get(name, 0) <= count for name, count in FAMILY_COUNTS.items())
+    if filled:  # the first process had its room already, and the new image of its child gets none
+        assert_counts(census, work_counts(1000, 2000))
 
 
 @pytest.mark.parametrize("limit", [f"as={512 << 20}", f"data={256 << 20}", f"fsize={16 << 20}", f"stack={256 << 10}",
                                    "nofile=20", "memlock=0", "sigpending=0"])
 def test_resource_limit(census, build, limit):
     record_family(census, build_with_work(build, FAMILY), ["prlimit", f"--{limit}"])
-    assert_exact_or_warned(census)
+    assert_exact(census)

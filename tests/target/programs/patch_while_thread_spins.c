@@ -10,6 +10,19 @@ static void *spin(void *result) {
   return NULL;
 }
 
+static long long cpu_ns(clockid_t clock) {
+  struct timespec used;
+  clock_gettime(clock, &used);
+  return used.tv_sec * 1000000000LL + used.tv_nsec;
+}
+
+// The loop leaves no trace but the thread's processor time. This much is a great many laps, however busy the machine.
+static void await_work(pthread_t thread) {
+  clockid_t clock;
+  pthread_getcpuclockid(thread, &clock);
+  for (long long start = cpu_ns(clock); cpu_ns(clock) - start < 2000000;) sched_yield();
+}
+
 static int released(int protection) {
   pthread_t thread;
   int result = 0;
@@ -20,7 +33,7 @@ static int released(int protection) {
   started = 0;
   pthread_create(&thread, NULL, spin, &result);
   while (!started) sched_yield();
-  usleep(5000);
+  await_work(thread);
   if (protection != RWX) mprotect(code, PAGE, RWX);
   ((volatile char *)code)[4] = 0;
   pthread_join(thread, NULL);

@@ -14,6 +14,7 @@
 typedef struct {
   const char *output, *exit_status, *store;
   unsigned detail;
+  bool force;
   SizeOptions sizes;
   Filter filter;
 } Settings;
@@ -21,6 +22,7 @@ typedef struct {
 static const Option options[] = {
     {"output", 'o', OPTION_TEXT, offsetof(Settings, output), .value = "FILE",
      .help = "where to write it (default: standard output)"},
+    {"force", 0, OPTION_FLAG, offsetof(Settings, force), .help = "replace a file that is not a baseline"},
     {"detail", 0, OPTION_CHOICE, offsetof(Settings, detail), "LEVEL", "the smallest thing that it lists",
      baseline_detail_name},
     {"exit-status", 0, OPTION_TEXT, offsetof(Settings, exit_status), .value = "N",
@@ -53,11 +55,15 @@ static bool add_up(const Settings *settings, Compared *runs, Error *err) {
          error_prefix(err, "this cannot be a baseline");
 }
 
+static bool spares_others(const char *name, Error *err) {
+  return result_file_is_baseline(name) ||
+         (result_file_spares_work(name, err) && error_set(err, "%s is not a census baseline", name));
+}
+
 static bool save(const Settings *settings, const Compared *runs, Error *err) {
   const char *input = runs->runs.count ? runs->runs.items->name : "";
-  if (settings->output && compared_is_profile(settings->output)) input = settings->output;
   ResultFile file;
-  if (!result_file_open(&file, settings->output, input, err)) return false;
+  if (!result_file_open(&file, settings->output, input, settings->force ? NULL : spares_others, err)) return false;
   char *folder = get_current_dir_name();
   Output out = output_open(file.stream);
   baseline_write(runs->costs, settings->detail, folder ? folder : "", &out.text);

@@ -20,7 +20,7 @@ typedef struct {
   const char *format, *output, *metric, *root, *origin;
   OptionalNumber min_duration, top;
   unsigned by;
-  bool findings, system;
+  bool findings, system, force;
   SourceOptions sources;
   ViewOptions view;
 } Settings;
@@ -32,6 +32,8 @@ static const Option options[] = {
      .help = "callgrind, pprof, folded, speedscope, chrome, lcov, cobertura, drcov, dot, pin-mix, perun or hpcrun"},
     {"output", 'o', OPTION_TEXT, offsetof(Settings, output), .value = "FILE",
      .help = "where to write (default: standard output); for hpcrun, a folder gets a file for each thread"},
+    {"force", 0, OPTION_FLAG, offsetof(Settings, force),
+     .help = "replace even a profile, a baseline, a program or a source file"},
     {"metric", 0, OPTION_TEXT, offsetof(Settings, metric), .value = "NAME",
      .help = "what call paths count: instructions (default), calls, time, allocations, bytes, peak_bytes, lost_bytes, "
              "temporary, bytes_read, bytes_written, or a plug-in's metric"},
@@ -102,11 +104,12 @@ typedef struct {
   Profile *profile;
   ExportOptions options;
   Table notes;
+  ResultGuard *guard;
 } Job;
 
 static bool write_file(Job *job, const char *name, Error *err) {
   ResultFile file;
-  if (!result_file_open(&file, name, job->input, err)) return false;
+  if (!result_file_open(&file, name, job->input, job->guard, err)) return false;
   bool to_terminal = isatty(fileno(file.stream));
   if (to_terminal) progress_end();
   bool done = to_terminal && job->format->is_binary
@@ -178,6 +181,7 @@ static int run(const void *context, const Words *operands, Error *err) {
                          .mix_key = settings->by,
                          .origin = settings->origin}};
   if (!job.format || !check_options(settings, job.format, err)) return STATUS_ERROR;
+  if (!settings->force) job.guard = result_file_spares_work;
   malloc_tuning_apply();
   progress_begin("reading the profile");
   job.profile = profile_read(job.input, err);

@@ -18,7 +18,7 @@
 typedef struct {
   const char *output, *base, *store;
   unsigned opening_view;
-  bool without_source, quiet;
+  bool without_source, force, quiet;
   SizeOptions sizes;
   SourceOptions sources;
   ViewOptions view;
@@ -29,6 +29,8 @@ static const char *opening_choice(unsigned index) { return index ? html_view_nam
 static const Option options[] = {
     {"output", 'o', OPTION_TEXT, offsetof(Settings, output), .value = "FILE",
      .help = "where to write (default: " DEFAULT_PAGE ")"},
+    {"force", 0, OPTION_FLAG, offsetof(Settings, force),
+     .help = "replace even a profile, a baseline, a program or a source file"},
     {"view", 0, OPTION_CHOICE, offsetof(Settings, opening_view), "NAME", "the view that the page opens on",
      opening_choice},
     {"base", 0, OPTION_TEXT, offsetof(Settings, base), .value = "OLD",
@@ -127,7 +129,8 @@ static bool compare_with_base(Job *job, Error *err) {
 static bool write_page(Job *job, const char *name, Error *err) {
   ResultFile file;
   progress_begin("writing the page");
-  if (!result_file_open(&file, name, job->settings->base ? job->settings->base : "", err)) return false;
+  ResultGuard *guard = job->settings->force ? NULL : result_file_spares_work;
+  if (!result_file_open(&file, name, job->settings->base ? job->settings->base : "", guard, err)) return false;
   sources_note_rebuilt(job->profile, &job->notes);
   if (!result_file_close(&file, html_write(job->profile, &job->options, file.stream, &job->notes, err), err))
     return false;

@@ -7,13 +7,14 @@
 #include "cli/commands/functions.h"
 #include "cli/message.h"
 #include "cli/recording/timing.h"
+#include "cli/result_file.h"
 #include "cli/view.h"
 #include "launch/locate.h"
 #include "probe/rewrite/rewrite.h"
 
 typedef struct {
   const char *output;
-  bool quiet;
+  bool force, quiet, keep_arguments;
   Words debug_dirs;
   TimingOptions timing;
 } Settings;
@@ -21,7 +22,10 @@ typedef struct {
 static const Option options[] = {
     {"output", 'o', OPTION_TEXT, offsetof(Settings, output), .value = "FILE",
      .help = "the file to write (default: NAME.inst, in the current folder)"},
+    {"force", 0, OPTION_FLAG, offsetof(Settings, force), .help = "replace a file that is not instrumented"},
     {"quiet", 'q', OPTION_FLAG, offsetof(Settings, quiet), .help = "print only warnings"},
+    {"keep-arguments", 0, OPTION_FLAG, offsetof(Settings, keep_arguments),
+     .help = "keep all of each run's arguments, secrets included, and not only the names of files"},
     {"debug-dir", 0, OPTION_WORDS, offsetof(Settings, debug_dirs), .value = "DIR",
      .help = "another place for separate debug files"},
     {0},
@@ -46,7 +50,11 @@ static RawPayload payload_of(const Timing *timing) {
   return payload;
 }
 
-static bool instrument(Timing *timing, Binary *binary, const char *output, bool quiet, Error *err) {
+static bool spares_others(const char *name, Error *err) {
+  return rewrite_is_done(name) || error_set(err, "%s is not a file that `census instrument` wrote", name);
+}
+
+static bool instrument(const Settings *settings, Timing *timing, Binary *binary, const char *output, Error *err) {
   Probing *probing = &timing->probing;
   probing->wishes.watches_loader = probing->wishes.watches_process = false;
   if (!rewrite_prepare(binary, &probing->wishes, err))
@@ -59,8 +67,13 @@ static bool instrument(Timing *timing, Binary *binary, const char *output, bool 
                      selector->warnings.count ? selector->warnings.items[0] : "see `census functions --probe`");
   VECTOR_EACH(warning, &selector->warnings) message_warn(*warning);
   VECTOR_EACH(note, &selector->notes) message_warn(*note);
-  if (!rewrite_write(binary, plan.bytes, &probing->image, payload_of(timing), output, err)) return false;
-  if (!quiet)
+  RawPayload payload = payload_of(timing);
+  if (settings->keep_arguments) payload.options |= RAW_OPTION_KEEP_ARGUMENTS;
+  ResultFile file;
+  if (!result_file_open(&file, output, binary_path(binary), settings->force ? NULL : spares_others, err)) return false;
+  bool is_whole = rewrite_write(binary, plan.bytes, &probing->image, payload, file.stream, err);
+  if (!result_file_close(&file, is_whole, err)) return false;
+  if (!settings->quiet)
     message_print(
         "wrote %s, with %zu function%s probed. %s, then: census report", output, selector->selected_count,
         selector->selected_count == 1 ? "" : "s",
@@ -80,7 +93,7 @@ static int run(const void *untyped, const Words *operands, Error *err) {
     is_done = functions_simulate(&timing.selector, input, &settings->debug_dirs, err);
   } else if (is_done) {
     Binary *binary = check_output(input, output, err) ? binary_open(input, &timing.where, err) : NULL;
-    is_done = binary && instrument(&timing, binary, output, settings->quiet, err);
+    is_done = binary && instrument(settings, &timing, binary, output, err);
     binary_close(binary);
   }
   timing_close(&timing);

@@ -25,7 +25,7 @@ static void print_spread(const Profile *profile) {
 }
 
 static bool save(const Profile *profile, const Destination *destination, bool quiet, Error *err) {
-  if (destination->previous && !profile_write(profile, destination->path, destination->previous, err)) return false;
+  if (!destination_write(destination, profile, err)) return false;
   progress_end();
   if (quiet) {
     summary_print_warnings(profile);
@@ -81,6 +81,7 @@ static int run(const void *context, const Words *files, Error *err) {
   Profile *profile = NULL;
   if (conclude_check_output(options, NULL, &destination, err) && all_exist(files, err)) {
     if (!options->quiet) progress_begin("merging the profiles");
+    VECTOR_EACH(file, files) destination_keep_private(*file);
     profile = merge_in_order(files, err);
   }
   bool done = profile && save(profile, &destination, options->quiet, err);

@@ -18,7 +18,6 @@
 #include "launch/locate.h"
 #include "launch/probed.h"
 #include "launch/recorder.h"
-#include "launch/runs.h"
 
 enum { STATUS_SIGNAL_BASE = 128 };
 
@@ -27,6 +26,7 @@ typedef struct {
   bool no_children;
   bool predicates;
   bool per_path;
+  bool keep_arguments;
   Words debug_dirs;
   HeapOptions heap;
   ToolOptions tools;
@@ -46,6 +46,8 @@ static const Option options[] = {
      .help = "how often each conditional move and REP had a true condition"},
     {"per-path", 0, OPTION_FLAG, offsetof(Settings, per_path),
      .help = "count each block on each call path; much slower"},
+    {"keep-arguments", 0, OPTION_FLAG, offsetof(Settings, keep_arguments),
+     .help = "keep all of each child's arguments, secrets included, and not only the names of files"},
     {"debug-dir", 0, OPTION_WORDS, offsetof(Settings, debug_dirs), .value = "DIR",
      .help = "another place for separate debug files"},
     {0},
@@ -83,6 +85,7 @@ static void plan_measures(const Settings *settings, Plan *plan) {
     VECTOR_PUSH(&plan->options, memory_format("--no-children"));
     plan->raw_options |= RAW_OPTION_NO_CHILDREN;
   }
+  if (settings->keep_arguments) plan->raw_options |= RAW_OPTION_KEEP_ARGUMENTS;
   if (settings->per_path) {
     VECTOR_PUSH(&plan->options, memory_format("--per-path"));
     plan->raw_options |= RAW_OPTION_PER_PATH;
@@ -186,7 +189,6 @@ static Importer *import_until_exit(Recorder *recorder, Plan *plan, Error *err) {
   mailbox_start(&plan->mailbox, recorder->file);
   Importer *importer = conclude_open_importer(recorder->file, true, err);
   if (importer) poller_start(&poller, importer);
-  runs_remove_stale();
   recorder_wait(recorder);
   mailbox_end(&plan->mailbox);
   if (importer) poller_end(&poller);
@@ -218,6 +220,7 @@ static int see_through(Recorder *recorder, Plan *plan, bool quiet, Error *err) {
     return STATUS_RUN_ERROR;
   }
   run_file_remove(file);
+  if (!quiet) conclude_mention_waiting();
   return status;
 }
 
@@ -265,7 +268,9 @@ static int run(const void *untyped, const Words *command, Error *err) {
         .tools = plan.tools.list,
         .tool_bytes = plan.tools.list_bytes,
     };
-    if (probing->pid) recording.request.command = probed_command_of(probing->pid, &plan.timing.arena);
+    if (probing->pid)
+      recording.request.command =
+          probed_command_of(probing->pid, program, settings->keep_arguments, &plan.timing.arena);
     Recorder recorder;
     if (recorder_start(&recorder, &recording, &inheritance, err)) {
       status = see_through(&recorder, &plan, settings->save.quiet, err);

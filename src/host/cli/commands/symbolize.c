@@ -53,7 +53,7 @@ static bool save(const Settings *settings, const Profile *profile, const Symboli
     if (explain(profile, i, &modules[i], err)) return false;
   bool writes = destination->previous && (changed || settings->save.output);
   progress_begin("writing the profile");
-  if (writes && !profile_write(profile, destination->path, destination->previous, err)) return false;
+  if (writes && !destination_write(destination, profile, err)) return false;
   progress_end();
   describe(profile, modules, settings->save.quiet);
   if (!settings->save.quiet && !changed) message_print("there is nothing to add");
@@ -87,12 +87,10 @@ static int run(const void *context, const Words *operands, Error *err) {
   Profile *profile = profile_read(input, err);
   if (!profile) return STATUS_ERROR;
   Destination destination;
-  bool done = conclude_check_output(&settings->save, input, &destination, err);
-  if (done && !settings->save.output) {
-    free(destination.previous);
-    destination.previous = memory_format("%s" KEPT_SUFFIX, destination.path);
-  }
-  done = done && improve(settings, profile, &destination, err);
+  SaveOptions save = settings->save;
+  if (!save.output) save.kept_suffix = KEPT_SUFFIX;
+  destination_keep_private(input);
+  bool done = conclude_check_output(&save, input, &destination, err) && improve(settings, profile, &destination, err);
   destination_free(&destination);
   profile_free(profile);
   return done ? STATUS_OK : STATUS_ERROR;

@@ -1,25 +1,29 @@
 // Imports a run and saves its profile.
 #include "cli/recording/conclude.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/job.h"
+#include "cli/message.h"
 #include "cli/progress.h"
 #include "cli/recording/summary.h"
+#include "launch/runs.h"
 
 const Option save_options[] = {
     {"output", 'o', OPTION_TEXT, offsetof(SaveOptions, output), .value = "FILE",
      .help = "where to write the profile; an earlier one is kept as FILE.old. %p is census's pid, and %r the MPI or "
              "Slurm rank"},
+    {"force", 0, OPTION_FLAG, offsetof(SaveOptions, force), .help = "replace a file that is not a profile"},
     {"quiet", 'q', OPTION_FLAG, offsetof(SaveOptions, quiet), .help = "print no summary, only warnings"},
     {0},
 };
 
 bool conclude_check_output(const SaveOptions *options, const char *usual, Destination *destination, Error *err) {
   *destination = (Destination){0};
-  if (!options->output) return destination_check(usual, destination, err);
-  char *name = destination_expand(options->output, err);
-  bool usable = name && destination_check(name, destination, err);
+  char *name = options->output ? destination_expand(options->output, err) : memory_format("%s", usual);
+  const char *kept_suffix = options->kept_suffix ? options->kept_suffix : ".old";
+  bool usable = name && destination_check(name, kept_suffix, options->force, destination, err);
   free(name);
   return usable;
 }
@@ -72,7 +76,7 @@ bool conclude_save(Importer *importer, const RunFile *file, const Destination *d
   SideWork work = {importer, profile, destination->previous ? destination->name : NULL, .quiet = quiet};
   Job job;
   job_start(&job, do_side_work, &work, true);
-  bool saved = !destination->previous || profile_write(profile, destination->path, destination->previous, err);
+  bool saved = destination_write(destination, profile, err);
   job_finish(&job);
   progress_end();
   if (saved && !quiet) output_close(&work.summary);
@@ -87,4 +91,19 @@ bool conclude_run(const RunFile *file, const SaveOptions *options, const char *u
   bool saved = importer && conclude_save(importer, file, &destination, options->quiet, err);
   destination_free(&destination);
   return saved;
+}
+
+void conclude_mention_waiting(void) {
+  RunList runs = runs_list();
+  uint64_t count = 0, bytes = 0;
+  VECTOR_EACH(run, &runs) {
+    if (!runs_seems_abandoned(run)) continue;
+    count++;
+    bytes += run->disk_bytes;
+  }
+  runs_free(&runs);
+  if (count)
+    message_print("%" PRIu64
+                  " more to recover in %s (%.1f MB); run 'census recover', or add --list, --all or --discard",
+                  count, run_file_folder(), (double)bytes / 1e6);
 }

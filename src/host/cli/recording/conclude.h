@@ -8,10 +8,11 @@
 
 typedef struct {
   const char *output;
-  bool quiet;
+  bool force, quiet;
+  const char *kept_suffix;  // of an earlier profile; NULL for .old
 } SaveOptions;
 
-// -o and -q; they store into a SaveOptions.
+// -o, --force and -q; they store into a SaveOptions.
 extern const Option save_options[];
 
 // Checks the file that -o names, or else `usual`. Free the destination either way.
@@ -25,3 +26,6 @@ bool conclude_save(Importer *importer, const RunFile *file, const Destination *d
 
 // All three steps, for a run that this process did not record.
 bool conclude_run(const RunFile *file, const SaveOptions *options, const char *usual_output, Error *err);
+
+// Says how many abandoned runs wait in TMPDIR, if any, and how to recover or remove them.
+void conclude_mention_waiting(void);

@@ -183,7 +183,7 @@ bool timing_conclude(Timing *timing, Importer *importer, Error *err) {
   bool is_accepted = timing_gather_warnings(timing, err);
   VECTOR_EACH(warning, &selector->warnings) import_add_warning(importer, *warning);
   VECTOR_EACH(note, &selector->notes) import_add_warning(importer, *note);
-  return is_accepted;
+  return is_accepted || error_set(err, "--werror makes the warnings about the selection an error");
 }
 
 void timing_close(Timing *timing) {

@@ -151,12 +151,17 @@ static bool settle_folder(const char *path, Error *err) {
   return settle(open(path, O_RDONLY | O_CLOEXEC), true, path, err);
 }
 
-static int create(const char *path) { return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE); }
+// The files of a private profile stay private.
+static int create(const char *path, const char *original) {
+  struct stat status;
+  if (stat(original, &status) != 0) return -1;
+  return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, status.st_mode & DEFFILEMODE);
+}
 
 static bool copy_file(const char *from, const char *to, Error *err) {
   int source = open(from, O_RDONLY | O_CLOEXEC);
   if (source < 0) return error_set(err, "cannot open %s: %s", from, strerror(errno));
-  int copy = create(to);
+  int copy = create(to, from);
   ssize_t size = copy < 0 ? -1 : 1;
   while (size > 0) size = sendfile(copy, source, NULL, COPY_BYTES);
   bool done = settle(copy, size == 0, to, err);
@@ -164,9 +169,9 @@ static bool copy_file(const char *from, const char *to, Error *err) {
   return done;
 }
 
-static bool write_name(const char *path, const char *name, const Profile *profile, Error *err) {
+static bool write_name(const char *path, const char *original, const char *name, const Profile *profile, Error *err) {
   char *usual = store_usual_name(profile);
-  int file = create(path);
+  int file = create(path, original);
   bool done = settle(file, file >= 0 && dprintf(file, "%s\n", name ? name : usual) > 0, path, err);
   free(usual);
   return done;
@@ -176,7 +181,7 @@ static bool write_name(const char *path, const char *name, const Profile *profil
 static Profile *fill_draft(Store *store, const char *draft, const char *name, const char *path, Error *err) {
   const char *copy = join(store, draft, PROFILE_FILE);
   Profile *profile = copy_file(path, copy, err) ? profile_read(copy, err) : NULL;
-  if (profile && write_name(join(store, draft, NAME_FILE), name, profile, err) && settle_folder(draft, err))
+  if (profile && write_name(join(store, draft, NAME_FILE), path, name, profile, err) && settle_folder(draft, err))
     return profile;
   profile_free(profile);
   return NULL;

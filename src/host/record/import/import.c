@@ -309,7 +309,9 @@ static void read_perf_maps(Importer *importer) {
     Space *space = &importer->spaces.all.items[index];
     char path[32];
     snprintf(path, sizeof path, "/tmp/perf-%u.map", owner->pid);
-    perf_map_read(&space->names, path, raw_reader_birth_time(importer->reader));
+    if (!perf_map_read(&space->names, path, raw_reader_birth_time(importer->reader)))
+      warnings_list(&importer->warnings, path, "belongs to another user, so no names are taken from it",
+                    "belong to other users, so no names are taken from them");
     space->parent = nearest[log];
     if (space->names.ranges.count) nearest[log] = index;
   }

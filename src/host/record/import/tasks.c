@@ -1,5 +1,6 @@
 // Follows processes and threads, and says which of them make the profile incomplete.
 #include "import/tasks.h"
+#include "base/text.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -243,11 +244,21 @@ static void export_command(const Tasks *tasks, const ImportRun *run, Profile *pr
     VECTOR_PUSH(&profile->command, arena_string(&profile->arena, word));
 }
 
+// Probes cannot tell the arguments that the user typed from a child's, so their record has only the names of files.
+static const char *join_command(Profile *profile) {
+  Text text = {0};
+  VECTOR_EACH(word, &profile->command) text_add_format(&text, "%s%s", word == profile->command.items ? "" : " ", *word);
+  const char *command = arena_string(&profile->arena, text_string(&text));
+  VECTOR_FREE(&text);
+  return command;
+}
+
 void tasks_export(Tasks *tasks, const ImportRun *run, Profile *profile, Warnings *warnings) {
   put_in_order(tasks);
   settle_exit_status(tasks, run, profile);
   export_command(tasks, run, profile);
   VECTOR_EACH(process, &tasks->processes) export_process(tasks, process, profile, warnings);
+  if (run->command && profile->processes.count) profile->processes.items[0].command = join_command(profile);
   VECTOR_EACH(thread, &tasks->threads) export_thread(tasks, thread, profile);
 }
 

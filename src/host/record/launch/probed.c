@@ -1,5 +1,6 @@
 // Launches a program under ptrace for one exec, follows later ones, and waits while attached.
 #include "launch/probed.h"
+#include "raw/arguments.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -74,13 +75,20 @@ void probed_stay_attached(Recorder *recorder) {
   if (!attach_end(&recorder->attachment, &recorder->warning)) error_prefix(&recorder->warning, "process %d", pid);
 }
 
-char **probed_command_of(pid_t pid, Arena *arena) {
+char **probed_command_of(pid_t pid, const char *program, bool keeps_all, Arena *arena) {
   char path[32], *word = NULL;
   (void)snprintf(path, sizeof path, "/proc/%d/cmdline", pid);
   FILE *file = fopen(path, "re");
   VECTOR(char *) words = {0};
-  for (size_t capacity = 0; file && getdelim(&word, &capacity, '\0', file) > 0;)
-    VECTOR_PUSH(&words, arena_string(arena, word));
+  (void)snprintf(path, sizeof path, "/proc/%d/cwd", pid);
+  char *real_program = realpath(program, NULL);
+  ArgumentFilter filter = {open(path, O_PATH | O_CLOEXEC), .program = real_program ? real_program : program};
+  for (size_t capacity = 0; file && getdelim(&word, &capacity, '\0', file) > 0;) {
+    const char *kept = keeps_all ? word : arguments_filter(&filter, word);
+    if (kept) VECTOR_PUSH(&words, arena_string(arena, kept));
+  }
+  if (filter.folder >= 0) close(filter.folder);
+  free(real_program);
   if (file) (void)fclose(file);
   free(word);
   if (!words.count) VECTOR_PUSH(&words, arena_string(arena, "[unknown]"));

@@ -14,4 +14,4 @@ PlanBytes probed_follow_exec(void *context, const char *path, const RawFileIdent
 void probed_stay_attached(Recorder *recorder);
 
 // The arguments of a running process, ended by NULL. They are kept in the arena.
-char **probed_command_of(pid_t pid, Arena *arena);
+char **probed_command_of(pid_t pid, const char *program, bool keeps_all, Arena *arena);

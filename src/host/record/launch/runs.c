@@ -7,28 +7,18 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "launch/process.h"
 
-enum { SECONDS_PER_DAY = 24 * 60 * 60 };
-
-typedef struct {
-  char *path;
-  struct timespec changed;
-} Candidate;
-
-typedef VECTOR(Candidate) Candidates;
-
 static int newest_first(const void *left, const void *right) {
-  const struct timespec *a = &((const Candidate *)left)->changed, *b = &((const Candidate *)right)->changed;
+  const struct timespec *a = &((const RunEntry *)left)->changed, *b = &((const RunEntry *)right)->changed;
   if (a->tv_sec != b->tv_sec) return a->tv_sec < b->tv_sec ? 1 : -1;
   return (a->tv_nsec < b->tv_nsec) - (a->tv_nsec > b->tv_nsec);
 }
 
-static Candidates list_candidates(void) {
-  Candidates found = {0};
+RunList runs_list(void) {
+  RunList found = {0};
   DIR *folder = opendir(run_file_folder());
   if (!folder) return found;
   for (struct dirent *entry; (entry = readdir(folder));) {
@@ -36,56 +26,30 @@ static Candidates list_candidates(void) {
     if (run_file_has_our_name(entry->d_name) &&
         fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(status.st_mode) &&
         status.st_uid == geteuid())
-      VECTOR_PUSH(&found, (Candidate){memory_format("%s/%s", run_file_folder(), entry->d_name), status.st_mtim});
+      VECTOR_PUSH(&found, (RunEntry){memory_format("%s/%s", run_file_folder(), entry->d_name), status.st_mtim,
+                                     (uint64_t)status.st_blocks * S_BLKSIZE});
   }
   closedir(folder);
   VECTOR_SORT(&found, newest_first);
   return found;
 }
 
-static void free_candidates(Candidates *candidates) {
-  VECTOR_EACH(candidate, candidates) free(candidate->path);
-  VECTOR_FREE(candidates);
+void runs_free(RunList *runs) {
+  VECTOR_EACH(run, runs) free(run->path);
+  VECTOR_FREE(runs);
 }
 
-static RunFile *open_if_abandoned(const char *path) {
+RunFile *runs_claim(const RunEntry *run) {
   Error ignored;
-  RunFile *file = run_file_open(path, &ignored);
+  RunFile *file = run_file_open(run->path, &ignored);
   if (!file || run_file_claim(file)) return file;
   run_file_close(file);
   return NULL;
 }
 
-RunFile *runs_find_abandoned(size_t *others) {
-  RunFile *newest = NULL;
-  *others = 0;
-  Candidates candidates = list_candidates();
-  VECTOR_EACH(candidate, &candidates) {
-    RunFile *file = open_if_abandoned(candidate->path);
-    if (file && newest) {
-      ++*others;
-      run_file_close(file);
-    } else if (file) {
-      newest = file;
-    }
-  }
-  free_candidates(&candidates);
-  return newest;
-}
-
-void runs_remove_stale(void) {
-  time_t oldest_kept = time(NULL) - RUNS_KEPT_DAYS * SECONDS_PER_DAY;
-  size_t seen = 0;
-  Candidates candidates = list_candidates();
-  VECTOR_EACH(candidate, &candidates) {
-    bool too_old = candidate->changed.tv_sec < oldest_kept;
-    if (!too_old && candidates.count <= RUNS_KEPT_COUNT) continue;  // its lock is left free for `recover`
-    RunFile *file = open_if_abandoned(candidate->path);
-    if (!file) continue;
-    if ((++seen > RUNS_KEPT_COUNT || too_old) && !run_file_program_is_running(file)) run_file_remove(file);
-    run_file_close(file);
-  }
-  free_candidates(&candidates);
+bool runs_seems_abandoned(const RunEntry *run) {
+  ProcessStatus status;
+  return !process_status((pid_t)strtol(strchr(basename(run->path), '-') + 1, NULL, 10), &status) || status.is_dead;
 }
 
 // `record` and every process under the engine map the raw file. The caller frees the result, which may be NULL.

@@ -4,14 +4,21 @@
 #include "base/vector.h"
 #include "launch/run_file.h"
 
-enum { RUNS_KEPT_COUNT = 10, RUNS_KEPT_DAYS = 7 };
-
 // The run that a process records or is part of. The caller closes the result.
 RunFile *runs_find_by_pid(pid_t pid, Error *err);
 
-// This user's newest abandoned run in TMPDIR, claimed; or NULL. `others` is set to the number of older ones.
-RunFile *runs_find_abandoned(size_t *others);
+typedef struct {
+  char *path;
+  struct timespec changed;
+  uint64_t disk_bytes;
+} RunEntry;
 
-// Removes this user's abandoned runs beyond the newest RUNS_KEPT_COUNT or older than RUNS_KEPT_DAYS, unless their
-// program still runs.
-void runs_remove_stale(void);
+typedef VECTOR(RunEntry) RunList;
+
+// This user's raw files in TMPDIR, the newest first. The caller frees the list.
+RunList runs_list(void);
+void runs_free(RunList *runs);
+// Opens and claims a run. NULL if another census has it, or it is not of this version.
+RunFile *runs_claim(const RunEntry *run);
+// Whether the census that made the file is gone. This takes no lock, so it never gets in the way of `recover`.
+bool runs_seems_abandoned(const RunEntry *run);

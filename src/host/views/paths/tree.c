@@ -176,6 +176,11 @@ bool tree_make(const Profile *profile, const TreeOptions *options, Table *table,
     grow(&drawer, &selection, roots);
     probed_restate(profile, table);
     metric_view_end(profile, &options->filter, table);
+    if (!table->rows.count && !table->notes.count && options->root)
+      table_note(table,
+                 "no call path goes through --root '%.200s'; a cold part or a PLT stub counts as part of its function, "
+                 "and filters may leave nothing",
+                 options->root);
     if (!table->rows.count && !table->notes.count) view_explain_emptiness("call paths", &options->filter, table);
   } else {
     table_free(table);

@@ -193,6 +193,20 @@ def test_generated_code_is_named_by_the_perf_map(census, perf_map):
     assert census.counts() == {"JS: old one": 11, "newer": 2, "[generated]+0x100c": 3}
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root to give a file away")
+@pytest.mark.parametrize("as_link", [False, True])
+def test_another_user_s_perf_map_gives_no_names(census, perf_map, as_link):
+    raw = Raw()
+    Log(raw, pid=os.getpid()).run_code(RET, 1)
+    raw.write(census.folder / "raw")
+    if as_link:
+        perf_map.symlink_to(census.folder / "private")
+    perf_map.write_text("1000 10 planted\n")
+    os.chown(perf_map, 65534, 65534, follow_symlinks=False)
+    raw.save(census)
+    assert census.counts() == {"[generated]+0x1000": 1} and "another user" in census.json("report")["warnings"][0]
+
+
 def test_a_perf_map_from_before_the_run_is_ignored(census, perf_map):
     perf_map.write_text("1000 10 stale\n")
     os.utime(perf_map, (1, 1))

@@ -93,24 +93,52 @@ def test_recover_refuses_other_files(census, content):
     assert (census.folder / "other").exists() == (content is not None)
 
 
-def test_abandoned_raw_files_do_not_pile_up(census, launch, build):
-    program = build(LAPS)
-    processes, files = [], []
-    for _ in range(13):
-        processes.append(launch(program))
+def abandon(census, launch, program, *flag_lists):
+    """Kills a recording for each list of flags, after as many laps as its place in the list. Returns the raw files."""
+    files = []
+    for laps, flags in enumerate(flag_lists):
+        process = launch(program, flags=flags)
         files += raw_files(census) - set(files)
-    for hours, (process, raw) in enumerate(zip(processes, files)):
+        for _ in range(laps):
+            run_a_lap(process)
         kill_census(process)
-        if process is not processes[-1]:
-            end_program(process)
-        os.utime(raw, (0, time.time() - 3600 * hours))
-    census.record("true")
-    assert raw_files(census) == {*files[:10], files[-1]}  # the last one's program still runs
+        end_program(process)
+    return files
 
-    os.utime(files[3], (0, time.time() - 8 * 24 * 3600))
-    end_program(processes[-1])
-    census.record("true")
-    assert files[3] not in raw_files(census) and len(raw_files(census)) == 10
+
+def test_abandoned_runs_are_kept_until_asked_for(census, launch, build):
+    program = build(LAPS)
+    files = abandon(census, launch, program, *(["-o", f"rank{rank}.data"] for rank in range(12)))
+    os.utime(files[0], (0, time.time() - 400 * 24 * 3600))
+    assert not census.record("true").stderr
+    said = census.run("record", "true").stderr
+    assert "12 more to recover" in said and "--discard" in said
+    census.run("recover", "-o", "/dev/null")
+    assert "waits to be recovered" in census.run("recover", "--force", "-o", files[1], files[1], status=2).stderr
+    listed = census.run("recover", "--list").stdout.splitlines()
+    assert {line.split()[0] for line in listed} == set(map(str, files)) and listed[0].endswith(str(program))
+    assert raw_files(census) == set(files)
+    census.run("recover", "--all", "-q")
+    assert [laps_in(census, f"rank{rank}.data") for rank in range(12)] == list(range(1, 13)) and not raw_files(census)
+
+
+def test_recovering_runs_with_one_output_loses_none(census, launch, build):
+    abandon(census, launch, build(LAPS), [], [], [], [])
+    census.run("recover", "--all")
+    assert sorted(laps_in(census, path) for path in census.folder.glob("census.data*")) == [1, 2, 3, 4]
+
+
+def test_discard_spares_what_still_runs(census, launch, build):
+    program = build(LAPS)
+    first, *others = abandon(census, launch, program, [], [], [])
+    launch(program)
+    kill_census(launch(program))
+    running = raw_files(census) - {first, *others}
+    census.run("recover", "--discard", first)
+    assert raw_files(census) == running | set(others)
+    assert "still runs" in census.run("recover", "--discard").stderr
+    assert raw_files(census) == running and not (census.folder / "census.data").exists()
+    assert "only one of" in census.run("recover", "--all", "-o", "all.data", status=2).stderr
 
 
 def test_snapshot(census, launch, build):

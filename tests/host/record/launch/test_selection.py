@@ -123,7 +123,9 @@ def test_a_pattern_that_matches_nothing(census, program):
     assert "loopimg" in census.record(program, flags=["--time", "-I", "loopimg"]).stderr
     summary = census.run("record", "--time", "-I", "loopimg", program).stderr
     assert any("loopimg" in line and "looping" in line for line in summary.splitlines())
-    assert "loopimg" in census.record(program, flags=["--time", "--werror", "-I", "loopimg"], status=125).stderr
+    for quiet in [], ["-q"]:
+        said = census.run("record", *quiet, "--time", "--werror", "-I", "loopimg", program, status=125).stderr
+        assert said.count("loopimg") == 1 and "--werror" in said.splitlines()[-1]
     assert timed(census) == {"main": 1, "looping": 1}
 
 

@@ -43,7 +43,7 @@ def test_only_calls_while_attached_count_and_ctrl_c_detaches(census, target):
     ask(target, 10)
     assert calls(census) == {"counted": 123} and code_of(target.pid) == original
     envelope = census.json("report", "--by", "process")
-    assert envelope["complete"] and envelope["rows"][0]["ending"] == "detached" and envelope["command"][1] == "0"
+    assert envelope["complete"] and envelope["rows"][0]["ending"] == "detached" and envelope["command"][1] == "..."
     assert not list(census.tmpdir.iterdir())
 
 
@@ -112,12 +112,20 @@ def test_a_program_whose_file_is_gone(census, build):
     assert calls(census) == {"work": 1}
 
 
+def is_asleep(process):
+    clock_nanosleep, restart_syscall = "230", "219"
+    return Path(f"/proc/{process.pid}/syscall").read_text().split()[0] in (clock_nanosleep, restart_syscall)
+
+
 def test_a_sleep_is_not_cut_short_and_a_child_drops_its_probes(census, build):
     program = build(r"""
+        #include <signal.h>
         #include <stdio.h>
         #include <string.h>
         #include <sys/wait.h>
         #include <unistd.h>
+        volatile sig_atomic_t is_woken;
+        void wake(int signal) { is_woken = 1; }
         void work(void) {}
         int main(void) {
           char before[5];
@@ -127,14 +135,18 @@ def test_a_sleep_is_not_cut_short_and_a_child_drops_its_probes(census, build):
           if (!fork()) work(), _exit(memcmp(before, work, 5) != 0);
           wait(&status), work();
           printf("%d\n", status), fflush(stdout);
-          return usleep(500000);
+          signal(SIGUSR1, wake);
+          return !sleep(3600) || !is_woken;
         }""")
     with started(census, program) as process:
         assert process.stdout.readline() == "ready\n"
         recorder = attach(census, process, "-R", "work")
         print(file=process.stdin, flush=True)
         assert process.stdout.readline() == "0\n"
+        wait_until(lambda: is_asleep(process))
         detach(recorder)
+        wait_until(lambda: process.poll() is not None or is_asleep(process))
+        process.send_signal(signal.SIGUSR1)
         assert process.wait() == 0 and calls(census) == {"work": 1}
 
 

@@ -152,4 +152,4 @@ def test_a_parameter_that_clang_does_not_describe_shifts_nothing(census, spy):
         struct Owner { ~Owner() {} };
         int skips(Owner unused, int a) { return a; }
         int main() { return skips({}, 1) - 1; }""", "c++"), "skips")
-    assert integers(found["skips"])["a"] in (1, None)
+    assert integers(found["skips"])["a"] == 1

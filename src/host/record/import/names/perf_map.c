@@ -2,9 +2,11 @@
 #include "import/names/perf_map.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/search.h"
 
@@ -64,13 +66,20 @@ static void name_ranges(PerfMap *map, const Entries *entries) {
   free(skips);
 }
 
-void perf_map_read(PerfMap *map, const char *path, int64_t oldest_time) {
+bool perf_map_read(PerfMap *map, const char *path, int64_t oldest_time) {
   struct stat status;
-  if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > MAX_FILE_BYTES ||
-      status.st_mtime < oldest_time)
-    return;
-  FILE *file = fopen(path, "re");
-  if (!file) return;
+  if (lstat(path, &status) != 0) return true;
+  if (status.st_uid != geteuid()) return status.st_mtime < oldest_time;
+  int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) return true;
+  bool is_own = fstat(descriptor, &status) == 0 && status.st_uid == geteuid();
+  bool is_usable =
+      is_own && S_ISREG(status.st_mode) && status.st_size <= MAX_FILE_BYTES && status.st_mtime >= oldest_time;
+  FILE *file = is_usable ? fdopen(descriptor, "r") : NULL;
+  if (!file) {
+    close(descriptor);
+    return is_own;
+  }
   Entries entries = {0};
   char *line = NULL;
   size_t room = 0;
@@ -80,6 +89,7 @@ void perf_map_read(PerfMap *map, const char *path, int64_t oldest_time) {
   cut_ranges(map, &entries);
   name_ranges(map, &entries);
   VECTOR_FREE(&entries);
+  return true;
 }
 
 void perf_map_free(PerfMap *map) {

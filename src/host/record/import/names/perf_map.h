@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/vector.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
@@ -19,7 +20,8 @@ typedef struct {
 
 // Where lines overlap, the later one stands. Malformed lines are skipped. So is a file that is missing, over 1 GiB, or
 // last written before `oldest_time`, in seconds since 1970: an earlier process with the same pid left that.
-void perf_map_read(PerfMap *map, const char *path, int64_t oldest_time);
+// Returns false, and takes no names, if the file or a link in its place belongs to another user.
+bool perf_map_read(PerfMap *map, const char *path, int64_t oldest_time);
 void perf_map_free(PerfMap *map);
 
 // The range or the gap that holds the address.

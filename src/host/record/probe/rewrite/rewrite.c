@@ -142,35 +142,21 @@ static bool write_patches(Rewriting *rewriting) {
   return has_traps;
 }
 
+static mode_t with_execution(mode_t mode) { return mode | (mode & (S_IRUSR | S_IRGRP | S_IROTH)) >> 2; }
+
 static bool write_parts(const Rewriting *rewriting, FILE *out) {
   RewrittenEnd end = {rewriting->changes.count, REWRITTEN_MAGIC};
-  struct stat status;
-  mode_t mask = umask(0);
-  umask(mask);
-  return stat(rewriting->file->path, &status) == 0 &&
-         fchmod(fileno(out), (status.st_mode | S_IWUSR) & 0777 & ~mask) == 0 &&
+  struct stat input, output;
+  return stat(rewriting->file->path, &input) == 0 && fstat(fileno(out), &output) == 0 &&
+         fchmod(fileno(out), (input.st_mode | S_IWUSR) & ACCESSPERMS & with_execution(output.st_mode)) == 0 &&
          fwrite(rewriting->copy, rewriting->file->bytes.size, 1, out) &&
          fseeko(out, (off_t)rewriting->offset, SEEK_SET) == 0 && fwrite(rewriting->added, rewriting->size, 1, out) &&
          fwrite(rewriting->changes.items, sizeof(RewrittenChange) * end.change_count, 1, out) &&
          fwrite(&end, sizeof end, 1, out);
 }
 
-static bool save(const Rewriting *rewriting, const char *output, Error *err) {
-  char *temporary = memory_format("%s.tmp-XXXXXX", output);
-  int descriptor = mkostemp(temporary, O_CLOEXEC);
-  FILE *out = descriptor < 0 ? NULL : fdopen(descriptor, "w");
-  bool is_saved = out && write_parts(rewriting, out);
-  if (out) is_saved &= fclose(out) == 0;
-  if (!is_saved || rename(temporary, output) != 0) {
-    is_saved = error_set(err, "cannot write %s: %s", output, strerror(errno));
-    if (descriptor >= 0) unlink(temporary);
-  }
-  free(temporary);
-  return is_saved;
-}
-
 bool rewrite_write(const Binary *binary, const RawProbePlan *plan, const AgentImage *image, RawPayload payload,
-                   const char *output, Error *err) {
+                   FILE *output, Error *err) {
   const ElfFile *file = binary_file(binary);
   Rewriting rewriting = {binary, file, plan, .copy = memory_resize(NULL, file->bytes.size, 1)};
   memcpy(rewriting.copy, file->bytes.start, file->bytes.size);
@@ -178,9 +164,10 @@ bool rewrite_write(const Binary *binary, const RawProbePlan *plan, const AgentIm
   rewriting.added = memory_zeroed(rewriting.size, 1);
   write_headers(&rewriting);
   write_payload(&rewriting, image, payload);
-  bool is_written = write_patches(&rewriting) && !plan->start_at && !is_program(binary)
-                        ? error_set(err, "--traps: %s has no DT_INIT in which to prepare for them", file->path)
-                        : save(&rewriting, output, err);
+  bool is_written =
+      write_patches(&rewriting) && !plan->start_at && !is_program(binary)
+          ? error_set(err, "--traps: %s has no DT_INIT in which to prepare for them", file->path)
+          : write_parts(&rewriting, output) || error_set(err, "cannot write the copy: %s", strerror(errno));
   free(rewriting.copy);
   free(rewriting.added);
   VECTOR_FREE(&rewriting.changes);
