@@ -36,6 +36,7 @@ typedef struct {
   uint64_t region_word;  // the first of Thread.region_words
   uint64_t image_key;    // see engine/reuse/reuse.h
   bool is_filtered;      // by a seccomp filter that an earlier program of the run installed
+  bool forbids_ticks;    // by PR_SET_TSC
   LaunchSteady steady;
 } Launch;
 

@@ -47,8 +47,10 @@ typedef enum {
   TRAIT_ADDRESS_32 = 1 << 9,  // has the 0x67 prefix
   TRAIT_NOP = 1 << 10,        // endbr64 too
   TRAIT_POPS_FLAGS = 1 << 11,
-  TRAIT_CPU_QUERY = 1 << 12,  // cpuid or xgetbv
-  TRAIT_UNSTEADY = 1 << 15,   // rdtsc, rdtscp, rdpid, rdrand or rdseed
+  TRAIT_CPUID = 1 << 12,
+  TRAIT_XGETBV = 1 << 13,
+  TRAIT_READS_TICKS = 1 << 14,  // rdtsc or rdtscp
+  TRAIT_UNSTEADY = 1 << 15,     // rdpid, rdrand or rdseed
 } Trait;
 
 typedef struct {

@@ -57,11 +57,13 @@ static uint16_t traits_of_mnemonic(ZydisMnemonic mnemonic) {
     case ZYDIS_MNEMONIC_POPFQ:
       return TRAIT_POPS_FLAGS;
     case ZYDIS_MNEMONIC_CPUID:
+      return TRAIT_CPUID;
     case ZYDIS_MNEMONIC_XGETBV:
-      return TRAIT_CPU_QUERY;
-    case ZYDIS_MNEMONIC_RDPID:
+      return TRAIT_XGETBV;
     case ZYDIS_MNEMONIC_RDTSC:
     case ZYDIS_MNEMONIC_RDTSCP:
+      return TRAIT_READS_TICKS;
+    case ZYDIS_MNEMONIC_RDPID:
     case ZYDIS_MNEMONIC_RDRAND:
     case ZYDIS_MNEMONIC_RDSEED:
       return TRAIT_UNSTEADY;

@@ -16,6 +16,7 @@
 #include "engine/switch.h"
 #include "engine/translate/parking.h"
 #include "engine/translate/translate.h"
+#include "engine/undecoded.h"
 
 static HeapReference *recent_slot(Thread *thread, TargetAddress address) {
   return &thread->recent[(address ^ address >> 6) % RECENT_ENTRIES];
@@ -200,6 +201,11 @@ static void run_emulated(Thread *thread, Unit *unit, bool is_timed) {
   tell_emulating(thread, &emulated, -1);
 }
 
+static void fail_to_fetch(Thread *thread, FetchFault fault) {
+  if (fault.signal == SIGILL) undecoded_warn(thread);
+  signals_raise_fetch_fault(thread, fault.signal, fault.address);
+}
+
 static _Noreturn void dispatch_forever(Thread *thread, bool is_timed) {
   for (Port port = PORT_JUMP;;) {
     while (thread->signal_pending) {
@@ -216,7 +222,7 @@ static _Noreturn void dispatch_forever(Thread *thread, bool is_timed) {
     else if (destination.unit)
       run_emulated(thread, destination.unit, is_timed);
     else if (!emulate_vsyscall(thread))
-      signals_raise_fetch_fault(thread, fault.signal, fault.address);
+      fail_to_fetch(thread, fault);
   }
 }
 

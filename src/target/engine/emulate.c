@@ -10,11 +10,11 @@
 #include "engine/linux/syscall_entry.h"
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"
-#include "engine/steady/queries.h"
+#include "engine/queries.h"
 #include "engine/steady/steady.h"
 #include "x86/operand.h"
 
-enum { USER_CODE_SELECTOR = 0x33, USER_FLAGS = 0x240dd5, REX_W = 8 };
+enum { USER_CODE_SELECTOR = 0x33, USER_FLAGS = 0x244dd5, REX_W = 8 };
 
 static const TargetAddress VSYSCALL_PAGE = 0xffffffffff600000;
 
@@ -136,7 +136,7 @@ bool emulate(Thread *thread, const Instruction *instruction, const uint8_t *byte
     }
     registers->general[RAX] = 0;  // a transaction may always abort
     registers->rip = instruction_target(instruction, registers->rip);
-  } else if (instruction->traits & (TRAIT_CPU_QUERY | TRAIT_UNSTEADY)) {
+  } else if (instruction->traits & QUERY_TRAITS) {
     if (!queries_emulate(thread, instruction, bytes)) return false;
     registers->rip = next;
   } else {

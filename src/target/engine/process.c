@@ -37,8 +37,6 @@ long run_open(const char *raw_path) {
   memccpy(run.engine_path, raw.header->engine_path, 0, sizeof run.engine_path - 1);
   run.options = raw.header->options;
   run.cpu_level = cpu_level_name(raw.header->steady.cpu_level) ? raw.header->steady.cpu_level : 0;
-  run.emulated_traits = TRAIT_GS_STATE | (run.cpu_level ? TRAIT_CPU_QUERY : 0) |
-                        (run.options & RAW_OPTION_REPRODUCIBLE ? TRAIT_UNSTEADY : 0);
   run.max_nodes = raw.header->max_nodes;
   run.hot_threshold = raw.header->hot_threshold;
   return 0;

@@ -27,6 +27,7 @@
 #include "engine/steady/random.h"
 #include "engine/steady/steady.h"
 #include "engine/switch.h"
+#include "engine/queries.h"
 
 enum { OWN_FAILURE = 125, CANNOT_RUN = 126, NOT_FOUND = 127, FIRST_FLAGS = 0x202 };
 
@@ -59,6 +60,7 @@ static _Noreturn void run_natively(const char *reason) {
   }
   if (!is_first()) KERNEL(SYS_fcntl, launch.descriptor, F_SETFD, FD_CLOEXEC);
   limits_apply_exactly(&launch.limits);
+  queries_tell_kernel(launch.forbids_ticks ? TRAIT_READS_TICKS : 0, true);
   signals_set_mask(launch.signal_mask);
   long result = KERNEL(SYS_execve, launch.program, stack.arguments, stack.environment);
   refuse(CANNOT_RUN, strerrordesc_np((int)-result));
@@ -133,6 +135,7 @@ static void start_program(void *argument) {
   signal_actions_install(process.actions);
   process_begin_thread(thread);
   thread->region_words[0] = launch.region_word;
+  queries_forbid(thread, TRAIT_READS_TICKS, launch.forbids_ticks);
   MEASURES_TELL(thread_started, thread);
   signals_set_mask(launch.signal_mask);
   dispatch(thread);
@@ -158,6 +161,7 @@ int engine_main(char **arguments, void (*add_measures)(void)) {
   if (opened) run_natively("");
   const char *missing = cpu_detect();
   if (missing) give_up(memory_format("census needs %s", missing));
+  run.emulated_traits = TRAIT_GS_STATE | queries_to_emulate();
   inspect_program();
   if (steady_is_on()) layout_hold_still();
   add_measures();

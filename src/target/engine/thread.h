@@ -29,7 +29,7 @@ enum {
   THREAD_STACKS_BYTES = 320 << 10,
 };
 
-enum { FLAG_TRAP = 0x100, FLAG_DIRECTION = 0x400, FLAG_RESUME = 0x10000 };
+enum { FLAG_TRAP = 0x100, FLAG_DIRECTION = 0x400, FLAG_RESUME = 0x10000, FLAG_ALIGNMENT_CHECK = 0x40000 };
 
 typedef uint64_t SignalMask;
 
@@ -129,6 +129,7 @@ typedef struct Thread {
   uint32_t id;
   int tid;
   bool strict_seccomp;
+  uint16_t forbidden_traits;  // see queries_forbid
   uint64_t clone_flags;
   SignalMask first_mask;  // for a new thread to set
   void *exec_memory;      // left by a vfork child for its parent to free

@@ -65,7 +65,7 @@ static const Known KNOWN[] = {
   {"rep movsb", BYTES("\xf3\xa4"), FLOW_NONE, 0, STORES | TRAIT_REP, R(RCX) | R(RSI) | R(RDI), 0},
   {"repe cmpsb", BYTES("\xf3\xa6"), FLOW_NONE, 0, FAULTS | TRAIT_REP, R(RCX) | R(RSI) | R(RDI), 0},
   {"wrgsbase rax", BYTES("\xf3\x48\x0f\xae\xd8"), FLOW_NONE, 0, FAULTS | TRAIT_GS_STATE, R(RAX), 0},
-  {"cpuid", BYTES("\x0f\xa2"), FLOW_NONE, 0, FAULTS | TRAIT_CPU_QUERY, R(RAX) | R(RCX), 0},
+  {"cpuid", BYTES("\x0f\xa2"), FLOW_NONE, 0, FAULTS | TRAIT_CPUID, R(RAX) | R(RCX), 0},
   {"nop [rax+rax]", BYTES("\x66\x0f\x1f\x44\0\0"), FLOW_NONE, 0, TRAIT_NOP, 0, 0},
   {"endbr64", BYTES("\xf3\x0f\x1e\xfa"), FLOW_NONE, 0, TRAIT_NOP, 0, 0},
   {"jb -128", BYTES("\x72\x80"), FLOW_BRANCH, -128, 0, CARRY_FLAG, 0},

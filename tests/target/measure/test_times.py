@@ -205,7 +205,7 @@ def test_a_program_that_forbids_the_clock(census, trace):
         #include <sys/prctl.h>
         int main(void) { prctl(PR_SET_TSC, PR_TSC_SIGSEGV); t_leaf(); }
     """) == "0leaf"
-    assert "PR_SET_TSC" in census.json("report")["warnings"][0]
+    assert census.json("report")["warnings"] == [] and by_name(census)["t_leaf"]["time_ns"] > 0
 
 
 def test_limits_are_stated(census, build):

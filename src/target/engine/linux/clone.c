@@ -126,6 +126,7 @@ static Thread *new_child(const Syscall *call, const Request *request, SignalMask
   // Threads are numbered in the order that they are made, whichever runs first.
   child->id = (request->flags & CLONE_THREAD) && parent->process->record ? raw_writer_new_id(&raw) : 0;
   child->first_mask = mask;
+  child->forbidden_traits = parent->forbidden_traits;
   child->registers = parent->registers;
   set_child_registers(call, request, &child->registers);
   memcpy(child->vector_state, parent->vector_state, cpu.vector_state_bytes);

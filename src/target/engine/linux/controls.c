@@ -12,11 +12,33 @@
 #include "engine/linux/syscall.h"
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"
-#include "engine/measure.h"
+#include "engine/queries.h"
+#include "x86/features.h"
 
-enum { SHADOW_STACK_ENABLE = 0x5001 };
+enum { SUPPORTED_VECTOR_STATE = 0x1021, PERMITTED_VECTOR_STATE, SHADOW_STACK_ENABLE = 0x5001 };
 
 static const TargetAddress USER_ADDRESS_END = 0x7ffffffff000;
+
+static void forbid(Thread *thread, Trait trait, bool forbids) {
+  engine_lock();
+  queries_forbid(thread, trait, forbids);
+  engine_unlock();
+}
+
+// The kernel is asked to allow the instruction, so that it still says whether the call is supported and permitted.
+static long allow_or_forbid(Syscall *call, Trait trait, uint64_t allowing) {
+  bool forbids = call->arguments[1] != allowing;
+  call->arguments[1] = allowing;
+  long result = syscall_forward(call);
+  if (result == 0) forbid(call->thread, trait, forbids);
+  return result;
+}
+
+static long list_vector_state(Syscall *call) {
+  long result = syscall_forward(call);
+  if (result == 0) *(uint64_t *)call->arguments[1] &= KNOWN_VECTOR_FEATURES;
+  return result;
+}
 
 long sys_arch_prctl(Syscall *call) {
   Registers *registers = &call->thread->registers;
@@ -31,6 +53,14 @@ long sys_arch_prctl(Syscall *call) {
     case ARCH_GET_FS:
     case ARCH_GET_GS:
       return user_write(call->arguments[1], base, sizeof *base) ? 0 : -EFAULT;
+    case ARCH_SET_CPUID:
+      call->arguments[1] = call->arguments[1] != 0;
+      return allow_or_forbid(call, TRAIT_CPUID, 1);
+    case ARCH_GET_CPUID:
+      return call->thread->forbidden_traits & TRAIT_CPUID ? 0 : syscall_forward(call);
+    case SUPPORTED_VECTOR_STATE:
+    case PERMITTED_VECTOR_STATE:
+      return list_vector_state(call);
     case SHADOW_STACK_ENABLE:  // replaced return addresses would violate it
       return -EOPNOTSUPP;
     default:
@@ -70,6 +100,7 @@ static long install_filter(Syscall *call) {
 static long enter_strict_mode(Syscall *call) {
   if (KERNEL(SYS_prctl, PR_GET_SECCOMP) != 0) return -EINVAL;
   call->thread->strict_seccomp = true;
+  forbid(call->thread, TRAIT_READS_TICKS, true);
   return 0;
 }
 
@@ -80,20 +111,16 @@ long sys_seccomp(Syscall *call) {
   return operation == SECCOMP_SET_MODE_FILTER ? install_filter(call) : syscall_forward(call);
 }
 
-static long keep_clock_readable(Syscall *call) {
-  engine_lock();
-  process_warn(call->thread->process, false, "PR_SET_TSC was ignored, because --time reads the time-stamp counter");
-  engine_unlock();
-  return 0;
-}
-
 long sys_prctl(Syscall *call) {
   int operation = (int)call->arguments[0];
   if (operation == PR_SET_SECCOMP && call->arguments[1] == SECCOMP_MODE_STRICT) return enter_strict_mode(call);
   if (operation == PR_SET_SECCOMP && call->arguments[1] == SECCOMP_MODE_FILTER) return install_filter(call);
   if (operation == PR_SET_SYSCALL_USER_DISPATCH) return -EINVAL;  // it goes by the address of the call
-  if (operation == PR_SET_TSC && call->arguments[1] == PR_TSC_SIGSEGV && time_measure) return keep_clock_readable(call);
+  if (operation == PR_SET_TSC && (call->arguments[1] == PR_TSC_ENABLE || call->arguments[1] == PR_TSC_SIGSEGV))
+    return allow_or_forbid(call, TRAIT_READS_TICKS, PR_TSC_ENABLE);
   long result = syscall_forward(call);
+  if (operation == PR_GET_TSC && result == 0 && (call->thread->forbidden_traits & TRAIT_READS_TICKS))
+    *(int *)call->arguments[1] = PR_TSC_SIGSEGV;
   if (operation == PR_SET_NAME) process_update_thread_name(call->thread);
   return result;
 }

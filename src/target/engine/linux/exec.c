@@ -23,6 +23,7 @@
 #include "engine/measure.h"
 #include "engine/reuse/reuse.h"
 #include "engine/steady/steady.h"
+#include "engine/queries.h"
 
 enum { MAX_STRING_BYTES = 32 * PAGE, CHECK_ONLY = 0x10000, GET_MDWE = 66, MDWE_NO_INHERIT = 2 };
 
@@ -102,7 +103,10 @@ static long attempt(Syscall *call, RawEnd end, SignalMask mask) {
   signal_actions_lend(process->actions, SIGTRAP, true);
   engine_unlock();
   signals_set_mask(mask);
+  uint16_t forbidden = end == RAW_END_NATIVE ? thread->forbidden_traits & TRAIT_READS_TICKS : 0;
+  queries_tell_kernel(forbidden, true);
   long result = syscall_forward(call);
+  queries_tell_kernel(forbidden, false);
   engine_lock();
   signal_actions_lend(process->actions, SIGTRAP, false);
   process_set_end(process, RAW_END_NONE, 0);
@@ -121,6 +125,7 @@ static long become_engine(Syscall *call, const Exec *exec, int file, SignalMask 
                    .region_word = thread->region_words[0],
                    .image_key = exec->image_key,
                    .is_filtered = call_site_is_fixed(),
+                   .forbids_ticks = thread->forbidden_traits & TRAIT_READS_TICKS,
                    .steady = steady_bequest(thread)};
   if (!thread->process->shares_memory) reuse_end();
   char *const *environment = exec->environment ? (char *const *)exec->environment : NO_VARIABLES;

@@ -129,7 +129,8 @@ static bool is_settled_by_host(Thread *thread, const siginfo_t *info, greg_t *re
 }
 
 void signals_catch(int number, siginfo_t *info, void *data) {
-  __builtin_ia32_writeeflags_u64(2);  // the kernel leaves the alignment check on
+  // The kernel leaves the alignment check on. It does not restore ID and NT on return, so those must stay.
+  __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() & ~(uint64_t)FLAG_ALIGNMENT_CHECK);
   ucontext_t *context = data;
   Thread *thread = thread_at(context);
   greg_t *registers = context->uc_mcontext.gregs;
