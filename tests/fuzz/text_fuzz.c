@@ -1,6 +1,7 @@
 // Any name, once escaped and shortened, fits its width.
 #include <assert.h>
 
+#include "base/shorten.h"
 #include "base/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -9,7 +10,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   Text name = {0}, text = {0};
   text_add_bytes(&name, (const char *)data + 1, size - 1);
   text_add_escaped(&text, text_string(&name));
-  text_shorten_templates(&text, width);
+  if (size % 4 == 0) shorten_path(&text, width);
+  if (size % 4 == 1) shorten_chain(&text, width, data[0] % 2);
+  shorten_name(&text, width);
   text_cut(&text, width, data[0] % 3);
   assert(text_width(&text) <= width);
   VECTOR_FREE(&name);

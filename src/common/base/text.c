@@ -1,4 +1,4 @@
-// Escapes, measures and shortens text.
+// Escapes, measures and cuts text.
 #include "base/text.h"
 
 #include <ctype.h>
@@ -7,9 +7,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <wchar.h>
-
-#define ELLIPSIS "..."
-enum { ELLIPSIS_WIDTH = sizeof ELLIPSIS - 1, MAX_TEMPLATE_LEVELS = 4 };
 
 void text_add_bytes(Text *text, const char *bytes, size_t count) {
   VECTOR_RESERVE(text, text->count + count + 1);
@@ -159,49 +156,6 @@ size_t text_width(const Text *text) {
   while (width < text->count && text->items[width] > 0) width++;  // ASCII
   for (size_t offset = width; offset < text->count;) width += step(text, &offset);
   return width;
-}
-
-// Whether an angle bracket is part of an operator's name, such as `operator<<` or `->`, and so opens or closes nothing.
-static bool is_operator(const char *name, const char *bracket) {
-  static const char word[] = "operator";
-  if (*bracket == '>' && bracket > name && (bracket[-1] == '-' || bracket[-1] == '=')) return true;
-  if (bracket > name && bracket[-1] == *bracket) bracket--;
-  return bracket - name >= (ptrdiff_t)strlen(word) && memcmp(bracket - strlen(word), word, strlen(word)) == 0;
-}
-
-// Puts the name in `kept`, with only so many levels of template arguments. Returns how many levels the name has, or 0
-// if its brackets do not pair up.
-static size_t keep_template_levels(const char *name, size_t levels, Text *kept) {
-  size_t depth = 0, deepest = 0;
-  const char *pending = name;
-  kept->count = 0;
-  // A bracket at the very start is Rust's <Type as Trait>, which is the name itself.
-  for (const char *c = name; *c && (c = strpbrk(c + 1, "<>"));) {
-    if (is_operator(name, c)) continue;
-    if (*c == '<' && depth++ == levels) {
-      text_add_bytes(kept, pending, c + 1 - pending);
-      text_add(kept, ELLIPSIS);
-    }
-    if (*c == '>' && depth && --depth == levels) pending = c;
-    if (depth > deepest) deepest = depth;
-  }
-  text_add(kept, pending);
-  return depth ? 0 : deepest;
-}
-
-void text_shorten_templates(Text *text, size_t width) {
-  if (text->count <= width || !memchr(text->items, '<', text->count)) return;
-  Text kept = {0};
-  VECTOR_RESERVE(&kept, text->count + 1);
-  for (size_t limit = MAX_TEMPLATE_LEVELS; limit && text_width(text) > width;) {
-    size_t found = keep_template_levels(text_string(text), limit - 1, &kept);
-    if (found >= limit && kept.count < text->count) {
-      text->count = 0;
-      text_add_bytes(text, kept.items, kept.count);
-    }
-    limit = found < limit ? found : limit - 1;
-  }
-  VECTOR_FREE(&kept);
 }
 
 void text_cut(Text *text, size_t width, CutPlace place) {

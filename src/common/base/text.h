@@ -35,8 +35,8 @@ char *text_trim(char *text);
 // In terminal columns.
 size_t text_width(const Text *text);
 
-// Replaces template arguments by "...", innermost first, until the text fits or none are left.
-void text_shorten_templates(Text *text, size_t width);
+#define ELLIPSIS "..."
+enum { ELLIPSIS_WIDTH = sizeof ELLIPSIS - 1 };
 
 typedef enum { CUT_START, CUT_MIDDLE, CUT_END } CutPlace;
 

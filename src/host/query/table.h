@@ -36,6 +36,8 @@ typedef enum {
   COLUMN_RATE = 1 << 12,        // a real from 0 to 1, which text shows as a percentage
   COLUMN_UNMEASURED = 1 << 15,  // no row of this profile can have a value
   COLUMN_NAMES_ROW = 1 << 16,   // where it has a value, text and Markdown show that as the `name`
+  COLUMN_LOCATES = 1 << 17,     // tells rows of one function apart, so narrow text keeps it
+  COLUMN_CALLERS = 1 << 18,     // a text such as "malloc < parse < main"
 } ColumnTrait;
 
 typedef struct Column {

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/shorten.h"
 #include "unit.h"
 
 static void groups_digits(void **state) {
@@ -43,30 +44,6 @@ static void escapes_and_measures(void **state) {
   }
 }
 
-static void shortens_templates_from_the_inside(void **state) {
-  (void)state;
-  static const struct {
-    const char *name;
-    size_t width;
-    const char *expected;
-  } cases[] = {
-      {"map<string, vector<unsigned long> >::at", 99, "map<string, vector<unsigned long> >::at"},
-      {"map<string, vector<unsigned long> >::at", 30, "map<string, vector<...> >::at"},
-      {"map<string, vector<unsigned long> >::at", 5, "map<...>::at"},
-      {"box<unsigned long>::operator<<", 5, "box<...>::operator<<"},
-      {"box<unsigned long>::operator->", 5, "box<...>::operator->"},
-      {"<Vec<Something> as Drop>::drop", 5, "<Vec<...> as Drop>::drop"},
-      {"unbalanced<for ever and ever", 5, "unbalanced<for ever and ever"},
-  };
-  for (size_t i = 0; i < COUNT_OF(cases); i++) {
-    Text text = {0};
-    text_add(&text, cases[i].name);
-    text_shorten_templates(&text, cases[i].width);
-    assert_string_equal(text_string(&text), cases[i].expected);
-    VECTOR_FREE(&text);
-  }
-}
-
 static void cuts_where_asked(void **state) {
   (void)state;
   static const char *const expected[] = {
@@ -90,7 +67,7 @@ static void any_name_ends_up_safe_and_narrow(void **state) {
       text_add(&name, pieces[random_below(&seed, COUNT_OF(pieces))]);
     size_t width = 3 + random_below(&seed, 30);
     text_add_escaped(&text, text_string(&name));
-    text_shorten_templates(&text, width);
+    shorten_name(&text, width);
     text_cut(&text, width, random_below(&seed, 3));
     assert_true(text_width(&text) <= width);
     for (const char *c = text_string(&text); *c;) {
@@ -108,7 +85,6 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(groups_digits),
       cmocka_unit_test(escapes_and_measures),
-      cmocka_unit_test(shortens_templates_from_the_inside),
       cmocka_unit_test(cuts_where_asked),
       cmocka_unit_test(any_name_ends_up_safe_and_narrow),
   };

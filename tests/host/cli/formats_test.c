@@ -67,8 +67,8 @@ static void each_format_has_its_layout(void **state) {
        "1 more row; --top 0 shows all\n"},
       {format_text, 62,
        "8,000 instructions, exit status 3, incomplete: sh -c 'it'\\''s'\n\n"
-       "instructions      %  name                        file\n"
-       "       6,000  75.0%  std::vector<...>::at        ...s/vector.h\n"
+       "instructions      %  name                            file\n"
+       "       6,000  75.0%  std::vector<unsigned long>::at  vector.h\n"
        "          20   0.3%  =a|\"b\"\\n\\xff\n"
        "1 more row; --top 0 shows all\n"},
       {format_json, 40,
@@ -96,20 +96,79 @@ static void each_format_has_its_layout(void **state) {
   }
 }
 
-static void text_fits_every_width_and_keeps_its_figures(void **state) {
-  (void)state;
-  for (size_t width = 32; width < 100; width++) {
-    char *text = printed(format_text, width);
-    assert_non_null(strstr(text, "6,000  75.0%  s"));
-    for (const char *line = text; *line; line = strchr(line, '\n') + 1) assert_true(strcspn(line, "\n") <= width);
-    free(text);
+static void add_random_word(Text *text, uint64_t *seed) {
+  text_add(text, "X");
+  for (uint64_t left = random_below(seed, 24); left; left--)
+    text_add_repeated(text, (char)('a' + random_below(seed, 26)), 1);
+}
+
+// A C++ or Rust name, whose last identifier is put in `last`.
+static void add_random_name(Text *text, uint64_t *seed, int depth, Text *last) {
+  if (random_below(seed, 4) == 0 && depth) {
+    text_add(text, "<");
+    add_random_name(text, seed, depth - 1, last);
+    text_add(text, " as core::Trait>::");
   }
+  for (uint64_t scopes = 1 + random_below(seed, 4); scopes--;) {
+    Text word = {0};
+    add_random_word(&word, seed);
+    text_add(text, text_string(&word));
+    if (depth && random_below(seed, 2)) {
+      text_add(text, random_below(seed, 4) ? "<" : "::<");
+      add_random_name(text, seed, depth - 1, last);
+      text_add(text, ">");
+    }
+    if (scopes) text_add(text, "::");
+    VECTOR_FREE(last);
+    *last = word;
+  }
+}
+
+static void check_random_table(uint64_t *seed, size_t width, bool is_drawn) {
+  enum { ROWS = 4, FUNCTION = 3 };
+  const Column wide_columns[] = {{"instructions", COLUMN_COUNT, .traits = COLUMN_SHARE},
+                                 {"inclusive", COLUMN_COUNT, .traits = COLUMN_SHARE},
+                                 {"calls", COLUMN_COUNT, .traits = 0},
+                                 {"name", COLUMN_TEXT, .traits = COLUMN_SYMBOL | (is_drawn ? COLUMN_DRAWN : 0)},
+                                 {"file", COLUMN_TEXT, .traits = COLUMN_PATH}};
+  Table table = table_new(wide_columns, COUNT_OF(wide_columns), (uint64_t)1 << 36);
+  Text lasts[ROWS] = {0};
+  for (size_t i = 0; i < ROWS; i++) {
+    Row *row = table_add_row(&table);
+    for (size_t j = 0; j < FUNCTION; j++) row_set_number(row, j, table.whole >> random_below(seed, 36));
+    Text name = {0};
+    for (uint64_t left = is_drawn ? random_below(seed, 40) : 0; left; left--) text_add(&name, "│ ");
+    add_random_name(&name, seed, (int)random_below(seed, 3), &lasts[i]);
+    row_set_text(row, FUNCTION, arena_string(&table.arena, text_string(&name)));
+    row_set_text(row, FUNCTION + 1, "/home/someone/project/source.cc");
+    VECTOR_FREE(&name);
+  }
+  Output out = {.width = width};
+  format_text_rows(&out, &table, ROWS);
+  char *rest = (char *)text_string(&out.text), *headings = strsep(&rest, "\n");
+  assert_true(strlen(headings) <= width && strstr(headings, "instructions"));
+  for (size_t i = 0; i < ROWS; i++) {
+    char *line = strsep(&rest, "\n");
+    assert_true(text_width(&(Text){line, .count = strlen(line)}) <= width);
+    assert_non_null(strstr(line, text_string(&lasts[i])));
+    const char *name = table.rows.items[i]->cells[FUNCTION].text;
+    if (strstr(headings, "file") && strlen(name) <= 100) assert_non_null(strstr(line, name));  // columns go first
+    VECTOR_FREE(&lasts[i]);
+  }
+  VECTOR_FREE(&out.text);
+  table_free(&table);
+}
+
+static void text_fits_and_keeps_every_last_identifier(void **state) {
+  (void)state;
+  uint64_t seed = 15;
+  for (size_t round = 0; round < 3000; round++) check_random_table(&seed, 60 + 20 * (round % 5), round % 3 == 0);
 }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(each_format_has_its_layout),
-      cmocka_unit_test(text_fits_every_width_and_keeps_its_figures),
+      cmocka_unit_test(text_fits_and_keeps_every_last_identifier),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

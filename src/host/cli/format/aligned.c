@@ -1,14 +1,17 @@
-// The text format: aligned columns that fit the terminal. One pass over the rows measures, and a second prints.
+// The text format: aligned columns that fit the terminal. It measures the rows, and then prints them.
 #include <string.h>
 #include <sys/param.h>
+#include <wchar.h>
 
+#include "base/shorten.h"
 #include "cli/format/fields.h"
 #include "cli/format/formats.h"
 
 enum {
   GAP = 2,
-  MIN_TEXT_WIDTH = 10,
-  LEAST_FIELDS = 3,
+  MAX_FIELDS = 2 * TABLE_MAX_COLUMNS,
+  LEAST_TEXT_WIDTH = 20,
+  LEAST_DRAWING_WIDTH = 5,
   BELOW_INDENT = 6,
   HOT_PERCENT = 10,
   // In a pipe or a file nothing is cut, but one long value must not widen every line.
@@ -19,18 +22,54 @@ enum {
 typedef struct {
   Output *out;
   const Table *table;
+  size_t row_count;
   Fields fields;
-  size_t widths[2 * TABLE_MAX_COLUMNS];
+  size_t widths[MAX_FIELDS];  // that values are padded to
+  size_t limits[MAX_FIELDS];  // that they are shortened to
   Text value;
+  Text dropped;  // a sentence that lists the figures left out
 } Layout;
+
+// How much a reader needs a field.
+typedef enum { NEED_LITTLE, NEED_SOME, NEED_MUCH, NEED_ALWAYS } Need;
+
+typedef struct {
+  size_t count, name;
+  size_t width, used;  // both count a gap after the last field
+  Need needs[MAX_FIELDS];
+  size_t least[MAX_FIELDS];  // 0 once a field is left out
+} Fitting;
 
 static bool is_symbol(const Column *column) {
   return (column->traits | (column->type == COLUMN_LIST ? column->items[0].traits : 0)) & COLUMN_SYMBOL;
 }
 
-static CutPlace cut_place(const Column *column) {
-  if (column->traits & COLUMN_PATH || (column->type == COLUMN_LIST && is_symbol(column))) return CUT_START;
-  return is_symbol(column) && !(column->traits & COLUMN_DRAWN) ? CUT_MIDDLE : CUT_END;
+// The branches of a tree stay whole for as long as the name after them can give way.
+static void shorten_drawn(Text *value, size_t width) {
+  const char *start = text_string(value), *at = start;
+  uint32_t code;
+  for (size_t length; (length = text_decode(at, &code)) && code && wcschr(L" │├└↳", (wchar_t)code);) at += length;
+  Text name = {0};
+  text_add(&name, at);
+  value->count = (size_t)(at - start);
+  shorten_name(&name, width - MIN(width, text_width(value)));
+  text_cut(value, MAX(width - MIN(width, text_width(&name)), LEAST_DRAWING_WIDTH), CUT_START);
+  text_add_bytes(value, name.items, name.count);
+  VECTOR_FREE(&name);
+}
+
+static void shorten(Text *value, const Column *column, size_t width) {
+  if (text_width(value) <= width) return;
+  if (column->traits & COLUMN_DRAWN)
+    shorten_drawn(value, width);
+  else if (column->traits & COLUMN_PATH)
+    shorten_path(value, width);
+  else if (!is_symbol(column))
+    text_cut(value, MAX(width, LEAST_TEXT_WIDTH), CUT_END);
+  else if (column->type == COLUMN_LIST)
+    shorten_chain(value, width, CHAIN_OF_CALLEES);
+  else
+    shorten_name(value, width);
 }
 
 // Puts the value in layout->value and returns its width. SIZE_MAX sets no limit.
@@ -39,48 +78,108 @@ static size_t render(Layout *layout, const Field *field, const Row *row, size_t 
   value->count = 0;
   field_add_value(value, field, row, layout->table->whole);
   if (field->is_numeric) return value->count;
-  if (is_symbol(field->column)) text_shorten_templates(value, MIN(limit, UNLIMITED_SYMBOL_WIDTH));
-  if (value->count > limit) text_cut(value, limit, cut_place(field->column));
+  if (limit != SIZE_MAX)
+    shorten(value, field->column, limit);
+  else if (is_symbol(field->column))
+    shorten_templates(value, UNLIMITED_SYMBOL_WIDTH);
   return text_width(value);
 }
 
-static void measure(Layout *layout, size_t row_count) {
-  for (size_t i = 0; i < layout->fields.count; i++) layout->widths[i] = strlen(field_heading(&layout->fields.items[i]));
-  for (size_t row = 0; row < row_count; row++)
-    for (size_t i = 0; i < layout->fields.count; i++) {
-      size_t width = render(layout, &layout->fields.items[i], layout->table->rows.items[row], SIZE_MAX);
-      layout->widths[i] = MAX(layout->widths[i], width);
-    }
-}
-
-// A field's width when text gets `allowance` columns. Names matter most, so they get double.
-static size_t allowed_width(const Layout *layout, size_t i, size_t allowance) {
-  const Field *field = &layout->fields.items[i];
-  if (field->is_numeric) return layout->widths[i];
-  return MIN(layout->widths[i], MAX(allowance << is_symbol(field->column), strlen(field_heading(field))));
-}
-
-static bool fits(const Layout *layout, size_t allowance) {
-  size_t width = 0;
-  for (size_t i = 0; i < layout->fields.count; i++) width += allowed_width(layout, i, allowance) + (i ? GAP : 0);
-  return width <= layout->out->width;
-}
-
-// Narrows the text fields. If that is not enough, drops fields from the right: first those after the first text, then
-// the numbers before it, except the cost and its share.
-static void fit(Layout *layout) {
-  size_t essential = 1;
-  while (essential < layout->fields.count && layout->fields.items[essential - 1].is_numeric) essential++;
-  while (layout->fields.count > essential && !fits(layout, MIN_TEXT_WIDTH)) layout->fields.count--;
-  for (size_t last; layout->fields.count > LEAST_FIELDS && !fits(layout, MIN_TEXT_WIDTH / 2);) {
-    last = --layout->fields.count;
-    layout->fields.items[last - 1] = layout->fields.items[last];
-    layout->widths[last - 1] = layout->widths[last];
+// A value that is wider than `cap` even so does not count: it will stick out whatever is done.
+static size_t widest(Layout *layout, const Field *field, size_t limit, size_t cap) {
+  size_t most = strlen(field_heading(field));
+  for (size_t row = 0; row < layout->row_count; row++) {
+    size_t width = render(layout, field, layout->table->rows.items[row], limit);
+    if (width <= cap) most = MAX(most, width);
   }
+  return most;
+}
 
-  size_t allowance = MIN(layout->out->width, UINT16_MAX);
-  while (allowance > MIN_TEXT_WIDTH / 2 && !fits(layout, allowance)) allowance--;
-  for (size_t i = 0; i < layout->fields.count; i++) layout->widths[i] = allowed_width(layout, i, allowance);
+// The field that names the row: the first with a function in it, or else the first text.
+static size_t find_name(const Fields *fields) {
+  for (size_t i = 0; i < fields->count; i++)
+    if (is_symbol(fields->items[i].column)) return i;
+  size_t first = 0;
+  while (first + 1 < fields->count && fields->items[first].is_numeric) first++;
+  return first;
+}
+
+static Need need_of(const Fields *fields, size_t i, size_t name) {
+  const Field *field = &fields->items[i];
+  if (i == name || field->column == fields->items[0].column) return NEED_ALWAYS;
+  if (field->column->type == COLUMN_NUMBER && field[-1].column->traits & COLUMN_PATH)  // a file's line
+    return i - 1 == name ? NEED_MUCH : need_of(fields, i - 1, name);
+  if (field->column->traits & COLUMN_LOCATES) return NEED_MUCH;
+  return i > name ? NEED_LITTLE : field->is_numeric && field->column->type != COLUMN_ADDRESS ? NEED_SOME : NEED_MUCH;
+}
+
+// Leaves out fields from the right, until the others fit at their least widths and the name at `name_width`.
+static void drop_fields(Fitting *fitting, Need need, size_t name_width) {
+  size_t extra = name_width - MIN(name_width, fitting->least[fitting->name]);
+  for (size_t i = fitting->count; i-- && fitting->used + extra > fitting->width;) {
+    if (fitting->needs[i] != need) continue;
+    fitting->used -= fitting->least[i] + GAP;
+    fitting->least[i] = 0;
+  }
+}
+
+// The name gets what it can use of the room that is left, and the other texts share the rest.
+static void widen_texts(Fitting *fitting, const size_t *full) {
+  size_t *least = fitting->least;
+  for (; fitting->used < fitting->width && least[fitting->name] < full[fitting->name]; fitting->used++)
+    least[fitting->name]++;
+  for (size_t before = 0; before != fitting->used;) {
+    before = fitting->used;
+    for (size_t i = 0; i < fitting->count && fitting->used < fitting->width; i++) {
+      if (!least[i] || least[i] >= full[i]) continue;
+      least[i]++;
+      fitting->used++;
+    }
+  }
+}
+
+// Columns give way before names do: those after the name until it is whole, then lesser figures until it has half of
+// the line, and the rest only for the sake of its last identifier.
+static void fit(Layout *layout) {
+  Fields *fields = &layout->fields;
+  Fitting fitting = {.count = fields->count, .name = find_name(fields), .width = layout->out->width + GAP};
+  size_t fixed = 0;
+  for (size_t i = 0; i < fields->count; i++) {
+    fitting.needs[i] = need_of(fields, i, fitting.name);
+    if (fitting.needs[i] == NEED_ALWAYS && i != fitting.name) fixed += layout->widths[i] + GAP;
+  }
+  size_t cap = layout->out->width - MIN(layout->out->width, fixed);
+  for (size_t i = 0; i < fields->count; i++) {
+    fitting.least[i] = fields->items[i].is_numeric ? layout->widths[i] : widest(layout, &fields->items[i], 0, cap);
+    fitting.used += fitting.least[i] + GAP;
+  }
+  size_t whole_name = fields->items[fitting.name].column->traits & COLUMN_PATH ? 0 : layout->widths[fitting.name];
+  drop_fields(&fitting, NEED_LITTLE, whole_name);
+  drop_fields(&fitting, NEED_SOME, MIN(whole_name, layout->out->width / 2));
+  drop_fields(&fitting, NEED_MUCH, 0);
+  widen_texts(&fitting, layout->widths);
+
+  fields->count = 0;
+  for (size_t i = 0; i < fitting.count; i++) {
+    Field field = fields->items[i];
+    if (!fitting.least[i] && field.column->type == COLUMN_COUNT && !field.is_share)
+      text_add_format(&layout->dropped, "%s %s", layout->dropped.count ? "," : "No room for", field_heading(&field));
+    if (!fitting.least[i]) continue;
+    layout->limits[fields->count] = fitting.least[i];
+    layout->widths[fields->count] = widest(layout, &field, fitting.least[i], fitting.least[i]);
+    fields->items[fields->count++] = field;
+  }
+}
+
+static void lay_out(Layout *layout) {
+  size_t total = 0;
+  for (size_t i = 0; i < layout->fields.count; i++) {
+    size_t width = widest(layout, &layout->fields.items[i], SIZE_MAX, SIZE_MAX);
+    layout->widths[i] = layout->out->width == SIZE_MAX ? MIN(width, UNLIMITED_PADDING) : width;
+    layout->limits[i] = SIZE_MAX;
+    total += width + (i ? GAP : 0);
+  }
+  if (total > layout->out->width) fit(layout);
 }
 
 static void add_aligned(Layout *layout, size_t i, size_t width) {
@@ -115,7 +214,7 @@ static void add_row(Layout *layout, const Row *row) {
     bool hot = field->is_share && field->column->type == COLUMN_COUNT && row_has(row, field->index) &&
                row->cells[field->index].number >= layout->table->whole / (100 / HOT_PERCENT);
     if (hot) output_style(out, STYLE_HOT);
-    add_aligned(layout, i, render(layout, field, row, out->width == SIZE_MAX ? SIZE_MAX : layout->widths[i]));
+    add_aligned(layout, i, render(layout, field, row, layout->limits[i]));
     if (hot) output_style(out, STYLE_PLAIN);
   }
   trim(&out->text);
@@ -138,26 +237,27 @@ static void add_lists_below(Layout *layout, const Row *row) {
     for (size_t item = 0; item < row->cells[i].list->count; item++) {
       layout->value.count = 0;
       field_add_item(&layout->value, column, row->cells[i].list->rows[item]);
+      if (column->items[0].traits & COLUMN_CALLERS)
+        shorten_chain(&layout->value, layout->out->width - BELOW_INDENT, CHAIN_OF_CALLERS);
       add_faint_line(layout->out, BELOW_INDENT, &layout->value);
     }
   }
 }
 
-void format_text_rows(Output *out, const Table *table, size_t row_count) {
-  Layout layout = {.out = out, .table = table, .fields = fields_of(table, row_count, COLUMN_DETAIL | COLUMN_BELOW)};
-  measure(&layout, row_count);
-  if (out->width != SIZE_MAX)
-    fit(&layout);
-  else
-    for (size_t i = 0; i < layout.fields.count; i++) layout.widths[i] = MIN(layout.widths[i], UNLIMITED_PADDING);
-
+static void add_rows(Output *out, const Table *table, size_t row_count, bool names_dropped) {
+  Layout layout = {out, table, row_count, .fields = fields_of(table, row_count, COLUMN_DETAIL | COLUMN_BELOW)};
+  lay_out(&layout);
   add_headings(&layout);
   for (size_t i = 0; i < row_count && output_drain(out); i++) {
     add_row(&layout, table->rows.items[i]);
     add_lists_below(&layout, table->rows.items[i]);
   }
+  if (names_dropped && layout.dropped.count) add_faint_line(out, 0, &layout.dropped);
   VECTOR_FREE(&layout.value);
+  VECTOR_FREE(&layout.dropped);
 }
+
+void format_text_rows(Output *out, const Table *table, size_t row_count) { add_rows(out, table, row_count, false); }
 
 void format_text_title(Output *out, const char *prefix, const Envelope *envelope) {
   Text title = {0};
@@ -190,7 +290,7 @@ void format_text(Output *out, const Page *page) {
     text_add(&out->text, "No rows.\n");
     return;
   }
-  format_text_rows(out, page->table, page->row_count);
+  add_rows(out, page->table, page->row_count, true);
   Text footer = {0};
   field_add_rows_left(&footer, table_rows_after(page->table, page->row_count));
   if (footer.count) add_faint_line(out, 0, &footer);

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/shorten.h"
 #include "cli/format/fields.h"
 #include "cli/format/formats.h"
 
@@ -31,7 +32,7 @@ void format_markdown_rows(Output *out, const Table *table, size_t row_count) {
   for (size_t row = 0; row < row_count && output_drain(out); row++) {
     for (size_t i = 0; i < fields.count; i++) {
       field_add_value(&value, &fields.items[i], table->rows.items[row], table->whole);
-      if (fields.items[i].column->traits & COLUMN_SYMBOL) text_shorten_templates(&value, SYMBOL_WIDTH);
+      if (fields.items[i].column->traits & COLUMN_SYMBOL) shorten_templates(&value, SYMBOL_WIDTH);
       text_add(text, "| ");
       move_as_plain_text(text, &value);
       text_add(text, " ");

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/shorten.h"
 #include "cli/format/fields.h"
 #include "cli/format/formats.h"
 #include "cli/view.h"
@@ -40,8 +41,7 @@ static void add_hottest_path(Output *out, const Profile *profile) {
     size_t width = MAX(MIN(out->width, UNLIMITED_PATH_WIDTH), 2 * used) - used;
     Text path = {0};
     field_add_cell(&path, &table.columns[column], row->cells[column]);
-    text_shorten_templates(&path, width);
-    text_cut(&path, width, CUT_START);
+    shorten_chain(&path, width, CHAIN_OF_CALLEES);
     text_add_format(&out->text, "%s\n", text_string(&path));
     VECTOR_FREE(&path);
   }

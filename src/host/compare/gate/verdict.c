@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/shorten.h"
 #include "base/text.h"
 #include "compare/diff/soundness.h"
 #include "compare/gate/blame.h"
@@ -49,7 +50,7 @@ static void add_subject(Text *text, const Breach *breach) {
   }
   Text name = {0};
   text_add_escaped(&name, pair_item(breach->pair)->name);
-  text_shorten_templates(&name, NAME_WIDTH);
+  shorten_templates(&name, NAME_WIDTH);
   text_add_format(text, "The %s %s: %s ", cost_level_name(limit->level), text_string(&name), limit_metric(limit));
   VECTOR_FREE(&name);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "base/shorten.h"
 #include "export/arcs.h"
 #include "export/formats.h"
 
@@ -20,8 +21,7 @@ typedef struct {
 static void add_label_text(Text *text, const char *name, size_t width) {
   Text shown = {0};
   text_add_escaped(&shown, name);
-  text_shorten_templates(&shown, width);
-  text_cut(&shown, width, CUT_MIDDLE);
+  shorten_name(&shown, width);
   VECTOR_EACH(c, &shown) {
     if (*c == '"' || *c == '\\') text_add(text, "\\");
     text_add_bytes(text, c, 1);

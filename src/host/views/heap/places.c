@@ -3,12 +3,13 @@
 
 #include <string.h>
 
+#include "base/shorten.h"
 #include "base/text.h"
 #include "views/views.h"
 
 enum { MAX_CALLERS = 8, CALLER_WIDTH = 40 };
 
-const Column caller_item_columns[] = {{.type = COLUMN_TEXT}};
+const Column caller_item_columns[] = {{.type = COLUMN_TEXT, .traits = COLUMN_CALLERS}};
 
 typedef struct {
   Frame frame;
@@ -71,7 +72,7 @@ static const char *describe_site(const Places *places, Frame frame) {
 static void add_caller(Text *text, const Profile *profile, Frame frame) {
   Text name = {0};
   text_add_escaped(&name, frame_names(profile, frame.id)->name);
-  text_shorten_templates(&name, CALLER_WIDTH);
+  shorten_templates(&name, CALLER_WIDTH);
   text_add_format(text, "%s%s", text->count ? " < " : "", text_string(&name));
   if (frame.line) text_add_format(text, ":%u", frame.line);
   VECTOR_FREE(&name);
