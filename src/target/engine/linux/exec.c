@@ -17,13 +17,14 @@
 #include "engine/linux/proc.h"
 #include "engine/linux/signals.h"
 #include "engine/linux/syscall.h"
+#include "engine/linux/traced.h"
 #include "engine/linux/user_memory.h"
 #include "engine/loader/program.h"
 #include "engine/lock.h"
 #include "engine/measure.h"
+#include "engine/queries.h"
 #include "engine/reuse/reuse.h"
 #include "engine/steady/steady.h"
-#include "engine/queries.h"
 
 enum { MAX_STRING_BYTES = 32 * PAGE, CHECK_ONLY = 0x10000, GET_MDWE = 66, MDWE_NO_INHERIT = 2 };
 
@@ -63,6 +64,7 @@ static bool is_plausible(Exec *exec) {
 
 // Returns why a new engine could not start here, or NULL.
 static const char *engine_obstacle(void) {
+  if (traced_from_inside()) return TRACED_REASON;
   long deny_write_execute = KERNEL(SYS_prctl, GET_MDWE);
   if (deny_write_execute > 0 && !(deny_write_execute & MDWE_NO_INHERIT)) return "PR_SET_MDWE forbids translated code";
   if (KERNEL(SYS_faccessat2, AT_FDCWD, run.engine_path, X_OK, AT_EACCESS) != 0)

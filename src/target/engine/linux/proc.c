@@ -6,6 +6,7 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/statfs.h>
 #include <time.h>
@@ -75,13 +76,29 @@ static uint64_t read_number(const char **text, size_t base) {
   return number;
 }
 
-static bool is_own(const Place *place) {
-  if (strcmp(place->path, "/proc/self/exe") == 0) return KERNEL(SYS_access, "/proc/self", F_OK) == 0;
+// The number after `label` in the process's `status`, or 0.
+static long status_number(const Place *place, const char *label) {
   char status[PAGE] = "";
   read_beside(place, "status", status, sizeof status - 1);
-  const char *line = strstr(status, "\nTgid:\t");
-  const char *digits = line ? line + strlen("\nTgid:\t") : "";
-  return (long)read_number(&digits, 10) == KERNEL(SYS_getpid);
+  const char *line = strstr(status, label);
+  const char *digits = line ? line + strlen(label) : "";
+  return (long)read_number(&digits, 10);
+}
+
+static bool is_own(const Place *place) {
+  if (strcmp(place->path, "/proc/self/exe") == 0) return KERNEL(SYS_access, "/proc/self", F_OK) == 0;
+  return status_number(place, "\nTgid:\t") == KERNEL(SYS_getpid);
+}
+
+long proc_own_tracer(void) {
+  static const char FOLDER[] = "/proc/thread-self/";
+  return status_number(&(Place){AT_FDCWD, FOLDER, strlen(FOLDER)}, "\nTracerPid:\t");
+}
+
+bool proc_runs_engine(long pid) {
+  char path[32], text[PATH_MAX];
+  (void)snprintf(path, sizeof path, "/proc/%ld/exe", pid);
+  return pid && read_link(AT_FDCWD, path, text) && strcmp(text, run.engine_path) == 0;
 }
 
 bool proc_is_own_file(int directory, const char *path, const char *name) {

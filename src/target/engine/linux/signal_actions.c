@@ -100,6 +100,11 @@ void signal_actions_lend(SignalActions *actions, int number, bool lend) {
     tell_kernel(number, &actions->of[number]);
 }
 
+void signal_actions_hand_over(const SignalActions *actions) {
+  for (int number = 1; number <= SIGNAL_COUNT; number++)
+    if (actions->listed & signal_bit(number)) tell_kernel(number, &actions->of[number]);
+}
+
 long sys_rt_sigaction(Syscall *call) {
   int number = (int)call->arguments[0];
   TargetAddress wanted = call->arguments[1], old_address = call->arguments[2];

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "engine/cache/flush.h"
 #include "engine/linux/signals.h"
+#include "engine/linux/traced.h"
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"
 #include "engine/measure.h"
@@ -140,6 +141,7 @@ void signals_deliver(Thread *thread) {
   if (thread->registers.flags & FLAG_TRAP) signals_set_mask(~(SignalMask)0);  // SIGTRAP was left open
   if (thread->stepping.displaced.si_signo) send_to_self(&thread->stepping.displaced);
   thread->stepping.displaced.si_signo = 0;
+  if (traced_must_leave(thread)) traced_leave(thread);
   Signal signal = thread->signal;
   thread->signal_pending = 0;
   correct_address(&signal.info, &signal, thread->registers.rip);

@@ -30,6 +30,8 @@ Action signal_actions_get(SignalActions *actions, int number);
 void signal_actions_reset(SignalActions *actions, int number);
 // Lets the kernel act on a signal that the engine always catches, or with `lend` false takes it back.
 void signal_actions_lend(SignalActions *actions, int number, bool lend);
+// Gives the kernel the target's own actions, for a process that goes on natively.
+void signal_actions_hand_over(const SignalActions *actions);
 bool signal_is_fault_kind(int number);
 // Those too, and the usual ways to end a process, if a measure has work to do first.
 bool signal_is_caught_by_default(int number);

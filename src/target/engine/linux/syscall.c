@@ -59,6 +59,7 @@ static SyscallHandler *const HANDLERS[SYSCALL_NUMBERS] = {
     [SYS_arch_prctl] = sys_arch_prctl,
     [SYS_prctl] = sys_prctl,
     [SYS_seccomp] = sys_seccomp,
+    [SYS_ptrace] = sys_ptrace,
     [SYS_rseq] = sys_refused,
 };
 

@@ -35,7 +35,7 @@ SyscallHandler sys_clone, sys_clone3, sys_fork, sys_exit;
 SyscallHandler sys_execve, sys_execveat;
 SyscallHandler sys_getrlimit, sys_setrlimit, sys_prlimit;
 SyscallHandler sys_readlink, sys_path_call, sys_write;
-SyscallHandler sys_arch_prctl, sys_prctl, sys_seccomp, sys_refused;
+SyscallHandler sys_arch_prctl, sys_prctl, sys_seccomp, sys_ptrace, sys_refused;
 
 // memory.c
 SyscallHandler sys_personality;
