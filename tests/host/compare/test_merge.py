@@ -165,6 +165,9 @@ def test_ranks_are_numbered_where_no_launcher_did(census):
     merge(census, *(shutil.copy(census.folder / "plain", census.folder / f"n{number}") for number in (1, 10, 2)))
     assert [Path(row["file"]).name for row in census.rows("rank", "--sort", "rank")] == ["n1", "n2", "n10"]
     assert "counted more than once: one repeats one" in merge(census, "one", "one")
+    for files in ["census.data", "plain", "one"], ["one", "./census.data"]:  # as from `merge -o all.data *.data` again
+        assert "census.data already holds one" in merge(census, *files, status=2)
+    assert len(census.rows("rank")) == 2
 
 
 def test_a_failed_rank_fails_the_whole(census):

@@ -254,3 +254,8 @@ def test_a_system_program_has_its_unrun_code(census):
     [module] = rows(census, "module")
     unwound = run("readelf", "--debug-dump=frames", program).stdout.count(" FDE ")
     assert module["name"] == "true" and 0 < module["covered_functions"] < unwound - 3 <= module["functions"]
+
+
+def test_a_build_with_gcovs_counters_is_refused(census, build):
+    census.record(build("int main(void) { return 0; }", "--coverage"))
+    assert "build it without --coverage" in failure(census)

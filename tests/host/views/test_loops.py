@@ -45,6 +45,7 @@ def test_compiled_loops_with_and_without_their_binary(census, build, flags):
         assert len(report["rows"]) == 14 and by_line[LINES["triangle inner"]]["iterations"] == 45
         assert {row["function"] for row in report["rows"] if row["estimated"]} == (
             set() if has_binary else {"three_switches"})
+        assert all(row["estimated"] != has_binary for row in report["rows"] if row["function"] == "three_switches")
         assert bool(report["warnings"]) != has_binary
         outer, middle = found["nested outer"], found["nested middle"]
         assert (outer["first_line"], outer["last_line"]) == (LINES["nested outer"], LINES["nested end"])

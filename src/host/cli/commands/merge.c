@@ -11,6 +11,7 @@
 #include "cli/progress.h"
 #include "cli/recording/conclude.h"
 #include "cli/recording/summary.h"
+#include "cli/result_file.h"
 #include "views/report.h"
 
 static void print_spread(const Profile *profile) {
@@ -58,15 +59,18 @@ static int compare_names(const void *left, const void *right) {
 }
 
 // A shell puts run.10 before run.2, and profiles without a rank are numbered in order.
-static Profile *merge_in_order(const Words *files, Error *err) {
+static Profile *merge_in_order(const Words *files, const char *output, Error *err) {
   Words sorted = {0};
+  const char *replaced = NULL;
+  Error ignored;
   bool are_numbered = true;
   VECTOR_EACH(file, files) {
     VECTOR_PUSH(&sorted, *file);
+    if (!result_file_spares(output, *file, &ignored)) replaced = *file;
     are_numbered &= differ_in_digits_alone(*file, files->items[0]);
   }
   if (are_numbered) VECTOR_SORT(&sorted, compare_names);
-  Profile *profile = merge_files(sorted.items, sorted.count, err);
+  Profile *profile = merge_files(sorted.items, sorted.count, replaced, err);
   VECTOR_FREE(&sorted);
   return profile;
 }
@@ -82,7 +86,7 @@ static int run(const void *context, const Words *files, Error *err) {
   if (conclude_check_output(options, NULL, &destination, err) && all_exist(files, err)) {
     if (!options->quiet) progress_begin("merging the profiles");
     VECTOR_EACH(file, files) destination_keep_private(*file);
-    profile = merge_in_order(files, err);
+    profile = merge_in_order(files, destination.path, err);
   }
   bool done = profile && save(profile, &destination, options->quiet, err);
   profile_free(profile);

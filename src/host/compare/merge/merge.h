@@ -5,8 +5,8 @@
 #include "profile/schema.h"
 
 // Reads each file twice, and holds only one at a time. The caller frees the result. On failure, sets err and returns
-// NULL.
-Profile *merge_files(const char *const *paths, size_t count, Error *err);
+// NULL. `replaced` is the one of the paths that the result will replace, or NULL; no other may repeat a run of it.
+Profile *merge_files(const char *const *paths, size_t count, const char *replaced, Error *err);
 
 // Whether a merge has a rule for the table and for each of its columns that needs one. If not, err says what is
 // missing.

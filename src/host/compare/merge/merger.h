@@ -47,7 +47,8 @@ typedef struct {
 
 typedef struct {
   Profile *result;
-  bool is_settled;  // the first pass is over
+  const char *replaced;  // see merge_files
+  bool is_settled;       // the first pass is over
   Catalog keys[SLOTS];
   Catalog module_paths;
   uint32_t *function_places;  // by draft

@@ -31,7 +31,7 @@ struct Runs {
   Share *shares;
   VECTOR(uint32_t) numbers;  // of the ranks, before they are sorted
   Sayings options, warnings, params;
-  Map recordings;  // from a rank's identity to its index plus one
+  Map recordings;  // from a rank's identity to the path of its part
   const char *first_path, *method;
   bool has_paths, has_copies;
 };
@@ -88,34 +88,40 @@ static uint64_t identity_of(const Profile *profile) {
   return hash_bytes(words, sizeof words);
 }
 
-// No two recordings have one pid and took the same nanoseconds.
-static void warn_of_copies(Runs *runs, const Part *part, const ProfileRank *rank, uint32_t pid) {
+// No two recordings have one pid and took the same nanoseconds. A copy may be meant, but not where a pattern such as
+// *.data has picked up the result of the last merge.
+static bool check_copies(Runs *runs, const Part *part, const ProfileRank *rank, uint32_t pid, Error *err) {
   uint64_t key = hash_bytes((const uint64_t[]){rank->wall_time_ns, pid}, 2 * sizeof(uint64_t));
-  uint64_t id = map_get(&runs->recordings, key);
-  if (!id || !rank->wall_time_ns) {
-    map_put(&runs->recordings, key, runs->result->ranks.count + 1);
+  const char *earlier = map_get_pointer(&runs->recordings, key), *replaced = runs->merger->replaced;
+  if (!earlier || !rank->wall_time_ns) {
+    map_put(&runs->recordings, key, (uintptr_t)part->path);
+  } else if ((earlier == replaced || part->path == replaced) && strcmp(earlier, part->path) != 0) {
+    return error_set(err, "%s already holds %s, which would count twice; leave one of them out", replaced,
+                     earlier == replaced ? part->path : earlier);
   } else if (!runs->has_copies) {
     runs->has_copies = true;
-    merger_warn(runs->merger, "some runs are counted more than once: %s repeats %s", part->path,
-                runs->result->ranks.items[id - 1].file);
+    merger_warn(runs->merger, "some runs are counted more than once: %s repeats %s", part->path, earlier);
   }
+  return true;
 }
 
-static void learn_ranks(Runs *runs, const Part *part) {
+static bool learn_ranks(Runs *runs, const Part *part, Error *err) {
   const Profile *profile = part->profile;
   Share share = {runs->result->ranks.count, MAX(profile->ranks.count, 1), identity_of(profile)};
   Map pids = {0};  // of each rank's first process, plus one
   for (size_t i = profile->processes.count; i--;)
     map_put(&pids, profile->processes.items[i].rank, (uint64_t)profile->processes.items[i].pid + 1);
-  for (size_t i = 0; i < share.count; i++) {
+  bool done = true;
+  for (size_t i = 0; done && i < share.count; i++) {
     ProfileRank rank = profile->ranks.count ? profile->ranks.items[i] : profile_rank_of_run(&profile->run);
     if (!rank.file) rank.file = part->path;
-    warn_of_copies(runs, part, &rank, (uint32_t)map_get(&pids, rank.number));
+    done = check_copies(runs, part, &rank, (uint32_t)map_get(&pids, rank.number), err);
     VECTOR_PUSH(&runs->numbers, profile->ranks.count ? rank.number : PROFILE_NONE);
     rows_append(runs->result, rows_table(SLOT(ranks)), &rank);
   }
   map_free(&pids);
   runs->shares[part->position] = share;
+  return done;
 }
 
 static void learn_first(Runs *runs, const Part *part) {
@@ -154,7 +160,7 @@ bool merge_runs_learn(Runs *runs, const Part *part, Error *err) {
     return error_set(err, "%s was recorded with %s, and %s with %s; record them all in one way", runs->first_path,
                      runs->method, part->path, method);
   learn_level(runs, part);
-  learn_ranks(runs, part);
+  if (!learn_ranks(runs, part, err)) return false;
   hear_texts(runs, &runs->options, &part->profile->options, part);
   hear_texts(runs, &runs->warnings, &part->profile->warnings, part);
   hear_params(runs, part);

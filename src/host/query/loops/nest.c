@@ -50,8 +50,8 @@ static bool holds(const Nest *nest, uint32_t loop, uint32_t node) {
   return inner == loop;
 }
 
-// Adds to the loops that hold `to` and not `from`. Returns the innermost that holds both.
-static uint32_t add_entries(Nest *nest, uint32_t from, uint32_t to, uint64_t count) {
+// Adds to the loops that hold `to` and not `from`.
+static void add_entries(Nest *nest, uint32_t from, uint32_t to, uint64_t count) {
   uint32_t left = loop_of(nest, from), entered = loop_of(nest, to);
   while (left != entered) {
     if (depth_of(nest, left) > depth_of(nest, entered)) {
@@ -61,14 +61,10 @@ static uint32_t add_entries(Nest *nest, uint32_t from, uint32_t to, uint64_t cou
       entered = nest->flow.loops.items[entered].parent;
     }
   }
-  return entered;
 }
 
 static void count_entries(Nest *nest) {
-  VECTOR_EACH(edge, &nest->graph->edges) {
-    uint32_t around = add_entries(nest, edge->from, edge->to, edge->count);
-    if (edge->is_guess && around != NO_LOOP) nest->loops[around].is_estimated = true;
-  }
+  VECTOR_EACH(edge, &nest->graph->edges) add_entries(nest, edge->from, edge->to, edge->count);
   for (uint32_t i = 0; i < nest->graph->nodes.count; i++) {
     const Node *node = &nest->graph->nodes.items[i];
     uint32_t loop = loop_of(nest, i);
@@ -154,9 +150,13 @@ void nest_add_loops(const RunGraph *graph, RunLoops *loops) {
   uint32_t first = (uint32_t)loops->all.count;
   VECTOR_RESERVE(&loops->all, first + nest.flow.loops.count);
   nest.loops = loops->all.items + first;
+  bool has_guess = false;  // a wrong one can take blocks from any loop of the function
+  VECTOR_EACH(edge, &graph->edges) has_guess |= edge->is_guess;
   VECTOR_EACH(loop, &nest.flow.loops) {
     loops->all.items[loops->all.count++] =
-        (RunLoop){.parent = loop->parent == NO_LOOP ? PROFILE_NONE : first + loop->parent, .depth = loop->depth};
+        (RunLoop){.parent = loop->parent == NO_LOOP ? PROFILE_NONE : first + loop->parent,
+                  .depth = loop->depth,
+                  .is_estimated = has_guess};
   }
   count_entries(&nest);
   count_iterations(&nest);

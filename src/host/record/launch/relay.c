@@ -31,15 +31,26 @@ static bool went_to_group(int signal, const Witness *witness) {
 // Natively the program would have led our group, and making a group of its own would have changed nothing.
 static bool left_the_group_we_lead(pid_t program) { return getpgrp() == getpid() && getpgid(program) == program; }
 
+static bool is_from(const siginfo_t *info, pid_t sender) {
+  return (info->si_code == SI_USER || info->si_code == SI_QUEUE) && info->si_pid == sender;
+}
+
+// What the program sends to census is meant for its parent, as when a server says that it is ready.
 static void pass_on(const siginfo_t *info, pid_t program, const Witness *witness) {
   if (is_our_own(info, witness)) return;
+  pid_t receiver = is_from(info, program) ? getppid() : program;
   if (went_to_group(info->si_signo, witness)) {
     if (left_the_group_we_lead(program)) kill(-program, info->si_signo);
-  } else if (info->si_code == SI_QUEUE) {
-    sigqueue(program, info->si_signo, info->si_value);
-  } else {
-    kill(program, info->si_signo);
+  } else if (receiver && info->si_code == SI_QUEUE) {
+    sigqueue(receiver, info->si_signo, info->si_value);
+  } else if (receiver) {  // a parent outside our namespace has no pid
+    kill(receiver, info->si_signo);
   }
+}
+
+static void pass_on_last_words(const sigset_t *all, pid_t program, const Witness *witness) {
+  for (siginfo_t info; sigtimedwait(all, &info, &(struct timespec){0}) > 0;)
+    if (is_from(&info, program)) pass_on(&info, program, witness);
 }
 
 static void stop_self(int signal) {
@@ -71,7 +82,10 @@ int relay_until_exit(pid_t program, const Witness *witness) {
     bool has_signal = sigtimedwait(&all, &info, &(struct timespec){0}) > 0;
     if (has_signal) pass_on(&info, program, witness);
     if (waitpid(program, &status, WNOHANG | (has_signal ? 0 : WUNTRACED)) == program) {
-      if (!WIFSTOPPED(status)) return status;
+      if (!WIFSTOPPED(status)) {
+        pass_on_last_words(&all, program, witness);
+        return status;
+      }
       stop_with_program(WSTOPSIG(status), program, witness);
     } else if (!has_signal && sigwaitinfo(&all, &info) > 0) {
       pass_on(&info, program, witness);

@@ -46,6 +46,7 @@ static bool is_boilerplate(const ProfileFunction *function) {
 typedef struct {
   bool is_wanted;
   bool has_rust_runtime;
+  bool has_gcov;       // whose counters the compiler gives to neighbouring lines, which then look covered
   bool has_own_lines;  // and not only those of a toolchain's library
   size_t chosen, with_lines;
 } ModuleScope;
@@ -63,9 +64,12 @@ static bool has_own_lines(const Profile *profile, const ProfileFunction *functio
          (system || function->file == PROFILE_NONE || !source_is_system(profile_file_path(profile, function->file)));
 }
 
-static void explain_gap(const Profile *profile, const CoverageOptions *options, size_t index, Error *gap) {
+static void explain_gap(const Profile *profile, const CoverageOptions *options, size_t index, bool has_gcov,
+                        Error *gap) {
   const ProfileModule *module = &profile->modules.items[index];
-  if (options->causes && options->causes[index].text[0])
+  if (has_gcov)
+    error_set(gap, "gcov's counters make lines look covered that never ran; build it without --coverage");
+  else if (options->causes && options->causes[index].text[0])
     *gap = options->causes[index];
   else
     error_set(gap, "the profile has only the code that ran");
@@ -91,8 +95,8 @@ static bool check_modules(const Profile *profile, const CoverageOptions *options
   const char *first = NULL;
   bool has_lines = false;
   for (size_t i = 0; i < profile->modules.count; i++) {
-    if (modules[i].chosen && !profile->modules.items[i].has_unrun_code) {
-      explain_gap(profile, options, i, gap);
+    if (modules[i].chosen && (modules[i].has_gcov || !profile->modules.items[i].has_unrun_code)) {
+      explain_gap(profile, options, i, modules[i].has_gcov, gap);
       table_note(notes, "%s", gap->text);
       modules[i] = (ModuleScope){0};
     }
@@ -120,6 +124,8 @@ bool scope_narrow(const Profile *profile, const CoverageOptions *options, bool *
     modules[i].is_wanted = coverage_wants_module(profile, i, options->system);
   VECTOR_EACH(function, &profile->functions) {
     modules[function->module].has_rust_runtime |= !options->system && rust_is_toolchain(&function->names);
+    modules[function->module].has_gcov |=
+        strcmp(function->names.name, "__gcov_init") == 0 || strcmp(function->names.name, "llvm_gcov_init") == 0;
   }
   bool is_probed = profile_is_probed(profile);
   for (size_t i = 0; i < profile->functions.count; i++) {
@@ -130,7 +136,7 @@ bool scope_narrow(const Profile *profile, const CoverageOptions *options, bool *
     module->chosen += functions[i];
     module->with_lines += functions[i] && function->line_count;
     module->has_own_lines |= functions[i] && has_own_lines(profile, function, options->system);
-    functions[i] &= profile->modules.items[function->module].has_unrun_code;
+    functions[i] &= profile->modules.items[function->module].has_unrun_code && !module->has_gcov;
   }
   bool done = check_modules(profile, options, modules, gap, notes, err);
   free(modules);

@@ -119,3 +119,8 @@ def test_an_interactive_shell_gets_the_terminal_back(shell):
     shell.type("fg\necho still $DEPTH\n", expect="still inner")
     shell.type("exit 7\n", expect="Next: census report")
     shell.type("echo status $?\n", expect="status 7")
+
+
+def test_a_signal_to_the_parent_reaches_whoever_started_census(census):
+    script = """trap 'echo ready' USR1; "$0" record -q -- sh -c 'kill -USR1 $PPID; exit 3'; echo $?"""
+    assert census.native("sh", "-c", script, CENSUS).stdout == "ready\n3\n"
