@@ -37,7 +37,7 @@ MAY_USE = {
 NAMES = {Path(folder).name for folder in MAY_USE}
 
 # Libraries in which a cycle among their own modules is not refused yet.
-TANGLED = set("x86 measure binary profile select launch import query views compare export html cli".split())
+TANGLED = set("measure query views compare export html".split())
 
 LIBRARIES = {
     "Zydis": r"Zydis/|Zycore/",

@@ -3,7 +3,7 @@
 
 #include <Zydis/Zydis.h>
 
-#include "x86/classify.h"
+#include "x86/instruction_class.h"
 
 // Sets the precision, lanes, flops and vector width of a class whose memory accesses are known.
 void classify_arithmetic(const ZydisDecodedInstruction *full, const ZydisDecodedOperand *operands,

@@ -3,7 +3,7 @@
 
 #include <Zydis/Zydis.h>
 
-#include "x86/decode.h"
+#include "x86/instruction.h"
 
 // Leaves out prefix_length, `relative`, and the registers that a SIB byte names.
 Instruction effects_of(const ZydisDecodedInstruction *full, const ZydisDecodedOperand *operands);

@@ -1,7 +1,7 @@
 // Works out where an instruction's explicit memory operand points.
 #pragma once
 
-#include "x86/relocate.h"
+#include "x86/emit.h"
 
 // The operand as the emitter takes it, without its segment. Not for RIP-relative operands or vector indexes.
 Memory operand_memory(Located source);

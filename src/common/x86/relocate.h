@@ -3,13 +3,6 @@
 
 #include "x86/emit.h"
 
-// An instruction with its bytes and its original address.
-typedef struct {
-  const Instruction *instruction;
-  const uint8_t *bytes;
-  uint64_t address;
-} Located;
-
 // The address that a RIP-relative operand names.
 uint64_t relocate_operand_address(Located source);
 

@@ -1,4 +1,4 @@
-// A profile's lifetime, and small questions about it.
+// Small questions about a profile.
 #include "profile/profile.h"
 
 #include <string.h>
@@ -11,26 +11,8 @@
 #include <zlib.h>
 
 #include "base/search.h"
-#include "profile/schema.h"
 
 enum { MAX_HASHED_BYTES = 256 << 20 };
-
-Profile *profile_new(void) {
-  Profile *profile = memory_zeroed(1, sizeof *profile);
-  profile->run = (ProfileRun){
-      .version = "", .machine = PROFILE_MACHINE, .cpu_level = "", .exit_status = PROFILE_NONE, .complete = true};
-  return profile;
-}
-
-void profile_free(Profile *profile) {
-  if (!profile) return;
-  for (const SchemaTable *table = schema_tables; table->name; table++) free(schema_rows(profile, table->offset).items);
-  VECTOR_FREE(&profile->blocks);
-  VECTOR_FREE(&profile->lines);
-  VECTOR_FREE(&profile->inlines);
-  arena_free(&profile->arena);
-  free(profile);
-}
 
 uint32_t profile_function_at(const Profile *profile, uint32_t module, uint64_t address) {
   const ProfileFunction *functions = profile->functions.items;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "binary/dwarf/convention.h"
+#include "binary/dwarf/signature.h"
 #include "binary/dwarf/unit.h"
 #include "x86/decode.h"
 

@@ -4,7 +4,7 @@
 #include <dwarf.h>
 
 #include "binary/dwarf/debug_info.h"
-#include "binary/dwarf/signature.h"
+#include "binary/dwarf/parameter.h"
 
 // Both look through DW_AT_abstract_origin and DW_AT_specification.
 uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t fallback);

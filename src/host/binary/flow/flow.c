@@ -1,4 +1,5 @@
 // The second step of control-flow recovery: making blocks and edges of the instructions that the walk found.
+#include "binary/flow/flow.h"
 #include "binary/flow/walk.h"
 
 #define NO_BLOCK UINT32_MAX
@@ -10,6 +11,35 @@ typedef struct {
   uint32_t *table_owners;  // for each table, one more than the first block that jumps through it
   uint32_t guess_owner;    // likewise for the jumps whose targets are not known
 } Builder;
+
+FlowReader *flow_reader_new(Binary *binary) {
+  size_t count;
+  const Function *functions = binary_functions(binary, &count);
+  FlowReader *reader = memory_zeroed(1, sizeof *reader);
+  *reader = (FlowReader){.binary = binary,
+                         .decoder = decoder_new(),
+                         .dynamic = dynamic_read(binary),
+                         .unwind = unwind_read(binary),
+                         .next_part = memory_zeroed(count + 1, sizeof *reader->next_part),
+                         .returning = memory_zeroed(count + 1, sizeof *reader->returning)};
+  reader->got = got_read(binary, &reader->dynamic);
+  for (size_t i = 0; i < count; i++) {
+    if (!functions[i].parent) continue;
+    reader->next_part[i] = reader->next_part[functions[i].parent - 1];
+    reader->next_part[functions[i].parent - 1] = (uint32_t)i + 1;
+  }
+  return reader;
+}
+
+void flow_reader_free(FlowReader *reader) {
+  if (!reader) return;
+  decoder_free(reader->decoder);
+  map_free(&reader->got);
+  VECTOR_FREE(&reader->unwind);
+  free(reader->next_part);
+  free(reader->returning);
+  free(reader);
+}
 
 static int compare_parts(const void *a, const void *b) {
   return ORDER_OF(((const Part *)a)->function->address, ((const Part *)b)->function->address);

@@ -1,5 +1,6 @@
 // Finds loop nests by Tarjan's method. After one depth-first search, each block that a back edge points to gathers
 // the blocks that reach that edge, inner loops first; a finished loop collapses into its header.
+#include "binary/flow/flow.h"
 #include "binary/flow/reader.h"
 
 #define NONE UINT32_MAX

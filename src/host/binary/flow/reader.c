@@ -1,34 +1,5 @@
-// Sets up control-flow recovery for a binary, and answers its questions about single instructions.
+// Answers the questions of control-flow recovery about single instructions.
 #include "binary/flow/reader.h"
-
-FlowReader *flow_reader_new(Binary *binary) {
-  size_t count;
-  const Function *functions = binary_functions(binary, &count);
-  FlowReader *reader = memory_zeroed(1, sizeof *reader);
-  *reader = (FlowReader){.binary = binary,
-                         .decoder = decoder_new(),
-                         .dynamic = dynamic_read(binary),
-                         .unwind = unwind_read(binary),
-                         .next_part = memory_zeroed(count + 1, sizeof *reader->next_part),
-                         .returning = memory_zeroed(count + 1, sizeof *reader->returning)};
-  reader->got = got_read(binary, &reader->dynamic);
-  for (size_t i = 0; i < count; i++) {
-    if (!functions[i].parent) continue;
-    reader->next_part[i] = reader->next_part[functions[i].parent - 1];
-    reader->next_part[functions[i].parent - 1] = (uint32_t)i + 1;
-  }
-  return reader;
-}
-
-void flow_reader_free(FlowReader *reader) {
-  if (!reader) return;
-  decoder_free(reader->decoder);
-  map_free(&reader->got);
-  VECTOR_FREE(&reader->unwind);
-  free(reader->next_part);
-  free(reader->returning);
-  free(reader);
-}
 
 bool flow_decode(FlowReader *reader, const Function *function, ElfAddress address, Instruction *instruction) {
   Bytes code = binary_bytes_from(reader->binary, address);

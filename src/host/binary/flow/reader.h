@@ -1,12 +1,11 @@
 // What the steps of control-flow recovery share.
 #pragma once
 
-#include "binary/flow/flow.h"
 #include "binary/got.h"
 #include "binary/unwind.h"
 #include "x86/decode.h"
 
-struct FlowReader {
+typedef struct FlowReader {
   Binary *binary;
   Decoder *decoder;
   Dynamic dynamic;
@@ -14,7 +13,7 @@ struct FlowReader {
   UnwindTable unwind;
   uint32_t *next_part;  // for each function, one more than the index of its next cold part; or 0
   uint8_t *returning;   // for each function, what is known of whether it returns
-};
+} FlowReader;
 
 typedef struct {
   ElfAddress address;   // 0 when unknown

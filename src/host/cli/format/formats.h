@@ -2,7 +2,28 @@
 #pragma once
 
 #include "cli/format/output.h"
-#include "cli/format/printer.h"
+#include "cli/options.h"
+#include "query/table.h"
+
+typedef struct {
+  const char *key;
+  uint64_t value;
+} Total;
+
+// What is said of the run as a whole, around the rows. Everything is borrowed.
+typedef struct {
+  const char *const *command;
+  size_t command_count;
+  bool has_exit_status;  // false in a snapshot, or if nobody saw the program end
+  int exit_status;
+  bool complete;
+  const char *const *warnings;
+  size_t warning_count;
+  const char *const *may_vary;
+  size_t may_vary_count;
+  const Total *totals;  // text shows the first
+  size_t total_count;
+} Envelope;
 
 typedef struct {
   const Table *table;
@@ -14,10 +35,6 @@ typedef struct {
 
 typedef void Format(Output *out, const Page *page);
 Format format_text, format_json, format_csv, format_markdown;
-
-// print_table, in a command's own format unless that is NULL.
-bool print_table_as(Table *table, const Envelope *envelope, const PrintOptions *options, Format *format,
-                    const void *context, Error *err);
 
 // The parts of format_markdown. A paragraph is plain text, which is left empty.
 void format_markdown_rows(Output *out, const Table *table, size_t row_count);

@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "base/suggest.h"
-#include "cli/format/formats.h"
 #include "cli/message.h"
 
 enum { DEFAULT_TOP = 20 };

@@ -3,6 +3,7 @@
 // The raw file may be damaged, or still being written: whatever cannot be used becomes a warning in the profile.
 #pragma once
 
+#include "import/run.h"
 #include "profile/profile.h"
 
 // For one thread at a time.
@@ -14,18 +15,6 @@ typedef struct {
   bool no_cache;  // as in BinaryOptions
   bool compacts;  // polling may shrink the raw file, whose path is then borrowed. Only `record` may ask for this.
 } ImportOptions;
-
-// Among a run's last options, this and NAME=NUMBER make one of the profile's params instead.
-#define IMPORT_PARAM_PREFIX "--param="
-
-// What the raw file does not say. A zeroed one suits `recover` and `snapshot`. Everything is copied.
-typedef struct {
-  char *const *command;  // ends in NULL; if NULL, the first process's arguments are used
-  char *const *options;  // those that decided what was measured; ends in NULL, or is NULL
-  bool has_ended;        // the first process has ended, with wait_status
-  int wait_status;
-  uint64_t wall_time_ns;
-} ImportRun;
 
 // The raw file needs only its header so far, and may be removed once this returns. On failure, sets err and returns
 // NULL. `options` may be NULL. From here on, malloc keeps the memory that this process frees.

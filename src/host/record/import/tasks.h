@@ -1,8 +1,9 @@
 // The processes and threads of a run, and how they ended.
 #pragma once
 
-#include "import/import.h"
+#include "import/run.h"
 #include "import/warnings.h"
+#include "profile/profile.h"
 #include "raw/reader.h"
 
 typedef struct {

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "binary/rewritten.h"
+#include "binary/patchability.h"
 #include "launch/allocator_syntax.h"
 
 #define PLACES(pointer, out, alignment, count, size)   \

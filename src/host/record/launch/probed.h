@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "launch/mailbox.h"
-#include "launch/recorder.h"
+#include "launch/recorder_state.h"
 
 // Forks the program, and returns its pid once it has its agent or has failed to start; or else sets err and returns -1.
 pid_t probed_launch(const RunFile *file, const RecorderSettings *settings, const Inheritance *inheritance, Error *err);

@@ -5,7 +5,7 @@
 #include "base/pattern.h"
 #include "base/suggest.h"
 #include "select/name_list.h"
-#include "select/rules.h"
+#include "select/rule_options.h"
 
 typedef struct {
   Pattern *pattern;
@@ -13,7 +13,7 @@ typedef struct {
   Suggestions near;        // its names are in the arena
 } Matcher;
 
-struct Rules {
+typedef struct Rules {
   VECTOR(Matcher) matchers[PATTERNS_COUNT];
   NameList listed;
   const char *list_path;  // NULL without --functions-from
@@ -28,7 +28,7 @@ struct Rules {
   bool dynamic_callsites, allow_overlapping, traps, loop_traps, for_patching;
   VECTOR(const char *) warnings;
   Arena arena;
-};
+} Rules;
 
 // Without the dashes.
 extern const char *const pattern_option_names[PATTERNS_COUNT];

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "binary/rewritten.h"
+#include "binary/patchability.h"
 #include "select/compiled.h"
 
 struct Patching {

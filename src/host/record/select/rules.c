@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "select/compiled.h"
+#include "select/rules.h"
 
 enum { DEFAULT_MIN_INSTRUCTIONS = 64, MAX_NAMES_SHOWN = 5, EVERY_VALUE = 0xff };
 

@@ -2,6 +2,6 @@
 #pragma once
 
 #include "measure/access/plugins.h"
-#include "measure/access/stream.h"
+#include "measure/access/stream_state.h"
 
 void batches_deliver(Plugin *plugin, Stream *stream, const Record *start, const Record *end);

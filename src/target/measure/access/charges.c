@@ -6,7 +6,7 @@
 
 #include "engine/process.h"
 #include "measure/access/objects.h"
-#include "measure/access/stream.h"
+#include "measure/access/stream_state.h"
 #include "measure/shadow.h"
 #include "raw/tools.h"
 

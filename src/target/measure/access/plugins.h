@@ -3,23 +3,9 @@
 #pragma once
 
 #include "engine/code_map.h"
+#include "measure/access/plugin.h"
 #include "measure/access/records.h"
 #include "x86/accesses.h"
-
-// Of every on + off accesses, it gets the first `on`.
-typedef struct {
-  uint64_t on, off, position;
-  bool has_skipped;
-} Sampling;
-
-typedef struct {
-  CensusTool tool;
-  const char *path;
-  unsigned index;
-  Sampling sampling;
-  bool missed_some;  // since its last batch
-  bool is_starting;
-} Plugin;
 
 extern Plugin plugins[RAW_MAX_TOOLS];
 extern size_t plugin_count;

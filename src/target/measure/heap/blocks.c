@@ -7,7 +7,7 @@
 
 #include "base/memory.h"
 #include "engine/callout.h"
-#include "measure/heap/roots.h"
+#include "measure/heap/mappings.h"
 #include "measure/heap/spin.h"
 
 enum { REGION_BITS = 14, LEVEL_BITS = 11, FAN_OUT = 1 << LEVEL_BITS };
@@ -97,7 +97,7 @@ static void rebuild(TargetAddress start, Region *region, size_t capacity, BlockS
   for (size_t i = 0; i < old_capacity; i++) {
     TargetAddress address = start + old[i].key % BLOCK_REGION_BYTES;
     if (old[i].state == BLOCK_FREED && least > BLOCK_FREED)
-      roots_note_freed((AddressRange){address, address + old[i].size}, block_is_raised(&old[i]));
+      mappings_note_freed((AddressRange){address, address + old[i].size}, block_is_raised(&old[i]));
     if (!capacity || old[i].state < least) continue;
     *probe(region, old[i].key) = old[i];
     region->room--;

@@ -8,6 +8,7 @@
 #include "measure/heap/allocators.h"
 #include "measure/heap/calls.h"
 #include "measure/heap/leaks.h"
+#include "measure/heap/mappings.h"
 #include "measure/heap/roots.h"
 #include "measure/paths.h"
 #include "measure/shadow.h"
@@ -28,7 +29,7 @@ static void note_if_unfollowed(const Thread *thread) {
 static void thread_started(Thread *thread) {
   note_if_unfollowed(thread);
   if (!thread->heap) thread->heap = memory_zeroed(1, sizeof(ThreadHeap));
-  if (!level_record()) level_begin(thread);
+  if (!level_record()) level_begin(thread, allocators_are_found());
   if (thread->clone_flags) roots_revive_thread(thread);
 }
 
@@ -49,7 +50,7 @@ static void thread_forked(Thread *thread) {
   heap_sharing = (HeapSharing){.forks = heap_sharing.forks + 1};
   heap_calls_settle(thread);
   *heap = (ThreadHeap){.at_exit = heap->at_exit};
-  level_begin(thread);
+  level_begin(thread, allocators_are_found());
   note_if_unfollowed(thread);
 }
 
@@ -92,12 +93,12 @@ static bool works_for_allocator(Thread *thread) {
 }
 
 static void memory_mapped(Thread *thread, TargetAddress start, size_t size) {
-  roots_note_mapping(start, start + size, works_for_allocator(thread));
+  mappings_add(start, start + size, works_for_allocator(thread));
 }
 
 static void memory_unmapped(Thread *thread, TargetAddress start, size_t size) {
   (void)thread;
-  roots_note_unmapping(start, start + size);
+  mappings_remove(start, start + size);
 }
 
 static uint32_t intercepts(TargetAddress address, const CodeSpan *span) {

@@ -11,6 +11,7 @@
 #include "engine/linux/user_memory.h"
 #include "engine/process.h"
 #include "measure/heap/calls.h"
+#include "measure/heap/mappings.h"
 #include "measure/heap/roots.h"
 #include "measure/heap/sites.h"
 
@@ -69,7 +70,7 @@ static bool is_counted(HeapReference site) { return site && site_is_counted(heap
 static void collect(void *context, TargetAddress address, const KnownBlock *block) {
   Scan *scan = context;
   if (!block_is_live(block)) {
-    roots_note_freed((AddressRange){address, address + block->size}, block_is_raised(block));
+    mappings_note_freed((AddressRange){address, address + block->size}, block_is_raised(block));
     return;
   }
   if (scan->blocks.count && (scan->blocks.items[scan->blocks.count - 1].start ^ address) >= BLOCK_REGION_BYTES)

@@ -5,7 +5,6 @@
 #include <sys/param.h>
 
 #include "engine/process.h"
-#include "measure/heap/allocators.h"
 #include "measure/heap/spin.h"
 #include "raw/times.h"
 
@@ -24,11 +23,11 @@ static struct {
   uint64_t resolution;  // the ticks that one sample may cover; 0 until they have filled up once
 } samples;
 
-void level_begin(const Thread *thread) {
+void level_begin(const Thread *thread, bool is_followed) {
   RawHeap *record = raw_writer_reserve(&raw, RAW_HEAP, sizeof *record);
   record->id = raw_writer_new_id(&raw);
   record->process = thread->process->id;
-  record->is_followed = allocators_are_found();
+  record->is_followed = is_followed;
   raw_writer_publish(&raw, &record->record, sizeof *record);
   level.now = (Level){0};
   samples.record = record;

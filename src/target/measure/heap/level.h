@@ -17,7 +17,7 @@ typedef struct {
 } LevelChange;
 
 // Starts from nothing, with a new record. Needs the engine lock.
-void level_begin(const Thread *thread);
+void level_begin(const Thread *thread, bool is_followed);
 RawHeap *level_record(void);
 
 LevelChange level_change(Sampler *sampler, int64_t bytes);

@@ -12,27 +12,14 @@
 #include "measure/heap/calls.h"
 #include "measure/heap/freed.h"
 #include "measure/heap/glibc_arena.h"
+#include "measure/heap/mappings.h"
 
 extern const char __ehdr_start[], _end[];  // NOLINT(bugprone-reserved-identifier): defined by the linker
 
 enum { RED_ZONE = 128, READ_BYTES = 1 << 16, MAX_DATA_BYTES = 64 << 20 };
 enum { CONTROL_BLOCK_ROOT_BYTES = 16 };  // its own address, and that of the thread's table of TLS blocks
 
-static Ranges of_allocators, unmapped;
 static Map ended_threads;  // by their FS base
-
-void roots_note_mapping(TargetAddress start, TargetAddress end, bool is_allocators) {
-  (is_allocators ? ranges_add : ranges_remove)(&of_allocators, (AddressRange){start, end});
-}
-
-void roots_note_unmapping(TargetAddress start, TargetAddress end) {
-  ranges_remove(&of_allocators, (AddressRange){start, end});
-  ranges_add(&unmapped, (AddressRange){start, end});
-}
-
-void roots_note_freed(AddressRange block, bool is_carved) {
-  if (is_carved || !ranges_hold(&of_allocators, block)) freed_add(block);
-}
 
 void roots_bury_thread(const Thread *thread) {
   if (thread->clone_flags) map_put(&ended_threads, thread->registers.fs_base, thread->registers.general[RSP]);
@@ -155,7 +142,7 @@ bool roots_find(Thread *ending, Parting parting, Roots *roots) {
   parse_mappings(text, roots);
   free(text);
   drop_engine(roots);
-  VECTOR_EACH(range, &of_allocators) ranges_remove(&roots->roots, *range);
+  VECTOR_EACH(range, mappings_of_allocators()) ranges_remove(&roots->roots, *range);
   for (const MapSlot *slot = ended_threads.slots; slot < ended_threads.slots + ended_threads.capacity; slot++)
     if (slot->value) drop_ended_thread(roots, slot->key, slot->value);
   EACH_THREAD(thread) add_thread(roots, thread, thread == ending ? parting : PARTING_SIGNAL);
@@ -164,8 +151,7 @@ bool roots_find(Thread *ending, Parting parting, Roots *roots) {
 
 // A stack, or memory that has been mapped again, has had other uses since.
 bool roots_is_stale(const Roots *roots, TargetAddress address) {
-  return freed_has(address) && !ranges_overlap(&unmapped, (AddressRange){address, address + 1}) &&
-         !stack_at(&roots->stacks, address).end;
+  return freed_has(address) && !mappings_was_unmapped(address) && !stack_at(&roots->stacks, address).end;
 }
 
 void roots_free(Roots *roots) {

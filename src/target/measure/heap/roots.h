@@ -5,14 +5,9 @@
 #include "base/ranges.h"
 #include "engine/thread.h"
 
-void roots_note_mapping(TargetAddress start, TargetAddress end, bool is_allocators);
-void roots_note_unmapping(TargetAddress start, TargetAddress end);
 // The C library keeps an ended thread's stack, and may give it to another.
 void roots_bury_thread(const Thread *thread);
 void roots_revive_thread(const Thread *thread);
-
-// The table of blocks is about to forget this freed one, or the scan to begin.
-void roots_note_freed(AddressRange block, bool is_carved);
 
 typedef VECTOR(AddressRange) Stacks;  // unlike Ranges, neighbours stay apart
 

@@ -1,8 +1,8 @@
 // The figures of each call path that reaches an allocator, and the calls that are kept. Safe in a callout.
 #pragma once
 
-#include "measure/heap/heap.h"
 #include "measure/heap/level.h"
+#include "measure/heap/observer.h"
 #include "measure/heap/spin.h"
 
 typedef struct {

@@ -10,6 +10,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "binary/patchability.h"
 #include "binary/rewritten.h"
 #include "select/patch.h"
 #include "x86/emit.h"
