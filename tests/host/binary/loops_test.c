@@ -1,6 +1,6 @@
 // Loop nests of random graphs, against the definition: a loop is a strongly connected set of blocks, and the loops
 // inside it are those that remain without its header.
-#include "binary/flow/reader.h"
+#include "binary/flow/flow.h"
 #include "unit.h"
 
 enum { MAX_BLOCKS = 12, ROUNDS = 20000 };
