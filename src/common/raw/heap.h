@@ -23,15 +23,28 @@ typedef enum {
   RAW_ALLOCATOR_FORWARDS,  // it returns the block of the allocator that it calls, and keeps nothing
   RAW_ALLOCATOR_EXIT,      // no allocator, but exit(3): the frames below it hold no roots
   RAW_ALLOCATOR_EXEC,      // the same for execvp(3) and its like
-  RAW_ALLOCATOR_HIDDEN,    // no function, but the file is a program whose allocator, if it has one, cannot be found
+  RAW_ALLOCATOR_HIDDEN,    // no function, but the file may have an allocator that cannot be found
   RAW_ALLOCATOR_BUFFERS,   // no allocator, but it calls one for a stream's buffer, in which pointers can only be stale
 } RawAllocatorKind;
+
+// How a function differs from those of the C library.
+typedef enum {
+  RAW_FORM_USUAL,
+  RAW_FORM_ALWAYS_FREES,   // the old block, even if it fails
+  RAW_FORM_IN_PLACE,       // it returns the size that the old block now has
+  RAW_FORM_STRING,         // its block is the string that it returns, unless that is its `size` argument
+  RAW_FORM_DESTROYS_HEAP,  // the one that is its first argument, with every block in it
+  RAW_FORM_DELETES_HEAP,   // but keeps the blocks
+  RAW_FORM_CHOOSES_HEAP,   // for the thread's later calls
+} RawAllocatorForm;
 
 // The answer to a question about RAW_TOPIC_ALLOCATORS is an array of these.
 typedef struct {
   uint64_t offset;                 // of the function's entry, in the file
   uint8_t places[RAW_HEAP_ROLES];  // which argument has each role, from 1 to 6; or 0
   uint8_t kind;                    // RawAllocatorKind
+  uint8_t form;                    // RawAllocatorForm
+  uint8_t takes_heap;              // as its first argument
   uint8_t fills_file;              // the file is a library with no other job
 } RawAllocator;
 

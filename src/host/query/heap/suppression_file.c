@@ -71,23 +71,36 @@ static bool add_valgrind_step(Suppressions *suppressions, char *line, Error *err
     StepKind kind;
   } words[] = {{"fun:", STEP_FUNCTION}, {"obj:", STEP_MODULE}, {"src:", STEP_SOURCE}, {"...", STEP_GAP}};
   for (size_t i = 0; i < COUNT_OF(words); i++) {
-    const char *text = after(line, words[i].word);
+    char *text = after(line, words[i].word);
     if (!text) continue;
+    if (strcmp(text, "UnknownInlinedFun") == 0) return true;  // an inlined frame may be left out
+    if (words[i].kind == STEP_FUNCTION) text[strcspn(text, "@")] = '\0';
     // Valgrind's own allocators are in a library of its own, and it has one name for all that calls main.
+    // It refuses clone3, so threads start in clone.
     bool is_valgrinds = strstr(text, "vgpreload") || strcmp(text, "(below main)") == 0;
-    add_glob(suppressions, words[i].kind, "", is_valgrinds ? "*" : text, "");
+    add_glob(suppressions, words[i].kind, "", is_valgrinds ? "*" : text, strcmp(text, "clone") == 0 ? "*" : "");
     return true;
   }
   return error_set(err, "a frame is fun:NAME, obj:PATH, src:FILE or ..., not '%s'", line);
 }
 
+// Below the first frame of a stack, Valgrind may find more that are none.
+static void drop_last_wildcards(Suppressions *suppressions, size_t first) {
+  while (suppressions->steps.count > first + 1 &&
+         strcmp(suppressions->steps.items[suppressions->steps.count - 1].glob, "*") == 0)
+    suppressions->steps.count--;
+}
+
 // Adds no step for a block that is about another error than lost blocks.
 static bool read_valgrind_rule(Reader *reader, Error *err) {
   Suppressions *suppressions = reader->suppressions;
-  size_t count = 0;
+  size_t count = 0, first = suppressions->steps.count;
   bool applies = true;
   for (char *line; (line = next_line(reader)); count++) {
-    if (strcmp(line, "}") == 0) return count > 2 || error_set(err, "a block needs a name, a kind and a frame");
+    if (strcmp(line, "}") == 0) {
+      drop_last_wildcards(suppressions, first);
+      return count > 2 || error_set(err, "a block needs a name, a kind and a frame");
+    }
     const char *kinds = after(line, "match-leak-kinds:");
     if (count == 1)
       applies = strcasestr(line, ":Leak");

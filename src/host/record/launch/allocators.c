@@ -5,58 +5,11 @@
 
 #include "binary/patchability.h"
 #include "launch/allocator_syntax.h"
-
-#define PLACES(pointer, out, alignment, count, size)   \
-  {                                                    \
-    .places = { pointer, out, alignment, count, size } \
-  }
-#define NEW(alignment) \
-  { .places = {[RAW_HEAP_ALIGNMENT] = (alignment), [RAW_HEAP_SIZE] = 1}, .kind = RAW_ALLOCATOR_OPERATOR }
-
-static const struct {
-  const char *symbols;  // with spaces between
-  RawAllocator allocator;
-} USUAL[] = {
-    {"malloc valloc pvalloc mallocx", PLACES(0, 0, 0, 0, 1)},
-    {"calloc", PLACES(0, 0, 0, 1, 2)},
-    {"realloc rallocx", PLACES(1, 0, 0, 0, 2)},
-    {"reallocarray", PLACES(1, 0, 0, 2, 3)},
-    {"memalign aligned_alloc", PLACES(0, 0, 1, 0, 2)},
-    {"posix_memalign", PLACES(0, 1, 2, 0, 3)},
-    {"free cfree free_sized free_aligned_sized dallocx sdallocx", PLACES(1, 0, 0, 0, 0)},
-    {"_Znwm _Znam _ZnwmRKSt9nothrow_t _ZnamRKSt9nothrow_t", NEW(0)},
-    {"_ZnwmSt11align_val_t _ZnamSt11align_val_t _ZnwmSt11align_val_tRKSt9nothrow_t _ZnamSt11align_val_tRKSt9nothrow_t",
-     NEW(2)},
-    {"_ZdlPv _ZdaPv _ZdlPvm _ZdaPvm _ZdlPvRKSt9nothrow_t _ZdaPvRKSt9nothrow_t _ZdlPvSt11align_val_t "
-     "_ZdaPvSt11align_val_t _ZdlPvmSt11align_val_t _ZdaPvmSt11align_val_t _ZdlPvSt11align_val_tRKSt9nothrow_t "
-     "_ZdaPvSt11align_val_tRKSt9nothrow_t",
-     {.places = {[RAW_HEAP_POINTER] = 1}, .kind = RAW_ALLOCATOR_OPERATOR}},
-    {"exit quick_exit", {.kind = RAW_ALLOCATOR_EXIT}},
-    {"execl execle execlp execv execve execveat execvp execvpe fexecve", {.kind = RAW_ALLOCATOR_EXEC}},
-    {"_IO_file_doallocate", {.kind = RAW_ALLOCATOR_BUFFERS}},
-};
+#include "launch/usual_allocators.h"
 
 static const RawAllocator HIDDEN = {.kind = RAW_ALLOCATOR_HIDDEN};
 
 static bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
-
-static void index_usual(Allocators *allocators) {
-  for (size_t i = 0; i < COUNT_OF(USUAL); i++) {
-    for (const char *symbol = USUAL[i].symbols; *symbol; symbol += strspn(symbol, " ")) {
-      size_t length = strcspn(symbol, " ");
-      map_put(&allocators->usual, hash_bytes(symbol, length), (uintptr_t)&USUAL[i].allocator);
-      symbol += length;
-    }
-  }
-}
-
-// glibc and jemalloc have a second name for each. A symbol's version is left out.
-static const RawAllocator *find_usual(const Allocators *allocators, const char *symbol) {
-  static const char *const prefixes[] = {"__libc_", "je_"};
-  for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-    if (starts_with(symbol, prefixes[i])) symbol += strlen(prefixes[i]);
-  return map_get_pointer(&allocators->usual, hash_bytes(symbol, strcspn(symbol, "@")));
-}
 
 static const RawAllocator *find_named(Allocators *allocators, const char *name) {
   VECTOR_EACH(named, &allocators->named) {
@@ -67,8 +20,10 @@ static const RawAllocator *find_named(Allocators *allocators, const char *name) 
   return NULL;
 }
 
-static const RawAllocator *find(Allocators *allocators, Binary *binary, const Function *function) {
-  const RawAllocator *named = NULL, *usual = NULL;
+static bool find(Allocators *allocators, const UsualAllocators *usual, Binary *binary, const Function *function,
+                 RawAllocator *allocator) {
+  const RawAllocator *named = NULL;
+  bool is_usual = false;
   if (allocators->named.count) {
     const Names *names = binary_function_names(binary, function);
     named = find_named(allocators, names->full_name);
@@ -77,9 +32,12 @@ static const RawAllocator *find(Allocators *allocators, Binary *binary, const Fu
   const char *symbol = binary_function_symbol(binary, function);
   for (size_t i = 0; symbol; symbol = binary_function_alias(binary, function, i++)) {
     if (!named) named = find_named(allocators, symbol);
-    if (!usual) usual = find_usual(allocators, symbol);
+    // An operator that is only another name for malloc or free is that function.
+    if (!is_usual || allocator->kind != RAW_ALLOCATOR_BASIC)
+      is_usual |= usual_allocators_find(usual, symbol, allocator);
   }
-  return named ? named : usual;
+  if (named) *allocator = *named;
+  return named || is_usual;
 }
 
 // The C++ library's operators only pass their calls on, so `delete` can wait until it comes to `free`.
@@ -97,15 +55,15 @@ static PlanBytes list_allocators(void *context, Binary *binary, bool is_program)
   const Function *functions = binary_functions(binary, &count);
   VECTOR(RawAllocator) found = {0};
   VECTOR_RESERVE(&found, 1);
+  UsualAllocators usual = usual_allocators_open(binary);
   bool has_malloc = false, has_named = false, has_exit = false;
   for (const Function *function = functions; function < functions + count; function++) {
     if (function->kind != FUNCTION_SYMBOL || (function->flags & (FUNCTION_COLD | FUNCTION_IFUNC))) continue;
-    const RawAllocator *known = find(allocators, binary, function);
-    if (!known) continue;
-    has_malloc |= known == &USUAL[0].allocator;
-    has_named |= known->kind == RAW_ALLOCATOR_NAMED;
-    has_exit |= known->kind == RAW_ALLOCATOR_EXIT;
-    RawAllocator allocator = *known;
+    RawAllocator allocator;
+    if (!find(allocators, &usual, binary, function, &allocator)) continue;
+    has_malloc |= allocator.kind == RAW_ALLOCATOR_BASIC && allocator.places[RAW_HEAP_SIZE] == 1;
+    has_named |= allocator.kind == RAW_ALLOCATOR_NAMED;
+    has_exit |= allocator.kind == RAW_ALLOCATOR_EXIT;
     if (suit_to_library(allocators, binary_name(binary), &allocator) &&
         binary_address_to_offset(binary, function->address, &allocator.offset))
       VECTOR_PUSH(&found, allocator);
@@ -114,7 +72,9 @@ static PlanBytes list_allocators(void *context, Binary *binary, bool is_program)
     allocator->fills_file = has_malloc && !has_exit && !is_program;
     if (allocator->fills_file && allocator->kind == RAW_ALLOCATOR_OPERATOR) allocator->kind = RAW_ALLOCATOR_BASIC;
   }
-  if (is_program && !has_malloc && !has_named && !binary_dynamic_entry(binary, DT_NEEDED)) VECTOR_PUSH(&found, HIDDEN);
+  bool is_static = is_program && !binary_dynamic_entry(binary, DT_NEEDED);
+  if (!has_malloc && !has_named && (is_static || usual.hides_one)) VECTOR_PUSH(&found, HIDDEN);
+  usual_allocators_close(&usual);
   size_t size = found.count * sizeof *found.items;
   PlanBytes answer = {arena_copy(&allocators->arena, found.items, size), size};
   VECTOR_FREE(&found);
@@ -126,7 +86,6 @@ static bool is_dynamic_linker(const char *path) { return starts_with(basename(pa
 
 PlanBytes allocators_answer(void *context, const char *path, const RawFileIdentity *file, bool is_program) {
   Allocators *allocators = context;
-  if (!allocators->usual.count) index_usual(allocators);
   if (is_dynamic_linker(path)) return (PlanBytes){"", 0};
   return answers_find(&allocators->answers, &allocators->where, path, file, is_program, list_allocators, allocators);
 }
@@ -144,7 +103,6 @@ bool allocators_add(Allocators *allocators, const char *specification, Error *er
 
 void allocators_free(Allocators *allocators) {
   VECTOR_FREE(&allocators->named);
-  map_free(&allocators->usual);
   answers_free(&allocators->answers);
   arena_free(&allocators->arena);
 }

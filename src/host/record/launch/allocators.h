@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/map.h"
 #include "base/vector.h"
 #include "binary/binary.h"
 #include "launch/answers.h"
@@ -19,7 +18,6 @@ typedef struct {
   BinaryOptions where;
   bool keeps_calls;
   VECTOR(NamedAllocator) named;
-  Map usual;  // by a hash of a symbol
   Answers answers;
   Arena arena;
 } Allocators;

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "engine/process.h"
+#include "measure/edges.h"
 #include "measure/heap/level.h"
 
 enum { ARGUMENT_REGISTERS = 6 };
@@ -29,8 +30,9 @@ static Mapped *ask(TargetAddress address) {
   CodeFile file;
   if (!code_map_file(address, &file)) return mapped;
   size_t size = 0;
-  const RawAllocator *answer = raw_mailbox_ask(&raw, RAW_TOPIC_ALLOCATORS, file.path, &file.identity,
-                                               strcmp(file.path, process_program_path()) == 0, &size);
+  bool is_program = strcmp(file.path, process_program_path()) == 0;
+  const RawAllocator *answer =
+      raw_mailbox_ask(&raw, RAW_TOPIC_ALLOCATORS, file.path, &file.identity, is_program, &size);
   if (!answer && !raw.lost)
     process_warn(thread_current()->process, RAW_GAP_COUNTS,
                  "`census record` did not answer, so no allocator in %s is followed", file.path);
@@ -41,7 +43,9 @@ static Mapped *ask(TargetAddress address) {
     if (allocator->kind != RAW_ALLOCATOR_HIDDEN)
       map_put(&mapped->by_address, allocator->offset + file.bias, (uintptr_t)allocator);
     mapped->is_filled |= allocator->fills_file;
-    has_hidden |= allocator->kind == RAW_ALLOCATOR_HIDDEN;
+    // A library's functions are reached by jumps, which count as calls only where a function is known to start.
+    has_hidden |= allocator->kind == RAW_ALLOCATOR_HIDDEN ||
+                  (!is_program && allocator->places[RAW_HEAP_SIZE] && !edges_is_entry(allocator->offset + file.bias));
     has_found_any |= allocator->places[RAW_HEAP_SIZE] && allocator->kind != RAW_ALLOCATOR_FORWARDS;
   }
   if (level_record()) level_record()->is_followed = allocators_are_found();

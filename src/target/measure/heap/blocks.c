@@ -198,6 +198,15 @@ void blocks_take(TargetAddress address, Layer layer, FoundBlocks *found) {
   spin_unlock(&region->lock);
 }
 
+KnownBlock blocks_take_owned(TargetAddress address) {
+  Region *region = find_region(address);
+  uint16_t key = key_of(address, LAYER_LOWER);
+  spin_lock(&region->lock);
+  KnownBlock found = region->slots && probe(region, key)->is_owned ? take(region, key) : (KnownBlock){0};
+  spin_unlock(&region->lock);
+  return found;
+}
+
 typedef struct {
   AddressRange range;
   Layer layer;

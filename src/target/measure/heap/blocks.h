@@ -18,6 +18,7 @@ typedef struct {
   HeapReference site;  // 0 for an inner block
   uint16_t key;        // the table's own
   uint8_t state;       // BlockState
+  bool is_owned;       // see owners.h
 } KnownBlock;
 
 static inline bool block_is_live(const KnownBlock *block) { return block->state >= BLOCK_INNER; }
@@ -43,6 +44,8 @@ void blocks_note_carving(TargetAddress address, Layer layer);
 void blocks_prefetch(TargetAddress address);
 // Frees the blocks at the address, from the top down to that layer; or further, until it meets a block.
 void blocks_take(TargetAddress address, Layer layer, FoundBlocks *found);
+// Frees the block of the lowest layer if it is owned, and returns it.
+KnownBlock blocks_take_owned(TargetAddress address);
 
 typedef void BlockVisitor(void *context, TargetAddress address, const KnownBlock *block);
 // Drops and visits the live blocks that start in the pool, and lie above its layer.

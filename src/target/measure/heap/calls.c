@@ -6,6 +6,7 @@
 
 #include "engine/callout.h"
 #include "engine/process.h"
+#include "measure/heap/owners.h"
 #include "measure/shadow.h"
 #include "raw/times.h"
 
@@ -172,6 +173,18 @@ __attribute__((noinline)) static void note_parting(Thread *thread, RawAllocatorK
   if (kind == RAW_ALLOCATOR_EXEC) heap->exec_depth = shadow_mark(thread, false);
 }
 
+__attribute__((noinline)) static void change_heap(Thread *thread, RawAllocatorForm form) {
+  ThreadHeap *heap = thread->heap;
+  TargetAddress owner = thread->registers.general[RDI];
+  if (form == RAW_FORM_CHOOSES_HEAP) {
+    heap->default_owner = owner;
+    return;
+  }
+  if (heap->default_owner == owner) heap->default_owner = 0;
+  list_now(thread);
+  owners_end(thread, owner, form == RAW_FORM_DESTROYS_HEAP ? drop_block : NULL);
+}
+
 void heap_calls_enter(Thread *thread, uint32_t reference) {
   ThreadHeap *heap = thread->heap;
   const RawAllocator *allocator = heap_pointer(reference);
@@ -187,11 +200,16 @@ void heap_calls_enter(Thread *thread, uint32_t reference) {
   call->rsp = thread->registers.general[RSP];
   call->depth = shadow_mark(thread, allocates(allocator));
   call->is_inner = outer;
+  if (!outer) heap->latest_inner = 0;
   call->node = path_state(thread)->top->node;
   call->size = requested_size(thread, allocator);
   call->out = argument(thread, allocator, RAW_HEAP_OUT);
   call->old_address = argument(thread, allocator, RAW_HEAP_POINTER);
-  call->kept = !outer && (run.options & RAW_OPTION_HEAP_CALLS) ? keep_call(thread, call) : NULL;
+  call->owner = allocator->takes_heap ? thread->registers.general[RDI] : heap->default_owner;
+  bool is_kept =
+      !outer && (run.options & RAW_OPTION_HEAP_CALLS) && (allocates(allocator) || allocator->places[RAW_HEAP_POINTER]);
+  call->kept = is_kept ? keep_call(thread, call) : NULL;
+  if (allocator->form >= RAW_FORM_DESTROYS_HEAP && !outer) change_heap(thread, allocator->form);
   if (call->old_address) take_old_block(thread, call);
 }
 
@@ -200,19 +218,38 @@ static void restore_old_block(Thread *thread, const OpenCall *call) {
     if (block_is_live(&call->old.in[layer])) add_block(thread, call->old_address, call->old.in[layer], layer);
 }
 
-static inline TargetAddress result_of(const Thread *thread, const OpenCall *call) {
+__attribute__((noinline)) static TargetAddress unusual_result(OpenCall *call, TargetAddress result) {
+  if (call->allocator->form == RAW_FORM_IN_PLACE) return result >= call->size ? call->old_address : 0;
+  if (call->allocator->form != RAW_FORM_STRING) return result;
+  if (!result || result == call->size) return 0;
+  const volatile char *text = (const char *)result;  // strlen would use the program's vector registers
+  for (call->size = 1; text[call->size - 1];) call->size++;
+  if (call->kept) call->kept->arguments[RAW_HEAP_SIZE] = call->size;
+  return result;
+}
+
+static inline TargetAddress result_of(const Thread *thread, OpenCall *call) {
   TargetAddress result = thread->registers.general[RAX];
+  if (call->allocator->form) result = unusual_result(call, result);
   if (call->allocator->places[RAW_HEAP_OUT])  // which the allocator has just written
     result = (uint32_t)result == 0 && call->out ? *(const TargetAddress *)call->out : 0;
   return blocks_can_hold(result) && blocks_can_hold(call->size | 1) ? result : 0;
 }
 
-static inline void finish(Thread *thread, const OpenCall *call) {
+// musl's aligned_alloc returns the middle of a larger block from malloc, which nothing will free by its start.
+__attribute__((noinline)) static void drop_padded_block(const ThreadHeap *heap, const OpenCall *call,
+                                                        TargetAddress address) {
+  TargetAddress padding = address - heap->latest_inner;
+  if (call->allocator->kind == RAW_ALLOCATOR_BASIC && padding && padding <= (address & -address))
+    blocks_take(heap->latest_inner, LAYER_LOWER, &(FoundBlocks){0});
+}
+
+static inline void finish(Thread *thread, OpenCall *call) {
   ThreadHeap *heap = thread->heap;
   TargetAddress address = result_of(thread, call);
   list_now(thread);
   if (call->kept) call->kept->result = address;
-  if (call->old_address && !address && call->size)
+  if (call->old_address && !address && call->size && call->allocator->form != RAW_FORM_ALWAYS_FREES)
     restore_old_block(thread, call);
   else if (call->old_address)
     count_releases(heap, call->old_address, &call->old);
@@ -220,6 +257,9 @@ static inline void finish(Thread *thread, const OpenCall *call) {
   KnownBlock block = {.size = call->size, .state = call->is_inner ? BLOCK_INNER : BLOCK_LIVE};
   HeapSite *site = call->is_inner ? NULL : sites_find(thread, &heap->room, call->node, call->allocator);
   block.site = heap_reference(site);
+  block.is_owned = site && call->owner;
+  if (block.is_owned) owners_add(thread, call->owner, address);
+  if (call->allocator->places[RAW_HEAP_ALIGNMENT] && heap->latest_inner) drop_padded_block(heap, call, address);
   Layer layer = layer_of(call->allocator);
   if (layer == LAYER_LOWER && !heap_sharing.is_shared && !heap_observer)
     list_later(thread, address, block);
@@ -237,7 +277,7 @@ static inline void finish(Thread *thread, const OpenCall *call) {
 void heap_calls_return(Thread *thread, TargetAddress rsp) {
   ThreadHeap *heap = thread->heap;
   for (size_t i = heap->open_count; i-- > 0;) {
-    const OpenCall *call = &heap->open[i];
+    OpenCall *call = &heap->open[i];
     if (call->rsp != rsp || !allocates(call->allocator) || !shadow_is_marked(thread, call->depth, rsp)) continue;
     heap->open_count = i;
     if (!has_stopped(thread)) finish(thread, call);

@@ -17,6 +17,7 @@ typedef struct {
   NodeOffset node;
   uint64_t size;
   TargetAddress out, old_address;
+  TargetAddress owner;  // the heap that it uses, or 0: see owners.h
   FoundBlocks old;
   RawHeapCall *kept;  // or NULL
 } OpenCall;
@@ -27,6 +28,7 @@ typedef struct {
   TargetAddress latest, latest_inner;  // the blocks that it allocated last
   TargetAddress unlisted_address;      // or 0: see list_later
   KnownBlock unlisted;
+  TargetAddress default_owner;
   Sampler sampler;
   HeapRoom room;
   OpenCall open[MAX_OPEN_CALLS];

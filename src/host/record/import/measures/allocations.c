@@ -72,7 +72,8 @@ static bool is_scanned(const RawHeap *raw, const ProfileProcess *process) {
 static void warn_of_unfollowed(const Export *export, uint32_t id, const ProfileProcess *process) {
   if (!(raw_reader_header(export->tasks->reader)->options & RAW_OPTION_HEAP)) return;
   char *text = memory_format(
-      "no malloc was found in %.64s (pid %u), so its allocations are not counted; a static program needs its symbols "
+      "no malloc was found in %.64s (pid %u), so its allocations are not counted; a stripped allocator needs its "
+      "symbols "
       "or --debug-dir, and other allocators need --allocator",
       process->name, process->pid);
   warnings_add_gap(export->warnings, id, ASPECT_ALLOCATIONS, text);
