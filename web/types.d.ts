@@ -6,6 +6,8 @@ declare const d3: typeof import('d3-hierarchy');
 type Unit = 'count' | 'ns' | 'bytes';
 
 interface Metric {
+  /** If it is not counted by call path: how it is shared out among them. */
+  sharing?: string;
   name: string;
   unit: Unit;
 }

@@ -60,13 +60,15 @@ const uint32_t *census_profile_handles(const CensusProfile *profile, size_t *cou
 // Metrics.
 
 // The first two are "instructions" and "calls". After --heap come "allocations", "bytes", "peak_bytes", "temporary",
-// and "lost_bytes" if leaks were looked for. The rest are those of --data and of plug-ins.
+// and "lost_bytes" if leaks were looked for. Then come those of --data and of plug-ins, and last the rest of census's
+// own, such as "time" and "syscalls".
 typedef struct {
   size_t size;
   const char *name;
-  const char *tool;  // NULL for census's own
-  const char *unit;  // or NULL
-  bool adds_up;      // along call paths. If not, as for a footprint, a node's own value is its inclusive one.
+  const char *tool;    // NULL for census's own
+  const char *unit;    // or NULL
+  bool adds_up;        // along call paths. If not, as for a footprint, a node's own value is its inclusive one.
+  bool is_shared_out;  // it is counted by function, and each function's is shared among its nodes by their instructions
 } CensusProfileMetric;
 
 // NULL from the first index past the last metric.

@@ -40,9 +40,10 @@ export async function metricWhole({ run, metric }) {
  * @param {number} whole
  * @returns {([string, string] | false)[]}
  */
-function nodeFacts({ total, own, calls, parent, kind, frame, isEstimate }, { name, unit }, whole) {
+function nodeFacts({ total, own, calls, parent, kind, frame, isEstimate }, { name, unit, sharing }, whole) {
   /** @param {number} cost */
-  const amount = (cost) => `${isEstimate ? 'about ' : ''}${formatAmount(cost, unit)} (${formatShare(cost, whole)})`;
+  const amount = (cost) =>
+    `${isEstimate || sharing ? 'about ' : ''}${formatAmount(cost, unit)} (${formatShare(cost, whole)})`;
   const isCalled = kind === 'frame' && !frame?.inlined;
   return [
     [formatKey(name), amount(total)],
@@ -97,5 +98,5 @@ export async function drawTreeView(context, layout) {
     controls: checkbox('Blocks as leaves', 'blocks', state),
     legend: moduleKey(run),
   });
-  return [explorer[0], note && noteLine(note), explorer.slice(1)];
+  return [explorer[0], note && noteLine(note), metric.sharing && noteLine(metric.sharing), explorer.slice(1)];
 }

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <stdarg.h>
+#include <stdio.h>
 #include "base/memory.h"
 
 enum { FIRST_CHUNK_BYTES = 8 << 10, MAX_CHUNK_BYTES = 256 << 10 };
@@ -44,4 +46,16 @@ void arena_free(Arena *arena) {
     free(chunk);
   }
   *arena = (Arena){0};
+}
+
+char *arena_format(Arena *arena, const char *format, ...) {
+  va_list arguments, again;
+  va_start(arguments, format);
+  va_copy(again, arguments);
+  size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+  char *text = arena_allocate(arena, size);
+  vsnprintf(text, size, format, again);
+  va_end(again);
+  va_end(arguments);
+  return text;
 }

@@ -112,6 +112,14 @@ static bool sets_frame(const ZydisDecodedInstruction *full, const ZydisDecodedOp
   return is_register(&operands[0], ZYDIS_REGISTER_RBP) && is_register(&operands[1], ZYDIS_REGISTER_RSP);
 }
 
+static unsigned flow_traits(const ZydisDecodedInstruction *full) {
+  enum { SYSCALL_INTERRUPT = 0x80 };
+  if (full->mnemonic == ZYDIS_MNEMONIC_SYSCALL ||
+      (full->mnemonic == ZYDIS_MNEMONIC_INT && full->raw.imm[0].value.u == SYSCALL_INTERRUPT))
+    return CLASS_SYSCALL;
+  return full->meta.branch_type == ZYDIS_BRANCH_TYPE_NONE ? 0 : CLASS_BRANCH;
+}
+
 bool classify(const uint8_t *bytes, size_t size, InstructionClass *result) {
   ZydisDecoder decoder = zydis_decoder();
   ZydisDecodedInstruction full;
@@ -125,6 +133,7 @@ bool classify(const uint8_t *bytes, size_t size, InstructionClass *result) {
   if (full.meta.category == ZYDIS_CATEGORY_CMOV || full.meta.category == ZYDIS_CATEGORY_FCMOV)
     result->traits |= CLASS_PREDICATED;
   if (sets_frame(&full, operands)) result->traits |= CLASS_SETS_FRAME;
+  result->traits |= flow_traits(&full);
   classify_operands(&full, operands, result);
   classify_memory(&full, operands, result);
   classify_arithmetic(&full, operands, result);

@@ -7,7 +7,7 @@
 #include "x86/instruction_class.h"
 
 // Reads at most `size` bytes. Bytes that are no instruction give false, and a class named "invalid" of length 1.
-// No displacement or immediate affects the result, except the one that is a 3DNow! opcode.
+// No displacement or immediate affects the result, except a 3DNow! opcode and the number of an interrupt.
 bool classify(const uint8_t *bytes, size_t size, InstructionClass *result);
 
 typedef enum { NAME_OPCODE, NAME_CATEGORY, NAME_EXTENSION, NAME_ISA_SET, NAME_FORM } ClassNaming;

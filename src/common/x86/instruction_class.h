@@ -20,6 +20,8 @@ typedef enum {
   CLASS_FMA = 1 << 10,          // a fused multiply and add
   CLASS_SETS_FRAME = 1 << 11,   // mov rbp, rsp, or enter
   CLASS_SCALAR_SIMD = 1 << 12,  // works on one floating-point value in a vector register
+  CLASS_BRANCH = 1 << 13,       // a jump, call or return
+  CLASS_SYSCALL = 1 << 14,      // syscall, or int 0x80
 } ClassTrait;
 
 typedef enum { PRECISION_NONE, PRECISION_HALF, PRECISION_SINGLE, PRECISION_DOUBLE, PRECISION_EXTENDED } Precision;

@@ -107,7 +107,7 @@ bool compared_read(Compared *side, const char *name, const char *store, const Co
   if (!exists || compared_is_profile(name) || side->runs.count) return read_profile(side, name, name, err);
   side->costs = &side->plain;
   if (!baseline_read(name, side->costs, err)) return false;
-  side->total = (Total){cost_name(COST_INSTRUCTIONS), costs_run(side->costs)->values[COST_INSTRUCTIONS]};
+  side->total = (Total){instructions_metric->name, costs_run(side->costs)->instructions};
   return true;
 }
 
@@ -129,7 +129,7 @@ bool compared_add_up(Compared *side, const Filter *filter, const SizeOptions *si
     return costs_make(first, filter, side->costs, err) || error_prefix(err, "%s", side->runs.items->name);
   }
   Filter scopes = costs_scope_filter(filter);
-  side->growth = growth_new((GrowthOptions){sizes->param, sizes->argument, COST_KINDS, scopes});
+  side->growth = growth_new((GrowthOptions){sizes->param, sizes->argument, scopes});
   side->costs = &side->growth.costs;
   VECTOR_EACH(run, &side->runs) growth_add(&side->growth, run->profile, run->name);
   return growth_finish(&side->growth, err) ||
@@ -159,7 +159,7 @@ Envelope compared_envelope(const Compared *side, Total totals[VIEW_MAX_TOTALS]) 
                     .command_count = costs->command.count,
                     .complete = true,
                     .totals = &side->total,
-                    .total_count = 1};
+                    .total_count = side->total.value != 0};
 }
 
 void compared_free(Compared *side) {

@@ -1,12 +1,10 @@
 // Shows a profile as a table.
 #include "cli/view.h"
 
-#include <string.h>
-
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "import/malloc_tuning.h"
-#include "query/probed.h"
+#include "query/metric.h"
 
 const Option view_options[] = {
     {"input", 'i', OPTION_TEXT, offsetof(ViewOptions, input), .value = "FILE",
@@ -29,10 +27,12 @@ const Option view_options[] = {
 Envelope view_envelope(const Profile *profile, Total totals[VIEW_MAX_TOTALS]) {
   const ProfileRun *run = &profile->run;
   size_t count = 0;
-  bool is_probed = profile_is_probed(profile);
-  totals[count++] = is_probed ? (Total){"calls", probed_calls(profile)} : (Total){"instructions", run->instructions};
+  bool has_counts = profile_counts_instructions(profile);
+  uint64_t calls = 0;
+  for (size_t i = 0; !has_counts && i < profile->functions.count; i++) calls += profile->functions.items[i].calls;
+  totals[count++] = has_counts ? (Total){"instructions", run->instructions} : (Total){"calls", calls};
   bool has_run = profile->processes.count;  // not so for `mix --static`
-  if (has_run && !is_probed) totals[count++] = (Total){"rep_iterations", run->rep_iterations};
+  if (has_run && has_counts) totals[count++] = (Total){"rep_iterations", run->rep_iterations};
   return (Envelope){
       .command = profile->command.items,
       .command_count = profile->command.count,
@@ -58,7 +58,7 @@ Filter view_filter(const ViewOptions *options) {
       .process = options->process,
       .region = options->region,
       .rank = options->rank,
-      .metric = options->metric && strcmp(options->metric, "instructions") != 0 ? options->metric : NULL,
+      .metrics = options->metric,
       .main_only = options->main_only,
   };
 }

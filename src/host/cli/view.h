@@ -25,11 +25,11 @@ extern const Option view_options[];
   }
 
 // A row for the ViewOptions that is `member` of a command's Settings.
-#define METRIC_OPTION(Settings, member)                                                                                \
-  {                                                                                                                    \
-    "metric", 0, OPTION_TEXT, offsetof(Settings, member) + offsetof(ViewOptions, metric),                              \
-        .value = "NAME",                                                                                               \
-        .help = "count a metric of --heap, --data or a plug-in, such as bytes or dead_bytes, in place of instructions" \
+#define METRIC_OPTION(Settings, member)                                                                            \
+  {                                                                                                                \
+    "metric", 0, OPTION_TEXT, offsetof(Settings, member) + offsetof(ViewOptions, metric),                          \
+        .value = "LIST",                                                                                           \
+        .help = "what to count, as in instructions,syscalls; `census report --by metric` lists what a profile has" \
   }
 
 // Borrows from the options.

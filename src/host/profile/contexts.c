@@ -1,9 +1,6 @@
-// Packs and unpacks contexts and their charges, and lays a metric over the call paths.
+// Packs and unpacks contexts and their charges.
 #include "profile/contexts.h"
 
-#include <string.h>
-
-#include "base/map.h"
 #include "profile/packed.h"
 
 // An index that may be PROFILE_NONE is stored as an id, which is one more.
@@ -85,48 +82,4 @@ void contexts_store(Profile *profile, const Contexts *contexts) {
   if (!contexts->all.count) return;
   VECTOR_PUSH(&profile->contexts,
               (ProfileContexts){packer_keep(&places, &profile->arena), packer_keep(&charges, &profile->arena)});
-}
-
-static bool is_named(const ProfileMetric *metric, const char *name) {
-  size_t length = strlen(metric->tool);
-  bool has_tool = strncmp(name, metric->tool, length) == 0 && name[length] == ':';
-  return strcmp(has_tool ? name + length + 1 : name, metric->name) == 0;
-}
-
-uint32_t profile_find_metric(const Profile *profile, const char *name, Error *err) {
-  uint32_t found = PROFILE_NONE, matches = 0;
-  for (uint32_t i = 0; i < profile->metrics.count; i++)
-    if (is_named(&profile->metrics.items[i], name) && !matches++) found = i;
-  if (matches == 1) return found;
-  if (!profile->metrics.count) {
-    error_set(err, "this profile has no metric '%s'; metrics come from `census record --heap`, `--data` or `--tool`",
-              name);
-    return PROFILE_NONE;
-  }
-  error_set(err, matches ? "several tools have the metric '%s'; use" : "this profile has no metric '%s'; it has", name);
-  VECTOR_EACH(metric, &profile->metrics) {
-    error_append(err, "%s %s%s%s", metric == profile->metrics.items ? "" : ",", matches ? metric->tool : "",
-                 matches ? ":" : "", metric->name);
-  }
-  return PROFILE_NONE;
-}
-
-void contexts_charge_paths(const Profile *profile, const Contexts *contexts, uint32_t metric, const bool *scopes,
-                           Paths *paths) {
-  bool is_whole = profile->metrics.items[metric].kind == METRIC_WHOLE;
-  Map largest = {0};  // by scope and node
-  for (size_t node = 0; node < paths->nodes.count; node++) paths->costs[node].instructions = 0;
-  VECTOR_EACH(charge, &contexts->charges) {
-    const Context *context = &contexts->all.items[charge->context];
-    if (charge->metric != metric || (scopes && !scopes[context->scope])) continue;
-    uint64_t key = (uint64_t)context->scope << 32 | context->node, had = is_whole ? map_get(&largest, key) : 0;
-    if (charge->amount <= had) continue;
-    if (is_whole) map_put(&largest, key, charge->amount);
-    paths->costs[context->node].instructions += charge->amount - had;
-  }
-  map_free(&largest);
-  if (!is_whole) paths_sum_inclusive(paths);
-  for (size_t node = 0; is_whole && node < paths->nodes.count; node++)
-    paths->costs[node].inclusive = paths->costs[node].instructions;
-  if (is_whole) paths->costs[0].inclusive = profile->metrics.items[metric].total;
 }

@@ -38,11 +38,3 @@ void contexts_free(Contexts *contexts);
 
 // Packs them into the profile, in place of any others, and sets each metric's `total`.
 void contexts_store(Profile *profile, const Contexts *contexts);
-
-// The metric that NAME or TOOL:NAME stands for. PROFILE_NONE sets err, which lists those that there are.
-uint32_t profile_find_metric(const Profile *profile, const char *name, Error *err);
-
-// Puts a metric in place of the instructions, own and inclusive, in the costs of the paths. Calls stay. `scopes` has a
-// flag for each scope, or is NULL for all. A METRIC_WHOLE is both costs, so paths_sum_inclusive must not follow it.
-void contexts_charge_paths(const Profile *profile, const Contexts *contexts, uint32_t metric, const bool *scopes,
-                           Paths *paths);

@@ -4,6 +4,7 @@
 #include <assert.h>
 #include <sys/param.h>
 
+#include <string.h>
 #include "profile/counts.h"
 
 static Packed pack_edges(Profile *profile, const Paths *paths) {
@@ -84,31 +85,35 @@ static bool add_scope(const ProfileScope *scope, Paths *paths, uint64_t *all_cal
       return false;
     left -= count.count;
     *all_calls += count.taken;
-    paths->costs[count.index].instructions += count.count;
-    paths->costs[count.index].calls += count.taken;
+    paths->instructions[count.index] += count.count;
+    paths->calls[count.index] += count.taken;
   }
   return !reader.unpacker.failed && !left;
 }
 
-void paths_sum_inclusive(Paths *paths) {
-  PathCost *costs = paths->costs;
-  for (size_t i = 0; i < paths->nodes.count; i++) costs[i].inclusive = costs[i].instructions;
-  for (size_t i = paths->nodes.count; --i;) costs[paths->nodes.items[i].parent].inclusive += costs[i].inclusive;
+void paths_sum_subtrees(const Paths *paths, uint64_t *costs) {
+  for (size_t i = paths->nodes.count; --i;) costs[paths->nodes.items[i].parent] += costs[i];
 }
 
 static bool add_up(const Profile *profile, const bool *scopes, Paths *paths) {
   paths_find_extents(profile, paths);
-  paths->costs = memory_zeroed(paths->nodes.count, sizeof *paths->costs);
+  free(paths->instructions);
+  free(paths->calls);
+  paths->instructions = memory_zeroed(paths->nodes.count, sizeof(uint64_t));
+  paths->calls = memory_zeroed(paths->nodes.count, sizeof(uint64_t));
   uint64_t all_calls = 0;
   for (size_t i = 0; i < profile->scopes.count; i++)
     if ((!scopes || scopes[i]) && !add_scope(&profile->scopes.items[i], paths, &all_calls)) return false;
-  paths_sum_inclusive(paths);
   return true;
+}
+
+bool paths_are_recorded(const Profile *profile, Error *err) {
+  return profile_has_paths(profile) || error_set(err, "this profile has no call paths; record again without --flat");
 }
 
 bool paths_open(const Profile *profile, const bool *scopes, Paths *paths, Error *err) {
   *paths = (Paths){0};
-  if (!profile_has_paths(profile)) return error_set(err, "this profile has no call paths; record again without --flat");
+  if (!paths_are_recorded(profile, err)) return false;
   return (unpack_edges(profile, paths) && unpack_nodes(profile, paths) && add_up(profile, scopes, paths)) ||
          error_set(err, "this profile is corrupt (its call paths are malformed); record again");
 }
@@ -116,8 +121,9 @@ bool paths_open(const Profile *profile, const bool *scopes, Paths *paths, Error 
 void paths_free(Paths *paths) {
   VECTOR_FREE(&paths->edges);
   VECTOR_FREE(&paths->nodes);
-  free(paths->costs);
-  paths->costs = NULL;
+  free(paths->instructions);
+  free(paths->calls);
+  paths->instructions = paths->calls = NULL;
 }
 
 // Code that ran in another function's frame, as a cold part or a stub does.
@@ -126,25 +132,20 @@ typedef struct {
   uint32_t end;     // of the last outermost one
 } Guest;
 
-PathCost *paths_function_costs(const Profile *profile, const Paths *paths, const uint64_t *instructions) {
-  PathCost *costs = memory_zeroed(profile->functions.count, sizeof *costs);
+uint64_t *paths_function_inclusive(const Profile *profile, const Paths *paths, const uint64_t *of_nodes,
+                                   const uint64_t *own) {
+  uint64_t *costs = memory_zeroed(profile->functions.count, sizeof *costs);
   Guest *guests = memory_zeroed(profile->functions.count, sizeof *guests);
   for (uint32_t i = 1; i < paths->nodes.count; i++) {
     const PathNode *node = &paths->nodes.items[i];
     const PathEdge *edge = paths_edge(paths, i);
-    if (edge->callee != PROFILE_NONE) {
-      costs[edge->callee].calls += paths->costs[i].calls;
-      costs[edge->callee].inclusive += node->is_nested ? 0 : paths->costs[i].inclusive;
-    }
+    if (edge->callee != PROFILE_NONE && !node->is_nested) costs[edge->callee] += of_nodes[i];
     if (edge->caller != paths_edge(paths, node->parent)->callee && edge->caller != PROFILE_NONE &&
         i >= guests[edge->caller].end)
-      guests[edge->caller] = (Guest){guests[edge->caller].called + paths->costs[i].inclusive, node->end};
+      guests[edge->caller] = (Guest){guests[edge->caller].called + of_nodes[i], node->end};
   }
-  for (size_t i = 0; i < profile->functions.count; i++) {
-    costs[i].instructions = instructions[i];
-    uint64_t as_guest = MIN(instructions[i] + guests[i].called, paths->costs[0].inclusive);
-    costs[i].inclusive = MAX(costs[i].inclusive ? costs[i].inclusive : as_guest, instructions[i]);
-  }
+  for (size_t i = 0; i < profile->functions.count; i++)
+    costs[i] = MAX(costs[i] ? costs[i] : MIN(own[i] + guests[i].called, of_nodes[0]), own[i]);
   free(guests);
   return costs;
 }
@@ -177,11 +178,18 @@ void paths_store(Profile *profile, Paths *paths) {
   (void)adds_up;
   uint64_t *instructions = memory_resize(NULL, profile->functions.count, sizeof *instructions);
   for (size_t i = 0; i < profile->functions.count; i++) instructions[i] = profile->functions.items[i].instructions;
-  PathCost *costs = paths_function_costs(profile, paths, instructions);
+  uint64_t *of_nodes = memory_resize(NULL, paths->nodes.count, sizeof *of_nodes);
+  paths_sum_subtrees(paths, memcpy(of_nodes, paths->instructions, paths->nodes.count * sizeof *of_nodes));
+  uint64_t *inclusive = paths_function_inclusive(profile, paths, of_nodes, instructions);
   for (size_t i = 0; i < profile->functions.count; i++) {
-    profile->functions.items[i].inclusive = costs[i].inclusive;
-    profile->functions.items[i].calls = costs[i].calls;
+    profile->functions.items[i].inclusive = inclusive[i];
+    profile->functions.items[i].calls = 0;
   }
-  free(costs);
+  for (uint32_t node = 1; node < paths->nodes.count; node++) {
+    uint32_t function = paths_edge(paths, node)->callee;
+    if (function != PROFILE_NONE) profile->functions.items[function].calls += paths->calls[node];
+  }
+  free(inclusive);
+  free(of_nodes);
   free(instructions);
 }

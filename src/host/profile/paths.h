@@ -36,20 +36,17 @@ typedef struct {
   bool is_nested;  // its function is also further out on the path, where its cost is already counted
 } PathNode;
 
-typedef struct {
-  uint64_t instructions;  // its own
-  uint64_t inclusive;
-  uint64_t calls;
-} PathCost;
-
 // Node 0 is the root. It and its edge, edge 0, stand for no code. A zeroed one is empty.
 typedef struct {
   VECTOR(PathEdge) edges;
   VECTOR(PathNode) nodes;
-  PathCost *costs;  // by node, summed over the scopes that were asked for
+  uint64_t *instructions, *calls;  // each node's own, summed over the scopes that were asked for
 } Paths;
 
 static inline bool profile_has_paths(const Profile *profile) { return profile->paths.count != 0; }
+
+// The same, and if not, sets err to the remedy.
+bool paths_are_recorded(const Profile *profile, Error *err);
 
 // `scopes` has a flag for each scope, or is NULL for all. Fails if the profile has no paths, naming the remedy, or if
 // they are malformed. Free the paths either way.
@@ -58,12 +55,13 @@ void paths_free(Paths *paths);
 
 // Fills in `end` and `is_nested`, for nodes that have only their parents and edges.
 void paths_find_extents(const Profile *profile, Paths *paths);
-// Derives every inclusive cost again, after a change to the nodes' own.
-void paths_sum_inclusive(Paths *paths);
+// Turns each node's own cost into its inclusive one.
+void paths_sum_subtrees(const Paths *paths, uint64_t *costs);
 
-// Each function's inclusive cost, in which recursion counts once, and its calls. `instructions` has their own costs in
-// the same scopes. The caller frees the result.
-PathCost *paths_function_costs(const Profile *profile, const Paths *paths, const uint64_t *instructions);
+// Each function's inclusive cost, in which recursion counts once, from the nodes' inclusive costs and the functions'
+// own. The caller frees the result.
+uint64_t *paths_function_inclusive(const Profile *profile, const Paths *paths, const uint64_t *of_nodes,
+                                   const uint64_t *own);
 
 // Makes the nodes from a trie whose labels are edges, and returns the index of each of the trie's. The caller frees the
 // result.

@@ -6,7 +6,6 @@
 #include "base/pattern.h"
 #include "base/suggest.h"
 #include "profile/counts.h"
-#include "query/probed.h"
 #include "query/ranks.h"
 
 // Something that an option can choose.
@@ -197,7 +196,6 @@ bool selection_make(const Profile *profile, const Filter *filter, bool of_syscal
                     Error *err) {
   *selection = (Selection){new_flags(profile->scopes.count, true), new_flags(profile->functions.count, true),
                            new_flags(profile->tallies.count, true), .main_only = filter->main_only};
-  if (filter->metric && !(selection->metric = filter_find_metric(profile, filter, err))) return false;
   if (!choose_scopes(profile, filter, selection->scopes, table, err)) return false;
   if (!choose_ranks(profile, filter->rank, selection, table, err)) return false;
   if (of_syscalls) {
@@ -233,7 +231,7 @@ BlockCount *selection_block_counts(const Profile *profile, const Selection *sele
   for (size_t i = 0; i < profile->scopes.count; i++) {
     if (!selection->scopes[i]) continue;
     for (CountReader reader = counts_read(profile->scopes.items[i].blocks); counts_next(&reader);) {
-      if (!selection->functions[profile->blocks.items[reader.count.index].function]) continue;
+      if (selection->functions && !selection->functions[profile->blocks.items[reader.count.index].function]) continue;
       counts[reader.count.index].executions += reader.count.count;
       counts[reader.count.index].taken += reader.count.taken;
     }
@@ -251,42 +249,28 @@ uint64_t *selection_tally_counts(const Profile *profile, const Selection *select
   return counts;
 }
 
-// Whether every function is chosen, in which case the profile's own totals serve.
-static bool has_all_functions(const Profile *profile, const Selection *selection) {
-  return !memchr(selection->functions, false, profile->functions.count);
+bool selection_open_paths(const Profile *profile, Selection *selection, Error *err) {
+  return paths_open(profile, selection->scopes, &selection->paths, err);
 }
 
-uint64_t *selection_function_instructions(const Profile *profile, const Selection *selection) {
-  if (profile_is_probed(profile)) return probed_weigh_functions(profile, selection);
-  uint64_t *instructions = memory_zeroed(profile->functions.count, sizeof *instructions);
-  if (!memchr(selection->scopes, false, profile->scopes.count)) {
-    for (size_t i = 0; i < profile->functions.count; i++)
-      if (selection->functions[i]) instructions[i] = profile->functions.items[i].instructions;
-    return instructions;
-  }
-  BlockCount *counts = selection_block_counts(profile, selection);
-  for (size_t i = 0; i < profile->blocks.count; i++) {
-    const ProfileBlock *block = &profile->blocks.items[i];
-    instructions[block->function] += counts[i].executions * block->instruction_count;
-  }
-  free(counts);
-  return instructions;
+static bool leads_to(const bool *functions, const PathEdge *edge) {
+  return functions && edge->callee != PROFILE_NONE && functions[edge->callee];
 }
 
-uint64_t *selection_scope_instructions(const Profile *profile, const Selection *selection) {
-  if (profile_is_probed(profile)) return probed_weigh_scopes(profile, selection);
-  uint64_t *instructions = memory_zeroed(profile->scopes.count, sizeof *instructions);
-  bool all_functions = has_all_functions(profile, selection);
-  for (size_t i = 0; i < profile->scopes.count; i++) {
-    if (!selection->scopes[i]) continue;
-    if (all_functions) {
-      instructions[i] = profile->scopes.items[i].instructions;
-      continue;
-    }
-    for (CountReader reader = counts_read(profile->scopes.items[i].blocks); counts_next(&reader);) {
-      const ProfileBlock *block = &profile->blocks.items[reader.count.index];
-      if (selection->functions[block->function]) instructions[i] += reader.count.count * block->instruction_count;
-    }
+void selection_filter_paths(Selection *selection) {
+  const Paths *paths = &selection->paths;
+  selection->nodes = new_flags(paths->nodes.count, true);
+  if (!selection->focused && !selection->ignored) return;
+  uint32_t focused_end = selection->focused ? 0 : UINT32_MAX, ignored_end = 0;
+  for (uint32_t node = 1; node < paths->nodes.count; node++) {
+    const PathEdge *edge = paths_edge(paths, node);
+    if (node >= focused_end && leads_to(selection->focused, edge)) focused_end = paths->nodes.items[node].end;
+    if (node >= ignored_end && leads_to(selection->ignored, edge)) ignored_end = paths->nodes.items[node].end;
+    selection->nodes[node] = node < focused_end && node >= ignored_end;
   }
-  return instructions;
+}
+
+bool selection_shows_frame(const Profile *profile, const Selection *selection, uint32_t function) {
+  return !selection->main_only ||
+         (function != PROFILE_NONE && profile->modules.items[profile->functions.items[function].module].is_program);
 }

@@ -14,7 +14,7 @@ typedef struct {
   const char *process;   // a pid, else a process's number, else a pattern for its name
   const char *region;    // a number, else a pattern for its name
   const char *rank;      // numbers and ranges, as in 0,4-7
-  const char *metric;    // to count in place of instructions, in a view of call paths
+  const char *metrics;   // names with commas between them; see query/query.h
   const bool *scopes;    // from a caller, not an option: a flag for each scope that may be chosen
   bool main_only;        // only code in the processes' main executables
   bool with_unrun_code;  // the view shows it, so a pattern may choose it
@@ -33,13 +33,9 @@ typedef struct {
   bool *focused, *ignored;  // the functions that each option matches; NULL if it was not given
   bool *ranks;
   bool main_only;
-  const ProfileMetric *metric;  // or NULL
-  Paths paths;                  // from selection_open_paths on
-  bool *nodes;                  // of the paths, from selection_filter_paths on
+  Paths paths;  // from selection_open_paths on
+  bool *nodes;  // of the paths, from selection_filter_paths on
 } Selection;
-
-// The metric of a tool, or else of the heap, that the filter names. NULL sets err, which lists those that there are.
-const ProfileMetric *filter_find_metric(const Profile *profile, const Filter *filter, Error *err);
 
 // Patterns are tried on functions' names, and on the names of their modules and source files; with of_syscalls, on the
 // names of system calls instead. An option that matches nothing leaves a note in the table. An invalid pattern sets
@@ -52,19 +48,12 @@ void selection_free(Selection *selection);
 // pattern in a note. NULL, with err set, if it is invalid.
 bool *selection_match_functions(const Profile *profile, const char *option, const char *text, Table *table, Error *err);
 
-// Unpacks the call paths, with the costs of the chosen scopes and metric. Fails if the profile has none.
+// Unpacks the call paths, with the counts of the chosen scopes. Fails if the profile has none.
 bool selection_open_paths(const Profile *profile, Selection *selection, Error *err);
-// Chooses the nodes whose paths pass through a focused function and through no ignored one. The others lose their own
-// instructions, so inclusive costs become those of the chosen nodes.
+// Chooses the nodes whose paths pass through a focused function and through no ignored one.
 void selection_filter_paths(Selection *selection);
 // Whether --main-only lets a frame be seen. `function` may be PROFILE_NONE.
 bool selection_shows_frame(const Profile *profile, const Selection *selection, uint32_t function);
-// The costs and calls of each chosen function; the caller frees the result. NULL if the profile has no call
-// paths. They must be open unless every scope is chosen, and no metric.
-PathCost *selection_function_costs(const Profile *profile, const Selection *selection);
-
-// What was chosen, summed by block, tally, function or scope; the rest is zero. The caller frees each result.
+// What was chosen, summed by block or tally; the rest is zero. The caller frees each result.
 BlockCount *selection_block_counts(const Profile *profile, const Selection *selection);
 uint64_t *selection_tally_counts(const Profile *profile, const Selection *selection);
-uint64_t *selection_function_instructions(const Profile *profile, const Selection *selection);
-uint64_t *selection_scope_instructions(const Profile *profile, const Selection *selection);

@@ -13,15 +13,20 @@ static bool is_most_telling(const Profile *profile, const ProfileMetric *metric)
   return strcmp(metric->tool, "data") != 0;
 }
 
-bool *findings_choose_metrics(const Profile *profile, const char *name, Error *err) {
-  uint32_t named = name ? profile_find_metric(profile, name, err) : PROFILE_NONE;
-  if (name && named == PROFILE_NONE) return NULL;
-  bool *chosen = memory_zeroed(profile->metrics.count, sizeof *chosen), has_any = false;
-  for (size_t i = 0; i < profile->metrics.count; i++)
-    has_any |= chosen[i] = name ? i == named : is_most_telling(profile, &profile->metrics.items[i]);
+bool *findings_choose_metrics(const Query *query, Error *err) {
+  const Profile *profile = query->profile;
+  bool *chosen = memory_zeroed(profile->metrics.count, sizeof *chosen), has_any = query->is_named;
+  for (size_t i = 0; !query->is_named && i < profile->metrics.count; i++)
+    has_any |= chosen[i] = is_most_telling(profile, &profile->metrics.items[i]);
+  if (!has_any) error_set(err, "this profile has no findings; record with --tool, as in --tool dead-stores");
+  VECTOR_EACH(metric, &query->metrics) {
+    if (metric->described)
+      chosen[metric->member] = true;
+    else if (query->is_named)
+      has_any = error_set(err, "findings are of a plug-in's metrics, and %s is not one", metric->name);
+  }
   if (has_any) return chosen;
   free(chosen);
-  error_set(err, "this profile has no findings; record with --tool, as in --tool dead-stores");
   return NULL;
 }
 
@@ -76,15 +81,14 @@ static void add_charges(const Profile *profile, const Selection *selection, cons
   free(firsts);
 }
 
-static void add_whole_calls(const Profile *profile, Selection *selection, const Contexts *contexts, uint32_t metric,
-                            Findings *findings) {
-  contexts_charge_paths(profile, contexts, metric, selection->scopes, &selection->paths);
-  for (uint32_t node = 1; node < selection->paths.nodes.count; node++) {
-    uint64_t amount = selection->paths.costs[node].inclusive;
-    if (amount && is_chosen(profile, selection, node))
-      VECTOR_PUSH(findings, (Finding){metric, PROFILE_NONE, .amount = amount,
+static void add_whole_calls(Query *query, uint32_t index, Findings *findings) {
+  Metric metric = metric_described(&query->profile->metrics.items[index], query->profile);
+  uint64_t *amounts = query_by_node(query, &metric);
+  for (uint32_t node = 1; node < query->selection.paths.nodes.count; node++)
+    if (amounts[node] && is_chosen(query->profile, &query->selection, node))
+      VECTOR_PUSH(findings, (Finding){index, PROFILE_NONE, .amount = amounts[node],
                                       .context = {.node = node, .function = PROFILE_NONE}});
-  }
+  free(amounts);
 }
 
 static int by_falling_amount(const void *left_item, const void *right_item) {
@@ -93,18 +97,13 @@ static int by_falling_amount(const void *left_item, const void *right_item) {
   return (left->context.node > right->context.node) - (left->context.node < right->context.node);
 }
 
-bool findings_sum(const Profile *profile, Selection *selection, const bool *metrics, Findings *findings, Error *err) {
-  Contexts contexts = {0};
-  bool done =
-      selection_open_paths(profile, selection, err) && contexts_open(profile, &selection->paths, &contexts, err);
-  if (done) {
-    selection_filter_paths(selection);
-    add_charges(profile, selection, &contexts, metrics, findings);
-    for (uint32_t i = 0; i < profile->metrics.count; i++)
-      if (metrics[i] && profile->metrics.items[i].kind == METRIC_WHOLE)
-        add_whole_calls(profile, selection, &contexts, i, findings);
-    VECTOR_SORT(findings, by_falling_amount);
-  }
-  contexts_free(&contexts);
-  return done;
+bool findings_sum(Query *query, const bool *metrics, Findings *findings, Error *err) {
+  const Profile *profile = query->profile;
+  const Contexts *contexts = query_contexts(query);
+  selection_filter_paths(&query->selection);
+  add_charges(profile, &query->selection, contexts, metrics, findings);
+  for (uint32_t i = 0; i < profile->metrics.count; i++)
+    if (metrics[i] && profile->metrics.items[i].kind == METRIC_WHOLE) add_whole_calls(query, i, findings);
+  VECTOR_SORT(findings, by_falling_amount);
+  return query_is_sound(query, err);
 }

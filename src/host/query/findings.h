@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/contexts.h"
-#include "query/filter.h"
+#include "query/query.h"
 
 typedef struct {
   uint32_t metric;
@@ -15,9 +15,9 @@ typedef struct {
 
 typedef VECTOR(Finding) Findings;
 
-// A flag for each of the profile's metrics, which the caller frees: the one named, or for NULL each plug-in's most
-// telling kind. NULL, with err set, if there is none.
-bool *findings_choose_metrics(const Profile *profile, const char *name, Error *err);
+// A flag for each of the profile's metrics, which the caller frees: those that the query names, or else each plug-in's
+// most telling kind. NULL, with err set, if there is none.
+bool *findings_choose_metrics(const Query *query, Error *err);
 
 // A metric's figure for the whole run, and whether that is a part of ProfileMetric.whole.
 static inline uint64_t findings_total(const ProfileMetric *metric) {
@@ -27,5 +27,5 @@ static inline bool findings_have_share(const ProfileMetric *metric) {
   return metric->kind != METRIC_WHOLE && metric->whole;
 }
 
-// The largest first. Opens the selection's paths; its filters test each finding's first context.
-bool findings_sum(const Profile *profile, Selection *selection, const bool *metrics, Findings *findings, Error *err);
+// The largest first. The query's filters test each finding's first context.
+bool findings_sum(Query *query, const bool *metrics, Findings *findings, Error *err);

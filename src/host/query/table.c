@@ -58,6 +58,7 @@ void table_note(Table *table, const char *format, ...) {
   va_start(arguments, format);
   vsnprintf(note.text, sizeof note.text, format, arguments);
   va_end(arguments);
+  VECTOR_EACH(earlier, &table->notes) if (strcmp(*earlier, note.text) == 0) return;
   VECTOR_PUSH(&table->notes, arena_string(&table->arena, note.text));
 }
 
@@ -65,6 +66,41 @@ int table_find_column(const Table *table, const char *key) {
   for (size_t i = 0; i < table->column_count; i++)
     if (strcmp(table->columns[i].key, key) == 0) return (int)i;
   return -1;
+}
+
+Column *table_widen(Table *table, size_t more) {
+  Column *columns = arena_allocate(&table->arena, (table->column_count + more) * sizeof *columns);
+  table->columns = memcpy(columns, table->columns, table->column_count * sizeof *columns);
+  return columns;
+}
+
+const char *table_unused_key(Table *table, const char *key) {
+  while (table_find_column(table, key) >= 0) key = arena_format(&table->arena, "own_%s", key);
+  return key;
+}
+
+void table_rearrange(Table *table, const uint8_t *order, size_t count, const uint8_t *sources) {
+  Column *columns = arena_allocate(&table->arena, count * sizeof *columns);
+  for (size_t i = 0; i < count; i++) columns[i] = table->columns[order[i]];
+  VECTOR_EACH(each, &table->rows) {
+    Row *row = *each, before = *row;
+    Cell cells[TABLE_MAX_COLUMNS];
+    memcpy(cells, row->cells, table->column_count * sizeof *cells);
+    row->present = 0;
+    for (size_t i = 0; i < count; i++) {
+      size_t source = sources ? sources[order[i]] : order[i];
+      row->cells[i] = cells[source];
+      row->present |= (uint64_t)row_has(&before, source) << i;
+    }
+  }
+  table->columns = columns;
+  table->column_count = count;
+}
+
+void table_put_last_first(Table *table, size_t first) {
+  uint8_t order[TABLE_MAX_COLUMNS];
+  for (size_t i = 0; i < table->column_count; i++) order[i] = (uint8_t)((i + first) % table->column_count);
+  table_rearrange(table, order, table->column_count, NULL);
 }
 
 // Keys are copied out of the rows, so that a comparison misses the cache only for text.

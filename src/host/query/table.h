@@ -34,6 +34,8 @@ typedef enum {
   COLUMN_MOMENT = 1 << 9,       // a number that is a time since the start, whose digits text groups
   COLUMN_MEAN = 1 << 11,        // a real that is a mean of counts, which text rounds and groups
   COLUMN_RATE = 1 << 12,        // a real from 0 to 1, which text shows as a percentage
+  COLUMN_OF_METRIC = 1 << 24,   // the own cost in the metric that its key names
+  COLUMN_OF_TIMERS = 1 << 25,   // what the metric `time` shows too
   COLUMN_UNMEASURED = 1 << 15,  // no row of this profile can have a value
   COLUMN_NAMES_ROW = 1 << 16,   // where it has a value, text and Markdown show that as the `name`
   COLUMN_LOCATES = 1 << 17,     // tells rows of one function apart, so narrow text keeps it
@@ -47,6 +49,7 @@ typedef struct Column {
   // For a list, the columns of its items. With one column whose key is NULL, the items are bare values, not objects.
   const struct Column *items;
   size_t item_column_count;
+  uint64_t whole;  // for COLUMN_SHARE, if it is not Table.whole
 } Column;
 
 typedef struct List List;
@@ -106,12 +109,24 @@ Row *table_add_row(Table *table);
 List *table_new_list(Table *table, const Column *column, size_t count);
 // All the items of a list and of those that it links to, in order. The caller frees the result.
 const Row **list_items(const List *list, size_t *count);
+// A note that the table has already is not added again.
 void table_note(Table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 // The column's index, or -1.
 int table_find_column(const Table *table, const char *key);
+// Makes the columns the table's own, with room for more, and returns them. It may have no rows yet.
+Column *table_widen(Table *table, size_t more);
+// The key, with own_ before it if a column has it already.
+const char *table_unused_key(Table *table, const char *key);
 // A stable sort in the column type's own direction; absent values come last, and lists sort longest first.
 void table_sort(Table *table, size_t column);
+
+// Makes the columns those that `order` lists, which may not be more than there were. Each takes its values from the
+// column that `sources` gives for it, or its own if that is NULL.
+void table_rearrange(Table *table, const uint8_t *order, size_t count, const uint8_t *sources);
+
+// Moves the columns from `first` on to the front.
+void table_put_last_first(Table *table, size_t first);
 
 // How many rows there are besides the first `shown`, or TABLE_UNCOUNTED_ROWS.
 static inline size_t table_rows_after(const Table *table, size_t shown) {

@@ -32,8 +32,7 @@ uint32_t *times_sum_blocks(const Profile *profile, const Selection *selection, T
 uint64_t times_percentile(const TimeSum *sum, unsigned percent);
 
 // Initializers for consecutive columns: two for the totals, and five for the spread.
-#define TIME_TOTAL_COLUMNS \
-  {.key = "time_ns", .type = COLUMN_COUNT}, { .key = "self_time_ns", .type = COLUMN_COUNT }
+#define TIME_TOTAL_COLUMNS TIME_COLUMN("time_ns", COLUMN_OF_TIMERS), TIME_COLUMN("self_time_ns", COLUMN_OF_TIMERS)
 #define TIME_COLUMN(name, column_traits) \
   { .key = (name), .type = COLUMN_COUNT, .traits = (column_traits) }
 #define TIME_SPREAD_COLUMNS(traits)                                                            \

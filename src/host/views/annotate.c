@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "query/code.h"
 #include "query/line_counts.h"
+#include "query/ranking.h"
 #include "views/views.h"
 #include "x86/format.h"
 
@@ -39,6 +41,11 @@ typedef struct {
   const Profile *profile;
   const AnnotateOptions *options;
   Table *table;
+  Query query;
+  CostColumns columns;
+  CodeCosts costs;
+  Map places;               // by the address of an instruction's bytes: where its costs begin in `values`
+  VECTOR(uint64_t) values;  // the first are zeros
   Listing listing;
   LineCounts counts;
   SourceText *texts;  // by file; `path` is NULL until it is read
@@ -67,6 +74,11 @@ static void add_to(Row *row, size_t column, uint64_t amount) {
   if (row) row_set_number(row, column, row->cells[column].number + amount);
 }
 
+static void add_costs(Annotator *annotator, Row *row, const ListedInstruction *instruction) {
+  uint64_t place = map_get(&annotator->places, (uintptr_t)instruction->bytes);
+  if (row) cost_columns_add(&annotator->columns, row, annotator->values.items + place);
+}
+
 static Row *add_source(Annotator *annotator, uint32_t file, uint32_t line) {
   Row *row = add_row(annotator, "source", file, line);
   const char *text = source_text_line(text_of(annotator, file), line);
@@ -86,6 +98,7 @@ static void add_instruction(Annotator *annotator, const ListedInstruction *instr
   InstructionText text;
   format_instruction(instruction->bytes, instruction->length, instruction->address, &text);
   row_set_number(row, ANNOTATE_EXECUTIONS, instruction->executions);
+  if (annotator->query.is_named) add_costs(annotator, row, instruction);
   row_set_number(row, ANNOTATE_ADDRESS, instruction->address);
   row_set_text(row, ANNOTATE_DISASSEMBLY, arena_string(&annotator->table->arena, text.text));
   row_set_text(row, ANNOTATE_FUNCTION, profile->functions.items[instruction->function].names.name);
@@ -127,7 +140,7 @@ static void add_in_code_order(Annotator *annotator, const ProfileFunction *funct
       if (count) row_set_number(source, ANNOTATE_EXECUTIONS, count->executions);
     }
     last = line;
-    add_to(source, ANNOTATE_INSTRUCTIONS, instruction->executions);
+    add_costs(annotator, source, instruction);
     add_instruction(annotator, instruction, line ? line->file : PROFILE_NONE, line ? line->line : 0);
   }
   map_free(&shown);
@@ -171,8 +184,8 @@ static const Entry *add_in_line_order(Annotator *annotator, const Entry *entry, 
       line = entry->line + 1;
     }
     add_to(source, ANNOTATE_EXECUTIONS, entry->executions);
-    add_to(source, ANNOTATE_INSTRUCTIONS, entry->instruction.executions);
-    add_to(heading, ANNOTATE_INSTRUCTIONS, entry->instruction.executions);
+    add_costs(annotator, source, &entry->instruction);
+    add_costs(annotator, heading, &entry->instruction);
     if (entry->instruction.length && !annotator->options->source_only)
       add_instruction(annotator, &entry->instruction, file, entry->line);
   }
@@ -180,7 +193,20 @@ static const Entry *add_in_line_order(Annotator *annotator, const Entry *entry, 
   return entry;
 }
 
+static void load_block(Annotator *annotator, uint32_t block) {
+  CodeCosts *costs = &annotator->costs;
+  for (InstructionReader reader = code_read_block(costs, block); code_next_instruction(&reader);) {
+    map_put(&annotator->places, (uintptr_t)reader.bytes, annotator->values.count);
+    for (size_t i = 0; i < costs->metric_count; i++) VECTOR_PUSH(&annotator->values, costs->values[i]);
+  }
+}
+
 static void load(Annotator *annotator, uint32_t function) {
+  for (uint32_t part = function; part != PROFILE_NONE; part = annotator->listing.next_part[part]) {
+    const ProfileFunction *code = &annotator->profile->functions.items[part];
+    for (uint32_t block = code->first_block; block < code->first_block + code->block_count; block++)
+      if (code_costs_of_block(&annotator->costs, block)) load_block(annotator, block);
+  }
   listing_load(&annotator->listing, function);
   line_counts_make(&annotator->listing, &annotator->counts);
 }
@@ -215,7 +241,7 @@ static void add_function(Annotator *annotator, uint32_t index) {
   row_set_text(heading, ANNOTATE_MODULE, annotator->profile->modules.items[function->module].name);
   row_set_number(heading, ANNOTATE_EXECUTIONS, annotator->counts.entries);
   VECTOR_EACH(instruction, &annotator->listing.instructions)
-  add_to(heading, ANNOTATE_INSTRUCTIONS, instruction->executions);
+  add_costs(annotator, heading, instruction);
   if (!annotator->counts.lines.count && !annotator->without_lines) annotator->without_lines = function->names.name;
   if (annotator->options->source_only && annotator->counts.lines.count && function->file != PROFILE_NONE)
     add_function_source(annotator, function);
@@ -223,26 +249,26 @@ static void add_function(Annotator *annotator, uint32_t index) {
     add_in_code_order(annotator, function);
 }
 
-static int compare_costs(const void *left_index, const void *right_index, void *functions) {
-  uint32_t left = *(const uint32_t *)left_index, right = *(const uint32_t *)right_index;
-  uint64_t left_cost = ((ProfileFunction *)functions)[left].instructions;
-  uint64_t right_cost = ((ProfileFunction *)functions)[right].instructions;
-  return left_cost != right_cost ? (left_cost > right_cost ? -1 : 1) : (left > right) - (left < right);
-}
-
 static void add_functions(Annotator *annotator, const bool *functions) {
-  VECTOR(uint32_t) order = {0};
-  for (uint32_t i = 0; i < annotator->profile->functions.count; i++)
-    if (functions[i]) VECTOR_PUSH(&order, i);
-  if (order.count)
-    qsort_r(order.items, order.count, sizeof(uint32_t), compare_costs, annotator->profile->functions.items);
-  VECTOR_EACH(index, &order) add_function(annotator, *index);
-  VECTOR_FREE(&order);
+  size_t count = annotator->profile->functions.count;
+  uint64_t *costs = query_by_function(&annotator->query, annotator->query.metrics.items, (Grouping){0}, false).own;
+  for (size_t i = 0; i < count; i++) costs[i] = functions[i] ? costs[i] + 1 : 0;
+  uint32_t *order = rank_costs(costs, count, &count);
+  for (size_t i = 0; i < count; i++) add_function(annotator, order[i]);
+  free(order);
+  free(costs);
 }
 
-static void annotate(Annotator *annotator, const Subject *subject, bool *functions) {
+static void annotate(Annotator *annotator, const Subject *subject) {
   const Profile *profile = annotator->profile;
-  for (size_t i = 0; i < profile->functions.count; i++) functions[i] &= subject->functions[i];
+  Query *query = &annotator->query;
+  annotator->listing = listing_new(profile, &query->selection);
+  annotator->costs = code_costs_new(query, query->metrics.items, query->metrics.count);
+  annotator->texts = memory_zeroed(profile->files.count, sizeof(SourceText));
+  for (size_t i = 0; i < query->metrics.count; i++) VECTOR_PUSH(&annotator->values, 0);
+  bool *functions = memory_zeroed(profile->functions.count, sizeof *functions);
+  for (size_t i = 0; i < profile->functions.count; i++)
+    functions[i] = query->selection.functions[i] && subject->functions[i];
   if (subject->files)
     add_files(annotator, functions, subject->files);
   else
@@ -252,6 +278,15 @@ static void annotate(Annotator *annotator, const Subject *subject, bool *functio
   if (annotator->without_lines)
     table_note(annotator->table, "no line data for %s, so no source is shown; build with -g, or use `census symbolize`",
                annotator->without_lines);
+  for (size_t i = 0; i < profile->files.count; i++) source_text_free(&annotator->texts[i]);
+  free(annotator->texts);
+  free(functions);
+  map_free(&annotator->places);
+  VECTOR_FREE(&annotator->values);
+  VECTOR_FREE(&annotator->entries);
+  line_counts_free(&annotator->counts);
+  code_costs_free(&annotator->costs);
+  listing_free(&annotator->listing);
 }
 
 bool annotate_make(const Profile *profile, const Subject *subject, const AnnotateOptions *options, Table *table,
@@ -259,22 +294,16 @@ bool annotate_make(const Profile *profile, const Subject *subject, const Annotat
   *table = table_new(columns, COUNT_OF(columns), profile->run.instructions);
   Filter filter = options->filter;
   filter.with_unrun_code = true;
-  Selection selection;
-  bool done = selection_make(profile, &filter, false, &selection, table, err);
-  if (done) {
-    Annotator annotator = {profile, options, table, listing_new(profile, &selection),
-                           .texts = memory_zeroed(profile->files.count, sizeof(SourceText))};
-    annotate(&annotator, subject, selection.functions);
-    for (size_t i = 0; i < profile->files.count; i++) source_text_free(&annotator.texts[i]);
-    free(annotator.texts);
-    VECTOR_FREE(&annotator.entries);
-    line_counts_free(&annotator.counts);
-    listing_free(&annotator.listing);
-  }
+  Annotator annotator = {profile, options, .table = table};
+  bool done = query_open(profile, &filter, QUERY_OF_CODE, table, &annotator.query, err) &&
+              cost_columns_begin(&annotator.columns, &annotator.query, table, ANNOTATE_INSTRUCTIONS, NO_COLUMN, err);
+  if (done) annotate(&annotator, subject);
+  annotator.columns.keeps_places = true;
+  done = done && cost_columns_end(&annotator.columns, err);
   if (done && !table->rows.count)
     done =
         error_set(err, "%s", table->notes.count ? table->notes.items[0] : "none of its code is left after the filters");
   if (!done) table_free(table);
-  selection_free(&selection);
+  query_free(&annotator.query);
   return done;
 }

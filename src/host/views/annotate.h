@@ -30,6 +30,7 @@ enum {
   ANNOTATE_FUNCTION,
   ANNOTATE_MODULE,
   ANNOTATE_FILE,
+  ANNOTATE_COLUMN_COUNT,  // the columns of more metrics follow
 };
 
 typedef struct {

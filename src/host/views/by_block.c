@@ -1,4 +1,5 @@
 // The view by block.
+#include "query/code.h"
 #include "query/times.h"
 #include "views/views.h"
 #include "x86/format.h"
@@ -61,23 +62,26 @@ static void add_shares(Table *table) {
   table_sort(table, 0);
   uint64_t so_far = 0;
   VECTOR_EACH(row, &table->rows) {
-    uint64_t instructions = (*row)->cells[0].number;
-    so_far += instructions;
-    row_set(*row, SHARE, (Cell){.real = (double)instructions / (double)table->whole});
+    if (!table->whole) return;
+    uint64_t cost = (*row)->cells[0].number;
+    so_far += cost;
+    row_set(*row, SHARE, (Cell){.real = (double)cost / (double)table->whole});
     row_set(*row, CUMULATIVE_SHARE, (Cell){.real = (double)so_far / (double)table->whole});
   }
 }
 
-static void add_blocks(const Profile *profile, const Selection *selection, const ReportOptions *options, Table *table) {
-  if (!options->disassemble) table->column_count = DISASSEMBLY;
-  BlockCount *counts = selection_block_counts(profile, selection);
+static void add_blocks(Report *report) {
+  const Profile *profile = report->profile;
+  Table *table = report->table;
+  CodeCosts costs = code_costs_new(&report->query, report->query.metrics.items, report->query.metrics.count);
+  const BlockCount *counts = costs.counts;
   TimeSums times;
-  uint32_t *time_numbers = times_sum_blocks(profile, selection, &times);
-  for (size_t i = 0; i < profile->blocks.count; i++) {
-    if (!counts[i].executions) continue;
+  uint32_t *time_numbers = times_sum_blocks(profile, &report->query.selection, &times);
+  for (uint32_t i = 0; i < profile->blocks.count; i++) {
+    if (!code_costs_of_block(&costs, i)) continue;
     const ProfileBlock *block = &profile->blocks.items[i];
     const ProfileFunction *function = &profile->functions.items[block->function];
-    Row *row = view_add_row(table, counts[i].executions * block->instruction_count);
+    Row *row = report_add_values(report, costs.values);
     row_set_number(row, EXECUTIONS, counts[i].executions);
     if (time_numbers[i]) times_set_totals(row, TIMES, &times.all.items[time_numbers[i] - 1]);
     row_set_number(row, ADDRESS, block->address);
@@ -86,17 +90,18 @@ static void add_blocks(const Profile *profile, const Selection *selection, const
     row_set_text(row, MODULE, profile->modules.items[function->module].name);
     row_set_number(row, LENGTH, block->instruction_count);
     const ProfileLine *line = profile_line_at(profile, function, block->address);
-    if (line) view_set_position(row, SOURCE_FILE, profile, line->file, line->line);
+    if (line) row_set_position(row, SOURCE_FILE, profile, line->file, line->line);
     if (block->is_conditional) {
       row_set_number(row, TAKEN, counts[i].taken);
       row_set_number(row, NOT_TAKEN, counts[i].executions - counts[i].taken);
     }
-    if (options->disassemble) row_set(row, DISASSEMBLY, (Cell){.list = view_disassemble(block, table)});
+    if (report->options->disassemble) row_set(row, DISASSEMBLY, (Cell){.list = view_disassemble(block, table)});
   }
   free(time_numbers);
   times_free_sums(&times);
-  free(counts);
+  code_costs_free(&costs);
   add_shares(table);
 }
 
-const View block_view = {.name = "block", VIEW_COLUMNS(columns), .add_rows = add_blocks};
+const View block_view = {
+    .name = "block", VIEW_COLUMNS(columns), .kind = QUERY_OF_CODE, .lists_last = true, .add_costs = add_blocks};

@@ -73,7 +73,8 @@ static const Column call_columns[] = {
     [SELF_TIME] = {.key = "self_time_ns", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
     [INSTRUCTIONS] = {.key = "instructions", .type = COLUMN_COUNT},
     [NAME] = {.key = "name", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
-    [ARGUMENTS] = {"args", COLUMN_LIST, COLUMN_KEYED, argument_columns, COUNT_OF(argument_columns)},
+    [ARGUMENTS] = {"args", COLUMN_LIST, COLUMN_KEYED, argument_columns,
+                   .item_column_count = COUNT_OF(argument_columns)},
     [THREAD] = {.key = "tid", .type = COLUMN_NUMBER},
     [PROCESS] = {.key = "pid", .type = COLUMN_NUMBER, .traits = COLUMN_DETAIL},
     [DEPTH] = {.key = "depth", .type = COLUMN_NUMBER},
@@ -105,12 +106,13 @@ static const List *list_arguments(const Profile *profile, const ProfileCall *cal
   return list;
 }
 
-static Row *add_call(const Profile *profile, const ProfileScope *scope, const ProfileCall *call, Table *table) {
+static Row *add_call(const Profile *profile, const ProfileScope *scope, const ProfileCall *call, bool has_instructions,
+                     Table *table) {
   const ProfileFunction *function = &profile->functions.items[call->function];
   Row *row = view_add_row(table, call->start_ns);
   row_set_number(row, TIME, call->time_ns);
   row_set_number(row, SELF_TIME, call->self_time_ns);
-  row_set_number(row, INSTRUCTIONS, call->instructions);
+  if (has_instructions) row_set_number(row, INSTRUCTIONS, call->instructions);
   row_set_text(row, NAME, function->names.name);
   row_set_text(row, LABEL, function->label);
   row_set_number(row, THREAD, profile->threads.items[scope->thread].tid);
@@ -124,11 +126,12 @@ static Row *add_call(const Profile *profile, const ProfileScope *scope, const Pr
 
 static void add_calls(const Profile *profile, const Selection *selection, const ReportOptions *options, Table *table) {
   (void)options;
+  bool has_instructions = profile_counts_instructions(profile);
   bool has_arguments = profile_has_option(profile, "--args");
   VECTOR_EACH(trace, &profile->traces) {
     for (CallReader reader = calls_read(trace); selection->scopes[trace->scope] && calls_next(&reader);) {
       if (!selection->functions[reader.call.function]) continue;
-      Row *row = add_call(profile, &profile->scopes.items[trace->scope], &reader.call, table);
+      Row *row = add_call(profile, &profile->scopes.items[trace->scope], &reader.call, has_instructions, table);
       if (has_arguments) row_set(row, ARGUMENTS, (Cell){.list = list_arguments(profile, &reader.call, table)});
     }
   }

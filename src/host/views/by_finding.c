@@ -27,11 +27,13 @@ static const Column columns[] = {
     [OTHER_PLACE] = PLACE_COLUMNS,
     [OBJECT] = {.key = "object", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
     [OBJECT_KIND] = {.key = "object_kind", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
-    [OBJECT_PATH] = {"object_path", COLUMN_LIST, COLUMN_DETAIL, path_item_columns, COUNT_OF(path_item_columns)},
+    [OBJECT_PATH] = {"object_path", COLUMN_LIST, COLUMN_DETAIL, path_item_columns,
+                     .item_column_count = COUNT_OF(path_item_columns)},
     [METRIC] = {.key = "metric", .type = COLUMN_TEXT},
     [TOOL] = {.key = "tool", .type = COLUMN_TEXT},
     [UNIT] = {.key = "unit", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
-    [CHAINS] = {"description", COLUMN_LIST, COLUMN_BELOW, caller_item_columns, COUNT_OF(caller_item_columns)},
+    [CHAINS] = {"description", COLUMN_LIST, COLUMN_BELOW, caller_item_columns,
+                .item_column_count = COUNT_OF(caller_item_columns)},
 };
 
 static const char *joined(Table *table, const char *first, const char *second, const char *third) {
@@ -125,13 +127,16 @@ static void explain_emptiness(const Profile *profile, const bool *shown, const F
   view_explain_emptiness("findings", filter, table);
 }
 
-static bool make(const Profile *profile, Selection *selection, const ReportOptions *options, Table *table, Error *err) {
-  bool *shown = findings_choose_metrics(profile, options->filter.metric, err);
+static bool make(Report *report, Error *err) {
+  const Profile *profile = report->profile;
+  const ReportOptions *options = report->options;
+  Table *table = report->table;
+  bool *shown = findings_choose_metrics(&report->query, err);
   Findings findings = {0};
-  bool done = shown && findings_sum(profile, selection, shown, &findings, err);
+  bool done = shown && findings_sum(&report->query, shown, &findings, err);
   if (done) {
     describe_metrics(profile, shown, table);
-    add_rows(profile, selection, &findings, options->limit, table);
+    add_rows(profile, &report->query.selection, &findings, options->limit, table);
     if (!findings.count && !table->notes.count) explain_emptiness(profile, shown, &options->filter, table);
   }
   VECTOR_FREE(&findings);

@@ -1,5 +1,6 @@
 // The view by instruction.
 #include "base/map.h"
+#include "query/code.h"
 #include "query/inventory.h"
 #include "views/views.h"
 #include "x86/decode.h"
@@ -31,14 +32,13 @@ static const Column columns[] = {
     [BYTES] = {.key = "bytes", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
     [TAKEN] = {.key = "taken", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
     [NOT_TAKEN] = {.key = "not_taken", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
-    [REP_ITERATIONS] = {.key = "rep_iterations", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
+    [REP_ITERATIONS] = {.key = "rep_iterations", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL | COLUMN_OF_METRIC},
     [PREDICATED_TRUE] = {.key = "predicated_true", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
 };
 
 typedef struct {
-  const Profile *profile;
-  Table *table;
-  Decoder *decoder;
+  Report *report;
+  CodeCosts costs;
   Map texts;  // the bytes of a short instruction that reads the same at any address, to its text
   bool has_predicates;
 } Lister;
@@ -55,25 +55,25 @@ static const char *text_of(Lister *lister, const uint8_t *bytes, const Instructi
   if (known) return known;
   InstructionText formatted;
   format_instruction(bytes, instruction->length, address, &formatted);
-  const char *text = arena_string(&lister->table->arena, formatted.text);
+  const char *text = arena_string(&lister->report->table->arena, formatted.text);
   if (key) map_put(&lister->texts, key, (uintptr_t)text);
   return text;
 }
 
-static void add_block(Lister *lister, const ProfileBlock *block, BlockCount count) {
-  const Profile *profile = lister->profile;
-  const ProfileFunction *function = &profile->functions.items[block->function];
-  Instruction instruction;
-  for (uint32_t i = 0, at = 0; i < block->instruction_count; i++, at += instruction.length) {
-    if (decode(lister->decoder, block->bytes + at, block->size - at, &instruction) != DECODE_OK)
-      instruction = (Instruction){.length = at < block->size};
-    Row *row = view_add_row(lister->table, count.executions);
-    row_set_number(row, ADDRESS, block->address + at);
-    row_set_text(row, TEXT, text_of(lister, block->bytes + at, &instruction, block->address + at));
+static void add_block(Lister *lister, uint32_t index) {
+  const Profile *profile = lister->report->profile;
+  const ProfileFunction *function = &profile->functions.items[profile->blocks.items[index].function];
+  BlockCount count = lister->costs.counts[index];
+  for (InstructionReader reader = code_read_block(&lister->costs, index); code_next_instruction(&reader);) {
+    if (!code_costs_are_some(&lister->costs)) continue;
+    Instruction instruction = reader.instruction;
+    Row *row = report_add_values(lister->report, lister->costs.values);
+    row_set_number(row, ADDRESS, reader.address);
+    row_set_text(row, TEXT, text_of(lister, reader.bytes, &instruction, reader.address));
     row_set_text(row, FUNCTION, function->names.name);
     row_set_text(row, MODULE, profile->modules.items[function->module].name);
-    const ProfileLine *line = profile_line_at(profile, function, block->address + at);
-    if (line) view_set_position(row, SOURCE_FILE, profile, line->file, line->line);
+    const ProfileLine *line = profile_line_at(profile, function, reader.address);
+    if (line) row_set_position(row, SOURCE_FILE, profile, line->file, line->line);
     row_set_number(row, EXECUTIONS, count.executions);
     row_set_number(row, BYTES, instruction.length);
     if (instruction.traits & TRAIT_REP) row_set_number(row, REP_ITERATIONS, 0);
@@ -85,16 +85,16 @@ static void add_block(Lister *lister, const ProfileBlock *block, BlockCount coun
   }
 }
 
-// `first_rows` has each block's first row, plus one.
+// `first_rows` has each block's first row, and then the number of rows.
 static void add_tallies(const Profile *profile, const Selection *selection, const size_t *first_rows, Table *table) {
   uint64_t *counts = selection_tally_counts(profile, selection);
   for (size_t i = 0; i < profile->tallies.count; i++) {
     const ProfileTally *tally = &profile->tallies.items[i];
-    if (tally->block == PROFILE_NONE || !first_rows[tally->block]) continue;
+    if (tally->block == PROFILE_NONE) continue;
     if (tally->kind != TALLY_REP_ITERATIONS && tally->kind != TALLY_PREDICATE_TRUE) continue;
     size_t column = tally->kind == TALLY_REP_ITERATIONS ? REP_ITERATIONS : PREDICATED_TRUE;
-    for (size_t j = 0; j < profile->blocks.items[tally->block].instruction_count; j++) {
-      Row *row = table->rows.items[first_rows[tally->block] - 1 + j];
+    for (size_t j = first_rows[tally->block]; j < first_rows[tally->block + 1]; j++) {
+      Row *row = table->rows.items[j];
       if (row->cells[ADDRESS].number == tally->subject)
         row_set_number(row, column, row->cells[column].number + counts[i]);
     }
@@ -102,22 +102,21 @@ static void add_tallies(const Profile *profile, const Selection *selection, cons
   free(counts);
 }
 
-static void add_instructions(const Profile *profile, const Selection *selection, const ReportOptions *options,
-                             Table *table) {
-  (void)options;
-  BlockCount *counts = selection_block_counts(profile, selection);
-  size_t *first_rows = memory_zeroed(profile->blocks.count, sizeof *first_rows);
-  Lister lister = {profile, table, decoder_new(), .has_predicates = profile_has_predicates(profile)};
-  for (size_t i = 0; i < profile->blocks.count; i++) {
-    if (!counts[i].executions) continue;
-    first_rows[i] = table->rows.count + 1;
-    add_block(&lister, &profile->blocks.items[i], counts[i]);
+static void add_instructions(Report *report) {
+  const Profile *profile = report->profile;
+  Query *query = &report->query;
+  size_t *first_rows = memory_zeroed(profile->blocks.count + 1, sizeof *first_rows);
+  Lister lister = {report, code_costs_new(query, query->metrics.items, query->metrics.count),
+                   .has_predicates = profile_has_predicates(profile)};
+  for (uint32_t i = 0; i < profile->blocks.count; i++) {
+    if (code_costs_of_block(&lister.costs, i)) add_block(&lister, i);
+    first_rows[i + 1] = report->table->rows.count;
   }
-  add_tallies(profile, selection, first_rows, table);
-  decoder_free(lister.decoder);
+  add_tallies(profile, &query->selection, first_rows, report->table);
+  code_costs_free(&lister.costs);
   map_free(&lister.texts);
   free(first_rows);
-  free(counts);
 }
 
-const View instruction_view = {.name = "instruction", VIEW_COLUMNS(columns), .add_rows = add_instructions};
+const View instruction_view = {
+    .name = "instruction", VIEW_COLUMNS(columns), .kind = QUERY_OF_CODE, .add_costs = add_instructions};

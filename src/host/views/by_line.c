@@ -1,7 +1,7 @@
 // The view by source line: a row for each line in each function, and one for a function's code that has no line.
 #include "base/map.h"
+#include "query/code.h"
 #include "views/views.h"
-#include "x86/decode.h"
 
 enum { COST, SOURCE_FILE, SOURCE_LINE, FUNCTION, MODULE, INLINED };
 static const Column columns[] = {
@@ -14,59 +14,50 @@ static const Column columns[] = {
 };
 
 typedef struct {
-  const Profile *profile;
-  const ProfileFunction *function;
-  Table *table;
-  Decoder *decoder;
-  Map rows;  // of this function: file and line to the row's index, plus one
+  uint64_t cost;
+  bool has_lines;
+} ModuleLines;
+
+typedef struct {
+  Report *report;
+  ModuleLines *modules;
+  uint32_t function;
+  Map rows;  // of that function, by file and line
 } LineCounter;
 
-static void charge_row(void *context, const ProfileLine *line, uint64_t instructions) {
+static void charge_row(void *context, const LineCost *cost) {
   LineCounter *counter = context;
-  const Profile *profile = counter->profile;
+  const Profile *profile = counter->report->profile;
+  const ProfileFunction *function = &profile->functions.items[cost->function];
+  const ProfileLine *line = cost->line;
+  if (cost->function != counter->function) map_free(&counter->rows);
+  counter->function = cost->function;
+  counter->modules[function->module].cost += cost->values[0];
   uint64_t key = line ? (uint64_t)line->file << 32 | line->line : UINT64_MAX;
-  uint64_t found = map_get(&counter->rows, key);
-  if (found) {
-    counter->table->rows.items[found - 1]->cells[COST].number += instructions;
+  Row *row = map_get_pointer(&counter->rows, key);
+  if (row) {
+    cost_columns_add(&counter->report->columns, row, cost->values);
     return;
   }
-  Row *row = view_add_row(counter->table, instructions);
-  map_put(&counter->rows, key, counter->table->rows.count);
-  row_set_text(row, FUNCTION, counter->function->names.name);
-  row_set_text(row, MODULE, profile->modules.items[counter->function->module].name);
+  map_put(&counter->rows, key, (uintptr_t)(row = report_add_values(counter->report, cost->values)));
+  row_set_text(row, FUNCTION, function->names.name);
+  row_set_text(row, MODULE, profile->modules.items[function->module].name);
   if (!line) return;
-  view_set_position(row, SOURCE_FILE, profile, line->file, line->line);
+  row_set_position(row, SOURCE_FILE, profile, line->file, line->line);
   if (line->inlined != PROFILE_NONE)
     row_set_text(row, INLINED, profile->inline_names.items[profile->inlines.items[line->inlined].callee].name);
 }
-
-void view_split_by_line(const Profile *profile, const ProfileBlock *block, uint64_t executions, Decoder *decoder,
-                        LineCharger *charge, void *context) {
-  const ProfileFunction *function = &profile->functions.items[block->function];
-  uint32_t left = block->instruction_count;
-  Instruction instruction;
-  for (size_t at = 0; function->line_count && left; at += instruction.length, left--) {
-    if (decode(decoder, block->bytes + at, block->size - at, &instruction) != DECODE_OK) break;
-    charge(context, profile_line_at(profile, function, block->address + at), executions);
-  }
-  if (left) charge(context, NULL, executions * left);
-}
-
-typedef struct {
-  uint64_t instructions;
-  bool has_lines;
-} ModuleLines;
 
 // Speaks of the programs and of the costliest module. That a library has no lines is seldom news.
 static void note_missing_lines(const Profile *profile, const ModuleLines *modules, Table *table) {
   uint64_t most = 0;
   for (size_t i = 0; i < profile->modules.count; i++)
-    if (modules[i].instructions > most) most = modules[i].instructions;
+    if (modules[i].cost > most) most = modules[i].cost;
   size_t count = 0, costliest = 0;
   for (size_t i = 0; i < profile->modules.count; i++) {
-    bool matters = profile->modules.items[i].is_program || modules[i].instructions == most;
-    if (!matters || !modules[i].instructions || modules[i].has_lines) continue;
-    if (!count++ || modules[i].instructions > modules[costliest].instructions) costliest = i;
+    bool matters = profile->modules.items[i].is_program || modules[i].cost == most;
+    if (!matters || !modules[i].cost || modules[i].has_lines) continue;
+    if (!count++ || modules[i].cost > modules[costliest].cost) costliest = i;
   }
   if (!count) return;
   table_note(table,
@@ -74,26 +65,17 @@ static void note_missing_lines(const Profile *profile, const ModuleLines *module
              profile->modules.items[costliest].name, count > 1 ? " and other programs" : "");
 }
 
-static void add_lines(const Profile *profile, const Selection *selection, const ReportOptions *options, Table *table) {
-  (void)options;
-  BlockCount *counts = selection_block_counts(profile, selection);
-  ModuleLines *modules = memory_zeroed(profile->modules.count, sizeof *modules);
-  LineCounter counter = {.profile = profile, .table = table, .decoder = decoder_new()};
-  VECTOR_EACH(function, &profile->functions) {
-    counter.function = function;
-    modules[function->module].has_lines |= function->line_count != 0;
-    for (size_t i = function->first_block; i < function->first_block + function->block_count; i++) {
-      if (!counts[i].executions) continue;
-      view_split_by_line(profile, &profile->blocks.items[i], counts[i].executions, counter.decoder, charge_row,
-                         &counter);
-      modules[function->module].instructions += counts[i].executions * profile->blocks.items[i].instruction_count;
-    }
-    map_free(&counter.rows);
-  }
-  note_missing_lines(profile, modules, table);
-  decoder_free(counter.decoder);
-  free(modules);
-  free(counts);
+static void add_lines(Report *report) {
+  const Profile *profile = report->profile;
+  Query *query = &report->query;
+  LineCounter counter = {report, .modules = memory_zeroed(profile->modules.count, sizeof(ModuleLines))};
+  VECTOR_EACH(function, &profile->functions) counter.modules[function->module].has_lines |= function->line_count != 0;
+  CodeCosts costs = code_costs_new(query, query->metrics.items, query->metrics.count);
+  code_visit_lines(&costs, query->selection.functions, charge_row, &counter);
+  note_missing_lines(profile, counter.modules, report->table);
+  code_costs_free(&costs);
+  map_free(&counter.rows);
+  free(counter.modules);
 }
 
-const View line_view = {.name = "line", VIEW_COLUMNS(columns), .add_rows = add_lines};
+const View line_view = {.name = "line", VIEW_COLUMNS(columns), .kind = QUERY_OF_CODE, .add_costs = add_lines};

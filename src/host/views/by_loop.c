@@ -1,7 +1,7 @@
 // The view by loop: what each loop's instructions were, and where it is in the source.
 #include <sys/param.h>
 
-#include "query/inventory.h"
+#include "query/code.h"
 #include "query/loops/loops.h"
 #include "query/times.h"
 #include "views/views.h"
@@ -48,7 +48,7 @@ static const Column columns[] = {
     [INNERMOST] = {.key = "innermost", .type = COLUMN_FLAG, .traits = COLUMN_DETAIL},
     [SELF_INSTRUCTIONS] = {.key = "self_instructions", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
     [VECTOR_INSTRUCTIONS] = {.key = "vector_instructions", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
-    [FLOPS] = {.key = "flops", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
+    [FLOPS] = {.key = "flops", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL | COLUMN_OF_METRIC},
     [HEAD_EXECUTIONS] = {.key = "head_executions", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
     [ESTIMATED] = {.key = "estimated", .type = COLUMN_FLAG, .traits = COLUMN_DETAIL},
     [TIME_SPREAD] = TIME_SPREAD_COLUMNS(COLUMN_DETAIL),
@@ -58,7 +58,8 @@ enum { VECTOR_WIDTHS = 3, NARROWEST_BITS = 128, NOTEWORTHY_FRACTION = 20 };
 
 // All but `self_instructions` take in the loops inside.
 typedef struct {
-  uint64_t instructions, self_instructions, flops;
+  uint64_t costs[MAX_SHOWN_METRICS];
+  uint64_t self_instructions, flops;
   uint64_t vector_instructions[VECTOR_WIDTHS];
   bool has_inner_loop;
   const ProfileLine *position;  // of its test
@@ -120,12 +121,11 @@ static void add_block(Describer *describer, const Inventory *inventory, uint32_t
 static void add_inner_loops(Describer *describer) {
   for (size_t i = describer->loops.all.count; i--;) {
     Contents *inner = &describer->contents[i];
-    inner->instructions += inner->self_instructions;
     uint32_t parent = describer->loops.all.items[i].parent;
     if (parent == PROFILE_NONE) continue;
     Contents *outer = &describer->contents[parent];
     outer->has_inner_loop = true;
-    outer->instructions += inner->instructions;
+    for (size_t metric = 0; metric < MAX_SHOWN_METRICS; metric++) outer->costs[metric] += inner->costs[metric];
     outer->flops += inner->flops;
     for (size_t width = 0; width < VECTOR_WIDTHS; width++)
       outer->vector_instructions[width] += inner->vector_instructions[width];
@@ -157,18 +157,18 @@ static void set_vector_use(Row *row, const RunLoop *loop, const Contents *conten
 static void set_source(Row *row, const Profile *profile, const Contents *contents) {
   const ProfileLine *position = contents->position;
   if (!position) return;
-  view_set_position(row, SOURCE_FILE, profile, position->file, position->line);
+  row_set_position(row, SOURCE_FILE, profile, position->file, position->line);
   row_set_number(row, FIRST_LINE, contents->first_line);
   row_set_number(row, LAST_LINE, contents->last_line);
   if (position->inlined != PROFILE_NONE)
     row_set_text(row, INLINED, profile->inline_names.items[profile->inlines.items[position->inlined].callee].name);
 }
 
-static void add_row(const Describer *describer, const RunLoop *loop, const Contents *contents, Table *table) {
+static void add_row(const Describer *describer, const RunLoop *loop, const Contents *contents, Report *report) {
   const Profile *profile = describer->profile;
   const ProfileBlock *head = &profile->blocks.items[loop->head];
   const ProfileFunction *function = &profile->functions.items[head->function];
-  Row *row = view_add_row(table, contents->instructions);
+  Row *row = report_add_values(report, contents->costs);
   row_set_number(row, ENTRIES, loop->entries);
   row_set_number(row, ITERATIONS, loop->iterations);
   row_set_number(row, DEPTH, loop->depth);
@@ -202,28 +202,43 @@ static void note_estimates(Table *table) {
   }
 }
 
-static void add_loops(const Profile *profile, const Selection *selection, const ReportOptions *options, Table *table) {
-  (void)options;
+static bool has_cost(const Contents *contents) {
+  return memcmp(contents->costs, (uint64_t[MAX_SHOWN_METRICS]){0}, sizeof contents->costs) != 0;
+}
+
+static void add_blocks(Describer *describer, Query *query) {
+  CodeCosts costs = code_costs_new(query, query->metrics.items, query->metrics.count);
+  for (uint32_t i = 0; i < describer->profile->blocks.count; i++) {
+    uint32_t loop = describer->loops.of_blocks[i];
+    if (loop == PROFILE_NONE) continue;
+    add_block(describer, query_inventory(query), i, describer->loops.counts[i].executions);
+    code_costs_of_any_block(&costs, i);
+    for (size_t metric = 0; metric < query->shown; metric++)
+      describer->contents[loop].costs[metric] += costs.values[metric];
+  }
+  code_costs_free(&costs);
+}
+
+static void add_loops(Report *report) {
+  const Profile *profile = report->profile;
+  const Selection *selection = &report->query.selection;
+  Table *table = report->table;
   Describer describer = {profile, .loops = run_loops_find(profile, selection)};
   const RunLoop *loops = describer.loops.all.items;
   describer.contents = memory_zeroed(describer.loops.all.count, sizeof(Contents));
   for (size_t i = 0; i < describer.loops.all.count; i++) locate(profile, &loops[i], &describer.contents[i]);
-  Inventory inventory = inventory_make(profile, false);
-  for (uint32_t i = 0; i < profile->blocks.count; i++)
-    if (describer.loops.of_blocks[i] != PROFILE_NONE)
-      add_block(&describer, &inventory, i, describer.loops.counts[i].executions);
+  add_blocks(&describer, &report->query);
   add_inner_loops(&describer);
   TimeSums times = times_sum(profile, selection, TIMER_LOOP);
   add_times(&describer, &times);
   for (size_t i = 0; i < describer.loops.all.count; i++)
-    if (describer.contents[i].instructions && selection->functions[profile->blocks.items[loops[i].head].function])
-      add_row(&describer, &loops[i], &describer.contents[i], table);
+    if (has_cost(&describer.contents[i]) && selection->functions[profile->blocks.items[loops[i].head].function])
+      add_row(&describer, &loops[i], &describer.contents[i], report);
   note_estimates(table);
   if (!table->rows.count && !table->notes.count) table_note(table, "no loop ran in this code");
   times_free_sums(&times);
-  inventory_free(&inventory);
   free(describer.contents);
   run_loops_free(&describer.loops);
 }
 
-const View loop_view = {.name = "loop", VIEW_COLUMNS(columns), .add_rows = add_loops};
+const View loop_view = {.name = "loop", VIEW_COLUMNS(columns), .kind = QUERY_OF_CODE, .add_costs = add_loops};

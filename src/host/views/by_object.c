@@ -32,7 +32,8 @@ static const Column columns[] = {
     [ADDRESS] = {.key = "address", .type = COLUMN_ADDRESS, .traits = COLUMN_DETAIL},
     [THREAD] = {.key = "thread", .type = COLUMN_NUMBER, .traits = COLUMN_DETAIL},
     [PATH] = PATH_COLUMNS(COLUMN_DETAIL),
-    [ALLOCATION_PATH] = {"allocation_path", COLUMN_LIST, COLUMN_DETAIL, path_item_columns, COUNT_OF(path_item_columns)},
+    [ALLOCATION_PATH] = {"allocation_path", COLUMN_LIST, COLUMN_DETAIL, path_item_columns,
+                         .item_column_count = COUNT_OF(path_item_columns)},
     [ALLOCATION_FRAMES] = {"allocation_frames", COLUMN_LIST, COLUMN_DETAIL, frame_item_columns,
                            COUNT_OF(frame_item_columns)},
     [CALLERS] = CALLERS_COLUMN,
@@ -185,7 +186,12 @@ static void add_rows(const Profile *profile, const Selection *selection, const C
   VECTOR_FREE(&sums);
 }
 
-static bool make(const Profile *profile, Selection *selection, const ReportOptions *options, Table *table, Error *err) {
+static bool make(Report *report, Error *err) {
+  const Profile *profile = report->profile;
+  const ReportOptions *options = report->options;
+  Selection *selection = &report->query.selection;
+  Table *table = report->table;
+  if (report->query.is_named) return error_set(err, "--by object has columns of its own, and takes no --metric");
   if (!has_data(profile)) return error_set(err, "this profile has no data objects; use `census record --data`");
   Contexts contexts = {0};
   bool *objects = memory_zeroed(profile->objects.count, sizeof *objects);

@@ -33,64 +33,64 @@ static const Column columns[] = {
 static uint64_t recursive_calls(const Paths *paths, uint32_t node) {
   uint64_t calls = 0;
   for (uint32_t child = node + 1; child < paths->nodes.items[node].end; child = paths->nodes.items[child].end)
-    if (paths_edge(paths, child)->kind == EDGE_RECURSION) calls += paths->costs[child].calls;
+    if (paths_edge(paths, child)->kind == EDGE_RECURSION) calls += paths->calls[child];
   return calls;
 }
 
-static void add_row(PathLister *lister, const TimeSums *times, uint32_t node) {
+static void add_row(Report *report, PathLister *lister, const TimeSums *times, uint32_t node) {
   const Profile *profile = lister->profile;
   const PathEdge *edge = paths_edge(lister->paths, node);
-  PathCost cost = lister->paths->costs[node];
   uint64_t recursive = recursive_calls(lister->paths, node);
-  Row *row = view_add_row(lister->table, cost.instructions);
-  row_set_number(row, INCLUSIVE, cost.inclusive);
-  row_set_number(row, CALLS, cost.calls + recursive);
+  Row *row = table_add_row(lister->table);
+  cost_columns_set_all(&report->columns, row, report->query.on_paths, node);
+  row_set_number(row, CALLS, lister->paths->calls[node] + recursive);
   times_set_totals(row, TIMES, times_find(times, edge->callee, node));
   frame_lists_set(row, PATH, path_lister_get(lister, node));
   Frame site[MAX_SITE_FRAMES];
   const Frame *place =
       frames_telling_site(profile, site, frames_at_site(profile, frame_of_callee(profile, edge), edge, site));
-  view_set_position(row, SITE_FILE, profile, place->file, place->line);
+  row_set_position(row, SITE_FILE, profile, place->file, place->line);
   row_set_text(row, NAME, frame_names(profile, frame_of_callee(profile, edge))->name);
   if (recursive) row_set_number(row, RECURSIVE_CALLS, recursive);
 }
 
-static uint64_t rank(const Paths *paths, uint32_t node, int column) {
-  const PathCost *cost = &paths->costs[node];
-  if (column == CALLS) return cost->calls + recursive_calls(paths, node);
-  return column == INCLUSIVE ? cost->inclusive : cost->instructions;
+static bool has_row(const Query *query, uint32_t node) {
+  const Selection *selection = &query->selection;
+  const PathEdge *edge = paths_edge(&selection->paths, node);
+  return selection->nodes[node] &&
+         (query_reaches(query, node) || (selection->paths.calls[node] && query->metrics.items->is_instructions)) &&
+         edge->kind != EDGE_RECURSION && selection_shows_frame(query->profile, selection, edge->callee);
 }
 
-static bool has_row(const Profile *profile, const Selection *selection, uint32_t node) {
+static void add_paths(Report *report) {
+  const Profile *profile = report->profile;
+  const Selection *selection = &report->query.selection;
   const Paths *paths = &selection->paths;
-  const PathEdge *edge = paths_edge(paths, node);
-  return selection->nodes[node] && (paths->costs[node].inclusive || paths->costs[node].calls) &&
-         edge->kind != EDGE_RECURSION && selection_shows_frame(profile, selection, edge->callee);
-}
-
-static void add_paths(const Profile *profile, const Selection *selection, const ReportOptions *options, Table *table) {
-  const Paths *paths = &selection->paths;
-  int column = options->limit.sort ? table_find_column(table, options->limit.sort) : INSTRUCTIONS;
-  size_t top = column <= CALLS ? options->limit.top : 0;
+  Table *table = report->table;
+  if (!query_weigh_paths(&report->query, &(Error){0})) return;
+  const char *sort = report->options->limit.sort;
+  const uint64_t *ranks =
+      sort ? cost_columns_find(&report->columns, sort, report->query.on_paths) : report->query.on_paths->own;
+  size_t top = ranks || table_find_column(table, sort) <= CALLS ? report->options->limit.top : 0;
   PathLister lister = {.profile = profile, .paths = paths, .table = table};
   TimeSums times = times_sum(profile, selection, TIMER_PATH);
   Queue best = {0};  // the weakest is taken first
   for (uint32_t node = 1; node < paths->nodes.count; node++) {
-    if (!has_row(profile, selection, node)) continue;
+    if (!has_row(&report->query, node)) continue;
     if (!top) {
-      add_row(&lister, &times, node);
+      add_row(report, &lister, &times, node);
       continue;
     }
-    QueueItem item = {~rank(paths, node, column), node};
+    QueueItem item = {~(ranks ? ranks[node] : paths->calls[node] + recursive_calls(paths, node)), node};
     if (best.count < top || item.key < best.items[0].key) queue_add(&best, item);
     if (best.count > top) queue_take(&best);
     table->rows_left_out++;
   }
-  VECTOR_EACH(item, &best) add_row(&lister, &times, item->index);
+  VECTOR_EACH(item, &best) add_row(report, &lister, &times, item->index);
   table->rows_left_out -= best.count;
   VECTOR_FREE(&best);
   times_free_sums(&times);
   path_lister_free(&lister);
 }
 
-const View path_view = {.name = "path", VIEW_COLUMNS(columns), .needs = NEEDS_FILTERED_PATHS, .add_rows = add_paths};
+const View path_view = {.name = "path", VIEW_COLUMNS(columns), .has_inclusive = true, .add_costs = add_paths};

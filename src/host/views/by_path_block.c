@@ -70,13 +70,12 @@ static void add_row(PathLister *lister, const Sum *sum, bool disassemble) {
   row_set_text(row, FUNCTION, function->names.name);
   row_set_text(row, MODULE, profile->modules.items[function->module].name);
   const ProfileLine *line = profile_line_at(profile, function, block->address);
-  if (line) view_set_position(row, SOURCE_FILE, profile, line->file, line->line);
+  if (line) row_set_position(row, SOURCE_FILE, profile, line->file, line->line);
   frame_lists_set(row, PATH, path_lister_get(lister, sum->node));
   if (disassemble) row_set(row, DISASSEMBLY, (Cell){.list = view_disassemble(block, lister->table)});
 }
 
 static void add_rows(const Profile *profile, const Selection *selection, const ReportOptions *options, Table *table) {
-  if (!options->disassemble) table->column_count = DISASSEMBLY;
   Sums sums = sum_scopes(profile, selection);
   VECTOR_SORT(&sums, by_falling_cost);
   size_t top = options->limit.top;
@@ -88,4 +87,5 @@ static void add_rows(const Profile *profile, const Selection *selection, const R
   VECTOR_FREE(&sums);
 }
 
-const View path_block_view = {.name = "block", VIEW_COLUMNS(columns), .needs = NEEDS_PATHS, .add_rows = add_rows};
+const View path_block_view = {
+    .name = "block", VIEW_COLUMNS(columns), .lists_last = true, .metric = "instructions", .add_rows = add_rows};

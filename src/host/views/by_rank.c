@@ -18,27 +18,20 @@ static const Column rank_columns[] = {
 };
 
 typedef struct {
-  uint64_t instructions, processes, threads;
+  uint64_t processes, threads;
   const char *name;  // of its first program
 } Sums;
 
 // By rank, with a last one for processes that have none. The caller frees the result.
-static Sums *sum_ranks(const Profile *profile, const Selection *selection) {
+static Sums *sum_ranks(const Profile *profile, const uint32_t *ranks) {
   Sums *sums = memory_zeroed(profile->ranks.count + 1, sizeof *sums);
-  uint32_t *ranks = ranks_of_processes(profile);
-  uint64_t *by_scope = selection_scope_instructions(profile, selection);
-  for (size_t i = 0; i < profile->scopes.count; i++)
-    sums[ranks[profile->scopes.items[i].process]].instructions += by_scope[i];
   for (size_t i = 0; i < profile->processes.count; i++)
     if (!sums[ranks[i]].processes++) sums[ranks[i]].name = profile->processes.items[i].name;
   VECTOR_EACH(thread, &profile->threads) sums[ranks[thread->process]].threads++;
-  free(by_scope);
-  free(ranks);
   return sums;
 }
 
-static void add_rank(Table *table, const ProfileRank *rank, const Sums *sums) {
-  Row *row = view_add_row(table, sums->instructions);
+static void describe_rank(Row *row, const ProfileRank *rank, const Sums *sums) {
   row_set_number(row, RANK, rank->number);
   row_set_text(row, NAME, sums->name);
   row_set_text(row, HOST, rank->host);
@@ -51,18 +44,25 @@ static void add_rank(Table *table, const ProfileRank *rank, const Sums *sums) {
 }
 
 // A rank that counted nothing has its row too: it is the one to look at.
-static void add_ranks(const Profile *profile, const Selection *selection, const ReportOptions *options, Table *table) {
-  (void)options;
+static void add_ranks(Report *report) {
+  const Profile *profile = report->profile;
+  Table *table = report->table;
   if (!profile->ranks.count) table_note(table, RANKS_NONE);
-  Sums *sums = sum_ranks(profile, selection);
+  uint32_t *ranks = ranks_of_processes(profile);
+  Sums *sums = sum_ranks(profile, ranks);
+  Costs *costs = report_by_scope(report, offsetof(ProfileScope, process), ranks, profile->ranks.count + 1);
   Spread spread = {0};
   for (size_t i = 0; i < profile->ranks.count; i++) {
-    if (!selection->ranks[i]) continue;
-    add_rank(table, &profile->ranks.items[i], &sums[i]);
-    spread_add(&spread, profile->ranks.items[i].number, sums[i].instructions);
+    if (!report->query.selection.ranks[i]) continue;
+    Row *row = table_add_row(table);
+    cost_columns_set_all(&report->columns, row, costs, i);
+    describe_rank(row, &profile->ranks.items[i], &sums[i]);
+    spread_add(&spread, profile->ranks.items[i].number, costs->own[i]);
   }
   if (table->rows.count) spread_add_figures(table, &spread);
+  report_free_costs(report, costs);
   free(sums);
+  free(ranks);
 }
 
-const View rank_view = {.name = "rank", VIEW_COLUMNS(rank_columns), .add_rows = add_ranks};
+const View rank_view = {.name = "rank", VIEW_COLUMNS(rank_columns), .add_costs = add_ranks};

@@ -10,38 +10,44 @@ static const Column columns[] = {
     [THREADS] = {.key = "threads", .type = COLUMN_COUNT},
 };
 
-typedef struct {
-  uint64_t instructions, threads;
-  uint32_t last_thread;  // plus one; a thread's scopes follow one another
-} Sum;
-
-static void add_regions(const Profile *profile, const Selection *selection, const ReportOptions *options,
-                        Table *table) {
-  uint64_t *by_scope = selection_scope_instructions(profile, selection);
-  Sum *sums = memory_zeroed(profile->regions.count, sizeof *sums);
-  for (size_t i = 0; i < profile->scopes.count; i++) {
-    const ProfileScope *scope = &profile->scopes.items[i];
-    Sum *sum = &sums[scope->region];
-    if (!by_scope[i]) continue;
-    sum->instructions += by_scope[i];
-    sum->threads += sum->last_thread != scope->thread + 1;
-    sum->last_thread = scope->thread + 1;
+// How many threads have a cost in each region. The caller frees the result.
+static uint64_t *count_threads(Report *report) {
+  const Profile *profile = report->profile;
+  Query *query = &report->query;
+  uint64_t *threads = memory_zeroed(profile->regions.count, sizeof *threads);
+  uint32_t *last =
+      memory_zeroed(profile->regions.count, sizeof *last);  // plus one; a thread's scopes follow one another
+  const Metric *metric = profile_counts_instructions(profile) ? instructions_metric : calls_metric;
+  uint64_t *by_scope = query_by_scope(query, metric, (Grouping){.count = profile->scopes.count});
+  VECTOR_EACH(scope, &profile->scopes) {
+    if (!by_scope[scope - profile->scopes.items]) continue;
+    threads[scope->region] += last[scope->region] != scope->thread + 1;
+    last[scope->region] = scope->thread + 1;
   }
+  free(by_scope);
+  free(last);
+  return threads;
+}
+
+static void add_regions(Report *report) {
+  const Profile *profile = report->profile;
+  Costs *costs = report_by_scope(report, offsetof(ProfileScope, region), NULL, profile->regions.count);
+  uint64_t *threads = count_threads(report);
   for (size_t i = 0; i < profile->regions.count; i++) {
-    if (!sums[i].instructions) continue;
+    Row *row = report_add_row(report, costs, i);
+    if (!row) continue;
     const ProfileRegion *region = &profile->regions.items[i];
-    Row *row = view_add_row(table, sums[i].instructions);
     row_set_text(row, NAME, region->name);
     row_set_number(row, NUMBER, region->number);
     // Entries are kept for the whole profile alone.
-    if (region->entries && !options->filter.rank) row_set_number(row, ENTRIES, region->entries);
-    row_set_number(row, THREADS, sums[i].threads);
+    if (region->entries && !report->options->filter.rank) row_set_number(row, ENTRIES, region->entries);
+    row_set_number(row, THREADS, threads[i]);
   }
   if (profile->regions.count == 1 && !profile->regions.items[0].number)
-    table_note(table,
+    table_note(report->table,
                "this run has no regions; mark them with census/markers.h, or record with --start-at or --only-in");
-  free(sums);
-  free(by_scope);
+  free(threads);
+  report_free_costs(report, costs);
 }
 
-const View region_view = {.name = "region", VIEW_COLUMNS(columns), .add_rows = add_regions};
+const View region_view = {.name = "region", VIEW_COLUMNS(columns), .add_costs = add_regions};

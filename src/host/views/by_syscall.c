@@ -27,4 +27,8 @@ static void add_syscalls(const Profile *profile, const Selection *selection, con
   free(counts);
 }
 
-const View syscall_view = {.name = "syscall", VIEW_COLUMNS(columns), .of_syscalls = true, .add_rows = add_syscalls};
+const View syscall_view = {.name = "syscall",
+                           VIEW_COLUMNS(columns),
+                           .kind = QUERY_OF_SYSCALLS,
+                           .metric = "syscalls",
+                           .add_rows = add_syscalls};

@@ -1,20 +1,20 @@
-// The views of --own-code: every instruction is charged to the nearest place on its path that is the user's.
+// The views of --own-code: every cost is charged to the nearest place on its path that is the user's.
 //
 // Block counts say which of a function's instructions are on the user's lines. The tree says who called for the rest.
 #include <sys/param.h>
 
 #include "base/trie.h"
-#include "query/ownership.h"
+#include "query/code.h"
 #include "views/views.h"
 
 // A function, or a line of one, that is charged. Account 0 is for paths that have no code of the user's.
 typedef struct {
   Frame place;
   uint32_t holder;  // the function whose code is there
-  uint64_t instructions;
+  uint64_t costs[MAX_SHOWN_METRICS];
 } Account;
 
-// The instructions in all of one function's frames.
+// The cost in all of one function's frames.
 typedef struct {
   uint64_t total;
   uint64_t rest;  // those that are not on the user's lines, and not yet charged
@@ -30,13 +30,15 @@ typedef struct {
   const Profile *profile;
   const Paths *paths;
   bool by_line;
-  Ownership ownership;
+  const Ownership *ownership;
   Decoder *decoder;
   Trie keys;                 // by frame, then file and line
   VECTOR(Account) accounts;  // by key
   Budget *budgets;           // by function
   Site *sites;               // by edge
-  uint32_t function;         // whose blocks are in hand
+  size_t metric;             // the one in hand
+  uint64_t *by_node;         // its own costs
+  bool pays_for_stubs;       // their code is in it
 } Accountant;
 
 static uint32_t account_at(Accountant *books, Frame place, uint32_t holder) {
@@ -50,36 +52,31 @@ static uint32_t account_of_function(Accountant *books, uint32_t function) {
   return account_at(books, frame_at_entry(books->profile, function), function);
 }
 
-static void charge(Accountant *books, uint32_t account, uint64_t instructions) {
-  books->accounts.items[account].instructions += instructions;
+static void charge(Accountant *books, uint32_t account, uint64_t cost) {
+  books->accounts.items[account].costs[books->metric] += cost;
 }
 
-static void charge_line(void *context, const ProfileLine *line, uint64_t instructions) {
+static void charge_line(void *context, const LineCost *part) {
   Accountant *books = context;
-  uint32_t parent = books->profile->functions.items[books->function].parent;
-  uint32_t holder = parent == PROFILE_NONE ? books->function : parent;
+  uint32_t parent = books->profile->functions.items[part->function].parent;
+  uint32_t holder = parent == PROFILE_NONE ? part->function : parent;
   Frame place;
-  if (!ownership_place(&books->ownership, books->function, line, &place)) return;
-  // Past the tree's limits, a function's instructions are in its caller's frame, and are charged there.
-  instructions = MIN(instructions, books->budgets[holder].rest);
-  books->budgets[holder].rest -= instructions;
-  charge(books, account_at(books, place, holder), instructions);
+  if (!ownership_place(books->ownership, part->function, part->line, &place)) return;
+  // Past the tree's limits, a function's cost is in its caller's frame, and is charged there.
+  uint64_t cost = MIN(part->values[0], books->budgets[holder].rest);
+  books->budgets[holder].rest -= cost;
+  charge(books, account_at(books, place, holder), cost);
 }
 
-static void charge_own_lines(Accountant *books, const Selection *selection) {
+static void charge_own_lines(Accountant *books, Query *query, const Metric *metric) {
   const Profile *profile = books->profile;
-  Selection everywhere = *selection;
-  everywhere.functions = memory_zeroed(profile->functions.count, sizeof(bool));
+  bool *functions = memory_zeroed(profile->functions.count, sizeof *functions);
   for (size_t i = 0; i < profile->functions.count; i++)
-    everywhere.functions[i] = books->ownership.modules[profile->functions.items[i].module];
-  BlockCount *counts = selection_block_counts(profile, &everywhere);
-  for (size_t i = 0; i < profile->blocks.count; i++) {
-    if (!counts[i].executions) continue;
-    books->function = profile->blocks.items[i].function;
-    view_split_by_line(profile, &profile->blocks.items[i], counts[i].executions, books->decoder, charge_line, books);
-  }
-  free(counts);
-  free(everywhere.functions);
+    functions[i] = books->ownership->modules[profile->functions.items[i].module];
+  CodeCosts costs = code_costs_new(query, metric, 1);
+  code_visit_lines(&costs, functions, charge_line, books);
+  code_costs_free(&costs);
+  free(functions);
 }
 
 static bool goes_through_stub(const Accountant *books, const PathEdge *edge) {
@@ -102,39 +99,30 @@ static void study_sites(Accountant *books) {
     if (edge->caller == PROFILE_NONE) continue;
     const ProfileLine *line = profile_line_at(profile, &profile->functions.items[edge->caller], edge->site);
     Frame place;
-    if (ownership_place(&books->ownership, edge->caller, line, &place))
+    if (ownership_place(books->ownership, edge->caller, line, &place))
       books->sites[i] = (Site){account_at(books, place, edge->caller), goes_through_stub(books, edge)};
   }
 }
 
 static bool is_own(const Accountant *books, uint32_t function) {
-  return function != PROFILE_NONE && books->ownership.functions[function];
+  return function != PROFILE_NONE && books->ownership->functions[function];
 }
 
 // The function whose budget pays for a node's calls through a PLT stub, or PROFILE_NONE.
 static uint32_t stub_payer(const Accountant *books, uint32_t node) {
   const PathNode *at = &books->paths->nodes.items[node];
   uint32_t caller = paths_edge(books->paths, at->parent)->callee;
-  return books->sites[at->edge].through_stub && is_own(books, caller) ? caller : PROFILE_NONE;
+  return books->pays_for_stubs && books->sites[at->edge].through_stub && is_own(books, caller) ? caller : PROFILE_NONE;
 }
 
 static void sum_budgets(Accountant *books) {
   for (uint32_t node = 1; node < books->paths->nodes.count; node++) {
     uint32_t function = paths_edge(books->paths, node)->callee;
     if (function != PROFILE_NONE)
-      books->budgets[function].rest = books->budgets[function].total += books->paths->costs[node].instructions;
+      books->budgets[function].rest = books->budgets[function].total += books->by_node[node];
     uint32_t caller = stub_payer(books, node);
-    if (caller != PROFILE_NONE) books->budgets[caller].stub_calls += books->paths->costs[node].calls;
+    if (caller != PROFILE_NONE) books->budgets[caller].stub_calls += books->paths->calls[node];
   }
-}
-
-// Takes as much of the rest as `part` is of `whole`. Once every part is taken, nothing is left.
-static uint64_t take_share(uint64_t *rest, uint64_t *whole, uint64_t part) {
-  if (!part) return 0;
-  uint64_t share = *rest == *whole ? part : (uint64_t)((unsigned __int128)*rest * part / *whole);
-  *rest -= share;
-  *whole -= part;
-  return share;
 }
 
 static void charge_callers(Accountant *books) {
@@ -146,16 +134,15 @@ static void charge_callers(Accountant *books) {
     uint32_t payer = books->sites[at->edge].account;
     if (!payer) payer = is_own(books, caller) ? account_of_function(books, caller) : payers[at->parent];
     payers[node] = payer;
-    PathCost cost = paths->costs[node];
     if (stub_payer(books, node) != PROFILE_NONE) {
       Budget *budget = &books->budgets[caller];
-      charge(books, payer, take_share(&budget->rest, &budget->stub_calls, cost.calls));
+      charge(books, payer, share_take(&budget->rest, &budget->stub_calls, paths->calls[node]));
     }
     if (function == PROFILE_NONE) {
-      charge(books, payer, cost.instructions);
+      charge(books, payer, books->by_node[node]);
     } else if (!is_own(books, function)) {
       Budget *budget = &books->budgets[function];
-      charge(books, payer, take_share(&budget->rest, &budget->total, cost.instructions));
+      charge(books, payer, share_take(&budget->rest, &budget->total, books->by_node[node]));
     }
   }
   free(payers);
@@ -163,24 +150,32 @@ static void charge_callers(Accountant *books) {
     if (books->budgets[i].rest) charge(books, account_of_function(books, i), books->budgets[i].rest);
 }
 
-static Accountant keep_books(const Profile *profile, const Selection *selection, bool by_line) {
-  Accountant books = {profile,
-                      &selection->paths,
+// An amount that belongs to a call is that of the callee's frame, and so is on none of the caller's own lines.
+static void add_metric(Accountant *books, Query *query, const Metric *metric) {
+  books->budgets = memory_zeroed(books->profile->functions.count, sizeof(Budget));
+  books->by_node = query_by_node(query, metric);
+  books->pays_for_stubs = metric_is_in_blocks(metric);
+  sum_budgets(books);
+  if (!metric_is_of_calls(metric)) charge_own_lines(books, query, metric);
+  charge_callers(books);
+  free(books->by_node);
+  free(books->budgets);
+}
+
+static Accountant keep_books(Query *query, bool by_line) {
+  const Paths *paths = query_paths(query);
+  Accountant books = {query->profile,
+                      paths,
                       by_line,
-                      ownership_find(profile),
+                      query_ownership(query),
                       decoder_new(),
                       trie_new(0),
-                      .budgets = memory_zeroed(profile->functions.count, sizeof(Budget)),
-                      .sites = memory_zeroed(selection->paths.edges.count, sizeof(Site))};
+                      .sites = memory_zeroed(paths->edges.count, sizeof(Site))};
   VECTOR_PUSH(&books.accounts, (Account){.holder = PROFILE_NONE});
   study_sites(&books);
-  sum_budgets(&books);
-  charge_own_lines(&books, selection);
-  charge_callers(&books);
-  ownership_free(&books.ownership);
+  for (; books.metric < query->shown; books.metric++) add_metric(&books, query, &query->metrics.items[books.metric]);
   decoder_free(books.decoder);
   trie_free(&books.keys);
-  free(books.budgets);
   free(books.sites);
   return books;
 }
@@ -188,18 +183,22 @@ static Accountant keep_books(const Profile *profile, const Selection *selection,
 static const char nobody[] = "[outside own code]";
 
 // NULL if the account is empty or filtered out.
-static Row *add_row(const Account *account, const Selection *selection, const Filter *filter, Table *table) {
+static Row *add_row(const Account *account, Report *report) {
+  const Filter *filter = &report->options->filter;
   bool is_chosen = account->holder == PROFILE_NONE ? !filter->focus_count && !filter->main_only
-                                                   : selection->functions[account->holder];
-  return is_chosen && account->instructions ? view_add_row(table, account->instructions) : NULL;
+                                                   : report->query.selection.functions[account->holder];
+  for (size_t i = 0; is_chosen && i < report->query.shown; i++)
+    if (account->costs[i]) return report_add_values(report, account->costs);
+  return NULL;
 }
 
-static void add_functions(const Profile *profile, const Selection *selection, const ReportOptions *options,
-                          Table *table) {
-  Accountant books = keep_books(profile, selection, false);
-  PathCost *costs = selection_function_costs(profile, selection);
+static void add_functions(Report *report) {
+  const Profile *profile = report->profile;
+  Accountant books = keep_books(&report->query, false);
+  Costs *costs = report_by_function(report, true);
+  uint64_t *calls = view_function_column(report, calls_metric);
   VECTOR_EACH(account, &books.accounts) {
-    Row *row = add_row(account, selection, &options->filter, table);
+    Row *row = add_row(account, report);
     if (!row) continue;
     if (account->holder == PROFILE_NONE) {
       view_describe_names(row, &(ProfileNames){nobody, nobody, nobody}, NULL);
@@ -207,10 +206,13 @@ static void add_functions(const Profile *profile, const Selection *selection, co
       view_describe_names(row, frame_names(profile, account->place.id),
                           profile->modules.items[profile->functions.items[account->holder].module].name);
     } else {
-      view_describe_function(row, profile, account->place.id, costs);
+      view_describe_function(row, profile, account->place.id, calls);
+      for (size_t i = 0; i < report->query.shown; i++)
+        cost_columns_set_inclusive(&report->columns, row, i, costs[i].inclusive[account->place.id]);
     }
   }
-  free(costs);
+  free(calls);
+  report_free_costs(report, costs);
   VECTOR_FREE(&books.accounts);
 }
 
@@ -223,16 +225,18 @@ static const Column line_columns[] = {
     [MODULE] = {.key = "module", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
 };
 
-static void add_lines(const Profile *profile, const Selection *selection, const ReportOptions *options, Table *table) {
-  Accountant books = keep_books(profile, selection, true);
+static void add_lines(Report *report) {
+  const Profile *profile = report->profile;
+  Table *table = report->table;
+  Accountant books = keep_books(&report->query, true);
   bool has_lines = false;
   VECTOR_EACH(account, &books.accounts) {
-    Row *row = add_row(account, selection, &options->filter, table);
+    Row *row = add_row(account, report);
     if (!row) continue;
     row_set_text(row, FUNCTION,
                  account->holder == PROFILE_NONE ? nobody : frame_names(profile, account->place.id)->name);
     if (account->holder == PROFILE_NONE) continue;
-    view_set_position(row, SOURCE_FILE, profile, account->place.file, account->place.line);
+    row_set_position(row, SOURCE_FILE, profile, account->place.file, account->place.line);
     row_set_text(row, MODULE, profile->modules.items[profile->functions.items[account->holder].module].name);
     has_lines |= row_has(row, SOURCE_LINE);
   }
@@ -241,5 +245,6 @@ static void add_lines(const Profile *profile, const Selection *selection, const 
   VECTOR_FREE(&books.accounts);
 }
 
-const View own_function_view = {.name = "function", .needs = NEEDS_PATHS, .add_rows = add_functions};
-const View own_line_view = {.name = "line", VIEW_COLUMNS(line_columns), .needs = NEEDS_PATHS, .add_rows = add_lines};
+const View own_function_view = {
+    .name = "function", .kind = QUERY_OF_CODE, .has_inclusive = true, .add_costs = add_functions};
+const View own_line_view = {.name = "line", VIEW_COLUMNS(line_columns), .kind = QUERY_OF_CODE, .add_costs = add_lines};

@@ -1,13 +1,12 @@
 // Picks a view, filters the profile for it, and says why a result is empty.
 #include <string.h>
 
-#include "query/probed.h"
-#include "views/metric_views.h"
 #include "views/views.h"
 
-static const View *const views[] = {
-    &function_view, &module_view,  &line_view, &block_view, &instruction_view, &loop_view, &thread_view,  &process_view,
-    &region_view,   &syscall_view, &time_view, &call_view,  &path_view,        &rank_view, &finding_view, &object_view};
+static const View *const views[] = {&function_view, &module_view, &line_view,    &block_view,  &instruction_view,
+                                    &loop_view,     &thread_view, &process_view, &region_view, &syscall_view,
+                                    &time_view,     &call_view,   &path_view,    &rank_view,   &finding_view,
+                                    &object_view,   &metric_view};
 
 const char *report_view_name(size_t index) { return index < COUNT_OF(views) ? views[index]->name : NULL; }
 
@@ -17,9 +16,48 @@ Row *view_add_row(Table *table, uint64_t cost) {
   return row;
 }
 
-void view_set_position(Row *row, size_t column, const Profile *profile, uint32_t file, uint32_t line) {
-  row_set_text(row, column, profile_file_path(profile, file));
-  if (line) row_set_number(row, column + 1, line);
+Costs *report_by_scope(Report *report, size_t member, const uint32_t *regrouping, size_t count) {
+  const Profile *profile = report->profile;
+  uint32_t *groups = memory_zeroed(profile->scopes.count, sizeof *groups);
+  for (size_t i = 0; i < profile->scopes.count; i++) {
+    memcpy(&groups[i], (const char *)&profile->scopes.items[i] + member, sizeof *groups);
+    if (regrouping) groups[i] = regrouping[groups[i]];
+  }
+  Costs *costs = memory_zeroed(report->query.metrics.count, sizeof *costs);
+  for (size_t i = 0; i < report->query.metrics.count; i++)
+    costs[i].own = query_by_scope(&report->query, &report->query.metrics.items[i], (Grouping){groups, count});
+  free(groups);
+  return costs;
+}
+
+Costs *report_by_function(Report *report, bool wants_inclusive) {
+  Query *query = &report->query;
+  Costs *costs = memory_zeroed(query->metrics.count, sizeof *costs);
+  for (size_t i = 0; i < query->metrics.count; i++)
+    costs[i] = query_by_function(query, &query->metrics.items[i], (Grouping){0}, wants_inclusive && i < query->shown);
+  return costs;
+}
+
+void report_free_costs(const Report *report, Costs *costs) {
+  for (size_t i = 0; i < report->query.metrics.count; i++) query_costs_free(&costs[i]);
+  free(costs);
+}
+
+// A function that only led to a metric's amounts has a row if the metric was named.
+Row *report_add_row(Report *report, const Costs *costs, size_t index) {
+  bool has_cost = false;
+  for (size_t i = 0; i < report->query.metrics.count; i++)
+    has_cost |= costs[i].own[index] || (report->query.is_named && costs[i].inclusive && costs[i].inclusive[index]);
+  if (!has_cost) return NULL;
+  Row *row = table_add_row(report->table);
+  cost_columns_set_all(&report->columns, row, costs, index);
+  return row;
+}
+
+Row *report_add_values(Report *report, const uint64_t *values) {
+  Row *row = table_add_row(report->table);
+  cost_columns_add(&report->columns, row, values);
+  return row;
 }
 
 static const View *find_view(const char *name) {
@@ -41,84 +79,82 @@ void view_explain_emptiness(const char *counted, const Filter *filter, Table *ta
              filter->main_only ? " --main-only" : "");
 }
 
-static bool prepare_paths(const Profile *profile, const View *view, Selection *selection, Error *err) {
-  if (view->needs == NEEDS_NO_PATHS) return true;
-  // The profile has each function's totals for the whole run.
-  if (view->needs == NEEDS_PATHS_IF_SCOPED && !selection->metric &&
-      (!profile_has_paths(profile) || !memchr(selection->scopes, false, profile->scopes.count)))
-    return true;
-  if (!selection_open_paths(profile, selection, err)) return false;
-  if (view->needs == NEEDS_FILTERED_PATHS) selection_filter_paths(selection);
-  return true;
+// A whole call's amount has no sum by function, and is shown by path.
+static bool is_of_whole_calls(const Profile *profile, const char *name) {
+  Metric metric;
+  return name && metric_find(profile, name, &metric, &(Error){0}) && metric.sum == DOES_NOT_ADD_UP;
 }
 
-// NULL, with err set, if the view cannot count it. A whole call's amount has no sum by function, and is shown by path.
-static const View *view_for_metric(const Profile *profile, const View *view, const ReportOptions *options, Error *err) {
-  if (options->own_code || (view != &function_view && view != &path_view && view != &finding_view)) {
-    error_set(err, "--metric needs --by function, path or finding%s", options->own_code ? ", without --own-code" : "");
+// NULL, with err set, if the options do not go together.
+static const View *choose_view(const Profile *profile, const ReportOptions *options, Error *err) {
+  const View *view = find_view(options->by);
+  if (!view)
+    error_set(err, "there is no view by '%s'", options->by);
+  else if (options->disassemble && view != &block_view && view != &instruction_view)
+    error_set(err, "--disassemble needs --by block; `census annotate` disassembles a function");
+  else if (options->per_path && view != &object_view && view != &block_view)
+    error_set(err, "--per-path needs --by block or object");
+  else if (options->own_code && view != &function_view && view != &line_view)
+    error_set(err, "--own-code needs --by function or line");
+  else if (options->per_path && view == &block_view && !profile->path_blocks.count && profile->run.instructions)
+    error_set(err, "this profile has no blocks per call path; use `census record --per-path`");
+  else if (options->per_path && view == &block_view)
+    return &path_block_view;
+  else if (options->own_code && !instructions_metric->is_recorded(profile, instructions_metric, err))
     return NULL;
-  }
-  const ProfileMetric *metric = filter_find_metric(profile, &options->filter, err);
-  if (!metric) return NULL;
-  return view == &function_view && metric->kind == METRIC_WHOLE ? &path_view : view;
-}
-
-static bool shows_code(const View *view) {
-  return view == &line_view || view == &block_view || view == &instruction_view || view == &loop_view;
-}
-
-// The view to use for a profile that may be from probes; NULL if it lacks the data.
-static const View *suit_to_probes(const Profile *profile, const View *view, Error *err) {
-  static const View *const weighed[] = {&function_view, &module_view, &thread_view, &process_view,
-                                        &time_view,     &call_view,   &path_view,   &rank_view};
-  if (view->make) return view;
-  for (size_t i = 0; i < COUNT_OF(weighed); i++)
-    if (view == weighed[i]) return view;
-  Error cause;
-  if (probed_check_counts(profile, shows_code(view), &cause)) return view;
-  if (view == &loop_view && profile_has_option(profile, "--time-loops")) return &timed_loop_view;
-  error_set(err, "%s%s", cause.text, view == &loop_view ? " or --time-loops" : "");
+  else if (options->own_code)
+    return view == &line_view ? &own_line_view : &own_function_view;
+  else if (view == &function_view && is_of_whole_calls(profile, options->filter.metrics))
+    return &path_view;
+  else if (view != &loop_view || profile_check_blocks(profile, err))
+    return view;
+  else if (profile_has_option(profile, "--time-loops"))
+    return &timed_loop_view;
+  else
+    error_append(err, " or --time-loops");
   return NULL;
 }
 
+static bool add_costs(const View *view, Report *report, Error *err) {
+  Query *query = &report->query;
+  if (!cost_columns_begin(&report->columns, query, report->table, 0, view->has_inclusive ? 1 : NO_COLUMN, err))
+    return false;
+  view->add_costs(report);
+  table_sort(report->table, 0);
+  return cost_columns_end(&report->columns, err);
+}
+
+static bool add_rows(const View *view, Report *report, Error *err) {
+  const Query *query = &report->query;
+  Metric counted;
+  if (view->metric && !metric_find(report->profile, view->metric, &counted, err)) return false;
+  if (query->is_named && !(view->metric && query->shown == 1 && metric_is_same(query->metrics.items, &counted)))
+    return error_set(err, "--by %s%s has columns of its own, and takes no %s--metric", view->name,
+                     report->options->per_path ? " --per-path" : "", view->metric ? "other " : "");
+  if (view == &path_block_view && !selection_open_paths(report->profile, &report->query.selection, err)) return false;
+  view->add_rows(report->profile, &query->selection, report->options, report->table);
+  table_sort(report->table, 0);
+  return true;
+}
+
+static const char *counted_by(const View *view, const Query *query) {
+  if (view->kind == QUERY_OF_SYSCALLS) return "system calls";
+  return query->is_named || query->metrics.items->is_instructions ? query->metrics.items->name : "probed calls";
+}
+
 bool report_make(const Profile *profile, const ReportOptions *options, Table *table, Error *err) {
-  const View *view = find_view(options->by);
-  if (!view) return error_set(err, "there is no view by '%s'", options->by);
-  if (options->disassemble && view != &block_view && view != &instruction_view)
-    return error_set(err, "--disassemble needs --by block; `census annotate` disassembles a function");
-  if (options->filter.metric && !(view = view_for_metric(profile, view, options, err))) return false;
-  if (options->per_path && view != &object_view) {
-    if (view != &block_view) return error_set(err, "--per-path needs --by block or object");
-    if (!profile->path_blocks.count && profile->run.instructions)
-      return error_set(err, "this profile has no blocks per call path; use `census record --per-path`");
-    view = &path_block_view;
-  }
-  if (options->own_code) {
-    if (view != &function_view && view != &line_view) return error_set(err, "--own-code needs --by function or line");
-    view = view == &line_view ? &own_line_view : &own_function_view;
-  }
-  if (!(view = suit_to_probes(profile, view, err))) return false;
+  Error refusal;
+  const View *view = choose_view(profile, options, &refusal);
+  if (!view) return error_set(err, "%s", refusal.text);
   const View *layout = view->columns ? view : &function_view;
-  *table = table_new(layout->columns, layout->column_count, profile->run.instructions);
-  Selection selection = {0};
-  bool done = (view->make || metric_view_begin(profile, &options->filter, table, err)) &&
-              selection_make(profile, &options->filter, view->of_syscalls, &selection, table, err) &&
-              prepare_paths(profile, view, &selection, err);
-  if (done && view->make) {
-    done = view->make(profile, &selection, options, table, err);
-  } else if (done) {
-    view->add_rows(profile, &selection, options, table);
-    table_sort(table, 0);
-    if (!shows_code(view)) probed_restate(profile, table);
-    if (shows_code(view) && profile_is_probed(profile)) table_note(table, "only the probed functions are counted");
-    metric_view_end(profile, &options->filter, table);
-    const char *counted = view->of_syscalls            ? "system calls"
-                          : profile_is_probed(profile) ? "probed calls"
-                                                       : "instructions";
-    if (!table->rows.count && !table->notes.count)
-      view_explain_emptiness(options->filter.metric ? options->filter.metric : counted, &options->filter, table);
-  }
+  *table = table_new(layout->columns, layout->column_count - (view->lists_last && !options->disassemble),
+                     profile->run.instructions);
+  Report report = {profile, options, .table = table};
+  bool done = query_open(profile, &options->filter, view->kind, table, &report.query, err);
+  done = done && (view->make ? view->make(&report, err) : (view->add_costs ? add_costs : add_rows)(view, &report, err));
+  if (done && !view->make && !table->rows.count && !table->notes.count)
+    view_explain_emptiness(counted_by(view, &report.query), &options->filter, table);
+  query_free(&report.query);
   if (!done) table_free(table);
-  selection_free(&selection);
   return done;
 }

@@ -1,58 +1,65 @@
 // The views behind report_make. Each adds its rows, in any order, to a table that has its columns.
 #pragma once
 
+#include "query/paths/frames.h"
+#include "views/cost_columns.h"
 #include "views/report.h"
-#include "x86/decode.h"
 
-// What report_make prepares in the selection. A view that needs paths fails on a profile without them.
-typedef enum { NEEDS_NO_PATHS, NEEDS_PATHS_IF_SCOPED, NEEDS_PATHS, NEEDS_FILTERED_PATHS } ViewNeeds;
+typedef struct {
+  const Profile *profile;
+  const ReportOptions *options;
+  Table *table;
+  Query query;
+  CostColumns columns;  // for add_costs
+} Report;
 
 typedef struct {
   const char *name;
   const Column *columns;  // the first is the cost; NULL for those of function_view
   size_t column_count;
-  bool of_syscalls;
-  ViewNeeds needs;
+  QueryKind kind;
+  bool has_inclusive;  // in its second column
+  bool lists_last;     // its last column is only for --disassemble
+  // A view has one of these. The first shows any metrics.
+  void (*add_costs)(Report *report);
   void (*add_rows)(const Profile *profile, const Selection *selection, const ReportOptions *options, Table *table);
-  // In place of `needs` and add_rows, for a view that can fail. It explains an empty table.
-  bool (*make)(const Profile *profile, Selection *selection, const ReportOptions *options, Table *table, Error *err);
+  const char *metric;  // the one that add_rows counts, or NULL
+  // For a view that can fail. It orders its rows, and explains an empty table.
+  bool (*make)(Report *report, Error *err);
 } View;
 
 #define VIEW_COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)
-#define INSTRUCTIONS_COLUMN \
-  { .key = "instructions", .type = COLUMN_COUNT, .traits = COLUMN_SHARE }
-#define INCLUSIVE_COLUMN \
-  { .key = "inclusive", .type = COLUMN_COUNT, .traits = COLUMN_SHARE }
-#define CALLS_COLUMN \
-  { .key = "calls", .type = COLUMN_COUNT }
 #define LABEL_COLUMN \
   { .key = "label", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL | COLUMN_NAMES_ROW }
 #define DISASSEMBLY_COLUMN \
-  { "disassembly", COLUMN_LIST, COLUMN_BELOW, listing_columns, COUNT_OF(listing_columns) }
+  { "disassembly", COLUMN_LIST, COLUMN_BELOW, listing_columns, .item_column_count = COUNT_OF(listing_columns) }
 
 extern const Column listing_columns[2];
 extern const View path_view, path_block_view, own_function_view, own_line_view;
 extern const View function_view, module_view, line_view, block_view, thread_view, process_view, region_view,
     syscall_view;
 extern const View time_view, call_view;
-extern const View instruction_view, loop_view, timed_loop_view, rank_view, finding_view, object_view;
+extern const View instruction_view, loop_view, timed_loop_view, rank_view, finding_view, object_view, metric_view;
 
 // Adds a row with its cost.
 Row *view_add_row(Table *table, uint64_t cost);
-// Sets the file in `column` and the line in the next, where they are known.
-void view_set_position(Row *row, size_t column, const Profile *profile, uint32_t file, uint32_t line);
 // The value of a DISASSEMBLY_COLUMN.
 const List *view_disassemble(const ProfileBlock *block, Table *table);
 // Notes why a table has no rows. `counted` is a plural.
 void view_explain_emptiness(const char *counted, const Filter *filter, Table *table);
 
-// These fill in a row with function_view's columns. `module` may be NULL; so may `costs`, from
-// selection_function_costs.
-void view_describe_names(Row *row, const ProfileNames *names, const char *module);
-void view_describe_function(Row *row, const Profile *profile, uint32_t index, const PathCost *costs);
+// The costs of each of the report's metrics. `member` is the offset of an index in a ProfileScope, which `regrouping`
+// may lead on to another. Free the result with report_free_costs.
+Costs *report_by_scope(Report *report, size_t member, const uint32_t *regrouping, size_t count);
+Costs *report_by_function(Report *report, bool wants_inclusive);
+void report_free_costs(const Report *report, Costs *costs);
+// Adds a row with the costs at an index, unless they are all 0. Else NULL.
+Row *report_add_row(Report *report, const Costs *costs, size_t index);
+// Adds a row with a value for each metric.
+Row *report_add_values(Report *report, const uint64_t *values);
 
-// `line` is NULL for code that has none.
-typedef void LineCharger(void *context, const ProfileLine *line, uint64_t instructions);
-// Charges each instruction of a block to its line.
-void view_split_by_line(const Profile *profile, const ProfileBlock *block, uint64_t executions, Decoder *decoder,
-                        LineCharger *charge, void *context);
+// These fill in a row with function_view's columns. `module` may be NULL, and `calls` is for each function, or NULL.
+void view_describe_names(Row *row, const ProfileNames *names, const char *module);
+void view_describe_function(Row *row, const Profile *profile, uint32_t index, const uint64_t *calls);
+// Each function's own cost in a metric; NULL if the profile lacks that. The caller frees the result.
+uint64_t *view_function_column(Report *report, const Metric *metric);

@@ -15,13 +15,13 @@ typedef struct {
 
 static const Case cases[] = {
     {"push m64", "\xff\x74\x24\x08", 8, 8, STACK, 0, 0},
-    {"call m64", "\xff\x10", 8, 8, CLASS_STACK_WRITE, 0, 0},
+    {"call m64", "\xff\x10", 8, 8, CLASS_STACK_WRITE | CLASS_BRANCH, 0, 0},
     {"leave", "\xc9", 8, 0, CLASS_STACK_READ, 0, 0},
     {"mov r64, r64", "\x48\x89\xe5", 0, 0, CLASS_SETS_FRAME, 0, 0},
     {"mov m8, r8", "\x88\x45\x08", 0, 1, CLASS_FRAME_WRITE, 0, 0},
     {"repe cmpsw", "\x66\xf3\xa7", 4, 0, REP, 0, 0},
     {"rep stosb", "\xf3\xaa", 0, 1, REP, 0, 0},
-    {"ret", "\xf3\xc3", 8, 0, CLASS_STACK_READ, 0, 0},
+    {"ret", "\xf3\xc3", 8, 0, CLASS_STACK_READ | CLASS_BRANCH, 0, 0},
     {"movsd", "\xa5", 4, 4, 0, 0, 0},
     {"lock cmpxchg16b m128", "\xf0\x48\x0f\xc7\x0f", 16, 16, CLASS_ATOMIC, 0, 0},
     {"cmovz r32, m32", "\x0f\x44\x07", 4, 0, CLASS_PREDICATED, 0, 0},

@@ -13,7 +13,7 @@ static const Column columns[] = {
     [NAME] = {"name", COLUMN_TEXT, .traits = COLUMN_SYMBOL},
     [FILE_PATH] = {"file", COLUMN_TEXT, .traits = COLUMN_PATH},
     [ADDRESS] = {"address", COLUMN_ADDRESS, .traits = COLUMN_DETAIL},
-    [CALL_PATH] = {"path", COLUMN_LIST, COLUMN_DETAIL, path_items, 1},
+    [CALL_PATH] = {"path", COLUMN_LIST, COLUMN_DETAIL, path_items, .item_column_count = 1},
 };
 
 static Table sample_table(void) {

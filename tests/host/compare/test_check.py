@@ -189,7 +189,8 @@ def test_probes_have_no_counts_to_compare(census, build, gated):
     census.record(build("int main(void) {}"), flags=["--probe", "--args", "-o", "probed"])
     for command in [["check", "probed", "--limit", "instructions=1T"], ["baseline", "probed"],
                     ["check", gated("counted"), "probed", "--limit", "instructions=2%"], ["diff", "probed", "counted"]]:
-        assert "probed: this profile has no instruction counts" in error(census, *command)
+        assert re.search("did not measure instructions; record without --probe|not comparable", error(census, *command))
+    assert broken(census, "probed", "--function-limit", "main:calls=0") == [("main", "calls", 1)]
 
 
 def test_a_broken_run_never_passes(census, gated):
@@ -214,11 +215,11 @@ def test_runs_that_are_not_comparable(census, gated, old):
 def test_a_baseline_is_small_steady_and_whole(census, gated, tmp_path):
     text = census.run("baseline", gated("old.data", "--heap")).stdout
     (tmp_path / "old.txt").write_text(text)
-    assert len(text) < 30000 and census.run("baseline", "old.txt").stdout == text
+    assert len(text) < 33000 and census.run("baseline", "old.txt").stdout == text
     for view in ["function", "line", "module", "region"]:
         assert census.json("diff", "old.txt", "old.data", "--by", view)["rows"] == []
     assert census.json("diff", "/dev/stdin", "old.data", "--metric", "inclusive_bytes", input=text)["rows"] == []
-    assert "profile itself" in error(census, "baseline", "old.txt", "-o", "old.data")
+    assert "is a profile" in error(census, "baseline", "old.txt", "-o", "old.data")
 
     census.run("baseline", "old.data", "--detail", "run", "-o", "totals.txt")
     assert (tmp_path / "totals.txt").read_text().count("\n") < 12

@@ -7,7 +7,7 @@
 #include "cli/sources.h"
 #include "cli/view.h"
 #include "import/names/reopen.h"
-#include "query/probed.h"
+#include "query/metric.h"
 
 typedef struct {
   bool source_only;
@@ -17,6 +17,7 @@ typedef struct {
 
 static const Option options[] = {
     {"source-only", 0, OPTION_FLAG, offsetof(Settings, source_only), .help = "leave out the disassembly"},
+    METRIC_OPTION(Settings, view),
     {0},
 };
 
@@ -81,7 +82,7 @@ static int run(const void *context, const Words *operands, Error *err) {
   const Settings *settings = context;
   progress_begin("reading the profile");
   Profile *profile = profile_read(settings->view.input ? settings->view.input : DEFAULT_PROFILE, err);
-  bool done = profile && probed_check_counts(profile, true, err) && show(settings, profile, operands->items[0], err);
+  bool done = profile && profile_check_blocks(profile, err) && show(settings, profile, operands->items[0], err);
   profile_free(profile);
   return done ? STATUS_OK : STATUS_ERROR;
 }

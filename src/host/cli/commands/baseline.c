@@ -25,6 +25,8 @@ static const Option options[] = {
     {"force", 0, OPTION_FLAG, offsetof(Settings, force), .help = "replace a file that is not a baseline"},
     {"detail", 0, OPTION_CHOICE, offsetof(Settings, detail), "LEVEL", "the smallest thing that it lists",
      baseline_detail_name},
+    {"metric", 0, OPTION_TEXT, offsetof(Settings, filter.metrics), .value = "LIST",
+     .help = "only instructions and these metrics (default: all that were recorded, but for time)"},
     {"exit-status", 0, OPTION_TEXT, offsetof(Settings, exit_status), .value = "N",
      .help = "the status that the program must have had, or `any` (default: 0)"},
     {"thread", 0, OPTION_TEXT, offsetof(Settings, filter.thread), .value = "NAME", .help = "only this thread"},
@@ -66,10 +68,11 @@ static bool save(const Settings *settings, const Compared *runs, Error *err) {
   if (!result_file_open(&file, settings->output, input, settings->force ? NULL : spares_others, err)) return false;
   char *folder = get_current_dir_name();
   Output out = output_open(file.stream);
-  baseline_write(runs->costs, settings->detail, folder ? folder : "", &out.text);
+  bool done =
+      baseline_write(runs->costs, settings->filter.metrics, settings->detail, folder ? folder : "", &out.text, err);
   output_close(&out);
   free(folder);
-  return result_file_close(&file, true, err);
+  return result_file_close(&file, done, err);
 }
 
 static int run(const void *context, const Words *operands, Error *err) {

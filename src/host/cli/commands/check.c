@@ -27,12 +27,15 @@ static const Option options[] = {
      .help = "a file of limits, with lines such as `function parse inclusive=1%`"},
     {"exit-status", 0, OPTION_TEXT, offsetof(Settings, exit_status), .value = "N",
      .help = "the status that the program must have had, or `any` (default: 0)"},
+    {"metric", 0, OPTION_TEXT, offsetof(Settings, view.metric), .value = "LIST",
+     .help = "also show these metrics, for the run and for what breaks a limit"},
     {0},
 };
 
 typedef struct {
   const Settings *settings;
   Limits limits;
+  CostNames shown;
   Filter filter;
   Compared old, new;
   bool has_old;
@@ -105,7 +108,7 @@ static bool judge(Check *check, Error *err) {
   if (!check->limits.all.count)
     return error_set(
         err, "there is no limit to check; give one, as in --limit instructions=2%%, or list some in --config FILE");
-  return verdict_reach(&check->verdict, &check->comparison, &check->limits, err);
+  return verdict_reach(&check->verdict, &check->comparison, &check->limits, &check->shown, err);
 }
 
 static Status conclude(Check *check, Error *err) {
@@ -120,7 +123,9 @@ static Status conclude(Check *check, Error *err) {
 static int run(const void *context, const Words *operands, Error *err) {
   const Settings *settings = context;
   Check check = {settings, .filter = view_filter(&settings->view), .verdict = verdict_new()};
-  bool is_read = read_limits(settings, &check.limits, err) && read_sides(&check, operands, err);
+  bool is_read = read_limits(settings, &check.limits, err) &&
+                 cost_names_parse(check.filter.metrics, &check.shown, &check.limits.arena, err) &&
+                 read_sides(&check, operands, err);
   check.filter.ignore = check.limits.ignore.items;
   check.filter.ignore_count = check.limits.ignore.count;
   Status status = is_read && judge(&check, err) ? conclude(&check, err) : STATUS_ERROR;
@@ -128,6 +133,7 @@ static int run(const void *context, const Words *operands, Error *err) {
   comparison_free(&check.comparison);
   compared_free(&check.old);
   compared_free(&check.new);
+  VECTOR_FREE(&check.shown);
   limits_free(&check.limits);
   return status;
 }
@@ -139,8 +145,8 @@ const Command check_command = {
     .description =
         "Exits 0 if every limit holds, 1 if one is broken or the new run crashed, is incomplete or is empty, and 2 if "
         "there can be no verdict, as when the runs are not comparable or a limit matches nothing. A LIMIT is a rise "
-        "over OLD (2% or +500), a fall (-50%) or a ceiling (30M, 64MiB). A METRIC is instructions, calls, allocations, "
-        "bytes, peak_bytes or rep_iterations; with what a function calls, inclusive, inclusive_calls and so on; or "
+        "over OLD (2% or +500), a fall (-50%) or a ceiling (30M, 64MiB). A METRIC is any that "
+        "`report --by metric` lists; with what a function calls, inclusive, inclusive_calls and so on; or "
         "growth, whose LIMIT is a model or `same`. OLD and NEW may each be a profile, a text baseline, @REVISION for "
         "a stored profile, or a folder of profiles of different sizes.",
     .examples =

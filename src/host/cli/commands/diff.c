@@ -6,14 +6,14 @@
 #include "compare/gate/amount.h"
 
 typedef struct {
-  unsigned by, metric;
+  unsigned by;
   const char *min_change, *store;
   ViewOptions view;
 } Settings;
 
 static const Option options[] = {
     {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "VIEW", "what a row is", diff_view_name},
-    {"metric", 0, OPTION_CHOICE, offsetof(Settings, metric), "NAME", "what is compared", cost_name},
+    METRIC_OPTION(Settings, view),
     {"min-change", 0, OPTION_TEXT, offsetof(Settings, min_change), .value = "AMOUNT",
      .help = "leave out smaller changes: a number, or a percentage of the old run's total"},
     {0},
@@ -34,16 +34,19 @@ static bool show(const Settings *settings, Amount least, Compared *old, Compared
   Filter filter = view_filter(&settings->view);
   Table table = diff_table_new();
   Comparison comparison = {0};
-  bool done = compared_add_up(old, &filter, &(SizeOptions){0}, false, err) &&
+  CostNames names = {0};
+  bool done = cost_names_parse(filter.metrics, &names, &table.arena, err) &&
+              compared_add_up(old, &filter, &(SizeOptions){0}, false, err) &&
               compared_add_up(new, &filter, &(SizeOptions){0}, false, err) &&
-              compared_pair(old, new, &filter, &comparison, &table, err) &&
-              diff_fill(&comparison, settings->by, settings->metric, &table, err);
-  if (done) {
-    diff_drop_small_rows(&table, amount_of(least, costs_run(old->costs)->values[settings->metric]));
+              compared_pair(old, new, &filter, &comparison, &table, err);
+  if (done && !names.count) VECTOR_PUSH(&names, costs_usual_name(new->costs));
+  DiffOptions wanted = {settings->by, names.items, names.count, least, print_row_limit(&settings->view.print)};
+  if ((done = done && diff_fill(&comparison, &wanted, &table, err))) {
     Total totals[VIEW_MAX_TOTALS];
     Envelope envelope = compared_envelope(new, totals);
     done = print_table(&table, &envelope, &settings->view.print, err);
   }
+  VECTOR_FREE(&names);
   comparison_free(&comparison);
   table_free(&table);
   return done;
@@ -72,7 +75,7 @@ const Command diff_command = {
         "profile, a text baseline, or @REVISION for one in the store.",
     .examples = (const Example[]){{"diff", "the last two runs, by function"},
                                   {"diff old.data new.data --by line", "the source lines that changed"},
-                                  {"diff old.data new.data --metric allocations", "after `record --heap`"},
+                                  {"diff --metric inclusive,syscalls", "two costs side by side"},
                                   {"diff @main --min-change 0.1%", "the last run against the one stored for main"},
                                   {0}},
     .groups = (const OptionGroup[]){{"View", options, 0},

@@ -17,7 +17,7 @@
 #include "launch/destination.h"
 
 typedef struct {
-  const char *format, *output, *metric, *root, *origin;
+  const char *format, *output, *root, *origin;
   OptionalNumber min_duration, top;
   unsigned by;
   bool findings, system, force;
@@ -34,9 +34,7 @@ static const Option options[] = {
      .help = "where to write (default: standard output); for hpcrun, a folder gets a file for each thread"},
     {"force", 0, OPTION_FLAG, offsetof(Settings, force),
      .help = "replace even a profile, a baseline, a program or a source file"},
-    {"metric", 0, OPTION_TEXT, offsetof(Settings, metric), .value = "NAME",
-     .help = "what call paths count: instructions (default), calls, time, allocations, bytes, peak_bytes, lost_bytes, "
-             "temporary, bytes_read, bytes_written, or a plug-in's metric"},
+    METRIC_OPTION(Settings, view),
     {"root", 0, OPTION_TEXT, offsetof(Settings, root), .value = "PATTERN",
      .help = "only what ran inside these functions, with paths that start there"},
     {"min-duration", 0, OPTION_NUMBER, offsetof(Settings, min_duration), .value = "NS",
@@ -78,7 +76,7 @@ static bool check_options(const Settings *settings, const ExportFormat *format, 
     bool is_given;
     ExportOption bit;
   } uses[] = {
-      {"--metric", settings->metric, TAKES_METRIC},
+      {"--metric", settings->view.metric, TAKES_METRIC},
       {"--root", settings->root, TAKES_ROOT},
       {"--min-duration", settings->min_duration.given, TAKES_MIN_DURATION},
       {"--top", settings->top.given, TAKES_TOP},
@@ -173,7 +171,6 @@ static int run(const void *context, const Words *operands, Error *err) {
   const Settings *settings = context;
   Job job = {find_format(settings->format, err), settings->view.input ? settings->view.input : DEFAULT_PROFILE,
              .options = {.filter = view_filter(&settings->view),
-                         .metric = settings->metric,
                          .root = settings->root,
                          .only_findings = settings->findings,
                          .min_duration_ns = settings->min_duration.value,

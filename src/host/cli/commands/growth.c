@@ -4,13 +4,13 @@
 #include "cli/progress.h"
 
 typedef struct {
-  const char *metric, *store;
+  const char *store;
   SizeOptions sizes;
   ViewOptions view;
 } Settings;
 
 static const Option options[] = {
-    {"metric", 0, OPTION_TEXT, offsetof(Settings, metric), .value = "NAME",
+    {"metric", 0, OPTION_TEXT, offsetof(Settings, view.metric), .value = "LIST",
      .help = "what is fitted, as for diff (default: inclusive, or instructions after `record --flat`)"},
     {0},
 };
@@ -22,11 +22,10 @@ static bool read_runs(const Settings *settings, const Words *operands, Compared 
   return runs->runs.count || error_set(err, "growth needs profiles, not a baseline");
 }
 
-static bool show(const Settings *settings, CostKind kind, Compared *runs, Error *err) {
+static bool show(const Settings *settings, Compared *runs, Error *err) {
   progress_begin("fitting models");
   Growth *growth = &runs->growth;
-  *growth =
-      growth_new((GrowthOptions){settings->sizes.param, settings->sizes.argument, kind, view_filter(&settings->view)});
+  *growth = growth_new((GrowthOptions){settings->sizes.param, settings->sizes.argument, view_filter(&settings->view)});
   VECTOR_EACH(run, &runs->runs) growth_add(growth, run->profile, run->name);
   if (!growth_finish(growth, err)) return false;
   Total totals[VIEW_MAX_TOTALS];
@@ -36,10 +35,8 @@ static bool show(const Settings *settings, CostKind kind, Compared *runs, Error 
 
 static int run(const void *context, const Words *operands, Error *err) {
   const Settings *settings = context;
-  CostKind kind = COST_KINDS;
   Compared runs = {0};
-  bool done = (!settings->metric || cost_parse(settings->metric, &kind, err)) &&
-              read_runs(settings, operands, &runs, err) && show(settings, kind, &runs, err);
+  bool done = read_runs(settings, operands, &runs, err) && show(settings, &runs, err);
   compared_free(&runs);
   return done ? STATUS_OK : STATUS_ERROR;
 }

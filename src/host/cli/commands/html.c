@@ -37,6 +37,7 @@ static const Option options[] = {
      .help = "also draw what changed since this profile, baseline or @REVISION"},
     {"no-source", 0, OPTION_FLAG, offsetof(Settings, without_source), .help = "leave out the text of source files"},
     {"quiet", 'q', OPTION_FLAG, offsetof(Settings, quiet), .help = "do not say where the page is"},
+    METRIC_OPTION(Settings, view),
     {0},
 };
 
@@ -105,7 +106,8 @@ static bool fit_growth(Job *job, Error *err) {
   bool is_asked_for = job->runs.runs.count > 1 || sizes.param || sizes.argument;
   if (!is_asked_for && !growth_has_arguments(job->profile)) return true;
   Growth *growth = &job->runs.growth;
-  *growth = growth_new((GrowthOptions){sizes.param, sizes.argument, COST_KINDS, job->options.filter});
+  *growth = growth_new((GrowthOptions){sizes.param, sizes.argument, job->options.filter});
+  growth->options.filter.metrics = NULL;
   VECTOR_EACH(run, &job->runs.runs) growth_add(growth, run->profile, run->name);
   if (!growth_finish(growth, is_asked_for ? err : &job->growth_trouble)) {
     job->options.growth_trouble = job->growth_trouble.text;

@@ -5,7 +5,7 @@
 #include "cli/progress.h"
 #include "cli/view.h"
 #include "launch/locate.h"
-#include "query/probed.h"
+#include "query/metric.h"
 
 typedef struct {
   unsigned by, per;
@@ -23,12 +23,12 @@ static const Option options[] = {
 
 static bool make_table(const Profile *profile, const Filter *filter, const void *context, Table *table, Error *err) {
   const Settings *settings = context;
-  if (!probed_check_counts(profile, true, err)) return false;
+  if (!profile_check_blocks(profile, err)) return false;
   MixOptions mix = {settings->by, settings->per, *filter, settings->binary != NULL};
   Inventory inventory = inventory_make(profile, true);
   bool done = mix_make(&inventory, &mix, table, err);
   inventory_free(&inventory);
-  if (done && profile_is_probed(profile)) table_note(table, "only the probed functions are counted");
+  if (done && !profile_counts_instructions(profile)) table_note(table, "only the probed functions are counted");
   return done;
 }
 

@@ -10,7 +10,6 @@
 
 typedef struct {
   const char *commit, *name, *store;
-  unsigned metric;
   bool quiet;
   ViewOptions view;
 } Settings;
@@ -20,7 +19,8 @@ static const Option options[] = {
      .help = "the same as the operand of list and log; for add, the commit that was built (default: HEAD)"},
     {"name", 0, OPTION_TEXT, offsetof(Settings, name), .value = "NAME",
      .help = "the benchmark's name (default for add: its command); list and log take a pattern"},
-    {"metric", 0, OPTION_CHOICE, offsetof(Settings, metric), "NAME", "what log compares", cost_name},
+    {"metric", 0, OPTION_TEXT, offsetof(Settings, view.metric), .value = "NAME",
+     .help = "what log compares, as for diff (default: instructions)"},
     {"quiet", 'q', OPTION_FLAG, offsetof(Settings, quiet), .help = "add prints only warnings"},
     {0},
 };
@@ -59,12 +59,16 @@ static bool show(const Settings *settings, Store *store, Words revisions, StoreR
   if (revisions.count + (settings->commit != NULL) > 1) return error_set(err, "give one revision at most");
   StoreQuery query = {.revision = revisions.count ? revisions.items[0] : settings->commit,
                       .name = settings->name,
-                      .kind = settings->metric,
                       .filter = view_filter(&settings->view),
                       .limit = print_row_limit(&settings->view.print)};
   Table table = {0};
-  bool done = store_read_entries(store, err) && make(store, &query, &table, err) &&
-              print_table(&table, &(Envelope){.complete = true}, &settings->view.print, err);
+  CostNames names = {0};
+  bool done = cost_names_parse(settings->view.metric, &names, &table.arena, err) &&
+              (names.count <= 1 || error_set(err, "a history has one metric, not a list"));
+  query.cost = names.count ? names.items[0] : own_instructions;
+  VECTOR_FREE(&names);
+  done = done && store_read_entries(store, err) && make(store, &query, &table, err) &&
+         print_table(&table, &(Envelope){.complete = true}, &settings->view.print, err);
   table_free(&table);
   return done;
 }

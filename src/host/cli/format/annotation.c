@@ -25,6 +25,13 @@ typedef struct {
   Output out;
   size_t count_width, line_width, address_width, source_width;
   size_t pane;  // the column where instructions start
+  const Table *table;
+  VECTOR(struct MetricPane {
+    size_t column;
+    size_t width;
+  })
+  metrics;  // those that --metric named
+  size_t metrics_width;
   const Row *heading;
   const char *file;  // of the last source line
   size_t column;     // how much of the current row is filled; 0 at its start
@@ -45,6 +52,20 @@ static void add_source_text(Text *text, const char *source) {
   free(copy);
 }
 
+// Without --metric, the executions stand for the one column of instructions.
+static void find_metrics(Panes *panes, const Table *table) {
+  for (size_t i = ANNOTATE_INSTRUCTIONS; table->column_count > ANNOTATE_COLUMN_COUNT && i < table->column_count; i++) {
+    if ((i != ANNOTATE_INSTRUCTIONS && i < ANNOTATE_COLUMN_COUNT) || table->columns[i].traits & COLUMN_DETAIL) continue;
+    uint64_t most = 0;
+    VECTOR_EACH(row, &table->rows) most = MAX(most, (*row)->cells[i].number);
+    panes->text.count = 0;
+    text_add_number(&panes->text, most, true);
+    size_t width = 1 + MAX(panes->text.count, strlen(table->columns[i].key));
+    VECTOR_PUSH(&panes->metrics, (struct MetricPane){i, width});
+    panes->metrics_width += width;
+  }
+}
+
 static void measure(Panes *panes, const Table *table) {
   uint64_t count = 0, line = 0, address = 0;
   VECTOR_EACH(each, &table->rows) {
@@ -63,8 +84,8 @@ static void measure(Panes *panes, const Table *table) {
   panes->line_width = (size_t)snprintf(NULL, 0, "%" PRIu64, line);
   panes->address_width = (size_t)snprintf(NULL, 0, "%" PRIx64, address);
 
-  size_t margin = panes->count_width + SHARE_WIDTH + panes->line_width + 5;
-  size_t fixed = margin + panes->count_width + panes->address_width + DISASSEMBLY_WIDTH + 6;
+  size_t margin = panes->count_width + panes->metrics_width + SHARE_WIDTH + panes->line_width + 5;
+  size_t fixed = margin + panes->metrics_width + panes->count_width + panes->address_width + DISASSEMBLY_WIDTH + 6;
   size_t room = panes->out.width > fixed ? panes->out.width - fixed : 0;
   bool fits = room >= MIN(panes->source_width, MIN_SOURCE_WIDTH);
   panes->pane = !panes->source_width ? 0 : fits ? margin + MIN(panes->source_width, room) : NARROW_INDENT;
@@ -102,9 +123,36 @@ static void add_executions(Panes *panes, const Row *row, const char *never) {
   else
     text_add(&panes->text, row_has(row, ANNOTATE_EXECUTIONS) ? never : " ");
   align_right(&panes->text, start, panes->count_width);
+  VECTOR_EACH(metric, &panes->metrics) {
+    start = panes->text.count;
+    if (row->cells[metric->column].number) text_add_number(&panes->text, row->cells[metric->column].number, true);
+    align_right(&panes->text, start, metric->width);
+  }
 }
 
-static void add_heading(Panes *panes, const Row *row, uint64_t whole) {
+static void add_total(Panes *panes, const Row *row, size_t index) {
+  const Column *column = &panes->table->columns[index];
+  uint64_t whole = panes->metrics.count ? column->whole : panes->table->whole;
+  if (panes->text.count) text_add(&panes->text, "; ");
+  text_add_number(&panes->text, row->cells[index].number, true);
+  text_add(&panes->text, " ");
+  text_add_escaped(&panes->text, column->key);
+  text_add_format(&panes->text, ", %.1f%% of the run",
+                  100.0 * (double)row->cells[index].number / (double)MAX(whole, 1));
+}
+
+static void add_metric_names(Panes *panes) {
+  text_add_format(&panes->text, "%*s", (int)panes->count_width, "runs");
+  VECTOR_EACH(metric, &panes->metrics) {
+    size_t start = panes->text.count;
+    text_add_escaped(&panes->text, panes->table->columns[metric->column].key);
+    align_right(&panes->text, start, metric->width);
+  }
+  flush(panes, STYLE_FAINT);
+  end_row(panes);
+}
+
+static void add_heading(Panes *panes, const Row *row) {
   end_row(panes);
   if (panes->heading) text_add(&panes->out.text, "\n");
   panes->heading = row;
@@ -121,9 +169,9 @@ static void add_heading(Panes *panes, const Row *row, uint64_t whole) {
   text_cut(text, panes->out.width, CUT_MIDDLE);
   flush(panes, STYLE_BOLD);
   end_row(panes);
-  uint64_t instructions = row->cells[ANNOTATE_INSTRUCTIONS].number, entries = row->cells[ANNOTATE_EXECUTIONS].number;
-  text_add_number(text, instructions, true);
-  text_add_format(text, " instructions, %.1f%% of the run", 100.0 * (double)instructions / (double)MAX(whole, 1));
+  uint64_t entries = row->cells[ANNOTATE_EXECUTIONS].number;
+  if (!panes->metrics.count) add_total(panes, row, ANNOTATE_INSTRUCTIONS);
+  VECTOR_EACH(metric, &panes->metrics) add_total(panes, row, metric->column);
   if (row_has(row, ANNOTATE_EXECUTIONS)) {
     text_add(text, "; entered ");
     text_add_number(text, entries, true);
@@ -132,12 +180,13 @@ static void add_heading(Panes *panes, const Row *row, uint64_t whole) {
   flush(panes, STYLE_PLAIN);
   text_add(&panes->out.text, "\n");
   end_row(panes);
+  if (panes->metrics.count) add_metric_names(panes);
 }
 
 static void add_file_change(Panes *panes, const char *file) {
   if (panes->file && strcmp(panes->file, file) == 0) return;
   panes->file = file;
-  text_add_repeated(&panes->text, ' ', panes->count_width + SHARE_WIDTH + 2);
+  text_add_repeated(&panes->text, ' ', panes->count_width + panes->metrics_width + SHARE_WIDTH + 2);
   text_add_escaped(&panes->text, basename(file));
   text_add(&panes->text, ":");
   flush(panes, STYLE_FAINT);
@@ -182,7 +231,8 @@ static void add_instruction(Panes *panes, const Row *row) {
 }
 
 static void print_panes(const Table *table, size_t row_count) {
-  Panes panes = {.out = output_open(stdout)};
+  Panes panes = {.out = output_open(stdout), .table = table};
+  find_metrics(&panes, table);
   measure(&panes, table);
   panes.text.count = 0;
   for (size_t i = 0; i < row_count && output_drain(&panes.out); i++) {
@@ -192,13 +242,14 @@ static void print_panes(const Table *table, size_t row_count) {
     else if (panes.heading && is_kind(row, "source"))
       add_source(&panes, row);
     else
-      add_heading(&panes, row, table->whole);
+      add_heading(&panes, row);
   }
   end_row(&panes);
   if (row_count < table->rows.count) field_add_rows_left(&panes.text, table->rows.count - row_count);
   flush(&panes, STYLE_PLAIN);
   end_row(&panes);
   output_close(&panes.out);
+  VECTOR_FREE(&panes.metrics);
   VECTOR_FREE(&panes.text);
 }
 

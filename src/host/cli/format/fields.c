@@ -12,7 +12,8 @@ Fields fields_of(const Table *table, size_t row_count, unsigned hidden_traits) {
     if (column->traits & hidden_traits || !row_has(&seen, i)) continue;
     bool is_numeric = column->type != COLUMN_TEXT && column->type != COLUMN_LIST && column->type != COLUMN_FLAG;
     fields.items[fields.count++] = (Field){column, i, false, is_numeric};
-    if (column->traits & COLUMN_SHARE && table->whole) fields.items[fields.count++] = (Field){column, i, true, true};
+    if (column->traits & COLUMN_SHARE && (column->whole || table->whole))
+      fields.items[fields.count++] = (Field){column, i, true, true};
   }
   return fields;
 }
@@ -96,7 +97,7 @@ void field_add_cell(Text *text, const Column *column, Cell cell) {
 void field_add_value(Text *text, const Field *field, const Row *row, uint64_t whole) {
   if (!row_has(row, field->index)) return;
   if (field->is_share)
-    add_share(text, field->column, row->cells[field->index], whole);
+    add_share(text, field->column, row->cells[field->index], field->column->whole ? field->column->whole : whole);
   else
     field_add_cell(text, field->column, row->cells[field->index]);
 }
@@ -115,8 +116,10 @@ void field_add_title(Text *text, const Envelope *envelope) {
 }
 
 void field_add_figures(Text *text, const Table *table) {
+  size_t start = text->count;
   VECTOR_EACH(figure, &table->figures) {
-    text_add_format(text, "%s%s ", figure == table->figures.items ? "" : "; ", figure->column.key);
+    if (figure->column.traits & COLUMN_DETAIL) continue;
+    text_add_format(text, "%s%s ", text->count == start ? "" : "; ", figure->column.key);
     field_add_cell(text, &figure->column, figure->value);
   }
 }

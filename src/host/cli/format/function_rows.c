@@ -69,10 +69,12 @@ static const Column columns[COLUMN_TOTAL] = {
     {"linkage", .type = COLUMN_TEXT, COLUMN_DETAIL},
     {"visibility", .type = COLUMN_TEXT, COLUMN_DETAIL},
     {"overlapping", .type = COLUMN_FLAG, COLUMN_DETAIL},
-    {"arguments", COLUMN_LIST, COLUMN_DETAIL, argument_columns, COUNT_OF(argument_columns)},
-    {"categories", COLUMN_LIST, COLUMN_DETAIL | COLUMN_KEYED, category_columns, COUNT_OF(category_columns)},
-    {"rules", COLUMN_LIST, COLUMN_DETAIL | COLUMN_KEYED, verdict_columns, COUNT_OF(verdict_columns)},
-    {"disassembly", COLUMN_LIST, COLUMN_BELOW, code_columns, COUNT_OF(code_columns)},
+    {"arguments", COLUMN_LIST, COLUMN_DETAIL, argument_columns, .item_column_count = COUNT_OF(argument_columns)},
+    {"categories", COLUMN_LIST, COLUMN_DETAIL | COLUMN_KEYED, category_columns,
+     .item_column_count = COUNT_OF(category_columns)},
+    {"rules", COLUMN_LIST, COLUMN_DETAIL | COLUMN_KEYED, verdict_columns,
+     .item_column_count = COUNT_OF(verdict_columns)},
+    {"disassembly", COLUMN_LIST, COLUMN_BELOW, code_columns, .item_column_count = COUNT_OF(code_columns)},
 };
 
 Table function_rows_new(RowParts parts) {

@@ -1,6 +1,7 @@
 // The JSON format: the envelope, with one row a line. It is written as it goes, so a million rows need no memory.
 #include <math.h>
 
+#include <string.h>
 #include "cli/format/formats.h"
 
 enum { FORMAT_VERSION = 1 };
@@ -82,6 +83,12 @@ void format_json_value(Text *text, const Column *column, Cell cell) {
   }
 }
 
+static bool has_total(const Envelope *envelope, const char *key) {
+  for (size_t i = 0; i < envelope->total_count; i++)
+    if (strcmp(envelope->totals[i].key, key) == 0) return true;
+  return false;
+}
+
 void format_json(Output *out, const Page *page) {
   Text *text = &out->text;
   const Envelope *envelope = page->envelope;
@@ -100,6 +107,7 @@ void format_json(Output *out, const Page *page) {
     text_add_number(text, envelope->totals[i].value, false);
   }
   VECTOR_EACH(figure, &page->table->figures) {
+    if (has_total(envelope, figure->column.key)) continue;
     add_key(text, figure->column.key, !envelope->total_count && figure == page->table->figures.items);
     format_json_value(text, &figure->column, figure->value);
   }

@@ -70,9 +70,8 @@ static void load(Loaded *loaded, const StoreEntry *entry, const StoreQuery *quer
   Error *trouble = &loaded->trouble;
   loaded->profile = profile_read(entry->path, trouble);
   if (!loaded->profile || !costs_make(loaded->profile, &query->filter, &loaded->costs, trouble)) return;
-  if (run_is_sound(loaded->profile, ANY_EXIT_STATUS, trouble) && costs_are_some(&loaded->costs, trouble) &&
-      !costs_have(&loaded->costs, query->kind))
-    error_set(trouble, "it did not measure %s", cost_name(query->kind));
+  if (run_is_sound(loaded->profile, ANY_EXIT_STATUS, trouble) && costs_are_some(&loaded->costs, trouble))
+    costs_column(&loaded->costs, query->cost, "it", trouble);
 }
 
 static void unload(Loaded *loaded) {
@@ -89,7 +88,7 @@ static bool begin(Builder *builder, const Store *store) {
   progress_begin("reading the store");
   Table *table = builder->table;
   Column *shown = arena_copy(&table->arena, columns, sizeof columns);
-  shown[TOTAL].key = cost_name(builder->query->kind);
+  shown[TOTAL].key = cost_key(builder->query->cost);
   table->columns = shown;
   table->column_count = COUNT_OF(columns);
   if (!builder->query->name) return true;
@@ -134,7 +133,7 @@ static Row *add_row(const Builder *builder, const StoreEntry *entry) {
 }
 
 // NULL if none changed.
-static const CostPair *most_changed(const Comparison *comparison, CostKind own, bool has_risen) {
+static const CostPair *most_changed(const Comparison *comparison, Cost own, bool has_risen) {
   const CostPair *most = NULL;
   int64_t largest = 0;
   VECTOR_EACH(pair, &comparison->pairs[LEVEL_FUNCTION]) {
@@ -147,15 +146,15 @@ static const CostPair *most_changed(const Comparison *comparison, CostKind own, 
 }
 
 static void set_change(const Builder *builder, const Comparison *comparison, Row *row) {
-  CostKind kind = builder->query->kind;
-  uint64_t old = costs_run(comparison->runs[SIDE_OLD])->values[kind],
-           new = costs_run(comparison->runs[SIDE_NEW])->values[kind];
+  Cost own = comparison_cost(comparison, cost_name_own(builder->query->cost));
+  const CostPair *run = comparison->pairs[LEVEL_RUN].items;
+  uint64_t old = pair_value(run, SIDE_OLD, own), new = pair_value(run, SIDE_NEW, own);
   row_set_number(row, OLD, old);
   row_set_number(row, NEW, new);
   row_set(row, CHANGE, (Cell){.change = (int64_t)(new - old)});
   if (old) row_set(row, PERCENT, (Cell){.real = 100 * (double)row->cells[CHANGE].change / (double)old});
   row_set_text(row, STATUS, old == new ? "same" : "changed");
-  const CostPair *function = old == new ? NULL : most_changed(comparison, cost_own_kind(kind), new > old);
+  const CostPair *function = old == new ? NULL : most_changed(comparison, own, new > old);
   if (function) set_text(builder, row, MOST_CHANGED, pair_item(function)->name);
 }
 
@@ -163,11 +162,12 @@ static void set_change(const Builder *builder, const Comparison *comparison, Row
 static bool set_costs(const Builder *builder, Loaded *old, Loaded *new, Row *row) {
   Error note = new->trouble;
   bool done = true;
-  if (new->profile && costs_have(&new->costs, builder->query->kind)) {
+  const CostColumn *column = costs_run(&new->costs) ? costs_find(&new->costs, builder->query->cost) : NULL;
+  if (column) {
     Table notes = {0};
     Comparison comparison = comparison_make(&old->costs, &new->costs);
     done = comparison_filter(&comparison, &builder->query->filter, &notes, builder->err);
-    row_set_number(row, TOTAL, costs_run(&new->costs)->values[builder->query->kind]);
+    row_set_number(row, TOTAL, cost_of(column, costs_run(&new->costs)));
     if (old->profile && runs_are_comparable(&old->costs, &new->costs, &note))
       set_change(builder, &comparison, row);
     else if (old->profile)

@@ -7,7 +7,7 @@
 
 typedef struct {
   const char *revision, *name;  // NULL when not given
-  CostKind kind;
+  CostName cost;
   Filter filter;
   RowLimit limit;  // only the profiles of the rows that are shown are read
 } StoreQuery;

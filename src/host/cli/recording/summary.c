@@ -34,7 +34,8 @@ static void add_hottest_path(Output *out, const Profile *profile) {
     const Row *row = table.rows.items[0];
     size_t start = out->text.count, column = (size_t)table_find_column(&table, "path");
     text_add(&out->text, "Hottest path (");
-    size_t cost = profile_is_probed(profile) ? (size_t)table_find_column(&table, "self_time_ns") : 0;
+    size_t cost = 0;
+    while (!(table.columns[cost].traits & COLUMN_SHARE) || table.columns[cost].traits & COLUMN_UNMEASURED) cost++;
     field_add_value(&out->text, &(Field){table.columns, cost, true, true}, row, table.whole);
     text_add(&out->text, "): ");
     size_t used = out->text.count - start;
@@ -96,7 +97,7 @@ static void add_heap(Text *text, const Profile *profile) {
 // As in "dead-stores: dead_bytes 12, 4.8% of 250". Returns whether a plug-in has any metric.
 static bool add_findings(Text *text, const Profile *profile) {
   Error none;
-  bool *shown = findings_choose_metrics(profile, NULL, &none);
+  bool *shown = findings_choose_metrics(&(Query){.profile = profile}, &none);
   size_t count = 0;
   for (size_t i = 0; shown && i < profile->metrics.count && count < TOP_METRICS; i++) {
     const ProfileMetric *metric = &profile->metrics.items[i];
@@ -141,7 +142,7 @@ Output summary_draft(const Profile *profile, const char *name) {
   Envelope envelope = view_envelope(profile, totals);
   Output out = output_draft(stderr);
   format_text_title(&out, "census: ", &envelope);
-  size_t timed = profile->timers.count && !profile_is_probed(profile) ? TOP_TIMED_FUNCTIONS : 0;
+  size_t timed = profile->timers.count && profile_counts_instructions(profile) ? TOP_TIMED_FUNCTIONS : 0;
   add_top_rows(&out, profile, "function", TOP_FUNCTIONS - timed);
   if (timed) add_top_rows(&out, profile, "time", timed);
   if (profile_is_probed(profile) && !totals[0].value)

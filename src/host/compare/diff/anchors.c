@@ -18,7 +18,7 @@ static int compare_definitions(const void *left_item, const void *right_item) {
 
 static bool is_placed(const CostItem *function) { return function && function->file && function->line; }
 
-uint32_t *anchors_find(const Comparison *comparison, Side side) {
+uint32_t *anchors_find(const Comparison *comparison, Side side, const CostLines *lines) {
   const CostPairs *pairs = &comparison->pairs[LEVEL_FUNCTION];
   VECTOR(Definition) definitions = {0};
   for (uint32_t i = 0; i < pairs->count; i++) {
@@ -27,10 +27,9 @@ uint32_t *anchors_find(const Comparison *comparison, Side side) {
       VECTOR_PUSH(&definitions, (Definition){identity_key(0, of[side]->file), of[side]->line, i});
   }
   VECTOR_SORT(&definitions, compare_definitions);
-  const RunCosts *run = comparison->runs[side];
-  uint32_t *anchors = memory_zeroed(run->lines.count, sizeof *anchors);
-  for (size_t i = 0; i < run->lines.count; i++) {
-    Definition wanted = {identity_key(0, run->lines.items[i].file), run->lines.items[i].line, UINT32_MAX};
+  uint32_t *anchors = memory_zeroed(lines->count, sizeof *anchors);
+  for (size_t i = 0; i < lines->count; i++) {
+    Definition wanted = {identity_key(0, lines->items[i].file), lines->items[i].line, UINT32_MAX};
     size_t low = SEARCH(j, 0, definitions.count, compare_definitions(&definitions.items[j], &wanted) < 0);
     if (low && definitions.items[low - 1].file == wanted.file) anchors[i] = definitions.items[low - 1].pair + 1;
   }

@@ -6,4 +6,4 @@
 
 // For each of a side's lines, one more than the pair of the last such function that is defined in its file at or before
 // it; or 0. The caller frees the result.
-uint32_t *anchors_find(const Comparison *comparison, Side side);
+uint32_t *anchors_find(const Comparison *comparison, Side side, const CostLines *lines);

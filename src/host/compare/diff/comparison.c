@@ -32,7 +32,7 @@ static const char *path_tail(const char *path, size_t folders) {
 
 // 0 if the item sits this round out.
 static uint64_t key_of(const CostItem *item, uint64_t module, Round round) {
-  const uint64_t shape[] = {module, item->unnamed_size, round == BY_SIZE ? 0 : item->values[COST_INSTRUCTIONS]};
+  const uint64_t shape[] = {module, item->unnamed_size, round == BY_SIZE ? 0 : item->instructions};
   if (round == BY_SIZE_AND_COST || round == BY_SIZE) return item->unnamed_size ? hash_bytes(shape, sizeof shape) : 0;
   if (round == BY_BEING_LEFT) return item->unnamed_size && cost_item_ran(item) ? module : 0;
   if (round == BY_PROGRAM) return item->is_program && !module;
@@ -104,6 +104,10 @@ Comparison comparison_make(RunCosts *old, RunCosts *new) {
   Comparison comparison = {.runs = {old, new}};
   for (CostLevel level = 0; level < LEVEL_COUNT; level++) match_level(&comparison, level);
   return comparison;
+}
+
+Cost comparison_cost(const Comparison *comparison, CostName name) {
+  return (Cost){name, {costs_find(comparison->runs[SIDE_OLD], name), costs_find(comparison->runs[SIDE_NEW], name)}};
 }
 
 void comparison_free(Comparison *comparison) {

@@ -1,9 +1,8 @@
 // Two runs side by side, with the modules, regions and functions of one paired with those of the other.
 //
-//   costs_make(old_profile, NULL, &old, err);  costs_make(new_profile, NULL, &new, err);
+//   costs_make(old_profile, &filter, &old, err);  costs_make(new_profile, &filter, &new, err);
 //   Comparison comparison = comparison_make(&old, &new);
-//
-// A profile's function F is then in pairs[LEVEL_FUNCTION] at pair_of[SIDE_NEW][LEVEL_FUNCTION][new.function_of[F]].
+//   Cost cost = comparison_cost(&comparison, name);
 #pragma once
 
 #include "compare/diff/costs.h"
@@ -32,6 +31,14 @@ typedef struct {
 Comparison comparison_make(RunCosts *old, RunCosts *new);
 void comparison_free(Comparison *comparison);
 
+// One cost in both runs.
+typedef struct {
+  CostName name;
+  CostColumn *of[SIDE_COUNT];  // NULL where it was not measured
+} Cost;
+
+Cost comparison_cost(const Comparison *comparison, CostName name);
+
 // Applies --focus, --ignore and --main-only. The own costs of the runs and their modules become those of the chosen
 // functions. A pattern that matches nothing leaves a note in the table; an invalid one fails.
 bool comparison_filter(Comparison *comparison, const Filter *filter, Table *table, Error *err);
@@ -43,8 +50,13 @@ bool *comparison_match(const Comparison *comparison, CostLevel level, const char
 // The new item if there is one.
 static inline const CostItem *pair_item(const CostPair *pair) { return pair->of[pair->of[SIDE_NEW] != NULL]; }
 
-static inline uint64_t pair_value(const CostPair *pair, Side side, CostKind kind) {
-  return pair->of[side] ? pair->of[side]->values[kind] : 0;
+static inline uint64_t pair_value(const CostPair *pair, Side side, Cost cost) {
+  return cost_of(cost.of[side], pair->of[side]);
+}
+
+// The pair of one of the functions of a side's profile.
+static inline uint32_t comparison_pair_of(const Comparison *comparison, Side side, uint32_t function) {
+  return comparison->pair_of[side][LEVEL_FUNCTION][comparison->runs[side]->item_of[LEVEL_FUNCTION][function]];
 }
 
 // The pair of the module that a pair of functions is in.
@@ -53,6 +65,6 @@ static inline uint32_t comparison_module_of(const Comparison *comparison, const 
 }
 
 // Whether the old side tells what the things of a level cost. A baseline may not, and a RunCosts of zeros does not.
-static inline bool comparison_knows_old(const Comparison *comparison, CostLevel level, CostKind kind) {
-  return comparison->runs[SIDE_OLD]->items[level].count && costs_have(comparison->runs[SIDE_OLD], kind);
+static inline bool comparison_knows_old(const Comparison *comparison, CostLevel level, Cost cost) {
+  return comparison->runs[SIDE_OLD]->items[level].count && cost.of[SIDE_OLD];
 }

@@ -66,12 +66,8 @@ static bool mark(Comparison *comparison, bool focuses, const char *text, Table *
 }
 
 static void subtract(RunCosts *run, const CostItem *function) {
-  uint64_t *total = costs_run(run)->values, *module = run->items[LEVEL_MODULE].items[function->module].values;
-  for (CostKind kind = 0; kind < COST_KINDS; kind += 2) {
-    total[kind] -= MIN(total[kind], function->values[kind]);
-    module[kind] -= MIN(module[kind], function->values[kind]);
-    if (kind + 1 < COST_KINDS) total[kind + 1] = total[kind];
-  }
+  run->items[LEVEL_FUNCTION].items[function->index].is_left_out = true;
+  VECTOR_EACH(column, &run->columns) cost_column_leave_out(*column, function);
 }
 
 bool comparison_filter(Comparison *comparison, const Filter *filter, Table *table, Error *err) {

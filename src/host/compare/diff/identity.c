@@ -12,11 +12,8 @@ uint64_t identity_key(uint64_t key, const char *text) {
   return hash_bytes(parts, sizeof parts);
 }
 
-static uint32_t find_or_add(Map *known, uint64_t key, CostItems *items, const CostItem *item) {
-  if (!map_get(known, key)) {
-    VECTOR_PUSH(items, *item);
-    map_put(known, key, items->count);
-  }
+static uint32_t find_or_add(Map *known, uint64_t key, RunCosts *costs, CostLevel level, const CostItem *item) {
+  if (!map_get(known, key)) map_put(known, key, costs_add_item(costs, level, *item)->index + 1);
   return (uint32_t)map_get(known, key) - 1;
 }
 
@@ -31,7 +28,7 @@ uint32_t *identify_modules(RunCosts *costs) {
                      .is_program = module->is_program,
                      .is_system = module->is_system};
     item_of[module - profile->modules.items] =
-        find_or_add(&known, identity_key(0, item.full_name), &costs->items[LEVEL_MODULE], &item);
+        find_or_add(&known, identity_key(0, item.full_name), costs, LEVEL_MODULE, &item);
   }
   map_free(&known);
   return item_of;
@@ -44,7 +41,7 @@ uint32_t *identify_regions(RunCosts *costs) {
   VECTOR_EACH(region, &profile->regions) {
     CostItem item = {.name = region->name, .full_name = region->name};
     item_of[region - profile->regions.items] =
-        find_or_add(&known, identity_key(0, item.name), &costs->items[LEVEL_REGION], &item);
+        find_or_add(&known, identity_key(0, item.name), costs, LEVEL_REGION, &item);
   }
   map_free(&known);
   return item_of;
@@ -92,7 +89,7 @@ uint32_t *identify_functions(RunCosts *costs, const uint32_t *module_of) {
       map_put(&namesakes, symbol_key, earlier + 1);
       key += earlier;
     }
-    item_of[i] = find_or_add(&known, key, &costs->items[LEVEL_FUNCTION], &item);
+    item_of[i] = find_or_add(&known, key, costs, LEVEL_FUNCTION, &item);
   }
   for (size_t i = 0; i < profile->functions.count; i++)
     if (is_cold_part(profile, &functions[i])) item_of[i] = item_of[functions[i].parent];

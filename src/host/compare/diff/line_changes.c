@@ -21,8 +21,8 @@ typedef struct {
 
 typedef struct {
   LineChanges list;
-  CostKind kind;
-  bool old_lines_have_kind, with_same;
+  bool has_cost[SIDE_COUNT];  // in its lines
+  bool with_same;
 } Changes;
 
 typedef struct {
@@ -34,11 +34,14 @@ typedef struct {
 static void add(const Alignment *alignment, const CostLine *old, const CostLine *new) {
   const CostItem *function = alignment->function->of[SIDE_OLD];
   Changes *changes = alignment->changes;
-  bool is_old_unknown = cost_item_ran(function) && !(function->has_lines && changes->old_lines_have_kind);
-  LineChange change = {alignment->function, {old, new}, changes->kind, is_old_unknown};
-  uint64_t value = line_change_value(&change, SIDE_NEW);
-  if (line_change_value(&change, SIDE_OLD) != value || (value && changes->with_same))
-    VECTOR_PUSH(&changes->list, change);
+  bool is_old_unknown = cost_item_ran(function) && !(function->has_lines && changes->has_cost[SIDE_OLD]);
+  LineChange change = {
+      alignment->function,
+      {old, new},
+      is_old_unknown,
+      {old && changes->has_cost[SIDE_OLD] ? old->value : 0, new && changes->has_cost[SIDE_NEW] ? new->value : 0}};
+  uint64_t value = change.values[SIDE_NEW];
+  if (change.values[SIDE_OLD] != value || (value && changes->with_same)) VECTOR_PUSH(&changes->list, change);
 }
 
 static void align_by_shift(const Alignment *alignment, int64_t shift) {
@@ -64,12 +67,12 @@ static uint32_t nearness(uint64_t left, uint64_t right) {
 // How alike two lines are; 0 if they should not be paired.
 static uint32_t likeness(Span old, size_t i, Span new, size_t j) {
   uint32_t score =
-      4 * (old.lines[i].values[COST_INSTRUCTIONS] == new.lines[j].values[COST_INSTRUCTIONS]) +
+      4 * (old.lines[i].instructions == new.lines[j].instructions) +
       2 * (old.lines[i].code_size == new.lines[j].code_size) +
       2 * (same_distance(old, i, 0, new, j, 0) || same_distance(old, i, old.count - 1, new, j, new.count - 1)) +
       same_distance(old, i, i - 1, new, j, j - 1) + same_distance(old, i, i + 1, new, j, j + 1);
   if (score < 2) return 0;
-  return GRADES * score + nearness(old.lines[i].values[COST_INSTRUCTIONS], new.lines[j].values[COST_INSTRUCTIONS]) +
+  return GRADES * score + nearness(old.lines[i].instructions, new.lines[j].instructions) +
          nearness(old.lines[i].code_size, new.lines[j].code_size);
 }
 
@@ -116,9 +119,9 @@ static bool same_file(const char *left, const char *right) {
   return left == right || (left && right && strcmp(left, right) == 0);
 }
 
-static Span span_at(const RunCosts *run, const uint32_t *anchors, size_t start) {
-  Span span = {&run->lines.items[start], 1};
-  while (start + span.count < run->lines.count && span.lines[span.count].function == span.lines->function &&
+static Span span_at(const CostLines *lines, const uint32_t *anchors, size_t start) {
+  Span span = {&lines->items[start], 1};
+  while (start + span.count < lines->count && span.lines[span.count].function == span.lines->function &&
          same_file(span.lines[span.count].file, span.lines->file) && anchors[start + span.count] == anchors[start])
     span.count++;
   return span;
@@ -160,17 +163,24 @@ static Alignment *find_partner(Alignments *alignments, const Map *moved, uint64_
   return found;
 }
 
-LineChanges line_changes_find(const Comparison *comparison, CostKind kind, bool with_same) {
-  RunCosts *old = comparison->runs[SIDE_OLD], *new = comparison->runs[SIDE_NEW];
-  costs_add_lines(old);
-  costs_add_lines(new);
+// A baseline has only the instructions of its lines, which still serve to pair them.
+static const CostLines *lines_of(RunCosts *run, CostColumn *column) {
+  return costs_lines(run, run->profile && column ? column : costs_find(run, own_instructions));
+}
+
+LineChanges line_changes_find(const Comparison *comparison, Cost cost, bool with_same) {
+  const CostLines *old = lines_of(comparison->runs[SIDE_OLD], cost.of[SIDE_OLD]),
+                  *new = lines_of(comparison->runs[SIDE_NEW], cost.of[SIDE_NEW]);
   const CostPair *pairs = comparison->pairs[LEVEL_FUNCTION].items;
-  Changes changes = {
-      .kind = kind, .old_lines_have_kind = old->profile || kind == COST_INSTRUCTIONS, .with_same = with_same};
+  Changes changes = {.with_same = with_same};
+  for (Side side = 0; side < SIDE_COUNT; side++)
+    changes.has_cost[side] =
+        cost.of[side] && (comparison->runs[side]->profile || cost.of[side]->metric.is_instructions);
   Alignments alignments = {0};
-  uint32_t *old_anchors = anchors_find(comparison, SIDE_OLD), *new_anchors = anchors_find(comparison, SIDE_NEW);
+  uint32_t *old_anchors = anchors_find(comparison, SIDE_OLD, old),
+           *new_anchors = anchors_find(comparison, SIDE_NEW, new);
   Span span;
-  for (size_t i = 0; i < new->lines.count; i += span.count) {
+  for (size_t i = 0; i < new->count; i += span.count) {
     span = span_at(new, new_anchors, i);
     uint32_t pair = span.lines->function;
     VECTOR_PUSH(&alignments.all, (Alignment){&pairs[pair], .new = span, .changes = &changes});
@@ -180,7 +190,7 @@ LineChanges line_changes_find(const Comparison *comparison, CostKind kind, bool 
     map_put(&alignments.by_file, by_name, alignments.all.count);
   }
   Map moved = find_moved_files(comparison);
-  for (size_t i = 0; i < old->lines.count; i += span.count) {
+  for (size_t i = 0; i < old->count; i += span.count) {
     span = span_at(old, old_anchors, i);
     uint32_t pair = comparison->pair_of[SIDE_OLD][LEVEL_FUNCTION][span.lines->function];
     Alignment *partner = find_partner(&alignments, &moved, part_key(pair, old_anchors[i]), span.lines);

@@ -6,16 +6,12 @@
 typedef struct {
   const CostPair *function;
   const CostLine *of[SIDE_COUNT];  // one may be NULL
-  CostKind kind;
-  bool is_old_unknown;  // a baseline left this function's lines, or this kind, out
+  bool is_old_unknown;             // a baseline left this function's lines, or this cost, out
+  uint64_t values[SIDE_COUNT];
 } LineChange;
 
 typedef VECTOR(LineChange) LineChanges;
 
-// The lines of the chosen functions whose cost of an own kind differs, or else is not 0 if `with_same`, in no order.
+// The lines of the chosen functions whose own cost differs, or else is not 0 if `with_same`, in no order.
 // The caller frees the vector.
-LineChanges line_changes_find(const Comparison *comparison, CostKind kind, bool with_same);
-
-static inline uint64_t line_change_value(const LineChange *change, Side side) {
-  return change->of[side] ? change->of[side]->values[change->kind] : 0;
-}
+LineChanges line_changes_find(const Comparison *comparison, Cost cost, bool with_same);

@@ -72,8 +72,10 @@ bool runs_are_comparable(const RunCosts *old, const RunCosts *new, Error *why) {
   return !why->text[0];
 }
 
-bool costs_are_some(const RunCosts *costs, Error *why) {
-  if (!costs_have(costs, COST_INSTRUCTIONS) || costs_run(costs)->values[COST_INSTRUCTIONS]) return true;
+bool costs_are_some(RunCosts *costs, Error *why) {
+  const CostColumn *instructions = costs_find(costs, own_instructions);
+  if (instructions ? cost_of(instructions, costs_run(costs)) : !costs->profile || costs_run(costs)->has_run)
+    return true;
   error_set(why, "it is empty: nothing of what was chosen ran");
   VECTOR_EACH(note, &costs->notes) error_append(why, "; %s", *note);
   return false;

@@ -9,7 +9,7 @@ enum { ANY_EXIT_STATUS = -1 };
 bool run_is_sound(const Profile *profile, int exit_status, Error *why);
 
 // False, with the cause in `why`, if the filters left nothing.
-bool costs_are_some(const RunCosts *costs, Error *why);
+bool costs_are_some(RunCosts *costs, Error *why);
 
 bool run_has_option(const RunCosts *run, const char *wanted);
 

@@ -13,8 +13,10 @@ typedef enum { DETAIL_LINE, DETAIL_FUNCTION, DETAIL_MODULE, DETAIL_RUN, DETAIL_C
 // NULL for DETAIL_COUNT.
 const char *baseline_detail_name(unsigned detail);
 
-// Source files under `folder` get relative paths.
-void baseline_write(RunCosts *costs, BaselineDetail detail, const char *folder, Text *text);
+// Writes the metrics of a --metric list, with instructions; or without one, all that were seen whole and that repeat.
+// Source files under `folder` get relative paths. Fails if the run lacks one that is named.
+bool baseline_write(RunCosts *costs, const char *metrics, BaselineDetail detail, const char *folder, Text *text,
+                    Error *err);
 
 // On failure, sets err. Free the costs either way.
 bool baseline_read(const char *path, RunCosts *costs, Error *err);

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/cpu_level.h"
+#include "base/map.h"
 #include "base/suggest.h"
 #include "compare/diff/stable_names.h"
 #include "compare/gate/amount.h"
@@ -12,8 +13,20 @@
 typedef struct {
   RunCosts *costs;
   const char *file;  // of the functions that follow; or NULL
+  Map columns;       // by the hash of a key
+  CostLines lines;
   bool has_heading, has_ended;
 } Reader;
+
+enum { MAX_COLUMNS = 1024 };
+
+static uint64_t hash_key(const char *key) { return hash_bytes(key, strlen(key)); }
+
+static uint64_t *value_at(CostColumn *column, const CostItem *item) {
+  CostValues *values = &column->values[item->level];
+  while (values->count <= item->index) VECTOR_PUSH(values, 0);
+  return &values->items[item->index];
+}
 
 static bool read_number(const char *text, uint64_t limit, uint64_t *number, Error *err) {
   Amount amount;
@@ -45,17 +58,24 @@ static bool read_setting(const Reader *reader, const Setting *setting, CostItem 
     *(key[0] == 'n' ? &item->name : &item->build_id) = value;
     return true;
   }
-  CostKind kind;
-  if (!cost_parse(key, &kind, err)) return false;
-  if (!costs_have(reader->costs, kind)) return error_set(err, "%s is not in the line that begins with `metrics`", key);
-  return read_number(value, PROFILE_MAX_COUNT, &item->values[kind], err);
+  CostColumn *column = map_get_pointer(&reader->columns, hash_key(key));
+  if (!column) {
+    CostName name = cost_name_parse(key, &reader->costs->arena);
+    column = map_get_pointer(&reader->columns, hash_key(cost_key(name)));
+    if (!column && !metric_known(name.metric)) return cost_name_refuse(name, &(Metrics){0}, err);
+  }
+  if (!column) return error_set(err, "%s is not in the line that begins with `metrics`", key);
+  if (!read_number(value, PROFILE_MAX_COUNT, value_at(column, item), err)) return false;
+  item->has_run |= !column->is_inclusive && cost_of(column, item);
+  if (column->metric.is_instructions && !column->is_inclusive) item->instructions = cost_of(column, item);
+  return true;
 }
 
-static bool add_item(Reader *reader, const Statement *statement, CostLevel level, CostItem item, Error *err) {
-  VECTOR_EACH(setting, &statement->settings) if (!read_setting(reader, setting, &item, err)) return false;
-  for (CostKind kind = COST_INCLUSIVE; kind < COST_KINDS; kind += 2)
-    if (costs_have(reader->costs, kind)) item.values[kind] = MAX(item.values[kind], item.values[kind - 1]);
-  VECTOR_PUSH(&reader->costs->items[level], item);
+static bool add_item(Reader *reader, const Statement *statement, CostLevel level, CostItem described, Error *err) {
+  CostItem *item = costs_add_item(reader->costs, level, described);
+  VECTOR_EACH(setting, &statement->settings) if (!read_setting(reader, setting, item, err)) return false;
+  VECTOR_EACH(column, &reader->costs->columns)
+  if (cost_of(*column, item) < cost_of((*column)->own, item)) *value_at(*column, item) = cost_of((*column)->own, item);
   return true;
 }
 
@@ -76,12 +96,33 @@ static bool read_cpu(Reader *reader, const Statement *statement, Error *err) {
   return reader->costs->cpu_level || error_set(err, "'%s' is no CPU level", statement->words.items[1]);
 }
 
-static bool read_metrics(Reader *reader, const Statement *statement, Error *err) {
-  for (size_t i = 1; i < statement->words.count; i++) {
-    CostKind kind;
-    if (!cost_parse(statement->words.items[i], &kind, err)) return false;
-    reader->costs->measured |= 1u << kind;
+// A tool's metric is TOOL:NAME. An inclusive cost brings the own one with it.
+static CostColumn *add_column(Reader *reader, CostName name, Error *err) {
+  Arena *arena = &reader->costs->arena;
+  uint64_t key = hash_key(statement_keyword(cost_key(name), arena));
+  CostColumn *column = map_get_pointer(&reader->columns, key);
+  if (column) return column;
+  CostColumn *own = name.is_inclusive ? add_column(reader, cost_name_own(name), err) : NULL;
+  char *rest = arena_string(arena, name.metric), *tool = strsep(&rest, ":");
+  const Metric *known = metric_known(name.metric);
+  if (!known && !rest) {
+    cost_name_refuse(name, &(Metrics){0}, err);
+    return NULL;
   }
+  Metric metric = own ? own->metric : known ? *known : (Metric){rest, .tool = tool};
+  if (rest && !own)
+    metric = metric_described(arena_copy(arena, &(ProfileMetric){.tool = tool, .name = rest}, sizeof(ProfileMetric)),
+                              &(Profile){0});
+  column = costs_add_column(reader->costs, &metric, own);
+  map_put(&reader->columns, key, (uintptr_t)column);
+  return column;
+}
+
+static bool read_metrics(Reader *reader, const Statement *statement, Error *err) {
+  if (reader->costs->columns.count + statement->words.count > MAX_COLUMNS)
+    return error_set(err, "there are more than %d metrics", MAX_COLUMNS);
+  for (size_t i = 1; i < statement->words.count; i++)
+    if (!add_column(reader, cost_name_parse(statement->words.items[i], &reader->costs->arena), err)) return false;
   return true;
 }
 
@@ -132,9 +173,10 @@ static bool read_lines(Reader *reader, const Statement *statement, Error *err) {
   VECTOR_EACH(setting, &statement->settings) {
     char *size = arena_string(&costs->arena, setting->value), *instructions = strsep(&size, "/");
     if (!read_small(setting->key, &line.line, err) || !read_small(size ? size : "0", &line.code_size, err) ||
-        !read_number(instructions, PROFILE_MAX_COUNT, &line.values[COST_INSTRUCTIONS], err))
+        !read_number(instructions, PROFILE_MAX_COUNT, &line.instructions, err))
       return false;
-    VECTOR_PUSH(&costs->lines, line);
+    line.value = line.instructions;
+    if (line.instructions) VECTOR_PUSH(&reader->lines, line);
   }
   return true;
 }
@@ -197,10 +239,16 @@ static bool read_statement(void *context, const Statement *statement, uint32_t l
 bool baseline_read(const char *path, RunCosts *costs, Error *err) {
   *costs = (RunCosts){0};
   Reader reader = {.costs = costs};
-  if (!statements_read(path, read_statement, &reader, &costs->arena, err))
-    return reader.has_heading ? false : error_prefix(err, "%s is not a census profile or baseline", path);
+  bool is_read = statements_read(path, read_statement, &reader, &costs->arena, err);
+  map_free(&reader.columns);
+  cost_lines_sort(&reader.lines);
+  CostColumn *instructions = costs_find(costs, own_instructions);
+  if (instructions)
+    instructions->lines = reader.lines;
+  else
+    VECTOR_FREE(&reader.lines);
+  if (!is_read) return reader.has_heading ? false : error_prefix(err, "%s is not a census profile or baseline", path);
   if (!reader.has_heading) return error_set(err, "%s is empty, not a census profile or baseline", path);
   if (!reader.has_ended) return error_set(err, "%s was cut short: its last line is not `end`", path);
-  costs_sort_lines(costs);
   return true;
 }

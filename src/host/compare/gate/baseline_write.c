@@ -11,9 +11,16 @@
 enum { LINES_SHARE = 1000 };
 
 typedef struct {
-  const RunCosts *costs;
+  const CostColumn *column;
+  const char *key;  // quoted if it needs to be
+} Written;
+
+typedef struct {
+  RunCosts *costs;
+  VECTOR(Written) all;
+  const CostLines *lines;
   const char *folder;
-  size_t *first_lines;  // for each function, and one more: an index in costs->lines. NULL to write no lines.
+  size_t *first_lines;  // for each function, and one more: an index in `lines`. NULL to write no lines.
   Text *text;
 } Writer;
 
@@ -35,22 +42,25 @@ static void add_setting(Text *text, const char *key, const char *value) {
   statement_add_word(text, value);
 }
 
-static void add_heading(const RunCosts *costs, Text *text) {
+static void add_heading(const Writer *writer, Text *text) {
+  const RunCosts *costs = writer->costs;
   text_add_format(text, BASELINE_HEADING " %d\n", BASELINE_FORMAT);
   add_words(text, "command", costs->command.items, costs->command.count);
   add_words(text, "\ncpu", &costs->cpu_level, 1);
   add_words(text, "\noptions", costs->options.items, costs->options.count);
   text_add(text, "\nmetrics");
-  for (CostKind kind = 0; kind < COST_KINDS; kind++)
-    if (costs_have(costs, kind)) text_add_format(text, " %s", cost_name(kind));
+  VECTOR_EACH(written, &writer->all) text_add_format(text, " %s", written->key);
   text_add(text, "\n");
 }
 
 // Leaves out a zero, and an inclusive value that is the same as the own one.
-static void end_with_values(const CostItem *item, Text *text) {
-  for (CostKind kind = 0; kind < COST_KINDS; kind++)
-    if (item->values[kind] > (cost_is_inclusive(kind) ? item->values[kind - 1] : 0))
-      text_add_format(text, " %s=%" PRIu64, cost_name(kind), item->values[kind]);
+static void end_with_values(const Writer *writer, const CostItem *item) {
+  Text *text = writer->text;
+  VECTOR_EACH(written, &writer->all) {
+    const CostColumn *column = written->column;
+    if (cost_of(column, item) > (column->is_inclusive ? cost_of(column->own, item) : 0))
+      text_add_format(text, " %s=%" PRIu64, written->key, cost_of(column, item));
+  }
   if (item->fit.model) add_setting(text, "growth", fit_name(&item->fit).text);
   text_add(text, "\n");
 }
@@ -66,10 +76,10 @@ static int compare_texts(const char *left, const char *right) { return strcmp(le
 static void add_lines(const Writer *writer, const CostItem *function) {
   const RunCosts *costs = writer->costs;
   if (!writer->first_lines || !function->has_lines || !function->file || function->is_system ||
-      function->values[COST_INSTRUCTIONS] <= costs_run(costs)->values[COST_INSTRUCTIONS] / LINES_SHARE)
+      function->instructions <= costs_run(costs)->instructions / LINES_SHARE)
     return;
   const size_t *bounds = writer->first_lines + (function - costs->items[LEVEL_FUNCTION].items);
-  const CostLine *first = costs->lines.items + bounds[0], *end = costs->lines.items + bounds[1];
+  const CostLine *first = writer->lines->items + bounds[0], *end = writer->lines->items + bounds[1];
   for (const CostLine *line = first; line < end; line++) {
     if (line == first || compare_texts(line->file, line[-1].file)) {
       if (compare_texts(line->file, function->file))
@@ -77,7 +87,7 @@ static void add_lines(const Writer *writer, const CostItem *function) {
       else
         text_add(writer->text, "      lines");
     }
-    text_add_format(writer->text, " %u=%" PRIu64 "/%u", line->line, line->values[COST_INSTRUCTIONS], line->code_size);
+    text_add_format(writer->text, " %u=%" PRIu64 "/%u", line->line, line->instructions, line->code_size);
     if (line + 1 == end || compare_texts(line->file, line[1].file)) text_add(writer->text, "\n");
   }
 }
@@ -88,7 +98,7 @@ static void add_function(const Writer *writer, const CostItem *function) {
   if (strcmp(function->name, function->full_name) != 0) add_setting(writer->text, "name", function->name);
   if (writer->first_lines && function->line && !function->is_system)
     text_add_format(writer->text, " line=%u", function->line);
-  end_with_values(function, writer->text);
+  end_with_values(writer, function);
   add_lines(writer, function);
 }
 
@@ -108,7 +118,7 @@ static void add_module(const Writer *writer, const CostItem *module, Listed *fun
   if (module->is_system) text_add(writer->text, " system=yes");
   if (module->build_id && (module->is_system || !module->is_program))
     add_setting(writer->text, "build_id", module->build_id);
-  end_with_values(module, writer->text);
+  end_with_values(writer, module);
   VECTOR_SORT(functions, compare_items);
   const char *file = NULL;
   VECTOR_EACH(function, functions) {
@@ -145,24 +155,63 @@ static void add_modules(const Writer *writer, BaselineDetail detail) {
   VECTOR_FREE(&sorted);
 }
 
-static size_t *index_lines(RunCosts *costs) {
-  costs_add_lines(costs);
-  size_t count = costs->items[LEVEL_FUNCTION].count, *firsts = memory_zeroed(count + 1, sizeof *firsts);
-  VECTOR_EACH(line, &costs->lines) firsts[line->function + 1]++;
+static void index_lines(Writer *writer) {
+  writer->lines = costs_lines(writer->costs, costs_find(writer->costs, own_instructions));
+  size_t count = writer->costs->items[LEVEL_FUNCTION].count;
+  size_t *firsts = writer->first_lines = memory_zeroed(count + 1, sizeof *firsts);
+  VECTOR_EACH(line, writer->lines) firsts[line->function + 1]++;
   for (size_t i = 0; i < count; i++) firsts[i + 1] += firsts[i];
-  return firsts;
 }
 
-void baseline_write(RunCosts *costs, BaselineDetail detail, const char *folder, Text *text) {
-  Writer writer = {costs, folder, detail == DETAIL_LINE ? index_lines(costs) : NULL, text};
-  add_heading(costs, text);
-  text_add(text, "run");
-  end_with_values(costs_run(costs), text);
-  VECTOR_EACH(region, &costs->items[LEVEL_REGION]) {
-    add_words(text, "region", &region->name, 1);
-    end_with_values(region, text);
+// Its own cost, and its inclusive one if the run has that. One that is an estimate is written only if it was named.
+static void add_metric(Writer *writer, const Metric *metric, bool is_named) {
+  bool has_inclusive = is_named || !writer->costs->profile || metric_is_exact_on_paths(metric);
+  Arena *arena = &writer->costs->arena;
+  VECTOR_EACH(written, &writer->all) if (metric_is_same(&written->column->metric, metric)) return;
+  CostName name = cost_name_parse(metric_full_name(metric, arena), arena);
+  for (size_t is_inclusive = 0; is_inclusive <= has_inclusive; is_inclusive++) {
+    const CostColumn *column = costs_column_of(writer->costs, metric, is_inclusive, &(Error){0});
+    Text key = {0};
+    statement_add_word(&key, name.keys[is_inclusive]);
+    if (column) VECTOR_PUSH(&writer->all, (Written){column, arena_string(arena, text_string(&key))});
+    VECTOR_FREE(&key);
   }
-  if (detail <= DETAIL_MODULE) add_modules(&writer, detail);
-  text_add(text, "end\n");
+}
+
+static bool choose_metrics(Writer *writer, const char *list, Error *err) {
+  RunCosts *costs = writer->costs;
+  if (!list && costs->profile && !costs_column(costs, own_instructions, "this run", err)) return false;
+  Metrics all = costs_metrics(costs);
+  VECTOR_EACH(metric, &all)
+  if (list ? metric->is_instructions : !metric->varies || !costs->profile) add_metric(writer, metric, false);
+  VECTOR_FREE(&all);
+  CostNames names = {0};
+  bool done = cost_names_parse(list, &names, &costs->arena, err);
+  VECTOR_EACH(name, &names) {
+    const CostColumn *column = done ? costs_column(costs, *name, "this run", err) : NULL;
+    if ((done = column)) add_metric(writer, &column->metric, true);
+  }
+  VECTOR_FREE(&names);
+  return done && (!costs->query || query_is_sound(costs->query, err));
+}
+
+bool baseline_write(RunCosts *costs, const char *metrics, BaselineDetail detail, const char *folder, Text *text,
+                    Error *err) {
+  Writer writer = {costs, .folder = folder, .text = text};
+  bool done = choose_metrics(&writer, metrics, err);
+  if (done) {
+    if (detail == DETAIL_LINE) index_lines(&writer);
+    add_heading(&writer, text);
+    text_add(text, "run");
+    end_with_values(&writer, costs_run(costs));
+    VECTOR_EACH(region, &costs->items[LEVEL_REGION]) {
+      add_words(text, "region", &region->name, 1);
+      end_with_values(&writer, region);
+    }
+    if (detail <= DETAIL_MODULE) add_modules(&writer, detail);
+    text_add(text, "end\n");
+  }
+  VECTOR_FREE(&writer.all);
   free(writer.first_lines);
+  return done;
 }

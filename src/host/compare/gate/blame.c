@@ -3,8 +3,8 @@
 
 #include <sys/param.h>
 
-#include "compare/diff/cost_paths.h"
 #include "compare/gate/own_caller.h"
+#include "query/code.h"
 
 enum { MAX_WALKS = 200 };
 
@@ -37,50 +37,67 @@ static void podium_offer(Podium *podium, const void *item, int64_t score) {
 }
 
 // These add one side's shares to an array that is indexed by the side's functions.
-static void add_beneath(const RunCosts *run, CostLevel level, uint32_t item, CostKind own, uint64_t *shares) {
-  const PathNode *nodes = run->paths.nodes.items;
-  uint64_t *by_node = cost_paths_by_node(run, own);
-  for (uint32_t node = 1, end = 0; node < run->paths.nodes.count; node++) {
-    if (node >= end && cost_paths_item(run, node, level) == item) end = nodes[node].end;
-    uint32_t owner = node < end ? cost_paths_item(run, cost_paths_owner(run, node, own), LEVEL_FUNCTION) : PROFILE_NONE;
+static void add_beneath(const RunCosts *run, const CostItem *item, const Metric *metric, uint64_t *shares) {
+  const Paths *paths = query_paths(run->query);
+  uint64_t *by_node = query_by_node(run->query, metric);
+  for (uint32_t node = 1, end = 0; node < paths->nodes.count; node++) {
+    if (node >= end && costs_item_at(run, node, item->level) == item->index) end = paths->nodes.items[node].end;
+    uint32_t owner =
+        node < end ? costs_item_at(run, query_owner(run->query, metric, node), LEVEL_FUNCTION) : PROFILE_NONE;
     if (owner != PROFILE_NONE) shares[owner] += by_node[node];
   }
   free(by_node);
 }
 
-static void add_in_region(const RunCosts *run, uint32_t region, CostKind own, uint64_t *shares) {
+static void add_in_region(const RunCosts *run, uint32_t region, const Metric *metric, uint64_t *shares) {
   const Profile *profile = run->profile;
   bool *scopes = memory_zeroed(profile->scopes.count, sizeof *scopes);
   for (size_t i = 0; i < profile->scopes.count; i++)
-    scopes[i] = run->scopes[i] && run->region_of[profile->scopes.items[i].region] == region;
-  RunCosts inside;
-  if (costs_make(profile, &(Filter){.scopes = scopes}, &inside, &(Error){0}))
-    for (size_t i = 0; i < inside.items[LEVEL_FUNCTION].count; i++)
-      shares[i] = inside.items[LEVEL_FUNCTION].items[i].values[own];
-  costs_free(&inside);
+    scopes[i] = run->scopes[i] && run->item_of[LEVEL_REGION][i] == region;
+  Query inside;
+  if (query_open(profile, &(Filter){.scopes = scopes}, QUERY_OF_RUN, run->query->notes, &inside, &(Error){0})) {
+    Grouping functions = {inside.source_functions = run->item_of[LEVEL_FUNCTION], run->items[LEVEL_FUNCTION].count};
+    Costs costs = query_by_function(&inside, metric, functions, false);
+    memcpy(shares, costs.own, functions.count * sizeof *shares);
+    query_costs_free(&costs);
+  }
+  query_free(&inside);
   free(scopes);
 }
 
+static Cost own_cost(Cost cost) {
+  for (Side side = 0; side < SIDE_COUNT; side++) cost.of[side] = cost.of[side] ? cost.of[side]->own : NULL;
+  return (Cost){cost_name_own(cost.name), {cost.of[SIDE_OLD], cost.of[SIDE_NEW]}};
+}
+
+// The lines of calls are in the callers.
+static bool is_of_calls(Cost cost) { return cost.of[SIDE_NEW]->metric.site == SITE_CALL; }
+
+// The cost of a whole call cannot be divided.
+static bool has_callees(Cost cost) {
+  return cost.name.is_inclusive && cost.of[SIDE_NEW]->metric.sum != DOES_NOT_ADD_UP;
+}
+
 static bool needs_profile(Suspect suspect) {
-  return suspect.level == LEVEL_REGION || (suspect.level != LEVEL_RUN && cost_is_inclusive(suspect.kind));
+  return suspect.level == LEVEL_REGION || (suspect.level != LEVEL_RUN && has_callees(suspect.cost));
 }
 
 // Returns false if only a profile could tell, and the side has none.
 static bool add_side(const Comparison *comparison, Side side, Suspect suspect, Share *by_pair) {
   const RunCosts *run = comparison->runs[side];
-  if (!suspect.pair->of[side]) return true;
+  const CostItem *item = suspect.pair->of[side];
+  const CostColumn *own = own_cost(suspect.cost).of[side];
+  if (!item || (!own && run->profile)) return true;
   if (needs_profile(suspect) && !run->profile) return false;
   const CostItems *functions = &run->items[LEVEL_FUNCTION];
-  uint32_t item = (uint32_t)(suspect.pair->of[side] - run->items[suspect.level].items);
-  CostKind own = cost_own_kind(suspect.kind);
   uint64_t *shares = memory_zeroed(functions->count, sizeof *shares);
   if (suspect.level == LEVEL_REGION)
-    add_in_region(run, item, own, shares);
+    add_in_region(run, item->index, &own->metric, shares);
   else if (needs_profile(suspect))
-    add_beneath(run, suspect.level, item, own, shares);
+    add_beneath(run, item, &own->metric, shares);
   for (size_t i = 0; i < functions->count; i++) {
-    if (!needs_profile(suspect) && (suspect.level == LEVEL_RUN || functions->items[i].module == item))
-      shares[i] = functions->items[i].values[own];
+    if (!needs_profile(suspect) && (suspect.level == LEVEL_RUN || functions->items[i].module == item->index))
+      shares[i] = cost_of(own, &functions->items[i]);
     by_pair[comparison->pair_of[side][LEVEL_FUNCTION][i]].values[side] = shares[i];
   }
   free(shares);
@@ -98,7 +115,7 @@ static Shares walk_runs(const Comparison *comparison, Suspect suspect) {
     if (!pairs->items[i].is_chosen || (!share.values[SIDE_OLD] && !share.values[SIDE_NEW] && (has_old || has_new)))
       continue;
     for (Side side = 0; !(has_old && has_new) && side < SIDE_COUNT; side++)
-      share.values[side] = pair_value(&pairs->items[i], side, cost_own_kind(suspect.kind));
+      share.values[side] = pair_value(&pairs->items[i], side, own_cost(suspect.cost));
     share.function = i;
     shares.items[shares.count++] = share;
   }
@@ -108,8 +125,8 @@ static Shares walk_runs(const Comparison *comparison, Suspect suspect) {
 static Shares own_share(const Comparison *comparison, Suspect suspect) {
   Shares shares = {0};
   VECTOR_PUSH(&shares, (Share){(uint32_t)(suspect.pair - comparison->pairs[LEVEL_FUNCTION].items),
-                               {pair_value(suspect.pair, SIDE_OLD, suspect.kind),
-                                pair_value(suspect.pair, SIDE_NEW, suspect.kind)}});
+                               {pair_value(suspect.pair, SIDE_OLD, suspect.cost),
+                                pair_value(suspect.pair, SIDE_NEW, suspect.cost)}});
   return shares;
 }
 
@@ -122,20 +139,23 @@ static int compare_changes(const void *left_item, const void *right_item) {
   return (left->function > right->function) - (left->function < right->function);
 }
 
-static void index_lines(Blamer *blamer, CostKind own) {
-  if (blamer->first_lines[own]) return;
+// The result lasts until the next call.
+static const BlamedLines *index_lines(Blamer *blamer, Cost own) {
+  VECTOR_EACH(lines, &blamer->lines) if (lines->of_new_run == own.of[SIDE_NEW]) return lines;
   const CostPairs *pairs = &blamer->comparison->pairs[LEVEL_FUNCTION];
-  LineChanges *lines = &blamer->lines[own];
-  *lines = line_changes_find(blamer->comparison, own, true);
-  VECTOR_SORT(lines, compare_changes);
-  size_t *firsts = blamer->first_lines[own] = memory_zeroed(pairs->count + 1, sizeof *firsts);
-  VECTOR_EACH(line, lines) firsts[line->function - pairs->items + 1]++;
-  for (size_t i = 0; i < pairs->count; i++) firsts[i + 1] += firsts[i];
+  BlamedLines lines = {own.of[SIDE_NEW], line_changes_find(blamer->comparison, own, true),
+                       memory_zeroed(pairs->count + 1, sizeof(size_t))};
+  VECTOR_SORT(&lines.changes, compare_changes);
+  VECTOR_EACH(line, &lines.changes) lines.firsts[line->function - pairs->items + 1]++;
+  for (size_t i = 0; i < pairs->count; i++) lines.firsts[i + 1] += lines.firsts[i];
+  VECTOR_PUSH(&blamer->lines, lines);
+  return &blamer->lines.items[blamer->lines.count - 1];
 }
 
 // What grew most, and what costs most for when nothing did.
 typedef struct {
   Podium grown, costly;
+  const BlamedLines *lines;  // those that take part, if lines do
 } Contest;
 
 static const Podium *winners(const Contest *contest) {
@@ -144,15 +164,13 @@ static const Podium *winners(const Contest *contest) {
 
 // Offers all a function's lines, or only one. A line whose old cost is not known cannot have grown by more than `most`,
 // roughly.
-static void offer_lines(const Blamer *blamer, Suspect suspect, uint32_t function, const CostLine *only, int64_t most,
-                        Contest *contest) {
-  CostKind own = cost_own_kind(suspect.kind);
-  for (size_t i = blamer->first_lines[own][function]; i < blamer->first_lines[own][function + 1]; i++) {
-    const LineChange *change = &blamer->lines[own].items[i];
+static void offer_lines(Suspect suspect, uint32_t function, const CostLine *only, int64_t most, Contest *contest) {
+  for (size_t i = contest->lines->firsts[function]; i < contest->lines->firsts[function + 1]; i++) {
+    const LineChange *change = &contest->lines->changes.items[i];
     const CostLine *line = change->of[change->of[SIDE_NEW] != NULL];
     if (!line->file || (only && (line->file != only->file || line->line != only->line))) continue;
-    uint64_t new = line_change_value(change, SIDE_NEW);
-    int64_t score = score_of(suspect, line_change_value(change, SIDE_OLD), new);
+    uint64_t new = change->values[SIDE_NEW];
+    int64_t score = score_of(suspect, change->values[SIDE_OLD], new);
     podium_offer(&contest->grown, change, change->is_old_unknown ? MIN(score, most) : score);
     podium_offer(&contest->costly, change, (int64_t) new);
   }
@@ -162,15 +180,15 @@ static uint32_t function_at(const Podium *functions, size_t place) {
   return ((const Share *)functions->places[place].item)->function;
 }
 
-// The line of a call is in the caller.
 static void offer_call_sites(const Blamer *blamer, Suspect suspect, const Podium *functions, Contest *contest) {
   const RunCosts *run = blamer->comparison->runs[SIDE_NEW];
-  VECTOR_EACH(edge, &run->paths.edges) {
+  if (!run->query) return;
+  VECTOR_EACH(edge, &query_paths(run->query)->edges) {
     for (size_t i = 0; edge->caller != PROFILE_NONE && edge->callee != PROFILE_NONE && i < functions->count; i++) {
-      if (function_at(functions, i) != run->function_of[edge->callee]) continue;
-      ProfileLine site = cost_paths_site(run, edge);
+      if (function_at(functions, i) != run->item_of[LEVEL_FUNCTION][edge->callee]) continue;
+      ProfileLine site = query_line_of_call(run->query, edge->caller, edge->site);
       CostLine only = {.line = site.line, .file = profile_file_path(run->profile, site.file)};
-      offer_lines(blamer, suspect, run->function_of[edge->caller], &only, functions->places[i].score, contest);
+      offer_lines(suspect, run->item_of[LEVEL_FUNCTION][edge->caller], &only, functions->places[i].score, contest);
     }
   }
 }
@@ -181,7 +199,7 @@ static void offer_bodies(const Blamer *blamer, Suspect suspect, const Podium *fu
   for (int is_system = 0; is_system <= 1 && !contest->grown.count; is_system++)
     for (size_t i = 0; i < functions->count; i++)
       if (pair_item(&pairs[function_at(functions, i)])->is_system == is_system)
-        offer_lines(blamer, suspect, function_at(functions, i), NULL, functions->places[i].score, contest);
+        offer_lines(suspect, function_at(functions, i), NULL, functions->places[i].score, contest);
 }
 
 // Moves the table's last rows into a list.
@@ -195,24 +213,33 @@ static List *take_rows(Table *table, size_t count, bool knows_old) {
   return list;
 }
 
-static List *list_functions(Blamer *blamer, CostKind own, const Podium *functions, Table *table) {
+static bool is_own_code(Blamer *blamer, uint32_t pair) {
+  const RunCosts *run = blamer->comparison->runs[SIDE_NEW];
+  if (!blamer->own_functions) {
+    blamer->own_functions = memory_zeroed(blamer->comparison->pairs[LEVEL_FUNCTION].count, sizeof(bool));
+    for (size_t i = 0; run->query && i < run->profile->functions.count; i++)
+      blamer->own_functions[run->item_of[LEVEL_FUNCTION][i]] |= query_ownership(run->query)->functions[i];
+  }
+  return blamer->own_functions[pair];
+}
+
+static List *list_functions(Blamer *blamer, Cost own, const Podium *functions, Table *table) {
   const Comparison *comparison = blamer->comparison;
   for (size_t i = 0; i < functions->count; i++) {
     const Share *share = functions->places[i].item;
     const CostPair *pair = &comparison->pairs[LEVEL_FUNCTION].items[share->function];
     Row *row = diff_add_pair(table, comparison, LEVEL_FUNCTION, pair, own);
     diff_set_values(row, share->values[SIDE_OLD], share->values[SIDE_NEW]);
-    if (!pair_item(pair)->is_own && blamer->searches++ < MAX_WALKS)
+    if (!is_own_code(blamer, share->function) && blamer->searches++ < MAX_WALKS)
       row_set_text(row, DIFF_CALLED_FROM, own_caller_find(comparison, pair, &table->arena));
   }
   return take_rows(table, functions->count, comparison_knows_old(comparison, LEVEL_FUNCTION, own));
 }
 
 static List *list_lines(Blamer *blamer, Suspect suspect, const Podium *functions, Table *table) {
-  CostKind own = cost_own_kind(suspect.kind);
-  index_lines(blamer, own);
-  Contest contest = {0};
-  (own == COST_CALLS ? offer_call_sites : offer_bodies)(blamer, suspect, functions, &contest);
+  Cost own = own_cost(suspect.cost);
+  Contest contest = {.lines = index_lines(blamer, own)};
+  (is_of_calls(own) ? offer_call_sites : offer_bodies)(blamer, suspect, functions, &contest);
   const Podium *lines = winners(&contest);
   for (size_t i = 0; i < lines->count; i++) diff_add_line(table, blamer->comparison, lines->places[i].item);
   return take_rows(table, lines->count, comparison_knows_old(blamer->comparison, LEVEL_FUNCTION, own));
@@ -220,8 +247,8 @@ static List *list_lines(Blamer *blamer, Suspect suspect, const Podium *functions
 
 Blame blame_find(Blamer *blamer, Suspect suspect, Table *table) {
   const Comparison *comparison = blamer->comparison;
-  bool is_own = suspect.level == LEVEL_FUNCTION && !cost_is_inclusive(suspect.kind);
-  if ((!is_own || suspect.kind == COST_CALLS) && blamer->walks++ >= MAX_WALKS) {
+  bool is_own = suspect.level == LEVEL_FUNCTION && !has_callees(suspect.cost);
+  if ((!is_own || is_of_calls(suspect.cost)) && blamer->walks++ >= MAX_WALKS) {
     blamer->has_skipped = true;
     return (Blame){0};
   }
@@ -232,15 +259,17 @@ Blame blame_find(Blamer *blamer, Suspect suspect, Table *table) {
     podium_offer(&contest.costly, share, (int64_t)share->values[SIDE_NEW]);
   }
   const Podium *functions = winners(&contest);
-  Blame blame = {list_functions(blamer, cost_own_kind(suspect.kind), functions, table), NULL};
+  Blame blame = {list_functions(blamer, own_cost(suspect.cost), functions, table), NULL};
   blame.lines = list_lines(blamer, suspect, functions, table);
   VECTOR_FREE(&shares);
   return blame;
 }
 
 void blamer_free(Blamer *blamer) {
-  for (CostKind kind = 0; kind < COST_KINDS; kind++) {
-    VECTOR_FREE(&blamer->lines[kind]);
-    free(blamer->first_lines[kind]);
+  VECTOR_EACH(lines, &blamer->lines) {
+    VECTOR_FREE(&lines->changes);
+    free(lines->firsts);
   }
+  VECTOR_FREE(&blamer->lines);
+  free(blamer->own_functions);
 }

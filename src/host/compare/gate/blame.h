@@ -5,20 +5,27 @@
 
 enum { BLAME_MAX_ROWS = 5 };
 
+// The lines of one own cost.
+typedef struct {
+  const CostColumn *of_new_run;
+  LineChanges changes;  // sorted by function
+  size_t *firsts;       // for each pair of functions, and one more
+} BlamedLines;
+
 // Start with `Blamer blamer = {.comparison = comparison};`.
 typedef struct {
   const Comparison *comparison;
-  LineChanges lines[COST_KINDS];    // sorted by function
-  size_t *first_lines[COST_KINDS];  // for each pair of functions, and one more; NULL until that kind is needed
-  size_t walks;                     // over a whole run, so far
-  size_t searches;                  // for the callers of libraries, so far
-  bool has_skipped;                 // after too many walks
+  VECTOR(BlamedLines) lines;
+  bool *own_functions;  // for each pair; see query/ownership.h
+  size_t walks;         // over a whole run, so far
+  size_t searches;      // for the callers of libraries, so far
+  bool has_skipped;     // after too many walks
 } Blamer;
 
 typedef struct {
   CostLevel level;
   const CostPair *pair;
-  CostKind kind;
+  Cost cost;
   bool has_fallen;  // what fell most is wanted
 } Suspect;
 

@@ -3,11 +3,12 @@
 
 #include <sys/param.h>
 
+#include "compare/diff/diff.h"
 #include "compare/gate/subjects.h"
 
 // The start-up of the system's libraries depends on addresses and on the lengths of paths. So a limit on every function
 // or module lets theirs change by less than this, unless a least change is given.
-enum { SYSTEM_NOISE_INSTRUCTIONS = 1000 };
+enum { SYSTEM_NOISE = 1000 };
 
 typedef struct {
   const Comparison *comparison;
@@ -16,28 +17,30 @@ typedef struct {
   Breaches *breaches;
 } Judge;
 
-static uint64_t least_change(const Judge *judge, const Limit *limit, const CostPair *pair) {
-  CostKind own = cost_own_kind(limit->kind);
-  const LeastChange *least = &judge->limits->least_changes[own];
-  if (least->is_given) return amount_of(least->amount, costs_run(judge->comparison->runs[SIDE_OLD])->values[own]);
-  bool is_noisy = own == COST_INSTRUCTIONS || own == COST_REP_ITERATIONS;
-  return is_noisy && !limit->pattern && pair_item(pair)->is_system ? SYSTEM_NOISE_INSTRUCTIONS : 0;
+static uint64_t least_change(const Judge *judge, const Breach *breach) {
+  const Metric *metric = &breach->cost.of[SIDE_NEW]->metric;
+  const LeastChange *least = NULL;
+  VECTOR_EACH(each, &judge->limits->least_changes)
+  if (each->metric ? metric_has_name(metric, each->metric) : !least || !least->metric) least = each;
+  if (least)
+    return amount_of(least->amount, pair_value(judge->comparison->pairs[LEVEL_RUN].items, SIDE_OLD, breach->cost));
+  return metric->is_noisy && !breach->limit->pattern && pair_item(breach->pair)->is_system ? SYSTEM_NOISE : 0;
 }
 
-static void judge_pair(const Judge *judge, const Limit *limit, const CostPair *pair) {
-  Breach breach = {limit, pair, 0};
+static void judge_pair(const Judge *judge, const Limit *limit, Cost cost, const CostPair *pair) {
+  Breach breach = {limit, pair, cost, 0};
   if (limit_is_on_growth(limit)) {
     const Fit *allowed = limit->bound == BOUND_MODEL ? &limit->model : &pair->of[SIDE_OLD]->fit;
     if (fit_is_worse(&pair->of[SIDE_NEW]->fit, allowed)) VECTOR_PUSH(&judge->breaches->all, breach);
     return;
   }
-  uint64_t old = pair_value(pair, SIDE_OLD, limit->kind), new = pair_value(pair, SIDE_NEW, limit->kind);
+  uint64_t old = pair_value(pair, SIDE_OLD, cost), new = pair_value(pair, SIDE_NEW, cost);
   uint64_t room = amount_of(limit->amount, old);
   breach.allowed = limit->bound == BOUND_CEILING ? room
                    : limit->bound == BOUND_RISE  ? old + room
                                                  : old - MIN(old, room);
   if (limit->bound == BOUND_FALL ? new >= breach.allowed : new <= breach.allowed) return;
-  if (limit->bound != BOUND_CEILING && MAX(old, new) - MIN(old, new) < least_change(judge, limit, pair))
+  if (limit->bound != BOUND_CEILING && MAX(old, new) - MIN(old, new) < least_change(judge, &breach))
     judge->breaches->too_small++;
   else
     VECTOR_PUSH(&judge->breaches->all, breach);
@@ -45,6 +48,7 @@ static void judge_pair(const Judge *judge, const Limit *limit, const CostPair *p
 
 static void judge_limit(const Judge *judge, const Limit *limit) {
   const CostPairs *pairs = &judge->comparison->pairs[limit->level];
+  Cost cost = comparison_cost(judge->comparison, limit->cost);
   const Limit *first = judge->limits->all.items;
   bool *is_excepted = memory_zeroed(pairs->count, sizeof *is_excepted);
   VECTOR_EACH(other, &judge->limits->all) {
@@ -52,12 +56,12 @@ static void judge_limit(const Judge *judge, const Limit *limit) {
       VECTOR_EACH(index, &judge->subjects[other - first]) is_excepted[*index] = true;
   }
   VECTOR_EACH(index, &judge->subjects[limit - first])
-  if (!is_excepted[*index]) judge_pair(judge, limit, &pairs->items[*index]);
+  if (!is_excepted[*index]) judge_pair(judge, limit, cost, &pairs->items[*index]);
   free(is_excepted);
 }
 
 static uint64_t excess_of(const Breach *breach) {
-  uint64_t new = pair_value(breach->pair, SIDE_NEW, breach->limit->kind);
+  uint64_t new = pair_value(breach->pair, SIDE_NEW, breach->cost);
   return MAX(new, breach->allowed) - MIN(new, breach->allowed);
 }
 
@@ -69,11 +73,21 @@ static int compare_breaches(const void *left_item, const void *right_item) {
   return (left->pair > right->pair) - (left->pair < right->pair);
 }
 
+// A misspelt name would be passed over in silence.
+static bool check_least_changes(const Comparison *comparison, const Limits *limits, Error *err) {
+  VECTOR_EACH(least, &limits->least_changes) {
+    if (!least->metric || metric_known(least->metric)) continue;
+    if (!diff_require(comparison, SIDE_NEW, (CostName){least->metric, false, {least->metric}}, err))
+      return error_prefix(err, "--min-change");
+  }
+  return true;
+}
+
 bool breaches_find(const Comparison *comparison, const Limits *limits, Breaches *breaches, Table *notes, Error *err) {
   *breaches = (Breaches){0};
   SubjectFinder finder = {.comparison = comparison, .notes = notes};
   Judge judge = {comparison, limits, memory_zeroed(limits->all.count, sizeof(Subjects)), breaches};
-  bool done = true;
+  bool done = check_least_changes(comparison, limits, err);
   for (size_t i = 0; done && i < limits->all.count; i++)
     done = subjects_find(&finder, &limits->all.items[i], &judge.subjects[i], err) ||
            error_prefix(err, "%s", limits->all.items[i].origin);

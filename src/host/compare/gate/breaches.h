@@ -7,6 +7,7 @@
 typedef struct {
   const Limit *limit;
   const CostPair *pair;
+  Cost cost;
   uint64_t allowed;  // the most, or for BOUND_FALL the least; 0 for a model
 } Breach;
 

@@ -13,8 +13,8 @@ enum { MAX_LIMITS = 10000, MAX_EXIT_STATUS = 255 };
 static const char GROWTH[] = "growth";
 
 bool limits_are_alike(const Limit *left, const Limit *right) {
-  if (left->level != right->level || left->kind != right->kind || left->bound != right->bound) return false;
-  return left->amount.is_percent == right->amount.is_percent;
+  if (left->level != right->level || left->bound != right->bound) return false;
+  return strcmp(limit_metric(left), limit_metric(right)) == 0 && left->amount.is_percent == right->amount.is_percent;
 }
 
 static bool read_model(const char *value, Limit *limit, Error *err) {
@@ -27,14 +27,13 @@ static bool read_model(const char *value, Limit *limit, Error *err) {
                    value);
 }
 
-static bool read_bound(const Setting *setting, Limit *limit, Error *err) {
+static bool read_bound(const Setting *setting, Limit *limit, Arena *arena, Error *err) {
+  limit->cost = own_instructions;
   if (strcmp(setting->key, GROWTH) == 0) return read_model(setting->value, limit, err);
-  if (!cost_parse(setting->key, &limit->kind, err)) {
-    Suggestions near = {.wanted = setting->key};
-    suggest_offer(&near, GROWTH);
-    if (near.count) error_set(err, "there is no metric '%s'; did you mean '%s'?", setting->key, GROWTH);
-    return false;
-  }
+  limit->cost = cost_name_parse(setting->key, arena);
+  Suggestions near = {.wanted = setting->key};
+  suggest_offer(&near, GROWTH);
+  if (near.count) return error_set(err, "there is no metric '%s'; did you mean '%s'?", setting->key, GROWTH);
   Amount *amount = &limit->amount;
   if (!amount_parse(setting->value, amount, err)) return error_prefix(err, "%s", setting->key);
   limit->bound = amount->sign < 0 ? BOUND_FALL : amount->sign || amount->is_percent ? BOUND_RISE : BOUND_CEILING;
@@ -70,7 +69,7 @@ static bool add_limits(Limits *limits, Limit subject, const Statement *statement
   VECTOR_EACH(setting, &statement->settings) {
     Limit limit = subject;
     limit.text = setting->value;
-    if (!read_bound(setting, &limit, err)) return false;
+    if (!read_bound(setting, &limit, &limits->arena, err)) return false;
     Limit *twin = find_twin(limits, &limit);
     if (twin && is_from_option(twin) == is_from_option(&limit) && strcmp(twin->text, limit.text) != 0)
       return error_set(err, "%s is limited to %s already, by %s", limit_metric(twin), twin->text, twin->origin);
@@ -83,10 +82,11 @@ static bool add_limits(Limits *limits, Limit subject, const Statement *statement
   return true;
 }
 
-static bool read_least_change(const char *text, bool is_for_one_metric, LeastChange *change, Error *err) {
-  *change = (LeastChange){.is_given = true, .is_for_one_metric = is_for_one_metric};
-  return amount_parse(text, &change->amount, err) &&
-         (change->amount.sign >= 0 || error_set(err, "a least change cannot be negative"));
+static bool add_least_change(Limits *limits, const char *metric, const char *text, Error *err) {
+  LeastChange change = {.metric = metric};
+  if (!amount_parse(text, &change.amount, err)) return false;
+  VECTOR_PUSH(&limits->least_changes, change);
+  return change.amount.sign >= 0 || error_set(err, "a least change cannot be negative");
 }
 
 // From `first` on, with a blank between them.
@@ -100,18 +100,10 @@ static const char *join_words(Limits *limits, const Statement *statement, size_t
 }
 
 static bool set_least_changes(Limits *limits, const char *for_all, const Statement *statement, Error *err) {
-  if (*for_all || !statement->settings.count) {
-    LeastChange change;
-    if (!read_least_change(for_all, false, &change, err)) return false;
-    for (CostKind kind = 0; kind < COST_KINDS; kind++)
-      if (!limits->least_changes[kind].is_for_one_metric) limits->least_changes[kind] = change;
-  }
-  VECTOR_EACH(setting, &statement->settings) {
-    CostKind kind;
-    if (!cost_parse(setting->key, &kind, err) ||
-        !read_least_change(setting->value, true, &limits->least_changes[cost_own_kind(kind)], err))
-      return false;
-  }
+  if ((*for_all || !statement->settings.count) && !add_least_change(limits, NULL, for_all, err)) return false;
+  VECTOR_EACH(setting, &statement->settings)
+  if (!add_least_change(limits, cost_name_parse(setting->key, &limits->arena).metric, setting->value, err))
+    return false;
   return true;
 }
 
@@ -212,6 +204,7 @@ bool limits_set_exit_status(Limits *limits, const char *text, Error *err) {
 
 void limits_free(Limits *limits) {
   VECTOR_FREE(&limits->all);
+  VECTOR_FREE(&limits->least_changes);
   VECTOR_FREE(&limits->ignore);
   arena_free(&limits->arena);
 }

@@ -15,7 +15,7 @@ typedef enum {
 typedef struct {
   CostLevel level;
   const char *pattern;  // NULL for each thing of the level
-  CostKind kind;        // for a model, COST_INSTRUCTIONS
+  CostName cost;        // for a model, own_instructions
   Bound bound;
   Amount amount;
   Fit model;
@@ -24,17 +24,16 @@ typedef struct {
 } Limit;
 
 typedef struct {
-  bool is_given;
-  bool is_for_one_metric;  // then one for all metrics does not replace it
-  Amount amount;           // a percentage is of the old run's total
+  const char *metric;  // NULL for all those that have none of their own
+  Amount amount;       // a percentage is of the old run's total
 } LeastChange;
 
 // A zeroed one is empty.
 typedef struct {
   VECTOR(Limit) all;
-  LeastChange least_changes[COST_KINDS];  // by own kind
-  ProfileTexts ignore;                    // as for --ignore
-  int exit_status;                        // or ANY_EXIT_STATUS
+  VECTOR(LeastChange) least_changes;  // the last one for a metric stands
+  ProfileTexts ignore;                // as for --ignore
+  int exit_status;                    // or ANY_EXIT_STATUS
   Arena arena;
 } Limits;
 
@@ -49,7 +48,7 @@ void limits_free(Limits *limits);
 
 static inline bool limit_is_on_growth(const Limit *limit) { return limit->bound >= BOUND_MODEL; }
 static inline const char *limit_metric(const Limit *limit) {
-  return limit_is_on_growth(limit) ? "growth" : cost_name(limit->kind);
+  return limit_is_on_growth(limit) ? "growth" : cost_key(limit->cost);
 }
 
 // Whether the two bound one metric of one level in one way, so that the one with a pattern is an exception to the

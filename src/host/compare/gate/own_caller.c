@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "compare/diff/cost_paths.h"
+#include "query/code.h"
 
 typedef struct {
   uint64_t values[SIDE_COUNT];
@@ -13,14 +13,15 @@ typedef struct {
 
 static void add_side(const Comparison *comparison, Side side, const CostPair *function, Caller *callers) {
   const RunCosts *run = comparison->runs[side];
-  for (uint32_t node = 1; node < run->paths.nodes.count; node++) {
-    uint32_t item = cost_paths_item(run, node, LEVEL_FUNCTION);
-    if (item == PROFILE_NONE || &run->items[LEVEL_FUNCTION].items[item] != function->of[side] ||
-        !run->own_calls[node] || run->ownership.functions[paths_edge(&run->paths, node)->callee])
+  if (!run->query || !profile_has_paths(run->profile) || !function->of[side]) return;
+  const Paths *paths = query_paths(run->query);
+  for (uint32_t node = 1; node < paths->nodes.count; node++) {
+    if (costs_item_at(run, node, LEVEL_FUNCTION) != function->of[side]->index || !query_own_call(run->query, node) ||
+        query_ownership(run->query)->functions[paths_edge(paths, node)->callee])
       continue;
-    const PathEdge *edge = paths_edge(&run->paths, run->own_calls[node]);
-    Caller *caller = &callers[comparison->pair_of[side][LEVEL_FUNCTION][run->function_of[edge->caller]]];
-    uint64_t instructions = run->paths.costs[node].instructions;
+    const PathEdge *edge = paths_edge(paths, query_own_call(run->query, node));
+    Caller *caller = &callers[comparison_pair_of(comparison, side, edge->caller)];
+    uint64_t instructions = paths->instructions[node];
     caller->values[side] += instructions;
     if (side == SIDE_OLD || instructions <= caller->largest) continue;
     caller->largest = instructions;
@@ -41,12 +42,10 @@ const char *own_caller_find(const Comparison *comparison, const CostPair *functi
   const char *result = NULL;
   if (best) {
     const RunCosts *run = comparison->runs[SIDE_NEW];
-    ProfileLine site = cost_paths_site(run, best->edge);
+    ProfileLine site = query_line_of_call(run->query, best->edge->caller, best->edge->site);
     const char *name = pair_item(&pairs->items[best - callers])->name,
                *file = profile_file_path(run->profile, site.file);
-    char *text = file ? memory_format("%s (%s:%u)", name, basename(file), site.line) : memory_format("%s", name);
-    result = arena_string(arena, text);
-    free(text);
+    result = file ? arena_format(arena, "%s (%s:%u)", name, basename(file), site.line) : name;
   }
   free(callers);
   return result;

@@ -28,7 +28,7 @@ static bool check_side(const Comparison *comparison, Side side, const Limit *lim
   if (limit->pattern ? !run->items[limit->level].count : !has_things(run, limit->level))
     return error_set(err, "the %s run %s %ss", side_name(side), run->profile ? "has no" : "is a baseline that lists no",
                      cost_level_name(limit->level));
-  return diff_require(comparison, side, limit->kind, err);
+  return diff_require(comparison, side, limit->cost, err);
 }
 
 static bool has_model(const CostItem *item) { return item && item->fit.model; }
@@ -37,8 +37,9 @@ static bool is_judged_for_growth(const SubjectFinder *finder, const Limit *limit
   const CostItem *new = pair->of[SIDE_NEW];
   if (!has_model(new) || (needs_old(limit) && !has_model(pair->of[SIDE_OLD]))) return false;
   if (limit->pattern || limit->level == LEVEL_RUN) return true;
-  uint64_t whole = costs_run(finder->comparison->runs[SIDE_NEW])->values[COST_INSTRUCTIONS];
-  uint64_t cost = MAX(new->values[COST_INSTRUCTIONS], new->values[COST_INCLUSIVE]);
+  RunCosts *run = finder->comparison->runs[SIDE_NEW];
+  uint64_t whole = cost_of(costs_find(run, own_instructions), costs_run(run));
+  uint64_t cost = MAX(new->instructions, cost_of(costs_find(run, inclusive_instructions), new));
   return new->fit.r2 >= LEAST_R2 && (!new->is_system || cost >= whole / LEAST_SYSTEM_SHARE);
 }
 
@@ -52,9 +53,10 @@ static bool refuse_growth(const SubjectFinder *finder, const Limit *limit, Error
 }
 
 // That something did not run keeps these limits, and is what they ask for.
-static bool may_be_unrun(const Limit *limit) {
-  return limit->bound == BOUND_CEILING &&
-         (limit->kind == COST_CALLS || (limit->kind == COST_INSTRUCTIONS && !limit->amount.value));
+static bool may_be_unrun(const SubjectFinder *finder, const Limit *limit) {
+  const Metric *metric = &costs_find(finder->comparison->runs[SIDE_NEW], limit->cost)->metric;
+  return limit->bound == BOUND_CEILING && !limit->cost.is_inclusive &&
+         (metric_is_same(metric, calls_metric) || (metric->is_instructions && !limit->amount.value));
 }
 
 static bool is_inlined(SubjectFinder *finder, const char *name) {
@@ -84,7 +86,7 @@ static bool check_named(SubjectFinder *finder, const Limit *limit, const Subject
     table_note(finder->notes, "%s: '%s' was inlined in some places, where the limit does not see it", limit->origin,
                limit->pattern);
   }
-  if (ran || (limit->bound == BOUND_FALL && ran_before) || (exists && may_be_unrun(limit))) return true;
+  if (ran || (limit->bound == BOUND_FALL && ran_before) || (exists && may_be_unrun(finder, limit))) return true;
   if (exists) return error_set(err, "'%s' matches no %s that ran in the new run", limit->pattern, level);
   return error_set(err, "'%s' matches a %s of the old run, but none of the new one%s", limit->pattern, level,
                    limit->level == LEVEL_FUNCTION ? "; it may have been renamed or inlined" : "");
@@ -121,6 +123,9 @@ bool subjects_find(SubjectFinder *finder, const Limit *limit, Subjects *subjects
     if ((!matches || matches[i]) && pairs->items[i].is_chosen) VECTOR_PUSH(subjects, i);
   free(matches);
   if (limit->pattern && !check_named(finder, limit, subjects, err)) return false;
+  diff_note_sharing(comparison_cost(comparison, limit->cost),
+                    limit->cost.is_inclusive && (limit->level == LEVEL_FUNCTION || limit->level == LEVEL_MODULE), false,
+                    finder->notes);
   if (!limit_is_on_growth(limit)) return true;
   size_t kept = 0;
   VECTOR_EACH(index, subjects)

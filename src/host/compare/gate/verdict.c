@@ -100,15 +100,17 @@ static void describe(const Breach *breach, Table *table, Row *row) {
   VECTOR_FREE(&message);
 }
 
-static void add_breach(Blamer *blamer, const Breach *breach, Table *table) {
+static void add_breach(Blamer *blamer, const Breach *breach, const DiffCosts *shown, Table *table) {
   const Comparison *comparison = blamer->comparison;
   const Limit *limit = breach->limit;
-  CostKind kind = limit_is_on_growth(limit) && costs_have(comparison->runs[SIDE_NEW], COST_INCLUSIVE) ? COST_INCLUSIVE
-                                                                                                      : limit->kind;
-  Row *row = diff_add_pair(table, comparison, limit->level, breach->pair, kind);
-  if (!comparison_knows_old(comparison, limit->level, kind)) diff_forget_old(row);
+  Cost cost = limit_is_on_growth(limit) && costs_find(comparison->runs[SIDE_NEW], inclusive_instructions)
+                  ? comparison_cost(comparison, inclusive_instructions)
+                  : breach->cost;
+  Row *row = diff_add_pair(table, comparison, limit->level, breach->pair, cost);
+  if (!comparison_knows_old(comparison, limit->level, cost)) diff_forget_old(row);
+  diff_set_pair_costs(shown, breach->pair, row);
   describe(breach, table, row);
-  Blame blame = blame_find(blamer, (Suspect){limit->level, breach->pair, kind, limit->bound == BOUND_FALL}, table);
+  Blame blame = blame_find(blamer, (Suspect){limit->level, breach->pair, cost, limit->bound == BOUND_FALL}, table);
   if (!blame.functions) return;
   row_set(row, VERDICT_FUNCTIONS, (Cell){.list = blame.functions});
   row_set(row, VERDICT_LINES, (Cell){.list = blame.lines});
@@ -131,13 +133,19 @@ static void sum_up(Verdict *verdict, const Limits *limits, const Breaches *breac
   verdict->summary = arena_string(&verdict->table.arena, summary.text);
 }
 
-bool verdict_reach(Verdict *verdict, const Comparison *comparison, const Limits *limits, Error *err) {
+bool verdict_reach(Verdict *verdict, const Comparison *comparison, const Limits *limits, const CostNames *shown,
+                   Error *err) {
   Table *table = &verdict->table;
   Breaches breaches;
-  bool done = breaches_find(comparison, limits, &breaches, table, err);
+  DiffCosts costs = {0};
+  bool done = breaches_find(comparison, limits, &breaches, table, err) &&
+              diff_find_costs(comparison, shown->items, shown->count, &costs, err);
+  Cost usual = comparison_cost(comparison, costs_usual_name(comparison->runs[SIDE_NEW]));
+  if (done && comparison_knows_old(comparison, LEVEL_RUN, usual)) diff_add_totals(comparison, usual, table);
+  done = done && diff_add_cost_columns(comparison, &costs, table, err);
   if (done) {
     Blamer blamer = {.comparison = comparison};
-    VECTOR_EACH(breach, &breaches.all) add_breach(&blamer, breach, table);
+    VECTOR_EACH(breach, &breaches.all) add_breach(&blamer, breach, &costs, table);
     if (blamer.has_skipped)
       table_note(table, "so much broke a limit that only the first rows name functions and lines");
     blamer_free(&blamer);
@@ -145,10 +153,9 @@ bool verdict_reach(Verdict *verdict, const Comparison *comparison, const Limits 
         !run_has_option(comparison->runs[SIDE_NEW], "--reproducible"))
       table_note(table, "without `record --reproducible`, counts can differ when nothing has changed");
     diff_note_differences(comparison, table);
-    if (comparison_knows_old(comparison, LEVEL_RUN, COST_INSTRUCTIONS))
-      diff_add_totals(comparison, COST_INSTRUCTIONS, table);
     sum_up(verdict, limits, &breaches);
   }
+  VECTOR_FREE(&costs.all);
   VECTOR_FREE(&breaches.all);
   return done;
 }

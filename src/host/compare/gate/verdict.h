@@ -26,7 +26,8 @@ typedef struct {
 
 // Its table is empty, and takes the notes of comparison_filter.
 Verdict verdict_new(void);
-// Fails if a limit cannot be applied.
-bool verdict_reach(Verdict *verdict, const Comparison *comparison, const Limits *limits, Error *err);
+// The rows and the totals also show the costs that `shown` names. Fails if a limit cannot be applied.
+bool verdict_reach(Verdict *verdict, const Comparison *comparison, const Limits *limits, const CostNames *shown,
+                   Error *err);
 // Fails the check without looking at any limit.
 void verdict_reject(Verdict *verdict, const char *why);

@@ -76,7 +76,7 @@ static bool add_run(Growth *growth, const GrowthRun *run, const bool *chosen, Ar
   bool done = growth_compare(growth, run, &costs, &comparison, err);
   VECTOR_EACH(trace, &run->profile->traces) {
     for (CallReader reader = calls_read(trace); done && costs.scopes[trace->scope] && calls_next(&reader);) {
-      uint32_t pair = comparison.pair_of[SIDE_OLD][LEVEL_FUNCTION][costs.function_of[reader.call.function]];
+      uint32_t pair = comparison_pair_of(&comparison, SIDE_OLD, reader.call.function);
       if (reader.call.returned && pair < growth->costs.items[LEVEL_FUNCTION].count && chosen[pair])
         add_call(run->profile, &reader.call, growth->options.argument, &by_function[pair]);
     }
@@ -173,9 +173,12 @@ static bool fit_calls(Growth *growth, const bool *chosen, Error *err) {
 bool growth_by_argument(Growth *growth, Error *err) {
   GrowthOptions *options = &growth->options;
   const GrowthRun *last = &growth->runs.items[growth->runs.count - 1];
-  if (options->kind != COST_KINDS && options->kind != COST_INCLUSIVE)
-    return error_set(err, "a call has only its inclusive instructions, not %s", cost_name(options->kind));
-  options->kind = COST_INCLUSIVE;
+  if (!growth->names.count) VECTOR_PUSH(&growth->names, inclusive_instructions);
+  VECTOR_EACH(name, &growth->names) {
+    if (!name->is_inclusive || metric_known(name->metric) != instructions_metric)
+      return error_set(err, "a call has only its inclusive instructions, not %s", cost_key(*name));
+  }
+  if (!instructions_metric->is_recorded(last->profile, instructions_metric, err)) return false;
   if (!growth_has_arguments(last->profile))
     return error_set(err, "%s has no calls with arguments; build with -g and record with --args", last->name);
   if (options->argument && !check_argument(last->profile, options->argument, err)) return false;

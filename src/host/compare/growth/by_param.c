@@ -65,53 +65,75 @@ typedef struct {
   Samples cost, own;
 } Series;
 
-static void add_sample(Series *series, const CostPair *pair, double size, CostKind kind) {
-  VECTOR_PUSH(&series->cost, (Sample){size, (double)pair_value(pair, SIDE_OLD, kind)});
-  if (cost_is_inclusive(kind)) VECTOR_PUSH(&series->own, (Sample){size, (double)pair_value(pair, SIDE_OLD, kind - 1)});
+static void add_sample(Series *series, const CostColumn *column, const CostItem *item, double size) {
+  VECTOR_PUSH(&series->cost, (Sample){size, (double)cost_of(column, item)});
+  if (column->is_inclusive) VECTOR_PUSH(&series->own, (Sample){size, (double)cost_of(column->own, item)});
 }
 
-// `series` has one for each function of the reference, and then the whole run's.
+// For each metric, `series` has one for each function of the reference, and then the whole run's.
 static bool add_run(Growth *growth, const GrowthRun *run, const bool *chosen, Series *series, Error *err) {
   RunCosts costs;
   Comparison comparison;
   bool done = growth_compare(growth, run, &costs, &comparison, err);
-  if (done) {
-    double size = size_of(run, growth->options.param);
-    size_t count = growth->costs.items[LEVEL_FUNCTION].count;
+  double size = size_of(run, growth->options.param);
+  size_t count = growth->costs.items[LEVEL_FUNCTION].count;
+  for (size_t metric = 0; done && metric < growth->names.count; metric++, series += count + 1) {
+    const CostColumn *column = costs_column(&costs, growth->names.items[metric], run->name, err);
+    if (!(done = column)) break;
     for (size_t i = 0; i < count; i++)
-      if (chosen[i]) add_sample(&series[i], &comparison.pairs[LEVEL_FUNCTION].items[i], size, growth->options.kind);
-    add_sample(&series[count], comparison.pairs[LEVEL_RUN].items, size, growth->options.kind);
+      if (chosen[i]) add_sample(&series[i], column, comparison.pairs[LEVEL_FUNCTION].items[i].of[SIDE_OLD], size);
+    add_sample(&series[count], column, costs_run(&costs), size);
   }
   comparison_free(&comparison);
   costs_free(&costs);
   return done;
 }
 
-static GrowthCurve fit_series(Series *series, CostItem *item, const char *variable) {
-  GrowthCurve curve = {.item = item, .variable = variable, .points = samples_to_points(&series->cost)};
-  FitPoints own = samples_to_points(&series->own);
-  if (own.count) curve.own_fit = fit_points(own.items, own.count);
-  item->fit = curve.fit = fit_points_with_part(curve.points.items, curve.points.count, &curve.own_fit);
-  VECTOR_FREE(&own);
+// The series of the other metrics follow at the stride.
+static GrowthCurve fit_series(Growth *growth, Series *first, size_t stride, CostItem *item) {
+  GrowthCurve curve = {0};
+  for (size_t metric = growth->names.count; metric--;) {
+    Series *series = first + metric * stride;
+    GrowthCurve *next = curve.item ? arena_copy(&growth->table.arena, &curve, sizeof curve) : NULL;
+    curve = (GrowthCurve){item, growth->options.param, samples_to_points(&series->cost), .next = next};
+    FitPoints own = samples_to_points(&series->own);
+    if (own.count) curve.own_fit = fit_points(own.items, own.count);
+    item->fit = curve.fit = fit_points_with_part(curve.points.items, curve.points.count, &curve.own_fit);
+    VECTOR_FREE(&own);
+  }
   return curve;
 }
 
+// Keeps the functions that have a cost in some metric.
+static bool choose_costly(Growth *growth, bool *chosen, Error *err) {
+  RunCosts *costs = &growth->costs;
+  if (!growth->names.count)
+    VECTOR_PUSH(&growth->names,
+                costs_find(costs, inclusive_instructions) ? inclusive_instructions : costs_usual_name(costs));
+  const CostColumn *columns[TABLE_MAX_COLUMNS];
+  for (size_t i = 0; i < growth->names.count; i++) {
+    if (!(columns[i] = costs_column(costs, growth->names.items[i], "these runs", err))) return false;
+    if (columns[i]->is_inclusive) metric_note_path_sharing(&columns[i]->metric, &growth->table);
+  }
+  VECTOR_EACH(function, &costs->items[LEVEL_FUNCTION]) {
+    bool has_cost = false;
+    for (size_t i = 0; i < growth->names.count; i++) has_cost |= cost_of(columns[i], function) != 0;
+    chosen[function->index] &= has_cost;
+  }
+  return true;
+}
+
 static bool fit_runs(Growth *growth, bool *chosen, Error *err) {
-  GrowthOptions *options = &growth->options;
-  if (options->kind == COST_KINDS)
-    options->kind = costs_have(&growth->costs, COST_INCLUSIVE) ? COST_INCLUSIVE : COST_INSTRUCTIONS;
-  if (!costs_have(&growth->costs, options->kind))
-    return error_set(err, "these runs did not measure %s; %s", cost_name(options->kind),
-                     costs_remedy(&growth->costs, options->kind));
+  if (!choose_costly(growth, chosen, err)) return false;
   CostItems *functions = &growth->costs.items[LEVEL_FUNCTION];
-  for (size_t i = 0; i < functions->count; i++) chosen[i] &= functions->items[i].values[options->kind] != 0;
-  Series *series = memory_zeroed(functions->count + 1, sizeof *series);
+  size_t stride = functions->count + 1;
+  Series *series = memory_zeroed(stride * growth->names.count, sizeof *series);
   bool done = true;
   VECTOR_EACH(run, &growth->runs) done = done && add_run(growth, run, chosen, series, err);
-  if (done) growth->whole = fit_series(&series[functions->count], costs_run(&growth->costs), options->param);
-  for (size_t i = 0; i <= functions->count; i++) {
-    if (done && i < functions->count && chosen[i])
-      VECTOR_PUSH(&growth->functions, fit_series(&series[i], &functions->items[i], options->param));
+  if (done) growth->whole = fit_series(growth, &series[functions->count], stride, costs_run(&growth->costs));
+  for (size_t i = 0; done && i < functions->count; i++)
+    if (chosen[i]) VECTOR_PUSH(&growth->functions, fit_series(growth, &series[i], stride, &functions->items[i]));
+  for (size_t i = 0; i < stride * growth->names.count; i++) {
     VECTOR_FREE(&series[i].cost);
     VECTOR_FREE(&series[i].own);
   }

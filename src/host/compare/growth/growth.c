@@ -7,6 +7,8 @@
 
 enum { MODEL, R2, EXPONENT, COST, NAME, OWN_MODEL, VARIABLE, SIZES, MODULE, SOURCE_FILE, LINE, FULL_NAME, POINTS };
 
+enum { COLUMNS_OF_FIT = COST + 1, MAX_METRICS = (TABLE_MAX_COLUMNS - POINTS - 1) / COLUMNS_OF_FIT };
+
 static const Column point_columns[] = {
     {.key = "n", .type = COLUMN_REAL}, {.key = "cost", .type = COLUMN_REAL}, {.key = "fitted", .type = COLUMN_REAL}};
 static const Column columns[] = {
@@ -22,7 +24,7 @@ static const Column columns[] = {
     [SOURCE_FILE] = {.key = "file", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
     [LINE] = {.key = "line", .type = COLUMN_NUMBER, .traits = COLUMN_DETAIL},
     [FULL_NAME] = {.key = "full_name", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
-    [POINTS] = {"points", COLUMN_LIST, COLUMN_DETAIL, point_columns, COUNT_OF(point_columns)},
+    [POINTS] = {"points", COLUMN_LIST, COLUMN_DETAIL, point_columns, .item_column_count = COUNT_OF(point_columns)},
 };
 
 Growth growth_new(GrowthOptions options) {
@@ -33,10 +35,15 @@ void growth_add(Growth *growth, const Profile *profile, const char *name) {
   VECTOR_PUSH(&growth->runs, (GrowthRun){profile, name});
 }
 
+static void free_points(GrowthCurve *curve) {
+  for (; curve; curve = curve->next) VECTOR_FREE(&curve->points);
+}
+
 void growth_free(Growth *growth) {
-  VECTOR_EACH(curve, &growth->functions) VECTOR_FREE(&curve->points);
+  VECTOR_EACH(curve, &growth->functions) free_points(curve);
+  free_points(&growth->whole);
   VECTOR_FREE(&growth->functions);
-  VECTOR_FREE(&growth->whole.points);
+  VECTOR_FREE(&growth->names);
   VECTOR_FREE(&growth->runs);
   table_free(&growth->table);
   costs_free(&growth->costs);
@@ -98,13 +105,37 @@ static const List *list_points(const GrowthCurve *curve, Table *table) {
   return list;
 }
 
+// From `first` on, the columns are as those from MODEL to COST.
+static void set_fit(Row *row, size_t first, const GrowthCurve *curve) {
+  row_set_text(row, first + MODEL, model_name(curve->fit.model));
+  row_set(row, first + R2, (Cell){.real = curve->fit.r2});
+  if (curve->fit.model >= MODEL_POWER) row_set(row, first + EXPONENT, (Cell){.real = curve->fit.exponent});
+  row_set_number(row, first + COST, (uint64_t)(curve->points.items[curve->points.count - 1].cost + 0.5));
+}
+
+// Each of several metrics has its cost under its own key, and model_KEY, r2_KEY and b_KEY.
+static void add_metric_columns(Growth *growth) {
+  Table *table = &growth->table;
+  Column *all = table_widen(table, growth->names.count * COLUMNS_OF_FIT);
+  VECTOR_EACH(name, &growth->names) {
+    for (size_t i = 0; i < COLUMNS_OF_FIT; i++) {
+      Column column = columns[i];
+      const char *key = i == COST ? cost_key(*name) : arena_format(&table->arena, "%s_%s", column.key, cost_key(*name));
+      column.key = table_unused_key(table, key);
+      if (i == R2 || i == EXPONENT) column.traits |= COLUMN_DETAIL;
+      all[i].traits = all[OWN_MODEL].traits = COLUMN_DETAIL;
+      all[table->column_count++] = column;
+    }
+  }
+}
+
 static void add_row(Growth *growth, const GrowthCurve *curve) {
   const CostItem *item = curve->item;
   Row *row = table_add_row(&growth->table);
-  row_set_text(row, MODEL, model_name(curve->fit.model));
-  row_set(row, R2, (Cell){.real = curve->fit.r2});
-  if (curve->fit.model >= MODEL_POWER) row_set(row, EXPONENT, (Cell){.real = curve->fit.exponent});
-  row_set_number(row, COST, (uint64_t)(curve->points.items[curve->points.count - 1].cost + 0.5));
+  set_fit(row, 0, curve);
+  size_t first = COUNT_OF(columns);
+  for (const GrowthCurve *each = curve; curve->next && each; each = each->next, first += COLUMNS_OF_FIT)
+    set_fit(row, first, each);
   row_set_text(row, NAME, item->name);
   if (curve->own_fit.model) row_set_text(row, OWN_MODEL, model_name(curve->own_fit.model));
   row_set_text(row, VARIABLE, curve->variable);
@@ -117,21 +148,29 @@ static void add_row(Growth *growth, const GrowthCurve *curve) {
 }
 
 // By their own costs, since inclusive ones would put _start and main first.
-static int compare_curves(const void *left_item, const void *right_item, void *kind) {
+static int compare_curves(const void *left_item, const void *right_item, void *own) {
   const CostItem *left = ((const GrowthCurve *)left_item)->item, *right = ((const GrowthCurve *)right_item)->item;
-  uint64_t left_cost = left->values[*(CostKind *)kind], right_cost = right->values[*(CostKind *)kind];
+  uint64_t left_cost = cost_of(own, left), right_cost = cost_of(own, right);
   return left_cost != right_cost ? (left_cost < right_cost ? 1 : -1) : (left > right) - (left < right);
 }
 
+static void add_whole(Table *table, const Column *keys, const Fit *fit) {
+  VECTOR_PUSH(&table->figures, (Figure){keys[MODEL], {.text = model_name(fit->model)}});
+  VECTOR_PUSH(&table->figures, (Figure){keys[R2], {.real = fit->r2}});
+}
+
 static void fill_table(Growth *growth) {
-  CostKind own = cost_own_kind(growth->options.kind);
+  Table *table = &growth->table;
+  CostColumn *own = costs_find(&growth->costs, cost_name_own(growth->names.items[0]));
+  if (growth->names.count > 1) add_metric_columns(growth);
   if (growth->functions.count)
-    qsort_r(growth->functions.items, growth->functions.count, sizeof(GrowthCurve), compare_curves, &own);
+    qsort_r(growth->functions.items, growth->functions.count, sizeof(GrowthCurve), compare_curves, own);
   VECTOR_EACH(curve, &growth->functions) add_row(growth, curve);
-  const Fit *whole = &growth->whole.fit;
-  if (!whole->model) return;
-  VECTOR_PUSH(&growth->table.figures, (Figure){columns[MODEL], {.text = model_name(whole->model)}});
-  VECTOR_PUSH(&growth->table.figures, (Figure){columns[R2], {.real = whole->r2}});
+  const Column *keys = &table->columns[COUNT_OF(columns)];
+  if (growth->whole.fit.model) add_whole(table, table->columns, &growth->whole.fit);
+  for (const GrowthCurve *each = &growth->whole; growth->whole.next && each; each = each->next, keys += COLUMNS_OF_FIT)
+    add_whole(table, keys, &each->fit);
+  if (growth->names.count > 1) table_put_last_first(table, COUNT_OF(columns));
 }
 
 static bool has_param(const Growth *growth) {
@@ -142,6 +181,9 @@ static bool has_param(const Growth *growth) {
 }
 
 bool growth_finish(Growth *growth, Error *err) {
+  if (!cost_names_parse(growth->options.filter.metrics, &growth->names, &growth->table.arena, err)) return false;
+  if (growth->names.count > MAX_METRICS)
+    return error_set(err, "--metric: this table has room for %d metrics", MAX_METRICS);
   bool has_arguments = false;
   VECTOR_EACH(run, &growth->runs) {
     if (!run_is_sound(run->profile, ANY_EXIT_STATUS, err)) return error_prefix(err, "cannot fit %s", run->name);

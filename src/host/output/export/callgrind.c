@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "export/arcs.h"
 #include "export/formats.h"
-#include "x86/decode.h"
+#include "query/code.h"
+#include "query/paths/calls.h"
 
 #define UNKNOWN "???"
 
@@ -20,11 +20,11 @@ typedef struct {
   Export *export;
   const Profile *profile;
   NameSet objects, files, frames;
-  BlockCount *counts;  // own costs are by instruction, or else
-  PathCost *costs;     // by frame
-  Decoder *decoder;
-  uint32_t home_file, file;  // of the function at hand, and of the last line
-  uint64_t total;
+  size_t metric_count;
+  CodeCosts code;             // own costs are by instruction, or else
+  uint64_t **by_frame;        // for each metric
+  uint32_t home_file, file;   // of the function at hand, and of the last line
+  uint64_t *values, *totals;  // for each metric
 } Writer;
 
 static NameSet name_set(size_t count) { return (NameSet){memory_zeroed(count + 1, sizeof(bool)), count}; }
@@ -65,109 +65,146 @@ static uint32_t move_to(Writer *writer, const ProfileFunction *function, uint64_
   return line ? line->line : 0;
 }
 
-static void add_cost(Writer *writer, uint64_t address, uint32_t line, uint64_t cost) {
-  text_add_format(&writer->export->text, "0x%" PRIx64 " %" PRIu32 " %" PRIu64 "\n", address, line, cost);
+static void add_values(Writer *writer, const uint64_t *values) {
+  for (size_t i = 0; i < writer->metric_count; i++) {
+    text_add(&writer->export->text, " ");
+    text_add_number(&writer->export->text, values[i], false);
+  }
+  text_add(&writer->export->text, "\n");
 }
 
-static void add_block(Writer *writer, const ProfileBlock *block, uint64_t executions) {
-  const ProfileFunction *function = &writer->profile->functions.items[block->function];
-  size_t at = 0;
-  for (uint32_t left = block->instruction_count; left;) {
-    Instruction instruction = {0};
-    uint32_t count = decode(writer->decoder, block->bytes + at, block->size - at, &instruction) == DECODE_OK ? 1 : left;
-    add_cost(writer, block->address + at, move_to(writer, function, block->address + at), executions * count);
-    at += instruction.length;
-    left -= count;
-  }
-  writer->total += executions * block->instruction_count;
+static void add_cost(Writer *writer, uint64_t address, uint32_t line, const uint64_t *values) {
+  text_add_format(&writer->export->text, "0x%" PRIx64 " %" PRIu32, address, line);
+  add_values(writer, values);
+}
+
+static void add_own_cost(Writer *writer, uint64_t address, uint32_t line, const uint64_t *values) {
+  add_cost(writer, address, line, values);
+  for (size_t i = 0; i < writer->metric_count; i++) writer->totals[i] += values[i];
+}
+
+// By frame, it leaves the costs in `values`.
+static bool has_own_cost(Writer *writer, FrameId frame) {
+  const ProfileFunction *function = frame_function(writer->profile, frame);
+  bool has_cost = false;
+  for (size_t i = 0; writer->by_frame && i < writer->metric_count; i++)
+    has_cost |= (writer->values[i] = writer->by_frame[i][frame]) != 0;
+  for (uint32_t i = 0; !writer->by_frame && function && !has_cost && i < function->block_count; i++)
+    has_cost = code_costs_of_block(&writer->code, function->first_block + i);
+  return has_cost;
 }
 
 static void add_own_costs(Writer *writer, FrameId frame) {
   const ProfileFunction *function = frame_function(writer->profile, frame);
-  if (writer->costs && writer->costs[frame].instructions) {
-    Frame entry = frame_at_entry(writer->profile, frame);
-    add_cost(writer, entry.address, entry.line, writer->costs[frame].instructions);
-    writer->total += writer->costs[frame].instructions;
-  }
-  for (uint32_t i = 0; writer->counts && function && i < function->block_count; i++) {
-    uint32_t block = function->first_block + i;
-    if (writer->counts[block].executions)
-      add_block(writer, &writer->profile->blocks.items[block], writer->counts[block].executions);
+  Frame entry = frame_at_entry(writer->profile, frame);
+  if (writer->by_frame && has_own_cost(writer, frame)) add_own_cost(writer, entry.address, entry.line, writer->values);
+  for (uint32_t i = 0; !writer->by_frame && function && i < function->block_count; i++) {
+    if (!code_costs_of_block(&writer->code, function->first_block + i)) continue;
+    for (InstructionReader reader = code_read_block(&writer->code, function->first_block + i);
+         code_next_instruction(&reader);)
+      if (code_costs_are_some(&writer->code))
+        add_own_cost(writer, reader.address, move_to(writer, function, reader.address), writer->code.values);
   }
 }
 
 // Readers take the cost after `calls=0` for the caller's own, so what was entered without a call shows one.
-static void add_call(Writer *writer, const Arc *arc) {
-  uint32_t line = move_to(writer, frame_function(writer->profile, arc->caller), arc->site);
+static void add_call(Writer *writer, const CallSum *arc) {
+  uint64_t site = writer->by_frame ? 0 : arc->edge->site;
+  uint32_t line = move_to(writer, frame_function(writer->profile, arc->caller), site);
   Frame target = frame_at_entry(writer->profile, arc->callee);
   add_frame(writer, arc->callee, true);
   text_add_format(&writer->export->text, "calls=%" PRIu64 " 0x%" PRIx64 " %" PRIu32 "\n", MAX(arc->calls, 1),
                   target.address, target.line);
-  add_cost(writer, arc->site, line, arc->inclusive);
+  add_cost(writer, site, line, arc->inclusive);
 }
 
-static bool has_own_cost(const Writer *writer, FrameId frame) {
-  if (writer->costs) return writer->costs[frame].instructions;
-  const ProfileFunction *function = frame_function(writer->profile, frame);
-  for (uint32_t i = 0; writer->counts && function && i < function->block_count; i++)
-    if (writer->counts[function->first_block + i].executions) return true;
-  return false;
+static int compare_arcs(const void *left_item, const void *right_item) {
+  const CallSum *left = left_item, *right = right_item;
+  if (left->caller != right->caller) return left->caller < right->caller ? -1 : 1;
+  if (left->edge->site != right->edge->site) return left->edge->site < right->edge->site ? -1 : 1;
+  return (left->callee > right->callee) - (left->callee < right->callee);
 }
 
-static void add_functions(Writer *writer, const Arcs *arcs) {
+static void add_functions(Writer *writer, const CallSums *arcs) {
   size_t next = 0;
   for (FrameId frame = 0; frame < frame_id_limit(writer->profile) && export_drain(writer->export); frame++) {
     size_t first = next;
-    while (next < arcs->count && arcs->items[next].caller == frame) next++;
+    while (next < arcs->all.count && arcs->all.items[next].caller == frame) next++;
     const ProfileFunction *function = frame_function(writer->profile, frame);
-    bool is_chosen = writer->costs || !function || writer->export->selection.functions[frame];
+    bool is_chosen = writer->by_frame || !function || writer->export->query.selection.functions[frame];
     if (!is_chosen || (first == next && !has_own_cost(writer, frame))) continue;
     text_add(&writer->export->text, "\n");
     add_frame(writer, frame, false);
     writer->home_file = writer->file = function ? function->file : PROFILE_NONE;
     add_own_costs(writer, frame);
-    for (size_t i = first; i < next; i++) add_call(writer, &arcs->items[i]);
+    for (size_t i = first; i < next; i++) add_call(writer, &arcs->all.items[i]);
   }
 }
 
-static void add_header(Export *export, bool of_instructions) {
+static void add_header(Export *export) {
   Text *text = &export->text;
   text_add(text, "# callgrind format\nversion: 1\ncreator: census\n");
   if (export->profile->processes.count) text_add_format(text, "pid: %u\n", export->profile->processes.items[0].pid);
-  text_add_format(text, "cmd: %s\npositions: instr line\nevents: ", export_command_line(export));
-  for (const char *c = of_instructions ? "Ir" : export->metric.name; *c; c++)
-    text_add_bytes(text, isalnum((unsigned char)*c) ? c : "_", 1);
+  text_add_format(text, "cmd: %s\npositions: instr line\nevents:", export_command_line(export));
+  for (size_t i = 0; i < export->query.shown; i++) {
+    const Metric *metric = &export->query.metrics.items[i];
+    text_add(text, " ");
+    for (const char *c = metric->is_instructions ? "Ir" : metric_label(metric, &export->notes->arena); *c; c++)
+      text_add_bytes(text, isalnum((unsigned char)*c) ? c : "_", 1);
+  }
   text_add(text, "\n");
+}
+
+// By instruction, the patterns choose functions and not paths, and the caller is the cold part that holds the site.
+static bool open_calls(Export *export, bool by_instruction, CallSums *arcs, Error *err) {
+  Selection *selection = &export->query.selection;
+  if (by_instruction && !profile_has_paths(export->profile)) {
+    table_note(export->notes,
+               "this profile has no call paths, so the export has no calls; record again without --flat");
+    return true;
+  }
+  if (by_instruction) {
+    free(selection->focused);
+    free(selection->ignored);
+    selection->focused = selection->ignored = NULL;
+  }
+  if (!(by_instruction ? query_weigh_paths(&export->query, err) : export_open_paths(export, err))) return false;
+  *arcs = call_sums_make(&export->query, (CallChoice){.merges_sites = !by_instruction});
+  VECTOR_EACH(arc, &arcs->all) {
+    if (by_instruction && arc->edge->caller != PROFILE_NONE) arc->caller = arc->edge->caller;
+  }
+  VECTOR_SORT(&arcs->all, compare_arcs);
+  return true;
 }
 
 bool export_callgrind(Export *export, Error *err) {
   const Profile *profile = export->profile;
-  const char *metric = export->options->metric;
-  bool of_instructions = !metric || strcmp(metric, "instructions") == 0;
-  bool by_instruction = of_instructions && !export->options->root;
-  if (by_instruction && !profile_has_paths(profile))
-    table_note(export->notes,
-               "this profile has no call paths, so the export has no calls; record again without --flat");
-  else if (!(by_instruction ? selection_open_paths(profile, &export->selection, err) : export_open_paths(export, err)))
-    return false;
-
-  const Paths *paths = &export->selection.paths;
+  Query *query = &export->query;
+  bool by_instruction = !export->options->root;
+  VECTOR_EACH(metric, &query->metrics) by_instruction &= !metric->count_on_paths;
+  CallSums arcs = {0};
+  if (!open_calls(export, by_instruction, &arcs, err)) return false;
   Writer writer = {export,
                    profile,
                    name_set(profile->modules.count),
                    name_set(profile->files.count),
                    name_set(frame_id_limit(profile)),
-                   .counts = by_instruction ? selection_block_counts(profile, &export->selection) : NULL,
-                   .costs = by_instruction ? NULL : arcs_frame_costs(profile, paths),
-                   .decoder = decoder_new()};
-  Arcs arcs = arcs_make(profile, paths, by_instruction);
-  add_header(export, of_instructions);
+                   query->shown,
+                   .values = arena_allocate(&arcs.arena, query->shown * sizeof(uint64_t)),
+                   .totals = arena_allocate(&arcs.arena, query->shown * sizeof(uint64_t))};
+  if (by_instruction)
+    writer.code = code_costs_new(query, query->metrics.items, query->shown);
+  else
+    writer.by_frame = arena_allocate(&arcs.arena, query->shown * sizeof(uint64_t *));
+  for (size_t i = 0; writer.by_frame && i < query->shown; i++)
+    writer.by_frame[i] = export_sum_frames(export, query->on_paths[i].own, false);
+  add_header(export);
   add_functions(&writer, &arcs);
-  text_add_format(&export->text, "\ntotals: %" PRIu64 "\n", writer.total);
-  VECTOR_FREE(&arcs);
-  decoder_free(writer.decoder);
-  free(writer.costs);
-  free(writer.counts);
+  text_add(&export->text, "\ntotals:");
+  add_values(&writer, writer.totals);
+  for (size_t i = 0; writer.by_frame && i < query->shown; i++) free(writer.by_frame[i]);
+  if (by_instruction) code_costs_free(&writer.code);
+  call_sums_free(&arcs);
   free(writer.objects.is_defined);
   free(writer.files.is_defined);
   free(writer.frames.is_defined);

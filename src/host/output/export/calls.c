@@ -14,7 +14,7 @@ bool kept_calls_open(const Export *export, KeptCalls *calls, Error *err) {
   *calls = (KeptCalls){export, .readers = memory_zeroed(profile->traces.count, sizeof(CallReader))};
   for (uint32_t i = 0; i < profile->traces.count; i++) {
     calls->readers[i] = calls_read(&profile->traces.items[i]);
-    if (export->selection.scopes[profile->traces.items[i].scope]) advance(calls, i);
+    if (export->query.selection.scopes[profile->traces.items[i].scope]) advance(calls, i);
   }
   return true;
 }
@@ -26,8 +26,8 @@ bool kept_calls_next(KeptCalls *calls) {
   calls->trace = queue_take(&calls->waiting).index;
   calls->call = &calls->readers[calls->trace].call;
   calls->scope = &export->profile->scopes.items[export->profile->traces.items[calls->trace].scope];
-  calls->is_chosen =
-      export->selection.functions[calls->call->function] && calls->call->elapsed_ns >= export->options->min_duration_ns;
+  calls->is_chosen = export->query.selection.functions[calls->call->function] &&
+                     calls->call->elapsed_ns >= export->options->min_duration_ns;
   calls->chosen_count += calls->is_chosen;
   return true;
 }

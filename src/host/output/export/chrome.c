@@ -146,7 +146,7 @@ static void add_call(Writer *writer, const ProfileScope *scope, const ProfileCal
   export_add_microseconds(text, call->start_ns);
   text_add(text, ",\"dur\":");
   export_add_microseconds(text, open_call(track, call));
-  if (profile_is_probed(profile))
+  if (!writer->export->query.metrics.items->is_instructions)
     text_add_format(text, ",\"args\":{\"[time_ns]\":%" PRIu64, call->time_ns);
   else
     text_add_format(text, ",\"args\":{\"[instructions]\":%" PRIu64, call->instructions);

@@ -64,10 +64,10 @@ bool export_drcov(Export *export, Error *err) {
   (void)err;
   const Profile *profile = export->profile;
   Log log = {.profile = profile};
-  Listing listing = listing_new(profile, &export->selection);
+  Listing listing = listing_new(profile, &export->query.selection);
   for (uint32_t i = 0; i < profile->functions.count; i++) {
     bool may_have_run = profile->functions.items[i].block_count || listing.next_part[i] != PROFILE_NONE;
-    if (!export->selection.functions[i] || listing_is_part(profile, i) || !may_have_run) continue;
+    if (!export->query.selection.functions[i] || listing_is_part(profile, i) || !may_have_run) continue;
     listing_load(&listing, i);
     add_function(&log, &listing);
   }

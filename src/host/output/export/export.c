@@ -2,23 +2,22 @@
 #include <string.h>
 
 #include "export/formats.h"
-#include "query/probed.h"
 
-enum { OF_PATHS = TAKES_METRIC | TAKES_ROOT, DRAIN_BYTES = 1 << 16 };
+enum { OF_PATHS = TAKES_METRIC | TAKES_ROOT, OF_MANY = OF_PATHS | TAKES_METRIC_LIST, DRAIN_BYTES = 1 << 16 };
 
 static const ExportFormat formats[] = {
-    {"callgrind", export_callgrind, .takes = OF_PATHS},
-    {"pprof", export_pprof, .takes = OF_PATHS, .is_binary = true},
+    {"callgrind", export_callgrind, .takes = OF_MANY},
+    {"pprof", export_pprof, .takes = OF_MANY, .is_binary = true},
     {"folded", export_folded, .takes = OF_PATHS},
-    {"speedscope", export_speedscope, .takes = OF_PATHS},
+    {"speedscope", export_speedscope, .takes = OF_MANY},
     {"chrome", export_chrome, .takes = TAKES_MIN_DURATION},
     {"lcov", export_lcov, .takes = TAKES_COVERAGE},
     {"cobertura", export_cobertura, .takes = TAKES_COVERAGE},
-    {"drcov", export_drcov, .is_binary = true},
+    {"drcov", export_drcov, .is_binary = true, .kind = QUERY_OF_CODE},
     {"dot", export_dot, .takes = OF_PATHS | TAKES_TOP},
-    {"pin-mix", export_pin_mix, .takes = TAKES_TOP | TAKES_MIX_KEY},
-    {"perun", export_perun, .takes = OF_PATHS | TAKES_MIN_DURATION | TAKES_ORIGIN},
-    {"hpcrun", export_hpcrun, .takes = OF_PATHS | TAKES_FINDINGS, .is_binary = true,
+    {"pin-mix", export_pin_mix, .takes = TAKES_TOP | TAKES_MIX_KEY, .kind = QUERY_OF_CODE},
+    {"perun", export_perun, .takes = OF_PATHS | TAKES_MIN_DURATION | TAKES_ORIGIN, .usual_metric = perun_usual_metric},
+    {"hpcrun", export_hpcrun, .takes = OF_MANY | TAKES_FINDINGS, .is_binary = true,
      .thread_file_name = hpcrun_file_name},
 };
 
@@ -49,20 +48,30 @@ const char *export_command_line(Export *export) {
   return kept;
 }
 
+static bool open_query(const ExportFormat *format, Export *export, Error *err) {
+  Filter filter = export->options->filter;
+  if (!filter.metrics && format->usual_metric) filter.metrics = format->usual_metric(export->profile);
+  if (!query_open(export->profile, &filter, format->kind, export->notes, &export->query, err)) return false;
+  VECTOR_EACH(metric, &export->query.metrics) {
+    if (metric->sum == DOES_NOT_ADD_UP)
+      return error_set(err, "%s does not add up along call paths; see `census tree --metric %s`", metric->name,
+                       metric->name);
+  }
+  if (export->query.shown == 1 || format->takes & TAKES_METRIC_LIST) return true;
+  error_set(err, "%s holds one metric, not a list; these formats hold several:", format->name);
+  for (size_t i = 0, count = 0; i < COUNT_OF(formats); i++)
+    if (formats[i].takes & TAKES_METRIC_LIST) error_append(err, "%s %s", count++ ? "," : "", formats[i].name);
+  return false;
+}
+
 bool export_write(const ExportFormat *format, const Profile *profile, const ExportOptions *options, FILE *stream,
                   Table *notes, Error *err) {
-  ExportOptions suited = *options;
-  if (profile_is_probed(profile) && format->takes & TAKES_METRIC && !suited.metric) suited.metric = "time";
-  bool needs_blocks = format->write == export_drcov || format->write == export_pin_mix;
-  bool needs_counts = suited.metric && strcmp(suited.metric, "instructions") == 0;
-  if ((needs_blocks || needs_counts) && !probed_check_counts(profile, needs_blocks, err)) return false;
-  Export export = {profile, &suited, notes, stream, .metric = {.name = "instructions"}};
-  bool done = (options->coverage || selection_make(profile, &options->filter, false, &export.selection, notes, err)) &&
-              format->write(&export, err);
+  Export export = {profile, options, notes, .stream = stream};
+  bool done = (options->coverage || open_query(format, &export, err)) && format->write(&export, err) &&
+              query_is_sound(&export.query, err);
   if (done) write_text(&export);
   VECTOR_FREE(&export.text);
   free(export.fates);
-  contexts_free(&export.contexts);
-  selection_free(&export.selection);
+  query_free(&export.query);
   return done;
 }

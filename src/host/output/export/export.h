@@ -3,13 +3,13 @@
 
 #include <stdio.h>
 
+#include "query/query.h"
 #include "views/coverage/coverage.h"
 #include "views/mix/mix.h"
 
 typedef struct {
   Filter filter;
-  const char *metric;  // NULL for the format's own choice
-  const char *root;    // a pattern for the functions at which paths start, or NULL
+  const char *root;  // a pattern for the functions at which paths start, or NULL
   bool only_findings;
   uint64_t min_duration_ns;
   size_t top;  // 0 for the format's own limit; SIZE_MAX for none
@@ -29,6 +29,7 @@ typedef enum {
   TAKES_ORIGIN = 1 << 5,
   TAKES_COVERAGE = 1 << 6,
   TAKES_FINDINGS = 1 << 7,
+  TAKES_METRIC_LIST = 1 << 8,
 } ExportOption;
 
 typedef struct Export Export;
@@ -38,6 +39,8 @@ typedef struct {
   bool (*write)(Export *export, Error *err);
   unsigned takes;  // ExportOption bits
   bool is_binary;
+  QueryKind kind;
+  const char *(*usual_metric)(const Profile *profile);  // if it is not that of any query
   // If its readers want a folder with a file for each thread: the name of one, which the caller frees.
   char *(*thread_file_name)(const Profile *profile, uint32_t thread);
 } ExportFormat;

@@ -22,7 +22,8 @@ typedef struct {
   Export *export;
   VECTOR(const char *) columns;  // the metrics' names
   int *tool_columns;             // for each of the profile's metrics
-  Trie trie;                     // its labels are indexes of places
+  const Contexts *contexts;
+  Trie trie;  // its labels are indexes of places
   VECTOR(Place) places;
   Map place_numbers;
   VECTOR(uint64_t) values;  // for each node of the trie, one for each column
@@ -47,7 +48,7 @@ static uint32_t child(Tree *tree, uint32_t parent, uint32_t function, uint64_t a
 // The call that led to a node of the paths. Where it has no site, as before a signal handler, that is the caller's
 // entry.
 static uint32_t follow(Tree *tree, uint32_t parent, uint32_t node) {
-  const Paths *paths = &tree->export->selection.paths;
+  const Paths *paths = &tree->export->query.selection.paths;
   const PathEdge *edge = paths_edge(paths, node);
   if (edge->caller != PROFILE_NONE) return child(tree, parent, edge->caller, edge->site, true);
   uint32_t caller = paths_edge(paths, paths->nodes.items[node].parent)->callee;
@@ -57,14 +58,14 @@ static uint32_t follow(Tree *tree, uint32_t parent, uint32_t node) {
 
 // The same for a whole path, laid below a node of the trie.
 static uint32_t follow_path(Tree *tree, uint32_t parent, uint32_t node) {
-  const Paths *paths = &tree->export->selection.paths;
+  const Paths *paths = &tree->export->query.selection.paths;
   for (; node; node = paths->nodes.items[node].parent) VECTOR_PUSH(&tree->pending, node);
   while (tree->pending.count) parent = follow(tree, parent, tree->pending.items[--tree->pending.count]);
   return parent;
 }
 
 static uint32_t site_of(Tree *tree, uint32_t node) {
-  const Paths *paths = &tree->export->selection.paths;
+  const Paths *paths = &tree->export->query.selection.paths;
   for (uint32_t at = node; at && !tree->sites[at]; at = paths->nodes.items[at].parent) VECTOR_PUSH(&tree->pending, at);
   while (tree->pending.count) {
     uint32_t at = tree->pending.items[--tree->pending.count];
@@ -78,51 +79,43 @@ static void add_value(Tree *tree, uint32_t node, int column, uint64_t value) {
 }
 
 // A path's own cost is at its function's entry.
-static void add_paths(Tree *tree, bool with_calls) {
+static void add_paths(Tree *tree, int column, const uint64_t *costs) {
   const Profile *profile = tree->export->profile;
-  const Paths *paths = &tree->export->selection.paths;
+  const Paths *paths = &tree->export->query.selection.paths;
   for (uint32_t node = 1; node < paths->nodes.count; node++) {
+    if (!costs[node]) continue;
     const PathEdge *edge = paths_edge(paths, node);
-    PathCost cost = paths->costs[node];
-    if (!cost.instructions && !(with_calls && cost.calls)) continue;
     uint64_t entry = frame_at_entry(profile, frame_of_callee(profile, edge)).address;
-    uint32_t leaf = child(tree, site_of(tree, node), edge->callee, entry, false);
-    add_value(tree, leaf, 0, cost.instructions);
-    if (with_calls) add_value(tree, leaf, 1, cost.calls);
+    add_value(tree, child(tree, site_of(tree, node), edge->callee, entry, false), column, costs[node]);
   }
 }
 
 // An instruction in a hidden frame is shown at the call that led into it.
 static uint32_t add_instruction(Tree *tree, uint32_t parent, const Context *context, bool is_call) {
   uint32_t exit = tree->export->fates[context->node].exit;
-  const PathEdge *edge = &tree->export->selection.paths.edges.items[exit];
+  const PathEdge *edge = &tree->export->query.selection.paths.edges.items[exit];
   return child(tree, parent, exit ? edge->caller : context->function, exit ? edge->site : context->address, is_call);
 }
 
 // With only_findings, the second context's path goes on below the first's instruction.
 static void add_charge(Tree *tree, const Charge *charge) {
   const Export *export = tree->export;
-  const Context *context = &export->contexts.all.items[charge->context];
+  const Context *context = &tree->contexts->all.items[charge->context];
   uint32_t node = export_node(export, context->node);
-  if (tree->tool_columns[charge->metric] == NO_COLUMN || !node || !export->selection.scopes[context->scope]) return;
+  if (tree->tool_columns[charge->metric] == NO_COLUMN || !node || !export->query.selection.scopes[context->scope])
+    return;
   const Context *other = export->options->only_findings && charge->other != PROFILE_NONE
-                             ? &export->contexts.all.items[charge->other]
+                             ? &tree->contexts->all.items[charge->other]
                              : NULL;
   uint32_t leaf = add_instruction(tree, site_of(tree, node), context, other != NULL);
   if (other) leaf = add_instruction(tree, follow_path(tree, leaf, export->fates[other->node].kept), other, false);
   add_value(tree, leaf, tree->tool_columns[charge->metric], charge->amount);
 }
 
-static void add_tool_columns(Tree *tree, uint32_t only) {
-  const ExportOptions *options = tree->export->options;
-  const Profile *profile = tree->export->profile;
-  for (uint32_t i = 0; i < profile->metrics.count; i++) {
-    MetricKind kind = profile->metrics.items[i].kind;
-    bool is_wanted =
-        (!options->metric || i == only) && kind != METRIC_WHOLE && (!options->only_findings || kind == METRIC_FINDING);
-    tree->tool_columns[i] = is_wanted ? (int)tree->columns.count : NO_COLUMN;
-    if (is_wanted) VECTOR_PUSH(&tree->columns, profile->metrics.items[i].name);
-  }
+static void add_tool_column(Tree *tree, const ProfileMetric *metric) {
+  if (metric->kind == METRIC_WHOLE || (tree->export->options->only_findings && metric->kind != METRIC_FINDING)) return;
+  tree->tool_columns[metric - tree->export->profile->metrics.items] = (int)tree->columns.count;
+  VECTOR_PUSH(&tree->columns, metric->name);
 }
 
 static void put_bytes(Tree *tree, const char *bytes, size_t count) {
@@ -147,7 +140,7 @@ static void put_string(Tree *tree, const char *string) {
 // The one thread that was chosen; else the first.
 static uint32_t first_thread(const Export *export) {
   for (size_t i = 0; i < export->profile->scopes.count; i++)
-    if (export->selection.scopes[i]) return export->profile->scopes.items[i].thread;
+    if (export->query.selection.scopes[i]) return export->profile->scopes.items[i].thread;
   return 0;
 }
 
@@ -293,20 +286,27 @@ static void put_file(Tree *tree) {
   put_bytes(tree, "HPCRUNsm", 8);
 }
 
-static bool fill(Tree *tree, uint32_t tool_metric, Error *err) {
+// Without --metric it has the usual one, the calls and those of the tools.
+static bool fill(Tree *tree, Error *err) {
   Export *export = tree->export;
-  const ExportOptions *options = export->options;
-  bool with_paths = !options->only_findings && tool_metric == PROFILE_NONE;
-  if (with_paths) VECTOR_PUSH(&tree->columns, export->metric.name);
-  if (with_paths && !options->metric) VECTOR_PUSH(&tree->columns, "calls");
-  add_tool_columns(tree, tool_metric);
-  if (!tree->columns.count && options->metric)
-    return error_set(err, "--findings: %s is not charged to pairs of contexts", options->metric);
+  const Query *query = &export->query;
+  bool with_paths = !export->options->only_findings;
+  for (size_t i = 0; i < export->profile->metrics.count; i++) tree->tool_columns[i] = NO_COLUMN;
+  for (const Metric *metric = query->metrics.items; metric < query->metrics.items + query->shown; metric++) {
+    if (metric->described) add_tool_column(tree, metric->described);
+    if (!metric->described && with_paths) VECTOR_PUSH(&tree->columns, metric->name);
+    if (query->is_named && tree->columns.count <= (size_t)(metric - query->metrics.items))
+      return error_set(err, "--findings: %s is not charged to pairs of contexts", metric->name);
+  }
+  if (with_paths && !query->is_named) VECTOR_PUSH(&tree->columns, calls_metric->name);
+  VECTOR_EACH(metric, &export->profile->metrics) if (!query->is_named) add_tool_column(tree, metric);
   if (!tree->columns.count)
     return error_set(err, "this profile has no findings; record with --tool, as in --tool dead-stores");
   VECTOR_EACH(column, &tree->columns) VECTOR_PUSH(&tree->values, 0);
-  if (with_paths) add_paths(tree, !options->metric);
-  VECTOR_EACH(charge, &export->contexts.charges) add_charge(tree, charge);
+  for (size_t i = 0; with_paths && i < query->shown; i++)
+    if (!query->metrics.items[i].described) add_paths(tree, (int)i, query->on_paths[i].own);
+  if (with_paths && !query->is_named) add_paths(tree, 1, query->selection.paths.calls);
+  VECTOR_EACH(charge, &tree->contexts->charges) add_charge(tree, charge);
   return true;
 }
 
@@ -314,13 +314,13 @@ bool export_hpcrun(Export *export, Error *err) {
   const Profile *profile = export->profile;
   if (profile->modules.count > MAX_MODULES) return error_set(err, "hpcrun holds at most 65,530 modules");
   if (!profile->threads.count) return error_set(err, "this profile has no thread; record again");
-  uint32_t tool_metric = path_metric_of_tool(profile, export->options->metric);
+  const Contexts *contexts = query_contexts(&export->query);  // they name the nodes of the whole tree
   if (!export_open_paths(export, err)) return false;
-  Tree tree = {export, .tool_columns = memory_zeroed(profile->metrics.count, sizeof(int)),
-               .trie = trie_new(export->selection.paths.nodes.count),
-               .sites = memory_zeroed(export->selection.paths.nodes.count, sizeof(uint32_t))};
+  Tree tree = {export, .contexts = contexts, .tool_columns = memory_zeroed(profile->metrics.count, sizeof(int)),
+               .trie = trie_new(export->query.selection.paths.nodes.count),
+               .sites = memory_zeroed(export->query.selection.paths.nodes.count, sizeof(uint32_t))};
   VECTOR_PUSH(&tree.places, (Place){.is_call = true});
-  bool done = fill(&tree, tool_metric, err);
+  bool done = fill(&tree, err);
   if (done) put_file(&tree);
   VECTOR_FREE(&tree.columns);
   VECTOR_FREE(&tree.places);

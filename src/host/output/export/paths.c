@@ -1,6 +1,7 @@
-// Turns the profile's call tree into the one that is exported: one metric, filtered, without the hidden frames.
+// Turns the profile's call tree into the one that is exported: filtered, without the hidden frames.
 #include "base/map.h"
 #include "export/formats.h"
+#include "query/paths/frames.h"
 
 typedef struct {
   const Paths *old;
@@ -25,15 +26,26 @@ static uint32_t keep(Pruner *pruner, NodeFate parent, uint32_t node) {
   else if (parent.exit)
     edge = bridge(pruner, parent.exit, edge);
   VECTOR_PUSH(&pruner->kept.nodes, (PathNode){.parent = parent.kept, .edge = edge});
-  pruner->kept.costs[kept] = pruner->old->costs[node];
+  pruner->kept.calls[kept] = pruner->old->calls[node];
   return kept;
+}
+
+// A kept node comes no later than it did, so the costs move down in place.
+static void move_costs(const Export *export, const Paths *kept, Costs *costs) {
+  for (size_t node = 1; node < export->fate_count; node++) {
+    uint64_t cost = costs->own[node];
+    costs->own[node] = 0;
+    costs->own[export->fates[node].kept] += cost;
+  }
+  costs->own[0] = 0;
+  paths_sum_subtrees(kept, memcpy(costs->inclusive, costs->own, kept->nodes.count * sizeof(uint64_t)));
 }
 
 // `roots` has a flag for each function, or is NULL.
 static void prune(Export *export, const bool *roots) {
-  Selection *selection = &export->selection;
+  Selection *selection = &export->query.selection;
   const Paths *old = &selection->paths;
-  Pruner pruner = {old, {.costs = memory_zeroed(old->nodes.count, sizeof(PathCost))}, .bridges = {0}};
+  Pruner pruner = {old, {.calls = memory_zeroed(old->nodes.count, sizeof(uint64_t))}, .bridges = {0}};
   VECTOR_EACH(edge, &old->edges) VECTOR_PUSH(&pruner.kept.edges, *edge);
   VECTOR_PUSH(&pruner.kept.nodes, (PathNode){0});
   export->fate_count = old->nodes.count;
@@ -43,38 +55,50 @@ static void prune(Export *export, const bool *roots) {
     const PathEdge *edge = paths_edge(old, node);
     if (node >= root_end && edge->callee != PROFILE_NONE && roots[edge->callee]) root_end = old->nodes.items[node].end;
     NodeFate parent = fates[old->nodes.items[node].parent];
-    PathCost cost = old->costs[node];
     // The second context of a finding may lie on any path, whatever the filters chose.
-    bool counts = export->options->only_findings || cost.inclusive ||
-                  (edge->kind == EDGE_RECURSION && cost.calls && parent.kept && !parent.exit);
+    bool counts = export->options->only_findings || query_reaches(&export->query, node) ||
+                  (edge->kind == EDGE_RECURSION && old->calls[node] && parent.kept && !parent.exit);
     if (node < root_end && counts && selection_shows_frame(export->profile, selection, edge->callee)) {
       fates[node].kept = keep(&pruner, parent, node);
     } else if (parent.kept) {
-      fates[node] = (NodeFate){parent.kept, parent.exit ? parent.exit : old->nodes.items[node].edge};
-      pruner.kept.costs[parent.kept].instructions += cost.instructions;
+      fates[node] = (NodeFate){parent.kept, .exit = parent.exit ? parent.exit : old->nodes.items[node].edge};
     }
+    fates[node].is_chosen = selection->nodes[node];
+    selection->nodes[node] = true;
   }
   map_free(&pruner.bridges);
+  for (size_t i = 0; i < export->query.metrics.count; i++) move_costs(export, &pruner.kept, &export->query.on_paths[i]);
+  pruner.kept.instructions = selection->paths.instructions;  // the query's costs may be these
+  selection->paths.instructions = NULL;
   paths_free(&selection->paths);
   selection->paths = pruner.kept;
   paths_find_extents(export->profile, &selection->paths);
-  paths_sum_inclusive(&selection->paths);
-}
-
-bool export_open_paths_by(Export *export, const char *metric, Error *err) {
-  Selection *selection = &export->selection;
-  const char *root = export->options->root;
-  if (!path_metric_open(export->profile, metric, selection, &export->contexts, &export->metric, err)) return false;
-  bool *roots = root ? selection_match_functions(export->profile, "--root", root, export->notes, err) : NULL;
-  if (root && !roots) return false;
-  selection_filter_paths(selection);
-  prune(export, roots);
-  free(roots);
-  if (selection->paths.nodes.count == 1 && !export->notes->notes.count && !export->options->filter.scopes)
-    table_note(export->notes, "the export is empty, because none of its call paths has any %s", export->metric.name);
-  return true;
 }
 
 bool export_open_paths(Export *export, Error *err) {
-  return export_open_paths_by(export, export->options->metric, err);
+  Selection *selection = &export->query.selection;
+  const char *root = export->options->root;
+  if (!query_weigh_paths(&export->query, err)) return false;
+  bool *roots = root ? selection_match_functions(export->profile, "--root", root, export->notes, err) : NULL;
+  if (root && !roots) return false;
+  prune(export, roots);
+  free(roots);
+  if (selection->paths.nodes.count == 1 && !export->notes->notes.count && !export->options->filter.scopes)
+    table_note(export->notes, "the export is empty, because none of its call paths has any %s",
+               export->query.metrics.items->name);
+  return true;
+}
+
+uint64_t *export_sum_frames(const Export *export, const uint64_t *by_node, bool is_inclusive) {
+  const Paths *paths = &export->query.selection.paths;
+  uint64_t *sums = memory_zeroed(frame_id_limit(export->profile), sizeof *sums);
+  uint32_t *ends = memory_zeroed(frame_id_limit(export->profile), sizeof *ends);
+  for (uint32_t node = 1; node < paths->nodes.count; node++) {
+    FrameId frame = frame_of_callee(export->profile, paths_edge(paths, node));
+    if (node < ends[frame]) continue;
+    if (is_inclusive) ends[frame] = paths->nodes.items[node].end;
+    sums[frame] += by_node[node];
+  }
+  free(ends);
+  return sums;
 }

@@ -208,25 +208,27 @@ static bool add_calls(Writer *writer, Error *err) {
 
 // The functions from a node outwards. Perun wants a resource for each, so those without a cost are passed over.
 static void join_path(Writer *writer, uint32_t node) {
-  const Paths *paths = &writer->export->selection.paths;
+  const Paths *paths = &writer->export->query.selection.paths;
   for (; node; node = paths->nodes.items[node].parent)
-    if (paths->costs[node].instructions) join_frame(writer, frame_of_callee(writer->profile, paths_edge(paths, node)));
+    if (writer->export->query.on_paths->own[node])
+      join_frame(writer, frame_of_callee(writer->profile, paths_edge(paths, node)));
 }
 
 // A path is a sum over the whole run, so it starts with the run.
 static void add_paths(Writer *writer) {
-  const Paths *paths = &writer->export->selection.paths;
-  bool is_time = writer->export->metric.unit == UNIT_NANOSECONDS;
+  const Paths *paths = &writer->export->query.selection.paths;
+  const Metric *metric = writer->export->query.metrics.items;
+  const Costs *costs = writer->export->query.on_paths;
+  bool is_time = metric->unit == UNIT_NANOSECONDS;
   void (*add_cost)(Writer *, const char *, uint64_t) = is_time ? add_time : add_count;
-  begin_mixed_profile(writer, is_time ? "us" : writer->export->metric.name);
+  begin_mixed_profile(writer, is_time ? "us" : metric->name);
   for (uint32_t node = 1; node < paths->nodes.count; node++) {
-    PathCost cost = paths->costs[node];
-    if (!cost.instructions || (is_time && cost.inclusive < writer->export->options->min_duration_ns)) continue;
+    if (!costs->own[node] || (is_time && costs->inclusive[node] < writer->export->options->min_duration_ns)) continue;
     join_path(writer, node);
     FrameId frame = frame_of_callee(writer->profile, paths_edge(paths, node));
-    const Place *place = begin_function(writer, frame, PROFILE_NONE, cost.instructions);
-    add_cost(writer, "amount", cost.inclusive);
-    add_cost(writer, "exclusive", cost.instructions);
+    const Place *place = begin_function(writer, frame, PROFILE_NONE, costs->own[node]);
+    add_cost(writer, "amount", costs->inclusive[node]);
+    add_cost(writer, "exclusive", costs->own[node]);
     add_count(writer, "timestamp", 0);
     end_with_source(writer, place->frame, 0, UINT64_MAX);
   }
@@ -257,7 +259,7 @@ typedef struct {
 static void add_timed_blocks(Writer *writer) {
   const Profile *profile = writer->profile;
   TimeSums times;
-  uint32_t *numbers = times_sum_blocks(profile, &writer->export->selection, &times);
+  uint32_t *numbers = times_sum_blocks(profile, &writer->export->query.selection, &times);
   TimedFunction *functions = memory_zeroed(frame_id_limit(profile), sizeof *functions);
   for (uint32_t i = 0; i < profile->blocks.count; i++) {
     if (!numbers[i]) continue;
@@ -292,10 +294,10 @@ static void add_path_blocks(Writer *writer) {
   VECTOR_EACH(part, &writer->profile->path_blocks) {
     PathBlock count;
     for (Unpacker counts = unpack(part->counts);
-         export->selection.scopes[part->scope] && path_block_unpack(&counts, &count);) {
+         export->query.selection.scopes[part->scope] && path_block_unpack(&counts, &count);) {
       uint32_t node = export_node(export, count.node);
       if (!node || export->fates[count.node].exit || count.block >= writer->profile->blocks.count) continue;
-      FrameId frame = frame_of_callee(writer->profile, paths_edge(&export->selection.paths, node));
+      FrameId frame = frame_of_callee(writer->profile, paths_edge(&export->query.selection.paths, node));
       begin_block(writer, count.block, frame, part->scope);
       join_path(writer, node);
       move_name(writer, "caller");
@@ -308,7 +310,7 @@ static void add_path_blocks(Writer *writer) {
 // `node` is the allocator's.
 static void begin_allocation(Writer *writer, uint32_t node, uint32_t scope) {
   const Profile *profile = writer->profile;
-  const Paths *paths = &writer->export->selection.paths;
+  const Paths *paths = &writer->export->query.selection.paths;
   const char *name = frame_names(profile, frame_of_callee(profile, paths_edge(paths, node)))->name;
   if (strncmp(name, "operator new", strlen("operator new")) == 0) name = "new";
   if (strncmp(name, "operator delete", strlen("operator delete")) == 0) name = "delete";
@@ -346,10 +348,9 @@ static void add_heap_call(Writer *writer, const HeapCall *call, uint32_t scope) 
 // Without a trace, each site is one resource.
 static bool add_memory(Writer *writer, Error *err) {
   const Profile *profile = writer->profile;
-  Selection *selection = &writer->export->selection;
-  if (!path_metric_open(profile, "bytes", selection, &writer->export->contexts, &writer->export->metric, err))
-    return false;
-  selection_filter_paths(selection);
+  Selection *selection = &writer->export->query.selection;
+  if (!query_weigh_paths(&writer->export->query, err)) return false;
+  const uint64_t *bytes = writer->export->query.on_paths->own;
   begin_profile(writer, "memory", "memory", "B");
   VECTOR_EACH(trace, &profile->heap_traces) {
     HeapCall call = {0};
@@ -359,30 +360,32 @@ static bool add_memory(Writer *writer, Error *err) {
   if (profile->heap_traces.count) return true;
   table_note(writer->export->notes, "each resource is a whole site; for single calls, record with --heap --trace");
   for (uint32_t node = 1; node < selection->paths.nodes.count; node++) {
-    if (!selection->paths.costs[node].instructions) continue;
+    if (!bytes[node]) continue;
     begin_allocation(writer, node, PROFILE_NONE);
-    add_count(writer, "amount", selection->paths.costs[node].instructions);
+    add_count(writer, "amount", bytes[node]);
     text_add(writer->text, "}");
   }
   return true;
 }
 
+const char *perun_usual_metric(const Profile *profile) {
+  return profile_has_heap(profile) ? "heap:bytes" : profile->timers.count ? "census:time" : NULL;
+}
+
 static bool add_resources(Writer *writer, Error *err) {
   const Profile *profile = writer->profile;
   const ExportOptions *options = writer->export->options;
-  const char *metric = options->metric;
-  if (!metric) metric = profile_has_heap(profile) ? "bytes" : profile->timers.count ? "time" : "instructions";
-  bool is_own = path_metric_of_tool(profile, metric) == PROFILE_NONE;
-  bool is_time = is_own && (strcmp(metric, "time") == 0 || strcmp(metric, "time_ns") == 0);
+  const Metric *metric = writer->export->query.metrics.items;
+  bool is_time = metric_is_same(metric, time_metric);
   if (options->min_duration_ns && !is_time) return error_set(err, "--min-duration needs --metric time");
-  if (is_own && strcmp(metric, "bytes") == 0 && !options->root) return add_memory(writer, err);
-  bool has_path_blocks = is_own && strcmp(metric, "instructions") == 0 && profile->path_blocks.count;
+  if (metric_is_same(metric, allocated_bytes_metric) && !options->root) return add_memory(writer, err);
+  bool has_path_blocks = metric->is_instructions && profile->path_blocks.count;
   VECTOR_EACH(timer, &profile->timers) writer->has_timed_blocks |= is_time && timer->kind == TIMER_BLOCK;
   writer->has_blocks = has_path_blocks || writer->has_timed_blocks;
   if (is_time && profile->traces.count && !options->root) {
     if (!add_calls(writer, err)) return false;
   } else {
-    if (!export_open_paths_by(writer->export, metric, err)) return false;
+    if (!export_open_paths(writer->export, err)) return false;
     add_paths(writer);
   }
   if (writer->has_timed_blocks) add_timed_blocks(writer);

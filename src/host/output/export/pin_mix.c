@@ -119,7 +119,7 @@ static int compare_counted(const void *left_item, const void *right_item) {
 
 static void gather_scope(Writer *writer, const ProfileScope *scope) {
   const Profile *profile = writer->profile;
-  const Selection *selection = &writer->export->selection;
+  const Selection *selection = &writer->export->query.selection;
   for (CountReader reader = counts_read(scope->blocks); counts_next(&reader);) {
     const ProfileBlock *block = &profile->blocks.items[reader.count.index];
     if (!selection->functions[block->function]) continue;
@@ -274,7 +274,7 @@ static void add_threads(Writer *writer) {
   const Profile *profile = writer->profile;
   Queue scopes = {0};
   for (uint32_t i = 0; i < profile->scopes.count; i++)
-    if (writer->export->selection.scopes[i]) queue_add(&scopes, (QueueItem){~profile->scopes.items[i].thread, i});
+    if (writer->export->query.selection.scopes[i]) queue_add(&scopes, (QueueItem){~profile->scopes.items[i].thread, i});
   while (scopes.count && export_drain(writer->export)) {
     writer->number = (uint32_t)~scopes.items[0].key;
     writer->counted.count = writer->instructions = 0;
@@ -287,7 +287,7 @@ static void add_threads(Writer *writer) {
 
 static void add_whole_run(Writer *writer) {
   const Profile *profile = writer->profile;
-  const Selection *selection = &writer->export->selection;
+  const Selection *selection = &writer->export->query.selection;
   text_add(writer->text, "# EMIT_STATIC_STATS\n#\n# $static-counts\n");
   for (size_t i = 0; i < profile->functions.count; i++)
     if (selection->functions[i]) usage_add_code(&writer->usage, i);

@@ -6,11 +6,11 @@
 #include "base/map.h"
 #include "export/formats.h"
 #include "profile/packed.h"
+#include "query/code.h"
 #include "query/paths/frames.h"
-#include "views/views.h"
 
 // The field numbers of profile.proto.
-enum { SAMPLE_TYPE = 1, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING, DURATION_NS = 10, COMMENT = 13 };
+enum { SAMPLE_TYPE = 1, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING, DURATION_NS = 10, COMMENT = 13, DEFAULT_TYPE };
 enum { TYPE_NAME = 1, TYPE_UNIT };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES };
 enum { MAPPING_ID = 1, MAPPING_START, MAPPING_LIMIT, MAPPING_FILE = 5, MAPPING_BUILD_ID };
@@ -104,16 +104,16 @@ static uint64_t write_location(Writer *writer, const Frame *frames, size_t count
 }
 
 // Empties the stack, which has locations' ids, innermost first.
-static void write_sample(Writer *writer, Packer *stack, uint64_t value) {
+static void write_sample(Writer *writer, Packer *stack, const uint64_t *values) {
   Packer sample = {0};
   put_part(&sample, SAMPLE_LOCATIONS, stack);
-  put_number(&sample, SAMPLE_VALUES, value);
+  for (size_t i = 0; i < writer->export->query.shown; i++) put_number(&sample, SAMPLE_VALUES, values[i]);
   write_part(writer, SAMPLE, &sample);
 }
 
 // The place in a node's frame where an edge leaves it; for edge 0, its entry.
 static uint64_t location_id(Writer *writer, uint32_t node, uint32_t edge) {
-  const Paths *paths = &writer->export->selection.paths;
+  const Paths *paths = &writer->export->query.selection.paths;
   FrameId frame = frame_of_callee(writer->profile, paths_edge(paths, node));
   uint64_t key = (uint64_t)frame << 32 | edge, id = map_get(&writer->locations, key);
   if (id) return id;
@@ -124,51 +124,51 @@ static uint64_t location_id(Writer *writer, uint32_t node, uint32_t edge) {
 }
 
 static void write_paths(Writer *writer) {
-  const Paths *paths = &writer->export->selection.paths;
+  const Paths *paths = &writer->export->query.selection.paths;
   const PathNode *nodes = paths->nodes.items;
   uint64_t *sites = memory_zeroed(paths->nodes.count, sizeof *sites);
+  const Query *query = &writer->export->query;
+  uint64_t *values = memory_zeroed(query->shown, sizeof *values);
   Packer stack = {0};
   for (uint32_t node = 1; node < paths->nodes.count && !writer->failure; node++) {
     if (nodes[node].parent) sites[node] = location_id(writer, nodes[node].parent, nodes[node].edge);
-    if (!paths->costs[node].instructions) continue;
+    uint64_t any = 0;
+    for (size_t i = 0; i < query->shown; i++) any |= values[i] = query->on_paths[i].own[node];
+    if (!any) continue;
     pack_number(&stack, location_id(writer, node, 0));
     for (uint32_t at = node; sites[at]; at = nodes[at].parent) pack_number(&stack, sites[at]);
-    write_sample(writer, &stack, paths->costs[node].instructions);
+    write_sample(writer, &stack, values);
   }
   VECTOR_FREE(&stack);
+  free(values);
   free(sites);
 }
 
 typedef struct {
   Writer *writer;
-  const ProfileBlock *block;
+  uint32_t function;
   Packer stack;
 } LineSampler;
 
-static void sample_line(void *context, const ProfileLine *line, uint64_t instructions) {
+static void sample_line(void *context, const LineCost *cost) {
   LineSampler *sampler = context;
-  Frame frame = {sampler->block->function, line ? line->file : PROFILE_NONE, line ? line->line : 0,
-                 sampler->block->address};
+  if (cost->function != sampler->function) map_free(&sampler->writer->locations);
+  sampler->function = cost->function;
+  const ProfileLine *line = cost->line;
+  Frame frame = {cost->function, line ? line->file : PROFILE_NONE, line ? line->line : 0, cost->address};
   uint64_t key = (uint64_t)frame.file << 32 | frame.line, id = map_get(&sampler->writer->locations, key);
   if (!id) map_put(&sampler->writer->locations, key, id = write_location(sampler->writer, &frame, 1));
   pack_number(&sampler->stack, id);
-  write_sample(sampler->writer, &sampler->stack, instructions);
+  write_sample(sampler->writer, &sampler->stack, cost->values);
 }
 
 static void write_lines(Writer *writer) {
-  const Profile *profile = writer->profile;
-  BlockCount *counts = selection_block_counts(profile, &writer->export->selection);
-  Decoder *decoder = decoder_new();
+  Query *query = &writer->export->query;
+  CodeCosts costs = code_costs_new(query, query->metrics.items, query->shown);
   LineSampler sampler = {.writer = writer};
-  for (size_t i = 0; i < profile->blocks.count && !writer->failure; i++) {
-    sampler.block = &profile->blocks.items[i];
-    if (i && sampler.block[-1].function != sampler.block->function) map_free(&writer->locations);
-    if (counts[i].executions)
-      view_split_by_line(profile, sampler.block, counts[i].executions, decoder, sample_line, &sampler);
-  }
+  code_visit_lines(&costs, query->selection.functions, sample_line, &sampler);
   VECTOR_FREE(&sampler.stack);
-  decoder_free(decoder);
-  free(counts);
+  code_costs_free(&costs);
 }
 
 static void write_mapping(Writer *writer, uint32_t index) {
@@ -187,13 +187,18 @@ static void write_mapping(Writer *writer, uint32_t index) {
 static void write_header(Writer *writer) {
   const Profile *profile = writer->profile;
   write_string(writer, "");
-  Packer type = {0};
-  put_number(&type, TYPE_NAME, write_string(writer, writer->export->metric.name));
-  put_number(&type, TYPE_UNIT, write_string(writer, units[writer->export->metric.unit]));
+  const Query *query = &writer->export->query;
   uint64_t command = write_string(writer, export_command_line(writer->export));
   put_number(&writer->field, COMMENT, command);
   put_number(&writer->field, DURATION_NS, profile->run.wall_time_ns);
-  write_part(writer, SAMPLE_TYPE, &type);
+  for (const Metric *metric = query->metrics.items; metric < query->metrics.items + query->shown; metric++) {
+    Packer type = {0};
+    uint64_t name = write_string(writer, metric_label(metric, &writer->export->notes->arena));
+    put_number(&type, TYPE_NAME, name);
+    put_number(&type, TYPE_UNIT, write_string(writer, units[metric->unit]));
+    if (metric == query->metrics.items && query->shown > 1) put_number(&writer->field, DEFAULT_TYPE, name);
+    write_part(writer, SAMPLE_TYPE, &type);
+  }
   // pprof takes the first mapping for the program.
   for (uint32_t i = 0; i < profile->modules.count; i++)
     if (profile->modules.items[i].is_program) write_mapping(writer, i);
@@ -203,7 +208,7 @@ static void write_header(Writer *writer) {
 
 bool export_pprof(Export *export, Error *err) {
   const Profile *profile = export->profile;
-  bool is_flat = !profile_has_paths(profile) && !export->options->metric && !export->options->root;
+  bool is_flat = !profile_has_paths(profile) && !export->options->root;
   if (is_flat)
     table_note(export->notes,
                "this profile has no call paths, so the export has no stacks; record again without --flat");

@@ -1,4 +1,4 @@
-// speedscope's own format: one profile of the type `sampled`, with a weighted sample for each stack.
+// speedscope's own format: a profile of the type `sampled` for each metric, with a weighted sample for each stack.
 #include <inttypes.h>
 
 #include "export/stacks.h"
@@ -51,26 +51,34 @@ static void add_frames(Export *export, const SharedFrames *shared) {
   }
 }
 
+static void add_profile(Export *export, size_t index, SharedFrames *shared) {
+  Text *text = &export->text;
+  const Metric *metric = &export->query.metrics.items[index];
+  text_add(text, index ? ",\n{\"type\": \"sampled\", \"name\": " : "{\"type\": \"sampled\", \"name\": ");
+  text_add_json(text, metric_label(metric, &export->notes->arena));
+  text_add_format(text, ", \"unit\": \"%s\", \"startValue\": 0, \"endValue\": %" PRIu64 ", \"samples\": [",
+                  units[metric->unit], export->query.on_paths[index].inclusive[0]);
+  Stacks stacks = stacks_read(export, index);
+  add_samples(export, &stacks, shared);
+  text_add(text, "],\n\"weights\": [");
+  add_weights(export, &stacks);
+  text_add(text, "]}");
+  stacks_free(&stacks);
+}
+
 bool export_speedscope(Export *export, Error *err) {
   if (!export_open_paths(export, err)) return false;
   Text *text = &export->text;
   text_add(text, "{\"$schema\": \"https://www.speedscope.app/file-format-schema.json\", \"exporter\": \"census\", ");
   text_add(text, "\"name\": ");
   text_add_json(text, export_command_line(export));
-  text_add(text, ",\n\"profiles\": [{\"type\": \"sampled\", \"name\": ");
-  text_add_json(text, export->metric.name);
-  text_add_format(text, ", \"unit\": \"%s\", \"startValue\": 0, \"endValue\": %" PRIu64 ", \"samples\": [",
-                  units[export->metric.unit], export->selection.paths.costs[0].inclusive);
-  Stacks stacks = stacks_read(export);
+  text_add(text, ",\n\"profiles\": [");
   SharedFrames shared = {.numbers = memory_zeroed(frame_id_limit(export->profile), sizeof(uint32_t))};
-  add_samples(export, &stacks, &shared);
-  text_add(text, "],\n\"weights\": [");
-  add_weights(export, &stacks);
-  text_add(text, "]}],\n\"shared\": {\"frames\": [");
+  for (size_t i = 0; i < export->query.shown; i++) add_profile(export, i, &shared);
+  text_add(text, "],\n\"shared\": {\"frames\": [");
   add_frames(export, &shared);
   text_add(text, "]}}\n");
   free(shared.numbers);
   VECTOR_FREE(&shared.used);
-  stacks_free(&stacks);
   return true;
 }

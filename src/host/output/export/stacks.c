@@ -3,8 +3,10 @@
 
 #include <sys/param.h>
 
-Stacks stacks_read(const Export *export) {
-  return (Stacks){.tree = frame_tree_make(export->profile, &export->selection, NULL, false)};
+Stacks stacks_read(const Export *export, size_t metric) {
+  Stacks stacks = {.tree = frame_tree_make(&export->query, NULL, false)};
+  stacks.costs = frame_tree_sum(&stacks.tree, export->query.on_paths[metric].own, FRAME_OWN);
+  return stacks;
 }
 
 static bool step(Stacks *stacks) {
@@ -24,13 +26,14 @@ static bool step(Stacks *stacks) {
 bool stacks_next(Stacks *stacks) {
   stacks->unchanged = stacks->frames.count;
   while (step(stacks)) {
-    stacks->cost = stacks->tree.nodes.items[stacks->node].cost.instructions;
+    stacks->cost = stacks->costs[stacks->node];
     if (stacks->cost) return true;
   }
   return false;
 }
 
 void stacks_free(Stacks *stacks) {
+  free(stacks->costs);
   frame_tree_free(&stacks->tree);
   VECTOR_FREE(&stacks->frames);
 }

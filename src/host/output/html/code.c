@@ -14,19 +14,19 @@ static Worth weigh_functions(const SliceWriter *writer) {
   const Profile *profile = writer->page->profile;
   Worth worth = {memory_zeroed(profile->functions.count, sizeof(uint64_t)),
                  memory_zeroed(profile->functions.count, sizeof(uint64_t))};
-  uint64_t *own = selection_function_instructions(profile, writer->selection);
-  PathCost *costs = selection_function_costs(profile, writer->selection);
+  Costs costs = query_by_function(writer->query, writer->query->metrics.items, (Grouping){0}, true);
+  const uint64_t *own = costs.own;
   for (uint32_t i = 0; i < profile->functions.count; i++) {
     const ProfileFunction *function = &profile->functions.items[i];
-    if (own[i]) page_frame(writer->page, i);  // tables link to it by name
     if (!writer->selection->functions[i]) continue;
+    if (own[i] || function->calls) page_frame(writer->page, i);  // tables link to it by name
     uint32_t whole = listing_is_part(profile, i) ? function->parent : i;
     bool is_listed_anyway = !writer->slice->number && function->code && function->line_count;
     worth.instructions[whole] += own[i];
-    worth.weights[whole] += 2 * own[i] + (costs ? costs[i].inclusive / 2 : 0) + (whole == i && is_listed_anyway);
+    worth.weights[whole] +=
+        2 * own[i] + (costs.inclusive ? costs.inclusive[i] / 2 : 0) + (whole == i && is_listed_anyway);
   }
-  free(costs);
-  free(own);
+  query_costs_free(&costs);
   return worth;
 }
 
@@ -35,7 +35,7 @@ void parts_add_code(const SliceWriter *writer) {
   const Profile *profile = page->profile;
   Listing listing = listing_new(profile, writer->selection);
   Worth worth = weigh_functions(writer);
-  Map calls = listing_sum_calls(profile, &writer->selection->paths);
+  Map calls = listing_sum_calls(writer->query);
   size_t count, rows = 0, rows_written = 0, parts = 0;
   uint32_t *order = rank_costs(worth.weights, profile->functions.count, &count);
   json_t *index = json_array(), *part = json_array();

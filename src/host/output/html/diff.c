@@ -42,23 +42,24 @@ static uint32_t number_pair(void *context, uint32_t label) {
 
 // A node is as wide as its children and the greater of its two own costs, so both runs' paths have room.
 static void weigh(const PathChanges *changes, Pruning *pruning) {
-  for (size_t node = changes->nodes.count; node--;) {
-    const PathCost *costs = changes->nodes.items[node].of;
+  uint64_t *const *inclusive = changes->values.items[0].of, *const *own = changes->values.items[1].of;
+  for (size_t node = changes->sides.count; node--;) {
     for (Side side = 0; side < SIDE_COUNT; side++) {
-      pruning->figures[INCLUSIVE + side][node] = costs[side].inclusive;
-      pruning->figures[OWN + side][node] = costs[side].instructions;
+      pruning->figures[INCLUSIVE + side][node] = inclusive[side][node];
+      pruning->figures[OWN + side][node] = own[side][node];
     }
     uint64_t *widths = pruning->figures[WIDTH];
-    widths[node] += MAX(costs[SIDE_OLD].instructions, costs[SIDE_NEW].instructions);
-    widths[node] = MAX(widths[node], MAX(costs[SIDE_OLD].inclusive, costs[SIDE_NEW].inclusive));
+    widths[node] += MAX(own[SIDE_OLD][node], own[SIDE_NEW][node]);
+    widths[node] = MAX(widths[node], MAX(inclusive[SIDE_OLD][node], inclusive[SIDE_NEW][node]));
     if (node) widths[changes->trie.nodes.items[node].parent] += widths[node];
   }
 }
 
-static void add_tree(HtmlPage *page, const Comparison *comparison) {
+static void add_tree(HtmlPage *page, const Comparison *comparison, Cost inclusive) {
+  const Cost costs[] = {inclusive, comparison_cost(comparison, cost_name_own(inclusive.name))};
   PathChanges changes;
   Error no_paths;
-  if (path_changes_find(comparison, &changes, &no_paths)) {
+  if (path_changes_find(comparison, costs, COUNT_OF(costs), &changes, &no_paths)) {
     PairFrames frames = {comparison, json_array(), {0}};
     Pruning pruning = pruning_new(&changes.trie, FIGURES, number_pair, &frames);
     weigh(&changes, &pruning);
@@ -71,17 +72,17 @@ static void add_tree(HtmlPage *page, const Comparison *comparison) {
   path_changes_free(&changes);
 }
 
-// Returns the names of the views that this kind of cost has. The notes of the first table stand for all.
-static json_t *add_tables(HtmlPage *page, const Comparison *comparison, CostKind kind, Table *notes) {
+// Returns the names of the views that this cost has. The notes of the first table stand for all.
+static json_t *add_tables(HtmlPage *page, const Comparison *comparison, CostName name, Table *notes) {
   json_t *views = json_array();
   for (DiffView view = 0; view < DIFF_VIEW_COUNT; view++) {
     if (view == DIFF_BY_PATH || (view == DIFF_BY_REGION && page->profile->regions.count < 2)) continue;
     Table table = diff_table_new();
     Error not_offered;
-    if (diff_fill(comparison, view, kind, &table, &not_offered)) {
+    if (diff_fill(comparison, &(DiffOptions){view, &name, .name_count = 1}, &table, &not_offered)) {
       for (size_t i = 0; notes && view == DIFF_BY_FUNCTION && i < table.notes.count; i++)
         table_note(notes, "%s", table.notes.items[i]);
-      page_add_part(page, value_table(&table, MAX_ROWS), "diff/%s/%s", cost_name(kind), diff_view_name(view));
+      page_add_part(page, value_table(&table, MAX_ROWS), "diff/%s/%s", cost_key(name), diff_view_name(view));
       value_push(views, json_string(diff_view_name(view)));
     }
     table_free(&table);
@@ -89,29 +90,37 @@ static json_t *add_tables(HtmlPage *page, const Comparison *comparison, CostKind
   return views;
 }
 
-static bool both_have(const Comparison *comparison, CostKind kind) {
-  return costs_have(comparison->runs[SIDE_OLD], kind) && costs_have(comparison->runs[SIDE_NEW], kind);
-}
+static bool both_have(Cost cost) { return cost.of[SIDE_OLD] && cost.of[SIDE_NEW]; }
 
-static json_t *add_metrics(HtmlPage *page, const Comparison *comparison, Table *notes) {
+// Those that were named, or else all.
+static json_t *add_metrics(HtmlPage *page, const Comparison *comparison, const Metrics *offered, Table *notes) {
   json_t *metrics = json_array();
   const CostPair *run = comparison->pairs[LEVEL_RUN].items;
-  for (CostKind kind = 0; kind < COST_KINDS; kind++) {
-    if (!both_have(comparison, kind)) continue;
-    json_t *views = add_tables(page, comparison, kind, json_array_size(metrics) ? NULL : notes);
-    value_push(metrics, json_pack("{s:s, s:o, s:o, s:o}", "name", cost_name(kind), "views", views, "old",
-                                  value_count(pair_value(run, SIDE_OLD, kind)), "new",
-                                  value_count(pair_value(run, SIDE_NEW, kind))));
+  for (size_t i = 0; i < 2 * offered->count; i++) {
+    CostName name = cost_name_parse(metric_label(&offered->items[i / 2], &notes->arena), &notes->arena);
+    name.is_inclusive = i % 2;
+    // Sharing out takes several passes over both trees, so it is left to those who ask for it.
+    if (name.is_inclusive && !metric_is_exact_on_paths(&offered->items[i / 2]) && !page->options->filter.metrics)
+      continue;
+    Cost cost = comparison_cost(comparison, name);
+    if (!both_have(cost)) continue;
+    json_t *views = add_tables(page, comparison, name, json_array_size(metrics) ? NULL : notes);
+    value_push(metrics, json_pack("{s:o, s:o, s:o, s:o}", "name", value_text(cost_key(name)), "views", views, "old",
+                                  value_count(pair_value(run, SIDE_OLD, cost)), "new",
+                                  value_count(pair_value(run, SIDE_NEW, cost))));
   }
   return metrics;
 }
 
-bool parts_add_diff(HtmlPage *page, Table *notes, Error *err) {
+bool parts_add_diff(HtmlPage *page, const Query *query, Table *notes, Error *err) {
   const Comparison *comparison = page->options->comparison;
-  json_t *metrics = add_metrics(page, comparison, notes);
+  Metrics recorded = metrics_recorded(query->profile);
+  json_t *metrics = add_metrics(page, comparison, query->is_named ? &query->metrics : &recorded, notes);
+  VECTOR_FREE(&recorded);
   bool has_metrics = json_array_size(metrics);
   json_t *command = value_command(&comparison->runs[SIDE_OLD]->command);
   page_add_part(page, json_pack("{s:o, s:o}", "command", command, "metrics", metrics), "diff");
-  if (both_have(comparison, COST_INCLUSIVE)) add_tree(page, comparison);
+  Cost inclusive = comparison_cost(comparison, inclusive_instructions);
+  if (both_have(inclusive)) add_tree(page, comparison, inclusive);
   return has_metrics || error_set(err, "the base and the profile have no measure in common");
 }

@@ -31,6 +31,6 @@ void parts_add_growth(HtmlPage *page) {
     value_push(curves, curve_value(&growth->functions.items[i]));
   page_add_part(page,
                 json_pack("{s:o, s:o, s:s}", "table", value_table(&growth->table, MAX_ROWS), "curves", curves, "metric",
-                          cost_name(growth->options.kind)),
+                          cost_key(growth->names.items[0])),
                 "growth");
 }

@@ -10,28 +10,28 @@ const char *html_view_name(unsigned index) {
   return index < COUNT_OF(names) ? names[index] : NULL;
 }
 
-static bool add_slice(HtmlPage *page, const Slice *slice, const Inventory *inventory, const PathMetrics *metrics,
+static bool add_slice(HtmlPage *page, const Slice *slice, const Inventory *inventory, const Metrics *metrics,
                       Error *err) {
   Filter filter = slice_filter(page, slice);
   Table repeated_notes = {0};
-  Selection selection;
-  SliceWriter writer = {page, slice, &selection, json_pack("{s:[], s:{}, s:{}}", "hot_paths", "tables", "troubles")};
+  Query query;
+  SliceWriter writer = {page, slice, &query, &query.selection,
+                        json_pack("{s:[], s:{}, s:{}}", "hot_paths", "tables", "troubles")};
   bool has_paths = profile_has_paths(page->profile);
-  bool done = selection_make(page->profile, &filter, false, &selection, &repeated_notes, err) &&
-              (!has_paths || selection_open_paths(page->profile, &selection, err));
-  if (done && has_paths) {
-    selection_filter_paths(&selection);
-    parts_add_calls(&writer);
-  }
+  bool done = query_open(page->profile, &filter, QUERY_OF_RUN, &repeated_notes, &query, err) &&
+              (!has_paths || query_weigh_paths(&query, err));
+  query.inventory = inventory;
+  if (done && has_paths) parts_add_calls(&writer);
   if (done) {
-    parts_add_tables(&writer, inventory);
+    parts_add_tables(&writer);
     parts_add_blocks(&writer);
     parts_add_arguments(&writer);
+    if (has_paths) parts_add_trees(&writer, metrics);
     parts_add_code(&writer);
-    done = parts_add_trees(&writer, metrics, err);
+    done = query_is_sound(&query, err);
   }
   page_add_part(page, writer.overview, "%u/overview", slice->number);
-  selection_free(&selection);
+  query_free(&query);
   table_free(&repeated_notes);
   return done;
 }
@@ -78,11 +78,17 @@ static json_t *modules_value(const Profile *profile) {
   return names;
 }
 
-static json_t *metrics_value(const PathMetrics *metrics) {
+static json_t *metrics_value(const Metrics *metrics) {
   static const char *const units[] = {[UNIT_COUNT] = "count", [UNIT_NANOSECONDS] = "ns", [UNIT_BYTES] = "bytes"};
   json_t *array = json_array();
-  VECTOR_EACH(metric, metrics)
-  value_push(array, json_pack("{s:o, s:s}", "name", value_text(metric->name), "unit", units[metric->unit]));
+  VECTOR_EACH(metric, metrics) {
+    Table notes = {0};
+    metric_note_path_sharing(metric, &notes);
+    value_push(array,
+               json_pack("{s:o, s:s, s:o*}", "name", value_text(metric_full_name(metric, &notes.arena)), "unit",
+                         units[metric->unit], "sharing", notes.notes.count ? value_text(notes.notes.items[0]) : NULL));
+    table_free(&notes);
+  }
   return array;
 }
 
@@ -95,7 +101,7 @@ static json_t *roles_value(const Profile *profile) {
   return array;
 }
 
-static json_t *run_value(const HtmlPage *page, const Slices *slices, const PathMetrics *metrics, const Table *notes) {
+static json_t *run_value(const HtmlPage *page, const Slices *slices, const Metrics *metrics, const Table *notes) {
   const Profile *profile = page->profile;
   const ProfileRun *run = &profile->run;
   json_t *value = json_object(), *all_notes = value_texts(notes->notes.items, notes->notes.count);
@@ -108,7 +114,7 @@ static json_t *run_value(const HtmlPage *page, const Slices *slices, const PathM
   value_set(value, "cpu_level", value_text(run->cpu_level));
   value_set(value, "exit_status", run->exit_status == PROFILE_NONE ? json_null() : value_count(run->exit_status));
   value_set(value, "wall_time_ns", value_count(run->wall_time_ns));
-  value_set(value, "instructions", value_count(profile_is_probed(profile) ? 0 : run->instructions));
+  value_set(value, "instructions", value_count(profile_counts_instructions(profile) ? run->instructions : 0));
   value_set(value, "complete", json_boolean(run->complete));
   value_set(value, "has_source", json_boolean(!page->options->without_source));
   value_set(value, "warnings", value_texts(profile->warnings.items, profile->warnings.count));
@@ -120,37 +126,41 @@ static json_t *run_value(const HtmlPage *page, const Slices *slices, const PathM
   return value;
 }
 
-// A comparison and a selection say the same of a pattern that matches nothing.
-static void drop_repeated_notes(Table *notes) {
-  size_t kept = 0;
-  VECTOR_EACH(note, &notes->notes) {
-    size_t earlier = 0;
-    while (earlier < kept && strcmp(notes->notes.items[earlier], *note) != 0) earlier++;
-    if (earlier == kept) notes->notes.items[kept++] = *note;
+// Those that the charts of the call paths can show: the ones that were named, or else all.
+static bool choose_metrics(const Query *query, Metrics *metrics, Error *err) {
+  Metrics recorded = metrics_recorded(query->profile);
+  const Metrics *offered = query->is_named ? &query->metrics : &recorded;
+  bool done = true;
+  VECTOR_EACH(metric, offered) {
+    if (metric->sum != DOES_NOT_ADD_UP && profile_has_paths(query->profile))
+      VECTOR_PUSH(metrics, *metric);
+    else if (query->is_named && metric->sum == DOES_NOT_ADD_UP)
+      done = error_set(err, "%s does not add up along call paths; the page has it among the findings", metric->name);
   }
-  notes->notes.count = kept;
+  VECTOR_FREE(&recorded);
+  return done;
 }
 
 bool html_write(const Profile *profile, const HtmlOptions *options, FILE *stream, Table *notes, Error *err) {
-  Selection whole = {0};
+  Query whole = {0};
+  Metrics metrics = {0};
   bool done = source_map_check(&options->source_map, err) &&
-              selection_make(profile, &options->filter, false, &whole, notes, err);
+              query_open(profile, &options->filter, QUERY_OF_RUN, notes, &whole, err) &&
+              choose_metrics(&whole, &metrics, err);
   if (done) {
-    Slices slices = slices_make(profile, whole.scopes);
+    Slices slices = slices_make(profile, whole.selection.scopes);
     Inventory inventory = inventory_make(profile, true);
-    PathMetrics metrics = path_metrics_recorded(profile, &notes->arena);
     HtmlPage page = page_begin(profile, options, stream);
     if (options->growth || options->growth_trouble) parts_add_growth(&page);
-    if (options->comparison) done = parts_add_diff(&page, notes, err);
-    drop_repeated_notes(notes);
+    if (options->comparison) done = parts_add_diff(&page, &whole, notes, err);
     page_add_part(&page, run_value(&page, &slices, &metrics, notes), "run");
     for (size_t i = 0; done && i < slices.all.count; i++)
       done = add_slice(&page, &slices.all.items[i], &inventory, &metrics, err);
     page_end(&page);
-    VECTOR_FREE(&metrics);
     inventory_free(&inventory);
     slices_free(&slices);
   }
-  selection_free(&whole);
+  VECTOR_FREE(&metrics);
+  query_free(&whole);
   return done;
 }

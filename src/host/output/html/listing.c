@@ -5,7 +5,8 @@
 #include <string.h>
 
 #include "query/line_counts.h"
-#include "query/probed.h"
+#include "query/metric.h"
+#include "query/paths/calls.h"
 #include "x86/format.h"
 
 enum { CONTEXT_LINES = 2, MAX_BRIDGED_LINES = 40 };
@@ -27,14 +28,15 @@ static uint64_t site_key(const Profile *profile, uint32_t function, uint64_t add
   return (uint64_t)function << 32 | (uint32_t)(address - profile->functions.items[function].address);
 }
 
-Map listing_sum_calls(const Profile *profile, const Paths *paths) {
+Map listing_sum_calls(const Query *query) {
   Map costs = {0};
-  for (uint32_t node = 1; node < paths->nodes.count; node++) {
-    const PathEdge *edge = paths_edge(paths, node);
-    if (edge->caller == PROFILE_NONE || paths->nodes.items[node].is_nested || !paths->costs[node].inclusive) continue;
-    uint64_t key = site_key(profile, edge->caller, edge->site);
-    map_put(&costs, key, map_get(&costs, key) + paths->costs[node].inclusive);
+  CallSums sums = query->on_paths ? call_sums_make(query, (CallChoice){0}) : (CallSums){0};
+  VECTOR_EACH(sum, &sums.all) {
+    if (sum->edge->caller == PROFILE_NONE || !*sum->inclusive) continue;
+    uint64_t key = site_key(query->profile, sum->edge->caller, sum->edge->site);
+    map_put(&costs, key, map_get(&costs, key) + *sum->inclusive);
   }
+  call_sums_free(&sums);
   return costs;
 }
 
@@ -92,8 +94,9 @@ static json_t *instruction_value(Lister *lister, const ListedInstruction *instru
 // A probe knows only where a call returns to, so the site that it gives is the instruction's last byte.
 static uint64_t cost_of_calls(const Lister *lister, const ListedInstruction *instruction) {
   const Profile *profile = lister->page->profile;
-  uint64_t site = instruction->address + (profile_is_probed(profile) ? instruction->length - 1U : 0);
-  return map_get(lister->call_costs, site_key(profile, instruction->function, site));
+  uint64_t key = site_key(profile, instruction->function, instruction->address);
+  uint64_t cost = map_get(lister->call_costs, key);
+  return cost || instruction->flow == FLOW_NONE ? cost : map_get(lister->call_costs, key + instruction->length - 1);
 }
 
 static json_t *instructions_value(Lister *lister) {
@@ -179,8 +182,8 @@ json_t *listing_value(HtmlPage *page, const Listing *listing, const Map *calls, 
       json_pack("{s:o, s:o, s:o, s:o, s:o, s:b}", "instructions", instructions, "calls", lister.calls, "lines", lines,
                 "origins", lister.origins, "entries", value_count(counts.entries), "is_whole", function->code != NULL);
   Error uncounted;
-  bool is_counted = !profile_is_probed(page->profile) ||
-                    (function->block_count && probed_check_counts(page->profile, true, &uncounted));
+  bool is_counted = profile_counts_instructions(page->profile) ||
+                    (function->block_count && profile_check_blocks(page->profile, &uncounted));
   value_set(value, "is_counted", json_boolean(is_counted));
   if (lister.lines.count) describe_file(&lister, value);
   line_counts_free(&counts);

@@ -4,9 +4,10 @@
 #include "base/map.h"
 #include "html/page.h"
 #include "query/listing.h"
+#include "query/query.h"
 
-// The inclusive instructions of the calls from each site; empty without call paths. The caller frees it.
-Map listing_sum_calls(const Profile *profile, const Paths *paths);
+// The inclusive cost of the calls from each site; empty without call paths. The caller frees it.
+Map listing_sum_calls(const Query *query);
 
 // The listing must be loaded. Adds the number of its lines and instructions to `rows`.
 json_t *listing_value(HtmlPage *page, const Listing *listing, const Map *calls, size_t *rows);

@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-#include "html/rank.h"
+#include "query/ranking.h"
 
 // What one kept node lost.
 typedef struct {
@@ -56,7 +56,7 @@ static Loss *find_losses(const Pruning *pruning, size_t kept) {
 json_t *pruning_value(Pruning *pruning, size_t allowed) {
   // A parent weighs no less than its child and has a lower index, so it ranks first.
   size_t ranked;
-  uint32_t *order = rank_costs(pruning->figures[0], pruning->trie->nodes.count, &ranked);
+  uint32_t *order = rank_top_costs(pruning->figures[0], pruning->trie->nodes.count, allowed + 1, &ranked);
   size_t paths = ranked ? ranked - 1 : 0, kept = MIN(paths, allowed);
   json_t *nodes = json_array();
   add_node(pruning, nodes, 0, 0);

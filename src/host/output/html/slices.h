@@ -26,5 +26,6 @@ static inline size_t slice_allowance(const Slice *slice, size_t of_whole) { retu
 static inline Filter slice_filter(const HtmlPage *page, const Slice *slice) {
   Filter filter = page->options->filter;
   filter.scopes = slice->scopes;
+  filter.metrics = NULL;
   return filter;
 }

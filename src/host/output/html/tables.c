@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "html/parts.h"
-#include "query/probed.h"
+#include "query/metric.h"
 #include "views/heap/report.h"
 #include "views/mix/mix.h"
 #include "views/report.h"
@@ -67,7 +67,7 @@ static void add_mixes(const SliceWriter *writer, const Filter *filter, const Inv
   for (unsigned key = 0; mix_key_name(key); key++) {
     Table table;
     Error trouble;
-    bool is_made = probed_check_counts(writer->page->profile, true, &trouble) &&
+    bool is_made = profile_check_blocks(writer->page->profile, &trouble) &&
                    mix_make(inventory, &(MixOptions){.by = key, .filter = *filter}, &table, &trouble);
     char *name = memory_format("mix/%s", mix_key_name(key));
     add_table(writer, name, is_made ? &table : NULL, MIX_ROWS, &trouble);
@@ -98,9 +98,9 @@ static void add_heap(const SliceWriter *writer, const Filter *filter) {
   }
 }
 
-void parts_add_tables(const SliceWriter *writer, const Inventory *inventory) {
+void parts_add_tables(const SliceWriter *writer) {
   Filter filter = slice_filter(writer->page, writer->slice);
   add_reports(writer, &filter);
-  add_mixes(writer, &filter, inventory);
+  add_mixes(writer, &filter, writer->query->inventory);
   add_heap(writer, &filter);
 }

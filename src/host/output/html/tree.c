@@ -1,5 +1,4 @@
 // The call tree, once for each metric, and its heaviest path.
-#include <string.h>
 
 #include "base/map.h"
 #include "html/parts.h"
@@ -8,6 +7,8 @@
 #include "query/paths/frame_tree.h"
 
 enum { MAX_BLOCK_LEAVES = 60000, MAX_HOT_PATH = 64 };
+// The tree of a metric that is only shared out has this many times fewer nodes, which keeps the page small.
+enum { SHARED_DIVISOR = 16 };
 enum { TOTAL, OWN, CALLS, FIGURES };
 
 typedef struct {
@@ -18,16 +19,9 @@ typedef struct {
 
 static uint32_t number_frame(void *page, uint32_t frame) { return page_frame(page, frame); }
 
-static void weigh(Pruner *pruner) {
-  const FrameTree *tree = pruner->tree;
-  uint64_t *const *figures = pruner->pruning.figures;
-  for (size_t node = 1; node < tree->nodes.count; node++) {
-    PathCost cost = tree->nodes.items[node].cost;
-    figures[TOTAL][node] = cost.inclusive;
-    figures[OWN][node] = cost.instructions;
-    figures[CALLS][node] = cost.calls;
-    if (!tree->trie.nodes.items[node].parent) figures[TOTAL][0] += cost.inclusive;
-  }
+static void set_figure(Pruner *pruner, size_t figure, uint64_t *by_node, FrameSum sum) {
+  free(pruner->pruning.figures[figure]);
+  pruner->pruning.figures[figure] = frame_tree_sum(pruner->tree, by_node, sum);
 }
 
 // 0 where the node's own cost outweighs each of its children.
@@ -37,7 +31,7 @@ static uint32_t heaviest_child(const Pruner *pruner, uint32_t node) {
   uint32_t best = 0;
   for (uint32_t child = nodes[node].first_child; child; child = nodes[child].next_sibling)
     if (pruner->pruning.numbers[child] && (!best || totals[child] > totals[best])) best = child;
-  return totals[best] < nodes[node].cost.instructions ? 0 : best;
+  return totals[best] < pruner->pruning.figures[OWN][node] ? 0 : best;
 }
 
 static json_t *hot_path(const Pruner *pruner) {
@@ -95,38 +89,28 @@ static json_t *block_leaves(const Pruner *pruner) {
   return leaves;
 }
 
-static void add_tree(const SliceWriter *writer, const PathMetric *metric, size_t number) {
-  const Profile *profile = writer->page->profile;
-  FrameTree tree = frame_tree_make(profile, writer->selection, NULL, false);
-  Pruner pruner = {writer, &tree, pruning_new(&tree.trie, FIGURES, number_frame, writer->page)};
-  weigh(&pruner);
-  json_t *part = pruning_value(&pruner.pruning, slice_allowance(writer->slice, PRUNE_MAX_NODES));
-  if (strcmp(metric->name, "instructions") == 0 && profile->path_blocks.count)
-    value_set(part, "blocks", block_leaves(&pruner));
+static void add_tree(const SliceWriter *writer, const FrameTree *tree, const Metric *metric, size_t number) {
+  Query *query = writer->query;
+  Pruner pruner = {writer, tree, pruning_new(&tree->trie, FIGURES, number_frame, writer->page)};
+  bool is_weighed = metric_is_same(metric, query->metrics.items);
+  Costs costs = is_weighed ? *query->on_paths : query_path_costs(query, metric);
+  set_figure(&pruner, TOTAL, costs.inclusive, FRAME_INCLUSIVE);
+  set_figure(&pruner, OWN, costs.own, FRAME_OWN);
+  set_figure(&pruner, CALLS, query->selection.paths.calls, FRAME_OWN);
+  if (!is_weighed) query_costs_free(&costs);
+  size_t nodes = PRUNE_MAX_NODES /
+                 (metric_is_exact_on_paths(metric) || writer->page->options->filter.metrics ? 1 : SHARED_DIVISOR);
+  json_t *part = pruning_value(&pruner.pruning, slice_allowance(writer->slice, nodes));
+  if (metric->is_instructions && query->profile->path_blocks.count) value_set(part, "blocks", block_leaves(&pruner));
   json_t *hot = hot_path(&pruner);
   json_object_set(hot, "left_out", json_object_get(part, "left_out"));
   value_push(json_object_get(writer->overview, "hot_paths"), hot);
   page_add_part(writer->page, part, "%u/tree/%zu", writer->slice->number, number);
   pruning_free(&pruner.pruning);
+}
+
+void parts_add_trees(const SliceWriter *writer, const Metrics *metrics) {
+  FrameTree tree = frame_tree_make(writer->query, NULL, false);
+  for (size_t i = 0; i < metrics->count; i++) add_tree(writer, &tree, &metrics->items[i], i);
   frame_tree_free(&tree);
-}
-
-// Leaves the selection's paths filtered, with the metric in place of their instructions.
-static bool reopen_paths(const Profile *profile, PathMetric metric, Selection *selection, Error *err) {
-  paths_free(&selection->paths);
-  free(selection->nodes);
-  selection->nodes = NULL;
-  Contexts contexts = {0};
-  bool done = path_metric_open(profile, metric.name, selection, &contexts, &metric, err);
-  contexts_free(&contexts);
-  if (done) selection_filter_paths(selection);
-  return done;
-}
-
-bool parts_add_trees(const SliceWriter *writer, const PathMetrics *metrics, Error *err) {
-  for (size_t i = 0; i < metrics->count; i++) {
-    if (!reopen_paths(writer->page->profile, metrics->items[i], writer->selection, err)) return false;
-    add_tree(writer, &metrics->items[i], i);
-  }
-  return true;
 }

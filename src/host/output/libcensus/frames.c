@@ -20,7 +20,7 @@ static const CensusFrame *add_frames(CensusProfile *opened, const CensusFrame *c
                                      const PathEdge *place) {
   const Profile *profile = opened->profile;
   Frame frames[MAX_SITE_FRAMES];
-  size_t count = frames_at_site(profile, frame_of_callee(profile, paths_edge(&opened->paths, node)), place, frames);
+  size_t count = frames_at_site(profile, frame_of_callee(profile, paths_edge(opened->paths, node)), place, frames);
   bool has_code = place->caller != PROFILE_NONE;
   const ProfileFunction *holder = frame_function(profile, has_code ? place->caller : frames[0].id);
   const char *disassembly = has_code ? disassemble(opened, place->caller, place->site) : NULL;
@@ -43,12 +43,12 @@ static const CensusFrame *add_frames(CensusProfile *opened, const CensusFrame *c
 
 // All that is outside the node's own frame.
 static const CensusFrame *callers_of(CensusProfile *opened, uint32_t node) {
-  const PathNode *nodes = opened->paths.nodes.items;
+  const PathNode *nodes = opened->paths->nodes.items;
   VECTOR(uint32_t) pending = {0};
   for (uint32_t at = node; nodes[at].parent && !opened->callers[at]; at = nodes[at].parent) VECTOR_PUSH(&pending, at);
   while (pending.count) {
     uint32_t at = pending.items[--pending.count], parent = nodes[at].parent;
-    opened->callers[at] = add_frames(opened, opened->callers[parent], parent, paths_edge(&opened->paths, at));
+    opened->callers[at] = add_frames(opened, opened->callers[parent], parent, paths_edge(opened->paths, at));
   }
   VECTOR_FREE(&pending);
   return opened->callers[node];
@@ -59,7 +59,7 @@ static const CensusFrame *frames_at(CensusProfile *opened, uint32_t node, uint32
 }
 
 const CensusFrame *library_context_frames(CensusProfile *profile, uint32_t context) {
-  const Context *place = &profile->contexts.all.items[context];
+  const Context *place = &profile->contexts->all.items[context];
   const CensusFrame **known = &profile->context_frames[context];
   if (!*known) *known = frames_at(profile, place->node, place->function, place->address);
   return *known;
@@ -71,9 +71,9 @@ const CensusFrame *census_profile_frames(CensusProfile *profile, uint32_t handle
 }
 
 const CensusFrame *census_profile_node_frames(CensusProfile *profile, uint32_t node) {
-  if (!node || node >= profile->paths.nodes.count) return NULL;
+  if (!node || node >= profile->paths->nodes.count) return NULL;
   if (profile->entries[node]) return profile->entries[node];
-  const PathEdge *edge = paths_edge(&profile->paths, node);
+  const PathEdge *edge = paths_edge(profile->paths, node);
   Frame entry = frame_at_entry(profile->profile, frame_of_callee(profile->profile, edge));
   const CensusFrame *frame = frames_at(profile, node, edge->callee, entry.address);
   while (frame->is_inlined) frame = frame->caller;  // into the function's first instruction

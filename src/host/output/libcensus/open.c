@@ -18,7 +18,7 @@ static void describe_run(CensusProfile *opened) {
                   .warnings = end_with_null(&profile->warnings, &opened->arena),
                   .exit_status = profile->run.exit_status == PROFILE_NONE ? -1 : (int)profile->run.exit_status,
                   .complete = profile->run.complete,
-                  .node_limit = (uint32_t)opened->paths.nodes.count};
+                  .node_limit = (uint32_t)opened->paths->nodes.count};
 }
 
 static int compare_handles(const void *left_item, const void *right_item) {
@@ -27,8 +27,8 @@ static int compare_handles(const void *left_item, const void *right_item) {
 }
 
 static void index_handles(CensusProfile *opened) {
-  for (size_t i = 0; i < opened->contexts.all.count; i++) {
-    uint32_t handle = opened->contexts.all.items[i].handle;
+  for (size_t i = 0; i < opened->contexts->all.count; i++) {
+    uint32_t handle = opened->contexts->all.items[i].handle;
     if (!handle || map_get(&opened->context_numbers, handle)) continue;
     map_put(&opened->context_numbers, handle, i + 1);
     VECTOR_PUSH(&opened->handles, handle);
@@ -39,9 +39,11 @@ static void index_handles(CensusProfile *opened) {
 static bool read_parts(CensusProfile *opened, const char *path, Error *err) {
   if (!path) return error_set(err, "no profile was named");
   const Profile *profile = opened->profile = profile_read(path, err);
-  return profile && paths_open(profile, NULL, &opened->paths, err) &&
-         contexts_open(profile, &opened->paths, &opened->contexts, err) &&
-         (heap_nodes_are_sound(profile, opened->paths.nodes.count) ||
+  if (!profile || !query_open(profile, &(Filter){0}, QUERY_OF_RUN, &opened->notes, &opened->query, err)) return false;
+  opened->paths = query_paths(&opened->query);
+  opened->contexts = query_contexts(&opened->query);
+  return query_is_sound(&opened->query, err) &&
+         (heap_nodes_are_sound(profile, opened->paths->nodes.count) ||
           error_set(err, "%s is damaged: its heap refers to call paths that it lacks", path));
 }
 
@@ -56,9 +58,9 @@ CensusProfile *census_profile_open(const char *path, char *error, size_t error_s
   describe_run(opened);
   index_handles(opened);
   library_list_metrics(opened);
-  opened->callers = memory_zeroed(opened->paths.nodes.count, sizeof(void *));
-  opened->entries = memory_zeroed(opened->paths.nodes.count, sizeof(void *));
-  opened->context_frames = memory_zeroed(opened->contexts.all.count, sizeof(void *));
+  opened->callers = memory_zeroed(opened->paths->nodes.count, sizeof(void *));
+  opened->entries = memory_zeroed(opened->paths->nodes.count, sizeof(void *));
+  opened->context_frames = memory_zeroed(opened->contexts->all.count, sizeof(void *));
   return opened;
 }
 
@@ -72,8 +74,8 @@ void census_profile_close(CensusProfile *profile) {
   free(profile->entries);
   free(profile->context_frames);
   arena_free(&profile->arena);
-  contexts_free(&profile->contexts);
-  paths_free(&profile->paths);
+  query_free(&profile->query);
+  table_free(&profile->notes);
   profile_free(profile->profile);
   free(profile);
 }
@@ -87,5 +89,5 @@ const uint32_t *census_profile_handles(const CensusProfile *profile, size_t *cou
 
 uint32_t census_profile_node_of(const CensusProfile *profile, uint32_t handle) {
   uint64_t number = map_get(&profile->context_numbers, handle);
-  return number ? profile->contexts.all.items[number - 1].node : 0;
+  return number ? profile->contexts->all.items[number - 1].node : 0;
 }

@@ -5,22 +5,26 @@
 
 #include "base/map.h"
 #include "profile/contexts.h"
+#include "query/query.h"
 
 typedef struct {
   CensusProfileMetric info;
+  Metric metric;
   uint64_t *own;  // by node; NULL until the first walk
-} Metric;
+} ListedMetric;
 
 struct CensusProfile {
   Profile *profile;
-  Paths paths;
-  Contexts contexts;
+  Query query;
+  Table notes;
+  const Paths *paths;  // these two are the query's
+  const Contexts *contexts;
   CensusRun run;
 
   VECTOR(uint32_t) handles;
   Map context_numbers;  // by handle: an index plus one
 
-  VECTOR(Metric) metrics;
+  VECTOR(ListedMetric) metrics;
   size_t first_tool_metric;
   CensusCharge charge;
 

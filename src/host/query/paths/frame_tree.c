@@ -1,8 +1,6 @@
 // Merges the nodes of the profile's tree by their frames.
 #include "query/paths/frame_tree.h"
 
-#include "query/times.h"
-
 typedef struct {
   uint32_t first, count;  // in Builder.inlined
   bool is_known;
@@ -15,7 +13,6 @@ typedef struct {
   FrameTree tree;
   SiteInlines *sites;  // by edge
   VECTOR(FrameId) inlined;
-  TimeSums times;
 } Builder;
 
 static uint32_t child(FrameTree *tree, uint32_t parent, FrameId frame) {
@@ -42,34 +39,9 @@ static uint32_t add_inlined_frames(Builder *builder, uint32_t parent, uint32_t n
       site->count++;
     }
   }
-  for (uint32_t i = 0; i < site->count; i++) {
+  for (uint32_t i = 0; i < site->count; i++)
     parent = child(&builder->tree, parent, builder->inlined.items[site->first + i]);
-    builder->tree.nodes.items[parent].cost.inclusive += builder->paths->costs[node].inclusive;
-  }
   return parent;
-}
-
-static void add_time(Builder *builder, uint32_t merged, uint32_t node) {
-  const TimeSum *sum = times_find(&builder->times, paths_edge(builder->paths, node)->callee, node);
-  if (!sum) return;
-  while (builder->tree.times.count <= merged) VECTOR_PUSH(&builder->tree.times, (FrameTime){0});
-  FrameTime *time = &builder->tree.times.items[merged];
-  time->is_timed = true;
-  time->time_ns += sum->time_ns;
-  time->self_time_ns += sum->self_time_ns;
-  if (!builder->paths->nodes.items[node].is_nested) time->outermost_ns += sum->time_ns;
-}
-
-static uint32_t add_frame(Builder *builder, uint32_t parent, uint32_t node) {
-  PathCost cost = builder->paths->costs[node];
-  uint32_t merged = child(&builder->tree, parent, frame_of_callee(builder->profile, paths_edge(builder->paths, node)));
-  FrameNode *frame = &builder->tree.nodes.items[merged];
-  frame->cost.instructions += cost.instructions;
-  frame->cost.inclusive += cost.inclusive;
-  frame->cost.calls += cost.calls;
-  if (!builder->paths->nodes.items[node].is_nested) frame->outermost += cost.inclusive;
-  if (builder->times.all.count) add_time(builder, merged, node);
-  return merged;
 }
 
 // What became of a node of the profile's tree.
@@ -78,15 +50,16 @@ typedef struct {
   uint32_t is_shown : 1;
 } Fate;
 
-FrameTree frame_tree_make(const Profile *profile, const Selection *selection, const bool *roots, bool terse) {
+FrameTree frame_tree_make(const Query *query, const bool *roots, bool terse) {
+  const Profile *profile = query->profile;
+  const Selection *selection = &query->selection;
   const Paths *paths = &selection->paths;
-  Builder builder = {
-      profile,
-      paths,
-      terse,
-      {.trie = trie_new(paths->nodes.count / 2), .of_paths = memory_zeroed(paths->nodes.count, sizeof(uint32_t))},
-      .sites = memory_zeroed(paths->edges.count, sizeof(SiteInlines)),
-      .times = times_sum(profile, selection, TIMER_PATH)};
+  Builder builder = {profile,
+                     paths,
+                     terse,
+                     {query, .trie = trie_new(paths->nodes.count / 2),
+                      .of_paths = memory_zeroed(paths->nodes.count, sizeof(uint32_t))},
+                     .sites = memory_zeroed(paths->edges.count, sizeof(SiteInlines))};
   VECTOR_RESERVE(&builder.inlined, MAX_SITE_FRAMES);
   VECTOR_RESERVE(&builder.tree.nodes, paths->nodes.count);
   VECTOR_PUSH(&builder.tree.nodes, (FrameNode){0});
@@ -100,26 +73,36 @@ FrameTree frame_tree_make(const Profile *profile, const Selection *selection, co
     Fate parent = fates[paths->nodes.items[node].parent];
     fates[node].merged = parent.merged;
     if (edge->kind == EDGE_RECURSION) {
-      if (parent.is_shown) builder.tree.nodes.items[parent.merged].cost.calls += paths->costs[node].calls;
-    } else if (paths->costs[node].inclusive && selection_shows_frame(profile, selection, edge->callee)) {
+      if (parent.is_shown) builder.tree.of_paths[node] = parent.merged;
+    } else if (query_reaches(query, node) && selection_shows_frame(profile, selection, edge->callee)) {
       uint32_t caller = parent.is_shown ? add_inlined_frames(&builder, parent.merged, node) : parent.merged;
-      fates[node] = (Fate){add_frame(&builder, caller, node), true};
+      fates[node] = (Fate){child(&builder.tree, caller, frame_of_callee(profile, edge)), true};
       builder.tree.of_paths[node] = fates[node].merged;
     }
   }
   free(fates);
-  times_free_sums(&builder.times);
   free(builder.sites);
   VECTOR_FREE(&builder.inlined);
   return builder.tree;
 }
 
-FrameTime frame_tree_time(const FrameTree *tree, uint32_t node) {
-  return node < tree->times.count ? tree->times.items[node] : (FrameTime){0};
+uint64_t *frame_tree_sum(const FrameTree *tree, const uint64_t *by_node, FrameSum sum) {
+  const Paths *paths = &tree->query->selection.paths;
+  uint64_t *sums = memory_zeroed(tree->nodes.count, sizeof *sums);
+  for (size_t node = 1; node < paths->nodes.count; node++)
+    if (by_node[node] && !(sum == FRAME_OUTERMOST && paths->nodes.items[node].is_nested))
+      sums[tree->of_paths[node]] += by_node[node];
+  sums[0] = 0;
+  const TrieNode *nodes = tree->trie.nodes.items;
+  for (size_t node = tree->nodes.count; sum == FRAME_INCLUSIVE && --node;) {
+    uint32_t parent = nodes[node].parent;
+    if (sums[node] && (!parent || frame_is_inlined(tree->query->profile, nodes[parent].label)))
+      sums[parent] += sums[node];
+  }
+  return sums;
 }
 
 void frame_tree_free(FrameTree *tree) {
-  VECTOR_FREE(&tree->times);
   free(tree->of_paths);
   trie_free(&tree->trie);
   VECTOR_FREE(&tree->nodes);

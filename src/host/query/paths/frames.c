@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "views/views.h"
-
 enum { MARKER_UNKNOWN, MARKER_SIGNAL, MARKER_STACK };
 static const ProfileNames markers[] = {
     [MARKER_UNKNOWN] = {"[unknown]", "[unknown]", "[unknown]"},
@@ -94,6 +92,11 @@ const Frame *frames_telling_site(const Profile *profile, const Frame *frames, si
   return &frames[count];
 }
 
+void row_set_position(Row *row, size_t column, const Profile *profile, uint32_t file, uint32_t line) {
+  row_set_text(row, column, profile_file_path(profile, file));
+  if (line) row_set_number(row, column + 1, line);
+}
+
 const Column path_item_columns[] = {{.type = COLUMN_TEXT, .traits = COLUMN_SYMBOL}};
 
 enum { FUNCTION, SOURCE_FILE, SOURCE_LINE, ADDRESS, MODULE, INLINED };
@@ -115,7 +118,7 @@ FrameLists frame_lists_new(Table *table, const Profile *profile, const Frame *fr
     Row *row = lists.frames->rows[i];
     row_set_text(lists.path->rows[i], 0, name);
     row_set_text(row, FUNCTION, name);
-    view_set_position(row, SOURCE_FILE, profile, frames[i].file, frames[i].line);
+    row_set_position(row, SOURCE_FILE, profile, frames[i].file, frames[i].line);
     if (frames[i].address) row_set_number(row, ADDRESS, frames[i].address);
     if (function) row_set_text(row, MODULE, profile->modules.items[function->module].name);
     if (frame_is_inlined(profile, frames[i].id)) row_set_number(row, INLINED, true);

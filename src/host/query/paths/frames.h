@@ -37,12 +37,15 @@ bool frame_is_in_system_source(const Profile *profile, const Frame *frame);
 // Of the frames at a site, the one whose line says most: the innermost outside the system's headers, else the first.
 const Frame *frames_telling_site(const Profile *profile, const Frame *frames, size_t count);
 
+// Sets the file in `column` and the line in the next, where they are known.
+void row_set_position(Row *row, size_t column, const Profile *profile, uint32_t file, uint32_t line);
+
 extern const Column path_item_columns[1], frame_item_columns[6];
 
 // Two columns, `path` and `frames`. Text never shows the second.
-#define PATH_COLUMNS(path_traits)                                                          \
-  {"path", COLUMN_LIST, (path_traits), path_item_columns, COUNT_OF(path_item_columns)}, {  \
-    "frames", COLUMN_LIST, COLUMN_DETAIL, frame_item_columns, COUNT_OF(frame_item_columns) \
+#define PATH_COLUMNS(path_traits)                                                                               \
+  {"path", COLUMN_LIST, (path_traits), path_item_columns, .item_column_count = COUNT_OF(path_item_columns)}, {  \
+    "frames", COLUMN_LIST, COLUMN_DETAIL, frame_item_columns, .item_column_count = COUNT_OF(frame_item_columns) \
   }
 
 // The values of those two columns, or a part of them.

@@ -142,7 +142,7 @@ static void fill_functions(const CoverageRows *rows) {
     row_set_text(row, SYMBOL, function->names.symbol);
     row_set_text(row, MODULE, rows->profile->modules.items[function->module].name);
     row_set_number(row, ADDRESS, function->address);
-    view_set_position(row, SOURCE_FILE, rows->profile, function->file, function->line);
+    row_set_position(row, SOURCE_FILE, rows->profile, function->file, function->line);
   }
   sort_summaries(rows);
 }
@@ -163,7 +163,7 @@ static Row *add_placed(const CoverageRows *rows, uint32_t function_index, uint32
   const ProfileFunction *function = &rows->profile->functions.items[function_index];
   size_t first = rows->table->column_count - PLACE_COLUMNS;
   Row *row = table_add_row(rows->table);
-  view_set_position(row, first + PLACE_FILE, rows->profile, file, line);
+  row_set_position(row, first + PLACE_FILE, rows->profile, file, line);
   row_set_text(row, first + PLACE_FUNCTION, function->names.name);
   row_set_text(row, first + PLACE_MODULE, rows->profile->modules.items[function->module].name);
   return row;

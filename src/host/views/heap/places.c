@@ -121,7 +121,7 @@ static void set_place(const Places *places, Row *row, size_t column, const Place
   const Profile *profile = places->lister.profile;
   row_set_text(row, column + PLACE_SITE, place->site);
   row_set_text(row, column + PLACE_FUNCTION, frame_names(profile, place->frame.id)->name);
-  view_set_position(row, column + PLACE_FILE, profile, place->frame.file, place->frame.line);
+  row_set_position(row, column + PLACE_FILE, profile, place->frame.file, place->frame.line);
   frame_lists_set(row, column + PLACE_PATH, place->lists);
   if (place->callers) row_set(row, places->lister.table->column_count - 1, (Cell){.list = place->callers});
 }

@@ -19,7 +19,7 @@ extern const Column caller_item_columns[1];
 
 // The path again, innermost first, to go under the row. It is the last column.
 #define CALLERS_COLUMN \
-  { "callers", COLUMN_LIST, COLUMN_BELOW, caller_item_columns, COUNT_OF(caller_item_columns) }
+  { "callers", COLUMN_LIST, COLUMN_BELOW, caller_item_columns, .item_column_count = COUNT_OF(caller_item_columns) }
 
 typedef struct {
   PathLister lister;

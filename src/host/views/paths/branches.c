@@ -17,6 +17,7 @@ typedef VECTOR(Cursor) Cursors;
 // A branch that may yet be chosen.
 typedef struct {
   Branch branch;
+  uint64_t weight;
   uint32_t node;    // from the top down
   Cursors cursors;  // from the bottom up
 } Bud;
@@ -24,6 +25,7 @@ typedef struct {
 typedef struct {
   const FrameTree *tree;
   BranchLimits limits;
+  const uint64_t *weights;
   VECTOR(Bud) buds;
   Queue queue;
   uint32_t *buds_by_frame;  // the latest with that frame
@@ -32,13 +34,8 @@ typedef struct {
 static void sprout_callees(Search *search, uint32_t node, Branch child) {
   const FrameNode *nodes = search->tree->nodes.items;
   for (node = nodes[node].first_child; node; node = nodes[node].next_sibling) {
-    FrameTime time = frame_tree_time(search->tree, node);
-    child.cost = nodes[node].cost;
-    child.time_ns = time.time_ns;
-    child.self_time_ns = time.self_time_ns;
-    child.is_timed = time.is_timed;
     child.frame = search->tree->trie.nodes.items[node].label;
-    VECTOR_PUSH(&search->buds, (Bud){child, .node = node});
+    VECTOR_PUSH(&search->buds, (Bud){child, search->weights[node], .node = node});
   }
 }
 
@@ -50,14 +47,7 @@ static void sprout_cursor(Search *search, size_t first_sibling, Cursor cursor, B
     VECTOR_PUSH(&search->buds, (Bud){.branch = child});
   }
   Bud *bud = &search->buds.items[*index];
-  const FrameNode *origin = &search->tree->nodes.items[cursor.origin];
-  bud->branch.cost.instructions += origin->cost.instructions;
-  bud->branch.cost.inclusive += origin->outermost;
-  bud->branch.cost.calls += origin->cost.calls;
-  FrameTime time = frame_tree_time(search->tree, cursor.origin);
-  bud->branch.time_ns += time.outermost_ns;
-  bud->branch.self_time_ns += time.self_time_ns;
-  bud->branch.is_timed |= time.is_timed;
+  bud->weight += search->weights[cursor.origin];
   VECTOR_PUSH(&bud->cursors, cursor);
 }
 
@@ -77,8 +67,8 @@ static void sprout_callers(Search *search, const Cursors *cursors, Branch child)
 }
 
 // From the bottom up, each level counts half, or one function's callers would take every row.
-static uint64_t priority(const Search *search, const Branch *branch) {
-  return search->limits.bottom_up ? branch->cost.instructions >> MIN(branch->depth - 1, 63) : branch->cost.inclusive;
+static uint64_t priority(const Search *search, const Bud *bud) {
+  return search->limits.bottom_up ? bud->weight >> MIN(bud->branch.depth - 1, 63) : bud->weight;
 }
 
 // Queues the children of a bud that became this branch. Returns the highest priority among them.
@@ -94,15 +84,23 @@ static uint64_t sprout(Search *search, const Profile *profile, const Bud *bud, u
     sprout_functions(search, profile, child);
   uint64_t highest = 0;
   for (size_t i = first; i < search->buds.count; i++) {
-    uint64_t key = priority(search, &search->buds.items[i].branch);
+    uint64_t key = priority(search, &search->buds.items[i]);
     queue_add(&search->queue, (QueueItem){key, (uint32_t)i});
     highest = MAX(highest, key);
   }
   return highest;
 }
 
-Branches branches_choose(const Profile *profile, const FrameTree *tree, BranchLimits limits) {
-  Search search = {tree, limits, .buds_by_frame = memory_zeroed(frame_id_limit(profile), sizeof(uint32_t))};
+static void add_figure(BranchFigure *figure, const Bud *bud) {
+  uint64_t sum = bud->node ? figure->of_frames[bud->node] : 0;
+  VECTOR_EACH(cursor, &bud->cursors) sum += figure->of_frames[cursor->origin];
+  VECTOR_PUSH(&figure->of_branches, sum);
+}
+
+Branches branches_choose(const FrameTree *tree, BranchLimits limits, const uint64_t *weights, BranchFigure *figures,
+                         size_t figure_count) {
+  const Profile *profile = tree->query->profile;
+  Search search = {tree, limits, weights, .buds_by_frame = memory_zeroed(frame_id_limit(profile), sizeof(uint32_t))};
   VECTOR_PUSH(&search.buds, (Bud){0});
   queue_add(&search.queue, (QueueItem){0});
   Branches branches = {0};
@@ -112,6 +110,7 @@ Branches branches_choose(const Profile *profile, const FrameTree *tree, BranchLi
     Bud bud = search.buds.items[item.index];
     search.buds.items[item.index].cursors = (Cursors){0};
     VECTOR_PUSH(&branches.all, bud.branch);
+    for (size_t i = 0; i < figure_count; i++) add_figure(&figures[i], &bud);
     uint64_t next = sprout(&search, profile, &bud, (uint32_t)branches.all.count - 1);
     VECTOR_FREE(&bud.cursors);
     free_count += limits.chains_are_free && item.key && free_count < MAX_FREE_BRANCHES &&

@@ -8,11 +8,8 @@
 enum { BRANCHES_MAX = 4 << 20 };
 
 // From the top down, a branch is a node of the frame tree. From the bottom up, it is a chain of callers above the
-// function at depth 1, and its cost is that function's when so reached.
+// function at depth 1, and its figures are that function's when so reached.
 typedef struct {
-  PathCost cost;
-  uint64_t time_ns, self_time_ns;
-  bool is_timed;
   FrameId frame;
   uint32_t parent;  // an earlier branch
   uint32_t depth;
@@ -31,5 +28,13 @@ typedef struct {
   bool has_more;       // than max_count allowed
 } Branches;
 
-// The caller frees `all`.
-Branches branches_choose(const Profile *profile, const FrameTree *tree, BranchLimits limits);
+// A figure of each node of the frame tree, and the same of each branch.
+typedef struct {
+  uint64_t *of_frames;
+  VECTOR(uint64_t) of_branches;
+} BranchFigure;
+
+// The costliest branches are those with the greatest `weights`, by node of the frame tree. It fills in each figure's
+// `of_branches`. The caller frees those, and `all`.
+Branches branches_choose(const FrameTree *tree, BranchLimits limits, const uint64_t *weights, BranchFigure *figures,
+                         size_t figure_count);

@@ -1,11 +1,9 @@
-// Sums the nodes of the tree by caller and edge.
+// A row for each of the sums of calls.
 #include "views/paths/call_sites.h"
 
-#include "base/map.h"
+#include "query/paths/calls.h"
 #include "query/paths/frames.h"
-#include "query/probed.h"
 #include "query/times.h"
-#include "views/metric_views.h"
 #include "views/views.h"
 
 enum {
@@ -27,7 +25,7 @@ enum {
 };
 static const Column columns[] = {
     [INCLUSIVE] = INCLUSIVE_COLUMN,
-    [CALLS] = CALLS_COLUMN,
+    [CALLS] = {.key = "calls", .type = COLUMN_COUNT},
     [TIME] = TIME_TOTAL_COLUMNS,
     [NAME] = {.key = "name", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
     [SITE_FILE] = {.key = "file", .type = COLUMN_TEXT, .traits = COLUMN_PATH},
@@ -47,29 +45,36 @@ static const char *const kind_names[EDGE_KINDS] = {
     [EDGE_RECURSION] = "recursion", [EDGE_SIGNAL] = "signal", [EDGE_STACK] = "new stack"};
 
 typedef struct {
-  const Profile *profile;
-  const Selection *selection;
-  const bool *chosen;
+  Query query;
+  CostColumns columns;
   bool of_callers;
   bool names_subject;  // the pattern matched several functions
   Table *table;
-  Map rows;  // by the caller's frame and the edge
-  TimeSums times;
 } Summer;
 
+static void set_figures(const Summer *summer, Row *row, const CallSum *sum) {
+  for (size_t i = 0; i < summer->query.shown; i++) {
+    cost_columns_set(&summer->columns, row, i, sum->own[i]);
+    cost_columns_set_inclusive(&summer->columns, row, i, sum->inclusive[i]);
+  }
+  row_set_number(row, CALLS, sum->calls);
+  if (sum->nested_calls) row_set_number(row, RECURSIVE, sum->nested_calls);
+  if (!sum->is_timed) return;
+  row_set_number(row, TIME, sum->time_ns);
+  row_set_number(row, SELF_TIME, sum->self_time_ns);
+}
+
 static Row *add_row(const Summer *summer, FrameId caller, const PathEdge *edge) {
-  const Profile *profile = summer->profile;
+  const Profile *profile = summer->query.profile;
   Frame frames[MAX_SITE_FRAMES + 1];
   size_t count = frames_at_site(profile, caller, edge, frames);
   const Frame *site = frames_telling_site(profile, frames, count);
   frames[count] = frame_at_entry(profile, frame_of_callee(profile, edge));
   FrameId other = summer->of_callers ? caller : frames[count].id, subject = summer->of_callers ? edge->callee : caller;
 
-  Row *row = view_add_row(summer->table, 0);
-  row_set_number(row, CALLS, 0);
-  row_set_number(row, INSTRUCTIONS, 0);
+  Row *row = table_add_row(summer->table);
   row_set_text(row, NAME, frame_names(profile, other)->name);
-  view_set_position(row, SITE_FILE, profile, site->file, site->line);
+  row_set_position(row, SITE_FILE, profile, site->file, site->line);
   row_set_text(row, KIND, kind_names[edge->kind]);
   if (summer->names_subject) row_set_text(row, OF, frame_names(profile, subject)->name);
   if (site != frames) row_set_text(row, INLINED, frame_names(profile, site->id)->name);
@@ -80,45 +85,21 @@ static Row *add_row(const Summer *summer, FrameId caller, const PathEdge *edge) 
   return row;
 }
 
-static void add_node(Summer *summer, uint32_t index) {
-  const Paths *paths = &summer->selection->paths;
-  const PathNode *node = &paths->nodes.items[index];
-  const PathEdge *edge = paths_edge(paths, index), *outer = paths_edge(paths, node->parent);
-  uint32_t subject = summer->of_callers ? edge->callee : outer->callee;
-  uint32_t other = summer->of_callers ? outer->callee : edge->callee;
-  PathCost cost = paths->costs[index];
-  if (subject == PROFILE_NONE || !summer->chosen[subject] || !node->parent || (!cost.inclusive && !cost.calls) ||
-      (!cost.inclusive && !summer->selection->nodes[index]) ||
-      !selection_shows_frame(summer->profile, summer->selection, other))
-    return;
-  FrameId caller = frame_of_callee(summer->profile, outer);
-  uint64_t key = (uint64_t)caller << 32 | node->edge;
-  Row *row = map_get_pointer(&summer->rows, key);
-  if (!row) map_put(&summer->rows, key, (uintptr_t)(row = add_row(summer, caller, edge)));
-  row->cells[CALLS].number += cost.calls;
-  const TimeSum *time = summer->times.all.count ? times_find(&summer->times, edge->callee, index) : NULL;
-  if (time) {
-    row_set_number(row, TIME, row->cells[TIME].number + (node->is_nested ? 0 : time->time_ns));
-    row_set_number(row, SELF_TIME, row->cells[SELF_TIME].number + time->self_time_ns);
-  }
-  if (node->is_nested) {
-    row_set_number(row, RECURSIVE, row->cells[RECURSIVE].number + cost.calls);
-    return;
-  }
-  row->cells[INCLUSIVE].number += cost.inclusive;
-  row->cells[INSTRUCTIONS].number += cost.instructions;
-}
-
-static void add_rows(Summer *summer, const char *pattern) {
+static void add_rows(Summer *summer, const bool *chosen, const char *pattern) {
+  const Profile *profile = summer->query.profile;
   size_t subjects = 0;
-  for (size_t i = 0; i < summer->profile->functions.count; i++)
-    subjects += summer->chosen[i] &&
-                (summer->profile->functions.items[i].instructions || summer->profile->functions.items[i].calls);
+  for (size_t i = 0; i < profile->functions.count; i++)
+    subjects += chosen[i] && (profile->functions.items[i].instructions || profile->functions.items[i].calls);
   summer->names_subject = subjects > 1;
-  summer->times = times_sum(summer->profile, summer->selection, TIMER_PATH);
-  for (uint32_t node = 1; node < summer->selection->paths.nodes.count; node++) add_node(summer, node);
-  map_free(&summer->rows);
-  times_free_sums(&summer->times);
+  CallChoice choice = {.with_times = true};
+  *(summer->of_callers ? &choice.callees : &choice.callers) = chosen;
+  CallSums sums = call_sums_make(&summer->query, choice);
+  VECTOR_EACH(sum, &sums.all) {
+    FrameId other = summer->of_callers ? sum->caller : sum->callee;
+    if (selection_shows_frame(profile, &summer->query.selection, frame_function(profile, other) ? other : PROFILE_NONE))
+      set_figures(summer, add_row(summer, sum->caller, sum->edge), sum);
+  }
+  call_sums_free(&sums);
   table_sort(summer->table, CALLS);
   table_sort(summer->table, INCLUSIVE);
   if (!summer->table->rows.count && !summer->table->notes.count)
@@ -126,22 +107,17 @@ static void add_rows(Summer *summer, const char *pattern) {
 }
 
 bool call_sites_make(const Profile *profile, const CallSiteOptions *options, Table *table, Error *err) {
-  *table = table_new(columns, COUNT_OF(columns), profile->run.instructions);
-  if (!metric_view_begin(profile, &options->filter, table, err)) return false;
-  Selection selection;
+  *table = table_new(columns, COUNT_OF(columns), 0);
+  Summer summer = {.of_callers = options->of_callers, .table = table};
   bool *chosen = NULL;
-  bool done = selection_make(profile, &options->filter, false, &selection, table, err) &&
-              selection_open_paths(profile, &selection, err) &&
+  bool done = query_open(profile, &options->filter, QUERY_OF_RUN, table, &summer.query, err) &&
+              cost_columns_begin(&summer.columns, &summer.query, table, INSTRUCTIONS, INCLUSIVE, err) &&
+              query_weigh_paths(&summer.query, err) &&
               (chosen = selection_match_functions(profile, "the pattern", options->function, table, err));
-  if (done) {
-    selection_filter_paths(&selection);
-    add_rows(&(Summer){profile, &selection, chosen, options->of_callers, .table = table}, options->function);
-    probed_restate(profile, table);
-    metric_view_end(profile, &options->filter, table);
-  } else {
-    table_free(table);
-  }
+  if (done) add_rows(&summer, chosen, options->function);
+  done = done && cost_columns_end(&summer.columns, err);
   free(chosen);
-  selection_free(&selection);
+  query_free(&summer.query);
+  if (!done) table_free(table);
   return done;
 }

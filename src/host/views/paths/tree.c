@@ -3,9 +3,7 @@
 
 #include <string.h>
 
-#include "query/probed.h"
 #include "query/times.h"
-#include "views/metric_views.h"
 #include "views/views.h"
 
 enum { INCLUSIVE, INSTRUCTIONS, CALLS, TIME, SELF_TIME, NAME, MODULE, INLINED, DEPTH, PATH, FRAMES, DRAWING };
@@ -30,29 +28,29 @@ typedef struct {
   const char *margin;  // what is drawn to the left of its children
 } Twig;
 
+// After the own and inclusive costs of each metric. Only a profile with timers has the last three.
+enum { OF_CALLS, OF_TIME, OF_SELF_TIME, OF_TIMERS, OTHER_FIGURES };
+
 typedef struct {
   const Profile *profile;
   const TreeOptions *options;
   Table *table;
+  Query query;
+  CostColumns columns;
   const Branch *branches;
+  Costs costs[MAX_SHOWN_METRICS];  // by branch, as are the next two
+  const uint64_t *others[OTHER_FIGURES];
+  const uint64_t *ranks;  // that order siblings; NULL for their names
   Twig *twigs;
-  int sort_column;
 } Drawer;
-
-static uint64_t sort_key(const Branch *branch, int column) {
-  if (column == TIME || column == SELF_TIME) return column == TIME ? branch->time_ns : branch->self_time_ns;
-  return column == CALLS       ? branch->cost.calls
-         : column == INCLUSIVE ? branch->cost.inclusive
-                               : branch->cost.instructions;
-}
 
 static int compare_branches(const void *left_index, const void *right_index, void *context) {
   const Drawer *drawer = context;
-  const Branch *left = &drawer->branches[*(const uint32_t *)left_index];
-  const Branch *right = &drawer->branches[*(const uint32_t *)right_index];
-  uint64_t a = sort_key(left, drawer->sort_column), b = sort_key(right, drawer->sort_column);
-  if (drawer->sort_column != NAME && a != b) return a > b ? -1 : 1;
-  return strcmp(frame_names(drawer->profile, left->frame)->name, frame_names(drawer->profile, right->frame)->name);
+  uint32_t left = *(const uint32_t *)left_index, right = *(const uint32_t *)right_index;
+  if (drawer->ranks && drawer->ranks[left] != drawer->ranks[right])
+    return drawer->ranks[left] > drawer->ranks[right] ? -1 : 1;
+  return strcmp(frame_names(drawer->profile, drawer->branches[left].frame)->name,
+                frame_names(drawer->profile, drawer->branches[right].frame)->name);
 }
 
 static void link_siblings(Drawer *drawer, size_t count) {
@@ -67,12 +65,6 @@ static void link_siblings(Drawer *drawer, size_t count) {
   free(order);
 }
 
-static const char *keep(Table *table, char *text) {
-  const char *copy = arena_string(&table->arena, text);
-  free(text);
-  return copy;
-}
-
 // An only child is not indented, so that a long chain of calls stays on the screen.
 static const char *draw(Drawer *drawer, uint32_t index) {
   const Branch *branch = &drawer->branches[index];
@@ -84,11 +76,11 @@ static const char *draw(Drawer *drawer, uint32_t index) {
     joint = "↳ ";
   } else if (branch->parent) {
     joint = twig->next_sibling ? "├ " : "└ ";
-    twig->margin = keep(drawer->table, memory_format("%s%s", parent->margin, twig->next_sibling ? "│ " : "  "));
+    twig->margin = arena_format(&drawer->table->arena, "%s%s", parent->margin, twig->next_sibling ? "│ " : "  ");
   }
   const char *suffix = frame_is_inlined(drawer->profile, branch->frame) ? " (inlined)" : "";
   const char *name = frame_names(drawer->profile, branch->frame)->name;
-  return keep(drawer->table, memory_format("%s%s%s%s", parent->margin, joint, name, suffix));
+  return arena_format(&drawer->table->arena, "%s%s%s%s", parent->margin, joint, name, suffix);
 }
 
 static FrameLists list_path(Drawer *drawer, const Branch *branch) {
@@ -110,14 +102,15 @@ static void add_row(Drawer *drawer, uint32_t index) {
   // An inlined frame's own instructions and calls are those of the function around it. Without them it is only drawn.
   bool has_own_figures = !is_inlined || drawer->options->limits.bottom_up;
   if (!has_own_figures && !drawer->options->drawn) return;
-  Row *row = view_add_row(drawer->table, branch->cost.inclusive);
-  if (has_own_figures) {
-    row_set_number(row, INSTRUCTIONS, branch->cost.instructions);
-    row_set_number(row, CALLS, branch->cost.calls);
+  Row *row = table_add_row(drawer->table);
+  for (size_t i = 0; i < drawer->query.shown; i++) {
+    cost_columns_set_inclusive(&drawer->columns, row, i, drawer->costs[i].inclusive[index]);
+    if (has_own_figures) cost_columns_set(&drawer->columns, row, i, drawer->costs[i].own[index]);
   }
-  if (branch->is_timed) {
-    row_set_number(row, TIME, branch->time_ns);
-    row_set_number(row, SELF_TIME, branch->self_time_ns);
+  if (has_own_figures) row_set_number(row, CALLS, drawer->others[OF_CALLS][index]);
+  if (drawer->others[OF_TIMERS] && drawer->others[OF_TIMERS][index]) {
+    row_set_number(row, TIME, drawer->others[OF_TIME][index]);
+    row_set_number(row, SELF_TIME, drawer->others[OF_SELF_TIME][index]);
   }
   row_set_text(row, NAME, frame_names(profile, branch->frame)->name);
   if (function) row_set_text(row, MODULE, profile->modules.items[function->module].name);
@@ -141,51 +134,85 @@ static void add_rows(Drawer *drawer, const Branches *branches) {
   free(twigs);
 }
 
-static void grow(Drawer *drawer, const Selection *selection, const bool *roots) {
-  FrameTree tree = frame_tree_make(drawer->profile, selection, roots, drawer->options->drawn);
-  Branches branches = branches_choose(drawer->profile, &tree, drawer->options->limits);
+static void sum_times(const FrameTree *tree, FrameSum of_time, BranchFigure *others) {
+  const Selection *selection = &tree->query->selection;
+  TimeSums times = times_sum(tree->query->profile, selection, TIMER_PATH);
+  uint64_t *by_node = memory_zeroed(selection->paths.nodes.count, sizeof *by_node);
+  for (size_t i = OF_TIME; i < OTHER_FIGURES; i++) {
+    VECTOR_EACH(time, &times.all) {
+      if (time->address < selection->paths.nodes.count)
+        by_node[time->address] = i == OF_TIME ? time->time_ns : i == OF_SELF_TIME ? time->self_time_ns : 1;
+    }
+    others[i].of_frames = frame_tree_sum(tree, by_node, i == OF_TIME ? of_time : FRAME_OWN);
+  }
+  free(by_node);
+  times_free_sums(&times);
+}
+
+// Returns how many figures there are.
+static size_t sum_figures(const FrameTree *tree, bool bottom_up, BranchFigure *figures) {
+  const Query *query = tree->query;
+  for (size_t i = 0; i < query->shown; i++) {
+    figures[2 * i].of_frames = frame_tree_sum(tree, query->on_paths[i].own, FRAME_OWN);
+    figures[2 * i + 1].of_frames =
+        frame_tree_sum(tree, query->on_paths[i].inclusive, bottom_up ? FRAME_OUTERMOST : FRAME_INCLUSIVE);
+  }
+  BranchFigure *others = figures + 2 * query->shown;
+  others[OF_CALLS].of_frames = frame_tree_sum(tree, query->selection.paths.calls, FRAME_OWN);
+  if (query->profile->timers.count) sum_times(tree, bottom_up ? FRAME_OUTERMOST : FRAME_OWN, others);
+  return 2 * query->shown + (query->profile->timers.count ? OTHER_FIGURES : 1);
+}
+
+static bool choose_order(Drawer *drawer, Error *err) {
+  const char *sort = drawer->options->sort;
+  drawer->ranks = drawer->options->limits.bottom_up ? drawer->costs->own : drawer->costs->inclusive;
+  if (!sort || (drawer->ranks = cost_columns_find(&drawer->columns, sort, drawer->costs))) return true;
+  int column = table_find_column(drawer->table, sort);
+  if (column >= CALLS && column < NAME) drawer->ranks = drawer->others[column - CALLS];
+  return (column >= CALLS && column <= NAME) ||
+         error_set(err, "--sort: a tree is ordered by %s, %s, calls, time_ns, self_time_ns or name, not '%s'",
+                   drawer->table->columns[INCLUSIVE].key, drawer->table->columns[INSTRUCTIONS].key, sort);
+}
+
+static bool grow(Drawer *drawer, const bool *roots, Error *err) {
+  BranchLimits limits = drawer->options->limits;
+  FrameTree tree = frame_tree_make(&drawer->query, roots, drawer->options->drawn);
+  BranchFigure figures[2 * MAX_SHOWN_METRICS + OTHER_FIGURES] = {0};
+  size_t count = sum_figures(&tree, limits.bottom_up, figures), shown = drawer->query.shown;
+  Branches branches = branches_choose(&tree, limits, figures[!limits.bottom_up].of_frames, figures, count);
   frame_tree_free(&tree);
-  add_rows(drawer, &branches);
+  for (size_t i = 0; i < count; i++) free(figures[i].of_frames);
+  for (size_t i = 0; i < shown; i++)
+    drawer->costs[i] = (Costs){figures[2 * i].of_branches.items, figures[2 * i + 1].of_branches.items};
+  for (size_t i = 0; i < OTHER_FIGURES; i++) drawer->others[i] = figures[2 * shown + i].of_branches.items;
+  bool done = choose_order(drawer, err);
+  if (done) add_rows(drawer, &branches);
   if (branches.has_more) drawer->table->rows_left_out = TABLE_UNCOUNTED_ROWS;
   if (branches.has_more && branches.all.count > BRANCHES_MAX)
     table_note(drawer->table, "the tree is cut to its %d costliest rows; narrow it with --depth, --root or --focus",
                BRANCHES_MAX);
+  for (size_t i = 0; i < count; i++) VECTOR_FREE(&figures[i].of_branches);
   VECTOR_FREE(&branches.all);
+  return done;
 }
 
 bool tree_make(const Profile *profile, const TreeOptions *options, Table *table, Error *err) {
-  bool bottom_up = options->limits.bottom_up;
-  *table =
-      table_new(bottom_up ? bottom_up_columns : top_down_columns, DRAWING + options->drawn, profile->run.instructions);
-  if (!metric_view_begin(profile, &options->filter, table, err)) return false;
-  Drawer drawer = {profile, options, table, .sort_column = bottom_up ? INSTRUCTIONS : INCLUSIVE};
-  if (options->sort) drawer.sort_column = table_find_column(table, options->sort);
-  if (drawer.sort_column < 0 || drawer.sort_column > NAME) {
-    error_set(err, "--sort: a tree is ordered by inclusive, %s, calls, time_ns, self_time_ns or name, not '%s'",
-              table->columns[INSTRUCTIONS].key, options->sort);
-    table_free(table);
-    return false;
-  }
-  Selection selection;
+  *table = table_new(options->limits.bottom_up ? bottom_up_columns : top_down_columns, DRAWING + options->drawn, 0);
+  Drawer drawer = {profile, options, .table = table};
   bool *roots = NULL;
-  bool done = selection_make(profile, &options->filter, false, &selection, table, err) &&
-              selection_open_paths(profile, &selection, err) &&
-              (!options->root || (roots = selection_match_functions(profile, "--root", options->root, table, err)));
-  if (done) {
-    selection_filter_paths(&selection);
-    grow(&drawer, &selection, roots);
-    probed_restate(profile, table);
-    metric_view_end(profile, &options->filter, table);
-    if (!table->rows.count && !table->notes.count && options->root)
-      table_note(table,
-                 "no call path goes through --root '%.200s'; a cold part or a PLT stub counts as part of its function, "
-                 "and filters may leave nothing",
-                 options->root);
-    if (!table->rows.count && !table->notes.count) view_explain_emptiness("call paths", &options->filter, table);
-  } else {
-    table_free(table);
-  }
+  bool done = query_open(profile, &options->filter, QUERY_OF_RUN, table, &drawer.query, err) &&
+              cost_columns_begin(&drawer.columns, &drawer.query, table, INSTRUCTIONS, INCLUSIVE, err) &&
+              query_weigh_paths(&drawer.query, err) &&
+              (!options->root || (roots = selection_match_functions(profile, "--root", options->root, table, err))) &&
+              grow(&drawer, roots, err) && cost_columns_end(&drawer.columns, err);
+  if (done && !table->rows.count && !table->notes.count && options->root)
+    table_note(table,
+               "no call path goes through --root '%.200s'; a cold part or a PLT stub counts as part of its function, "
+               "and filters may leave nothing",
+               options->root);
+  if (done && !table->rows.count && !table->notes.count) view_explain_emptiness("call paths", &options->filter, table);
   free(roots);
-  selection_free(&selection);
+  query_free(&drawer.query);
+  if (!done) table_free(table);
   return done;
 }

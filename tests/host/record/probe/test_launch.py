@@ -37,11 +37,11 @@ def test_views_have_no_instruction_counts(census, simple):
         assert rows and all("self_time_ns" in row and not {"instructions", "inclusive"} & {*row} for row in rows), view
     assert census.rows()[0]["name"] == "rests"
     refused = [["report", "--by", by] for by in ("line", "block", "instruction", "loop", "syscall")]
-    refused += [["mix"], ["annotate", "main"], ["diff", "census.data", "census.data"], ["report", "--own-code"],
-                ["check", "census.data", "census.data"], ["report", "--sort", "instructions"],
+    refused += [["mix"], ["annotate", "main"], ["report", "--own-code"], ["report", "--sort", "instructions"],
                 ["export", "--format", "folded", "--metric", "instructions"], ["export", "--format", "pin-mix"]]
     for view in refused:
         assert "has no instruction counts" in census.run(*view, status=2).stderr, view
+    assert census.json("diff", "census.data", "census.data")["totals"]["new"] >= 29_000_000
     assert "--coverage" in census.run("coverage", status=2).stderr
     census.run("html")
     folded = dict(line.rsplit(" ", 1) for line in census.run("export", "--format", "folded").stdout.splitlines())

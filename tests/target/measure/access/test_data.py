@@ -235,7 +235,7 @@ def test_a_metric_on_every_view_of_paths(census, record):
     callers = census.json("callers", "fill", *metric)["rows"]
     assert [(row["name"], row["inclusive"]) for row in callers] == [("outer", 1800), ("main", 50)]
     assert "it has bytes_read, bytes_written" in census.run("tree", "--metric", "other", status=2).stderr
-    assert "--metric needs --by" in census.run("report", "--by", "loop", *metric, status=2).stderr
+    assert "shared out" in census.run("report", "--by", "loop", "--metric", "bytes_written").stderr
     assert "fill < outer:" in census.run("report", "--by", "object", "--per-path", "--focus", "fill").stdout
 
 

@@ -129,12 +129,6 @@ def test_kept_calls_of_allocators_are_not_taken_for_an_empty_selection(leaky):
     assert "--trace --time" in leaky.run("export", "--format", "chrome", status=2).stderr
 
 
-@pytest.mark.parametrize("metric, column", [("calls", "calls"), ("time", "time_ns")])
-def test_a_column_given_as_a_metric_points_to_sort(leaky, metric, column):
-    assert f"use --sort {column}" in leaky.run("tree", "--metric", metric, status=2).stderr
-    leaky.run("tree", "--sort", column)
-
-
 def test_text_groups_the_digits_of_moments(leaky):
     for view in "call", "time":
         assert f'{leaky.json("heap", "--by", view)["rows"][-1]["time_ns"]:,}' in leaky.run(
@@ -180,7 +174,7 @@ def test_the_heap_s_figures_are_metrics_of_paths(census, build):
         assert (inclusive.get("brief", 0), inclusive["lose"], report["totals"][metric]) == (brief, lose, brief + lose)
     callers = census.run("callers", "malloc", "--metric", "bytes")
     assert "700" in callers.stdout and "no metric" not in callers.stderr
-    assert "the heap's are allocations" in census.run("tree", "--metric", "byte", status=2).stderr
+    assert "did you mean 'bytes'" in census.run("tree", "--metric", "byte", status=2).stderr
     record(census, build, source, arguments=["killed"], status=137)
     for command in ["tree"], ["export", "--format", "folded"]:
         assert "not scanned for leaks" in census.run(*command, "--metric", "lost_bytes", status=2).stderr

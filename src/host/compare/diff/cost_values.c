@@ -1,0 +1,141 @@
+// Asks a run's query for each cost as it is first needed.
+#include <sys/param.h>
+
+#include "base/map.h"
+#include "compare/diff/costs.h"
+#include "query/code.h"
+
+CostColumn *costs_add_column(RunCosts *costs, const Metric *metric, CostColumn *own) {
+  CostColumn *column = arena_allocate(&costs->arena, sizeof *column);
+  *column = (CostColumn){*metric, own != NULL, .own = own ? own : column};
+  VECTOR_PUSH(&costs->columns, column);
+  return column;
+}
+
+// Takes the array.
+static void set_values(CostColumn *column, CostLevel level, uint64_t *values, size_t count) {
+  column->values[level] = (CostValues){values, count, count};
+}
+
+static void count_column(RunCosts *costs, CostColumn *column) {
+  Query *query = costs->query;
+  for (CostLevel level = LEVEL_MODULE; level < LEVEL_COUNT; level++) {
+    Grouping grouping = {costs->item_of[level], costs->items[level].count};
+    if (level == LEVEL_REGION && !column->is_inclusive) {
+      set_values(column, level, query_by_scope(query, &column->metric, grouping), grouping.count);
+    } else if (level != LEVEL_REGION) {
+      Costs sums = query_by_function(query, &column->metric, grouping, column->is_inclusive);
+      set_values(column, level, column->is_inclusive ? sums.inclusive : sums.own, grouping.count);
+      if (column->is_inclusive) free(sums.own);
+    }
+  }
+  if (column->is_inclusive) return;
+  VECTOR_PUSH(&column->values[LEVEL_RUN], query_chosen_total(query, &column->metric));
+  VECTOR_EACH(item, &costs->items[LEVEL_FUNCTION]) if (item->is_left_out) cost_column_leave_out(column, item);
+}
+
+void cost_column_leave_out(CostColumn *column, const CostItem *function) {
+  uint64_t value = cost_of(column, function);
+  if (!value || column->is_inclusive || column->metric.sum == DOES_NOT_ADD_UP) return;
+  const size_t indexes[] = {[LEVEL_RUN] = 0, [LEVEL_MODULE] = function->module};
+  for (CostLevel level = LEVEL_RUN; level <= LEVEL_MODULE; level++) {
+    CostValues *values = &column->values[level];
+    if (indexes[level] < values->count) values->items[indexes[level]] -= MIN(values->items[indexes[level]], value);
+  }
+}
+
+// Why the run does not have the cost, or how to get it; NULL if it can be counted.
+static const char *find_lack(const RunCosts *costs, const Metric *metric, bool is_inclusive) {
+  const Profile *profile = costs->profile;
+  if (!profile) return "write the baseline again from a run that has it, and name it with --metric";
+  const char *gap = metric_find_gap(metric, profile, costs->scopes);
+  if (gap) return gap;
+  if (!metric->is_recorded(profile, metric, &(Error){0})) return metric->remedy;
+  return is_inclusive && !profile_has_paths(profile) ? calls_metric->remedy : NULL;
+}
+
+CostColumn *costs_column_of(RunCosts *costs, const Metric *metric, bool is_inclusive, Error *why) {
+  VECTOR_EACH(each, &costs->columns)
+  if (metric_is_same(&(*each)->metric, metric) && (*each)->is_inclusive == is_inclusive) return *each;
+  const char *lack = find_lack(costs, metric, is_inclusive);
+  if (lack) {
+    error_set(why, "%s", lack);
+    return NULL;
+  }
+  CostColumn *own = is_inclusive ? costs_column_of(costs, metric, false, why) : NULL;
+  if (is_inclusive && !own) return NULL;
+  CostColumn *column = costs_add_column(costs, metric, own);
+  count_column(costs, column);
+  return column;
+}
+
+Metrics costs_metrics(const RunCosts *costs) {
+  if (costs->profile) return metrics_recorded(costs->profile);
+  Metrics metrics = {0};
+  VECTOR_EACH(column, &costs->columns) if (!(*column)->is_inclusive) VECTOR_PUSH(&metrics, (*column)->metric);
+  return metrics;
+}
+
+CostColumn *costs_column(RunCosts *costs, CostName name, const char *which, Error *err) {
+  const Metric *known = metric_known(name.metric), *metric = known;
+  Metrics metrics = costs_metrics(costs);
+  Error why;
+  CostColumn *column = NULL;
+  if ((known && known->holds_name) || metrics_choose(&metrics, name.metric, &metric, err)) {
+    if (!metric)
+      cost_name_refuse(name, &metrics, err);
+    else if (!(column = costs_column_of(costs, metric, name.is_inclusive, &why)))
+      error_set(err, "%s did not measure %s; %s", which, cost_key(name), why.text);
+    else if (costs->query && !query_is_sound(costs->query, err))
+      column = NULL;
+  }
+  VECTOR_FREE(&metrics);
+  return column;
+}
+
+typedef struct {
+  const RunCosts *costs;
+  CostLines *lines;
+  size_t metric;
+  Map known;  // function, file and line to the index in `lines`, plus one
+} LineCounter;
+
+static void charge_line(void *context, const LineCost *cost) {
+  LineCounter *counter = context;
+  uint32_t function = counter->costs->item_of[LEVEL_FUNCTION][cost->function];
+  const ProfileLine *line = cost->line;
+  const uint32_t place[] = {function, line ? line->file : PROFILE_NONE, line ? line->line : 0};
+  uint64_t key = hash_bytes(place, sizeof place), number = map_get(&counter->known, key);
+  if (!number) {
+    ProfileFile file = line ? counter->costs->profile->files.items[line->file] : (ProfileFile){0};
+    VECTOR_PUSH(counter->lines, (CostLine){function, place[2], file.path, .hash = file.hash});
+    map_put(&counter->known, key, number = counter->lines->count);
+  }
+  CostLine *sum = &counter->lines->items[number - 1];
+  sum->code_size += cost->size;
+  sum->instructions += cost->values[0];
+  sum->value += cost->values[counter->metric];
+}
+
+static int compare_lines(const void *left_item, const void *right_item) {
+  const CostLine *left = left_item, *right = right_item;
+  if (left->function != right->function) return left->function < right->function ? -1 : 1;
+  int order = left->file == right->file ? 0 : strcmp(left->file ? left->file : "", right->file ? right->file : "");
+  return order ? order : (left->line > right->line) - (left->line < right->line);
+}
+
+void cost_lines_sort(CostLines *lines) { VECTOR_SORT(lines, compare_lines); }
+
+const CostLines *costs_lines(RunCosts *costs, CostColumn *column) {
+  static const CostLines none;
+  if (!column || column->metric.sum == DOES_NOT_ADD_UP) return &none;
+  if (!costs->profile || column->lines.count) return &column->lines;
+  const Metric metrics[] = {*instructions_metric, column->metric};
+  LineCounter counter = {costs, &column->lines, .metric = !column->metric.is_instructions};
+  CodeCosts code = code_costs_new(costs->query, metrics, counter.metric + 1);
+  code_visit_lines(&code, costs->query->selection.functions, charge_line, &counter);
+  code_costs_free(&code);
+  map_free(&counter.known);
+  cost_lines_sort(&column->lines);
+  return &column->lines;
+}

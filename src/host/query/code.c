@@ -1,0 +1,264 @@
+// An instruction's cost is its weight times its executions, and then the amounts of its sites.
+#include "query/code.h"
+
+#include "base/search.h"
+
+typedef struct {
+  Sink sink;
+  CodeCosts *costs;
+  size_t metric;
+  uint64_t *by_edge;
+} SiteFinder;
+
+static void add_site(CodeCosts *costs, size_t metric, uint32_t function, uint32_t block, uint64_t address,
+                     uint64_t amount) {
+  const Profile *profile = costs->query->profile;
+  if (!amount || function == PROFILE_NONE) return;
+  if (block == PROFILE_NONE && address) block = profile_block_at(profile, &profile->functions.items[function], address);
+  VECTOR_PUSH(&costs->sites, (CodeSite){function, block, address, amount, metric});
+}
+
+static void take_site(Sink *sink, const MetricEntry *entry) {
+  SiteFinder *finder = (SiteFinder *)sink;
+  add_site(finder->costs, finder->metric, entry->function, entry->node ? PROFILE_NONE : entry->block, entry->address,
+           entry->amount);
+}
+
+static void take_call(Sink *sink, const MetricEntry *entry) {
+  SiteFinder *finder = (SiteFinder *)sink;
+  Query *query = finder->costs->query;
+  uint32_t call = finder->costs->metrics[finder->metric].site == SITE_OWN_CALL ? query_own_call(query, entry->node) : 0;
+  finder->by_edge[query->selection.paths.nodes.items[call ? call : entry->node].edge] += entry->amount;
+}
+
+// What was entered with no call, as a thread's first function is, has no site but its own.
+static void add_calls(CodeCosts *costs, size_t index) {
+  const Paths *paths = query_paths(costs->query);
+  SiteFinder finder = {
+      {costs->query->selection.scopes, take_call}, costs, index, memory_zeroed(paths->edges.count, sizeof(uint64_t))};
+  costs->metrics[index].count_on_paths(costs->query, &costs->metrics[index], &finder.sink);
+  for (size_t i = 0; i < paths->edges.count; i++) {
+    const PathEdge *edge = &paths->edges.items[i];
+    uint32_t function = edge->caller == PROFILE_NONE ? edge->callee : edge->caller;
+    add_site(costs, index, function, PROFILE_NONE, edge->site, finder.by_edge[i]);
+  }
+  free(finder.by_edge);
+}
+
+static uint32_t weight_of(Query *query, const Metric *metric, uint32_t block, size_t position) {
+  if (!metric->weigh) return 1;
+  const Inventory *inventory = query_inventory(query);
+  return metric->weigh(&inventory->classes.items[inventory_block(inventory, block).items[position]]);
+}
+
+// Leaves the instruction's bytes and length in the reader.
+static bool step(InstructionReader *reader) {
+  const ProfileBlock *block = &reader->costs->query->profile->blocks.items[reader->block];
+  if (reader->next == block->instruction_count) return false;
+  reader->next++;
+  reader->address += reader->instruction.length;
+  reader->bytes += reader->instruction.length;
+  size_t left = block->size - (size_t)(reader->bytes - block->bytes);
+  if (decode(reader->costs->decoder, reader->bytes, left, &reader->instruction) != DECODE_OK)
+    reader->instruction = (Instruction){.length = left != 0};
+  return true;
+}
+
+static InstructionReader start(CodeCosts *costs, uint32_t index) {
+  const ProfileBlock *block = &costs->query->profile->blocks.items[index];
+  return (InstructionReader){block->address, block->bytes, .costs = costs, .block = index};
+}
+
+static void share_in_function(CodeCosts *costs, size_t index, uint32_t function, uint64_t amount) {
+  const ProfileFunction *code = &costs->query->profile->functions.items[function];
+  const Metric *metric = &costs->metrics[index];
+  uint32_t end = code->first_block + code->block_count;
+  uint64_t whole = 0;
+  for (uint32_t block = code->first_block; block < end; block++)
+    whole += costs->counts[block].executions * query_block_weight(costs->query, metric, block);
+  for (uint32_t block = code->first_block; block < end; block++) {
+    uint64_t executions = costs->counts[block].executions;
+    for (InstructionReader reader = start(costs, block); executions && amount && step(&reader);) {
+      uint64_t part = executions * weight_of(costs->query, metric, block, reader.next - 1);
+      add_site(costs, index, function, block, reader.address, share_take(&amount, &whole, part));
+    }
+  }
+  add_site(costs, index, function, PROFILE_NONE, 0, amount);
+}
+
+static void add_sites(CodeCosts *costs, size_t index) {
+  Query *query = costs->query;
+  const Metric *metric = &costs->metrics[index];
+  EntryCounter *count = metric->count_in_code ? metric->count_in_code : metric->count_on_paths;
+  if (metric_is_of_calls(metric)) {
+    add_calls(costs, index);
+  } else if (metric->site == SITE_SHARED) {
+    Costs by_function = query_by_function(query, metric, (Grouping){0}, false);
+    for (uint32_t i = 0; i < query->profile->functions.count; i++)
+      if (by_function.own[i]) share_in_function(costs, index, i, by_function.own[i]);
+    query_costs_free(&by_function);
+    metric_note_code_sharing(metric, query->notes);
+  } else if (count) {
+    count(query, metric, &(SiteFinder){{query->selection.scopes, take_site}, costs, .metric = index}.sink);
+  }
+}
+
+static int compare_sites(const void *left_item, const void *right_item) {
+  const CodeSite *left = left_item, *right = right_item;
+  if (left->function != right->function) return left->function < right->function ? -1 : 1;
+  if (left->block != right->block) return left->block < right->block ? -1 : 1;
+  return (left->address > right->address) - (left->address < right->address);
+}
+
+CodeCosts code_costs_new(Query *query, const Metric *metrics, size_t metric_count) {
+  CodeCosts costs = {query,
+                     metrics,
+                     metric_count,
+                     memory_zeroed(metric_count, sizeof(uint64_t)),
+                     query_block_counts(query),
+                     .decoder = decoder_new()};
+  for (size_t i = 0; i < metric_count; i++) add_sites(&costs, i);
+  VECTOR_SORT(&costs.sites, compare_sites);
+  return costs;
+}
+
+void code_costs_free(CodeCosts *costs) {
+  free(costs->values);
+  VECTOR_FREE(&costs->sites);
+  decoder_free(costs->decoder);
+}
+
+static size_t first_site(const CodeCosts *costs, uint32_t block) {
+  CodeSite first = {costs->query->profile->blocks.items[block].function, .block = block};
+  return SEARCH(i, 0, costs->sites.count, compare_sites(&costs->sites.items[i], &first) < 0);
+}
+
+// Adds the block's sites from this one up to an address, and returns the next.
+static size_t add_sites_before(CodeCosts *costs, size_t index, uint32_t block, uint64_t end) {
+  for (; index < costs->sites.count; index++) {
+    const CodeSite *site = &costs->sites.items[index];
+    if (site->block != block || site->address >= end) break;
+    costs->values[site->metric] += site->amount;
+  }
+  return index;
+}
+
+static void weigh_block(CodeCosts *costs, uint32_t block) {
+  for (size_t i = 0; i < costs->metric_count; i++) {
+    uint64_t executions = metric_is_in_blocks(&costs->metrics[i]) ? costs->counts[block].executions : 0;
+    costs->values[i] = executions ? executions * query_block_weight(costs->query, &costs->metrics[i], block) : 0;
+  }
+}
+
+bool code_costs_are_some(const CodeCosts *costs) {
+  for (size_t i = 0; i < costs->metric_count; i++)
+    if (costs->values[i]) return true;
+  return false;
+}
+
+bool code_costs_of_any_block(CodeCosts *costs, uint32_t block) {
+  weigh_block(costs, block);
+  add_sites_before(costs, first_site(costs, block), block, UINT64_MAX);
+  return code_costs_are_some(costs);
+}
+
+bool code_costs_of_block(CodeCosts *costs, uint32_t block) {
+  return costs->query->selection.functions[costs->query->profile->blocks.items[block].function] &&
+         code_costs_of_any_block(costs, block);
+}
+
+InstructionReader code_read_block(CodeCosts *costs, uint32_t block) {
+  InstructionReader reader = start(costs, block);
+  reader.site = first_site(costs, block);
+  return reader;
+}
+
+static void add_executions(const InstructionReader *reader) {
+  CodeCosts *costs = reader->costs;
+  uint64_t executions = costs->counts[reader->block].executions;
+  for (size_t i = 0; i < costs->metric_count; i++)
+    if (metric_is_in_blocks(&costs->metrics[i]))
+      costs->values[i] += executions * weight_of(costs->query, &costs->metrics[i], reader->block, reader->next - 1);
+}
+
+static void clear_values(CodeCosts *costs) {
+  for (size_t i = 0; i < costs->metric_count; i++) costs->values[i] = 0;
+}
+
+// A probe knows only where a call returns to, so a site may be any byte of its instruction.
+bool code_next_instruction(InstructionReader *reader) {
+  if (!step(reader)) return false;
+  clear_values(reader->costs);
+  add_executions(reader);
+  reader->site =
+      add_sites_before(reader->costs, reader->site, reader->block, reader->address + reader->instruction.length);
+  return true;
+}
+
+ProfileLine query_line_of_call(Query *query, uint32_t function, uint64_t address) {
+  const ProfileLine *line = profile_line_at(query->profile, &query->profile->functions.items[function], address);
+  Frame place;
+  if (line && ownership_place(query_ownership(query), function, line, &place) && place.file != PROFILE_NONE &&
+      (place.file != line->file || place.line != line->line))
+    return (ProfileLine){.file = place.file, .line = place.line, .inlined = PROFILE_NONE};
+  return line ? *line : (ProfileLine){.file = PROFILE_NONE};
+}
+
+typedef struct {
+  CodeCosts *costs;
+  LineVisitor *visit;
+  void *context;
+} Walk;
+
+static void visit_part(const Walk *walk, LineCost part) {
+  part.values = walk->costs->values;
+  if (code_costs_are_some(walk->costs)) walk->visit(walk->context, &part);
+  clear_values(walk->costs);
+}
+
+static void visit_block(const Walk *walk, uint32_t index) {
+  const Profile *profile = walk->costs->query->profile;
+  const ProfileBlock *block = &profile->blocks.items[index];
+  const ProfileFunction *function = &profile->functions.items[block->function];
+  LineCost part = {block->function, .address = block->address, .size = !function->line_count};
+  if (!function->line_count) weigh_block(walk->costs, index);
+  for (InstructionReader reader = start(walk->costs, index); function->line_count && step(&reader); part.size++) {
+    const ProfileLine *line = profile_line_at(profile, function, reader.address);
+    if (line != part.line) {
+      visit_part(walk, part);
+      part = (LineCost){block->function, line, .address = reader.address};
+    }
+    add_executions(&reader);
+  }
+  visit_part(walk, part);
+}
+
+static void visit_site(const Walk *walk, const CodeSite *site) {
+  Query *query = walk->costs->query;
+  LineCost part = {site->function, .address = site->address};
+  ProfileLine call;
+  if (site->address && metric_is_of_calls(&walk->costs->metrics[site->metric])) {
+    call = query_line_of_call(query, site->function, site->address);
+    part.line = call.file == PROFILE_NONE ? NULL : &call;
+  } else if (site->address) {
+    part.line = profile_line_at(query->profile, &query->profile->functions.items[site->function], site->address);
+  }
+  walk->costs->values[site->metric] = site->amount;
+  visit_part(walk, part);
+}
+
+void code_visit_lines(CodeCosts *costs, const bool *functions, LineVisitor *visit, void *context) {
+  const Profile *profile = costs->query->profile;
+  Walk walk = {costs, visit, context};
+  bool reads_blocks = false;
+  for (size_t i = 0; i < costs->metric_count; i++) reads_blocks |= metric_is_in_blocks(&costs->metrics[i]);
+  clear_values(costs);
+  size_t site = 0;
+  for (uint32_t i = 0; i < profile->functions.count; i++) {
+    const ProfileFunction *function = &profile->functions.items[i];
+    for (uint32_t j = 0; reads_blocks && functions[i] && j < function->block_count; j++)
+      if (costs->counts[function->first_block + j].executions) visit_block(&walk, function->first_block + j);
+    for (; site < costs->sites.count && costs->sites.items[site].function == i; site++)
+      if (functions[i]) visit_site(&walk, &costs->sites.items[site]);
+  }
+}
