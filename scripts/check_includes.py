@@ -21,10 +21,10 @@ MAY_USE = {
     "src/target/measure": "engine runtime x86 raw census",
     "src/target/agent": "runtime raw",
     "src/host/binary": "x86 elfutils libiberty",
-    "src/host/profile": "SQLite",
+    "src/host/profile": "raw SQLite",
     "src/host/record/select": "binary x86",
     "src/host/record/probe": "select binary x86 raw",
-    "src/host/record/launch": "raw binary select probe",
+    "src/host/record/launch": "raw binary profile select probe",
     "src/host/record/import": "raw binary x86 profile",
     "src/host/query": "views profile binary x86",
     "src/host/views": "query profile binary x86",
@@ -32,7 +32,7 @@ MAY_USE = {
     "src/host/output/export": "views query profile x86",
     "src/host/output/html": "compare views query profile x86",
     "src/host/output/libcensus": "views query profile x86 census",
-    "src/host/cli": "launch import select probe profile query views compare export html",
+    "src/host/cli": "raw launch import select probe profile query views compare export html",
 }
 NAMES = {Path(folder).name for folder in MAY_USE}
 

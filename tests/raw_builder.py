@@ -11,7 +11,6 @@ PAGE = 4096
 OUTSIDE = 0xFFFF
 NO_PID = 0x7FFF0000  # above any real one
 PROCESS, THREAD, MAPPING, UNIT, CUT, TALLY, SEGMENT, TENANCY, COUNTS, WARNING, EDGE, NODES = range(1, 13)
-WITH_PATHS = 2
 START, CALL, TAIL_CALL, JUMP, SIGNAL, STACK = range(6)
 ENTRY, BODY, TAKEN, NEXT = (1 << arc for arc in range(4))
 FIRST, FORK, EXEC = range(3)
@@ -41,7 +40,8 @@ class Block:
 
 
 class Raw:
-    def __init__(self, options=0, losses=0):
+    def __init__(self, options=("flat",), losses=0):
+        """`options` names the flags of the RecordingPlan that are set."""
         self.data = bytearray(4 * PAGE)
         self.options, self.losses = options, losses
         self.last_log = self.last_id = 0
@@ -57,7 +57,9 @@ class Raw:
 
     def write(self, path):
         """Write in place. The file is longer than what is used, as a real one is."""
-        struct.pack_into("<16sQI", self.data, 0, b"CENSUSRAW0000001", 1 << 32, self.options)
+        struct.pack_into("<16sQ", self.data, 0, b"CENSUSRAW0000002", 1 << 32)
+        for flag in self.options:
+            self.data[header_offset(f"plan.{flag}")] = 1
         struct.pack_into("<QQII", self.data, header_offset("used"), len(self.data), self.last_log, self.last_id,
                          self.losses)
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)

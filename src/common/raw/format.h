@@ -14,10 +14,12 @@
 #include <stdint.h>
 
 #include "base/address.h"
+#include "base/recording_plan.h"
 #include "raw/steady.h"
 
-#define RAW_MAGIC "CENSUSRAW0000001"
-#define RAW_IMAGES_SUFFIX ".code"  // after the raw file's path: a folder of translations, see engine/reuse/reuse.h
+#define RAW_MAGIC "CENSUSRAW0000002"
+#define RAW_MAGIC_STEM "CENSUSRAW"  // of every version
+#define RAW_IMAGES_SUFFIX ".code"   // after the raw file's path: a folder of translations, see engine/reuse/reuse.h
 #define RAW_CHUNK_MAGIC 0x4b4e554843574152u  // "RAWCHUNK"
 
 enum {
@@ -27,31 +29,9 @@ enum {
   RAW_MAX_COUNTERS = 1 << 22,  // per log
   RAW_MAX_BLOCKS = 1024,       // per unit
   RAW_MAX_TRIGGERS = 250,
-  RAW_WORDS_BYTES = 256,
   RAW_MAX_TOOLS = 6,
   RAW_TOOLS_BYTES = 4096,
 };
-
-typedef enum {
-  RAW_OPTION_NO_CHILDREN = 1 << 0,
-  RAW_OPTION_PATHS = 1 << 1,
-  RAW_OPTION_KEEP_ARGUMENTS = 1 << 29,  // else see arguments.h
-  RAW_OPTION_REPRODUCIBLE = 1 << 28,
-  RAW_OPTION_PREDICATES = 1 << 4,
-  RAW_OPTION_ALL_THREADS = 1 << 5,  // an event of regions acts on every thread of its process
-  RAW_OPTION_TIME = 1 << 8,
-  RAW_OPTION_TIME_LIBRARIES = 1 << 9,  // else only main executables have plans
-  RAW_OPTION_KEEP_CALLS = 1 << 10,
-  RAW_OPTION_KEEP_ALL_CALLS = 1 << 11,  // else one function in one thread gets a tenth of the limit
-  RAW_OPTION_TIME_PARTS = 1 << 12,      // plans have loops or blocks
-  RAW_OPTION_PROBES = 1 << 13,          // the agent records, not the engine: see probes.h
-  RAW_OPTION_COVERAGE = 1 << 14,        // and counts blocks
-  RAW_OPTION_PER_PATH = 1 << 6,
-  RAW_OPTION_HEAP = 1 << 2,
-  RAW_OPTION_HEAP_CALLS = 1 << 3,  // keep each call of an allocator
-  RAW_OPTION_DATA = 1 << 20,
-  RAW_OPTION_TOOLS = 1 << 21,  // RawHeader.tools lists some
-} RawOption;
 
 // Trouble that leaves no room for a warning record.
 typedef enum {
@@ -113,12 +93,11 @@ typedef struct {
   char magic[16];
 
   // Written by `record` before the program starts.
-  uint64_t capacity;       // the file's size
-  uint32_t options;        // RawOption bits
+  uint64_t capacity;  // the file's size
+  RecordingPlan plan;
   uint32_t hot_threshold;  // runs of a trace before it is laid out again; 0 for the default
   uint32_t max_nodes;      // of all call trees together; 0 for the default
   char engine_path[RAW_PATH_MAX];
-  uint64_t max_calls;  // to keep
   RawClock clock;
 
   // Updated atomically by the run.
@@ -134,7 +113,7 @@ typedef struct {
   uint32_t start_status;
   char start_error[1024];
   char failure[256];              // why an engine could not go on, in any process; or empty
-  uint32_t has_unfollowed_heaps;  // with RAW_OPTION_HEAP: a child runs natively
+  uint32_t has_unfollowed_heaps;  // with plan.heap: a child runs natively
 
   RawTriggers triggers;
   RawReuse reuse;
@@ -144,9 +123,8 @@ typedef struct {
   RawSteady steady;
 
   // For probes.
-  uint64_t recorder;            // the pid of `record`
-  uint64_t founder;             // identifies the rewritten program's process that made this file
-  char words[RAW_WORDS_BYTES];  // the options of rewritten files, each followed by a space
+  uint64_t recorder;  // the pid of `record`
+  uint64_t founder;   // identifies the rewritten program's process that made this file
 
   // Written by `record`. For each plug-in, its absolute path and then its settings, both with a NUL; then one more.
   char tools[RAW_TOOLS_BYTES];

@@ -15,7 +15,7 @@ static inline bool output_is_profile(const char *path) {
   long file = KERNEL(SYS_open, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   KERNEL(SYS_pread64, file, head, sizeof head, 0);
   KERNEL(SYS_close, file);
-  return memcmp(head, RAW_MAGIC, sizeof "CENSUSRAW" - 1) == 0 ||
+  return memcmp(head, RAW_MAGIC_STEM, sizeof RAW_MAGIC_STEM - 1) == 0 ||
          (memcmp(head, "SQLite format 3", 16) == 0 && memcmp(head + 68, "CENS", 4) == 0);
 }
 

@@ -184,9 +184,6 @@ typedef struct {
 // In the segment that `census instrument` adds.
 typedef struct {
   uint64_t address;  // of this struct, in the ELF file
-  uint64_t max_calls;
-  uint32_t options;      // RawOption bits
+  RecordingPlan recording;
   uint32_t agent, plan;  // offsets from this struct
-  uint32_t unused;
-  char words[RAW_WORDS_BYTES];  // as in RawHeader
 } RawPayload;

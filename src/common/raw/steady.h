@@ -23,7 +23,6 @@ typedef enum {
 } RawVariation;
 
 typedef struct {
-  uint32_t cpu_level;  // the CpuLevel to present, or 0 for the host's own processor. Written by `record`.
   // Updated atomically by the run.
   uint32_t variations;  // bit N: RawVariation N
   uint64_t now_ns;      // the latest time that any thread has reached, from the run's start

@@ -8,8 +8,6 @@
 #include "binary/dwarf/signature.h"
 #include "binary/dwarf/source.h"
 
-const char *const label_part_names[] = {"", "file", "line", "return", "args", NULL};
-
 const char *binary_function_label(Binary *binary, const Function *function, unsigned parts, Arena *arena) {
   const Names *names = binary_function_names(binary, function);
   const Signature *signature = parts & (LABEL_RETURN | LABEL_ARGS) ? binary_signature(binary, function) : NULL;

@@ -23,6 +23,7 @@ typedef struct {
   const char *summary;      // a phrase for the list of commands
   const char *operands;     // for the usage line, as in "OLD NEW"; NULL if it takes none
   const char *description;  // sentences for --help, which wraps them
+  const char *brief;        // for a command with many options: --help is then short, and --help-all has the rest
   const Example *examples;  // ends with a zeroed row
   const OptionGroup *groups;
   size_t settings_size;

@@ -34,8 +34,9 @@ bool compared_is_profile(const char *name) {
   if (stat(name, &status) != 0 || !S_ISREG(status.st_mode)) return false;
   char start[sizeof RAW_MAGIC] = "";
   int descriptor = open(name, O_RDONLY | O_CLOEXEC);
-  bool is_profile = read(descriptor, start, sizeof start - 1) > 0 &&
-                    (strcmp(start, "SQLite format 3") == 0 || strcmp(start, RAW_MAGIC) == 0);
+  bool is_profile =
+      read(descriptor, start, sizeof start - 1) > 0 &&
+      (strcmp(start, "SQLite format 3") == 0 || strncmp(start, RAW_MAGIC_STEM, strlen(RAW_MAGIC_STEM)) == 0);
   close(descriptor);
   return is_profile;
 }

@@ -6,7 +6,14 @@
 
 #include "cli/format/output.h"
 
-enum { MAX_WIDTH = 100, COMMAND_INDENT = 14, OPTION_INDENT = 28, EXAMPLE_INDENT = 6 };
+enum {
+  MAX_WIDTH = 100,
+  COMMAND_INDENT = 14,
+  OPTION_INDENT = 28,
+  BRIEF_INDENT = 35,
+  EXAMPLE_INDENT = 6,
+  BRIEF_EXAMPLES = 2
+};
 
 // The current line already has `indent` columns.
 static void add_wrapped(Output *out, const char *words, size_t indent) {
@@ -56,20 +63,20 @@ char *help_explain_option(const Option *option) {
   return meaning.items;
 }
 
-static void add_option(Output *out, const Option *option) {
+static void add_option(Output *out, const Option *option, bool is_brief) {
   Text term = {0};
   if (option->letter) text_add_format(&term, "-%c, ", option->letter);
   text_add_format(&term, "%s--%s", option->letter ? "" : "    ", option->name);
   if (option->value) text_add_format(&term, " %s", option->value);
   char *meaning = help_explain_option(option);
-  add_entry(out, text_string(&term), meaning, OPTION_INDENT);
+  add_entry(out, text_string(&term), is_brief ? option->brief : meaning, is_brief ? BRIEF_INDENT : OPTION_INDENT);
   VECTOR_FREE(&term);
   free(meaning);
 }
 
-static void add_examples(Output *out, const Example *examples) {
+static void add_examples(Output *out, const Example *examples, size_t most) {
   add_heading(out, "Examples");
-  for (const Example *example = examples; example->line; example++) {
+  for (const Example *example = examples; example->line && most--; example++) {
     char *line = memory_format("census %s", example->line);
     add_entry(out, line, example->meaning, EXAMPLE_INDENT);
     free(line);
@@ -89,20 +96,23 @@ void help_print_overview(void) {
   add_heading(&out, "Commands");
   for (const Command *const *command = commands; *command; command++)
     add_entry(&out, (*command)->name, (*command)->summary, COMMAND_INDENT);
-  add_examples(&out, examples);
+  add_examples(&out, examples, SIZE_MAX);
   output_close(&out);
 }
 
-void help_print_command(const Command *command) {
+void help_print_command(const Command *command, bool wants_all) {
+  bool is_brief = command->brief && !wants_all;
   Output out = output_open(stdout);
   text_add_format(&out.text, "Usage: census %s [options]", command->name);
   if (command->operands) text_add_format(&out.text, " %s", command->operands);
   text_add(&out.text, "\n\n");
-  add_wrapped(&out, command->description, 0);
-  for (const OptionGroup *group = command->groups; group->options; group++) {
-    if (group->title) add_heading(&out, group->title);
-    for (const Option *option = group->options; option->name; option++) add_option(&out, option);
+  add_wrapped(&out, is_brief ? command->brief : command->description, 0);
+  if (is_brief) text_add(&out.text, "\n");
+  EACH_GROUP(group, command->groups) {
+    if (group->title && !is_brief) add_heading(&out, group->title);
+    EACH_OPTION(option, group->options) if (!is_brief || option->brief) add_option(&out, option, is_brief);
   }
-  add_examples(&out, command->examples);
+  if (is_brief) add_entry(&out, "    --help-all", "all the options, and more examples", BRIEF_INDENT);
+  add_examples(&out, command->examples, is_brief ? BRIEF_EXAMPLES : SIZE_MAX);
   output_close(&out);
 }

@@ -59,8 +59,8 @@ static int run_command(const Command *command, char **words, Error *err) {
                          .settings = memory_zeroed(1, command->settings_size)};
   int status = command->runs_program ? STATUS_RUN_ERROR : STATUS_ERROR;
   bool parsed = options_parse(&parser, words, err);
-  if (parsed && parser.wants_help) {
-    help_print_command(command);
+  if (parsed && (parser.wants_help || parser.wants_all_help)) {
+    help_print_command(command, parser.wants_all_help);
     status = STATUS_OK;
   } else if (parsed && check_operands(command, &parser.operands, err)) {
     status = command->run(parser.settings, &parser.operands, err);
@@ -71,7 +71,8 @@ static int run_command(const Command *command, char **words, Error *err) {
 }
 
 static bool asks_for_help(const char *word) {
-  return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+  return strcmp(word, "--help") == 0 || strcmp(word, "--help-all") == 0 || strcmp(word, "-h") == 0 ||
+         strcmp(word, "help") == 0;
 }
 
 static int dispatch(char **words, Error *err) {
@@ -87,7 +88,7 @@ static int dispatch(char **words, Error *err) {
   const Command *command = find_command(words[help], err);
   if (!command) return STATUS_ERROR;
   if (!help) return run_command(command, words + 1, err);
-  help_print_command(command);
+  help_print_command(command, strcmp(words[0], "--help-all") == 0 || (words[2] && strcmp(words[2], "--help-all") == 0));
   return STATUS_OK;
 }
 

@@ -1,29 +1,27 @@
-// Parses a command line against tables of options.
+// Splits a command line into options and operands.
 #include "cli/options.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "base/suggest.h"
 
-// An option and where its value goes.
+// An option and the struct that its value goes in.
 typedef struct {
   const Option *option;
-  void *place;
+  void *values;
 } Target;
-
-static void *place_of(const OptionParser *parser, const OptionGroup *group, const Option *option) {
-  return (char *)parser->settings + group->offset + option->offset;
-}
 
 // Finds an option by its name, or by its letter if name is NULL.
 static Target find(OptionParser *parser, const char *name, char letter) {
-  static const Option help = {.name = "help", .letter = 'h', .type = OPTION_FLAG};
+  static const Option help[] = {{"help", 'h', OPTION_FLAG, .offset = offsetof(OptionParser, wants_help)},
+                                {"help-all", 0, OPTION_FLAG, .offset = offsetof(OptionParser, wants_all_help)},
+                                {0}};
   for (const OptionGroup *group = parser->groups; group->options; group++)
     for (const Option *option = group->options; option->name; option++)
       if (name ? strcmp(option->name, name) == 0 : option->letter == letter)
-        return (Target){option, place_of(parser, group, option)};
-  if (name ? strcmp(help.name, name) == 0 : help.letter == letter) return (Target){&help, &parser->wants_help};
+        return (Target){option, (char *)parser->settings + group->offset};
+  EACH_OPTION(option, help)
+  if (name ? strcmp(option->name, name) == 0 : option->letter == letter) return (Target){option, parser};
   return (Target){0};
 }
 
@@ -34,60 +32,15 @@ static bool refuse_unknown(const OptionParser *parser, const char *word, Error *
   for (const OptionGroup *group = parser->groups; group->options; group++)
     for (const Option *option = group->options; option->name; option++) suggest_offer(&near, option->name);
   suggest_offer(&near, "help");
+  suggest_offer(&near, "help-all");
   error_set(err, "unknown option '%.*s'", (int)strcspn(word, "="), word);
   if (!suggest_append(&near, "--", err)) error_append(err, "; --help lists the options");
   free(name);
   return false;
 }
 
-bool options_parse_number(const char *text, uint64_t *number) {
-  *number = 0;
-  if (!isdigit((unsigned char)*text)) return false;
-  for (; *text; text++) {
-    if (*text == ',' && strspn(text + 1, "0123456789") == 3) continue;
-    if (!isdigit((unsigned char)*text) || __builtin_mul_overflow(*number, 10, number) ||
-        __builtin_add_overflow(*number, *text - '0', number))
-      return false;
-  }
-  return true;
-}
-
-static bool store_choice(const Option *option, const char *value, unsigned *choice, Error *err) {
-  Suggestions near = {.wanted = value};
-  for (*choice = 0; option->choices(*choice); ++*choice) {
-    if (strcasecmp(option->choices(*choice), value) == 0) return true;
-    suggest_offer(&near, option->choices(*choice));
-  }
-  error_set(err, "--%s cannot be '%s'", option->name, value);
-  if (!suggest_append(&near, "", err))
-    for (unsigned i = 0; option->choices(i); i++) error_append(err, "%s %s", i ? "," : "; choose", option->choices(i));
-  return false;
-}
-
-static bool store(Target target, const char *value, Error *err) {
-  const Option *option = target.option;
-  if (option->type == OPTION_FLAG && value) return error_set(err, "--%s takes no value", option->name);
-  if (option->type != OPTION_FLAG && !value)
-    return error_set(err, "--%s needs a value: --%s %s", option->name, option->name, option->value);
-  switch (option->type) {
-    case OPTION_FLAG:
-      *(bool *)target.place = true;
-      break;
-    case OPTION_TEXT:
-      *(const char **)target.place = value;
-      break;
-    case OPTION_WORDS:
-      VECTOR_PUSH((Words *)target.place, value);
-      break;
-    case OPTION_NUMBER: {
-      OptionalNumber *number = target.place;
-      number->given = options_parse_number(value, &number->value);
-      return number->given || error_set(err, "--%s needs a whole number, not '%s'", option->name, value);
-    }
-    case OPTION_CHOICE:
-      return store_choice(option, value, target.place, err);
-  }
-  return true;
+static bool store(Target target, const char *text, Error *err) {
+  return option_store(target.option, target.values, text, err);
 }
 
 static const char *take_word(char *const **words) { return **words ? *(*words)++ : NULL; }
@@ -133,6 +86,7 @@ bool options_parse(OptionParser *parser, char *const *words, Error *err) {
 void options_free(OptionParser *parser) {
   for (const OptionGroup *group = parser->groups; group->options; group++)
     for (const Option *option = group->options; option->name; option++)
-      if (option->type == OPTION_WORDS) VECTOR_FREE((Words *)place_of(parser, group, option));
+      if (option->type == OPTION_WORDS)
+        VECTOR_FREE((Words *)((char *)parser->settings + group->offset + option->offset));
   VECTOR_FREE(&parser->operands);
 }

@@ -16,7 +16,8 @@
 const Option selector_options[] = {
     {"function-include", 'I', PATTERNS(FUNCTION_INCLUDE), .help = "also select these functions, in any module"},
     {"function-exclude", 'E', PATTERNS(FUNCTION_EXCLUDE), .help = "never select these functions"},
-    {"function-restrict", 'R', PATTERNS(FUNCTION_RESTRICT), .help = "select only these functions"},
+    {"function-restrict", 'R', PATTERNS(FUNCTION_RESTRICT), .help = "select only these functions",
+     .brief = "time only these functions"},
     {"module-include", 0, PATTERNS(MODULE_INCLUDE), .help = "also select all of these binaries or source files"},
     {"module-exclude", 0, PATTERNS(MODULE_EXCLUDE), .help = "select nothing of these binaries or source files"},
     {"module-restrict", 0, PATTERNS(MODULE_RESTRICT), .help = "select only from these binaries or source files"},
@@ -44,16 +45,9 @@ const Option selector_options[] = {
     {0},
 };
 
-static bool is_given(const SelectorOptions *options, const Option *option) {
-  const void *place = (const char *)options + option->offset;
-  if (option->type == OPTION_FLAG) return *(const bool *)place;
-  if (option->type == OPTION_TEXT) return *(const char *const *)place;
-  return option->type == OPTION_WORDS ? ((const Words *)place)->count : ((const OptionalNumber *)place)->given;
-}
-
 bool selector_is_used(const SelectorOptions *options) {
   const Option *option = selector_options;
-  while (option->name && !is_given(options, option)) option++;
+  while (option->name && !option_is_given(option, options)) option++;
   return option->name;
 }
 
@@ -112,7 +106,7 @@ static Rules *compile(const SelectorOptions *options, unsigned purpose, Error *e
 bool selector_open(Selector *selector, const SelectorOptions *options, unsigned purpose, Error *err) {
   *selector = (Selector){.options = *options};
   for (const Option *option = selector_options; option->name; option++)
-    if (!is_given(options, option) && !read_variable(selector, option, err)) return false;
+    if (!option_is_given(option, options) && !read_variable(selector, option, err)) return false;
   selector->rules = compile(&selector->options, purpose, err);
   if (!selector->rules) {
     VECTOR_EACH(note, &selector->notes) error_append(err, " (%s)", *note);

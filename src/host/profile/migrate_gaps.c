@@ -72,7 +72,7 @@ bool migrate_gaps(Profile *profile, Error *err) {
     profile_add_gap(profile, PROFILE_NONE, ASPECT_COUNTS, "some counts are lost");
   if (!profile->heaps.count) return true;
   doubt_allocators(profile);
-  if (profile_has_option(profile, "--no-children") && may_have_children(profile))
+  if (profile->plan.no_children && may_have_children(profile))
     profile_add_gap(profile, PROFILE_NONE, ASPECT_ALLOCATIONS, "--no-children left the heaps of children unseen");
   profile_add_heap_gaps(profile);
   return true;

@@ -59,9 +59,8 @@ const char *profile_hash_file(const char *path, Arena *arena) {
   return arena_string(arena, text);
 }
 
-bool profile_has_option(const Profile *profile, const char *option) {
-  VECTOR_EACH(given, &profile->options) if (strcmp(*given, option) == 0) return true;
-  return false;
+void profile_read_plan(Profile *profile) {
+  profile->plan = recording_plan_read(profile->options.items, profile->options.count);
 }
 
 const char *profile_find_warning(const Profile *profile, const char *words) {

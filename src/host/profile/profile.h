@@ -9,6 +9,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/recording_plan.h"
 #include "base/vector.h"
 
 #define PROFILE_NONE UINT32_MAX
@@ -353,6 +354,7 @@ typedef struct {
   ProfileRun run;
   ProfileTexts command;  // the program and its arguments
   ProfileTexts options;  // those that decided what was measured
+  RecordingPlan plan;    // what those stand for
   ProfileTexts warnings;
   ProfileTexts may_vary;  // after --reproducible: what could still differ in another run
   VECTOR(ProfileModule) modules;
@@ -397,11 +399,12 @@ void profile_free(Profile *profile);
 typedef Profile *ProfileConverter(const char *path, Error *err);
 extern ProfileConverter *profile_converter;
 
-bool profile_has_option(const Profile *profile, const char *option);
+// Call it after a change to `options`.
+void profile_read_plan(Profile *profile);
 // The first that holds the words; or NULL.
 const char *profile_find_warning(const Profile *profile, const char *words);
 // Then it has calls and times, and blocks only with --coverage.
-static inline bool profile_is_probed(const Profile *profile) { return profile_has_option(profile, "--probe"); }
+static inline bool profile_is_probed(const Profile *profile) { return profile->plan.probe; }
 
 // Writes a temporary file beside `path` and renames it into place, so a failure loses nothing. Unless previous_path
 // is NULL, a file that was at `path` is kept under that name. The new one has its permissions.

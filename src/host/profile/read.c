@@ -181,7 +181,9 @@ static bool read_tables(sqlite3 *database, uint32_t format, Profile *profile, Er
   PackedCode code;
   if (!read_only_row(&source, &schema_code, &code, err)) return false;
   if (!code_unpack(&code, profile)) return error_set(err, "the table code is malformed");
-  return check_contents(profile, err) && profile_migrate(profile, format, err);
+  if (!check_contents(profile, err)) return false;
+  profile_read_plan(profile);
+  return profile_migrate(profile, format, err);
 }
 
 Profile *profile_read(const char *path, Error *err) {

@@ -182,9 +182,7 @@ uint32_t inventory_tally_class(const Inventory *inventory, const ProfileTally *t
 }
 
 bool profile_has_predicates(const Profile *profile) {
-  VECTOR_EACH(option, &profile->options) {
-    if (strcmp(*option, "--predicates") == 0) return true;
-  }
+  if (profile->plan.predicates) return true;
   VECTOR_EACH(tally, &profile->tallies) {
     if (tally->kind == TALLY_PREDICATE_TRUE) return true;
   }

@@ -16,7 +16,7 @@ static bool has_counts(const Profile *profile, const Metric *metric, Error *why)
 }
 
 bool profile_check_blocks(const Profile *profile, Error *why) {
-  return !profile_is_probed(profile) || profile_has_option(profile, "--coverage=block") ||
+  return !profile_is_probed(profile) || profile->plan.coverage == COVERAGE_BLOCK ||
          error_set(why, NO_COUNTS ", or with --coverage block");
 }
 

@@ -127,7 +127,7 @@ static Row *add_call(const Profile *profile, const ProfileScope *scope, const Pr
 static void add_calls(const Profile *profile, const Selection *selection, const ReportOptions *options, Table *table) {
   (void)options;
   bool has_instructions = profile_counts_instructions(profile);
-  bool has_arguments = profile_has_option(profile, "--args");
+  bool has_arguments = profile->plan.args;
   VECTOR_EACH(trace, &profile->traces) {
     for (CallReader reader = calls_read(trace); selection->scopes[trace->scope] && calls_next(&reader);) {
       if (!selection->functions[reader.call.function]) continue;
@@ -135,9 +135,9 @@ static void add_calls(const Profile *profile, const Selection *selection, const 
       if (has_arguments) row_set(row, ARGUMENTS, (Cell){.list = list_arguments(profile, &reader.call, table)});
     }
   }
-  if (!has_arguments && !profile_has_option(profile, "--trace"))
+  if (!has_arguments && !profile->plan.trace)
     table_note(table, "no calls were kept; record with --trace, or with --args for their arguments too");
-  else if (!profile->traces.count && profile->heap_traces.count && !profile_has_option(profile, "--time"))
+  else if (!profile->traces.count && profile->heap_traces.count && !profile->plan.time)
     table_note(table, "only the calls of allocators were kept; see `census heap --by call`, or record with --time too");
   else if (!profile->traces.count)
     table_note(table, "no calls were kept, because no selected function ran; `census functions` shows the selection");

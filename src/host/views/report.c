@@ -108,7 +108,7 @@ static const View *choose_view(const Profile *profile, const ReportOptions *opti
     return &path_view;
   else if (view != &loop_view || profile_check_blocks(profile, err))
     return view;
-  else if (profile_has_option(profile, "--time-loops"))
+  else if (profile->plan.time_loops)
     return &timed_loop_view;
   else
     error_append(err, " or --time-loops");

@@ -32,7 +32,7 @@ typedef struct {
   Module *modules;  // the newest first
   uint64_t hook_ticks;
   RawWriter writer;
-  uint32_t options;
+  RecordingPlan recording;
   RawProcess *process;
   uint32_t process_id, pid;
   void *marker;

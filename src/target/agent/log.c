@@ -120,7 +120,7 @@ static size_t put_arguments(const Contents *command, const char *program, RawPro
   ArgumentFilter filter = {AT_FDCWD, .program = program};
   size_t used = 0;
   for (const char *next = command->text; next < command->text + command->size; next += strlen(next) + 1) {
-    const char *word = agent.options & RAW_OPTION_KEEP_ARGUMENTS ? next : arguments_filter(&filter, next);
+    const char *word = agent.recording.keep_arguments ? next : arguments_filter(&filter, next);
     if (!word) continue;
     if (used + strlen(word) >= room) break;
     if (process) {

@@ -198,13 +198,14 @@ void modules_update(void) {
   }
 }
 
-// Another file of the run may have been rewritten with fewer.
+// Another file of the run may have been rewritten with fewer. The run has the lesser coverage of those that have any.
 static void add_options(const RawPayload *payload) {
-  RawHeader *header = agent.writer.header;
-  uint32_t before = __atomic_fetch_or(&header->options, payload->options, __ATOMIC_RELAXED);
-  size_t used = strlen(header->words);
-  if ((!used || payload->options & ~before) && used + strlen(payload->words) < sizeof header->words)
-    text_put(header->words + used, payload->words);
+  RecordingPlan *plan = &agent.writer.header->plan;
+  const RecordingPlan *more = &payload->recording;
+  for (size_t i = 0; i < offsetof(RecordingPlan, coverage); i++)
+    __atomic_fetch_or((uint8_t *)plan + i, ((const uint8_t *)more)[i], __ATOMIC_RELAXED);
+  __atomic_fetch_or(&plan->labels, more->labels, __ATOMIC_RELAXED);
+  if (more->coverage && plan->coverage != COVERAGE_FUNCTION) plan->coverage = more->coverage;
 }
 
 void modules_adopt(RawLink *link) {

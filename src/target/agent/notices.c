@@ -36,7 +36,7 @@ static void follow_exec(int folder, const char *path) {
       !(file.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)))
     return;
   if (!*path) path = "a program";
-  bool follows = !(agent.options & RAW_OPTION_NO_CHILDREN);
+  bool follows = !agent.recording.no_children;
   bool is_privileged = file.st_mode & (S_ISUID | S_ISGID);
   end_process(follows && !is_privileged ? RAW_END_EXECING : RAW_END_NATIVE, 0);
   if (follows && is_privileged) log_warn("", path, " is not probed, because tracing it would drop its privileges");

@@ -138,8 +138,7 @@ static long create_file(const RawPayload *payload, uint64_t identity) {
   long file = make_way();
   if (file < 0) return file;
   memcpy(header.magic, RAW_MAGIC, sizeof header.magic);
-  header.options = payload->options;
-  header.max_calls = payload->max_calls;
+  header.plan = payload->recording;
   header.clock = calibrate();
   header.used = RAW_HEADER_BYTES;
   header.mailbox.closed = true;

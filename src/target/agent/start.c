@@ -74,7 +74,7 @@ long agent_start(const char *raw_path, RawOrigin origin, uint32_t parent, RawMap
   if (!result) result = raw_path ? log_open(raw_path, mapped) : -ENOENT;
   agent.is_stopped = result;
   if (result) return result;
-  agent.options = agent.writer.header->options;
+  agent.recording = agent.writer.header->plan;
   agent.hook_ticks = measure_hook();
   threads_start();
   lock_take();

@@ -34,9 +34,9 @@ static Span *resize_spans(Timers *timers, Span *spans, size_t count) {
 
 void threads_start(void) {
   RawHeader *header = agent.writer.header;
-  host = (TimerHost){new_items, new_memory, resize_spans, .max_calls = header->max_calls};
-  if (agent.options & RAW_OPTION_KEEP_CALLS && !agent.is_rehearsal) host.calls_taken = &header->calls_taken;
-  host.max_calls_of_one = agent.options & RAW_OPTION_KEEP_ALL_CALLS ? UINT64_MAX : raw_max_calls_of_one(host.max_calls);
+  host = (TimerHost){new_items, new_memory, resize_spans, .max_calls = header->plan.max_calls.value};
+  if (agent.recording.keeps_calls && !agent.is_rehearsal) host.calls_taken = &header->calls_taken;
+  host.max_calls_of_one = agent.recording.trace ? UINT64_MAX : raw_max_calls_of_one(host.max_calls);
 }
 
 static void resize_frames(Thread *thread, size_t capacity) {

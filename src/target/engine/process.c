@@ -35,8 +35,8 @@ long run_open(const char *raw_path) {
   if (result) return result;
   snprintf(run.raw_path, sizeof run.raw_path, "%s", raw_path);
   memccpy(run.engine_path, raw.header->engine_path, 0, sizeof run.engine_path - 1);
-  run.options = raw.header->options;
-  run.cpu_level = cpu_level_name(raw.header->steady.cpu_level) ? raw.header->steady.cpu_level : 0;
+  run.plan = raw.header->plan;
+  if (!cpu_level_name(run.plan.cpu)) run.plan.cpu = CPU_LEVEL_NONE;
   run.max_nodes = raw.header->max_nodes;
   run.hot_threshold = raw.header->hot_threshold;
   return 0;
@@ -54,8 +54,7 @@ void process_set_program(const char *name, const char *path, char *const *argume
   add_string(path);
   ArgumentFilter filter = {AT_FDCWD, .program = name};
   for (; *arguments; arguments++) {
-    const char *word =
-        is_typed || run.options & RAW_OPTION_KEEP_ARGUMENTS ? *arguments : arguments_filter(&filter, *arguments);
+    const char *word = is_typed || run.plan.keep_arguments ? *arguments : arguments_filter(&filter, *arguments);
     if (!word) continue;
     if (program.strings.count + strlen(word) >= MAX_ARGUMENT_BYTES) break;
     add_string(word);

@@ -10,10 +10,9 @@
 typedef struct {
   char raw_path[RAW_PATH_MAX];
   char engine_path[RAW_PATH_MAX];
-  uint32_t options;
+  RecordingPlan plan;
   uint32_t hot_threshold;
   uint32_t max_nodes;
-  uint32_t cpu_level;        // the CpuLevel to present, or 0
   uint32_t emulated_traits;  // Trait bits
 } Run;
 

@@ -2,19 +2,19 @@
 // reproducible run, rdtsc, rdtscp, rdpid, rdrand and rdseed repeat.
 #include "engine/queries.h"
 
-#include <string.h>
 #include <asm/prctl.h>
 #include <cpuid.h>
+#include <string.h>
 #include <sys/prctl.h>
 
-#include "engine/linux/signals.h"
-#include "engine/steady/clocks.h"
-#include "engine/steady/random.h"
-#include "x86/features.h"
 #include "base/kernel.h"
 #include "engine/cache/flush.h"
 #include "engine/cpu.h"
+#include "engine/linux/signals.h"
+#include "engine/steady/clocks.h"
+#include "engine/steady/random.h"
 #include "engine/steady/steady.h"
+#include "x86/features.h"
 
 enum { RDTSC = 0x31 };  // after 0x0f
 enum { OPERAND_SIZE_PREFIX = 0x66, RDPID_PREFIX = 0xf3, REX_W = 8, REX_B = 1, ARITHMETIC_FLAGS = 0x8d5, CARRY = 1 };
@@ -37,7 +37,7 @@ static Cpuid host_cpuid(uint32_t leaf, uint32_t subleaf) {
 
 static void describe_processor(uint64_t *general) {
   uint32_t leaf = (uint32_t)general[RAX], subleaf = (uint32_t)general[RCX];
-  Cpuid answer = run.cpu_level ? model_cpuid(run.cpu_level, leaf, subleaf) : host_cpuid(leaf, subleaf);
+  Cpuid answer = run.plan.cpu ? model_cpuid(run.plan.cpu, leaf, subleaf) : host_cpuid(leaf, subleaf);
   general[RAX] = answer.eax;
   general[RBX] = answer.ebx;
   general[RCX] = answer.ecx;
@@ -51,7 +51,7 @@ static bool read_vector_features(Thread *thread) {
   uint64_t features = cpu.vector_features;
   if (index == 1) memcpy(&features, thread->vector_state + VECTOR_HEADER, sizeof features);
   set_pair(thread->registers.general,
-           run.cpu_level ? model_vector_features(run.cpu_level) : features & KNOWN_VECTOR_FEATURES);
+           run.plan.cpu ? model_vector_features(run.plan.cpu) : features & KNOWN_VECTOR_FEATURES);
   return true;
 }
 
@@ -83,7 +83,7 @@ static void read_into_register(Thread *thread, const Instruction *instruction, c
 }
 
 uint32_t queries_to_emulate(void) {
-  bool hides_state = run.cpu_level || (cpu.vector_features & ~(uint64_t)KNOWN_VECTOR_FEATURES);
+  bool hides_state = run.plan.cpu || (cpu.vector_features & ~(uint64_t)KNOWN_VECTOR_FEATURES);
   return TRAIT_CPUID | (hides_state ? TRAIT_XGETBV : 0) | (steady_is_on() ? TRAIT_READS_TICKS | TRAIT_UNSTEADY : 0);
 }
 

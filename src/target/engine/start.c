@@ -22,12 +22,12 @@
 #include "engine/loader/first_stack.h"
 #include "engine/lock.h"
 #include "engine/measure.h"
+#include "engine/queries.h"
 #include "engine/reuse/reuse.h"
 #include "engine/steady/addresses.h"
 #include "engine/steady/random.h"
 #include "engine/steady/steady.h"
 #include "engine/switch.h"
-#include "engine/queries.h"
 
 enum { OWN_FAILURE = 125, CANNOT_RUN = 126, NOT_FOUND = 127, FIRST_FLAGS = 0x202 };
 
@@ -170,7 +170,7 @@ int engine_main(char **arguments, void (*add_measures)(void)) {
   if (!thread) give_up("census has too little memory");
   __asm__ volatile("wrgsbase %1; rdfsbase %0" : "=r"(engine_fs_base) : "r"(thread) : "memory");
   counters_begin(image_log);
-  if (run.cpu_level) first_stack_describe_model(&stack, run.cpu_level);
+  if (run.plan.cpu) first_stack_describe_model(&stack, run.plan.cpu);
   if (steady_is_on()) hold_still(thread);
   thread->registers.rip = map_program();  // before the lookup table takes its place
   if (!cache_init()) give_up("the kernel refuses memory for translated code");

@@ -1,4 +1,5 @@
 // census-engine: the engine, with the measures that the run asked for.
+#include "base/cpu_level.h"
 #include "engine/process.h"
 #include "engine/reuse/reuse.h"
 #include "engine/start.h"
@@ -12,20 +13,20 @@
 #include "measure/times.h"
 
 // The options whose translations depend on nothing but what an image keeps.
-enum { REUSABLE_OPTIONS = RAW_OPTION_PATHS };
+static const RecordingPlan REUSABLE = {.flat = true, .cpu = CPU_LEVEL_4};
 
 static void add_measures(void) {
-  if (!(run.options & ~REUSABLE_OPTIONS) && !raw.header->triggers.count) reuse_allow();
-  if (run.options & RAW_OPTION_PER_PATH) measure_add(&PATH_BLOCKS);
-  bool follows_accesses = run.options & (RAW_OPTION_DATA | RAW_OPTION_TOOLS);
+  if (recording_plan_is_within(&run.plan, &REUSABLE) && !raw.header->triggers.count) reuse_allow();
+  if (run.plan.per_path) measure_add(&PATH_BLOCKS);
+  bool follows_accesses = run.plan.data || run.plan.has_tools;
   if (follows_accesses) measure_add(&ACCESS_INSERTS);
   measure_add(regions_measure());
   if (follows_accesses) measure_add(access_measure());
-  if (run.options & RAW_OPTION_PER_PATH) measure_add(&PATH_EMULATIONS);
-  if (run.options & RAW_OPTION_PREDICATES) measure_add(&PREDICATES);
-  if (run.options & RAW_OPTION_TIME) measure_add(times_measure());
-  if (run.options & RAW_OPTION_HEAP) measure_add(heap_measure());
-  if (run.options & RAW_OPTION_PATHS) measure_add(&PATHS);
+  if (run.plan.per_path) measure_add(&PATH_EMULATIONS);
+  if (run.plan.predicates) measure_add(&PREDICATES);
+  if (run.plan.is_timed) measure_add(times_measure());
+  if (run.plan.heap) measure_add(heap_measure());
+  if (!run.plan.flat) measure_add(&PATHS);
 }
 
 int main(int count, char **arguments) {

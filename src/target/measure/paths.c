@@ -20,7 +20,7 @@ const CallInterceptor *call_interceptor;
 static Memory running_node(void) { return at_gs(TREE_MEMORY + offsetof(RawNode, key)); }
 static Memory thread_clock(void) { return at_gs(offsetof(Thread, clock)); }
 static Memory clock_taken(void) { return at_gs(offsetof(Thread, clock_taken)); }
-static bool keeps_whole_clock(void) { return run.options & (RAW_OPTION_KEEP_CALLS | RAW_OPTION_REPRODUCIBLE); }
+static bool keeps_whole_clock(void) { return run.plan.keeps_calls || run.plan.reproducible; }
 
 void paths_enter(Thread *thread, Site site, CalleeId callee) {
   shadow_charge(thread);

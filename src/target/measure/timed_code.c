@@ -55,7 +55,7 @@ static FilePlan *copy_plan(const RawPlan *answer, size_t size) {
 
 static const FilePlan *ask_for_plan(const CodeFile *file, uint32_t mapping) {
   bool is_program = strcmp(file->path, process_program_path()) == 0;
-  if (!is_program && !(run.options & RAW_OPTION_TIME_LIBRARIES)) return &no_plan;
+  if (!is_program && !run.plan.times_libraries) return &no_plan;
   size_t size;
   const RawPlan *answer = raw_mailbox_ask(&raw, RAW_TOPIC_TIMES, file->path, &file->identity, is_program, &size);
   if (answer && !size) return &no_plan;

@@ -259,9 +259,9 @@ const Measure *times_measure(void) {
                             .pause = pause_timers,
                             .resume = resume_timers};
   path_observer = &observer;
-  if (run.options & RAW_OPTION_TIME_PARTS) measure.emit_mark = emit_mark;
-  if (run.options & RAW_OPTION_KEEP_CALLS) host.calls_taken = &raw.header->calls_taken;
-  host.max_calls = raw.header->max_calls;
-  host.max_calls_of_one = run.options & RAW_OPTION_KEEP_ALL_CALLS ? UINT64_MAX : raw_max_calls_of_one(host.max_calls);
+  if (run.plan.time_loops || run.plan.time_blocks) measure.emit_mark = emit_mark;
+  if (run.plan.keeps_calls) host.calls_taken = &raw.header->calls_taken;
+  host.max_calls = raw.header->plan.max_calls.value;
+  host.max_calls_of_one = run.plan.trace ? UINT64_MAX : raw_max_calls_of_one(host.max_calls);
   return &measure;
 }

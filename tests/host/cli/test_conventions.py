@@ -28,6 +28,14 @@ def test_every_command_has_help_with_examples(census):
         assert max(map(len, text.splitlines())) <= 100
 
 
+def test_the_help_of_record_fits_a_screen_and_names_the_rest(census):
+    short = census.run("record", "--help", env={"COLUMNS": "80"}).stdout
+    assert len(short.splitlines()) < 24 and max(map(len, short.splitlines())) <= 80
+    whole = census.run("record", "--help-all").stdout
+    assert set(re.findall(r"--[a-z-]+", short)) - set(re.findall(r"--[a-z-]+", whole)) == {"--help-all"}
+    assert "--min-instructions" in whole
+
+
 @pytest.mark.parametrize("arguments, status, message", [
     (["recrod"], 2, "did you mean 'record'?"),
     (["--verison"], 2, "did you mean '--version'?"),

@@ -22,7 +22,7 @@ CASES = [("census recor", "record"), ("census help ann", "annotate"), ("census r
 @pytest.fixture(scope="module")
 def options():
     listing = run(CENSUS, "--help").stdout.split("Commands:")[1].split("Examples:")[0]
-    return {command: set(re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", run(CENSUS, command, "--help").stdout, re.MULTILINE))
+    return {command: set(re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", run(CENSUS, command, "--help-all").stdout, re.M))
             for command in re.findall(r"^  (\w+) ", listing, re.MULTILINE)}
 
 
@@ -52,7 +52,7 @@ def complete_in_bash(line, folder):
 def test_bash(options, folder):
     assert set(options) <= complete_in_bash("census ", folder)
     for command, names in options.items():
-        assert complete_in_bash(f"census {command} --", folder) == names | {"--help"}
+        assert complete_in_bash(f"census {command} --", folder) == names | {"--help", "--help-all"}
     for line, word in CASES:
         assert complete_in_bash(line, folder) == {word}, line
 
@@ -76,7 +76,7 @@ def test_zsh(options, folder):
                           start_new_session=True) as shell:
         try:
             read_until(terminal, "ready ")
-            for line, word in CASES + [(f"census {command} --hel", "--help") for command in options]:
+            for line, word in CASES + [(f"census {command} --help-a", "--help-all") for command in options]:
                 os.write(terminal, f"{line}\t\x18".encode())
                 assert read_until(terminal, "<<(.*)>>")[1].rstrip(" /").endswith(word), line
         finally:

@@ -18,7 +18,7 @@ static void every_vector_is_a_table(void **state) {
   enum { IN_CODE = 3 };
   size_t vectors = IN_CODE;
   for (const SchemaTable *table = schema_tables; table->name; table++) vectors++;
-  assert_int_equal(sizeof(Profile), sizeof(ProfileRun) + vectors * sizeof(SchemaRows) + sizeof(Arena));
+  assert_int_equal(sizeof(Profile), sizeof(ProfileRun) + sizeof(RecordingPlan) + vectors * sizeof(SchemaRows) + sizeof(Arena));
 }
 
 static void what_has_no_rule_is_named(void **state) {

@@ -24,7 +24,7 @@ static const Option options[] = {
      .help = "where to write it (default: standard output)"},
     {"force", 0, OPTION_FLAG, offsetof(Settings, force), .help = "replace a file that is not a baseline"},
     {"detail", 0, OPTION_CHOICE, offsetof(Settings, detail), "LEVEL", "the smallest thing that it lists",
-     baseline_detail_name},
+     .choices = baseline_detail_name},
     {"metric", 0, OPTION_TEXT, offsetof(Settings, filter.metrics), .value = "LIST",
      .help = "only instructions and these metrics (default: all that were recorded, but for time)"},
     {"exit-status", 0, OPTION_TEXT, offsetof(Settings, exit_status), .value = "N",

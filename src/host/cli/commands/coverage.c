@@ -22,7 +22,7 @@ typedef struct {
 static const char *view_name(unsigned index) { return coverage_view(index) ? coverage_view(index)->name : NULL; }
 
 static const Option options[] = {
-    {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "VIEW", "what a row is", view_name},
+    {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "VIEW", "what a row is", .choices = view_name},
     {"unrun", 0, OPTION_FLAG, offsetof(Settings, unrun), .help = "only rows with something that never ran"},
     {"base", 0, OPTION_TEXT, offsetof(Settings, base), .value = "OLD",
      .help = "only what this run reached and the profile OLD did not"},

@@ -12,7 +12,7 @@ typedef struct {
 } Settings;
 
 static const Option options[] = {
-    {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "VIEW", "what a row is", diff_view_name},
+    {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "VIEW", "what a row is", .choices = diff_view_name},
     METRIC_OPTION(Settings, view),
     {"min-change", 0, OPTION_TEXT, offsetof(Settings, min_change), .value = "AMOUNT",
      .help = "leave out smaller changes: a number, or a percentage of the old run's total"},

@@ -41,7 +41,7 @@ static const Option options[] = {
      .help = "chrome and perun: leave out shorter calls"},
     {"top", 0, OPTION_NUMBER, offsetof(Settings, top), .value = "N",
      .help = "dot: N functions (default: 400); pin-mix: N blocks (default: 20); all for 0"},
-    {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "KIND", "pin-mix: what a row is", mix_key},
+    {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "KIND", "pin-mix: what a row is", .choices = mix_key},
     {"findings", 0, OPTION_FLAG, offsetof(Settings, findings), .help = "hpcrun: only a plug-in's pairs of contexts"},
     {"origin", 0, OPTION_TEXT, offsetof(Settings, origin), .value = "COMMIT",
      .help = "perun: the full hash of the commit that was measured"},

@@ -12,7 +12,7 @@ typedef struct {
 } Settings;
 
 static const Option options[] = {
-    {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "VIEW", "what a row is", heap_view_name},
+    {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "VIEW", "what a row is", .choices = heap_view_name},
     {"leaks", 0, OPTION_FLAG, offsetof(Settings, leaks), .help = "only the sites that lost blocks"},
     {"fail-on-leak", 0, OPTION_FLAG, offsetof(Settings, fail_on_leak),
      .help = "exit with 1 if a block was lost, and with 2 if that is not known"},

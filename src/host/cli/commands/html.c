@@ -32,7 +32,7 @@ static const Option options[] = {
     {"force", 0, OPTION_FLAG, offsetof(Settings, force),
      .help = "replace even a profile, a baseline, a program or a source file"},
     {"view", 0, OPTION_CHOICE, offsetof(Settings, opening_view), "NAME", "the view that the page opens on",
-     opening_choice},
+     .choices = opening_choice},
     {"base", 0, OPTION_TEXT, offsetof(Settings, base), .value = "OLD",
      .help = "also draw what changed since this profile, baseline or @REVISION"},
     {"no-source", 0, OPTION_FLAG, offsetof(Settings, without_source), .help = "leave out the text of source files"},

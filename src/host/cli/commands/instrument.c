@@ -14,8 +14,9 @@
 
 typedef struct {
   const char *output;
-  bool force, quiet, keep_arguments;
+  bool force, quiet;
   Words debug_dirs;
+  RecordingPlan plan;
   TimingOptions timing;
 } Settings;
 
@@ -24,8 +25,6 @@ static const Option options[] = {
      .help = "the file to write (default: NAME.inst, in the current folder)"},
     {"force", 0, OPTION_FLAG, offsetof(Settings, force), .help = "replace a file that is not instrumented"},
     {"quiet", 'q', OPTION_FLAG, offsetof(Settings, quiet), .help = "print only warnings"},
-    {"keep-arguments", 0, OPTION_FLAG, offsetof(Settings, keep_arguments),
-     .help = "keep all of each run's arguments, secrets included, and not only the names of files"},
     {"debug-dir", 0, OPTION_WORDS, offsetof(Settings, debug_dirs), .value = "DIR",
      .help = "another place for separate debug files"},
     {0},
@@ -39,15 +38,6 @@ static bool check_output(const char *input, const char *output, Error *err) {
     return error_set(err, "%s is the input, which is never changed; choose another file with -o", output);
   return S_ISREG(to.st_mode) || error_set(err, "cannot write %s: %s; give -o the name of a file", output,
                                           S_ISDIR(to.st_mode) ? strerror(EISDIR) : "it is not a regular file");
-}
-
-static RawPayload payload_of(const Timing *timing) {
-  RawPayload payload = {.max_calls = timing->max_calls, .options = timing->raw_options};
-  VECTOR_EACH(word, &timing->words) {
-    size_t used = strlen(payload.words);
-    (void)snprintf(payload.words + used, sizeof payload.words - used, "%s ", *word);
-  }
-  return payload;
 }
 
 static bool spares_others(const char *name, Error *err) {
@@ -67,8 +57,7 @@ static bool instrument(const Settings *settings, Timing *timing, Binary *binary,
                      selector->warnings.count ? selector->warnings.items[0] : "see `census functions --probe`");
   VECTOR_EACH(warning, &selector->warnings) message_warn(*warning);
   VECTOR_EACH(note, &selector->notes) message_warn(*note);
-  RawPayload payload = payload_of(timing);
-  if (settings->keep_arguments) payload.options |= RAW_OPTION_KEEP_ARGUMENTS;
+  RawPayload payload = {.recording = *timing->plan};
   ResultFile file;
   if (!result_file_open(&file, output, binary_path(binary), settings->force ? NULL : spares_others, err)) return false;
   bool is_whole = rewrite_write(binary, plan.bytes, &probing->image, payload, file.stream, err);
@@ -83,12 +72,12 @@ static bool instrument(const Settings *settings, Timing *timing, Binary *binary,
 
 static int run(const void *untyped, const Words *operands, Error *err) {
   const Settings *settings = untyped;
-  TimingOptions wanted = settings->timing;
-  wanted.probes.probe = true;
+  RecordingPlan plan = settings->plan;
+  plan.probe = true;
   char *input = locate_binary(operands->items[0]);
   char *output = settings->output ? memory_format("%s", settings->output) : memory_format("%s.inst", basename(input));
   Timing timing;
-  bool is_done = timing_open(&timing, &wanted, false, &settings->debug_dirs, err);
+  bool is_done = timing_open(&timing, &plan, &settings->timing, &settings->debug_dirs, err);
   if (is_done && timing.simulates) {
     is_done = functions_simulate(&timing.selector, input, &settings->debug_dirs, err);
   } else if (is_done) {
@@ -118,8 +107,9 @@ const Command instrument_command = {
             {0},
         },
     .groups = (const OptionGroup[]){{"Files", options, 0},
-                                    {"Times", timing_options, offsetof(Settings, timing)},
-                                    {"Coverage", &probe_options[PROBE_COVERAGE_ROW], offsetof(Settings, timing.probes)},
+                                    {NULL, plan_argument_options, offsetof(Settings, plan)},
+                                    {"Times", plan_timing_options, offsetof(Settings, plan)},
+                                    {"Coverage", plan_coverage_options, offsetof(Settings, plan)},
                                     {"What to probe", selector_options, offsetof(Settings, timing.selector)},
                                     {0}},
     .settings_size = sizeof(Settings),

@@ -14,10 +14,11 @@ typedef struct {
 } Settings;
 
 static const Option options[] = {
-    {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "KIND", "what a row is", mix_key_name},
-    {"per", 0, OPTION_CHOICE, offsetof(Settings, per), "GROUP", "give rows of its own to each", mix_grouping_name},
+    {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "KIND", "what a row is", .choices = mix_key_name},
+    {"per", 0, OPTION_CHOICE, offsetof(Settings, per), "GROUP", "give rows of its own to each",
+     .choices = mix_grouping_name},
     {"static", 0, OPTION_TEXT, offsetof(Settings, binary), "BINARY",
-     "count the instructions in a program or library, and read no profile", NULL},
+     .help = "count the instructions in a program or library, and read no profile"},
     {0},
 };
 

@@ -17,10 +17,15 @@ typedef struct {
 static const char *view_name(unsigned index) { return report_view_name(index); }
 
 static const Option options[] = {
-    {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "VIEW", "what a row is", view_name},
+    {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "VIEW", "what a row is", .choices = view_name},
     METRIC_OPTION(Settings, view),
-    {"disassemble", 0, OPTION_FLAG, offsetof(Settings, disassemble), NULL, "by block, with the instructions of each",
-     NULL},
+    {
+        "disassemble",
+        0,
+        OPTION_FLAG,
+        offsetof(Settings, disassemble),
+        .help = "by block, with the instructions of each",
+    },
     {"per-path", 0, OPTION_FLAG, offsetof(Settings, per_path),
      .help = "a row for each call path: by object, or by block after `record --per-path`"},
     {"own-code", 0, OPTION_FLAG, offsetof(Settings, own_code),

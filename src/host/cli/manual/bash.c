@@ -50,7 +50,7 @@ static const char FUNCTIONS[] =
     "  if [[ $wanted ]]; then\n"
     "    _census_offer \"$wanted\"\n"
     "  elif [[ $word == -* && ! $only_operands ]]; then\n"
-    "    _census_offer \"$options --help\"\n"
+    "    _census_offer \"$options --help --help-all\"\n"
     "  elif ((count == 0)); then\n"
     "    _census_offer \"$first\"\n"
     "  else\n"
@@ -81,9 +81,9 @@ static void write_values(FILE *file, const Option *option) {
 
 static void write_command(FILE *file, const Command *command) {
   fprintf(file, "    %s)\n      options='", command->name);
-  EACH_GROUP(group, command) { EACH_OPTION(option, group) fprintf(file, " --%s", option->name); }
+  EACH_GROUP(group, command->groups) { EACH_OPTION(option, group->options) fprintf(file, " --%s", option->name); }
   fputs("'\n      values=(", file);
-  EACH_GROUP(group, command) { EACH_OPTION(option, group) write_values(file, option); }
+  EACH_GROUP(group, command->groups) { EACH_OPTION(option, group->options) write_values(file, option); }
   fputs(")\n", file);
   if (command->operands) fprintf(file, "      first=%s rest=-f\n", command->runs_program ? "-c" : "-f");
   if (has_verbs(command)) {

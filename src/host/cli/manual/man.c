@@ -70,7 +70,7 @@ static void write_option(FILE *file, const Option *option) {
 
 static const Command *first_with(const Option *options) {
   EACH_COMMAND(command) {
-    EACH_GROUP(group, command) {
+    EACH_GROUP(group, command->groups) {
       if (group->options == options) return command;
     }
   }
@@ -80,11 +80,11 @@ static const Command *first_with(const Option *options) {
 static void write_group(FILE *file, const Command *command, const OptionGroup *group) {
   const Command *first = first_with(group->options);
   if (first == command) {
-    EACH_OPTION(option, group) write_option(file, option);
+    EACH_OPTION(option, group->options) write_option(file, option);
     return;
   }
   fprintf(file, ".PP\nAs for \\fB%s\\fR:", first->name);
-  EACH_OPTION(option, group) write_styled(file, 'B', " \\-\\-", option->name);
+  EACH_OPTION(option, group->options) write_styled(file, 'B', " \\-\\-", option->name);
   fputc('\n', file);
 }
 
@@ -96,7 +96,7 @@ static void write_command(FILE *file, const Command *command) {
   fputs("\n.PP\n", file);
   write_escaped(file, command->description);
   fputc('\n', file);
-  EACH_GROUP(group, command) {
+  EACH_GROUP(group, command->groups) {
     if (group->title) fprintf(file, ".SS %s\n", group->title);
     write_group(file, command, group);
   }

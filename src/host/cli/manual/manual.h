@@ -10,8 +10,6 @@ void write_bash_completion(FILE *file);
 void write_zsh_completion(FILE *file);
 
 #define EACH_COMMAND(name) for (const Command *const *row = commands, *(name) = *row; (name); (name) = *++row)
-#define EACH_GROUP(name, command) for (const OptionGroup *(name) = (command)->groups; (name)->options; (name)++)
-#define EACH_OPTION(option, group) for (const Option *(option) = (group)->options; (option)->name; (option)++)
 
 // What a shell can offer for an option's value.
 typedef enum { OFFER_NOTHING, OFFER_CHOICES, OFFER_FILES, OFFER_FOLDERS } Offer;

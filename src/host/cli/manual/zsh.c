@@ -41,9 +41,10 @@ static void write_option(FILE *file, const Option *option, bool by_letter) {
 }
 
 static void write_command(FILE *file, const Command *command) {
-  fprintf(file, "  %s)\n    _arguments -s -S '--help[explain this command]'", command->name);
-  EACH_GROUP(group, command) {
-    EACH_OPTION(option, group) {
+  fprintf(file, "  %s)\n    _arguments -s -S '--help[explain this command]' '--help-all[list all its options]'",
+          command->name);
+  EACH_GROUP(group, command->groups) {
+    EACH_OPTION(option, group->options) {
       write_option(file, option, false);
       if (option->letter) write_option(file, option, true);
     }

@@ -13,9 +13,11 @@
 const Option save_options[] = {
     {"output", 'o', OPTION_TEXT, offsetof(SaveOptions, output), .value = "FILE",
      .help = "where to write the profile; an earlier one is kept as FILE.old. %p is census's pid, and %r the MPI or "
-             "Slurm rank"},
+             "Slurm rank",
+     .brief = "where to write the profile"},
     {"force", 0, OPTION_FLAG, offsetof(SaveOptions, force), .help = "replace a file that is not a profile"},
-    {"quiet", 'q', OPTION_FLAG, offsetof(SaveOptions, quiet), .help = "print no summary, only warnings"},
+    {"quiet", 'q', OPTION_FLAG, offsetof(SaveOptions, quiet), .help = "print no summary, only warnings",
+     .brief = "print no summary"},
     {0},
 };
 

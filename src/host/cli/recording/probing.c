@@ -13,26 +13,16 @@
 
 enum { NS_PER_SECOND = 1000000000, MAX_SECONDS = 1000000000 };
 
-static const char *coverage_name(unsigned index) {
-  static const char *const names[] = {"none", "function", "block", NULL};
-  return names[index];
-}
-
-const Option probe_options[] = {
-    {"probe", 0, OPTION_FLAG, offsetof(ProbeOptions, probe),
-     .help = "run natively, and patch the selected functions to time them; each option here implies it"},
-    {"pid", 0, OPTION_TEXT, offsetof(ProbeOptions, pid), .value = "PID",
-     .help = "attach to a running process, until Ctrl-C; it then goes on with its original code"},
-    {"duration", 0, OPTION_TEXT, offsetof(ProbeOptions, duration), .value = "SECONDS",
+const Option attach_options[] = {
+    {"pid", 0, OPTION_TEXT, offsetof(AttachOptions, pid), .value = "PID",
+     .help = "attach to a running process, until Ctrl-C; it then goes on with its original code",
+     .brief = "time a running process, until Ctrl-C"},
+    {"duration", 0, OPTION_TEXT, offsetof(AttachOptions, duration), .value = "SECONDS",
      .help = "detach after this long"},
-    [PROBE_COVERAGE_ROW] = {"coverage", 0, OPTION_CHOICE, offsetof(ProbeOptions, coverage), .value = "KIND",
-                            .help =
-                                "also count these, for `census coverage`; functions of every size are then selected",
-                            .choices = coverage_name},
     {0},
 };
 
-static bool read_target(Probing *probing, const ProbeOptions *options, Error *err) {
+static bool read_target(Probing *probing, const AttachOptions *options, Error *err) {
   uint64_t pid = 0;
   if (options->pid && (!options_parse_number(options->pid, &pid) || !pid || pid > INT_MAX))
     return error_set(err, "--pid: '%s' is not a process id", options->pid);
@@ -47,16 +37,11 @@ static bool read_target(Probing *probing, const ProbeOptions *options, Error *er
   return true;
 }
 
-bool probing_open(Probing *probing, const ProbeOptions *options, bool times_blocks, Words *words, Error *err) {
-  static const char *const coverage_words[] = {NULL, "--coverage=function", "--coverage=block"};
-  *probing = (Probing){.is_on = options->probe || options->pid || options->coverage};
+bool probing_open(Probing *probing, const RecordingPlan *plan, const AttachOptions *options, Error *err) {
+  *probing = (Probing){.is_on = plan->probe};
   if (!read_target(probing, options, err)) return false;
   if (!probing->is_on) return true;
-  CoverageKind coverage = times_blocks ? COVERAGE_BLOCK : options->coverage;  // blocks are shown by their counts
-  probing->wishes = (ProbeWishes){.coverage = coverage, .watches_process = !probing->pid};
-  probing->raw_options = RAW_OPTION_PROBES | (coverage ? RAW_OPTION_COVERAGE : 0);
-  VECTOR_PUSH(words, "--probe");
-  if (coverage) VECTOR_PUSH(words, coverage_words[coverage]);
+  probing->wishes = (ProbeWishes){.coverage = plan->coverage, .watches_process = !probing->pid};
   char *path = locate_part("census-agent", err);
   bool is_read = path && agent_image_read(path, &probing->image, err);
   free(path);
@@ -65,7 +50,7 @@ bool probing_open(Probing *probing, const ProbeOptions *options, bool times_bloc
 
 char *probing_find_program(const char *pid, Error *err) {
   Probing target = {0};
-  if (!read_target(&target, &(ProbeOptions){.pid = pid}, err)) return NULL;
+  if (!read_target(&target, &(AttachOptions){.pid = pid}, err)) return NULL;
   if (!attach_check(target.pid, err)) {
     error_prefix(err, "cannot attach to process %d", target.pid);
     return NULL;

@@ -6,27 +6,22 @@
 #include "probe/patch/plan.h"
 
 typedef struct {
-  unsigned coverage;  // CoverageKind
-  bool probe;
   const char *pid, *duration;
-} ProbeOptions;
+} AttachOptions;
 
-// They store into a ProbeOptions. `instrument` takes only the last.
-extern const Option probe_options[];
-enum { PROBE_COVERAGE_ROW = 3 };
+// They store into an AttachOptions.
+extern const Option attach_options[];
 
 // A zeroed one stands for the translator.
 typedef struct {
   bool is_on;
   pid_t pid;             // to attach to, or 0
   uint64_t duration_ns;  // or 0
-  uint32_t raw_options;  // RawOption bits
   ProbeWishes wishes;    // for every binary
   AgentImage image;      // the caller frees it
 } Probing;
 
-// Adds the options that decide what is measured to `words`.
-bool probing_open(Probing *probing, const ProbeOptions *options, bool times_blocks, Words *words, Error *err);
+bool probing_open(Probing *probing, const RecordingPlan *plan, const AttachOptions *options, Error *err);
 // The program of the process that --pid names, if that can be attached to. The caller frees the result.
 char *probing_find_program(const char *pid, Error *err);
 // Probes refuse one that is already instrumented, and the translator warns of it.

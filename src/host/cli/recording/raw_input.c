@@ -1,7 +1,10 @@
 // Imports the raw file, and puts the profile in its place unless a process still writes to it.
 #include "cli/recording/raw_input.h"
 
+#include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "cli/recording/conclude.h"
 
@@ -17,9 +20,23 @@ static bool lacks_binary(const Profile *profile) {
   return false;
 }
 
+static bool is_of_another_version(const char *path) {
+  char start[sizeof RAW_MAGIC_STEM] = "";
+  int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) return false;
+  bool is_raw = read(descriptor, start, sizeof start - 1) > 0 && strcmp(start, RAW_MAGIC_STEM) == 0;
+  close(descriptor);
+  return is_raw;
+}
+
 Profile *raw_input_convert(const char *path, Error *err) {
   Error ignored;
   RunFile *file = run_file_open(path, &ignored);
+  if (!file && is_of_another_version(path))
+    error_set(err,
+              "%s is from a program that another version of census instrumented; open it once with that version, or "
+              "instrument the program again",
+              path);
   if (!file) return NULL;
   bool is_finished = !run_file_has_our_name(path) && run_file_claim(file);
   Importer *importer = conclude_open_importer(file, false, err);

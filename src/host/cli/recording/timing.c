@@ -7,73 +7,40 @@
 
 #include "probe/attach/proc.h"
 
-#define FLAG(member) 0, OPTION_FLAG, offsetof(TimingOptions, member)
-
-const Option timing_options[] = {
-    {"time", FLAG(time), .help = "time the selected functions; each option here, and each that selects, implies it"},
-    {"args", FLAG(args), .help = "keep their calls with the values of the arguments; needs debug data"},
-    {"trace", FLAG(trace), .help = "keep every call of them, with its start and its time"},
-    {"time-loops", FLAG(time_loops), .help = "time their loops"},
-    {"time-blocks", FLAG(time_blocks), .help = "time their blocks"},
-    {"max-calls", 0, OPTION_NUMBER, offsetof(TimingOptions, max_calls), .value = "N",
-     .help = "keep at most this many calls (default: 1,000,000)"},
-    {0},
-};
-
 static bool looks_beyond_program(const SelectorOptions *options) {
   bool looks = options->functions_from || options->dynamic_callsites || options->verbose || options->log_file;
   for (size_t i = 0; i < PATTERNS_COUNT; i++) looks |= options->patterns[i].count != 0;
   return looks;
 }
 
-static bool check_options(const TimingOptions *options, Error *err) {
-  if (options->max_calls.given && !options->args && !options->trace)
+static bool settle_max_calls(RecordingPlan *plan, Error *err) {
+  if (!plan->max_calls.given) plan->max_calls.value = RAW_DEFAULT_MAX_CALLS;
+  if (plan->max_calls.given && !plan->args && !plan->trace)
     return error_set(err, "--max-calls limits the calls that --args or --trace keep; add one of them");
-  if (options->max_calls.given && !options->max_calls.value) return error_set(err, "--max-calls must be at least 1");
-  return true;
+  return plan->max_calls.value || error_set(err, "--max-calls must be at least 1");
 }
 
-static void add_label_words(Timing *timing) {
-  for (unsigned i = 1; label_part_names[i]; i++) {
-    char word[32];
-    (void)snprintf(word, sizeof word, "--label=%s", label_part_names[i]);
-    if (rules_label_parts(timing->selector.rules) >> i & 1)
-      VECTOR_PUSH(&timing->words, arena_string(&timing->arena, word));
-  }
-}
-
-bool timing_open(Timing *timing, const TimingOptions *options, bool has_heap, const Words *debug_dirs, Error *err) {
-  *timing = (Timing){.max_calls = options->max_calls.given ? options->max_calls.value : RAW_DEFAULT_MAX_CALLS,
-                     .parts = {options->args, options->time_loops, options->time_blocks},
+bool timing_open(Timing *timing, RecordingPlan *plan, const TimingOptions *options, const Words *debug_dirs,
+                 Error *err) {
+  plan->probe |= options->attach.pid != NULL;
+  recording_plan_settle(plan);
+  plan->time |= !plan->is_timed && selector_is_used(&options->selector);
+  recording_plan_settle(plan);
+  unsigned purpose =
+      (plan->probe ? SELECT_FOR_PATCHING : SELECT_FOR_TIMING) | (plan->coverage ? SELECT_FOR_COVERAGE : 0);
+  if (plan->probe && plan->time_blocks) plan->coverage = COVERAGE_BLOCK;  // blocks are shown by their counts
+  *timing = (Timing){.plan = plan,
+                     .is_on = plan->is_timed,
+                     .parts = {plan->args, plan->time_loops, plan->time_blocks},
                      .where = {.debug_dirs = debug_dirs->items, .debug_dir_count = debug_dirs->count}};
-  for (const Option *option = timing_options; option->type == OPTION_FLAG; option++) {
-    if (!*((const bool *)options + option->offset)) continue;
-    char word[32];
-    (void)snprintf(word, sizeof word, "--%s", option->name);
-    VECTOR_PUSH(&timing->words, arena_string(&timing->arena, word));
-    timing->is_on |= !has_heap || option->offset != offsetof(TimingOptions, trace);
-  }
-  if (!check_options(options, err)) return false;
-  if (!probing_open(&timing->probing, &options->probes, options->time_blocks, &timing->words, err)) return false;
-  timing->is_on |= timing->probing.is_on;
-  if (!timing->is_on && selector_is_used(&options->selector)) {
-    VECTOR_PUSH(&timing->words, "--time");
-    timing->is_on = true;
-  }
+  if (!settle_max_calls(plan, err) || !probing_open(&timing->probing, plan, &options->attach, err)) return false;
   if (!timing->is_on) return true;
-  unsigned purpose = (timing->probing.is_on ? SELECT_FOR_PATCHING : SELECT_FOR_TIMING) |
-                     (options->probes.coverage ? SELECT_FOR_COVERAGE : 0);
   if (!selector_open(&timing->selector, &options->selector, purpose, err)) return false;
-  add_label_words(timing);
   timing->simulates = timing->selector.options.simulate;
-  timing->raw_options = RAW_OPTION_PATHS | RAW_OPTION_TIME | timing->probing.raw_options |
-                        (options->args || options->trace ? RAW_OPTION_KEEP_CALLS : 0) |
-                        (options->time_loops || options->time_blocks ? RAW_OPTION_TIME_PARTS : 0) |
-                        (options->trace ? RAW_OPTION_KEEP_ALL_CALLS : 0) |
-                        (looks_beyond_program(&timing->selector.options) ? RAW_OPTION_TIME_LIBRARIES : 0);
-  Probing *probing = &timing->probing;
+  plan->labels = rules_label_parts(timing->selector.rules);
+  plan->times_libraries = looks_beyond_program(&timing->selector.options);
   // The dynamic linker loads even the first libraries after the agent has started.
-  probing->wishes.watches_loader = !probing->pid || timing->raw_options & RAW_OPTION_TIME_LIBRARIES;
+  timing->probing.wishes.watches_loader = !timing->probing.pid || plan->times_libraries;
   return true;
 }
 
@@ -130,7 +97,7 @@ static const PlanBytes *plan_binary(Timing *timing, Binary *binary, const RawFil
 // A file that is not ELF holds generated code, and has nothing to select.
 static const PlanBytes *plan_file(Timing *timing, const char *path, const RawFileIdentity *file, bool is_program) {
   static const PlanBytes nothing = {"", 0};
-  if (timing->probing.is_on && !is_program && !(timing->raw_options & RAW_OPTION_TIME_LIBRARIES) &&
+  if (timing->probing.is_on && !is_program && !timing->plan->times_libraries &&
       !probing_watches(&timing->probing, path))
     return &nothing;
   Error err;
@@ -189,7 +156,6 @@ bool timing_conclude(Timing *timing, Importer *importer, Error *err) {
 void timing_close(Timing *timing) {
   selector_close(&timing->selector);
   free(timing->probing.image.agent);
-  VECTOR_FREE(&timing->words);
   VECTOR_FREE(&timing->warnings);
   map_free(&timing->plans);
   arena_free(&timing->arena);

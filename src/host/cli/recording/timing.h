@@ -8,22 +8,15 @@
 #include "launch/timing_plan.h"
 
 typedef struct {
-  bool time, args, trace, time_loops, time_blocks;
-  OptionalNumber max_calls;
   SelectorOptions selector;
-  ProbeOptions probes;
+  AttachOptions attach;
 } TimingOptions;
-
-// They store into a TimingOptions; selector_options go with them.
-extern const Option timing_options[];
 
 // A zeroed one does nothing.
 typedef struct {
+  const RecordingPlan *plan;
   bool is_on;
-  bool simulates;        // list the selection, and run nothing
-  uint32_t raw_options;  // RawOption bits
-  uint64_t max_calls;
-  Words words;  // the options that decide what is measured
+  bool simulates;  // list the selection, and run nothing
 
   Selector selector;
   Probing probing;
@@ -34,9 +27,10 @@ typedef struct {
   Arena arena;
 } Timing;
 
-// Checks the options and the patterns. Borrows the arguments. Close the result either way. With `has_heap`, --trace
-// alone is for the allocators, and times nothing.
-bool timing_open(Timing *timing, const TimingOptions *options, bool has_heap, const Words *debug_dirs, Error *err);
+// Checks the options and the patterns, and adds to the plan what they imply. Borrows the arguments. Close the result
+// either way.
+bool timing_open(Timing *timing, RecordingPlan *plan, const TimingOptions *options, const Words *debug_dirs,
+                 Error *err);
 // Plans for the program, which is about to start or be attached to, and takes a topic of the mailbox.
 void timing_prepare(Timing *timing, const char *program, Mailbox *mailbox);
 // Plans for a binary, outside any run. The result is kept until timing_close.

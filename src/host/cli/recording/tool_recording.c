@@ -13,10 +13,7 @@
 #include "launch/locate.h"
 
 const Option tool_options[] = {
-    {"data", 0, OPTION_FLAG, offsetof(ToolOptions, data),
-     .help =
-         "bytes read and written per variable, allocation path and stack, for `report --by object`; implies --heap"},
-    {"tool", 0, OPTION_WORDS, offsetof(ToolOptions, tools), .value = "NAME_OR_PATH[,KEY=VALUE...]",
+    {"tool", 0, OPTION_WORDS, 0, .value = "NAME_OR_PATH[,KEY=VALUE...]", .traits = OPTION_KEPT,
      .help = "run a plug-in: dead-stores, silent-stores, redundant-loads, footprint, reuse or your own; each takes "
              "sample=ON:OFF, in accesses"},
     {0},
@@ -81,20 +78,15 @@ static bool add_tool(ToolRecording *recording, const char *specification, Error 
   if (size >= room)
     return error_set(err, "the paths and settings of all --tool options may have %d bytes", RAW_TOOLS_BYTES);
   recording->list_bytes += size;
-  char *word = memory_format("--tool=%s", specification);
-  VECTOR_PUSH(&recording->words, arena_string(&recording->arena, word));
-  free(word);
   return true;
 }
 
-bool tool_recording_open(ToolRecording *recording, const ToolOptions *options, const Words *debug_dirs,
-                         Mailbox *mailbox, Error *err) {
-  if (!options->data && !options->tools.count) return true;
-  if (options->tools.count > RAW_MAX_TOOLS) return error_set(err, "a run takes at most %d plug-ins", RAW_MAX_TOOLS);
-  recording->raw_options = (options->data ? RAW_OPTION_DATA : 0) | (options->tools.count ? RAW_OPTION_TOOLS : 0);
+bool tool_recording_open(ToolRecording *recording, const RecordingPlan *plan, const Words *tools,
+                         const Words *debug_dirs, Mailbox *mailbox, Error *err) {
+  if (!plan->data && !tools->count) return true;
+  if (tools->count > RAW_MAX_TOOLS) return error_set(err, "a run takes at most %d plug-ins", RAW_MAX_TOOLS);
   recording->tables.where = (BinaryOptions){.debug_dirs = debug_dirs->items, .debug_dir_count = debug_dirs->count};
-  if (options->data) VECTOR_PUSH(&recording->words, "--data");
-  VECTOR_EACH(specification, &options->tools) {
+  VECTOR_EACH(specification, tools) {
     if (!add_tool(recording, *specification, err)) return false;
   }
   mailbox->topics[RAW_TOPIC_VARIABLES] = (MailboxTopic){tool_tables_answer_variables, &recording->tables};
@@ -120,7 +112,6 @@ void tool_recording_conclude(const ToolRecording *recording, const RunFile *file
 }
 
 void tool_recording_close(ToolRecording *recording) {
-  VECTOR_FREE(&recording->words);
   tool_tables_free(&recording->tables);
   arena_free(&recording->arena);
 }

@@ -5,18 +5,11 @@
 #include "import/import.h"
 #include "launch/tool_tables.h"
 
-typedef struct {
-  bool data;
-  Words tools;
-} ToolOptions;
-
-// They store into a ToolOptions.
+// --tool, which stores into a Words.
 extern const Option tool_options[];
 
 // A zeroed one does nothing.
 typedef struct {
-  uint32_t raw_options;        // RawOption bits
-  Words words;                 // the options that decide what is measured
   char list[RAW_TOOLS_BYTES];  // for RawHeader.tools
   size_t list_bytes;
   ToolTables tables;
@@ -24,8 +17,8 @@ typedef struct {
 } ToolRecording;
 
 // Finds the plug-ins, and takes topics of the mailbox. The engine checks them further. Close the result either way.
-bool tool_recording_open(ToolRecording *recording, const ToolOptions *options, const Words *debug_dirs,
-                         Mailbox *mailbox, Error *err);
+bool tool_recording_open(ToolRecording *recording, const RecordingPlan *plan, const Words *tools,
+                         const Words *debug_dirs, Mailbox *mailbox, Error *err);
 // Warns of a plug-in that was running when the program died of a fault.
 void tool_recording_conclude(const ToolRecording *recording, const RunFile *file, Importer *importer);
 void tool_recording_close(ToolRecording *recording);

@@ -6,14 +6,13 @@
 static const uint64_t MAX_ICOUNT = (uint64_t)1 << 61;
 
 const Option trigger_options[] = {
-    {"start-at", 0, OPTION_WORDS, offsetof(TriggerOptions, start_at), .value = "WHEN",
+    {"start-at", 0, OPTION_WORDS, offsetof(TriggerOptions, start_at), .value = "WHEN", .traits = OPTION_KEPT,
      .help = "count nothing until marker, toggle, ssc:TAG, function:PATTERN, icount:N or icount:+N"},
-    {"stop-at", 0, OPTION_WORDS, offsetof(TriggerOptions, stop_at), .value = "WHEN",
+    {"stop-at", 0, OPTION_WORDS, offsetof(TriggerOptions, stop_at), .value = "WHEN", .traits = OPTION_KEPT,
      .help = "stop counting there; a later start begins another region"},
-    {"only-in", 0, OPTION_WORDS, offsetof(TriggerOptions, only_in), .value = "PATTERN",
+    {"only-in", 0, OPTION_WORDS, offsetof(TriggerOptions, only_in), .value = "PATTERN", .traits = OPTION_KEPT,
+     .brief = "count only inside these functions",
      .help = "count inside these functions, and the threads and children that they start"},
-    {"all-threads", 0, OPTION_FLAG, offsetof(TriggerOptions, all_threads),
-     .help = "a start, stop, emit or zero acts on every thread of its process"},
     {0},
 };
 
@@ -74,12 +73,11 @@ static bool parse_when(Triggers *triggers, const char *text, RawTrigger *trigger
          error_set(err, "expected marker, toggle, ssc:TAG, function:PATTERN, icount:N or icount:+N");
 }
 
-static bool parse_role(Triggers *triggers, RawTriggerRole role, const Words *values, Error *err) {
-  VECTOR_EACH(value, values) {
-    RawTrigger trigger = {.role = role, .option = (uint16_t)triggers->words.count};
-    char *word = memory_format("--%s=%s", trigger_options[role].name, *value);
-    VECTOR_PUSH(&triggers->words, arena_string(&triggers->functions.arena, word));
-    free(word);
+static bool parse_role(Triggers *triggers, RawTriggerRole role, const TriggerOptions *options, Error *err) {
+  size_t word = triggers->words.count;
+  option_spell(&trigger_options[role], options, &triggers->words, &triggers->functions.arena);
+  VECTOR_EACH(value, (const Words *)((const char *)options + trigger_options[role].offset)) {
+    RawTrigger trigger = {.role = role, .option = (uint16_t)word++};
     if (!(role == RAW_ROLE_ONLY_IN ? parse_function : parse_when)(triggers, *value, &trigger, err))
       return error_prefix(err, "--%s '%s'", trigger_options[role].name, *value);
     if (!add(triggers, trigger, err)) return false;
@@ -130,16 +128,13 @@ static bool check_counts(Triggers *triggers, Error *err) {
   return true;
 }
 
-bool triggers_open(Triggers *triggers, const TriggerOptions *options, const Words *debug_dirs, Error *err) {
+bool triggers_open(Triggers *triggers, const TriggerOptions *options, const Words *debug_dirs, Mailbox *mailbox,
+                   Error *err) {
   *triggers = (Triggers){.functions.where = {.debug_dirs = debug_dirs->items, .debug_dir_count = debug_dirs->count}};
-  if (!parse_role(triggers, RAW_ROLE_START, &options->start_at, err) ||
-      !parse_role(triggers, RAW_ROLE_STOP, &options->stop_at, err) ||
-      !parse_role(triggers, RAW_ROLE_ONLY_IN, &options->only_in, err))
-    return false;
-  if (options->all_threads) {
-    VECTOR_PUSH(&triggers->words, "--all-threads");
-    triggers->raw_options = RAW_OPTION_ALL_THREADS;
-  }
+  for (RawTriggerRole role = 0; role < RAW_ROLE_COUNT; role++)
+    if (!parse_role(triggers, role, options, err)) return false;
+  if (triggers->functions.patterns.count)
+    mailbox->topics[RAW_TOPIC_TRIGGERS] = (MailboxTopic){trigger_functions_answer, &triggers->functions};
   return check_counts(triggers, err) && add_implied(triggers, options, err);
 }
 

@@ -7,7 +7,6 @@
 
 typedef struct {
   Words start_at, stop_at, only_in;
-  bool all_threads;
 } TriggerOptions;
 
 // They store into a TriggerOptions.
@@ -16,13 +15,13 @@ extern const Option trigger_options[];
 // A zeroed one has no triggers.
 typedef struct {
   RawTriggers raw;
-  uint32_t raw_options;  // RawOption bits
-  Words words;           // the options, which must be the first of the run's
+  Words words;  // the options, which must be the first of the run's
   TriggerFunctions functions;
 } Triggers;
 
-// Borrows debug_dirs. Close the result either way.
-bool triggers_open(Triggers *triggers, const TriggerOptions *options, const Words *debug_dirs, Error *err);
+// Borrows debug_dirs, and may take a topic of the mailbox. Close the result either way.
+bool triggers_open(Triggers *triggers, const TriggerOptions *options, const Words *debug_dirs, Mailbox *mailbox,
+                   Error *err);
 // Tells the importer of the patterns that matched nothing.
 void triggers_conclude(const Triggers *triggers, Importer *importer);
 void triggers_close(Triggers *triggers);

@@ -39,7 +39,7 @@ bool run_is_sound(const Profile *profile, int exit_status, Error *why) {
   return profile->run.instructions || profile->timers.count || error_set(why, "it is empty: nothing was counted");
 }
 
-bool run_has_option(const RunCosts *run, const char *wanted) {
+static bool has_word(const RunCosts *run, const char *wanted) {
   VECTOR_EACH(option, &run->options) if (strcmp(*option, wanted) == 0) return true;
   return false;
 }
@@ -47,7 +47,7 @@ bool run_has_option(const RunCosts *run, const char *wanted) {
 static void list_extra_options(const RunCosts *run, const RunCosts *other, const char *which, Error *why) {
   size_t count = 0;
   VECTOR_EACH(option, &run->options) {
-    if (run_has_option(other, *option)) continue;
+    if (has_word(other, *option)) continue;
     if (!count++) error_append(why, "%sonly the %s run was recorded with", why->text[0] ? "; " : "", which);
     error_append(why, " %s", *option);
   }

@@ -11,7 +11,9 @@ bool run_is_sound(const Profile *profile, int exit_status, Error *why);
 // False, with the cause in `why`, if the filters left nothing.
 bool costs_are_some(RunCosts *costs, Error *why);
 
-bool run_has_option(const RunCosts *run, const char *wanted);
+static inline RecordingPlan run_plan(const RunCosts *run) {
+  return recording_plan_read(run->options.items, run->options.count);
+}
 
 // False, with the cause in `why`, if it is a merge of ranks that are not comparable with each other.
 bool ranks_are_alike(const RunCosts *costs, Error *why);

@@ -150,7 +150,7 @@ bool verdict_reach(Verdict *verdict, const Comparison *comparison, const Limits 
       table_note(table, "so much broke a limit that only the first rows name functions and lines");
     blamer_free(&blamer);
     if (breaches.all.count && costs_run(comparison->runs[SIDE_OLD]) &&
-        !run_has_option(comparison->runs[SIDE_NEW], "--reproducible"))
+        !run_plan(comparison->runs[SIDE_NEW]).reproducible)
       table_note(table, "without `record --reproducible`, counts can differ when nothing has changed");
     diff_note_differences(comparison, table);
     sum_up(verdict, limits, &breaches);

@@ -144,9 +144,9 @@ static void learn_level(Runs *runs, const Part *part) {
 
 // Counts that were taken in different ways have no sum.
 static const char *method_of(const Profile *profile) {
-  static const char *const METHODS[] = {"--coverage=block", "--coverage=function", "--probe"};
-  for (size_t i = 0; i < COUNT_OF(METHODS); i++)
-    if (profile_has_option(profile, METHODS[i])) return METHODS[i];
+  if (profile->plan.coverage)
+    return profile->plan.coverage == COVERAGE_BLOCK ? "--coverage=block" : "--coverage=function";
+  if (profile->plan.probe) return "--probe";
   return profile_has_paths(profile) ? "call paths" : "--flat";
 }
 
@@ -255,6 +255,7 @@ size_t *merge_runs_settle(Runs *runs) {
   settle_run(runs->result);
   warn_of_missing_ranks(runs);
   settle_options(runs);
+  profile_read_plan(runs->result);
   settle_params(runs);
   settle_warnings(runs);
   size_t *positions = memory_zeroed(runs->part_count, sizeof *positions);

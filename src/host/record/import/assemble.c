@@ -68,4 +68,5 @@ void assemble_setting(Profile *profile, const ImportRun *run) {
     *equals = '\0';
     VECTOR_PUSH(&profile->params, (ProfileParam){word + strlen(IMPORT_PARAM_PREFIX), equals + 1});
   }
+  profile_read_plan(profile);
 }

@@ -64,8 +64,8 @@ Importer *import_open(const char *raw_path, const ImportOptions *options, Error 
   importer->reader = importer->tasks.reader = importer->ledger.reader = reader;
   importer->profile = importer->functions.sources.profile = profile_new();
   importer->functions.spaces = &importer->spaces;
-  importer->functions.is_probed = raw_reader_header(reader)->options & RAW_OPTION_PROBES;
-  importer->functions.has_coverage = raw_reader_header(reader)->options & RAW_OPTION_COVERAGE;
+  importer->functions.is_probed = raw_reader_header(reader)->plan.probe;
+  importer->functions.has_coverage = raw_reader_header(reader)->plan.coverage;
   importer->ledger.pieces = &importer->pieces;
   importer->banks.ledger = &importer->ledger;
   importer->trees = (Trees){.reader = reader, .spaces = &importer->spaces};

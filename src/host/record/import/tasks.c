@@ -207,7 +207,7 @@ static const char *join_arguments(const Process *process, Arena *arena) {
 }
 
 static void export_process(const Tasks *tasks, const Process *process, Profile *profile, Warnings *warnings) {
-  Ending ending = ending_of(process, raw_reader_header(tasks->reader)->options & RAW_OPTION_NO_CHILDREN);
+  Ending ending = ending_of(process, raw_reader_header(tasks->reader)->plan.no_children);
   if (ending.singular && process->offset) warn_of_ending(process, ending, warnings);
   const Process *parent = find_process(tasks, process->parent);
   bool has_status = !process->successor && (process->end == RAW_END_EXIT || process->end == RAW_END_CRASH);

@@ -25,9 +25,9 @@ static const struct {
 
 void variations_export(const RawHeader *header, Profile *profile, Warnings *warnings) {
   static const char CONSEQUENCE[] = "can still change the counts from run to run, despite --reproducible";
-  const char *level = cpu_level_name(header->steady.cpu_level);
+  const char *level = cpu_level_name(header->plan.cpu);
   if (level) profile->run.cpu_level = level;
-  if (!(header->options & RAW_OPTION_REPRODUCIBLE)) return;
+  if (!header->plan.reproducible) return;
   for (size_t i = 0; i < RAW_VARIES_COUNT; i++) {
     if (!(header->steady.variations >> i & 1)) continue;
     VECTOR_PUSH(&profile->may_vary, VARIATIONS[i].text);

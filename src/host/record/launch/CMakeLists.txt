@@ -1,1 +1,1 @@
-census_library(launch raw select probe base)
+census_library(launch raw profile select probe base)

@@ -47,10 +47,8 @@ static RunFile *create_file(const RecorderSettings *settings, Error *err) {
   RunFile *file = engine ? run_file_create(&settings->request, err) : NULL;
   if (file) {
     snprintf(file->header->engine_path, sizeof file->header->engine_path, "%s", engine);
-    file->header->options = settings->options;
-    file->header->steady.cpu_level = settings->cpu_level;
+    file->header->plan = *settings->plan;
     file->header->recorder = (uint64_t)getpid();
-    file->header->max_calls = settings->max_calls;
     if (settings->triggers->count) file->header->triggers = *settings->triggers;
     if (settings->tool_bytes) memcpy(file->header->tools, settings->tools, settings->tool_bytes);
     file->header->hot_threshold = settings->hot_threshold;

@@ -11,13 +11,11 @@
 #include "raw/paths.h"
 
 typedef struct {
-  RunRequest request;      // its command must be the end of census's own argv
-  const char *program;     // after any PATH lookup
-  uint32_t options;        // RawOption bits
+  RunRequest request;   // its command must be the end of census's own argv
+  const char *program;  // after any PATH lookup
+  const RecordingPlan *plan;
   uint32_t hot_threshold;  // 0 for the default
   uint32_t max_paths;      // the same; at most RAW_MAX_NODES
-  uint32_t cpu_level;      // the CpuLevel to present, or 0
-  uint64_t max_calls;
   const RawTriggers *triggers;
   const char *tools;  // for RawHeader.tools
   size_t tool_bytes;

@@ -223,7 +223,7 @@ bool coverage_check_probes(const Profile *profile, bool needs_blocks, Error *err
                err,
                "this profile has only the coverage of functions; use `census coverage --by function`, or record with "
                "--coverage block");
-  return !profile_is_probed(profile) || profile_has_option(profile, "--coverage=block") ||
+  return !profile_is_probed(profile) || profile->plan.coverage == COVERAGE_BLOCK ||
          error_set(err,
                    "this profile has no instruction counts and no coverage; record with --coverage block, or without "
                    "--probe");

@@ -88,7 +88,7 @@ void coverage_free(Coverage *coverage);
 
 // Whether probes counted only which functions ran.
 static inline bool coverage_is_of_functions(const Profile *profile) {
-  return profile_has_option(profile, "--coverage=function");
+  return profile->plan.coverage == COVERAGE_FUNCTION;
 }
 // Fails on a profile from probes that counted no coverage, or with `needs_blocks`, only that of functions.
 bool coverage_check_probes(const Profile *profile, bool needs_blocks, Error *err);

@@ -25,9 +25,7 @@ typedef struct {
   struct clone_args *extended;  // the engine's copy, for clone3
 } Request;
 
-static bool records_children(const Process *parent) {
-  return parent->record && !(run.options & RAW_OPTION_NO_CHILDREN);
-}
+static bool records_children(const Process *parent) { return parent->record && !run.plan.no_children; }
 
 static void set_child_registers(const Syscall *call, const Request *request, Registers *registers) {
   syscall_return(call, registers, 0);

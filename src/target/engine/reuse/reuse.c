@@ -26,7 +26,7 @@ static uint64_t own_key;
 static size_t inherited_code_bytes;
 
 // A reproducible run has a layout of its own.
-void reuse_allow(void) { is_allowed = !(run.options & RAW_OPTION_REPRODUCIBLE); }
+void reuse_allow(void) { is_allowed = !run.plan.reproducible; }
 
 static uint64_t identity_of(const struct stat *status) {
   const uint64_t words[] = {status->st_dev, status->st_ino, (uint64_t)status->st_size, (uint64_t)status->st_ctim.tv_sec,

@@ -7,7 +7,7 @@
 #include "engine/linux/syscall.h"
 #include "engine/steady/notes.h"
 
-static inline bool steady_is_on(void) { return run.options & RAW_OPTION_REPRODUCIBLE; }
+static inline bool steady_is_on(void) { return run.plan.reproducible; }
 
 // For the first thread of a program, after the measures have been added. `inherited` is zero unless it came by exec.
 void steady_start(Thread *thread, const LaunchSteady *inherited);

@@ -8,7 +8,7 @@
 #include "engine/process.h"
 #include "engine/translate/graph.h"
 
-static inline bool clock_is_kept(void) { return call_measure || (run.options & RAW_OPTION_REPRODUCIBLE); }
+static inline bool clock_is_kept(void) { return call_measure || run.plan.reproducible; }
 
 // Sets each counted arc's `instructions` and each block's `owed`.
 void clock_plan(Graph *graph);

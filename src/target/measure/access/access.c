@@ -190,7 +190,7 @@ const Measure *access_measure(void) {
   if (data_is_on() || (wants & CENSUS_OBJECTS)) {
     objects_start();
     heap_observer = &STREAM_HEAP_OBSERVER;
-    run.options |= RAW_OPTION_HEAP;
+    run.plan.heap = true;
   }
   return &measure;
 }

@@ -15,10 +15,10 @@ enum { MAX_METRICS = 255, FIRST_SLOTS = 1024, FIRST_ITEMS = 64, MAX_ITEMS_AT_ONC
 // A ChargeKey in whole words, which stay in registers. Comparing its halves goes through memory, and stalls.
 typedef struct {
   uint64_t contexts, kinds, detail;
-} Words;
+} KeyWords;
 
 typedef struct {
-  Words key;
+  KeyWords key;
   uint64_t *amount;  // NULL in a free slot
 } Slot;
 
@@ -70,12 +70,12 @@ void charges_restart(void) {
   next_item = items_end = NULL;
 }
 
-static inline Words words_of(CensusMetric metric, CensusContext context, CensusContext other, uint32_t object,
-                             uint64_t detail) {
-  return (Words){(uint64_t)other << 32 | context, (uint64_t)object << 32 | metric, detail};
+static inline KeyWords words_of(CensusMetric metric, CensusContext context, CensusContext other, uint32_t object,
+                                uint64_t detail) {
+  return (KeyWords){(uint64_t)other << 32 | context, (uint64_t)object << 32 | metric, detail};
 }
 
-static inline Slot *probe(Words key) {
+static inline Slot *probe(KeyWords key) {
   uint64_t hash = (key.contexts ^ (key.kinds + (key.detail << 8)) * 0xc2b2ae3d27d4eb4f) * 0x9e3779b97f4a7c15;
   for (size_t i = hash >> __builtin_clzll(slot_mask);; i++) {
     Slot *slot = &slots[i & slot_mask];
@@ -136,12 +136,12 @@ __attribute__((noinline)) static uint64_t *add_charge(uint64_t contexts, uint64_
       charges_new((ChargeKey){(CensusContext)contexts, contexts >> 32, (CensusMetric)kinds, kinds >> 32, detail});
   if (slot_count == RAW_MAX_CHARGES) return amount;
   if (++slot_count > slot_mask / 2) grow();
-  Words key = {contexts, kinds, detail};
+  KeyWords key = {contexts, kinds, detail};
   *probe(key) = (Slot){key, amount};
   return amount;
 }
 
-static inline uint64_t *amount_of(Words key) {
+static inline uint64_t *amount_of(KeyWords key) {
   uint64_t *amount = probe(key)->amount;
   return amount ? amount : add_charge(key.contexts, key.kinds, key.detail);
 }
@@ -152,7 +152,7 @@ static bool is_defined(CensusMetric metric) {
   return false;
 }
 
-static inline void add(Words key, uint64_t amount) {
+static inline void add(KeyWords key, uint64_t amount) {
   if (amount && is_defined((CensusMetric)key.kinds)) *amount_of(key) += amount;
 }
 

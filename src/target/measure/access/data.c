@@ -151,7 +151,7 @@ __attribute__((always_inline)) static inline void take(const Taker *taker, const
 }
 
 void data_take(Traffic *traffic, TreePaths *paths, const Record *start, const Record *end) {
-  if (run.options & RAW_OPTION_TOOLS)
+  if (run.plan.has_tools)
     take(&(Taker){traffic, paths}, start, end, true);
   else
     take(&(Taker){traffic, paths}, start, end, false);

@@ -4,7 +4,7 @@
 #include "engine/process.h"
 #include "measure/access/stream_state.h"
 
-static inline bool data_is_on(void) { return run.options & RAW_OPTION_DATA; }
+static inline bool data_is_on(void) { return run.plan.data; }
 
 void data_start(void);
 void data_take(Traffic *traffic, TreePaths *paths, const Record *start, const Record *end);

@@ -207,7 +207,7 @@ void heap_calls_enter(Thread *thread, uint32_t reference) {
   call->old_address = argument(thread, allocator, RAW_HEAP_POINTER);
   call->owner = allocator->takes_heap ? thread->registers.general[RDI] : heap->default_owner;
   bool is_kept =
-      !outer && (run.options & RAW_OPTION_HEAP_CALLS) && (allocates(allocator) || allocator->places[RAW_HEAP_POINTER]);
+      !outer && run.plan.keeps_allocator_calls && (allocates(allocator) || allocator->places[RAW_HEAP_POINTER]);
   call->kept = is_kept ? keep_call(thread, call) : NULL;
   if (allocator->form >= RAW_FORM_DESTROYS_HEAP && !outer) change_heap(thread, allocator->form);
   if (call->old_address) take_old_block(thread, call);

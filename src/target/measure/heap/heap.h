@@ -1,6 +1,6 @@
 // The measure of the heap: follows the calls of allocators, and charges each block to the call path that made it.
 //
-// RAW_OPTION_HEAP turns it on, and needs RAW_OPTION_PATHS.
+// plan.heap turns it on, and needs call paths.
 #pragma once
 
 #include "engine/measure.h"

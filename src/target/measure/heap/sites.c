@@ -103,7 +103,7 @@ void site_note_bad_free(HeapSite *site, unsigned kind, TargetAddress address, co
 }
 
 static uint32_t take_calls(Thread *thread) {
-  uint64_t limit = raw.header->max_calls;
+  uint64_t limit = raw.header->plan.max_calls.value;
   uint64_t taken = __atomic_fetch_add(&raw.header->heap_calls_taken, CALLS_AT_ONCE, __ATOMIC_RELAXED);
   if (taken < limit) return (uint32_t)MIN(limit - taken, CALLS_AT_ONCE);
   callout_lock(thread);

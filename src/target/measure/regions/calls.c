@@ -134,7 +134,7 @@ static bool fires(uint32_t matched, RawTriggerRole role) {
 
 bool calls_enter(Thread *thread, uint32_t matched) {
   RegionState *state = region_state(thread);
-  bool all = run.options & RAW_OPTION_ALL_THREADS;
+  bool all = run.plan.all_threads;
   bool stops = state->phase == PHASE_ON && fires(matched, RAW_ROLE_STOP);
   if (stops) regions_stop(thread, all);
   bool starts = state->phase != PHASE_ON && fires(matched, RAW_ROLE_START);

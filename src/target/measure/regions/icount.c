@@ -69,7 +69,7 @@ static bool is_due(RegionState *state, RawTriggerRole role) {
 void icount_poll(Thread *thread) {
   RegionState *state = region_state(thread);
   if (state->budget > 0) return;
-  bool all = run.options & RAW_OPTION_ALL_THREADS;
+  bool all = run.plan.all_threads;
   if (is_due(state, RAW_ROLE_STOP)) regions_stop(thread, all);
   icount_schedule(thread);
   if (is_due(state, RAW_ROLE_START)) regions_start(thread, all);

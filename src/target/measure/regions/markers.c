@@ -62,7 +62,7 @@ static const char *read_name(TargetAddress address, char name[RAW_MAX_REGION_NAM
   return name;
 }
 
-static bool acts_on_all(void) { return run.options & RAW_OPTION_ALL_THREADS; }
+static bool acts_on_all(void) { return run.plan.all_threads; }
 
 // In a run without triggers, markers only say which region is which.
 static bool obeys(RawTriggerKind kind, RawTriggerRole role) {

@@ -119,7 +119,7 @@ void regions_inherit(Thread *child, Thread *parent) {
   VECTOR_EACH(name, &from->named) VECTOR_PUSH(&state->named, *name);
   if (!from->is_toggled) return;
   // As under callgrind, one thread's toggle does not pass to the threads that it makes.
-  if (!(child->clone_flags & CLONE_THREAD) || (run.options & RAW_OPTION_ALL_THREADS))
+  if (!(child->clone_flags & CLONE_THREAD) || run.plan.all_threads)
     state->is_toggled = true;
   else if (regions_calls_toggle())
     return;

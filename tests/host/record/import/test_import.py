@@ -41,7 +41,7 @@ def test_only_an_exit_is_complete(census, end, status, warning):
 
 
 def test_a_child_that_was_asked_to_run_natively_is_no_loss(census):
-    raw = Raw(options=1)
+    raw = Raw(options=("flat", "no_children"))
     Log(raw, end=NATIVE).run_code(RET, 1)
     raw.save(census)
     assert census.json("report")["complete"]

@@ -1,7 +1,7 @@
 """Call trees that lag, run ahead or are damaged still add up to the flat count."""
 import pytest
 
-from raw_builder import CALL, LEAF_CODE, NOP, RET, SAMPLE_SOURCE, SIGNAL, START, WITH_PATHS, Log, Raw
+from raw_builder import CALL, LEAF_CODE, NOP, RET, SAMPLE_SOURCE, SIGNAL, START, Log, Raw
 
 FLAT = 100
 
@@ -12,7 +12,7 @@ def imported(census, build):
     program = build(SAMPLE_SOURCE, language="S")
 
     def imported(nodes, running, polls=0, top=0):
-        raw, start = Raw(WITH_PATHS), 0x555500000000
+        raw, start = Raw(options=()), 0x555500000000
         leaf = start + program.read_bytes().index(LEAF_CODE)
         main = leaf + len(LEAF_CODE)
         log = Log(raw, program.name, program)

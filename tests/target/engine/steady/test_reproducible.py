@@ -143,7 +143,7 @@ def test_the_level_is_the_highest_up_to_v3_that_the_host_has(census, build):
 
 
 def test_an_unknown_level_is_refused(census):
-    assert "x86-64-v4, not 'skylake'" in census.record("true", flags=["--cpu", "skylake"], status=125).stderr
+    assert "'skylake'; choose host, x86-64," in census.record("true", flags=["--cpu", "skylake"], status=125).stderr
 
 
 def test_large_mappings_stay_put(census, build):

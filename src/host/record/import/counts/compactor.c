@@ -5,11 +5,12 @@
 
 #include <sys/syscall.h>
 
+#include "base/cpu_level.h"
 #include "profile/sums.h"
 
 enum { LEAST_BYTES_AT_ONCE = 64 << 20 };
 // With any other option, some system calls might not be counted.
-enum { HARMLESS_OPTIONS = RAW_OPTION_NO_CHILDREN | RAW_OPTION_PATHS };
+static const RecordingPlan HARMLESS = {.flat = true, .no_children = true, .cpu = CPU_LEVEL_4};
 
 static uint32_t parent_of(const Compactor *compactor, uint32_t log) {
   uint32_t inherited;
@@ -161,7 +162,7 @@ static void erase_finished_logs(Compactor *compactor) {
 void compactor_run(Compactor *compactor) {
   const RawHeader *header = raw_reader_header(compactor->ledger->reader);
   bool is_over = !compactor->tasks->unfinished.count;
-  if (!compactor->path || is_over || header->options & ~HARMLESS_OPTIONS || header->losses ||
+  if (!compactor->path || is_over || !recording_plan_is_within(&header->plan, &HARMLESS) || header->losses ||
       raw_reader_damage(compactor->ledger->reader))
     return;
   find_finished_scopes(compactor);

@@ -70,7 +70,7 @@ static bool is_scanned(const RawHeap *raw, const ProfileProcess *process) {
 
 // A plug-in can have the heap followed, but then nobody has asked for its figures.
 static void warn_of_unfollowed(const Export *export, uint32_t id, const ProfileProcess *process) {
-  if (!(raw_reader_header(export->tasks->reader)->options & RAW_OPTION_HEAP)) return;
+  if (!raw_reader_header(export->tasks->reader)->plan.heap) return;
   char *text = memory_format(
       "no malloc was found in %.64s (pid %u), so its allocations are not counted; a stripped allocator needs its "
       "symbols "

@@ -61,8 +61,10 @@ static void describe_loops(Profile *profile, const Space *space) {
 void probed_finish(const RawHeader *header, Functions *functions) {
   Profile *profile = functions->sources.profile;
   VECTOR_EACH(space, &functions->spaces->all) if (space->binary) describe_loops(profile, space);
-  char words[sizeof header->words + 1] = "", *rest = memcpy(words, header->words, sizeof header->words);
-  for (const char *word; (word = strsep(&rest, " "));)
-    if (*word && !profile_has_option(profile, word))
-      VECTOR_PUSH(&profile->options, arena_string(&profile->arena, word));
+  if (profile->plan.probe) return;
+  Words words = {0};  // a rewritten program has no note from `record`
+  recording_plan_spell(&header->plan, &words, &profile->arena);
+  VECTOR_EACH(word, &words) VECTOR_PUSH(&profile->options, *word);
+  VECTOR_FREE(&words);
+  profile_read_plan(profile);
 }

@@ -283,7 +283,7 @@ void times_export(Times *times, const Ledger *ledger, const Trees *trees, Functi
     export_series(&export, parts + first, end - first);
   }
   export_parameters(&export);
-  warn_of_limits(export.head_flags, header->max_calls, warnings);
+  warn_of_limits(export.head_flags, header->plan.max_calls.value, warnings);
   map_free(&export.scopes);
   map_free(&export.trees);
   map_free(&export.last_readings);

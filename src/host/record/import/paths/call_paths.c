@@ -108,9 +108,8 @@ static void merge_tree(Merger *merger, Tree *tree) {
     if (place.called && place.called != place.frame) charge(merger, place.called, 0, node->calls);
     if (place.marker) charge(merger, place.marker, 0, node->calls);
   }
-  if (raw_reader_header(merger->folding.trees->reader)->options &
-      (RAW_OPTION_TIME | RAW_OPTION_PER_PATH | RAW_OPTION_HEAP | RAW_OPTION_TOOLS))
-    keep_frames(tree, frames);
+  const RecordingPlan *plan = &raw_reader_header(merger->folding.trees->reader)->plan;
+  if (plan->is_timed || plan->per_path || plan->heap || plan->has_tools) keep_frames(tree, frames);
   VECTOR_FREE(&tree->nodes);
 }
 
@@ -127,7 +126,7 @@ static void pack_charges(Profile *profile, const Charges *charges, const size_t 
 }
 
 void call_paths_export(Trees *trees, const Ledger *ledger, Functions *functions) {
-  if (!(raw_reader_header(trees->reader)->options & RAW_OPTION_PATHS)) return;
+  if (raw_reader_header(trees->reader)->plan.flat) return;
   Profile *profile = functions->sources.profile;
   VECTOR_SORT(&trees->all, compare_trees);
   Merger merger = {.folding = folding_new(trees, functions)};

@@ -1,10 +1,9 @@
 // Turns a survey into the plan that the agent applies to one binary: see raw/probes.h.
 #pragma once
 
+#include "base/recording_plan.h"
 #include "raw/probes.h"
 #include "select/survey.h"
-
-typedef enum { COVERAGE_NONE, COVERAGE_FUNCTION, COVERAGE_BLOCK } CoverageKind;
 
 typedef struct {
   const RawPlan *timing;  // of the survey's selection
