@@ -49,10 +49,10 @@ typedef struct {
   char path[];
 } RawQuestion;
 
-// No bytes at all stand for an empty plan. Otherwise the subjects, marks and arguments follow, in that order.
+// No bytes at all stand for an empty plan. Otherwise the timeables, marks and arguments follow, in that order.
 typedef struct {
-  uint32_t function_count;  // the first subjects; by offset
-  uint32_t subject_count;
+  uint32_t function_count;  // the first timeables; by offset
+  uint32_t timeable_count;
   uint32_t mark_count;  // by offset
   uint32_t argument_count;
 } RawPlan;
@@ -61,17 +61,17 @@ typedef struct {
 typedef struct {
   uint64_t offset;
   uint32_t timed;   // RawTimed
-  uint32_t parent;  // of a loop or block: an earlier subject, the function or loop that holds it
+  uint32_t parent;  // of a loop or block: an earlier timeable, the function or loop that holds it
   uint32_t first_argument, argument_count;
-} RawSubject;
+} RawTimeable;
 
-// On reaching this instruction, a call is in that block or loop; or, if the subject is its function, in none.
+// On reaching this instruction, a call is in that block or loop; or, if the timeable is its function, in none.
 typedef struct {
   uint64_t offset;
-  uint64_t subject;
+  uint64_t timeable;
 } RawMark;
 
-// Subjects and marks both begin with their offset.
+// Timeables and marks both begin with their offset.
 static inline int raw_compare_offsets(const void *left_item, const void *right_item) {
   uint64_t left = *(const uint64_t *)left_item, right = *(const uint64_t *)right_item;
   return (left > right) - (left < right);

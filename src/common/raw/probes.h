@@ -31,7 +31,7 @@ typedef enum {
 typedef struct {
   uint16_t kind;     // RawSiteKind
   uint16_t is_main;  // whose call lasts through any jump
-  uint32_t subject;
+  uint32_t timeable;
   uint32_t function, function_size;
   uint32_t address;  // of the instruction
   uint32_t target;   // of a direct jump, or 0

@@ -47,8 +47,8 @@ static void add_calls(CodeCosts *costs, size_t index) {
 
 static uint32_t weight_of(Query *query, const Metric *metric, uint32_t block, size_t position) {
   if (!metric->weigh) return 1;
-  const Inventory *inventory = query_inventory(query);
-  return metric->weigh(&inventory->classes.items[inventory_block(inventory, block).items[position]]);
+  const ClassifiedCode *classified = query_classified_code(query);
+  return metric->weigh(&classified->classes.items[classified_block(classified, block).items[position]]);
 }
 
 // Leaves the instruction's bytes and length in the reader.

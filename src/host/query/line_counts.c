@@ -4,7 +4,7 @@
 
 #include <sys/param.h>
 
-#include "query/cycles.h"
+#include "query/flow_laps.h"
 
 typedef struct {
   uint32_t successors[2];  // by a jump, and by falling through; or PROFILE_NONE
@@ -121,7 +121,7 @@ static uint64_t count_copy(const Listing *listing, Node *nodes, const Member *me
   find_inner_edges(listing, nodes, members, count, edges);
   VECTOR_EACH(edge, edges) executions -= edge->flow;
   // Counts that a stopped thread left uneven must not hide that the line ran.
-  executions += cycles_cancel(edges, count);
+  executions += flow_take_laps(edges, count);
   return executions ? executions : 1;
 }
 

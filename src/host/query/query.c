@@ -59,7 +59,7 @@ void query_close_paths(Query *query) {
 void query_free(Query *query) {
   query_close_paths(query);
   free(query->block_counts);
-  inventory_free(&query->own_inventory);
+  classified_free(&query->own_classified);
   ownership_free(&query->ownership);
   selection_free(&query->selection);
   VECTOR_FREE(&query->metrics);
@@ -94,10 +94,10 @@ const BlockCount *query_block_counts(Query *query) {
   return query->block_counts;
 }
 
-const Inventory *query_inventory(Query *query) {
-  if (query->inventory) return query->inventory;
-  query->own_inventory = inventory_make(query->profile, false);
-  return query->inventory = &query->own_inventory;
+const ClassifiedCode *query_classified_code(Query *query) {
+  if (query->classified) return query->classified;
+  query->own_classified = classified_make(query->profile, false);
+  return query->classified = &query->own_classified;
 }
 
 const Ownership *query_ownership(Query *query) {
@@ -106,15 +106,15 @@ const Ownership *query_ownership(Query *query) {
 }
 
 InstructionClass query_class_of_tally(Query *query, const ProfileTally *tally) {
-  uint32_t class = inventory_tally_class(query_inventory(query), tally);
-  return class == PROFILE_NONE ? (InstructionClass){0} : query->inventory->classes.items[class];
+  uint32_t class = classified_tally_class(query_classified_code(query), tally);
+  return class == PROFILE_NONE ? (InstructionClass){0} : query->classified->classes.items[class];
 }
 
 uint64_t query_block_weight(Query *query, const Metric *metric, uint32_t block) {
   if (!metric->weigh) return query->profile->blocks.items[block].instruction_count;
-  ClassList list = inventory_block(query_inventory(query), block);
+  ClassList list = classified_block(query_classified_code(query), block);
   uint64_t weight = 0;
-  for (size_t i = 0; i < list.count; i++) weight += metric->weigh(&query->inventory->classes.items[list.items[i]]);
+  for (size_t i = 0; i < list.count; i++) weight += metric->weigh(&query->classified->classes.items[list.items[i]]);
   return weight;
 }
 

@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "profile/contexts.h"
+#include "query/classified_code.h"
 #include "query/filter.h"
-#include "query/inventory.h"
 #include "query/metric.h"
 #include "query/ownership.h"
 
@@ -32,13 +32,13 @@ struct Query {
   // A comparison sets this to a number for each function, which the parts of one source function share. An allocation
   // is then the own cost of the user's function that asked for it, and going from part to part is no call.
   const uint32_t *source_functions;
-  const Inventory *inventory;  // a caller that has one may set this
-  Costs *on_paths;             // for each metric, by node; from query_weigh_paths on
-  Error failure;               // the damage that was found in a packed part, which then counts as empty
+  const ClassifiedCode *classified;  // a caller that has one may set this
+  Costs *on_paths;                   // for each metric, by node; from query_weigh_paths on
+  Error failure;                     // the damage that was found in a packed part, which then counts as empty
 
   // Private: each is made when it is first needed.
   BlockCount *block_counts;
-  Inventory own_inventory;
+  ClassifiedCode own_classified;
   Contexts contexts;
   bool has_contexts;
   Ownership ownership;
@@ -103,7 +103,7 @@ void metric_note_code_sharing(const Metric *metric, Table *notes);
 const Paths *query_paths(Query *query);
 const Contexts *query_contexts(Query *query);
 const BlockCount *query_block_counts(Query *query);  // of the chosen scopes, in every function
-const Inventory *query_inventory(Query *query);
+const ClassifiedCode *query_classified_code(Query *query);
 const Ownership *query_ownership(Query *query);
 InstructionClass query_class_of_tally(Query *query, const ProfileTally *tally);  // zeroed if it is not known
 // What one execution of a block adds to the metric.

@@ -259,7 +259,7 @@ static void add_functions(Annotator *annotator, const bool *functions) {
   free(costs);
 }
 
-static void annotate(Annotator *annotator, const Subject *subject) {
+static void annotate(Annotator *annotator, const CodeChoice *choice) {
   const Profile *profile = annotator->profile;
   Query *query = &annotator->query;
   annotator->listing = listing_new(profile, &query->selection);
@@ -268,9 +268,9 @@ static void annotate(Annotator *annotator, const Subject *subject) {
   for (size_t i = 0; i < query->metrics.count; i++) VECTOR_PUSH(&annotator->values, 0);
   bool *functions = memory_zeroed(profile->functions.count, sizeof *functions);
   for (size_t i = 0; i < profile->functions.count; i++)
-    functions[i] = query->selection.functions[i] && subject->functions[i];
-  if (subject->files)
-    add_files(annotator, functions, subject->files);
+    functions[i] = query->selection.functions[i] && choice->functions[i];
+  if (choice->files)
+    add_files(annotator, functions, choice->files);
   else
     add_functions(annotator, functions);
   source_troubles_note(&annotator->troubles, "the text shown may not be what was compiled",
@@ -289,7 +289,7 @@ static void annotate(Annotator *annotator, const Subject *subject) {
   listing_free(&annotator->listing);
 }
 
-bool annotate_make(const Profile *profile, const Subject *subject, const AnnotateOptions *options, Table *table,
+bool annotate_make(const Profile *profile, const CodeChoice *choice, const AnnotateOptions *options, Table *table,
                    Error *err) {
   *table = table_new(columns, COUNT_OF(columns), profile->run.instructions);
   Filter filter = options->filter;
@@ -297,7 +297,7 @@ bool annotate_make(const Profile *profile, const Subject *subject, const Annotat
   Annotator annotator = {profile, options, .table = table};
   bool done = query_open(profile, &filter, QUERY_OF_CODE, table, &annotator.query, err) &&
               cost_columns_begin(&annotator.columns, &annotator.query, table, ANNOTATE_INSTRUCTIONS, NO_COLUMN, err);
-  if (done) annotate(&annotator, subject);
+  if (done) annotate(&annotator, choice);
   annotator.columns.keeps_places = true;
   done = done && cost_columns_end(&annotator.columns, err);
   if (done && !table->rows.count)

@@ -8,12 +8,12 @@
 typedef struct {
   bool *functions;  // with files, those that have code from them
   bool *files;      // NULL if functions were named
-} Subject;
+} CodeChoice;
 
 // A whole function name comes first, then a file's path or the end of it, then a regular expression on either. Fails,
-// with suggestions, if nothing matches. Free the subject either way.
-bool subject_find(const Profile *profile, const char *name, const SourceMap *map, Subject *subject, Error *err);
-void subject_free(Subject *subject);
+// with suggestions, if nothing matches. Free the choice either way.
+bool code_choice_find(const Profile *profile, const char *name, const SourceMap *map, CodeChoice *choice, Error *err);
+void code_choice_free(CodeChoice *choice);
 
 // A row is a heading for a function or a file, a source line, or an instruction of the source line before it.
 enum {
@@ -40,5 +40,5 @@ typedef struct {
 } AnnotateOptions;
 
 // On failure, sets err and leaves nothing to free.
-bool annotate_make(const Profile *profile, const Subject *subject, const AnnotateOptions *options, Table *table,
+bool annotate_make(const Profile *profile, const CodeChoice *choice, const AnnotateOptions *options, Table *table,
                    Error *err);

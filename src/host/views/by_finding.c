@@ -83,19 +83,20 @@ static void describe_metrics(const Profile *profile, const bool *shown, Table *t
   if (count == 1) own[METRIC].traits = own[TOOL].traits = COLUMN_DETAIL;
 }
 
-static void set_object(Places *places, Row *row, const ProfileObject *object) {
+static void set_object(PathDescriber *places, Row *row, const ProfileObject *object) {
   const char *name = places_object_name(places, object);
   row_set_text(row, OBJECT_KIND, places_object_kind(object));
   row_set_text(row, OBJECT, object->node ? joined(places->lister.table, "heap from ", name, "") : name);
   if (object->node) row_set(row, OBJECT_PATH, (Cell){.list = path_lister_get(&places->lister, object->node).path});
 }
 
-static void set_side(Places *places, Row *row, size_t column, const Context *context, const char *role, Row *chain) {
+static void set_side(PathDescriber *places, Row *row, size_t column, const Context *context, const char *role,
+                     Row *chain) {
   const char *callers = places_set_instruction(places, row, column, context);
   row_set_text(chain, 0, role ? joined(places->lister.table, role, ": ", callers) : callers);
 }
 
-static void add_row(Places *places, const Finding *finding) {
+static void add_row(PathDescriber *places, const Finding *finding) {
   const Profile *profile = places->lister.profile;
   const ProfileMetric *metric = &profile->metrics.items[finding->metric];
   Table *table = places->lister.table;
@@ -115,7 +116,7 @@ static void add_row(Places *places, const Finding *finding) {
 static void add_rows(const Profile *profile, const Selection *selection, const Findings *findings, RowLimit limit,
                      Table *table) {
   size_t top = limit.sort || !limit.top || limit.top > findings->count ? findings->count : limit.top;
-  Places places = places_new(profile, &selection->paths, table);
+  PathDescriber places = places_new(profile, &selection->paths, table);
   for (size_t i = 0; i < top; i++) add_row(&places, &findings->items[i]);
   table->rows_left_out = findings->count - top;
   places_free(&places);

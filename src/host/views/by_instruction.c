@@ -1,7 +1,7 @@
 // The view by instruction.
 #include "base/map.h"
+#include "query/classified_code.h"
 #include "query/code.h"
-#include "query/inventory.h"
 #include "views/views.h"
 #include "x86/decode.h"
 #include "x86/format.h"

@@ -98,14 +98,14 @@ static void widen_range(const Profile *profile, Contents *contents, ProfileLine 
   contents->last_line = MAX(contents->last_line, line.line);
 }
 
-static void add_block(Describer *describer, const Inventory *inventory, uint32_t block, uint64_t executions) {
+static void add_block(Describer *describer, const ClassifiedCode *classified, uint32_t block, uint64_t executions) {
   uint32_t loop = describer->loops.of_blocks[block];
   Contents *contents = &describer->contents[loop];
-  ClassList list = inventory_block(inventory, block);
+  ClassList list = classified_block(classified, block);
   contents->self_instructions += executions * list.count;
   const ProfileLine *previous = NULL;
   for (size_t i = 0, offset = 0; i < list.count; i++) {
-    const InstructionClass *class = &inventory->classes.items[list.items[i]];
+    const InstructionClass *class = &classified->classes.items[list.items[i]];
     contents->flops += executions * class->flops;
     if (class->vector_bits)
       contents->vector_instructions[__builtin_ctz(class->vector_bits / NARROWEST_BITS)] += executions;
@@ -211,7 +211,7 @@ static void add_blocks(Describer *describer, Query *query) {
   for (uint32_t i = 0; i < describer->profile->blocks.count; i++) {
     uint32_t loop = describer->loops.of_blocks[i];
     if (loop == PROFILE_NONE) continue;
-    add_block(describer, query_inventory(query), i, describer->loops.counts[i].executions);
+    add_block(describer, query_classified_code(query), i, describer->loops.counts[i].executions);
     code_costs_of_any_block(&costs, i);
     for (size_t metric = 0; metric < query->shown; metric++)
       describer->contents[loop].costs[metric] += costs.values[metric];

@@ -136,7 +136,7 @@ static int by_falling_bytes(const void *left_item, const void *right_item, void 
   return (left->node > right->node) - (left->node < right->node);
 }
 
-static void add_row(Places *places, const Traffic *traffic) {
+static void add_row(PathDescriber *places, const Traffic *traffic) {
   const Profile *profile = places->lister.profile;
   const ProfileObject *object = &profile->objects.items[traffic->object];
   Table *table = places->lister.table;
@@ -179,7 +179,7 @@ static void add_rows(const Profile *profile, const Selection *selection, const C
     top = sums.count;
   }
   qsort_r(sums.items, sums.count, sizeof *sums.items, by_falling_bytes, &column);
-  Places places = places_new(profile, &selection->paths, table);
+  PathDescriber places = places_new(profile, &selection->paths, table);
   for (size_t i = 0; i < top; i++) add_row(&places, &sums.items[i]);
   table->rows_left_out = sums.count - top;
   places_free(&places);

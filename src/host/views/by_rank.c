@@ -1,6 +1,6 @@
 // The view by rank.
 #include "query/ranks.h"
-#include "views/spread.h"
+#include "views/across_ranks.h"
 #include "views/views.h"
 
 enum { RANK = 1, NAME, HOST, SOURCE, PROCESSES, THREADS, EXIT_STATUS, COMPLETE, WALL_TIME };
@@ -51,15 +51,15 @@ static void add_ranks(Report *report) {
   uint32_t *ranks = ranks_of_processes(profile);
   Sums *sums = sum_ranks(profile, ranks);
   Costs *costs = report_by_scope(report, offsetof(ProfileScope, process), ranks, profile->ranks.count + 1);
-  Spread spread = {0};
+  AcrossRanks across = {0};
   for (size_t i = 0; i < profile->ranks.count; i++) {
     if (!report->query.selection.ranks[i]) continue;
     Row *row = table_add_row(table);
     cost_columns_set_all(&report->columns, row, costs, i);
     describe_rank(row, &profile->ranks.items[i], &sums[i]);
-    spread_add(&spread, profile->ranks.items[i].number, costs->own[i]);
+    across_ranks_add(&across, profile->ranks.items[i].number, costs->own[i]);
   }
-  if (table->rows.count) spread_add_figures(table, &spread);
+  if (table->rows.count) across_ranks_add_figures(table, &across);
   report_free_costs(report, costs);
   free(sums);
   free(ranks);

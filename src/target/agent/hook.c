@@ -51,7 +51,7 @@ static void enter(Thread *thread, const Site *site, const uint64_t *registers) {
   end_below(thread, stack);
   if (thread->top->stack == stack && !thread->top->jump) end_chain(thread);
   const Frame *caller = thread->top;
-  Edge edge = {site->subject, caller->entry && is_inside(caller->entry, call) ? call : 0, caller->stack == stack};
+  Edge edge = {site->timeable, caller->entry && is_inside(caller->entry, call) ? call : 0, caller->stack == stack};
   if (edge.is_tail_call) edge.site = caller->jump->address;
   const Way *way = paths_way(thread, caller->path, edge);
   way->counted->calls++;
@@ -62,12 +62,12 @@ static void enter(Thread *thread, const Site *site, const uint64_t *registers) {
   thread->top++;
   ArgumentRegisters arguments;
   arguments.general = registers;
-  if (site->subject->argument_count) {
+  if (site->timeable->argument_count) {
     arguments_read_xmm(&arguments);
     thread->was_slow = true;
   }
   uint32_t node = way == &thread->tree.detour ? 0 : way->to->index;
-  timers_enter(&thread->timers, site->subject, thread->top - thread->frames, node, &arguments);
+  timers_enter(&thread->timers, site->timeable, thread->top - thread->frames, node, &arguments);
 }
 
 // Whether the call with this return address is the innermost, once those inside it have ended.
@@ -115,7 +115,7 @@ __attribute__((used)) void hook_run(uint32_t index, const RawLink *link, uint64_
     jump(thread, site, stack, target);
   } else {
     end_below(thread, stack);
-    if (site->kind == RAW_SITE_MARK) timers_reach(&thread->timers, site->subject);
+    if (site->kind == RAW_SITE_MARK) timers_reach(&thread->timers, site->timeable);
   }
   // Reading the clock is much of a hook's cost, so the usual one reads it once and has `hook_ticks` taken off.
   if (thread->was_slow) timers_resume(&thread->timers);

@@ -8,7 +8,7 @@
 typedef struct {
   uint16_t kind, is_main;
   uint32_t function_size;
-  const Subject *subject;
+  const Timeable *timeable;
   TargetAddress function, address, target;
   const Module *module;
 } Site;

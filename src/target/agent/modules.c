@@ -9,7 +9,7 @@
 #include "agent/system.h"
 #include "agent/traps.h"
 #include "base/memory.h"
-#include "runtime/subjects.h"
+#include "runtime/timeables.h"
 
 enum { STUB_STEP_BYTES = 1 << 20, STUB_REACH_BYTES = 960 << 20, MAX_PLAIN_FILES = 4096 };
 
@@ -34,13 +34,13 @@ static uint32_t record_mapping(const Module *module, const char *path) {
   return record->id;
 }
 
-static void make_sites(Module *module, Site *sites, const Subject *subjects) {
+static void make_sites(Module *module, Site *sites, const Timeable *timeables) {
   const RawSite *raw = RAW_PLAN_PART(module->plan, RAW_PART_SITES, RawSite);
   for (size_t i = 0; i < RAW_PLAN_COUNT(module->plan, RAW_PART_SITES, RawSite); i++, raw++) {
     sites[i] = (Site){raw->kind,
                       raw->is_main,
                       raw->function_size,
-                      &subjects[raw->subject],
+                      &timeables[raw->timeable],
                       module->bias + raw->function,
                       module->bias + raw->address,
                       raw->target ? module->bias + raw->target : 0,
@@ -59,10 +59,10 @@ static void make_sites(Module *module, Site *sites, const Subject *subjects) {
 static Module *add_module(Module from, const char *path) {
   const RawProbePlan *plan = from.plan;
   const RawPlan *timing = RAW_PLAN_PART(plan, RAW_PART_TIMING, RawPlan);
-  size_t subject_count = plan->parts[RAW_PART_TIMING].size ? timing->subject_count : 0;
+  size_t timeable_count = plan->parts[RAW_PART_TIMING].size ? timing->timeable_count : 0;
   size_t site_count = RAW_PLAN_COUNT(plan, RAW_PART_SITES, RawSite), plan_size = from.is_rewritten ? plan->size : 0;
   from.size =
-      sizeof from + site_count * sizeof(Site) + subject_count * sizeof(Subject) + plan_size + plan->code_size / 8 + 1;
+      sizeof from + site_count * sizeof(Site) + timeable_count * sizeof(Timeable) + plan_size + plan->code_size / 8 + 1;
   Module *module = system_map(from.size);
   if (!module) {
     log_give_up();
@@ -70,17 +70,17 @@ static Module *add_module(Module from, const char *path) {
   }
   *module = from;
   Site *sites = (Site *)(module + 1);
-  Subject *subjects = (Subject *)(sites + site_count);
-  if (plan_size) module->plan = memcpy(subjects + subject_count, plan, plan_size);
-  module->watched = (uint8_t *)(subjects + subject_count) + plan_size;
+  Timeable *timeables = (Timeable *)(sites + site_count);
+  if (plan_size) module->plan = memcpy(timeables + timeable_count, plan, plan_size);
+  module->watched = (uint8_t *)(timeables + timeable_count) + plan_size;
   module->code = module->bias + plan->code_address;
   module->code_size = plan->code_size;
   module->is_present = true;
   module->mapping = record_mapping(module, path);
-  if (subject_count)
-    subjects_make(RAW_PLAN_PART(module->plan, RAW_PART_TIMING, RawPlan), module->mapping,
-                  module->code - plan->code_offset, subjects);
-  make_sites(module, sites, subjects);
+  if (timeable_count)
+    timeables_make(RAW_PLAN_PART(module->plan, RAW_PART_TIMING, RawPlan), module->mapping,
+                   module->code - plan->code_offset, timeables);
+  make_sites(module, sites, timeables);
   counters_add(module);
   module->next = agent.modules;
   __atomic_store_n(&agent.modules, module, __ATOMIC_RELEASE);

@@ -16,8 +16,8 @@ Agent agent;
 
 // What a hook adds to the time of the call that it is in, in the round that was least disturbed.
 static uint64_t measure_hook(void) {
-  Subject subject = {.function = &subject};
-  const Site sites[] = {{RAW_SITE_ENTER, .subject = &subject}, {RAW_SITE_RETURN, .subject = &subject}};
+  Timeable timeable = {.function = &timeable};
+  const Site sites[] = {{RAW_SITE_ENTER, .timeable = &timeable}, {RAW_SITE_RETURN, .timeable = &timeable}};
   const RawLink link = {(uintptr_t)agent_hook, (uintptr_t)sites, .is_locked = 0};
   agent.is_rehearsal = true;
   threads_start();

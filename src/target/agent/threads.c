@@ -136,7 +136,7 @@ static void inherit_frames(Thread *thread, const Frame *frames, size_t depth) {
     *frame = frames[i];
     frame->path = paths_find(thread, frame[-1].path, frames[i].path->edge);
     stack.spans[stack.count++] =
-        (Span){frame->entry->subject, i, frame->path == frame[-1].path ? 0 : frame->path->index, (uint32_t)i - 1,
+        (Span){frame->entry->timeable, i, frame->path == frame[-1].path ? 0 : frame->path->index, (uint32_t)i - 1,
                .is_inherited = true};
   }
   stack.capacity = stack.count;

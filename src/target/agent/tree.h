@@ -8,7 +8,7 @@
 enum { PATH_BRANCH_BITS = 2 };
 
 typedef struct {
-  const Subject *callee;
+  const Timeable *callee;
   TargetAddress site;  // within the instruction; 0 if the call came from code without probes
   bool is_tail_call;
 } Edge;
@@ -19,7 +19,7 @@ typedef struct Path Path;
 
 // A node of a search tree that branches on the bits of a hash.
 typedef struct Way {
-  const Subject *callee;
+  const Timeable *callee;
   TargetAddress site;
   Path *to;
   RawNode *counted;  // where the calls go: the path's node, or else one that nobody reads

@@ -7,13 +7,13 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "engine/process.h"
-#include "runtime/subjects.h"
+#include "runtime/timeables.h"
 
-// A private copy of a plan. Its subjects have the addresses of the first mapping that was asked about.
+// A private copy of a plan. Its timeables have the addresses of the first mapping that was asked about.
 typedef struct {
-  const RawSubject *planned;
+  const RawTimeable *planned;
   const RawMark *marks;
-  Subject *subjects;
+  Timeable *timeables;
   RawPlan counts;  // last: the rest of the plan follows
 } FilePlan;
 
@@ -27,27 +27,27 @@ static Map plans, mapped_plans;  // by a hash of a file's identity, and by a map
 
 static bool is_sound(const FilePlan *plan) {
   const RawPlan *counts = &plan->counts;
-  for (uint32_t i = 0; i < counts->subject_count; i++) {
-    const RawSubject *subject = &plan->planned[i];
-    if ((i >= counts->function_count && subject->parent >= i) || subject->argument_count > RAW_MAX_ARGUMENTS ||
-        (uint64_t)subject->first_argument + subject->argument_count > counts->argument_count)
+  for (uint32_t i = 0; i < counts->timeable_count; i++) {
+    const RawTimeable *timeable = &plan->planned[i];
+    if ((i >= counts->function_count && timeable->parent >= i) || timeable->argument_count > RAW_MAX_ARGUMENTS ||
+        (uint64_t)timeable->first_argument + timeable->argument_count > counts->argument_count)
       return false;
   }
   for (uint32_t i = 0; i < counts->mark_count; i++)
-    if (plan->marks[i].subject >= counts->subject_count) return false;
-  return counts->function_count <= counts->subject_count;
+    if (plan->marks[i].timeable >= counts->timeable_count) return false;
+  return counts->function_count <= counts->timeable_count;
 }
 
 // NULL if the answer is not a plan.
 static FilePlan *copy_plan(const RawPlan *answer, size_t size) {
   RawPlan counts = *answer;
-  if (size != sizeof counts + counts.subject_count * sizeof(RawSubject) + counts.mark_count * sizeof(RawMark) +
+  if (size != sizeof counts + counts.timeable_count * sizeof(RawTimeable) + counts.mark_count * sizeof(RawMark) +
                   counts.argument_count * sizeof(RawArgument))
     return NULL;
   FilePlan *plan = memory_zeroed(1, sizeof *plan + size);
   plan->counts = counts;
   plan->planned = memcpy(plan + 1, answer + 1, size - sizeof counts);
-  plan->marks = (const RawMark *)(plan->planned + counts.subject_count);
+  plan->marks = (const RawMark *)(plan->planned + counts.timeable_count);
   if (is_sound(plan)) return plan;
   free(plan);
   return NULL;
@@ -65,8 +65,8 @@ static const FilePlan *ask_for_plan(const CodeFile *file, uint32_t mapping) {
                  "nothing in %s is timed, because `census record` did not answer", file->path);
     return &no_plan;
   }
-  plan->subjects = memory_zeroed(plan->counts.subject_count, sizeof(Subject));
-  subjects_make(&plan->counts, mapping, file->bias, plan->subjects);
+  plan->timeables = memory_zeroed(plan->counts.timeable_count, sizeof(Timeable));
+  timeables_make(&plan->counts, mapping, file->bias, plan->timeables);
   return plan;
 }
 
@@ -85,15 +85,15 @@ static const MappedPlan *plan_of(const CodeSpan *span, TargetAddress address) {
   return mapped;
 }
 
-const Subject *timed_function_at(const CodeSpan *span, TargetAddress address) {
+const Timeable *timed_function_at(const CodeSpan *span, TargetAddress address) {
   const MappedPlan *mapped = plan_of(span, address);
   const FilePlan *plan = mapped->plan;
-  const RawSubject *found = bsearch(&(uint64_t){address - mapped->bias}, plan->planned, plan->counts.function_count,
-                                    sizeof *found, raw_compare_offsets);
-  return found ? &plan->subjects[found - plan->planned] : NULL;
+  const RawTimeable *found = bsearch(&(uint64_t){address - mapped->bias}, plan->planned, plan->counts.function_count,
+                                     sizeof *found, raw_compare_offsets);
+  return found ? &plan->timeables[found - plan->planned] : NULL;
 }
 
-const Subject *timed_mark_at(const CodeSpan *span, TargetAddress address) {
+const Timeable *timed_mark_at(const CodeSpan *span, TargetAddress address) {
   const MappedPlan *mapped = plan_of(span, address);
-  return subjects_at_mark(&mapped->plan->counts, mapped->plan->subjects, address - mapped->bias);
+  return timeables_at_mark(&mapped->plan->counts, mapped->plan->timeables, address - mapped->bias);
 }

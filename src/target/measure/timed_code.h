@@ -4,9 +4,9 @@
 #include "engine/code_map.h"
 #include "runtime/timers.h"
 
-// Subjects are never freed. The first question about a file waits for its plan.
+// Timeables are never freed. The first question about a file waits for its plan.
 
 // The timed function that starts at the address, or NULL.
-const Subject *timed_function_at(const CodeSpan *span, TargetAddress address);
+const Timeable *timed_function_at(const CodeSpan *span, TargetAddress address);
 // What control is in on reaching the instruction, if that may be something new; or NULL. See RawMark.
-const Subject *timed_mark_at(const CodeSpan *span, TargetAddress address);
+const Timeable *timed_mark_at(const CodeSpan *span, TargetAddress address);

@@ -167,7 +167,7 @@ static void thread_ended(Thread *thread) {
 static void *watches(TargetAddress address, const CodeSpan *span) { return (void *)timed_function_at(span, address); }
 
 static void entered(Thread *thread, void *watch, size_t depth) {
-  const Subject *function = watch;
+  const Timeable *function = watch;
   ArgumentRegisters registers;
   registers.general = thread->registers.general;
   if (function->argument_count && thread->in_callout == 1) {
@@ -184,7 +184,7 @@ static void find_nodes(Thread *thread, SpanStack *open) {
   uint64_t deeper_frame = UINT64_MAX;
   for (uint32_t i = open->count; i-- > 0;) {
     Span *span = &open->spans[i];
-    if (span->subject->parent) continue;
+    if (span->timeable->parent) continue;
     span->node = span->frame == deeper_frame ? 0 : shadow_node_at(thread, span->frame) / sizeof(RawNode);
     deeper_frame = span->frame;
   }
@@ -215,7 +215,7 @@ static void region_changed(Thread *thread, bool at_entry) {
   shadow_change_region(thread, at_entry);  // for the calls' nodes; doing it twice changes nothing
   find_nodes(thread, &open);
   timers_switch(timers, open);
-  if (call.subject) entered(thread, (void *)call.subject, call.frame);
+  if (call.timeable) entered(thread, (void *)call.timeable, call.frame);
 }
 
 static void left(Thread *thread, size_t depth) { timers_leave(timers_of(thread), depth); }
@@ -232,19 +232,19 @@ static void dropped(void *kept) {
   free(kept);
 }
 
-static void reach(Thread *thread, uint32_t subject) {
-  timers_reach(timers_of(thread), (const Subject *)heap_pointer(subject));
+static void reach(Thread *thread, uint32_t timeable) {
+  timers_reach(timers_of(thread), (const Timeable *)heap_pointer(timeable));
 }
 
 // Calls out only if the thread is not there already, as it is on every lap of a loop but the first. Keeps the flags.
 static void emit_mark(Emitter *e, const CodeSpan *span, TargetAddress address) {
-  const Subject *subject = timed_mark_at(span, address);
-  if (!subject) return;
+  const Timeable *timeable = timed_mark_at(span, address);
+  if (!timeable) return;
   emit_spill(e, RCX);
   emit_load_32(e, RCX, at_gs(offsetof(Thread, mark)));
-  emit_lea(e, RCX, at(RCX, -(int32_t)heap_reference(subject)));
+  emit_lea(e, RCX, at(RCX, -(int32_t)heap_reference(timeable)));
   CacheAddress is_there = emit_jrcxz(e);
-  emit_callout(e, reach, heap_reference(subject));
+  emit_callout(e, reach, heap_reference(timeable));
   emit_label(e, is_there);
   emit_unspill(e, RCX);
 }

@@ -42,30 +42,30 @@ static void publish(RawItem *item, RawItemKind kind, size_t size) {
   __atomic_store_n(&item->size, (uint16_t)size, __ATOMIC_RELEASE);
 }
 
-static Timer *new_timer(Timers *timers, uint64_t key, const Subject *subject, uint32_t node) {
+static Timer *new_timer(Timers *timers, uint64_t key, const Timeable *timeable, uint32_t node) {
   Timer *timer = timers->free_timers;
   if (timer)
     timers->free_timers = timer->next;
   else
     timer = new_private(timers, sizeof *timer);
   RawTimer *raw = new_item(timers, sizeof *raw);
-  raw->timed = node ? RAW_TIMED_PATH : subject->timed;
-  raw->mapping = subject->mapping;
+  raw->timed = node ? RAW_TIMED_PATH : timeable->timed;
+  raw->mapping = timeable->mapping;
   raw->node = node;
-  raw->address = subject->address;
+  raw->address = timeable->address;
   raw->least_ticks = UINT64_MAX;
   publish(&raw->item, RAW_ITEM_TIMER, sizeof *raw);
   *timer = (Timer){.key = key, .raw = raw, .next = timers->all_timers};
   return timers->all_timers = timer;
 }
 
-// The subject's own timer, or with a node, that of its calls by that path.
-static Timer *find_timer(Timers *timers, const Subject *subject, uint32_t node) {
-  uint64_t key = node ? (uint64_t)node << 1 | 1 : (uintptr_t)subject, hash = key * 0x9e3779b97f4a7c15u;
+// The timeable's own timer, or with a node, that of its calls by that path.
+static Timer *find_timer(Timers *timers, const Timeable *timeable, uint32_t node) {
+  uint64_t key = node ? (uint64_t)node << 1 | 1 : (uintptr_t)timeable, hash = key * 0x9e3779b97f4a7c15u;
   Timer **link = &timers->roots[hash >> 56];
   for (hash <<= 8; *link && (*link)->key != key; hash <<= BRANCH_BITS)
     link = &(*link)->branches[hash >> (64 - BRANCH_BITS)];
-  return *link ? *link : (*link = new_timer(timers, key, subject, node));
+  return *link ? *link : (*link = new_timer(timers, key, timeable, node));
 }
 
 static void count_in_histogram(Timers *timers, Timer *timer, uint64_t ticks) {
@@ -105,8 +105,8 @@ static RawSpan *next_raw_span(Timers *timers) {
 }
 
 static void open_span(Timers *timers, Span *span) {
-  span->timer = find_timer(timers, span->subject, 0);
-  span->path_timer = span->node ? find_timer(timers, span->subject, span->node) : NULL;
+  span->timer = find_timer(timers, span->timeable, 0);
+  span->path_timer = span->node ? find_timer(timers, span->timeable, span->node) : NULL;
   unsigned flags = RAW_SPAN_OPEN | (span->is_inherited ? RAW_SPAN_INHERITED : 0);
   if (span->timer->open_spans++) flags |= RAW_SPAN_RECURSIVE;
   if (span->path_timer && span->path_timer->open_spans++) flags |= RAW_SPAN_PATH_RECURSIVE;
@@ -135,7 +135,7 @@ static Span *top_span(const Timers *timers) {
 }
 
 // Returns NULL if there are too many.
-static Span *push(Timers *timers, const Subject *subject, uint64_t frame, uint32_t node) {
+static Span *push(Timers *timers, const Timeable *timeable, uint64_t frame, uint32_t node) {
   SpanStack *stack = &timers->stack;
   if (stack->count == RAW_MAX_OPEN_SPANS) {
     timers->head->item.flags |= RAW_HEAD_TOO_DEEP;
@@ -145,9 +145,9 @@ static Span *push(Timers *timers, const Subject *subject, uint64_t frame, uint32
     stack->capacity = stack->capacity ? 2 * stack->capacity : FIRST_SPANS;
     stack->spans = timers->host->resize_spans(timers, stack->spans, stack->capacity);
   }
-  uint32_t call_depth = stack->count ? top_span(timers)->call_depth + !subject->parent : 0;
+  uint32_t call_depth = stack->count ? top_span(timers)->call_depth + !timeable->parent : 0;
   Span *span = &stack->spans[stack->count++];
-  span->subject = subject;
+  span->timeable = timeable;
   span->frame = frame;
   span->node = node;
   span->call_depth = call_depth;
@@ -181,7 +181,7 @@ static bool may_keep_call(Timers *timers, Timer *timer) {
 }
 
 static void keep_call(Timers *timers, Span *span, const ArgumentRegisters *registers) {
-  const Subject *function = span->subject;
+  const Timeable *function = span->timeable;
   size_t size = sizeof(RawCall) + function->argument_count * sizeof(uint64_t);
   RawCall *call = span->call = new_item(timers, size);
   call->depth = span->call_depth;
@@ -194,16 +194,16 @@ static void keep_call(Timers *timers, Span *span, const ArgumentRegisters *regis
 }
 
 // A tail call is timed inside the call that made it. One that closes a cycle ends the last lap, or they would pile up.
-static void end_lap(Timers *timers, const Subject *function, uint64_t frame) {
+static void end_lap(Timers *timers, const Timeable *function, uint64_t frame) {
   const SpanStack *stack = &timers->stack;
   for (uint32_t i = stack->count; i-- > 0 && stack->spans[i].frame == frame;)
-    if (stack->spans[i].subject == function) {
+    if (stack->spans[i].timeable == function) {
       while (stack->count > i) pop(timers);
       return;
     }
 }
 
-void timers_enter(Timers *timers, const Subject *function, uint64_t frame, uint32_t node,
+void timers_enter(Timers *timers, const Timeable *function, uint64_t frame, uint32_t node,
                   const ArgumentRegisters *registers) {
   end_lap(timers, function, frame);
   Span *span = push(timers, function, frame, node);
@@ -215,16 +215,17 @@ void timers_leave(Timers *timers, uint64_t frame) {
   while (timers->stack.count && top_span(timers)->frame >= frame) pop(timers);
 }
 
-static const Subject *enclosing(const Subject *subject, uint32_t depth) {
-  while (subject->depth > depth) subject = subject->parent;
-  return subject;
+static const Timeable *enclosing(const Timeable *timeable, uint32_t depth) {
+  while (timeable->depth > depth) timeable = timeable->parent;
+  return timeable;
 }
 
-void timers_reach(Timers *timers, const Subject *subject) {
+void timers_reach(Timers *timers, const Timeable *timeable) {
   const Span *top = top_span(timers);
-  if (!top || top->subject->function != subject->function) return;
-  for (; enclosing(subject, top->subject->depth) != top->subject; top--) pop(timers);
-  while (top && top->subject != subject) top = push(timers, enclosing(subject, top->subject->depth + 1), top->frame, 0);
+  if (!top || top->timeable->function != timeable->function) return;
+  for (; enclosing(timeable, top->timeable->depth) != top->timeable; top--) pop(timers);
+  while (top && top->timeable != timeable)
+    top = push(timers, enclosing(timeable, top->timeable->depth + 1), top->frame, 0);
 }
 
 // A kept call stays the parent process's, and a node means nothing in another series.
@@ -282,7 +283,7 @@ void timers_begin_series(Timers *timers, uint64_t instructions) {
 }
 
 Span timers_take_back(Timers *timers, TargetAddress function) {
-  const Subject *running = timers_running(timers);
+  const Timeable *running = timers_running(timers);
   if (!running || running->function->address != function) return (Span){0};
   timers->stack.count -= running->depth + 1;
   return timers->stack.spans[timers->stack.count];

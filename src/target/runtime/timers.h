@@ -8,24 +8,24 @@
 #include "runtime/arguments.h"
 
 // Something to time. Threads share it, and it outlives them.
-typedef struct Subject {
+typedef struct Timeable {
   TargetAddress address;
   uint32_t mapping;
-  uint32_t timed;                  // RawTimed
-  const struct Subject *parent;    // of a loop or block: the function or loop that holds it
-  const struct Subject *function;  // that holds it, or itself
-  const struct Subject *first;     // of a function: the block or loop that it starts in, or NULL
-  uint32_t depth;                  // how many parents it has
+  uint32_t timed;                   // RawTimed
+  const struct Timeable *parent;    // of a loop or block: the function or loop that holds it
+  const struct Timeable *function;  // that holds it, or itself
+  const struct Timeable *first;     // of a function: the block or loop that it starts in, or NULL
+  uint32_t depth;                   // how many parents it has
   uint32_t argument_count;
   const RawArgument *arguments;
-} Subject;
+} Timeable;
 
 typedef struct Timers Timers;
 typedef struct Timer Timer;
 
 // A call, or a stay in one of its loops or blocks.
 typedef struct {
-  const Subject *subject;
+  const Timeable *timeable;
   uint64_t frame;  // as given to timers_enter
   uint32_t node;
   uint32_t call_depth;
@@ -88,16 +88,16 @@ static inline void timers_resume(Timers *timers) { timers->head->last_reading = 
 
 // `frame` is any number that is greater for deeper calls, and the same for a tail call. `node` is the call's path, or
 // 0. A call that is nested too deeply is not timed, and its time is its caller's.
-void timers_enter(Timers *timers, const Subject *function, uint64_t frame, uint32_t node,
+void timers_enter(Timers *timers, const Timeable *function, uint64_t frame, uint32_t node,
                   const ArgumentRegisters *registers);
 // Ends every call of that frame and of deeper ones.
 void timers_leave(Timers *timers, uint64_t frame);
 // The running call has come to a block or loop; or, given its function, is in none. Other functions' are ignored.
-void timers_reach(Timers *timers, const Subject *subject);
+void timers_reach(Timers *timers, const Timeable *timeable);
 // Runs another stack, and returns the one that ran, whose calls take no time until it is resumed.
 SpanStack timers_switch(Timers *timers, SpanStack next);
 
 // The innermost function, loop or block that is running, or NULL.
-static inline const Subject *timers_running(const Timers *timers) {
-  return timers->stack.count ? timers->stack.spans[timers->stack.count - 1].subject : NULL;
+static inline const Timeable *timers_running(const Timers *timers) {
+  return timers->stack.count ? timers->stack.spans[timers->stack.count - 1].timeable : NULL;
 }

@@ -37,7 +37,7 @@ typedef struct {
 typedef struct {
   ModelStack stacks[STACKS], *running;
   RawTimer expected[FUNCTIONS];
-  Subject subjects[FUNCTIONS];
+  Timeable timeables[FUNCTIONS];
   Timers timers;
 } Model;
 
@@ -55,7 +55,7 @@ static void pass_time(Model *model, uint64_t ticks, uint64_t hidden_ticks) {
 
 static void enter(Model *model, size_t function) {
   ModelStack *stack = model->running;
-  timers_enter(&model->timers, &model->subjects[function], stack->depth, 0, NULL);
+  timers_enter(&model->timers, &model->timeables[function], stack->depth, 0, NULL);
   stack->functions[stack->depth] = function;
   stack->ticks[stack->depth++] = 0;
   model->expected[function].count++;
@@ -98,7 +98,7 @@ static void check_items(const Model *model) {
 static void random_calls_on_several_stacks(void **state) {
   (void)state;
   static Model model = {.timers.host = &host, .running = model.stacks};
-  for (size_t i = 0; i < FUNCTIONS; i++) model.subjects[i] = (Subject){.address = i, .function = &model.subjects[i]};
+  for (size_t i = 0; i < FUNCTIONS; i++) model.timeables[i] = (Timeable){.address = i, .function = &model.timeables[i]};
   timers_begin_series(&model.timers, 0);
   uint64_t seed = 1;
   for (int step = 0; step < STEPS; step++) {

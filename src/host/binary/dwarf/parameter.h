@@ -22,12 +22,12 @@ typedef enum {
   PLACE_XMM,       // `at` is the number of the register
   PLACE_STACK,     // `at` is the offset from rsp, which points at the return address
   PLACE_CONSTANT,  // `at` is the value's bits
-} Place;
+} LocationKind;
 
 // Only the low `size` bytes at the place are the value.
 typedef struct {
   uint64_t at;
-  uint8_t place;  // Place
+  uint8_t place;  // LocationKind
   uint8_t kind;   // ValueKind
   uint8_t size;
 } ValueLocation;

@@ -22,7 +22,7 @@ static const Option options[] = {
 };
 
 // A file's functions that never ran are known only if all of its module is read. So is a function that was not found.
-static bool read_modules(Profile *profile, const Subject *found, const BinaryOptions *binaries, Error *trouble,
+static bool read_modules(Profile *profile, const CodeChoice *found, const BinaryOptions *binaries, Error *trouble,
                          Error *err) {
   SymbolizeModule *modules = memory_zeroed(profile->modules.count, sizeof *modules);
   for (size_t i = 0; found && found->files && i < profile->functions.count; i++)
@@ -42,32 +42,32 @@ static bool read_modules(Profile *profile, const Subject *found, const BinaryOpt
 }
 
 // Sets `trouble` to why code that did not run is missing, if any is.
-static bool find_subject(Profile *profile, const char *name, const SourceOptions *sources, Subject *subject,
+static bool find_subject(Profile *profile, const char *name, const SourceOptions *sources, CodeChoice *choice,
                          Error *trouble, Error *err) {
   BinaryOptions binaries;
   SourceMap map = sources_map(sources);
   if (!sources_binary_options(&sources->debug_dirs, &binaries, err) || !source_map_check(&map, err)) return false;
   Error ignored;
-  bool is_found = subject_find(profile, name, &map, subject, &ignored);
-  if (!is_found || subject->files || binaries.debug_dir_count) {
-    if (!read_modules(profile, is_found ? subject : NULL, &binaries, trouble, err)) return false;
-    subject_free(subject);
-    if (!subject_find(profile, name, &map, subject, err))
+  bool is_found = code_choice_find(profile, name, &map, choice, &ignored);
+  if (!is_found || choice->files || binaries.debug_dir_count) {
+    if (!read_modules(profile, is_found ? choice : NULL, &binaries, trouble, err)) return false;
+    code_choice_free(choice);
+    if (!code_choice_find(profile, name, &map, choice, err))
       return trouble->text[0] && error_append(err, " (%s)", trouble->text);
   }
   Error cause;
-  if (!reopen_add_code(profile, subject->functions, &binaries, &cause)) *trouble = cause;
+  if (!reopen_add_code(profile, choice->functions, &binaries, &cause)) *trouble = cause;
   return true;
 }
 
 static bool show(const Settings *settings, Profile *profile, const char *name, Error *err) {
-  Subject subject = {0};
+  CodeChoice choice = {0};
   Error trouble = {0};
   AnnotateOptions wanted = {view_filter(&settings->view), sources_map(&settings->sources), settings->source_only};
   Table table;
-  bool done = find_subject(profile, name, &settings->sources, &subject, &trouble, err) &&
-              annotate_make(profile, &subject, &wanted, &table, err);
-  subject_free(&subject);
+  bool done = find_subject(profile, name, &settings->sources, &choice, &trouble, err) &&
+              annotate_make(profile, &choice, &wanted, &table, err);
+  code_choice_free(&choice);
   if (!done) return false;
   if (trouble.text[0]) table_note(&table, "only the code that ran is shown: %s", trouble.text);
   sources_note_rebuilt(profile, &table);

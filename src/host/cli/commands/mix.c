@@ -26,9 +26,9 @@ static bool make_table(const Profile *profile, const Filter *filter, const void 
   const Settings *settings = context;
   if (!profile_check_blocks(profile, err)) return false;
   MixOptions mix = {settings->by, settings->per, *filter, settings->binary != NULL};
-  Inventory inventory = inventory_make(profile, true);
-  bool done = mix_make(&inventory, &mix, table, err);
-  inventory_free(&inventory);
+  ClassifiedCode classified = classified_make(profile, true);
+  bool done = mix_make(&classified, &mix, table, err);
+  classified_free(&classified);
   if (done && !profile_counts_instructions(profile)) table_note(table, "only the probed functions are counted");
   return done;
 }

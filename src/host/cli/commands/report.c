@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 #include "cli/view.h"
-#include "views/spread.h"
+#include "views/across_ranks.h"
 
 typedef struct {
   unsigned by;
@@ -47,7 +47,7 @@ static bool make_table(const Profile *profile, const Filter *filter, const void 
   };
   if (!settings->by && !report.own_code && (report.disassemble || report.per_path)) report.by = "block";
   if (!report_make(profile, &report, table, err)) return false;
-  if (spread_add_columns(profile, &report, settings->across, table, err)) return true;
+  if (across_ranks_add_columns(profile, &report, settings->across, table, err)) return true;
   table_free(table);
   return false;
 }

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "compare/diff/diff.h"
-#include "compare/gate/subjects.h"
+#include "compare/gate/matches.h"
 
 // The start-up of the system's libraries depends on addresses and on the lengths of paths. So a limit on every function
 // or module lets theirs change by less than this, unless a least change is given.
@@ -13,7 +13,7 @@ enum { SYSTEM_NOISE = 1000 };
 typedef struct {
   const Comparison *comparison;
   const Limits *limits;
-  Subjects *subjects;  // for each limit
+  LimitMatches *matches;  // for each limit
   Breaches *breaches;
 } Judge;
 
@@ -53,9 +53,9 @@ static void judge_limit(const Judge *judge, const Limit *limit) {
   bool *is_excepted = memory_zeroed(pairs->count, sizeof *is_excepted);
   VECTOR_EACH(other, &judge->limits->all) {
     if (!limit->pattern && other->pattern && limits_are_alike(limit, other))
-      VECTOR_EACH(index, &judge->subjects[other - first]) is_excepted[*index] = true;
+      VECTOR_EACH(index, &judge->matches[other - first]) is_excepted[*index] = true;
   }
-  VECTOR_EACH(index, &judge->subjects[limit - first])
+  VECTOR_EACH(index, &judge->matches[limit - first])
   if (!is_excepted[*index]) judge_pair(judge, limit, cost, &pairs->items[*index]);
   free(is_excepted);
 }
@@ -85,16 +85,16 @@ static bool check_least_changes(const Comparison *comparison, const Limits *limi
 
 bool breaches_find(const Comparison *comparison, const Limits *limits, Breaches *breaches, Table *notes, Error *err) {
   *breaches = (Breaches){0};
-  SubjectFinder finder = {.comparison = comparison, .notes = notes};
-  Judge judge = {comparison, limits, memory_zeroed(limits->all.count, sizeof(Subjects)), breaches};
+  MatchFinder finder = {.comparison = comparison, .notes = notes};
+  Judge judge = {comparison, limits, memory_zeroed(limits->all.count, sizeof(LimitMatches)), breaches};
   bool done = check_least_changes(comparison, limits, err);
   for (size_t i = 0; done && i < limits->all.count; i++)
-    done = subjects_find(&finder, &limits->all.items[i], &judge.subjects[i], err) ||
+    done = matches_find(&finder, &limits->all.items[i], &judge.matches[i], err) ||
            error_prefix(err, "%s", limits->all.items[i].origin);
   VECTOR_EACH(limit, &limits->all) if (done) judge_limit(&judge, limit);
   VECTOR_SORT(&breaches->all, compare_breaches);
-  for (size_t i = 0; i < limits->all.count; i++) VECTOR_FREE(&judge.subjects[i]);
-  free(judge.subjects);
-  subject_finder_free(&finder);
+  for (size_t i = 0; i < limits->all.count; i++) VECTOR_FREE(&judge.matches[i]);
+  free(judge.matches);
+  match_finder_free(&finder);
   return done;
 }

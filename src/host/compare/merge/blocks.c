@@ -5,15 +5,15 @@
 
 void merge_blocks_learn(Merger *merger, Part *part) {
   uint32_t *number = part->numbers[SLOT(blocks)] = part_new_numbers(part, part->profile->blocks.count);
-  Catalog *keys = &merger->keys[SLOT(blocks)];
+  Interner *keys = &merger->keys[SLOT(blocks)];
   VECTOR_EACH(original, &part->profile->blocks) {
     ProfileBlock block = *original;
     block.function = part_number(part, SLOT(functions), block.function);
-    catalog_add_number(keys, block.function);
-    catalog_add_number(keys, block.address);
-    catalog_add_number(keys, (uint64_t)block.instruction_count << 1 | block.is_conditional);
-    catalog_add_bytes(keys, block.bytes, block.size);
-    if ((*number++ = catalog_end(keys)) < merger->blocks.all.count) continue;
+    interner_add_number(keys, block.function);
+    interner_add_number(keys, block.address);
+    interner_add_number(keys, (uint64_t)block.instruction_count << 1 | block.is_conditional);
+    interner_add_bytes(keys, block.bytes, block.size);
+    if ((*number++ = interner_end(keys)) < merger->blocks.all.count) continue;
     block.bytes = arena_copy(&merger->result->arena, block.bytes, block.size);
     VECTOR_PUSH(&merger->blocks.all, block);
   }

@@ -32,8 +32,8 @@ static uint64_t *fingerprint_modules(const Profile *profile) {
 static void add_module(Merger *merger, const Part *part, const ProfileModule *module) {
   rows_append(merger->result, rows_table(SLOT(modules)), module);
   size_t known = merger->module_paths.all.count;
-  catalog_add_text(&merger->module_paths, module->path);
-  if (catalog_end(&merger->module_paths) < known && part->position && module->kind == MODULE_FILE)
+  interner_add_text(&merger->module_paths, module->path);
+  if (interner_end(&merger->module_paths) < known && part->position && module->kind == MODULE_FILE)
     merger_warn(merger, "the ranks have different builds of %s, or different debug data; each has its own rows",
                 module->path);
 }
@@ -42,14 +42,14 @@ static void learn_modules(Merger *merger, Part *part) {
   const Profile *profile = part->profile;
   uint32_t *numbers = part->numbers[SLOT(modules)] = part_new_numbers(part, profile->modules.count);
   uint64_t *prints = fingerprint_modules(profile);
-  Catalog *keys = &merger->keys[SLOT(modules)];
+  Interner *keys = &merger->keys[SLOT(modules)];
   Map uses = {0};
   for (size_t i = 0; i < profile->modules.count; i++) {
     const ProfileModule *module = &profile->modules.items[i];
     rows_add_to_key(keys, rows_table(SLOT(modules)), module, "path is_program instructions");
-    catalog_add_number(keys, prints[i]);
-    catalog_add_text(keys, module->build_id || module->has_unrun_code ? NULL : module->path);
-    numbers[i] = catalog_end_distinct(keys, &uses);
+    interner_add_number(keys, prints[i]);
+    interner_add_text(keys, module->build_id || module->has_unrun_code ? NULL : module->path);
+    numbers[i] = interner_end_distinct(keys, &uses);
     if (numbers[i] == merger->result->modules.count) add_module(merger, part, module);
     merger->result->modules.items[numbers[i]].is_program |= module->is_program;
   }
@@ -60,15 +60,15 @@ static void learn_modules(Merger *merger, Part *part) {
 // Generated code has one function for each name, wherever it lay.
 static void number_functions(Merger *merger, Part *part) {
   uint32_t *numbers = part->numbers[SLOT(functions)] = part_new_numbers(part, part->profile->functions.count);
-  Catalog *keys = &merger->keys[SLOT(functions)];
+  Interner *keys = &merger->keys[SLOT(functions)];
   Map uses = {0};
   VECTOR_EACH(function, &part->profile->functions) {
     bool has_place = function->naming != NAMED_BY_PERF_MAP;
-    catalog_add_number(keys, part_number(part, SLOT(modules), function->module));
-    catalog_add_number(keys, has_place ? function->address : 0);
-    catalog_add_number(keys, has_place ? function->size : 0);
-    catalog_add_text(keys, function->names.symbol);
-    *numbers++ = catalog_end_distinct(keys, &uses);
+    interner_add_number(keys, part_number(part, SLOT(modules), function->module));
+    interner_add_number(keys, has_place ? function->address : 0);
+    interner_add_number(keys, has_place ? function->size : 0);
+    interner_add_text(keys, function->names.symbol);
+    *numbers++ = interner_end_distinct(keys, &uses);
   }
   map_free(&uses);
 }

@@ -11,8 +11,8 @@ void merger_warn(Merger *merger, const char *format, ...) {
   vsnprintf(warning.text, sizeof warning.text, format, arguments);
   va_end(arguments);
   Profile *result = merger->result;
-  Catalog *keys = &merger->keys[SLOT(warnings)];
-  catalog_add_text(keys, warning.text);
-  if (catalog_end(keys) == result->warnings.count)
+  Interner *keys = &merger->keys[SLOT(warnings)];
+  interner_add_text(keys, warning.text);
+  if (interner_end(keys) == result->warnings.count)
     VECTOR_PUSH(&result->warnings, arena_string(&result->arena, warning.text));
 }

@@ -7,7 +7,7 @@
 #include "profile/paths.h"
 #include "profile/schema.h"
 #include "profile/sums.h"
-#include "query/catalog.h"
+#include "query/interner.h"
 
 // Arrays with an item for each of a profile's vectors are indexed by these.
 #define SLOT_AT(offset) ((offset) / sizeof(void *))
@@ -38,7 +38,7 @@ typedef struct {
 } BlockDrafts;
 
 typedef struct {
-  Catalog edges;
+  Interner edges;
   Trie trie;
   Paths paths;
   uint32_t *places;  // of each of the trie's nodes
@@ -49,8 +49,8 @@ typedef struct {
   Profile *result;
   const char *replaced;  // see merge_files
   bool is_settled;       // the first pass is over
-  Catalog keys[SLOTS];
-  Catalog module_paths;
+  Interner keys[SLOTS];
+  Interner module_paths;
   uint32_t *function_places;  // by draft
   BlockDrafts blocks;
   PathDrafts paths;

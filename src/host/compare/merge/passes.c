@@ -89,8 +89,8 @@ static bool run_passes(Merge *merge, size_t count, Error *err) {
 }
 
 static void merger_free(Merger *merger) {
-  for (size_t i = 0; i < SLOTS; i++) catalog_free(&merger->keys[i]);
-  catalog_free(&merger->module_paths);
+  for (size_t i = 0; i < SLOTS; i++) interner_free(&merger->keys[i]);
+  interner_free(&merger->module_paths);
   free(merger->function_places);
   merge_blocks_free(&merger->blocks);
   merge_paths_free(&merger->paths);

@@ -5,8 +5,8 @@
 
 static uint32_t learn_edge(PathDrafts *drafts, PathEdge edge) {
   const uint64_t words[] = {edge.site, edge.caller + 1, edge.callee + 1, edge.kind};
-  for (size_t i = 0; i < COUNT_OF(words); i++) catalog_add_number(&drafts->edges, words[i]);
-  uint32_t number = catalog_end(&drafts->edges);
+  for (size_t i = 0; i < COUNT_OF(words); i++) interner_add_number(&drafts->edges, words[i]);
+  uint32_t number = interner_end(&drafts->edges);
   if (number == drafts->paths.edges.count) VECTOR_PUSH(&drafts->paths.edges, edge);
   return number;
 }
@@ -14,13 +14,13 @@ static uint32_t learn_edge(PathDrafts *drafts, PathEdge edge) {
 // The root's edge gets an empty key, since an edge to unknown code looks just like it.
 PathDrafts merge_paths_new(void) {
   PathDrafts drafts = {.trie = trie_new(1)};
-  catalog_end(&drafts.edges);
+  interner_end(&drafts.edges);
   VECTOR_PUSH(&drafts.paths.edges, (PathEdge){.caller = PROFILE_NONE, .callee = PROFILE_NONE});
   return drafts;
 }
 
 void merge_paths_free(PathDrafts *drafts) {
-  catalog_free(&drafts->edges);
+  interner_free(&drafts->edges);
   trie_free(&drafts->trie);
   paths_free(&drafts->paths);
   free(drafts->places);

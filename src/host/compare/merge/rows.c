@@ -42,18 +42,18 @@ void rows_append(Profile *profile, const SchemaTable *table, const void *row) {
   schema_set_rows(profile, table->offset, rows);
 }
 
-void rows_add_to_key(Catalog *keys, const SchemaTable *table, const void *row, const char *left_out) {
+void rows_add_to_key(Interner *keys, const SchemaTable *table, const void *row, const char *left_out) {
   for (const SchemaField *field = table->fields; field->name; field++) {
     if (rows_list_has(left_out, field->name)) continue;
     const void *value = value_of(row, field);
     if (field->type == FIELD_TEXT)
-      catalog_add_text(keys, *(const char *const *)value);
+      interner_add_text(keys, *(const char *const *)value);
     else if (field->type == FIELD_PACKED)
-      catalog_add_bytes(keys, ((const Packed *)value)->bytes, ((const Packed *)value)->size);
+      interner_add_bytes(keys, ((const Packed *)value)->bytes, ((const Packed *)value)->size);
     else if (field->type == FIELD_FLAG)
-      catalog_add_number(keys, *(const bool *)value);
+      interner_add_number(keys, *(const bool *)value);
     else
-      catalog_add_number(keys, field->type == FIELD_LARGE ? *(const uint64_t *)value : *(const uint32_t *)value);
+      interner_add_number(keys, field->type == FIELD_LARGE ? *(const uint64_t *)value : *(const uint32_t *)value);
   }
 }
 

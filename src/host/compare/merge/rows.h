@@ -16,7 +16,7 @@ void rows_own(const SchemaTable *table, void *row, Arena *arena);
 void rows_append(Profile *profile, const SchemaTable *table, const void *row);
 
 // Adds every column to a key, but for those in a list.
-void rows_add_to_key(Catalog *keys, const SchemaTable *table, const void *row, const char *left_out);
+void rows_add_to_key(Interner *keys, const SchemaTable *table, const void *row, const char *left_out);
 
 // A stable sort, after which the references in all tables still hold. Returns each row's new index; the caller frees
 // the result.

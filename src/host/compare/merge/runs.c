@@ -20,7 +20,7 @@ typedef struct {
 } Saying;
 
 typedef struct {
-  Catalog keys;
+  Interner keys;
   VECTOR(Saying) all;
 } Sayings;
 
@@ -45,7 +45,7 @@ Runs *merge_runs_new(Merger *merger, size_t part_count) {
 void merge_runs_free(Runs *runs) {
   Sayings *all[] = {&runs->options, &runs->warnings, &runs->params};
   for (size_t i = 0; i < COUNT_OF(all); i++) {
-    catalog_free(&all[i]->keys);
+    interner_free(&all[i]->keys);
     VECTOR_FREE(&all[i]->all);
   }
   free(runs->shares);
@@ -56,7 +56,7 @@ void merge_runs_free(Runs *runs) {
 
 // The caller has made its key.
 static void hear(Runs *runs, Sayings *sayings, const char *text, const Part *part, Map *uses) {
-  uint32_t number = catalog_end_distinct(&sayings->keys, uses);
+  uint32_t number = interner_end_distinct(&sayings->keys, uses);
   if (number == sayings->all.count)
     VECTOR_PUSH(&sayings->all, (Saying){arena_string(&runs->result->arena, text), part->position, 0});
   sayings->all.items[number].parts++;
@@ -66,7 +66,7 @@ static void hear_texts(Runs *runs, Sayings *sayings, const ProfileTexts *texts, 
   Map uses = {0};
   VECTOR_EACH(text, texts) {
     if (strncmp(*text, PROFILE_LACKS_RANKS, strlen(PROFILE_LACKS_RANKS)) == 0) continue;  // it may no longer hold
-    catalog_add_text(&sayings->keys, *text);
+    interner_add_text(&sayings->keys, *text);
     hear(runs, sayings, *text, part, &uses);
   }
   map_free(&uses);

@@ -106,9 +106,9 @@ bool merge_knows_table(const SchemaTable *table, Error *err) {
 
 // Two rows of one part stay apart, however alike they are.
 static uint32_t share_row(Merger *merger, const Rule *rule, const SchemaTable *table, const void *row, Map *uses) {
-  Catalog *keys = &merger->keys[rule->slot];
+  Interner *keys = &merger->keys[rule->slot];
   rows_add_to_key(keys, table, row, rule->unkeyed);
-  uint32_t number = catalog_end_distinct(keys, uses);
+  uint32_t number = interner_end_distinct(keys, uses);
   SchemaRows kept = schema_rows(merger->result, table->offset);
   if (number == kept.count)
     rows_append(merger->result, table, row);

@@ -16,7 +16,7 @@ typedef struct {
   uint32_t module;  // from 1; 0 for the root, and for a frame that is in no function
   uint64_t address;
   bool is_call;
-} Place;
+} FrameAddress;
 
 typedef struct {
   Export *export;
@@ -24,7 +24,7 @@ typedef struct {
   int *tool_columns;             // for each of the profile's metrics
   const Contexts *contexts;
   Trie trie;  // its labels are indexes of places
-  VECTOR(Place) places;
+  VECTOR(FrameAddress) places;
   Map place_numbers;
   VECTOR(uint64_t) values;  // for each node of the trie, one for each column
   uint32_t *sites;          // for each node of the paths: the trie's node for the call that led there
@@ -38,7 +38,7 @@ static uint32_t child(Tree *tree, uint32_t parent, uint32_t function, uint64_t a
   uint64_t key = hash_bytes(parts, sizeof parts), number = map_get(&tree->place_numbers, key);
   if (!number) {
     map_put(&tree->place_numbers, key, number = tree->places.count);
-    VECTOR_PUSH(&tree->places, (Place){module, address, is_call});
+    VECTOR_PUSH(&tree->places, (FrameAddress){module, address, is_call});
   }
   uint32_t node = trie_child(&tree->trie, parent, (uint32_t)number);
   while (tree->values.count < (node + 1) * tree->columns.count) VECTOR_PUSH(&tree->values, 0);
@@ -181,7 +181,7 @@ enum { ROOT_ID = 2 };
 static uint64_t id_of(size_t node) { return ROOT_ID + 2 * (node + 1); }
 
 // Without a module, eight letters take the place of the address.
-static void put_node(Tree *tree, uint64_t id, uint64_t parent, Place place, const char *placeholder) {
+static void put_node(Tree *tree, uint64_t id, uint64_t parent, FrameAddress place, const char *placeholder) {
   put(tree, id, 4);
   put(tree, parent, 4);
   put(tree, place.module, 2);
@@ -197,8 +197,8 @@ static void put_nodes(Tree *tree) {
   uint32_t thread = first_thread(tree->export);
   bool is_main = profile->threads.items[thread].tid == process_of(profile, thread)->pid;
   put(tree, tree->trie.nodes.count + 1, 8);
-  put_node(tree, ROOT_ID, 0, (Place){0}, "^Primary");
-  put_node(tree, id_of(0), ROOT_ID, (Place){0}, is_main ? "| Main  " : "| Thread");
+  put_node(tree, ROOT_ID, 0, (FrameAddress){0}, "^Primary");
+  put_node(tree, id_of(0), ROOT_ID, (FrameAddress){0}, is_main ? "| Main  " : "| Thread");
   for (size_t node = 1; node < tree->trie.nodes.count; node++) {
     TrieNode link = tree->trie.nodes.items[node];
     put_node(tree, id_of(node), id_of(link.parent), tree->places.items[link.label], "*Unnorm ");
@@ -319,7 +319,7 @@ bool export_hpcrun(Export *export, Error *err) {
   Tree tree = {export, .contexts = contexts, .tool_columns = memory_zeroed(profile->metrics.count, sizeof(int)),
                .trie = trie_new(export->query.selection.paths.nodes.count),
                .sites = memory_zeroed(export->query.selection.paths.nodes.count, sizeof(uint32_t))};
-  VECTOR_PUSH(&tree.places, (Place){.is_call = true});
+  VECTOR_PUSH(&tree.places, (FrameAddress){.is_call = true});
   bool done = fill(&tree, err);
   if (done) put_file(&tree);
   VECTOR_FREE(&tree.columns);

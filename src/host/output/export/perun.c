@@ -24,7 +24,7 @@ typedef struct {
   FrameId frame;      // the first that was met, whose source stands for all
   const char *chain;  // its name, then its callers'; only where blocks are timed
   uint64_t self_time_ns;
-} Place;
+} CalledFunction;
 
 typedef struct {
   Export *export;
@@ -32,7 +32,7 @@ typedef struct {
   Text *text;
   Text name;  // being put together
   bool has_resources, has_blocks, has_timed_blocks;
-  VECTOR(Place) places;
+  VECTOR(CalledFunction) places;
   Map place_numbers;  // by a hash of the frame's name and callers: an index plus one
   uint64_t main_start_ns;
 } Writer;
@@ -126,15 +126,16 @@ static void end_with_source(Writer *writer, FrameId frame, uint64_t start, uint6
 }
 
 // Begins a function's resource, given the chain of its name and its callers' that was put together.
-static const Place *begin_function(Writer *writer, FrameId frame, uint32_t scope, uint64_t self_time_ns) {
+static const CalledFunction *begin_function(Writer *writer, FrameId frame, uint32_t scope, uint64_t self_time_ns) {
   char *chain = memory_format("%s", text_string(&writer->name));
   uint64_t key = hash_bytes(chain, writer->name.count), number = map_get(&writer->place_numbers, key);
   if (!number) {
     Arena *arena = &writer->export->notes->arena;
-    VECTOR_PUSH(&writer->places, (Place){frame, .chain = writer->has_timed_blocks ? arena_string(arena, chain) : NULL});
+    VECTOR_PUSH(&writer->places,
+                (CalledFunction){frame, .chain = writer->has_timed_blocks ? arena_string(arena, chain) : NULL});
     map_put(&writer->place_numbers, key, number = writer->places.count);
   }
-  Place *place = &writer->places.items[number - 1];
+  CalledFunction *place = &writer->places.items[number - 1];
   place->self_time_ns += self_time_ns;
   const char *end = strchrnul(chain, '#');
   writer->name.count = (size_t)(end - chain);
@@ -175,7 +176,7 @@ static void add_call(Writer *writer, const KeptCalls *calls, const Callers *call
     writer->main_start_ns = start_ns;
   join_callers(writer, callers, call->function);
   uint32_t scope = (uint32_t)(calls->scope - writer->profile->scopes.items);
-  const Place *place = begin_function(writer, call->function, scope, call->self_time_ns);
+  const CalledFunction *place = begin_function(writer, call->function, scope, call->self_time_ns);
   add_time(writer, "amount", call->time_ns);
   add_time(writer, "exclusive", call->self_time_ns);
   add_time(writer, "timestamp", start_ns);
@@ -226,7 +227,7 @@ static void add_paths(Writer *writer) {
     if (!costs->own[node] || (is_time && costs->inclusive[node] < writer->export->options->min_duration_ns)) continue;
     join_path(writer, node);
     FrameId frame = frame_of_callee(writer->profile, paths_edge(paths, node));
-    const Place *place = begin_function(writer, frame, PROFILE_NONE, costs->own[node]);
+    const CalledFunction *place = begin_function(writer, frame, PROFILE_NONE, costs->own[node]);
     add_cost(writer, "amount", costs->inclusive[node]);
     add_cost(writer, "exclusive", costs->own[node]);
     add_count(writer, "timestamp", 0);

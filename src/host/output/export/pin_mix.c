@@ -41,7 +41,7 @@ typedef struct {
   Export *export;
   const Profile *profile;
   Text *text;
-  Inventory inventory;
+  ClassifiedCode classified;
   ClassRows *classes;
   Usage usage;
   // Of the thread at hand:
@@ -50,11 +50,11 @@ typedef struct {
   uint64_t instructions;
 } Writer;
 
-static ClassRows *name_classes(const Inventory *inventory, MixKey by, Arena *arena) {
-  ClassRows *classes = memory_zeroed(inventory->classes.count, sizeof *classes);
+static ClassRows *name_classes(const ClassifiedCode *classified, MixKey by, Arena *arena) {
+  ClassRows *classes = memory_zeroed(classified->classes.count, sizeof *classes);
   Map by_name = {0};
-  for (size_t i = 0; i < inventory->classes.count; i++) {
-    XedRows names = xed_rows(&inventory->classes.items[i], by);
+  for (size_t i = 0; i < classified->classes.count; i++) {
+    XedRows names = xed_rows(&classified->classes.items[i], by);
     for (const ClassName *name = names.names; name < names.names + names.count; name++) {
       uint64_t key = hash_bytes(name->text, strlen(name->text));
       MixRow *row = map_get_pointer(&by_name, key);
@@ -164,12 +164,12 @@ static void add_function_name(Writer *writer, const ProfileFunction *function, c
 
 static void add_disassembly(Writer *writer, uint32_t index) {
   const ProfileBlock *block = &writer->profile->blocks.items[index];
-  ClassList classes = inventory_block(&writer->inventory, index);
+  ClassList classes = classified_block(&writer->classified, index);
   for (size_t i = 0, at = 0; i < classes.count && at < block->size; i++) {
     InstructionText instruction;
     size_t length = format_instruction(block->bytes + at, block->size - at, block->address + at, &instruction);
     text_add_format(writer->text, "XDIS %016" PRIx64 ": %s ", block->address + at,
-                    xed_extension(&writer->inventory.classes.items[classes.items[i]]).text);
+                    xed_extension(&writer->classified.classes.items[classes.items[i]]).text);
     for (size_t byte = 0; byte < length; byte++) text_add_format(writer->text, "%02X", block->bytes[at++]);
     text_add_format(writer->text, "%*s %s\n", length < 12 ? 2 * (12 - (int)length) : 0, "", instruction.text);
   }
@@ -306,15 +306,15 @@ bool export_pin_mix(Export *export, Error *err) {
   if (!headings[by])
     return error_set(err, "pin-mix has --by opcode, category, length and form; %s is among its starred rows",
                      mix_key_name(by));
-  Writer writer = {export, export->profile, &export->text, .inventory = inventory_make(export->profile, true)};
-  writer.classes = name_classes(&writer.inventory, by, &export->notes->arena);
-  writer.usage = usage_new(&writer.inventory);
+  Writer writer = {export, export->profile, &export->text, .classified = classified_make(export->profile, true)};
+  writer.classes = name_classes(&writer.classified, by, &export->notes->arena);
+  writer.usage = usage_new(&writer.classified);
   text_add_format(writer.text, "# Mix output of census\n# Command: %s\n", export_command_line(export));
   add_threads(&writer);
   add_whole_run(&writer);
   VECTOR_FREE(&writer.counted);
   usage_free(&writer.usage);
   free(writer.classes);
-  inventory_free(&writer.inventory);
+  classified_free(&writer.classified);
   return true;
 }

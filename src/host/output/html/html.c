@@ -10,7 +10,7 @@ const char *html_view_name(unsigned index) {
   return index < COUNT_OF(names) ? names[index] : NULL;
 }
 
-static bool add_slice(HtmlPage *page, const Slice *slice, const Inventory *inventory, const Metrics *metrics,
+static bool add_slice(HtmlPage *page, const Slice *slice, const ClassifiedCode *classified, const Metrics *metrics,
                       Error *err) {
   Filter filter = slice_filter(page, slice);
   Table repeated_notes = {0};
@@ -20,7 +20,7 @@ static bool add_slice(HtmlPage *page, const Slice *slice, const Inventory *inven
   bool has_paths = profile_has_paths(page->profile);
   bool done = query_open(page->profile, &filter, QUERY_OF_RUN, &repeated_notes, &query, err) &&
               (!has_paths || query_weigh_paths(&query, err));
-  query.inventory = inventory;
+  query.classified = classified;
   if (done && has_paths) parts_add_calls(&writer);
   if (done) {
     parts_add_tables(&writer);
@@ -149,15 +149,15 @@ bool html_write(const Profile *profile, const HtmlOptions *options, FILE *stream
               choose_metrics(&whole, &metrics, err);
   if (done) {
     Slices slices = slices_make(profile, whole.selection.scopes);
-    Inventory inventory = inventory_make(profile, true);
+    ClassifiedCode classified = classified_make(profile, true);
     HtmlPage page = page_begin(profile, options, stream);
     if (options->growth || options->growth_trouble) parts_add_growth(&page);
     if (options->comparison) done = parts_add_diff(&page, &whole, notes, err);
     page_add_part(&page, run_value(&page, &slices, &metrics, notes), "run");
     for (size_t i = 0; done && i < slices.all.count; i++)
-      done = add_slice(&page, &slices.all.items[i], &inventory, &metrics, err);
+      done = add_slice(&page, &slices.all.items[i], &classified, &metrics, err);
     page_end(&page);
-    inventory_free(&inventory);
+    classified_free(&classified);
     slices_free(&slices);
   }
   VECTOR_FREE(&metrics);

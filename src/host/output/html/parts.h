@@ -2,7 +2,7 @@
 #pragma once
 
 #include "html/slices.h"
-#include "query/inventory.h"
+#include "query/classified_code.h"
 #include "query/paths/calls.h"
 #include "query/ranking.h"
 

@@ -63,12 +63,12 @@ static void add_reports(const SliceWriter *writer, const Filter *filter) {
   }
 }
 
-static void add_mixes(const SliceWriter *writer, const Filter *filter, const Inventory *inventory) {
+static void add_mixes(const SliceWriter *writer, const Filter *filter, const ClassifiedCode *classified) {
   for (unsigned key = 0; mix_key_name(key); key++) {
     Table table;
     Error trouble;
     bool is_made = profile_check_blocks(writer->page->profile, &trouble) &&
-                   mix_make(inventory, &(MixOptions){.by = key, .filter = *filter}, &table, &trouble);
+                   mix_make(classified, &(MixOptions){.by = key, .filter = *filter}, &table, &trouble);
     char *name = memory_format("mix/%s", mix_key_name(key));
     add_table(writer, name, is_made ? &table : NULL, MIX_ROWS, &trouble);
     free(name);
@@ -101,6 +101,6 @@ static void add_heap(const SliceWriter *writer, const Filter *filter) {
 void parts_add_tables(const SliceWriter *writer) {
   Filter filter = slice_filter(writer->page, writer->slice);
   add_reports(writer, &filter);
-  add_mixes(writer, &filter, writer->query->inventory);
+  add_mixes(writer, &filter, writer->query->classified);
   add_heap(writer, &filter);
 }

@@ -11,7 +11,7 @@
 typedef struct {
   Survey *survey;
   TimingParts parts;
-  VECTOR(RawSubject) subjects;
+  VECTOR(RawTimeable) timeables;
   VECTOR(RawMark) marks;
   VECTOR(RawArgument) arguments;
 } Draft;
@@ -28,8 +28,8 @@ static RawArgument argument_of(const ValueLocation *location) {
 static void add_functions(Draft *draft, Error *warning) {
   FunctionPlan plan = function_plan_make(draft->survey, draft->parts.arguments ? PLAN_ARGUMENTS : 0, warning);
   VECTOR_EACH(function, &plan.functions) {
-    VECTOR_PUSH(&draft->subjects, (RawSubject){function->offset, RAW_TIMED_FUNCTION, 0, function->first_argument,
-                                               MIN(function->argument_count, RAW_MAX_ARGUMENTS)});
+    VECTOR_PUSH(&draft->timeables, (RawTimeable){function->offset, RAW_TIMED_FUNCTION, 0, function->first_argument,
+                                                 MIN(function->argument_count, RAW_MAX_ARGUMENTS)});
   }
   VECTOR_EACH(location, &plan.arguments) VECTOR_PUSH(&draft->arguments, argument_of(location));
   function_plan_free(&plan);
@@ -63,23 +63,23 @@ static bool *find_borders(Binary *binary, const FlowGraph *graph) {
 }
 
 static void add_parts(Draft *draft, const FlowGraph *graph, uint32_t function) {
-  uint32_t first_loop = (uint32_t)draft->subjects.count;
+  uint32_t first_loop = (uint32_t)draft->timeables.count;
   bool has_loops = draft->parts.loops && graph->loops.count;
   if (!graph->blocks.count || !(has_loops || draft->parts.blocks)) return;
   for (size_t i = 0; has_loops && i < graph->loops.count; i++) {
     const FlowLoop *loop = &graph->loops.items[i];
-    VECTOR_PUSH(&draft->subjects,
-                (RawSubject){.offset = offset_of(draft, &graph->blocks.items[loop->header]),
-                             .timed = RAW_TIMED_LOOP,
-                             .parent = loop->parent == NO_LOOP ? function : first_loop + loop->parent});
+    VECTOR_PUSH(&draft->timeables,
+                (RawTimeable){.offset = offset_of(draft, &graph->blocks.items[loop->header]),
+                              .timed = RAW_TIMED_LOOP,
+                              .parent = loop->parent == NO_LOOP ? function : first_loop + loop->parent});
   }
   bool *borders = find_borders(draft->survey->binary, graph);
   VECTOR_EACH(block, &graph->blocks) {
     uint32_t holder = has_loops && block->loop != NO_LOOP ? first_loop + block->loop : function;
     uint64_t offset = offset_of(draft, block);
     if (draft->parts.blocks) {
-      VECTOR_PUSH(&draft->marks, (RawMark){offset, draft->subjects.count});
-      VECTOR_PUSH(&draft->subjects, (RawSubject){.offset = offset, .timed = RAW_TIMED_BLOCK, .parent = holder});
+      VECTOR_PUSH(&draft->marks, (RawMark){offset, draft->timeables.count});
+      VECTOR_PUSH(&draft->timeables, (RawTimeable){.offset = offset, .timed = RAW_TIMED_BLOCK, .parent = holder});
     } else if (borders[block - graph->blocks.items]) {
       VECTOR_PUSH(&draft->marks, (RawMark){offset, holder});
     }
@@ -92,16 +92,16 @@ static void add_all_parts(Draft *draft, size_t function_count) {
     uint64_t offset;
     if (!candidate->selected || !binary_address_to_offset(draft->survey->binary, candidate->function->address, &offset))
       continue;
-    const RawSubject *function =
-        bsearch(&offset, draft->subjects.items, function_count, sizeof *function, raw_compare_offsets);
-    uint32_t index = (uint32_t)(function - draft->subjects.items);
+    const RawTimeable *function =
+        bsearch(&offset, draft->timeables.items, function_count, sizeof *function, raw_compare_offsets);
+    uint32_t index = (uint32_t)(function - draft->timeables.items);
     add_parts(draft, survey_graph(draft->survey, candidate), index);
   }
   VECTOR_SORT(&draft->marks, raw_compare_offsets);
 }
 
 static size_t size_of(const Draft *draft) {
-  return sizeof(RawPlan) + draft->subjects.count * sizeof(RawSubject) + draft->marks.count * sizeof(RawMark) +
+  return sizeof(RawPlan) + draft->timeables.count * sizeof(RawTimeable) + draft->marks.count * sizeof(RawMark) +
          draft->arguments.count * sizeof(RawArgument);
 }
 
@@ -110,9 +110,9 @@ static size_t size_of(const Draft *draft) {
 
 static PlanBytes encode(const Draft *draft, size_t function_count, Arena *arena) {
   RawPlan *plan = arena_allocate(arena, size_of(draft));
-  *plan = (RawPlan){(uint32_t)function_count, (uint32_t)draft->subjects.count, (uint32_t)draft->marks.count,
+  *plan = (RawPlan){(uint32_t)function_count, (uint32_t)draft->timeables.count, (uint32_t)draft->marks.count,
                     (uint32_t)draft->arguments.count};
-  void *next = APPEND((void *)(plan + 1), draft->subjects);
+  void *next = APPEND((void *)(plan + 1), draft->timeables);
   next = APPEND(next, draft->marks);
   (void)APPEND(next, draft->arguments);
   return (PlanBytes){plan, size_of(draft)};
@@ -121,8 +121,8 @@ static PlanBytes encode(const Draft *draft, size_t function_count, Arena *arena)
 PlanBytes timing_plan_make(Survey *survey, TimingParts parts, Arena *arena, Error *warning) {
   Draft draft = {.survey = survey, .parts = parts};
   add_functions(&draft, warning);
-  VECTOR_SORT(&draft.subjects, raw_compare_offsets);
-  size_t function_count = draft.subjects.count;
+  VECTOR_SORT(&draft.timeables, raw_compare_offsets);
+  size_t function_count = draft.timeables.count;
   if (function_count && (parts.loops || parts.blocks)) add_all_parts(&draft, function_count);
   PlanBytes plan = {"", 0};
   if (size_of(&draft) > RAW_MAX_PLAN_BYTES)
@@ -130,7 +130,7 @@ PlanBytes timing_plan_make(Survey *survey, TimingParts parts, Arena *arena, Erro
               binary_name(survey->binary), RAW_MAX_PLAN_BYTES >> 20);
   else if (function_count)
     plan = encode(&draft, function_count, arena);
-  VECTOR_FREE(&draft.subjects);
+  VECTOR_FREE(&draft.timeables);
   VECTOR_FREE(&draft.marks);
   VECTOR_FREE(&draft.arguments);
   return plan;

@@ -16,13 +16,14 @@ typedef struct {
   const char *site;
   FrameLists lists;
   const List *callers;
-} Place;
+} DescribedPath;
 
-Places places_new(const Profile *profile, const Paths *paths, Table *table) {
-  return (Places){.lister = {.profile = profile, .paths = paths, .table = table}, .ownership = ownership_find(profile)};
+PathDescriber places_new(const Profile *profile, const Paths *paths, Table *table) {
+  return (PathDescriber){.lister = {.profile = profile, .paths = paths, .table = table},
+                         .ownership = ownership_find(profile)};
 }
 
-void places_free(Places *places) {
+void places_free(PathDescriber *places) {
   path_lister_free(&places->lister);
   ownership_free(&places->ownership);
   map_free(&places->known);
@@ -35,7 +36,7 @@ static Frame calling_frame(const Profile *profile, const Paths *paths, uint32_t 
   return *frames_telling_site(profile, frames, frames_at_site(profile, caller, paths_edge(paths, node), frames));
 }
 
-static bool is_called_by_own_code(const Places *places, const PathEdge *edge) {
+static bool is_called_by_own_code(const PathDescriber *places, const PathEdge *edge) {
   const Profile *profile = places->lister.profile;
   if (edge->caller == PROFILE_NONE) return false;
   Frame unused;
@@ -45,7 +46,7 @@ static bool is_called_by_own_code(const Places *places, const PathEdge *edge) {
 
 // The innermost node of a path that the user's code called, or 0. The program's entry point is left out, since it says
 // less than a library's function does.
-static uint32_t own_call(const Places *places, uint32_t node) {
+static uint32_t own_call(const PathDescriber *places, uint32_t node) {
   const Paths *paths = places->lister.paths;
   const PathNode *nodes = paths->nodes.items;
   while (nodes[nodes[node].parent].parent && !is_called_by_own_code(places, paths_edge(paths, node)))
@@ -60,7 +61,7 @@ static const char *keep(Table *table, Text *text) {
 }
 
 // As in "parse (parser.c:12)".
-static const char *describe_site(const Places *places, Frame frame) {
+static const char *describe_site(const PathDescriber *places, Frame frame) {
   const Profile *profile = places->lister.profile;
   Text text = {0};
   text_add(&text, frame_names(profile, frame.id)->name);
@@ -79,7 +80,7 @@ static void add_caller(Text *text, const Profile *profile, Frame frame) {
 }
 
 // Goes on from the node's own frame, as in "malloc < strdup < parse:12 < main:40". Frees the text.
-static const char *add_callers(const Places *places, Text *text, uint32_t node) {
+static const char *add_callers(const PathDescriber *places, Text *text, uint32_t node) {
   const Profile *profile = places->lister.profile;
   const Paths *paths = places->lister.paths;
   bool is_main = strcmp(places_callee(places, node), "main") == 0;
@@ -92,7 +93,7 @@ static const char *add_callers(const Places *places, Text *text, uint32_t node) 
   return keep(places->lister.table, text);
 }
 
-static const List *list_callers(const Places *places, uint32_t node) {
+static const List *list_callers(const PathDescriber *places, uint32_t node) {
   Table *table = places->lister.table;
   Text text = {0};
   text_add(&text, places_callee(places, node));
@@ -103,8 +104,8 @@ static const List *list_callers(const Places *places, uint32_t node) {
 
 static bool has_callers(const Table *table) { return table->columns[table->column_count - 1].traits & COLUMN_BELOW; }
 
-static const Place *place_of(Places *places, uint32_t node) {
-  Place *place = map_get_pointer(&places->known, node);
+static const DescribedPath *place_of(PathDescriber *places, uint32_t node) {
+  DescribedPath *place = map_get_pointer(&places->known, node);
   if (place) return place;
   Table *table = places->lister.table;
   place = arena_allocate(&table->arena, sizeof *place);
@@ -117,7 +118,7 @@ static const Place *place_of(Places *places, uint32_t node) {
   return place;
 }
 
-static void set_place(const Places *places, Row *row, size_t column, const Place *place) {
+static void set_place(const PathDescriber *places, Row *row, size_t column, const DescribedPath *place) {
   const Profile *profile = places->lister.profile;
   row_set_text(row, column + PLACE_SITE, place->site);
   row_set_text(row, column + PLACE_FUNCTION, frame_names(profile, place->frame.id)->name);
@@ -126,11 +127,11 @@ static void set_place(const Places *places, Row *row, size_t column, const Place
   if (place->callers) row_set(row, places->lister.table->column_count - 1, (Cell){.list = place->callers});
 }
 
-void places_set(Places *places, Row *row, size_t column, uint32_t node) {
+void places_set(PathDescriber *places, Row *row, size_t column, uint32_t node) {
   set_place(places, row, column, place_of(places, node));
 }
 
-const char *places_set_instruction(Places *places, Row *row, size_t column, const Context *context) {
+const char *places_set_instruction(PathDescriber *places, Row *row, size_t column, const Context *context) {
   const Profile *profile = places->lister.profile;
   const Paths *paths = places->lister.paths;
   FrameId callee = frame_of_callee(profile, paths_edge(paths, context->node));
@@ -141,22 +142,22 @@ const char *places_set_instruction(Places *places, Row *row, size_t column, cons
   uint32_t own = !context->address || is_called_by_own_code(places, &here) ? 0 : own_call(places, context->node);
   Frame frame = own ? calling_frame(profile, paths, own) : *telling;
   set_place(places, row, column,
-            &(Place){frame, describe_site(places, frame),
-                     .lists = path_lister_get_with(&places->lister, context->node, frames, count)});
+            &(DescribedPath){frame, describe_site(places, frame),
+                             .lists = path_lister_get_with(&places->lister, context->node, frames, count)});
   Text text = {0};
   for (size_t i = (size_t)(telling - frames) + 1; i--;) add_caller(&text, profile, frames[i]);
   return add_callers(places, &text, context->node);
 }
 
-const char *places_site(Places *places, uint32_t node) { return place_of(places, node)->site; }
+const char *places_site(PathDescriber *places, uint32_t node) { return place_of(places, node)->site; }
 
-const char *places_callee(const Places *places, uint32_t node) {
+const char *places_callee(const PathDescriber *places, uint32_t node) {
   const Profile *profile = places->lister.profile;
   return frame_names(profile, frame_of_callee(profile, paths_edge(places->lister.paths, node)))->name;
 }
 
-void places_set_path(Places *places, Row *row, size_t column, uint32_t node) {
-  const Place *place = place_of(places, node);
+void places_set_path(PathDescriber *places, Row *row, size_t column, uint32_t node) {
+  const DescribedPath *place = place_of(places, node);
   frame_lists_set(row, column, place->lists);
   if (place->callers) row_set(row, places->lister.table->column_count - 1, (Cell){.list = place->callers});
 }
@@ -167,7 +168,7 @@ const char *places_object_kind(const ProfileObject *object) {
   return KINDS[object->kind];
 }
 
-const char *places_object_name(Places *places, const ProfileObject *object) {
+const char *places_object_name(PathDescriber *places, const ProfileObject *object) {
   if (object->name) return object->name;
   if (object->node) return places_site(places, object->node);
   if (object->kind == OBJECT_HEAP) return "[allocated outside the counted regions]";

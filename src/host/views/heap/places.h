@@ -25,23 +25,23 @@ typedef struct {
   PathLister lister;
   Ownership ownership;
   Map known;  // by node
-} Places;
+} PathDescriber;
 
-Places places_new(const Profile *profile, const Paths *paths, Table *table);
-void places_free(Places *places);
+PathDescriber places_new(const Profile *profile, const Paths *paths, Table *table);
+void places_free(PathDescriber *places);
 
 // Sets the PLACE_COLUMNS that start at `column`, and the table's CALLERS_COLUMN if it has one.
-void places_set(Places *places, Row *row, size_t column, uint32_t node);
+void places_set(PathDescriber *places, Row *row, size_t column, uint32_t node);
 // Sets the PLACE_COLUMNS for an instruction, or for a whole call if it has no address. Returns its path, innermost
 // first, as a line of text that lives in the table's arena.
-const char *places_set_instruction(Places *places, Row *row, size_t column, const Context *context);
+const char *places_set_instruction(PathDescriber *places, Row *row, size_t column, const Context *context);
 // Sets only `path` and `frames`, and the table's CALLERS_COLUMN if it has one.
-void places_set_path(Places *places, Row *row, size_t column, uint32_t node);
+void places_set_path(PathDescriber *places, Row *row, size_t column, uint32_t node);
 // The value of `site`, which lives in the table's arena.
-const char *places_site(Places *places, uint32_t node);
+const char *places_site(PathDescriber *places, uint32_t node);
 // The name of a node's own function.
-const char *places_callee(const Places *places, uint32_t node);
+const char *places_callee(const PathDescriber *places, uint32_t node);
 
 // A variable's name, the site of heap blocks, or whose stack it is. It lives as long as the table.
-const char *places_object_name(Places *places, const ProfileObject *object);
+const char *places_object_name(PathDescriber *places, const ProfileObject *object);
 const char *places_object_kind(const ProfileObject *object);

@@ -9,7 +9,7 @@ typedef struct {
   const HeapReportOptions *options;
   Selection selection;  // its `nodes` are the allocators' calls that the filters leave
   bool *suppressed;     // by node
-  Places places;
+  PathDescriber places;
   Table *table;
 } HeapReport;
 

@@ -79,11 +79,11 @@ static void join_kinds(Sorter *sorter, MixKey key) {
   }
 }
 
-Kinds kinds_make(const Inventory *inventory, MixKey key, Arena *arena) {
-  Sorter sorter = {.kinds.of_classes = memory_zeroed(inventory->classes.count, sizeof(Membership)), .arena = arena};
-  VECTOR_RESERVE(&sorter.kinds.all, inventory->classes.count);
-  for (size_t i = 0; i < inventory->classes.count; i++) {
-    sorter.class = &inventory->classes.items[i];
+Kinds kinds_make(const ClassifiedCode *classified, MixKey key, Arena *arena) {
+  Sorter sorter = {.kinds.of_classes = memory_zeroed(classified->classes.count, sizeof(Membership)), .arena = arena};
+  VECTOR_RESERVE(&sorter.kinds.all, classified->classes.count);
+  for (size_t i = 0; i < classified->classes.count; i++) {
+    sorter.class = &classified->classes.items[i];
     sorter.membership = &sorter.kinds.of_classes[i];
     join_kinds(&sorter, key);
   }

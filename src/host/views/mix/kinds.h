@@ -22,5 +22,5 @@ typedef struct {
 } Kinds;
 
 // The names go into the arena.
-Kinds kinds_make(const Inventory *inventory, MixKey key, Arena *arena);
+Kinds kinds_make(const ClassifiedCode *classified, MixKey key, Arena *arena);
 void kinds_free(Kinds *kinds);

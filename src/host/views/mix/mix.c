@@ -57,7 +57,7 @@ static void chains_free(Chains chains) {
 
 static void mix_threads(Mixer *mixer) {
   const Profile *profile = mixer->profile;
-  Usage code = usage_new(mixer->usage.inventory);
+  Usage code = usage_new(mixer->usage.classified);
   add_chosen_code(mixer, &code);
   Chains scopes = chains_new(profile->threads.count, profile->scopes.count);
   for (uint32_t i = 0; i < profile->scopes.count; i++)
@@ -146,9 +146,9 @@ static void fill(Mixer *mixer, Table *table) {
   table_sort(table, 0);
 }
 
-bool mix_make(const Inventory *inventory, const MixOptions *options, Table *table, Error *err) {
-  Mixer mixer = {inventory->profile, options, .rows = mix_rows_new(inventory, options, table),
-                 .usage = usage_new(inventory)};
+bool mix_make(const ClassifiedCode *classified, const MixOptions *options, Table *table, Error *err) {
+  Mixer mixer = {classified->profile, options, .rows = mix_rows_new(classified, options, table),
+                 .usage = usage_new(classified)};
   bool done = selection_make(mixer.profile, &options->filter, false, &mixer.selection, table, err);
   if (done) fill(&mixer, table);
   selection_free(&mixer.selection);

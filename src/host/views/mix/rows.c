@@ -77,9 +77,9 @@ static unsigned features_of(const Profile *profile, const MixOptions *options) {
   return features | (options->is_static ? 0 : RUN) | (profile_has_predicates(profile) ? PREDICATES : 0);
 }
 
-MixRows *mix_rows_new(const Inventory *inventory, const MixOptions *options, Table *table) {
+MixRows *mix_rows_new(const ClassifiedCode *classified, const MixOptions *options, Table *table) {
   MixRows *rows = memory_zeroed(1, sizeof *rows);
-  *rows = (MixRows){inventory->profile, table, .features = features_of(inventory->profile, options)};
+  *rows = (MixRows){classified->profile, table, .features = features_of(classified->profile, options)};
   *table = table_new(NULL, 0, 0);
   Column *columns = arena_allocate(&table->arena, FIELD_COUNT * sizeof *columns);
   for (size_t i = 0; i < FIELD_COUNT; i++) {
@@ -89,7 +89,7 @@ MixRows *mix_rows_new(const Inventory *inventory, const MixOptions *options, Tab
   columns[0].traits |= COLUMN_SHARE;
   if (rows->features & ACCESSES && rows->features & RUN) columns[rows->columns[REP_ITERATIONS]].traits |= COLUMN_DETAIL;
   table->columns = columns;
-  rows->kinds = kinds_make(inventory, options->by, &table->arena);
+  rows->kinds = kinds_make(classified, options->by, &table->arena);
   rows->amounts = memory_zeroed(rows->kinds.all.count, sizeof *rows->amounts);
   return rows;
 }

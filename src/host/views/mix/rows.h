@@ -7,7 +7,7 @@
 typedef struct MixRows MixRows;
 
 // Makes the table, which outlives the result. Its first column is the one to sort by.
-MixRows *mix_rows_new(const Inventory *inventory, const MixOptions *options, Table *table);
+MixRows *mix_rows_new(const ClassifiedCode *classified, const MixOptions *options, Table *table);
 void mix_rows_free(MixRows *rows);
 
 // `group` is the index of the thread or function. If `code` is not NULL, the static counts are taken from it, and only

@@ -3,8 +3,8 @@
 
 #include "profile/counts.h"
 
-Usage usage_new(const Inventory *inventory) {
-  return (Usage){.inventory = inventory, .uses = memory_zeroed(inventory->classes.count, sizeof(ClassUse))};
+Usage usage_new(const ClassifiedCode *classified) {
+  return (Usage){.classified = classified, .uses = memory_zeroed(classified->classes.count, sizeof(ClassUse))};
 }
 
 void usage_clear(Usage *usage) {
@@ -25,34 +25,34 @@ static ClassUse *use_of(Usage *usage, uint32_t class) {
 }
 
 void usage_add_code(Usage *usage, size_t function) {
-  const ProfileFunction *owner = &usage->inventory->profile->functions.items[function];
+  const ProfileFunction *owner = &usage->classified->profile->functions.items[function];
   for (size_t block = owner->first_block; block < owner->first_block + owner->block_count; block++) {
-    ClassList list = inventory_block(usage->inventory, block);
+    ClassList list = classified_block(usage->classified, block);
     for (size_t i = 0; i < list.count; i++) {
       ClassUse *use = use_of(usage, list.items[i]);
       use->in_code++;
       use->reached++;
     }
   }
-  ClassList unrun = inventory_unrun(usage->inventory, function);
+  ClassList unrun = classified_unrun(usage->classified, function);
   for (size_t i = 0; i < unrun.count; i++) use_of(usage, unrun.items[i])->in_code++;
 }
 
 void usage_add_block(Usage *usage, size_t block, uint64_t executions) {
-  ClassList list = inventory_block(usage->inventory, block);
+  ClassList list = classified_block(usage->classified, block);
   for (size_t i = 0; executions && i < list.count; i++) use_of(usage, list.items[i])->executions += executions;
 }
 
 void usage_add_tally(Usage *usage, size_t tally, uint64_t count) {
-  const ProfileTally *subject = &usage->inventory->profile->tallies.items[tally];
-  uint32_t class = inventory_tally_class(usage->inventory, subject);
+  const ProfileTally *subject = &usage->classified->profile->tallies.items[tally];
+  uint32_t class = classified_tally_class(usage->classified, subject);
   if (!count || class == PROFILE_NONE) return;
   if (subject->kind == TALLY_REP_ITERATIONS) use_of(usage, class)->repetitions += count;
   if (subject->kind == TALLY_PREDICATE_TRUE) use_of(usage, class)->true_predicates += count;
 }
 
 void usage_add_scope(Usage *usage, const ProfileScope *scope, const Selection *selection) {
-  const ProfileBlock *blocks = usage->inventory->profile->blocks.items;
+  const ProfileBlock *blocks = usage->classified->profile->blocks.items;
   for (CountReader reader = counts_read(scope->blocks); counts_next(&reader);)
     if (!selection || selection->functions[blocks[reader.count.index].function])
       usage_add_block(usage, reader.count.index, reader.count.count);
@@ -62,7 +62,7 @@ void usage_add_scope(Usage *usage, const ProfileScope *scope, const Selection *s
 }
 
 void amounts_add(Amounts *amounts, const Usage *usage, uint32_t index) {
-  const InstructionClass *class = &usage->inventory->classes.items[index];
+  const InstructionClass *class = &usage->classified->classes.items[index];
   const ClassUse *use = &usage->uses[index];
   uint64_t accesses = class->traits & CLASS_REP ? use->repetitions : use->executions;
   amounts->instructions += use->executions;

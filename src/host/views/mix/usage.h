@@ -13,12 +13,12 @@ typedef struct {
 
 // Emptying it costs only as much as filling it did.
 typedef struct {
-  const Inventory *inventory;
+  const ClassifiedCode *classified;
   ClassUse *uses;  // for each class
   VECTOR(uint32_t) used;
 } Usage;
 
-Usage usage_new(const Inventory *inventory);
+Usage usage_new(const ClassifiedCode *classified);
 void usage_clear(Usage *usage);
 void usage_free(Usage *usage);
 

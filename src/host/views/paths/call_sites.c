@@ -48,7 +48,7 @@ typedef struct {
   Query query;
   CostColumns columns;
   bool of_callers;
-  bool names_subject;  // the pattern matched several functions
+  bool names_chosen;  // the pattern matched several functions
   Table *table;
 } Summer;
 
@@ -70,13 +70,13 @@ static Row *add_row(const Summer *summer, FrameId caller, const PathEdge *edge) 
   size_t count = frames_at_site(profile, caller, edge, frames);
   const Frame *site = frames_telling_site(profile, frames, count);
   frames[count] = frame_at_entry(profile, frame_of_callee(profile, edge));
-  FrameId other = summer->of_callers ? caller : frames[count].id, subject = summer->of_callers ? edge->callee : caller;
+  FrameId other = summer->of_callers ? caller : frames[count].id, chosen = summer->of_callers ? edge->callee : caller;
 
   Row *row = table_add_row(summer->table);
   row_set_text(row, NAME, frame_names(profile, other)->name);
   row_set_position(row, SITE_FILE, profile, site->file, site->line);
   row_set_text(row, KIND, kind_names[edge->kind]);
-  if (summer->names_subject) row_set_text(row, OF, frame_names(profile, subject)->name);
+  if (summer->names_chosen) row_set_text(row, OF, frame_names(profile, chosen)->name);
   if (site != frames) row_set_text(row, INLINED, frame_names(profile, site->id)->name);
   const ProfileFunction *function = frame_function(profile, other);
   if (function) row_set_text(row, MODULE, profile->modules.items[function->module].name);
@@ -87,10 +87,10 @@ static Row *add_row(const Summer *summer, FrameId caller, const PathEdge *edge) 
 
 static void add_rows(Summer *summer, const bool *chosen, const char *pattern) {
   const Profile *profile = summer->query.profile;
-  size_t subjects = 0;
+  size_t chosen_count = 0;
   for (size_t i = 0; i < profile->functions.count; i++)
-    subjects += chosen[i] && (profile->functions.items[i].instructions || profile->functions.items[i].calls);
-  summer->names_subject = subjects > 1;
+    chosen_count += chosen[i] && (profile->functions.items[i].instructions || profile->functions.items[i].calls);
+  summer->names_chosen = chosen_count > 1;
   CallChoice choice = {.with_times = true};
   *(summer->of_callers ? &choice.callees : &choice.callers) = chosen;
   CallSums sums = call_sums_make(&summer->query, choice);

@@ -23,7 +23,7 @@ typedef struct {
   int directory;
   const char *path;
   size_t folder_length;
-} Place;
+} ProcPath;
 
 static const char DELETED[] = " (deleted)";
 
@@ -37,25 +37,25 @@ static bool ends_with(const char *text, const char *end) {
 }
 
 // Fails unless the path's last component is `name`.
-static bool place_of(int directory, const char *path, const char *name, Place *place) {
+static bool place_of(int directory, const char *path, const char *name, ProcPath *place) {
   if (!ends_with(path, name)) return false;
-  *place = (Place){directory, path, strlen(path) - strlen(name)};
+  *place = (ProcPath){directory, path, strlen(path) - strlen(name)};
   bool has_room = place->folder_length + sizeof "map_files/" + RANGE_BYTES <= PATH_MAX;
   return has_room && (!place->folder_length || path[place->folder_length - 1] == '/');
 }
 
 // Returns the path's end.
-static char *path_beside(const Place *place, const char *name, char path[PATH_MAX]) {
+static char *path_beside(const ProcPath *place, const char *name, char path[PATH_MAX]) {
   return stpcpy(mempcpy(path, place->path, place->folder_length), name);
 }
 
-static long open_beside(const Place *place, const char *name) {
+static long open_beside(const ProcPath *place, const char *name) {
   char path[PATH_MAX];
   path_beside(place, name, path);
   return KERNEL(SYS_openat, place->directory, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
-static void read_beside(const Place *place, const char *name, void *buffer, size_t size) {
+static void read_beside(const ProcPath *place, const char *name, void *buffer, size_t size) {
   long file = open_beside(place, name);
   if (file < 0) return;
   if (proc_holds(file)) KERNEL(SYS_read, file, buffer, size);
@@ -77,7 +77,7 @@ static uint64_t read_number(const char **text, size_t base) {
 }
 
 // The number after `label` in the process's `status`, or 0.
-static long status_number(const Place *place, const char *label) {
+static long status_number(const ProcPath *place, const char *label) {
   char status[PAGE] = "";
   read_beside(place, "status", status, sizeof status - 1);
   const char *line = strstr(status, label);
@@ -85,14 +85,14 @@ static long status_number(const Place *place, const char *label) {
   return (long)read_number(&digits, 10);
 }
 
-static bool is_own(const Place *place) {
+static bool is_own(const ProcPath *place) {
   if (strcmp(place->path, "/proc/self/exe") == 0) return KERNEL(SYS_access, "/proc/self", F_OK) == 0;
   return status_number(place, "\nTgid:\t") == KERNEL(SYS_getpid);
 }
 
 long proc_own_tracer(void) {
   static const char FOLDER[] = "/proc/thread-self/";
-  return status_number(&(Place){AT_FDCWD, FOLDER, strlen(FOLDER)}, "\nTracerPid:\t");
+  return status_number(&(ProcPath){AT_FDCWD, FOLDER, strlen(FOLDER)}, "\nTracerPid:\t");
 }
 
 bool proc_runs_engine(long pid) {
@@ -102,11 +102,11 @@ bool proc_runs_engine(long pid) {
 }
 
 bool proc_is_own_file(int directory, const char *path, const char *name) {
-  Place place;
+  ProcPath place;
   return place_of(directory, path, name, &place) && is_own(&place);
 }
 
-static TargetAddress headers_address(const Place *place) {
+static TargetAddress headers_address(const ProcPath *place) {
   Elf64_auxv_t entries[64] = {0};
   read_beside(place, "auxv", entries, sizeof entries);
   for (size_t i = 0; i < COUNT_OF(entries); i++)
@@ -119,7 +119,7 @@ static bool range_holds(const char *range, TargetAddress address) {
 }
 
 // Writes the path of the entry of `map_files` for the program's headers.
-static bool find_mapping(const Place *place, char path[PATH_MAX]) {
+static bool find_mapping(const ProcPath *place, char path[PATH_MAX]) {
   TargetAddress address = headers_address(place);
   long folder = address ? open_beside(place, "map_files") : -1;
   if (folder < 0) return false;
@@ -137,14 +137,14 @@ static bool find_mapping(const Place *place, char path[PATH_MAX]) {
   return found;
 }
 
-static bool find_program(const Place *place, ExeLink *link) {
+static bool find_program(const ProcPath *place, ExeLink *link) {
   return find_mapping(place, link->target) && read_link(place->directory, link->target, link->text);
 }
 
 static bool names_engine(const ExeLink *link) { return strcmp(link->text, run.engine_path) == 0; }
 
 // Just after exec, the other engine has not loaded its program yet.
-static bool find_others_program(const Place *place, ExeLink *link) {
+static bool find_others_program(const ProcPath *place, ExeLink *link) {
   for (int waits = 0; waits < START_UP_WAITS; waits++) {
     if (!read_link(place->directory, place->path, link->text) || !names_engine(link)) return false;
     if (find_program(place, link) && !names_engine(link)) return true;
@@ -154,7 +154,7 @@ static bool find_others_program(const Place *place, ExeLink *link) {
 }
 
 bool proc_find_exe(int directory, const char *path, ExeLink *link) {
-  Place place;
+  ProcPath place;
   if (!place_of(directory, path, "exe", &place)) return false;
   if (!is_own(&place)) {
     if (!find_others_program(&place, link)) return false;

@@ -120,26 +120,26 @@ static void describe_program(Elf64_auxv_t *auxiliary, const Program *program) {
 
 typedef struct {
   TargetAddress rsp, random, platform, strings;
-} Places;
+} StackLayout;
 
-static Places place_below_strings(const FirstStack *stack, TargetAddress strings, size_t vector_bytes) {
+static StackLayout place_below_strings(const FirstStack *stack, TargetAddress strings, size_t vector_bytes) {
   TargetAddress platform = ALIGN_DOWN(strings, 16) - sizeof stack->platform, random = platform - sizeof stack->random;
-  return (Places){ALIGN_DOWN(random - vector_bytes, 16), random, platform, strings};
+  return (StackLayout){ALIGN_DOWN(random - vector_bytes, 16), random, platform, strings};
 }
 
-static Places place_in_moved_stack(const FirstStack *stack, size_t vector_bytes) {
+static StackLayout place_in_moved_stack(const FirstStack *stack, size_t vector_bytes) {
   size_t room = ALIGN_UP(vector_bytes + sizeof stack->random + sizeof stack->platform, VECTOR_ROOM_BYTES);
-  Places places = place_below_strings(stack, stack->fixed_rsp + room, vector_bytes);
+  StackLayout places = place_below_strings(stack, stack->fixed_rsp + room, vector_bytes);
   places.rsp = stack->fixed_rsp;
   return places;
 }
 
 // Also clears it.
-static Places place_in_kernel_stack(const FirstStack *stack, size_t vector_bytes, const char *name) {
+static StackLayout place_in_kernel_stack(const FirstStack *stack, size_t vector_bytes, const char *name) {
   size_t string_bytes = bytes_of(stack->arguments) + bytes_of(stack->environment) + strlen(name) + 1;
   // Where they fit, the arguments stay where the kernel already looks for them.
   TargetAddress strings = stack->strings + string_bytes <= stack->top ? stack->strings : stack->top - string_bytes;
-  Places places = place_below_strings(stack, strings, vector_bytes);
+  StackLayout places = place_below_strings(stack, strings, vector_bytes);
   TargetAddress page = ALIGN_DOWN(places.rsp, PAGE);
   KERNEL(SYS_madvise, page - START_UP_STACK_BYTES, START_UP_STACK_BYTES, MADV_DONTNEED);
   memset((void *)page, 0, stack->top - page);
@@ -150,8 +150,8 @@ TargetAddress first_stack_write(const FirstStack *stack, const Program *program,
   size_t vector_bytes = auxiliary_bytes(stack->auxiliary);
   size_t words = 1 + count_of(stack->arguments) + 1 + count_of(stack->environment) + 1;
   size_t all_vector_bytes = vector_bytes + words * sizeof(uint64_t);
-  Places places = stack->fixed_rsp ? place_in_moved_stack(stack, all_vector_bytes)
-                                   : place_in_kernel_stack(stack, all_vector_bytes, name);
+  StackLayout places = stack->fixed_rsp ? place_in_moved_stack(stack, all_vector_bytes)
+                                        : place_in_kernel_stack(stack, all_vector_bytes, name);
   TargetAddress rsp = places.rsp, strings = places.strings;
 
   uint64_t *next = (uint64_t *)rsp;

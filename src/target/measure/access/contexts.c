@@ -12,14 +12,14 @@ enum { MAX_CHUNKS = UINT32_MAX / WINDOW_BYTES, FIRST_SLOTS = 4 };
 static const uint64_t IS_STORED = (uint64_t)1 << 32;
 
 typedef struct {
-  Place window;  // 0 in a free slot
+  InstructionNumber window;  // 0 in a free slot
   uint32_t chunk;
 } Slot;
 
 typedef struct {
-  uint32_t caller;  // a path's number, or 0
-  Place site;       // in the caller; 0 if no instruction led here
-  Place entry;
+  uint32_t caller;         // a path's number, or 0
+  InstructionNumber site;  // in the caller; 0 if no instruction led here
+  InstructionNumber entry;
   uint32_t tree, node;
   // Its chunks, by window. In one table for all paths, nearly every lookup of a large program would miss the caches.
   uint32_t chunk_count, slot_count;
@@ -28,7 +28,7 @@ typedef struct {
 
 typedef struct {
   uint32_t path;
-  Place window;
+  InstructionNumber window;
 } Chunk;
 
 // Both are numbered from 1.
@@ -48,7 +48,7 @@ static Chunk chunk_of(CensusContext context) {
   return index < chunks.count ? chunks.items[index] : (Chunk){0};
 }
 
-static Slot *find_slot(const Path *path, Place window) {
+static Slot *find_slot(const Path *path, InstructionNumber window) {
   for (size_t i = (window * 0x9e3779b97f4a7c15) >> 40;; i++) {
     Slot *slot = &path->slots[i & (path->slot_count - 1)];
     if (slot->window == window || !slot->window) return slot;
@@ -63,11 +63,11 @@ static void grow_slots(Path *path) {
     if (old.slots[i].window) *find_slot(path, old.slots[i].window) = old.slots[i];
 }
 
-static CensusContext context_on(uint32_t number, Place place) {
+static CensusContext context_on(uint32_t number, InstructionNumber place) {
   static bool warned;
   if (!number || !place) return 0;
   Path *path = &all_paths.items[number - 1];
-  Place window = ALIGN_DOWN(place, WINDOW_BYTES);
+  InstructionNumber window = ALIGN_DOWN(place, WINDOW_BYTES);
   uint32_t chunk = path->slots ? find_slot(path, window)->chunk : 0;
   if (!chunk && chunks.count == MAX_CHUNKS) {
     if (!warned)
@@ -127,9 +127,9 @@ static uint32_t path_of(TreePaths *paths, NodeOffset node) {
   return paths->of_nodes.items[index];
 }
 
-CensusContext contexts_at(TreePaths *paths, NodeOffset node, Place place) {
+CensusContext contexts_at(TreePaths *paths, NodeOffset node, InstructionNumber place) {
   if (!place) return 0;
-  Place window = ALIGN_DOWN(place, WINDOW_BYTES);
+  InstructionNumber window = ALIGN_DOWN(place, WINDOW_BYTES);
   if (paths->latest.node != node || paths->latest.window != window || !paths->of_nodes.count) {
     paths->latest.chunk = context_on(path_of(paths, node), window);
     paths->latest.node = node;
@@ -147,13 +147,13 @@ static CensusContext entry_of(uint32_t path) { return context_on(path, path_numb
 
 CensusContext contexts_entry(TreePaths *paths, NodeOffset node) { return entry_of(path_of(paths, node)); }
 
-Place contexts_place(CensusContext context) {
+InstructionNumber contexts_place(CensusContext context) {
   Chunk chunk = chunk_of(context);
   return chunk.path ? chunk.window + context % WINDOW_BYTES : 0;
 }
 
 static uint32_t record(CensusContext context, bool stores) {
-  Place place = contexts_place(context);
+  InstructionNumber place = contexts_place(context);
   uint64_t known = map_get(&recorded, context);
   if (!place || (known && (!stores || (known & IS_STORED)))) return (uint32_t)known;
   const Path *path = path_numbered(chunk_of(context).path);

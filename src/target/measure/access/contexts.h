@@ -11,18 +11,18 @@ typedef struct {
   VECTOR(uint32_t) of_nodes;
   struct {
     NodeOffset node;
-    Place window;
+    InstructionNumber window;
     CensusContext chunk;
   } latest;
 } TreePaths;
 
-CensusContext contexts_at(TreePaths *paths, NodeOffset node, Place place);
+CensusContext contexts_at(TreePaths *paths, NodeOffset node, InstructionNumber place);
 // Starts to load what that will need.
 void contexts_prefetch(const TreePaths *paths, NodeOffset node);
 // Where the node's function was entered.
 CensusContext contexts_entry(TreePaths *paths, NodeOffset node);
 
 // 0 for a handle that was never given out.
-Place contexts_place(CensusContext context);
+InstructionNumber contexts_place(CensusContext context);
 // The id of its RawContext, which is written if need be; 0 for none.
 uint32_t contexts_record(CensusContext context);

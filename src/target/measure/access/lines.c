@@ -16,7 +16,7 @@ static const uint64_t NO_LINE = UINT64_MAX;
 static Map tables;  // by mapping
 static Map lines;   // by place
 
-static LineTable *ask(Place place) {
+static LineTable *ask(InstructionNumber place) {
   LineTable *table = memory_zeroed(1, sizeof *table);
   CodeSpan span;
   CodeFile file;
@@ -30,7 +30,7 @@ static LineTable *ask(Place place) {
   return table;
 }
 
-static uint64_t find_line(Place place) {
+static uint64_t find_line(InstructionNumber place) {
   uint32_t mapping = windows_mapping(place);
   if (!map_get(&tables, mapping)) map_put(&tables, mapping, (uintptr_t)ask(place));
   const LineTable *table = map_get_pointer(&tables, mapping);
@@ -39,7 +39,7 @@ static uint64_t find_line(Place place) {
 }
 
 static uint64_t line_of(CensusContext context) {
-  Place place = contexts_place(context);
+  InstructionNumber place = contexts_place(context);
   if (!place) return NO_LINE;
   uint64_t line = map_get(&lines, place);
   if (!line) map_put(&lines, place, line = find_line(place));

@@ -8,7 +8,7 @@
 typedef struct {
   Accesses accesses;
   Interest interest;
-  Place place;
+  InstructionNumber place;
   TargetAddress address;
   uint8_t length;
 } Step;

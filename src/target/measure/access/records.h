@@ -18,7 +18,7 @@ enum { FOR_DATA = 1 << RAW_MAX_TOOLS };
 // All that is known of an access without running it.
 typedef union {
   struct {
-    Place place;
+    InstructionNumber place;
     uint16_t size;
     uint8_t kind : 7;  // CENSUS_READ, CENSUS_WRITE or CENSUS_EXECUTE
     uint8_t by_kernel : 1;

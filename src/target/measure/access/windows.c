@@ -18,11 +18,11 @@ static Map numbers, block_starts;  // by start
 
 static TargetAddress start_of(TargetAddress address) { return ALIGN_DOWN(address, WINDOW_BYTES); }
 
-static Window window_of(Place place) {
+static Window window_of(InstructionNumber place) {
   return place < WINDOW_BYTES ? (Window){0} : windows.items[place / WINDOW_BYTES - 1];
 }
 
-Place windows_place(TargetAddress address, uint32_t mapping) {
+InstructionNumber windows_place(TargetAddress address, uint32_t mapping) {
   uint64_t number = map_get(&numbers, start_of(address));
   if (!number || windows.items[number - 1].mapping != mapping) {
     if (windows.count == MAX_WINDOWS) return 0;
@@ -30,18 +30,18 @@ Place windows_place(TargetAddress address, uint32_t mapping) {
     VECTOR_PUSH(&windows, (Window){start_of(address), mapping});
     map_put(&numbers, start_of(address), number = windows.count);
   }
-  return (Place)(number * WINDOW_BYTES + address % WINDOW_BYTES);
+  return (InstructionNumber)(number * WINDOW_BYTES + address % WINDOW_BYTES);
 }
 
-TargetAddress windows_address(Place place) { return window_of(place).start + place % WINDOW_BYTES; }
-uint32_t windows_mapping(Place place) { return window_of(place).mapping; }
+TargetAddress windows_address(InstructionNumber place) { return window_of(place).start + place % WINDOW_BYTES; }
+uint32_t windows_mapping(InstructionNumber place) { return window_of(place).mapping; }
 
 void windows_start_block(TargetAddress address) {
   uint64_t starts = map_get(&block_starts, start_of(address));
   map_put(&block_starts, start_of(address), starts | (uint64_t)1 << address % WINDOW_BYTES);
 }
 
-bool windows_share_block(Place a, Place b) {
+bool windows_share_block(InstructionNumber a, InstructionNumber b) {
   TargetAddress low = MIN(windows_address(a), windows_address(b)), high = MAX(windows_address(a), windows_address(b));
   if (windows_mapping(a) != windows_mapping(b) || high - low > LONGEST_BLOCK_BYTES) return false;
   for (TargetAddress start = start_of(low); start <= high; start += WINDOW_BYTES) {

@@ -9,14 +9,14 @@
 enum { WINDOW_BYTES = 64 };
 
 // 0 stands for none.
-typedef uint32_t Place;
+typedef uint32_t InstructionNumber;
 
 // `mapping` is the id of the RawMapping that holds the address.
-Place windows_place(TargetAddress address, uint32_t mapping);
-TargetAddress windows_address(Place place);
-uint32_t windows_mapping(Place place);
+InstructionNumber windows_place(TargetAddress address, uint32_t mapping);
+TargetAddress windows_address(InstructionNumber place);
+uint32_t windows_mapping(InstructionNumber place);
 
 // Notes that a branch leads to the address, or comes just before it.
 void windows_start_block(TargetAddress address);
 // Whether no block is known to start after the first of two places, up to and including the second.
-bool windows_share_block(Place a, Place b);
+bool windows_share_block(InstructionNumber a, InstructionNumber b);

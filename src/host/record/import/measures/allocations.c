@@ -119,7 +119,7 @@ static HeapFigures figures_of(const RawHeapSite *raw, bool is_scanned) {
   return figures;
 }
 
-static void export_bad_frees(Export *export, const RawHeapSite *raw, Place place) {
+static void export_bad_frees(Export *export, const RawHeapSite *raw, ProfileNodeId place) {
   static const BadFreeKind kinds[] = {[RAW_DOUBLE_FREE] = BAD_FREE_DOUBLE, [RAW_WILD_FREE] = BAD_FREE_WILD};
   for (size_t kind = 0; kind < RAW_BAD_FREE_KINDS; kind++) {
     if (!raw->bad_frees[kind].count) continue;
@@ -131,7 +131,7 @@ static void export_bad_frees(Export *export, const RawHeapSite *raw, Place place
   }
 }
 
-static void export_site(Export *export, uint32_t heap_index, const RawHeapSite *raw, Place place) {
+static void export_site(Export *export, uint32_t heap_index, const RawHeapSite *raw, ProfileNodeId place) {
   ProfileHeap *heap = &export->profile->heaps.items[heap_index];
   if (!is_sound(raw)) {
     raw_reader_note_damage(export->tasks->reader, "an allocation site is overwritten");
@@ -146,7 +146,7 @@ static void export_site(Export *export, uint32_t heap_index, const RawHeapSite *
   VECTOR_PUSH(&export->changes, (PeakChange){raw->peak_seen, raw->since_peak});
 }
 
-static void export_call(Export *export, const RawHeapCall *raw, Place place) {
+static void export_call(Export *export, const RawHeapCall *raw, ProfileNodeId place) {
   if (place.scope == PROFILE_NONE) return;
   HeapCall call = {place.node, raw->roles % (1 << HEAP_ROLES), ns_since_start(export, raw->reading),
                    .result = raw->result};
@@ -165,7 +165,7 @@ static void export_items(Export *export, const HeapPart *part) {
     const void *item = export->buffer.items + at;
     uint32_t node = *(const uint32_t *)item;
     if (!node) break;
-    Place place = node_places_find(&export->places, head->tree, node);
+    ProfileNodeId place = node_places_find(&export->places, head->tree, node);
     if (head->kind == RAW_HEAP_SITES)
       export_site(export, (uint32_t)heap - 1, item, place);
     else

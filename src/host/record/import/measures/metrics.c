@@ -60,7 +60,7 @@ static void export_metric(Export *export, RawMetric *raw) {
 }
 
 static void export_context(Export *export, Functions *functions, const DraftContext *draft) {
-  Place place = node_places_find(&export->places, draft->tree, draft->node);
+  ProfileNodeId place = node_places_find(&export->places, draft->tree, draft->node);
   if (place.scope == PROFILE_NONE || !place.node) return;
   Context context = {draft->is_stored ? draft->id : 0, place.scope, .node = place.node};
   context.function = functions_find_exported(functions, draft->location, &context.address);

@@ -14,15 +14,15 @@ NodePlaces node_places_index(const Trees *trees, const Ledger *ledger) {
   return places;
 }
 
-Place node_places_find(const NodePlaces *places, uint32_t tree_id, uint32_t raw_node) {
+ProfileNodeId node_places_find(const NodePlaces *places, uint32_t tree_id, uint32_t raw_node) {
   for (uint64_t number = map_get(&places->first_trees, tree_id); number; number = places->next_trees[number - 1]) {
     const Tree *tree = &places->trees->all.items[number - 1];
     uint32_t node = tree_find_node(tree, raw_node);
     if (node < tree->frames.count)
-      return (Place){(uint32_t)map_get(&places->scopes, scope_key(tree->thread, tree->region)) - 1,
-                     tree->frames.items[node]};
+      return (ProfileNodeId){(uint32_t)map_get(&places->scopes, scope_key(tree->thread, tree->region)) - 1,
+                             tree->frames.items[node]};
   }
-  return (Place){PROFILE_NONE, 0};
+  return (ProfileNodeId){PROFILE_NONE, 0};
 }
 
 void node_places_free(NodePlaces *places) {

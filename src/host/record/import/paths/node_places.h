@@ -6,7 +6,7 @@
 
 typedef struct {
   uint32_t scope, node;
-} Place;
+} ProfileNodeId;
 
 typedef struct {
   const Trees *trees;
@@ -17,5 +17,5 @@ typedef struct {
 
 NodePlaces node_places_index(const Trees *trees, const Ledger *ledger);
 // Its scope is PROFILE_NONE if the node's region was discarded.
-Place node_places_find(const NodePlaces *places, uint32_t tree_id, uint32_t raw_node);
+ProfileNodeId node_places_find(const NodePlaces *places, uint32_t tree_id, uint32_t raw_node);
 void node_places_free(NodePlaces *places);

@@ -42,7 +42,7 @@ static void read_part(const StretchPart *part, const NodePlaces *places, const T
   RawStretch *items = memory_zeroed(part->count, sizeof *items);
   raw_reader_copy(trees->reader, part->offset, items, part->count * sizeof *items);
   for (const RawStretch *item = items; item < items + part->count && item->size && item->size <= UINT16_MAX; item++) {
-    Place place = node_places_find(places, part->tree, item->node);
+    ProfileNodeId place = node_places_find(places, part->tree, item->node);
     Location start;
     if (place.scope != PROFILE_NONE && item->node && item->runs &&
         spaces_locate(trees->spaces, part->log, item->mapping, item->address, &start))

@@ -82,7 +82,7 @@ static bool read_part(Trees *trees, Tree *tree, const TreePart *part, size_t lim
 
 static void split_by_region(Trees *trees, size_t index) {
   Tree whole = trees->all.items[index];
-  struct Place {
+  struct SplitNode {
     size_t tree;  // plus one
     uint32_t node;
   } *places = memory_zeroed(whole.nodes.count, sizeof *places);

@@ -90,7 +90,7 @@ static void find_frames(Standstill *standstill, pid_t tid, TargetAddress stack, 
     stack = 0;
     for (size_t at = 3; at < size / sizeof *words; at++) {
       if (words[at] != FRAME_SELECTORS) continue;
-      VECTOR_PUSH(&standstill->places, (Place){tid, start + (at - 2) * sizeof *words, words[at - 2]});
+      VECTOR_PUSH(&standstill->places, (ResumePoint){tid, start + (at - 2) * sizeof *words, words[at - 2]});
       if (!stack && words[at - 3] - start >= size) stack = words[at - 3];
     }
   }
@@ -101,7 +101,7 @@ static void find_places(Standstill *standstill) {
   VECTOR_EACH(tid, &standstill->threads) {
     struct user_regs_struct registers;
     if (ptrace(PTRACE_GETREGS, *tid, NULL, &registers) != 0) continue;
-    VECTOR_PUSH(&standstill->places, (Place){*tid, 0, registers.rip});
+    VECTOR_PUSH(&standstill->places, (ResumePoint){*tid, 0, registers.rip});
     find_frames(standstill, *tid, registers.rsp, words);
   }
   free(words);

@@ -8,12 +8,12 @@ typedef struct {
   pid_t tid;
   TargetAddress slot;  // in a signal frame, or 0 for the thread's own rip
   TargetAddress rip;
-} Place;
+} ResumePoint;
 
 // A zeroed one holds nothing.
 typedef struct {
   VECTOR(pid_t) threads;
-  VECTOR(Place) places;
+  VECTOR(ResumePoint) places;
 } Standstill;
 
 // The caller must have no child. End the standstill either way.

@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
   Survey *survey;
   const ProbeWishes *wishes;
-  const RawSubject *subjects;
+  const RawTimeable *timeables;
   const RawMark *marks;
   Stubs stubs;
   Map tail_callers;  // the addresses of the selected functions that make tail calls
@@ -74,7 +74,7 @@ static bool find_notice(const Planner *planner, const Function *function, RawSit
   return false;
 }
 
-// Subjects and marks both begin with their offset.
+// Timeables and marks both begin with their offset.
 static const void *find_planned(const Planner *planner, ElfAddress address, const void *items, size_t count,
                                 size_t size) {
   uint64_t offset;
@@ -120,8 +120,8 @@ static void probe_marks(Planner *planner, PatchLayout *layout, const FlowGraph *
                               : NULL;
     if (!mark) continue;
     step->probes |= PROBE_MARK;
-    planner->block_marks.items[step->block] = (uint32_t)mark->subject;
-    stubbed->marks_blocks |= planner->subjects[mark->subject].timed == RAW_TIMED_BLOCK;
+    planner->block_marks.items[step->block] = (uint32_t)mark->timeable;
+    stubbed->marks_blocks |= planner->timeables[mark->timeable].timed == RAW_TIMED_BLOCK;
   }
 }
 
@@ -179,9 +179,9 @@ static void plan_function(Planner *planner, Candidate *candidate) {
   stubbed.layout = patchable_layout(planner->survey, candidate);
   stubbed.graph = survey_graph(planner->survey, candidate);
   if (candidate->selected) {
-    const RawSubject *subject = find_planned(planner, candidate->function->address, planner->subjects,
-                                             planner->wishes->timing->function_count, sizeof *subject);
-    stubbed.subject = (uint32_t)(subject - planner->subjects);
+    const RawTimeable *timeable = find_planned(planner, candidate->function->address, planner->timeables,
+                                               planner->wishes->timing->function_count, sizeof *timeable);
+    stubbed.timeable = (uint32_t)(timeable - planner->timeables);
   }
   bool may_patch = !stubbed.layout->obstacle && claim_parts(planner, candidate->function, stubbed.graph);
   for (size_t i = 0; may_patch && i < COUNT_OF(attempts); i++) {
@@ -294,8 +294,8 @@ const RawProbePlan *probe_plan_make(Survey *survey, const ProbeWishes *wishes, A
   Decoder *decoder = decoder_new();
   Planner planner = {survey, wishes, .stubs = stubs_new(survey->binary, decoder)};
   if (wishes->timing_size) {
-    planner.subjects = (const RawSubject *)(wishes->timing + 1);
-    planner.marks = (const RawMark *)(planner.subjects + wishes->timing->subject_count);
+    planner.timeables = (const RawTimeable *)(wishes->timing + 1);
+    planner.marks = (const RawMark *)(planner.timeables + wishes->timing->timeable_count);
   }
   if (!survey->selected_count) patchable_trust_far_branches(survey);
   find_watchers(&planner);

@@ -248,13 +248,13 @@ static void emit_step(Writer *writer, const PatchStep *step) {
   Located source = locate(writer->stubs, &step->instruction, step->address);
   labels[LABEL_DOOR] = writer->e->at;
   if (step == writer->steps && writer->via_entry) emit_fork(writer, writer->via_entry);
-  if (step->probes & PROBE_ENTER) emit_site(writer, step, (RawSite){RAW_SITE_ENTER, .subject = of->subject}, NULL);
+  if (step->probes & PROBE_ENTER) emit_site(writer, step, (RawSite){RAW_SITE_ENTER, .timeable = of->timeable}, NULL);
   if (step->probes & PROBE_NOTICE) emit_site(writer, step, (RawSite){.kind = of->notice}, NULL);
   if (step->probes & PROBE_LAND) emit_site(writer, step, (RawSite){.kind = RAW_SITE_LAND}, NULL);
   if (step->probes & PROBE_COUNT && of->counts_calls) emit_block_count(writer, step);
   labels[LABEL_INSIDE] = writer->e->at;
   if (step->probes & PROBE_MARK)
-    emit_site(writer, step, (RawSite){RAW_SITE_MARK, .subject = of->marks[step->block]}, NULL);
+    emit_site(writer, step, (RawSite){RAW_SITE_MARK, .timeable = of->marks[step->block]}, NULL);
   labels[LABEL_PAST_MARK] = writer->e->at;
   if (step->probes & PROBE_COUNT && !of->counts_calls) emit_block_count(writer, step);
   if (step->probes & PROBE_EXIT && step->instruction.flow == FLOW_RETURN)

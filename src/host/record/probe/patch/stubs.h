@@ -26,9 +26,9 @@ typedef struct {
   const Function *function;
   const FlowGraph *graph;
   const PatchLayout *layout;
-  uint32_t subject;
+  uint32_t timeable;
   RawSiteKind notice;     // what PROBE_NOTICE stands for
-  const uint32_t *marks;  // by block: the subject of its PROBE_MARK
+  const uint32_t *marks;  // by block: the timeable of its PROBE_MARK
   bool is_main;
   bool counts_calls;  // its PROBE_COUNT is passed by as PROBE_ENTER is
   bool marks_blocks;  // else a branch within one loop passes its target's mark by

@@ -10,17 +10,17 @@ typedef struct {
   VECTOR(Packed) all;
   Map numbers;
   Arena arena;
-} Catalog;
+} Interner;
 
-static inline void catalog_add_number(Catalog *catalog, uint64_t number) { pack_number(&catalog->next, number); }
-void catalog_add_bytes(Catalog *catalog, const void *bytes, size_t size);
+static inline void interner_add_number(Interner *interner, uint64_t number) { pack_number(&interner->next, number); }
+void interner_add_bytes(Interner *interner, const void *bytes, size_t size);
 // Accepts NULL.
-void catalog_add_text(Catalog *catalog, const char *text);
+void interner_add_text(Interner *interner, const char *text);
 
 // Ends the key, and returns its number.
-uint32_t catalog_end(Catalog *catalog);
+uint32_t interner_end(Interner *interner);
 // The same, but a key that was ended before with these `uses` gets another number: the same one each second time, and
 // so on.
-uint32_t catalog_end_distinct(Catalog *catalog, Map *uses);
+uint32_t interner_end_distinct(Interner *interner, Map *uses);
 
-void catalog_free(Catalog *catalog);
+void interner_free(Interner *interner);

@@ -13,4 +13,4 @@ typedef struct {
 typedef VECTOR(FlowEdge) FlowEdges;
 
 // Takes cycles out of the edges' flows until none is left, and returns how many laps they made.
-uint64_t cycles_cancel(FlowEdges *edges, uint32_t node_count);
+uint64_t flow_take_laps(FlowEdges *edges, uint32_t node_count);

@@ -7,13 +7,13 @@
 typedef struct {
   uint64_t sum, min, max;
   uint32_t count, max_rank;
-} Spread;
+} AcrossRanks;
 
-void spread_add(Spread *spread, uint32_t rank, uint64_t amount);
-void spread_add_figures(Table *table, const Spread *spread);
+void across_ranks_add(AcrossRanks *across, uint32_t rank, uint64_t amount);
+void across_ranks_add_figures(Table *table, const AcrossRanks *across);
 
 // Adds min, mean, max and max_rank after a column of a table that report_make made with these options. A rank that
 // lacks a row counts as 0 in it. With no column, it is that of the cost, in the views that are cheap to repeat, and if
 // several ranks are chosen.
-bool spread_add_columns(const Profile *profile, const ReportOptions *options, const char *column, Table *table,
-                        Error *err);
+bool across_ranks_add_columns(const Profile *profile, const ReportOptions *options, const char *column, Table *table,
+                              Error *err);

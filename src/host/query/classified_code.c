@@ -1,5 +1,5 @@
 // Classifies each instruction through a cache keyed by its leading bytes, since a full decoding is slow.
-#include "query/inventory.h"
+#include "query/classified_code.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -10,7 +10,7 @@
 enum { MAX_KEY_BYTES = 7 };
 
 typedef struct {
-  Inventory *inventory;
+  ClassifiedCode *classified;
   Decoder *decoder;
   Map by_start;           // an instruction's leading bytes and length to its class, plus one
   Map by_content;         // a hash of a class to its index, plus one
@@ -19,13 +19,13 @@ typedef struct {
 } Clerk;
 
 static uint32_t intern(Clerk *clerk, const InstructionClass *class) {
-  Inventory *inventory = clerk->inventory;
+  ClassifiedCode *classified = clerk->classified;
   uint64_t key = hash_bytes(class, sizeof *class);
   for (uint64_t number; (number = map_get(&clerk->by_content, key)); key++)
-    if (memcmp(&inventory->classes.items[number - 1], class, sizeof *class) == 0) return (uint32_t)number - 1;
-  VECTOR_PUSH(&inventory->classes, *class);
-  map_put(&clerk->by_content, key, inventory->classes.count);
-  return (uint32_t)inventory->classes.count - 1;
+    if (memcmp(&classified->classes.items[number - 1], class, sizeof *class) == 0) return (uint32_t)number - 1;
+  VECTOR_PUSH(&classified->classes, *class);
+  map_put(&clerk->by_content, key, classified->classes.count);
+  return (uint32_t)classified->classes.count - 1;
 }
 
 // The bytes that decide the class, with the length; 0 if they are too many.
@@ -62,8 +62,8 @@ static bool find_class(Clerk *clerk, const uint8_t *bytes, size_t size, uint32_t
 
 // Returns the instruction's length.
 static size_t add_instruction(Clerk *clerk, uint32_t index, size_t function) {
-  VECTOR_PUSH(&clerk->inventory->instructions, index);
-  const InstructionClass *class = &clerk->inventory->classes.items[index];
+  VECTOR_PUSH(&clerk->classified->instructions, index);
+  const InstructionClass *class = &clerk->classified->classes.items[index];
   clerk->has_frame[function] |= (class->traits & CLASS_SETS_FRAME) != 0;
   return class->length;
 }
@@ -79,25 +79,25 @@ static void add_block(Clerk *clerk, const ProfileBlock *block) {
 }
 
 static void mark_what_ran(Clerk *clerk, const ProfileFunction *function) {
-  const Inventory *inventory = clerk->inventory;
+  const ClassifiedCode *classified = clerk->classified;
   VECTOR_RESERVE(&clerk->marks, function->size);
   memset(clerk->marks.items, false, function->size);
   for (size_t i = function->first_block; i < function->first_block + function->block_count; i++) {
-    const ProfileBlock *block = &inventory->profile->blocks.items[i];
-    ClassList list = inventory_block(inventory, i);
+    const ProfileBlock *block = &classified->profile->blocks.items[i];
+    ClassList list = classified_block(classified, i);
     uint64_t offset = block->address - function->address;
     for (size_t j = 0; j < list.count && offset < function->size; j++) {
       clerk->marks.items[offset] = true;
-      offset += inventory->classes.items[list.items[j]].length;
+      offset += classified->classes.items[list.items[j]].length;
     }
   }
 }
 
 static void add_unrun_code(Clerk *clerk, size_t index) {
-  const ProfileFunction *function = &clerk->inventory->profile->functions.items[index];
+  const ProfileFunction *function = &clerk->classified->profile->functions.items[index];
   mark_what_ran(clerk, function);
   uint32_t class;
-  for (size_t at = 0; at < function->size; at += clerk->inventory->classes.items[class].length)
+  for (size_t at = 0; at < function->size; at += clerk->classified->classes.items[class].length)
     if (find_class(clerk, function->code + at, function->size - at, &class) && !clerk->marks.items[at])
       add_instruction(clerk, class, index);
 }
@@ -105,9 +105,9 @@ static void add_unrun_code(Clerk *clerk, size_t index) {
 // `framed` remembers, for each class, its counterpart plus one.
 static void move_frame_to_stack(Clerk *clerk, size_t start, size_t end, uint32_t *framed) {
   for (size_t i = start; i < end; i++) {
-    uint32_t *index = &clerk->inventory->instructions.items[i];
+    uint32_t *index = &clerk->classified->instructions.items[i];
     if (!framed[*index]) {
-      InstructionClass class = clerk->inventory->classes.items[*index];
+      InstructionClass class = clerk->classified->classes.items[*index];
       if (class.traits & CLASS_FRAME_READ) class.traits |= CLASS_STACK_READ;
       if (class.traits & CLASS_FRAME_WRITE) class.traits |= CLASS_STACK_WRITE;
       framed[*index] = intern(clerk, &class) + 1;
@@ -117,32 +117,32 @@ static void move_frame_to_stack(Clerk *clerk, size_t start, size_t end, uint32_t
 }
 
 static void apply_frames(Clerk *clerk) {
-  const Inventory *inventory = clerk->inventory;
-  uint32_t *framed = memory_zeroed(inventory->classes.count, sizeof *framed);
-  for (size_t i = 0; i < inventory->profile->functions.count; i++) {
-    const ProfileFunction *function = &inventory->profile->functions.items[i];
+  const ClassifiedCode *classified = clerk->classified;
+  uint32_t *framed = memory_zeroed(classified->classes.count, sizeof *framed);
+  for (size_t i = 0; i < classified->profile->functions.count; i++) {
+    const ProfileFunction *function = &classified->profile->functions.items[i];
     if (!clerk->has_frame[i] && (function->parent == PROFILE_NONE || !clerk->has_frame[function->parent])) continue;
-    const size_t *starts = inventory->block_starts + function->first_block;
+    const size_t *starts = classified->block_starts + function->first_block;
     move_frame_to_stack(clerk, starts[0], starts[function->block_count], framed);
-    move_frame_to_stack(clerk, inventory->unrun_starts[i], inventory->unrun_starts[i + 1], framed);
+    move_frame_to_stack(clerk, classified->unrun_starts[i], classified->unrun_starts[i + 1], framed);
   }
   free(framed);
 }
 
-Inventory inventory_make(const Profile *profile, bool with_unrun_code) {
-  Inventory inventory = {.profile = profile,
-                         .block_starts = memory_zeroed(profile->blocks.count + 1, sizeof(size_t)),
-                         .unrun_starts = memory_zeroed(profile->functions.count + 1, sizeof(size_t))};
-  Clerk clerk = {&inventory, decoder_new(), .has_frame = memory_zeroed(profile->functions.count, sizeof(bool))};
-  VECTOR_RESERVE(&inventory.instructions, profile->blocks.count);
+ClassifiedCode classified_make(const Profile *profile, bool with_unrun_code) {
+  ClassifiedCode classified = {.profile = profile,
+                               .block_starts = memory_zeroed(profile->blocks.count + 1, sizeof(size_t)),
+                               .unrun_starts = memory_zeroed(profile->functions.count + 1, sizeof(size_t))};
+  Clerk clerk = {&classified, decoder_new(), .has_frame = memory_zeroed(profile->functions.count, sizeof(bool))};
+  VECTOR_RESERVE(&classified.instructions, profile->blocks.count);
   for (size_t i = 0; i < profile->blocks.count; i++) {
     add_block(&clerk, &profile->blocks.items[i]);
-    inventory.block_starts[i + 1] = inventory.instructions.count;
+    classified.block_starts[i + 1] = classified.instructions.count;
   }
-  inventory.unrun_starts[0] = inventory.instructions.count;
+  classified.unrun_starts[0] = classified.instructions.count;
   for (size_t i = 0; i < profile->functions.count; i++) {
     if (with_unrun_code && profile->functions.items[i].code) add_unrun_code(&clerk, i);
-    inventory.unrun_starts[i + 1] = inventory.instructions.count;
+    classified.unrun_starts[i + 1] = classified.instructions.count;
   }
   apply_frames(&clerk);
   decoder_free(clerk.decoder);
@@ -150,33 +150,33 @@ Inventory inventory_make(const Profile *profile, bool with_unrun_code) {
   map_free(&clerk.by_content);
   free(clerk.has_frame);
   VECTOR_FREE(&clerk.marks);
-  return inventory;
+  return classified;
 }
 
-void inventory_free(Inventory *inventory) {
-  VECTOR_FREE(&inventory->classes);
-  VECTOR_FREE(&inventory->instructions);
-  free(inventory->block_starts);
-  free(inventory->unrun_starts);
+void classified_free(ClassifiedCode *classified) {
+  VECTOR_FREE(&classified->classes);
+  VECTOR_FREE(&classified->instructions);
+  free(classified->block_starts);
+  free(classified->unrun_starts);
 }
 
-static ClassList list_at(const Inventory *inventory, const size_t *start) {
-  return (ClassList){inventory->instructions.items + start[0], start[1] - start[0]};
+static ClassList list_at(const ClassifiedCode *classified, const size_t *start) {
+  return (ClassList){classified->instructions.items + start[0], start[1] - start[0]};
 }
 
-ClassList inventory_block(const Inventory *inventory, size_t block) {
-  return list_at(inventory, &inventory->block_starts[block]);
+ClassList classified_block(const ClassifiedCode *classified, size_t block) {
+  return list_at(classified, &classified->block_starts[block]);
 }
 
-ClassList inventory_unrun(const Inventory *inventory, size_t function) {
-  return list_at(inventory, &inventory->unrun_starts[function]);
+ClassList classified_unrun(const ClassifiedCode *classified, size_t function) {
+  return list_at(classified, &classified->unrun_starts[function]);
 }
 
-uint32_t inventory_tally_class(const Inventory *inventory, const ProfileTally *tally) {
+uint32_t classified_tally_class(const ClassifiedCode *classified, const ProfileTally *tally) {
   if (tally->block == PROFILE_NONE) return PROFILE_NONE;
-  ClassList list = inventory_block(inventory, tally->block);
-  uint64_t address = inventory->profile->blocks.items[tally->block].address;
-  for (size_t i = 0; i < list.count; address += inventory->classes.items[list.items[i++]].length)
+  ClassList list = classified_block(classified, tally->block);
+  uint64_t address = classified->profile->blocks.items[tally->block].address;
+  for (size_t i = 0; i < list.count; address += classified->classes.items[list.items[i++]].length)
     if (address == tally->subject) return list.items[i];
   return PROFILE_NONE;
 }

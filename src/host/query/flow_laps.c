@@ -1,6 +1,6 @@
 // A depth-first search along edges that still carry flow. Each cycle that it meets loses its least flow, which empties
 // an edge; the search then backs up to that edge.
-#include "query/cycles.h"
+#include "query/flow_laps.h"
 
 #include <stdbool.h>
 
@@ -60,7 +60,7 @@ static uint64_t search_from(Search *search, uint32_t root) {
   return laps;
 }
 
-uint64_t cycles_cancel(FlowEdges *edges, uint32_t node_count) {
+uint64_t flow_take_laps(FlowEdges *edges, uint32_t node_count) {
   bool goes_back = false;
   VECTOR_EACH(edge, edges) goes_back |= edge->to <= edge->from;
   if (!goes_back) return 0;

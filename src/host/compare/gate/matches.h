@@ -4,7 +4,7 @@
 #include "compare/diff/name_index.h"
 #include "compare/gate/limits.h"
 
-typedef VECTOR(uint32_t) Subjects;  // among the pairs of the limit's level
+typedef VECTOR(uint32_t) LimitMatches;  // among the pairs of the limit's level
 
 // The caller sets the first two members.
 typedef struct {
@@ -12,9 +12,9 @@ typedef struct {
   Table *notes;
   NameIndex names;
   Map inlined;  // the hashed names of what the new run has inlined
-} SubjectFinder;
+} MatchFinder;
 
-// Fails if the limit cannot be judged: it matches nothing, or its metric was not measured. Free the subjects either
+// Fails if the limit cannot be judged: it matches nothing, or its metric was not measured. Free the matches either
 // way.
-bool subjects_find(SubjectFinder *finder, const Limit *limit, Subjects *subjects, Error *err);
-void subject_finder_free(SubjectFinder *finder);
+bool matches_find(MatchFinder *finder, const Limit *limit, LimitMatches *matches, Error *err);
+void match_finder_free(MatchFinder *finder);

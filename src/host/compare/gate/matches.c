@@ -1,5 +1,5 @@
 // Finds what a limit covers, and refuses one that would pass for want of anything to judge.
-#include "compare/gate/subjects.h"
+#include "compare/gate/matches.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -33,7 +33,7 @@ static bool check_side(const Comparison *comparison, Side side, const Limit *lim
 
 static bool has_model(const CostItem *item) { return item && item->fit.model; }
 
-static bool is_judged_for_growth(const SubjectFinder *finder, const Limit *limit, const CostPair *pair) {
+static bool is_judged_for_growth(const MatchFinder *finder, const Limit *limit, const CostPair *pair) {
   const CostItem *new = pair->of[SIDE_NEW];
   if (!has_model(new) || (needs_old(limit) && !has_model(pair->of[SIDE_OLD]))) return false;
   if (limit->pattern || limit->level == LEVEL_RUN) return true;
@@ -43,7 +43,7 @@ static bool is_judged_for_growth(const SubjectFinder *finder, const Limit *limit
   return new->fit.r2 >= LEAST_R2 && (!new->is_system || cost >= whole / LEAST_SYSTEM_SHARE);
 }
 
-static bool refuse_growth(const SubjectFinder *finder, const Limit *limit, Error *err) {
+static bool refuse_growth(const MatchFinder *finder, const Limit *limit, Error *err) {
   const char *what = limit->level == LEVEL_RUN ? "the run" : limit->pattern ? limit->pattern : "any function";
   bool new_has_one = false;
   VECTOR_EACH(item, &finder->comparison->runs[SIDE_NEW]->items[limit->level]) new_has_one |= has_model(item);
@@ -53,13 +53,13 @@ static bool refuse_growth(const SubjectFinder *finder, const Limit *limit, Error
 }
 
 // That something did not run keeps these limits, and is what they ask for.
-static bool may_be_unrun(const SubjectFinder *finder, const Limit *limit) {
+static bool may_be_unrun(const MatchFinder *finder, const Limit *limit) {
   const Metric *metric = &costs_find(finder->comparison->runs[SIDE_NEW], limit->cost)->metric;
   return limit->bound == BOUND_CEILING && !limit->cost.is_inclusive &&
          (metric_is_same(metric, calls_metric) || (metric->is_instructions && !limit->amount.value));
 }
 
-static bool is_inlined(SubjectFinder *finder, const char *name) {
+static bool is_inlined(MatchFinder *finder, const char *name) {
   const Profile *profile = finder->comparison->runs[SIDE_NEW]->profile;
   if (profile && !finder->inlined.count) {
     VECTOR_EACH(names, &profile->inline_names) {
@@ -71,16 +71,16 @@ static bool is_inlined(SubjectFinder *finder, const char *name) {
 }
 
 // What is gone costs nothing, and would pass every limit.
-static bool check_named(SubjectFinder *finder, const Limit *limit, const Subjects *subjects, Error *err) {
+static bool check_named(MatchFinder *finder, const Limit *limit, const LimitMatches *found, Error *err) {
   const char *level = cost_level_name(limit->level);
   bool exists = false, ran = false, ran_before = false;
-  VECTOR_EACH(index, subjects) {
+  VECTOR_EACH(index, found) {
     const CostPair *pair = &finder->comparison->pairs[limit->level].items[*index];
     exists |= pair->of[SIDE_NEW] != NULL;
     ran |= cost_item_ran(pair->of[SIDE_NEW]);
     ran_before |= cost_item_ran(pair->of[SIDE_OLD]);
   }
-  if (!subjects->count) return error_set(err, "'%s' matches only what the filters leave out", limit->pattern);
+  if (!found->count) return error_set(err, "'%s' matches only what the filters leave out", limit->pattern);
   if (limit->level == LEVEL_FUNCTION && is_inlined(finder, limit->pattern)) {
     if (!ran) return error_set(err, "'%s' was inlined, so its costs are its callers'; limit those", limit->pattern);
     table_note(finder->notes, "%s: '%s' was inlined in some places, where the limit does not see it", limit->origin,
@@ -93,7 +93,7 @@ static bool check_named(SubjectFinder *finder, const Limit *limit, const Subject
 }
 
 // A name that is gone still matches those that hold it, and the limit would go on to guard the wrong function.
-static void note_partial_match(const SubjectFinder *finder, const Limit *limit, const bool *matches) {
+static void note_partial_match(const MatchFinder *finder, const Limit *limit, const bool *matches) {
   const CostPair *pairs = finder->comparison->pairs[LEVEL_FUNCTION].items;
   size_t first = 0;
   while (!matches[first]) first++;
@@ -102,7 +102,7 @@ static void note_partial_match(const SubjectFinder *finder, const Limit *limit, 
                limit->origin, limit->pattern, pair_item(&pairs[first])->name);
 }
 
-static bool *match(SubjectFinder *finder, const Limit *limit, Error *err) {
+static bool *match(MatchFinder *finder, const Limit *limit, Error *err) {
   bool *matches =
       limit->level == LEVEL_FUNCTION ? name_index_match(&finder->names, finder->comparison, limit->pattern) : NULL;
   if (matches) return matches;
@@ -111,7 +111,7 @@ static bool *match(SubjectFinder *finder, const Limit *limit, Error *err) {
   return matches;
 }
 
-bool subjects_find(SubjectFinder *finder, const Limit *limit, Subjects *subjects, Error *err) {
+bool matches_find(MatchFinder *finder, const Limit *limit, LimitMatches *found, Error *err) {
   const Comparison *comparison = finder->comparison;
   if (!check_side(comparison, SIDE_NEW, limit, err) ||
       (needs_old(limit) && !check_side(comparison, SIDE_OLD, limit, err)))
@@ -120,21 +120,21 @@ bool subjects_find(SubjectFinder *finder, const Limit *limit, Subjects *subjects
   if (limit->pattern && !matches) return false;
   const CostPairs *pairs = &comparison->pairs[limit->level];
   for (uint32_t i = 0; i < pairs->count; i++)
-    if ((!matches || matches[i]) && pairs->items[i].is_chosen) VECTOR_PUSH(subjects, i);
+    if ((!matches || matches[i]) && pairs->items[i].is_chosen) VECTOR_PUSH(found, i);
   free(matches);
-  if (limit->pattern && !check_named(finder, limit, subjects, err)) return false;
+  if (limit->pattern && !check_named(finder, limit, found, err)) return false;
   diff_note_sharing(comparison_cost(comparison, limit->cost),
                     limit->cost.is_inclusive && (limit->level == LEVEL_FUNCTION || limit->level == LEVEL_MODULE), false,
                     finder->notes);
   if (!limit_is_on_growth(limit)) return true;
   size_t kept = 0;
-  VECTOR_EACH(index, subjects)
-  if (is_judged_for_growth(finder, limit, &pairs->items[*index])) subjects->items[kept++] = *index;
-  subjects->count = kept;
+  VECTOR_EACH(index, found)
+  if (is_judged_for_growth(finder, limit, &pairs->items[*index])) found->items[kept++] = *index;
+  found->count = kept;
   return kept || refuse_growth(finder, limit, err);
 }
 
-void subject_finder_free(SubjectFinder *finder) {
+void match_finder_free(MatchFinder *finder) {
   name_index_free(&finder->names);
   map_free(&finder->inlined);
 }

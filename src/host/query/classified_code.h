@@ -16,18 +16,18 @@ typedef struct {
   VECTOR(InstructionClass) classes;
   VECTOR(uint32_t) instructions;  // private, as is the rest
   size_t *block_starts, *unrun_starts;
-} Inventory;
+} ClassifiedCode;
 
 // Borrows the profile. Code that did not run is left out unless with_unrun_code.
-Inventory inventory_make(const Profile *profile, bool with_unrun_code);
-void inventory_free(Inventory *inventory);
+ClassifiedCode classified_make(const Profile *profile, bool with_unrun_code);
+void classified_free(ClassifiedCode *classified);
 
 // A block's instructions, in order.
-ClassList inventory_block(const Inventory *inventory, size_t block);
+ClassList classified_block(const ClassifiedCode *classified, size_t block);
 // A function's instructions that never ran, if the profile has its code.
-ClassList inventory_unrun(const Inventory *inventory, size_t function);
+ClassList classified_unrun(const ClassifiedCode *classified, size_t function);
 // The class of the instruction that a tally is about, or PROFILE_NONE.
-uint32_t inventory_tally_class(const Inventory *inventory, const ProfileTally *tally);
+uint32_t classified_tally_class(const ClassifiedCode *classified, const ProfileTally *tally);
 
 // Whether the run counted how often predicates were true.
 bool profile_has_predicates(const Profile *profile);

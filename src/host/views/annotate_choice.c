@@ -64,20 +64,20 @@ static bool explain_no_match(const Profile *profile, const char *name, Error *er
 }
 
 static void choose(const Profile *profile, const uint8_t *functions, const uint8_t *files, Match best,
-                   Subject *subject) {
+                   CodeChoice *choice) {
   if (best != MATCH_NAME && best != MATCH_PART_OF_NAME) {
-    subject->files = memory_zeroed(profile->files.count, sizeof(bool));
-    for (size_t i = 0; i < profile->files.count; i++) subject->files[i] = files[i] == best;
+    choice->files = memory_zeroed(profile->files.count, sizeof(bool));
+    for (size_t i = 0; i < profile->files.count; i++) choice->files[i] = files[i] == best;
   }
   for (uint32_t i = 0; i < profile->functions.count; i++) {
     const ProfileFunction *function = &profile->functions.items[i];
-    if (subject->files ? has_code_from(profile, function, subject->files) : functions[i] == best)
-      subject->functions[listing_is_part(profile, i) ? function->parent : i] = true;
+    if (choice->files ? has_code_from(profile, function, choice->files) : functions[i] == best)
+      choice->functions[listing_is_part(profile, i) ? function->parent : i] = true;
   }
 }
 
-bool subject_find(const Profile *profile, const char *name, const SourceMap *map, Subject *subject, Error *err) {
-  *subject = (Subject){.functions = memory_zeroed(profile->functions.count, sizeof(bool))};
+bool code_choice_find(const Profile *profile, const char *name, const SourceMap *map, CodeChoice *choice, Error *err) {
+  *choice = (CodeChoice){.functions = memory_zeroed(profile->functions.count, sizeof(bool))};
   if (!*name) return error_set(err, "name a function or a source file");
   Pattern *pattern = source_map_check(map, err) ? pattern_compile(name, err) : NULL;
   if (!pattern) return false;
@@ -92,7 +92,7 @@ bool subject_find(const Profile *profile, const char *name, const SourceMap *map
     files[i] = match_file(pattern, real_path, profile->files.items[i].path, map);
     if (files[i] > best) best = files[i];
   }
-  if (best) choose(profile, functions, files, best, subject);
+  if (best) choose(profile, functions, files, best, choice);
   free(real_path);
   free(functions);
   free(files);
@@ -100,7 +100,7 @@ bool subject_find(const Profile *profile, const char *name, const SourceMap *map
   return best || explain_no_match(profile, name, err);
 }
 
-void subject_free(Subject *subject) {
-  free(subject->functions);
-  free(subject->files);
+void code_choice_free(CodeChoice *choice) {
+  free(choice->functions);
+  free(choice->files);
 }

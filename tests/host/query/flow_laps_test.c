@@ -1,5 +1,5 @@
 // Cancelling cycles, on flows that are built from known paths and cycles.
-#include "query/cycles.h"
+#include "query/flow_laps.h"
 
 #include "unit.h"
 
@@ -8,13 +8,13 @@ enum { NODES = 12, ROUNDS = 500 };
 static void counts_the_laps_of_a_loop_that_is_left_and_entered_again(void **state) {
   (void)state;
   FlowEdge items[] = {{0, 1, 1}, {1, 2, 10}, {2, 3, 7}, {3, 1, 10}};
-  assert_int_equal(cycles_cancel(&(FlowEdges){items, COUNT_OF(items), 0}, 4), 7);
+  assert_int_equal(flow_take_laps(&(FlowEdges){items, COUNT_OF(items), 0}, 4), 7);
 }
 
 static void adds_up_nested_loops(void **state) {
   (void)state;
   FlowEdge items[] = {{0, 1, 3}, {1, 1, 12}, {1, 2, 3}, {2, 0, 2}};
-  assert_int_equal(cycles_cancel(&(FlowEdges){items, COUNT_OF(items), 0}, 3), 14);
+  assert_int_equal(flow_take_laps(&(FlowEdges){items, COUNT_OF(items), 0}, 3), 14);
 }
 
 static void add_balances(const FlowEdges *edges, int64_t sign, int64_t *balances) {
@@ -42,7 +42,7 @@ static void leaves_no_cycle_and_every_balance(void **state) {
       VECTOR_PUSH(&edges, (FlowEdge){rand_r(&seed) % NODES, rand_r(&seed) % NODES, rand_r(&seed) % 9});
     int64_t balances[NODES] = {0};
     add_balances(&edges, 1, balances);
-    cycles_cancel(&edges, NODES);
+    flow_take_laps(&edges, NODES);
     add_balances(&edges, -1, balances);
     for (size_t i = 0; i < NODES; i++) assert_int_equal(balances[i], 0);
     assert_acyclic(&edges);
