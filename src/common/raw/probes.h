@@ -21,7 +21,8 @@ typedef enum {
   RAW_SITE_EXEC,     // the C library's execve
   RAW_SITE_EXEC_AT,  // its execveat
   RAW_SITE_EXEC_FD,  // its fexecve
-  RAW_SITE_EXIT,     // and its _exit
+  RAW_SITE_EXIT,     // its _exit
+  RAW_SITE_CONTROL,  // and its prctl
   RAW_SITE_PROGRAM,  // a rewritten program starts
   RAW_SITE_LIBRARY,  // or a rewritten library
 } RawSiteKind;

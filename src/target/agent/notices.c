@@ -2,6 +2,7 @@
 #include "agent/notices.h"
 
 #include <fcntl.h>
+#include <linux/seccomp.h>
 #include <sys/prctl.h>
 
 #include "agent/log.h"
@@ -60,9 +61,23 @@ static void watch_exit(uint64_t *registers) {
   if (agent.process && agent.process->end == RAW_END_UNWATCHED) agent.process->end = RAW_END_AWAITED;
 }
 
+static bool forbids_ticks(const uint64_t *registers) {
+  int operation = (int)registers[SLOT_RDI], value = (int)registers[SLOT_RSI];
+  return (operation == PR_SET_TSC && value == PR_TSC_SIGSEGV) ||
+         (operation == PR_SET_SECCOMP && value == SECCOMP_MODE_STRICT);
+}
+
+// The next probe would crash the program.
+static void stop_probing(void) {
+  log_warn("", "a process", " turned its time-stamp counter off, so its probes stopped there; record without --probe");
+  end_process(RAW_END_DETACHED, 0);
+  agent.is_stopped = true;
+}
+
 void notice(RawSiteKind kind, uint64_t *registers) {
+  if (kind == RAW_SITE_CONTROL && !forbids_ticks(registers)) return;
   bool is_borrowed = agent.unforked->is_known && !is_own_process();
-  if (kind >= RAW_SITE_EXEC && kind <= RAW_SITE_EXIT && !is_borrowed) read_clock(registers);
+  if (kind >= RAW_SITE_EXEC && kind <= RAW_SITE_CONTROL && !is_borrowed) read_clock(registers);
   lock_take();
   if (agent.is_stopped) kind = RAW_SITE_LIBRARY;
   if (kind == RAW_SITE_LOADER) modules_update();
@@ -70,6 +85,7 @@ void notice(RawSiteKind kind, uint64_t *registers) {
   if (kind == RAW_SITE_EXEC_AT) follow_exec((int)registers[SLOT_RDI], (const char *)registers[SLOT_RSI]);
   if (kind == RAW_SITE_EXEC_FD) follow_exec((int)registers[SLOT_RDI], "");
   if (kind == RAW_SITE_EXIT) end_process(RAW_END_EXIT, (uint32_t)registers[SLOT_RDI]);
+  if (kind == RAW_SITE_CONTROL && !is_borrowed) stop_probing();
   if (kind == RAW_SITE_PROGRAM) watch_exit(registers);
   lock_release();
 }

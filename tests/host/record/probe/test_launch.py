@@ -241,3 +241,16 @@ def test_a_program_that_cannot_start(census):
     (census.folder / "script").chmod(0o755)
     assert "its interpreter does not exist" in census.record("./script", flags=["--probe"], status=127).stderr
     assert not (census.folder / "census.data").exists() and not list(census.tmpdir.iterdir())
+
+
+def test_probes_stop_when_the_counter_is_turned_off(census, build):
+    program = build("""
+        #include <sys/prctl.h>
+        #include <unistd.h>
+        void work(void) {}
+        int main(void) {
+          work(), prctl(PR_SET_NAME, "named"), work(), prctl(PR_SET_TSC, PR_TSC_SIGSEGV), work();
+          _exit(7);
+        }""")
+    assert "time-stamp counter" in census.record(program, flags=["--probe", "-R", "work"], status=7).stderr
+    assert census.counts(column="calls") == {"work": 2} and not census.json("report")["complete"]

@@ -55,11 +55,9 @@ static void find_watchers(Planner *planner) {
 }
 
 static bool find_notice(const Planner *planner, const Function *function, RawSiteKind *kind) {
-  static const char *const names[] = {[RAW_SITE_LOADER] = "_dl_debug_state",
-                                      [RAW_SITE_EXEC] = "execve",
-                                      [RAW_SITE_EXEC_AT] = "execveat",
-                                      [RAW_SITE_EXEC_FD] = "fexecve",
-                                      [RAW_SITE_EXIT] = "_exit"};
+  static const char *const names[] = {
+      [RAW_SITE_LOADER] = "_dl_debug_state", [RAW_SITE_EXEC] = "execve", [RAW_SITE_EXEC_AT] = "execveat",
+      [RAW_SITE_EXEC_FD] = "fexecve",        [RAW_SITE_EXIT] = "_exit",  [RAW_SITE_CONTROL] = "prctl"};
   const ProbeWishes *wishes = planner->wishes;
   *kind = RAW_SITE_PROGRAM;
   if (function->address == wishes->start && wishes->start_kind == *kind) return true;
