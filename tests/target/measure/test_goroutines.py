@@ -66,7 +66,8 @@ def leaf_calls(census):
     calls = {}
     for path, (count, _) in paths(census, start="[new stack]").items():
         if path.endswith("main.leaf"):
-            key = " ".join(name.removeprefix("main.") for name in path.split()[2:] if ".func" not in name)
+            names = (name for name in path.split()[2:] if ".func" not in name and ".gowrap" not in name)
+            key = " ".join(name.removeprefix("main.") for name in names)
             calls[key] = calls.get(key, 0) + count
     return calls
 

@@ -315,7 +315,7 @@ def test_a_bad_cap_is_refused(census):
 
 @pytest.mark.parametrize("kind, through", [("thunk", "__x86_indirect_thunk_rax "), ("thunk-inline", "")])
 def test_calls_through_a_retpoline(census, build, kind, through):
-    text = "void (*volatile call)(long) = spin; int main(void) { for (int i = 0; i < 20000; i++) call(3); }"
+    text = "void (*volatile call)(int) = spin; int main(void) { for (int i = 0; i < 20000; i++) call(3); }"
     census.record(build_with_spin(build, text, f"-mindirect-branch={kind}", "-fcf-protection=none"))
     assert ending_in("spin", paths(census)) == {f"main {through}spin": spun(3, calls=20000)}
 

@@ -32,7 +32,7 @@ def pprof(path):
     for line in rest.split("\nMappings\n")[0].split("\n"):
         if start := re.match(r" *(\d+): 0x\w+ (M=\d+ )?", line):
             frames = locations[start[1]] = []
-        place = re.match(r"(.*?) (/.*|\S*):(\d+) s=\d+", line[start.end():] if start else line.lstrip())
+        place = re.match(r"(.*?) (/.*?|\S*?):(\d+)(:\d+)? s=\d+", line[start.end():] if start else line.lstrip())
         frames.append((place[1], Path(place[2]).name, int(place[3])))
     stacks = ((tuple(frame for id in ids.split() for frame in locations[id])[::-1], int(value))
               for value, ids in (sample.split(":") for sample in samples))

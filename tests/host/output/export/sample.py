@@ -105,7 +105,8 @@ def export(census, format, *options, warning=None):
 
 
 def read(*command, **options):
-    """The output of a reader, which must have no complaint."""
+    """The output of a reader, which must have no complaint. lcov 2 has two about keeping to what lcov 1 reads."""
     result = run(*command, **options)
-    assert not result.stderr
+    usual = "RC option 'lcov_branch_coverage' is deprecated", "Function begin/end line", "unsupported,unsupported"
+    assert not [line for line in result.stderr.splitlines() if not any(words in line for words in usual)]
     return result.stdout

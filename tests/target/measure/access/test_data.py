@@ -272,7 +272,7 @@ void *memcpy(char *to, const char *from, unsigned long size) { return memmove(to
     census.record(*command, flags=["--data"], **options)
     peer = json.loads((census.folder / "dhat.json").read_text())
     expected = sorted((site["rb"], site["wb"]) for site in peer["pps"]
-                      if "BZ2_bzCompressInit" in peer["ftbl"][site["fs"][1]])
+                      if any("BZ2_bzCompressInit" in peer["ftbl"][frame] for frame in site["fs"][:2]))
     observed = sorted((row["bytes_read"], row["bytes_written"]) for row in census.rows("object")
                       if "BZ2_bzCompressInit" in row["path"])
     assert len(expected) == 4 and observed == expected

@@ -4,6 +4,7 @@ from pathlib import Path
 HERE = Path(__file__).parent
 PRELUDE = """
 #define _GNU_SOURCE
+#include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
