@@ -43,7 +43,7 @@ KEPT static void triangle(int size) {
 
 KEPT static void bottom_tested(int count) {
   do {
-    if (count & 1) sink++;
+    if (sink & 1) sink++;
   } while (--count);  // do while
 }
 
@@ -82,7 +82,7 @@ KEPT static void three_switches(int first, int second, int inner) {
   }
 }
 
-KEPT static void recursive(int depth, int width) {
+KEPT static void recursive(volatile int depth, int width) {
   for (int i = 0; i < width; i++) {  // recursive
     if (depth) recursive(depth - 1, width);
     sink++;
