@@ -38,6 +38,8 @@ static pid_t start(void (*body)(void)) {
   body();
   syscall(SYS_getppid);
   int value = answer(1);
+  stack_t stack;
+  if (sigaltstack(NULL, &stack) || stack.ss_size) _exit(3);
   signals = 0;
   raise(SIGUSR1);
   _exit(signals == 1 && is_blocked(SIGUSR2) && !is_blocked(SIGHUP) && sbrk(1 << 20) != (void *)-1 ? value : 0);

@@ -45,6 +45,7 @@ void traced_leave(Thread *thread) {
   limits_apply_exactly(&process->limits);
   queries_tell_kernel(thread->forbidden_traits, true);
   engine_unlock();
+  KERNEL(SYS_sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, 0);  // resuming sets the program's, if it has one
   KERNEL(SYS_tkill, thread->tid, SIGTRAP);
   __asm__ volatile("wrgsbase %0" : : "r"(thread->registers.gs_base) : "memory");
   signal_frame_resume_natively(thread, ~signal_bit(SIGTRAP));
