@@ -26,7 +26,7 @@ MAY_USE = {
     "src/host/record/probe": "select binary x86 raw",
     "src/host/record/launch": "raw binary profile select probe",
     "src/host/record/import": "raw binary x86 profile",
-    "src/host/query": "views profile binary x86",
+    "src/host/query": "profile binary x86",
     "src/host/views": "query profile binary x86",
     "src/host/compare": "views query profile binary x86",
     "src/host/output/export": "views query profile x86",
@@ -37,7 +37,7 @@ MAY_USE = {
 NAMES = {Path(folder).name for folder in MAY_USE}
 
 # Libraries in which a cycle among their own modules is not refused yet.
-TANGLED = set("measure query views compare export html".split())
+TANGLED = set("measure".split())
 
 LIBRARIES = {
     "Zydis": r"Zydis/|Zycore/",

@@ -50,8 +50,8 @@ static void check_sum(bool made, Table *table, const char *key) {
 static void check_path_views(const Profile *profile) {
   Table table;
   Error err;
-  check_sum(report_make(profile, &(ReportOptions){.own_code = true}, &table, &err), &table, "instructions");
-  check_sum(report_make(profile, &(ReportOptions){.by = "line", .own_code = true}, &table, &err), &table,
+  check_sum(report_make(profile, &(ReportOptions){.filter.own_code = true}, &table, &err), &table, "instructions");
+  check_sum(report_make(profile, &(ReportOptions){.by = "line", .filter.own_code = true}, &table, &err), &table,
             "instructions");
   check_sum(tree_make(profile, &(TreeOptions){.drawn = true}, &table, &err), &table, "instructions");
   check_sum(tree_make(profile, &(TreeOptions){.limits = {.bottom_up = true, .max_depth = 1}}, &table, &err), &table,

@@ -28,7 +28,8 @@ typedef struct {
   const OptionGroup *groups;
   size_t settings_size;
   size_t min_operands, max_operands;
-  bool runs_program;  // the operands are a command line, and a usage error is STATUS_RUN_ERROR
+  bool takes_profile;  // one more operand stands for --input
+  bool runs_program;   // the operands are a command line, and a usage error is STATUS_RUN_ERROR
 
   // Returns the exit status. If it has set err, which starts empty, that is printed as one line.
   int (*run)(const void *settings, const Words *operands, Error *err);

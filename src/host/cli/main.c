@@ -2,10 +2,10 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/suggest.h"
 #include "cli/command.h"
+#include "cli/compared.h"
 #include "cli/format/output.h"
 #include "cli/help.h"
 #include "cli/message.h"
@@ -26,22 +26,27 @@ static const Command *find_command(const char *name, Error *err) {
   return NULL;
 }
 
-static bool reads_profile(const Command *command) {
-  for (const OptionGroup *group = command->groups; group->options; group++)
-    for (const Option *option = group->options; option->name; option++)
-      if (strcmp(option->name, "input") == 0) return true;
-  return false;
+// The profile comes last, unless only the first operand is one: `callers old.data malloc` is understood too.
+static bool take_profile(const Command *command, OptionParser *parser, Error *err) {
+  Words *operands = &parser->operands;
+  if (!command->takes_profile || operands->count != command->max_operands + 1) return true;
+  size_t last = --operands->count;
+  const char *path = operands->items[last];
+  if (!compared_is_profile(path) && compared_is_profile(operands->items[0])) {
+    path = operands->items[0];
+    memmove(operands->items, operands->items + 1, last * sizeof *operands->items);
+  }
+  operands->items[last] = NULL;
+  return options_supply(parser, "input", path, err) ||
+         error_set(err, "-i and '%s' both name the profile; give one", path);
 }
 
 static bool check_operands(const Command *command, const Words *operands, Error *err) {
   if (operands->count < command->min_operands)
     return error_set(err, "missing operand; use: census %s [options] %s", command->name, command->operands);
   if (command->runs_program || operands->count <= command->max_operands) return true;
-  const char *extra = operands->items[command->max_operands];
-  error_set(err, "unexpected operand '%s'; ", extra);
-  if (reads_profile(command) && access(extra, F_OK) == 0) error_append(err, "name a profile with -i, or ");
-  error_append(err, "see 'census %s --help'", command->name);
-  return false;
+  return error_set(err, "unexpected operand '%s'; see 'census %s --help'",
+                   operands->items[command->max_operands + command->takes_profile], command->name);
 }
 
 static void do_nothing(int signal) { (void)signal; }
@@ -62,7 +67,7 @@ static int run_command(const Command *command, char **words, Error *err) {
   if (parsed && (parser.wants_help || parser.wants_all_help)) {
     help_print_command(command, parser.wants_all_help);
     status = STATUS_OK;
-  } else if (parsed && check_operands(command, &parser.operands, err)) {
+  } else if (parsed && take_profile(command, &parser, err) && check_operands(command, &parser.operands, err)) {
     status = command->run(parser.settings, &parser.operands, err);
   }
   options_free(&parser);

@@ -83,6 +83,11 @@ bool options_parse(OptionParser *parser, char *const *words, Error *err) {
   return true;
 }
 
+bool options_supply(OptionParser *parser, const char *name, const char *text, Error *err) {
+  Target target = find(parser, name, 0);
+  return !option_is_given(target.option, target.values) && store(target, text, err);
+}
+
 void options_free(OptionParser *parser) {
   for (const OptionGroup *group = parser->groups; group->options; group++)
     for (const Option *option = group->options; option->name; option++)

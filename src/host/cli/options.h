@@ -23,5 +23,7 @@ typedef struct {
 
 // Reads words up to a NULL. Accepts --name VALUE, --name=VALUE, -x VALUE, -xVALUE, joined letters and `--`.
 bool options_parse(OptionParser *parser, char *const *words, Error *err);
+// Gives one of the options a value, as if it had been typed. False if it was.
+bool options_supply(OptionParser *parser, const char *name, const char *text, Error *err);
 // Frees the operands and the Words in the settings, whether or not parsing succeeded.
 void options_free(OptionParser *parser);

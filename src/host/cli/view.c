@@ -59,6 +59,7 @@ Filter view_filter(const ViewOptions *options) {
       .region = options->region,
       .rank = options->rank,
       .metrics = options->metric,
+      .own_code = options->own_code,
       .main_only = options->main_only,
   };
 }

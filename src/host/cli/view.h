@@ -11,6 +11,7 @@ typedef struct {
   Words focus, ignore;
   const char *thread, *process, *region, *rank;
   const char *metric;  // only for the commands that have METRIC_OPTION
+  bool own_code;       // the same for OWN_CODE_OPTION
   bool main_only;
   PrintOptions print;
 } ViewOptions;
@@ -30,6 +31,12 @@ extern const Option view_options[];
     "metric", 0, OPTION_TEXT, offsetof(Settings, member) + offsetof(ViewOptions, metric),                          \
         .value = "LIST",                                                                                           \
         .help = "what to count, as in instructions,syscalls; `census report --by metric` lists what a profile has" \
+  }
+
+#define OWN_CODE_OPTION(Settings, member)                                                                     \
+  {                                                                                                           \
+    "own-code", 0, OPTION_FLAG, offsetof(Settings, member) + offsetof(ViewOptions, own_code),                 \
+        .help = "leave out the frames of libraries and system headers, and charge your code that called them" \
   }
 
 // Borrows from the options.

@@ -1,1 +1,1 @@
-census_library(query views base profile binary x86 m)
+census_library(query base profile binary x86 m)

@@ -6,6 +6,7 @@
 #include "base/pattern.h"
 #include "base/suggest.h"
 #include "profile/counts.h"
+#include "query/paths/own_paths.h"
 #include "query/ranks.h"
 
 // Something that an option can choose.
@@ -195,7 +196,8 @@ static bool choose_ranks(const Profile *profile, const char *list, Selection *se
 bool selection_make(const Profile *profile, const Filter *filter, bool of_syscalls, Selection *selection, Table *table,
                     Error *err) {
   *selection = (Selection){new_flags(profile->scopes.count, true), new_flags(profile->functions.count, true),
-                           new_flags(profile->tallies.count, true), .main_only = filter->main_only};
+                           new_flags(profile->tallies.count, true), .main_only = filter->main_only,
+                           .own_code = filter->own_code};
   if (!choose_scopes(profile, filter, selection->scopes, table, err)) return false;
   if (!choose_ranks(profile, filter->rank, selection, table, err)) return false;
   if (of_syscalls) {
@@ -223,6 +225,7 @@ void selection_free(Selection *selection) {
   free(selection->ignored);
   free(selection->ranks);
   free(selection->nodes);
+  free(selection->owners);
   paths_free(&selection->paths);
 }
 
@@ -268,6 +271,12 @@ void selection_filter_paths(Selection *selection) {
     if (node >= ignored_end && leads_to(selection->ignored, edge)) ignored_end = paths->nodes.items[node].end;
     selection->nodes[node] = node < focused_end && node >= ignored_end;
   }
+}
+
+void selection_shorten_paths(const Profile *profile, Selection *selection) {
+  if (!selection->own_code) return;
+  selection->owners = own_paths_owners(profile, &selection->paths, selection->pinned);
+  own_paths_shorten(&selection->paths, selection->owners);
 }
 
 bool selection_shows_frame(const Profile *profile, const Selection *selection, uint32_t function) {

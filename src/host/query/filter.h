@@ -17,6 +17,7 @@ typedef struct {
   const char *metrics;   // names with commas between them; see query/query.h
   const bool *scopes;    // from a caller, not an option: a flag for each scope that may be chosen
   bool main_only;        // only code in the processes' main executables
+  bool own_code;         // on call paths: see query/paths/own_paths.h
   bool with_unrun_code;  // the view shows it, so a pattern may choose it
 } Filter;
 
@@ -32,9 +33,11 @@ typedef struct {
   bool *tallies;
   bool *focused, *ignored;  // the functions that each option matches; NULL if it was not given
   bool *ranks;
-  bool main_only;
-  Paths paths;  // from selection_open_paths on
-  bool *nodes;  // of the paths, from selection_filter_paths on
+  bool main_only, own_code;
+  const bool *pinned;  // a caller may flag functions whose frames --own-code is to leave
+  uint32_t *owners;    // of the nodes, from selection_shorten_paths on; NULL without --own-code
+  Paths paths;         // from selection_open_paths on
+  bool *nodes;         // of the paths, from selection_filter_paths on
 } Selection;
 
 // Patterns are tried on functions' names, and on the names of their modules and source files; with of_syscalls, on the
@@ -52,6 +55,8 @@ bool *selection_match_functions(const Profile *profile, const char *option, cons
 bool selection_open_paths(const Profile *profile, Selection *selection, Error *err);
 // Chooses the nodes whose paths pass through a focused function and through no ignored one.
 void selection_filter_paths(Selection *selection);
+// Applies --own-code to the paths, after that.
+void selection_shorten_paths(const Profile *profile, Selection *selection);
 // Whether --main-only lets a frame be seen. `function` may be PROFILE_NONE.
 bool selection_shows_frame(const Profile *profile, const Selection *selection, uint32_t function);
 // What was chosen, summed by block or tally; the rest is zero. The caller frees each result.

@@ -104,6 +104,7 @@ bool findings_sum(Query *query, const bool *metrics, Findings *findings, Error *
   add_charges(profile, &query->selection, contexts, metrics, findings);
   for (uint32_t i = 0; i < profile->metrics.count; i++)
     if (metrics[i] && profile->metrics.items[i].kind == METRIC_WHOLE) add_whole_calls(query, i, findings);
+  selection_shorten_paths(profile, &query->selection);
   VECTOR_SORT(findings, by_falling_amount);
   return query_is_sound(query, err);
 }

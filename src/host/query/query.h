@@ -72,6 +72,8 @@ uint64_t *query_by_scope(Query *query, const Metric *metric, Grouping grouping);
 // Of the chosen scopes, for every function. One more `own` figure, at the end, is that of code in no known function.
 // Recursion counts once in `inclusive`, which is made only if it is wanted and the profile has call paths.
 Costs query_by_function(Query *query, const Metric *metric, Grouping grouping, bool wants_inclusive);
+// The same own costs after --own-code, which needs call paths and a metric that adds up.
+uint64_t *query_by_own_function(Query *query, const Metric *metric, Grouping grouping);
 // The own costs of the chosen scopes, for every node. The leaf that stands for recursion gives its cost to its parent.
 uint64_t *query_by_node(Query *query, const Metric *metric);
 void query_costs_free(Costs *costs);

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "profile/counts.h"
+#include "query/paths/own_paths.h"
 #include "query/query.h"
 
 typedef struct {
@@ -284,9 +285,10 @@ static Costs weigh_paths(Query *query, const Metric *metric, bool borrows) {
   const Selection *selection = &query->selection;
   size_t count = selection->paths.nodes.count;
   bool is_filtered = selection->focused || selection->ignored;
-  Costs costs = {
-      borrows && metric->is_instructions && !is_filtered ? selection->paths.instructions : query_by_node(query, metric),
-      memory_resize(NULL, count, sizeof(uint64_t))};
+  Costs costs = {borrows && metric->is_instructions && !is_filtered && !selection->own_code
+                     ? selection->paths.instructions
+                     : query_by_node(query, metric),
+                 memory_resize(NULL, count, sizeof(uint64_t))};
   for (size_t node = 0; node < count; node++) {
     costs.inclusive[node] = costs.own[node];
     if (is_filtered && !selection->nodes[node]) costs.own[node] = 0;
@@ -301,7 +303,30 @@ static Costs weigh_paths(Query *query, const Metric *metric, bool borrows) {
   return costs;
 }
 
-Costs query_path_costs(Query *query, const Metric *metric) { return weigh_paths(query, metric, false); }
+// After --own-code, a library's frame has no figures, so no view shows it.
+static Costs charge_owners(const Selection *selection, const Metric *metric, Costs costs) {
+  for (uint32_t node = 1; selection->owners && node < selection->paths.nodes.count; node++) {
+    if (selection->owners[node] == node) continue;
+    if (metric->sum != DOES_NOT_ADD_UP) costs.own[selection->owners[node]] += costs.own[node];
+    costs.own[node] = costs.inclusive[node] = selection->paths.calls[node] = 0;
+  }
+  return costs;
+}
+
+Costs query_path_costs(Query *query, const Metric *metric) {
+  return charge_owners(&query->selection, metric, weigh_paths(query, metric, false));
+}
+
+uint64_t *query_by_own_function(Query *query, const Metric *metric, Grouping grouping) {
+  const Paths *paths = query_paths(query);
+  uint32_t *owners = own_paths_owners(query->profile, paths, NULL);
+  uint64_t *by_node = query_by_node(query, metric), *sums = memory_zeroed(grouping.count + 1, sizeof *sums);
+  for (uint32_t node = 1; node < paths->nodes.count; node++)
+    sums[group_of(grouping, paths_edge(paths, owners[node])->callee)] += by_node[node];
+  free(by_node);
+  free(owners);
+  return sums;
+}
 
 bool query_weigh_paths(Query *query, Error *err) {
   query_paths(query);
@@ -309,5 +334,8 @@ bool query_weigh_paths(Query *query, Error *err) {
   query->on_paths = memory_zeroed(query->metrics.count, sizeof *query->on_paths);
   for (size_t i = 0; i < query->metrics.count; i++)
     query->on_paths[i] = weigh_paths(query, &query->metrics.items[i], true);
+  selection_shorten_paths(query->profile, &query->selection);
+  for (size_t i = 0; i < query->metrics.count; i++)
+    charge_owners(&query->selection, &query->metrics.items[i], query->on_paths[i]);
   return query_is_sound(query, err);
 }

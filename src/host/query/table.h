@@ -39,6 +39,7 @@ typedef enum {
   COLUMN_UNMEASURED = 1 << 15,  // no row of this profile can have a value
   COLUMN_NAMES_ROW = 1 << 16,   // where it has a value, text and Markdown show that as the `name`
   COLUMN_LOCATES = 1 << 17,     // tells rows of one function apart, so narrow text keeps it
+  COLUMN_ASKED_FOR = 1 << 19,   // by --metric or --sort, so narrow text keeps it
   COLUMN_CALLERS = 1 << 18,     // a text such as "malloc < parse < main"
 } ColumnTrait;
 

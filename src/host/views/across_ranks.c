@@ -169,7 +169,7 @@ static Ranks chosen_ranks(const Profile *profile, const char *list) {
 static bool has_usual_spread(const ReportOptions *options) {
   static const char *const VIEWS[] = {"function", "module", "region", "syscall"};
   for (size_t i = 0; i < COUNT_OF(VIEWS); i++)
-    if (strcmp(options->by, VIEWS[i]) == 0) return !options->own_code && !options->filter.metrics;
+    if (strcmp(options->by, VIEWS[i]) == 0) return !options->filter.own_code && !options->filter.metrics;
   return false;
 }
 

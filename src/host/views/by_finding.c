@@ -145,4 +145,4 @@ static bool make(Report *report, Error *err) {
   return done;
 }
 
-const View finding_view = {.name = "finding", VIEW_COLUMNS(columns), .make = make};
+const View finding_view = {.name = "finding", VIEW_COLUMNS(columns), .make = make, .has_paths = true};

@@ -84,8 +84,11 @@ static void add_functions(Report *report) {
   free(calls);
 }
 
-const View function_view = {
-    .name = "function", VIEW_COLUMNS(function_columns), .has_inclusive = true, .add_costs = add_functions};
+const View function_view = {.name = "function",
+                            VIEW_COLUMNS(function_columns),
+                            .has_inclusive = true,
+                            .add_costs = add_functions,
+                            .with_own_code = &own_function_view};
 
 enum { MODULE_NAME = 1, MODULE_PATH, BUILD_ID };
 static const Column module_columns[] = {

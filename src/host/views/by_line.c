@@ -78,4 +78,8 @@ static void add_lines(Report *report) {
   free(counter.modules);
 }
 
-const View line_view = {.name = "line", VIEW_COLUMNS(columns), .kind = QUERY_OF_CODE, .add_costs = add_lines};
+const View line_view = {.name = "line",
+                        VIEW_COLUMNS(columns),
+                        .kind = QUERY_OF_CODE,
+                        .add_costs = add_lines,
+                        .with_own_code = &own_line_view};

@@ -37,7 +37,7 @@ static const Column columns[] = {
     [VECTOR_BITS] = {.key = "vector_bits", .type = COLUMN_NUMBER},
     [DEPTH] = {.key = "depth", .type = COLUMN_NUMBER},
     [FUNCTION] = {.key = "function", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
-    [SOURCE_FILE] = {.key = "file", .type = COLUMN_TEXT, .traits = COLUMN_PATH},
+    [SOURCE_FILE] = {.key = "file", .type = COLUMN_TEXT, .traits = COLUMN_PATH | COLUMN_LOCATES},
     [SOURCE_LINE] = {.key = "line", .type = COLUMN_NUMBER},
     [FIRST_LINE] = {.key = "first_line", .type = COLUMN_NUMBER, .traits = COLUMN_DETAIL},
     [LAST_LINE] = {.key = "last_line", .type = COLUMN_NUMBER},

@@ -200,6 +200,7 @@ static bool make(Report *report, Error *err) {
               contexts_open(profile, &selection->paths, &contexts, err);
   if (done) {
     selection_filter_paths(selection);
+    selection_shorten_paths(profile, selection);
     add_totals(profile, table);
     add_rows(profile, selection, &contexts, objects, options, table);
     if (!table->rows.count && !table->notes.count) view_explain_emptiness("accesses", &options->filter, table);
@@ -209,4 +210,4 @@ static bool make(Report *report, Error *err) {
   return done;
 }
 
-const View object_view = {.name = "object", VIEW_COLUMNS(columns), .make = make};
+const View object_view = {.name = "object", VIEW_COLUMNS(columns), .make = make, .has_paths = true};

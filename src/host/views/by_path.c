@@ -57,7 +57,7 @@ static void add_row(Report *report, PathLister *lister, const TimeSums *times, u
 static bool has_row(const Query *query, uint32_t node) {
   const Selection *selection = &query->selection;
   const PathEdge *edge = paths_edge(&selection->paths, node);
-  return selection->nodes[node] &&
+  return (selection->nodes[node] || query->on_paths->own[node]) &&
          (query_reaches(query, node) || (selection->paths.calls[node] && query->metrics.items->is_instructions)) &&
          edge->kind != EDGE_RECURSION && selection_shows_frame(query->profile, selection, edge->callee);
 }
@@ -93,4 +93,5 @@ static void add_paths(Report *report) {
   path_lister_free(&lister);
 }
 
-const View path_view = {.name = "path", VIEW_COLUMNS(columns), .has_inclusive = true, .add_costs = add_paths};
+const View path_view = {
+    .name = "path", VIEW_COLUMNS(columns), .has_inclusive = true, .add_costs = add_paths, .has_paths = true};

@@ -8,7 +8,7 @@ static const Column loop_columns[] = {
     [ENTRIES] = {.key = "entries", .type = COLUMN_COUNT},
     [DEPTH] = {.key = "depth", .type = COLUMN_NUMBER},
     [FUNCTION] = {.key = "function", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
-    [SOURCE_FILE] = {.key = "file", .type = COLUMN_TEXT, .traits = COLUMN_PATH},
+    [SOURCE_FILE] = {.key = "file", .type = COLUMN_TEXT, .traits = COLUMN_PATH | COLUMN_LOCATES},
     [SOURCE_LINE] = {.key = "line", .type = COLUMN_NUMBER},
     [MODULE] = {.key = "module", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
     [ADDRESS] = {.key = "address", .type = COLUMN_ADDRESS},

@@ -43,6 +43,7 @@ static void name_columns(CostColumns *columns, size_t index) {
   for (size_t i = 0; i < COUNT_OF(places) && places[i] != NO_COLUMN; i++) {
     all[places[i]].key = claim_key(columns, metric, i ? arena_format(&table->arena, "inclusive_%s", key) : key);
     all[places[i]].whole = total;
+    if (columns->query->is_named && places[i] <= places[!i]) all[places[i]].traits |= COLUMN_ASKED_FOR;
     bool is_second = columns->inclusive[0] != NO_COLUMN && places[i] > places[!i];
     if (!total || (is_second && columns->query->shown > 1)) all[places[i]].traits &= ~COLUMN_SHARE;
   }

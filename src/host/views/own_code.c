@@ -180,16 +180,16 @@ static Accountant keep_books(Query *query, bool by_line) {
   return books;
 }
 
-static const char nobody[] = "[outside own code]";
+static const char nobody[] = OUTSIDE_OWN_CODE;
 
-// NULL if the account is empty or filtered out.
-static Row *add_row(const Account *account, Report *report) {
+// False if the account is empty or filtered out.
+static bool is_shown(const Account *account, const Report *report) {
   const Filter *filter = &report->options->filter;
   bool is_chosen = account->holder == PROFILE_NONE ? !filter->focus_count && !filter->main_only
                                                    : report->query.selection.functions[account->holder];
   for (size_t i = 0; is_chosen && i < report->query.shown; i++)
-    if (account->costs[i]) return report_add_values(report, account->costs);
-  return NULL;
+    if (account->costs[i]) return true;
+  return false;
 }
 
 static void add_functions(Report *report) {
@@ -198,8 +198,8 @@ static void add_functions(Report *report) {
   Costs *costs = report_by_function(report, true);
   uint64_t *calls = view_function_column(report, calls_metric);
   VECTOR_EACH(account, &books.accounts) {
-    Row *row = add_row(account, report);
-    if (!row) continue;
+    if (!is_shown(account, report)) continue;
+    Row *row = report_add_values(report, account->costs);
     if (account->holder == PROFILE_NONE) {
       view_describe_names(row, &(ProfileNames){nobody, nobody, nobody}, NULL);
     } else if (frame_is_inlined(profile, account->place.id)) {
@@ -231,8 +231,8 @@ static void add_lines(Report *report) {
   Accountant books = keep_books(&report->query, true);
   bool has_lines = false;
   VECTOR_EACH(account, &books.accounts) {
-    Row *row = add_row(account, report);
-    if (!row) continue;
+    if (!is_shown(account, report)) continue;
+    Row *row = report_add_values(report, account->costs);
     row_set_text(row, FUNCTION,
                  account->holder == PROFILE_NONE ? nobody : frame_names(profile, account->place.id)->name);
     if (account->holder == PROFILE_NONE) continue;
@@ -245,6 +245,22 @@ static void add_lines(Report *report) {
   VECTOR_FREE(&books.accounts);
 }
 
+static void add_files(Report *report) {
+  Accountant books = keep_books(&report->query, true);
+  FileRows rows = {.report = report};
+  VECTOR_EACH(account, &books.accounts) {
+    if (!is_shown(account, report)) continue;
+    if (account->holder == PROFILE_NONE)
+      file_rows_add(&rows, PROFILE_NONE, PROFILE_NONE, account->costs);
+    else
+      file_rows_add(&rows, account->place.file, report->profile->functions.items[account->holder].module,
+                    account->costs);
+  }
+  map_free(&rows.rows);
+  VECTOR_FREE(&books.accounts);
+}
+
+const View own_file_view = {.name = "file", VIEW_COLUMNS(file_columns), .kind = QUERY_OF_CODE, .add_costs = add_files};
 const View own_function_view = {
     .name = "function", .kind = QUERY_OF_CODE, .has_inclusive = true, .add_costs = add_functions};
 const View own_line_view = {.name = "line", VIEW_COLUMNS(line_columns), .kind = QUERY_OF_CODE, .add_costs = add_lines};

@@ -1,12 +1,13 @@
 // Picks a view, filters the profile for it, and says why a result is empty.
 #include <string.h>
 
+#include "views/report.h"
 #include "views/views.h"
 
-static const View *const views[] = {&function_view, &module_view, &line_view,    &block_view,  &instruction_view,
-                                    &loop_view,     &thread_view, &process_view, &region_view, &syscall_view,
-                                    &time_view,     &call_view,   &path_view,    &rank_view,   &finding_view,
-                                    &object_view,   &metric_view};
+static const View *const views[] = {&function_view,    &module_view, &file_view,   &line_view,    &block_view,
+                                    &instruction_view, &loop_view,   &thread_view, &process_view, &region_view,
+                                    &syscall_view,     &time_view,   &call_view,   &path_view,    &rank_view,
+                                    &finding_view,     &object_view, &metric_view};
 
 const char *report_view_name(size_t index) { return index < COUNT_OF(views) ? views[index]->name : NULL; }
 
@@ -66,6 +67,8 @@ static const View *find_view(const char *name) {
   return NULL;
 }
 
+bool report_has_paths(const char *by) { return find_view(by)->has_paths; }
+
 void view_explain_emptiness(const char *counted, const Filter *filter, Table *table) {
   bool is_filtered = filter->focus_count || filter->ignore_count || filter->process || filter->thread ||
                      filter->region || filter->rank || filter->main_only;
@@ -94,16 +97,17 @@ static const View *choose_view(const Profile *profile, const ReportOptions *opti
     error_set(err, "--disassemble needs --by block; `census annotate` disassembles a function");
   else if (options->per_path && view != &object_view && view != &block_view)
     error_set(err, "--per-path needs --by block or object");
-  else if (options->own_code && view != &function_view && view != &line_view)
-    error_set(err, "--own-code needs --by function or line");
+  else if (options->filter.own_code && !view->with_own_code && !view->has_paths)
+    error_set(err, "--own-code needs --by function, file, line, path, object or finding");
   else if (options->per_path && view == &block_view && !profile->path_blocks.count && profile->run.instructions)
     error_set(err, "this profile has no blocks per call path; use `census record --per-path`");
   else if (options->per_path && view == &block_view)
     return &path_block_view;
-  else if (options->own_code && !instructions_metric->is_recorded(profile, instructions_metric, err))
+  else if (options->filter.own_code && view->with_own_code &&
+           !instructions_metric->is_recorded(profile, instructions_metric, err))
     return NULL;
-  else if (options->own_code)
-    return view == &line_view ? &own_line_view : &own_function_view;
+  else if (options->filter.own_code && view->with_own_code)
+    return view->with_own_code;
   else if (view == &function_view && is_of_whole_calls(profile, options->filter.metrics))
     return &path_view;
   else if (view != &loop_view || profile_check_blocks(profile, err))

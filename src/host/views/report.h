@@ -1,19 +1,13 @@
 // The views of a profile. Without filters, the rows of each add up to the run's total.
 #pragma once
 
-#include "query/filter.h"
-
-typedef struct {
-  const char *by;  // one of report_view_name's; NULL for "function"
-  Filter filter;
-  RowLimit limit;
-  bool disassemble;  // for blocks
-  bool per_path;     // for blocks and objects
-  bool own_code;     // for functions and lines
-} ReportOptions;
+#include "views/report_options.h"
 
 // NULL from the first index past the last view.
 const char *report_view_name(size_t index);
+
+// Whether the view's rows have call paths.
+bool report_has_paths(const char *by);
 
 // Rows come costliest first. The caller frees the table, before the profile. On failure, sets err and leaves nothing
 // to free.

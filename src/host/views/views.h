@@ -1,9 +1,10 @@
 // The views behind report_make. Each adds its rows, in any order, to a table that has its columns.
 #pragma once
 
+#include "base/map.h"
 #include "query/paths/frames.h"
 #include "views/cost_columns.h"
-#include "views/report.h"
+#include "views/report_options.h"
 
 typedef struct {
   const Profile *profile;
@@ -13,13 +14,15 @@ typedef struct {
   CostColumns columns;  // for add_costs
 } Report;
 
-typedef struct {
+typedef struct View {
   const char *name;
   const Column *columns;  // the first is the cost; NULL for those of function_view
   size_t column_count;
   QueryKind kind;
-  bool has_inclusive;  // in its second column
-  bool lists_last;     // its last column is only for --disassemble
+  bool has_inclusive;                // in its second column
+  bool has_paths;                    // in its rows, so --own-code can shorten them
+  const struct View *with_own_code;  // or the view that takes its place then
+  bool lists_last;                   // its last column is only for --disassemble
   // A view has one of these. The first shows any metrics.
   void (*add_costs)(Report *report);
   void (*add_rows)(const Profile *profile, const Selection *selection, const ReportOptions *options, Table *table);
@@ -42,6 +45,20 @@ extern const View time_view, call_view;
 extern const View instruction_view, loop_view, timed_loop_view, rank_view, finding_view, object_view, metric_view;
 
 // Adds a row with its cost.
+extern const View file_view, own_file_view;
+
+#define OUTSIDE_OWN_CODE "[outside own code]"
+
+// The rows of the views by file. Start with a zeroed one, and set `report`.
+typedef struct {
+  Report *report;
+  Map rows;
+} FileRows;
+
+// Code with no file is in a row for its module; either may be PROFILE_NONE.
+void file_rows_add(FileRows *rows, uint32_t file, uint32_t module, const uint64_t *values);
+extern const Column file_columns[4];
+
 Row *view_add_row(Table *table, uint64_t cost);
 // The value of a DISASSEMBLY_COLUMN.
 const List *view_disassemble(const ProfileBlock *block, Table *table);

@@ -44,7 +44,8 @@ def test_the_help_of_record_fits_a_screen_and_names_the_rest(census):
     (["record", "--falt", "--", "true"], 125, "did you mean '--flat'?"),
     (["record"], 125, "PROGRAM"),
     (["snapshot", "1", "2"], 2, "unexpected operand '2'"),
-    (["report", "/dev/null"], 2, "name a profile with -i"),
+    (["report", "-i", "a", "b"], 2, "-i and 'b' both name the profile"),
+    (["report", "a", "b"], 2, "unexpected operand 'b'"),
     (["\x1b[2J\n"], 2, r"'\x1b[2J\n'"),
 ])
 def test_a_mistake_gets_one_line(census, arguments, status, message):

@@ -90,7 +90,7 @@ static int run(const void *context, const Words *operands, Error *err) {
 const Command annotate_command = {
     .name = "annotate",
     .summary = "show source beside disassembly, with counts",
-    .operands = "FUNCTION_OR_FILE",
+    .operands = "FUNCTION_OR_SOURCE [FILE]",
     .description =
         "Shows how often each line and instruction ran, and how often each branch was taken. A function is listed in "
         "the order of its code, and a source file in the order of its lines. All rows are shown unless --top is given.",
@@ -102,5 +102,6 @@ const Command annotate_command = {
     .settings_size = sizeof(Settings),
     .min_operands = 1,
     .max_operands = 1,
+    .takes_profile = true,
     .run = run,
 };

@@ -12,7 +12,7 @@
 #include "compare/gate/limits.h"
 
 typedef struct {
-  const char *output, *exit_status, *store;
+  const char *input, *output, *exit_status, *store;
   unsigned detail;
   bool force;
   SizeOptions sizes;
@@ -20,6 +20,8 @@ typedef struct {
 } Settings;
 
 static const Option options[] = {
+    {"input", 'i', OPTION_TEXT, offsetof(Settings, input), .value = "FILE",
+     .help = "the profile to read (default: " DEFAULT_PROFILE ")"},
     {"output", 'o', OPTION_TEXT, offsetof(Settings, output), .value = "FILE",
      .help = "where to write it (default: standard output)"},
     {"force", 0, OPTION_FLAG, offsetof(Settings, force), .help = "replace a file that is not a baseline"},
@@ -39,7 +41,8 @@ static const Option options[] = {
 static bool read_runs(const Settings *settings, const Words *operands, Compared *runs, Error *err) {
   Limits limits = {0};
   if (settings->exit_status && !limits_set_exit_status(&limits, settings->exit_status, err)) return false;
-  if (!operands->count && !compared_read(runs, DEFAULT_PROFILE, NULL, NULL, err)) return false;
+  const char *input = settings->input || operands->count ? settings->input : DEFAULT_PROFILE;
+  if (input && !compared_read(runs, input, settings->store, NULL, err)) return false;
   VECTOR_EACH(name, operands) if (!compared_read(runs, *name, settings->store, NULL, err)) return false;
   return compared_is_sound(runs, limits.exit_status, err) || error_prefix(err, "a broken run cannot be a baseline");
 }

@@ -23,13 +23,13 @@ static int show_callees(const void *settings, const Words *operands, Error *err)
   return view_show(&((const Settings *)settings)->view, make_table, &options, err);
 }
 
-static const Option options[] = {METRIC_OPTION(Settings, view), {0}};
+static const Option options[] = {METRIC_OPTION(Settings, view), OWN_CODE_OPTION(Settings, view), {0}};
 static const OptionGroup groups[] = {{"View", options, 0}, VIEW_OPTION_GROUPS(Settings, view), {0}};
 
 const Command callers_command = {
     .name = "callers",
     .summary = "show who calls a function",
-    .operands = "FUNCTION",
+    .operands = "FUNCTION [FILE]",
     .description =
         "Shows each place that called the function, with its source line, its calls and what they cost. "
         "FUNCTION is a whole name, or else a regular expression.",
@@ -40,13 +40,14 @@ const Command callers_command = {
     .settings_size = sizeof(Settings),
     .min_operands = 1,
     .max_operands = 1,
+    .takes_profile = true,
     .run = show_callers,
 };
 
 const Command callees_command = {
     .name = "callees",
     .summary = "show what a function calls",
-    .operands = "FUNCTION",
+    .operands = "FUNCTION [FILE]",
     .description =
         "Shows what each call site in the function led to, with its source line, its calls and what they "
         "cost. FUNCTION is a whole name, or else a regular expression.",
@@ -55,5 +56,6 @@ const Command callees_command = {
     .settings_size = sizeof(Settings),
     .min_operands = 1,
     .max_operands = 1,
+    .takes_profile = true,
     .run = show_callees,
 };

@@ -151,6 +151,7 @@ static int run(const void *context, const Words *operands, Error *err) {
 const Command coverage_command = {
     .name = "coverage",
     .summary = "show which code ran and which did not",
+    .operands = "[FILE]",
     .description =
         "Shows the coverage of your own programs and libraries, with execution counts. They need no instrumentation; "
         "lines need -g, and match the source best at -O0. LCOV_EXCL markers are honoured.",
@@ -161,5 +162,6 @@ const Command coverage_command = {
                                   {0}},
     .groups = (const OptionGroup[]){SOURCE_OPTION_GROUPS(Settings, options), {0}},
     .settings_size = sizeof(Settings),
+    .takes_profile = true,
     .run = run,
 };

@@ -14,6 +14,7 @@ typedef struct {
 static const Option options[] = {
     {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "VIEW", "what a row is", .choices = diff_view_name},
     METRIC_OPTION(Settings, view),
+    OWN_CODE_OPTION(Settings, view),
     {"min-change", 0, OPTION_TEXT, offsetof(Settings, min_change), .value = "AMOUNT",
      .help = "leave out smaller changes: a number, or a percentage of the old run's total"},
     {0},
@@ -39,6 +40,8 @@ static bool show(const Settings *settings, Amount least, Compared *old, Compared
               compared_add_up(old, &filter, &(SizeOptions){0}, false, err) &&
               compared_add_up(new, &filter, &(SizeOptions){0}, false, err) &&
               compared_pair(old, new, &filter, &comparison, &table, err);
+  if (done && filter.own_code && (settings->by == DIFF_BY_LINE || !old->costs->profile || !new->costs->profile))
+    done = error_set(err, "--own-code needs two profiles, and another view than --by line");
   if (done && !names.count) VECTOR_PUSH(&names, costs_usual_name(new->costs));
   DiffOptions wanted = {settings->by, names.items, names.count, least, print_row_limit(&settings->view.print)};
   if ((done = done && diff_fill(&comparison, &wanted, &table, err))) {

@@ -35,6 +35,7 @@ static const Option options[] = {
     {"force", 0, OPTION_FLAG, offsetof(Settings, force),
      .help = "replace even a profile, a baseline, a program or a source file"},
     METRIC_OPTION(Settings, view),
+    OWN_CODE_OPTION(Settings, view),
     {"root", 0, OPTION_TEXT, offsetof(Settings, root), .value = "PATTERN",
      .help = "only what ran inside these functions, with paths that start there"},
     {"min-duration", 0, OPTION_NUMBER, offsetof(Settings, min_duration), .value = "NS",
@@ -77,6 +78,7 @@ static bool check_options(const Settings *settings, const ExportFormat *format, 
     ExportOption bit;
   } uses[] = {
       {"--metric", settings->view.metric, TAKES_METRIC},
+      {"--own-code", settings->view.own_code, TAKES_ROOT},
       {"--root", settings->root, TAKES_ROOT},
       {"--min-duration", settings->min_duration.given, TAKES_MIN_DURATION},
       {"--top", settings->top.given, TAKES_TOP},
@@ -198,6 +200,7 @@ static int run(const void *context, const Words *operands, Error *err) {
 const Command export_command = {
     .name = "export",
     .summary = "write a profile in another tool's format",
+    .operands = "[FILE]",
     .description =
         "Writes call paths (callgrind, pprof, folded, speedscope, dot, hpcrun, perun), a timeline (chrome), coverage "
         "(lcov, cobertura, drcov) or the instruction mix (pin-mix). A timeline needs `record --trace`.",
@@ -212,5 +215,6 @@ const Command export_command = {
                                     {"What to count", view_options, offsetof(Settings, view)},
                                     {0}},
     .settings_size = sizeof(Settings),
+    .takes_profile = true,
     .run = run,
 };

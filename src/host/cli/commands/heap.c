@@ -19,6 +19,7 @@ static const Option options[] = {
     {"suppressions", 0, OPTION_WORDS, offsetof(Settings, suppressions), .value = "FILE",
      .help = "known leaks: on each line a pattern for a function, module or source file; or LeakSanitizer's or "
              "Valgrind's rules"},
+    OWN_CODE_OPTION(Settings, view),
     {0},
 };
 
@@ -73,6 +74,7 @@ static int run(const void *context, const Words *operands, Error *err) {
 const Command heap_command = {
     .name = "heap",
     .summary = "show allocations, the peak and leaks",
+    .operands = "[FILE]",
     .description =
         "Shows what `census record --heap` found. By site, a row is a call path that allocated: how often and how "
         "much, what it held at the heap's peak, how many of its blocks were freed at once, and what was lost or still "
@@ -86,5 +88,6 @@ const Command heap_command = {
                                   {0}},
     .groups = (const OptionGroup[]){{"View", options, 0}, VIEW_OPTION_GROUPS(Settings, view), {0}},
     .settings_size = sizeof(Settings),
+    .takes_profile = true,
     .run = run,
 };

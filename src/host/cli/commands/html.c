@@ -38,6 +38,7 @@ static const Option options[] = {
     {"no-source", 0, OPTION_FLAG, offsetof(Settings, without_source), .help = "leave out the text of source files"},
     {"quiet", 'q', OPTION_FLAG, offsetof(Settings, quiet), .help = "do not say where the page is"},
     METRIC_OPTION(Settings, view),
+    OWN_CODE_OPTION(Settings, view),
     {0},
 };
 

@@ -14,7 +14,17 @@
 #include "cli/result_file.h"
 #include "views/report.h"
 
-static void print_spread(const Profile *profile) {
+typedef struct {
+  Words inputs;
+  SaveOptions save;
+} Settings;
+
+static const Option input_options[] = {
+    {"input", 'i', OPTION_WORDS, offsetof(Settings, inputs), .value = "FILE", .help = "the same as an operand"},
+    {0},
+};
+
+static void print_across_ranks(const Profile *profile) {
   Table table;
   Error err;
   if (!report_make(profile, &(ReportOptions){.by = "rank"}, &table, &err)) return;
@@ -32,7 +42,7 @@ static bool save(const Profile *profile, const Destination *destination, bool qu
     summary_print_warnings(profile);
     return true;
   }
-  print_spread(profile);
+  print_across_ranks(profile);
   Output summary = summary_draft(profile, destination->previous ? destination->name : NULL);
   output_close(&summary);
   return true;
@@ -75,8 +85,7 @@ static Profile *merge_in_order(const Words *files, const char *output, Error *er
   return profile;
 }
 
-static int run(const void *context, const Words *files, Error *err) {
-  const SaveOptions *options = context;
+static int merge(const SaveOptions *options, const Words *files, Error *err) {
   if (!options->output) {
     error_set(err, "name the merged profile with -o, as in: census merge -o all.data run.*.data");
     return STATUS_ERROR;
@@ -94,6 +103,17 @@ static int run(const void *context, const Words *files, Error *err) {
   return done ? STATUS_OK : STATUS_ERROR;
 }
 
+static int run(const void *context, const Words *operands, Error *err) {
+  const Settings *settings = context;
+  Words files = {0};
+  VECTOR_EACH(file, &settings->inputs) VECTOR_PUSH(&files, *file);
+  VECTOR_EACH(file, operands) VECTOR_PUSH(&files, *file);
+  if (!files.count) error_set(err, "missing operand; use: census merge [options] FILE ...");
+  int status = files.count ? merge(&settings->save, &files, err) : STATUS_ERROR;
+  VECTOR_FREE(&files);
+  return status;
+}
+
 const Command merge_command = {
     .name = "merge",
     .summary = "add profiles up, and keep each as a rank",
@@ -106,9 +126,8 @@ const Command merge_command = {
                                   {"merge -o suite.data tests/*.data", "one profile of a test suite, for `coverage`"},
                                   {"merge -o all.data all.data late.data", "add to a merged profile"},
                                   {0}},
-    .groups = (const OptionGroup[]){{"Output", save_options, 0}, {0}},
-    .settings_size = sizeof(SaveOptions),
-    .min_operands = 1,
+    .groups = (const OptionGroup[]){{"Files", input_options, 0}, {NULL, save_options, offsetof(Settings, save)}, {0}},
+    .settings_size = sizeof(Settings),
     .max_operands = SIZE_MAX,
     .run = run,
 };

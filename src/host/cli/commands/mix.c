@@ -67,6 +67,7 @@ static int run(const void *context, const Words *operands, Error *err) {
 const Command mix_command = {
     .name = "mix",
     .summary = "show which kinds of instruction ran",
+    .operands = "[FILE]",
     .description =
         "Shows how often each kind of instruction ran (count), and how many of them the code has (static_count). "
         "Rows by memory overlap. By flops, the counts are of operations: one for each lane, masked or not, and two "
@@ -78,5 +79,6 @@ const Command mix_command = {
                                   {0}},
     .groups = (const OptionGroup[]){{"View", options, 0}, VIEW_OPTION_GROUPS(Settings, view), {0}},
     .settings_size = sizeof(Settings),
+    .takes_profile = true,
     .run = run,
 };

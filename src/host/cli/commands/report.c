@@ -9,7 +9,6 @@ typedef struct {
   unsigned by;
   bool disassemble;
   bool per_path;
-  bool own_code;
   const char *across;
   ViewOptions view;
 } Settings;
@@ -19,6 +18,7 @@ static const char *view_name(unsigned index) { return report_view_name(index); }
 static const Option options[] = {
     {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "VIEW", "what a row is", .choices = view_name},
     METRIC_OPTION(Settings, view),
+    OWN_CODE_OPTION(Settings, view),
     {
         "disassemble",
         0,
@@ -28,8 +28,6 @@ static const Option options[] = {
     },
     {"per-path", 0, OPTION_FLAG, offsetof(Settings, per_path),
      .help = "a row for each call path: by object, or by block after `record --per-path`"},
-    {"own-code", 0, OPTION_FLAG, offsetof(Settings, own_code),
-     .help = "by function or line: charge libraries and system headers to your code that called them"},
     {"across", 0, OPTION_TEXT, offsetof(Settings, across), .value = "COLUMN",
      .help = "for a merged profile: the minimum, mean and maximum of this column across its ranks"},
     {0},
@@ -43,9 +41,8 @@ static bool make_table(const Profile *profile, const Filter *filter, const void 
       .limit = print_row_limit(&settings->view.print),
       .disassemble = settings->disassemble,
       .per_path = settings->per_path,
-      .own_code = settings->own_code,
   };
-  if (!settings->by && !report.own_code && (report.disassemble || report.per_path)) report.by = "block";
+  if (!settings->by && !filter->own_code && (report.disassemble || report.per_path)) report.by = "block";
   if (!report_make(profile, &report, table, err)) return false;
   if (across_ranks_add_columns(profile, &report, settings->across, table, err)) return true;
   table_free(table);
@@ -61,6 +58,7 @@ static int run(const void *context, const Words *operands, Error *err) {
 const Command report_command = {
     .name = "report",
     .summary = "show where the instructions went",
+    .operands = "[FILE]",
     .description =
         "Shows a profile as a table, costliest rows first. Without filters, the rows add up to the run's total.",
     .examples =
@@ -77,5 +75,6 @@ const Command report_command = {
                           {0}},
     .groups = (const OptionGroup[]){{"View", options, 0}, VIEW_OPTION_GROUPS(Settings, view), {0}},
     .settings_size = sizeof(Settings),
+    .takes_profile = true,
     .run = run,
 };

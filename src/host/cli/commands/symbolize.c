@@ -99,6 +99,7 @@ static int run(const void *context, const Words *operands, Error *err) {
 const Command symbolize_command = {
     .name = "symbolize",
     .summary = "add names and lines to a profile of stripped code",
+    .operands = "[FILE]",
     .description =
         "Reads debug data for each module that was recorded without it, and rewrites the profile with every count as "
         "it was. The earlier profile is kept as FILE" KEPT_SUFFIX ". Debug data of another build is never used.",
@@ -108,5 +109,6 @@ const Command symbolize_command = {
                           {0}},
     .groups = (const OptionGroup[]){{"Input", options, 0}, {"Output", save_options, offsetof(Settings, save)}, {0}},
     .settings_size = sizeof(Settings),
+    .takes_profile = true,
     .run = run,
 };

@@ -17,6 +17,7 @@ static const Option options[] = {
      .help = "only what ran inside these functions, with paths that start there"},
     {"depth", 0, OPTION_NUMBER, offsetof(Settings, depth), .value = "N", .help = "show N levels, or all for 0"},
     METRIC_OPTION(Settings, view),
+    OWN_CODE_OPTION(Settings, view),
     {0},
 };
 
@@ -45,6 +46,7 @@ static int run(const void *context, const Words *operands, Error *err) {
 const Command tree_command = {
     .name = "tree",
     .summary = "show the call tree",
+    .operands = "[FILE]",
     .description =
         "Shows who called what, with each function's calls, own instructions and inclusive cost. The "
         "costliest rows are shown, however deep they are; --top asks for more.",
@@ -56,5 +58,6 @@ const Command tree_command = {
                                   {0}},
     .groups = (const OptionGroup[]){{"View", options, 0}, VIEW_OPTION_GROUPS(Settings, view), {0}},
     .settings_size = sizeof(Settings),
+    .takes_profile = true,
     .run = run,
 };

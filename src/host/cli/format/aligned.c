@@ -109,7 +109,8 @@ static Need need_of(const Fields *fields, size_t i, size_t name) {
   if (i == name || field->column == fields->items[0].column) return NEED_ALWAYS;
   if (field->column->type == COLUMN_NUMBER && field[-1].column->traits & COLUMN_PATH)  // a file's line
     return i - 1 == name ? NEED_MUCH : need_of(fields, i - 1, name);
-  if (field->column->traits & COLUMN_LOCATES) return NEED_MUCH;
+  if (field->column->traits & COLUMN_LOCATES || (field->column->traits & COLUMN_ASKED_FOR && !field->is_share))
+    return NEED_MUCH;
   return i > name ? NEED_LITTLE : field->is_numeric && field->column->type != COLUMN_ADDRESS ? NEED_SOME : NEED_MUCH;
 }
 

@@ -24,6 +24,9 @@ static bool sort_rows(Table *table, const char *key, Error *err) {
   if (column >= 0 && table->columns[column].traits & COLUMN_UNMEASURED)
     return error_set(err, "--sort %s: this profile has no instruction counts, because it comes from probes", key);
   if (column >= 0) {
+    Column *columns = arena_copy(&table->arena, table->columns, table->column_count * sizeof *columns);
+    columns[column].traits |= COLUMN_ASKED_FOR;
+    table->columns = columns;
     table_sort(table, column);
     return true;
   }

@@ -23,6 +23,8 @@ static void count_column(RunCosts *costs, CostColumn *column) {
     Grouping grouping = {costs->item_of[level], costs->items[level].count};
     if (level == LEVEL_REGION && !column->is_inclusive) {
       set_values(column, level, query_by_scope(query, &column->metric, grouping), grouping.count);
+    } else if (query->selection.own_code && !column->is_inclusive && column->metric.sum != DOES_NOT_ADD_UP) {
+      set_values(column, level, query_by_own_function(query, &column->metric, grouping), grouping.count);
     } else if (level != LEVEL_REGION) {
       Costs sums = query_by_function(query, &column->metric, grouping, column->is_inclusive);
       set_values(column, level, column->is_inclusive ? sums.inclusive : sums.own, grouping.count);
@@ -51,7 +53,8 @@ static const char *find_lack(const RunCosts *costs, const Metric *metric, bool i
   const char *gap = metric_find_gap(metric, profile, costs->scopes);
   if (gap) return gap;
   if (!metric->is_recorded(profile, metric, &(Error){0})) return metric->remedy;
-  return is_inclusive && !profile_has_paths(profile) ? calls_metric->remedy : NULL;
+  return (is_inclusive || costs->query->selection.own_code) && !profile_has_paths(profile) ? calls_metric->remedy
+                                                                                           : NULL;
 }
 
 CostColumn *costs_column_of(RunCosts *costs, const Metric *metric, bool is_inclusive, Error *why) {

@@ -8,13 +8,6 @@ const char *cost_level_name(CostLevel level) {
   return names[level];
 }
 
-CostItem *costs_add_item(RunCosts *costs, CostLevel level, CostItem item) {
-  item.level = level;
-  item.index = (uint32_t)costs->items[level].count;
-  VECTOR_PUSH(&costs->items[level], item);
-  return &costs->items[level].items[item.index];
-}
-
 static void add_items(RunCosts *costs) {
   const Profile *profile = costs->profile;
   costs_add_item(costs, LEVEL_RUN, (CostItem){.name = COST_RUN_NAME, .full_name = COST_RUN_NAME});

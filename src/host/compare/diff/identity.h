@@ -1,7 +1,7 @@
 // Sorts a profile's modules, regions and functions into the items that they are parts of.
 #pragma once
 
-#include "compare/diff/costs.h"
+#include "compare/diff/run_costs.h"
 
 // Each makes the items of its level, without values, and returns the item for each of the profile's rows. The caller
 // frees that. Modules come before functions.

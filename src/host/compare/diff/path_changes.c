@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "query/paths/frames.h"
+#include "query/paths/own_paths.h"
 
 static FrameId first_marker(const Profile *profile) {
   return frame_of_callee(profile, &(PathEdge){.callee = PROFILE_NONE, .kind = EDGE_CALL});
@@ -35,6 +36,8 @@ static Fate *merge_nodes(const Comparison *comparison, Side side, const Paths *p
   uint32_t *labels = memory_zeroed(paths->edges.count, sizeof *labels);
   for (size_t i = 1; i < paths->edges.count; i++) labels[i] = label_of(comparison, side, &paths->edges.items[i]);
   Fate *fates = memory_zeroed(paths->nodes.count, sizeof *fates);
+  const Query *query = comparison->runs[side]->query;
+  uint32_t *owners = query->selection.own_code ? own_paths_owners(query->profile, paths, NULL) : NULL;
   fates[0].is_focused = !comparison->has_focus;
   for (uint32_t node = 1; node < paths->nodes.count; node++) {
     uint32_t label = labels[paths->nodes.items[node].edge];
@@ -42,7 +45,8 @@ static Fate *merge_nodes(const Comparison *comparison, Side side, const Paths *p
     Fate fate = fates[paths->nodes.items[node].parent];
     fate.is_focused |= pair && pair->is_focused;
     fate.is_ignored |= pair && pair->is_ignored;
-    fate.is_shown = !comparison->main_only || (pair && pair_item(pair)->is_program);
+    fate.is_shown =
+        (!comparison->main_only || (pair && pair_item(pair)->is_program)) && (!owners || owners[node] == node);
     if (fate.is_shown && (!fate.merged || changes->trie.nodes.items[fate.merged].label != label))
       fate.merged = trie_child(&changes->trie, fate.merged, label);
     if (fate.merged == changes->sides.count) VECTOR_PUSH(&changes->sides, 0);
@@ -51,16 +55,18 @@ static Fate *merge_nodes(const Comparison *comparison, Side side, const Paths *p
     fates[node] = fate;
   }
   free(labels);
+  free(owners);
   return fates;
 }
 
-// A hidden frame's cost is only in the inclusive one of the frame outside it.
+// A hidden frame's cost is only in the inclusive one of the frame outside it, but for --own-code.
 static uint64_t *merge_costs(Query *query, const CostColumn *column, const Fate *fates, const Trie *trie) {
   uint64_t *by_node = query_by_node(query, &column->metric), *sums = memory_zeroed(trie->nodes.count, sizeof *sums);
   bool adds_up = column->metric.sum != DOES_NOT_ADD_UP, takes_callees = adds_up && column->is_inclusive;
+  bool takes_hidden = takes_callees || (adds_up && query->selection.own_code);
   for (size_t node = 1; node < query->selection.paths.nodes.count; node++) {
     Fate fate = fates[node];
-    if (by_node[node] && fate.is_focused && !fate.is_ignored && (fate.is_shown || takes_callees))
+    if (by_node[node] && fate.is_focused && !fate.is_ignored && (fate.is_shown || takes_hidden))
       sums[fate.merged] = adds_up ? sums[fate.merged] + by_node[node] : MAX(sums[fate.merged], by_node[node]);
   }
   for (size_t node = trie->nodes.count; takes_callees && --node;) sums[trie->nodes.items[node].parent] += sums[node];

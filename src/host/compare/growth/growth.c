@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "compare/diff/soundness.h"
+#include "compare/growth/growth.h"
 #include "compare/growth/samples.h"
 #include "profile/gaps.h"
 

@@ -1,7 +1,7 @@
 // The two sources of growth curves, and what they share.
 #pragma once
 
-#include "compare/growth/growth.h"
+#include "compare/growth/curves.h"
 
 typedef struct {
   double size, cost;

@@ -1,6 +1,7 @@
 // The table of formats, and the steps that all of them take.
 #include <string.h>
 
+#include "export/export.h"
 #include "export/formats.h"
 
 enum { OF_PATHS = TAKES_METRIC | TAKES_ROOT, OF_MANY = OF_PATHS | TAKES_METRIC_LIST, DRAIN_BYTES = 1 << 16 };

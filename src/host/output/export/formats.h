@@ -1,8 +1,9 @@
 // What the formats share.
 #pragma once
 
+#include <stdio.h>
 #include "base/text.h"
-#include "export/export.h"
+#include "export/options.h"
 #include "query/query.h"
 
 // What became of a node of the profile's tree, in the tree that is exported.
@@ -12,7 +13,7 @@ typedef struct {
   bool is_chosen;
 } NodeFate;
 
-struct Export {
+typedef struct Export {
   const Profile *profile;
   const ExportOptions *options;
   Table *notes;
@@ -22,7 +23,7 @@ struct Export {
   // From export_open_paths on:
   NodeFate *fates;  // by node of the profile's tree, as the query's contexts are
   size_t fate_count;
-};
+} Export;
 
 // Writes the text once there is enough of it. Returns false if nothing more can be written.
 bool export_drain(Export *export);

@@ -78,11 +78,13 @@ static void prune(Export *export, const bool *roots) {
 bool export_open_paths(Export *export, Error *err) {
   Selection *selection = &export->query.selection;
   const char *root = export->options->root;
-  if (!query_weigh_paths(&export->query, err)) return false;
   bool *roots = root ? selection_match_functions(export->profile, "--root", root, export->notes, err) : NULL;
   if (root && !roots) return false;
-  prune(export, roots);
+  selection->pinned = roots;
+  bool is_weighed = query_weigh_paths(&export->query, err);
+  if (is_weighed) prune(export, roots);
   free(roots);
+  if (!is_weighed) return false;
   if (selection->paths.nodes.count == 1 && !export->notes->notes.count && !export->options->filter.scopes)
     table_note(export->notes, "the export is empty, because none of its call paths has any %s",
                export->query.metrics.items->name);

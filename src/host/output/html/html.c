@@ -1,6 +1,7 @@
 // Writes a page: the parts of each slice of the run, and the part that describes the run itself.
 #include <string.h>
 
+#include "html/html.h"
 #include "html/parts.h"
 
 const char *html_view_name(unsigned index) {
@@ -51,6 +52,7 @@ static json_t *filter_value(const Filter *filter) {
   add_option(words, "--thread", &filter->thread, 1);
   add_option(words, "--region", &filter->region, 1);
   add_option(words, "--rank", &filter->rank, 1);
+  if (filter->own_code) value_push(words, json_string("--own-code"));
   if (filter->main_only) value_push(words, json_string("--main-only"));
   return words;
 }

@@ -1,7 +1,8 @@
 // A page that is being written. Its data is in named parts, which the browser decodes only when a view needs them.
 #pragma once
 
-#include "html/html.h"
+#include <stdio.h>
+#include "html/options.h"
 #include "html/values.h"
 #include "query/paths/frames.h"
 

@@ -56,6 +56,7 @@ static void add_reports(const SliceWriter *writer, const Filter *filter) {
   for (size_t i = 0; i < COUNT_OF(reports); i++) {
     size_t rows = slice_allowance(writer->slice, reports[i].rows);
     ReportOptions options = {.by = reports[i].by, .filter = *filter, .limit = {.top = rows}};
+    options.filter.own_code &= report_has_paths(reports[i].by);
     Table table;
     Error trouble;
     bool is_made = report_make(writer->page->profile, &options, &table, &trouble);
@@ -78,6 +79,7 @@ static void add_mixes(const SliceWriter *writer, const Filter *filter, const Cla
 static void add_heap(const SliceWriter *writer, const Filter *filter) {
   static const Suppressions none;
   for (unsigned by = 0; heap_view_name(by); by++) {
+    if (heap_view_sums_paths(by)) continue;
     bool is_over_time = strcmp(heap_view_name(by), "time") == 0;
     size_t rows = slice_allowance(writer->slice, is_over_time ? HEAP_SAMPLES : PATH_ROWS);
     HeapReportOptions options = {.by = by, .filter = *filter, .suppressions = &none};

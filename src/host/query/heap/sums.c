@@ -57,6 +57,12 @@ HeapSums heap_sum_by_node(const Profile *profile, const bool *scopes) {
   return sum_sites(profile, &sites);
 }
 
+HeapSums heap_sum_by_group(const Profile *profile, const bool *scopes, const bool *nodes, const uint32_t *groups) {
+  Sites sites = choose_sites(profile, scopes, nodes);
+  VECTOR_EACH(site, &sites) site->node = groups[site->node];
+  return sum_sites(profile, &sites);
+}
+
 HeapSum heap_sum_all(const Profile *profile, const bool *scopes, const bool *nodes) {
   Sites sites = choose_sites(profile, scopes, nodes);
   VECTOR_EACH(site, &sites) site->node = 0;

@@ -16,5 +16,7 @@ typedef VECTOR(HeapSum) HeapSums;
 
 // By rising node. The caller frees the result.
 HeapSums heap_sum_by_node(const Profile *profile, const bool *scopes);
+// The same for the flagged nodes, each of which is added to the node that `groups` gives for it.
+HeapSums heap_sum_by_group(const Profile *profile, const bool *scopes, const bool *nodes, const uint32_t *groups);
 // Its node is 0. `nodes` has a flag for each node, or is NULL for all.
 HeapSum heap_sum_all(const Profile *profile, const bool *scopes, const bool *nodes);

@@ -32,6 +32,7 @@ static uint32_t add_inlined_frames(Builder *builder, uint32_t parent, uint32_t n
     size_t count = frames_at_site(builder->profile, 0, paths_edge(builder->paths, node), frames);
     *site = (SiteInlines){(uint32_t)builder->inlined.count, 0, true};
     for (size_t i = 1; i < count; i++) {
+      if (builder->tree.query->selection.own_code && frame_is_in_system_source(builder->profile, &frames[i])) continue;
       if (builder->terse && frame_is_in_system_source(builder->profile, &frames[i]) &&
           frame_is_in_system_source(builder->profile, &frames[i - 1]))
         continue;

@@ -1,7 +1,10 @@
 // Decides which functions coverage counts, and says what it cannot count and why.
 #pragma once
 
-#include "views/coverage/coverage.h"
+#include "views/coverage/counts.h"
+
+// Whether coverage counts the module: the user's own, or else the programs. It needs has_unrun_code then.
+bool coverage_wants_module(const Profile *profile, uint32_t index, bool system);
 
 // Narrows the chosen functions to those that are counted. Sets `gap` if a module has to be left out. Fails if none is
 // left, or if lines are needed and there are none.

@@ -54,6 +54,11 @@ static uint32_t own_call(const PathDescriber *places, uint32_t node) {
   return nodes[nodes[node].parent].parent ? node : 0;
 }
 
+Frame places_own_frame(const PathDescriber *places, uint32_t node) {
+  uint32_t own = own_call(places, node);
+  return calling_frame(places->lister.profile, places->lister.paths, own ? own : node);
+}
+
 static const char *keep(Table *table, Text *text) {
   const char *kept = arena_string(&table->arena, text_string(text));
   VECTOR_FREE(text);
@@ -109,8 +114,7 @@ static const DescribedPath *place_of(PathDescriber *places, uint32_t node) {
   if (place) return place;
   Table *table = places->lister.table;
   place = arena_allocate(&table->arena, sizeof *place);
-  uint32_t own = own_call(places, node);
-  place->frame = calling_frame(places->lister.profile, places->lister.paths, own ? own : node);
+  place->frame = places_own_frame(places, node);
   place->site = describe_site(places, place->frame);
   place->lists = path_lister_get(&places->lister, node);
   if (has_callers(table)) place->callers = list_callers(places, node);

@@ -37,6 +37,8 @@ void places_set(PathDescriber *places, Row *row, size_t column, uint32_t node);
 const char *places_set_instruction(PathDescriber *places, Row *row, size_t column, const Context *context);
 // Sets only `path` and `frames`, and the table's CALLERS_COLUMN if it has one.
 void places_set_path(PathDescriber *places, Row *row, size_t column, uint32_t node);
+// The frame and line that `site` names.
+Frame places_own_frame(const PathDescriber *places, uint32_t node);
 // The value of `site`, which lives in the table's arena.
 const char *places_site(PathDescriber *places, uint32_t node);
 // The name of a node's own function.

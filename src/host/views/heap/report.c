@@ -1,11 +1,15 @@
 // Filters the profile for a view, and works out the totals and the verdict on leaks that go with every view.
+#include "views/heap/report.h"
 #include "profile/gaps.h"
 #include "query/heap/sums.h"
 #include "views/heap/views.h"
 
-static const HeapView *const views[] = {&heap_site_view, &heap_time_view, &heap_call_view, &heap_bad_free_view};
+static const HeapView *const views[] = {&heap_site_view, &heap_function_view, &heap_line_view,
+                                        &heap_time_view, &heap_call_view,     &heap_bad_free_view};
 
 const char *heap_view_name(unsigned index) { return index < COUNT_OF(views) ? views[index]->name : NULL; }
+
+bool heap_view_sums_paths(unsigned index) { return views[index]->has_leaks && views[index] != &heap_site_view; }
 
 static bool choose_nodes(HeapReport *report, Error *err) {
   const Profile *profile = report->profile;
@@ -78,13 +82,14 @@ bool heap_report_make(const Profile *profile, const HeapReportOptions *options, 
                       Error *err) {
   const HeapView *view = views[options->by];
   if (!profile_has_heap(profile)) return error_set(err, "this profile has no heap; use `census record --heap`");
-  if (options->leaks_only && view != &heap_site_view) return error_set(err, "--leaks needs --by site");
+  if (options->leaks_only && !view->has_leaks) return error_set(err, "--leaks needs --by site, function or line");
   bool drops_last = !options->is_for_text && view->last_is_for_text;
   *table = table_new(view->columns, view->column_count - drops_last, 0);
   HeapReport report = {.profile = profile, .options = options, .table = table};
   bool is_made = choose_nodes(&report, err);
   if (is_made) {
     report.suppressed = suppressions_apply(options->suppressions, profile, &report.selection.paths, table);
+    selection_shorten_paths(profile, &report.selection);
     report.places = places_new(profile, &report.selection.paths, table);
     view->add_rows(&report);
     add_totals(&report);

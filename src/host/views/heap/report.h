@@ -1,18 +1,7 @@
 // The views of a profile's heap: its allocation sites, its size over time, the calls that were kept, and bad frees.
 #pragma once
 
-#include "query/filter.h"
-#include "query/heap/suppressions.h"
-
-typedef struct {
-  unsigned by;  // as for heap_view_name
-  Filter filter;
-  RowLimit limit;
-  const Suppressions *suppressions;
-  bool leaks_only;   // for sites
-  bool leaks_first;  // the same
-  bool is_for_text;  // paths go under their rows
-} HeapReportOptions;
+#include "views/heap/options.h"
 
 // Of the sites that the filters chose, whatever the view.
 typedef struct {
@@ -22,6 +11,8 @@ typedef struct {
 
 // NULL from the first index past the last view.
 const char *heap_view_name(unsigned index);
+// Whether its rows are sums of those of the view by site.
+bool heap_view_sums_paths(unsigned index);
 
 // The caller frees the table, before the profile. On failure, sets err and leaves nothing to free.
 bool heap_report_make(const Profile *profile, const HeapReportOptions *options, Table *table, LeakVerdict *verdict,

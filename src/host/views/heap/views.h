@@ -1,8 +1,8 @@
 // What the views behind heap_report_make share.
 #pragma once
 
+#include "views/heap/options.h"
 #include "views/heap/places.h"
-#include "views/heap/report.h"
 
 typedef struct {
   const Profile *profile;
@@ -18,8 +18,10 @@ typedef struct {
   const Column *columns;
   size_t column_count;
   bool last_is_for_text;  // other formats leave that column out
+  bool has_leaks;
   // Adds the rows in their order, or a note that says why there are none.
   void (*add_rows)(HeapReport *report);
 } HeapView;
 
-extern const HeapView heap_site_view, heap_time_view, heap_call_view, heap_bad_free_view;
+extern const HeapView heap_site_view, heap_function_view, heap_line_view, heap_time_view, heap_call_view,
+    heap_bad_free_view;

@@ -1,7 +1,7 @@
 // The rows of a mix that each class of instruction belongs to.
 #pragma once
 
-#include "views/mix/mix.h"
+#include "views/mix/options.h"
 
 enum { MAX_KINDS_OF_CLASS = 8 };
 

@@ -1,4 +1,5 @@
 // Splits the chosen part of a run into groups, and gives each its rows.
+#include "views/mix/mix.h"
 #include "views/mix/rows.h"
 #include "views/views.h"
 

@@ -1,7 +1,7 @@
 // How much each class of instruction was used in some part of a run.
 #pragma once
 
-#include "views/mix/mix.h"
+#include "views/mix/options.h"
 
 typedef struct {
   uint64_t executions;

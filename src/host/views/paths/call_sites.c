@@ -28,7 +28,7 @@ static const Column columns[] = {
     [CALLS] = {.key = "calls", .type = COLUMN_COUNT},
     [TIME] = TIME_TOTAL_COLUMNS,
     [NAME] = {.key = "name", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
-    [SITE_FILE] = {.key = "file", .type = COLUMN_TEXT, .traits = COLUMN_PATH},
+    [SITE_FILE] = {.key = "file", .type = COLUMN_TEXT, .traits = COLUMN_PATH | COLUMN_LOCATES},
     [SITE_LINE] = {.key = "line", .type = COLUMN_NUMBER},
     [KIND] = {.key = "kind", .type = COLUMN_TEXT},
     [OF] = {.key = "of", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
@@ -112,8 +112,9 @@ bool call_sites_make(const Profile *profile, const CallSiteOptions *options, Tab
   bool *chosen = NULL;
   bool done = query_open(profile, &options->filter, QUERY_OF_RUN, table, &summer.query, err) &&
               cost_columns_begin(&summer.columns, &summer.query, table, INSTRUCTIONS, INCLUSIVE, err) &&
-              query_weigh_paths(&summer.query, err) &&
               (chosen = selection_match_functions(profile, "the pattern", options->function, table, err));
+  summer.query.selection.pinned = chosen;
+  done = done && query_weigh_paths(&summer.query, err);
   if (done) add_rows(&summer, chosen, options->function);
   done = done && cost_columns_end(&summer.columns, err);
   free(chosen);

@@ -202,9 +202,10 @@ bool tree_make(const Profile *profile, const TreeOptions *options, Table *table,
   bool *roots = NULL;
   bool done = query_open(profile, &options->filter, QUERY_OF_RUN, table, &drawer.query, err) &&
               cost_columns_begin(&drawer.columns, &drawer.query, table, INSTRUCTIONS, INCLUSIVE, err) &&
-              query_weigh_paths(&drawer.query, err) &&
-              (!options->root || (roots = selection_match_functions(profile, "--root", options->root, table, err))) &&
-              grow(&drawer, roots, err) && cost_columns_end(&drawer.columns, err);
+              (!options->root || (roots = selection_match_functions(profile, "--root", options->root, table, err)));
+  drawer.query.selection.pinned = roots;
+  done = done && query_weigh_paths(&drawer.query, err) && grow(&drawer, roots, err) &&
+         cost_columns_end(&drawer.columns, err);
   if (done && !table->rows.count && !table->notes.count && options->root)
     table_note(table,
                "no call path goes through --root '%.200s'; a cold part or a PLT stub counts as part of its function, "

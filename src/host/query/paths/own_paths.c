@@ -1,0 +1,40 @@
+// A path that passes over frames gets a new edge: the first site, with the last callee.
+#include "query/paths/own_paths.h"
+#include "base/map.h"
+
+uint32_t *own_paths_owners(const Profile *profile, const Paths *paths, const bool *pinned) {
+  Ownership ownership = ownership_find(profile);
+  uint32_t *owners = memory_zeroed(paths->nodes.count, sizeof *owners);
+  for (uint32_t node = 1; node < paths->nodes.count; node++) {
+    uint32_t parent = paths->nodes.items[node].parent, callee = paths_edge(paths, node)->callee;
+    bool is_own = callee != PROFILE_NONE && (ownership.functions[callee] || (pinned && pinned[callee]));
+    owners[node] = is_own || !parent ? node : owners[parent];
+  }
+  ownership_free(&ownership);
+  return owners;
+}
+
+static uint32_t bridge(Paths *paths, Map *bridges, uint32_t first, uint32_t last) {
+  PathEdge joined = paths->edges.items[first];
+  joined.callee = paths->edges.items[last].callee;
+  uint64_t key = (uint64_t)first << 32 | joined.callee, edge = map_get(bridges, key);
+  if (edge) return (uint32_t)edge;
+  map_put(bridges, key, edge = paths->edges.count);
+  VECTOR_PUSH(&paths->edges, joined);
+  return (uint32_t)edge;
+}
+
+void own_paths_shorten(Paths *paths, const uint32_t *owners) {
+  Map bridges = {0};
+  uint32_t *exits = memory_zeroed(paths->nodes.count, sizeof *exits);  // the edges by which paths left their owners
+  for (uint32_t index = 1; index < paths->nodes.count; index++) {
+    PathNode *node = &paths->nodes.items[index];
+    bool is_direct = owners[node->parent] == node->parent;
+    exits[index] = is_direct ? node->edge : exits[node->parent];
+    if (!is_direct) node->edge = bridge(paths, &bridges, exits[index], node->edge);
+    node->parent = owners[node->parent];
+    if (owners[index] != index) node->end = index + 1;
+  }
+  free(exits);
+  map_free(&bridges);
+}

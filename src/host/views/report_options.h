@@ -1,0 +1,12 @@
+// What a report is asked for.
+#pragma once
+
+#include "query/filter.h"
+
+typedef struct {
+  const char *by;  // one of report_view_name's; NULL for "function"
+  Filter filter;
+  RowLimit limit;
+  bool disassemble;  // for blocks
+  bool per_path;     // for blocks and objects
+} ReportOptions;
