@@ -223,13 +223,17 @@ static size_t fit_chain(Names *names, size_t width) {
 void shorten_chain(Text *text, size_t width, ChainKind kind) {
   if (text_width(text) <= width) return;
   const char *separator = kind == CHAIN_OF_CALLEES ? " > " : " < ";
-  Names names = split_chain(text_string(text), separator, kind);
+  const char *start = text_string(text);
+  size_t label = strspn(start, "abcdefghijklmnopqrstuvwxyz -");
+  label = starts_with(start + label, ": ") ? label + 2 : 0;
+  width -= MIN(width, label);
+  Names names = split_chain(start + label, separator, kind);
   size_t count = fit_chain(&names, width);
   if (count < names.count && text_width(&names.items[0]) + SEPARATOR_WIDTH + ELLIPSIS_WIDTH <= width) {
     names.items[count].count = 0;
     text_add(&names.items[count++], ELLIPSIS);
   }
-  text->count = 0;
+  text->count = label;
   for (size_t i = 0; i < count; i++) {
     if (i) text_add(text, separator);
     text_add(text, text_string(&names.items[kind == CHAIN_OF_CALLEES ? count - 1 - i : i]));

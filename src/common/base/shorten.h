@@ -18,7 +18,7 @@ typedef enum {
   CHAIN_OF_CALLERS,  // "malloc < parse < main", which loses its end
 } ChainKind;
 
-// Shortens each name, and then leaves out outer functions.
+// Shortens each name, and then leaves out outer functions. A label such as "written by: " stays.
 void shorten_chain(Text *text, size_t width, ChainKind kind);
 
 // Drops leading folders.

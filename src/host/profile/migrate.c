@@ -1,6 +1,8 @@
 // The steps that fill what an older format lacks, where the schema's empty value is not right.
 #include "profile/migrate.h"
 
+#include <string.h>
+
 #include "profile/migrate_gaps.h"
 
 typedef struct {
@@ -14,9 +16,21 @@ static bool fill_machine(Profile *profile, Error *err) {
   return true;
 }
 
+// Format 1 said so only in a warning.
+static bool fill_unlike_ranks(Profile *profile, Error *err) {
+  (void)err;
+  static const char WORDS[] = "profiles were recorded with ";
+  VECTOR_EACH(warning, &profile->warnings) {
+    const char *found = strstr(*warning, WORDS);
+    if (found && !profile->run.unlike_ranks) profile->run.unlike_ranks = found + strlen(WORDS);
+  }
+  return true;
+}
+
 // In the order in which they run.
 static const Step STEPS[] = {
     {2, fill_machine},
+    {2, fill_unlike_ranks},
     {2, migrate_gaps},
 };
 

@@ -62,8 +62,3 @@ const char *profile_hash_file(const char *path, Arena *arena) {
 void profile_read_plan(Profile *profile) {
   profile->plan = recording_plan_read(profile->options.items, profile->options.count);
 }
-
-const char *profile_find_warning(const Profile *profile, const char *words) {
-  VECTOR_EACH(warning, &profile->warnings) if (strstr(*warning, words)) return *warning;
-  return NULL;
-}

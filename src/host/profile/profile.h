@@ -26,6 +26,7 @@ typedef struct {
   bool complete;          // if not, a warning says why
   uint64_t instructions;
   uint64_t rep_iterations;
+  const char *unlike_ranks;  // after a merge: an option that only some of the ranks were recorded with; or NULL
 } ProfileRun;
 
 // From `record --param`.
@@ -401,8 +402,6 @@ extern ProfileConverter *profile_converter;
 
 // Call it after a change to `options`.
 void profile_read_plan(Profile *profile);
-// The first that holds the words; or NULL.
-const char *profile_find_warning(const Profile *profile, const char *words);
 // Then it has calls and times, and blocks only with --coverage.
 static inline bool profile_is_probed(const Profile *profile) { return profile->plan.probe; }
 

@@ -15,6 +15,7 @@ static const SchemaField run_fields[] = {
     {FIELD(ProfileRun, complete, FIELD_FLAG)},
     {FIELD(ProfileRun, instructions, FIELD_LARGE)},
     {FIELD(ProfileRun, rep_iterations, FIELD_LARGE), .optional = true},
+    {FIELD(ProfileRun, unlike_ranks, FIELD_TEXT), .optional = true, .since = 2},
     {0},
 };
 
@@ -279,7 +280,7 @@ const SchemaTable schema_code = {.name = "code", .row_size = sizeof(PackedCode),
 #define TABLE(vector, Type, columns) \
   .name = #vector, .offset = offsetof(Profile, vector), .row_size = sizeof(Type), .fields = (columns)
 
-// Each also needs a rule in analysis/merge/tables.c.
+// Each also needs a rule in compare/merge/tables.c.
 const SchemaTable schema_tables[] = {
     {TABLE(command, const char *, text_fields)},
     {TABLE(params, ProfileParam, param_fields)},

@@ -5,9 +5,6 @@
 #include "query/table.h"
 
 #define RANKS_NONE "this profile has no ranks; they come from `census merge`"
-// Words of the warning that some ranks lack an option.
-#define RANKS_UNLIKE "profiles were recorded with"
-
 // Each process's index in the ranks, or their count if it has none. The caller frees the result.
 uint32_t *ranks_of_processes(const Profile *profile);
 

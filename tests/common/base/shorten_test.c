@@ -78,7 +78,8 @@ static void chains_lose_outer_functions_and_paths_folders(void **state) {
   (void)state;
   static const Case callees[] = {{"main > ns::run<a<b> > > parse > operator>", 33, "... > ns::run > parse > operator>"},
                                  {"main > ns::parse_everything", 0, "parse_everything"}};
-  static const Case callers[] = {{"malloc < parse:12 < run:3 < main:40", 30, "malloc < parse:12 < ..."}};
+  static const Case callers[] = {{"malloc < parse:12 < run:3 < main:40", 30, "malloc < parse:12 < ..."},
+                                 {"dead store: ns::Outer::assign:7 < main:40", 30, "dead store: assign:7 < main:40"}};
   static const Case paths[] = {{"/usr/include/bits/vector.h", 20, ".../bits/vector.h"},
                                {"/usr/include/bits/vector.h", 12, ".../vector.h"},
                                {"/usr/include/bits/vector.h", 3, "vector.h"}};

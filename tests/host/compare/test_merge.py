@@ -294,3 +294,12 @@ def test_four_ranks_under_open_mpi(census, tmp_path):
     spin, = census.rows("function", "--focus", "spin")
     assert [spin[key] for key in ("instructions", "min", "mean", "max", "max_rank")] == [20004, 2001, 5001, 8001, 3]
     assert "lacks 1 of its job's 4 ranks" in merge(census, *files[:3])
+
+
+def test_ranks_with_unlike_options_make_no_baseline_even_when_merged_again(census):
+    census.record("true", flags=["-o", "a", "--predicates"])
+    census.record("true", flags=["-o", "b"])
+    census.run("merge", "-q", "-o", "both", "a", "b")
+    census.run("merge", "-q", "-o", "again", "a", "both")
+    for name in ("both", "again"):
+        assert "only some were recorded with --predicates" in census.run("baseline", name, status=2).stderr

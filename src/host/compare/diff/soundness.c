@@ -6,7 +6,6 @@
 
 #include "base/cpu_level.h"
 #include "profile/gaps.h"
-#include "query/ranks.h"
 
 // Programs end their children with other signals, such as SIGTERM and SIGPIPE, when all is well.
 static bool is_crash(uint32_t signal) {
@@ -57,8 +56,8 @@ bool ranks_are_alike(const RunCosts *costs, Error *why) {
   if (!costs->profile) return true;
   if (!cpu_level_parse(costs->cpu_level))
     return error_set(why, "the merged ranks have different CPU levels, which `record --cpu` can make equal");
-  const char *unlike = profile_find_warning(costs->profile, RANKS_UNLIKE);
-  return !unlike || error_set(why, "the merged ranks differ: %s", unlike);
+  const char *unlike = costs->profile->run.unlike_ranks;
+  return !unlike || error_set(why, "the merged ranks differ: only some were recorded with %s", unlike);
 }
 
 bool runs_are_comparable(const RunCosts *old, const RunCosts *new, Error *why) {

@@ -159,6 +159,8 @@ bool merge_runs_learn(Runs *runs, const Part *part, Error *err) {
   if (strcmp(method, runs->method) != 0 || profile_has_paths(part->profile) != runs->has_paths)
     return error_set(err, "%s was recorded with %s, and %s with %s; record them all in one way", runs->first_path,
                      runs->method, part->path, method);
+  const char *unlike = part->profile->run.unlike_ranks;
+  if (unlike) runs->result->run.unlike_ranks = arena_string(&runs->result->arena, unlike);
   learn_level(runs, part);
   if (!learn_ranks(runs, part, err)) return false;
   hear_texts(runs, &runs->options, &part->profile->options, part);
@@ -185,9 +187,10 @@ static void number_ranks(Runs *runs) {
 static void settle_options(Runs *runs) {
   VECTOR_EACH(option, &runs->options.all) {
     VECTOR_PUSH(&runs->result->options, option->text);
-    if (option->parts < runs->part_count)
-      merger_warn(runs->merger, "only %zu of the %zu " RANKS_UNLIKE " %s", option->parts, runs->part_count,
-                  option->text);
+    if (option->parts == runs->part_count) continue;
+    merger_warn(runs->merger, "only %zu of the %zu profiles were recorded with %s", option->parts, runs->part_count,
+                option->text);
+    if (!runs->result->run.unlike_ranks) runs->result->run.unlike_ranks = option->text;
   }
 }
 

@@ -180,7 +180,7 @@ static bool open_calls(Export *export, bool by_instruction, CallSums *arcs, Erro
 bool export_callgrind(Export *export, Error *err) {
   const Profile *profile = export->profile;
   Query *query = &export->query;
-  bool by_instruction = !export->options->root;
+  bool by_instruction = !export->options->root && !export->options->filter.own_code;
   VECTOR_EACH(metric, &query->metrics) by_instruction &= !metric->count_on_paths;
   CallSums arcs = {0};
   if (!open_calls(export, by_instruction, &arcs, err)) return false;
