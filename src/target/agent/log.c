@@ -119,7 +119,7 @@ const void *log_ask(RawTopic topic, const char *path, const RawFileIdentity *fil
 static size_t put_arguments(const Contents *command, const char *program, RawProcess *process, size_t room) {
   ArgumentFilter filter = {AT_FDCWD, .program = program};
   size_t used = 0;
-  for (const char *next = command->text; next < command->text + command->size; next += strlen(next) + 1) {
+  for (const char *next = command->text; next && next < command->text + command->size; next += strlen(next) + 1) {
     const char *word = agent.recording.keep_arguments ? next : arguments_filter(&filter, next);
     if (!word) continue;
     if (used + strlen(word) >= room) break;

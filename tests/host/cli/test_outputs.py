@@ -114,7 +114,7 @@ def test_copies_of_a_private_profile_are_private(census, write):
         write(command, command)
         assert mode(census.folder / command) == 0o600
     census.native("git", "init")
-    census.native("git", "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "--allow-empty", "-m", "1")
+    census.native("git", "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "--allow-empty", "-m1")
     census.run("store", "add", "in.data", umask=0o022)
     assert [mode(path) for path in census.folder.glob(".git/census/*/*/*")] == [0o600, 0o600]
 

@@ -65,6 +65,11 @@ static bool read_line_rule(Suppressions *suppressions, char *line, Error *err) {
   return pattern;
 }
 
+static bool is_thread_start(const Suppressions *suppressions, const char *text) {
+  const char *callee = suppressions->steps.count ? suppressions->steps.items[suppressions->steps.count - 1].glob : NULL;
+  return callee && strcmp(callee, "start_thread") == 0 && strcmp(text, "clone") == 0;
+}
+
 static bool add_valgrind_step(Suppressions *suppressions, char *line, Error *err) {
   static const struct {
     const char *word;
@@ -76,9 +81,9 @@ static bool add_valgrind_step(Suppressions *suppressions, char *line, Error *err
     if (strcmp(text, "UnknownInlinedFun") == 0) return true;  // an inlined frame may be left out
     if (words[i].kind == STEP_FUNCTION) text[strcspn(text, "@")] = '\0';
     // Valgrind's own allocators are in a library of its own, and it has one name for all that calls main.
-    // It refuses clone3, so threads start in clone.
+    // It refuses clone3, so threads start in clone, and not in clone3 or __clone3.
     bool is_valgrinds = strstr(text, "vgpreload") || strcmp(text, "(below main)") == 0;
-    add_glob(suppressions, words[i].kind, "", is_valgrinds ? "*" : text, strcmp(text, "clone") == 0 ? "*" : "");
+    add_glob(suppressions, words[i].kind, "", is_valgrinds || is_thread_start(suppressions, text) ? "*" : text, "");
     return true;
   }
   return error_set(err, "a frame is fun:NAME, obj:PATH, src:FILE or ..., not '%s'", line);

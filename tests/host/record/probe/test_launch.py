@@ -196,7 +196,7 @@ def test_a_crash_keeps_its_calls(census, build):
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_exceptions_leave_the_handlers_of_faults(census, build, level):
-    program = build(ROOT / "tests/target/programs" / "throw_from_handler.cc", level, "-fnon-call-exceptions", "-pthread")
+    program = build(ROOT / "tests/target/programs/throw_from_handler.cc", level, "-fnon-call-exceptions", "-pthread")
     for mode in "instrument", "launch":
         assert "thrown: ok" in run_probed(census, mode, program, flags=ALL).stdout
         assert calls(census)["spinner"] == 20
