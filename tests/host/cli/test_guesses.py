@@ -69,7 +69,9 @@ def test_own_code_leaves_no_library_on_a_path_and_loses_nothing(recorded):
         assert sum(row["instructions"] for row in found) == total
         assert {name for row in found for name in row["path"][1:]} == OWN
         assert ["main", "sort", "compare"] in [row["path"][1:] for row in found]
-    stacks = [line.split() for line in recorded.run("export", "-f", "folded", "--own-code", "p.data").stdout.splitlines()]
+    folded = recorded.run("export", "-f", "folded", "--own-code", "p.data").stdout
+    stacks = [line.split() for line in folded.splitlines()]
+    assert "malloc" not in recorded.run("export", "-f", "callgrind", "--own-code", "p.data").stdout
     assert sum(int(cost) for _, cost in stacks) == total
     assert {name for stack, _ in stacks for name in stack.split(";")[1:]} == OWN
     assert [row["name"] for row in rows(recorded, "callees", "sort", "--own-code")] == ["compare"]
