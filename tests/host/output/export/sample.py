@@ -107,6 +107,6 @@ def export(census, format, *options, warning=None):
 def read(*command, **options):
     """The output of a reader, which must have no complaint. lcov 2 has two about keeping to what lcov 1 reads."""
     result = run(*command, **options)
-    usual = "RC option 'lcov_branch_coverage' is deprecated", "Function begin/end line", "unsupported,unsupported"
+    usual = "RC option 'lcov_branch_coverage' is deprecated", "Function begin/end line", "to suppress this warning"
     assert not [line for line in result.stderr.splitlines() if not any(words in line for words in usual)]
     return result.stdout
