@@ -36,9 +36,6 @@ MAY_USE = {
 }
 NAMES = {Path(folder).name for folder in MAY_USE}
 
-# Libraries in which a cycle among their own modules is not refused yet.
-TANGLED = set("measure".split())
-
 LIBRARIES = {
     "Zydis": r"Zydis/|Zycore/",
     "elfutils": r"elfutils/|libelf\.h|gelf\.h|dwarf\.h",
@@ -88,7 +85,7 @@ def problems(root: Path) -> Iterator[str]:
             match = INCLUDE.match(line)
             if not match or not (owner := owner_of(match[2], match[1] == '"')):
                 continue
-            if (used := match[2].removesuffix(".h")) != module and owner not in TANGLED:
+            if (used := match[2].removesuffix(".h")) != module:
                 uses.setdefault(module, set()).add(used)
             if owner not in allowed:
                 yield f"{name}:{number}: {folder} may not include {match[2]}; it may use {', '.join(sorted(allowed))}"

@@ -6,7 +6,7 @@
 #include "engine/process.h"
 #include "engine/reuse/kept.h"
 #include "measure/bounds.h"
-#include "measure/paths.h"
+#include "measure/observers.h"
 
 KEPT static VECTOR(SiteDetail) sites;
 KEPT static VECTOR(Callee) callees;

@@ -22,13 +22,6 @@ static Memory thread_clock(void) { return at_gs(offsetof(Thread, clock)); }
 static Memory clock_taken(void) { return at_gs(offsetof(Thread, clock_taken)); }
 static bool keeps_whole_clock(void) { return run.plan.keeps_calls || run.plan.reproducible; }
 
-void paths_enter(Thread *thread, Site site, CalleeId callee) {
-  shadow_charge(thread);
-  shadow_descend(thread, site, callee);
-  void *watch = edges_callee(callee)->watch;
-  if (watch) path_observer->entered(thread, watch, shadow_watch(thread));
-}
-
 static void descend(Thread *thread, CalleeId callee) {
   Site site = (Site)thread->registers.general[SPARE];
   PathState *state = path_state(thread);
@@ -153,7 +146,7 @@ static void arrived(Thread *thread, Port port) {
   Site site = path_state(thread)->site;
   if (site == NO_SITE || (port == PORT_LOOKUP && !edges_is_entry(thread->registers.rip))) return;
   CalleeId callee = edges_callee_at(thread->registers.rip);
-  if (!edges_callee(callee)->in_plt) paths_enter(thread, site, callee);
+  if (!edges_callee(callee)->in_plt) shadow_enter(thread, site, callee);
   uint32_t interception = edges_callee(callee)->interception;
   if (interception) call_interceptor->entered(thread, interception);
 }

@@ -10,7 +10,7 @@
 #include "engine/callout.h"
 #include "engine/process.h"
 #include "engine/reuse/kept.h"
-#include "measure/paths.h"
+#include "measure/observers.h"
 #include "measure/shadow/stack.h"
 
 static_assert(sizeof(PathState) <= MEASURE_WORDS * sizeof(uint64_t), "PathState must fit in the thread");
@@ -167,7 +167,7 @@ void shadow_start(Thread *thread) {
   state->tree = tree_new(thread);
   state->stack = stack_new(state->tree, 0);
   set_top(state, BOTTOM);
-  paths_enter(thread, SITE_START, edges_callee_at(thread->registers.rip));
+  shadow_enter(thread, SITE_START, edges_callee_at(thread->registers.rip));
   state->stack->frames[0].node = state->start = state->top->node;
 }
 
@@ -221,4 +221,11 @@ void shadow_abandon(Thread *thread) {
 void shadow_end(Thread *thread) {
   if (path_state(thread)->stack) shadow_charge(thread);
   shadow_abandon(thread);
+}
+
+void shadow_enter(Thread *thread, Site site, CalleeId callee) {
+  shadow_charge(thread);
+  shadow_descend(thread, site, callee);
+  void *watch = edges_callee(callee)->watch;
+  if (watch) path_observer->entered(thread, watch, shadow_watch(thread));
 }

@@ -5,33 +5,7 @@
 // need no special knowledge. Unless noted, these are safe in a callout.
 #pragma once
 
-#include "measure/tree.h"
-
-typedef struct {
-  CacheAddress landing;
-  TargetAddress rsp;  // of the return address
-  NodeOffset node;    // which a tail call changes
-  uint32_t unused;
-  uint32_t tells_return, is_marked;  // see shadow_mark
-} Frame;
-
-typedef struct ShadowStack ShadowStack;
-
-// In Thread.measure_words, for inserted code.
-typedef struct {
-  Frame *top;
-  Frame *limit;  // a push that reaches it must call shadow_make_room
-  Site site;     // of the jump under way, or of the call that went to a PLT stub
-  Tree *tree;
-  ShadowStack *stack;
-  NodeOffset start;
-
-  // After a load of rsp, `top` points at the second of these, so that the next call or return takes the slow way.
-  Frame *real_top;
-  Frame decoy[2];
-} PathState;
-
-static inline PathState *path_state(Thread *thread) { return (PathState *)thread->measure_words; }
+#include "measure/shadow/state.h"
 
 // These need the engine lock.
 void shadow_start(Thread *thread);
@@ -70,3 +44,6 @@ void shadow_make_room(Thread *thread, uint32_t unused);      // a call has pushe
 void shadow_return_missed(Thread *thread, uint32_t unused);  // a return has popped its address, and the top frame
 void shadow_stack_loaded(Thread *thread, uint32_t unused);
 void shadow_jumped(Thread *thread, uint32_t unused);  // an indirect jump is about to follow a load of rsp
+
+// Moves the thread's top frame along an edge, and tells the observer. Needs the engine lock.
+void shadow_enter(Thread *thread, Site site, CalleeId callee);

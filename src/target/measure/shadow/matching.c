@@ -4,6 +4,7 @@
 #include "engine/linux/user_memory.h"
 #include "engine/translate/transfers.h"
 #include "measure/paths.h"
+#include "measure/shadow.h"
 #include "measure/shadow/switching.h"
 
 enum { FRAME_REACH = 8 << 10 };  // below a return address, for rsp to count as in the same frame
@@ -140,7 +141,7 @@ void shadow_enter_handler(Thread *thread, TargetAddress interrupted_rsp) {
   state->top[1] = (Frame){cache.return_unpaired, thread->registers.general[RSP], .node = state->top->node};
   state->top++;
   VECTOR_PUSH(&state->stack->handlers, (Handler){depth_of(state), interrupted_rsp, state->site, stack_loaded});
-  paths_enter(thread, SITE_SIGNAL, edges_callee_at(thread->registers.rip));
+  shadow_enter(thread, SITE_SIGNAL, edges_callee_at(thread->registers.rip));
 }
 
 void shadow_leave_handler(Thread *thread, TargetAddress frame) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/vector.h"
-#include "measure/shadow.h"
+#include "measure/shadow/state.h"
 
 enum { WORD = 8 };
 

@@ -5,6 +5,7 @@
 #include "engine/cache/cache.h"
 #include "engine/callout.h"
 #include "measure/paths.h"
+#include "measure/shadow.h"
 
 enum { MAX_SUSPENDED = 1 << 20 };
 
@@ -105,7 +106,7 @@ void switching_begin_stack(Thread *thread, TargetAddress code) {
   PathState *state = path_state(thread);
   callout_lock(thread);
   switch_to(thread, stack_new(state->tree, state->start), 0);
-  paths_enter(thread, SITE_STACK, edges_callee_at(code));
+  shadow_enter(thread, SITE_STACK, edges_callee_at(code));
   state->stack->lacks_callers = edges_is_in_module(code) && !edges_is_entry(code);
   state->site = NO_SITE;
   callout_unlock(thread);
