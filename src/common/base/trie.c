@@ -9,13 +9,19 @@ void trie_prefetch(const Trie *trie, uint32_t parent, uint32_t label) {
   __builtin_prefetch(&trie->slots[home(trie, (TrieNode){parent, label})], 1);
 }
 
+static bool ends_search(const Trie *trie, size_t slot, TrieNode key) {
+  TrieNode node = trie->nodes.items[trie->slots[slot]];
+  return !trie->slots[slot] || (node.parent == key.parent && node.label == key.label);
+}
+
+// Depth first, a few slots near the parent's number are tried before any others, since those are in the cache.
 static uint32_t *find_slot(const Trie *trie, TrieNode key) {
+  enum { NEAR_SLOTS = 4096, NEAR_TRIES = 4 };
   size_t mask = ((size_t)1 << trie->slot_bits) - 1;
-  size_t i = home(trie, key);
-  for (; trie->slots[i]; i = (i + 1) & mask) {
-    TrieNode node = trie->nodes.items[trie->slots[i]];
-    if (node.parent == key.parent && node.label == key.label) break;
-  }
+  size_t i = home(trie, key), near = key.parent + key.parent / 2 + i % NEAR_SLOTS;
+  for (size_t try = 0; trie->is_depth_first && try < NEAR_TRIES; try++)
+    if (ends_search(trie, (near + try) & mask, key)) return &trie->slots[(near + try) & mask];
+  while (!ends_search(trie, i, key)) i = (i + 1) & mask;
   return &trie->slots[i];
 }
 

@@ -3,6 +3,7 @@
 // Unlike a Map, its index holds four bytes a slot, which keeps a tree of a million nodes within the processor's cache.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/vector.h"
@@ -15,6 +16,7 @@ typedef struct {
   VECTOR(TrieNode) nodes;  // node 0 is the root
   uint32_t *slots;
   unsigned slot_bits;
+  bool is_depth_first;  // may be set while it is empty: most nodes will be added soon after their parents
 } Trie;
 
 // It has room for `expected` nodes, and grows beyond that.

@@ -12,6 +12,7 @@
 #include "cli/progress.h"
 #include "compare/diff/soundness.h"
 #include "compare/gate/baseline.h"
+#include "import/malloc_tuning.h"
 #include "launch/run_file.h"
 #include "profile/store/timeline.h"
 
@@ -99,6 +100,7 @@ static bool read_stored(Compared *side, const char *operand, const char *folder,
 }
 
 bool compared_read(Compared *side, const char *name, const char *store, const Compared *other, Error *err) {
+  malloc_tuning_apply();
   progress_begin("reading the profiles");
   if (has_baseline(side)) return error_set(err, "a baseline stands alone, so %s cannot follow it", name);
   struct stat status;

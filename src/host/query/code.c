@@ -6,41 +6,41 @@
 typedef struct {
   Sink sink;
   CodeCosts *costs;
-  size_t metric;
+  const CodeTerm *term;
   uint64_t *by_edge;
 } SiteFinder;
 
-static void add_site(CodeCosts *costs, size_t metric, uint32_t function, uint32_t block, uint64_t address,
+static void add_site(CodeCosts *costs, const CodeTerm *term, uint32_t function, uint32_t block, uint64_t address,
                      uint64_t amount) {
   const Profile *profile = costs->query->profile;
   if (!amount || function == PROFILE_NONE) return;
   if (block == PROFILE_NONE && address) block = profile_block_at(profile, &profile->functions.items[function], address);
-  VECTOR_PUSH(&costs->sites, (CodeSite){function, block, address, amount, metric});
+  VECTOR_PUSH(&costs->sites, (CodeSite){function, block, address, amount * term->weight, term});
 }
 
 static void take_site(Sink *sink, const MetricEntry *entry) {
   SiteFinder *finder = (SiteFinder *)sink;
-  add_site(finder->costs, finder->metric, entry->function, entry->node ? PROFILE_NONE : entry->block, entry->address,
+  add_site(finder->costs, finder->term, entry->function, entry->node ? PROFILE_NONE : entry->block, entry->address,
            entry->amount);
 }
 
 static void take_call(Sink *sink, const MetricEntry *entry) {
   SiteFinder *finder = (SiteFinder *)sink;
   Query *query = finder->costs->query;
-  uint32_t call = finder->costs->metrics[finder->metric].site == SITE_OWN_CALL ? query_own_call(query, entry->node) : 0;
+  uint32_t call = finder->term->metric->site == SITE_OWN_CALL ? query_own_call(query, entry->node) : 0;
   finder->by_edge[query->selection.paths.nodes.items[call ? call : entry->node].edge] += entry->amount;
 }
 
 // What was entered with no call, as a thread's first function is, has no site but its own.
-static void add_calls(CodeCosts *costs, size_t index) {
+static void add_calls(CodeCosts *costs, const CodeTerm *term) {
   const Paths *paths = query_paths(costs->query);
   SiteFinder finder = {
-      {costs->query->selection.scopes, take_call}, costs, index, memory_zeroed(paths->edges.count, sizeof(uint64_t))};
-  costs->metrics[index].count_on_paths(costs->query, &costs->metrics[index], &finder.sink);
+      {costs->query->selection.scopes, take_call}, costs, term, memory_zeroed(paths->edges.count, sizeof(uint64_t))};
+  term->metric->count_on_paths(costs->query, term->metric, &finder.sink);
   for (size_t i = 0; i < paths->edges.count; i++) {
     const PathEdge *edge = &paths->edges.items[i];
     uint32_t function = edge->caller == PROFILE_NONE ? edge->callee : edge->caller;
-    add_site(costs, index, function, PROFILE_NONE, edge->site, finder.by_edge[i]);
+    add_site(costs, term, function, PROFILE_NONE, edge->site, finder.by_edge[i]);
   }
   free(finder.by_edge);
 }
@@ -69,9 +69,9 @@ static InstructionReader start(CodeCosts *costs, uint32_t index) {
   return (InstructionReader){block->address, block->bytes, .costs = costs, .block = index};
 }
 
-static void share_in_function(CodeCosts *costs, size_t index, uint32_t function, uint64_t amount) {
+static void share_in_function(CodeCosts *costs, const CodeTerm *term, uint32_t function, uint64_t amount) {
   const ProfileFunction *code = &costs->query->profile->functions.items[function];
-  const Metric *metric = &costs->metrics[index];
+  const Metric *metric = term->metric;
   uint32_t end = code->first_block + code->block_count;
   uint64_t whole = 0;
   for (uint32_t block = code->first_block; block < end; block++)
@@ -80,26 +80,26 @@ static void share_in_function(CodeCosts *costs, size_t index, uint32_t function,
     uint64_t executions = costs->counts[block].executions;
     for (InstructionReader reader = start(costs, block); executions && amount && step(&reader);) {
       uint64_t part = executions * weight_of(costs->query, metric, block, reader.next - 1);
-      add_site(costs, index, function, block, reader.address, share_take(&amount, &whole, part));
+      add_site(costs, term, function, block, reader.address, share_take(&amount, &whole, part));
     }
   }
-  add_site(costs, index, function, PROFILE_NONE, 0, amount);
+  add_site(costs, term, function, PROFILE_NONE, 0, amount);
 }
 
-static void add_sites(CodeCosts *costs, size_t index) {
+static void add_sites(CodeCosts *costs, const CodeTerm *term) {
   Query *query = costs->query;
-  const Metric *metric = &costs->metrics[index];
+  const Metric *metric = term->metric;
   EntryCounter *count = metric->count_in_code ? metric->count_in_code : metric->count_on_paths;
   if (metric_is_of_calls(metric)) {
-    add_calls(costs, index);
+    add_calls(costs, term);
   } else if (metric->site == SITE_SHARED) {
     Costs by_function = query_by_function(query, metric, (Grouping){0}, false);
     for (uint32_t i = 0; i < query->profile->functions.count; i++)
-      if (by_function.own[i]) share_in_function(costs, index, i, by_function.own[i]);
+      if (by_function.own[i]) share_in_function(costs, term, i, by_function.own[i]);
     query_costs_free(&by_function);
     metric_note_code_sharing(metric, query->notes);
   } else if (count) {
-    count(query, metric, &(SiteFinder){{query->selection.scopes, take_site}, costs, .metric = index}.sink);
+    count(query, metric, &(SiteFinder){{query->selection.scopes, take_site}, costs, .term = term}.sink);
   }
 }
 
@@ -111,19 +111,21 @@ static int compare_sites(const void *left_item, const void *right_item) {
 }
 
 CodeCosts code_costs_new(Query *query, const Metric *metrics, size_t metric_count) {
-  CodeCosts costs = {query,
-                     metrics,
-                     metric_count,
-                     memory_zeroed(metric_count, sizeof(uint64_t)),
-                     query_block_counts(query),
+  CodeCosts costs = {query, metric_count, memory_zeroed(metric_count, sizeof(uint64_t)), query_block_counts(query),
                      .decoder = decoder_new()};
-  for (size_t i = 0; i < metric_count; i++) add_sites(&costs, i);
+  for (size_t i = 0; i < metric_count; i++) {
+    const MetricTerm alone[] = {{&metrics[i], 1}, {0}};
+    for (const MetricTerm *term = metrics[i].terms ? metrics[i].terms : alone; term->metric; term++)
+      VECTOR_PUSH(&costs.terms, (CodeTerm){term->metric, term->weight, i, metric_is_in_blocks(term->metric)});
+  }
+  VECTOR_EACH(term, &costs.terms) add_sites(&costs, term);
   VECTOR_SORT(&costs.sites, compare_sites);
   return costs;
 }
 
 void code_costs_free(CodeCosts *costs) {
   free(costs->values);
+  VECTOR_FREE(&costs->terms);
   VECTOR_FREE(&costs->sites);
   decoder_free(costs->decoder);
 }
@@ -138,15 +140,21 @@ static size_t add_sites_before(CodeCosts *costs, size_t index, uint32_t block, u
   for (; index < costs->sites.count; index++) {
     const CodeSite *site = &costs->sites.items[index];
     if (site->block != block || site->address >= end) break;
-    costs->values[site->metric] += site->amount;
+    costs->values[site->term->value] += site->amount;
   }
   return index;
 }
 
+static void clear_values(CodeCosts *costs) {
+  for (size_t i = 0; i < costs->metric_count; i++) costs->values[i] = 0;
+}
+
 static void weigh_block(CodeCosts *costs, uint32_t block) {
-  for (size_t i = 0; i < costs->metric_count; i++) {
-    uint64_t executions = metric_is_in_blocks(&costs->metrics[i]) ? costs->counts[block].executions : 0;
-    costs->values[i] = executions ? executions * query_block_weight(costs->query, &costs->metrics[i], block) : 0;
+  uint64_t executions = costs->counts[block].executions;
+  clear_values(costs);
+  VECTOR_EACH(term, &costs->terms) {
+    if (executions && term->is_in_blocks)
+      costs->values[term->value] += executions * term->weight * query_block_weight(costs->query, term->metric, block);
   }
 }
 
@@ -176,13 +184,11 @@ InstructionReader code_read_block(CodeCosts *costs, uint32_t block) {
 static void add_executions(const InstructionReader *reader) {
   CodeCosts *costs = reader->costs;
   uint64_t executions = costs->counts[reader->block].executions;
-  for (size_t i = 0; i < costs->metric_count; i++)
-    if (metric_is_in_blocks(&costs->metrics[i]))
-      costs->values[i] += executions * weight_of(costs->query, &costs->metrics[i], reader->block, reader->next - 1);
-}
-
-static void clear_values(CodeCosts *costs) {
-  for (size_t i = 0; i < costs->metric_count; i++) costs->values[i] = 0;
+  VECTOR_EACH(term, &costs->terms) {
+    if (term->is_in_blocks)
+      costs->values[term->value] +=
+          executions * term->weight * weight_of(costs->query, term->metric, reader->block, reader->next - 1);
+  }
 }
 
 // A probe knows only where a call returns to, so a site may be any byte of its instruction.
@@ -237,13 +243,13 @@ static void visit_site(const Walk *walk, const CodeSite *site) {
   Query *query = walk->costs->query;
   LineCost part = {site->function, .address = site->address};
   ProfileLine call;
-  if (site->address && metric_is_of_calls(&walk->costs->metrics[site->metric])) {
+  if (site->address && metric_is_of_calls(site->term->metric)) {
     call = query_line_of_call(query, site->function, site->address);
     part.line = call.file == PROFILE_NONE ? NULL : &call;
   } else if (site->address) {
     part.line = profile_line_at(query->profile, &query->profile->functions.items[site->function], site->address);
   }
-  walk->costs->values[site->metric] = site->amount;
+  walk->costs->values[site->term->value] = site->amount;
   visit_part(walk, part);
 }
 
@@ -251,7 +257,7 @@ void code_visit_lines(CodeCosts *costs, const bool *functions, LineVisitor *visi
   const Profile *profile = costs->query->profile;
   Walk walk = {costs, visit, context};
   bool reads_blocks = false;
-  for (size_t i = 0; i < costs->metric_count; i++) reads_blocks |= metric_is_in_blocks(&costs->metrics[i]);
+  VECTOR_EACH(term, &costs->terms) reads_blocks |= term->is_in_blocks;
   clear_values(costs);
   size_t site = 0;
   for (uint32_t i = 0; i < profile->functions.count; i++) {

@@ -4,22 +4,30 @@
 #include "query/query.h"
 #include "x86/decode.h"
 
+// A metric that was asked for, or a term of one that is derived.
+typedef struct {
+  const Metric *metric;
+  uint64_t weight;
+  size_t value;  // an index in CodeCosts.values
+  bool is_in_blocks;
+} CodeTerm;
+
 // An amount that belongs to one instruction, besides what each execution of it adds.
 typedef struct {
   uint32_t function;
   uint32_t block;    // PROFILE_NONE if no block holds the address
   uint64_t address;  // 0 if only the function is known
   uint64_t amount;
-  size_t metric;
+  const CodeTerm *term;
 } CodeSite;
 
 typedef struct {
   Query *query;
-  const Metric *metrics;
   size_t metric_count;
   uint64_t *values;  // for each metric: those of the block, instruction or line at hand
   const BlockCount *counts;
-  VECTOR(CodeSite) sites;  // private, as is the decoder
+  VECTOR(CodeTerm) terms;  // private, as is the rest
+  VECTOR(CodeSite) sites;
   Decoder *decoder;
 } CodeCosts;
 

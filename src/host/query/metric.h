@@ -48,6 +48,12 @@ typedef struct {
   uint64_t *own, *inclusive;
 } Costs;
 
+// A part of a derived metric. Its own metric adds up, and is not derived.
+typedef struct {
+  const Metric *metric;
+  uint64_t weight;
+} MetricTerm;
+
 struct Metric {
   const char *name;
   const char *summary;
@@ -70,6 +76,8 @@ struct Metric {
   // Fills in the figures that the profile keeps for each function, if they answer the query.
   bool (*read_kept)(const Query *query, Costs *costs);
   size_t member;  // for the provider
+  // In place of a provider: it is the weighted sum of these, which end with a zeroed one.
+  const MetricTerm *terms;
 
   // Of a metric that the profile describes; else NULL.
   const ProfileMetric *described;
@@ -114,7 +122,13 @@ static inline bool metric_is_same(const Metric *left, const Metric *right) {
   return left->name == right->name && left->described == right->described;
 }
 static inline bool metric_is_exact_on_paths(const Metric *metric) {
-  return metric->is_instructions || metric->count_on_paths;
+  for (const MetricTerm *term = metric->terms; term && term->metric; term++)
+    if (!metric_is_exact_on_paths(term->metric)) return false;
+  return metric->is_instructions || metric->count_on_paths || metric->terms;
+}
+// Whether instructions have it without the call paths.
+static inline bool metric_is_counted_in_code(const Metric *metric) {
+  return metric->site == SITE_COUNTED && (metric->count_in_code || !metric->count_on_paths);
 }
 static inline bool metric_is_of_calls(const Metric *metric) {
   return metric->site == SITE_CALL || metric->site == SITE_OWN_CALL;

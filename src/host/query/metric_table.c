@@ -82,16 +82,18 @@ static bool enters_own_part(const Query *query, const PathEdge *edge) {
 static void count_calls(Query *query, const Metric *metric, Sink *sink) {
   (void)metric;
   const Paths *paths = query_paths(query);
+  bool *is_no_call = memory_zeroed(paths->edges.count, sizeof *is_no_call);
+  for (size_t i = 0; query->source_functions && i < paths->edges.count; i++)
+    is_no_call[i] = enters_own_part(query, &paths->edges.items[i]);
   for (uint32_t scope = 0; scope < query->profile->scopes.count; scope++) {
     if (!sink->scopes[scope]) continue;
     for (CountReader reader = counts_read(query->profile->scopes.items[scope].paths); counts_next(&reader);) {
       Count count = reader.count;
-      if (!count.taken || count.index >= paths->nodes.count ||
-          (query->source_functions && enters_own_part(query, paths_edge(paths, count.index))))
-        continue;
-      sink->take(sink, &(MetricEntry){count.taken, scope, .node = count.index});
+      if (count.taken && count.index < paths->nodes.count && !is_no_call[paths->nodes.items[count.index].edge])
+        sink->take(sink, &(MetricEntry){count.taken, scope, .node = count.index});
     }
   }
+  free(is_no_call);
 }
 
 static bool read_kept_calls(const Query *query, Costs *costs) {

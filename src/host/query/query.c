@@ -50,6 +50,8 @@ void query_close_paths(Query *query) {
   free(query->on_paths);
   free(query->own_calls);
   contexts_free(&query->contexts);
+  if (query->lender && query->lender->selection.paths.calls == query->selection.paths.calls)
+    query->selection.paths = (Paths){0};
   paths_free(&query->selection.paths);
   query->on_paths = NULL;
   query->own_calls = NULL;
@@ -59,6 +61,8 @@ void query_close_paths(Query *query) {
 void query_free(Query *query) {
   query_close_paths(query);
   free(query->block_counts);
+  VECTOR_EACH(weights, &query->weights) free(weights->of_blocks);
+  VECTOR_FREE(&query->weights);
   classified_free(&query->own_classified);
   ownership_free(&query->ownership);
   selection_free(&query->selection);
@@ -72,6 +76,7 @@ bool query_is_sound(const Query *query, Error *err) {
 
 const Paths *query_paths(Query *query) {
   Paths *paths = &query->selection.paths;
+  if (query->lender && query->lender->selection.paths.nodes.count) *paths = query->lender->selection.paths;
   if (paths->nodes.count || selection_open_paths(query->profile, &query->selection, &query->failure)) return paths;
   paths_free(paths);
   VECTOR_PUSH(&paths->edges, (PathEdge){.caller = PROFILE_NONE, .callee = PROFILE_NONE});
@@ -95,6 +100,7 @@ const BlockCount *query_block_counts(Query *query) {
 }
 
 const ClassifiedCode *query_classified_code(Query *query) {
+  if (query->lender) return query_classified_code(query->lender);
   if (query->classified) return query->classified;
   query->own_classified = classified_make(query->profile, false);
   return query->classified = &query->own_classified;
@@ -107,15 +113,26 @@ const Ownership *query_ownership(Query *query) {
 
 InstructionClass query_class_of_tally(Query *query, const ProfileTally *tally) {
   uint32_t class = classified_tally_class(query_classified_code(query), tally);
-  return class == PROFILE_NONE ? (InstructionClass){0} : query->classified->classes.items[class];
+  return class == PROFILE_NONE ? (InstructionClass){0} : query_classified_code(query)->classes.items[class];
+}
+
+static uint64_t *weigh_blocks(const ClassifiedCode *classified, const Metric *metric) {
+  uint32_t *of_classes = memory_zeroed(classified->classes.count, sizeof *of_classes);
+  for (size_t i = 0; i < classified->classes.count; i++) of_classes[i] = metric->weigh(&classified->classes.items[i]);
+  uint64_t *of_blocks = memory_zeroed(classified->profile->blocks.count, sizeof *of_blocks);
+  for (size_t block = 0; block < classified->profile->blocks.count; block++) {
+    ClassList list = classified_block(classified, block);
+    for (size_t i = 0; i < list.count; i++) of_blocks[block] += of_classes[list.items[i]];
+  }
+  free(of_classes);
+  return of_blocks;
 }
 
 uint64_t query_block_weight(Query *query, const Metric *metric, uint32_t block) {
   if (!metric->weigh) return query->profile->blocks.items[block].instruction_count;
-  ClassList list = classified_block(query_classified_code(query), block);
-  uint64_t weight = 0;
-  for (size_t i = 0; i < list.count; i++) weight += metric->weigh(&query->classified->classes.items[list.items[i]]);
-  return weight;
+  VECTOR_EACH(weights, &query->weights) if (weights->weigh == metric->weigh) return weights->of_blocks[block];
+  VECTOR_PUSH(&query->weights, (struct BlockWeights){metric->weigh, weigh_blocks(query_classified_code(query), metric)});
+  return query->weights.items[query->weights.count - 1].of_blocks[block];
 }
 
 uint32_t query_own_call(Query *query, uint32_t node) {

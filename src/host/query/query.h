@@ -33,11 +33,17 @@ struct Query {
   // is then the own cost of the user's function that asked for it, and going from part to part is no call.
   const uint32_t *source_functions;
   const ClassifiedCode *classified;  // a caller that has one may set this
-  Costs *on_paths;                   // for each metric, by node; from query_weigh_paths on
-  Error failure;                     // the damage that was found in a packed part, which then counts as empty
+  Query *lender;               // a caller may set this to one of the same scopes, whose unpacked parts are then used
+  Costs *on_paths;             // for each metric, by node; from query_weigh_paths on
+  Error failure;               // the damage that was found in a packed part, which then counts as empty
 
   // Private: each is made when it is first needed.
   BlockCount *block_counts;
+  VECTOR(struct BlockWeights {
+    uint32_t (*weigh)(const InstructionClass *class);
+    uint64_t *of_blocks;
+  })
+  weights;
   ClassifiedCode own_classified;
   Contexts contexts;
   bool has_contexts;
@@ -74,6 +80,8 @@ uint64_t *query_by_scope(Query *query, const Metric *metric, Grouping grouping);
 Costs query_by_function(Query *query, const Metric *metric, Grouping grouping, bool wants_inclusive);
 // The same own costs after --own-code, which needs call paths and a metric that adds up.
 uint64_t *query_by_own_function(Query *query, const Metric *metric, Grouping grouping);
+// Only the inclusive costs, from the own ones. The profile must have call paths.
+uint64_t *query_inclusive_by_function(Query *query, const Metric *metric, Grouping grouping, const uint64_t *own);
 // The own costs of the chosen scopes, for every node. The leaf that stands for recursion gives its cost to its parent.
 uint64_t *query_by_node(Query *query, const Metric *metric);
 void query_costs_free(Costs *costs);

@@ -58,6 +58,18 @@ static uint32_t function_of(Adder *adder, const MetricEntry *entry) {
   return paths_edge(&adder->query->selection.paths, query_owner(adder->query, adder->metric, entry->node))->callee;
 }
 
+typedef uint64_t *Summer(Query *query, const Metric *metric, Grouping grouping);
+
+static uint64_t *sum_terms(Query *query, const Metric *metric, Grouping grouping, Summer *sum) {
+  uint64_t *sums = memory_zeroed(grouping.count + 1, sizeof *sums);
+  for (const MetricTerm *term = metric->terms; term->metric; term++) {
+    uint64_t *part = sum(query, term->metric, grouping);
+    for (size_t i = 0; i <= grouping.count; i++) sums[i] += term->weight * part[i];
+    free(part);
+  }
+  return sums;
+}
+
 static void take_by_scope(Sink *sink, const MetricEntry *entry) {
   Adder *adder = (Adder *)sink;
   uint32_t function = adder->functions ? function_of(adder, entry) : PROFILE_NONE;
@@ -88,36 +100,43 @@ static uint64_t *sum_scopes(Adder *adder) {
 }
 
 uint64_t *query_by_scope(Query *query, const Metric *metric, Grouping grouping) {
+  if (metric->terms) return sum_terms(query, metric, grouping, query_by_scope);
   Adder adder = adder_new(query, metric, grouping, take_by_scope);
   if (memchr(query->selection.functions, false, query->profile->functions.count))
     adder.functions = query->selection.functions;
   return sum_scopes(&adder);
 }
 
+static uint64_t *sum_all_scopes(Query *query, const Metric *metric, Grouping grouping) {
+  if (metric->terms) return sum_terms(query, metric, grouping, sum_all_scopes);
+  size_t count = query->profile->scopes.count;
+  bool *all = memset(memory_resize(NULL, count, sizeof *all), true, count);
+  Adder adder = adder_new(query, metric, grouping, take_by_scope);
+  adder.sink.scopes = all;
+  sum_scopes(&adder);
+  free(all);
+  return adder.sums;
+}
+
+static uint64_t sum_as_one(Query *query, const Metric *metric, Summer *sum) {
+  uint32_t *groups = memory_zeroed(query->profile->scopes.count, sizeof *groups);
+  uint64_t *sums = sum(query, metric, (Grouping){groups, 1}), total = sums[0];
+  free(sums);
+  free(groups);
+  return total;
+}
+
 uint64_t query_total(Query *query, const Metric *metric) {
   const ProfileMetric *described = metric->described;
   if (described) return metric->sum == DOES_NOT_ADD_UP && described->whole ? described->whole : described->total;
-  size_t count = query->profile->scopes.count;
-  uint32_t *groups = memory_zeroed(count, sizeof *groups);
-  bool *all = memset(memory_resize(NULL, count, sizeof *all), true, count);
-  Adder adder = adder_new(query, metric, (Grouping){groups, 1}, take_by_scope);
-  adder.sink.scopes = all;
-  uint64_t total = sum_scopes(&adder)[0];
-  free(adder.sums);
-  free(all);
-  free(groups);
-  return total;
+  return sum_as_one(query, metric, sum_all_scopes);
 }
 
 uint64_t query_chosen_total(Query *query, const Metric *metric) {
   const Profile *profile = query->profile;
   if (query_has_all_scopes(query) && !memchr(query->selection.functions, false, profile->functions.count))
     return query_total(query, metric);
-  uint32_t *groups = memory_zeroed(profile->scopes.count, sizeof *groups);
-  uint64_t *sums = query_by_scope(query, metric, (Grouping){groups, 1}), total = sums[0];
-  free(sums);
-  free(groups);
-  return total;
+  return sum_as_one(query, metric, query_by_scope);
 }
 
 // A whole call's amounts add up across scopes, and within one the greatest stands.
@@ -167,7 +186,7 @@ static uint64_t *share_among_nodes(Query *query, const Metric *metric) {
   Grouping functions = {.count = query->profile->functions.count};
   uint64_t *amounts = query_by_function(query, metric, functions, false).own;
   uint64_t *in_frames = memory_zeroed(functions.count + 1, sizeof *in_frames);
-  uint64_t *by_node = memory_zeroed(paths->nodes.count, sizeof *by_node);
+  uint64_t *by_node = memory_zeroed(paths->nodes.count + 1, sizeof *by_node);
   for (uint32_t node = 1; node < paths->nodes.count; node++)
     in_frames[group_of(functions, paths_edge(paths, node)->callee)] += paths->instructions[node];
   move_to_frames(query, in_frames, amounts);
@@ -182,12 +201,17 @@ static uint64_t *share_among_nodes(Query *query, const Metric *metric) {
   return by_node;
 }
 
-uint64_t *query_by_node(Query *query, const Metric *metric) {
+static uint64_t *sum_nodes(Query *query, const Metric *metric, Grouping nodes) {
+  if (metric->terms) return sum_terms(query, metric, nodes, sum_nodes);
   if (!metric_is_exact_on_paths(metric)) return share_among_nodes(query, metric);
   const Paths *paths = query_paths(query);
-  Adder adder = adder_new(query, metric, (Grouping){.count = paths->nodes.count}, take_by_node);
+  Adder adder = adder_new(query, metric, nodes, take_by_node);
   if (metric->is_instructions) memcpy(adder.sums, paths->instructions, paths->nodes.count * sizeof(uint64_t));
   return adder_run(&adder, metric->count_on_paths);
+}
+
+uint64_t *query_by_node(Query *query, const Metric *metric) {
+  return sum_nodes(query, metric, (Grouping){.count = query_paths(query)->nodes.count});
 }
 
 static void take_by_function(Sink *sink, const MetricEntry *entry) {
@@ -207,6 +231,7 @@ static void take_by_callers(Sink *sink, const MetricEntry *entry) {
 }
 
 static uint64_t *own_by_function(Query *query, const Metric *metric, Grouping grouping) {
+  if (metric->terms) return sum_terms(query, metric, grouping, own_by_function);
   const Profile *profile = query->profile;
   Adder adder = adder_new(query, metric, grouping, take_by_function);
   if (metric->sum == DOES_NOT_ADD_UP) {
@@ -242,7 +267,7 @@ static uint64_t *sum_outermost(const Paths *paths, const uint64_t *below, Groupi
   return sums;
 }
 
-static uint64_t *inclusive_by_function(Query *query, const Metric *metric, Grouping grouping, const uint64_t *own) {
+uint64_t *query_inclusive_by_function(Query *query, const Metric *metric, Grouping grouping, const uint64_t *own) {
   if (metric->sum == DOES_NOT_ADD_UP) return own_by_function(query, metric, grouping);
   const Paths *paths = query_paths(query);
   if (metric->sum == ADDS_UP_IN_A_HEAP) {
@@ -265,7 +290,7 @@ Costs query_by_function(Query *query, const Metric *metric, Grouping grouping, b
   costs.inclusive = memory_zeroed(grouping.count, sizeof(uint64_t));
   if (!grouping.of && metric->read_kept && metric->read_kept(query, &costs)) return costs;
   free(costs.inclusive);
-  costs.inclusive = inclusive_by_function(query, metric, grouping, costs.own);
+  costs.inclusive = query_inclusive_by_function(query, metric, grouping, costs.own);
   return costs;
 }
 

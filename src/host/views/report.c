@@ -155,6 +155,7 @@ bool report_make(const Profile *profile, const ReportOptions *options, Table *ta
                      profile->run.instructions);
   Report report = {profile, options, .table = table};
   bool done = query_open(profile, &options->filter, view->kind, table, &report.query, err);
+  report.query.lender = options->lender;
   done = done && (view->make ? view->make(&report, err) : (view->add_costs ? add_costs : add_rows)(view, &report, err));
   if (done && !view->make && !table->rows.count && !table->notes.count)
     view_explain_emptiness(counted_by(view, &report.query), &options->filter, table);

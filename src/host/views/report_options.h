@@ -9,4 +9,5 @@ typedef struct {
   RowLimit limit;
   bool disassemble;  // for blocks
   bool per_path;     // for blocks and objects
+  struct Query *lender;  // one of the same scopes, whose unpacked parts can be used; or NULL
 } ReportOptions;

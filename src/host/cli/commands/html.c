@@ -9,7 +9,6 @@
 #include "cli/progress.h"
 #include "cli/result_file.h"
 #include "cli/sources.h"
-#include "import/malloc_tuning.h"
 #include "import/names/reopen.h"
 #include "launch/destination.h"
 
@@ -149,7 +148,6 @@ static int run(const void *context, const Words *operands, Error *err) {
   Job job = {settings, .options = {.filter = view_filter(&settings->view),
                                    .source_map = sources_map(&settings->sources),
                                    .without_source = settings->without_source}};
-  malloc_tuning_apply();
   char *name = destination_expand(settings->output ? settings->output : DEFAULT_PAGE, err);
   bool done = name && read_runs(&job, operands, name, err) && fit_growth(&job, err) && compare_with_base(&job, err) &&
               write_page(&job, name, err);

@@ -25,7 +25,7 @@ static const Option options[] = {
 static bool make_table(const Profile *profile, const Filter *filter, const void *context, Table *table, Error *err) {
   const Settings *settings = context;
   if (!profile_check_blocks(profile, err)) return false;
-  MixOptions mix = {settings->by, settings->per, *filter, settings->binary != NULL};
+  MixOptions mix = {settings->by, settings->per, *filter, .is_static = settings->binary != NULL};
   ClassifiedCode classified = classified_make(profile, true);
   bool done = mix_make(&classified, &mix, table, err);
   classified_free(&classified);

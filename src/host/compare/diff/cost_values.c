@@ -12,28 +12,53 @@ CostColumn *costs_add_column(RunCosts *costs, const Metric *metric, CostColumn *
   return column;
 }
 
+static Grouping grouping_of(const RunCosts *costs, CostLevel level) {
+  return (Grouping){costs->item_of[level], costs->items[level].count};
+}
+
 // Takes the array.
-static void set_values(CostColumn *column, CostLevel level, uint64_t *values, size_t count) {
+static void set_values(const RunCosts *costs, CostColumn *column, CostLevel level, uint64_t *values) {
+  size_t count = costs->items[level].count;
   column->values[level] = (CostValues){values, count, count};
 }
 
-static void count_column(RunCosts *costs, CostColumn *column) {
+static uint64_t *count_groups(RunCosts *costs, const Metric *metric, CostLevel level) {
+  return costs->query->selection.own_code && metric->sum != DOES_NOT_ADD_UP
+             ? query_by_own_function(costs->query, metric, grouping_of(costs, level))
+             : query_by_function(costs->query, metric, grouping_of(costs, level), false).own;
+}
+
+// The own costs of the modules, from those of their functions where that is their sum. The caller frees the result.
+static uint64_t *count_modules(RunCosts *costs, const CostColumn *own) {
+  Grouping modules = grouping_of(costs, LEVEL_MODULE);
+  if (own->metric.sum != ADDS_UP) return count_groups(costs, &own->metric, LEVEL_MODULE);
+  uint64_t *sums = memory_zeroed(modules.count, sizeof *sums);
+  VECTOR_EACH(function, &costs->items[LEVEL_FUNCTION]) sums[function->module] += cost_of(own, function);
+  return sums;
+}
+
+static void count_own(RunCosts *costs, CostColumn *column) {
   Query *query = costs->query;
-  for (CostLevel level = LEVEL_MODULE; level < LEVEL_COUNT; level++) {
-    Grouping grouping = {costs->item_of[level], costs->items[level].count};
-    if (level == LEVEL_REGION && !column->is_inclusive) {
-      set_values(column, level, query_by_scope(query, &column->metric, grouping), grouping.count);
-    } else if (query->selection.own_code && !column->is_inclusive && column->metric.sum != DOES_NOT_ADD_UP) {
-      set_values(column, level, query_by_own_function(query, &column->metric, grouping), grouping.count);
-    } else if (level != LEVEL_REGION) {
-      Costs sums = query_by_function(query, &column->metric, grouping, column->is_inclusive);
-      set_values(column, level, column->is_inclusive ? sums.inclusive : sums.own, grouping.count);
-      if (column->is_inclusive) free(sums.own);
-    }
-  }
-  if (column->is_inclusive) return;
-  VECTOR_PUSH(&column->values[LEVEL_RUN], query_chosen_total(query, &column->metric));
+  const Metric *metric = &column->metric;
+  set_values(costs, column, LEVEL_FUNCTION,
+             count_groups(costs, metric, LEVEL_FUNCTION));
+  set_values(costs, column, LEVEL_MODULE, count_modules(costs, column));
+  set_values(costs, column, LEVEL_REGION, query_by_scope(query, metric, grouping_of(costs, LEVEL_REGION)));
+  uint64_t total = metric->sum == ADDS_UP ? 0 : query_chosen_total(query, metric);
+  VECTOR_EACH(value, &column->values[LEVEL_REGION]) total += metric->sum == ADDS_UP ? *value : 0;
+  VECTOR_PUSH(&column->values[LEVEL_RUN], total);
   VECTOR_EACH(item, &costs->items[LEVEL_FUNCTION]) if (item->is_left_out) cost_column_leave_out(column, item);
+}
+
+static void count_inclusive(RunCosts *costs, CostColumn *column) {
+  uint64_t *modules = count_modules(costs, column->own);
+  const uint64_t *own[LEVEL_COUNT] = {
+      [LEVEL_MODULE] = modules, [LEVEL_FUNCTION] = column->own->values[LEVEL_FUNCTION].items};
+  for (CostLevel level = 0; level < LEVEL_COUNT; level++)
+    if (own[level])
+      set_values(costs, column, level,
+                 query_inclusive_by_function(costs->query, &column->metric, grouping_of(costs, level), own[level]));
+  free(modules);
 }
 
 void cost_column_leave_out(CostColumn *column, const CostItem *function) {
@@ -68,7 +93,7 @@ CostColumn *costs_column_of(RunCosts *costs, const Metric *metric, bool is_inclu
   CostColumn *own = is_inclusive ? costs_column_of(costs, metric, false, why) : NULL;
   if (is_inclusive && !own) return NULL;
   CostColumn *column = costs_add_column(costs, metric, own);
-  count_column(costs, column);
+  (is_inclusive ? count_inclusive : count_own)(costs, column);
   return column;
 }
 

@@ -12,6 +12,8 @@
 
 enum { SHORT_BUILD_ID = 12, MAX_CHANGED_LIBRARIES = 20, COLUMNS_OF_COST = DIFF_NEW + 1 };
 
+static const char SAME[] = "same";
+
 static const Column columns[DIFF_COLUMN_COUNT] = {
     [DIFF_CHANGE] = {.key = "change", .type = COLUMN_CHANGE},
     [DIFF_PERCENT] = {.key = "percent", .type = COLUMN_REAL, .traits = COLUMN_PERCENT},
@@ -83,7 +85,7 @@ static Row *add_row(Table *table, const char *name, uint64_t old, uint64_t new, 
   Row *row = table_add_row(table);
   diff_set_values(row, old, new);
   row_set_text(row, DIFF_NAME, name);
-  row_set_text(row, DIFF_STATUS, !old_ran ? "added" : !new_ran ? "removed" : old == new ? "same" : "changed");
+  row_set_text(row, DIFF_STATUS, !old_ran ? "added" : !new_ran ? "removed" : old == new ? SAME : "changed");
   return row;
 }
 
@@ -134,7 +136,7 @@ typedef struct {
 static uint64_t distance(uint64_t old, uint64_t new) { return MAX(old, new) - MIN(old, new); }
 
 static void mark_changed(Row *row) {
-  if (strcmp(row->cells[DIFF_STATUS].text, "same") == 0) row_set_text(row, DIFF_STATUS, "changed");
+  if (row->cells[DIFF_STATUS].text == SAME) row_set_text(row, DIFF_STATUS, "changed");
 }
 
 static bool add_pairs(const Differ *differ, CostLevel level, Error *err) {

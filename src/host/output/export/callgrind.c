@@ -74,7 +74,12 @@ static void add_values(Writer *writer, const uint64_t *values) {
 }
 
 static void add_cost(Writer *writer, uint64_t address, uint32_t line, const uint64_t *values) {
-  text_add_format(&writer->export->text, "0x%" PRIx64 " %" PRIu32, address, line);
+  Text *text = &writer->export->text;
+  text_add(text, "0x");
+  for (int shift = (63 - __builtin_clzll(address | 1)) & ~3; shift >= 0; shift -= 4)
+    VECTOR_PUSH(text, "0123456789abcdef"[address >> shift & 15]);
+  VECTOR_PUSH(text, ' ');
+  text_add_number(text, line, false);
   add_values(writer, values);
 }
 
@@ -181,7 +186,7 @@ bool export_callgrind(Export *export, Error *err) {
   const Profile *profile = export->profile;
   Query *query = &export->query;
   bool by_instruction = !export->options->root && !export->options->filter.own_code;
-  VECTOR_EACH(metric, &query->metrics) by_instruction &= !metric->count_on_paths;
+  VECTOR_EACH(metric, &query->metrics) by_instruction &= metric_is_counted_in_code(metric);
   CallSums arcs = {0};
   if (!open_calls(export, by_instruction, &arcs, err)) return false;
   Writer writer = {export,

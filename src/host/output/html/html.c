@@ -4,6 +4,8 @@
 #include "html/html.h"
 #include "html/parts.h"
 
+enum { LARGE_TREE_BYTES = 1 << 20 };  // packed; some 300,000 paths
+
 const char *html_view_name(unsigned index) {
   static const char *const names[] = {"overview", "flame",  "treemap", "sunburst",  "functions", "blocks",
                                       "source",   "loops",  "mix",     "arguments", "heap",      "objects",
@@ -128,12 +130,15 @@ static json_t *run_value(const HtmlPage *page, const Slices *slices, const Metri
   return value;
 }
 
-// Those that the charts of the call paths can show: the ones that were named, or else all.
+// Those that the charts of the call paths can show: the ones that were named, or else all. Sharing a metric out takes
+// several passes over the paths, so a large tree has only those that were counted on it.
 static bool choose_metrics(const Query *query, Metrics *metrics, Error *err) {
   Metrics recorded = metrics_recorded(query->profile);
   const Metrics *offered = query->is_named ? &query->metrics : &recorded;
-  bool done = true;
+  bool done = true,
+       is_large = profile_has_paths(query->profile) && query->profile->paths.items->nodes.size > LARGE_TREE_BYTES;
   VECTOR_EACH(metric, offered) {
+    if (is_large && !query->is_named && !metric_is_exact_on_paths(metric)) continue;
     if (metric->sum != DOES_NOT_ADD_UP && profile_has_paths(query->profile))
       VECTOR_PUSH(metrics, *metric);
     else if (query->is_named && metric->sum == DOES_NOT_ADD_UP)

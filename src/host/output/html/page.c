@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-enum { MAX_PLAIN_BYTES = 48 << 10, COMPRESSION_LEVEL = 6, TAB_COLUMNS = 8, MAX_LINE_BYTES = 400 };
+enum { MAX_PLAIN_BYTES = 48 << 10, COMPRESSION_LEVEL = 2, TAB_COLUMNS = 8, MAX_LINE_BYTES = 400 };
 
 extern const char html_shell[];
 static const char parts_marker[] = "<!-- parts -->";
@@ -43,14 +43,9 @@ static void write_deflated(HtmlPage *page, const char *json, size_t size) {
   free(bytes);
 }
 
-static int add_to_text(const char *bytes, size_t count, void *text) {
-  text_add_bytes(text, bytes, count);
-  return 0;
-}
-
 void page_add_part(HtmlPage *page, json_t *value, const char *name, ...) {
   Text json = {0};
-  json_dump_callback(value, add_to_text, &json, JSON_COMPACT);
+  value_write(value, &json);
   json_decref(value);
   bool is_plain = json.count <= MAX_PLAIN_BYTES;
   fprintf(page->stream, "<script type=\"application/%s\" id=\"", is_plain ? "json" : "zlib");

@@ -6,7 +6,7 @@
 #include "html/parts.h"
 #include "query/metric.h"
 #include "views/heap/report.h"
-#include "views/mix/mix.h"
+#include "views/mix/usage.h"
 #include "views/report.h"
 
 enum { OVERVIEW_ROWS = 30, ROWS_WITH_SOURCE = 1000, MIX_ROWS = 2000, PATH_ROWS = 3000, HEAP_SAMPLES = 50000 };
@@ -55,7 +55,7 @@ static void add_table(const SliceWriter *writer, const char *name, Table *table,
 static void add_reports(const SliceWriter *writer, const Filter *filter) {
   for (size_t i = 0; i < COUNT_OF(reports); i++) {
     size_t rows = slice_allowance(writer->slice, reports[i].rows);
-    ReportOptions options = {.by = reports[i].by, .filter = *filter, .limit = {.top = rows}};
+    ReportOptions options = {.by = reports[i].by, .filter = *filter, .limit = {.top = rows}, .lender = writer->query};
     options.filter.own_code &= report_has_paths(reports[i].by);
     Table table;
     Error trouble;
@@ -65,15 +65,17 @@ static void add_reports(const SliceWriter *writer, const Filter *filter) {
 }
 
 static void add_mixes(const SliceWriter *writer, const Filter *filter, const ClassifiedCode *classified) {
+  Usage usage = {0};
   for (unsigned key = 0; mix_key_name(key); key++) {
     Table table;
     Error trouble;
     bool is_made = profile_check_blocks(writer->page->profile, &trouble) &&
-                   mix_make(classified, &(MixOptions){.by = key, .filter = *filter}, &table, &trouble);
+                   mix_make(classified, &(MixOptions){.by = key, .filter = *filter, .kept = &usage}, &table, &trouble);
     char *name = memory_format("mix/%s", mix_key_name(key));
     add_table(writer, name, is_made ? &table : NULL, MIX_ROWS, &trouble);
     free(name);
   }
+  usage_free(&usage);
 }
 
 static void add_heap(const SliceWriter *writer, const Filter *filter) {

@@ -10,6 +10,36 @@
 
 enum { LIST_ITEMS_OF_A_ROW = 60 };  // on average, so that deep paths cannot swell a part
 
+void value_write(json_t *value, Text *text) {
+  if (json_is_array(value)) {
+    VECTOR_PUSH(text, '[');
+    for (size_t i = 0, count = json_array_size(value); i < count; i++) {
+      if (i) VECTOR_PUSH(text, ',');
+      value_write(json_array_get(value, i), text);
+    }
+    VECTOR_PUSH(text, ']');
+  } else if (json_is_object(value)) {
+    VECTOR_PUSH(text, '{');
+    for (void *member = json_object_iter(value); member;) {
+      text_add_json(text, json_object_iter_key(member));
+      VECTOR_PUSH(text, ':');
+      value_write(json_object_iter_value(member), text);
+      if ((member = json_object_iter_next(value, member))) VECTOR_PUSH(text, ',');
+    }
+    VECTOR_PUSH(text, '}');
+  } else if (json_is_integer(value)) {
+    json_int_t number = json_integer_value(value);
+    if (number < 0) VECTOR_PUSH(text, '-');
+    text_add_number(text, number < 0 ? -(uint64_t)number : (uint64_t)number, false);
+  } else if (json_is_string(value)) {
+    text_add_json(text, json_string_value(value));
+  } else if (json_is_real(value)) {
+    text_add_format(text, "%.17g", json_real_value(value));
+  } else {
+    text_add(text, json_is_null(value) ? "null" : json_is_true(value) ? "true" : "false");
+  }
+}
+
 json_t *value_text(const char *text) {
   if (!text) return json_null();
   Text escaped = {0};

@@ -3,8 +3,12 @@
 
 #include <jansson.h>
 
+#include "base/text.h"
 #include "profile/profile.h"
 #include "query/table.h"
+
+// As compact JSON. Jansson would spend most of its time on looking for cycles.
+void value_write(json_t *value, Text *text);
 
 // Any bytes, with control characters and invalid UTF-8 spelt as on the terminal. NULL gives null.
 json_t *value_text(const char *text);

@@ -17,11 +17,19 @@ static Ending ending_of(Decoder *decoder, const ProfileBlock *block) {
                   (last.traits & TRAIT_RIP_RELATIVE) != 0};
 }
 
-// The caller frees the result.
-static Ending *find_endings(const Profile *profile) {
+// Only in the modules that ran. The caller frees the result.
+static Ending *find_endings(const Profile *profile, const BlockCount *counts) {
+  const ProfileFunction *functions = profile->functions.items;
+  bool *has_run = memory_zeroed(profile->modules.count, sizeof *has_run);
+  for (size_t i = 0; i < profile->blocks.count; i++)
+    has_run[functions[profile->blocks.items[i].function].module] |= counts[i].executions != 0;
   Ending *endings = memory_zeroed(profile->blocks.count, sizeof *endings);
   Decoder *decoder = decoder_new();
-  for (size_t i = 0; i < profile->blocks.count; i++) endings[i] = ending_of(decoder, &profile->blocks.items[i]);
+  VECTOR_EACH(block, &profile->blocks) {
+    endings[block - profile->blocks.items] =
+        has_run[functions[block->function].module] ? ending_of(decoder, block) : (Ending){.flow = FLOW_TRAP};
+  }
+  free(has_run);
   decoder_free(decoder);
   return endings;
 }
@@ -78,16 +86,18 @@ static uint32_t *chain_families(const uint32_t *leaders, size_t count) {
   return next;
 }
 
-// Returns whether any of them is in a chosen function.
-static bool gather_blocks(RunGraph *graph, const Selection *selection, const uint32_t *next, uint32_t member) {
-  bool is_chosen = false;
+// Returns whether any of them ran, and any is in a chosen function.
+static bool gather_blocks(RunGraph *graph, const Selection *selection, const BlockCount *counts, const uint32_t *next,
+                          uint32_t member) {
+  bool is_chosen = false, has_run = false;
   graph->blocks.count = 0;
   do {
     const ProfileFunction *function = &graph->profile->functions.items[member];
     for (uint32_t i = 0; i < function->block_count; i++) VECTOR_PUSH(&graph->blocks, function->first_block + i);
     is_chosen |= selection->functions[member] && function->block_count;
   } while ((member = next[member]));
-  return is_chosen;
+  VECTOR_EACH(block, &graph->blocks) has_run |= counts[*block].executions != 0;
+  return is_chosen && has_run;
 }
 
 // In all functions, and in the given scopes or, for NULL, all. The caller frees the result.
@@ -104,12 +114,12 @@ RunLoops run_loops_find(const Profile *profile, const Selection *selection) {
   for (size_t i = 0; i < profile->blocks.count; i++) loops.of_blocks[i] = PROFILE_NONE;
   BlockCount *whole = count_blocks(profile, NULL);
   loops.counts = count_blocks(profile, selection->scopes);
-  Ending *endings = find_endings(profile);
+  Ending *endings = find_endings(profile, loops.counts);
   uint32_t *leaders = find_families(profile, endings), *next = chain_families(leaders, profile->functions.count);
   RunGraph graph = {profile, .nodes_of_blocks = memory_zeroed(profile->blocks.count, sizeof(uint32_t))};
   TableReader tables = {0};
   for (uint32_t i = 0; i < profile->functions.count; i++) {
-    if (leaders[i] != i || !gather_blocks(&graph, selection, next, i)) continue;
+    if (leaders[i] != i || !gather_blocks(&graph, selection, loops.counts, next, i)) continue;
     graph_build(&graph, endings, whole);
     indirect_add_edges(&graph, &tables, whole);
     graph_weigh(&graph, loops.counts);

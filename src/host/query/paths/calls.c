@@ -72,6 +72,10 @@ CallSums call_sums_make(const Query *query, CallChoice choice) {
   for (uint32_t index = 1; index < paths->nodes.count; index++) {
     const PathNode *node = &paths->nodes.items[index];
     const PathEdge *edge = paths_edge(paths, index);
+    if (query->metrics.items->is_instructions && !query_reaches(query, index) && !paths->calls[index]) {
+      index = node->end - 1;  // nothing ran there
+      continue;
+    }
     bool is_nested = node->is_nested;
     if (edge->callee == PROFILE_NONE && !(is_nested = index < ends[frame_of_callee(profile, edge)]))
       ends[frame_of_callee(profile, edge)] = node->end;

@@ -61,6 +61,7 @@ FrameTree frame_tree_make(const Query *query, const bool *roots, bool terse) {
                      {query, .trie = trie_new(paths->nodes.count / 2),
                       .of_paths = memory_zeroed(paths->nodes.count, sizeof(uint32_t))},
                      .sites = memory_zeroed(paths->edges.count, sizeof(SiteInlines))};
+  builder.tree.trie.is_depth_first = true;
   VECTOR_RESERVE(&builder.inlined, MAX_SITE_FRAMES);
   VECTOR_RESERVE(&builder.tree.nodes, paths->nodes.count);
   VECTOR_PUSH(&builder.tree.nodes, (FrameNode){0});
@@ -75,7 +76,9 @@ FrameTree frame_tree_make(const Query *query, const bool *roots, bool terse) {
     fates[node].merged = parent.merged;
     if (edge->kind == EDGE_RECURSION) {
       if (parent.is_shown) builder.tree.of_paths[node] = parent.merged;
-    } else if (query_reaches(query, node) && selection_shows_frame(profile, selection, edge->callee)) {
+    } else if (!query_reaches(query, node)) {
+      node = paths->nodes.items[node].end - 1;
+    } else if (selection_shows_frame(profile, selection, edge->callee)) {
       uint32_t caller = parent.is_shown ? add_inlined_frames(&builder, parent.merged, node) : parent.merged;
       fates[node] = (Fate){child(&builder.tree, caller, frame_of_callee(profile, edge)), true};
       builder.tree.of_paths[node] = fates[node].merged;

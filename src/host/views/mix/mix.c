@@ -75,6 +75,12 @@ static void mix_threads(Mixer *mixer) {
 // One group for each function, or one for all.
 static void mix_functions(Mixer *mixer) {
   const Profile *profile = mixer->profile;
+  Usage *kept = mixer->options->kept;
+  if (kept && kept->uses) {
+    usage_copy(&mixer->usage, kept);
+    finish_group(mixer, NULL, 0);
+    return;
+  }
   BlockCount *counts = selection_block_counts(profile, &mixer->selection);
   uint64_t *tally_counts = selection_tally_counts(profile, &mixer->selection);
   Chains tallies = chains_new(profile->functions.count, profile->tallies.count);
@@ -92,6 +98,7 @@ static void mix_functions(Mixer *mixer) {
       usage_add_tally(&mixer->usage, number - 1, tally_counts[number - 1]);
     if (mixer->options->per == MIX_PER_FUNCTION) finish_group(mixer, NULL, i);
   }
+  if (kept) usage_copy(kept, &mixer->usage);
   finish_group(mixer, NULL, 0);
   chains_free(tallies);
   free(tally_counts);

@@ -7,6 +7,14 @@ Usage usage_new(const ClassifiedCode *classified) {
   return (Usage){.classified = classified, .uses = memory_zeroed(classified->classes.count, sizeof(ClassUse))};
 }
 
+void usage_copy(Usage *to, const Usage *from) {
+  if (!to->uses) *to = usage_new(from->classified);
+  VECTOR_EACH(class, &from->used) {
+    to->uses[*class] = from->uses[*class];
+    VECTOR_PUSH(&to->used, *class);
+  }
+}
+
 void usage_clear(Usage *usage) {
   VECTOR_EACH(class, &usage->used) usage->uses[*class] = (ClassUse){0};
   usage->used.count = 0;

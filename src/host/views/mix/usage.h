@@ -12,13 +12,15 @@ typedef struct {
 } ClassUse;
 
 // Emptying it costs only as much as filling it did.
-typedef struct {
+typedef struct Usage {
   const ClassifiedCode *classified;
   ClassUse *uses;  // for each class
   VECTOR(uint32_t) used;
 } Usage;
 
 Usage usage_new(const ClassifiedCode *classified);
+// `to` is zeroed or clear.
+void usage_copy(Usage *to, const Usage *from);
 void usage_clear(Usage *usage);
 void usage_free(Usage *usage);
 
