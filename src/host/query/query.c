@@ -131,7 +131,8 @@ static uint64_t *weigh_blocks(const ClassifiedCode *classified, const Metric *me
 uint64_t query_block_weight(Query *query, const Metric *metric, uint32_t block) {
   if (!metric->weigh) return query->profile->blocks.items[block].instruction_count;
   VECTOR_EACH(weights, &query->weights) if (weights->weigh == metric->weigh) return weights->of_blocks[block];
-  VECTOR_PUSH(&query->weights, (struct BlockWeights){metric->weigh, weigh_blocks(query_classified_code(query), metric)});
+  VECTOR_PUSH(&query->weights,
+              (struct BlockWeights){metric->weigh, weigh_blocks(query_classified_code(query), metric)});
   return query->weights.items[query->weights.count - 1].of_blocks[block];
 }
 

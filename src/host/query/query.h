@@ -33,9 +33,9 @@ struct Query {
   // is then the own cost of the user's function that asked for it, and going from part to part is no call.
   const uint32_t *source_functions;
   const ClassifiedCode *classified;  // a caller that has one may set this
-  Query *lender;               // a caller may set this to one of the same scopes, whose unpacked parts are then used
-  Costs *on_paths;             // for each metric, by node; from query_weigh_paths on
-  Error failure;               // the damage that was found in a packed part, which then counts as empty
+  Query *lender;    // a caller may set this to one of the same scopes, whose unpacked parts are then used
+  Costs *on_paths;  // for each metric, by node; from query_weigh_paths on
+  Error failure;    // the damage that was found in a packed part, which then counts as empty
 
   // Private: each is made when it is first needed.
   BlockCount *block_counts;

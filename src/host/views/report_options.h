@@ -7,7 +7,7 @@ typedef struct {
   const char *by;  // one of report_view_name's; NULL for "function"
   Filter filter;
   RowLimit limit;
-  bool disassemble;  // for blocks
-  bool per_path;     // for blocks and objects
+  bool disassemble;      // for blocks
+  bool per_path;         // for blocks and objects
   struct Query *lender;  // one of the same scopes, whose unpacked parts can be used; or NULL
 } ReportOptions;

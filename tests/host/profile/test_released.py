@@ -12,6 +12,8 @@ COUNTS = range(10, 101, 10)
 @pytest.fixture(params=RELEASED, ids=lambda path: path.name)
 def released(request, census):
     (census.folder / "census.data").write_bytes(gzip.decompress(request.param.read_bytes()))
+    baseline = request.param.with_name(request.param.name.replace(".data.", ".baseline."))
+    (census.folder / "baseline.txt").write_bytes(gzip.decompress(baseline.read_bytes()))
     return census
 
 
@@ -38,6 +40,16 @@ def test_it_is_left_as_it_was_and_a_merge_of_it_has_the_present_format(released)
     assert new.execute("SELECT machine, user_version FROM run, pragma_user_version").fetchall() == [("x86-64", 2)]
     assert released.rows("function", "-i", "new.data") == released.rows("function")
     assert old.read_bytes() == before
+
+
+def test_its_baseline_has_the_figures_that_it_has_now(released):
+    metrics = (released.folder / "baseline.txt").read_text().split("\nmetrics ")[1].split("\n")[0].split()
+    assert len(metrics) >= 11
+    for view in "function", "module", "region":
+        assert released.json("diff", "baseline.txt", "--by", view, "--metric", ",".join(metrics))["rows"] == []
+    assert released.json("diff", "baseline.txt", "--by", "line")["rows"] == []
+    (released.folder / "limits").write_text("".join(f"function * {name}=+0 {name}=-0\n" for name in metrics))
+    released.run("check", "baseline.txt", "census.data", "--config", "limits", "--min-change", "0")
 
 
 def test_calls_loops_and_arguments(released):

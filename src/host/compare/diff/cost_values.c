@@ -40,8 +40,7 @@ static uint64_t *count_modules(RunCosts *costs, const CostColumn *own) {
 static void count_own(RunCosts *costs, CostColumn *column) {
   Query *query = costs->query;
   const Metric *metric = &column->metric;
-  set_values(costs, column, LEVEL_FUNCTION,
-             count_groups(costs, metric, LEVEL_FUNCTION));
+  set_values(costs, column, LEVEL_FUNCTION, count_groups(costs, metric, LEVEL_FUNCTION));
   set_values(costs, column, LEVEL_MODULE, count_modules(costs, column));
   set_values(costs, column, LEVEL_REGION, query_by_scope(query, metric, grouping_of(costs, LEVEL_REGION)));
   uint64_t total = metric->sum == ADDS_UP ? 0 : query_chosen_total(query, metric);

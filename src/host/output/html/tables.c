@@ -6,6 +6,7 @@
 #include "html/parts.h"
 #include "query/metric.h"
 #include "views/heap/report.h"
+#include "views/mix/mix.h"
 #include "views/mix/usage.h"
 #include "views/report.h"
 

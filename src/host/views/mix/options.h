@@ -21,6 +21,6 @@ typedef struct {
   MixKey by;
   MixGrouping per;
   Filter filter;
-  bool is_static;  // the profile is from mix_read_binary, so there is no `count`
+  bool is_static;      // the profile is from mix_read_binary, so there is no `count`
   struct Usage *kept;  // or NULL. A zeroed one takes the counts, for later mixes of the whole run with the same filter.
 } MixOptions;
