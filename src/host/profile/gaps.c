@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/map.h"
+
 // What a killed process did up to its end was all seen, so its ending spoils nothing else. And whoever asks for the
 // scan asks for the allocations too, in scopes of its own.
 static bool spoils(Aspect gap, Aspect wanted) {
@@ -13,6 +15,18 @@ static bool spoils(Aspect gap, Aspect wanted) {
   if (wanted == ASPECT_RANKS || wanted == ASPECT_ENDING || wanted == ASPECT_LEAKS) return false;
   return gap == ASPECT_COUNTS || gap == ASPECT_RANKS ||
          (gap == ASPECT_PATHS && (wanted == ASPECT_ALLOCATIONS || wanted == ASPECT_ACCESSES));
+}
+
+// Only a merge can have such a rank. A process may lack a heap just because it shared its parent's.
+static bool has_rank_without_heap(const Profile *profile, const bool *scopes) {
+  Map ranks = {0};
+  VECTOR_EACH(heap, &profile->heaps) map_put(&ranks, profile->processes.items[heap->process].rank, true);
+  bool has_one = false;
+  for (size_t i = 0; ranks.count && i < profile->scopes.count; i++)
+    has_one |=
+        (!scopes || scopes[i]) && !map_get(&ranks, profile->processes.items[profile->scopes.items[i].process].rank);
+  map_free(&ranks);
+  return has_one;
 }
 
 const char *profile_find_gap(const Profile *profile, Aspect aspect, const bool *scopes) {
@@ -26,6 +40,8 @@ const char *profile_find_gap(const Profile *profile, Aspect aspect, const bool *
     if (!text && holds && spoils(gap->aspect, aspect)) text = gap->text;
   }
   free(states);
+  if (!text && aspect == ASPECT_ALLOCATIONS && has_rank_without_heap(profile, scopes))
+    return "some of the merged ranks were recorded without --heap; choose the others with --rank";
   return text;
 }
 

@@ -9,6 +9,7 @@
 #include "cli/progress.h"
 #include "cli/sources.h"
 #include "cli/view.h"
+#include "profile/gaps.h"
 #include "views/coverage/rows.h"
 
 typedef struct {
@@ -83,13 +84,21 @@ static bool print(const Profile *profile, const Coverage *coverage, const PrintO
   return true;
 }
 
-static Status apply_gate(const Settings *settings, const Coverage *coverage, uint64_t limit, Error *err) {
+static Status apply_gate(const Settings *settings, const Profile *profile, const Coverage *coverage, uint64_t limit,
+                         Error *err) {
   if (coverage->gap.text[0]) {
     error_set(err, "--fail-under cannot be checked, unless --ignore drops the module: %s", coverage->gap.text);
     return STATUS_ERROR;
   }
   CoverageMeasure measure = coverage_view(settings->by)->measure;
   Ratio ratio = coverage->total.of[measure];
+  // A program that was not counted is missing from the total too.
+  const char *gap = profile_find_gap(profile, ASPECT_COUNTS, NULL);
+  if (!gap && !ratio.total) gap = "the counted code has nothing of that kind";
+  if (gap) {
+    error_set(err, "--fail-under cannot be checked: %s", gap);
+    return STATUS_ERROR;
+  }
   if (ratio.covered * 100 * MILLION >= limit * ratio.total) return STATUS_OK;
   Text text = {0};
   add_ratio(&text, ratio);
@@ -116,7 +125,7 @@ static Status show(const Settings *settings, Profile *profile, const Profile *ba
                          : settings->unrun ? "all of it ran"
                                            : "the counted code has no conditional branch");
     if (print(profile, &coverage, &settings->view.print, &table, err))
-      status = settings->fail_under ? apply_gate(settings, &coverage, limit, err) : STATUS_OK;
+      status = settings->fail_under ? apply_gate(settings, profile, &coverage, limit, err) : STATUS_OK;
   }
   coverage_free(&coverage);
   table_free(&table);

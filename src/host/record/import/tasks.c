@@ -256,6 +256,8 @@ static const char *join_command(Profile *profile) {
 void tasks_export(Tasks *tasks, const ImportRun *run, Profile *profile, Warnings *warnings) {
   put_in_order(tasks);
   settle_exit_status(tasks, run, profile);
+  // After a failure of census's in any process, that of the program may only be its result.
+  if (profile->run.exit_status && raw_reader_header(tasks->reader)->failure[0]) profile->run.exit_status = PROFILE_NONE;
   export_command(tasks, run, profile);
   VECTOR_EACH(process, &tasks->processes) export_process(tasks, process, profile, warnings);
   if (run->command && profile->processes.count) profile->processes.items[0].command = join_command(profile);

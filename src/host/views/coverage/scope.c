@@ -114,6 +114,9 @@ static bool check_modules(const Profile *profile, const CoverageOptions *options
                      "`census coverage --by function` needs no lines",
                      first);
   if (has_lines) note_missing_lines(profile, modules, notes);
+  for (size_t i = 0; options->needs_lines && !gap->text[0] && i < profile->modules.count; i++)
+    if (modules[i].chosen && !modules[i].with_lines)
+      error_set(gap, "%s has no line data; build it with -g", profile->modules.items[i].name);
   return true;
 }
 

@@ -57,6 +57,15 @@ bool limits_charge(long result, size_t size) {
   return true;
 }
 
+bool limits_may_have_refused(size_t size) {
+  for (size_t i = 0; !emulating && i < LAUNCH_LIMITS; i++) {
+    struct rlimit limit;
+    bool is_read = KERNEL(SYS_prlimit64, 0, LIMIT_RESOURCES[i], 0, &limit) == 0;
+    if (is_read && limit.rlim_cur != RLIM_INFINITY && size <= limit.rlim_cur) return true;
+  }
+  return false;
+}
+
 void limits_apply(const LaunchLimits *limits) {
   for (size_t i = 0; i < LAUNCH_LIMITS; i++) {
     struct rlimit real;

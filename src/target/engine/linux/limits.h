@@ -20,3 +20,7 @@ void limits_keep_spares(uint8_t *start, size_t size);
 void limits_apply(const LaunchLimits *limits);
 // The same with no room, for a program about to run natively. The hard limits cannot be raised again.
 void limits_apply_exactly(const LaunchLimits *limits);
+
+// Whether a mapping that the program was refused might have fitted but for the engine. So it is under a limit that was
+// set before census started, which the two share.
+bool limits_may_have_refused(size_t size);

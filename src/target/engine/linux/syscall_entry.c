@@ -2,11 +2,13 @@
 #include "engine/linux/syscall_entry.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "base/kernel.h"
 #include "base/memory.h"
 #include "engine/counters.h"
+#include "engine/linux/limits.h"
 #include "engine/linux/syscall.h"
 #include "engine/lock.h"
 #include "engine/measure.h"
@@ -44,6 +46,14 @@ static bool find_tally(Thread *thread, RawTallyKind kind, uint32_t number, uint3
   return found;
 }
 
+// The program goes on, but not as it would natively.
+static void note_refusal(const Syscall *call) {
+  static const char WHY[] = "it took memory that the program was then refused; raise ulimit -v or -d";
+  if (call->number != SYS_mmap && call->number != SYS_mremap) return;
+  if (call->thread->record && limits_may_have_refused(call->arguments[call->number == SYS_mmap ? 1 : 2]))
+    memcpy(raw.header->failure, WHY, sizeof WHY);
+}
+
 static bool count_and_run(Syscall *call, RawTallyKind kind, uint32_t number, SyscallHandler *handler) {
   Thread *thread = call->thread;
   uint32_t tally;
@@ -53,6 +63,7 @@ static bool count_and_run(Syscall *call, RawTallyKind kind, uint32_t number, Sys
                  call->number == SYS_rt_sigreturn;
   if (thread->strict_seccomp && !allowed) KERNEL(SYS_tkill, thread->tid, SIGKILL);
   long result = handler(call);
+  if (result == -ENOMEM) note_refusal(call);
   if (measures_follow_syscalls && call->made && !call->sets_registers && !call->is_32_bit) {
     engine_lock();
     MEASURES_TELL(syscall_returned, thread, call->number, result);

@@ -189,7 +189,7 @@ void plugins_blame(Thread *thread, int signal, uint64_t rip) {
   }
   process_warn(thread->process, true, "the plug-in %s (%s) %s, which ended a process", plugin->tool.name, plugin->path,
                err.text);
-  process_set_end(thread->process, RAW_END_EXIT, OWN_FAILURE);
+  process_set_end(thread->process, RAW_END_FAILED, OWN_FAILURE);
   engine_die("the plug-in %s (%s) %s", plugin->tool.name, plugin->path, err.text);
 }
 

@@ -162,3 +162,22 @@ def test_calls_that_were_not_kept_spoil_no_count(census, build):
     source = "int main(void) { for (int i = 0; i < 100; i++) free(malloc(1)); }"
     assert "only the first" in record(census, build, source, options=["--trace", "--max-calls", "16"]).stderr
     assert (leak_gate(census), gate(census, "allocations=100"), gate(census, "allocations=99")) == (0, 0, 1)
+
+
+def test_a_merged_rank_that_was_recorded_without_its_heap(census, programs):
+    census.record("./clean", flags=[*HEAP, "-o", "seen.data"])
+    census.record("./leaky", flags=["-o", "unseen.data"])
+    census.run("merge", "-o", "census.data", "seen.data", "unseen.data")
+    assert [leak_gate(census, *rank) for rank in ([], ["--rank", "0"], ["--rank", "1"])] == [2, 0, 2]
+
+
+def test_coverage_of_what_was_not_seen(census, build, programs):
+    def coverage_gate(*options):
+        return census.run("coverage", "--fail-under", "50", *options, status=None).returncode
+
+    build("int main(void) {}", "-g0", name="bare")
+    census.record("sh", "-c", "./clean; ./bare")
+    assert (coverage_gate(), coverage_gate("--ignore", "bare"), coverage_gate("--by", "function")) == (2, 0, 0)
+    assert coverage_gate("--by", "branch") == 2
+    census.record("sh", "-c", "./clean; ulimit -n 4; exec ./leaky")
+    assert "ran natively" in census.run("coverage", "--fail-under", "50", status=2).stderr.splitlines()[-1]

@@ -1,0 +1,25 @@
+"""Under a limit that census shares with the program, a profile never blames the program for census's needs."""
+import sqlite3
+
+import pytest
+
+from harness import CENSUS
+
+MEBIBYTES = 40
+SOURCE = """
+    #include <stdlib.h>
+    int main(void) { for (int i = 0; i < %d; i++) if (!malloc(1 << 20)) return 3; }""" % MEBIBYTES
+
+
+@pytest.mark.parametrize("option, spare_mebibytes", [("-v", [4, 8, 16, 400]), ("-d", [2, 4, 8, 400])])
+@pytest.mark.parametrize("script", ["exec %s", "exec sh -c '%s; exit $?'"], ids=["alone", "child"])
+def test_a_profile_is_right_or_incomplete(script, option, spare_mebibytes, census, build):
+    program = build(SOURCE, "-fno-builtin")
+    outcomes = []
+    for spare in spare_mebibytes:
+        limit = f"ulimit {option} {(MEBIBYTES + spare) * 1024}"
+        census.native("sh", "-c", f"{limit}; {script % program}")
+        recorder = f"exec {CENSUS} record -q -o {spare}.data -- "
+        census.native("sh", "-c", f"{limit}; {(script % program).replace('exec ', recorder)}", status=None)
+        outcomes += sqlite3.connect(census.folder / f"{spare}.data").execute("SELECT exit_status, complete FROM run")
+    assert (outcomes[0], outcomes[-1]) == ((None, 0), (0, 1)) and set(outcomes) == {(None, 0), (0, 1)}
