@@ -24,6 +24,7 @@ typedef enum {
 
 typedef struct {
   // Updated atomically by the run.
-  uint32_t variations;  // bit N: RawVariation N
-  uint64_t now_ns;      // the latest time that any thread has reached, from the run's start
+  uint32_t variations;          // bit N: RawVariation N
+  uint64_t now_ns;              // the latest time that any thread has reached, from the run's start
+  uint64_t uncounted_readings;  // of the clock, by threads outside the counted regions
 } RawSteady;

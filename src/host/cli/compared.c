@@ -12,6 +12,7 @@
 #include "cli/progress.h"
 #include "compare/diff/soundness.h"
 #include "compare/gate/baseline.h"
+#include "compare/pace/pace.h"
 #include "import/malloc_tuning.h"
 #include "launch/run_file.h"
 #include "profile/store/timeline.h"
@@ -27,6 +28,11 @@ const Option size_options[] = {
      .help = "the `record --param` that is the size (default: the one that varies)"},
     {"argument", 0, OPTION_TEXT, offsetof(SizeOptions, argument), .value = "NAME",
      .help = "the argument, from `record --args`, that is the size (default: each function's most telling one)"},
+    {0},
+};
+
+const Option fixed_work_options[] = {
+    {"fixed-work", 0, OPTION_FLAG, 0, .help = "the work is the same in every run, though the clock seems to decide it"},
     {0},
 };
 
@@ -137,6 +143,33 @@ bool compared_add_up(Compared *side, const Filter *filter, const SizeOptions *si
   VECTOR_EACH(run, &side->runs) growth_add(&side->growth, run->profile, run->name);
   return growth_finish(&side->growth, err) ||
          (side->runs.count > 1 && error_prefix(err, "several profiles are taken as sizes"));
+}
+
+static bool find_pace(Compared *side, const Filter *filter, Pace *pace, Error *err) {
+  Filter scopes = costs_scope_filter(filter);
+  *pace = (Pace){side->total.value, side->costs->clock_readings};
+  VECTOR_EACH(run, &side->runs) {
+    Table notes = {0};
+    Selection selection;
+    Pace own = {0};
+    bool is_fixed = selection_make(run->profile, &scopes, false, &selection, &notes, err) &&
+                    pace_is_fixed(run->profile, selection.scopes, &own, err);
+    selection_free(&selection);
+    table_free(&notes);
+    if (!is_fixed) return error_prefix(err, "%s", run->name);
+    if (run->profile == side->costs->profile) *pace = own;
+  }
+  side->costs->clock_readings = pace->readings;
+  return true;
+}
+
+bool compared_is_fixed_work(Compared *old, Compared *new, const Filter *filter, Error *err) {
+  Pace before = {0}, after;
+  if (find_pace(new, filter, &after, err) && (!old || find_pace(old, filter, &before, err)) &&
+      pace_is_kept(before, after, err))
+    return true;
+  error_append(err, ". If the work is in fact fixed, add --fixed-work");
+  return error_prefix(err, "the clock decided how much work was done, so counts say nothing of speed");
 }
 
 bool compared_pair(Compared *old, Compared *new, const Filter *filter, Comparison *comparison, Table *table,

@@ -38,6 +38,12 @@ bool compared_is_sound(const Compared *side, int exit_status, Error *why);
 // `fits_calls`.
 bool compared_add_up(Compared *side, const Filter *filter, const SizeOptions *sizes, bool fits_calls, Error *err);
 
+// --fixed-work; it stores into a bool.
+extern const Option fixed_work_options[];
+// False, with the cause and the remedy in `err`, if the clock decided how much work a run did. Both sides must have
+// been added up. `old` may be NULL.
+bool compared_is_fixed_work(Compared *old, Compared *new, const Filter *filter, Error *err);
+
 // Pairs two sides and applies the rest of the filter. Their notes go into the table. Free the comparison either way.
 bool compared_pair(Compared *old, Compared *new, const Filter *filter, Comparison *comparison, Table *table,
                    Error *err);

@@ -144,6 +144,7 @@ typedef struct {
   uint32_t parent;  // an earlier process, or PROFILE_NONE
   uint32_t rank;    // a ProfileRank's number; 0 in a profile without ranks
   uint64_t instructions;
+  uint64_t uncounted_readings;  // for a run's first: of the clock, in all that --only-in and its like left out
 } ProfileProcess;
 
 typedef struct {

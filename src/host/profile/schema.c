@@ -105,6 +105,7 @@ static const SchemaField process_fields[] = {
     {FIELD(ProfileProcess, status, FIELD_STATUS), .optional = true},
     {FIELD(ProfileProcess, instructions, FIELD_LARGE)},
     {FIELD(ProfileProcess, rank, FIELD_SMALL)},
+    {FIELD(ProfileProcess, uncounted_readings, FIELD_LARGE), .since = 2},
     {0},
 };
 

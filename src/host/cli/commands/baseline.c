@@ -15,6 +15,7 @@ typedef struct {
   const char *input, *output, *exit_status, *store;
   unsigned detail;
   bool force;
+  bool fixed_work;
   SizeOptions sizes;
   Filter filter;
 } Settings;
@@ -81,7 +82,9 @@ static bool save(const Settings *settings, const Compared *runs, Error *err) {
 static int run(const void *context, const Words *operands, Error *err) {
   const Settings *settings = context;
   Compared runs = {0};
-  bool done = read_runs(settings, operands, &runs, err) && add_up(settings, &runs, err) && save(settings, &runs, err);
+  bool done = read_runs(settings, operands, &runs, err) && add_up(settings, &runs, err) &&
+              (settings->fixed_work || compared_is_fixed_work(NULL, &runs, &settings->filter, err)) &&
+              save(settings, &runs, err);
   if (done && runs.note.text[0]) message_warn(runs.note.text);
   compared_free(&runs);
   return done ? STATUS_OK : STATUS_ERROR;
@@ -102,6 +105,7 @@ const Command baseline_command = {
                                   {0}},
     .groups = (const OptionGroup[]){{"Baseline", options, 0},
                                     {NULL, store_options, offsetof(Settings, store)},
+                                    {NULL, fixed_work_options, offsetof(Settings, fixed_work)},
                                     {"Sizes", size_options, offsetof(Settings, sizes)},
                                     {0}},
     .settings_size = sizeof(Settings),

@@ -8,6 +8,7 @@ typedef struct {
   Words limits[LEVEL_COUNT];
   Words configs, min_changes;
   const char *exit_status, *store;
+  bool fixed_work;
   SizeOptions sizes;
   ViewOptions view;
 } Settings;
@@ -108,6 +109,9 @@ static bool judge(Check *check, Error *err) {
   if (!check->limits.all.count)
     return error_set(
         err, "there is no limit to check; give one, as in --limit instructions=2%%, or list some in --config FILE");
+  if (!check->settings->fixed_work &&
+      !compared_is_fixed_work(check->has_old ? &check->old : NULL, &check->new, &check->filter, err))
+    return false;
   return verdict_reach(&check->verdict, &check->comparison, &check->limits, &check->shown, err);
 }
 
@@ -160,6 +164,7 @@ const Command check_command = {
             {0}},
     .groups = (const OptionGroup[]){{"Limits", options, 0},
                                     {"Runs", store_options, offsetof(Settings, store)},
+                                    {NULL, fixed_work_options, offsetof(Settings, fixed_work)},
                                     {NULL, size_options, offsetof(Settings, sizes)},
                                     VIEW_OPTION_GROUPS(Settings, view),
                                     {0}},

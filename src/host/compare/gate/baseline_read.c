@@ -96,6 +96,10 @@ static bool read_cpu(Reader *reader, const Statement *statement, Error *err) {
   return reader->costs->cpu_level || error_set(err, "'%s' is no CPU level", statement->words.items[1]);
 }
 
+static bool read_clock_readings(Reader *reader, const Statement *statement, Error *err) {
+  return read_number(statement->words.items[1], PROFILE_MAX_COUNT, &reader->costs->clock_readings, err);
+}
+
 // A tool's metric is TOOL:NAME. An inclusive cost brings the own one with it.
 static CostColumn *add_column(Reader *reader, CostName name, Error *err) {
   Arena *arena = &reader->costs->arena;
@@ -204,6 +208,7 @@ static const struct {
     {"options", 0, SIZE_MAX, false, read_options},
     {"metrics", 1, SIZE_MAX, false, read_metrics},
     {"cpu", 1, 1, false, read_cpu},
+    {"clock-readings", 1, 1, false, read_clock_readings},
     {"end", 0, 0, false, read_end},
 };
 

@@ -28,6 +28,8 @@ void variations_export(const RawHeader *header, Profile *profile, Warnings *warn
   const char *level = cpu_level_name(header->plan.cpu);
   if (level) profile->run.cpu_level = level;
   if (!header->plan.reproducible) return;
+  if (profile->processes.count)
+    profile->processes.items->uncounted_readings = header->steady.uncounted_readings % PROFILE_MAX_COUNT;
   for (size_t i = 0; i < RAW_VARIES_COUNT; i++) {
     if (!(header->steady.variations >> i & 1)) continue;
     VECTOR_PUSH(&profile->may_vary, VARIATIONS[i].text);

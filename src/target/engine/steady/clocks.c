@@ -13,6 +13,7 @@
 #include "engine/lock.h"
 #include "engine/steady/notes.h"
 #include "engine/steady/timer_list.h"
+#include "raw/regions.h"
 
 // A reading takes time too, about what it really takes here, so a loop that watches the clock ends when it should.
 enum { READING_NS = 250, NS_PER_TICK = 10000000 };
@@ -24,8 +25,15 @@ static const uint64_t START_UPTIME_NS = 1000 * (uint64_t)NS_PER_SECOND;
 // How the kernel encodes the CPU clock of a given process or thread.
 enum { CPU_CLOCK_BITS = 3, CPU_CLOCK_OF_THREAD = 4, CPU_CLOCK_KIND = 3, CLOCK_OF_DESCRIPTOR = 3 };
 
-static uint64_t read_time(Thread *thread) {
+// What is not counted may still choose, by the clock, how often the rest runs.
+static void charge_reading(Thread *thread) {
   thread->steady.cpu_offset_ns += READING_NS;
+  if (thread->region == RAW_REGION_UNCOUNTED)
+    __atomic_fetch_add(&raw.header->steady.uncounted_readings, 1, __ATOMIC_RELAXED);
+}
+
+static uint64_t read_time(Thread *thread) {
+  charge_reading(thread);
   clocks_now(thread);
   timers_catch_up(thread);
   return thread->steady.now_ns;
@@ -35,7 +43,7 @@ uint64_t clocks_read_ticks(Thread *thread) { return START_UPTIME_NS + read_time(
 
 // `owner` is a pid or tid, or 0 for the caller's.
 static bool read_cpu_clock(Thread *thread, int owner, bool of_thread, uint64_t *ns) {
-  thread->steady.cpu_offset_ns += READING_NS;
+  charge_reading(thread);
   bool found = !of_thread && (!owner || owner == KERNEL(SYS_getpid));
   engine_lock();
   if (found)
