@@ -20,6 +20,10 @@ def test_a_profile_is_right_or_incomplete(script, option, spare_mebibytes, censu
         limit = f"ulimit {option} {(MEBIBYTES + spare) * 1024}"
         census.native("sh", "-c", f"{limit}; {script % program}")
         recorder = f"exec {CENSUS} record -q -o {spare}.data -- "
-        census.native("sh", "-c", f"{limit}; {(script % program).replace('exec ', recorder)}", status=None)
-        outcomes += sqlite3.connect(census.folder / f"{spare}.data").execute("SELECT exit_status, complete FROM run")
-    assert (outcomes[0], outcomes[-1]) == ((None, 0), (0, 1)) and set(outcomes) == {(None, 0), (0, 1)}
+        result = census.native("sh", "-c", f"{limit}; {(script % program).replace('exec ', recorder)}", status=None)
+        profile = census.folder / f"{spare}.data"
+        if profile.exists():
+            outcomes += sqlite3.connect(profile).execute("SELECT exit_status, complete FROM run")
+        else:  # the recorder had too little too
+            assert result.returncode == 125, result.stderr
+    assert outcomes[-1] == (0, 1) and set(outcomes) == {(None, 0), (0, 1)}
