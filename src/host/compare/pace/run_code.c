@@ -160,13 +160,13 @@ bool run_code_reads_clock(const RunCode *code, uint32_t block) {
 }
 
 static void find_distances(RunCode *code) {
-  for (uint8_t distance = 1; distance <= NEAR_CLOCK; distance++) {
+  for (int distance = 1; distance <= NEAR_CLOCK; distance++) {
     for (uint32_t i = 0; i < code->profile->blocks.count; i++) {
       const BlockFacts *block = &code->blocks[i];
       FunctionFacts *caller = &code->functions[code->profile->blocks.items[i].function];
       bool is_near =
           block->reads_ticks || (block->callee != PROFILE_NONE && code->functions[block->callee].distance == distance);
-      if (is_near && !caller->distance && !caller->role) caller->distance = distance + 1;
+      if (is_near && !caller->distance && !caller->role) caller->distance = (uint8_t)(distance + 1);
     }
   }
 }

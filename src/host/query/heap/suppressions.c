@@ -288,6 +288,7 @@ static void suppress_dependants(const Matcher *matcher, bool *suppressed) {
 static void find_recursions(Matcher *matcher) {
   const Profile *profile = matcher->profile;
   FlowGraph *calls = &matcher->calls;
+  if (!profile->functions.count) return;
   for (size_t i = 0; i < profile->functions.count; i++) VECTOR_PUSH(&calls->blocks, (FlowBlock){0});
   VECTOR_EACH(edge, &matcher->paths->edges) {
     if (edge->caller == PROFILE_NONE || edge->callee == PROFILE_NONE) continue;
