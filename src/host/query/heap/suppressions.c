@@ -1,6 +1,7 @@
 // Matches rules with the paths that leak. Each step is tried once on each distinct frame of those paths.
 #include "query/heap/suppressions.h"
 
+#include <assert.h>
 #include <fnmatch.h>
 
 #include "base/map.h"
@@ -173,6 +174,7 @@ static void add_stand_ins(Matcher *matcher, Leak *leak, uint32_t allocator) {
 static void add_leak(Matcher *matcher, const HeapSum *sum) {
   Leak leak = {.sum = *sum};
   uint32_t allocator = callee_of(matcher, sum->node).first;
+  assert(matcher->suspects.items);
   add_stand_ins(matcher, &leak, allocator);
   VECTOR_PUSH(&leak.suspects, allocator);
   for (uint32_t node = sum->node, parent; (parent = matcher->paths->nodes.items[node].parent); node = parent) {
