@@ -149,9 +149,8 @@ static void clear_values(CodeCosts *costs) {
   for (size_t i = 0; i < costs->metric_count; i++) costs->values[i] = 0;
 }
 
-static void weigh_block(CodeCosts *costs, uint32_t block) {
+static void add_block(CodeCosts *costs, uint32_t block) {
   uint64_t executions = costs->counts[block].executions;
-  clear_values(costs);
   VECTOR_EACH(term, &costs->terms) {
     if (executions && term->is_in_blocks)
       costs->values[term->value] += executions * term->weight * query_block_weight(costs->query, term->metric, block);
@@ -165,7 +164,8 @@ bool code_costs_are_some(const CodeCosts *costs) {
 }
 
 bool code_costs_of_any_block(CodeCosts *costs, uint32_t block) {
-  weigh_block(costs, block);
+  clear_values(costs);
+  add_block(costs, block);
   add_sites_before(costs, first_site(costs, block), block, UINT64_MAX);
   return code_costs_are_some(costs);
 }
@@ -226,9 +226,8 @@ static void visit_block(const Walk *walk, uint32_t index) {
   const Profile *profile = walk->costs->query->profile;
   const ProfileBlock *block = &profile->blocks.items[index];
   const ProfileFunction *function = &profile->functions.items[block->function];
-  LineCost part = {block->function, .address = block->address, .size = !function->line_count};
-  if (!function->line_count) weigh_block(walk->costs, index);
-  for (InstructionReader reader = start(walk->costs, index); function->line_count && step(&reader); part.size++) {
+  LineCost part = {block->function, .address = block->address};
+  for (InstructionReader reader = start(walk->costs, index); step(&reader); part.size++) {
     const ProfileLine *line = profile_line_at(profile, function, reader.address);
     if (line != part.line) {
       visit_part(walk, part);
@@ -237,6 +236,21 @@ static void visit_block(const Walk *walk, uint32_t index) {
     add_executions(&reader);
   }
   visit_part(walk, part);
+}
+
+// A function without lines is one part, whose size is the number of its blocks that ran.
+static void visit_blocks(const Walk *walk, uint32_t index) {
+  const ProfileFunction *function = &walk->costs->query->profile->functions.items[index];
+  LineCost whole = {index, .address = function->address};
+  for (uint32_t block = function->first_block; block < function->first_block + function->block_count; block++) {
+    if (!walk->costs->counts[block].executions) continue;
+    if (function->line_count)
+      visit_block(walk, block);
+    else
+      add_block(walk->costs, block);
+    whole.size++;
+  }
+  visit_part(walk, whole);
 }
 
 static void visit_site(const Walk *walk, const CodeSite *site) {
@@ -261,9 +275,7 @@ void code_visit_lines(CodeCosts *costs, const bool *functions, LineVisitor *visi
   clear_values(costs);
   size_t site = 0;
   for (uint32_t i = 0; i < profile->functions.count; i++) {
-    const ProfileFunction *function = &profile->functions.items[i];
-    for (uint32_t j = 0; reads_blocks && functions[i] && j < function->block_count; j++)
-      if (costs->counts[function->first_block + j].executions) visit_block(&walk, function->first_block + j);
+    if (reads_blocks && functions[i]) visit_blocks(&walk, i);
     for (; site < costs->sites.count && costs->sites.items[site].function == i; site++)
       if (functions[i]) visit_site(&walk, &costs->sites.items[site]);
   }

@@ -71,7 +71,7 @@ static void add_paths(Report *report) {
   const char *sort = report->options->limit.sort;
   const uint64_t *ranks =
       sort ? cost_columns_find(&report->columns, sort, report->query.on_paths) : report->query.on_paths->own;
-  size_t top = ranks || table_find_column(table, sort) <= CALLS ? report->options->limit.top : 0;
+  size_t top = !sort || ranks || table_find_column(table, sort) <= CALLS ? report->options->limit.top : 0;
   PathLister lister = {.profile = profile, .paths = paths, .table = table};
   TimeSums times = times_sum(profile, selection, TIMER_PATH);
   Queue best = {0};  // the weakest is taken first
@@ -81,7 +81,7 @@ static void add_paths(Report *report) {
       add_row(report, &lister, &times, node);
       continue;
     }
-    QueueItem item = {~(ranks ? ranks[node] : paths->calls[node] + recursive_calls(paths, node)), node};
+    QueueItem item = {~(!sort || ranks ? ranks[node] : paths->calls[node] + recursive_calls(paths, node)), node};
     if (best.count < top || item.key < best.items[0].key) queue_add(&best, item);
     if (best.count > top) queue_take(&best);
     table->rows_left_out++;

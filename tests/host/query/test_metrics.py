@@ -93,7 +93,8 @@ def test_every_view_has_the_total(recorded, metric):
     assert sum(row[f"inclusive_{key}"] for row in roots) == sum(row["inclusive"] for row in roots) == total
 
     work, = recorded.rows("function", "--focus", "work", "--metric", metric) or [{"value": 0, "inclusive": 0}]
-    assert sum(row["inclusive"] for row in recorded.json("callers", "work", "--metric", metric)["rows"]) == work["inclusive"]
+    callers = recorded.json("callers", "work", "--metric", metric)["rows"]
+    assert sum(row["inclusive"] for row in callers) == work["inclusive"]
     in_lines = sum(row["value"] for row in recorded.rows("line", "--focus", "work", "--metric", metric))
     for by in "block", "instruction":
         assert sum(row["value"] for row in recorded.rows(by, "--focus", "work", "--metric", metric)) == in_lines, by
@@ -182,7 +183,7 @@ def test_a_name_that_is_taken(recorded):
     rows = recorded.rows("line", "--focus", "work", "--metric", "line,instructions")
     assert sum(row["own_line"] for row in rows) >= 6 * SIZES[-1] and all(8 <= row["line"] <= 18 for row in rows)
     recorded.run("baseline", "-o", "all.txt")
-    assert recorded.json("diff", "all.txt", "census.data", "--metric", "line")["totals"]["old"] == recorded.totals["line"]
+    assert recorded.json("diff", "all.txt", "--metric", "line")["totals"]["old"] == recorded.totals["line"]
 
 
 @pytest.mark.parametrize("metric, option", [("calls", "--flat"), ("time", "--time"), ("lost_bytes", "--heap"),

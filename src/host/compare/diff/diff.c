@@ -1,6 +1,7 @@
 // Makes the rows of each view of a comparison.
 #include "compare/diff/diff.h"
 
+#include <assert.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -391,6 +392,7 @@ static bool add_rows(Differ *differ, Error *err) {
 }
 
 bool diff_fill(const Comparison *comparison, const DiffOptions *options, Table *table, Error *err) {
+  assert(options->name_count);
   Differ differ = {comparison, options, .table = table};
   bool done =
       diff_find_costs(comparison, options->names, options->name_count, &differ.costs, err) && add_rows(&differ, err);

@@ -74,8 +74,10 @@ static bool read_setting(const Reader *reader, const Setting *setting, CostItem 
 static bool add_item(Reader *reader, const Statement *statement, CostLevel level, CostItem described, Error *err) {
   CostItem *item = costs_add_item(reader->costs, level, described);
   VECTOR_EACH(setting, &statement->settings) if (!read_setting(reader, setting, item, err)) return false;
-  VECTOR_EACH(column, &reader->costs->columns)
-  if (cost_of(*column, item) < cost_of((*column)->own, item)) *value_at(*column, item) = cost_of((*column)->own, item);
+  VECTOR_EACH(column, &reader->costs->columns) {
+    uint64_t own = cost_of((*column)->own, item);
+    if (own && *value_at(*column, item) < own) *value_at(*column, item) = own;
+  }
   return true;
 }
 

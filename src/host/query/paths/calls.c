@@ -67,6 +67,8 @@ CallSums call_sums_make(const Query *query, CallChoice choice) {
   const Profile *profile = query->profile;
   const Paths *paths = &query->selection.paths;
   Summer summer = {query, choice, .last = memory_zeroed(paths->edges.count, sizeof(LastSum))};
+  VECTOR_RESERVE(&summer.sums.all, 1);
+  VECTOR_RESERVE(&summer.heaviest, 1);
   if (choice.with_times) summer.times = times_sum(profile, &query->selection, TIMER_PATH);
   uint32_t *ends = memory_zeroed(frame_id_limit(profile), sizeof *ends);  // of each marker's last outermost node
   for (uint32_t index = 1; index < paths->nodes.count; index++) {

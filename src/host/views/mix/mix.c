@@ -98,7 +98,10 @@ static void mix_functions(Mixer *mixer) {
       usage_add_tally(&mixer->usage, number - 1, tally_counts[number - 1]);
     if (mixer->options->per == MIX_PER_FUNCTION) finish_group(mixer, NULL, i);
   }
-  if (kept) usage_copy(kept, &mixer->usage);
+  if (kept) {
+    *kept = usage_new(mixer->usage.classified);
+    usage_copy(kept, &mixer->usage);
+  }
   finish_group(mixer, NULL, 0);
   chains_free(tallies);
   free(tally_counts);

@@ -8,7 +8,6 @@ Usage usage_new(const ClassifiedCode *classified) {
 }
 
 void usage_copy(Usage *to, const Usage *from) {
-  if (!to->uses) *to = usage_new(from->classified);
   VECTOR_EACH(class, &from->used) {
     to->uses[*class] = from->uses[*class];
     VECTOR_PUSH(&to->used, *class);

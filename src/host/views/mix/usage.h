@@ -19,7 +19,7 @@ typedef struct Usage {
 } Usage;
 
 Usage usage_new(const ClassifiedCode *classified);
-// `to` is zeroed or clear.
+// `to` is clear.
 void usage_copy(Usage *to, const Usage *from);
 void usage_clear(Usage *usage);
 void usage_free(Usage *usage);
