@@ -10,8 +10,9 @@ IMPORT_RAW = BUILD / "tests" / "import_raw"
 PAGE = 4096
 OUTSIDE = 0xFFFF
 NO_PID = 0x7FFF0000  # above any real one
-PROCESS, THREAD, MAPPING, UNIT, CUT, TALLY, SEGMENT, TENANCY, COUNTS, WARNING, EDGE, NODES = range(1, 13)
-START, CALL, TAIL_CALL, JUMP, SIGNAL, STACK = range(6)
+PROCESS, THREAD, MAPPING, UNIT, CUT, TALLY, SEGMENT, TENANCY, COUNTS, WARNING, ROOM = range(1, 12)
+START, SIGNAL = 1, 2  # in the place of a site
+SPOT_CELL, CALL_SPOT, ENTRY_SPOT = 1, 0, 3
 ENTRY, BODY, TAKEN, NEXT = (1 << arc for arc in range(4))
 FIRST, FORK, EXEC = range(3)
 RUNNING, EXIT, CRASH, EXECING, NATIVE = range(5)
@@ -159,19 +160,20 @@ class Log:
             struct.pack_into("<Q", self.raw.data, offset + 8 * counter, value)
         return offset
 
-    def edge(self, kind, mapping, site, callee):
-        edge = self.raw.new_id()
-        self.add(EDGE, struct.pack("<4I2Q", edge, kind, mapping if site else 0, mapping, site, callee))
-        return edge
+    def tree(self, mapping, spots, nodes, running):
+        """The last thread's tree. Spots are by id: a kind and an address. Each node from 1 on is its parent, site,
+        callee, calls and instructions."""
+        def cell_of(node):
+            return node and node + len(spots)
 
-    def tree(self, nodes, running):
-        """The last thread's tree. Each node from 1 on is its parent, edge, calls and instructions."""
-        offset = self.raw.extent(64 * (len(nodes) + 1))
-        struct.pack_into("<Q", self.raw.data, offset, 64 * running)
-        for index, (parent, edge, calls, instructions) in enumerate(nodes, 1):
-            struct.pack_into("<QQII", self.raw.data, offset + 64 * index + 8, instructions, calls, parent, edge)
-        room = (len(self.raw.data) - offset) // 64
-        self.add(NODES, struct.pack("<6IQ", self.raw.new_id(), self.last_thread, 0, 0, room, 0, offset))
+        cells = [struct.pack("<16x4I", 1 + len(spots) + len(nodes), 0, 32 * cell_of(running), 0)]
+        cells += [struct.pack("<Q6I", address, mapping, 0, kind, 0, spot, SPOT_CELL)
+                  for spot, (kind, address) in spots.items()]
+        cells += [struct.pack("<2Q4I", instructions, calls, cell_of(parent), 0, site, callee)
+                  for parent, site, callee, calls, instructions in nodes]
+        offset = self.raw.extent(32 * len(cells))
+        self.raw.data[offset:offset + 32 * len(cells)] = b"".join(cells)
+        self.add(ROOM, struct.pack("<6IQ", self.last_thread, self.last_thread, 0, 0, len(cells), 0, offset))
 
     def run_code(self, code, times, address=0x1000, mapping=None, **thread):
         """A thread that runs one block."""

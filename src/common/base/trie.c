@@ -1,28 +1,21 @@
-// Open addressing with linear probing. A slot holds a node's number, or 0.
+// Open addressing. A slot holds a node's number, or 0. A child tries a few slots near its parent's number, since nodes
+// that are used together have near numbers, and only then those that a hash picks.
 #include "base/trie.h"
 
-static size_t home(const Trie *trie, TrieNode key) {
-  return ((uint64_t)key.label << 32 | key.parent) * 0x9e3779b97f4a7c15u >> (64 - trie->slot_bits);
+enum { NEAR_SLOTS = 8 };
+
+static bool ends_search(const Trie *trie, uint32_t node, TrieNode key) {
+  return !node || (trie->nodes.items[node].parent == key.parent && trie->nodes.items[node].label == key.label);
 }
 
-void trie_prefetch(const Trie *trie, uint32_t parent, uint32_t label) {
-  __builtin_prefetch(&trie->slots[home(trie, (TrieNode){parent, label})], 1);
-}
-
-static bool ends_search(const Trie *trie, size_t slot, TrieNode key) {
-  TrieNode node = trie->nodes.items[trie->slots[slot]];
-  return !trie->slots[slot] || (node.parent == key.parent && node.label == key.label);
-}
-
-// Depth first, a few slots near the parent's number are tried before any others, since those are in the cache.
-static uint32_t *find_slot(const Trie *trie, TrieNode key) {
-  enum { NEAR_SLOTS = 4096, NEAR_TRIES = 4 };
+static inline uint32_t *find_slot(const Trie *trie, TrieNode key) {
   size_t mask = ((size_t)1 << trie->slot_bits) - 1;
-  size_t i = home(trie, key), near = key.parent + key.parent / 2 + i % NEAR_SLOTS;
-  for (size_t try = 0; trie->is_depth_first && try < NEAR_TRIES; try++)
-    if (ends_search(trie, (near + try) & mask, key)) return &trie->slots[(near + try) & mask];
-  while (!ends_search(trie, i, key)) i = (i + 1) & mask;
-  return &trie->slots[i];
+  uint64_t hash = ((uint64_t)key.label << 32 | key.parent) * 0x9e3779b97f4a7c15u;
+  size_t i = 2 * (size_t)key.parent + (hash >> 60);
+  for (size_t end = i + NEAR_SLOTS; i < end; i++)
+    if (ends_search(trie, trie->slots[i & mask], key)) return &trie->slots[i & mask];
+  for (i = hash >> (64 - trie->slot_bits);; i += hash >> 8 | 1)
+    if (ends_search(trie, trie->slots[i & mask], key)) return &trie->slots[i & mask];
 }
 
 static void make_room(Trie *trie, size_t count) {
@@ -40,18 +33,32 @@ Trie trie_new(size_t expected) {
   return trie;
 }
 
-void trie_free(Trie *trie) {
-  VECTOR_FREE(&trie->nodes);
+void trie_close(Trie *trie) {
   free(trie->slots);
   trie->slots = NULL;
 }
+
+void trie_free(Trie *trie) {
+  VECTOR_FREE(&trie->nodes);
+  trie_close(trie);
+}
+
+uint32_t trie_find(const Trie *trie, uint32_t parent, uint32_t label) {
+  return *find_slot(trie, (TrieNode){parent, label});
+}
+
+static uint32_t add(Trie *trie, TrieNode key) {
+  VECTOR_PUSH(&trie->nodes, key);
+  if (2 * trie->nodes.count > (size_t)1 << trie->slot_bits) make_room(trie, trie->nodes.count);
+  return (uint32_t)trie->nodes.count - 1;
+}
+
+uint32_t trie_add_root(Trie *trie) { return add(trie, (TrieNode){0}); }
 
 uint32_t trie_child(Trie *trie, uint32_t parent, uint32_t label) {
   TrieNode key = {parent, label};
   uint32_t *slot = find_slot(trie, key);
   if (*slot) return *slot;
-  uint32_t node = *slot = (uint32_t)trie->nodes.count;
-  VECTOR_PUSH(&trie->nodes, key);
-  if (3 * trie->nodes.count > (size_t)2 << trie->slot_bits) make_room(trie, trie->nodes.count);
-  return node;
+  *slot = (uint32_t)trie->nodes.count;
+  return add(trie, key);
 }

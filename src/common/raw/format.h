@@ -96,7 +96,7 @@ typedef struct {
   uint64_t capacity;  // the file's size
   RecordingPlan plan;
   uint32_t hot_threshold;  // runs of a trace before it is laid out again; 0 for the default
-  uint32_t max_nodes;      // of all call trees together; 0 for the default
+  uint32_t max_paths;      // in the profile; 0 for the default
   char engine_path[RAW_PATH_MAX];
   RawClock clock;
 
@@ -105,7 +105,6 @@ typedef struct {
   uint64_t last_log;  // offset of the newest log's first chunk, or 0
   uint32_t last_id;
   uint32_t losses;  // RawLoss bits
-  uint64_t nodes_taken;
   uint64_t calls_taken, heap_calls_taken;
   RawMailbox mailbox;
 
@@ -158,13 +157,12 @@ typedef enum {
   RAW_TENANCY,
   RAW_COUNTS,
   RAW_WARNING,
-  RAW_EDGE,      // see paths.h
-  RAW_NODES,     // the same
-  RAW_QUESTION,  // see mailbox.h
-  RAW_TIMES,     // see times.h
-  RAW_REGION,    // see regions.h, for these three
+  RAW_ROOM,          // see paths.h
+  RAW_PACKED_CELLS,  // the same
+  RAW_QUESTION,      // see mailbox.h
+  RAW_TIMES,         // see times.h
+  RAW_REGION,        // see regions.h, for these two
   RAW_REGION_END,
-  RAW_REGION_ROOT,
   RAW_STRETCHES,  // see paths.h
   RAW_BEQUEST,    // only a RawRecord: from now on, a log that inherits this one's counters may start at any time
   RAW_HEAP,       // see heap.h, for these two

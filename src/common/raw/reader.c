@@ -143,8 +143,12 @@ size_t raw_reader_find_logs(RawReader *reader) {
   return reader->logs.count;
 }
 
+uint32_t raw_reader_log_at(const RawReader *reader, uint64_t offset) {
+  return (uint32_t)map_get(&reader->log_numbers, offset) - 1;
+}
+
 uint32_t raw_reader_parent_log(const RawReader *reader, uint32_t log, uint32_t *inherited_counters) {
-  uint32_t parent = (uint32_t)map_get(&reader->log_numbers, reader->logs.items[log].parent_chunk) - 1;
+  uint32_t parent = raw_reader_log_at(reader, reader->logs.items[log].parent_chunk);
   *inherited_counters = parent < log ? reader->logs.items[log].inherited_counters : 0;
   return parent < log ? parent : RAW_NO_LOG;
 }
@@ -200,12 +204,11 @@ static bool record_is_sound(const RawRecord *record) {
       [RAW_TENANCY] = sizeof(RawTenancy),
       [RAW_COUNTS] = sizeof(RawCounts),
       [RAW_WARNING] = sizeof(RawWarning),
-      [RAW_EDGE] = sizeof(RawEdge),
-      [RAW_NODES] = sizeof(RawNodes),
+      [RAW_ROOM] = sizeof(RawRoom),
+      [RAW_PACKED_CELLS] = sizeof(RawPackedCells),
       [RAW_TIMES] = sizeof(RawTimes),
       [RAW_REGION] = sizeof(RawRegion),
       [RAW_REGION_END] = sizeof(RawRegionEnd),
-      [RAW_REGION_ROOT] = sizeof(RawRegionRoot),
       [RAW_STRETCHES] = sizeof(RawStretches),
       [RAW_BEQUEST] = sizeof(RawRecord),
       [RAW_HEAP] = sizeof(RawHeap),
@@ -239,8 +242,8 @@ static bool record_is_sound(const RawRecord *record) {
       return has_strings(record, offsetof(RawRegionEnd, name), 1);
     case RAW_OBJECT:
       return has_strings(record, offsetof(RawObject, strings), 2);
-    case RAW_EDGE:
-      return ((const RawEdge *)whole)->kind <= RAW_EDGE_STACK;
+    case RAW_PACKED_CELLS:
+      return ((const RawPackedCells *)whole)->size <= record->size - offsetof(RawPackedCells, bytes);
     default:
       return true;
   }

@@ -24,6 +24,8 @@ uint64_t raw_reader_size(const RawReader *reader);
 // When the file was created, in seconds since 1970; 0 if the file system does not say.
 int64_t raw_reader_birth_time(const RawReader *reader);
 
+// The log whose first chunk is there, or RAW_NO_LOG.
+uint32_t raw_reader_log_at(const RawReader *reader, uint64_t offset);
 // The older log that this one was forked from, or RAW_NO_LOG.
 uint32_t raw_reader_parent_log(const RawReader *reader, uint32_t log, uint32_t *inherited_counters);
 

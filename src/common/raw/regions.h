@@ -44,14 +44,6 @@ typedef struct {
   char name[];      // with a NUL
 } RawRegionEnd;
 
-// A child of a call tree's root that, with all below it, belongs to another region than the tree's own.
-typedef struct {
-  RawRecord record;
-  uint32_t tree;
-  uint32_t node;
-  uint32_t region;
-} RawRegionRoot;
-
 // The answer to a question about RAW_TOPIC_TRIGGERS is an array of these.
 typedef struct {
   uint64_t offset;    // of a function's entry, in the file

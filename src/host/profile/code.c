@@ -1,7 +1,7 @@
 // The blobs of the table `code`. Three of them have an entry for each function in turn.
 #include "profile/code.h"
 
-#include "profile/packed.h"
+#include "base/packed.h"
 
 // An id is one more than an index, so PROFILE_NONE becomes 0.
 static uint32_t id_of(uint32_t index) { return index + 1; }

@@ -1,7 +1,7 @@
 // Packs and unpacks contexts and their charges.
 #include "profile/contexts.h"
 
-#include "profile/packed.h"
+#include "base/packed.h"
 
 // An index that may be PROFILE_NONE is stored as an id, which is one more.
 static bool unpack_index(Unpacker *unpacker, size_t limit, bool optional, uint32_t *index) {

@@ -1,7 +1,8 @@
 // Reading and writing the packed counts of a scope.
 #pragma once
 
-#include "profile/packed.h"
+#include "base/spill.h"
+#include "profile/profile.h"
 
 // A nonzero count of a block or a tally.
 typedef struct {
@@ -45,6 +46,13 @@ static inline __attribute__((always_inline)) void counts_append(CountWriter *wri
 // Moves what was appended into the arena. The writer is then empty, but keeps its packer's memory.
 static inline Packed counts_keep(CountWriter *writer, Arena *arena) {
   Packed packed = {arena_copy(arena, writer->packer.items, writer->packer.count), writer->packer.count};
+  writer->packer.count = writer->index = 0;
+  return packed;
+}
+
+// The same, into a spill.
+static inline Packed counts_spill(CountWriter *writer, Spill *spill) {
+  Packed packed = spill_add(spill, writer->packer.items, writer->packer.count);
   writer->packer.count = writer->index = 0;
   return packed;
 }

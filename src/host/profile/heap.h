@@ -4,7 +4,8 @@
 // unpack the paths, so check nodes with heap_nodes_are_sound before use.
 #pragma once
 
-#include "profile/packed.h"
+#include "base/packed.h"
+#include "profile/profile.h"
 
 static inline bool profile_has_heap(const Profile *profile) { return profile->heaps.count != 0; }
 

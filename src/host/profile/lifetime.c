@@ -15,5 +15,6 @@ void profile_free(Profile *profile) {
   VECTOR_FREE(&profile->lines);
   VECTOR_FREE(&profile->inlines);
   arena_free(&profile->arena);
+  spill_free(&profile->spill);
   free(profile);
 }

@@ -1,7 +1,8 @@
 // Reading and writing the packed counts of a ProfilePathBlocks.
 #pragma once
 
-#include "profile/packed.h"
+#include "base/packed.h"
+#include "profile/profile.h"
 
 // A reader must check both indexes.
 typedef struct {

@@ -65,17 +65,23 @@ void paths_find_extents(const Profile *profile, Paths *paths) {
     nodes[i].end = MAX(nodes[i].end, i + 1);
     nodes[nodes[i].parent].end = MAX(nodes[nodes[i].parent].end, nodes[i].end);
   }
-  uint32_t *ends = memory_zeroed(profile->functions.count, sizeof *ends);  // of each function's last outermost node
+  // Where the last outermost node of each function or marker ends, and the last outermost call of each guest.
+  size_t count = profile->functions.count;
+  uint32_t *ends = memory_zeroed(2 * count + EDGE_KINDS, sizeof *ends), *guest_ends = ends + count + EDGE_KINDS;
   for (uint32_t i = 1; i < paths->nodes.count; i++) {
-    uint32_t function = paths_edge(paths, i)->callee;
-    if (function == PROFILE_NONE) continue;
-    nodes[i].is_nested = i < ends[function];
-    ends[function] = MAX(ends[function], nodes[i].end);
+    const PathEdge *edge = paths_edge(paths, i);
+    bool is_marker = edge->kind >= EDGE_SIGNAL;
+    uint32_t *end = &ends[edge->callee != PROFILE_NONE ? edge->callee : count + (is_marker ? edge->kind : 0)];
+    nodes[i].is_nested = i < *end;
+    if (nodes[i].edge) *end = MAX(*end, nodes[i].end);
+    nodes[i].is_guests_call = edge->caller != paths_edge(paths, nodes[i].parent)->callee &&
+                              edge->caller != PROFILE_NONE && i >= guest_ends[edge->caller];
+    if (nodes[i].is_guests_call) guest_ends[edge->caller] = nodes[i].end;
   }
   free(ends);
 }
 
-static bool add_scope(const ProfileScope *scope, Paths *paths, uint64_t *all_calls) {
+static bool add_scope(const Profile *profile, const ProfileScope *scope, Paths *paths, uint64_t *all_calls) {
   uint64_t left = scope->instructions;
   CountReader reader = counts_read(scope->paths);
   while (counts_next(&reader)) {
@@ -88,6 +94,7 @@ static bool add_scope(const ProfileScope *scope, Paths *paths, uint64_t *all_cal
     paths->instructions[count.index] += count.count;
     paths->calls[count.index] += count.taken;
   }
+  spill_done_with(&profile->spill, scope->paths);
   return !reader.unpacker.failed && !left;
 }
 
@@ -103,7 +110,7 @@ static bool add_up(const Profile *profile, const bool *scopes, Paths *paths) {
   paths->calls = memory_zeroed(paths->nodes.count, sizeof(uint64_t));
   uint64_t all_calls = 0;
   for (size_t i = 0; i < profile->scopes.count; i++)
-    if ((!scopes || scopes[i]) && !add_scope(&profile->scopes.items[i], paths, &all_calls)) return false;
+    if ((!scopes || scopes[i]) && !add_scope(profile, &profile->scopes.items[i], paths, &all_calls)) return false;
   return true;
 }
 
@@ -126,27 +133,24 @@ void paths_free(Paths *paths) {
   paths->instructions = paths->calls = NULL;
 }
 
-// Code that ran in another function's frame, as a cold part or a stub does.
-typedef struct {
-  uint64_t called;  // the cost of the calls that it made
-  uint32_t end;     // of the last outermost one
-} Guest;
-
 uint64_t *paths_function_inclusive(const Profile *profile, const Paths *paths, const uint64_t *of_nodes,
-                                   const uint64_t *own) {
-  uint64_t *costs = memory_zeroed(profile->functions.count, sizeof *costs);
-  Guest *guests = memory_zeroed(profile->functions.count, sizeof *guests);
+                                   const uint64_t *own, const Corrections *corrections) {
+  size_t count = profile->functions.count;
+  uint64_t *costs = memory_zeroed(count, sizeof *costs), *as_guests = memory_zeroed(count, sizeof *as_guests);
   for (uint32_t i = 1; i < paths->nodes.count; i++) {
-    const PathNode *node = &paths->nodes.items[i];
     const PathEdge *edge = paths_edge(paths, i);
-    if (edge->callee != PROFILE_NONE && !node->is_nested) costs[edge->callee] += of_nodes[i];
-    if (edge->caller != paths_edge(paths, node->parent)->callee && edge->caller != PROFILE_NONE &&
-        i >= guests[edge->caller].end)
-      guests[edge->caller] = (Guest){guests[edge->caller].called + of_nodes[i], node->end};
+    if (edge->callee != PROFILE_NONE && !paths->nodes.items[i].is_nested) costs[edge->callee] += of_nodes[i];
+    if (paths->nodes.items[i].is_guests_call) as_guests[edge->caller] += of_nodes[i];
   }
-  for (size_t i = 0; i < profile->functions.count; i++)
-    costs[i] = MAX(costs[i] ? costs[i] : MIN(own[i] + guests[i].called, of_nodes[0]), own[i]);
-  free(guests);
+  for (size_t i = 0; corrections && i < corrections->all.count; i++) {
+    const Correction *correction = &corrections->all.items[i];
+    const PathEdge *edge = &paths->edges.items[correction->edge];
+    if (edge->callee != PROFILE_NONE) costs[edge->callee] += correction->inclusive;
+    if (edge->caller != PROFILE_NONE) as_guests[edge->caller] += correction->of_guest;
+  }
+  for (size_t i = 0; i < count; i++)
+    costs[i] = MAX(MIN(costs[i] ? costs[i] : own[i] + as_guests[i], of_nodes[0]), own[i]);
+  free(as_guests);
   return costs;
 }
 
@@ -178,18 +182,18 @@ void paths_store(Profile *profile, Paths *paths) {
   (void)adds_up;
   uint64_t *instructions = memory_resize(NULL, profile->functions.count, sizeof *instructions);
   for (size_t i = 0; i < profile->functions.count; i++) instructions[i] = profile->functions.items[i].instructions;
-  uint64_t *of_nodes = memory_resize(NULL, paths->nodes.count, sizeof *of_nodes);
-  paths_sum_subtrees(paths, memcpy(of_nodes, paths->instructions, paths->nodes.count * sizeof *of_nodes));
-  uint64_t *inclusive = paths_function_inclusive(profile, paths, of_nodes, instructions);
-  for (size_t i = 0; i < profile->functions.count; i++) {
-    profile->functions.items[i].inclusive = inclusive[i];
-    profile->functions.items[i].calls = 0;
-  }
+  VECTOR_EACH(function, &profile->functions) function->calls = 0;
   for (uint32_t node = 1; node < paths->nodes.count; node++) {
     uint32_t function = paths_edge(paths, node)->callee;
     if (function != PROFILE_NONE) profile->functions.items[function].calls += paths->calls[node];
   }
+  Corrections corrections = corrections_open(profile, NULL, paths->edges.count);
+  paths_sum_subtrees(paths, paths->instructions);
+  uint64_t *inclusive = paths_function_inclusive(profile, paths, paths->instructions, instructions, &corrections);
+  for (size_t i = 1; i < paths->nodes.count; i++)
+    paths->instructions[paths->nodes.items[i].parent] -= paths->instructions[i];
+  for (size_t i = 0; i < profile->functions.count; i++) profile->functions.items[i].inclusive = inclusive[i];
+  corrections_free(&corrections);
   free(inclusive);
-  free(of_nodes);
   free(instructions);
 }

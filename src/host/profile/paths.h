@@ -5,18 +5,19 @@
 #pragma once
 
 #include "base/trie.h"
-#include "profile/profile.h"
+#include "profile/corrections.h"
 
 enum { PATHS_MAX_DEPTH = 8192 };
 
 typedef enum {
-  EDGE_START,      // to where a thread began, or from a marker to its first function
-  EDGE_CALL,       // by a call instruction
-  EDGE_TAIL_CALL,  // by a jump to a function's entry
-  EDGE_JUMP,       // by a jump into the middle of a function: no call
-  EDGE_RECURSION,  // from a function to itself. Its node is a leaf with calls only; the cost stays in the parent.
-  EDGE_SIGNAL,     // to the marker above a signal handler
-  EDGE_STACK,      // to the marker above the code on a new stack
+  EDGE_START,       // to where a thread began, or from a marker to its first function
+  EDGE_CALL,        // by a call instruction
+  EDGE_TAIL_CALL,   // by a jump to a function's entry
+  EDGE_JUMP,        // by a jump into the middle of a function: no call
+  EDGE_RECURSION,   // from a function to itself. Its node is a leaf with calls only; the cost stays in the parent.
+  EDGE_SIGNAL,      // to the marker above a signal handler
+  EDGE_STACK,       // to the marker above the code on a new stack
+  EDGE_TRUNCATION,  // to the marker that stands for the frames which shortened paths have lost
   EDGE_KINDS,
 } EdgeKind;
 
@@ -33,7 +34,10 @@ typedef struct {
   uint32_t parent;
   uint32_t edge;
   uint32_t end;
-  bool is_nested;  // its function is also further out on the path, where its cost is already counted
+  bool is_nested;  // its function or marker is also further out on the path, where its cost is already counted
+  // Its site is in a guest: code that ran in another function's frame, as a cold part does. No call further out is that
+  // guest's too.
+  bool is_guests_call;
 } PathNode;
 
 // Node 0 is the root. It and its edge, edge 0, stand for no code. A zeroed one is empty.
@@ -53,15 +57,15 @@ bool paths_are_recorded(const Profile *profile, Error *err);
 bool paths_open(const Profile *profile, const bool *scopes, Paths *paths, Error *err);
 void paths_free(Paths *paths);
 
-// Fills in `end` and `is_nested`, for nodes that have only their parents and edges.
+// Fills in the rest of nodes that have only their parents and edges.
 void paths_find_extents(const Profile *profile, Paths *paths);
 // Turns each node's own cost into its inclusive one.
 void paths_sum_subtrees(const Paths *paths, uint64_t *costs);
 
 // Each function's inclusive cost, in which recursion counts once, from the nodes' inclusive costs and the functions'
-// own. The caller frees the result.
+// own. `corrections` is for instructions, and else NULL. The caller frees the result.
 uint64_t *paths_function_inclusive(const Profile *profile, const Paths *paths, const uint64_t *of_nodes,
-                                   const uint64_t *own);
+                                   const uint64_t *own, const Corrections *corrections);
 
 // Makes the nodes from a trie whose labels are edges, and returns the index of each of the trie's. The caller frees the
 // result.

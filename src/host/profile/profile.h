@@ -10,6 +10,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/recording_plan.h"
+#include "base/spill.h"
 #include "base/vector.h"
 
 #define PROFILE_NONE UINT32_MAX
@@ -175,11 +176,6 @@ typedef struct {
   uint64_t total;
 } ProfileTally;
 
-typedef struct {
-  const uint8_t *bytes;
-  size_t size;
-} Packed;
-
 // All that one thread counted in one region. profile/counts.h reads the packed parts.
 typedef struct {
   uint32_t process;
@@ -253,6 +249,12 @@ typedef struct {
   uint32_t scope;
   Packed counts;
 } ProfilePathBlocks;
+
+// For a scope with shortened paths; it may have several. profile/corrections.h reads it.
+typedef struct {
+  uint32_t scope;
+  Packed corrections;
+} ProfilePathCorrections;
 
 // The heap of one address space. It has only the blocks made there: not those that a forked child inherits.
 typedef struct {
@@ -376,6 +378,7 @@ typedef struct {
   VECTOR(ProfileScope) scopes;
   VECTOR(ProfilePaths) paths;  // one, or none if they were not recorded
   VECTOR(ProfilePathBlocks) path_blocks;
+  VECTOR(ProfilePathCorrections) path_corrections;
   VECTOR(ProfileTimer) timers;
   VECTOR(ProfileTrace) traces;
   VECTOR(ProfileParameter) parameters;
@@ -388,6 +391,7 @@ typedef struct {
   VECTOR(ProfileObject) objects;
   VECTOR(ProfileContexts) contexts;  // one or none
   Arena arena;                       // owns every text and byte string
+  Spill spill;                       // for the counts of scopes, as they are imported
 } Profile;
 
 // The caller frees the result of either. On failure, profile_read sets err and returns NULL.

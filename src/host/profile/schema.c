@@ -157,6 +157,12 @@ static const SchemaField path_fields[] = {
     {0},
 };
 
+static const SchemaField path_correction_fields[] = {
+    {REFERENCE(ProfilePathCorrections, scope, scopes)},
+    {FIELD(ProfilePathCorrections, corrections, FIELD_PACKED)},
+    {0},
+};
+
 static const SchemaField path_block_fields[] = {
     {REFERENCE(ProfilePathBlocks, scope, scopes)},
     {FIELD(ProfilePathBlocks, counts, FIELD_PACKED)},
@@ -301,6 +307,7 @@ const SchemaTable schema_tables[] = {
     {TABLE(scopes, ProfileScope, scope_fields)},
     {TABLE(paths, ProfilePaths, path_fields)},
     {TABLE(path_blocks, ProfilePathBlocks, path_block_fields)},
+    {TABLE(path_corrections, ProfilePathCorrections, path_correction_fields), .since = 2},
     {TABLE(timers, ProfileTimer, timer_fields)},
     {TABLE(traces, ProfileTrace, trace_fields)},
     {TABLE(parameters, ProfileParameter, parameter_fields)},

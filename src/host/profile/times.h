@@ -1,7 +1,8 @@
 // Reading and writing the packed parts of times: histograms, and the calls that were kept.
 #pragma once
 
-#include "profile/packed.h"
+#include "base/packed.h"
+#include "profile/profile.h"
 
 enum { PROFILE_MAX_ARGUMENTS = 64 };
 

@@ -54,6 +54,7 @@ bool profile_add_up(Profile *profile) {
   uint64_t all_tallies = 0;
   VECTOR_EACH(scope, &profile->scopes) {
     if (!add_blocks(profile, scope) || !add_tallies(profile, scope, &all_tallies)) return false;
+    spill_done_with(&profile->spill, scope->blocks);
     profile->processes.items[scope->process].instructions += scope->instructions;
     profile->threads.items[scope->thread].instructions += scope->instructions;
     profile->regions.items[scope->region].instructions += scope->instructions;

@@ -75,20 +75,24 @@ static int bind_field(sqlite3_stmt *statement, int column, const SchemaField *fi
   }
 }
 
-static bool insert_row(sqlite3_stmt *statement, const SchemaTable *table, const char *row) {
+static bool insert_row(sqlite3_stmt *statement, const SchemaTable *table, const char *row, const Spill *spill) {
   int column = 1;
   for (const SchemaField *field = table->fields; field->name; field++)
     if (bind_field(statement, column++, field, row + field->offset) != SQLITE_OK) return false;
-  return sqlite3_step(statement) == SQLITE_DONE && sqlite3_reset(statement) == SQLITE_OK;
+  bool done = sqlite3_step(statement) == SQLITE_DONE && sqlite3_reset(statement) == SQLITE_OK;
+  for (const SchemaField *field = table->fields; spill && field->name; field++)
+    if (field->type == FIELD_PACKED) spill_done_with(spill, *(const Packed *)(row + field->offset));
+  return done;
 }
 
-static bool write_table(sqlite3 *database, const SchemaTable *table, const void *rows, size_t count) {
+static bool write_table(sqlite3 *database, const SchemaTable *table, const void *rows, size_t count,
+                        const Spill *spill) {
   if (!create_table(database, table)) return false;
   if (!count) return true;
   sqlite3_stmt *statement = prepare_insert(database, table);
   bool done = statement != NULL;
   for (size_t i = 0; done && i < count; i++)
-    done = insert_row(statement, table, (const char *)rows + i * table->row_size);
+    done = insert_row(statement, table, (const char *)rows + i * table->row_size, spill);
   sqlite3_finalize(statement);
   return done;
 }
@@ -118,13 +122,13 @@ static bool write_tables(sqlite3 *database, const Profile *profile) {
   Job job;
   job_start(&job, pack_code, &packing, is_large);
   bool done = begin(database, is_large ? LARGE_PAGE_BYTES : SMALL_PAGE_BYTES) &&
-              write_table(database, &schema_run, &profile->run, 1);
+              write_table(database, &schema_run, &profile->run, 1, NULL);
   for (const SchemaTable *table = schema_tables; done && table->name; table++) {
     SchemaRows rows = schema_rows(profile, table->offset);
-    done = write_table(database, table, rows.items, rows.count);
+    done = write_table(database, table, rows.items, rows.count, &profile->spill);
   }
   job_finish(&job);
-  done = done && write_table(database, &schema_code, &packing.code, 1);
+  done = done && write_table(database, &schema_code, &packing.code, 1, NULL);
   code_free(&packing.code);
   return done && execute(database, sqlite3_mprintf("COMMIT"));
 }

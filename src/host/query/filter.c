@@ -227,6 +227,7 @@ void selection_free(Selection *selection) {
   free(selection->nodes);
   free(selection->owners);
   paths_free(&selection->paths);
+  corrections_free(&selection->corrections);
 }
 
 BlockCount *selection_block_counts(const Profile *profile, const Selection *selection) {
@@ -253,7 +254,10 @@ uint64_t *selection_tally_counts(const Profile *profile, const Selection *select
 }
 
 bool selection_open_paths(const Profile *profile, Selection *selection, Error *err) {
-  return paths_open(profile, selection->scopes, &selection->paths, err);
+  if (!paths_open(profile, selection->scopes, &selection->paths, err)) return false;
+  corrections_free(&selection->corrections);
+  selection->corrections = corrections_open(profile, selection->scopes, selection->paths.edges.count);
+  return true;
 }
 
 static bool leads_to(const bool *functions, const PathEdge *edge) {

@@ -34,10 +34,11 @@ typedef struct {
   bool *focused, *ignored;  // the functions that each option matches; NULL if it was not given
   bool *ranks;
   bool main_only, own_code;
-  const bool *pinned;  // a caller may flag functions whose frames --own-code is to leave
-  uint32_t *owners;    // of the nodes, from selection_shorten_paths on; NULL without --own-code
-  Paths paths;         // from selection_open_paths on
-  bool *nodes;         // of the paths, from selection_filter_paths on
+  const bool *pinned;       // a caller may flag functions whose frames --own-code is to leave
+  uint32_t *owners;         // of the nodes, from selection_shorten_paths on; NULL without --own-code
+  Paths paths;              // from selection_open_paths on
+  Corrections corrections;  // to those
+  bool *nodes;              // of the paths, from selection_filter_paths on
 } Selection;
 
 // Patterns are tried on functions' names, and on the names of their modules and source files; with of_syscalls, on the

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "profile/packed.h"
+#include "base/packed.h"
 
 // A zeroed one is empty.
 typedef struct {

@@ -267,6 +267,15 @@ static uint64_t *sum_outermost(const Paths *paths, const uint64_t *below, Groupi
   return sums;
 }
 
+// Where paths are shortened, a group still holds as many instructions as each of its functions that has frames.
+static void raise_to_members(Query *query, Grouping grouping, uint64_t *sums) {
+  Costs members = query_by_function(query, instructions_metric, (Grouping){0}, true);
+  for (uint32_t i = 0; i < query->profile->functions.count; i++)
+    if (query->profile->functions.items[i].parent == PROFILE_NONE)
+      sums[group_of(grouping, i)] = MAX(sums[group_of(grouping, i)], members.inclusive[i]);
+  query_costs_free(&members);
+}
+
 uint64_t *query_inclusive_by_function(Query *query, const Metric *metric, Grouping grouping, const uint64_t *own) {
   if (metric->sum == DOES_NOT_ADD_UP) return own_by_function(query, metric, grouping);
   const Paths *paths = query_paths(query);
@@ -277,8 +286,10 @@ uint64_t *query_inclusive_by_function(Query *query, const Metric *metric, Groupi
   }
   uint64_t *below = query_by_node(query, metric);
   paths_sum_subtrees(paths, below);
+  const Corrections *corrections = metric->is_instructions ? &query->selection.corrections : NULL;
   uint64_t *sums = grouping.of ? sum_outermost(paths, below, grouping, own)
-                               : paths_function_inclusive(query->profile, paths, below, own);
+                               : paths_function_inclusive(query->profile, paths, below, own, corrections);
+  if (grouping.of && corrections && corrections->all.count) raise_to_members(query, grouping, sums);
   free(below);
   return sums;
 }

@@ -1,4 +1,4 @@
-// Finds and adds the paths of a thread's tree. It folds recursion as raw/paths.h says.
+// Finds and adds the paths of a thread's tree. It folds recursion as raw/recursion.h says.
 #pragma once
 
 #include "agent/tree.h"

@@ -31,12 +31,12 @@ struct Path {
   Path *parent;
   Edge edge;
   RawNode *node;
-  uint32_t index, depth;
+  uint32_t index;
 };
 
 typedef struct {
-  RawNode *next, *end;
-  uint32_t count;
+  RawRoot *root;
+  RawCell *next, *end;
   struct KnownEdge *edges;
   Way detour;  // for a call that gets no path
   RawNode spare;

@@ -3,3 +3,7 @@
 add_compile_options(-fno-stack-protector -fcf-protection=none -fno-plt)
 census_library(engine x86 raw base)
 target_link_options(engine INTERFACE -Wl,--wrap=kernel_call)  # see linux/call_site.c
+
+# Callouts run with the target's vector registers: see callout.h.
+file(GLOB called_out calls/*.c)
+set_source_files_properties(${called_out} PROPERTIES COMPILE_OPTIONS "-mgeneral-regs-only;-fno-builtin")

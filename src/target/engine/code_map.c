@@ -12,9 +12,9 @@
 #include "base/search.h"
 #include "base/vector.h"
 #include "engine/cache/invalidate.h"
+#include "engine/calls/bounds.h"
 #include "engine/cpu.h"
 #include "engine/linux/user_memory.h"
-#include "engine/measure.h"
 #include "engine/process.h"
 #include "engine/reuse/kept.h"
 
@@ -200,8 +200,8 @@ static void settle_inherited(const Mapping *now, bool is_new) {
 static void take_new_code(const Mapping *mapping, int descriptor) {
   Backing *backing = mapping->backing;
   settle_inherited(mapping, true);
-  if (call_measure && backing && backing->kind != RAW_MAPPING_ANONYMOUS && !backing->notes)
-    backing->notes = call_measure->describe_file(descriptor, backing->start, backing->offset);
+  if (run.follows_calls && backing && backing->kind != RAW_MAPPING_ANONYMOUS && !backing->notes)
+    backing->notes = bounds_read(descriptor, backing->start, backing->offset);
 }
 
 static void add(Mapping mapping) {

@@ -34,7 +34,7 @@ bool code_map_has_generated_code(void);
 
 // Borrowed until the next change. NULL if the address is in no listed mapping.
 const Mapping *code_map_find(TargetAddress address);
-// From Measure.describe_file, or NULL.
+// From bounds_read, or NULL.
 const void *code_map_notes(const Mapping *mapping);
 
 typedef struct {
@@ -53,7 +53,7 @@ typedef struct CodeSpan {
   uint32_t id;               // of its RawMapping
   bool changeable;           // with no system call
   bool keyed;
-  const void *notes;  // from Measure.describe_file, or NULL
+  const void *notes;  // from bounds_read, or NULL
 } CodeSpan;
 
 // Returns 0, or the signal that fetching from the address raises.

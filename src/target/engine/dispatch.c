@@ -6,6 +6,7 @@
 #include "engine/cache/cut.h"
 #include "engine/cache/flush.h"
 #include "engine/cache/invalidate.h"
+#include "engine/calls/code.h"
 #include "engine/counters.h"
 #include "engine/cpu.h"
 #include "engine/emulate.h"
@@ -14,6 +15,7 @@
 #include "engine/lock.h"
 #include "engine/measure.h"
 #include "engine/switch.h"
+#include "engine/translate/clock.h"
 #include "engine/translate/parking.h"
 #include "engine/translate/translate.h"
 #include "engine/undecoded.h"
@@ -103,9 +105,9 @@ static Port arrive(Thread *thread) {
   parking_leave(thread, NULL);
   Port port = thread->wanted_port;
   thread->wanted_port = PORT_JUMP;
-  if (call_measure && port != PORT_JUMP) {
+  if (run.follows_calls && port != PORT_JUMP) {
     engine_lock();
-    call_measure->arrived(thread, port);
+    calls_arrive(thread, port);
     engine_unlock();
   }
   return port;
@@ -164,7 +166,7 @@ static void run_taken_over(Thread *thread, const struct Emulated *emulated, uint
   engine_lock();
   MEASURES_TELL(emulating, thread, emulated, 1);
   ++*counter_of(thread, counter);
-  thread->clock++;
+  clock_add(thread, 1);
   place_measure->took_over(thread, emulated);
   engine_unlock();
   step_outside(thread);
@@ -191,13 +193,13 @@ static void run_emulated(Thread *thread, Unit *unit, bool is_timed) {
   tell_emulating(thread, &emulated, 1);
   step_outside(thread);
   ++*counter_of(thread, counter);  // first, since it may end the process
-  thread->clock++;
+  clock_add(thread, 1);
   if (is_timed) time_measure->resume(thread);
   bool ran = emulate(thread, &emulated.instruction, emulated.bytes);
   if (is_timed) time_measure->pause(thread, PAUSE_SYSCALL);
   if (ran) return;
   --*counter_of(thread, counter);
-  thread->clock--;
+  clock_add(thread, -1);
   tell_emulating(thread, &emulated, -1);
 }
 

@@ -4,16 +4,15 @@
 #include <assert.h>
 
 const Measure *measures[MAX_MEASURES + 1];
-const Measure *call_measure, *time_measure, *place_measure, *host_measure;
+const Measure *time_measure, *place_measure, *host_measure;
 bool measures_follow_memory, measures_await_end, measures_follow_syscalls;
 bool measures_emit_before, measures_emit_after;
 
 void measure_add(const Measure *measure) {
   size_t count = 0;
   while (measures[count]) count++;
-  assert(count < MAX_MEASURES && !(measure->emit_port && call_measure));
+  assert(count < MAX_MEASURES);
   measures[count] = measure;
-  if (measure->emit_port) call_measure = measure;
   if (measure->pause) time_measure = measure;
   if (measure->note) place_measure = measure;
   measures_await_end |= measure->process_ending != NULL;

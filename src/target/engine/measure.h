@@ -2,7 +2,7 @@
 // Every member may be NULL, and each is called with the engine lock held.
 #pragma once
 
-#include "engine/port.h"
+#include "base/map.h"
 #include "engine/thread.h"
 #include "x86/emit.h"
 #include "x86/relocate.h"
@@ -11,7 +11,6 @@
 typedef struct Assembler Assembler;
 typedef struct CodeSpan CodeSpan;
 typedef struct CutExit CutExit;
-typedef struct Entry Entry;
 typedef struct Point Point;
 typedef struct Unit Unit;
 struct Emulated;
@@ -40,6 +39,10 @@ typedef struct {
   void (*memory_unmapped)(Thread *thread, TargetAddress start, size_t size);
   // Thread.region has. `at_entry` says that the call that has just been made belongs to the new one.
   void (*region_changed)(Thread *thread, bool at_entry);
+  // The thread's call tree is about to start a new generation, and has. `moved` gives the new NodeOffset for the old
+  // one of each node on the running stack's paths.
+  void (*tree_renewing)(Thread *thread);
+  void (*tree_renewed)(Thread *thread, const Map *moved);
 
   // Code around each instruction that is not emulated. It finds those of the parked registers loaded that the block
   // uses, and may use assembler_scratch.
@@ -57,27 +60,6 @@ typedef struct {
   uint32_t (*note)(const CodeSpan *span, Located instruction);
   void (*left_cache)(Thread *thread, const CutExit *exit);             // by an EXIT_MEASURE
   void (*took_over)(Thread *thread, const struct Emulated *emulated);  // which is now counted, and still at rip
-
-  // These are for at most one measure, which follows calls. It keeps return landings in the ring's stead, and the
-  // engine keeps Thread.clock for it.
-
-  // Returns one block from malloc, which comes back as CodeSpan.notes. `descriptor` is -1 for the vDSO.
-  void *(*describe_file)(int descriptor, TargetAddress start, uint64_t offset);
-  // Told of each call and jump as it is read. For a jump, returns whether emit_leaving must precede it; a direct one
-  // then goes to its target's tail port.
-  bool (*read_transfer)(const CodeSpan *span, Located transfer);
-  void (*emit_leaving)(Emitter *e, Located jump);
-  // Does a port's work, with a call's return address in SPARE. Without an entry, does what it can of a call port's.
-  void (*emit_port)(Emitter *e, const Entry *entry, Port port, RegisterSet dead);
-  // Does the rest of the port's work, for a thread that found it missing and has left the cache for its rip.
-  void (*arrived)(Thread *thread, Port port);
-  // With the stack known to be readable: pops the return address into TARGET, and puts a landing in SPARE.
-  void (*emit_return)(Emitter *e);
-  // Runs when that landing was the wrong one, or was not used. Keeps TARGET.
-  void (*emit_return_miss)(Emitter *e);
-  // Follow an instruction that loads rsp, and precede an indirect jump in the same block.
-  void (*emit_stack_switch)(Emitter *e);
-  void (*emit_jump_on_new_stack)(Emitter *e);
 
   // These are for at most one measure too, which keeps time.
 
@@ -99,7 +81,7 @@ enum { MAX_MEASURES = 12 };
 
 // In the order in which they were added, then NULL.
 extern const Measure *measures[MAX_MEASURES + 1];
-extern const Measure *call_measure, *time_measure, *place_measure, *host_measure;
+extern const Measure *time_measure, *place_measure, *host_measure;
 extern bool measures_follow_memory, measures_await_end, measures_follow_syscalls;
 extern bool measures_emit_before, measures_emit_after;
 

@@ -3,10 +3,14 @@
 
 #include <stdbool.h>
 
+#include "x86/decode.h"
+
+static const Register TARGET = R11, SPARE = R10;
+
 typedef enum {
   PORT_JUMP,
   PORT_CALL,
-  PORT_TAIL,  // a jump from another function, where a measure follows calls
+  PORT_TAIL,  // a jump from another function, where calls are followed
   PORT_LOOKUP,
   PORT_CALL_LOOKUP,
   PORT_COUNT,

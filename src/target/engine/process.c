@@ -11,6 +11,7 @@
 #include "base/vector.h"
 #include "engine/linux/limits.h"
 #include "raw/arguments.h"
+#include "raw/paths.h"
 
 enum { OWN_FAILURE = 125 };
 enum { MAX_ARGUMENT_BYTES = 32 << 10, MAX_WARNING_BYTES = RAW_PATH_MAX + 256 };
@@ -37,7 +38,8 @@ long run_open(const char *raw_path) {
   memccpy(run.engine_path, raw.header->engine_path, 0, sizeof run.engine_path - 1);
   run.plan = raw.header->plan;
   if (!cpu_level_name(run.plan.cpu)) run.plan.cpu = CPU_LEVEL_NONE;
-  run.max_nodes = raw.header->max_nodes;
+  run.max_paths = raw.header->max_paths ? raw.header->max_paths : RAW_DEFAULT_MAX_PATHS;
+  run.keeps_clock = run.plan.reproducible;
   run.hot_threshold = raw.header->hot_threshold;
   return 0;
 }

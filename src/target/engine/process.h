@@ -12,8 +12,12 @@ typedef struct {
   char engine_path[RAW_PATH_MAX];
   RecordingPlan plan;
   uint32_t hot_threshold;
-  uint32_t max_nodes;
+  uint32_t max_paths;
   uint32_t emulated_traits;  // Trait bits
+
+  // These come from the engine itself.
+  bool follows_calls, keeps_clock;
+  uint32_t forks;  // that the address space has made
 } Run;
 
 extern Run run;

@@ -11,6 +11,7 @@
 #include "base/kernel.h"
 #include "base/memory.h"
 #include "engine/cache/flush.h"
+#include "engine/calls/calls.h"
 #include "engine/code_map.h"
 #include "engine/counters.h"
 #include "engine/cpu.h"
@@ -165,6 +166,7 @@ int engine_main(char **arguments, void (*add_measures)(void)) {
   inspect_program();
   if (steady_is_on()) layout_hold_still();
   add_measures();
+  calls_begin();
 
   Thread *thread = thread_new(&process);
   if (!thread) give_up("census has too little memory");

@@ -1,6 +1,6 @@
 // A thread of the target. Each has an area of address space, and GS points to the Thread in it:
 //
-//   engine stack | signal stack | Thread | vector state | ... counters ... | ... the measures' memory ...
+//   engine stack | signal stack | Thread | vector state | ... counters ... | ... accesses ... | ... call tree ...
 //
 // So the same translated code reaches every thread's own state, at fixed offsets from GS.
 #pragma once
@@ -20,11 +20,12 @@ enum {
   RING_ENTRIES = 256,
   RECENT_ENTRIES = 64,
   SYSCALL_NUMBERS = 512,
-  MEASURE_WORDS = 32,
+  CALL_WORDS = 16,
   REGION_WORDS = 24,
-  THREAD_COUNTERS = 64 << 10,        // offset from GS
-  THREAD_ACCESS_MEMORY = 40 << 20,   // offset from GS
-  THREAD_MEASURE_MEMORY = 64 << 20,  // offset from GS
+  THREAD_COUNTERS = 64 << 10,       // offset from GS
+  THREAD_ACCESS_MEMORY = 40 << 20,  // offset from GS
+  THREAD_TREE = 64 << 20,           // offset from GS
+  THREAD_TREE_TABLES = 322 << 20,   // offset from GS
   THREAD_AREA_BYTES = 512 << 20,
   THREAD_STACKS_BYTES = 320 << 10,
 };
@@ -96,18 +97,19 @@ typedef struct Thread {
   uint32_t wanted_port;  // the Port that it found missing
   uint64_t rep_count;    // rcx, when the running REP instruction began
   _Alignas(64) uint64_t spills[16];
-  uint64_t parked[2];            // the target's r10 and r11
-  TargetAddress return_address;  // of the indirect call under way
-  uint64_t clock;                // instructions that no measure has taken yet
-  uint64_t measure_words[MEASURE_WORDS];
+  uint64_t parked[2];                   // the target's r10 and r11
+  TargetAddress return_address;         // of the indirect call under way
+  uint64_t clock;                       // its instructions, where clock_keep has asked for them
+  uint64_t call_words[CALL_WORDS];      // see calls/shadow.h
   uint64_t region_words[REGION_WORDS];  // for the measure of regions. Exec keeps the first.
-  uint64_t clock_taken;  // the rest of the thread's instructions, where --time or --reproducible needs them
-  HeapReference mark;    // these two are that measure's
+  HeapReference mark;                   // these two are the measure of times'
   void *timers;
   void *access_cursor;  // these two are the measure of accesses'
   struct Stream *accesses;
   void *heap;                       // the measure of the heap's
+  struct StretchRoom *stretches;    // that of blocks per path
   CacheAddress ring[RING_ENTRIES];  // where returns land, by the low bits of rsp
+  struct TreeRoom *tree_room;       // or NULL. Like the ring, it passes to the area's next thread.
 
   // The cache's memory is not reused, and the bank grows with the counters, while in_cache is set.
   _Alignas(64) uint32_t in_cache;

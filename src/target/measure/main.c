@@ -1,5 +1,6 @@
 // census-engine: the engine, with the measures that the run asked for.
 #include "base/cpu_level.h"
+#include "engine/calls/calls.h"
 #include "engine/process.h"
 #include "engine/reuse/reuse.h"
 #include "engine/start.h"
@@ -7,7 +8,6 @@
 #include "measure/access/inserts.h"
 #include "measure/heap/heap.h"
 #include "measure/path_blocks.h"
-#include "measure/paths.h"
 #include "measure/predicates.h"
 #include "measure/regions/regions.h"
 #include "measure/times.h"
@@ -26,7 +26,7 @@ static void add_measures(void) {
   if (run.plan.predicates) measure_add(&PREDICATES);
   if (run.plan.is_timed) measure_add(times_measure());
   if (run.plan.heap) measure_add(heap_measure());
-  if (!run.plan.flat) measure_add(&PATHS);
+  if (!run.plan.flat) calls_follow();
 }
 
 int main(int count, char **arguments) {

@@ -1,10 +1,12 @@
 // Counts stretches of code by the node that was running. A block that is cut takes one from the stretch that is left.
 #include "measure/path_blocks.h"
 
+#include <sys/param.h>
+
 #include "engine/callout.h"
+#include "engine/calls/shadow.h"
 #include "engine/process.h"
 #include "engine/translate/assembler.h"
-#include "measure/shadow.h"
 
 enum { FIRST_ITEMS = 64, MAX_ITEMS_AT_ONCE = 4096 };
 
@@ -27,40 +29,50 @@ static HeapReference intern(Stretch wanted) {
   return heap_reference(copy);
 }
 
-static void make_room(Tree *tree) {
-  size_t count = tree->stretches.count < MAX_ITEMS_AT_ONCE ? tree->stretches.count + FIRST_ITEMS : MAX_ITEMS_AT_ONCE;
+// Room for the items of one thread.
+typedef struct StretchRoom {
+  RawStretch *next, *end;
+  size_t taken;
+} StretchRoom;
+
+static void make_room(Thread *thread, StretchRoom *room) {
+  size_t count = MIN(room->taken + FIRST_ITEMS, MAX_ITEMS_AT_ONCE);
   size_t size = sizeof(RawStretches) + count * sizeof(RawStretch);
   RawStretches *record = raw_writer_reserve(&raw, RAW_STRETCHES, size);
-  record->tree = tree->id;
+  record->tree = path_state(thread)->tree->generation.tree;
   raw_writer_publish(&raw, &record->record, size);
-  tree->next_stretch = record->items;
-  tree->stretches_end = record->items + count;
+  *room = (StretchRoom){record->items, record->items + count, room->taken + count};
 }
 
-// Returns its index plus one, or 0 past the limit.
-static uint32_t add_item(Thread *thread, Tree *tree, NodeOffset node, const Stretch *stretch) {
+// NULL past the limit.
+static RawStretch *add_item(Thread *thread, const Stretch *stretch) {
   static size_t taken;
-  if (taken > RAW_MAX_STRETCHES) return 0;
+  if (taken > RAW_MAX_STRETCHES) return NULL;
   callout_lock(thread);
   if (taken++ == RAW_MAX_STRETCHES)
-    process_warn(thread->process, true,
+    process_warn(thread->process, RAW_GAP_COUNTS,
                  "a process has more than %d pairs of block and call path; --per-path omits the rest",
                  RAW_MAX_STRETCHES);
-  if (tree->next_stretch == tree->stretches_end) make_room(tree);
-  RawStretch *item = tree->next_stretch++;
-  *item = (RawStretch){.address = stretch->address, .mapping = stretch->mapping, .node = node / sizeof(RawNode)};
+  if (!thread->stretches) thread->stretches = memory_zeroed(1, sizeof(StretchRoom));
+  if (thread->stretches->next == thread->stretches->end) make_room(thread, thread->stretches);
+  RawStretch *item = thread->stretches->next++;
+  *item = (RawStretch){.address = stretch->address, .mapping = stretch->mapping, .node = shadow_running(thread)};
   __atomic_store_n(&item->size, stretch->size, __ATOMIC_RELEASE);
-  VECTOR_PUSH(&tree->stretches, item);
-  tree_keep(tree, node, heap_reference(stretch), (uint32_t)tree->stretches.count);
+  tree_keep(path_state(thread)->tree, path_state(thread)->top->node, heap_reference(stretch), item);
   callout_unlock(thread);
-  return (uint32_t)tree->stretches.count;
+  return item;
 }
 
 static void add_runs(Thread *thread, HeapReference stretch, int runs) {
   const PathState *state = path_state(thread);
-  uint32_t number = tree_recall(state->tree, state->top->node, stretch);
-  if (!number) number = add_item(thread, state->tree, state->top->node, heap_pointer(stretch));
-  if (number) state->tree->stretches.items[number - 1]->runs += runs;
+  RawStretch *item = tree_recall(state->tree, state->top->node, stretch);
+  if (!item) item = add_item(thread, heap_pointer(stretch));
+  if (item) item->runs += runs;
+}
+
+static void drop_room(Thread *thread) {
+  free(thread->stretches);
+  thread->stretches = NULL;
 }
 
 static void count_block(Thread *thread, uint32_t stretch) { add_runs(thread, stretch, 1); }
@@ -81,5 +93,9 @@ static void emulating(Thread *thread, const struct Emulated *emulated, int runs)
   add_runs(thread, intern((Stretch){thread->registers.rip, emulated->mapping, emulated->instruction.length}), runs);
 }
 
-const Measure PATH_BLOCKS = {.emit_before = emit_before, .cut = cut};
+const Measure PATH_BLOCKS = {.thread_lost = drop_room,
+                             .thread_forked = drop_room,
+                             .thread_ended = drop_room,
+                             .emit_before = emit_before,
+                             .cut = cut};
 const Measure PATH_EMULATIONS = {.emulating = emulating};

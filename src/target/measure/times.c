@@ -1,6 +1,6 @@
 // Gives the timers their events and their memory, and finds out what a pause costs.
 //
-// Every callout and every stay in the engine is a pause, so the observer's own work needs none.
+// Every callout and every stay in the engine is a pause, so the watcher's own work needs none.
 #include "measure/times.h"
 
 #include <stdlib.h>
@@ -8,11 +8,12 @@
 #include "base/memory.h"
 #include "base/vector.h"
 #include "engine/callout.h"
+#include "engine/calls/calls.h"
+#include "engine/calls/shadow.h"
 #include "engine/process.h"
 #include "engine/switch.h"
 #include "engine/translate/assembler.h"
-#include "measure/paths.h"
-#include "measure/shadow.h"
+#include "engine/translate/clock.h"
 #include "measure/timed_code.h"
 #include "raw/regions.h"
 
@@ -29,7 +30,6 @@ typedef struct {
 static uint64_t hidden_ticks[PAUSE_KINDS];
 
 static Timers *timers_of(const Thread *thread) { return thread->timers; }
-static uint64_t instructions_of(const Thread *thread) { return thread->clock_taken + thread->clock; }
 
 static void *new_memory(Timers *timers, size_t size) {
   ThreadTimes *times = (ThreadTimes *)timers;
@@ -64,7 +64,7 @@ static Span *resize_spans(Timers *timers, Span *spans, size_t count) {
 static TimerHost host = {.new_items = new_items, .new_memory = new_memory, .resize_spans = resize_spans};
 
 static void pause_timers(Thread *thread, PauseKind kind) {
-  timers_pause(timers_of(thread), raw_read_ticks(), hidden_ticks[kind], instructions_of(thread));
+  timers_pause(timers_of(thread), raw_read_ticks(), hidden_ticks[kind], thread->clock);
 }
 
 static void resume_timers(Thread *thread) {
@@ -75,7 +75,7 @@ static void resume_timers(Thread *thread) {
 static void begin_series(Thread *thread) {
   ((ThreadTimes *)timers_of(thread))->series = raw_writer_new_id(&raw);
   ((ThreadTimes *)timers_of(thread))->region = thread->region;
-  timers_begin_series(timers_of(thread), instructions_of(thread));
+  timers_begin_series(timers_of(thread), thread->clock);
 }
 
 enum { CALIBRATION_ROUNDS = 16, CALIBRATION_PAUSES = 16, CALIBRATION_STACK_WORDS = 512 };
@@ -143,7 +143,6 @@ static void thread_started(Thread *thread) {
 static void thread_forked(Thread *thread) {
   host.forks++;
   if (!thread->record) host.calls_taken = NULL;
-  thread->clock = 0;  // it is the parent's
   begin_series(thread);
 }
 
@@ -164,10 +163,11 @@ static void thread_ended(Thread *thread) {
   free_timers(thread);
 }
 
-static void *watches(TargetAddress address, const CodeSpan *span) { return (void *)timed_function_at(span, address); }
+static uint32_t watches(TargetAddress address, const CodeSpan *span) {
+  return heap_reference(timed_function_at(span, address));
+}
 
-static void entered(Thread *thread, void *watch, size_t depth) {
-  const Timeable *function = watch;
+static void enter(Thread *thread, const Timeable *function, size_t depth) {
   ArgumentRegisters registers;
   registers.general = thread->registers.general;
   if (function->argument_count && thread->in_callout == 1) {
@@ -176,8 +176,10 @@ static void entered(Thread *thread, void *watch, size_t depth) {
     for (size_t i = 0; i < COUNT_OF(registers.xmm); i++)
       registers.xmm[i] = *(const uint64_t *)(thread->vector_state + XMM_OFFSET + i * XMM_BYTES);
   }
-  timers_enter(timers_of(thread), function, depth, path_state(thread)->top->node / sizeof(RawNode), &registers);
+  timers_enter(timers_of(thread), function, depth, shadow_running(thread), &registers);
 }
+
+static void entered(Thread *thread, uint32_t function) { enter(thread, heap_pointer(function), shadow_watch(thread)); }
 
 // A frame knows only the last node of a chain of tail calls, so the calls before that one get no path.
 static void find_nodes(Thread *thread, SpanStack *open) {
@@ -185,7 +187,7 @@ static void find_nodes(Thread *thread, SpanStack *open) {
   for (uint32_t i = open->count; i-- > 0;) {
     Span *span = &open->spans[i];
     if (span->timeable->parent) continue;
-    span->node = span->frame == deeper_frame ? 0 : shadow_node_at(thread, span->frame) / sizeof(RawNode);
+    span->node = span->frame == deeper_frame ? 0 : shadow_node_at(thread, span->frame);
     deeper_frame = span->frame;
   }
   open->head = timers_of(thread)->head;
@@ -212,10 +214,10 @@ static void region_changed(Thread *thread, bool at_entry) {
   timers_end_series(timers);
   begin_series(thread);
   if (goes_on) timers->instructions = instructions;
-  shadow_change_region(thread, at_entry);  // for the calls' nodes; doing it twice changes nothing
+  calls_change_region(thread, at_entry);
   find_nodes(thread, &open);
   timers_switch(timers, open);
-  if (call.timeable) entered(thread, (void *)call.timeable, call.frame);
+  if (call.timeable) enter(thread, call.timeable, call.frame);
 }
 
 static void left(Thread *thread, size_t depth) { timers_leave(timers_of(thread), depth); }
@@ -250,7 +252,7 @@ static void emit_mark(Emitter *e, const CodeSpan *span, TargetAddress address) {
 }
 
 const Measure *times_measure(void) {
-  static const PathObserver observer = {watches, entered, left, switched, dropped};
+  static const Watcher watcher = {watches, entered, .left = left, switched, dropped};
   static Measure measure = {.thread_started = thread_started,
                             .region_changed = region_changed,
                             .thread_lost = free_timers,
@@ -258,7 +260,8 @@ const Measure *times_measure(void) {
                             .thread_ended = thread_ended,
                             .pause = pause_timers,
                             .resume = resume_timers};
-  path_observer = &observer;
+  watchers_add(&watcher);
+  if (run.plan.keeps_calls) clock_keep();
   if (run.plan.time_loops || run.plan.time_blocks) measure.emit_mark = emit_mark;
   if (run.plan.keeps_calls) host.calls_taken = &raw.header->calls_taken;
   host.max_calls = raw.header->plan.max_calls.value;

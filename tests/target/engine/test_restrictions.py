@@ -12,15 +12,15 @@ from harness import BUILD, CENSUS, Census, run
 NOBODY = 65534
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root to change user")
 
-# Starts a thread and a child that execs. With an argument, it first fills that file's disk.
+# Starts a thread and a child that execs. With an argument, it fills that file's disk between the two.
 FAMILY = """
     int main(int argc, char **argv) {
       static char block[PAGE];
       if (!strcmp(argv[0], "child")) return work(3000) != 1500;
-      if (argc > 1)
-        for (int file = creat(argv[1], 0600); write(file, block, PAGE) > 0;) continue;
       pthread_t thread;
       check("thread", !pthread_create(&thread, NULL, work_in_thread, (void *)2000) && !pthread_join(thread, NULL));
+      if (argc > 1)
+        for (int file = creat(argv[1], 0600); write(file, block, PAGE) > 0;) continue;
       pid_t child = fork();
       if (child == 0) _exit(execl(argv[0], "child", NULL));
       check("child", status_of(child) == 0 && new_code_runs() && work(1000) == 500);

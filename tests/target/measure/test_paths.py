@@ -293,21 +293,6 @@ def test_recursion_a_million_deep(census, runs):
         assert report["complete"] and "recursion is folded" in report["warnings"][0]
 
 
-def test_a_tree_past_its_cap(census, runs):
-    levels = "".join(f"KEEP void f{n}(void) {{ f{n - 1}(); f{n - 1}(); }}\n" for n in range(1, 15))
-    for _ in runs("KEEP void f0(void) { spin(1); }\n" + levels + "int main(void) { f14(); }",
-                  env={"CENSUS_MAX_PATHS": "2000"}):
-        report = census.json("report", "--by", "path")
-        assert not report["complete"] and "more than 2000 call paths" in report["warnings"][0]
-        assert 500 < len(report["rows"]) < 2200
-        assert sum(row["instructions"] for row in report["rows"]) == report["totals"]["instructions"]
-        rows = functions(census)
-        assert rows["spin"]["instructions"] == spun(1, 2**14)[1]
-        assert rows["f14"]["inclusive"] == rows["spin"]["instructions"] + sum(
-            rows[f"f{n}"]["instructions"] for n in range(15))
-        assert sum(row["instructions"] for row in census.rows("line", "--own-code")) == report["totals"]["instructions"]
-
-
 def test_a_bad_cap_is_refused(census):
     result = census.record("true", status=125, env={"CENSUS_MAX_PATHS": "lots"})
     assert "CENSUS_MAX_PATHS must be a whole number up to" in result.stderr

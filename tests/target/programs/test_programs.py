@@ -9,15 +9,16 @@ from programs import compare
 
 SOURCES = sorted(Path(__file__).parent.glob("[!.]*.c*"))
 
+FEW_PATHS = "CENSUS_MAX_PATHS=100"  # so that trees start new generations, and paths are shortened
 # A name, then variables for the environment and options for `record`.
 MODES = {
     "flat": ([], ["--flat"]),
     "flat-hot": (["CENSUS_HOT_THRESHOLD=1"], ["--flat"]),
     "paths": ([], []),
-    "paths-hot": (["CENSUS_HOT_THRESHOLD=1"], []),
-    "time": (["CENSUS_HOT_THRESHOLD=3"], ["--args", "--time-loops", "--min-instructions", "1", "-I", "^[a-m]"]),
-    "data": (["CENSUS_HOT_THRESHOLD=3"], ["--data"]),
-    "heap": (["CENSUS_HOT_THRESHOLD=3"], ["--heap", "--trace"]),
+    "paths-hot": (["CENSUS_HOT_THRESHOLD=1", FEW_PATHS], []),
+    "time": (["CENSUS_HOT_THRESHOLD=3", FEW_PATHS], ["--args", "--time-loops", "--min-instructions", "1", "-I", "^[a-m]"]),
+    "data": (["CENSUS_HOT_THRESHOLD=3", FEW_PATHS], ["--data"]),
+    "heap": (["CENSUS_HOT_THRESHOLD=3", FEW_PATHS], ["--heap", "--trace"]),
 }
 
 

@@ -145,7 +145,7 @@ static bool session_open(Session *session, const Settings *settings, Error *err)
          choose_cpu(plan, err) && (!plan->probe || check_probes(settings, err)) &&
          resolve_debug_dirs(debug_dirs, session, err) && list_words(settings, session, err) &&
          read_variable("CENSUS_HOT_THRESHOLD", UINT32_MAX, &session->hot_threshold, err) &&
-         read_variable("CENSUS_MAX_PATHS", RAW_MAX_NODES, &session->max_paths, err) &&
+         read_variable("CENSUS_MAX_PATHS", RAW_MAX_PATHS, &session->max_paths, err) &&
          conclude_check_output(&settings->save, DEFAULT_PROFILE, &session->destination, err);
 }
 

@@ -29,7 +29,7 @@ static const char CLOSING[] =
     ".TP\n.B XDG_CACHE_HOME\nWhere symbols are cached, in the folder\n.IR census .\n"
     ".TP\n.BR COLUMNS \", \" NO_COLOR\nThe width of text, and whether it is plain.\n"
     ".TP\n.BI CENSUS_ OPTION\nA selection option that is not on the command line, as in CENSUS_FUNCTION_EXCLUDE.\n"
-    ".TP\n.B CENSUS_MAX_PATHS\nHow many call paths a run may have.\n"
+    ".TP\n.B CENSUS_MAX_PATHS\nHow many different call paths a profile keeps whole.\n"
     ".TP\n.B CENSUS_OUTPUT\nWhere a program from\n.B instrument\nwrites its profile.\n"
     ".TP\n.B CENSUS_STORE\nThe folder of\n.BR store .\n"
     ".SH SEE ALSO\n"

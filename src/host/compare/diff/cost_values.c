@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "compare/diff/costs.h"
 #include "query/code.h"
+#include "query/shortened.h"
 
 CostColumn *costs_add_column(RunCosts *costs, const Metric *metric, CostColumn *own) {
   CostColumn *column = arena_allocate(&costs->arena, sizeof *column);
@@ -37,6 +38,13 @@ static uint64_t *count_modules(RunCosts *costs, const CostColumn *own) {
   return sums;
 }
 
+static void find_shortened(RunCosts *costs, CostColumn *column) {
+  for (CostLevel level = LEVEL_MODULE; level < LEVEL_COUNT; level++)
+    if (level != LEVEL_REGION)
+      column->is_shortened[level] =
+          query_find_shortened(costs->query, &column->metric, grouping_of(costs, level), column->is_inclusive);
+}
+
 static void count_own(RunCosts *costs, CostColumn *column) {
   Query *query = costs->query;
   const Metric *metric = &column->metric;
@@ -46,6 +54,7 @@ static void count_own(RunCosts *costs, CostColumn *column) {
   uint64_t total = metric->sum == ADDS_UP ? 0 : query_chosen_total(query, metric);
   VECTOR_EACH(value, &column->values[LEVEL_REGION]) total += metric->sum == ADDS_UP ? *value : 0;
   VECTOR_PUSH(&column->values[LEVEL_RUN], total);
+  find_shortened(costs, column);
   VECTOR_EACH(item, &costs->items[LEVEL_FUNCTION]) if (item->is_left_out) cost_column_leave_out(column, item);
 }
 
@@ -58,6 +67,7 @@ static void count_inclusive(RunCosts *costs, CostColumn *column) {
       set_values(costs, column, level,
                  query_inclusive_by_function(costs->query, &column->metric, grouping_of(costs, level), own[level]));
   free(modules);
+  find_shortened(costs, column);
 }
 
 void cost_column_leave_out(CostColumn *column, const CostItem *function) {

@@ -73,6 +73,7 @@ bool costs_make(const Profile *profile, const Filter *filter, RunCosts *costs, E
 void costs_free(RunCosts *costs) {
   for (size_t level = 0; level < LEVEL_COUNT; level++) {
     VECTOR_EACH(column, &costs->columns) VECTOR_FREE(&(*column)->values[level]);
+    VECTOR_EACH(column, &costs->columns) free((*column)->is_shortened[level]);
     VECTOR_FREE(&costs->items[level]);
     free(costs->item_of[level]);
   }

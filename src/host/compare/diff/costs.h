@@ -42,6 +42,11 @@ static inline uint64_t cost_of(const CostColumn *column, const CostItem *item) {
   return item->index < holder->values[item->level].count ? holder->values[item->level].items[item->index] : 0;
 }
 
+static inline bool cost_is_shortened(const CostColumn *column, const CostItem *item) {
+  return column && item && item->index < column->values[item->level].count && column->is_shortened[item->level] &&
+         column->is_shortened[item->level][item->index];
+}
+
 static inline CostItem *costs_run(const RunCosts *costs) { return costs->items[LEVEL_RUN].items; }
 static inline bool cost_item_ran(const CostItem *item) { return item && item->has_run; }
 

@@ -78,7 +78,6 @@ static uint64_t *merge_costs(Query *query, const CostColumn *column, const Fate 
 bool path_changes_find(const Comparison *comparison, const Cost *costs, size_t count, PathChanges *changes,
                        Error *err) {
   *changes = (PathChanges){.trie = trie_new(0)};
-  changes->trie.is_depth_first = true;
   VECTOR_PUSH(&changes->sides, 0);
   for (size_t i = 0; i < count; i++) VECTOR_PUSH(&changes->values, {0});
   size_t old_count = 0;

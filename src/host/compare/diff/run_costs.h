@@ -49,9 +49,10 @@ typedef VECTOR(uint64_t) CostValues;
 typedef struct CostColumn {
   Metric metric;  // from a baseline, only its names are known
   bool is_inclusive;
-  struct CostColumn *own;          // itself, unless it is inclusive
-  CostValues values[LEVEL_COUNT];  // read them with cost_of
-  CostLines lines;                 // read them with costs_lines
+  struct CostColumn *own;           // itself, unless it is inclusive
+  CostValues values[LEVEL_COUNT];   // read them with cost_of
+  CostLines lines;                  // read them with costs_lines
+  bool *is_shortened[LEVEL_COUNT];  // see query/shortened.h
 } CostColumn;
 
 // Borrows from its profile, if it has one.

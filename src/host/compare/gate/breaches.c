@@ -46,7 +46,18 @@ static void judge_pair(const Judge *judge, const Limit *limit, Cost cost, const 
     VECTOR_PUSH(&judge->breaches->all, breach);
 }
 
-static void judge_limit(const Judge *judge, const Limit *limit) {
+static bool check_whole(const Limit *limit, Cost cost, const CostPair *pair, Error *err) {
+  bool needs_old = limit->bound == BOUND_RISE || limit->bound == BOUND_FALL;
+  if (!cost_is_shortened(cost.of[SIDE_NEW], pair->of[SIDE_NEW]) &&
+      !(needs_old && cost_is_shortened(cost.of[SIDE_OLD], pair->of[SIDE_OLD])))
+    return true;
+  return error_set(err,
+                   "%s: %s of %s is not known exactly, because some call paths through it were shortened; raise "
+                   "CENSUS_MAX_PATHS, or record less",
+                   limit->origin, limit_metric(limit), pair_item(pair)->name);
+}
+
+static bool judge_limit(const Judge *judge, const Limit *limit, Error *err) {
   const CostPairs *pairs = &judge->comparison->pairs[limit->level];
   Cost cost = comparison_cost(judge->comparison, limit->cost);
   const Limit *first = judge->limits->all.items;
@@ -55,9 +66,14 @@ static void judge_limit(const Judge *judge, const Limit *limit) {
     if (!limit->pattern && other->pattern && limits_are_alike(limit, other))
       VECTOR_EACH(index, &judge->matches[other - first]) is_excepted[*index] = true;
   }
-  VECTOR_EACH(index, &judge->matches[limit - first])
-  if (!is_excepted[*index]) judge_pair(judge, limit, cost, &pairs->items[*index]);
+  bool done = true;
+  VECTOR_EACH(index, &judge->matches[limit - first]) {
+    if (!done || is_excepted[*index]) continue;
+    done = check_whole(limit, cost, &pairs->items[*index], err);
+    judge_pair(judge, limit, cost, &pairs->items[*index]);
+  }
   free(is_excepted);
+  return done;
 }
 
 static uint64_t excess_of(const Breach *breach) {
@@ -91,7 +107,7 @@ bool breaches_find(const Comparison *comparison, const Limits *limits, Breaches 
   for (size_t i = 0; done && i < limits->all.count; i++)
     done = matches_find(&finder, &limits->all.items[i], &judge.matches[i], err) ||
            error_prefix(err, "%s", limits->all.items[i].origin);
-  VECTOR_EACH(limit, &limits->all) if (done) judge_limit(&judge, limit);
+  VECTOR_EACH(limit, &limits->all) done = done && judge_limit(&judge, limit, err);
   VECTOR_SORT(&breaches->all, compare_breaches);
   for (size_t i = 0; i < limits->all.count; i++) VECTOR_FREE(&judge.matches[i]);
   free(judge.matches);

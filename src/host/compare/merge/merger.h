@@ -21,9 +21,9 @@ typedef struct {
   size_t position;           // among the files
   uint32_t *numbers[SLOTS];  // each row's index in the result, once its table has been carried; for a block, its draft
   Paths paths;
-  uint32_t *nodes;  // the same for the nodes of its paths
-  Map ranks;        // and for its ranks' numbers, plus one
-  bool is_damaged;  // it named a node or a block that it lacks
+  uint32_t *nodes, *edges;  // the same for the nodes and edges of its paths
+  Map ranks;                // and for its ranks' numbers, plus one
+  bool is_damaged;          // it named a node or a block that it lacks
 } Part;
 
 // The blocks of the result that a draft was cut into.

@@ -30,7 +30,7 @@ bool merge_paths_learn(PathDrafts *drafts, Part *part, Error *err) {
   if (!profile_has_paths(part->profile)) return true;
   const Paths *paths = &part->paths;
   if (!paths_open(part->profile, NULL, &part->paths, err)) return error_prefix(err, "%s", part->path);
-  uint32_t *edges = part_new_numbers(part, paths->edges.count);
+  uint32_t *edges = part->edges = part_new_numbers(part, paths->edges.count);
   for (size_t i = 1; i < paths->edges.count; i++) {
     PathEdge edge = paths->edges.items[i];
     edge.caller = part_number(part, SLOT(functions), edge.caller);

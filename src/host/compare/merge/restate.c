@@ -3,6 +3,7 @@
 
 #include "compare/merge/blocks.h"
 #include "compare/merge/paths.h"
+#include "profile/corrections.h"
 #include "profile/heap.h"
 #include "profile/path_blocks.h"
 #include "profile/times.h"
@@ -63,6 +64,21 @@ void restate_path_blocks(Merger *merger, Part *part, void *row, size_t index) {
     for (size_t i = 0; i < piece_count; i++) path_block_pack(&packer, (PathBlock){node, pieces[i], count.executions});
   }
   counts->counts = packer_keep(&packer, &part->profile->arena);
+}
+
+void restate_path_corrections(Merger *merger, Part *part, void *row, size_t index) {
+  (void)merger, (void)index;
+  ProfilePathCorrections *all = row;
+  Packer packer = {0};
+  Correction each;
+  for (Unpacker unpacker = unpack(all->corrections); correction_unpack(&unpacker, &each);) {
+    part->is_damaged |= each.outer >= part->paths.edges.count || each.edge >= part->paths.edges.count;
+    if (part->is_damaged) break;
+    each.outer = part->edges[each.outer];
+    each.edge = part->edges[each.edge];
+    correction_pack(&packer, &each);
+  }
+  all->corrections = packer_keep(&packer, &part->profile->arena);
 }
 
 void restate_timer(Merger *merger, Part *part, void *row, size_t index) {

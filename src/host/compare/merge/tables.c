@@ -67,6 +67,7 @@ static const Rule RULES[] = {
     {SLOT(tallies), SHARED, .restate = restate_tally, .unkeyed = "total"},
     {SLOT(scopes), APPENDED, .opaque = "blocks tallies paths", .restate = restate_scope},
     {SLOT(path_blocks), APPENDED, .opaque = "counts", .restate = restate_path_blocks},
+    {SLOT(path_corrections), APPENDED, .opaque = "corrections", .restate = restate_path_corrections},
     {SLOT(timers), APPENDED, .opaque = "histogram", .restate = restate_timer},
     {SLOT(traces), APPENDED, .opaque = "calls", .restate = restate_trace},
     {SLOT(parameters), .way = SHARED},

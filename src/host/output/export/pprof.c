@@ -4,8 +4,8 @@
 #include <zlib.h>
 
 #include "base/map.h"
+#include "base/packed.h"
 #include "export/formats.h"
-#include "profile/packed.h"
 #include "query/code.h"
 #include "query/paths/frames.h"
 

@@ -63,6 +63,36 @@ static bool is_wanted(const bool *functions, const PathEdge *edge) {
   return !functions || (edge->callee != PROFILE_NONE && functions[edge->callee]);
 }
 
+static bool is_empty(const Query *query, const CallSum *sum) {
+  for (size_t i = 0; i < query->metrics.count; i++)
+    if (sum->inclusive[i]) return false;
+  return !sum->calls && !sum->is_timed;
+}
+
+// The calls and instructions of shortened paths go back from the marker to their real callers.
+static void correct(Summer *summer) {
+  const Query *query = summer->query;
+  const PathEdge *edges = query->selection.paths.edges.items;
+  VECTOR_EACH(correction, &query->selection.corrections.all) {
+    const PathEdge *outer = &edges[correction->outer];
+    if (!correction->outer || !is_wanted(summer->choice.callees, &edges[correction->edge]) ||
+        !is_wanted(summer->choice.callers, outer))
+      continue;
+    size_t index = find_sum(summer, frame_of_callee(query->profile, outer), correction->edge);
+    CallSum *sum = &summer->sums.all.items[index];
+    sum->calls += correction->calls;
+    sum->nested_calls += correction->nested_calls;
+    for (size_t i = 0; i < query->metrics.count; i++) {
+      if (!query->metrics.items[i].is_instructions) continue;
+      sum->own[i] += correction->instructions;
+      sum->inclusive[i] += correction->inclusive;
+    }
+  }
+  size_t kept = 0;
+  VECTOR_EACH(sum, &summer->sums.all) if (!is_empty(query, sum)) summer->sums.all.items[kept++] = *sum;
+  summer->sums.all.count = kept;
+}
+
 CallSums call_sums_make(const Query *query, CallChoice choice) {
   const Profile *profile = query->profile;
   const Paths *paths = &query->selection.paths;
@@ -70,7 +100,6 @@ CallSums call_sums_make(const Query *query, CallChoice choice) {
   VECTOR_RESERVE(&summer.sums.all, 1);
   VECTOR_RESERVE(&summer.heaviest, 1);
   if (choice.with_times) summer.times = times_sum(profile, &query->selection, TIMER_PATH);
-  uint32_t *ends = memory_zeroed(frame_id_limit(profile), sizeof *ends);  // of each marker's last outermost node
   for (uint32_t index = 1; index < paths->nodes.count; index++) {
     const PathNode *node = &paths->nodes.items[index];
     const PathEdge *edge = paths_edge(paths, index);
@@ -78,16 +107,15 @@ CallSums call_sums_make(const Query *query, CallChoice choice) {
       index = node->end - 1;  // nothing ran there
       continue;
     }
-    bool is_nested = node->is_nested;
-    if (edge->callee == PROFILE_NONE && !(is_nested = index < ends[frame_of_callee(profile, edge)]))
-      ends[frame_of_callee(profile, edge)] = node->end;
     if (!node->parent || !is_wanted(choice.callees, edge)) continue;
     const PathEdge *outer = paths_edge(paths, node->parent);
     if (is_wanted(choice.callers, outer) &&
         (query_reaches(query, index) || (paths->calls[index] && query->selection.nodes[index])))
-      add_node(&summer, index, frame_of_callee(profile, outer), is_nested);
+      add_node(&summer, index, frame_of_callee(profile, outer), node->is_nested);
   }
-  free(ends);
+  const Selection *selection = &query->selection;
+  if (!selection->focused && !selection->ignored && !selection->own_code && selection->corrections.all.count)
+    correct(&summer);
   free(summer.last);
   map_free(&summer.numbers);
   VECTOR_FREE(&summer.heaviest);

@@ -61,7 +61,6 @@ FrameTree frame_tree_make(const Query *query, const bool *roots, bool terse) {
                      {query, .trie = trie_new(paths->nodes.count / 2),
                       .of_paths = memory_zeroed(paths->nodes.count, sizeof(uint32_t))},
                      .sites = memory_zeroed(paths->edges.count, sizeof(SiteInlines))};
-  builder.tree.trie.is_depth_first = true;
   VECTOR_RESERVE(&builder.inlined, MAX_SITE_FRAMES);
   VECTOR_RESERVE(&builder.tree.nodes, paths->nodes.count);
   VECTOR_PUSH(&builder.tree.nodes, (FrameNode){0});

@@ -3,11 +3,12 @@
 
 #include <string.h>
 
-enum { MARKER_UNKNOWN, MARKER_SIGNAL, MARKER_STACK };
+enum { MARKER_UNKNOWN, MARKER_SIGNAL, MARKER_STACK, MARKER_TRUNCATION };
 static const ProfileNames markers[] = {
     [MARKER_UNKNOWN] = {"[unknown]", "[unknown]", "[unknown]"},
     [MARKER_SIGNAL] = {"[signal]", "[signal]", "[signal]"},
     [MARKER_STACK] = {"[new stack]", "[new stack]", "[new stack]"},
+    [MARKER_TRUNCATION] = {"[truncated]", "[truncated]", "[truncated]"},
 };
 
 static FrameId first_marker(const Profile *profile) {
@@ -18,8 +19,9 @@ size_t frame_id_limit(const Profile *profile) { return first_marker(profile) + C
 
 FrameId frame_of_callee(const Profile *profile, const PathEdge *edge) {
   if (edge->callee != PROFILE_NONE) return edge->callee;
-  if (edge->kind == EDGE_SIGNAL) return first_marker(profile) + MARKER_SIGNAL;
-  return first_marker(profile) + (edge->kind == EDGE_STACK ? MARKER_STACK : MARKER_UNKNOWN);
+  static const uint8_t of_kinds[EDGE_KINDS] = {
+      [EDGE_SIGNAL] = MARKER_SIGNAL, [EDGE_STACK] = MARKER_STACK, [EDGE_TRUNCATION] = MARKER_TRUNCATION};
+  return first_marker(profile) + of_kinds[edge->kind];
 }
 
 FrameId frame_of_inline(const Profile *profile, uint32_t inlined) {

@@ -30,6 +30,7 @@ struct Importer {
   RawReader *reader;
   Profile *profile;
   VECTOR(Log) logs;
+  Spill spill;
   Tasks tasks;
   Spaces spaces;
   Pieces pieces;
@@ -55,6 +56,8 @@ struct Importer {
   size_t warmed_pieces;
 };
 
+static char *folder_of(const char *path) { return memory_format("%.*s.", (int)(basename(path) - path), path); }
+
 Importer *import_open(const char *raw_path, const ImportOptions *options, Error *err) {
   bool compacts = options && options->compacts;
   RawReader *reader = raw_reader_open(raw_path, compacts, err);
@@ -68,7 +71,10 @@ Importer *import_open(const char *raw_path, const ImportOptions *options, Error 
   importer->functions.has_coverage = raw_reader_header(reader)->plan.coverage;
   importer->ledger.pieces = &importer->pieces;
   importer->banks.ledger = &importer->ledger;
-  importer->trees = (Trees){.reader = reader, .spaces = &importer->spaces};
+  importer->spill.folder = folder_of(raw_path);
+  importer->profile->spill.folder = folder_of(raw_path);
+  importer->ledger.spill = &importer->spill;
+  importer->trees = (Trees){.reader = reader, .spaces = &importer->spaces, .spill = &importer->spill};
   importer->compactor = (Compactor){.path = compacts ? raw_path : NULL,
                                     .tasks = &importer->tasks,
                                     .spaces = &importer->spaces,
@@ -162,20 +168,17 @@ static void take_record(void *context, uint32_t log, uint64_t offset, const RawR
     case RAW_WARNING:
       take_warning(importer, whole);
       break;
-    case RAW_EDGE:
-      trees_add_edge(&importer->trees, log, whole);
+    case RAW_ROOM:
+      trees_add_room(&importer->trees, log, whole);
       break;
-    case RAW_NODES:
-      trees_add_nodes(&importer->trees, whole);
+    case RAW_PACKED_CELLS:
+      trees_add_packed(&importer->trees, log, offset, whole);
       break;
     case RAW_REGION:
       regions_add(&importer->regions, offset, whole);
       break;
     case RAW_REGION_END:
       regions_add_end(&importer->regions, whole);
-      break;
-    case RAW_REGION_ROOT:
-      trees_add_root(&importer->trees, whole);
       break;
     case RAW_STRETCHES:
       path_blocks_add(&importer->stretches, log, offset, whole);
@@ -365,6 +368,7 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   // Threads that start from here on are too late for this profile.
   for (size_t i = 0, count = importer->unfolded.count; i < count; i++)
     fold_from_bank(importer, importer->unfolded.items[i]);
+  trees_close(&importer->trees);
   digests_apply(&importer->digests, &importer->spaces, &importer->ledger, importer->logs.count);
   digests_free(&importer->digests);
   banks_free(&importer->banks);
@@ -382,13 +386,12 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   if (is_probed) probed_claim_functions(&importer->trees, &importer->pieces, &importer->functions);
   read_perf_maps(importer);
   assemble_counts(&importer->ledger, &importer->functions, &importer->tasks, &importer->regions);
-  call_paths_export(&importer->trees, &importer->ledger, &importer->functions);
-  path_blocks_export(&importer->stretches, &importer->trees, &importer->ledger, &importer->functions);
+  call_paths_export(&importer->trees, &importer->ledger, &importer->functions, &importer->warnings);
+  path_blocks_export(&importer->stretches, &importer->trees, &importer->functions);
   times_export(&importer->times, &importer->ledger, &importer->trees, &importer->functions, &importer->tasks,
                &importer->warnings);
-  allocations_export(&importer->allocations, &importer->ledger, &importer->trees, &importer->tasks, profile,
-                     &importer->warnings);
-  metrics_export(&importer->metrics, &importer->ledger, &importer->trees, &importer->tasks, &importer->functions);
+  allocations_export(&importer->allocations, &importer->trees, &importer->tasks, profile, &importer->warnings);
+  metrics_export(&importer->metrics, &importer->trees, &importer->tasks, &importer->functions);
   assemble_setting(profile, run);
   if (is_probed) probed_finish(raw_reader_header(importer->reader), &importer->functions);
   labels_export(&importer->functions);
@@ -396,6 +399,7 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   variations_export(raw_reader_header(importer->reader), profile, &importer->warnings);
   warn_of_losses(importer);
   warnings_export(&importer->warnings, &importer->tasks.process_numbers, profile);
+  spill_free(&importer->spill);
   importer->profile = NULL;
   return profile;
 }
@@ -411,6 +415,7 @@ void import_close(Importer *importer) {
   profile_free(importer->profile);
   banks_free(&importer->banks);
   trees_free(&importer->trees);
+  spill_free(&importer->spill);
   regions_free(&importer->regions);
   VECTOR_FREE(&importer->stretches);
   digests_free(&importer->digests);

@@ -52,7 +52,7 @@ static RunFile *create_file(const RecorderSettings *settings, Error *err) {
     if (settings->triggers->count) file->header->triggers = *settings->triggers;
     if (settings->tool_bytes) memcpy(file->header->tools, settings->tools, settings->tool_bytes);
     file->header->hot_threshold = settings->hot_threshold;
-    file->header->max_nodes = settings->max_paths;
+    file->header->max_paths = settings->max_paths;
   }
   free(engine);
   return file;

@@ -40,9 +40,10 @@ static const Column columns[] = {
     [PATH] = PATH_COLUMNS(COLUMN_DETAIL),
 };
 
-static const char *const kind_names[EDGE_KINDS] = {
-    [EDGE_START] = "start",         [EDGE_CALL] = "call",     [EDGE_TAIL_CALL] = "tail call", [EDGE_JUMP] = "jump",
-    [EDGE_RECURSION] = "recursion", [EDGE_SIGNAL] = "signal", [EDGE_STACK] = "new stack"};
+static const char *const kind_names[EDGE_KINDS] = {[EDGE_START] = "start",         [EDGE_CALL] = "call",
+                                                   [EDGE_TAIL_CALL] = "tail call", [EDGE_JUMP] = "jump",
+                                                   [EDGE_RECURSION] = "recursion", [EDGE_SIGNAL] = "signal",
+                                                   [EDGE_STACK] = "new stack",     [EDGE_TRUNCATION] = "truncation"};
 
 typedef struct {
   Query query;

@@ -80,3 +80,13 @@ void emit_exit(Emitter *e, HeapReference reason, CacheAddress routine);
 static inline Memory spill_slot(Register reg) { return at_gs(offsetof(Thread, spills) + reg * sizeof(uint64_t)); }
 static inline void emit_spill(Emitter *e, Register reg) { emit_store(e, spill_slot(reg), reg); }
 static inline void emit_unspill(Emitter *e, Register reg) { emit_load(e, reg, spill_slot(reg)); }
+
+// The lowest register of a set, or NO_REGISTER.
+static inline Register any_register(RegisterSet set) {
+  return set & ALL_REGISTERS ? (Register)__builtin_ctz(set) : NO_REGISTER;
+}
+
+// Takes the registers of a set back from their spill slots.
+static inline void emit_restore(Emitter *e, RegisterSet registers) {
+  for (registers &= ALL_REGISTERS; registers; registers &= registers - 1) emit_unspill(e, any_register(registers));
+}

@@ -31,7 +31,7 @@ static uint32_t cut_counter(const Unit *unit, const Point *point, uint16_t offse
 TargetAddress unit_cut(Thread *thread, const Unit *unit, const Point *point, size_t distance) {
   uint16_t offset = (uint16_t)(point->offset + (point->kind <= POINT_DIRTY ? distance : 0));
   ++*counter_of(thread, cut_counter(unit, point, offset));
-  if (clock_is_kept()) clock_settle(thread, unit, point, distance);
+  if (clock_is_planned()) clock_settle(thread, unit, point, distance);
   if (point->kind != POINT_BACK_EDGE) MEASURES_TELL(cut, thread, unit, point, offset);
   if (point->kind == POINT_REP)
     *counter_of(thread, unit->first_counter + point->detail) += thread->rep_count - thread->registers.general[RCX];

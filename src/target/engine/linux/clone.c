@@ -74,6 +74,7 @@ static void begin_forked_child(Syscall *call, const Request *request) {
 
 static long fork_process(Syscall *call, const Request *request) {
   engine_lock();
+  run.forks++;
   long result = make_call(call, request, NULL, NULL);
   if (result == 0) begin_forked_child(call, request);
   engine_unlock();

@@ -5,9 +5,7 @@
 
 #include "base/kernel.h"
 
-uint64_t clocks_thread_ns(const Thread *thread) {
-  return thread->clock_taken + thread->clock + thread->steady.cpu_offset_ns;
-}
+uint64_t clocks_thread_ns(const Thread *thread) { return thread->clock + thread->steady.cpu_offset_ns; }
 
 void clocks_begin_process(Thread *thread, uint64_t cpu_ns) {
   thread->steady.cpu_offset_ns += cpu_ns - clocks_thread_ns(thread);

@@ -4,6 +4,7 @@
 #include <assert.h>
 
 #include "engine/cache/lookup.h"
+#include "engine/calls/code.h"
 #include "engine/counters.h"
 #include "engine/measure.h"
 #include "engine/translate/checks.h"
@@ -15,13 +16,13 @@
 
 enum { LOOP_ALIGNMENT = 32, HOT_ALIGNMENT = 16 };
 
-static bool leaves_function(const Block *block, RawArc arc) { return arc == RAW_ARC_TAKEN && block->leaves_function; }
+static bool leaves_function(const Block *block, RawArc arc) { return arc == RAW_ARC_TAKEN && block->site; }
 
 // Counts an arc that leads outside, and links it.
 static void assemble_exit(Assembler *a, Emitter *e, const Block *block, RawArc arc) {
   emit_park(e, block->held);
   emit_count(e, &block->arcs[arc], PARKED);
-  if (leaves_function(block, arc)) call_measure->emit_leaving(e, block_last(block));
+  if (leaves_function(block, arc)) calls_emit_site(e, block->site);
   emit_align_patch(e, branch_opcode_size(ALWAYS));
   entry_link(entry_get(block_successor(block, arc)->address), leaves_function(block, arc) ? PORT_TAIL : PORT_JUMP,
              emit_branch(e, ALWAYS, NULL), heap_reference(a->unit));
@@ -121,7 +122,7 @@ static void assemble_instruction(Assembler *a) {
     else if (!(traits & TRAIT_NOP) || a->unit->kind != UNIT_HOT || block->count == 1)
       operands_copy(a, source, false);
     parking_store(a);
-    if (call_measure && instruction_switches_stack(block, a->index)) call_measure->emit_stack_switch(a->e);
+    if (run.follows_calls && instruction_switches_stack(block, a->index)) calls_emit_stack_load(a->e);
     if (measures_emit_after) {
       parking_load(a, block->uses);
       MEASURES_TELL(emit_after, a, source);
@@ -224,7 +225,7 @@ Unit *assemble(Graph *graph, Entry *entry, UnitKind kind, uint32_t hot_threshold
   static Assembler a;
   Emitter *e = a.e = &cache.areas[kind == UNIT_HOT ? AREA_HOT : AREA_TRACES];
   Unit *unit = a.unit = graph_record(graph, entry, kind);
-  if (clock_is_kept()) clock_plan(graph);
+  if (clock_is_planned()) clock_plan(graph);
   a.graph = graph;
   a.points.count = a.later.count = 0;
   if (kind == UNIT_HOT) emit_nops(e, -(uintptr_t)e->at % HOT_ALIGNMENT);

@@ -59,8 +59,3 @@ static inline RegisterSet assembler_held_at(const Assembler *a, Successor to) {
 }
 // What is dead at a successor.
 RegisterSet assembler_dead_at(const Assembler *a, Successor to);
-
-// The lowest register of a set, or NO_REGISTER.
-static inline Register any_register(RegisterSet set) {
-  return set & ALL_REGISTERS ? (Register)__builtin_ctz(set) : NO_REGISTER;
-}

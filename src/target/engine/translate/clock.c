@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "engine/calls/room.h"
+
 enum { OUTSIDE_VERTEX = 2 * MAX_GRAPH_BLOCKS };
 
 typedef struct {
@@ -53,12 +55,20 @@ void clock_plan(Graph *graph) {
   }
 }
 
+void clock_add(Thread *thread, int64_t instructions) {
+  thread->clock += (uint64_t)instructions;
+  if (!run.follows_calls) return;
+  RawCell *cells = room_cells(thread);
+  cells[cells->root.running / sizeof *cells].node.instructions += (uint64_t)instructions;
+}
+
 void clock_settle(Thread *thread, const Unit *unit, const Point *point, size_t distance) {
-  thread->clock += (uint64_t)(int64_t)point->owed;
+  int64_t owed = point->owed;
   const uint8_t *code = cache_address(unit->code) + point->code;
   Instruction instruction;
   for (size_t at = 0; point->kind <= POINT_DIRTY && at < distance; at += instruction.length) {
     decode(graph_decoder(), code + at, MAX_INSTRUCTION_BYTES, &instruction);
-    thread->clock++;
+    owed++;
   }
+  clock_add(thread, owed);
 }

@@ -1,11 +1,14 @@
 // A counter costs one instruction where the flags are dead, three with a free register, and five otherwise.
 #include "engine/translate/counting.h"
 
+#include "engine/calls/code.h"
 #include "engine/counters.h"
+#include "engine/process.h"
 
 enum { OUTSIDE_VERTEX = 2 * MAX_GRAPH_BLOCKS };
 
-static const Register BORROWED = R11;  // the least used, so that nothing waits for it to come back
+static const Register BORROWED = R11,
+                      SECOND_BORROWED = R9;  // the least used, so that nothing waits for them to come back
 
 static const float NEVER_COUNTED = 1e30F;
 
@@ -114,22 +117,46 @@ static void emit_add_through(Emitter *e, Memory total, Register scratch, Memory 
   emit_store(e, total, scratch);
 }
 
-// Adds to the counter, if there is one, and to the clock.
+// The registers that some inserted code works in.
+typedef struct {
+  RegisterSet free, used, borrowed;
+} Scratch;
+
+static Register take_register(Emitter *e, Scratch *scratch) {
+  Register taken = any_register(scratch->free & ~scratch->used);
+  if (taken != NO_REGISTER) {
+    scratch->used |= 1U << taken;
+    return taken;
+  }
+  taken = (scratch->used | scratch->borrowed) >> BORROWED & 1 ? SECOND_BORROWED : BORROWED;
+  scratch->borrowed |= 1U << taken;
+  emit_spill(e, taken);  // to a GS slot: a push would overwrite the red zone
+  return taken;
+}
+
+// Adds to the counter, if there is one, and to whatever adds up instructions.
 static RegisterSet emit_additions(Emitter *e, const Memory *counter, int instructions, RegisterSet dead) {
-  Memory clock = at_gs(offsetof(Thread, clock));
+  Memory totals[2];
+  size_t count = 0;
+  Scratch scratch = {.free = dead};
+  if (instructions && run.keeps_clock) totals[count++] = at_gs(offsetof(Thread, clock));
+  if (instructions && run.follows_calls) {
+    Register node = take_register(e, &scratch);
+    emit_load_32(e, node, running_node());
+    totals[count++] = IN_NODE(node, instructions);
+  }
   RegisterSet flags = instructions ? ALL_FLAGS : OTHER_FLAGS;
   if ((dead & flags) == flags) {
+    scratch.used |= flags;
     if (counter) emit_inc(e, *counter);
-    if (instructions) emit_operate_memory(e, ADD, clock, 8, instructions);
-    return flags;
+    for (size_t i = 0; i < count; i++) emit_operate_memory(e, ADD, totals[i], 8, instructions);
+  } else {
+    Register sum = take_register(e, &scratch);
+    if (counter) emit_add_through(e, *counter, sum, at(sum, 1));
+    for (size_t i = 0; i < count; i++) emit_add_through(e, totals[i], sum, at(sum, instructions));
   }
-  bool borrows = any_register(dead) == NO_REGISTER;
-  Register scratch = borrows ? BORROWED : any_register(dead);
-  if (borrows) emit_spill(e, scratch);  // to a GS slot: a push would overwrite the red zone
-  if (counter) emit_add_through(e, *counter, scratch, at(scratch, 1));
-  if (instructions) emit_add_through(e, clock, scratch, at(scratch, instructions));
-  if (borrows) emit_unspill(e, scratch);
-  return borrows ? 0 : 1U << scratch;
+  emit_restore(e, scratch.borrowed);
+  return scratch.used;
 }
 
 RegisterSet emit_count(Emitter *e, const Arc *arc, RegisterSet dead) {
@@ -151,7 +178,7 @@ void emit_count_until_hot(Assembler *a, uint32_t threshold) {
     emit_operate_memory(e, CMP, counter, 4, (int32_t)threshold);
     close_counter(e);
     emit_branch(e, IF_EQUAL, stubs->at);
-    if (instructions) emit_additions(e, NULL, instructions, dead);
+    if (instructions) emit_additions(e, NULL, instructions, dead | PARKED);
   } else {
     bool borrows = !(dead & 1 << RCX);
     if (borrows) emit_move(e, R11, RCX);
@@ -159,7 +186,7 @@ void emit_count_until_hot(Assembler *a, uint32_t threshold) {
     close_counter(e);
     emit_lea(e, RCX, at(RCX, -(int32_t)threshold));
     emit_jump_if_rcx_zero(e, stubs->at);
-    if (instructions) emit_additions(e, NULL, instructions, 1 << RCX);
+    if (instructions) emit_additions(e, NULL, instructions, 1 << RCX | 1 << R10);
     if (borrows) emit_move(e, RCX, R11);
     if (borrows) emit_move(stubs, RCX, R11);
   }

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "engine/calls/spots.h"
 #include "engine/counters.h"
 #include "engine/measure.h"
 #include "engine/process.h"
@@ -111,8 +112,8 @@ Block *graph_read_block(Graph *graph, TargetAddress address, bool (*ends_before)
   const Instruction *last = block_last(block).instruction;
   if (flow_is_direct(last->flow)) entry_prefetch(block->taken.address);
   block->inlined = last->flow == FLOW_CALL && last->relative == 0;  // it only fetches its own address
-  if (call_measure && last->flow != FLOW_NONE && last->flow < FLOW_RETURN && !block->inlined)
-    block->leaves_function = call_measure->read_transfer(&graph->span, block_last(block));
+  if (run.follows_calls && last->flow != FLOW_NONE && last->flow < FLOW_RETURN && !block->inlined)
+    block->site = spots_site(&graph->span, block_last(block));
   return block;
 }
 

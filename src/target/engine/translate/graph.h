@@ -48,8 +48,8 @@ typedef struct {
   bool guessed;
   // A PLT stub whose work the call before it does.
   bool absorbed;
-  bool leaves_function;  // by its jump, as the measure of calls sees it
-  int16_t owed;          // to the clock, at its start
+  HeapReference site;  // of its call, or of a jump that leaves its function, where calls are followed
+  int16_t owed;        // to the clock, at its start
   bool starts_loop;
   bool entered_dirty;   // code on the way in may use what is dead at its start
   uint16_t uses, held;  // of the parked registers

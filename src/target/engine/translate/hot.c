@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "engine/linux/user_memory.h"
 #include "engine/measure.h"
+#include "engine/process.h"
 #include "engine/translate/arrange.h"
 #include "engine/translate/survey.h"
 
@@ -62,7 +63,7 @@ static void connect(Growth *growth, Copy *copy, Successor *to, float weight) {
 }
 
 static void connect_successors(Growth *growth, Copy *copy, Block *block) {
-  if ((block->flow == FLOW_JUMP || flow_is_conditional(block->flow) || block->inlined) && !block->leaves_function)
+  if ((block->flow == FLOW_JUMP || flow_is_conditional(block->flow) || block->inlined) && !block->site)
     connect(growth, copy, &block->taken, block->arcs[RAW_ARC_TAKEN].weight);
   if (block_continues(block) && block->flow != FLOW_TRAP)
     connect(growth, copy, &block->next, block->arcs[RAW_ARC_NEXT].weight);
@@ -113,7 +114,7 @@ static bool guess_target(Block *block) {
 static bool absorb_plt_stub(Growth *growth, Block *call) {
   if (measures_emit_before) return false;  // it would have no code to insert into
   Block *stub = graph_read_block(growth->graph, call->taken.address, NULL);
-  if (!stub || stub->flow != FLOW_INDIRECT_JUMP || stub->leaves_function) return false;
+  if (!stub || stub->flow != FLOW_INDIRECT_JUMP || stub->site) return false;
   if (stub->count > 2 || (stub->count == 2 && !(stub->instructions[0].traits & TRAIT_NOP)) || !guess_target(stub))
     return false;
   if (stub->taken.address == stub->next.address) return false;  // not bound yet
@@ -153,7 +154,7 @@ static void look_through_calls(Growth *growth) {
   for (Block *block = graph->blocks, *end = block + graph->block_count; block < end; block++) {
     if (block->flow == FLOW_INDIRECT_CALL) guess_target(block);
     if (block->flow != FLOW_CALL || block->inlined || attempt(growth, block, absorb_plt_stub)) continue;
-    if (!call_measure) attempt(growth, block, inline_callee);
+    if (!run.follows_calls) attempt(growth, block, inline_callee);
   }
 }
 

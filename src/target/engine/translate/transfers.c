@@ -4,8 +4,11 @@
 #include <string.h>
 
 #include "engine/cache/lookup.h"
+#include "engine/calls/code.h"
+#include "engine/calls/watchers.h"
 #include "engine/cpu.h"
 #include "engine/measure.h"
+#include "engine/process.h"
 #include "engine/switch.h"
 #include "engine/translate/counting.h"
 #include "engine/translate/operands.h"
@@ -21,10 +24,6 @@ typedef struct {
 
 static Memory kept_return_address(void) { return at_gs(offsetof(Thread, return_address)); }
 static Memory ring_slot(Register index) { return at_gs_array(offsetof(Thread, ring), index); }
-
-void emit_restore(Emitter *e, RegisterSet registers) {
-  for (registers &= ALL_REGISTERS; registers; registers &= registers - 1) emit_unspill(e, any_register(registers));
-}
 
 // Without rorx, only every eighth slot is used.
 static void emit_ring_index(Emitter *e, Register index) {
@@ -71,10 +70,10 @@ static void emit_ring_port(Emitter *e) {
 
 // What a port does once it knows that it is the right one.
 static void emit_port_work(Emitter *e, const Entry *entry, Port port, RegisterSet dead) {
-  if (port >= PORT_LOOKUP) emit_restore_rcx(e, call_measure ? 0 : dead);
+  if (port >= PORT_LOOKUP) emit_restore_rcx(e, watcher_count ? 0 : dead);
   if (port == PORT_CALL_LOOKUP) emit_load(e, SPARE, kept_return_address());
-  if (call_measure)
-    call_measure->emit_port(e, entry, port, dead);
+  if (run.follows_calls)
+    calls_emit_port(e, entry ? &entry->address : NULL, port, dead);
   else if (port_is_call(port))
     emit_ring_port(e);
 }
@@ -137,14 +136,15 @@ void transfers_emit_shared(void) {
   cache.return_miss = e->at;
   emit_keep_rcx(e);
   emit_restore_rcx(e, 0);
-  if (call_measure) call_measure->emit_return_miss(e);
+  if (run.follows_calls) calls_emit_return_miss(e);
   emit_lookup(e);
-  if (call_measure) {
+  if (run.follows_calls) {
     emit_nops(e, -(uintptr_t)e->at % CACHE_LINE);
     cache.measured_return = e->at;
-    call_measure->emit_return(e);
+    calls_emit_return(e);
     emit_push(e, SPARE);
     emit_return(e);
+    calls_emit_shared();
   }
   MEASURES_TELL(cache_flushed, );
 }
@@ -233,8 +233,7 @@ static void assemble_indirect_call(Assembler *a) {
 static void assemble_indirect_jump(Assembler *a) {
   const Block *block = a->block;
   assemble_target_load(a, block_last(block));
-  if (block->leaves_function) call_measure->emit_leaving(a->e, block_last(block));
-  if (call_measure && block_switches_stack(block)) call_measure->emit_jump_on_new_stack(a->e);
+  if (run.follows_calls && block_switches_stack(block)) calls_emit_jump_on_new_stack(a->e);
   emit_lookup(a->e);
 }
 
@@ -262,20 +261,20 @@ static void assemble_return(Assembler *a) {
     memcpy(&popped, last.bytes + last.instruction->length - sizeof popped, sizeof popped);
   // A return just after a load of rsp has no call to pair with, and its stack may be read-only.
   bool paired = !popped && !(block->count > 1 && instruction_switches_stack(block, block->count - 2));
-  if (paired && !call_measure) emit_ring_index(e, SPARE);
+  if (paired && !run.follows_calls) emit_ring_index(e, SPARE);
   CacheAddress pop = e->at;
-  if (call_measure)
+  if (run.follows_calls)
     emit_load(e, TARGET, at(RSP, 0));
   else
     emit_pop(e, TARGET);
   assembler_mark(a, pop, POINT_PROXY, 0);
-  if (call_measure && paired) {
+  if (run.follows_calls && paired) {
     emit_branch(e, ALWAYS, cache.measured_return);
     return;
   }
   if (!paired) {
-    if (call_measure) call_measure->emit_return(e);
-    if (call_measure) call_measure->emit_return_miss(e);
+    if (run.follows_calls) calls_emit_return(e);
+    if (run.follows_calls) calls_emit_return_miss(e);
     if (popped) emit_lea(e, RSP, at(RSP, popped));
     emit_lookup(e);
     return;
@@ -287,6 +286,7 @@ static void assemble_return(Assembler *a) {
 
 void transfer_assemble(Assembler *a) {
   const Block *block = a->block;
+  if (block->site) calls_emit_site(a->e, block->site);
   if (block->flow == FLOW_CALL) {
     assemble_call(a);
   } else if (block->flow == FLOW_RETURN) {

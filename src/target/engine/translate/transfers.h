@@ -14,8 +14,6 @@
 
 #include "engine/translate/assembler.h"
 
-static const Register TARGET = R11, SPARE = R10;
-
 // Writes the routines that Cache names.
 void transfers_emit_shared(void);
 // Points those of them that leave the cache at this engine's code.
@@ -24,9 +22,6 @@ void transfers_bind_shared(void);
 // Goes on to the code written next, with the target's state but for `dead`. For a lookup port, returns the displacement
 // that passes other targets on.
 CacheAddress emit_port(Emitter *e, const Entry *entry, Port port, RegisterSet dead);
-
-// Restores the registers of a set from their spill slots.
-void emit_restore(Emitter *e, RegisterSet registers);
 
 // Writes the current block's last instruction, a call, return or indirect jump, and the way on from there.
 void transfer_assemble(Assembler *a);

@@ -104,6 +104,12 @@ static void process_ending(Thread *thread, bool exits) {
   finish(thread);
 }
 
+// Its records name nodes of the generation that ends.
+static void tree_renewing(Thread *thread) {
+  stream_drain(thread);
+  if (thread->accesses) thread->accesses->paths.tree = NULL;
+}
+
 static void region_changed(Thread *thread, bool at_entry) {
   (void)at_entry;
   stream_drain(thread);
@@ -182,6 +188,7 @@ const Measure *access_measure(void) {
                             .memory_mapped = memory_mapped,
                             .memory_unmapped = memory_unmapped,
                             .region_changed = region_changed,
+                            .tree_renewing = tree_renewing,
                             .emulating = emulating};
   uint32_t wants = plugins_load();
   EACH_PLUGIN(plugin) wants_executions |= plugin->tool.choose || (plugin->tool.wants & CENSUS_EXECUTE);

@@ -1,6 +1,7 @@
 // A record costs a lea and two stores.
 #include "measure/access/appends.h"
 
+#include "engine/calls/code.h"
 #include "engine/translate/transfers.h"
 #include "measure/access/stream.h"
 
@@ -109,6 +110,6 @@ Register emit_append(Emitter *e, const Borrowed *borrowed, const Append *append,
 }
 
 void emit_first_node(Emitter *e, const Borrowed *borrowed) {
-  emit_load_32(e, borrowed->address, at_gs(TREE_MEMORY + offsetof(RawNode, key)));
+  emit_load_32(e, borrowed->address, running_node());
   emit_store_32(e, in_record(borrowed, 0, offsetof(Record, node)), borrowed->address);
 }

@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "engine/calls/shadow.h"
 #include "engine/process.h"
 #include "measure/access/objects.h"
 #include "measure/access/stream_state.h"
-#include "measure/shadow.h"
 #include "raw/tools.h"
 
 enum { MAX_METRICS = 255, FIRST_SLOTS = 1024, FIRST_ITEMS = 64, MAX_ITEMS_AT_ONCE = 4096 };

@@ -83,27 +83,29 @@ static CensusContext context_on(uint32_t number, InstructionNumber place) {
   return (CensusContext)(chunk * WINDOW_BYTES + place % WINDOW_BYTES);
 }
 
-static CalleeId function_of(const RawNode *node) { return edges_callee(key_callee(node->key))->function; }
-
 // Whether it is the dynamic linker's jump to a function that it has just looked up.
-static bool binds(SiteDetail site) {
+static bool binds(const Spot *site) {
   static const uint8_t JUMP_TO_R11[] = {0x41, 0xff, 0xe3};
   CodeFile file;
-  return site.address && !site.is_call && code_map_file(site.address, &file) &&
+  return site->kind == RAW_SPOT_INDIRECT_JUMP && code_map_file(site->address, &file) &&
          strncmp(basename(file.path), "ld-linux", strlen("ld-linux")) == 0 &&
-         memcmp((const void *)site.address, JUMP_TO_R11, sizeof JUMP_TO_R11) == 0;
+         memcmp((const void *)site->address, JUMP_TO_R11, sizeof JUMP_TO_R11) == 0;
 }
 
 // As in the profile, a function's calls to itself stay on its path, and a first call takes no detour.
 static uint32_t add_path(const TreePaths *paths, uint32_t index) {
-  const RawNode *node = &paths->tree->nodes[index];
+  const Tree *tree = paths->tree;
+  const RawNode *node = &tree->cells[index].node;
+  if (node->callee < RAW_FIRST_SPOT) return 0;
+  NodeOffset offset = index * sizeof(RawCell);
   uint32_t caller = paths->of_nodes.items[node->parent];
-  SiteDetail site = edges_site(node->key);
-  if (caller && site.address && function_of(node) == function_of(&paths->tree->nodes[node->parent])) return caller;
-  const Callee *callee = edges_callee(key_callee(node->key));
-  Path path = {caller, site.address ? windows_place(site.address, site.mapping) : 0,
-               windows_place(callee->address, callee->mapping), paths->tree_id, .node = index};
-  if (caller && binds(site)) {
+  const Spot *site = node->site >= RAW_FIRST_SPOT ? spot_of(node->site) : NULL, *callee = spot_of(node->callee);
+  if (caller && site && tree_function(tree, offset) == tree_function(tree, tree_parent(tree, offset))) return caller;
+  if (node->site == RAW_SITE_NONE) return caller;
+  Path path = {caller, site ? windows_place(site->address, site->mapping) : 0,
+               windows_place(callee->address, callee->mapping), tree->generation.tree,
+               .node = tree_number(tree, offset)};
+  if (caller && site && binds(site)) {
     path.caller = path_numbered(caller)->caller;
     path.site = path_numbered(caller)->site;
   }
@@ -118,7 +120,7 @@ static uint32_t add_path(const TreePaths *paths, uint32_t index) {
 // Parents come before their children in a tree, so its paths are added in its own order.
 static uint32_t path_of(TreePaths *paths, NodeOffset node) {
   uint32_t index = node / sizeof(RawNode);
-  if (index >= paths->tree->count) return 0;
+  if (index >= paths->tree->cells->root.count) return 0;
   if (!paths->of_nodes.count) {
     VECTOR_PUSH(&paths->of_nodes, 0);
     memset(&paths->latest, 0, sizeof paths->latest);

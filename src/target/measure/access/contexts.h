@@ -6,8 +6,7 @@
 
 // The paths of one thread's tree. They outlive it.
 typedef struct {
-  const Tree *tree;
-  uint32_t tree_id;
+  const Tree *tree;  // NULL while it is being replaced
   VECTOR(uint32_t) of_nodes;
   struct {
     NodeOffset node;

@@ -26,11 +26,11 @@ CensusBounds objects_bounds(CensusObject object, TargetAddress start, TargetAddr
 
 static CensusObject heap_object(TreePaths *paths, const HeapPath *path) {
   static Map by_allocation;
-  CensusContext allocation = path->tree == paths->tree_id ? contexts_entry(paths, path->node) : 0;
+  NodeOffset node = path->tree == paths->tree->generation.tree ? tree_numbered(paths->tree, path->node) : 0;
+  CensusContext allocation = node ? contexts_entry(paths, node) : 0;
   CensusObject object = (CensusObject)map_get(&by_allocation, allocation);
   if (object) return object;
-  object = objects_new(
-      (Object){CENSUS_HEAP, .tree = path->tree, .node = path->node / sizeof(RawNode), .allocation = allocation});
+  object = objects_new((Object){CENSUS_HEAP, .tree = path->tree, .node = path->node, .allocation = allocation});
   if (allocation) map_put(&by_allocation, allocation, object);
   return object;
 }

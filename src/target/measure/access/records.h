@@ -3,8 +3,8 @@
 
 #include "base/vector.h"
 #include "census/tool.h"
+#include "engine/calls/tree.h"
 #include "measure/access/windows.h"
-#include "measure/tree.h"
 
 enum { MAX_ACCESS_BYTES = 4096 };
 

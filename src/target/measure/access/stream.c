@@ -6,18 +6,18 @@
 #include <sys/mman.h>
 
 #include "base/kernel.h"
+#include "engine/calls/shadow.h"
 #include "engine/lock.h"
 #include "measure/access/batches.h"
 #include "measure/access/data.h"
 #include "measure/access/objects.h"
 #include "measure/access/plugins.h"
-#include "measure/shadow.h"
 
 enum { BUFFER_BYTES = 64 << 10, END_ALIGNMENT = 1 << 8 * (STREAM_FULL_BYTE + 1) };
 enum { MAX_UNDONE = 1024, PATIENCE = 1000 };
 enum { MAPPED_BYTES = ALIGN_UP(BUFFER_BYTES + STREAM_SLACK_BYTES + sizeof(Stream), PAGE) };
 
-static_assert(THREAD_ACCESS_MEMORY + END_ALIGNMENT + MAPPED_BYTES <= THREAD_MEASURE_MEMORY, "the buffer must fit");
+static_assert(THREAD_ACCESS_MEMORY + END_ALIGNMENT + MAPPED_BYTES <= THREAD_TREE, "the buffer must fit");
 
 size_t stream_sharers = 1;
 
@@ -42,15 +42,14 @@ void stream_close(Thread *thread) {
 
 static void follow_tree(Stream *stream) {
   const Tree *tree = path_state(stream->thread)->tree;
-  if (stream->paths.tree_id == tree->id) return;
-  if (stream->paths.tree_id) {
+  if (stream->paths.tree == tree) return;
+  if (stream->paths.of_nodes.count) {
     if (plugin_count) memset(stream->contexts, 0, sizeof stream->contexts);
     data_free(&stream->traffic);
     if (data_is_on()) memset(&stream->traffic, 0, sizeof stream->traffic);
   }
   stream->paths.of_nodes.count = 0;
   stream->paths.tree = tree;
-  stream->paths.tree_id = tree->id;
 }
 
 static void hand_over(Stream *stream, const Record *start, const Record *end) {
@@ -154,8 +153,7 @@ Record *stream_begin_record(Thread *thread, Shape shape, TargetAddress address) 
   if ((uint8_t *)thread->access_cursor >= (uint8_t *)thread->accesses->start + BUFFER_BYTES)
     stream_make_room(thread, 0);
   Record *record = thread->access_cursor;
-  *record =
-      (Record){address, .shape = number_of(thread, shape), .node = (NodeOffset)path_state(thread)->tree->nodes->key};
+  *record = (Record){address, .shape = number_of(thread, shape), .node = room_cells(thread)->root.running};
   return record;
 }
 

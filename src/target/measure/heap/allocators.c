@@ -5,8 +5,8 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "engine/calls/spots.h"
 #include "engine/process.h"
-#include "measure/edges.h"
 #include "measure/heap/level.h"
 
 enum { ARGUMENT_REGISTERS = 6 };
@@ -45,7 +45,7 @@ static Mapped *ask(TargetAddress address) {
     mapped->is_filled |= allocator->fills_file;
     // A library's functions are reached by jumps, which count as calls only where a function is known to start.
     has_hidden |= allocator->kind == RAW_ALLOCATOR_HIDDEN ||
-                  (!is_program && allocator->places[RAW_HEAP_SIZE] && !edges_is_entry(allocator->offset + file.bias));
+                  (!is_program && allocator->places[RAW_HEAP_SIZE] && !spots_is_entry(allocator->offset + file.bias));
     has_found_any |= allocator->places[RAW_HEAP_SIZE] && allocator->kind != RAW_ALLOCATOR_FORWARDS;
   }
   if (level_record()) level_record()->is_followed = allocators_are_found();

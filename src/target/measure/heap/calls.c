@@ -5,9 +5,10 @@
 #include "measure/heap/calls.h"
 
 #include "engine/callout.h"
+#include "engine/calls/shadow.h"
 #include "engine/process.h"
+#include "measure/heap/allocators.h"
 #include "measure/heap/owners.h"
-#include "measure/shadow.h"
 #include "raw/times.h"
 
 enum { LEAST_POOL_BYTES = 256 };
@@ -131,7 +132,7 @@ __attribute__((noinline)) static RawHeapCall *keep_call(Thread *thread, const Op
     kept->roles |= (call->allocator->places[role] != 0) << role;
     kept->arguments[role] = argument(thread, call->allocator, role);
   }
-  __atomic_store_n(&kept->node, call->node / sizeof(RawNode), __ATOMIC_RELEASE);
+  __atomic_store_n(&kept->node, tree_number(path_state(thread)->tree, call->node), __ATOMIC_RELEASE);
   return kept;
 }
 
@@ -185,7 +186,7 @@ __attribute__((noinline)) static void change_heap(Thread *thread, RawAllocatorFo
   owners_end(thread, owner, form == RAW_FORM_DESTROYS_HEAP ? drop_block : NULL);
 }
 
-void heap_calls_enter(Thread *thread, uint32_t reference) {
+static void enter(Thread *thread, uint32_t reference) {
   ThreadHeap *heap = thread->heap;
   const RawAllocator *allocator = heap_pointer(reference);
   if (has_stopped(thread)) return;
@@ -274,7 +275,7 @@ static inline void finish(Thread *thread, OpenCall *call) {
   heap->latest = address;
 }
 
-void heap_calls_return(Thread *thread, TargetAddress rsp) {
+static void returned(Thread *thread, TargetAddress rsp) {
   ThreadHeap *heap = thread->heap;
   for (size_t i = heap->open_count; i-- > 0;) {
     OpenCall *call = &heap->open[i];
@@ -282,6 +283,20 @@ void heap_calls_return(Thread *thread, TargetAddress rsp) {
     heap->open_count = i;
     if (!has_stopped(thread)) finish(thread, call);
     return;
+  }
+}
+
+static uint32_t watches(TargetAddress address, const CodeSpan *span) {
+  return heap_reference(allocators_at(address, span));
+}
+
+const Watcher HEAP_WATCHER = {watches, enter, .returned = returned};
+
+void heap_calls_move(Thread *thread, const Map *moved) {
+  ThreadHeap *heap = thread->heap;
+  for (OpenCall *call = heap->open; call < heap->open + heap->open_count; call++) {
+    call->node = (NodeOffset)map_get(moved, call->node);
+    if (!call->node) call->node = path_state(thread)->top->node;  // it has ended, or is on a suspended stack
   }
 }
 

@@ -1,6 +1,7 @@
 // Turns the calls of allocators into blocks that come and go. Safe in a callout.
 #pragma once
 
+#include "engine/calls/watchers.h"
 #include "measure/heap/blocks.h"
 #include "measure/heap/sites.h"
 
@@ -37,9 +38,10 @@ typedef struct {
   size_t exec_depth;  // of that call's frame
 } ThreadHeap;
 
-// As in CallInterceptor.
-void heap_calls_enter(Thread *thread, uint32_t reference);
-void heap_calls_return(Thread *thread, TargetAddress rsp);
+// Its answer for a function is a reference to the RawAllocator.
+extern const Watcher HEAP_WATCHER;
+// As Measure.tree_renewed.
+void heap_calls_move(Thread *thread, const Map *moved);
 
 // Completes the table of blocks, for a scan or for another thread.
 void heap_calls_settle(Thread *thread);

@@ -4,14 +4,13 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "engine/calls/shadow.h"
 #include "engine/process.h"
 #include "measure/heap/allocators.h"
 #include "measure/heap/calls.h"
 #include "measure/heap/leaks.h"
 #include "measure/heap/mappings.h"
 #include "measure/heap/roots.h"
-#include "measure/paths.h"
-#include "measure/shadow.h"
 
 const HeapObserver *heap_observer;
 HeapSharing heap_sharing = {.forks = 1};
@@ -83,11 +82,10 @@ static void process_execing(Thread *thread) {
 static bool works_for_allocator(Thread *thread) {
   if (heap_calls_are_open(thread)) return true;
   const PathState *state = path_state(thread);
-  const RawNode *node = tree_node(state->tree, state->top->node);
+  NodeOffset node = state->top->node;
   for (int callers = 0; callers < 2; callers++) {
-    if (!node->parent) return false;
-    node = &state->tree->nodes[node->parent];
-    if (!key_callee(node->key) || !allocators_fill_mapping(edges_callee(key_callee(node->key))->mapping)) return false;
+    node = tree_parent(state->tree, node);
+    if (!node || !allocators_fill_mapping(spot_of(tree_node(state->tree, node)->callee)->mapping)) return false;
   }
   return true;
 }
@@ -101,21 +99,17 @@ static void memory_unmapped(Thread *thread, TargetAddress start, size_t size) {
   mappings_remove(start, start + size);
 }
 
-static uint32_t intercepts(TargetAddress address, const CodeSpan *span) {
-  return heap_reference(allocators_at(address, span));
-}
-
 const Measure *heap_measure(void) {
-  static const CallInterceptor interceptor = {intercepts, heap_calls_enter, heap_calls_return};
   static const Measure measure = {.thread_cloned = thread_cloned,
                                   .thread_started = thread_started,
                                   .thread_lost = thread_lost,
                                   .thread_forked = thread_forked,
                                   .thread_ended = thread_ended,
+                                  .tree_renewed = heap_calls_move,
                                   .process_ending = process_ending,
                                   .process_execing = process_execing,
                                   .memory_mapped = memory_mapped,
                                   .memory_unmapped = memory_unmapped};
-  call_interceptor = &interceptor;
+  watchers_add(&HEAP_WATCHER);
   return &measure;
 }

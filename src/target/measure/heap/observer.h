@@ -1,14 +1,14 @@
 // What another measure may hear of the heap.
 #pragma once
 
+#include "engine/calls/tree.h"
 #include "engine/thread.h"
-#include "measure/tree.h"
 
 // A call path that allocates, in one thread. It lasts as long as the address space, and a forked child inherits it.
 typedef struct {
-  uint32_t tree;    // the id of the allocating thread's tree
-  NodeOffset node;  // the allocator's own node there
-  void *observed;   // the observer's, at first NULL
+  uint32_t tree;   // the id of the allocating thread's tree
+  uint32_t node;   // the number of the allocator's own node there
+  void *observed;  // the observer's, at first NULL
 } HeapPath;
 
 typedef struct {

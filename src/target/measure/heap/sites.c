@@ -3,10 +3,12 @@
 
 #include <sys/param.h>
 
+#include "base/arena.h"
 #include "base/memory.h"
 #include "engine/callout.h"
+#include "engine/calls/shadow.h"
 #include "engine/process.h"
-#include "measure/shadow.h"
+#include "measure/heap/allocators.h"
 #include "raw/regions.h"
 
 enum { FIRST_BATCH = 4, MAX_BATCH = 256, CALLS_AT_ONCE = 16 };
@@ -18,7 +20,7 @@ static void add_room(Thread *thread, struct ItemRoom *room, RawHeapItemKind kind
   RawHeapItems *record = raw_writer_reserve(&raw, RAW_HEAP_ITEMS, size);
   record->kind = kind;
   record->heap = level_record()->id;
-  record->tree = path_state(thread)->tree->id;
+  record->tree = path_state(thread)->tree->generation.tree;
   raw_writer_publish(&raw, &record->record, size);
   room->next = (uint8_t *)(record + 1);
   room->end = (uint8_t *)record + size;
@@ -33,9 +35,13 @@ static void *new_item(Thread *thread, HeapRoom *rooms, RawHeapItemKind kind, siz
 }
 
 static bool is_called_for_buffer(const Tree *tree, NodeOffset node) {
-  uint32_t parent = tree_node(tree, node)->parent;
-  CalleeId caller = parent ? key_callee(tree->nodes[parent].key) : 0;
-  const RawAllocator *known = caller ? heap_pointer(edges_callee(caller)->interception) : NULL;
+  NodeOffset parent = tree_parent(tree, node);
+  TargetAddress caller = parent ? spot_of(tree_node(tree, parent)->callee)->address : 0;
+  CodeSpan span;
+  const RawAllocator *known =
+      caller && spot_of(tree_node(tree, parent)->callee)->watches && !code_map_span(caller, &span)
+          ? allocators_at(caller, &span)
+          : NULL;
   return known && known->kind == RAW_ALLOCATOR_BUFFERS;
 }
 
@@ -44,20 +50,20 @@ __attribute__((noinline)) static HeapSite *new_site(Thread *thread, HeapRoom *ro
   Tree *tree = path_state(thread)->tree;
   callout_lock(thread);
   HeapSite *site = arena_allocate(&arena, sizeof *site);
-  site->path = (HeapPath){.tree = tree->id, .node = node};
+  site->path = (HeapPath){.tree = tree->generation.tree, .node = tree_number(tree, node)};
   site->holds_no_pointers = is_called_for_buffer(tree, node);
   if (thread->record && thread->region != RAW_REGION_UNCOUNTED) {
     site->forks = heap_sharing.forks;
     site->figures = new_item(thread, room, RAW_HEAP_SITES, sizeof *site->figures);
-    __atomic_store_n(&site->figures->node, node / sizeof(RawNode), __ATOMIC_RELEASE);
+    __atomic_store_n(&site->figures->node, site->path.node, __ATOMIC_RELEASE);
   }
-  tree_keep(tree, node, subject, heap_reference(site));
+  tree_keep(tree, node, subject, site);
   callout_unlock(thread);
   return site;
 }
 
 HeapSite *sites_find(Thread *thread, HeapRoom *room, NodeOffset node, const RawAllocator *allocator) {
-  HeapSite *site = heap_pointer(tree_recall(path_state(thread)->tree, node, heap_reference(allocator)));
+  HeapSite *site = tree_recall(path_state(thread)->tree, node, heap_reference(allocator));
   return site ? site : new_site(thread, room, node, heap_reference(allocator));
 }
 
@@ -99,7 +105,7 @@ void site_note_bad_free(HeapSite *site, unsigned kind, TargetAddress address, co
   site->figures->bad_frees[kind].first = address;
   if (!origin) return;
   site->figures->origin_tree = origin->path.tree;
-  site->figures->origin_node = origin->path.node / sizeof(RawNode);
+  site->figures->origin_node = origin->path.node;
 }
 
 static uint32_t take_calls(Thread *thread) {

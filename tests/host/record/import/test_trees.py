@@ -1,7 +1,7 @@
 """Call trees that lag, run ahead or are damaged still add up to the flat count."""
 import pytest
 
-from raw_builder import CALL, LEAF_CODE, NOP, RET, SAMPLE_SOURCE, SIGNAL, START, Log, Raw
+from raw_builder import CALL_SPOT, ENTRY_SPOT, LEAF_CODE, NOP, RET, SAMPLE_SOURCE, SIGNAL, START, Log, Raw
 
 FLAT = 100
 
@@ -17,11 +17,11 @@ def imported(census, build):
         main = leaf + len(LEAF_CODE)
         log = Log(raw, program.name, program)
         mapping = log.file(program, start)
-        edges = {"start": log.edge(START, mapping, 0, main), "call": log.edge(CALL, mapping, main, leaf),
-                 "signal": log.edge(SIGNAL, mapping, 0, leaf), "lost": 9999}
+        spots = {10: (ENTRY_SPOT, main), 11: (CALL_SPOT, main), 12: (ENTRY_SPOT, leaf)}
+        edges = {"start": (START, 10), "call": (11, 12), "signal": (SIGNAL, 12), "lost": (11, 9999)}
         log.run_code(NOP + RET, FLAT // 2, main, mapping)
         if nodes is not None:
-            log.tree([(parent, edges[edge], *counts) for parent, edge, *counts in nodes], running)
+            log.tree(mapping, spots, [(parent, *edges[edge], *counts) for parent, edge, *counts in nodes], running)
         raw.save(census, polls)
         rows = census.rows("path", "--top", top)
         return {" ".join(row["path"]): (row["calls"], row["instructions"]) for row in rows}
@@ -55,4 +55,4 @@ def test_damage_is_reported(census, imported, node):
 def test_a_path_of_any_depth_is_bounded(imported):
     nodes = [(0, "start", 1, 0)] + [(index, "signal", 0, 0) for index in range(1, 5000)]
     (path, cost), = imported(nodes, len(nodes), top=1).items()
-    assert (len(path.split()), cost) == (8192, (0, FLAT))
+    assert (path.split()[8184:], cost) == (["[truncated]"] + ["[signal]", "leaf"] * 3, (0, FLAT))

@@ -56,9 +56,7 @@ def assert_finds_the_leaks(census):
     assert heap["totals"]["lost_bytes"] == sum(lost.values()) and heap["warnings"] == []
 
 
-@pytest.mark.parametrize("flags", [
-    pytest.param([], marks=pytest.mark.xfail(reason="the starts of its functions are not known, which is a gap")),
-    ["-static"]], ids=["dynamic", "static"])
+@pytest.mark.parametrize("flags", [[], ["-static"]], ids=["dynamic", "static"])
 def test_musl(flags, census):
     (census.folder / "all.c").write_text(PRELUDE + program_of(MUSL, ""))
     for source, check in ("all.c", lambda: assert_each_counts_once(census, MUSL)), \

@@ -34,16 +34,6 @@ static void pack_counts(Packer *packer, const CountWriter *counts) {
   pack_bytes(packer, counts->packer.items, counts->packer.count);
 }
 
-// By rising index and without repeats, they take half the room, here and in memory.
-static void put_in_order(CountWriter *counts, Sums *sums) {
-  for (CountReader reader = counts_written(counts); counts_next(&reader);) sums_add(sums, reader.count);
-  sums_pack(sums);
-  VECTOR_FREE(&counts->packer);
-  pack_bytes(&counts->packer, sums->writer.packer.items, sums->writer.packer.count);
-  counts->index = sums->writer.index;
-  sums->writer.packer.count = sums->writer.index = 0;
-}
-
 Packer digest_pack(DigestProgress *progress, const Spaces *spaces, Ledger *ledger, const uint32_t *scopes,
                    size_t count) {
   Packer packer = {0};
@@ -53,9 +43,13 @@ Packer digest_pack(DigestProgress *progress, const Spaces *spaces, Ledger *ledge
   Sums sums = sums_new(ledger->pieces->all.count);
   for (size_t i = 0; i < count; i++) {
     LedgerScope *scope = &ledger->scopes.items[scopes[i]];
-    put_in_order(&scope->pieces, &sums);
+    // By rising index and without repeats, they take half the room.
+    for (PieceReader reader = ledger_read_pieces(ledger, scope); ledger_next_piece(&reader);)
+      sums_add(&sums, reader.counts.count);
+    sums_pack(&sums);
     pack_number(&packer, scope->region);
-    pack_counts(&packer, &scope->pieces);
+    pack_counts(&packer, &sums.writer);
+    sums.writer.packer.count = sums.writer.index = 0;
     pack_counts(&packer, &scope->tallies);
   }
   sums_free(&sums);
@@ -137,6 +131,11 @@ static void restore_list(Restorer *restorer, void (*restore_item)(Restorer *)) {
     restore_item(restorer);
 }
 
+static void count_piece(Ledger *ledger, LedgerScope *scope, Count count) {
+  (void)scope;
+  ledger_count_piece(ledger, count);
+}
+
 static void restore_counts(Restorer *restorer, LedgerScope *scope, const Indexes *indexes,
                            void (*add)(Ledger *, LedgerScope *, Count)) {
   size_t size = unpack_number(&restorer->unpacker);
@@ -158,7 +157,8 @@ static void restore(Restorer *restorer, Packed digest) {
   for (uint64_t left = unpack_number(&threads); has_more(unpacker, &left);) {
     uint32_t thread = (uint32_t)unpack_number(&threads), region = (uint32_t)unpack_number(unpacker);
     LedgerScope *scope = ledger_scope(restorer->ledger, thread, region);
-    restore_counts(restorer, scope, &restorer->piece_indexes, ledger_count_piece);
+    restore_counts(restorer, scope, &restorer->piece_indexes, count_piece);
+    ledger_give_pieces(restorer->ledger, scope);
     restore_counts(restorer, scope, &restorer->tally_indexes, ledger_count_tally);
   }
 }

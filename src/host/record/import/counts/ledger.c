@@ -153,11 +153,15 @@ static void count_piece(Fold *fold, uint32_t index, uint64_t executions, uint64_
   if (!is_credible(fold, executions, piece->instruction_count, &fold->ledger->instructions)) return;
   piece->ran = true;
   if (!flow_is_conditional(piece->flow)) taken = 0;
-  counts_append(&fold->scope->pieces, (Count){index, executions, taken < executions ? taken : executions});
+  counts_append(&fold->ledger->counted, (Count){index, executions, taken < executions ? taken : executions});
 }
 
-void ledger_count_piece(Ledger *ledger, LedgerScope *scope, Count count) {
-  count_piece(&(Fold){.ledger = ledger, .scope = scope}, count.index, count.count, count.taken);
+void ledger_count_piece(Ledger *ledger, Count count) {
+  count_piece(&(Fold){.ledger = ledger}, count.index, count.count, count.taken);
+}
+
+void ledger_give_pieces(Ledger *ledger, LedgerScope *scope) {
+  if (ledger->counted.packer.count) VECTOR_PUSH(&scope->pieces, counts_spill(&ledger->counted, ledger->spill));
 }
 
 void ledger_count_tally(Ledger *ledger, LedgerScope *scope, Count count) {
@@ -285,6 +289,7 @@ void ledger_fold(Ledger *ledger, uint32_t log, uint32_t thread, uint32_t region,
       .ledger = ledger, .scope = ledger_scope(ledger, thread, region), .lookup = {.ledger = ledger, .log = log}};
   sort_out(&fold, counts, count);
   fold_units(&fold);
+  ledger_give_pieces(ledger, fold.scope);
   VECTOR_FREE(&fold.units);
   VECTOR_FREE(&fold.cuts);
 }
@@ -293,6 +298,7 @@ void ledger_close(Ledger *ledger) {
   VECTOR_EACH(log, &ledger->logs) VECTOR_FREE(&log->meanings);
   VECTOR_FREE(&ledger->logs);
   graphs_free(&ledger->graphs);
+  VECTOR_FREE(&ledger->counted.packer);
   map_free(&ledger->tally_numbers);
   map_free(&ledger->scope_numbers);
 }
@@ -300,7 +306,7 @@ void ledger_close(Ledger *ledger) {
 void ledger_free(Ledger *ledger) {
   ledger_close(ledger);
   VECTOR_EACH(scope, &ledger->scopes) {
-    VECTOR_FREE(&scope->pieces.packer);
+    VECTOR_FREE(&scope->pieces);
     VECTOR_FREE(&scope->tallies.packer);
   }
   VECTOR_FREE(&ledger->scopes);

@@ -13,7 +13,8 @@ typedef struct {
 // What one thread counted in one region. Indexes are those of pieces and of the ledger's tallies, and may repeat.
 typedef struct {
   uint32_t thread, region;  // as in RawTenancy
-  CountWriter pieces, tallies;
+  VECTOR(Packed) pieces;    // in the spill
+  CountWriter tallies;
 } LedgerScope;
 
 typedef enum { MEANS_UNIT, MEANS_CUT, MEANS_TALLY } MeaningKind;
@@ -42,10 +43,11 @@ typedef struct {
   uint32_t counter_limit;  // above all that have a meaning
 } LedgerLog;
 
-// Start with a zeroed one, and set the reader and the pieces.
+// Start with a zeroed one, and set the first three.
 typedef struct {
   RawReader *reader;
   Pieces *pieces;
+  Spill *spill;
   Graphs graphs;
   VECTOR(LedgerLog) logs;
   VECTOR(Tally) tallies;
@@ -53,6 +55,7 @@ typedef struct {
   Map tally_numbers, scope_numbers;  // each gives an index plus one
   uint64_t instructions, tallied;    // so far
   GraphFlow flow;
+  CountWriter counted;  // the pieces that no scope has yet
 } Ledger;
 
 void ledger_add_unit(Ledger *ledger, uint32_t log, const RawUnit *unit, Location base);
@@ -71,8 +74,32 @@ void ledger_fold(Ledger *ledger, uint32_t log, uint32_t thread, uint32_t region,
 
 // For counts that were folded before. The scope is valid until another is added.
 LedgerScope *ledger_scope(Ledger *ledger, uint32_t thread, uint32_t region);
-void ledger_count_piece(Ledger *ledger, LedgerScope *scope, Count count);
+void ledger_count_piece(Ledger *ledger, Count count);
+// Gives the scope the pieces that were counted since the last call.
+void ledger_give_pieces(Ledger *ledger, LedgerScope *scope);
 void ledger_count_tally(Ledger *ledger, LedgerScope *scope, Count count);
+
+// for (PieceReader reader = ledger_read_pieces(ledger, scope); ledger_next_piece(&reader);) use(reader.counts.count);
+typedef struct {
+  const Ledger *ledger;
+  const LedgerScope *scope;
+  size_t next_part;
+  CountReader counts;
+} PieceReader;
+
+static inline bool ledger_next_piece(PieceReader *reader) {
+  while (!counts_next(&reader->counts)) {
+    const Packed *parts = reader->scope->pieces.items;
+    if (reader->next_part) spill_done_with(reader->ledger->spill, parts[reader->next_part - 1]);
+    if (reader->next_part == reader->scope->pieces.count) return false;
+    reader->counts = counts_read(parts[reader->next_part++]);
+  }
+  return true;
+}
+
+static inline PieceReader ledger_read_pieces(const Ledger *ledger, const LedgerScope *scope) {
+  return (PieceReader){.ledger = ledger, .scope = scope};
+}
 
 // Frees all but the tallies and the scopes.
 void ledger_close(Ledger *ledger);

@@ -11,8 +11,10 @@ enum { BYTES_PER_WORKER = 1 << 20 };
 static size_t useful_workers(const Ledger *ledger) {
   size_t total = 0, largest = 0;
   VECTOR_EACH(scope, &ledger->scopes) {
-    total += scope->pieces.packer.count;
-    if (scope->pieces.packer.count > largest) largest = scope->pieces.packer.count;
+    size_t size = 0;
+    VECTOR_EACH(part, &scope->pieces) size += part->size;
+    total += size;
+    if (size > largest) largest = size;
   }
   return 1 + (total - largest) / BYTES_PER_WORKER;
 }
@@ -44,11 +46,12 @@ static void split_scopes(void *argument) {
   uint64_t *balances = memory_zeroed(work->atoms->all.count, sizeof *balances);
   VECTOR(uint32_t) touched = {0};
   for (size_t scope; take_scope(work->ledger, &work->next_scope, &scope); touched.count = 0) {
-    for (CountReader reader = counts_written(&work->ledger->scopes.items[scope].pieces); counts_next(&reader);) {
-      if (!(work->has_joint[reader.count.index / 8] >> reader.count.index % 8 & 1)) continue;
-      Joints joints = work->joints[reader.count.index];
-      balances[joints.start] += reader.count.count;
-      balances[joints.end] -= reader.count.count;
+    for (PieceReader reader = ledger_read_pieces(work->ledger, &work->ledger->scopes.items[scope]);
+         ledger_next_piece(&reader);) {
+      if (!(work->has_joint[reader.counts.count.index / 8] >> reader.counts.count.index % 8 & 1)) continue;
+      Joints joints = work->joints[reader.counts.count.index];
+      balances[joints.start] += reader.counts.count.count;
+      balances[joints.end] -= reader.counts.count.count;
       VECTOR_PUSH(&touched, joints.start);
       VECTOR_PUSH(&touched, joints.end);
     }
@@ -89,7 +92,7 @@ typedef struct {
   Shares *shares;          // of each piece
   VECTOR(uint32_t) lists;  // each ends with PROFILE_NONE, and the first is empty
   size_t next_scope;
-  pthread_mutex_t arena_lock;
+  pthread_mutex_t spill_lock;
 } Recounting;
 
 static void find_shares(Recounting *work, const Atoms *atoms, const uint32_t *blocks_of_atoms) {
@@ -118,26 +121,25 @@ static void recount_scopes(void *argument) {
   Recounting *work = argument;
   Sums sums = sums_new(work->profile->blocks.count);
   for (size_t scope; take_scope(work->ledger, &work->next_scope, &scope);) {
-    CountWriter *pieces = &work->ledger->scopes.items[scope].pieces;
-    for (CountReader reader = counts_written(pieces); counts_next(&reader);) {
-      Shares shares = work->shares[reader.count.index];
-      uint64_t executions = reader.count.count;
-      sums_add(&sums, (Count){shares.last_block, executions * shares.starts_last_block, reader.count.taken});
+    for (PieceReader reader = ledger_read_pieces(work->ledger, &work->ledger->scopes.items[scope]);
+         ledger_next_piece(&reader);) {
+      Shares shares = work->shares[reader.counts.count.index];
+      uint64_t executions = reader.counts.count.count;
+      sums_add(&sums, (Count){shares.last_block, executions * shares.starts_last_block, reader.counts.count.taken});
       for (const uint32_t *block = work->lists.items + shares.other_blocks; *block != PROFILE_NONE; block++)
         sums_add(&sums, (Count){*block, executions, 0});
     }
-    VECTOR_FREE(&pieces->packer);
     sums_pack(&sums);
-    pthread_mutex_lock(&work->arena_lock);
-    work->counts[scope] = counts_keep(&sums.writer, &work->profile->arena);
-    pthread_mutex_unlock(&work->arena_lock);
+    pthread_mutex_lock(&work->spill_lock);
+    work->counts[scope] = counts_spill(&sums.writer, &work->profile->spill);
+    pthread_mutex_unlock(&work->spill_lock);
   }
   sums_free(&sums);
 }
 
 void recount_blocks(Ledger *ledger, const Atoms *atoms, const uint32_t *blocks_of_atoms, Profile *profile,
                     Packed *counts) {
-  Recounting work = {ledger, profile, counts, .arena_lock = PTHREAD_MUTEX_INITIALIZER};
+  Recounting work = {ledger, profile, counts, .spill_lock = PTHREAD_MUTEX_INITIALIZER};
   find_shares(&work, atoms, blocks_of_atoms);
   job_share(recount_scopes, &work, useful_workers(ledger));
   free(work.shares);

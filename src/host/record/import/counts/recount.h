@@ -8,6 +8,6 @@
 // Unjoins the atoms that ran unequally often in some scope.
 void recount_split_atoms(const Ledger *ledger, Atoms *atoms);
 
-// Restates each scope's counts by block, in the profile's arena, and frees those in the ledger.
+// Restates each scope's counts by block, in the profile's spill.
 void recount_blocks(Ledger *ledger, const Atoms *atoms, const uint32_t *blocks_of_atoms, Profile *profile,
                     Packed *counts);

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "import/measures/bad_frees.h"
-#include "import/paths/node_places.h"
+#include "import/paths/trees.h"
 #include "profile/heap.h"
 #include "profile/paths.h"
 
@@ -32,7 +32,7 @@ typedef struct {
   Profile *profile;
   Warnings *warnings;
   RawClock clock;
-  NodePlaces places;
+  const Trees *trees;
   Map heaps;                   // by id, to an index plus one
   TraceWriter *traces;         // by scope
   VECTOR(PeakChange) changes;  // by site
@@ -119,19 +119,19 @@ static HeapFigures figures_of(const RawHeapSite *raw, bool is_scanned) {
   return figures;
 }
 
-static void export_bad_frees(Export *export, const RawHeapSite *raw, ProfileNodeId place) {
+static void export_bad_frees(Export *export, const RawHeapSite *raw, NodePlace place) {
   static const BadFreeKind kinds[] = {[RAW_DOUBLE_FREE] = BAD_FREE_DOUBLE, [RAW_WILD_FREE] = BAD_FREE_WILD};
   for (size_t kind = 0; kind < RAW_BAD_FREE_KINDS; kind++) {
     if (!raw->bad_frees[kind].count) continue;
     uint32_t origin =
-        kind == RAW_DOUBLE_FREE ? node_places_find(&export->places, raw->origin_tree, raw->origin_node).node : 0;
+        kind == RAW_DOUBLE_FREE ? trees_find_place(export->trees, raw->origin_tree, raw->origin_node).node : 0;
     VECTOR_PUSH(&export->profile->bad_frees,
                 (ProfileBadFree){place.scope, place.node, kinds[kind], MIN(raw->bad_frees[kind].count, MAX_FIGURE),
                                  raw->bad_frees[kind].first, origin});
   }
 }
 
-static void export_site(Export *export, uint32_t heap_index, const RawHeapSite *raw, ProfileNodeId place) {
+static void export_site(Export *export, uint32_t heap_index, const RawHeapSite *raw, NodePlace place) {
   ProfileHeap *heap = &export->profile->heaps.items[heap_index];
   if (!is_sound(raw)) {
     raw_reader_note_damage(export->tasks->reader, "an allocation site is overwritten");
@@ -146,7 +146,7 @@ static void export_site(Export *export, uint32_t heap_index, const RawHeapSite *
   VECTOR_PUSH(&export->changes, (PeakChange){raw->peak_seen, raw->since_peak});
 }
 
-static void export_call(Export *export, const RawHeapCall *raw, ProfileNodeId place) {
+static void export_call(Export *export, const RawHeapCall *raw, NodePlace place) {
   if (place.scope == PROFILE_NONE) return;
   HeapCall call = {place.node, raw->roles % (1 << HEAP_ROLES), ns_since_start(export, raw->reading),
                    .result = raw->result};
@@ -165,7 +165,7 @@ static void export_items(Export *export, const HeapPart *part) {
     const void *item = export->buffer.items + at;
     uint32_t node = *(const uint32_t *)item;
     if (!node) break;
-    ProfileNodeId place = node_places_find(&export->places, head->tree, node);
+    NodePlace place = trees_find_place(export->trees, head->tree, node);
     if (head->kind == RAW_HEAP_SITES)
       export_site(export, (uint32_t)heap - 1, item, place);
     else
@@ -204,10 +204,10 @@ static void complete_samples(Profile *profile) {
   free(live_bytes);
 }
 
-void allocations_export(const Allocations *allocations, const Ledger *ledger, const Trees *trees, const Tasks *tasks,
-                        Profile *profile, Warnings *warnings) {
+void allocations_export(const Allocations *allocations, const Trees *trees, const Tasks *tasks, Profile *profile,
+                        Warnings *warnings) {
   if (!allocations->heaps.count || !profile_has_paths(profile)) return;
-  Export export = {.places = node_places_index(trees, ledger),
+  Export export = {.trees = trees,
                    .tasks = tasks,
                    .profile = profile,
                    .warnings = warnings,
@@ -228,7 +228,6 @@ void allocations_export(const Allocations *allocations, const Ledger *ledger, co
     warnings_add_gap(warnings, 0, ASPECT_ALLOCATIONS,
                      "--no-children left the heaps of children unseen; to gate one process, record them all and choose "
                      "it with --process");
-  node_places_free(&export.places);
   map_free(&export.heaps);
   free(export.traces);
   VECTOR_FREE(&export.changes);

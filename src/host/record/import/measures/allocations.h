@@ -1,7 +1,6 @@
 // Puts the heaps of the raw file into the profile, with their sites and kept calls.
 #pragma once
 
-#include "import/counts/ledger.h"
 #include "import/paths/trees.h"
 #include "import/tasks.h"
 #include "raw/heap.h"
@@ -19,6 +18,6 @@ typedef struct {
 
 void allocations_add(Allocations *allocations, uint64_t offset, const RawRecord *record);
 // The profile must have its scopes, in the order of the ledger's, and its paths.
-void allocations_export(const Allocations *allocations, const Ledger *ledger, const Trees *trees, const Tasks *tasks,
-                        Profile *profile, Warnings *warnings);
+void allocations_export(const Allocations *allocations, const Trees *trees, const Tasks *tasks, Profile *profile,
+                        Warnings *warnings);
 void allocations_free(Allocations *allocations);

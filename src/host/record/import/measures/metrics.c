@@ -9,7 +9,7 @@
 typedef struct {
   Profile *profile;
   const Tasks *tasks;
-  NodePlaces places;
+  const Trees *trees;
   Contexts result;
   Map metrics, contexts, objects;
   Map equal_objects;      // the same, from a hash
@@ -60,7 +60,7 @@ static void export_metric(Export *export, RawMetric *raw) {
 }
 
 static void export_context(Export *export, Functions *functions, const DraftContext *draft) {
-  ProfileNodeId place = node_places_find(&export->places, draft->tree, draft->node);
+  NodePlace place = trees_find_place(export->trees, draft->tree, draft->node);
   if (place.scope == PROFILE_NONE || !place.node) return;
   Context context = {draft->is_stored ? draft->id : 0, place.scope, .node = place.node};
   context.function = functions_find_exported(functions, draft->location, &context.address);
@@ -78,7 +78,7 @@ static void export_object(Export *export, const RawObject *raw) {
   Profile *profile = export->profile;
   ProfileObject object = {raw->kind <= OBJECT_STACK ? raw->kind : OBJECT_UNKNOWN, .thread = PROFILE_NONE};
   const char *name = raw->strings, *module = name + strlen(name) + 1;
-  if (raw->kind == OBJECT_HEAP) object.node = node_places_find(&export->places, raw->tree, raw->node).node;
+  if (raw->kind == OBJECT_HEAP) object.node = trees_find_place(export->trees, raw->tree, raw->node).node;
   if (raw->kind == OBJECT_STACK) object.thread = index_of(&export->tasks->thread_numbers, (uint32_t)raw->thread);
   const uint64_t words[] = {object.kind,  object.node, object.thread,
                             raw->address, raw->size,   hash_bytes(name, strlen(name) + 1 + strlen(module))};
@@ -113,11 +113,10 @@ static void export_charges(Export *export, const MetricPart *part) {
   free(record);
 }
 
-void metrics_export(const Metrics *metrics, const Ledger *ledger, const Trees *trees, const Tasks *tasks,
-                    Functions *functions) {
+void metrics_export(const Metrics *metrics, const Trees *trees, const Tasks *tasks, Functions *functions) {
   Profile *profile = functions->sources.profile;
   if (!(metrics->metrics.count || metrics->contexts.count) || !profile_has_paths(profile)) return;
-  Export export = {profile, tasks, .places = node_places_index(trees, ledger)};
+  Export export = {profile, tasks, .trees = trees};
   VECTOR_EACH(part, &metrics->metrics) {
     RawMetric raw;
     raw_reader_copy(tasks->reader, part->offset, &raw, sizeof raw);
@@ -128,7 +127,6 @@ void metrics_export(const Metrics *metrics, const Ledger *ledger, const Trees *t
   VECTOR_EACH(part, &metrics->charges) export_charges(&export, part);
   contexts_store(profile, &export.result);
   contexts_free(&export.result);
-  node_places_free(&export.places);
   map_free(&export.metrics);
   map_free(&export.contexts);
   map_free(&export.objects);

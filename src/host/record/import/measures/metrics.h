@@ -2,7 +2,7 @@
 #pragma once
 
 #include "import/names/functions.h"
-#include "import/paths/node_places.h"
+#include "import/paths/trees.h"
 #include "import/tasks.h"
 #include "raw/tools.h"
 
@@ -28,6 +28,5 @@ typedef struct {
 // Takes any of the records of raw/tools.h.
 void metrics_add(Metrics *metrics, Spaces *spaces, uint32_t log, uint64_t offset, const RawRecord *record);
 // The call paths must have been exported.
-void metrics_export(const Metrics *metrics, const Ledger *ledger, const Trees *trees, const Tasks *tasks,
-                    Functions *functions);
+void metrics_export(const Metrics *metrics, const Trees *trees, const Tasks *tasks, Functions *functions);
 void metrics_free(Metrics *metrics);

@@ -4,22 +4,28 @@
 #include <string.h>
 
 #include "binary/flow/flow.h"
+#include "import/paths/tree_reader.h"
 #include "x86/decode.h"
 
-void probed_add_scopes(const Trees *trees, Ledger *ledger) {
-  VECTOR_EACH(tree, &trees->all) ledger_scope(ledger, tree->thread, tree->region);
+void probed_add_scopes(Trees *trees, Ledger *ledger) {
+  TreeReader reader = {0};
+  VECTOR_EACH(generation, &trees->all) {
+    ledger_scope(ledger, generation->of.thread, 0);
+    for (tree_reader_open(&reader, trees, generation); tree_reader_next(&reader);) continue;  // for its steps
+  }
+  tree_reader_free(&reader);
 }
 
 void probed_mark_spaces(const Trees *trees, const Pieces *pieces, Spaces *spaces) {
-  VECTOR_EACH(edge, &trees->edges) {
-    if (edge->callee.space != PROFILE_NONE) spaces->all.items[edge->callee.space].has_probes = true;
+  VECTOR_EACH(step, &trees->steps) {
+    if (step->callee.space != PROFILE_NONE) spaces->all.items[step->callee.space].has_probes = true;
   }
   VECTOR_EACH(piece, &pieces->all) spaces->all.items[piece->space].has_probes = true;
 }
 
 void probed_claim_functions(const Trees *trees, const Pieces *pieces, Functions *functions) {
-  VECTOR_EACH(edge, &trees->edges) {
-    if (edge->callee.space != PROFILE_NONE) functions_claim_call(functions, edge->callee);
+  VECTOR_EACH(step, &trees->steps) {
+    if (step->callee.space != PROFILE_NONE) functions_claim_call(functions, step->callee);
   }
   VECTOR_EACH(piece, &pieces->all) functions_claim_counted(functions, (Location){piece->position, piece->space});
 }

@@ -6,7 +6,7 @@
 #include "import/paths/trees.h"
 
 // Gives each thread that has a tree a scope. Call it before the ledger is closed.
-void probed_add_scopes(const Trees *trees, Ledger *ledger);
+void probed_add_scopes(Trees *trees, Ledger *ledger);
 // Marks the spaces that have probes as having run. Call it before they are settled.
 void probed_mark_spaces(const Trees *trees, const Pieces *pieces, Spaces *spaces);
 // Claims the functions that were called, and those whose blocks have counters. The spaces must be settled.

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/search.h"
+#include "import/paths/tree_reader.h"
 #include "profile/sums.h"
 
 static uint64_t list_of(uint32_t covers, bool for_unmarked) { return (uint64_t)covers << 1 | for_unmarked; }
@@ -55,10 +56,10 @@ static void mark_what_ran(Ledger *ledger) {
   VECTOR_EACH(piece, &ledger->pieces->all) piece->ran = false;
   ledger->instructions = 0;
   VECTOR_EACH(scope, &ledger->scopes) {
-    for (CountReader reader = counts_written(&scope->pieces); counts_next(&reader);) {
-      Piece *piece = &ledger->pieces->all.items[reader.count.index];
+    for (PieceReader reader = ledger_read_pieces(ledger, scope); ledger_next_piece(&reader);) {
+      Piece *piece = &ledger->pieces->all.items[reader.counts.count.index];
       piece->ran = true;
-      ledger->instructions += reader.count.count * piece->instruction_count;
+      ledger->instructions += reader.counts.count.count * piece->instruction_count;
     }
   }
 }
@@ -73,7 +74,7 @@ void regions_discard(Regions *regions, Ledger *ledger, const Tasks *tasks) {
       ledger->scopes.items[kept++] = *scope;
       continue;
     }
-    VECTOR_FREE(&scope->pieces.packer);
+    VECTOR_FREE(&scope->pieces);
     VECTOR_FREE(&scope->tallies.packer);
   }
   ledger->scopes.count = kept;
@@ -82,20 +83,27 @@ void regions_discard(Regions *regions, Ledger *ledger, const Tasks *tasks) {
 
 static uint64_t key_of(uint32_t space, uint64_t position) { return position ^ (uint64_t)space << 47; }
 
-void regions_keep_callers(Ledger *ledger, const Trees *trees) {
+void regions_keep_callers(Ledger *ledger, Trees *trees) {
   if (!raw_reader_header(ledger->reader)->triggers.count) return;
   Map scopes = {0}, sites = {0}, callees = {0};
   VECTOR_EACH(scope, &ledger->scopes) map_put(&scopes, (uint64_t)scope->thread << 32 | scope->region, 1);
-  VECTOR_EACH(tree, &trees->all) {
-    if (!map_get(&scopes, (uint64_t)tree->thread << 32 | tree->region)) continue;
-    VECTOR_EACH(node, &tree->nodes) {
-      uint64_t number = map_get(&trees->edges_by_id, node->edge);
-      if (!number) continue;
-      const TreeEdge *edge = &trees->edges.items[number - 1];
-      map_put(&sites, key_of(edge->site.space, edge->site.position), 1);
-      map_put(&callees, key_of(edge->callee.space, edge->callee.position), 1);
+  TreeReader reader = {0};
+  VECTOR(bool) is_counted = {0};  // by cell
+  VECTOR_EACH(generation, &trees->all) {
+    tree_reader_open(&reader, trees, generation);
+    VECTOR_RESERVE(&is_counted, (size_t)reader.count + 1);
+    for (const TreeCell *cell = &reader.cell; tree_reader_next(&reader);) {
+      bool counts = cell->step != TREE_NO_STEP &&
+                    (cell->parent ? is_counted.items[cell->parent]
+                                  : map_get(&scopes, (uint64_t)generation->of.thread << 32 | cell->region));
+      if (!(is_counted.items[cell->index] = counts)) continue;
+      const TreeStep *step = &trees->steps.items[cell->step];
+      map_put(&sites, key_of(step->site.space, step->site.position), 1);
+      map_put(&callees, key_of(step->callee.space, step->callee.position), 1);
     }
   }
+  VECTOR_FREE(&is_counted);
+  tree_reader_free(&reader);
   VECTOR_EACH(piece, &ledger->pieces->all) {
     if (piece->ran || !piece->instruction_count) continue;
     uint64_t last = piece->position + piece->size - piece_steps(piece)[piece->instruction_count - 1].length;

@@ -4,6 +4,7 @@
 #include "import/counts/ledger.h"
 #include "import/paths/trees.h"
 #include "import/tasks.h"
+#include "raw/regions.h"
 
 typedef struct {
   uint64_t offset;  // of its record
@@ -34,7 +35,7 @@ void regions_add_end(Regions *regions, const RawRegionEnd *raw);
 void regions_discard(Regions *regions, Ledger *ledger, const Tasks *tasks);
 // A region's call paths begin in code that was not counted. Keeps their sites and entries, as blocks with no counts, so
 // that they have names and lines.
-void regions_keep_callers(Ledger *ledger, const Trees *trees);
+void regions_keep_callers(Ledger *ledger, Trees *trees);
 // Adds the regions to the profile, and sets each scope's. Those must be in the order of the ledger's.
 void regions_export(Regions *regions, const Ledger *ledger, const Tasks *tasks, Profile *profile);
 // Names the triggers that never fired, and the limits that were reached. The profile must have its options.

@@ -20,8 +20,8 @@ typedef struct {
   Profile *profile;
   const Tasks *tasks;
   RawClock clock;
-  Map scopes;         // by thread and region id, to an index plus one
-  Map trees;          // by the ids of thread and region, and by their own: the agent gives a tree that of its series
+  Map scopes;  // by thread and region id, to an index plus one
+  const Trees *trees;
   Map last_readings;  // by process index
   Map is_described;   // by function
   VECTOR(Described) described;
@@ -58,11 +58,10 @@ static Location locate(const Export *export, const RawTimer *timer) {
 // A function's calls to itself are one frame in the profile, whose total has them already.
 static bool find_path(const Export *export, uint32_t node, ProfileTimer *timer) {
   const TimesPart *part = export->series.parts;
-  const Tree *tree = map_get_pointer(&export->trees, ~(uint64_t)part->series);
-  if (!tree) tree = map_get_pointer(&export->trees, (uint64_t)part->thread << 32 | part->region);
-  if (!tree || (node = tree_find_node(tree, node)) >= tree->frames.count) return false;
-  timer->address = tree->frames.items[node];
-  if (tree->is_folded.items[node]) timer->time_ns = 0;
+  NodePlace place = trees_find_place(export->trees, export->functions->is_probed ? part->series : part->thread, node);
+  if (place.scope == PROFILE_NONE) return false;
+  timer->address = place.node;
+  if (place.is_folded) timer->time_ns = 0;
   return true;
 }
 
@@ -266,14 +265,10 @@ void times_export(Times *times, const Ledger *ledger, const Trees *trees, Functi
     warnings_add_gap(warnings, 0, ASPECT_TIMES, "the clock was never calibrated, so there are no times");
     return;
   }
-  Export export = {.functions = functions, .profile = profile, .tasks = tasks, .clock = header->clock};
+  Export export = {.functions = functions, .profile = profile, .tasks = tasks, .trees = trees, .clock = header->clock};
   for (size_t i = 0; i < profile->scopes.count; i++) {
     const ProfileScope *scope = &profile->scopes.items[i];
     map_put(&export.scopes, (uint64_t)scope->thread << 32 | ledger->scopes.items[i].region, i + 1);
-  }
-  VECTOR_EACH(tree, &trees->all) map_put(&export.trees, (uint64_t)tree->thread << 32 | tree->region, (uintptr_t)tree);
-  VECTOR_EACH(tree, &trees->all) {
-    if (functions->is_probed) map_put(&export.trees, ~(uint64_t)tree->id, (uintptr_t)tree);
   }
   VECTOR_SORT(&times->parts, compare_parts);
   find_last_readings(&export, times);
@@ -285,7 +280,6 @@ void times_export(Times *times, const Ledger *ledger, const Trees *trees, Functi
   export_parameters(&export);
   warn_of_limits(export.head_flags, header->plan.max_calls.value, warnings);
   map_free(&export.scopes);
-  map_free(&export.trees);
   map_free(&export.last_readings);
   map_free(&export.is_described);
   VECTOR_FREE(&export.described);

@@ -314,6 +314,10 @@ uint32_t functions_find_exported(Functions *functions, Location location, uint64
   return draft->is_needed ? draft->index : PROFILE_NONE;
 }
 
+bool functions_start_at(Functions *functions, Location location) {
+  return stretch_at(functions, (Location){location.position - 1, location.space}).end == location.position;
+}
+
 void functions_free(Functions *functions) {
   VECTOR_EACH(drafts, &functions->of_spaces) free(drafts->drafts);
   VECTOR_FREE(&functions->of_spaces);

@@ -53,4 +53,6 @@ void functions_claim_counted(Functions *functions, Location location);
 void functions_export(Functions *functions, uint32_t *modules);
 // The exported function at a location, or PROFILE_NONE. Sets `address` to the location's in the profile.
 uint32_t functions_find_exported(Functions *functions, Location location, uint64_t *address);
+// Whether the code before a location, which is not the first of its space, is another stretch.
+bool functions_start_at(Functions *functions, Location location);
 void functions_free(Functions *functions);

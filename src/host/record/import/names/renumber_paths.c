@@ -126,7 +126,6 @@ void renumber_paths(Profile *profile, Paths *paths, const ProfileFunction *old, 
   Parts *doubts = renumber_edges(profile, paths, old, successors);
   settle_doubts(profile, paths, doubts);
   free(doubts);
-  VECTOR_EACH(node, &paths->nodes) node->is_nested = false;
   paths_store(profile, paths);
 }
 

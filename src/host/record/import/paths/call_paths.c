@@ -1,151 +1,199 @@
-// Settles each tree against its thread's flat count, merges the trees, and numbers the nodes in preorder.
+// One pass merges the generations into a trie, and sets each scope's counts aside on disk. If the paths turn out to be
+// too many, that pass only finds the costliest, and a second one shortens the rest.
 #include "import/paths/call_paths.h"
 
 #include <sys/param.h>
 
-#include "import/paths/folding.h"
+#include "import/paths/agreement.h"
+#include "import/paths/shortening.h"
 #include "profile/sums.h"
 
-// The trees of one scope.
-typedef struct {
-  Tree *trees;
-  size_t count;
-} Grove;
+enum { MAX_EXPECTED_PATHS = 4 << 20, PACKED_CELL_BYTES = 7 };
 
 // What a scope counted, by node of the trie. Indexes may repeat.
-typedef VECTOR(Count) Charges;
+typedef struct {
+  CountWriter latest;
+  VECTOR(Packed) earlier;
+} Charges;
 
 typedef struct {
+  Profile *profile;
+  Trees *trees;
   Folding folding;
-  VECTOR(uint32_t) frames;  // for each node of the tree in hand
-  Charges charges;
-  uint64_t calls;  // so far
+  size_t max_paths;
+  WeighedPaths paths;
+  bool is_overfull;
+  Charges *charges;          // by scope
+  VECTOR(uint32_t) charged;  // the scopes whose latest are not empty
 } Merger;
 
-static uint64_t scope_key(uint32_t thread, uint32_t region) { return (uint64_t)thread << 32 | region; }
-
-static int compare_trees(const void *left_item, const void *right_item) {
-  const Tree *left = left_item, *right = right_item;
-  uint64_t a = scope_key(left->thread, left->region), b = scope_key(right->thread, right->region);
-  return a != b ? (a > b) - (a < b) : (left->id > right->id) - (left->id < right->id);
+static void take_charge(void *context, uint32_t scope, Count count) {
+  Merger *merger = context;
+  CountWriter *latest = &merger->charges[scope].latest;
+  if (!latest->packer.count) VECTOR_PUSH(&merger->charged, scope);
+  counts_append(latest, count);
 }
 
-// Scopes are asked for in the order of the trees, and `next` follows along.
-static Grove grove_of(Trees *trees, const LedgerScope *scope, size_t *next) {
-  Grove grove = {0};
-  for (; *next < trees->all.count; ++*next) {
-    Tree *tree = &trees->all.items[*next];
-    uint64_t key = scope_key(tree->thread, tree->region), wanted = scope_key(scope->thread, scope->region);
-    if (key > wanted) break;
-    if (key == wanted && !grove.count++) grove.trees = tree;
+static void weigh_charge(void *context, uint32_t scope, Count count) {
+  Merger *merger = context;
+  while (merger->paths.weights.count <= count.index) VECTOR_PUSH(&merger->paths.weights, 0);
+  merger->paths.weights.items[count.index] += count.count;
+  (void)scope;
+}
+
+static void set_charges_aside(Merger *merger) {
+  VECTOR_EACH(scope, &merger->charged) {
+    Charges *charges = &merger->charges[*scope];
+    VECTOR_PUSH(&charges->earlier, counts_spill(&charges->latest, merger->trees->spill));
+    VECTOR_FREE(&charges->latest.packer);
   }
-  return grove;
+  merger->charged.count = 0;
 }
 
-// The running node gets what the others leave. They can have too much: a thread that is stopped from outside may lose
-// part of a trace from its flat count. Returns what no node could take.
-static uint64_t settle(Grove grove, uint64_t instructions, RawReader *reader) {
-  Tree *last = grove.count ? &grove.trees[grove.count - 1] : NULL;
-  TreeNode *running = last && last->nodes.count ? &last->nodes.items[last->running] : NULL;
-  if (running) running->instructions = 0;
-  for (size_t i = 0; i < grove.count; i++) {
-    VECTOR_EACH(node, &grove.trees[i].nodes) {
-      if (node->instructions > PROFILE_MAX_COUNT) {
-        raw_reader_note_damage(reader, "a call path is overwritten");
-        node->instructions = 0;
-      }
-      node->instructions = MIN(node->instructions, instructions);
-      instructions -= node->instructions;
+// Whether other records name nodes.
+static bool needs_places(const Trees *trees) {
+  const RecordingPlan *plan = &raw_reader_header(trees->reader)->plan;
+  return plan->is_timed || plan->per_path || plan->heap || plan->has_tools || plan->data;
+}
+
+static void keep_places(Merger *merger, const Gathering *gathering, Generation *generation) {
+  if (!needs_places(merger->trees)) return;
+  NodePlace *places = memory_resize(NULL, gathering->cells.count, sizeof *places), *next = places;
+  VECTOR_EACH(cell, &gathering->cells) {
+    *next++ =
+        (NodePlace){cell->scope == GATHER_NO_SCOPE ? PROFILE_NONE : cell->scope, cell->frame.node, cell->is_folded};
+  }
+  generation->places = spill_add(merger->trees->spill, places, gathering->cells.count * sizeof *places);
+  free(places);
+}
+
+// Hands a scope's charges to `take`, and forgets them.
+static inline void replay_charges(Merger *merger, uint32_t scope, ChargeTaker *take, void *context) {
+  Charges *charges = &merger->charges[scope];
+  VECTOR_EACH(part, &charges->earlier) {
+    for (CountReader reader = counts_read(*part); counts_next(&reader);) take(context, scope, reader.count);
+    spill_done_with(merger->trees->spill, *part);
+  }
+  VECTOR_FREE(&charges->earlier);
+}
+
+// What is left had no tree, or one that was lost.
+static void charge_the_rest(Merger *merger, const Gathering *gathering) {
+  for (uint32_t scope = 0; scope < merger->profile->scopes.count; scope++) {
+    if (!gathering->left[scope]) continue;
+    uint32_t unknown = trie_child(&merger->paths.trie, 0, folding_marker(&merger->folding, EDGE_START));
+    take_charge(merger, scope, (Count){unknown, gathering->left[scope], 0});
+  }
+  set_charges_aside(merger);
+}
+
+static void merge_whole(Merger *merger, const Ledger *ledger) {
+  Gathering gathering = gathering_new(merger->trees, &merger->folding, ledger);
+  merger->folding.trie = &merger->paths.trie;
+  merger->folding.max_depth = MAX_WHOLE_DEPTH;
+  VECTOR_EACH(generation, &merger->trees->all) {
+    gather(&gathering, generation, merger->is_overfull ? weigh_charge : take_charge, merger);
+    set_charges_aside(merger);
+    bool has_too_many = merger->paths.trie.nodes.count - 1 > merger->max_paths;
+    if (!merger->is_overfull && (has_too_many || merger->folding.was_too_deep)) {
+      for (uint32_t scope = 0; scope < merger->profile->scopes.count; scope++)
+        replay_charges(merger, scope, weigh_charge, merger);
+      merger->is_overfull = true;
     }
+    if (has_too_many) weighed_paths_prune(&merger->paths, merger->max_paths / 2);
+    if (!merger->is_overfull) keep_places(merger, &gathering, generation);
   }
-  if (running) running->instructions = instructions;
-  return running ? 0 : instructions;
+  if (!merger->is_overfull) charge_the_rest(merger, &gathering);
+  gathering_free(&gathering);
 }
 
-static void charge(Merger *merger, uint32_t node, uint64_t instructions, uint64_t calls) {
-  if (calls > PROFILE_MAX_COUNT - merger->calls) {
-    raw_reader_note_damage(merger->folding.trees->reader, "a call path is overwritten");
-    calls = 0;
+static void warn_of_shortening(const Merger *merger, uint64_t instructions, Warnings *warnings) {
+  double share = 100.0 * (double)instructions / (double)MAX(merger->profile->run.instructions, 1);
+  char *cause = merger->folding.was_too_deep ? memory_format("call paths are over %d deep", MAX_WHOLE_DEPTH)
+                                             : memory_format("the run has more than %zu call paths", merger->max_paths);
+  char *text = memory_format(
+      "%s, so %s%.1f%% of the instructions are on paths that are shortened under [truncated]; the calls and inclusive "
+      "instructions of functions and call sites stay exact",
+      cause, share < 0.1 ? "less than " : "", MAX(share, 0.1));
+  warnings_add(warnings, text);
+  free(text);
+  free(cause);
+}
+
+static void merge_shortened(Merger *merger, const Ledger *ledger, Warnings *warnings) {
+  Gathering gathering = gathering_new(merger->trees, &merger->folding, ledger);
+  Shortening shortening = shortening_new(&merger->folding, &merger->paths, merger->max_paths);
+  VECTOR_EACH(generation, &merger->trees->all) {
+    shortening_gather(&shortening, &gathering, generation, take_charge, merger);
+    set_charges_aside(merger);
+    keep_places(merger, &gathering, generation);
   }
-  if (!instructions && !calls) return;
-  merger->calls += calls;
-  VECTOR_PUSH(&merger->charges, (Count){node ? node : folding_unknown(&merger->folding), instructions, calls});
+  charge_the_rest(merger, &gathering);
+  warn_of_shortening(merger, shortening.shortened_instructions, warnings);
+  shortening_free(&shortening);
+  gathering_free(&gathering);
 }
 
-static void keep_frames(Tree *tree, const uint32_t *frames) {
-  for (size_t i = 0; i < tree->nodes.count; i++) {
-    VECTOR_PUSH(&tree->frames, frames[i]);
-    VECTOR_PUSH(&tree->is_folded, i && frames[i] == frames[tree->nodes.items[i].parent]);
+typedef struct {
+  Sums sums;
+  const uint32_t *indexes;
+} Restating;
+
+static void restate_charge(void *context, uint32_t scope, Count count) {
+  (void)scope;
+  Restating *restating = context;
+  count.index = restating->indexes[count.index];
+  sums_add(&restating->sums, count);
+}
+
+static void pack_scopes(Merger *merger, const uint32_t *indexes) {
+  Profile *profile = merger->profile;
+  Restating restating = {sums_new(merger->folding.paths.nodes.count), indexes};
+  for (uint32_t scope = 0; scope < profile->scopes.count; scope++) {
+    replay_charges(merger, scope, restate_charge, &restating);
+    sums_pack(&restating.sums);
+    profile->scopes.items[scope].paths = counts_spill(&restating.sums.writer, &profile->spill);
   }
+  sums_free(&restating.sums);
 }
 
-// Nearly every node becomes the trie's next, so the frame of a parent that is not yet placed can be guessed.
-static void look_ahead(const Merger *merger, const Tree *tree, size_t next) {
-  enum { DISTANCE = 12 };
-  if (next + 2 * (size_t)DISTANCE >= tree->nodes.count) return;
-  const Folding *folding = &merger->folding;
-  const TreeNode *node = &tree->nodes.items[next + DISTANCE];
-  __builtin_prefetch(&folding->transfers[node[DISTANCE].edge]);
-  size_t parent =
-      node->parent < next ? merger->frames.items[node->parent] : folding->frames.count + node->parent - next;
-  trie_prefetch(&folding->trie, (uint32_t)parent, folding->transfers[node->edge].edge);
-}
-
-static void merge_tree(Merger *merger, Tree *tree) {
-  if (!tree->nodes.count) return;
-  VECTOR_RESERVE(&merger->frames, tree->nodes.count);
-  uint32_t *frames = merger->frames.items;
-  frames[0] = 0;
-  charge(merger, 0, tree->nodes.items[0].instructions, 0);
-  for (size_t i = 1; i < tree->nodes.count; i++)
-    tree->nodes.items[i].edge = folding_find_transfer(&merger->folding, tree->nodes.items[i].edge);
-  for (size_t i = 1; i < tree->nodes.count; i++) {
-    const TreeNode *node = &tree->nodes.items[i];
-    look_ahead(merger, tree, i);
-    Placement place = folding_place(&merger->folding, frames[node->parent], &merger->folding.transfers[node->edge]);
-    frames[i] = place.frame;
-    charge(merger, place.frame, node->instructions, place.called == place.frame ? node->calls : 0);
-    if (place.called && place.called != place.frame) charge(merger, place.called, 0, node->calls);
-    if (place.marker) charge(merger, place.marker, 0, node->calls);
+// Threads and processes mostly take the same paths, so the largest tree says best how many there will be.
+static size_t expected_paths(const Trees *trees) {
+  size_t most = 0;
+  VECTOR_EACH(generation, &trees->all) {
+    size_t bytes = generation->copy.size;
+    VECTOR_EACH(part, &generation->records) bytes += part->count;
+    most = MAX(most, generation->of.first_number + bytes / PACKED_CELL_BYTES);
   }
-  const RecordingPlan *plan = &raw_reader_header(merger->folding.trees->reader)->plan;
-  if (plan->is_timed || plan->per_path || plan->heap || plan->has_tools) keep_frames(tree, frames);
-  VECTOR_FREE(&tree->nodes);
+  return MIN(most, MAX_EXPECTED_PATHS);
 }
 
-// Scope i's charges are those before ends[i].
-static void pack_charges(Profile *profile, const Charges *charges, const size_t *ends, const uint32_t *indexes,
-                         size_t node_count) {
-  Sums sums = sums_new(node_count);
-  for (size_t scope = 0, i = 0; scope < profile->scopes.count; scope++) {
-    for (; i < ends[scope]; i++)
-      sums_add(&sums, (Count){indexes[charges->items[i].index], charges->items[i].count, charges->items[i].taken});
-    profile->scopes.items[scope].paths = sums_take(&sums, &profile->arena);
-  }
-  sums_free(&sums);
-}
-
-void call_paths_export(Trees *trees, const Ledger *ledger, Functions *functions) {
-  if (raw_reader_header(trees->reader)->plan.flat) return;
+void call_paths_export(Trees *trees, const Ledger *ledger, Functions *functions, Warnings *warnings) {
+  const RawHeader *header = raw_reader_header(trees->reader);
+  if (header->plan.flat) return;
   Profile *profile = functions->sources.profile;
-  VECTOR_SORT(&trees->all, compare_trees);
-  Merger merger = {.folding = folding_new(trees, functions)};
-  VECTOR_RESERVE(&merger.charges, merger.folding.frames.capacity);
-  size_t *ends = memory_zeroed(profile->scopes.count, sizeof *ends);
-  for (size_t scope = 0, next = 0; scope < profile->scopes.count; scope++) {
-    Grove grove = grove_of(trees, &ledger->scopes.items[scope], &next);
-    charge(&merger, 0, settle(grove, profile->scopes.items[scope].instructions, trees->reader), 0);
-    for (size_t i = 0; i < grove.count; i++) merge_tree(&merger, &grove.trees[i]);
-    ends[scope] = merger.charges.count;
-  }
+  size_t max_paths = header->max_paths ? MIN(header->max_paths, RAW_MAX_PATHS) : RAW_DEFAULT_MAX_PATHS;
+  Merger merger = {profile,
+                   trees,
+                   folding_new(trees, functions),
+                   max_paths,
+                   {.trie = trie_new(MIN(expected_paths(trees), max_paths))},
+                   .charges = memory_zeroed(profile->scopes.count, sizeof(Charges))};
+  merge_whole(&merger, ledger);
+  if (merger.is_overfull) merge_shortened(&merger, ledger, warnings);
+
   Paths *paths = &merger.folding.paths;
-  uint32_t *indexes = paths_put_in_preorder(&merger.folding.trie, paths);
-  pack_charges(profile, &merger.charges, ends, indexes, paths->nodes.count);
-  VECTOR_EACH(tree, &trees->all) VECTOR_EACH(frame, &tree->frames) *frame = indexes[*frame];
-  VECTOR_FREE(&merger.charges);
+  trie_close(&merger.paths.trie);
+  trees->profile_nodes = paths_put_in_preorder(&merger.paths.trie, paths);
+  trie_free(&merger.paths.trie);
+  pack_scopes(&merger, trees->profile_nodes);
+  if (!needs_places(trees)) {
+    free(trees->profile_nodes);
+    trees->profile_nodes = NULL;
+  }
   paths_store(profile, paths);
-  free(indexes);
-  free(ends);
-  VECTOR_FREE(&merger.frames);
+  agreement_check(&merger.folding, warnings);
+  free(merger.charges);
+  VECTOR_FREE(&merger.charged);
   folding_free(&merger.folding);
 }

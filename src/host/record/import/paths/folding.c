@@ -40,23 +40,28 @@ static bool is_cold(const Space *space, const ProfileFunction *function) {
 }
 
 static EdgeKind kind_of(const Transfer *transfer) {
-  if (transfer->kind == RAW_EDGE_CALL) return EDGE_CALL;
-  if (transfer->kind != RAW_EDGE_TAIL_CALL && transfer->kind != RAW_EDGE_JUMP) return EDGE_START;
+  if (transfer->kind == STEP_CALL) return EDGE_CALL;
+  if (transfer->kind < STEP_TAIL_CALL || transfer->kind > STEP_LEAP) return EDGE_START;
   return transfer->to_entry ? EDGE_TAIL_CALL : EDGE_JUMP;
 }
 
-static Transfer interpret(Folding *folding, Functions *functions, const TreeEdge *raw) {
+static Transfer interpret(Folding *folding, const TreeStep *raw) {
+  Functions *functions = folding->functions;
   const Space *spaces = functions->spaces->all.items;
   uint64_t site = 0, target = 0;
   uint32_t caller = function_at(functions, raw->site, &site);
   Transfer transfer = {.callee = function_at(functions, raw->callee, &target),
                        .kind = (uint8_t)raw->kind,
-                       .to_entry = raw->kind != RAW_EDGE_JUMP};
+                       .to_entry = raw->kind != STEP_JUMP && raw->kind != STEP_LEAP};
   if (transfer.callee != PROFILE_NONE) {
     const ProfileFunction *callee = &functions->sources.profile->functions.items[transfer.callee];
-    transfer.to_cold_part = raw->kind != RAW_EDGE_CALL && is_cold(&spaces[raw->callee.space], callee);
+    transfer.to_cold_part = raw->kind != STEP_CALL && is_cold(&spaces[raw->callee.space], callee);
     if (callee->naming != NAMED_BY_ADDRESS && callee->naming != NAMED_BY_PERF_MAP)
       transfer.to_entry = target == callee->address && !transfer.to_cold_part;
+    bool is_jump = raw->kind == STEP_TAIL_CALL || raw->kind == STEP_LEAP;
+    if (callee->naming == NAMED_BY_PERF_MAP && is_jump)
+      transfer.to_entry =
+          caller != PROFILE_NONE && caller != transfer.callee && functions_start_at(functions, raw->callee);
     if (callee->parent != PROFILE_NONE) {
       transfer.callee = callee->parent;
       transfer.to_cold_part = transfer.to_entry = false;
@@ -64,104 +69,96 @@ static Transfer interpret(Folding *folding, Functions *functions, const TreeEdge
   }
   // The dynamic linker loads rsp as it starts the program, but stays on the same stack.
   const Binary *binary = transfer.callee == PROFILE_NONE ? NULL : spaces[raw->callee.space].binary;
-  if (raw->kind == RAW_EDGE_STACK && binary && target == binary_entry(binary)) transfer.kind = RAW_EDGE_START;
+  if (raw->kind == STEP_STACK && binary && target == binary_entry(binary)) transfer.kind = STEP_START;
   if (caller == PROFILE_NONE) site = 0;
-  transfer.binds =
-      caller != PROFILE_NONE && raw->kind != RAW_EDGE_CALL && ends_resolver(&spaces[raw->site.space], site);
+  transfer.binds = caller != PROFILE_NONE && raw->kind != STEP_CALL && ends_resolver(&spaces[raw->site.space], site);
   transfer.edge = intern_edge(folding, (PathEdge){site, caller, transfer.callee, kind_of(&transfer)});
   return transfer;
 }
 
 Folding folding_new(const Trees *trees, Functions *functions) {
-  size_t node_count = 1;
-  VECTOR_EACH(tree, &trees->all) node_count += tree->nodes.count;
-  Folding folding = {.trees = trees, .trie = trie_new(node_count)};
-  VECTOR_RESERVE(&folding.frames, node_count);
-  VECTOR_PUSH(&folding.frames, (FoldedFrame){.function = PROFILE_NONE});
+  Folding folding = {.trees = trees, .functions = functions};
   VECTOR_PUSH(&folding.paths.edges, unknown_edge);
-  folding.transfers = memory_zeroed(trees->edges.count + 1, sizeof *folding.transfers);
-  folding.transfers[0] =
-      (Transfer){intern_edge(&folding, unknown_edge), PROFILE_NONE, RAW_EDGE_START, .to_entry = true};
-  for (size_t i = 0; i < trees->edges.count; i++)
-    folding.transfers[i + 1] = interpret(&folding, functions, &trees->edges.items[i]);
   return folding;
 }
 
 void folding_free(Folding *folding) {
   paths_free(&folding->paths);
   map_free(&folding->edge_numbers);
-  free(folding->transfers);
-  trie_free(&folding->trie);
-  VECTOR_FREE(&folding->frames);
+  VECTOR_FREE(&folding->transfers);
 }
 
-static uint32_t child(Folding *folding, uint32_t parent, uint32_t edge, uint32_t function) {
-  uint32_t depth = folding->frames.items[parent].depth + 1;
-  if (depth > PATHS_MAX_DEPTH) return parent;
-  uint32_t node = trie_child(&folding->trie, parent, edge);
-  if (node == folding->frames.count) VECTOR_PUSH(&folding->frames, (FoldedFrame){function, depth});
-  return node;
+uint32_t folding_marker(Folding *folding, EdgeKind kind) {
+  PathEdge edge = unknown_edge;
+  edge.kind = kind;
+  return intern_edge(folding, edge);
 }
 
-uint32_t folding_unknown(Folding *folding) { return child(folding, 0, folding->transfers[0].edge, PROFILE_NONE); }
+static inline FoldedFrame child(Folding *folding, FoldedFrame parent, uint32_t edge, uint32_t function) {
+  if (parent.depth < folding->max_depth)
+    return (FoldedFrame){trie_child(folding->trie, parent.node, edge), function, parent.depth + 1};
+  folding->was_too_deep = true;
+  return parent;
+}
 
 static PathEdge edge_to(const Folding *folding, uint32_t node) {
-  return folding->paths.edges.items[folding->trie.nodes.items[node].label];
+  return folding->paths.edges.items[folding->trie->nodes.items[node].label];
 }
 
-static Placement place_call(Folding *folding, uint32_t parent, const Transfer *transfer) {
-  if (transfer->callee == PROFILE_NONE || transfer->callee != folding->frames.items[parent].function) {
-    uint32_t node = child(folding, parent, transfer->edge, transfer->callee);
-    return (Placement){.frame = node, .called = node};
+static FoldedFrame parent_of(const Folding *folding, FoldedFrame frame) {
+  uint32_t parent = folding->trie->nodes.items[frame.node].parent;
+  return (FoldedFrame){parent, edge_to(folding, parent).callee, frame.depth - 1};
+}
+
+static inline Placement place_call(Folding *folding, FoldedFrame parent, const Transfer *transfer) {
+  if (transfer->callee == PROFILE_NONE || transfer->callee != parent.function) {
+    FoldedFrame frame = child(folding, parent, transfer->edge, transfer->callee);
+    return (Placement){.frame = frame, .called = frame.node};
   }
   if (!transfer->to_entry) return (Placement){.frame = parent};
   PathEdge edge = folding->paths.edges.items[transfer->edge];
   edge.kind = EDGE_RECURSION;
-  return (Placement){.frame = parent, .called = child(folding, parent, intern_edge(folding, edge), edge.callee)};
+  return (Placement){.frame = parent, .called = child(folding, parent, intern_edge(folding, edge), edge.callee).node};
 }
 
 // A jump back into a function that was itself left by a jump ends the detour.
-static Placement place_jump(Folding *folding, uint32_t parent, const Transfer *transfer) {
-  if (transfer->to_cold_part && parent) return (Placement){.frame = parent};
-  for (uint32_t node = parent; node; node = folding->trie.nodes.items[node].parent) {
-    if (folding->frames.items[node].function == transfer->callee) return (Placement){.frame = node};
-    uint32_t kind = edge_to(folding, node).kind;
+static Placement place_jump(Folding *folding, FoldedFrame parent, const Transfer *transfer) {
+  if (transfer->to_cold_part && parent.depth) return (Placement){.frame = parent};
+  for (FoldedFrame frame = parent; frame.depth; frame = parent_of(folding, frame)) {
+    if (frame.function == transfer->callee) return (Placement){.frame = frame};
+    uint32_t kind = edge_to(folding, frame.node).kind;
     if (kind != EDGE_TAIL_CALL && kind != EDGE_JUMP) break;
   }
   return (Placement){.frame = child(folding, parent, transfer->edge, transfer->callee)};
 }
 
 // The function is called from where the resolver was, just as it will be from now on.
-static Placement place_bound(Folding *folding, uint32_t resolver, const Transfer *transfer) {
-  PathEdge edge = edge_to(folding, resolver);
+static Placement place_bound(Folding *folding, FoldedFrame resolver, const Transfer *transfer) {
+  PathEdge edge = edge_to(folding, resolver.node);
   edge.callee = transfer->callee;
   Transfer direct = {intern_edge(folding, edge), edge.callee, .to_entry = true};
-  return place_call(folding, folding->trie.nodes.items[resolver].parent, &direct);
+  return place_call(folding, parent_of(folding, resolver), &direct);
 }
 
-static Placement place_under_marker(Folding *folding, uint32_t parent, const Transfer *transfer, EdgeKind kind) {
-  PathEdge edge = unknown_edge;
-  edge.kind = kind;
-  uint32_t marker = child(folding, parent, intern_edge(folding, edge), PROFILE_NONE);
-  uint32_t node = child(folding, marker, transfer->edge, transfer->callee);
-  return (Placement){node, kind == EDGE_STACK && !transfer->to_entry ? 0 : node, marker};
+static Placement place_under_marker(Folding *folding, FoldedFrame parent, const Transfer *transfer, EdgeKind kind) {
+  FoldedFrame marker = child(folding, parent, folding_marker(folding, kind), PROFILE_NONE);
+  FoldedFrame frame = child(folding, marker, transfer->edge, transfer->callee);
+  return (Placement){frame, kind == EDGE_STACK && !transfer->to_entry ? 0 : frame.node, marker.node};
 }
 
-uint32_t folding_find_transfer(const Folding *folding, uint32_t edge) {
-  uint64_t number = map_get(&folding->trees->edges_by_id, edge);
-  if (!number) raw_reader_note_damage(folding->trees->reader, "a call's record is lost");
-  return (uint32_t)number;
-}
-
-Placement folding_place(Folding *folding, uint32_t parent, const Transfer *transfer) {
+Placement folding_place(Folding *folding, FoldedFrame parent, uint32_t step) {
+  while (folding->transfers.count <= step)
+    VECTOR_PUSH(&folding->transfers, interpret(folding, &folding->trees->steps.items[folding->transfers.count]));
+  const Transfer *transfer = &folding->transfers.items[step];
   switch (transfer->kind) {
-    case RAW_EDGE_TAIL_CALL:
-    case RAW_EDGE_JUMP:
-      if (transfer->binds && parent) return place_bound(folding, parent, transfer);
-      return (transfer->to_entry ? place_call : place_jump)(folding, parent, transfer);
-    case RAW_EDGE_SIGNAL:
+    case STEP_TAIL_CALL:
+    case STEP_JUMP:
+    case STEP_LEAP:
+      if (transfer->binds && parent.depth) return place_bound(folding, parent, transfer);
+      return transfer->to_entry ? place_call(folding, parent, transfer) : place_jump(folding, parent, transfer);
+    case STEP_SIGNAL:
       return place_under_marker(folding, parent, transfer, EDGE_SIGNAL);
-    case RAW_EDGE_STACK:
+    case STEP_STACK:
       return place_under_marker(folding, parent, transfer, EDGE_STACK);
     default:
       return place_call(folding, parent, transfer);

@@ -1,4 +1,4 @@
-// Builds the profile's tree from the engine's, one node at a time.
+// Builds a tree of the profile's edges from the engine's steps, one node at a time.
 //
 // The engine sees addresses and the unwind table. With symbols at hand, this folds away what a reader would not call a
 // frame: direct recursion, cold parts, jumps within a function, and the detour through the dynamic linker.
@@ -9,44 +9,45 @@
 #include "import/paths/trees.h"
 #include "profile/paths.h"
 
-// What one of the engine's edges means.
+// What one of the engine's steps means.
 typedef struct {
   uint32_t edge;    // in Folding.paths
   uint32_t callee;  // that edge's
-  uint8_t kind;     // RawEdgeKind
+  uint8_t kind;     // StepKind
   bool to_entry;    // as far as is known
   bool to_cold_part;
   bool binds;  // it is the dynamic linker's jump to a function that it has just looked up
 } Transfer;
 
 typedef struct {
-  uint32_t function;
-  uint32_t depth;
-} FoldedFrame;
-
-typedef struct {
   const Trees *trees;
+  Functions *functions;
   Paths paths;  // only its edges
   Map edge_numbers;
-  Transfer *transfers;         // by Trees.edges, plus one
-  Trie trie;                   // its labels are edges
-  VECTOR(FoldedFrame) frames;  // by node of the trie
+  VECTOR(Transfer) transfers;  // by Trees.steps
+
+  Trie *trie;  // its labels are edges
+  uint32_t max_depth;
+  bool was_too_deep;  // so some nodes were left in their callers
 } Folding;
 
-// Where a node of the engine's goes. Each is a node of the trie.
+// A node of the trie.
 typedef struct {
-  uint32_t frame;   // takes its instructions and its children
-  uint32_t called;  // takes its calls; 0 if they are no calls
-  uint32_t marker;  // counts its calls as well; or 0
+  uint32_t node, function, depth;
+} FoldedFrame;
+
+// Where a node of the engine's goes.
+typedef struct {
+  FoldedFrame frame;  // takes its instructions and its children
+  uint32_t called;    // takes its calls; 0 if they are no calls
+  uint32_t marker;    // counts its calls as well; or 0
 } Placement;
 
-// The functions must have been exported.
+// The functions must have been exported. The caller sets the trie and its depth.
 Folding folding_new(const Trees *trees, Functions *functions);
 void folding_free(Folding *folding);
 
-// The index in `transfers` for an edge's id.
-uint32_t folding_find_transfer(const Folding *folding, uint32_t edge);
 // `parent` is the frame of the node's parent.
-Placement folding_place(Folding *folding, uint32_t parent, const Transfer *transfer);
-// The frame for instructions whose path is not known.
-uint32_t folding_unknown(Folding *folding);
+Placement folding_place(Folding *folding, FoldedFrame parent, uint32_t step);
+// An edge with no site and no callee. That of the kind EDGE_START stands for code whose path is not known.
+uint32_t folding_marker(Folding *folding, EdgeKind kind);

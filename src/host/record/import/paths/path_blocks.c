@@ -2,7 +2,7 @@
 #include "import/paths/path_blocks.h"
 
 #include "base/search.h"
-#include "import/paths/node_places.h"
+#include "import/paths/trees.h"
 #include "profile/path_blocks.h"
 
 typedef struct {
@@ -37,12 +37,11 @@ static void share_out(Functions *functions, Location start, uint32_t size, Share
   }
 }
 
-static void read_part(const StretchPart *part, const NodePlaces *places, const Trees *trees, Functions *functions,
-                      Shares *shares) {
+static void read_part(const StretchPart *part, const Trees *trees, Functions *functions, Shares *shares) {
   RawStretch *items = memory_zeroed(part->count, sizeof *items);
   raw_reader_copy(trees->reader, part->offset, items, part->count * sizeof *items);
   for (const RawStretch *item = items; item < items + part->count && item->size && item->size <= UINT16_MAX; item++) {
-    ProfileNodeId place = node_places_find(places, part->tree, item->node);
+    NodePlace place = trees_find_place(trees, part->tree, item->node);
     Location start;
     if (place.scope != PROFILE_NONE && item->node && item->runs &&
         spaces_locate(trees->spaces, part->log, item->mapping, item->address, &start))
@@ -58,12 +57,11 @@ static int compare_shares(const void *left_item, const void *right_item) {
   return (left->block > right->block) - (left->block < right->block);
 }
 
-void path_blocks_export(const StretchParts *parts, const Trees *trees, const Ledger *ledger, Functions *functions) {
+void path_blocks_export(const StretchParts *parts, const Trees *trees, Functions *functions) {
   if (!parts->count) return;
   Profile *profile = functions->sources.profile;
-  NodePlaces places = node_places_index(trees, ledger);
   Shares shares = {0};
-  VECTOR_EACH(part, parts) read_part(part, &places, trees, functions, &shares);
+  VECTOR_EACH(part, parts) read_part(part, trees, functions, &shares);
   VECTOR_SORT(&shares, compare_shares);
   Packer packer = {0};
   uint64_t runs = 0;
@@ -80,5 +78,4 @@ void path_blocks_export(const StretchParts *parts, const Trees *trees, const Led
   }
   VECTOR_FREE(&packer);
   VECTOR_FREE(&shares);
-  node_places_free(&places);
 }

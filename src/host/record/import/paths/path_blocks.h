@@ -1,7 +1,6 @@
 // Blocks per call path: the raw file's stretches of code, restated as the profile's blocks and nodes.
 #pragma once
 
-#include "import/counts/ledger.h"
 #include "import/names/functions.h"
 #include "import/paths/trees.h"
 
@@ -15,4 +14,4 @@ typedef VECTOR(StretchPart) StretchParts;
 
 void path_blocks_add(StretchParts *parts, uint32_t log, uint64_t offset, const RawStretches *record);
 // The call paths must have been exported.
-void path_blocks_export(const StretchParts *parts, const Trees *trees, const Ledger *ledger, Functions *functions);
+void path_blocks_export(const StretchParts *parts, const Trees *trees, Functions *functions);

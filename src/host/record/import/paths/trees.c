@@ -1,155 +1,100 @@
-// Collects edges as they are published, and copies the nodes at the end.
+// Notes where each generation is, packs those that the engine has not, and finds the places of their nodes.
 #include "import/paths/trees.h"
 
 #include <sys/param.h>
 
-enum { NODES_AT_ONCE = 512 };
+#include "base/search.h"
 
-static Location locate(Trees *trees, uint32_t log, uint32_t mapping, TargetAddress address) {
-  Location location = {.space = PROFILE_NONE};
-  if (mapping && !spaces_locate(trees->spaces, log, mapping, address, &location))
-    raw_reader_note_damage(trees->reader, "a mapping's record is lost");
-  return location;
-}
+enum { CELLS_AT_ONCE = 2048 };
 
-static bool same_location(Location left, Location right) {
-  return left.position == right.position && left.space == right.space;
-}
+static uint64_t key_of(RawGeneration generation) { return (uint64_t)generation.tree << 32 | generation.first_number; }
 
-void trees_add_edge(Trees *trees, uint32_t log, const RawEdge *raw) {
-  TreeEdge edge = {locate(trees, log, raw->site_mapping, raw->site),
-                   locate(trees, log, raw->callee_mapping, raw->callee), raw->kind};
-  const uint64_t words[] = {edge.site.position, edge.site.space, edge.callee.position, edge.callee.space, edge.kind};
-  uint64_t key = hash_bytes(words, sizeof words), number;
-  for (; (number = map_get(&trees->edges_by_hash, key)); key++) {
-    const TreeEdge *known = &trees->edges.items[number - 1];
-    if (known->kind == edge.kind && same_location(known->site, edge.site) && same_location(known->callee, edge.callee))
-      break;
+static Generation *generation_for(Trees *trees, uint32_t log, RawGeneration of) {
+  if (!map_get(&trees->generation_numbers, key_of(of))) {
+    VECTOR_PUSH(&trees->all, (Generation){.of = of, .log = log});
+    map_put(&trees->generation_numbers, key_of(of), trees->all.count);
   }
-  if (!number) {
-    VECTOR_PUSH(&trees->edges, edge);
-    map_put(&trees->edges_by_hash, key, number = trees->edges.count);
-  }
-  map_put(&trees->edges_by_id, raw->id, number);
+  return &trees->all.items[map_get(&trees->generation_numbers, key_of(of)) - 1];
 }
 
-void trees_add_nodes(Trees *trees, const RawNodes *raw) {
-  if (!map_get(&trees->trees_by_id, raw->tree)) {
-    VECTOR_PUSH(&trees->all, (Tree){.id = raw->tree, .thread = raw->thread, .region = raw->region});
-    map_put(&trees->trees_by_id, raw->tree, trees->all.count);
-  }
-  Tree *tree = &trees->all.items[map_get(&trees->trees_by_id, raw->tree) - 1];
-  VECTOR_PUSH(&tree->parts, (TreePart){raw->offset, raw->first_node, raw->count});
+void trees_add_room(Trees *trees, uint32_t log, const RawRoom *raw) {
+  Generation *generation = generation_for(trees, log, raw->of);
+  VECTOR_PUSH(&generation->room, (TreePart){raw->offset, raw->first_cell, raw->count});
 }
 
-void trees_add_root(Trees *trees, const RawRegionRoot *raw) {
-  uint64_t number = map_get(&trees->trees_by_id, raw->tree);
-  if (number) VECTOR_PUSH(&trees->all.items[number - 1].roots, *raw);
+void trees_add_packed(Trees *trees, uint32_t log, uint64_t offset, const RawPackedCells *raw) {
+  Generation *generation = generation_for(trees, log, raw->of);
+  VECTOR_PUSH(&generation->records, (TreePart){offset + offsetof(RawPackedCells, bytes), 0, raw->size});
+  generation->is_packed = raw->is_last;
+  if (raw->is_last) VECTOR_FREE(&generation->room);
 }
 
-// False at the first node that is not in use.
-static bool take_nodes(Trees *trees, Tree *tree, const RawNode *nodes, size_t count) {
-  for (const RawNode *node = nodes; node < nodes + count; node++) {
-    TreeNode copy = {node->instructions, node->calls, node->parent, node->edge};
-    if (!tree->nodes.count) {
-      tree->running = (uint32_t)node->key / sizeof *node;
-      copy.parent = 0;
-    } else if (!node->edge) {
-      return false;
-    } else if (node->parent >= tree->nodes.count) {
-      raw_reader_note_damage(trees->reader, "a call path is overwritten");
-      copy.parent = 0;
+// A running thread may have cells in a part that is not known yet. `left` is what the file could hold at most.
+static void pack_room(Trees *trees, Generation *generation, uint64_t *left) {
+  static RawCell cells[CELLS_AT_ONCE];
+  uint64_t room = 0;
+  VECTOR_EACH(part, &generation->room) {
+    if (part->first_cell == room && part->offset >= RAW_HEADER_BYTES && part->count <= *left - room) {
+      room += part->count;
+      continue;
     }
-    VECTOR_PUSH(&tree->nodes, copy);
-  }
-  return true;
-}
-
-// False if the tree ends within the part.
-static bool read_part(Trees *trees, Tree *tree, const TreePart *part, size_t limit) {
-  if (part->first_node != tree->nodes.count || part->offset < RAW_HEADER_BYTES || tree->nodes.count > limit) {
     raw_reader_note_damage(trees->reader, "a part of a call tree is misplaced");
-    return false;
+    break;
   }
-  RawNode nodes[NODES_AT_ONCE];
-  for (size_t done = 0; done < part->count; done += NODES_AT_ONCE) {
-    size_t count = MIN(part->count - done, NODES_AT_ONCE);
-    raw_reader_copy(trees->reader, part->offset + done * sizeof *nodes, nodes, count * sizeof *nodes);
-    if (!take_nodes(trees, tree, nodes, count)) return false;
+  if (!room) return;
+  RawCell root;
+  raw_reader_copy(trees->reader, generation->room.items->offset, &root, sizeof root);
+  uint32_t count = root.root.count = (uint32_t)MAX(MIN(MIN(root.root.count, room), RAW_MAX_CELLS), 1);
+  *left -= count;
+  CellPacker packer = {0};
+  cells_pack(&packer, &root, 1);
+  for (const TreePart *part = generation->room.items; packer.next < count;) {
+    uint32_t done = packer.next - part->first_cell,
+             more = MIN(MIN(part->count - done, count - packer.next), CELLS_AT_ONCE);
+    raw_reader_copy(trees->reader, part->offset + done * sizeof *cells, cells, more * sizeof *cells);
+    cells_pack(&packer, cells, more);
+    part += done + more == part->count;
   }
-  return true;
-}
-
-static void split_by_region(Trees *trees, size_t index) {
-  Tree whole = trees->all.items[index];
-  struct SplitNode {
-    size_t tree;  // plus one
-    uint32_t node;
-  } *places = memory_zeroed(whole.nodes.count, sizeof *places);
-  VECTOR_EACH(root, &whole.roots) {
-    if (!root->node || root->node >= whole.nodes.count || whole.nodes.items[root->node].parent) continue;
-    Tree part = {.id = whole.id, .thread = whole.thread, .region = root->region};
-    VECTOR_PUSH(&part.nodes, (TreeNode){0});
-    VECTOR_PUSH(&part.origins, 0);
-    VECTOR_PUSH(&trees->all, part);
-    places[root->node].tree = trees->all.count;
-  }
-  places[0].tree = index + 1;
-  VECTOR_PUSH(&trees->all.items[index].origins, 0);
-  trees->all.items[index].nodes.count = 1;  // its own nodes move up in place
-  trees->all.items[index].running = 0;
-  for (uint32_t i = 1; i < whole.nodes.count; i++) {
-    TreeNode node = whole.nodes.items[i];
-    if (!places[i].tree) places[i].tree = places[node.parent].tree;
-    Tree *part = &trees->all.items[places[i].tree - 1];
-    node.parent = places[node.parent].node;
-    places[i].node = (uint32_t)part->nodes.count;
-    if (i == whole.running) part->running = places[i].node;
-    VECTOR_PUSH(&part->nodes, node);
-    VECTOR_PUSH(&part->origins, i);
-  }
-  free(places);
+  generation->copy = spill_add(trees->spill, packer.bytes.items, packer.bytes.count);
+  cell_packer_free(&packer);
 }
 
 void trees_read(Trees *trees) {
-  size_t left = 2 * (size_t)RAW_MAX_NODES;  // parts that overlap could claim any number
-  VECTOR_EACH(tree, &trees->all) {
-    size_t room = 0;
-    VECTOR_EACH(part, &tree->parts) room += part->count;
-    VECTOR_RESERVE(&tree->nodes, MIN(room, RAW_DEFAULT_MAX_NODES));
-    VECTOR_EACH(part, &tree->parts) {
-      if (!left || !read_part(trees, tree, part, left)) break;
-    }
-    left -= MIN(left, tree->nodes.count);
-    // A thread that still runs may have gone on to a newer node.
-    if (tree->running >= tree->nodes.count) tree->running = 0;
+  uint64_t left = MIN(raw_reader_header(trees->reader)->used, raw_reader_size(trees->reader)) / sizeof(RawCell);
+  VECTOR_EACH(generation, &trees->all) {
+    if (!generation->is_packed) pack_room(trees, generation, &left);
   }
-  for (size_t i = 0; i < trees->all.count; i++)
-    if (trees->all.items[i].roots.count && trees->all.items[i].nodes.count) split_by_region(trees, i);
 }
 
-static int compare_indexes(const void *left, const void *right) {
-  return (*(const uint32_t *)left > *(const uint32_t *)right) - (*(const uint32_t *)left < *(const uint32_t *)right);
+static int compare_generations(const void *left, const void *right) {
+  uint64_t a = key_of(((const Generation *)left)->of), b = key_of(((const Generation *)right)->of);
+  return (a > b) - (a < b);
 }
 
-uint32_t tree_find_node(const Tree *tree, uint32_t raw_index) {
-  if (!tree->origins.count) return raw_index;
-  const uint32_t *found = bsearch(&raw_index, tree->origins.items, tree->origins.count, sizeof *found, compare_indexes);
-  return found ? (uint32_t)(found - tree->origins.items) : PROFILE_NONE;
+void trees_close(Trees *trees) {
+  VECTOR_SORT(&trees->all, compare_generations);
+  map_free(&trees->generation_numbers);
+}
+
+NodePlace trees_find_place(const Trees *trees, uint32_t tree, uint32_t number) {
+  uint64_t key = key_of((RawGeneration){.tree = tree, .first_number = number});
+  size_t after = SEARCH(i, 0, trees->all.count, key_of(trees->all.items[i].of) <= key);
+  const Generation *generation = after ? &trees->all.items[after - 1] : NULL;
+  if (!generation || key - key_of(generation->of) >= generation->places.size / sizeof(NodePlace))
+    return (NodePlace){.scope = PROFILE_NONE};
+  NodePlace place = ((const NodePlace *)generation->places.bytes)[key - key_of(generation->of)];
+  place.node = trees->profile_nodes[place.node];
+  return place;
 }
 
 void trees_free(Trees *trees) {
-  VECTOR_EACH(tree, &trees->all) {
-    VECTOR_FREE(&tree->parts);
-    VECTOR_FREE(&tree->roots);
-    VECTOR_FREE(&tree->origins);
-    VECTOR_FREE(&tree->nodes);
-    VECTOR_FREE(&tree->frames);
-    VECTOR_FREE(&tree->is_folded);
+  VECTOR_EACH(generation, &trees->all) {
+    VECTOR_FREE(&generation->room);
+    VECTOR_FREE(&generation->records);
   }
   VECTOR_FREE(&trees->all);
-  VECTOR_FREE(&trees->edges);
-  map_free(&trees->edges_by_id);
-  map_free(&trees->edges_by_hash);
-  map_free(&trees->trees_by_id);
+  VECTOR_FREE(&trees->steps);
+  map_free(&trees->generation_numbers);
+  map_free(&trees->step_numbers);
+  free(trees->profile_nodes);
 }

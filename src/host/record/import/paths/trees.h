@@ -1,57 +1,68 @@
-// The raw file's call trees and their edges, as the engine wrote them.
+// The raw file's call trees. Each generation stays packed, in the raw file or on disk, and is read one node at a time.
 #pragma once
 
+#include "base/spill.h"
 #include "import/names/spaces.h"
-#include "raw/paths.h"
+#include "raw/cells.h"
 #include "raw/reader.h"
-#include "raw/regions.h"
 
-// A location's space is PROFILE_NONE where the edge has no site, or its callee is not code.
+typedef enum {
+  STEP_START,
+  STEP_CALL,
+  STEP_TAIL_CALL,  // a jump to a function's entry or that of a cold part, or from a module into generated code
+  STEP_JUMP,       // into the middle of a function or of a cold part
+  STEP_LEAP,       // within generated code
+  STEP_SIGNAL,
+  STEP_STACK,
+} StepKind;
+
+// A location's space is PROFILE_NONE where the step has no site, or its callee is not code.
 typedef struct {
   Location site, callee;
-  uint32_t kind;  // RawEdgeKind
-} TreeEdge;
+  uint32_t kind;  // StepKind
+} TreeStep;
 
+// Where a node went in the profile.
 typedef struct {
-  uint64_t instructions, calls;
-  uint32_t parent;  // a lower index
-  uint32_t edge;    // its id, until the tree is merged
-} TreeNode;
+  uint32_t scope;          // PROFILE_NONE if its region was discarded, or it is not known
+  uint32_t node : 31;      // that took its cost
+  uint32_t is_folded : 1;  // that is its parent's too
+} NodePlace;
 
 typedef struct {
   uint64_t offset;
-  uint32_t first_node, count;
+  uint32_t first_cell, count;  // for a packed part, 0 and its bytes
 } TreePart;
 
 typedef struct {
-  uint32_t id, thread, region;
-  VECTOR(TreePart) parts;
-  VECTOR(RawRegionRoot) roots;
-  // From trees_read on.
-  VECTOR(TreeNode) nodes;
-  uint32_t running;          // a node's index
-  VECTOR(uint32_t) origins;  // each node's index in the raw file, if the tree was split
-  VECTOR(uint32_t)
-  frames;                  // with times or stretches, after the export: for each node, the profile's that took its cost
-  VECTOR(bool) is_folded;  // the same: whether that is its parent's too
-} Tree;
+  RawGeneration of;
+  uint32_t log;
+  bool is_packed;  // by the engine, and then the parts are its records; before that they are its room
+  VECTOR(TreePart) room, records;
+  Packed copy;    // of the room, from trees_read on
+  Packed places;  // a NodePlace for each cell, if the export keeps them
+} Generation;
 
-// Start with a zeroed one, and set the reader and the spaces. Each map gives an index plus one.
+// Start with a zeroed one, and set the first three.
 typedef struct {
   RawReader *reader;
   Spaces *spaces;
-  VECTOR(TreeEdge) edges;  // processes that run the same code share them
-  VECTOR(Tree) all;
-  Map edges_by_id, edges_by_hash, trees_by_id;
+  Spill *spill;
+  VECTOR(Generation) all;                // from trees_close on, by tree and then by age
+  VECTOR(TreeStep) steps;                // those that were read so far; processes that run the same code share them
+  Map generation_numbers, step_numbers;  // each gives an index plus one
+  uint32_t *profile_nodes;               // for each NodePlace.node that is kept, the profile's
 } Trees;
 
-void trees_add_edge(Trees *trees, uint32_t log, const RawEdge *raw);
-void trees_add_nodes(Trees *trees, const RawNodes *raw);
-void trees_add_root(Trees *trees, const RawRegionRoot *raw);
+void trees_add_room(Trees *trees, uint32_t log, const RawRoom *raw);
+void trees_add_packed(Trees *trees, uint32_t log, uint64_t offset, const RawPackedCells *raw);
 
-// Copies the nodes as they are now. Read the logs and the counters after this, so that every edge is known and no tree
-// has more instructions than its thread. What belongs to other regions becomes trees of its own.
+// Copies the generations that are not packed, as they are now. Read the logs and the counters after this: a room may
+// have been used again meanwhile, and no tree may have more instructions than its thread.
 void trees_read(Trees *trees);
-// The index of the node that the raw file has at this one, or PROFILE_NONE if that is another region's.
-uint32_t tree_find_node(const Tree *tree, uint32_t raw_index);
+// Nothing is added after this.
+void trees_close(Trees *trees);
 void trees_free(Trees *trees);
+
+// Once the call paths are exported.
+NodePlace trees_find_place(const Trees *trees, uint32_t tree, uint32_t number);

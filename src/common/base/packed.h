@@ -1,9 +1,17 @@
-// Sequences of numbers and bytes, as a profile's blobs hold them. Numbers are unsigned LEB128.
+// Sequences of numbers and bytes, as a profile's blobs and the raw file's trees hold them. Numbers are unsigned LEB128.
 #pragma once
 
+#include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
-#include "profile/profile.h"
+#include "base/arena.h"
+#include "base/vector.h"
+
+typedef struct {
+  const uint8_t *bytes;
+  size_t size;
+} Packed;
 
 enum { PACKED_NUMBER_MAX_BYTES = 10 };
 

@@ -1,5 +1,5 @@
 // Takes function starts from the unwind table and the symbol table. The file may be damaged.
-#include "measure/bounds.h"
+#include "engine/calls/bounds.h"
 
 #include <elf.h>
 #include <string.h>
@@ -93,7 +93,8 @@ static void read_sections(Reading *reading, const Elf64_Ehdr *header, Bounds *bo
   char *names = read_part(reading, names_size ? sections[header->e_shstrndx].sh_offset : 0, &names_size);
   for (const Elf64_Shdr *section = sections; section < sections + count; section++) {
     const char *name = names + (section->sh_name < names_size ? section->sh_name : names_size);
-    if (section->sh_type == SHT_SYMTAB || (section->sh_type == SHT_DYNSYM && !reading->sorted))
+    bool lacks_most = 2 * reading->sorted < section->sh_size / sizeof(Elf64_Sym);  // as musl's unwind table does
+    if (section->sh_type == SHT_SYMTAB || (section->sh_type == SHT_DYNSYM && lacks_most))
       read_symbols(reading, section);
     if (!reading->sorted && strcmp(name, ".eh_frame") == 0) read_unwind_table(reading, section);
     if (plts < MAX_PLTS && (strncmp(name, ".plt", 4) == 0 || strcmp(name, ".iplt") == 0)) {

@@ -1,34 +1,22 @@
 // Keeps the table of suspended stacks.
-#include "measure/shadow/switching.h"
+#include "engine/calls/switching.h"
 
 #include "base/memory.h"
 #include "engine/cache/cache.h"
-#include "engine/callout.h"
-#include "measure/paths.h"
-#include "measure/shadow.h"
 
 enum { MAX_SUSPENDED = 1 << 20 };
 
 static Map suspended;
 
 bool frame_is_in_function(Thread *thread, const ShadowStack *stack, size_t depth, TargetAddress code) {
-  const Tree *tree = stack->tree;
   callout_lock(thread);
-  CalleeId function = edges_callee(edges_callee_at(code))->function;
-  bool same = false;
-  for (const RawNode *node = tree_node(tree, stack->frames[depth].node); node != tree->nodes;
-       node = &tree->nodes[node->parent]) {
-    same = key_callee(node->key) && edges_callee(key_callee(node->key))->function == function;
-    if (same || !key_callee(node->key)) break;
-    RawEdgeKind kind = edges_kind(node->key);
-    if (kind != RAW_EDGE_JUMP && kind != RAW_EDGE_TAIL_CALL) break;
-  }
+  bool same = tree_find_in_frame(stack->tree, stack->frames[depth].node, spot_of(spots_callee(code))->function);
   callout_unlock(thread);
   return same;
 }
 
 bool frame_could_return_to(Thread *thread, const ShadowStack *stack, size_t depth, TargetAddress address) {
-  return edges_is_in_module(address) && !edges_is_entry(address) &&
+  return spots_is_in_module(address) && !spots_is_entry(address) &&
          frame_is_in_function(thread, stack, depth - 1, address);
 }
 
@@ -49,11 +37,11 @@ static void suspend(ShadowStack *stack, TargetAddress resumption) {
 static void switch_to(Thread *thread, ShadowStack *next, TargetAddress resumption) {
   PathState *state = path_state(thread);
   ShadowStack *left = state->stack;
-  shadow_charge(thread);
   left->depth = depth_of(state);
-  if (path_observer) path_observer->switched(thread, &left->observed, &next->observed);
+  for (size_t i = 0; i < watcher_count; i++)
+    if (watchers[i]->switched) watchers[i]->switched(thread, &left->kept[i], &next->kept[i]);
   suspend(left, resumption);
-  stack_move_to_tree(thread, next, state->start);
+  stack_bring(thread, next);
   stack_forget_landings(next, next->depth);
   state->stack = next;
   set_top(state, next->depth);
@@ -106,8 +94,15 @@ void switching_begin_stack(Thread *thread, TargetAddress code) {
   PathState *state = path_state(thread);
   callout_lock(thread);
   switch_to(thread, stack_new(state->tree, state->start), 0);
-  shadow_enter(thread, SITE_STACK, edges_callee_at(code));
-  state->stack->lacks_callers = edges_is_in_module(code) && !edges_is_entry(code);
-  state->site = NO_SITE;
+  shadow_enter(thread, RAW_SITE_STACK, spots_callee(code));
+  state->stack->lacks_callers = spots_is_in_module(code) && !spots_is_entry(code);
+  state->site = RAW_SITE_NONE;
   callout_unlock(thread);
+}
+
+void switching_move_suspended(Thread *thread, const Tree *from, Tree *to, Map *known) {
+  for (size_t i = 0; i < suspended.capacity; i++) {
+    ShadowStack *stack = (ShadowStack *)(uintptr_t)suspended.slots[i].value;
+    if (stack && stack->tree == from) stack_move(thread, stack, to, 0, known);
+  }
 }

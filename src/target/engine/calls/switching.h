@@ -6,7 +6,7 @@
 // They go on in the host's shadow stack, which then also waits under the rsp with which the host would return.
 #pragma once
 
-#include "measure/shadow/stack.h"
+#include "engine/calls/shadow.h"
 
 // Whether the code is in the frame's function, or in one that jumped to that, as a function does to its cold part.
 bool frame_is_in_function(Thread *thread, const ShadowStack *stack, size_t depth, TargetAddress code);
@@ -16,3 +16,5 @@ bool frame_could_return_to(Thread *thread, const ShadowStack *stack, size_t dept
 bool switching_resume(Thread *thread, TargetAddress rsp, TargetAddress code, TargetAddress resumption);
 bool switching_take_over(Thread *thread, TargetAddress rsp, TargetAddress code);
 void switching_begin_stack(Thread *thread, TargetAddress code);
+// As stack_move, for each suspended stack whose frames are in one tree. Needs the lock.
+void switching_move_suspended(Thread *thread, const Tree *from, Tree *to, Map *known);

@@ -1,11 +1,9 @@
-// Matches frames to the stack pointer, after a return has missed, rsp was loaded or a signal handler ran.
+// Searches the running stack for the frame that fits, and turns to the suspended ones where none does.
+#include "engine/calls/matching.h"
+
 #include "engine/cache/cache.h"
-#include "engine/callout.h"
+#include "engine/calls/switching.h"
 #include "engine/linux/user_memory.h"
-#include "engine/translate/transfers.h"
-#include "measure/paths.h"
-#include "measure/shadow.h"
-#include "measure/shadow/switching.h"
 
 enum { FRAME_REACH = 8 << 10 };  // below a return address, for rsp to count as in the same frame
 enum { COMPARED_FRAMES = 16 };   // to tell that a stack has moved
@@ -16,9 +14,8 @@ typedef enum { BY_CALL, BY_RETURN, BY_JUMP } Transfer;
 static void begin_again(Thread *thread, TargetAddress code) {
   PathState *state = path_state(thread);
   callout_lock(thread);
-  shadow_charge(thread);
   state->top->node = state->start;
-  shadow_descend(thread, SITE_STACK, edges_callee_at(code));
+  shadow_descend(thread, RAW_SITE_STACK, spots_callee(code));
   callout_unlock(thread);
 }
 
@@ -52,7 +49,7 @@ static bool follow_copy(Thread *thread, size_t host, TargetAddress rsp, TargetAd
               frame_could_return_to(thread, stack, depth, code);
   callout_unlock(thread);
   if (!is_copy) return false;
-  stack_pop_to(thread, host - 1);
+  shadow_pop_to(thread, host - 1);
   for (size_t depth = host - 1; depth > BOTTOM; depth--) stack->frames[depth].rsp += distance;
   return true;
 }
@@ -63,7 +60,7 @@ static void match(Thread *thread, TargetAddress rsp, TargetAddress code, Transfe
   bool may_switch = stack_loaded || depth_of(state) == BOTTOM;
   if (may_switch) {
     // A stack's first function was not called, so no frame is popped when it returns.
-    if (!stack_loaded && transfer == BY_RETURN && frame_is_watched(state->top)) path_observer->left(thread, BOTTOM);
+    if (!stack_loaded && transfer == BY_RETURN && frame_is_watched(state->top)) WATCHERS_TELL(left, thread, BOTTOM);
     bool resumed = state->top->rsp + WORD != rsp && switching_resume(thread, rsp, code, 0);
     if (!resumed && !stack_loaded && transfer == BY_RETURN && state->stack->lacks_callers) begin_again(thread, code);
   }
@@ -75,11 +72,10 @@ static void match(Thread *thread, TargetAddress rsp, TargetAddress code, Transfe
   if (returning) {
     const ShadowStack *stack = state->stack;
     bool is_handler = stack->handlers.count && stack->handlers.items[stack->handlers.count - 1].depth == returning;
-    if (call_interceptor && transfer == BY_RETURN && stack->frames[returning].tells_return)
-      call_interceptor->returned(thread, rsp - WORD);
-    stack_pop_to(thread, is_handler ? returning : returning - 1);  // sigreturn pops a handler's frame
-  } else if (within && (!stack_loaded || transfer == BY_JUMP)) {   // a new stack may lie within a frame
-    stack_pop_to(thread, within);
+    if (transfer == BY_RETURN && stack->frames[returning].tells_return) WATCHERS_TELL(returned, thread, rsp - WORD);
+    shadow_pop_to(thread, is_handler ? returning : returning - 1);  // sigreturn pops a handler's frame
+  } else if (within && (!stack_loaded || transfer == BY_JUMP)) {    // a new stack may lie within a frame
+    shadow_pop_to(thread, within);
   } else if (stack_loaded && transfer != BY_CALL && state->top->rsp - rsp > FRAME_REACH) {
     if (transfer == BY_JUMP && frame_is_in_function(thread, state->stack, depth_of(state), code))
       shadow_stack_loaded(thread, 0);  // as after a direct jump, the next call or return decides
@@ -89,38 +85,38 @@ static void match(Thread *thread, TargetAddress rsp, TargetAddress code, Transfe
 }
 
 // A return whose address was replaced, as in a retpoline, is a jump. It goes by the site of the call that it undoes.
-static Site site_of_diversion(const PathState *state, TargetAddress rsp) {
+static SpotId site_of_diversion(const PathState *state, TargetAddress rsp, TargetAddress code) {
   const Frame *top = state->top;
   if (state->real_top || top->rsp + WORD != rsp || frame_is_watched(top) || top->landing == cache.return_unpaired)
-    return NO_SITE;
-  Site site = (Site)tree_node(state->tree, top->node)->key;
-  return site > SITE_STACK ? site : NO_SITE;
+    return RAW_SITE_NONE;
+  SpotId site = tree_node(state->tree, top->node)->site;
+  return site_is_call(site) && spot_of(site)->address + spot_of(site)->length != code ? site : RAW_SITE_NONE;
 }
 
-void shadow_return_missed(Thread *thread, uint32_t unused) {
+void matching_return_missed(Thread *thread, uint32_t unused) {
   (void)unused;
   PathState *state = path_state(thread);
+  const uint64_t *registers = thread->registers.general;
   state->top++;
-  state->site = site_of_diversion(state, thread->registers.general[RSP]);
-  state->tree->nodes->key = state->top->node;
-  const uint64_t *registers = thread->registers.general;
-  match(thread, registers[RSP], registers[TARGET], BY_RETURN, stack_drop_decoy(state));
+  state->site = site_of_diversion(state, registers[RSP], registers[TARGET]);
+  set_running(state, state->top->node);
+  match(thread, registers[RSP], registers[TARGET], BY_RETURN, shadow_drop_decoy(state));
 }
 
-void shadow_jumped(Thread *thread, uint32_t unused) {
+void matching_jumped(Thread *thread, uint32_t unused) {
   (void)unused;
   const uint64_t *registers = thread->registers.general;
   PathState *state = path_state(thread);
-  stack_drop_decoy(state);
+  shadow_drop_decoy(state);
   if (state->top->rsp != registers[RSP])
     match(thread, registers[RSP], registers[TARGET], BY_JUMP, true);  // else a tail call
 }
 
-void shadow_make_room(Thread *thread, uint32_t unused) {
+void matching_make_room(Thread *thread, uint32_t unused) {
   (void)unused;
   PathState *state = path_state(thread);
   TargetAddress rsp = thread->registers.general[RSP];
-  if (stack_drop_decoy(state)) {
+  if (shadow_drop_decoy(state)) {
     match(thread, rsp + WORD, 0, BY_CALL, true);
     if (!host_of(state->stack, depth_of(state)))
       state->stack->host = (Host){depth_of(state), state->top->rsp, rsp, false};
@@ -129,29 +125,28 @@ void shadow_make_room(Thread *thread, uint32_t unused) {
   size_t depth = depth_of(state);
   while (depth > BOTTOM && rsp - state->stack->frames[depth].rsp < FRAME_REACH && !state->stack->handlers.count)
     depth--;
-  if (state->top + 1 >= state->limit) stack_pop_to(thread, depth);
-  if (state->top + 1 >= state->limit) stack_grow(thread);
+  if (state->top + 1 >= state->limit) shadow_pop_to(thread, depth);
+  if (state->top + 1 >= state->limit) shadow_grow(thread);
 }
 
-void shadow_enter_handler(Thread *thread, TargetAddress interrupted_rsp) {
+void matching_enter_handler(Thread *thread, TargetAddress interrupted_rsp) {
   PathState *state = path_state(thread);
-  bool stack_loaded = stack_drop_decoy(state);
-  if (state->top + 1 >= state->limit) stack_grow(thread);
-  shadow_charge(thread);
+  bool stack_loaded = shadow_drop_decoy(state);
+  if (state->top + 1 >= state->limit) shadow_grow(thread);
   state->top[1] = (Frame){cache.return_unpaired, thread->registers.general[RSP], .node = state->top->node};
   state->top++;
   VECTOR_PUSH(&state->stack->handlers, (Handler){depth_of(state), interrupted_rsp, state->site, stack_loaded});
-  shadow_enter(thread, SITE_SIGNAL, edges_callee_at(thread->registers.rip));
+  shadow_enter(thread, RAW_SITE_SIGNAL, spots_callee(thread->registers.rip));
 }
 
-void shadow_leave_handler(Thread *thread, TargetAddress frame) {
+void matching_leave_handler(Thread *thread, TargetAddress frame) {
   PathState *state = path_state(thread);
-  stack_drop_decoy(state);
+  shadow_drop_decoy(state);
   ShadowStack *stack = state->stack;
   size_t index = stack->handlers.count;
   while (index && stack->frames[stack->handlers.items[index - 1].depth].rsp != frame) index--;
   Handler handler = index ? stack->handlers.items[index - 1] : (Handler){0};
-  if (index) stack_pop_to(thread, handler.depth - 1);
+  if (index) shadow_pop_to(thread, handler.depth - 1);
   state->site = handler.site;
   TargetAddress rsp = thread->registers.general[RSP];
   // A handler that changes rsp has unwound the stack, or switched to another.

@@ -1,0 +1,33 @@
+// Reads a generation of a call tree, cell by cell. Whatever it gives has been checked.
+#pragma once
+
+#include "import/paths/trees.h"
+
+#define TREE_NO_STEP UINT32_MAX
+
+typedef struct {
+  uint32_t index;
+  uint32_t step;    // in Trees.steps; TREE_NO_STEP for a cell that is no node
+  uint32_t parent;  // a lower index
+  uint32_t region;  // of a child of the root
+  uint64_t instructions, calls;
+} TreeCell;
+
+// Start with a zeroed one, which serves for one generation after another.
+typedef struct {
+  Trees *trees;
+  const Generation *generation;
+  uint32_t count, running;  // of cells, and an index
+  TreeCell cell;
+
+  Packer bytes;
+  Unpacker unpacker;
+  VECTOR(uint32_t) slots;
+  VECTOR(struct TreeSpot) spots;
+  Map spot_numbers;
+} TreeReader;
+
+void tree_reader_open(TreeReader *reader, Trees *trees, const Generation *generation);
+// Moves `cell` on, from index 1.
+bool tree_reader_next(TreeReader *reader);
+void tree_reader_free(TreeReader *reader);

@@ -1,0 +1,143 @@
+// A site only says which it is. The callee's port pushes the frame, finds the child node in one of its parent's slots,
+// and calls out only if that holds another. A return pops the frame. All of it works in the two parked registers.
+#include "engine/calls/code.h"
+
+#include "engine/cache/cache.h"
+#include "engine/calls/calls.h"
+#include "engine/calls/matching.h"
+#include "engine/calls/shadow.h"
+
+#define STATE(field) at_gs(offsetof(Thread, call_words) + offsetof(PathState, field))
+#define IN_FRAME(frame, field) at(frame, offsetof(Frame, field))
+
+// A return that leads to a function's entry is no call of it.
+static bool is_step(SpotId site, SpotId callee) {
+  return site != RAW_SITE_NONE || spot_of(callee)->kind == RAW_SPOT_GENERATED;
+}
+
+static void descend(Thread *thread, SpotId callee) {
+  PathState *state = path_state(thread);
+  state->top->node = state->tree->cells->root.running;  // a new frame has none yet
+  if (!is_step(state->site, callee)) return;
+  if (tree_is_spent(thread, state->tree)) {
+    callout_lock(thread);
+    calls_renew(thread);
+    callout_unlock(thread);
+  }
+  shadow_descend(thread, state->site, callee);
+}
+
+static void tell_of_entry(Thread *thread, HeapReference answers) {
+  if (path_state(thread)->site != RAW_SITE_NONE) watchers_tell_entry(thread, answers);
+}
+
+void calls_arrive(Thread *thread, Port port) {
+  if (port == PORT_LOOKUP && !spots_is_stepped_to(thread->registers.rip)) return;
+  SpotId callee = spots_callee(thread->registers.rip);
+  if (spot_of(callee)->in_plt) return;
+  descend(thread, callee);
+  tell_of_entry(thread, spot_of(callee)->watches);
+}
+
+void calls_emit_site(Emitter *e, SpotId site) { emit_store_constant_32(e, STATE(site), site); }
+
+// Calls out, away from the straight path, and comes back to `resume`.
+static void emit_cold_callout(Callout *function, uint32_t argument, CacheAddress resume) {
+  Emitter *stubs = &cache.areas[AREA_STUBS];
+  emit_callout(stubs, function, argument);
+  emit_branch(stubs, ALWAYS, resume);
+}
+
+// Leaves the new frame in SPARE, without its node.
+static void emit_push_frame(Emitter *e) {
+  emit_load(e, TARGET, at(RSP, 0));
+  emit_store(e, at(RSP, 0), SPARE);
+  CacheAddress retry = e->at;
+  emit_load(e, SPARE, STATE(top));
+  emit_lea(e, SPARE, at(SPARE, sizeof(Frame)));
+  emit_operate_load(e, CMP, SPARE, STATE(limit));
+  emit_branch(e, IF_ABOVE_OR_EQUAL, cache.areas[AREA_STUBS].at);
+  emit_cold_callout(matching_make_room, 0, retry);
+  emit_store(e, STATE(top), SPARE);
+  emit_store(e, IN_FRAME(SPARE, landing), TARGET);
+  emit_store(e, IN_FRAME(SPARE, rsp), RSP);
+  if (watchers_await_returns) emit_store_constant(e, IN_FRAME(SPARE, tells_return), 0);  // and is_marked
+}
+
+static void emit_descend(Emitter *e, SpotId callee) {
+  CacheAddress miss = cache.areas[AREA_STUBS].at;
+  emit_load_32(e, TARGET, running_node());
+  emit_load_32(e, TARGET, IN_NODE(TARGET, children));
+  emit_load_32(e, SPARE, STATE(site));
+  emit_lea(e, SPARE, at(SPARE, (int32_t)tree_slot_offset(0, callee)));
+  emit_mask_32(e, SPARE, in_gs(at(TARGET, offsetof(Children, mask))));
+  emit_load_32(e, TARGET, in_gs(at_indexed(TARGET, SPARE, 0, offsetof(Children, slots))));
+  emit_load_32(e, SPARE, STATE(site));
+  emit_compare_32(e, IN_NODE(TARGET, site), SPARE);
+  emit_branch(e, IF_NOT_EQUAL, miss);
+  emit_operate_memory(e, CMP, IN_NODE(TARGET, callee), sizeof callee, (int32_t)callee);
+  emit_branch(e, IF_NOT_EQUAL, miss);
+  emit_inc(e, IN_NODE(TARGET, calls));
+  emit_load(e, SPARE, STATE(top));
+  emit_store_32(e, IN_FRAME(SPARE, node), TARGET);
+  emit_store_32(e, running_node(), TARGET);
+  emit_cold_callout(descend, callee, e->at);
+}
+
+void calls_emit_port(Emitter *e, const TargetAddress *address, Port port, RegisterSet dead) {
+  SpotId callee = address && (port != PORT_LOOKUP || spots_is_stepped_to(*address)) ? spots_callee(*address) : 0;
+  bool pushes = port_is_call(port), descends = callee && !spot_of(callee)->in_plt;
+  if (!pushes && !descends) return;
+  HeapReference watches = descends ? spot_of(callee)->watches : 0;
+  bool saves_flags = (dead & ALL_FLAGS) != ALL_FLAGS, spills = saves_flags && (watches || !(dead >> RAX & 1));
+  if (spills) emit_spill(e, RAX);
+  if (saves_flags) emit_save_flags(e);
+  if (pushes) emit_push_frame(e);
+  if (descends) {
+    emit_descend(e, callee);
+  } else {
+    emit_load_32(e, TARGET, running_node());
+    emit_store_32(e, IN_FRAME(SPARE, node), TARGET);
+  }
+  if (saves_flags) emit_restore_flags(e);
+  if (spills) emit_unspill(e, RAX);
+  if (watches) emit_callout(e, tell_of_entry, watches);
+}
+
+static void tell_of_return(Thread *thread, uint32_t unused) {
+  (void)unused;
+  WATCHERS_TELL(returned, thread, thread->registers.general[RSP]);
+}
+
+// The frame keeps its landing, so the return is still predicted.
+static void emit_telling_of_return(Emitter *e) {
+  emit_move(e, SPARE, RCX);
+  emit_load(e, TARGET, STATE(top));
+  emit_load_32(e, RCX, IN_FRAME(TARGET, tells_return));
+  CacheAddress is_plain = emit_jrcxz(e);
+  emit_callout(e, tell_of_return, 0);
+  emit_label(e, is_plain);
+  emit_move(e, RCX, SPARE);
+}
+
+// Pops the top frame on trust, and changes no flag.
+void calls_emit_return(Emitter *e) {
+  if (watchers_await_returns) emit_telling_of_return(e);
+  emit_load(e, TARGET, STATE(top));
+  emit_lea(e, TARGET, at(TARGET, -(int32_t)sizeof(Frame)));
+  emit_store(e, STATE(top), TARGET);
+  emit_load_32(e, SPARE, IN_FRAME(TARGET, node));
+  emit_store_32(e, running_node(), SPARE);
+  emit_load(e, SPARE, at(TARGET, sizeof(Frame) + offsetof(Frame, landing)));
+  emit_pop(e, TARGET);
+}
+
+void calls_emit_return_miss(Emitter *e) { emit_callout(e, matching_return_missed, 0); }
+void calls_emit_stack_load(Emitter *e) { emit_callout(e, shadow_stack_loaded, 0); }
+void calls_emit_jump_on_new_stack(Emitter *e) { emit_callout(e, matching_jumped, 0); }
+
+void calls_emit_shared(void) {
+  Emitter *e = &cache.areas[AREA_HOT];
+  shadow_cache_flushed(e->at);
+  emit_branch(e, ALWAYS, cache.return_unpaired);
+}

@@ -1,0 +1,154 @@
+"""Calls and inclusive costs stay exact however many paths a run takes, and whatever the limit on them."""
+import random
+
+import pytest
+
+from measure.pathed import build_with_spin, ending_in, functions, paths, spun
+
+
+def limit(count):
+    return {"CENSUS_MAX_PATHS": str(count)}
+
+
+def doubling(levels):
+    """fN calls the one before it from two sites, so f0 has 2^N paths."""
+    return "KEEP void f0(void) { spin(1); }\n" + "".join(
+        f"KEEP void f{n}(void) {{ f{n - 1}(); f{n - 1}(); }}\n" for n in range(1, levels + 1))
+
+
+LATE_WORK = doubling(13) + """
+    void *volatile block;
+    KEEP void leak(void) { block = malloc(1000); block = 0; }
+    KEEP void tidy(void) { leak(); spin(1); }
+    KEEP void leaf(void) { spin(LAPS); }
+    KEEP void real_work(void) { for (int i = 0; i < 100; i++) leaf(); }
+    int main(void) { f13(); real_work(); tidy(); }"""
+
+
+@pytest.mark.parametrize("start", ["pthread_t t; pthread_create(&t, 0, serve, 0); pthread_join(t, 0);",
+                                   "if (!fork()) { serve(0); _exit(0); } wait(0);"], ids=["threads", "processes"])
+def test_workers_that_take_the_same_paths_spend_the_limit_once(census, build, start):
+    source = doubling(11) + f"""
+        KEEP void *serve(void *unused) {{ f11(); return unused; }}
+        int main(void) {{ for (int i = 0; i < 30; i++) {{ {start} }} }}"""
+    census.record(build_with_spin(build, source), env=limit(10000))
+    report = census.json("report")
+    assert report["complete"] and report["warnings"] == []
+    assert functions(census)["f0"]["calls"] == 30 * 2**11
+    worker = census.rows("thread", "--focus", "f0")[0]
+    assert functions(census, "--thread", worker["tid"])["f0"]["calls"] == 2**11
+
+
+def test_costly_paths_stay_whole_though_they_come_late(census, build):
+    census.record(build_with_spin(build, LATE_WORK, "-DLAPS=10000"), env=limit(2000))
+    report = census.json("report", "--by", "path")
+    assert ending_in("spin", paths(census))["main real_work leaf spin"] == spun(10000, 100)
+    shortened = sum(row["instructions"] for row in report["rows"] if "[truncated]" in row["path"])
+    share = f"{100 * shortened / report['totals']['instructions']:.1f}%"
+    assert report["complete"] and shortened and f"more than 2000 call paths, so {share}" in report["warnings"][0]
+    rows = functions(census)
+    assert [rows[f"f{n}"]["calls"] for n in range(14)] == [2**(13 - n) for n in range(14)]
+    for n in range(14):
+        below = spun(1, 2**13)[1] + sum(rows[f"f{i}"]["instructions"] for i in range(n + 1))
+        assert rows[f"f{n}"]["inclusive"] == below
+    assert sum(row["instructions"] for row in census.rows("line", "--own-code")) == report["totals"]["instructions"]
+    assert "[truncated]" in census.run("tree", "--top", 0).stdout
+
+
+def test_heap_sites_timers_and_contexts_keep_their_innermost_frames(census, build):
+    program = build_with_spin(build, LATE_WORK, "-DLAPS=10000")
+    census.record(program, flags=["--heap", "--data", "--time", "-I", "^leak$", "--min-instructions", 1], env=limit(20))
+    innermost = ["[truncated]", "tidy", "leak"]
+    site, = census.json("heap", "--leaks")["rows"]
+    assert site["path"][-4:-1] == innermost and site["lost_bytes"] == 1000
+    timed, = [row for row in census.rows("path") if row.get("time_ns") and row["name"] == "leak"]
+    assert timed["path"][-3:] == innermost
+    written = census.rows("path", "--metric", "bytes_written")
+    assert innermost in [row["path"][-3:] for row in written]
+
+
+def random_program(seed):
+    """Functions call later ones, and now and then an earlier one, in three threads and a child."""
+    chance, count = random.Random(seed), 14
+    text = "".join(f"void g{n}(int);\n" for n in range(count))
+    for n in range(count):
+        callees = [chance.randrange(count) if chance.random() < 0.3 else min(n + chance.randint(1, 3), count - 1)
+                   for _ in range(chance.randint(2, 4))]
+        calls = "".join(f"g{callee}(fuel - {chance.randint(1, 2)}); " for callee in callees)
+        text += f"KEEP void g{n}(int fuel) {{ spin({chance.randint(1, 30)}); if (fuel > 0) {{ {calls}}} spin(1); }}\n"
+    return text + """
+        KEEP void *run(void *fuel) { g0((long)fuel); return 0; }
+        int main(void) {
+          for (long fuel = 7; fuel < 10; fuel++) { pthread_t t; pthread_create(&t, 0, run, (void *)fuel); pthread_join(t, 0); }
+          if (!fork()) _exit(run((void *)9) != 0);
+          wait(0);
+        }"""
+
+
+def exact_figures(census, *options):
+    def own(rows):
+        return [row for row in rows if row["name"] in ("run", "spin") or row["name"][1:].isdigit()]
+
+    keys = "name", "of", "address", "kind", "calls", "recursive_calls", "instructions", "inclusive"
+    views = [census.json(*command, *options)["rows"]
+             for command in [["report"], ["callers", "^(g[0-9]+|spin)$"], ["callees", "^(g[0-9]+|run)$"]]]
+    return [sorted(str([row.get(key) for key in keys]) for row in own(rows)) for rows in views]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_limit_changes_the_figures_of_a_function_or_a_call_site(census, build, seed):
+    program = build_with_spin(build, random_program(seed))
+    census.record(program, flags=["-o", "whole"])
+    census.record(program, flags=["-o", "short"], env=limit(10 * 4**seed))
+    assert "[truncated]" in census.json("report", "-i", "short")["warnings"][0]
+    for thread in [], ["--thread", 3]:
+        whole = exact_figures(census, "-i", "whole", *thread)
+        assert all(whole) and exact_figures(census, "-i", "short", *thread) == whole
+    census.run("merge", "-o", "mixed", "whole", "short")
+    census.record(program, flags=["-o", "again"])
+    census.run("merge", "-o", "twice", "whole", "again")
+    assert exact_figures(census, "-i", "mixed") == exact_figures(census, "-i", "twice")
+
+
+def test_a_path_that_is_too_deep_is_shortened(census, build):
+    depth = 8300
+    chain = "".join(f".type h{n}, @function; h{n}: call h{n + 1}; ret; .size h{n}, .-h{n};" for n in range(depth))
+    source = f"""
+        __asm__(".text; {chain} .type h{depth}, @function; h{depth}: ret; .size h{depth}, 1");
+        void h0(void);
+        int main(void) {{ h0(); }}"""
+    census.record(build_with_spin(build, source))
+    report = census.json("report")
+    assert report["complete"] and "call paths are over 8184 deep" in report["warnings"][0]
+    rows = functions(census)
+    assert [(rows[f"h{n}"]["calls"], rows[f"h{n}"]["inclusive"]) for n in range(depth + 1)] == [
+        (1, 2 * (depth - n) + 1) for n in range(depth + 1)]
+
+
+def test_a_suspended_stack_keeps_its_path_through_generations(census, build):
+    source = doubling(12) + """
+        ucontext_t outside, inside;
+        char stack[1 << 16];
+        KEEP void pause_here(void) { swapcontext(&inside, &outside); spin(7); }
+        KEEP void routine(void) { for (;;) pause_here(); }
+        int main(void) {
+          getcontext(&inside);
+          inside.uc_stack = (stack_t){stack, 0, sizeof stack};
+          makecontext(&inside, routine, 0);
+          for (int i = 0; i < 4; i++) { swapcontext(&outside, &inside); f12(); }
+        }"""
+    census.record(build_with_spin(build, source), env=limit(20000))
+    assert census.json("report")["warnings"] == []
+    assert ending_in("spin", paths(census, start="routine")) == {"routine pause_here spin": spun(7, 3)}
+    assert functions(census)["f0"]["calls"] == 4 * 2**12
+
+
+def test_a_gate_judges_all_but_the_figures_that_were_shortened(census, build):
+    for name, laps in [("old", 10000), ("new", 20000)]:
+        program = build_with_spin(build, LATE_WORK, f"-DLAPS={laps}", name="program")
+        census.record(program, flags=["--heap", "-o", name], env=limit(20))
+    census.run("check", "old", "new", "--function-limit", "^f5$:inclusive=1%", "--function-limit", "^f5$:calls=1%")
+    census.run("check", "old", "new", "--function-limit", "^real_work$:inclusive=1%", status=1)
+    census.run("check", "old", "new", "--function-limit", "^main$:inclusive_allocations=1%")
+    refusal = census.run("check", "old", "new", "--function-limit", "^f7$:inclusive_allocations=1%", status=2)
+    assert "call paths through it were shortened" in refusal.stderr
