@@ -99,6 +99,8 @@ interface PackedTree {
   nodes: number[];
   /** How many numbers a node has. */
   stride: number;
+  /** Whether the costs of some inlined frames are estimates. */
+  shares_inlined?: boolean;
   paths: number;
   left_out: number;
   /** [node, address, line, instructions], after `record --per-path`. */
@@ -138,8 +140,8 @@ interface Listing {
   instructions: [number, string, number, number | null, number, (number | null)?, number?][];
   /** [index of an instruction, the inclusive cost of its calls: instructions, or from probes nanoseconds] */
   calls: [number, number][];
-  /** [line, text, instructions, executions]; the last two are absent where there is no code. */
-  lines: [number, string | null, number?, (number | null)?][];
+  /** [line, text, instructions, executions, inlined instructions]; the last three are absent where there is no code. */
+  lines: [number, string | null, number?, (number | null)?, number?][];
   /** [line in `file`], then for inlined code its own file, line and function. */
   origins: [number, string?, number?, (string | null)?][];
   entries: number;

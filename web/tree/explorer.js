@@ -126,6 +126,8 @@ export async function treeExplorer(context, options) {
   return [
     toolbar(numberBox('Depth', 'depth', state, 'all'), options.controls, searchResult(context, top), options.legend),
     packed.left_out > 0 && noteLine(pruned),
+    packed.shares_inlined && noteLine('Inlined code is shared out among its function’s call paths, so its widths are ' +
+      'estimates.'),
     breadcrumbs(top, key),
     html('div', { class: 'split' }, chart, top.parent && (await sourcePanel(context, top, options))),
   ];

@@ -80,12 +80,14 @@ function sourceRows({ lines, is_counted }, instructions, { mark, isCramped, call
   /** @type {Map<number, number>} */
   const calls = new Map();
   for (const { origin: [line], called } of instructions) calls.set(line, (calls.get(line) ?? 0) + called);
-  const totals = lines.map(([line, , cost]) => heatOf(cost ?? 0, calls.get(line) ?? 0, is_counted, callUnit));
+  const totals = lines.map(([line, , cost = 0, , inlined = 0]) =>
+    heatOf(cost + inlined, calls.get(line) ?? 0, is_counted, callUnit));
   const greatest = totals.reduce((most, total) => Math.max(most, total), 0);
   const partlyRun = new Set(instructions.filter((one) => !one.executions).map((one) => one.origin[0]));
-  return lines.map(([line, text, own, executions], index) => {
+  return lines.map(([line, text, own, executions, inlined], index) => {
     const cost = is_counted ? own : null;
-    const coverage = cost == null ? '' : !cost && !executions ? 'unrun' : partlyRun.has(line) ? 'partial' : 'run';
+    const ran = cost || inlined || executions;
+    const coverage = cost == null ? '' : !ran ? 'unrun' : partlyRun.has(line) ? 'partial' : 'run';
     const follows = index > 0 && lines[index - 1][0] !== line - 1 ? 'after-gap' : '';
     const kind = `row ${coverage} ${follows} ${line === mark.line ? 'marked' : ''}`;
     const [total, called] = [totals[index], calls.get(line)];
@@ -93,6 +95,7 @@ function sourceRows({ lines, is_counted }, instructions, { mark, isCramped, call
       'div',
       { class: kind, style: heatStyle(total, greatest), 'data-line': line, 'data-hottest': total === greatest },
       html('span', { class: 'cost' }, coverage === 'unrun' ? 'never ran' : cost != null && format(cost, 'count')),
+      html('span', { class: 'inlined-cost' }, is_counted && !!inlined && format(inlined, 'count')),
       html('span', { class: 'called' }, !!called && format(called, callUnit)),
       html('span', { class: 'runs' }, !!executions && !isCramped && `${formatCount(executions)}×`),
       html('span', { class: 'gutter' }, line),
@@ -196,11 +199,12 @@ export function drawListing(run, listing, frames, place, isCramped) {
   /** @type {Look} */
   const look = { mark: findMark(listing, instructions, place), isCramped, callUnit: run.instructions ? 'count' : 'ns' };
   const [own, runs] = listing.is_counted ? [isCramped ? 'own' : 'instructions', 'runs'] : ['', ''];
+  const inlined = listing.is_counted && listing.lines.some((line) => line[4]) ? 'inlined' : '';
   const inCalls = listing.calls.length ? 'in calls' : '';
   const hasText = listing.lines.some(([, text]) => text !== null);
   const source = listing.lines.length > 0 && codePane(
     hasText ? 'lines' : 'lines bare',
-    [own, inCalls, isCramped ? '' : runs, 'line', formatPosition(listing.file ?? '')],
+    [own, inlined, inCalls, isCramped ? '' : runs, 'line', formatPosition(listing.file ?? '')],
     sourceRows(listing, instructions, look),
     (row) => adjustState({ line: row.dataset.line, file: listing.file, at: null }),
   );

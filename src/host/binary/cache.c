@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 // Raise the last byte when a table's layout, or the way it is derived, changes.
-#define CACHE_MAGIC 0x63656e7379726d01u
+#define CACHE_MAGIC 0x63656e7379726d02u
 
 enum { MAX_FOLDER_BYTES = 256 << 20, MAX_FILE_BYTES = MAX_FOLDER_BYTES / 4, MAX_FILES = 1000 };
 

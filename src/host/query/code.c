@@ -170,11 +170,6 @@ bool code_costs_of_any_block(CodeCosts *costs, uint32_t block) {
   return code_costs_are_some(costs);
 }
 
-bool code_costs_of_block(CodeCosts *costs, uint32_t block) {
-  return costs->query->selection.functions[costs->query->profile->blocks.items[block].function] &&
-         code_costs_of_any_block(costs, block);
-}
-
 InstructionReader code_read_block(CodeCosts *costs, uint32_t block) {
   InstructionReader reader = start(costs, block);
   reader.site = first_site(costs, block);
@@ -198,7 +193,24 @@ bool code_next_instruction(InstructionReader *reader) {
   add_executions(reader);
   reader->site =
       add_sites_before(reader->costs, reader->site, reader->block, reader->address + reader->instruction.length);
+  const Selection *selection = &reader->costs->query->selection;
+  uint32_t function = selection->profile->blocks.items[reader->block].function;
+  if (selection_splits(selection, function) && !selection_has_code(selection, function, reader->address))
+    clear_values(reader->costs);
   return true;
+}
+
+bool code_costs_of_block(CodeCosts *costs, uint32_t block) {
+  const Selection *selection = &costs->query->selection;
+  uint32_t function = selection->profile->blocks.items[block].function;
+  if (!selection_touches(selection, function) || !code_costs_of_any_block(costs, block)) return false;
+  if (!selection_splits(selection, function)) return true;
+  uint64_t *sums = memory_zeroed(costs->metric_count, sizeof *sums);
+  for (InstructionReader reader = code_read_block(costs, block); code_next_instruction(&reader);)
+    for (size_t i = 0; i < costs->metric_count; i++) sums[i] += costs->values[i];
+  memcpy(costs->values, sums, costs->metric_count * sizeof *sums);
+  free(sums);
+  return code_costs_are_some(costs);
 }
 
 ProfileLine query_line_of_call(Query *query, uint32_t function, uint64_t address) {
@@ -214,11 +226,14 @@ typedef struct {
   CodeCosts *costs;
   LineVisitor *visit;
   void *context;
+  const Selection *selection;  // NULL if functions are visited whole
 } Walk;
 
 static void visit_part(const Walk *walk, LineCost part) {
   part.values = walk->costs->values;
-  if (code_costs_are_some(walk->costs)) walk->visit(walk->context, &part);
+  if (code_costs_are_some(walk->costs) &&
+      (!walk->selection || selection_has_code(walk->selection, part.function, part.address)))
+    walk->visit(walk->context, &part);
   clear_values(walk->costs);
 }
 
@@ -269,14 +284,15 @@ static void visit_site(const Walk *walk, const CodeSite *site) {
 
 void code_visit_lines(CodeCosts *costs, const bool *functions, LineVisitor *visit, void *context) {
   const Profile *profile = costs->query->profile;
-  Walk walk = {costs, visit, context};
+  Walk walk = {costs, visit, context, functions ? NULL : &costs->query->selection};
   bool reads_blocks = false;
   VECTOR_EACH(term, &costs->terms) reads_blocks |= term->is_in_blocks;
   clear_values(costs);
   size_t site = 0;
   for (uint32_t i = 0; i < profile->functions.count; i++) {
-    if (reads_blocks && functions[i]) visit_blocks(&walk, i);
+    bool is_wanted = functions ? functions[i] : selection_touches(walk.selection, i);
+    if (reads_blocks && is_wanted) visit_blocks(&walk, i);
     for (; site < costs->sites.count && costs->sites.items[site].function == i; site++)
-      if (functions[i]) visit_site(&walk, &costs->sites.items[site]);
+      if (is_wanted) visit_site(&walk, &costs->sites.items[site]);
   }
 }

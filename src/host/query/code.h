@@ -26,7 +26,7 @@ typedef struct {
   size_t metric_count;
   uint64_t *values;  // for each metric: those of the block, instruction or line at hand
   const BlockCount *counts;
-  VECTOR(CodeTerm) terms;  // private, as is the rest
+  VECTOR(CodeTerm) terms;  // this and the rest are private to query/
   VECTOR(CodeSite) sites;
   Decoder *decoder;
 } CodeCosts;
@@ -37,7 +37,7 @@ void code_costs_free(CodeCosts *costs);
 
 // Whether any of `values` is not 0.
 bool code_costs_are_some(const CodeCosts *costs);
-// Sets `values` to those of a block. False if they are all 0, or its function is not chosen.
+// Sets `values` to those of a block. False if they are all 0. Only code that is chosen counts.
 bool code_costs_of_block(CodeCosts *costs, uint32_t block);
 bool code_costs_of_any_block(CodeCosts *costs, uint32_t block);  // chosen or not
 
@@ -64,7 +64,7 @@ typedef struct {
 } LineCost;
 
 typedef void LineVisitor(void *context, const LineCost *cost);
-// `functions` has a flag for each of those to visit.
+// `functions` has a flag for each of those to visit whole. With NULL, it visits the code that was chosen.
 void code_visit_lines(CodeCosts *costs, const bool *functions, LineVisitor *visit, void *context);
 
 // The line of a call: the user's own, if a library's header was inlined there. Its file may be PROFILE_NONE.

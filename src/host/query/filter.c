@@ -6,8 +6,11 @@
 #include "base/pattern.h"
 #include "base/suggest.h"
 #include "profile/counts.h"
+#include "query/inlined/copies.h"
+#include "query/paths/frames.h"
 #include "query/paths/own_paths.h"
 #include "query/ranks.h"
+#include "query/stable_names.h"
 
 // Something that an option can choose.
 typedef struct {
@@ -24,6 +27,7 @@ typedef struct {
   Candidate (*at)(const Profile *profile, size_t index);
   const char *noun;
   bool numbered;
+  bool are_functions;  // and the profile's inlined functions follow them
 } Candidates;
 
 static Candidate function_at(const Profile *profile, size_t index) {
@@ -39,6 +43,22 @@ static Candidate listed_function_at(const Profile *profile, size_t index) {
   Candidate candidate = function_at(profile, index);
   candidate.ran = true;
   return candidate;
+}
+
+// For each inlined function, a source file or PROFILE_NONE. The caller frees the result.
+static uint32_t *find_inlined_files(const Profile *profile) {
+  uint32_t *of_calls = inlined_call_files(profile), *files = memory_zeroed(profile->inline_names.count, sizeof *files);
+  memset(files, 0xff, profile->inline_names.count * sizeof *files);
+  for (size_t i = profile->inlines.count; i--;) files[profile->inlines.items[i].callee] = of_calls[i];
+  free(of_calls);
+  return files;
+}
+
+static Candidate inlined_at(const Profile *profile, size_t index, uint32_t source) {
+  const ProfileNames *names = &profile->inline_names.items[index];
+  const char *file = profile_file_path(profile, source);
+  return (Candidate){.names = {names->name, names->full_name, names->symbol},
+                     .places = {file ? basename(file) : NULL, file}};
 }
 
 static Candidate syscall_at(const Profile *profile, size_t index) {
@@ -87,10 +107,31 @@ static Match match_number(const char *digits, const Candidate *candidate) {
 static void note_no_match(const Candidates *candidates, const char *option, const char *text, Table *table) {
   Suggestions near = {.wanted = text};
   for (size_t i = 0; i < candidates->count; i++) suggest_offer(&near, candidates->at(candidates->profile, i).names[0]);
+  for (size_t i = 0; candidates->are_functions && i < candidates->profile->inline_names.count; i++)
+    suggest_offer(&near, candidates->profile->inline_names.items[i].name);
   Error note;
   error_set(&note, "%s '%.200s' matches no %s in this profile", option, text, candidates->noun);
   suggest_append(&near, "", &note);
   table_note(table, "%s", note.text);
+}
+
+// Returns the best match. A function that is inlined in some places may be only a clone in others, as f.part.0 is.
+static Match match_inlined(const Profile *profile, const Pattern *pattern, uint8_t *matches) {
+  uint32_t *files = find_inlined_files(profile);
+  Match best = MATCH_NONE;
+  for (size_t i = 0; i < profile->inline_names.count; i++) {
+    Candidate candidate = inlined_at(profile, i, files[i]);
+    Match match = matches[profile->functions.count + i] = match_names(pattern, &candidate);
+    if (match > best) best = match;
+  }
+  free(files);
+  for (size_t i = 0; best == MATCH_NAME && i < profile->functions.count; i++)
+    if (stable_is_clone_of(profile->functions.items[i].names.name, pattern_text(pattern))) matches[i] = MATCH_NAME;
+  return best;
+}
+
+static size_t flag_count(const Candidates *candidates) {
+  return candidates->are_functions ? frame_id_limit(candidates->profile) : candidates->count;
 }
 
 // Sets chosen[i] for each candidate that the text chooses.
@@ -99,18 +140,20 @@ static bool choose(const Candidates *candidates, const char *option, const char 
   Pattern *pattern = pattern_compile(text, err);
   if (!pattern) return error_prefix(err, "%s", option);
   bool is_number = candidates->numbered && *text && text[strspn(text, "0123456789")] == '\0';
-  uint8_t *matches = memory_zeroed(candidates->count, sizeof *matches);
+  uint8_t *matches = memory_zeroed(flag_count(candidates), sizeof *matches);
   Match best = MATCH_NONE;
   for (size_t i = 0; i < candidates->count; i++) {
     Candidate candidate = candidates->at(candidates->profile, i);
     matches[i] = is_number ? match_number(text, &candidate) : match_names(pattern, &candidate);
     if (matches[i] > best) best = matches[i];
   }
+  Match inlined = candidates->are_functions ? match_inlined(candidates->profile, pattern, matches) : MATCH_NONE;
+  if (inlined > best) best = inlined;
   bool any_ran = false;
-  for (size_t i = 0; best && i < candidates->count; i++) {
+  for (size_t i = 0; best && i < flag_count(candidates); i++) {
     if (matches[i] != best) continue;
     chosen[i] = true;
-    any_ran |= candidates->at(candidates->profile, i).ran;
+    any_ran |= i >= candidates->count || candidates->at(candidates->profile, i).ran;
   }
   if (!best)
     note_no_match(candidates, option, text, table);
@@ -127,8 +170,8 @@ static bool *new_flags(size_t count, bool value) {
 
 static bool focus_and_ignore(const Candidates *candidates, const Filter *filter, Selection *selection, bool *chosen,
                              Table *table, Error *err) {
-  bool *focused = selection->focused = filter->focus_count ? new_flags(candidates->count, false) : NULL;
-  bool *ignored = selection->ignored = filter->ignore_count ? new_flags(candidates->count, false) : NULL;
+  bool *focused = selection->focused = filter->focus_count ? new_flags(flag_count(candidates), false) : NULL;
+  bool *ignored = selection->ignored = filter->ignore_count ? new_flags(flag_count(candidates), false) : NULL;
   for (size_t i = 0; focused && i < filter->focus_count; i++)
     if (!choose(candidates, "--focus", filter->focus[i], focused, table, err)) return false;
   for (size_t i = 0; ignored && i < filter->ignore_count; i++)
@@ -138,23 +181,73 @@ static bool focus_and_ignore(const Candidates *candidates, const Filter *filter,
 }
 
 static Candidates function_candidates(const Profile *profile) {
-  return (Candidates){profile, profile->functions.count, function_at, "function, module or source file", false};
+  return (Candidates){profile, profile->functions.count, function_at, "function, module or source file",
+                      .are_functions = true};
 }
 
 bool *selection_match_functions(const Profile *profile, const char *option, const char *text, Table *table,
                                 Error *err) {
   Candidates functions = function_candidates(profile);
-  bool *chosen = new_flags(functions.count, false);
-  if (!choose(&functions, option, text, chosen, table, err)) {
-    free(chosen);
-    return NULL;
+  bool *chosen = new_flags(flag_count(&functions), false);
+  if (choose(&functions, option, text, chosen, table, err)) return chosen;
+  free(chosen);
+  return NULL;
+}
+
+enum { MARK_FOCUSED = 1, MARK_ROOTED = 2, MARK_IGNORED = 4, MARKS_CHOSEN = MARK_FOCUSED | MARK_ROOTED };
+
+static uint8_t marks_of(const Selection *selection, FrameId frame) {
+  if (frame == PROFILE_NONE) return 0;
+  return (selection->focused && selection->focused[frame] ? MARK_FOCUSED : 0) |
+         (selection->rooted && selection->rooted[frame] ? MARK_ROOTED : 0) |
+         (selection->ignored && selection->ignored[frame] ? MARK_IGNORED : 0);
+}
+
+static void mark_inlined_calls(Selection *selection) {
+  const Profile *profile = selection->profile;
+  for (uint32_t i = 0; i < profile->inlines.count; i++) {
+    uint32_t caller = profile->inlines.items[i].caller;
+    uint8_t marks = marks_of(selection, frame_of_inline(profile, i));
+    if (marks && !selection->call_marks) selection->call_marks = memory_zeroed(profile->inlines.count, 1);
+    if (selection->call_marks)
+      selection->call_marks[i] = marks | (caller == PROFILE_NONE ? 0 : selection->call_marks[caller]);
   }
-  VECTOR_EACH(names, &profile->inline_names) {
-    if (strcmp(names->name, text) != 0) continue;
-    table_note(table, "'%s' was inlined in some places, where its calls are not counted; see `report --by line`", text);
-    break;
+  if (!selection->call_marks) return;
+  if (!selection->split) selection->split = new_flags(profile->functions.count, false);
+  for (size_t i = 0; i < profile->functions.count; i++) {
+    const ProfileFunction *function = &profile->functions.items[i];
+    for (uint32_t j = 0; j < function->line_count; j++) {
+      uint32_t call = profile->lines.items[function->first_line + j].inlined;
+      selection->split[i] |= call != PROFILE_NONE && selection->call_marks[call];
+    }
+    if (function->parent != PROFILE_NONE) selection->split[function->parent] |= selection->split[i];
   }
-  return chosen;
+}
+
+bool selection_choose_roots(Selection *selection, const char *text, Table *table, Error *err) {
+  if (!text) return true;
+  selection->rooted = selection_match_functions(selection->profile, "--root", text, table, err);
+  mark_inlined_calls(selection);
+  return selection->rooted;
+}
+
+bool selection_has_call(const Selection *selection, uint32_t function, uint32_t call) {
+  uint8_t marks = selection->call_marks && call != PROFILE_NONE ? selection->call_marks[call] : 0;
+  if (marks & MARK_IGNORED) return false;
+  return selection->functions[function] || (marks & MARK_FOCUSED && !(marks_of(selection, function) & MARK_IGNORED) &&
+                                            selection_shows_frame(selection->profile, selection, function));
+}
+
+bool selection_has_code(const Selection *selection, uint32_t function, uint64_t address) {
+  return selection_splits(selection, function)
+             ? selection_has_call(selection, function, inlined_call_at(selection->profile, function, address))
+             : selection->functions[function];
+}
+
+bool selection_has_call_at(const Selection *selection, uint32_t node, uint32_t call) {
+  return selection->node_marks && call != PROFILE_NONE
+             ? (selection->node_marks[node] | selection->call_marks[call]) == MARKS_CHOSEN
+             : selection->nodes[node];
 }
 
 static bool choose_scopes(const Profile *profile, const Filter *filter, bool *scopes, Table *table, Error *err) {
@@ -162,9 +255,9 @@ static bool choose_scopes(const Profile *profile, const Filter *filter, bool *sc
     const char *option, *text;
     Candidates candidates;
   } keys[] = {
-      {"--process", filter->process, {profile, profile->processes.count, process_at, "process", true}},
-      {"--thread", filter->thread, {profile, profile->threads.count, thread_at, "thread", true}},
-      {"--region", filter->region, {profile, profile->regions.count, region_at, "region", true}},
+      {"--process", filter->process, {profile, profile->processes.count, process_at, "process", .numbered = true}},
+      {"--thread", filter->thread, {profile, profile->threads.count, thread_at, "thread", .numbered = true}},
+      {"--region", filter->region, {profile, profile->regions.count, region_at, "region", .numbered = true}},
   };
   if (filter->scopes) memcpy(scopes, filter->scopes, profile->scopes.count);
   bool done = true;
@@ -195,14 +288,17 @@ static bool choose_ranks(const Profile *profile, const char *list, Selection *se
 
 bool selection_make(const Profile *profile, const Filter *filter, bool of_syscalls, Selection *selection, Table *table,
                     Error *err) {
-  *selection = (Selection){new_flags(profile->scopes.count, true), new_flags(profile->functions.count, true),
-                           new_flags(profile->tallies.count, true), .main_only = filter->main_only,
-                           .own_code = filter->own_code};
+  *selection = (Selection){new_flags(profile->scopes.count, true),
+                           new_flags(profile->functions.count, true),
+                           new_flags(profile->tallies.count, true),
+                           .main_only = filter->main_only,
+                           .own_code = filter->own_code,
+                           .profile = profile};
   if (!choose_scopes(profile, filter, selection->scopes, table, err)) return false;
   if (!choose_ranks(profile, filter->rank, selection, table, err)) return false;
   if (of_syscalls) {
     if (filter->main_only) table_note(table, "--main-only has no effect: system calls are not counted by module");
-    Candidates syscalls = {profile, profile->tallies.count, syscall_at, "system call", false};
+    Candidates syscalls = {profile, profile->tallies.count, syscall_at, "system call", .numbered = false};
     return focus_and_ignore(&syscalls, filter, selection, selection->tallies, table, err);
   }
   Candidates functions = function_candidates(profile);
@@ -210,9 +306,12 @@ bool selection_make(const Profile *profile, const Filter *filter, bool of_syscal
   if (!focus_and_ignore(&functions, filter, selection, selection->functions, table, err)) return false;
   for (size_t i = 0; filter->main_only && i < profile->functions.count; i++)
     selection->functions[i] &= profile->modules.items[profile->functions.items[i].module].is_program;
+  if (selection_filters_paths(selection)) mark_inlined_calls(selection);
   for (size_t i = 0; i < profile->tallies.count; i++) {
-    uint32_t block = profile->tallies.items[i].block;
-    if (block != PROFILE_NONE) selection->tallies[i] = selection->functions[profile->blocks.items[block].function];
+    const ProfileTally *tally = &profile->tallies.items[i];
+    if (tally->block != PROFILE_NONE)
+      selection->tallies[i] =
+          selection_has_code(selection, profile->blocks.items[tally->block].function, tally->subject);
   }
   return true;
 }
@@ -223,6 +322,10 @@ void selection_free(Selection *selection) {
   free(selection->tallies);
   free(selection->focused);
   free(selection->ignored);
+  free(selection->rooted);
+  free(selection->split);
+  free(selection->call_marks);
+  free(selection->node_marks);
   free(selection->ranks);
   free(selection->nodes);
   free(selection->owners);
@@ -235,7 +338,8 @@ BlockCount *selection_block_counts(const Profile *profile, const Selection *sele
   for (size_t i = 0; i < profile->scopes.count; i++) {
     if (!selection->scopes[i]) continue;
     for (CountReader reader = counts_read(profile->scopes.items[i].blocks); counts_next(&reader);) {
-      if (selection->functions && !selection->functions[profile->blocks.items[reader.count.index].function]) continue;
+      if (selection->functions && !selection_touches(selection, profile->blocks.items[reader.count.index].function))
+        continue;
       counts[reader.count.index].executions += reader.count.count;
       counts[reader.count.index].taken += reader.count.taken;
     }
@@ -260,25 +364,30 @@ bool selection_open_paths(const Profile *profile, Selection *selection, Error *e
   return true;
 }
 
-static bool leads_to(const bool *functions, const PathEdge *edge) {
-  return functions && edge->callee != PROFILE_NONE && functions[edge->callee];
-}
-
+// Where all roots are functions, their views cut the paths, and none need be left out here.
 void selection_filter_paths(Selection *selection) {
   const Paths *paths = &selection->paths;
   selection->nodes = new_flags(paths->nodes.count, true);
-  if (!selection->focused && !selection->ignored) return;
-  uint32_t focused_end = selection->focused ? 0 : UINT32_MAX, ignored_end = 0;
-  for (uint32_t node = 1; node < paths->nodes.count; node++) {
-    const PathEdge *edge = paths_edge(paths, node);
-    if (node >= focused_end && leads_to(selection->focused, edge)) focused_end = paths->nodes.items[node].end;
-    if (node >= ignored_end && leads_to(selection->ignored, edge)) ignored_end = paths->nodes.items[node].end;
-    selection->nodes[node] = node < focused_end && node >= ignored_end;
+  if (!selection_filters_paths(selection)) return;
+  uint8_t *of_edges = memory_zeroed(paths->edges.count, 1), *marks = memory_zeroed(paths->nodes.count, 1);
+  for (size_t i = 0; i < paths->edges.count; i++) {
+    const PathEdge *edge = &paths->edges.items[i];
+    uint32_t call = selection->split ? inlined_call_at(selection->profile, edge->caller, edge->site) : PROFILE_NONE;
+    of_edges[i] = marks_of(selection, edge->callee) | (call == PROFILE_NONE ? 0 : selection->call_marks[call]);
   }
+  marks[0] = (selection->focused ? 0 : MARK_FOCUSED) | (selection->rooted && selection->split ? 0 : MARK_ROOTED);
+  for (uint32_t node = 1; node < paths->nodes.count; node++) {
+    marks[node] = marks[paths->nodes.items[node].parent] | of_edges[paths->nodes.items[node].edge];
+    selection->nodes[node] = marks[node] == MARKS_CHOSEN;
+  }
+  free(of_edges);
+  free(selection->split ? selection->node_marks : marks);
+  if (selection->split) selection->node_marks = marks;
 }
 
 void selection_shorten_paths(const Profile *profile, Selection *selection) {
   if (!selection->own_code) return;
+  if (!selection->pinned) selection->pinned = selection->rooted;
   selection->owners = own_paths_owners(profile, &selection->paths, selection->pinned);
   own_paths_shorten(&selection->paths, selection->owners);
 }

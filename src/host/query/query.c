@@ -65,6 +65,7 @@ void query_free(Query *query) {
   VECTOR_FREE(&query->weights);
   classified_free(&query->own_classified);
   ownership_free(&query->ownership);
+  copies_free(&query->copies);
   selection_free(&query->selection);
   VECTOR_FREE(&query->metrics);
   *query = (Query){0};
@@ -109,6 +110,11 @@ const ClassifiedCode *query_classified_code(Query *query) {
 const Ownership *query_ownership(Query *query) {
   if (!query->ownership.profile) query->ownership = ownership_find(query->profile);
   return &query->ownership;
+}
+
+const Copies *query_copies(Query *query) {
+  if (!query->copies.profile) query->copies = copies_find(query->profile);
+  return &query->copies;
 }
 
 InstructionClass query_class_of_tally(Query *query, const ProfileTally *tally) {

@@ -10,6 +10,7 @@
 #include "profile/contexts.h"
 #include "query/classified_code.h"
 #include "query/filter.h"
+#include "query/inlined/copies.h"
 #include "query/metric.h"
 #include "query/ownership.h"
 
@@ -48,6 +49,7 @@ struct Query {
   Contexts contexts;
   bool has_contexts;
   Ownership ownership;
+  Copies copies;
   uint32_t *own_calls;
 };
 
@@ -82,6 +84,8 @@ Costs query_by_function(Query *query, const Metric *metric, Grouping grouping, b
 uint64_t *query_by_own_function(Query *query, const Metric *metric, Grouping grouping);
 // Only the inclusive costs, from the own ones. The profile must have call paths.
 uint64_t *query_inclusive_by_function(Query *query, const Metric *metric, Grouping grouping, const uint64_t *own);
+// The own costs of only the chosen code, by groups that are given.
+uint64_t *query_by_chosen_function(Query *query, const Metric *metric, Grouping grouping);
 // The own costs of the chosen scopes, for every node. The leaf that stands for recursion gives its cost to its parent.
 uint64_t *query_by_node(Query *query, const Metric *metric);
 void query_costs_free(Costs *costs);
@@ -115,6 +119,7 @@ const Contexts *query_contexts(Query *query);
 const BlockCount *query_block_counts(Query *query);  // of the chosen scopes, in every function
 const ClassifiedCode *query_classified_code(Query *query);
 const Ownership *query_ownership(Query *query);
+const Copies *query_copies(Query *query);
 InstructionClass query_class_of_tally(Query *query, const ProfileTally *tally);  // zeroed if it is not known
 // What one execution of a block adds to the metric.
 uint64_t query_block_weight(Query *query, const Metric *metric, uint32_t block);

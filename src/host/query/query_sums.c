@@ -3,8 +3,8 @@
 
 #include "base/map.h"
 #include "profile/counts.h"
+#include "query/inlined/parts.h"
 #include "query/paths/own_paths.h"
-#include "query/query.h"
 
 typedef struct {
   Sink sink;
@@ -73,17 +73,37 @@ static uint64_t *sum_terms(Query *query, const Metric *metric, Grouping grouping
 static void take_by_scope(Sink *sink, const MetricEntry *entry) {
   Adder *adder = (Adder *)sink;
   uint32_t function = adder->functions ? function_of(adder, entry) : PROFILE_NONE;
-  if (!adder->functions || (function != PROFILE_NONE && adder->functions[function]))
+  uint64_t address = adder->metric->site == SITE_COUNTED && function == entry->function ? entry->address : 0;
+  if (!adder->functions ||
+      (function != PROFILE_NONE && selection_has_code(&adder->query->selection, function, address)))
     add(adder, group_of(adder->grouping, entry->scope), entry);
+}
+
+static uint64_t weigh_chosen(Adder *adder, uint32_t block) {
+  Query *query = adder->query;
+  uint32_t function = query->profile->blocks.items[block].function;
+  bool is_chosen = !adder->functions || adder->functions[function];
+  uint64_t weight = is_chosen ? query_block_weight(query, adder->metric, block) : 0;
+  if (!adder->functions || !selection_splits(&query->selection, function)) return weight;
+  const Copy *copies = query_copies(query)->all.items;
+  Stretches stretches = copies_in_block(&query->copies, block);
+  for (size_t i = 0; i < stretches.count; i++) {
+    if (selection_has_call(&query->selection, function, copies[stretches.items[i].copy].call) == is_chosen) continue;
+    uint64_t part = inlined_stretch_weight(query, adder->metric, block, stretches.items[i]);
+    weight = is_chosen ? weight - part : weight + part;
+  }
+  return weight;
+}
+
+static bool has_all_code(const Query *query) {
+  return !query->selection.split && !memchr(query->selection.functions, false, query->profile->functions.count);
 }
 
 static void add_blocks_by_scope(Adder *adder) {
   const Profile *profile = adder->query->profile;
   bool is_kept = adder->metric->is_instructions && !adder->functions;
   uint64_t *weights = memory_zeroed(is_kept ? 0 : profile->blocks.count, sizeof *weights);
-  for (uint32_t i = 0; !is_kept && i < profile->blocks.count; i++)
-    if (!adder->functions || adder->functions[profile->blocks.items[i].function])
-      weights[i] = query_block_weight(adder->query, adder->metric, i);
+  for (uint32_t i = 0; !is_kept && i < profile->blocks.count; i++) weights[i] = weigh_chosen(adder, i);
   for (uint32_t i = 0; i < profile->scopes.count; i++) {
     if (!adder->sink.scopes[i]) continue;
     uint64_t *sum = &adder->sums[group_of(adder->grouping, i)];
@@ -102,8 +122,7 @@ static uint64_t *sum_scopes(Adder *adder) {
 uint64_t *query_by_scope(Query *query, const Metric *metric, Grouping grouping) {
   if (metric->terms) return sum_terms(query, metric, grouping, query_by_scope);
   Adder adder = adder_new(query, metric, grouping, take_by_scope);
-  if (memchr(query->selection.functions, false, query->profile->functions.count))
-    adder.functions = query->selection.functions;
+  if (!has_all_code(query)) adder.functions = query->selection.functions;
   return sum_scopes(&adder);
 }
 
@@ -133,9 +152,7 @@ uint64_t query_total(Query *query, const Metric *metric) {
 }
 
 uint64_t query_chosen_total(Query *query, const Metric *metric) {
-  const Profile *profile = query->profile;
-  if (query_has_all_scopes(query) && !memchr(query->selection.functions, false, profile->functions.count))
-    return query_total(query, metric);
+  if (query_has_all_scopes(query) && has_all_code(query)) return query_total(query, metric);
   return sum_as_one(query, metric, query_by_scope);
 }
 
@@ -305,6 +322,16 @@ Costs query_by_function(Query *query, const Metric *metric, Grouping grouping, b
   return costs;
 }
 
+uint64_t *query_by_chosen_function(Query *query, const Metric *metric, Grouping grouping) {
+  size_t count = query->profile->functions.count;
+  uint32_t *groups = memory_resize(NULL, count, sizeof *groups);
+  for (uint32_t i = 0; i < count; i++) groups[i] = group_of(grouping, query->selection.functions[i] ? i : PROFILE_NONE);
+  uint64_t *sums = own_by_function(query, metric, (Grouping){groups, grouping.count});
+  inlined_narrow(query, metric, grouping, sums);
+  free(groups);
+  return sums;
+}
+
 // A whole call's amount cannot be divided, so a caller of what is chosen keeps all of its own.
 static void keep_callers(const Selection *selection, uint64_t *amounts) {
   const Paths *paths = &selection->paths;
@@ -320,7 +347,7 @@ static void keep_callers(const Selection *selection, uint64_t *amounts) {
 static Costs weigh_paths(Query *query, const Metric *metric, bool borrows) {
   const Selection *selection = &query->selection;
   size_t count = selection->paths.nodes.count;
-  bool is_filtered = selection->focused || selection->ignored;
+  bool is_filtered = selection_filters_paths(selection);
   Costs costs = {borrows && metric->is_instructions && !is_filtered && !selection->own_code
                      ? selection->paths.instructions
                      : query_by_node(query, metric),
@@ -329,6 +356,7 @@ static Costs weigh_paths(Query *query, const Metric *metric, bool borrows) {
     costs.inclusive[node] = costs.own[node];
     if (is_filtered && !selection->nodes[node]) costs.own[node] = 0;
   }
+  inlined_narrow_nodes(query, metric, costs.own);
   if (metric->sum == DOES_NOT_ADD_UP) {
     keep_callers(selection, costs.inclusive);
     costs.inclusive[0] = metric->described->total;

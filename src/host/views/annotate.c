@@ -6,8 +6,8 @@
 
 #include "base/map.h"
 #include "query/code.h"
+#include "query/inlined/parts.h"
 #include "query/line_counts.h"
-#include "query/ranking.h"
 #include "views/views.h"
 #include "x86/format.h"
 
@@ -27,6 +27,8 @@ static const Column columns[] = {
     [ANNOTATE_FUNCTION] = {.key = "function", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
     [ANNOTATE_MODULE] = {.key = "module", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
     [ANNOTATE_FILE] = {.key = "file", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
+    [ANNOTATE_INLINED_INSTRUCTIONS] = {.key = "inlined_instructions", .type = COLUMN_COUNT},
+    [ANNOTATE_INLINED_INTO] = {.key = "inlined_into", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
 };
 
 // An instruction, or else a line's executions in one function, at the line where it is to be shown.
@@ -51,6 +53,7 @@ typedef struct {
   SourceText *texts;  // by file; `path` is NULL until it is read
   SourceTroubles troubles;
   VECTOR(Entry) entries;
+  uint32_t inlined;           // the name of the inlined function that is being shown, or PROFILE_NONE
   const char *without_lines;  // a function that has none
 } Annotator;
 
@@ -77,6 +80,20 @@ static void add_to(Row *row, size_t column, uint64_t amount) {
 static void add_costs(Annotator *annotator, Row *row, const ListedInstruction *instruction) {
   uint64_t place = map_get(&annotator->places, (uintptr_t)instruction->bytes);
   if (row) cost_columns_add(&annotator->columns, row, annotator->values.items + place);
+}
+
+// A line's own cost is the one that `report --by line` gives it. That of the rest of its code is shown apart.
+static void add_costs_at(Annotator *annotator, Row *row, const Entry *entry) {
+  const ListedInstruction *instruction = &entry->instruction;
+  const uint64_t *values = annotator->values.items + map_get(&annotator->places, (uintptr_t)instruction->bytes);
+  for (size_t i = 0; i < annotator->query.shown; i++) {
+    ProfileLine own = instruction->line ? *instruction->line : (ProfileLine){0};
+    if (values[i] && metric_is_of_calls(&annotator->query.metrics.items[i]))
+      own = query_line_of_call(&annotator->query, instruction->function, instruction->address);
+    bool is_own = own.file == entry->file && own.line == entry->line;
+    add_to(row, annotator->columns.own[i], is_own ? values[i] : 0);
+    if (!is_own && values[i]) add_to(row, annotator->columns.inclusive[i], values[i]);
+  }
 }
 
 static Row *add_source(Annotator *annotator, uint32_t file, uint32_t line) {
@@ -109,8 +126,17 @@ static void add_instruction(Annotator *annotator, const ListedInstruction *instr
   row_set_number(row, ANNOTATE_NOT_TAKEN, instruction->executions - instruction->taken);
 }
 
-static bool is_shown(const Listing *listing, const ListedInstruction *instruction) {
-  return instruction->executions || !listing->blocks.items[instruction->block].is_padding;
+static bool is_inside(const Profile *profile, uint32_t innermost, uint32_t name) {
+  INLINED_CALLS_OUTWARDS(call, profile, innermost) if (profile->inlines.items[call].callee == name) return true;
+  return false;
+}
+
+static bool is_shown(const Annotator *annotator, const ListedInstruction *instruction) {
+  const Selection *selection = &annotator->query.selection;
+  uint32_t call = instruction->line ? instruction->line->inlined : PROFILE_NONE;
+  return (instruction->executions || !annotator->listing.blocks.items[instruction->block].is_padding) &&
+         (!selection->split || selection_has_call(selection, instruction->function, call)) &&
+         (annotator->inlined == PROFILE_NONE || is_inside(annotator->profile, call, annotator->inlined));
 }
 
 // The lines just before one that is shown for the first time, as far as they have no code.
@@ -130,7 +156,7 @@ static void add_in_code_order(Annotator *annotator, const ProfileFunction *funct
   const ProfileLine *last = NULL;
   Row *source = NULL;
   VECTOR_EACH(instruction, &annotator->listing.instructions) {
-    if (!is_shown(&annotator->listing, instruction)) continue;
+    if (!is_shown(annotator, instruction)) continue;
     const ProfileLine *line = instruction->line;
     if (!line) source = NULL;
     if (line && (!last || line->file != last->file || line->line != last->line)) {
@@ -148,12 +174,9 @@ static void add_in_code_order(Annotator *annotator, const ProfileFunction *funct
 
 // Code that was inlined from another file is shown at the line of its call.
 static void gather(Annotator *annotator, const bool *files) {
-  VECTOR_EACH(line, &annotator->counts.lines) {
-    if (files[line->file])
-      VECTOR_PUSH(&annotator->entries, (Entry){line->file, line->line, .executions = line->executions});
-  }
+  Map shown = {0};
   VECTOR_EACH(instruction, &annotator->listing.instructions) {
-    if (!instruction->line || !is_shown(&annotator->listing, instruction)) continue;
+    if (!instruction->line || !is_shown(annotator, instruction)) continue;
     Entry entry = {instruction->line->file, instruction->line->line, 0, annotator->entries.count, *instruction};
     for (uint32_t inlined = instruction->line->inlined; !files[entry.file] && inlined != PROFILE_NONE;) {
       const ProfileInline *call = &annotator->profile->inlines.items[inlined];
@@ -163,7 +186,14 @@ static void gather(Annotator *annotator, const bool *files) {
       entry.line = call->line;
     }
     if (files[entry.file]) VECTOR_PUSH(&annotator->entries, entry);
+    map_put(&shown, (uint64_t)entry.file << 32 | entry.line, 1);
   }
+  bool is_whole = annotator->inlined == PROFILE_NONE && !annotator->query.selection.split;
+  VECTOR_EACH(line, &annotator->counts.lines) {
+    if (files[line->file] && (is_whole || map_get(&shown, (uint64_t)line->file << 32 | line->line)))
+      VECTOR_PUSH(&annotator->entries, (Entry){line->file, line->line, .executions = line->executions});
+  }
+  map_free(&shown);
 }
 
 static int compare_entries(const void *left_item, const void *right_item) {
@@ -184,8 +214,8 @@ static const Entry *add_in_line_order(Annotator *annotator, const Entry *entry, 
       line = entry->line + 1;
     }
     add_to(source, ANNOTATE_EXECUTIONS, entry->executions);
-    add_costs(annotator, source, &entry->instruction);
-    add_costs(annotator, heading, &entry->instruction);
+    add_costs_at(annotator, source, entry);
+    add_costs_at(annotator, heading, entry);
     if (entry->instruction.length && !annotator->options->source_only)
       add_instruction(annotator, &entry->instruction, file, entry->line);
   }
@@ -223,40 +253,127 @@ static void add_files(Annotator *annotator, const bool *functions, const bool *f
     entry = add_in_line_order(annotator, entry, 1, add_row(annotator, "file", entry->file, 0));
 }
 
-static void add_function_source(Annotator *annotator, const ProfileFunction *function) {
+// A function, or the copies of an inlined one in it.
+typedef struct {
+  uint32_t function;
+  uint32_t inlined;  // a name, or PROFILE_NONE
+  uint32_t file;
+  uint64_t cost;
+  bool is_done;
+} Section;
+
+typedef VECTOR(Section) Sections;
+
+static void load_section(Annotator *annotator, Section *section, Row *heading) {
+  section->is_done = true;
+  annotator->inlined = section->inlined;
+  load(annotator, section->function);
+  VECTOR_EACH(instruction, &annotator->listing.instructions)
+  if (section->inlined == PROFILE_NONE || is_shown(annotator, instruction)) add_costs(annotator, heading, instruction);
+}
+
+// Takes in the later sections of the same inlined function.
+static void add_section_source(Annotator *annotator, Section *first, Section *end, Row *heading) {
   bool *files = memory_zeroed(annotator->profile->files.count, sizeof *files);
-  files[function->file] = true;
+  files[first->file] = true;
   annotator->entries.count = 0;
   gather(annotator, files);
+  for (Section *section = first + 1; first->inlined != PROFILE_NONE && section < end; section++) {
+    if (section->inlined != first->inlined || section->file != first->file) continue;
+    load_section(annotator, section, heading);
+    gather(annotator, files);
+    row_set_text(heading, ANNOTATE_INLINED_INTO, "several functions");
+  }
   VECTOR_SORT(&annotator->entries, compare_entries);
-  if (annotator->entries.count) add_in_line_order(annotator, annotator->entries.items, function->line, NULL);
+  if (annotator->entries.count)
+    add_in_line_order(annotator, annotator->entries.items,
+                      first->inlined == PROFILE_NONE ? annotator->profile->functions.items[first->function].line
+                                                     : annotator->entries.items->line,
+                      NULL);
   free(files);
 }
 
-static void add_function(Annotator *annotator, uint32_t index) {
-  const ProfileFunction *function = &annotator->profile->functions.items[index];
-  load(annotator, index);
-  Row *heading = add_row(annotator, "function", function->file, function->line);
-  row_set_text(heading, ANNOTATE_FUNCTION, function->names.name);
-  row_set_text(heading, ANNOTATE_MODULE, annotator->profile->modules.items[function->module].name);
-  row_set_number(heading, ANNOTATE_EXECUTIONS, annotator->counts.entries);
-  VECTOR_EACH(instruction, &annotator->listing.instructions)
-  add_costs(annotator, heading, instruction);
+static void add_section(Annotator *annotator, Section *section, Section *end) {
+  const Profile *profile = annotator->profile;
+  const ProfileFunction *function = &profile->functions.items[section->function];
+  bool is_inlined = section->inlined != PROFILE_NONE;
+  Row *heading = add_row(annotator, "function", section->file, is_inlined ? 0 : function->line);
+  load_section(annotator, section, heading);
+  row_set_text(heading, ANNOTATE_FUNCTION,
+               (is_inlined ? &profile->inline_names.items[section->inlined] : &function->names)->name);
+  row_set_text(heading, ANNOTATE_MODULE, profile->modules.items[function->module].name);
+  if (is_inlined)
+    row_set_text(heading, ANNOTATE_INLINED_INTO, function->names.name);
+  else
+    row_set_number(heading, ANNOTATE_EXECUTIONS, annotator->counts.entries);
   if (!annotator->counts.lines.count && !annotator->without_lines) annotator->without_lines = function->names.name;
-  if (annotator->options->source_only && annotator->counts.lines.count && function->file != PROFILE_NONE)
-    add_function_source(annotator, function);
+  if (annotator->options->source_only && annotator->counts.lines.count && section->file != PROFILE_NONE)
+    add_section_source(annotator, section, end, heading);
   else
     add_in_code_order(annotator, function);
 }
 
-static void add_functions(Annotator *annotator, const bool *functions) {
-  size_t count = annotator->profile->functions.count;
-  uint64_t *costs = query_by_function(&annotator->query, annotator->query.metrics.items, (Grouping){0}, false).own;
-  for (size_t i = 0; i < count; i++) costs[i] = functions[i] ? costs[i] + 1 : 0;
-  uint32_t *order = rank_costs(costs, count, &count);
-  for (size_t i = 0; i < count; i++) add_function(annotator, order[i]);
-  free(order);
+// A function that is shown whole has its inlined code in it already.
+static void find_inlined_sections(Annotator *annotator, const CodeChoice *choice, Sections *sections) {
+  const Profile *profile = annotator->profile;
+  uint64_t *costs = inlined_by_copy(&annotator->query, annotator->query.metrics.items, NULL);
+  uint32_t *files = inlined_call_files(profile);
+  Map numbers = {0};
+  VECTOR_EACH(copy, &annotator->query.copies.all) {
+    uint32_t holder =
+        listing_is_part(profile, copy->function) ? profile->functions.items[copy->function].parent : copy->function;
+    if (choice->functions[holder] || !selection_has_call(&annotator->query.selection, copy->function, copy->call))
+      continue;
+    uint32_t outermost = PROFILE_NONE;
+    INLINED_CALLS_OUTWARDS(call, profile, copy->call)
+    if (choice->inlined[profile->inlines.items[call].callee]) outermost = call;
+    if (outermost == PROFILE_NONE) continue;
+    uint32_t name = profile->inlines.items[outermost].callee;
+    uint64_t key = (uint64_t)holder << 32 | name;
+    if (!map_get(&numbers, key)) {
+      VECTOR_PUSH(sections, (Section){holder, name, .file = files[outermost]});
+      map_put(&numbers, key, sections->count);
+    }
+    sections->items[map_get(&numbers, key) - 1].cost += costs[copy - annotator->query.copies.all.items];
+  }
+  map_free(&numbers);
+  free(files);
   free(costs);
+}
+
+static int compare_sections(const void *left_item, const void *right_item) {
+  const Section *left = left_item, *right = right_item;
+  if (left->cost != right->cost) return left->cost > right->cost ? -1 : 1;
+  if (left->function != right->function) return left->function < right->function ? -1 : 1;
+  return (left->inlined > right->inlined) - (left->inlined < right->inlined);
+}
+
+static void add_functions(Annotator *annotator, const CodeChoice *choice, const bool *functions) {
+  const Profile *profile = annotator->profile;
+  uint64_t *costs = query_by_function(&annotator->query, annotator->query.metrics.items, (Grouping){0}, false).own;
+  Sections sections = {0};
+  VECTOR_RESERVE(&sections, 1);
+  for (uint32_t i = 0; i < profile->functions.count; i++)
+    if (functions[i])
+      VECTOR_PUSH(&sections, (Section){i, PROFILE_NONE, profile->functions.items[i].file, .cost = costs[i]});
+  if (choice->inlined) find_inlined_sections(annotator, choice, &sections);
+  VECTOR_SORT(&sections, compare_sections);
+  VECTOR_EACH(section, &sections)
+  if (!section->is_done) add_section(annotator, section, sections.items + sections.count);
+  VECTOR_FREE(&sections);
+  free(costs);
+}
+
+// Each metric has a second column, which in other views is for its inclusive cost.
+static void name_inlined_columns(Annotator *annotator) {
+  Table *table = annotator->table;
+  Column *all = (Column *)table->columns;
+  for (size_t i = 0; annotator->query.is_named && i < annotator->query.shown; i++) {
+    for (size_t j = 0; j < table->column_count; j++)
+      if (annotator->columns.sources[j] == annotator->columns.inclusive[i]) all[j].key = "";
+    all[annotator->columns.inclusive[i]].key =
+        arena_format(&table->arena, "inlined_%s", metric_key(&annotator->query.metrics.items[i], &table->arena));
+  }
 }
 
 static void annotate(Annotator *annotator, const CodeChoice *choice) {
@@ -268,11 +385,11 @@ static void annotate(Annotator *annotator, const CodeChoice *choice) {
   for (size_t i = 0; i < query->metrics.count; i++) VECTOR_PUSH(&annotator->values, 0);
   bool *functions = memory_zeroed(profile->functions.count, sizeof *functions);
   for (size_t i = 0; i < profile->functions.count; i++)
-    functions[i] = query->selection.functions[i] && choice->functions[i];
+    functions[i] = selection_touches(&query->selection, (uint32_t)i) && choice->functions[i];
   if (choice->files)
     add_files(annotator, functions, choice->files);
   else
-    add_functions(annotator, functions);
+    add_functions(annotator, choice, functions);
   source_troubles_note(&annotator->troubles, "the text shown may not be what was compiled",
                        "only line numbers are shown", annotator->table);
   if (annotator->without_lines)
@@ -294,9 +411,11 @@ bool annotate_make(const Profile *profile, const CodeChoice *choice, const Annot
   *table = table_new(columns, COUNT_OF(columns), profile->run.instructions);
   Filter filter = options->filter;
   filter.with_unrun_code = true;
-  Annotator annotator = {profile, options, .table = table};
+  Annotator annotator = {profile, options, .table = table, .inlined = PROFILE_NONE};
   bool done = query_open(profile, &filter, QUERY_OF_CODE, table, &annotator.query, err) &&
-              cost_columns_begin(&annotator.columns, &annotator.query, table, ANNOTATE_INSTRUCTIONS, NO_COLUMN, err);
+              cost_columns_begin(&annotator.columns, &annotator.query, table, ANNOTATE_INSTRUCTIONS,
+                                 ANNOTATE_INLINED_INSTRUCTIONS, err);
+  if (done) name_inlined_columns(&annotator);
   if (done) annotate(&annotator, choice);
   annotator.columns.keeps_places = true;
   done = done && cost_columns_end(&annotator.columns, err);

@@ -7,6 +7,8 @@
 // What to annotate: functions, or else source files. The flags are indexed like the profile's.
 typedef struct {
   bool *functions;  // with files, those that have code from them
+  bool *inlined;    // by name: the inlined functions that were named; NULL if none was
+  bool *holders;    // `functions`, and those that hold these
   bool *files;      // NULL if functions were named
 } CodeChoice;
 
@@ -30,6 +32,8 @@ enum {
   ANNOTATE_FUNCTION,
   ANNOTATE_MODULE,
   ANNOTATE_FILE,
+  ANNOTATE_INLINED_INSTRUCTIONS,  // of code from another file, which is shown at the line of its call
+  ANNOTATE_INLINED_INTO,
   ANNOTATE_COLUMN_COUNT,  // the columns of more metrics follow
 };
 

@@ -3,13 +3,15 @@
 
 #include "base/pattern.h"
 #include "base/suggest.h"
+#include "query/inlined/copies.h"
 #include "query/listing.h"
+#include "query/stable_names.h"
 #include "views/annotate.h"
 
 typedef enum { MATCH_NONE, MATCH_PART_OF_PATH, MATCH_PART_OF_NAME, MATCH_END_OF_PATH, MATCH_PATH, MATCH_NAME } Match;
 
-static Match match_function(const Pattern *pattern, const ProfileFunction *function) {
-  const char *names[] = {function->names.name, function->names.full_name, function->names.symbol};
+static Match match_function(const Pattern *pattern, const ProfileNames *function) {
+  const char *names[] = {function->name, function->full_name, function->symbol};
   PatternMatch match = pattern_match_any(pattern, names, COUNT_OF(names));
   return match == PATTERN_LITERAL ? MATCH_NAME : match ? MATCH_PART_OF_NAME : MATCH_NONE;
 }
@@ -46,12 +48,9 @@ static bool has_code_from(const Profile *profile, const ProfileFunction *functio
 }
 
 static bool explain_no_match(const Profile *profile, const char *name, Error *err) {
-  VECTOR_EACH(names, &profile->inline_names) {
-    if (strcmp(names->name, name) == 0)
-      return error_set(err, "%s was inlined wherever it is used; annotate its source file or a caller", name);
-  }
   Suggestions near = {.wanted = name};
   VECTOR_EACH(function, &profile->functions) suggest_offer(&near, function->names.name);
+  VECTOR_EACH(names, &profile->inline_names) suggest_offer(&near, names->name);
   VECTOR_EACH(file, &profile->files) suggest_offer(&near, basename(file->path));
   error_set(err, "'%s' matches no function or source file in this profile", name);
   if (suggest_append(&near, "", err)) return false;
@@ -76,6 +75,31 @@ static void choose(const Profile *profile, const uint8_t *functions, const uint8
   }
 }
 
+static void choose_inlined(const Profile *profile, const uint8_t *inlined, Match best, CodeChoice *choice) {
+  choice->holders =
+      memcpy(memory_zeroed(profile->functions.count, sizeof(bool)), choice->functions, profile->functions.count);
+  if (!best || !memchr(inlined, (int)best, profile->inline_names.count)) return;
+  choice->inlined = memory_zeroed(profile->inline_names.count, sizeof(bool));
+  for (size_t i = 0; i < profile->inline_names.count; i++) choice->inlined[i] = inlined[i] == best;
+  for (uint32_t i = 0; i < profile->functions.count; i++) {
+    const ProfileFunction *function = &profile->functions.items[i];
+    bool *is_holder = &choice->holders[listing_is_part(profile, i) ? function->parent : i];
+    for (uint32_t j = 0; !*is_holder && j < function->line_count; j++)
+      INLINED_CALLS_OUTWARDS(call, profile, profile->lines.items[function->first_line + j].inlined)
+    *is_holder |= choice->inlined[profile->inlines.items[call].callee];
+  }
+}
+
+// A function that is inlined in some places may be only a clone in others, as f.part.0 is.
+static Match match_inlined(const Profile *profile, const Pattern *pattern, uint8_t *inlined, uint8_t *functions) {
+  Match best = MATCH_NONE;
+  for (size_t i = 0; i < profile->inline_names.count; i++)
+    if ((inlined[i] = match_function(pattern, &profile->inline_names.items[i])) > best) best = inlined[i];
+  for (size_t i = 0; best == MATCH_NAME && i < profile->functions.count; i++)
+    if (stable_is_clone_of(profile->functions.items[i].names.name, pattern_text(pattern))) functions[i] = MATCH_NAME;
+  return best;
+}
+
 bool code_choice_find(const Profile *profile, const char *name, const SourceMap *map, CodeChoice *choice, Error *err) {
   *choice = (CodeChoice){.functions = memory_zeroed(profile->functions.count, sizeof(bool))};
   if (!*name) return error_set(err, "name a function or a source file");
@@ -85,14 +109,19 @@ bool code_choice_find(const Profile *profile, const char *name, const SourceMap 
   char *real_path = realpath(name, NULL);
   Match best = MATCH_NONE;
   for (size_t i = 0; i < profile->functions.count; i++) {
-    functions[i] = match_function(pattern, &profile->functions.items[i]);
+    functions[i] = match_function(pattern, &profile->functions.items[i].names);
     if (functions[i] > best) best = functions[i];
   }
+  uint8_t *inlined = memory_zeroed(profile->inline_names.count, 1);
+  Match of_inlined = match_inlined(profile, pattern, inlined, functions);
+  if (of_inlined > best) best = of_inlined;
   for (size_t i = 0; best != MATCH_NAME && i < profile->files.count; i++) {
     files[i] = match_file(pattern, real_path, profile->files.items[i].path, map);
     if (files[i] > best) best = files[i];
   }
   if (best) choose(profile, functions, files, best, choice);
+  choose_inlined(profile, inlined, best, choice);
+  free(inlined);
   free(real_path);
   free(functions);
   free(files);
@@ -103,4 +132,6 @@ bool code_choice_find(const Profile *profile, const char *name, const SourceMap 
 void code_choice_free(CodeChoice *choice) {
   free(choice->functions);
   free(choice->files);
+  free(choice->inlined);
+  free(choice->holders);
 }

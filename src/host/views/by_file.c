@@ -38,7 +38,7 @@ static void add_files(Report *report) {
   Query *query = &report->query;
   FileRows rows = {.report = report};
   CodeCosts costs = code_costs_new(query, query->metrics.items, query->metrics.count);
-  code_visit_lines(&costs, query->selection.functions, charge_row, &rows);
+  code_visit_lines(&costs, NULL, charge_row, &rows);
   code_costs_free(&costs);
   map_free(&rows.rows);
 }

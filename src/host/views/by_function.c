@@ -1,5 +1,8 @@
 // The views by function and by module.
 
+#include "query/inlined/inclusive.h"
+#include "query/inlined/parts.h"
+#include "query/inlined/sources.h"
 #include "query/times.h"
 #include "views/views.h"
 
@@ -33,7 +36,9 @@ static const Column function_columns[] = {
     [REP_ITERATIONS] = {.key = "rep_iterations", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL | COLUMN_OF_METRIC},
     [LABEL] = LABEL_COLUMN,
     [TIME_SPREAD] = TIME_SPREAD_COLUMNS(COLUMN_DETAIL),
+    {.key = "inlined", .type = COLUMN_FLAG},
 };
+enum { INLINED = COUNT_OF(function_columns) - 1 };  // only with --inlined
 
 uint64_t *view_function_column(Report *report, const Metric *metric) {
   if (!metric->is_recorded(report->profile, metric, &(Error){0})) return NULL;
@@ -62,16 +67,27 @@ static void add_functions(Report *report) {
   int sorted = sort ? table_find_column(report->table, sort) : -1;
   if (!profile_has_paths(profile) && (sorted == INCLUSIVE || sorted == CALLS))
     table_note(report->table, "--sort %s needs call paths; record again without --flat", sort);
-  if (!profile->timers.count &&
-      (sorted == TIMES || sorted == TIMES + 1 || (sorted >= TIME_SPREAD && sorted < (int)COUNT_OF(function_columns))))
+  if (!profile->timers.count && (sorted == TIMES || sorted == TIMES + 1 || (sorted >= TIME_SPREAD && sorted < INLINED)))
     table_note(report->table, "--sort %s needs times; record again with --time", sort);
   Costs *costs = report_by_function(report, true);
   uint64_t *calls = view_function_column(report, calls_metric);
-  uint64_t *iterations = view_function_column(report, metric_known(function_columns[REP_ITERATIONS].key));
+  const Selection *selection = &report->query.selection;
+  uint64_t *iterations =
+      profile_counts_instructions(profile)
+          ? query_by_chosen_function(&report->query, metric_known(function_columns[REP_ITERATIONS].key),
+                                     (Grouping){.count = profile->functions.count})
+          : NULL;
   TimeSums times = times_sum(profile, &report->query.selection, TIMER_FUNCTION);
   for (uint32_t i = 0; i < profile->functions.count; i++) {
-    Row *row = report->query.selection.functions[i] ? report_add_row(report, costs, i) : NULL;
+    bool is_chosen = selection->functions[i];
+    for (size_t j = 0; selection_splits(selection, i) && j < report->query.metrics.count; j++)
+      is_chosen |= costs[j].own[i] != 0;
+    Row *row = is_chosen ? report_add_row(report, costs, i) : NULL;
     if (!row) continue;
+    if (!selection->functions[i])
+      table_note(
+          report->table,
+          "a function that holds inlined code has only the chosen part as its own cost; --inlined names that code");
     view_describe_function(row, profile, i, calls);
     if (iterations) row_set_number(row, REP_ITERATIONS, iterations[i]);
     const TimeSum *time = times_find(&times, i, profile->functions.items[i].address);
@@ -85,10 +101,80 @@ static void add_functions(Report *report) {
 }
 
 const View function_view = {.name = "function",
-                            VIEW_COLUMNS(function_columns),
+                            .columns = function_columns,
+                            .column_count = INLINED,
                             .has_inclusive = true,
                             .add_costs = add_functions,
                             .with_own_code = &own_function_view};
+
+// What there is of a source function in the chosen code.
+typedef struct {
+  uint64_t calls;
+  bool is_called, is_inlined;
+} Presence;
+
+static Presence *find_presence(Report *report, const SourceFunctions *sources) {
+  const Profile *profile = report->profile;
+  const Selection *selection = &report->query.selection;
+  Presence *all = memory_zeroed(sources->count, sizeof *all);
+  uint64_t *calls = view_function_column(report, calls_metric);
+  for (uint32_t i = 0; i < profile->functions.count; i++) {
+    if (calls) all[sources->firsts[i]].calls += calls[i];
+    all[sources->firsts[i]].is_called |= selection->functions[i];
+  }
+  for (size_t i = profile->functions.count; i < sources->count; i++)
+    all[sources->firsts[i]].is_inlined |=
+        sources->holders[i] != PROFILE_NONE &&
+        selection_has_call(selection, sources->holders[i], (uint32_t)(i - profile->functions.count));
+  free(calls);
+  return all;
+}
+
+static Costs *sum_sources(Report *report, const SourceFunctions *sources) {
+  Query *query = &report->query;
+  Costs *costs = memory_zeroed(query->metrics.count, sizeof *costs);
+  for (size_t i = 0; i < query->metrics.count; i++) {
+    const Metric *metric = &query->metrics.items[i];
+    Grouping grouping = {sources->firsts, sources->count};
+    Costs called = query_by_function(query, metric, grouping, i < query->shown);
+    SourceCosts sums = inlined_source_costs(query, metric, grouping, NULL, called.inclusive);
+    query_costs_free(&called);
+    if (sums.is_estimate && memchr(sums.is_estimate, true, sources->count)) inlined_note_sharing(query, metric);
+    costs[i] = (Costs){sums.own, sums.inclusive};
+    sums.own = sums.inclusive = NULL;
+    source_costs_free(&sums);
+  }
+  return costs;
+}
+
+// An inlined function that only leads to others has a row too.
+static void add_source_functions(Report *report) {
+  const Profile *profile = report->profile;
+  SourceFunctions sources = source_functions_find(query_copies(&report->query));
+  Costs *costs = sum_sources(report, &sources);
+  Presence *presence = find_presence(report, &sources);
+  for (uint32_t i = 0; i < sources.count; i++) {
+    Row *row = presence[i].is_called || presence[i].is_inlined ? report_add_row(report, costs, i) : NULL;
+    if (!row && presence[i].is_inlined && costs->inclusive && costs->inclusive[i])
+      cost_columns_set_all(&report->columns, row = table_add_row(report->table), costs, i);
+    if (!row) continue;
+    if (i < profile->functions.count)
+      view_describe_function(row, profile, i, NULL);
+    else
+      row_set_position(row, SOURCE_FILE, profile, sources.files[i], 0);
+    ProfileNames names = source_function_names(profile, i, &report->table->arena);
+    view_describe_names(row, &names, profile->modules.items[profile->functions.items[sources.holders[i]].module].name);
+    if (profile_has_paths(profile) && (presence[i].calls || !presence[i].is_inlined))
+      row_set_number(row, CALLS, presence[i].calls);
+    if (presence[i].is_inlined) row_set_number(row, INLINED, true);
+  }
+  free(presence);
+  report_free_costs(report, costs);
+  source_functions_free(&sources);
+}
+
+const View source_function_view = {
+    .name = "function", VIEW_COLUMNS(function_columns), .has_inclusive = true, .add_costs = add_source_functions};
 
 enum { MODULE_NAME = 1, MODULE_PATH, BUILD_ID };
 static const Column module_columns[] = {
@@ -98,17 +184,15 @@ static const Column module_columns[] = {
     [BUILD_ID] = {.key = "build_id", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
 };
 
-// The functions that the filters leave out are one more group, which has no row.
 static void add_modules(Report *report) {
   const Profile *profile = report->profile;
   Query *query = &report->query;
   uint32_t *modules = memory_zeroed(profile->functions.count, sizeof *modules),
            count = (uint32_t)profile->modules.count;
-  for (size_t i = 0; i < profile->functions.count; i++)
-    modules[i] = query->selection.functions[i] ? profile->functions.items[i].module : count;
+  for (size_t i = 0; i < profile->functions.count; i++) modules[i] = profile->functions.items[i].module;
   Costs *costs = memory_zeroed(query->metrics.count, sizeof *costs);
   for (size_t i = 0; i < query->metrics.count; i++)
-    costs[i] = query_by_function(query, &query->metrics.items[i], (Grouping){modules, count + 1}, false);
+    costs[i].own = query_by_chosen_function(query, &query->metrics.items[i], (Grouping){modules, count});
   VECTOR_EACH(module, &profile->modules) {
     Row *row = report_add_row(report, costs, (size_t)(module - profile->modules.items));
     if (!row) continue;

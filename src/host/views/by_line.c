@@ -71,7 +71,7 @@ static void add_lines(Report *report) {
   LineCounter counter = {report, .modules = memory_zeroed(profile->modules.count, sizeof(ModuleLines))};
   VECTOR_EACH(function, &profile->functions) counter.modules[function->module].has_lines |= function->line_count != 0;
   CodeCosts costs = code_costs_new(query, query->metrics.items, query->metrics.count);
-  code_visit_lines(&costs, query->selection.functions, charge_row, &counter);
+  code_visit_lines(&costs, NULL, charge_row, &counter);
   note_missing_lines(profile, counter.modules, report->table);
   code_costs_free(&costs);
   map_free(&counter.rows);

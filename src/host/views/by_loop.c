@@ -232,7 +232,8 @@ static void add_loops(Report *report) {
   TimeSums times = times_sum(profile, selection, TIMER_LOOP);
   add_times(&describer, &times);
   for (size_t i = 0; i < describer.loops.all.count; i++)
-    if (has_cost(&describer.contents[i]) && selection->functions[profile->blocks.items[loops[i].head].function])
+    if (has_cost(&describer.contents[i]) && selection_has_code(selection, profile->blocks.items[loops[i].head].function,
+                                                               profile->blocks.items[loops[i].head].address))
       add_row(&describer, &loops[i], &describer.contents[i], report);
   note_estimates(table);
   if (!table->rows.count && !table->notes.count) table_note(table, "no loop ran in this code");

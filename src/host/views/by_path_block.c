@@ -27,7 +27,8 @@ typedef VECTOR(Sum) Sums;
 
 static bool is_chosen(const Profile *profile, const Selection *selection, PathBlock count) {
   return count.node < selection->paths.nodes.count && count.block < profile->blocks.count && count.node &&
-         selection->functions[profile->blocks.items[count.block].function];
+         selection_has_code(selection, profile->blocks.items[count.block].function,
+                            profile->blocks.items[count.block].address);
 }
 
 static Sums sum_scopes(const Profile *profile, const Selection *selection) {

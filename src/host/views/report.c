@@ -34,8 +34,13 @@ Costs *report_by_scope(Report *report, size_t member, const uint32_t *regrouping
 Costs *report_by_function(Report *report, bool wants_inclusive) {
   Query *query = &report->query;
   Costs *costs = memory_zeroed(query->metrics.count, sizeof *costs);
-  for (size_t i = 0; i < query->metrics.count; i++)
+  for (size_t i = 0; i < query->metrics.count; i++) {
     costs[i] = query_by_function(query, &query->metrics.items[i], (Grouping){0}, wants_inclusive && i < query->shown);
+    if (!query->selection.split) continue;
+    free(costs[i].own);
+    costs[i].own =
+        query_by_chosen_function(query, &query->metrics.items[i], (Grouping){.count = query->profile->functions.count});
+  }
   return costs;
 }
 
@@ -99,6 +104,8 @@ static const View *choose_view(const Profile *profile, const ReportOptions *opti
     error_set(err, "--per-path needs --by block or object");
   else if (options->filter.own_code && !view->with_own_code && !view->has_paths)
     error_set(err, "--own-code needs --by function, file, line, path, object or finding");
+  else if (options->inlined && (view != &function_view || options->filter.own_code))
+    error_set(err, "--inlined needs --by function, without --own-code");
   else if (options->per_path && view == &block_view && !profile->path_blocks.count && profile->run.instructions)
     error_set(err, "this profile has no blocks per call path; use `census record --per-path`");
   else if (options->per_path && view == &block_view)
@@ -110,6 +117,8 @@ static const View *choose_view(const Profile *profile, const ReportOptions *opti
     return view->with_own_code;
   else if (view == &function_view && is_of_whole_calls(profile, options->filter.metrics))
     return &path_view;
+  else if (options->inlined)
+    return &source_function_view;
   else if (view != &loop_view || profile_check_blocks(profile, err))
     return view;
   else if (profile->plan.time_loops)

@@ -9,5 +9,6 @@ typedef struct {
   RowLimit limit;
   bool disassemble;      // for blocks
   bool per_path;         // for blocks and objects
+  bool inlined;          // for functions
   struct Query *lender;  // one of the same scopes, whose unpacked parts can be used; or NULL
 } ReportOptions;

@@ -38,7 +38,7 @@ typedef struct View {
   { "disassembly", COLUMN_LIST, COLUMN_BELOW, listing_columns, .item_column_count = COUNT_OF(listing_columns) }
 
 extern const Column listing_columns[2];
-extern const View path_view, path_block_view, own_function_view, own_line_view;
+extern const View path_view, path_block_view, own_function_view, own_line_view, source_function_view;
 extern const View function_view, module_view, line_view, block_view, thread_view, process_view, region_view,
     syscall_view;
 extern const View time_view, call_view;

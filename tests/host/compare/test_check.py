@@ -159,8 +159,8 @@ def test_a_limit_with_nothing_to_judge_never_passes(census, build):
     program = build(source, "-O1")
     census.record(program, flags=["--heap", "--allocator", "absent(size)", "-o", "inlined"])
     census.record(program, "also apart")
-    assert "'take' was inlined" in error(census, "check", "inlined", "--function-limit", "take:calls=0")
-    assert "inlined in some places" in census.run("check", "--function-limit", "take:calls=1").stderr
+    assert "take was inlined" in error(census, "check", "inlined", "--function-limit", "take:calls=0")
+    assert "take was inlined" in error(census, "check", "--function-limit", "take:calls=1")
     assert "has no regions" in error(census, "check", "--region-limit", "instructions=1T")
     assert "absent matches no function" in error(census, "check", "inlined", "--limit", "allocations=1M")
     census.run("baseline", "-o", "base")
@@ -215,7 +215,7 @@ def test_runs_that_are_not_comparable(census, gated, old):
 def test_a_baseline_is_small_steady_and_whole(census, gated, tmp_path):
     text = census.run("baseline", gated("old.data", "--heap")).stdout
     (tmp_path / "old.txt").write_text(text)
-    assert len(text) < 33000 and census.run("baseline", "old.txt").stdout == text
+    assert len(text) < 34000 and census.run("baseline", "old.txt").stdout == text
     for view in ["function", "line", "module", "region"]:
         assert census.json("diff", "old.txt", "old.data", "--by", view)["rows"] == []
     assert census.json("diff", "/dev/stdin", "old.data", "--metric", "inclusive_bytes", input=text)["rows"] == []
@@ -228,7 +228,7 @@ def test_a_baseline_is_small_steady_and_whole(census, gated, tmp_path):
     assert "lists no functions" in error(census, "check", "totals.txt", new, "--function-limit", "calls=1%")
 
     for spoilt, cause in [(text[:text.index("module")], "cut short"), ("", "empty"), ("hello\n", "not a census"),
-                          (text.replace("baseline 1", "baseline 2"), "newer"), (text + "end\n", "after `end`"),
+                          (text.replace("baseline 2", "baseline 3"), "newer"), (text + "end\n", "after `end`"),
                           (text.replace("run instructions=", "run instructions=x"), "old.txt:6: ")]:
         (tmp_path / "old.txt").write_text(spoilt)
         assert cause in error(census, "check", "old.txt", new, "--limit", "instructions=2%")

@@ -81,7 +81,7 @@ def test_the_tree_merges_call_sites(shop):
     rows = tree(shop, "--root", "main", "--ignore", "qsort")
     assert (rows["main ship pack spin"]["calls"], rows["main ship pack spin"]["instructions"]) == (20, 10 * PACK)
     assert rows["main ship wrap spin"]["inclusive"] == spun(3000, 10)[1]
-    assert "main ship wrap" not in rows, "the inlined function's own figures were not measured"
+    assert rows["main ship wrap"]["inlined"] and "calls" not in rows["main ship wrap"]
     for path, row in rows.items():
         within = [other for other in rows.values() if other["path"][:len(row["path"])] == row["path"]]
         assert row["inclusive"] == sum(other["instructions"] for other in within), path
@@ -116,7 +116,7 @@ def test_callers_and_callees(shop):
     assert sites("callees", "pack") == [("spin", shop.line("first in pack"), *spun(20000, 11)),
                                         ("spin", shop.line("second in pack"), *spun(10000, 11))]
     assert sites("callers", "pack", "--ignore", "ship") == [("main", shop.line("in main"), 1, each)]
-    assert shop.json("callees", "ship")["rows"][1]["path"] == ["ship", "wrap", "spin"]
+    assert shop.json("callees", "wrap")["rows"][0]["path"] == ["ship", "wrap", "spin"]
 
 
 def test_filters_choose_paths(shop):
@@ -127,7 +127,7 @@ def test_filters_choose_paths(shop):
 
 @pytest.mark.parametrize("command, warning", [
     (["callers", "pakc"], "did you mean 'pack'"), (["tree", "--root", "nothing_at_all"], "matches no function"),
-    (["callees", "spin"], "no call from 'spin'"), (["callers", "wrap"], "'wrap' was inlined")])
+    (["callees", "spin"], "no call from 'spin'")])
 def test_an_empty_result_says_why(shop, command, warning):
     assert warning.lower() in " ".join(shop.json(*command)["warnings"]).lower()
 

@@ -80,7 +80,8 @@ static void make_frames(Binary *binary, Unit *unit) {
     const InlineCall *call = ITEMS(unit, TABLE_INLINE_CALLS, InlineCall) + i;
     const char *symbol = bytes_string(unit->record.tables[TABLE_STRINGS], call->symbol);
     unit->frames[i] = (InlineFrame){call->caller && call->caller <= i ? &unit->frames[call->caller - 1] : NULL,
-                                    symbol[0] ? symbol : "[inlined]", position_in(unit, call->position)};
+                                    symbol[0] ? symbol : "[inlined]", position_in(unit, call->position),
+                                    bytes_string(unit->record.tables[TABLE_STRINGS], call->name)};
   }
 }
 
@@ -101,7 +102,8 @@ const InlineFrame *binary_inline_at(Binary *binary, ElfAddress address, ElfAddre
 }
 
 const Names *binary_inline_names(Binary *binary, const InlineFrame *frame) {
-  return binary_demangle(binary, frame->symbol);
+  if (!frame->name[0]) return binary_demangle(binary, frame->symbol);
+  return arena_copy(&binary->arena, &(Names){frame->name, frame->name, frame->symbol}, sizeof(Names));
 }
 
 static const Definition *definition_at(const Unit *unit, ElfAddress address) {

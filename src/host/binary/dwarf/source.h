@@ -29,6 +29,7 @@ typedef struct InlineFrame {
   const struct InlineFrame *caller;  // NULL when it was inlined straight into the Function
   const char *symbol;                // of the inlined function: mangled if DWARF has that
   SourcePosition call;               // in the caller
+  const char *name;                  // with its scopes, if the symbol lacks them; else empty
 } InlineFrame;
 
 // The innermost inlined call at the address, or NULL. If `end` is not NULL, it is set to an address above this one

@@ -1,6 +1,7 @@
 // Flattens one compilation unit: its lines, its inlined calls and where its functions are defined.
 #include "binary/dwarf/unit.h"
 
+#include "binary/dwarf/scopes.h"
 #include "binary/dwarf/types.h"
 
 // Entries nested deeper than this, or inlined calls that overlap more, are left out.
@@ -12,15 +13,24 @@ typedef struct {
   uint32_t call;
 } CallRange;
 
+// An inlined call of a function that has no mangled name.
+typedef struct {
+  Dwarf_Die die;
+  uint32_t call;
+} BareCall;
+
 typedef struct {
   Binary *binary;
   FileTable *files;
   bool has_nested_functions;  // in types, as C++ and Rust have
+  bool is_cpp;
   const void *last_entry;
   VECTOR(CallRange) ranges;
   VECTOR(InlineCall) calls;
   VECTOR(InlineSpan) spans;
   VECTOR(Definition) definitions;
+  Scopes scopes;
+  VECTOR(BareCall) bare_calls;
   Text strings;
   Map string_offsets;  // by address
 } Builder;
@@ -69,9 +79,12 @@ static bool add_definition(Builder *builder, Dwarf_Die *die) {
 }
 
 static uint32_t add_call(Builder *builder, Dwarf_Die *die, uint32_t caller) {
+  const char *symbol = symbol_of(die);
+  if (builder->is_cpp && symbol && strncmp(symbol, "_Z", 2) != 0 && !dwarf_hasattr_integrate(die, DW_AT_external))
+    VECTOR_PUSH(&builder->bare_calls, (BareCall){*die, (uint32_t)builder->calls.count});
   VECTOR_PUSH(&builder->calls,
-              (InlineCall){caller, intern(builder, symbol_of(die)),
-                           position_of(builder, die, DW_AT_call_file, DW_AT_call_line, DW_AT_call_column)});
+              (InlineCall){caller, intern(builder, symbol),
+                           .position = position_of(builder, die, DW_AT_call_file, DW_AT_call_line, DW_AT_call_column)});
   CallRange range = {.call = (uint32_t)builder->calls.count};
   Dwarf_Addr base;
   for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;)
@@ -79,9 +92,12 @@ static uint32_t add_call(Builder *builder, Dwarf_Die *die, uint32_t caller) {
   return range.call;
 }
 
+static bool is_class(int tag) {
+  return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}
+
 static bool may_hold_code(const Builder *builder, int tag) {
-  if (tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type)
-    return builder->has_nested_functions;
+  if (is_class(tag)) return builder->has_nested_functions;
   return tag == DW_TAG_lexical_block || tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_try_block ||
          tag == DW_TAG_catch_block;
 }
@@ -94,13 +110,30 @@ static void visit_children(Builder *builder, Dwarf_Die *parent, uint32_t caller,
     if (die.addr <= builder->last_entry) return;  // a damaged sibling link
     builder->last_entry = die.addr;
     int tag = dwarf_tag(&die);
-    if (tag == DW_TAG_subprogram && !dwarf_hasattr(&die, DW_AT_declaration))
+    bool is_definition = tag == DW_TAG_subprogram && !dwarf_hasattr(&die, DW_AT_declaration);
+    bool is_scope = builder->is_cpp && (is_definition || tag == DW_TAG_namespace || is_class(tag));
+    if (is_scope) scopes_enter(&builder->scopes, &die);
+    if (is_definition)
       visit_children(builder, &die, 0, add_definition(builder, &die), depth + 1);
     else if (tag == DW_TAG_inlined_subroutine && is_live)
       visit_children(builder, &die, add_call(builder, &die, caller), true, depth + 1);
     else if (may_hold_code(builder, tag))
       visit_children(builder, &die, caller, is_live, depth + 1);
+    if (is_scope) scopes_leave(&builder->scopes, builder->last_entry);
   } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static void name_bare_calls(Builder *builder) {
+  Map offsets = {0};  // by the hash of a name
+  VECTOR_EACH(bare, &builder->bare_calls) {
+    char *name = scopes_qualify(&builder->scopes, &bare->die, symbol_of(&bare->die));
+    if (!name) continue;
+    uint64_t key = hash_bytes(name, strlen(name));
+    if (!map_get(&offsets, key)) map_put(&offsets, key, text_add(&builder->strings, name));
+    free(name);
+    builder->calls.items[bare->call].name = (uint32_t)map_get(&offsets, key);
+  }
+  map_free(&offsets);
 }
 
 static void add_span(Builder *builder, ElfAddress address, uint32_t call) {
@@ -156,7 +189,11 @@ bool unit_build(Binary *binary, uint64_t unit_offset, Record *record) {
   bool has_contents = unit_contents(&unit, &contents);
   if (has_contents) {
     builder.has_nested_functions = !die_is_in_c(&contents);
+    int language = dwarf_srclang(&contents);
+    builder.is_cpp =
+        language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
     visit_children(&builder, &contents, 0, false, 0);
+    name_bare_calls(&builder);
   }
   flatten_ranges(&builder);
   VECTOR_SORT(&builder.definitions, compare_addresses);
@@ -165,6 +202,8 @@ bool unit_build(Binary *binary, uint64_t unit_offset, Record *record) {
   record->tables[TABLE_INLINE_CALLS] = BINARY_KEEP(binary, &builder.calls);
   record->tables[TABLE_DEFINITIONS] = BINARY_KEEP(binary, &builder.definitions);
   record->tables[TABLE_STRINGS] = BINARY_KEEP(binary, &builder.strings);
+  VECTOR_FREE(&builder.scopes.all);
+  VECTOR_FREE(&builder.bare_calls);
   VECTOR_FREE(&builder.ranges);
   VECTOR_FREE(&builder.calls);
   VECTOR_FREE(&builder.spans);

@@ -21,6 +21,7 @@ typedef struct {
   uint32_t caller;  // an earlier call, counted from 1; or 0
   uint32_t symbol;
   StoredPosition position;
+  uint32_t name;  // with its scopes, if the symbol lacks them; else 0
 } InlineCall;
 
 // One for each stretch of a function's code.

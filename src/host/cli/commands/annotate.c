@@ -56,7 +56,7 @@ static bool find_subject(Profile *profile, const char *name, const SourceOptions
       return trouble->text[0] && error_append(err, " (%s)", trouble->text);
   }
   Error cause;
-  if (!reopen_add_code(profile, choice->functions, &binaries, &cause)) *trouble = cause;
+  if (!reopen_add_code(profile, choice->holders, &binaries, &cause)) *trouble = cause;
   return true;
 }
 

@@ -52,10 +52,12 @@ static bool read_runs(const Settings *settings, const Words *operands, Compared 
 static bool add_up(const Settings *settings, Compared *runs, Error *err) {
   const SizeOptions *sizes = &settings->sizes;
   Error cause;
-  if (!compared_add_up(runs, &settings->filter, sizes, true, &cause)) {
+  Filter filter = settings->filter;
+  filter.with_inlined = settings->detail <= DETAIL_FUNCTION;
+  if (!compared_add_up(runs, &filter, sizes, true, &cause)) {
     if (runs->costs == &runs->plain || runs->runs.count > 1 || sizes->argument || sizes->param)
       return error_set(err, "%s", cause.text);
-    if (!compared_add_up(runs, &settings->filter, sizes, false, err)) return false;
+    if (!compared_add_up(runs, &filter, sizes, false, err)) return false;
   }
   return (costs_are_some(runs->costs, err) && ranks_are_alike(runs->costs, err)) ||
          error_prefix(err, "this cannot be a baseline");

@@ -73,6 +73,8 @@ static bool read_sides(Check *check, const Words *operands, Error *err) {
 static bool pair_sides(Check *check, Error *err) {
   bool has_growth = false;
   VECTOR_EACH(limit, &check->limits.all) has_growth |= limit_is_on_growth(limit);
+  check->filter.with_inlined = has_growth || check->filter.focus_count || check->filter.ignore_count;
+  VECTOR_EACH(limit, &check->limits.all) check->filter.with_inlined |= limit->level == LEVEL_FUNCTION && limit->pattern;
   if (!compared_add_up(&check->old, &check->filter, &check->settings->sizes, has_growth, err) ||
       !compared_add_up(&check->new, &check->filter, &check->settings->sizes, has_growth, err))
     return false;

@@ -7,6 +7,7 @@
 
 typedef struct {
   unsigned by;
+  bool inlined;
   const char *min_change, *store;
   ViewOptions view;
 } Settings;
@@ -15,6 +16,8 @@ static const Option options[] = {
     {"by", 0, OPTION_CHOICE, offsetof(Settings, by), "VIEW", "what a row is", .choices = diff_view_name},
     METRIC_OPTION(Settings, view),
     OWN_CODE_OPTION(Settings, view),
+    {"inlined", 0, OPTION_FLAG, offsetof(Settings, inlined),
+     .help = "by function or line: count inlined code under its own function"},
     {"min-change", 0, OPTION_TEXT, offsetof(Settings, min_change), .value = "AMOUNT",
      .help = "leave out smaller changes: a number, or a percentage of the old run's total"},
     {0},
@@ -33,6 +36,10 @@ static bool read_sides(const Settings *settings, const Words *operands, Compared
 
 static bool show(const Settings *settings, Amount least, Compared *old, Compared *new, Error *err) {
   Filter filter = view_filter(&settings->view);
+  bool is_by_path = strcmp(diff_view_name(settings->by), "path") == 0;
+  if ((filter.inlined = settings->inlined) && (filter.own_code || is_by_path))
+    return error_set(err, "--inlined does not go with %s", filter.own_code ? "--own-code" : "--by path");
+  filter.with_inlined = !filter.own_code && (filter.inlined || filter.focus_count || filter.ignore_count);
   Table table = diff_table_new();
   Comparison comparison = {0};
   CostNames names = {0};
@@ -42,6 +49,8 @@ static bool show(const Settings *settings, Amount least, Compared *old, Compared
               compared_pair(old, new, &filter, &comparison, &table, err);
   if (done && filter.own_code && (settings->by == DIFF_BY_LINE || !old->costs->profile || !new->costs->profile))
     done = error_set(err, "--own-code needs two profiles, and another view than --by line");
+  if (done && is_by_path && (old->costs->has_apart || new->costs->has_apart))
+    table_note(&table, "these paths have no inlined frames, so the patterns miss inlined code; see --by function");
   if (done && !names.count) VECTOR_PUSH(&names, costs_usual_name(new->costs));
   DiffOptions wanted = {settings->by, names.items, names.count, least, print_row_limit(&settings->view.print)};
   if ((done = done && diff_fill(&comparison, &wanted, &table, err))) {

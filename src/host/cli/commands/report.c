@@ -9,6 +9,7 @@ typedef struct {
   unsigned by;
   bool disassemble;
   bool per_path;
+  bool inlined;
   const char *across;
   ViewOptions view;
 } Settings;
@@ -28,6 +29,8 @@ static const Option options[] = {
     },
     {"per-path", 0, OPTION_FLAG, offsetof(Settings, per_path),
      .help = "a row for each call path: by object, or by block after `record --per-path`"},
+    {"inlined", 0, OPTION_FLAG, offsetof(Settings, inlined),
+     .help = "by function: a row for each function of the source, wherever it was inlined"},
     {"across", 0, OPTION_TEXT, offsetof(Settings, across), .value = "COLUMN",
      .help = "for a merged profile: the minimum, mean and maximum of this column across its ranks"},
     {0},
@@ -41,6 +44,7 @@ static bool make_table(const Profile *profile, const Filter *filter, const void 
       .limit = print_row_limit(&settings->view.print),
       .disassemble = settings->disassemble,
       .per_path = settings->per_path,
+      .inlined = settings->inlined,
   };
   if (!settings->by && !filter->own_code && (report.disassemble || report.per_path)) report.by = "block";
   if (!report_make(profile, &report, table, err)) return false;

@@ -32,6 +32,7 @@ typedef struct {
   })
   metrics;  // those that --metric named
   size_t metrics_width;
+  size_t share_width;  // with room for that of inlined code, if a line has any
   const Row *heading;
   const char *file;  // of the last source line
   size_t column;     // how much of the current row is filled; 0 at its start
@@ -52,12 +53,17 @@ static void add_source_text(Text *text, const char *source) {
   free(copy);
 }
 
+static bool is_of_inlined(const Column *column) { return strncmp(column->key, "inlined_", strlen("inlined_")) == 0; }
+
 // Without --metric, the executions stand for the one column of instructions.
 static void find_metrics(Panes *panes, const Table *table) {
   for (size_t i = ANNOTATE_INSTRUCTIONS; table->column_count > ANNOTATE_COLUMN_COUNT && i < table->column_count; i++) {
-    if ((i != ANNOTATE_INSTRUCTIONS && i < ANNOTATE_COLUMN_COUNT) || table->columns[i].traits & COLUMN_DETAIL) continue;
+    if ((i != ANNOTATE_INSTRUCTIONS && i != ANNOTATE_INLINED_INSTRUCTIONS && i < ANNOTATE_COLUMN_COUNT) ||
+        table->columns[i].traits & COLUMN_DETAIL)
+      continue;
     uint64_t most = 0;
     VECTOR_EACH(row, &table->rows) most = MAX(most, (*row)->cells[i].number);
+    if (!most && is_of_inlined(&table->columns[i])) continue;
     panes->text.count = 0;
     text_add_number(&panes->text, most, true);
     size_t width = 1 + MAX(panes->text.count, strlen(table->columns[i].key));
@@ -74,6 +80,7 @@ static void measure(Panes *panes, const Table *table) {
     line = MAX(line, row->cells[ANNOTATE_LINE].number);
     address = MAX(address, row->cells[ANNOTATE_ADDRESS].number);
     if (!is_kind(row, "source")) continue;
+    if (row_has(row, ANNOTATE_INLINED_INSTRUCTIONS)) panes->share_width = 2 * SHARE_WIDTH + 2;
     panes->text.count = 0;
     if (row_has(row, ANNOTATE_SOURCE)) add_source_text(&panes->text, row->cells[ANNOTATE_SOURCE].text);
     panes->source_width = MAX(panes->source_width, MIN(text_width(&panes->text) + 1, MAX_SOURCE_WIDTH));
@@ -84,7 +91,7 @@ static void measure(Panes *panes, const Table *table) {
   panes->line_width = (size_t)snprintf(NULL, 0, "%" PRIu64, line);
   panes->address_width = (size_t)snprintf(NULL, 0, "%" PRIx64, address);
 
-  size_t margin = panes->count_width + panes->metrics_width + SHARE_WIDTH + panes->line_width + 5;
+  size_t margin = panes->count_width + panes->metrics_width + panes->share_width + panes->line_width + 5;
   size_t fixed = margin + panes->metrics_width + panes->count_width + panes->address_width + DISASSEMBLY_WIDTH + 6;
   size_t room = panes->out.width > fixed ? panes->out.width - fixed : 0;
   bool fits = room >= MIN(panes->source_width, MIN_SOURCE_WIDTH);
@@ -160,6 +167,10 @@ static void add_heading(Panes *panes, const Row *row) {
   Text *text = &panes->text;
   if (row_has(row, ANNOTATE_FUNCTION)) {
     text_add_escaped(text, row->cells[ANNOTATE_FUNCTION].text);
+    if (row_has(row, ANNOTATE_INLINED_INTO)) {
+      text_add(text, ", inlined into ");
+      text_add_escaped(text, row->cells[ANNOTATE_INLINED_INTO].text);
+    }
     text_add(text, " in ");
     text_add_escaped(text, row->cells[ANNOTATE_MODULE].text);
     if (panes->file) text_add(text, ", ");
@@ -171,7 +182,11 @@ static void add_heading(Panes *panes, const Row *row) {
   end_row(panes);
   uint64_t entries = row->cells[ANNOTATE_EXECUTIONS].number;
   if (!panes->metrics.count) add_total(panes, row, ANNOTATE_INSTRUCTIONS);
-  VECTOR_EACH(metric, &panes->metrics) add_total(panes, row, metric->column);
+  if (!panes->metrics.count && row_has(row, ANNOTATE_INLINED_INSTRUCTIONS))
+    add_total(panes, row, ANNOTATE_INLINED_INSTRUCTIONS);
+  VECTOR_EACH(metric, &panes->metrics)
+  if (row_has(row, metric->column) || !is_of_inlined(&panes->table->columns[metric->column]))
+    add_total(panes, row, metric->column);
   if (row_has(row, ANNOTATE_EXECUTIONS)) {
     text_add(text, "; entered ");
     text_add_number(text, entries, true);
@@ -186,11 +201,24 @@ static void add_heading(Panes *panes, const Row *row) {
 static void add_file_change(Panes *panes, const char *file) {
   if (panes->file && strcmp(panes->file, file) == 0) return;
   panes->file = file;
-  text_add_repeated(&panes->text, ' ', panes->count_width + panes->metrics_width + SHARE_WIDTH + 2);
+  text_add_repeated(&panes->text, ' ', panes->count_width + panes->metrics_width + panes->share_width + 2);
   text_add_escaped(&panes->text, basename(file));
   text_add(&panes->text, ":");
   flush(panes, STYLE_FAINT);
   end_row(panes);
+}
+
+// Of the heading's cost. Returns the percentage.
+static double add_share(Panes *panes, uint64_t cost, const char *sign) {
+  const Cell *whole = panes->heading->cells;
+  double share = cost ? 100.0 * (double)cost /
+                            (double)(whole[ANNOTATE_INSTRUCTIONS].number + whole[ANNOTATE_INLINED_INSTRUCTIONS].number)
+                      : 0;
+  size_t start = panes->text.count;
+  text_add(&panes->text, " ");
+  if (share >= 0.05) text_add_format(&panes->text, "%s%.1f%%", sign, share);
+  align_right(&panes->text, start, SHARE_WIDTH + 1 + strlen(sign));
+  return share;
 }
 
 static void add_source(Panes *panes, const Row *row) {
@@ -198,12 +226,9 @@ static void add_source(Panes *panes, const Row *row) {
   add_file_change(panes, row->cells[ANNOTATE_FILE].text);
   Text *text = &panes->text;
   add_executions(panes, row, "#####");
-  uint64_t cost = row->cells[ANNOTATE_INSTRUCTIONS].number;
-  double share = cost ? 100.0 * (double)cost / (double)panes->heading->cells[ANNOTATE_INSTRUCTIONS].number : 0;
-  if (share >= 0.05)
-    text_add_format(text, " %*.1f%%", SHARE_WIDTH - 1, share);
-  else
-    text_add_repeated(text, ' ', SHARE_WIDTH + 1);
+  double share = add_share(panes, row->cells[ANNOTATE_INSTRUCTIONS].number, "");
+  if (panes->share_width > SHARE_WIDTH)
+    share += add_share(panes, row->cells[ANNOTATE_INLINED_INSTRUCTIONS].number, "+");
   text_add_format(text, " %*" PRIu64 "  ", (int)panes->line_width, row->cells[ANNOTATE_LINE].number);
   if (row_has(row, ANNOTATE_SOURCE)) add_source_text(text, row->cells[ANNOTATE_SOURCE].text);
   flush(panes, share >= HOT_PERCENT ? STYLE_HOT : STYLE_PLAIN);
@@ -231,7 +256,7 @@ static void add_instruction(Panes *panes, const Row *row) {
 }
 
 static void print_panes(const Table *table, size_t row_count) {
-  Panes panes = {.out = output_open(stdout), .table = table};
+  Panes panes = {.out = output_open(stdout), .table = table, .share_width = SHARE_WIDTH};
   find_metrics(&panes, table);
   measure(&panes, table);
   panes.text.count = 0;

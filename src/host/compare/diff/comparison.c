@@ -19,6 +19,7 @@ typedef enum {
   BY_SIZE,
   BY_NAME,
   BY_ORDER,       // the first namesake with the first, and so on
+  BY_SHORT_NAME,  // the debug data may not have the parameters of a function that was inlined
   BY_BEING_LEFT,  // the only function without a symbol that is still single
   BY_PROGRAM,     // a program that was renamed
   ROUND_COUNT
@@ -36,6 +37,8 @@ static uint64_t key_of(const CostItem *item, uint64_t module, Round round) {
   if (round == BY_SIZE_AND_COST || round == BY_SIZE) return item->unnamed_size ? hash_bytes(shape, sizeof shape) : 0;
   if (round == BY_BEING_LEFT) return item->unnamed_size && cost_item_ran(item) ? module : 0;
   if (round == BY_PROGRAM) return item->is_program && !module;
+  if (round == BY_SHORT_NAME)
+    return identity_key(identity_key(module, item->name), item->file ? path_tail(item->file, 0) : NULL);
   if (round >= BY_NAME) return identity_key(module, item->full_name);
   if (round != BY_PATH && !item->file) return 0;
   uint64_t key = identity_key(module, item->full_name) + item->unnamed_size;
@@ -74,6 +77,10 @@ static void match_round(Matcher *matcher, Round round) {
   for (const MapSlot *slot = old.slots; slot && slot < old.slots + old.capacity; slot++) {
     uint64_t partner = slot->value && slot->value != AMBIGUOUS ? map_get(&new, slot->key) : 0;
     if (!partner || partner == AMBIGUOUS) continue;
+    RunCosts *const *runs = matcher->comparison->runs;
+    if (round == BY_SHORT_NAME && !runs[SIDE_OLD]->items[matcher->level].items[slot->value - 1].is_only_inlined &&
+        !runs[SIDE_NEW]->items[matcher->level].items[partner - 1].is_only_inlined)
+      continue;
     matcher->partners[SIDE_OLD][slot->value - 1] = (uint32_t)partner;
     matcher->partners[SIDE_NEW][partner - 1] = (uint32_t)slot->value;
   }
@@ -107,7 +114,8 @@ Comparison comparison_make(RunCosts *old, RunCosts *new) {
 }
 
 Cost comparison_cost(const Comparison *comparison, CostName name) {
-  return (Cost){name, {costs_find(comparison->runs[SIDE_OLD], name), costs_find(comparison->runs[SIDE_NEW], name)}};
+  return (Cost){name,
+                .of = {costs_find(comparison->runs[SIDE_OLD], name), costs_find(comparison->runs[SIDE_NEW], name)}};
 }
 
 void comparison_free(Comparison *comparison) {

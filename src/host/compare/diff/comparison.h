@@ -35,6 +35,7 @@ void comparison_free(Comparison *comparison);
 typedef struct {
   CostName name;
   CostColumn *of[SIDE_COUNT];  // NULL where it was not measured
+  bool with_copies;            // see cost_with_copies
 } Cost;
 
 Cost comparison_cost(const Comparison *comparison, CostName name);
@@ -47,11 +48,16 @@ bool comparison_filter(Comparison *comparison, const Filter *filter, Table *tabl
 // invalid or matches nothing, sets err and returns NULL.
 bool *comparison_match(const Comparison *comparison, CostLevel level, const char *text, Error *err);
 
+static inline bool pair_is_inlined(const CostPair *pair) {
+  return (pair->of[SIDE_OLD] && pair->of[SIDE_OLD]->is_inlined) ||
+         (pair->of[SIDE_NEW] && pair->of[SIDE_NEW]->is_inlined);
+}
+
 // The new item if there is one.
 static inline const CostItem *pair_item(const CostPair *pair) { return pair->of[pair->of[SIDE_NEW] != NULL]; }
 
 static inline uint64_t pair_value(const CostPair *pair, Side side, Cost cost) {
-  return cost_of(cost.of[side], pair->of[side]);
+  return (cost.with_copies ? cost_with_copies : cost_of)(cost.of[side], pair->of[side]);
 }
 
 // The pair of one of the functions of a side's profile.

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "compare/diff/costs.h"
 #include "query/code.h"
+#include "query/inlined/inclusive.h"
 #include "query/shortened.h"
 
 CostColumn *costs_add_column(RunCosts *costs, const Metric *metric, CostColumn *own) {
@@ -43,7 +44,38 @@ static void find_shortened(RunCosts *costs, CostColumn *column) {
     if (level != LEVEL_REGION)
       column->is_shortened[level] =
           query_find_shortened(costs->query, &column->metric, grouping_of(costs, level), column->is_inclusive);
+  bool *of_functions = column->is_inclusive && costs->knows_inlined ? column->is_shortened[LEVEL_FUNCTION] : NULL;
+  VECTOR_EACH(correction, &costs->query->selection.corrections.all) {
+    const PathEdge *edge = &costs->query->selection.paths.edges.items[correction->edge];
+    if (!of_functions || !correction->inclusive) continue;
+    INLINED_CALLS_OUTWARDS(call, costs->profile, inlined_call_at(costs->profile, edge->caller, edge->site))
+    of_functions[costs_item_of_call(costs, call)] = true;
+  }
 }
+
+// Adds what the functions cost where they were inlined.
+static void count_copies(RunCosts *costs, CostColumn *column) {
+  if (!costs->knows_inlined || !costs->profile->inlines.count) return;
+  const CostItems *items = &costs->items[LEVEL_FUNCTION];
+  bool *is_apart = memory_zeroed(items->count, sizeof *is_apart);
+  VECTOR_EACH(item, items) is_apart[item->index] = item->is_apart;
+  SourceCosts sums = inlined_source_costs(costs->query, &column->metric, grouping_of(costs, LEVEL_FUNCTION), is_apart,
+                                          column->is_inclusive ? column->values[LEVEL_FUNCTION].items : NULL);
+  uint64_t **with_copies = column->is_inclusive ? &sums.inclusive : &sums.with_inner;
+  for (size_t i = 0; costs->has_apart && i < items->count; i++)
+    if (!column->is_inclusive || is_apart[i])
+      column->values[LEVEL_FUNCTION].items[i] = column->is_inclusive ? sums.inclusive[i] : sums.own[i];
+  free(column->with_copies.items);
+  free(column->is_estimate);
+  column->with_copies = (CostValues){*with_copies, items->count, items->count};
+  column->is_estimate = sums.is_estimate;
+  *with_copies = NULL;
+  sums.is_estimate = NULL;
+  source_costs_free(&sums);
+  free(is_apart);
+}
+
+void costs_recount_functions(RunCosts *costs) { VECTOR_EACH(column, &costs->columns) count_copies(costs, *column); }
 
 static void count_own(RunCosts *costs, CostColumn *column) {
   Query *query = costs->query;
@@ -55,6 +87,7 @@ static void count_own(RunCosts *costs, CostColumn *column) {
   VECTOR_EACH(value, &column->values[LEVEL_REGION]) total += metric->sum == ADDS_UP ? *value : 0;
   VECTOR_PUSH(&column->values[LEVEL_RUN], total);
   find_shortened(costs, column);
+  count_copies(costs, column);
   VECTOR_EACH(item, &costs->items[LEVEL_FUNCTION]) if (item->is_left_out) cost_column_leave_out(column, item);
 }
 
@@ -68,6 +101,7 @@ static void count_inclusive(RunCosts *costs, CostColumn *column) {
                  query_inclusive_by_function(costs->query, &column->metric, grouping_of(costs, level), own[level]));
   free(modules);
   find_shortened(costs, column);
+  count_copies(costs, column);
 }
 
 void cost_column_leave_out(CostColumn *column, const CostItem *function) {
@@ -137,9 +171,19 @@ typedef struct {
   Map known;  // function, file and line to the index in `lines`, plus one
 } LineCounter;
 
+static uint32_t function_of_line(const RunCosts *costs, const LineCost *cost) {
+  if (costs->has_apart) {
+    INLINED_CALLS_OUTWARDS(call, costs->profile, inlined_call_at(costs->profile, cost->function, cost->address)) {
+      if (costs->items[LEVEL_FUNCTION].items[costs_item_of_call(costs, call)].is_apart)
+        return costs_item_of_call(costs, call);
+    }
+  }
+  return costs->item_of[LEVEL_FUNCTION][cost->function];
+}
+
 static void charge_line(void *context, const LineCost *cost) {
   LineCounter *counter = context;
-  uint32_t function = counter->costs->item_of[LEVEL_FUNCTION][cost->function];
+  uint32_t function = function_of_line(counter->costs, cost);
   const ProfileLine *line = cost->line;
   const uint32_t place[] = {function, line ? line->file : PROFILE_NONE, line ? line->line : 0};
   uint64_t key = hash_bytes(place, sizeof place), number = map_get(&counter->known, key);

@@ -23,6 +23,17 @@ static void add_items(RunCosts *costs) {
   free(regions);
 }
 
+// Probes cannot tell which copies ran.
+static void find_what_was_inlined(RunCosts *costs, const CostColumn *instructions) {
+  CostItem *functions = costs->items[LEVEL_FUNCTION].items;
+  VECTOR_EACH(copy, &query_copies(costs->query)->all) {
+    INLINED_CALLS_OUTWARDS(call, costs->profile, copy->call) {
+      CostItem *item = &functions[costs_item_of_call(costs, call)];
+      item->is_inlined = !instructions || instructions->with_copies.items[item->index] > item->instructions;
+    }
+  }
+}
+
 static void find_what_ran(RunCosts *costs) {
   const CostColumn *instructions = costs_find(costs, own_instructions);
   const CostColumn *sign = instructions ? instructions : costs_column_of(costs, calls_metric, false, &(Error){0});
@@ -33,6 +44,7 @@ static void find_what_ran(RunCosts *costs) {
       item->has_lines = true;
     }
   }
+  if (costs->knows_inlined) find_what_was_inlined(costs, instructions);
 }
 
 CostName costs_usual_name(RunCosts *costs) {
@@ -52,7 +64,7 @@ Filter costs_scope_filter(const Filter *filter) {
 }
 
 bool costs_make(const Profile *profile, const Filter *filter, RunCosts *costs, Error *err) {
-  *costs = (RunCosts){.profile = profile, .cpu_level = profile->run.cpu_level};
+  *costs = (RunCosts){.profile = profile, .cpu_level = profile->run.cpu_level, .knows_inlined = filter->with_inlined};
   Filter scopes = costs_scope_filter(filter);
   VECTOR_EACH(word, &profile->command) VECTOR_PUSH(&costs->command, *word);
   VECTOR_EACH(word, &profile->options) VECTOR_PUSH(&costs->options, *word);
@@ -77,7 +89,11 @@ void costs_free(RunCosts *costs) {
     VECTOR_FREE(&costs->items[level]);
     free(costs->item_of[level]);
   }
-  VECTOR_EACH(column, &costs->columns) VECTOR_FREE(&(*column)->lines);
+  VECTOR_EACH(column, &costs->columns) {
+    VECTOR_FREE(&(*column)->lines);
+    VECTOR_FREE(&(*column)->with_copies);
+    free((*column)->is_estimate);
+  }
   VECTOR_FREE(&costs->columns);
   VECTOR_FREE(&costs->command);
   VECTOR_FREE(&costs->options);

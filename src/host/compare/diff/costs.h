@@ -28,6 +28,8 @@ static inline CostColumn *costs_find(RunCosts *costs, CostName name) {
 }
 // An empty one, which is inclusive if `own` is given.
 CostColumn *costs_add_column(RunCosts *costs, const Metric *metric, CostColumn *own);
+// Counts the functions' costs again, after a change to `is_apart`.
+void costs_recount_functions(RunCosts *costs);
 // Takes a function's own cost out of the run's and its module's.
 void cost_column_leave_out(CostColumn *column, const CostItem *function);
 
@@ -45,6 +47,17 @@ static inline uint64_t cost_of(const CostColumn *column, const CostItem *item) {
 static inline bool cost_is_shortened(const CostColumn *column, const CostItem *item) {
   return column && item && item->index < column->values[item->level].count && column->is_shortened[item->level] &&
          column->is_shortened[item->level][item->index];
+}
+
+// As if a function had not been inlined anywhere. What was inlined into it still counts as its own.
+static inline uint64_t cost_with_copies(const CostColumn *column, const CostItem *item) {
+  bool has_copies = column && item && item->is_inlined && item->index < column->with_copies.count;
+  return has_copies ? column->with_copies.items[item->index] : cost_of(column, item);
+}
+
+// The function that an inlined call is of, in a run that knows them.
+static inline uint32_t costs_item_of_call(const RunCosts *costs, uint32_t call) {
+  return costs->item_of[LEVEL_FUNCTION][costs->profile->functions.count + call];
 }
 
 static inline CostItem *costs_run(const RunCosts *costs) { return costs->items[LEVEL_RUN].items; }

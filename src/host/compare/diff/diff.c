@@ -101,7 +101,8 @@ static const char *module_name(const Comparison *comparison, const CostPair *fun
 Row *diff_add_pair(Table *table, const Comparison *comparison, CostLevel level, const CostPair *pair, Cost cost) {
   const CostItem *item = pair_item(pair), *old = pair->of[SIDE_OLD], *new = pair->of[SIDE_NEW];
   Row *row = add_row(table, item->name, pair_value(pair, SIDE_OLD, cost), pair_value(pair, SIDE_NEW, cost),
-                     cost_item_ran(old), cost_item_ran(new));
+                     cost_item_ran(old) || (cost.with_copies && old && old->is_inlined),
+                     cost_item_ran(new) || (cost.with_copies && new &&new->is_inlined));
   row_set_text(row, DIFF_OLD_BUILD_ID, old ? old->build_id : NULL);
   row_set_text(row, DIFF_NEW_BUILD_ID, new ? new->build_id : NULL);
   if (level != LEVEL_FUNCTION) return row;

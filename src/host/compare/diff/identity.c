@@ -5,7 +5,8 @@
 #include <string.h>
 
 #include "base/map.h"
-#include "compare/diff/stable_names.h"
+#include "query/inlined/sources.h"
+#include "query/stable_names.h"
 
 uint64_t identity_key(uint64_t key, const char *text) {
   const uint64_t parts[] = {key, text ? hash_bytes(text, strlen(text)) : 0};
@@ -74,10 +75,30 @@ static bool is_cold_part(const Profile *profile, const ProfileFunction *function
   return function->parent != PROFILE_NONE && profile->functions.items[function->parent].parent == PROFILE_NONE;
 }
 
+static void identify_inlined(RunCosts *costs, const uint32_t *module_of, uint32_t *item_of) {
+  const Profile *profile = costs->profile;
+  SourceFunctions sources = source_functions_find(query_copies(costs->query));
+  Map known = {0};  // several modules may be one item
+  for (uint32_t i = (uint32_t)profile->functions.count; i < sources.count; i++) {
+    if (sources.holders[i] == PROFILE_NONE) continue;
+    item_of[i] = item_of[sources.firsts[i]];
+    if (sources.firsts[i] != i) continue;
+    ProfileFunction inlined = {profile->inline_names.items[profile->inlines.items[i - profile->functions.count].callee],
+                               .module = profile->functions.items[sources.holders[i]].module, .file = sources.files[i]};
+    const char *symbol;
+    CostItem item = describe(costs, &inlined, module_of[inlined.module], &symbol);
+    item.is_only_inlined = true;
+    item_of[i] = find_or_add(&known, identity_key(identity_key(item.module, item.full_name), item.file), costs,
+                             LEVEL_FUNCTION, &item);
+  }
+  map_free(&known);
+  source_functions_free(&sources);
+}
+
 uint32_t *identify_functions(RunCosts *costs, const uint32_t *module_of) {
   const Profile *profile = costs->profile;
   const ProfileFunction *functions = profile->functions.items;
-  uint32_t *item_of = memory_zeroed(profile->functions.count, sizeof *item_of);
+  uint32_t *item_of = memory_zeroed(profile->functions.count + profile->inlines.count, sizeof *item_of);
   Map known = {0}, namesakes = {0};
   for (size_t i = 0; i < profile->functions.count; i++) {
     if (is_cold_part(profile, &functions[i])) continue;
@@ -95,5 +116,6 @@ uint32_t *identify_functions(RunCosts *costs, const uint32_t *module_of) {
     if (is_cold_part(profile, &functions[i])) item_of[i] = item_of[functions[i].parent];
   map_free(&known);
   map_free(&namesakes);
+  if (costs->knows_inlined) identify_inlined(costs, module_of, item_of);
   return item_of;
 }

@@ -7,6 +7,7 @@
 // frees that. Modules come before functions.
 uint32_t *identify_modules(RunCosts *costs);
 uint32_t *identify_regions(RunCosts *costs);
+// In a run that knows inlined functions, the result goes on with each ProfileInline.
 uint32_t *identify_functions(RunCosts *costs, const uint32_t *module_of);
 
 // Hashes a text, which may be NULL, into a key.

@@ -25,7 +25,8 @@ bool *name_index_match(NameIndex *index, const Comparison *comparison, const cha
   bool is_filled = index->links.count;
   for (uint32_t i = 0; !is_filled && i < pairs->count; i++)
     for (Side side = 0; side < SIDE_COUNT; side++)
-      if (pairs->items[i].of[side]) add_item(index, i, pairs->items[i].of[side]);
+      if (pairs->items[i].of[side] && pairs->items[i].of[side]->is_inlined >= pairs->items[i].of[side]->is_only_inlined)
+        add_item(index, i, pairs->items[i].of[side]);
   uint64_t link = map_get(&index->last, hash_bytes(text, strlen(text)));
   bool *matches = link ? memory_zeroed(pairs->count, sizeof *matches) : NULL;
   for (; link && link <= index->links.count; link = index->links.items[link - 1].before)

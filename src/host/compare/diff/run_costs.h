@@ -21,6 +21,9 @@ typedef struct {
   uint32_t unnamed_size;       // of a function that has no symbol; else 0
   bool is_program, is_system;  // for a function, as for its module
   bool has_run;
+  bool is_inlined;        // of a function: some of it ran, or may have, inside others
+  bool is_only_inlined;   // and it has no code of its own
+  bool is_apart;          // its inlined code counts as its own, and not as that of the functions that hold it
   bool has_lines;         // of a function: all of them are known
   bool is_left_out;       // of a function, by the filters
   uint64_t instructions;  // its own, which help to pair it
@@ -51,6 +54,8 @@ typedef struct CostColumn {
   bool is_inclusive;
   struct CostColumn *own;           // itself, unless it is inclusive
   CostValues values[LEVEL_COUNT];   // read them with cost_of
+  CostValues with_copies;           // by function; read them with cost_with_copies
+  bool *is_estimate;                // for each of those; or NULL
   CostLines lines;                  // read them with costs_lines
   bool *is_shortened[LEVEL_COUNT];  // see query/shortened.h
 } CostColumn;
@@ -62,9 +67,11 @@ typedef struct {
   const bool *scopes;
   ProfileTexts command, options;
   const char *cpu_level;
-  uint64_t clock_readings;  // see pace/pace.h; from compared_is_fixed_work on
+  uint64_t clock_readings;         // see pace/pace.h; from compared_is_fixed_work on
   CostItems items[LEVEL_COUNT];    // one run; functions that never ran are there too, if the profile lists them
   uint32_t *item_of[LEVEL_COUNT];  // for each of the profile's functions; the regions are for each of its scopes
+  bool has_apart;                  // some function is
+  bool knows_inlined;              // then the functions' `item_of` goes on with each ProfileInline
   VECTOR(CostColumn *) columns;    // all that a baseline has, or those that were asked of a profile
   VECTOR(const char *) notes;
   Arena arena;

@@ -5,10 +5,10 @@
 #include "base/cpu_level.h"
 #include "base/map.h"
 #include "base/suggest.h"
-#include "compare/diff/stable_names.h"
 #include "compare/gate/amount.h"
 #include "compare/gate/baseline.h"
 #include "compare/gate/statement.h"
+#include "query/stable_names.h"
 
 typedef struct {
   RunCosts *costs;
@@ -16,14 +16,15 @@ typedef struct {
   Map columns;       // by the hash of a key
   CostLines lines;
   bool has_heading, has_ended;
+  bool is_of_copies;  // the statement at hand
 } Reader;
 
 enum { MAX_COLUMNS = 1024 };
 
 static uint64_t hash_key(const char *key) { return hash_bytes(key, strlen(key)); }
 
-static uint64_t *value_at(CostColumn *column, const CostItem *item) {
-  CostValues *values = &column->values[item->level];
+static uint64_t *value_at(const Reader *reader, CostColumn *column, const CostItem *item) {
+  CostValues *values = reader->is_of_copies ? &column->with_copies : &column->values[item->level];
   while (values->count <= item->index) VECTOR_PUSH(values, 0);
   return &values->items[item->index];
 }
@@ -65,20 +66,34 @@ static bool read_setting(const Reader *reader, const Setting *setting, CostItem 
     if (!column && !metric_known(name.metric)) return cost_name_refuse(name, &(Metrics){0}, err);
   }
   if (!column) return error_set(err, "%s is not in the line that begins with `metrics`", key);
-  if (!read_number(value, PROFILE_MAX_COUNT, value_at(column, item), err)) return false;
+  if (!read_number(value, PROFILE_MAX_COUNT, value_at(reader, column, item), err)) return false;
   item->has_run |= !column->is_inclusive && cost_of(column, item);
   if (column->metric.is_instructions && !column->is_inclusive) item->instructions = cost_of(column, item);
   return true;
 }
 
-static bool add_item(Reader *reader, const Statement *statement, CostLevel level, CostItem described, Error *err) {
-  CostItem *item = costs_add_item(reader->costs, level, described);
+static bool read_settings(Reader *reader, const Statement *statement, CostItem *item, Error *err) {
   VECTOR_EACH(setting, &statement->settings) if (!read_setting(reader, setting, item, err)) return false;
   VECTOR_EACH(column, &reader->costs->columns) {
-    uint64_t own = cost_of((*column)->own, item);
-    if (own && *value_at(*column, item) < own) *value_at(*column, item) = own;
+    uint64_t own = (reader->is_of_copies ? cost_with_copies : cost_of)((*column)->own, item);
+    if ((own || reader->is_of_copies) && *value_at(reader, *column, item) < own) *value_at(reader, *column, item) = own;
   }
   return true;
+}
+
+static bool add_item(Reader *reader, const Statement *statement, CostLevel level, CostItem described, Error *err) {
+  return read_settings(reader, statement, costs_add_item(reader->costs, level, described), err);
+}
+
+static bool read_inlined(Reader *reader, const Statement *statement, Error *err) {
+  const CostItems *functions = &reader->costs->items[LEVEL_FUNCTION];
+  if (!functions->count) return error_set(err, "inlined comes before any function");
+  CostItem *function = &functions->items[functions->count - 1];
+  function->is_only_inlined = !function->has_run;
+  reader->is_of_copies = function->is_inlined = true;
+  bool done = read_settings(reader, statement, function, err);
+  reader->is_of_copies = false;
+  return done;
 }
 
 static bool read_command(Reader *reader, const Statement *statement, Error *err) {
@@ -202,6 +217,7 @@ static const struct {
 } forms[] = {
     {"function", 1, 1, true, read_function},
     {"lines", 0, 1, true, read_lines},
+    {"inlined", 0, 0, true, read_inlined},
     {"file", 1, 1, false, read_file},
     {"module", 1, 1, true, read_module},
     {"region", 1, 1, true, read_region},
@@ -220,6 +236,7 @@ static bool read_heading(Reader *reader, const Statement *statement, Error *err)
       !read_number(statement->words.items[1], UINT32_MAX, &format, err))
     return error_set(err, "a baseline begins with `" BASELINE_HEADING " %d`", BASELINE_FORMAT);
   reader->has_heading = true;
+  reader->costs->knows_inlined = format > 1;
   return format <= BASELINE_FORMAT || error_set(err, "this baseline is from a newer version of census; upgrade census");
 }
 

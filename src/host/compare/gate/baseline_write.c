@@ -44,7 +44,7 @@ static void add_setting(Text *text, const char *key, const char *value) {
 
 static void add_heading(const Writer *writer, Text *text) {
   const RunCosts *costs = writer->costs;
-  text_add_format(text, BASELINE_HEADING " %d\n", BASELINE_FORMAT);
+  text_add_format(text, BASELINE_HEADING " %d\n", costs->profile || costs->knows_inlined ? BASELINE_FORMAT : 1);
   add_words(text, "command", costs->command.items, costs->command.count);
   add_words(text, "\ncpu", &costs->cpu_level, 1);
   add_words(text, "\noptions", costs->options.items, costs->options.count);
@@ -55,13 +55,19 @@ static void add_heading(const Writer *writer, Text *text) {
 }
 
 // Leaves out a zero, and an inclusive value that is the same as the own one.
-static void end_with_values(const Writer *writer, const CostItem *item) {
+static void add_values(const Writer *writer, const CostItem *item,
+                       uint64_t (*cost)(const CostColumn *, const CostItem *)) {
   Text *text = writer->text;
   VECTOR_EACH(written, &writer->all) {
     const CostColumn *column = written->column;
-    if (cost_of(column, item) > (column->is_inclusive ? cost_of(column->own, item) : 0))
-      text_add_format(text, " %s=%" PRIu64, written->key, cost_of(column, item));
+    if (cost(column, item) > (column->is_inclusive ? cost(column->own, item) : 0))
+      text_add_format(text, " %s=%" PRIu64, written->key, cost(column, item));
   }
+}
+
+static void end_with_values(const Writer *writer, const CostItem *item) {
+  Text *text = writer->text;
+  add_values(writer, item, cost_of);
   if (item->fit.model) add_setting(text, "growth", fit_name(&item->fit).text);
   text_add(text, "\n");
 }
@@ -100,6 +106,11 @@ static void add_function(const Writer *writer, const CostItem *function) {
   if (writer->first_lines && function->line && !function->is_system)
     text_add_format(writer->text, " line=%u", function->line);
   end_with_values(writer, function);
+  if (baseline_lists_copies(function)) {
+    text_add(writer->text, "      inlined");
+    add_values(writer, function, cost_with_copies);
+    text_add(writer->text, "\n");
+  }
   add_lines(writer, function);
 }
 
@@ -135,7 +146,8 @@ static void add_module(const Writer *writer, const CostItem *module, Listed *fun
 static void list_functions(const RunCosts *costs, Listed *by_module) {
   Map ran = {0};
   VECTOR_EACH(function, &costs->items[LEVEL_FUNCTION]) {
-    if (cost_item_ran(function)) map_put(&ran, identity_key(function->module, function->full_name), 1);
+    if (cost_item_ran(function) || baseline_lists_copies(function))
+      map_put(&ran, identity_key(function->module, function->full_name), 1);
   }
   VECTOR_EACH(function, &costs->items[LEVEL_FUNCTION]) {
     if (map_get(&ran, identity_key(function->module, function->full_name)))

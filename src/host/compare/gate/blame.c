@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "base/map.h"
 #include "compare/gate/own_caller.h"
 #include "query/code.h"
 
@@ -36,12 +37,23 @@ static void podium_offer(Podium *podium, const void *item, int64_t score) {
   podium->count = MIN(podium->count + 1, BLAME_MAX_ROWS);
 }
 
+// Whether an inlined call, or one that holds it, is of the function.
+static bool is_inside(const RunCosts *run, uint32_t innermost, const CostItem *function) {
+  INLINED_CALLS_OUTWARDS(call, run->profile, innermost)
+  if (costs_item_of_call(run, call) == function->index) return true;
+  return false;
+}
+
 // These add one side's shares to an array that is indexed by the side's functions.
 static void add_beneath(const RunCosts *run, const CostItem *item, const Metric *metric, uint64_t *shares) {
   const Paths *paths = query_paths(run->query);
   uint64_t *by_node = query_by_node(run->query, metric);
   for (uint32_t node = 1, end = 0; node < paths->nodes.count; node++) {
-    if (node >= end && costs_item_at(run, node, item->level) == item->index) end = paths->nodes.items[node].end;
+    const PathEdge *edge = paths_edge(paths, node);
+    if (node >= end &&
+        (costs_item_at(run, node, item->level) == item->index ||
+         (item->is_inlined && is_inside(run, inlined_call_at(run->profile, edge->caller, edge->site), item))))
+      end = paths->nodes.items[node].end;
     uint32_t owner =
         node < end ? costs_item_at(run, query_owner(run->query, metric, node), LEVEL_FUNCTION) : PROFILE_NONE;
     if (owner != PROFILE_NONE) shares[owner] += by_node[node];
@@ -67,7 +79,7 @@ static void add_in_region(const RunCosts *run, uint32_t region, const Metric *me
 
 static Cost own_cost(Cost cost) {
   for (Side side = 0; side < SIDE_COUNT; side++) cost.of[side] = cost.of[side] ? cost.of[side]->own : NULL;
-  return (Cost){cost_name_own(cost.name), {cost.of[SIDE_OLD], cost.of[SIDE_NEW]}};
+  return (Cost){cost_name_own(cost.name), .of = {cost.of[SIDE_OLD], cost.of[SIDE_NEW]}};
 }
 
 // The lines of calls are in the callers.
@@ -95,6 +107,8 @@ static bool add_side(const Comparison *comparison, Side side, Suspect suspect, S
     add_in_region(run, item->index, &own->metric, shares);
   else if (needs_profile(suspect))
     add_beneath(run, item, &own->metric, shares);
+  if (needs_profile(suspect) && item->is_inlined && own->metric.site != SITE_CALL)
+    shares[item->index] = cost_with_copies(own, item);
   for (size_t i = 0; i < functions->count; i++) {
     if (!needs_profile(suspect) && (suspect.level == LEVEL_RUN || functions->items[i].module == item->index))
       shares[i] = cost_of(own, &functions->items[i]);
@@ -114,8 +128,10 @@ static Shares walk_runs(const Comparison *comparison, Suspect suspect) {
     Share share = shares.items[i];
     if (!pairs->items[i].is_chosen || (!share.values[SIDE_OLD] && !share.values[SIDE_NEW] && (has_old || has_new)))
       continue;
+    Cost own = own_cost(suspect.cost);
+    own.with_copies = &pairs->items[i] == suspect.pair;
     for (Side side = 0; !(has_old && has_new) && side < SIDE_COUNT; side++)
-      share.values[side] = pair_value(&pairs->items[i], side, own_cost(suspect.cost));
+      share.values[side] = pair_value(&pairs->items[i], side, own);
     share.function = i;
     shares.items[shares.count++] = share;
   }
@@ -193,10 +209,33 @@ static void offer_call_sites(const Blamer *blamer, Suspect suspect, const Podium
   }
 }
 
+// The lines of an inlined function are among those of the functions that hold it.
+static void offer_copies(const Blamer *blamer, Suspect suspect, int64_t most, Contest *contest) {
+  const RunCosts *run = blamer->comparison->runs[SIDE_NEW];
+  const CostItem *item = suspect.pair->of[SIDE_NEW];
+  if (!run->query || !item || !item->is_inlined) return;
+  Map offered = {0};
+  for (uint32_t i = 0; i < run->profile->functions.count; i++) {
+    const ProfileFunction *holder = &run->profile->functions.items[i];
+    for (uint32_t j = 0; j < holder->line_count; j++) {
+      const ProfileLine *line = &run->profile->lines.items[holder->first_line + j];
+      uint64_t key = (uint64_t)line->file << 32 | line->line;
+      if (!is_inside(run, line->inlined, item) || map_get(&offered, key) == i + 1) continue;
+      map_put(&offered, key, i + 1);
+      CostLine only = {.line = line->line, .file = profile_file_path(run->profile, line->file)};
+      offer_lines(suspect, run->item_of[LEVEL_FUNCTION][i], &only, most, contest);
+    }
+  }
+  map_free(&offered);
+}
+
 // The system's lines are of little use, so they come up only if no others grew.
 static void offer_bodies(const Blamer *blamer, Suspect suspect, const Podium *functions, Contest *contest) {
   const CostPair *pairs = blamer->comparison->pairs[LEVEL_FUNCTION].items;
-  for (int is_system = 0; is_system <= 1 && !contest->grown.count; is_system++)
+  for (size_t i = 0; i < functions->count; i++)
+    if (&pairs[function_at(functions, i)] == suspect.pair)
+      offer_copies(blamer, suspect, functions->places[i].score, contest);
+  for (int is_system = 0; is_system <= 1 && !(is_system && contest->grown.count); is_system++)
     for (size_t i = 0; i < functions->count; i++)
       if (pair_item(&pairs[function_at(functions, i)])->is_system == is_system)
         offer_lines(suspect, function_at(functions, i), NULL, functions->places[i].score, contest);
@@ -228,9 +267,10 @@ static List *list_functions(Blamer *blamer, Cost own, const Podium *functions, T
   for (size_t i = 0; i < functions->count; i++) {
     const Share *share = functions->places[i].item;
     const CostPair *pair = &comparison->pairs[LEVEL_FUNCTION].items[share->function];
+    own.with_copies = pair_item(pair)->is_only_inlined;
     Row *row = diff_add_pair(table, comparison, LEVEL_FUNCTION, pair, own);
     diff_set_values(row, share->values[SIDE_OLD], share->values[SIDE_NEW]);
-    if (!is_own_code(blamer, share->function) && blamer->searches++ < MAX_WALKS)
+    if (!own.with_copies && !is_own_code(blamer, share->function) && blamer->searches++ < MAX_WALKS)
       row_set_text(row, DIFF_CALLED_FROM, own_caller_find(comparison, pair, &table->arena));
   }
   return take_rows(table, functions->count, comparison_knows_old(comparison, LEVEL_FUNCTION, own));

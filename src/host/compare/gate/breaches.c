@@ -60,6 +60,7 @@ static bool check_whole(const Limit *limit, Cost cost, const CostPair *pair, Err
 static bool judge_limit(const Judge *judge, const Limit *limit, Error *err) {
   const CostPairs *pairs = &judge->comparison->pairs[limit->level];
   Cost cost = comparison_cost(judge->comparison, limit->cost);
+  cost.with_copies = limit->level == LEVEL_FUNCTION && limit->pattern;
   const Limit *first = judge->limits->all.items;
   bool *is_excepted = memory_zeroed(pairs->count, sizeof *is_excepted);
   VECTOR_EACH(other, &judge->limits->all) {

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "compare/diff/diff.h"
-#include "compare/diff/identity.h"
+#include "compare/gate/baseline.h"
 
 // A limit on the growth of every function leaves out poor fits, and the system's functions that cost little.
 static const double LEAST_R2 = 0.9;
@@ -59,15 +59,34 @@ static bool may_be_unrun(const MatchFinder *finder, const Limit *limit) {
          (metric_is_same(metric, calls_metric) || (metric->is_instructions && !limit->amount.value));
 }
 
-static bool is_inlined(MatchFinder *finder, const char *name) {
-  const Profile *profile = finder->comparison->runs[SIDE_NEW]->profile;
-  if (profile && !finder->inlined.count) {
-    VECTOR_EACH(names, &profile->inline_names) {
-      map_put(&finder->inlined, identity_key(0, names->name), 1);
-      map_put(&finder->inlined, identity_key(0, names->full_name), 1);
-    }
+static bool ran_anywhere(const CostItem *item) { return item && (item->has_run || item->is_inlined); }
+
+// A limit that names a function is also on its inlined copies.
+static bool check_inlined(const MatchFinder *finder, const Limit *limit, const CostPair *pair, Error *err) {
+  const Comparison *comparison = finder->comparison;
+  Cost cost = comparison_cost(comparison, limit->cost);
+  const Metric *metric = &cost.of[SIDE_NEW]->metric;
+  const Profile *profile = comparison->runs[SIDE_NEW]->profile;
+  const char *name = pair_item(pair)->name;
+  if (needs_old(limit) && !comparison->runs[SIDE_OLD]->knows_inlined)
+    return error_set(err, "%s was inlined, and the baseline is too old to have the cost of that; write it again", name);
+  if (needs_old(limit) && !comparison->runs[SIDE_OLD]->profile && !pair->of[SIDE_OLD] &&
+      !baseline_lists_copies(pair_item(pair)))
+    return error_set(err, "%s was inlined in a library of the system's, so no baseline has it; compare with a profile",
+                     name);
+  if (profile && profile_is_probed(profile))
+    return error_set(err, "%s was inlined, where probes cannot see it; limit its callers", name);
+  if ((metric->site == SITE_CALL && !limit->cost.is_inclusive) || metric->sum == DOES_NOT_ADD_UP)
+    return error_set(err, "%s was inlined, where it has no %s of its own; limit its instructions", name, metric->name);
+  for (Side side = 0; side < SIDE_COUNT; side++) {
+    if (!cost.of[side] || !pair->of[side]) continue;
+    if (metric->site == SITE_SHARED ||
+        (cost.of[side]->is_estimate && cost.of[side]->is_estimate[pair->of[side]->index]))
+      table_note(finder->notes,
+                 "%s: the cost of %s is an estimate, since its inlined code has a share of another function's",
+                 limit->origin, name);
   }
-  return map_get(&finder->inlined, identity_key(0, name));
+  return true;
 }
 
 // What is gone costs nothing, and would pass every limit.
@@ -77,19 +96,15 @@ static bool check_named(MatchFinder *finder, const Limit *limit, const LimitMatc
   VECTOR_EACH(index, found) {
     const CostPair *pair = &finder->comparison->pairs[limit->level].items[*index];
     exists |= pair->of[SIDE_NEW] != NULL;
-    ran |= cost_item_ran(pair->of[SIDE_NEW]);
-    ran_before |= cost_item_ran(pair->of[SIDE_OLD]);
+    ran |= ran_anywhere(pair->of[SIDE_NEW]);
+    ran_before |= ran_anywhere(pair->of[SIDE_OLD]);
+    if (pair_is_inlined(pair) && !check_inlined(finder, limit, pair, err)) return false;
   }
   if (!found->count) return error_set(err, "'%s' matches only what the filters leave out", limit->pattern);
-  if (limit->level == LEVEL_FUNCTION && is_inlined(finder, limit->pattern)) {
-    if (!ran) return error_set(err, "'%s' was inlined, so its costs are its callers'; limit those", limit->pattern);
-    table_note(finder->notes, "%s: '%s' was inlined in some places, where the limit does not see it", limit->origin,
-               limit->pattern);
-  }
   if (ran || (limit->bound == BOUND_FALL && ran_before) || (exists && may_be_unrun(finder, limit))) return true;
   if (exists) return error_set(err, "'%s' matches no %s that ran in the new run", limit->pattern, level);
   return error_set(err, "'%s' matches a %s of the old run, but none of the new one%s", limit->pattern, level,
-                   limit->level == LEVEL_FUNCTION ? "; it may have been renamed or inlined" : "");
+                   limit->level == LEVEL_FUNCTION ? "; it may have been renamed, or inlined without -g" : "");
 }
 
 // A name that is gone still matches those that hold it, and the limit would go on to guard the wrong function.
@@ -134,7 +149,4 @@ bool matches_find(MatchFinder *finder, const Limit *limit, LimitMatches *found, 
   return kept || refuse_growth(finder, limit, err);
 }
 
-void match_finder_free(MatchFinder *finder) {
-  name_index_free(&finder->names);
-  map_free(&finder->inlined);
-}
+void match_finder_free(MatchFinder *finder) { name_index_free(&finder->names); }

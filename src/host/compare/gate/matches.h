@@ -11,7 +11,6 @@ typedef struct {
   const Comparison *comparison;
   Table *notes;
   NameIndex names;
-  Map inlined;  // the hashed names of what the new run has inlined
 } MatchFinder;
 
 // Fails if the limit cannot be judged: it matches nothing, or its metric was not measured. Free the matches either

@@ -106,6 +106,7 @@ static void add_breach(Blamer *blamer, const Breach *breach, const DiffCosts *sh
   Cost cost = limit_is_on_growth(limit) && costs_find(comparison->runs[SIDE_NEW], inclusive_instructions)
                   ? comparison_cost(comparison, inclusive_instructions)
                   : breach->cost;
+  cost.with_copies = breach->cost.with_copies || limit_is_on_growth(limit);
   Row *row = diff_add_pair(table, comparison, limit->level, breach->pair, cost);
   if (!comparison_knows_old(comparison, limit->level, cost)) diff_forget_old(row);
   diff_set_pair_costs(shown, breach->pair, row);

@@ -66,8 +66,8 @@ typedef struct {
 } Series;
 
 static void add_sample(Series *series, const CostColumn *column, const CostItem *item, double size) {
-  VECTOR_PUSH(&series->cost, (Sample){size, (double)cost_of(column, item)});
-  if (column->is_inclusive) VECTOR_PUSH(&series->own, (Sample){size, (double)cost_of(column->own, item)});
+  VECTOR_PUSH(&series->cost, (Sample){size, (double)cost_with_copies(column, item)});
+  if (column->is_inclusive) VECTOR_PUSH(&series->own, (Sample){size, (double)cost_with_copies(column->own, item)});
 }
 
 // For each metric, `series` has one for each function of the reference, and then the whole run's.
@@ -117,7 +117,7 @@ static bool choose_costly(Growth *growth, bool *chosen, Error *err) {
   }
   VECTOR_EACH(function, &costs->items[LEVEL_FUNCTION]) {
     bool has_cost = false;
-    for (size_t i = 0; i < growth->names.count; i++) has_cost |= cost_of(columns[i], function) != 0;
+    for (size_t i = 0; i < growth->names.count; i++) has_cost |= cost_with_copies(columns[i], function) != 0;
     chosen[function->index] &= has_cost;
   }
   return true;

@@ -136,7 +136,7 @@ static void add_functions(Writer *writer, const CallSums *arcs) {
     size_t first = next;
     while (next < arcs->all.count && arcs->all.items[next].caller == frame) next++;
     const ProfileFunction *function = frame_function(writer->profile, frame);
-    bool is_chosen = writer->by_frame || !function || writer->export->query.selection.functions[frame];
+    bool is_chosen = writer->by_frame || !function || selection_touches(&writer->export->query.selection, frame);
     if (!is_chosen || (first == next && !has_own_cost(writer, frame))) continue;
     text_add(&writer->export->text, "\n");
     add_frame(writer, frame, false);
@@ -168,16 +168,21 @@ static bool open_calls(Export *export, bool by_instruction, CallSums *arcs, Erro
                "this profile has no call paths, so the export has no calls; record again without --flat");
     return true;
   }
-  if (by_instruction) {
-    free(selection->focused);
-    free(selection->ignored);
-    selection->focused = selection->ignored = NULL;
-  }
-  if (!(by_instruction ? query_weigh_paths(&export->query, err) : export_open_paths(export, err))) return false;
+  Selection chosen = *selection;
+  if (by_instruction) selection->focused = selection->ignored = selection->split = NULL;
+  bool done = by_instruction ? query_weigh_paths(&export->query, err) : export_open_paths(export, err);
+  selection->focused = chosen.focused;
+  selection->ignored = chosen.ignored;
+  if (by_instruction) selection->split = chosen.split;
+  if (!done) return false;
   *arcs = call_sums_make(&export->query, (CallChoice){.merges_sites = !by_instruction});
+  size_t count = 0;
   VECTOR_EACH(arc, &arcs->all) {
-    if (by_instruction && arc->edge->caller != PROFILE_NONE) arc->caller = arc->edge->caller;
+    bool has_site = by_instruction && arc->edge->caller != PROFILE_NONE;
+    if (has_site) arc->caller = arc->edge->caller;
+    if (!has_site || selection_has_code(selection, arc->caller, arc->edge->site)) arcs->all.items[count++] = *arc;
   }
+  arcs->all.count = count;
   VECTOR_SORT(&arcs->all, compare_arcs);
   return true;
 }

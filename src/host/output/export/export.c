@@ -73,6 +73,8 @@ bool export_write(const ExportFormat *format, const Profile *profile, const Expo
   if (done) write_text(&export);
   VECTOR_FREE(&export.text);
   free(export.fates);
+  for (size_t i = 0; export.parts && i < export.query.shown; i++) VECTOR_FREE(&export.parts[i].all);
+  free(export.parts);
   query_free(&export.query);
   return done;
 }

@@ -11,7 +11,7 @@ static void join_trailing_number(Text *line) {
 }
 
 bool export_folded(Export *export, Error *err) {
-  if (!export_open_paths(export, err)) return false;
+  if (!export_open_stacks(export, err)) return false;
   Stacks stacks = stacks_read(export, 0);
   Text line = {0};
   VECTOR(size_t) ends = {0};  // in the line, after each number of frames

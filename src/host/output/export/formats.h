@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include "base/text.h"
 #include "export/options.h"
-#include "query/query.h"
+#include "query/inlined/parts.h"
 
 // What became of a node of the profile's tree, in the tree that is exported.
 typedef struct {
@@ -23,6 +23,7 @@ typedef struct Export {
   // From export_open_paths on:
   NodeFate *fates;  // by node of the profile's tree, as the query's contexts are
   size_t fate_count;
+  InlinedParts *parts;  // for each metric, by node of the exported tree; only from export_open_stacks
 } Export;
 
 // Writes the text once there is enough of it. Returns false if nothing more can be written.
@@ -37,6 +38,9 @@ const char *export_command_line(Export *export);
 // Leaves in the query the tree that the options ask for, weighed. The query can be asked for nothing more. A
 // frame that is left out gives its own cost to the nearest one outside it, and its call site to those inside it.
 bool export_open_paths(Export *export, Error *err);
+
+// The same for a format that has frames for inlined code. Where that is the root, the tree keeps the frames outside it.
+bool export_open_stacks(Export *export, Error *err);
 
 // After that: for each FrameId, the sum of its nodes' figures. With `is_inclusive`, recursion counts once. The caller
 // frees the result.

@@ -41,9 +41,10 @@ static void move_costs(const Export *export, const Paths *kept, Costs *costs) {
   paths_sum_subtrees(kept, memcpy(costs->inclusive, costs->own, kept->nodes.count * sizeof(uint64_t)));
 }
 
-// `roots` has a flag for each function, or is NULL.
-static void prune(Export *export, const bool *roots) {
+// Where inlined code is among the roots, the filter has left nothing else.
+static void prune(Export *export) {
   Selection *selection = &export->query.selection;
+  const bool *roots = selection->split ? NULL : selection->rooted;
   const Paths *old = &selection->paths;
   Pruner pruner = {old, {.calls = memory_zeroed(old->nodes.count, sizeof(uint64_t))}, .bridges = {0}};
   VECTOR_EACH(edge, &old->edges) VECTOR_PUSH(&pruner.kept.edges, *edge);
@@ -75,16 +76,30 @@ static void prune(Export *export, const bool *roots) {
   paths_find_extents(export->profile, &selection->paths);
 }
 
+// The code of a hidden frame goes whole to the one outside it.
+static void move_parts(const Export *export, InlinedParts *parts) {
+  size_t count = 0;
+  VECTOR_EACH(part, &parts->all) {
+    NodeFate fate = export->fates[part->node];
+    if (fate.kept && !fate.exit) parts->all.items[count++] = (InlinedPart){fate.kept, part->copy, part->amount};
+  }
+  parts->all.count = count;
+}
+
+bool export_open_stacks(Export *export, Error *err) {
+  export->parts = memory_zeroed(export->query.shown, sizeof *export->parts);
+  return export_open_paths(export, err);
+}
+
 bool export_open_paths(Export *export, Error *err) {
-  Selection *selection = &export->query.selection;
-  const char *root = export->options->root;
-  bool *roots = root ? selection_match_functions(export->profile, "--root", root, export->notes, err) : NULL;
-  if (root && !roots) return false;
-  selection->pinned = roots;
-  bool is_weighed = query_weigh_paths(&export->query, err);
-  if (is_weighed) prune(export, roots);
-  free(roots);
-  if (!is_weighed) return false;
+  Query *query = &export->query;
+  Selection *selection = &query->selection;
+  if (!selection_choose_roots(selection, export->options->root, export->notes, err) || !query_weigh_paths(query, err))
+    return false;
+  for (size_t i = 0; export->parts && i < query->shown; i++)
+    export->parts[i] = inlined_chosen_parts(query, &query->metrics.items[i], NULL);
+  prune(export);
+  for (size_t i = 0; export->parts && i < query->shown; i++) move_parts(export, &export->parts[i]);
   if (selection->paths.nodes.count == 1 && !export->notes->notes.count && !export->options->filter.scopes)
     table_note(export->notes, "the export is empty, because none of its call paths has any %s",
                export->query.metrics.items->name);

@@ -31,6 +31,7 @@ typedef struct {
   uint64_t string_count, location_count;
   uint64_t *file_strings;
   Map functions;  // ids, by frame and file: pprof has a line's file in its function
+  Map copies;     // ids of locations, by frame and copy
   Map locations;  // ids, by frame and edge; or, without paths, by file and line in the function at hand
 } Writer;
 
@@ -87,8 +88,11 @@ static uint64_t function_id(Writer *writer, const Frame *frame) {
 }
 
 // The frames are a function and the calls inlined in it, outermost first. Returns the location's id.
-static uint64_t write_location(Writer *writer, const Frame *frames, size_t count) {
+// With `is_cut`, the frames outside the first root are left out; and the id is 0 if there is none.
+static uint64_t write_location(Writer *writer, const Frame *frames, size_t count, bool is_cut) {
   const ProfileFunction *function = frame_function(writer->profile, frames[0].id);
+  for (; is_cut && count && !writer->export->query.selection.rooted[frames->id]; count--) frames++;
+  if (!count) return 0;
   Packer location = {0}, line = {0};
   put_number(&location, LOCATION_ID, ++writer->location_count);
   if (function) put_number(&location, LOCATION_MAPPING, function->module + 1);
@@ -111,37 +115,82 @@ static void write_sample(Writer *writer, Packer *stack, const uint64_t *values) 
   write_part(writer, SAMPLE, &sample);
 }
 
-// The place in a node's frame where an edge leaves it; for edge 0, its entry.
-static uint64_t location_id(Writer *writer, uint32_t node, uint32_t edge) {
-  const Paths *paths = &writer->export->query.selection.paths;
-  FrameId frame = frame_of_callee(writer->profile, paths_edge(paths, node));
-  uint64_t key = (uint64_t)frame << 32 | edge, id = map_get(&writer->locations, key);
+// A place in a node's frame: where an edge leaves it, or its entry for an edge without a site. `number` tells it from
+// the others in `known`.
+static uint64_t location_id(Writer *writer, Map *known, uint32_t number, uint32_t node, const PathEdge *site,
+                            bool is_cut) {
+  FrameId frame = frame_of_callee(writer->profile, paths_edge(&writer->export->query.selection.paths, node));
+  uint64_t key = (uint64_t)frame << 33 | (uint64_t)number << 1 | is_cut, id = map_get(known, key);
   if (id) return id;
   Frame frames[MAX_SITE_FRAMES] = {frame_at_entry(writer->profile, frame)};
-  size_t count = edge ? frames_at_site(writer->profile, frame, &paths->edges.items[edge], frames) : 1;
-  map_put(&writer->locations, key, id = write_location(writer, frames, count));
+  size_t count = site ? frames_at_site(writer->profile, frame, site, frames) : 1;
+  if ((id = write_location(writer, frames, count, is_cut))) map_put(known, key, id);
   return id;
 }
 
-static void write_paths(Writer *writer) {
-  const Paths *paths = &writer->export->query.selection.paths;
-  const PathNode *nodes = paths->nodes.items;
-  uint64_t *sites = memory_zeroed(paths->nodes.count, sizeof *sites);
-  const Query *query = &writer->export->query;
-  uint64_t *values = memory_zeroed(query->shown, sizeof *values);
-  Packer stack = {0};
-  for (uint32_t node = 1; node < paths->nodes.count && !writer->failure; node++) {
-    if (nodes[node].parent) sites[node] = location_id(writer, nodes[node].parent, nodes[node].edge);
-    uint64_t any = 0;
-    for (size_t i = 0; i < query->shown; i++) any |= values[i] = query->on_paths[i].own[node];
-    if (!any) continue;
-    pack_number(&stack, location_id(writer, node, 0));
-    for (uint32_t at = node; sites[at]; at = nodes[at].parent) pack_number(&stack, sites[at]);
-    write_sample(writer, &stack, values);
+typedef struct {
+  Writer *writer;
+  const Paths *paths;
+  uint64_t *sites;         // by node: the location of its call; 0 where a stack starts
+  uint64_t *own, *values;  // for each metric
+  size_t *next_parts;
+  Packer stack;
+} PathSampler;
+
+static bool is_cut(const PathSampler *sampler, uint32_t node) {
+  return sampler->writer->export->query.selection.rooted && !sampler->sites[node];
+}
+
+static void sample_path(PathSampler *sampler, uint32_t node, uint64_t location, const uint64_t *values) {
+  pack_number(&sampler->stack, location);
+  for (uint32_t at = node; sampler->sites[at]; at = sampler->paths->nodes.items[at].parent)
+    pack_number(&sampler->stack, sampler->sites[at]);
+  write_sample(sampler->writer, &sampler->stack, values);
+}
+
+// Takes what it writes off `own`.
+static void sample_inlined(PathSampler *sampler, uint32_t node, size_t metric) {
+  Writer *writer = sampler->writer;
+  const InlinedParts *parts = &writer->export->parts[metric];
+  for (size_t *next = &sampler->next_parts[metric]; *next < parts->all.count && parts->all.items[*next].node == node;
+       ++*next) {
+    const InlinedPart *part = &parts->all.items[*next];
+    const Copy *copy = &writer->export->query.copies.all.items[part->copy];
+    PathEdge site = {.site = copy->address, .caller = copy->function};
+    sampler->own[metric] -= sampler->values[metric] = part->amount;
+    sample_path(sampler, node, location_id(writer, &writer->copies, part->copy, node, &site, is_cut(sampler, node)),
+                sampler->values);
   }
-  VECTOR_FREE(&stack);
-  free(values);
-  free(sites);
+  sampler->values[metric] = 0;
+}
+
+static void write_paths(Writer *writer) {
+  const Query *query = &writer->export->query;
+  const Paths *paths = &query->selection.paths;
+  PathSampler sampler = {writer,
+                         paths,
+                         memory_zeroed(paths->nodes.count, sizeof(uint64_t)),
+                         memory_zeroed(query->shown, sizeof(uint64_t)),
+                         memory_zeroed(query->shown, sizeof(uint64_t)),
+                         .next_parts = memory_zeroed(query->shown, sizeof(size_t))};
+  for (uint32_t node = 1; node < paths->nodes.count && !writer->failure; node++) {
+    uint32_t parent = paths->nodes.items[node].parent, edge = paths->nodes.items[node].edge;
+    if (parent)
+      sampler.sites[node] =
+          location_id(writer, &writer->locations, edge, parent, &paths->edges.items[edge], is_cut(&sampler, parent));
+    uint64_t any = 0;
+    for (size_t i = 0; i < query->shown; i++) {
+      sampler.own[i] = query->on_paths[i].own[node];
+      sample_inlined(&sampler, node, i);
+      any |= sampler.own[i];
+    }
+    if (any) sample_path(&sampler, node, location_id(writer, &writer->locations, 0, node, NULL, false), sampler.own);
+  }
+  VECTOR_FREE(&sampler.stack);
+  free(sampler.next_parts);
+  free(sampler.values);
+  free(sampler.own);
+  free(sampler.sites);
 }
 
 typedef struct {
@@ -155,9 +204,16 @@ static void sample_line(void *context, const LineCost *cost) {
   if (cost->function != sampler->function) map_free(&sampler->writer->locations);
   sampler->function = cost->function;
   const ProfileLine *line = cost->line;
-  Frame frame = {cost->function, line ? line->file : PROFILE_NONE, line ? line->line : 0, cost->address};
-  uint64_t key = (uint64_t)frame.file << 32 | frame.line, id = map_get(&sampler->writer->locations, key);
-  if (!id) map_put(&sampler->writer->locations, key, id = write_location(sampler->writer, &frame, 1));
+  Frame frames[MAX_SITE_FRAMES] = {
+      {cost->function, line ? line->file : PROFILE_NONE, line ? line->line : 0, cost->address}};
+  const uint32_t place[] = {frames->file, frames->line, line ? line->inlined : PROFILE_NONE};
+  uint64_t key = hash_bytes(place, sizeof place), id = map_get(&sampler->writer->locations, key);
+  if (!id) {
+    PathEdge site = {.site = cost->address, .caller = cost->function};
+    size_t count =
+        place[2] == PROFILE_NONE ? 1 : frames_at_site(sampler->writer->profile, cost->function, &site, frames);
+    map_put(&sampler->writer->locations, key, id = write_location(sampler->writer, frames, count, false));
+  }
   pack_number(&sampler->stack, id);
   write_sample(sampler->writer, &sampler->stack, cost->values);
 }
@@ -166,7 +222,7 @@ static void write_lines(Writer *writer) {
   Query *query = &writer->export->query;
   CodeCosts costs = code_costs_new(query, query->metrics.items, query->shown);
   LineSampler sampler = {.writer = writer};
-  code_visit_lines(&costs, query->selection.functions, sample_line, &sampler);
+  code_visit_lines(&costs, NULL, sample_line, &sampler);
   VECTOR_FREE(&sampler.stack);
   code_costs_free(&costs);
 }
@@ -212,7 +268,7 @@ bool export_pprof(Export *export, Error *err) {
   if (is_flat)
     table_note(export->notes,
                "this profile has no call paths, so the export has no stacks; record again without --flat");
-  else if (!export_open_paths(export, err))
+  else if (!export_open_stacks(export, err))
     return false;
   Writer writer = {export, profile, .file = gzdopen(dup(fileno(export->stream)), "wb1")};
   if (!writer.file) return error_set(err, "cannot compress the export: %s", strerror(errno));
@@ -223,6 +279,7 @@ bool export_pprof(Export *export, Error *err) {
   free(writer.file_strings);
   map_free(&writer.functions);
   map_free(&writer.locations);
+  map_free(&writer.copies);
   VECTOR_FREE(&writer.field);
   return !writer.failure || writer.failure == EPIPE ||
          error_set(err, "cannot write the export: %s", strerror(writer.failure));

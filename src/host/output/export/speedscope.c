@@ -67,7 +67,7 @@ static void add_profile(Export *export, size_t index, SharedFrames *shared) {
 }
 
 bool export_speedscope(Export *export, Error *err) {
-  if (!export_open_paths(export, err)) return false;
+  if (!export_open_stacks(export, err)) return false;
   Text *text = &export->text;
   text_add(text, "{\"$schema\": \"https://www.speedscope.app/file-format-schema.json\", \"exporter\": \"census\", ");
   text_add(text, "\"name\": ");

@@ -3,9 +3,10 @@
 
 #include <sys/param.h>
 
-Stacks stacks_read(const Export *export, size_t metric) {
-  Stacks stacks = {.tree = frame_tree_make(&export->query, NULL, false)};
-  stacks.costs = frame_tree_sum(&stacks.tree, export->query.on_paths[metric].own, FRAME_OWN);
+Stacks stacks_read(Export *export, size_t metric) {
+  Stacks stacks = {.tree = frame_tree_make(&export->query, false)};
+  frame_tree_grow(&stacks.tree, &export->parts[metric]);
+  stacks.costs = frame_tree_costs(&stacks.tree, export->query.on_paths[metric], &export->parts[metric], FRAME_OWN).own;
   return stacks;
 }
 

@@ -13,8 +13,8 @@ typedef struct {
   uint64_t cost;
 } Stacks;
 
-// After export_open_paths: Stacks stacks = stacks_read(export, 0); while (stacks_next(&stacks)) use(&stacks);
-Stacks stacks_read(const Export *export, size_t metric);
+// After export_open_stacks: Stacks stacks = stacks_read(export, 0); while (stacks_next(&stacks)) use(&stacks);
+Stacks stacks_read(Export *export, size_t metric);
 // After it has returned false, it starts again.
 bool stacks_next(Stacks *stacks);
 void stacks_free(Stacks *stacks);

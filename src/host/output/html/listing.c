@@ -1,5 +1,5 @@
-// The source is that of the function's own file. Code that was inlined from another is charged to the line of its call,
-// as `census annotate --source-only` does.
+// The source is that of the function's own file. Code that was inlined from another is shown at the line of its call,
+// apart from that line's own cost, as `census annotate --source-only` does.
 #include "html/listing.h"
 
 #include <string.h>
@@ -16,7 +16,8 @@ typedef struct {
   const Listing *listing;
   const ProfileFunction *function;
   uint32_t file;
-  Map costs;  // by line of that file: its instructions, plus one
+  Map costs;    // by line of that file: its instructions, plus one
+  Map inlined;  // by line: the instructions of the code that was inlined there
   VECTOR(uint32_t) lines;
   Map origin_numbers;  // by ProfileLine: its index in `origins`, plus one
   json_t *origins;
@@ -57,6 +58,14 @@ static void charge_line(Lister *lister, uint32_t line, uint64_t instructions) {
   uint64_t cost = map_get(&lister->costs, line);
   if (!cost) VECTOR_PUSH(&lister->lines, line);
   map_put(&lister->costs, line, (cost ? cost : 1) + instructions);
+}
+
+static void charge_instruction(Lister *lister, const ListedInstruction *instruction) {
+  uint32_t line = home_line(lister, instruction->line);
+  bool is_own = instruction->line->file == lister->file;
+  charge_line(lister, line, is_own ? instruction->executions : 0);
+  if (!is_own && instruction->executions)
+    map_put(&lister->inlined, line, map_get(&lister->inlined, line) + instruction->executions);
 }
 
 static json_t *origin_of(Lister *lister, const ProfileLine *line) {
@@ -104,7 +113,7 @@ static json_t *instructions_value(Lister *lister) {
   uint64_t address = 0;
   VECTOR_EACH(instruction, &lister->listing->instructions) {
     if (!instruction->executions && lister->listing->blocks.items[instruction->block].is_padding) continue;
-    if (instruction->line) charge_line(lister, home_line(lister, instruction->line), instruction->executions);
+    if (instruction->line) charge_instruction(lister, instruction);
     uint64_t called = cost_of_calls(lister, instruction);
     if (called)
       value_push(lister->calls, json_pack("[o, o]", value_count(json_array_size(array)), value_count(called)));
@@ -142,9 +151,11 @@ static json_t *lines_value(Lister *lister, const LineCounts *counts) {
     }
     add_context(lister, array, next, *line);
     const LineCount *count = line_counts_find(counts, lister->file, *line);
-    value_push(array, json_pack("[o, o, o, o]", value_count(*line), page_source_line(lister->page, lister->file, *line),
-                                value_count(map_get(&lister->costs, *line) - 1),
-                                count ? value_count(count->executions) : json_null()));
+    value_push(
+        array,
+        json_pack("[o, o, o, o, o]", value_count(*line), page_source_line(lister->page, lister->file, *line),
+                  value_count(map_get(&lister->costs, *line) - 1), count ? value_count(count->executions) : json_null(),
+                  value_count(map_get(&lister->inlined, *line))));
     next = (uint64_t)*line + 1;
   }
   if (next) add_context(lister, array, next, next + 1);
@@ -188,6 +199,7 @@ json_t *listing_value(HtmlPage *page, const Listing *listing, const Map *calls, 
   if (lister.lines.count) describe_file(&lister, value);
   line_counts_free(&counts);
   map_free(&lister.costs);
+  map_free(&lister.inlined);
   map_free(&lister.origin_numbers);
   VECTOR_FREE(&lister.lines);
   return value;

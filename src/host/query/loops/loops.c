@@ -94,7 +94,7 @@ static bool gather_blocks(RunGraph *graph, const Selection *selection, const Blo
   do {
     const ProfileFunction *function = &graph->profile->functions.items[member];
     for (uint32_t i = 0; i < function->block_count; i++) VECTOR_PUSH(&graph->blocks, function->first_block + i);
-    is_chosen |= selection->functions[member] && function->block_count;
+    is_chosen |= selection_touches(selection, member) && function->block_count;
   } while ((member = next[member]));
   VECTOR_EACH(block, &graph->blocks) has_run |= counts[*block].executions != 0;
   return is_chosen && has_run;

@@ -1,19 +1,15 @@
 // Merges the nodes of the profile's tree by their frames.
 #include "query/paths/frame_tree.h"
 
-typedef struct {
-  uint32_t first, count;  // in Builder.inlined
-  bool is_known;
-} SiteInlines;
+#include "query/ranking.h"
 
-typedef struct {
-  const Profile *profile;
-  const Paths *paths;
-  bool terse;
-  FrameTree tree;
-  SiteInlines *sites;  // by edge
-  VECTOR(FrameId) inlined;
-} Builder;
+// The inlined frames around an instruction.
+typedef struct FrameChain {
+  uint32_t first;  // in FrameTree.inlined
+  uint8_t count;
+  uint8_t root;  // the outermost that is a root, or `count`
+  bool is_known;
+} FrameChain;
 
 static uint32_t child(FrameTree *tree, uint32_t parent, FrameId frame) {
   uint32_t node = trie_child(&tree->trie, parent, frame);
@@ -24,24 +20,31 @@ static uint32_t child(FrameTree *tree, uint32_t parent, FrameId frame) {
   return node;
 }
 
-// Returns the innermost.
-static uint32_t add_inlined_frames(Builder *builder, uint32_t parent, uint32_t node) {
-  SiteInlines *site = &builder->sites[builder->paths->nodes.items[node].edge];
-  if (!site->is_known) {
-    Frame frames[MAX_SITE_FRAMES];
-    size_t count = frames_at_site(builder->profile, 0, paths_edge(builder->paths, node), frames);
-    *site = (SiteInlines){(uint32_t)builder->inlined.count, 0, true};
-    for (size_t i = 1; i < count; i++) {
-      if (builder->tree.query->selection.own_code && frame_is_in_system_source(builder->profile, &frames[i])) continue;
-      if (builder->terse && frame_is_in_system_source(builder->profile, &frames[i]) &&
-          frame_is_in_system_source(builder->profile, &frames[i - 1]))
-        continue;
-      VECTOR_PUSH(&builder->inlined, frames[i].id);
-      site->count++;
-    }
+static FrameChain chain_at(FrameTree *tree, FrameChain *chain, const PathEdge *site) {
+  if (chain->is_known) return *chain;
+  const Profile *profile = tree->query->profile;
+  const bool *rooted = tree->query->selection.rooted, *focused = tree->query->selection.focused;
+  bool own_code = tree->query->selection.own_code;
+  Frame frames[MAX_SITE_FRAMES];
+  size_t count = frames_at_site(profile, 0, site, frames);
+  *chain = (FrameChain){(uint32_t)tree->inlined.count, .is_known = true};
+  for (size_t i = 1; i < count; i++) {
+    bool is_root = rooted && rooted[frames[i].id];
+    bool is_asked_for = is_root || (focused && focused[frames[i].id]);
+    if (!is_asked_for && (own_code || (tree->terse && frame_is_in_system_source(profile, &frames[i - 1]))) &&
+        frame_is_in_system_source(profile, &frames[i]))
+      continue;
+    VECTOR_PUSH(&tree->inlined, frames[i].id);
+    chain->root += chain->root == chain->count && !is_root;
+    chain->count++;
   }
-  for (uint32_t i = 0; i < site->count; i++)
-    parent = child(&builder->tree, parent, builder->inlined.items[site->first + i]);
+  return *chain;
+}
+
+// Returns the innermost. Below the root of the tree, the chain starts at its own root.
+static uint32_t add_chain(FrameTree *tree, uint32_t parent, FrameChain chain) {
+  for (uint32_t i = parent ? 0 : chain.root; i < chain.count; i++)
+    parent = child(tree, parent, tree->inlined.items[chain.first + i]);
   return parent;
 }
 
@@ -51,42 +54,42 @@ typedef struct {
   uint32_t is_shown : 1;
 } Fate;
 
-FrameTree frame_tree_make(const Query *query, const bool *roots, bool terse) {
+FrameTree frame_tree_make(Query *query, bool terse) {
   const Profile *profile = query->profile;
   const Selection *selection = &query->selection;
   const Paths *paths = &selection->paths;
-  Builder builder = {profile,
-                     paths,
-                     terse,
-                     {query, .trie = trie_new(paths->nodes.count / 2),
-                      .of_paths = memory_zeroed(paths->nodes.count, sizeof(uint32_t))},
-                     .sites = memory_zeroed(paths->edges.count, sizeof(SiteInlines))};
-  VECTOR_RESERVE(&builder.inlined, MAX_SITE_FRAMES);
-  VECTOR_RESERVE(&builder.tree.nodes, paths->nodes.count);
-  VECTOR_PUSH(&builder.tree.nodes, (FrameNode){0});
+  FrameTree tree = {query, .trie = trie_new(paths->nodes.count / 2),
+                    .of_paths = memory_zeroed(paths->nodes.count, sizeof(uint32_t)), .terse = terse,
+                    .sites = memory_zeroed(paths->edges.count, sizeof(FrameChain))};
+  VECTOR_RESERVE(&tree.inlined, MAX_SITE_FRAMES);
+  VECTOR_RESERVE(&tree.nodes, paths->nodes.count);
+  VECTOR_PUSH(&tree.nodes, (FrameNode){0});
   Fate *fates = memory_zeroed(paths->nodes.count, sizeof *fates);
-  uint32_t root_end = roots ? 0 : UINT32_MAX;
+  uint32_t root_end = selection->rooted ? 0 : UINT32_MAX;
   for (uint32_t node = 1; node < paths->nodes.count; node++) {
     const PathEdge *edge = paths_edge(paths, node);
-    if (node >= root_end && edge->callee != PROFILE_NONE && roots[edge->callee])
-      root_end = paths->nodes.items[node].end;
-    if (node >= root_end) continue;
+    FrameChain *site = &tree.sites[paths->nodes.items[node].edge];
     Fate parent = fates[paths->nodes.items[node].parent];
+    if (node >= root_end) {
+      FrameChain chain = selection->call_marks ? chain_at(&tree, site, edge) : (FrameChain){0};
+      if (chain.root == chain.count && (edge->callee == PROFILE_NONE || !selection->rooted[edge->callee])) continue;
+      root_end = paths->nodes.items[node].end;
+      if (chain.count && query_reaches(query, node) && selection_shows_frame(profile, selection, edge->caller))
+        parent.merged = add_chain(&tree, 0, chain);
+    }
     fates[node].merged = parent.merged;
     if (edge->kind == EDGE_RECURSION) {
-      if (parent.is_shown) builder.tree.of_paths[node] = parent.merged;
+      if (parent.is_shown) tree.of_paths[node] = parent.merged;
     } else if (!query_reaches(query, node)) {
       node = paths->nodes.items[node].end - 1;
     } else if (selection_shows_frame(profile, selection, edge->callee)) {
-      uint32_t caller = parent.is_shown ? add_inlined_frames(&builder, parent.merged, node) : parent.merged;
-      fates[node] = (Fate){child(&builder.tree, caller, frame_of_callee(profile, edge)), true};
-      builder.tree.of_paths[node] = fates[node].merged;
+      uint32_t caller = parent.is_shown ? add_chain(&tree, parent.merged, chain_at(&tree, site, edge)) : parent.merged;
+      fates[node] = (Fate){child(&tree, caller, frame_of_callee(profile, edge)), true};
+      tree.of_paths[node] = fates[node].merged;
     }
   }
   free(fates);
-  free(builder.sites);
-  VECTOR_FREE(&builder.inlined);
-  return builder.tree;
+  return tree;
 }
 
 uint64_t *frame_tree_sum(const FrameTree *tree, const uint64_t *by_node, FrameSum sum) {
@@ -105,8 +108,80 @@ uint64_t *frame_tree_sum(const FrameTree *tree, const uint64_t *by_node, FrameSu
   return sums;
 }
 
+static void drop_deep_frames(const FrameTree *tree, size_t max_depth, uint64_t *weights) {
+  uint32_t *depths = memory_zeroed(tree->nodes.count, sizeof *depths);
+  for (size_t node = 1; node < tree->nodes.count; node++)
+    if ((depths[node] = depths[tree->trie.nodes.items[node].parent] + 1) > max_depth) weights[node] = 0;
+  free(depths);
+}
+
+uint32_t *frame_tree_costliest(const FrameTree *tree, const uint64_t *inclusive, size_t most, size_t max_depth) {
+  size_t count = tree->query->selection.paths.nodes.count, ranked = 0;
+  uint32_t *groups = memory_zeroed(count, sizeof *groups);
+  if (!tree->query->profile->inlines.count) return groups;
+  if (!most && !max_depth) return memcpy(groups, tree->of_paths, count * sizeof *groups);
+  uint64_t *weights = frame_tree_sum(tree, inclusive, FRAME_INCLUSIVE);
+  if (max_depth) drop_deep_frames(tree, max_depth, weights);
+  uint32_t *order = most ? rank_top_costs(weights, tree->nodes.count, most + 1, &ranked) : NULL;
+  uint64_t least = ranked > most ? weights[order[most]] : tree->query->metrics.count == 1;
+  for (size_t node = 1; node < count; node++)
+    if (weights[tree->of_paths[node]] >= least) groups[node] = tree->of_paths[node];
+  free(order);
+  free(weights);
+  return groups;
+}
+
+uint32_t frame_tree_place(FrameTree *tree, uint32_t node, uint32_t copy) {
+  Query *query = tree->query;
+  const Copy *code = &query_copies(query)->all.items[copy];
+  if (!tree->copies) tree->copies = memory_zeroed(query->copies.all.count, sizeof(FrameChain));
+  if (!tree->of_paths[node] && !selection_shows_frame(query->profile, &query->selection, code->function)) return 0;
+  PathEdge site = {.site = code->address, .caller = code->function};
+  return add_chain(tree, tree->of_paths[node], chain_at(tree, &tree->copies[copy], &site));
+}
+
+void frame_tree_grow(FrameTree *tree, const InlinedParts *parts) {
+  VECTOR_EACH(part, &parts->all) frame_tree_place(tree, part->node, part->copy);
+}
+
+// Clears the figure of each frame that is inside another of its name.
+static void keep_outermost(const FrameTree *tree, uint64_t *figures) {
+  const FrameNode *nodes = tree->nodes.items;
+  const TrieNode *places = tree->trie.nodes.items;
+  uint32_t *open = memory_zeroed(frame_id_limit(tree->query->profile), sizeof *open);
+  for (uint32_t node = nodes[0].first_child, next; node; node = next) {
+    if (open[places[node].label]++) figures[node] = 0;
+    for (next = nodes[node].first_child; !next && node; node = places[node].parent) {
+      open[places[node].label]--;
+      next = nodes[node].next_sibling;
+    }
+  }
+  free(open);
+}
+
+Costs frame_tree_costs(FrameTree *tree, Costs on_paths, const InlinedParts *parts, FrameSum of_inclusive) {
+  bool has_inlined = tree->inlined.count;
+  Costs costs = {frame_tree_sum(tree, on_paths.own, FRAME_OWN), NULL};
+  if (of_inclusive != FRAME_OWN)
+    costs.inclusive = frame_tree_sum(tree, on_paths.inclusive, has_inlined ? FRAME_INCLUSIVE : of_inclusive);
+  VECTOR_EACH(part, &parts->all) {
+    uint32_t holder = tree->of_paths[part->node], frame = frame_tree_place(tree, part->node, part->copy);
+    if (frame == holder) continue;
+    if (holder) costs.own[holder] -= part->amount;
+    costs.own[frame] += part->amount;
+    if (!costs.inclusive) continue;
+    for (; frame != holder; frame = tree->trie.nodes.items[frame].parent) costs.inclusive[frame] += part->amount;
+    if (!holder) costs.inclusive[0] += part->amount;
+  }
+  if (has_inlined && of_inclusive == FRAME_OUTERMOST) keep_outermost(tree, costs.inclusive);
+  return costs;
+}
+
 void frame_tree_free(FrameTree *tree) {
   free(tree->of_paths);
+  free(tree->sites);
+  free(tree->copies);
   trie_free(&tree->trie);
   VECTOR_FREE(&tree->nodes);
+  VECTOR_FREE(&tree->inlined);
 }

@@ -1,24 +1,27 @@
 // The call tree as people read it: one node for each sequence of frames, whatever the call sites, with inlined calls.
 #pragma once
 
+#include "query/inlined/parts.h"
 #include "query/paths/frames.h"
-#include "query/query.h"
 
 typedef struct {
   uint32_t first_child, next_sibling;  // 0 for none
 } FrameNode;
 
 typedef struct {
-  const Query *query;
+  Query *query;
   Trie trie;  // its labels are FrameIds; node 0 is the root, and stands for no code
   VECTOR(FrameNode) nodes;
   uint32_t *of_paths;  // by node of the profile's tree: the node that took it in, or 0 if it is not shown
+  bool terse;          // private, as is the rest
+  struct FrameChain *sites, *copies;
+  VECTOR(FrameId) inlined;
 } FrameTree;
 
-// Borrows the query, whose paths must be weighed. Unless `roots` is NULL, it has a flag for each function, and the tree
-// starts at their outermost frames. A frame that the selection does not show is passed over, and its cost stays in its
-// caller's inclusive one. With `terse`, so is a system header's function that was inlined into another such.
-FrameTree frame_tree_make(const Query *query, const bool *roots, bool terse);
+// Borrows the query, whose paths must be weighed. If the selection has roots, the tree starts at their outermost
+// frames. A frame that the selection does not show is passed over, and its cost stays in its caller's inclusive one.
+// With `terse`, so is a system header's function that was inlined into another such, unless a pattern chose it.
+FrameTree frame_tree_make(Query *query, bool terse);
 void frame_tree_free(FrameTree *tree);
 
 typedef enum {
@@ -29,3 +32,14 @@ typedef enum {
 
 // Turns a figure of each node of the profile's tree into one of each frame. The caller frees the result.
 uint64_t *frame_tree_sum(const FrameTree *tree, const uint64_t *by_node, FrameSum sum);
+
+// `of_paths`, but 0 for a node whose frame is not among the `most` costliest of the first `max_depth` levels. Either
+// may be 0 for no limit. These are the groups whose inlined parts a view needs. The caller frees the result.
+uint32_t *frame_tree_costliest(const FrameTree *tree, const uint64_t *inclusive, size_t most, size_t max_depth);
+// The frame of a copy's code at a node of the profile's tree, which is added if it is new. 0 if it is not shown.
+uint32_t frame_tree_place(FrameTree *tree, uint32_t node, uint32_t copy);
+// Places them all.
+void frame_tree_grow(FrameTree *tree, const InlinedParts *parts);
+// The own and inclusive costs of each frame, with those of the parts in the inlined frames. The tree must have grown
+// by the parts.
+Costs frame_tree_costs(FrameTree *tree, Costs on_paths, const InlinedParts *parts, FrameSum of_inclusive);

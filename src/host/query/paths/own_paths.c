@@ -1,13 +1,25 @@
 // A path that passes over frames gets a new edge: the first site, with the last callee.
 #include "query/paths/own_paths.h"
 #include "base/map.h"
+#include "query/inlined/copies.h"
+
+static void pin_functions(const Profile *profile, const bool *pinned, bool *functions) {
+  for (size_t i = 0; i < profile->functions.count; i++) {
+    const ProfileFunction *function = &profile->functions.items[i];
+    functions[i] |= pinned[i];
+    for (uint32_t j = 0; !functions[i] && j < function->line_count; j++)
+      INLINED_CALLS_OUTWARDS(call, profile, profile->lines.items[function->first_line + j].inlined)
+    functions[i] |= pinned[frame_of_inline(profile, call)];
+  }
+}
 
 uint32_t *own_paths_owners(const Profile *profile, const Paths *paths, const bool *pinned) {
   Ownership ownership = ownership_find(profile);
+  if (pinned) pin_functions(profile, pinned, ownership.functions);
   uint32_t *owners = memory_zeroed(paths->nodes.count, sizeof *owners);
   for (uint32_t node = 1; node < paths->nodes.count; node++) {
     uint32_t parent = paths->nodes.items[node].parent, callee = paths_edge(paths, node)->callee;
-    bool is_own = callee != PROFILE_NONE && (ownership.functions[callee] || (pinned && pinned[callee]));
+    bool is_own = callee != PROFILE_NONE && ownership.functions[callee];
     owners[node] = is_own || !parent ? node : owners[parent];
   }
   ownership_free(&ownership);

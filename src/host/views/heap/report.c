@@ -55,6 +55,8 @@ static bool chooses_anything(const HeapReport *report) {
   for (size_t i = 0; !has_function && i < profile->functions.count; i++)
     has_function =
         selection->focused[i] && (profile->functions.items[i].instructions || profile->functions.items[i].calls);
+  for (size_t i = 0; !has_function && i < profile->inline_names.count; i++)
+    has_function = selection->focused[profile->functions.count + i];
   return has_scope && has_function;
 }
 

@@ -34,7 +34,7 @@ static void finish_group(Mixer *mixer, const Usage *code, size_t group) {
 
 static void add_chosen_code(const Mixer *mixer, Usage *usage) {
   for (size_t i = 0; i < mixer->profile->functions.count; i++)
-    if (mixer->selection.functions[i]) usage_add_code(usage, i);
+    if (selection_touches(&mixer->selection, (uint32_t)i)) usage_add_code(usage, i);
 }
 
 // For each owner, a chain of its items: first[owner], then next[item], each plus one.
@@ -59,6 +59,7 @@ static void chains_free(Chains chains) {
 static void mix_threads(Mixer *mixer) {
   const Profile *profile = mixer->profile;
   Usage code = usage_new(mixer->usage.classified);
+  code.selection = &mixer->selection;
   add_chosen_code(mixer, &code);
   Chains scopes = chains_new(profile->threads.count, profile->scopes.count);
   for (uint32_t i = 0; i < profile->scopes.count; i++)
@@ -89,7 +90,7 @@ static void mix_functions(Mixer *mixer) {
     if (block != PROFILE_NONE) chains_add(tallies, profile->blocks.items[block].function, i);
   }
   for (size_t i = 0; i < profile->functions.count; i++) {
-    if (!mixer->selection.functions[i]) continue;
+    if (!selection_touches(&mixer->selection, (uint32_t)i)) continue;
     const ProfileFunction *function = &profile->functions.items[i];
     usage_add_code(&mixer->usage, i);
     for (size_t block = function->first_block; block < function->first_block + function->block_count; block++)
@@ -160,6 +161,7 @@ static void fill(Mixer *mixer, Table *table) {
 bool mix_make(const ClassifiedCode *classified, const MixOptions *options, Table *table, Error *err) {
   Mixer mixer = {classified->profile, options, .rows = mix_rows_new(classified, options, table),
                  .usage = usage_new(classified)};
+  mixer.usage.selection = &mixer.selection;
   bool done = selection_make(mixer.profile, &options->filter, false, &mixer.selection, table, err);
   if (done) fill(&mixer, table);
   selection_free(&mixer.selection);

@@ -31,23 +31,35 @@ static ClassUse *use_of(Usage *usage, uint32_t class) {
   return use;
 }
 
+// Steps over the instruction.
+static bool is_chosen(const Usage *usage, size_t block, uint32_t class, uint64_t *offset) {
+  const ProfileBlock *code = &usage->classified->profile->blocks.items[block];
+  if (!usage->selection || !selection_splits(usage->selection, code->function)) return true;
+  uint64_t address = code->address + *offset;
+  *offset += usage->classified->classes.items[class].length;
+  return selection_has_code(usage->selection, code->function, address);
+}
+
 void usage_add_code(Usage *usage, size_t function) {
   const ProfileFunction *owner = &usage->classified->profile->functions.items[function];
   for (size_t block = owner->first_block; block < owner->first_block + owner->block_count; block++) {
     ClassList list = classified_block(usage->classified, block);
-    for (size_t i = 0; i < list.count; i++) {
+    for (uint64_t i = 0, offset = 0; i < list.count; i++) {
+      if (!is_chosen(usage, block, list.items[i], &offset)) continue;
       ClassUse *use = use_of(usage, list.items[i]);
       use->in_code++;
       use->reached++;
     }
   }
+  if (usage->selection && !usage->selection->functions[function]) return;
   ClassList unrun = classified_unrun(usage->classified, function);
   for (size_t i = 0; i < unrun.count; i++) use_of(usage, unrun.items[i])->in_code++;
 }
 
 void usage_add_block(Usage *usage, size_t block, uint64_t executions) {
   ClassList list = classified_block(usage->classified, block);
-  for (size_t i = 0; executions && i < list.count; i++) use_of(usage, list.items[i])->executions += executions;
+  for (uint64_t i = 0, offset = 0; executions && i < list.count; i++)
+    if (is_chosen(usage, block, list.items[i], &offset)) use_of(usage, list.items[i])->executions += executions;
 }
 
 void usage_add_tally(Usage *usage, size_t tally, uint64_t count) {
@@ -61,7 +73,7 @@ void usage_add_tally(Usage *usage, size_t tally, uint64_t count) {
 void usage_add_scope(Usage *usage, const ProfileScope *scope, const Selection *selection) {
   const ProfileBlock *blocks = usage->classified->profile->blocks.items;
   for (CountReader reader = counts_read(scope->blocks); counts_next(&reader);)
-    if (!selection || selection->functions[blocks[reader.count.index].function])
+    if (!selection || selection_touches(selection, blocks[reader.count.index].function))
       usage_add_block(usage, reader.count.index, reader.count.count);
   for (CountReader reader = counts_read(scope->tallies); counts_next(&reader);)
     if (!selection || selection->tallies[reader.count.index])

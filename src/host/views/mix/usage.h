@@ -16,6 +16,7 @@ typedef struct Usage {
   const ClassifiedCode *classified;
   ClassUse *uses;  // for each class
   VECTOR(uint32_t) used;
+  const Selection *selection;  // a caller sets it to leave out the inlined code that was not chosen
 } Usage;
 
 Usage usage_new(const ClassifiedCode *classified);

@@ -5,7 +5,7 @@
 
 #include "base/queue.h"
 
-enum { MAX_FREE_BRANCHES = 30, CHAIN_LOSS_DIVISOR = 10 };
+enum { CHAIN_LOSS_DIVISOR = 10 };
 
 // From the bottom up: a node of the frame tree, and how far up its path the branch has come.
 typedef struct {
@@ -51,10 +51,11 @@ static void sprout_cursor(Search *search, size_t first_sibling, Cursor cursor, B
   VECTOR_PUSH(&bud->cursors, cursor);
 }
 
-static void sprout_functions(Search *search, const Profile *profile, Branch child) {
+static void sprout_functions(Search *search, Branch child) {
   size_t first = search->buds.count;
   for (uint32_t node = 1; node < search->tree->nodes.count; node++)
-    if (!frame_is_inlined(profile, search->tree->trie.nodes.items[node].label))
+    if (search->weights[node] ||
+        !frame_is_inlined(search->tree->query->profile, search->tree->trie.nodes.items[node].label))
       sprout_cursor(search, first, (Cursor){node, node}, child);
 }
 
@@ -72,7 +73,7 @@ static uint64_t priority(const Search *search, const Bud *bud) {
 }
 
 // Queues the children of a bud that became this branch. Returns the highest priority among them.
-static uint64_t sprout(Search *search, const Profile *profile, const Bud *bud, uint32_t branch) {
+static uint64_t sprout(Search *search, const Bud *bud, uint32_t branch) {
   if (search->limits.max_depth && bud->branch.depth == search->limits.max_depth) return 0;
   size_t first = search->buds.count;
   Branch child = {.parent = branch, .depth = bud->branch.depth + 1};
@@ -81,7 +82,7 @@ static uint64_t sprout(Search *search, const Profile *profile, const Bud *bud, u
   else if (branch)
     sprout_callers(search, &bud->cursors, child);
   else
-    sprout_functions(search, profile, child);
+    sprout_functions(search, child);
   uint64_t highest = 0;
   for (size_t i = first; i < search->buds.count; i++) {
     uint64_t key = priority(search, &search->buds.items[i]);
@@ -111,7 +112,7 @@ Branches branches_choose(const FrameTree *tree, BranchLimits limits, const uint6
     search.buds.items[item.index].cursors = (Cursors){0};
     VECTOR_PUSH(&branches.all, bud.branch);
     for (size_t i = 0; i < figure_count; i++) add_figure(&figures[i], &bud);
-    uint64_t next = sprout(&search, profile, &bud, (uint32_t)branches.all.count - 1);
+    uint64_t next = sprout(&search, &bud, (uint32_t)branches.all.count - 1);
     VECTOR_FREE(&bud.cursors);
     free_count += limits.chains_are_free && item.key && free_count < MAX_FREE_BRANCHES &&
                   next >= item.key - item.key / CHAIN_LOSS_DIVISOR;

@@ -5,7 +5,7 @@
 
 #include "query/paths/frame_tree.h"
 
-enum { BRANCHES_MAX = 4 << 20 };
+enum { BRANCHES_MAX = 4 << 20, MAX_FREE_BRANCHES = 30 };
 
 // From the top down, a branch is a node of the frame tree. From the bottom up, it is a chain of callers above the
 // function at depth 1, and its figures are that function's when so reached.

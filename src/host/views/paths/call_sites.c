@@ -1,6 +1,9 @@
 // A row for each of the sums of calls.
 #include "views/paths/call_sites.h"
 
+#include "query/inlined/inclusive.h"
+#include "query/inlined/parts.h"
+#include "query/inlined/sources.h"
 #include "query/paths/calls.h"
 #include "query/paths/frames.h"
 #include "query/times.h"
@@ -49,7 +52,8 @@ typedef struct {
   Query query;
   CostColumns columns;
   bool of_callers;
-  bool names_chosen;  // the pattern matched several functions
+  const bool *chosen;  // by FrameId
+  bool names_chosen;   // the pattern matched several functions
   Table *table;
 } Summer;
 
@@ -65,42 +69,126 @@ static void set_figures(const Summer *summer, Row *row, const CallSum *sum) {
   row_set_number(row, SELF_TIME, sum->self_time_ns);
 }
 
-static Row *add_row(const Summer *summer, FrameId caller, const PathEdge *edge) {
+// The last of the frames is the callee, and the others are those at its site. The row is NULL if it is not wanted.
+static Row *add_row(const Summer *summer, const Frame *frames, size_t count, const char *kind) {
   const Profile *profile = summer->query.profile;
-  Frame frames[MAX_SITE_FRAMES + 1];
-  size_t count = frames_at_site(profile, caller, edge, frames);
-  const Frame *site = frames_telling_site(profile, frames, count);
-  frames[count] = frame_at_entry(profile, frame_of_callee(profile, edge));
-  FrameId other = summer->of_callers ? caller : frames[count].id, chosen = summer->of_callers ? edge->callee : caller;
-
+  FrameId caller = frames->id, callee = frames[count - 1].id;
+  FrameId other = summer->of_callers ? caller : callee, chosen = summer->of_callers ? callee : frames[count - 2].id;
+  FrameId holder = frame_is_inlined(profile, other) ? caller : other;
+  const ProfileFunction *function = frame_function(profile, holder);
+  if (!summer->chosen[chosen] ||
+      !selection_shows_frame(profile, &summer->query.selection, function ? holder : PROFILE_NONE))
+    return NULL;
+  const Frame *site = frames_telling_site(profile, frames, count - 1);
   Row *row = table_add_row(summer->table);
   row_set_text(row, NAME, frame_names(profile, other)->name);
   row_set_position(row, SITE_FILE, profile, site->file, site->line);
-  row_set_text(row, KIND, kind_names[edge->kind]);
+  row_set_text(row, KIND, kind);
   if (summer->names_chosen) row_set_text(row, OF, frame_names(profile, chosen)->name);
-  if (site != frames) row_set_text(row, INLINED, frame_names(profile, site->id)->name);
-  const ProfileFunction *function = frame_function(profile, other);
+  if (site != frames && site->id != chosen) row_set_text(row, INLINED, frame_names(profile, site->id)->name);
   if (function) row_set_text(row, MODULE, profile->modules.items[function->module].name);
-  if (edge->caller != PROFILE_NONE) row_set_number(row, ADDRESS, edge->site);
-  frame_lists_set(row, PATH, frame_lists_new(summer->table, profile, frames, count + 1));
+  frame_lists_set(row, PATH, frame_lists_new(summer->table, profile, frames, count));
   return row;
 }
 
-static void add_rows(Summer *summer, const bool *chosen, const char *pattern) {
+static void add_calls(Summer *summer, const bool *functions) {
   const Profile *profile = summer->query.profile;
-  size_t chosen_count = 0;
-  for (size_t i = 0; i < profile->functions.count; i++)
-    chosen_count += chosen[i] && (profile->functions.items[i].instructions || profile->functions.items[i].calls);
-  summer->names_chosen = chosen_count > 1;
   CallChoice choice = {.with_times = true};
-  *(summer->of_callers ? &choice.callees : &choice.callers) = chosen;
+  *(summer->of_callers ? &choice.callees : &choice.callers) = functions;
   CallSums sums = call_sums_make(&summer->query, choice);
   VECTOR_EACH(sum, &sums.all) {
-    FrameId other = summer->of_callers ? sum->caller : sum->callee;
-    if (selection_shows_frame(profile, &summer->query.selection, frame_function(profile, other) ? other : PROFILE_NONE))
-      set_figures(summer, add_row(summer, sum->caller, sum->edge), sum);
+    Frame frames[MAX_SITE_FRAMES + 1];
+    size_t count = frames_at_site(profile, sum->caller, sum->edge, frames);
+    frames[count] = frame_at_entry(profile, sum->callee);
+    Row *row = add_row(summer, frames, count + 1, kind_names[sum->edge->kind]);
+    if (row) set_figures(summer, row, sum);
+    if (row && sum->edge->caller != PROFILE_NONE) row_set_number(row, ADDRESS, sum->edge->site);
   }
   call_sums_free(&sums);
+}
+
+// The frame that has a function's code: a cold part has none of its own.
+static FrameId frame_of_code(const Profile *profile, uint32_t function) {
+  uint32_t parent = profile->functions.items[function].parent;
+  return parent == PROFILE_NONE ? function : parent;
+}
+
+// For each inlined call that may have a row, a copy inside it; else NULL. Sets the flags of the functions that hold
+// them.
+static const Copy **find_inlined_calls(Summer *summer, bool *functions) {
+  const Profile *profile = summer->query.profile;
+  const Copy **found = NULL;
+  VECTOR_EACH(copy, &query_copies(&summer->query)->all) {
+    FrameId holder = frame_of_code(profile, copy->function);
+    INLINED_CALLS_OUTWARDS(call, profile, copy->call) {
+      uint32_t outer = profile->inlines.items[call].caller;
+      bool is_chosen = summer->chosen[frame_of_inline(profile, call)];
+      functions[holder] |= is_chosen && !summer->of_callers;
+      if (!(summer->of_callers ? is_chosen
+                               : summer->chosen[outer == PROFILE_NONE ? holder : frame_of_inline(profile, outer)]))
+        continue;
+      if (!found) found = memory_zeroed(profile->inlines.count, sizeof(const Copy *));
+      if (!found[call]) found[call] = copy;
+    }
+  }
+  return found;
+}
+
+static Row *add_inlined_row(const Summer *summer, uint32_t call, const Copy *inside) {
+  const Profile *profile = summer->query.profile;
+  Frame frames[MAX_SITE_FRAMES];
+  PathEdge site = {.site = inside->address, .caller = inside->function};
+  size_t count = frames_at_site(profile, frame_of_code(profile, inside->function), &site, frames), depth = 0;
+  INLINED_CALLS_OUTWARDS(outer, profile, call) depth++;
+  return depth < count ? add_row(summer, frames, depth + 1, "inlined") : NULL;
+}
+
+static void add_inlined_calls(Summer *summer, const Copy **found) {
+  Query *query = &summer->query;
+  const Profile *profile = query->profile;
+  SourceFunctions sources = source_functions_find(&query->copies);
+  InlinedCallCosts costs[MAX_SHOWN_METRICS];
+  for (size_t i = 0; i < query->shown; i++)
+    costs[i] = inlined_call_costs(query, &query->metrics.items[i], query->on_paths[i].inclusive,
+                                  (Grouping){sources.firsts, sources.count});
+  for (uint32_t call = 0; call < profile->inlines.count; call++) {
+    bool has_cost = false;
+    for (size_t i = 0; found[call] && i < query->shown; i++) has_cost |= costs[i].inclusive[call] != 0;
+    Row *row = has_cost ? add_inlined_row(summer, call, found[call]) : NULL;
+    for (size_t i = 0; row && i < query->shown; i++) {
+      cost_columns_set(&summer->columns, row, i, costs[i].own[call]);
+      cost_columns_set_inclusive(&summer->columns, row, i, costs[i].inclusive[call]);
+      if (costs[i].is_estimate[sources.firsts[profile->functions.count + call]])
+        inlined_note_sharing(query, &query->metrics.items[i]);
+    }
+  }
+  for (size_t i = 0; i < query->shown; i++) inlined_call_costs_free(&costs[i]);
+  source_functions_free(&sources);
+}
+
+// A function and its inlined copies have one name.
+static bool has_several_names(const Profile *profile, const bool *chosen) {
+  const char *name = NULL;
+  size_t functions = 0;
+  for (FrameId frame = 0; frame < frame_id_limit(profile); frame++) {
+    const ProfileFunction *function = frame_function(profile, frame);
+    if (!chosen[frame] || (function && !function->instructions && !function->calls)) continue;
+    if ((function && functions++) || (name && strcmp(name, frame_names(profile, frame)->name) != 0)) return true;
+    name = frame_names(profile, frame)->name;
+  }
+  return false;
+}
+
+static void add_rows(Summer *summer, const char *pattern) {
+  const Profile *profile = summer->query.profile;
+  summer->names_chosen = has_several_names(profile, summer->chosen);
+  bool *functions =
+      memcpy(memory_zeroed(profile->functions.count, sizeof(bool)), summer->chosen, profile->functions.count);
+  const Copy **found = find_inlined_calls(summer, functions);
+  add_calls(summer, functions);
+  if (found) add_inlined_calls(summer, found);
+  free(found);
+  free(functions);
   table_sort(summer->table, CALLS);
   table_sort(summer->table, INCLUSIVE);
   if (!summer->table->rows.count && !summer->table->notes.count)
@@ -114,9 +202,9 @@ bool call_sites_make(const Profile *profile, const CallSiteOptions *options, Tab
   bool done = query_open(profile, &options->filter, QUERY_OF_RUN, table, &summer.query, err) &&
               cost_columns_begin(&summer.columns, &summer.query, table, INSTRUCTIONS, INCLUSIVE, err) &&
               (chosen = selection_match_functions(profile, "the pattern", options->function, table, err));
-  summer.query.selection.pinned = chosen;
+  summer.query.selection.pinned = summer.chosen = chosen;
   done = done && query_weigh_paths(&summer.query, err);
-  if (done) add_rows(&summer, chosen, options->function);
+  if (done) add_rows(&summer, options->function);
   done = done && cost_columns_end(&summer.columns, err);
   free(chosen);
   query_free(&summer.query);

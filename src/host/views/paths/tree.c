@@ -26,6 +26,7 @@ typedef struct {
   uint32_t first_child, next_sibling;  // 0 for none
   FrameLists lists;
   const char *margin;  // what is drawn to the left of its children
+  bool has_calls;
 } Twig;
 
 // After the own and inclusive costs of each metric. Only a profile with timers has the last three.
@@ -99,15 +100,12 @@ static void add_row(Drawer *drawer, uint32_t index) {
   const ProfileFunction *function = frame_function(profile, branch->frame);
   bool is_inlined = frame_is_inlined(profile, branch->frame);
   drawer->twigs[index].lists = list_path(drawer, branch);
-  // An inlined frame's own instructions and calls are those of the function around it. Without them it is only drawn.
-  bool has_own_figures = !is_inlined || drawer->options->limits.bottom_up;
-  if (!has_own_figures && !drawer->options->drawn) return;
   Row *row = table_add_row(drawer->table);
-  for (size_t i = 0; i < drawer->query.shown; i++) {
-    cost_columns_set_inclusive(&drawer->columns, row, i, drawer->costs[i].inclusive[index]);
-    if (has_own_figures) cost_columns_set(&drawer->columns, row, i, drawer->costs[i].own[index]);
-  }
-  if (has_own_figures) row_set_number(row, CALLS, drawer->others[OF_CALLS][index]);
+  cost_columns_set_all(&drawer->columns, row, drawer->costs, index);
+  // From the bottom up, the figures are those of the frame at the top.
+  bool is_inherited = drawer->options->limits.bottom_up && branch->parent;
+  drawer->twigs[index].has_calls = is_inherited ? drawer->twigs[branch->parent].has_calls : !is_inlined;
+  if (drawer->twigs[index].has_calls) row_set_number(row, CALLS, drawer->others[OF_CALLS][index]);
   if (drawer->others[OF_TIMERS] && drawer->others[OF_TIMERS][index]) {
     row_set_number(row, TIME, drawer->others[OF_TIME][index]);
     row_set_number(row, SELF_TIME, drawer->others[OF_SELF_TIME][index]);
@@ -149,17 +147,34 @@ static void sum_times(const FrameTree *tree, FrameSum of_time, BranchFigure *oth
   times_free_sums(&times);
 }
 
-// Returns how many figures there are.
-static size_t sum_figures(const FrameTree *tree, bool bottom_up, BranchFigure *figures) {
-  const Query *query = tree->query;
+// Only the frames that can be among the rows are divided among their inlined ones.
+static void sum_costs(FrameTree *tree, BranchLimits limits, BranchFigure *figures) {
+  Query *query = tree->query;
+  size_t most = limits.max_count && !limits.bottom_up ? limits.max_count + MAX_FREE_BRANCHES + 1 : 0;
+  uint32_t *groups =
+      frame_tree_costliest(tree, query->on_paths->inclusive, most, limits.bottom_up ? 0 : limits.max_depth);
+  InlinedParts parts[MAX_SHOWN_METRICS];
   for (size_t i = 0; i < query->shown; i++) {
-    figures[2 * i].of_frames = frame_tree_sum(tree, query->on_paths[i].own, FRAME_OWN);
-    figures[2 * i + 1].of_frames =
-        frame_tree_sum(tree, query->on_paths[i].inclusive, bottom_up ? FRAME_OUTERMOST : FRAME_INCLUSIVE);
+    parts[i] = inlined_chosen_parts(query, &query->metrics.items[i], groups);
+    frame_tree_grow(tree, &parts[i]);
   }
+  free(groups);
+  for (size_t i = 0; i < query->shown; i++) {
+    Costs costs =
+        frame_tree_costs(tree, query->on_paths[i], &parts[i], limits.bottom_up ? FRAME_OUTERMOST : FRAME_INCLUSIVE);
+    figures[2 * i].of_frames = costs.own;
+    figures[2 * i + 1].of_frames = costs.inclusive;
+    VECTOR_FREE(&parts[i].all);
+  }
+}
+
+// Returns how many figures there are.
+static size_t sum_figures(FrameTree *tree, BranchLimits limits, BranchFigure *figures) {
+  const Query *query = tree->query;
+  sum_costs(tree, limits, figures);
   BranchFigure *others = figures + 2 * query->shown;
   others[OF_CALLS].of_frames = frame_tree_sum(tree, query->selection.paths.calls, FRAME_OWN);
-  if (query->profile->timers.count) sum_times(tree, bottom_up ? FRAME_OUTERMOST : FRAME_OWN, others);
+  if (query->profile->timers.count) sum_times(tree, limits.bottom_up ? FRAME_OUTERMOST : FRAME_OWN, others);
   return 2 * query->shown + (query->profile->timers.count ? OTHER_FIGURES : 1);
 }
 
@@ -174,11 +189,11 @@ static bool choose_order(Drawer *drawer, Error *err) {
                    drawer->table->columns[INCLUSIVE].key, drawer->table->columns[INSTRUCTIONS].key, sort);
 }
 
-static bool grow(Drawer *drawer, const bool *roots, Error *err) {
+static bool grow(Drawer *drawer, Error *err) {
   BranchLimits limits = drawer->options->limits;
-  FrameTree tree = frame_tree_make(&drawer->query, roots, drawer->options->drawn);
+  FrameTree tree = frame_tree_make(&drawer->query, drawer->options->drawn);
   BranchFigure figures[2 * MAX_SHOWN_METRICS + OTHER_FIGURES] = {0};
-  size_t count = sum_figures(&tree, limits.bottom_up, figures), shown = drawer->query.shown;
+  size_t count = sum_figures(&tree, limits, figures), shown = drawer->query.shown;
   Branches branches = branches_choose(&tree, limits, figures[!limits.bottom_up].of_frames, figures, count);
   frame_tree_free(&tree);
   for (size_t i = 0; i < count; i++) free(figures[i].of_frames);
@@ -199,20 +214,16 @@ static bool grow(Drawer *drawer, const bool *roots, Error *err) {
 bool tree_make(const Profile *profile, const TreeOptions *options, Table *table, Error *err) {
   *table = table_new(options->limits.bottom_up ? bottom_up_columns : top_down_columns, DRAWING + options->drawn, 0);
   Drawer drawer = {profile, options, .table = table};
-  bool *roots = NULL;
   bool done = query_open(profile, &options->filter, QUERY_OF_RUN, table, &drawer.query, err) &&
               cost_columns_begin(&drawer.columns, &drawer.query, table, INSTRUCTIONS, INCLUSIVE, err) &&
-              (!options->root || (roots = selection_match_functions(profile, "--root", options->root, table, err)));
-  drawer.query.selection.pinned = roots;
-  done = done && query_weigh_paths(&drawer.query, err) && grow(&drawer, roots, err) &&
-         cost_columns_end(&drawer.columns, err);
+              selection_choose_roots(&drawer.query.selection, options->root, table, err) &&
+              query_weigh_paths(&drawer.query, err) && grow(&drawer, err) && cost_columns_end(&drawer.columns, err);
   if (done && !table->rows.count && !table->notes.count && options->root)
     table_note(table,
                "no call path goes through --root '%.200s'; a cold part or a PLT stub counts as part of its function, "
                "and filters may leave nothing",
                options->root);
   if (done && !table->rows.count && !table->notes.count) view_explain_emptiness("call paths", &options->filter, table);
-  free(roots);
   query_free(&drawer.query);
   if (!done) table_free(table);
   return done;

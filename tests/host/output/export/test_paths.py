@@ -16,7 +16,7 @@ def as_text(name):
 
 
 def reported_stacks(census, *options):
-    return summed((tuple(row["path"]), row["instructions"]) for row in census.rows("path", *options))
+    return summed((tuple(row["path"]), row["instructions"]) for row in census.json("tree", *options)["rows"])
 
 
 def by_names(stacks):
@@ -57,7 +57,7 @@ def test_pprof_has_every_stack(sample):
     kind, stacks = readers.pprof(export(sample, "pprof"))
     assert kind == "instructions/count"
     assert by_names(stacks) == {tuple(map(as_text, path)): cost for path, cost in reported_stacks(sample).items()}
-    wrapped, = (stack for stack in stacks if ("wrap", "main.c", line_of("in wrap")) in stack)
+    wrapped, = (stack for stack in stacks if ("wrap", "main.c", line_of("in wrap")) in stack[:-1])
     assert wrapped[-3] == ("main", "main.c", line_of("calls wrap")) and stacks[wrapped] == 101
     top = read("go", "tool", "pprof", "-top", "-nodefraction=0", sample.folder / "export.pprof")
     assert "File: sample\n" in top and f"100% of {sample.total} total" in top

@@ -22,7 +22,7 @@ def test_overview_names_the_costliest_function(browser, shop):
 
 @pytest.mark.parametrize("view", TREES)
 def test_every_drawn_frame_has_the_cost_of_its_paths(browser, shop, view):
-    report = shop.json("report", "--by", "path")
+    report = shop.json("tree")
     inclusive = Counter()
     for row in report["rows"]:
         for length in range(1, len(row["path"]) + 1):
@@ -83,9 +83,15 @@ def test_tables_are_those_of_the_commands(browser, shop, state, command, keys):
     assert_table_shows(browser.open(shop.page, **state), shop.json(*command.split())["rows"], *keys.split())
 
 
+def calls_of(shop, command, function):
+    """With those made from the code that was inlined into serve."""
+    pattern = "^(serve|audit)$" if function == "serve" else function
+    return [row for row in shop.json(command, pattern)["rows"] if row["kind"] != "inlined"]
+
+
 @pytest.mark.parametrize("command, function", [("callers", "add_up"), ("callees", "serve")])
 def test_callers_and_callees(browser, shop, command, function):
-    expected = [[row["name"], row["calls"], row["inclusive"]] for row in shop.json(command, function)["rows"]]
+    expected = [[row["name"], row["calls"], row["inclusive"]] for row in calls_of(shop, command, function)]
     lines = browser.open(shop.page, view="functions", fn=function).each(
         f".{command} li", "[...e.children].map((span) => span.textContent)")
     assert [[name, number(calls), number(cost)] for name, calls, cost in lines] == expected
@@ -133,7 +139,7 @@ def test_a_line_has_the_cost_of_its_calls(browser, shop):
     browser.open(shop.page, view="source", fn="serve")
     drawn = browser.each(".lines .called:not(:empty)", "[Number(e.parentNode.dataset.line), e.textContent]")
     assert {line: number(cost) for line, cost in drawn} == {
-        row["line"]: row["inclusive"] for row in shop.json("callees", "serve")["rows"]}
+        row["line"]: row["inclusive"] for row in calls_of(shop, "callees", "serve")}
     assert "sort_prices(prices" in browser.text(".lines [data-hottest]")
 
 

@@ -47,9 +47,11 @@ static uint32_t intern_inline_names(const Describer *describer, const InlineFram
   Sources *sources = describer->sources;
   Profile *profile = sources->profile;
   const Names *names = binary_inline_names(describer->binary, frame);
-  uint64_t key = hash_bytes(names->symbol, strlen(names->symbol));
+  uint64_t key = hash_bytes(names->full_name, strlen(names->full_name));
   for (uint64_t number; (number = map_get(&sources->names_by_hash, key)); key++)
-    if (strcmp(profile->inline_names.items[number - 1].symbol, names->symbol) == 0) return (uint32_t)number - 1;
+    if (strcmp(profile->inline_names.items[number - 1].symbol, names->symbol) == 0 &&
+        strcmp(profile->inline_names.items[number - 1].name, names->name) == 0)
+      return (uint32_t)number - 1;
   VECTOR_PUSH(&profile->inline_names, sources_copy_names(sources, names));
   map_put(&sources->names_by_hash, key, profile->inline_names.count);
   return (uint32_t)profile->inline_names.count - 1;
@@ -137,7 +139,7 @@ Sources sources_resume(Profile *profile) {
     if (profile->files.items[i].hash) map_put(&sources.hashed_files, i, 1);
   }
   for (size_t i = 0; i < profile->inline_names.count; i++)
-    remember(&sources.names_by_hash, profile->inline_names.items[i].symbol, i);
+    remember(&sources.names_by_hash, profile->inline_names.items[i].full_name, i);
   return sources;
 }
 

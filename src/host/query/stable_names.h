@@ -10,3 +10,6 @@ ProfileNames stable_function_names(const ProfileNames *names, Arena *arena);
 
 // libz.so.1.2.13 becomes libz.so, and Cargo's bench-0123456789abcdef becomes bench. Kept in the arena.
 const char *stable_module_name(const char *name, Arena *arena);
+
+// As f.part.0 and f.cold are of f.
+bool stable_is_clone_of(const char *name, const char *function);

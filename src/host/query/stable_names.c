@@ -1,5 +1,5 @@
 // Strips what compilers and linkers add to names.
-#include "compare/diff/stable_names.h"
+#include "query/stable_names.h"
 
 #include <string.h>
 
@@ -54,6 +54,11 @@ ProfileNames stable_function_names(const ProfileNames *names, Arena *arena) {
   const char *symbol = names->symbol, *name = without_suffixes(names->name, arena);
   return (ProfileNames){name, rust_is_symbol(symbol) ? name : without_suffixes(names->full_name, arena),
                         keep(symbol, length_without_suffixes(symbol, strlen(symbol), unique_suffixes), "", arena)};
+}
+
+bool stable_is_clone_of(const char *name, const char *function) {
+  size_t length = strlen(function);
+  return strncmp(name, function, length) == 0 && length_without_suffixes(name, strlen(name), clone_suffixes) == length;
 }
 
 const char *stable_module_name(const char *name, Arena *arena) {
