@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "engine/budget.h"
 #include "engine/cache/cut.h"
 #include "engine/cache/flush.h"
 #include "engine/cache/invalidate.h"
@@ -88,6 +89,7 @@ static void leave_cut(Thread *thread, const CutExit *exit) {
   parking_leave(thread, &exit->point);
   thread->registers.rip = unit_cut(thread, exit->unit, &exit->point, 0);
   if (exit->reason == EXIT_MEASURE) place_measure->left_cache(thread, exit);
+  if (exit->reason == EXIT_BUDGET) budget_run_out(thread, exit);
   if (exit->reason != EXIT_STALE) return;
   ((Entry *)heap_pointer(exit->unit->entry))->trusts_no_guess = true;
   invalidate_unit(exit->unit);
@@ -185,6 +187,11 @@ static void run_emulated(Thread *thread, Unit *unit, bool is_timed) {
     engine_unlock();
     step_outside(thread);
     return;
+  }
+  if (budget_is_spent(thread)) {
+    engine_lock();
+    budget_tell_spent(thread);
+    engine_unlock();
   }
   if (emulated.note & NOTE_TAKEN_OVER) {
     run_taken_over(thread, &emulated, counter);

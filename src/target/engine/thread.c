@@ -78,6 +78,7 @@ Thread *thread_new(struct Process *process) {
   thread->self = thread;
   thread->vector_state = (uint8_t *)(thread + 1);
   thread->area_busy = 1;
+  memset(&thread->budget, 0xff, sizeof thread->budget);
   thread->alternate_stack.ss_flags = SS_DISABLE;
   thread->process = process;
   thread->next = live;

@@ -22,6 +22,8 @@ enum {
   SYSCALL_NUMBERS = 512,
   CALL_WORDS = 16,
   REGION_WORDS = 24,
+  BUDGET_KINDS = 2,
+  MAX_BUDGETS = 6,
   THREAD_COUNTERS = 64 << 10,       // offset from GS
   THREAD_ACCESS_MEMORY = 40 << 20,  // offset from GS
   THREAD_TREE = 64 << 20,           // offset from GS
@@ -70,6 +72,12 @@ typedef struct {
   int64_t offset;   // from the usual place
 } Bank;
 
+// Values of Thread.clock: see budget.h.
+typedef struct {
+  uint64_t least[BUDGET_KINDS];  // for inserted code
+  uint64_t counts[MAX_BUDGETS];  // by subscriber
+} Budget;
+
 // For --reproducible: see steady/steady.h.
 typedef struct {
   uint64_t random, child_random;  // the states of its stream, and of the next child's
@@ -77,6 +85,8 @@ typedef struct {
   uint64_t cpu_seen_ns;
   uint64_t cpu_offset_ns;    // its CPU time, less its instructions
   uint64_t process_seen_ns;  // its last reading of the process's CPU time
+  struct Runner *runner;     // its place in the schedule, or NULL
+  bool turn_is_spent;
 } SteadyThread;
 
 typedef struct Thread {
@@ -97,9 +107,10 @@ typedef struct Thread {
   uint32_t wanted_port;  // the Port that it found missing
   uint64_t rep_count;    // rcx, when the running REP instruction began
   _Alignas(64) uint64_t spills[16];
-  uint64_t parked[2];                   // the target's r10 and r11
-  TargetAddress return_address;         // of the indirect call under way
-  uint64_t clock;                       // its instructions, where clock_keep has asked for them
+  uint64_t parked[2];            // the target's r10 and r11
+  TargetAddress return_address;  // of the indirect call under way
+  uint64_t clock;                // its instructions, where clock_keep has asked for them
+  Budget budget;
   uint64_t call_words[CALL_WORDS];      // see calls/shadow.h
   uint64_t region_words[REGION_WORDS];  // for the measure of regions. Exec keeps the first.
   HeapReference mark;                   // these two are the measure of times'

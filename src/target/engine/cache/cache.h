@@ -32,6 +32,7 @@ typedef enum {
   EXIT_CUT,          // from inside a unit that was dropped
   EXIT_STALE,        // from inside a unit whose assumptions no longer hold
   EXIT_MEASURE,      // from inside a unit, by code that a measure inserted
+  EXIT_BUDGET,       // from inside a unit, by a test of the budget
 } ExitReason;
 
 typedef struct {

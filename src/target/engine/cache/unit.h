@@ -63,7 +63,7 @@ typedef struct Unit {
 
 // A place from which a thread leaves a unit by no arc.
 typedef struct CutExit {
-  uint8_t reason;  // EXIT_CUT, EXIT_STALE or EXIT_MEASURE
+  uint8_t reason;  // EXIT_CUT, EXIT_STALE, EXIT_MEASURE or EXIT_BUDGET
   Unit *unit;
   Point point;
 } CutExit;

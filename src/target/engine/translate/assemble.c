@@ -3,6 +3,7 @@
 
 #include <assert.h>
 
+#include "engine/cache/budget_tests.h"
 #include "engine/cache/lookup.h"
 #include "engine/calls/code.h"
 #include "engine/counters.h"
@@ -10,6 +11,7 @@
 #include "engine/translate/checks.h"
 #include "engine/translate/clock.h"
 #include "engine/translate/counting.h"
+#include "engine/translate/exit_tests.h"
 #include "engine/translate/operands.h"
 #include "engine/translate/parking.h"
 #include "engine/translate/transfers.h"
@@ -156,14 +158,17 @@ static void assemble_block(Assembler *a, Block *block, bool counted_already) {
   a->past_body = counted_already || !block->arcs[RAW_ARC_BODY].counted;
   a->dirty = block->entered_dirty || block->arcs[RAW_ARC_ENTRY].exists ? ~(RegisterSet)0 : 0;
   size_t count_at = a->past_body ? block->count : counting_position(block);
+  bool tests_loops = budget_is_tested(BUDGET_AT_LOOP);
   for (a->index = 0; a->index < block->count; a->offset += block->instructions[a->index++].length) {
     a->dirty &= block->dead[a->index];
+    if (a->index == 0 && budget_is_tested(BUDGET_EXACT)) exit_test_block_budget(a);
     if (measures_emit_before) {
       parking_load(a, block->uses);
       MEASURES_TELL(emit_before, a, current_instruction(a));
     }
     if (a->graph->span.changeable && (a->index == 0 || (block->instructions[a->index - 1].traits & TRAIT_STORES)))
       checks_assemble(a);
+    if (tests_loops) exit_test_loop_budget(a);
     if (time_measure && time_measure->emit_mark)
       time_measure->emit_mark(a->e, &a->graph->span, block->address + a->offset);
     if (a->index == count_at) {

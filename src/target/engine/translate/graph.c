@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "engine/cache/budget_tests.h"
 #include "engine/calls/spots.h"
 #include "engine/counters.h"
 #include "engine/measure.h"
@@ -79,9 +80,11 @@ Block *graph_read_block(Graph *graph, TargetAddress address, bool (*ends_before)
   size_t room = MAX_GRAPH_INSTRUCTIONS - graph->emitted_count, count = 0, size = 0;
   if (room > MAX_BLOCK_INSTRUCTIONS) room = MAX_BLOCK_INSTRUCTIONS;
   uint32_t first_note = 0, uses = 0;
+  bool may_split = budget_is_tested(BUDGET_EXACT);
   while (count < room && address + size < graph->span.end) {
     Instruction *instruction = &instructions[count];
     if (count && ends_before && ends_before(address + size)) break;
+    if (count && may_split && budget_splits_at(address + size)) break;
     if (fetch(&graph->span, address + size, bytes + size, instruction) != DECODE_OK) break;
     uint32_t note = note_of(&graph->span, (Located){instruction, bytes + size, address + size});
     if (instruction_is_emulated(instruction, note) || (note && count)) break;

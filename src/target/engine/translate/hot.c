@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "engine/cache/budget_tests.h"
 #include "engine/linux/user_memory.h"
 #include "engine/measure.h"
 #include "engine/process.h"
@@ -112,7 +113,7 @@ static bool guess_target(Block *block) {
 }
 
 static bool absorb_plt_stub(Growth *growth, Block *call) {
-  if (measures_emit_before) return false;  // it would have no code to insert into
+  if (measures_emit_before || budget_is_tested(BUDGET_EXACT)) return false;  // it would have no code to insert into
   Block *stub = graph_read_block(growth->graph, call->taken.address, NULL);
   if (!stub || stub->flow != FLOW_INDIRECT_JUMP || stub->site) return false;
   if (stub->count > 2 || (stub->count == 2 && !(stub->instructions[0].traits & TRAIT_NOP)) || !guess_target(stub))

@@ -3,7 +3,7 @@
 
 #include "engine/callout.h"
 #include "engine/linux/user_memory.h"
-#include "engine/translate/assembler.h"
+#include "engine/translate/exit_tests.h"
 
 enum { WORD = 8, MAX_LEFT_CALLS = 1 << 14 };
 
@@ -32,7 +32,7 @@ static bool starts_and_stops(uint32_t matched) {
 
 static void emit_entry_test(Assembler *a, uint32_t matched) {
   Emitter *e = a->e;
-  places_begin_test(a);
+  exit_test_begin(a);
   if (starts_and_stops(matched)) {
     emit_operate_memory(e, CMP, REGION_FIELD(passing), 4, 0);
     emit_store_constant_32(e, REGION_FIELD(passing), 0);
@@ -46,12 +46,12 @@ static void emit_entry_test(Assembler *a, uint32_t matched) {
 void calls_emit_tests(Assembler *a) {
   uint32_t note = a->block->note;
   if (note & PLACE_STACK) {
-    places_begin_test(a);
+    exit_test_begin(a);
     emit_operate_memory(a->e, CMP, REGION_FIELD(stack_due), 4, 0);
     places_end_test(a, IF_NOT_EQUAL, PLACE_STACK);
   }
   if (note & PLACE_RETURN) {
-    places_begin_test(a);
+    exit_test_begin(a);
     emit_operate_load(a->e, CMP, RSP, REGION_FIELD(return_rsp));
     places_end_test(a, IF_EQUAL, PLACE_RETURN);
   }

@@ -5,7 +5,7 @@
 
 #include "base/map.h"
 #include "engine/cache/invalidate.h"
-#include "engine/translate/assembler.h"
+#include "engine/translate/exit_tests.h"
 
 static Map added;      // by address. One that outlives its code costs a test, and does no harm.
 static Map functions;  // by the id of a mapping: a Map from addresses to their triggers
@@ -51,29 +51,6 @@ uint32_t places_note(const CodeSpan *span, Located instruction) {
   return note | (uint32_t)map_get(map_get_pointer(&functions, span->id), address);
 }
 
-static bool flags_are_free(const Assembler *a) {
-  return !a->graph->span.changeable && (a->block->dead[a->index] & ALL_FLAGS) == ALL_FLAGS;
-}
-
-void places_begin_test(Assembler *a) {
-  if (flags_are_free(a)) {
-    a->dirty |= ALL_FLAGS;
-    return;
-  }
-  emit_spill(a->e, RAX);
-  emit_save_flags(a->e);
-}
-
-static void emit_restore_state(const Assembler *a, Emitter *e) {
-  if (flags_are_free(a)) return;
-  emit_restore_flags(e);
-  emit_unspill(e, RAX);
-}
-
 void places_end_test(Assembler *a, Condition condition, uint16_t place) {
-  Emitter *stubs = &cache.areas[AREA_STUBS];
-  emit_branch(a->e, condition, stubs->at);
-  emit_restore_state(a, a->e);
-  emit_restore_state(a, stubs);
-  unit_emit_cut_exit(stubs, a->unit, assembler_place(a, POINT_CLEAN, place), EXIT_MEASURE);
+  exit_test_end(a, condition, assembler_place(a, POINT_CLEAN, place), EXIT_MEASURE);
 }

@@ -9,8 +9,7 @@
 enum {
   PLACE_FUNCTION = (1 << RAW_MAX_FUNCTION_TRIGGERS) - 1,  // as in RawTriggerFunction
   PLACE_RETURN = 1 << RAW_MAX_FUNCTION_TRIGGERS,          // a call of an --only-in function returns here
-  PLACE_COUNT = PLACE_RETURN << 1,                        // an icount was reached here
-  PLACE_STACK = PLACE_RETURN << 2,                        // rsp has just been loaded
+  PLACE_STACK = PLACE_RETURN << 1,                        // rsp has just been loaded
 };
 
 #define REGION_FIELD(field) at_gs(offsetof(Thread, region_words) + offsetof(RegionState, field))
@@ -19,6 +18,5 @@ enum {
 void places_add(TargetAddress address, uint32_t kind);
 uint32_t places_note(const CodeSpan *span, Located instruction);
 
-// A test may change the flags between these two. It leaves the cache if the condition holds.
-void places_begin_test(Assembler *a);
+// Ends what exit_test_begin began.
 void places_end_test(Assembler *a, Condition condition, uint16_t place);

@@ -7,6 +7,7 @@
 #include "measure/regions/calls.h"
 #include "measure/regions/icount.h"
 #include "measure/regions/markers.h"
+#include "measure/regions/places.h"
 
 static bool counts_instructions, follows_calls;
 
@@ -44,7 +45,6 @@ static uint32_t note(const CodeSpan *span, Located instruction) {
 }
 
 static void emit_before(Assembler *a, Located instruction) {
-  if (a->index == 0 && counts_instructions) icount_emit_test(a);
   if (a->index == 0) calls_emit_tests(a);
   if (follows_calls && located_switches_stack(instruction)) calls_emit_before_switch(a->e);
 }
@@ -58,23 +58,15 @@ static void reach(Thread *thread, uint32_t place) {
   settle_at(thread, (place & PLACE_FUNCTION) && calls_enter(thread, place & PLACE_FUNCTION));
 }
 
-static void left_cache(Thread *thread, const CutExit *exit) {
-  if (exit->point.detail == PLACE_COUNT) icount_run_out(thread, exit->unit, &exit->point);
-  reach(thread, exit->point.detail);
-}
+static void left_cache(Thread *thread, const CutExit *exit) { reach(thread, exit->point.detail); }
 
 static void emulating(Thread *thread, const struct Emulated *emulated, int runs) {
-  RegionState *state = region_state(thread);
-  if (runs > 0) {
-    if (counts_instructions) icount_poll(thread);
-    reach(thread, emulated->note);
-    state->passing = false;
-    if (emulated->note & NOTE_TAKEN_OVER) {
-      markers_before(thread, emulated->bytes);
-      settle(thread);
-    }
-  }
-  if (counts_instructions) state->budget -= runs;
+  if (runs < 0) return;
+  reach(thread, emulated->note);
+  region_state(thread)->passing = false;
+  if (!(emulated->note & NOTE_TAKEN_OVER)) return;
+  markers_before(thread, emulated->bytes);
+  settle(thread);
 }
 
 static void took_over(Thread *thread, const struct Emulated *emulated) {
@@ -90,7 +82,6 @@ const Measure *regions_measure(void) {
       .thread_lost = regions_end_thread,
       .thread_ended = regions_end_thread,
       .thread_returning = settle,
-      .cache_flushed = icount_forget_blocks,
       .note = note,
       .left_cache = left_cache,
       .emulating = emulating,
@@ -98,10 +89,9 @@ const Measure *regions_measure(void) {
   };
   regions_read_triggers();
   calls_read_triggers();
-  counts_instructions = icount_is_used();
+  counts_instructions = icount_start(settle);
   follows_calls = regions_have_trigger(RAW_TRIGGER_FUNCTION, RAW_ROLE_ONLY_IN);
-  if (counts_instructions) measure.cut = icount_refund;
-  if (counts_instructions || follows_calls || regions_have_trigger(RAW_TRIGGER_FUNCTION, RAW_ROLE_START) ||
+  if (follows_calls || regions_have_trigger(RAW_TRIGGER_FUNCTION, RAW_ROLE_START) ||
       regions_have_trigger(RAW_TRIGGER_FUNCTION, RAW_ROLE_STOP)) {
     measure.emit_before = emit_before;
     measure.emit_after = emit_after;

@@ -37,7 +37,6 @@ typedef struct {
   bool is_toggled;  // collection is not as it was at the start
 
   // For inserted code.
-  int64_t budget;            // instructions until the count reaches `due`
   TargetAddress return_rsp;  // with which the open call returns, or 0
   TargetAddress rsp_before_switch;
   uint32_t armed;      // the function triggers that would change something
@@ -45,8 +44,8 @@ typedef struct {
   uint32_t stack_due;  // a load of rsp has left the open call, or come back to one
 
   bool was_on;
-  bool is_stopping;  // the client request at rip is one that stops
-  uint64_t due;
+  bool is_stopping;       // the client request at rip is one that stops
+  uint64_t first_clock;   // Thread.clock when it began
   uint64_t relative_due;  // when the present phase ends by icount:+N
   uint64_t next_count;    // the triggers at lower counts are past
   TargetAddress return_address;

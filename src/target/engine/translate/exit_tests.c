@@ -1,0 +1,83 @@
+// The budget's tests compare Thread.clock, and what is owed to it here, with the least count that was set.
+#include "engine/translate/exit_tests.h"
+
+#include "engine/cache/budget_tests.h"
+
+enum { RECURSION_REACH = 4096 };
+
+static bool flags_are_free(const Assembler *a) {
+  return !a->graph->span.changeable && (a->block->dead[a->index] & ALL_FLAGS) == ALL_FLAGS;
+}
+
+void exit_test_begin(Assembler *a) {
+  if (flags_are_free(a)) {
+    a->dirty |= ALL_FLAGS;
+    return;
+  }
+  emit_spill(a->e, RAX);
+  emit_save_flags(a->e);
+}
+
+static void emit_restore_state(const Assembler *a, Emitter *e) {
+  if (flags_are_free(a)) return;
+  emit_restore_flags(e);
+  emit_unspill(e, RAX);
+}
+
+void exit_test_end(Assembler *a, Condition condition, Point point, ExitReason reason) {
+  Emitter *stubs = &cache.areas[AREA_STUBS];
+  emit_branch(a->e, condition, stubs->at);
+  emit_restore_state(a, a->e);
+  emit_restore_state(a, stubs);
+  unit_emit_cut_exit(stubs, a->unit, point, reason);
+}
+
+// Leaves if the count falls before the end of the next `ahead` instructions.
+static void test_budget(Assembler *a, BudgetKind kind, PointKind place, int ahead) {
+  Emitter *e = a->e;
+  Point point = assembler_place(a, place, kind);
+  RegisterSet unused = assembler_unused(a);
+  Register clock = unused ? any_register(unused) : RCX;
+  exit_test_begin(a);
+  if (!unused) emit_spill(e, clock);
+  emit_load(e, clock, at_gs(offsetof(Thread, clock)));
+  emit_lea(e, clock, at(clock, point.owed + ahead));
+  emit_operate_load(e, CMP, clock, at_gs(offsetof(Thread, budget.least) + kind * sizeof(uint64_t)));
+  if (!unused) emit_unspill(e, clock);
+  exit_test_end(a, IF_ABOVE, point, EXIT_BUDGET);
+}
+
+// As on a back edge, the measures have nothing to take back.
+void exit_test_block_budget(Assembler *a) { test_budget(a, BUDGET_EXACT, POINT_BACK_EDGE, a->block->count); }
+
+// A jump through a pointer beside the code is a PLT stub's, which a hot unit may leave out.
+static bool may_close_loop(const Instruction *instruction) {
+  Flow flow = instruction->flow;
+  if (flow == FLOW_INDIRECT_JUMP) return !(instruction->traits & TRAIT_RIP_RELATIVE);
+  if (flow == FLOW_CALL) return instruction->relative < 0 && instruction->relative > -RECURSION_REACH;
+  return (flow == FLOW_JUMP || flow_is_conditional(flow)) && instruction->relative < 0;
+}
+
+// Such an instruction takes the test of a branch that follows it, since the flags are free there.
+static bool takes_test(const Assembler *a, const Instruction *instruction) {
+  return !a->graph->span.changeable && instruction->flow == FLOW_NONE &&
+         (instruction->kills & ~instruction->reads & ALL_FLAGS) == ALL_FLAGS;
+}
+
+// It looks past the block's end, because that may lie elsewhere in another translation.
+static bool next_may_close_loop(const Assembler *a) {
+  const Block *block = a->block;
+  if (a->index + 1 < block->count) return may_close_loop(&block->instructions[a->index + 1]);
+  struct Emulated next;
+  TargetAddress address = block->address + block->size;
+  return address < a->graph->span.end && graph_decode(&a->graph->span, address, &next) == DECODE_OK &&
+         may_close_loop(&next.instruction);
+}
+
+void exit_test_loop_budget(Assembler *a) {
+  const Instruction *instruction = &a->block->instructions[a->index];
+  if (takes_test(a, instruction) && next_may_close_loop(a))
+    test_budget(a, BUDGET_AT_LOOP, POINT_CLEAN, 2);
+  else if (may_close_loop(instruction) && !(a->index && takes_test(a, instruction - 1)))
+    test_budget(a, BUDGET_AT_LOOP, POINT_CLEAN, 1);
+}
