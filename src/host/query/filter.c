@@ -10,7 +10,6 @@
 #include "query/paths/frames.h"
 #include "query/paths/own_paths.h"
 #include "query/ranks.h"
-#include "query/stable_names.h"
 
 // Something that an option can choose.
 typedef struct {
@@ -115,7 +114,7 @@ static void note_no_match(const Candidates *candidates, const char *option, cons
   table_note(table, "%s", note.text);
 }
 
-// Returns the best match. A function that is inlined in some places may be only a clone in others, as f.part.0 is.
+// Returns the best match.
 static Match match_inlined(const Profile *profile, const Pattern *pattern, uint8_t *matches) {
   uint32_t *files = find_inlined_files(profile);
   Match best = MATCH_NONE;
@@ -125,8 +124,6 @@ static Match match_inlined(const Profile *profile, const Pattern *pattern, uint8
     if (match > best) best = match;
   }
   free(files);
-  for (size_t i = 0; best == MATCH_NAME && i < profile->functions.count; i++)
-    if (stable_is_clone_of(profile->functions.items[i].names.name, pattern_text(pattern))) matches[i] = MATCH_NAME;
   return best;
 }
 
@@ -141,13 +138,18 @@ static bool choose(const Candidates *candidates, const char *option, const char 
   if (!pattern) return error_prefix(err, "%s", option);
   bool is_number = candidates->numbered && *text && text[strspn(text, "0123456789")] == '\0';
   uint8_t *matches = memory_zeroed(flag_count(candidates), sizeof *matches);
-  Match best = MATCH_NONE;
-  for (size_t i = 0; i < candidates->count; i++) {
+  bool *named = memory_zeroed(flag_count(candidates), sizeof *named);
+  bool is_named = candidates->are_functions && frames_find_named(candidates->profile, pattern, named);
+  Match best = is_named ? MATCH_NAME : MATCH_NONE;
+  for (size_t i = 0; is_named && i < flag_count(candidates); i++) matches[i] = named[i] ? MATCH_NAME : MATCH_NONE;
+  free(named);
+  for (size_t i = 0; !is_named && i < candidates->count; i++) {
     Candidate candidate = candidates->at(candidates->profile, i);
     matches[i] = is_number ? match_number(text, &candidate) : match_names(pattern, &candidate);
     if (matches[i] > best) best = matches[i];
   }
-  Match inlined = candidates->are_functions ? match_inlined(candidates->profile, pattern, matches) : MATCH_NONE;
+  Match inlined =
+      candidates->are_functions && !is_named ? match_inlined(candidates->profile, pattern, matches) : MATCH_NONE;
   if (inlined > best) best = inlined;
   bool any_ran = false;
   for (size_t i = 0; best && i < flag_count(candidates); i++) {

@@ -43,7 +43,7 @@ static const char *keep(const char *name, size_t length, const char *tail, Arena
 }
 
 static const char *without_suffixes(const char *name, Arena *arena) {
-  const char *tail = strchrnul(name, '@'), *clone = strstr(name, " [clone .");
+  const char *tail = strchrnul(name, '@'), *clone = strchr(name, '.') ? strstr(name, " [clone .") : NULL;
   size_t length = clone && clone < tail ? (size_t)(clone - name) : (size_t)(tail - name);
   if (!length) return name;
   return keep(name, length_without_suffixes(name, length, clone_suffixes), strcmp(tail, "@plt") == 0 ? tail : "",

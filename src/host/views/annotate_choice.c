@@ -5,16 +5,10 @@
 #include "base/suggest.h"
 #include "query/inlined/copies.h"
 #include "query/listing.h"
-#include "query/stable_names.h"
+#include "query/paths/frames.h"
 #include "views/annotate.h"
 
 typedef enum { MATCH_NONE, MATCH_PART_OF_PATH, MATCH_PART_OF_NAME, MATCH_END_OF_PATH, MATCH_PATH, MATCH_NAME } Match;
-
-static Match match_function(const Pattern *pattern, const ProfileNames *function) {
-  const char *names[] = {function->name, function->full_name, function->symbol};
-  PatternMatch match = pattern_match_any(pattern, names, COUNT_OF(names));
-  return match == PATTERN_LITERAL ? MATCH_NAME : match ? MATCH_PART_OF_NAME : MATCH_NONE;
-}
 
 static bool is_same_file(const char *real_path, const char *path, const SourceMap *map) {
   char *mapped = source_map_apply(map, path);
@@ -90,13 +84,20 @@ static void choose_inlined(const Profile *profile, const uint8_t *inlined, Match
   }
 }
 
-// A function that is inlined in some places may be only a clone in others, as f.part.0 is.
-static Match match_inlined(const Profile *profile, const Pattern *pattern, uint8_t *inlined, uint8_t *functions) {
+// Of the functions, and then of the inlined ones. Returns the best.
+static Match match_functions(const Profile *profile, const Pattern *pattern, uint8_t *matches) {
+  bool *named = memory_zeroed(frame_id_limit(profile), sizeof *named),
+       is_named = frames_find_named(profile, pattern, named);
   Match best = MATCH_NONE;
-  for (size_t i = 0; i < profile->inline_names.count; i++)
-    if ((inlined[i] = match_function(pattern, &profile->inline_names.items[i])) > best) best = inlined[i];
-  for (size_t i = 0; best == MATCH_NAME && i < profile->functions.count; i++)
-    if (stable_is_clone_of(profile->functions.items[i].names.name, pattern_text(pattern))) functions[i] = MATCH_NAME;
+  for (FrameId i = 0; i < profile->functions.count + profile->inline_names.count; i++) {
+    const ProfileNames *names = frame_names(profile, i);
+    const char *texts[] = {names->name, names->full_name, names->symbol};
+    matches[i] = named[i]                                                          ? MATCH_NAME
+                 : !is_named && pattern_match_any(pattern, texts, COUNT_OF(texts)) ? MATCH_PART_OF_NAME
+                                                                                   : MATCH_NONE;
+    if (matches[i] > best) best = matches[i];
+  }
+  free(named);
   return best;
 }
 
@@ -105,23 +106,15 @@ bool code_choice_find(const Profile *profile, const char *name, const SourceMap 
   if (!*name) return error_set(err, "name a function or a source file");
   Pattern *pattern = source_map_check(map, err) ? pattern_compile(name, err) : NULL;
   if (!pattern) return false;
-  uint8_t *functions = memory_zeroed(profile->functions.count, 1), *files = memory_zeroed(profile->files.count, 1);
+  uint8_t *functions = memory_zeroed(frame_id_limit(profile), 1), *files = memory_zeroed(profile->files.count, 1);
   char *real_path = realpath(name, NULL);
-  Match best = MATCH_NONE;
-  for (size_t i = 0; i < profile->functions.count; i++) {
-    functions[i] = match_function(pattern, &profile->functions.items[i].names);
-    if (functions[i] > best) best = functions[i];
-  }
-  uint8_t *inlined = memory_zeroed(profile->inline_names.count, 1);
-  Match of_inlined = match_inlined(profile, pattern, inlined, functions);
-  if (of_inlined > best) best = of_inlined;
+  Match best = match_functions(profile, pattern, functions);
   for (size_t i = 0; best != MATCH_NAME && i < profile->files.count; i++) {
     files[i] = match_file(pattern, real_path, profile->files.items[i].path, map);
     if (files[i] > best) best = files[i];
   }
   if (best) choose(profile, functions, files, best, choice);
-  choose_inlined(profile, inlined, best, choice);
-  free(inlined);
+  choose_inlined(profile, functions + profile->functions.count, best, choice);
   free(real_path);
   free(functions);
   free(files);

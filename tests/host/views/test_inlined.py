@@ -127,6 +127,14 @@ def test_stacks(runs):
     assert sum(int(cost) for _, _, cost in stacks) == total(runs.rows())
 
 
+def test_the_store_keeps_what_a_limit_needs(runs):
+    for words in ["init", "-q"], ["-c", "user.name=a", "-c", "user.email=a@b", "commit", "-qm", "a", "--allow-empty"]:
+        run("git", *words, cwd=runs.folder)
+    runs.run("store", "add", "census.data")
+    runs.run("check", "@HEAD", "called.data", "--function-limit", "hot:inclusive=1%")
+    runs.run("check", "@HEAD", "slow.data", "--function-limit", "hot:inclusive=1%", status=1)
+
+
 def test_annotate_shows_the_copies(runs):
     heading, *rows = runs.json("annotate", "hot")["rows"]
     assert (heading["function"], heading["inlined_into"], heading["instructions"]) == ("hot", "holder", HOT + INNER)
@@ -187,6 +195,37 @@ def test_a_copy_inside_a_call_from_another_counts_once(census, build):
         int main(void) { wrap(nested); return 0; }""", "-O1", "-mno-red-zone"))
     rows = {row["name"]: row for row in census.rows("function", "--inlined", "--main-only")}
     assert rows["wrap"]["inclusive"] == rows["main"]["inclusive"] - rows["main"]["instructions"]
+    assert sum(row["inclusive"] for row in census.json("callers", "wrap")["rows"]) == rows["wrap"]["inclusive"]
+    inner, = census.json("callees", "nested")["rows"]
+    assert (inner["name"], inner["inclusive"]) == ("wrap", rows["nested"]["inclusive"] - rows["nested"]["instructions"])
+
+
+def test_a_call_inside_a_copy_of_its_function_counts_once(census, build):
+    census.record(build(HEADER + """
+        INLINE void wrap(void (*call)(void)) { LAPS(10); if (call) ((void (*)(void *))call)(0); LAPS(1); }
+        void (*volatile pointer)(void (*)(void)) = wrap;
+        int main(void) { wrap((void (*)(void))pointer); return 0; }""", "-O1"))
+    rows = {row["name"]: row for row in census.rows("function", "--inlined", "--main-only")}
+    assert rows["wrap"]["inclusive"] == rows["main"]["inclusive"] - rows["main"]["instructions"] >= 2 * (21 + 3)
+    assert sum(row["inclusive"] for row in census.json("callers", "wrap")["rows"]) == rows["wrap"]["inclusive"]
+
+
+def test_amounts_of_tools_and_of_the_heap(census, build):
+    census.record(build("""
+        #include <stdlib.h>
+        void *volatile kept;
+        volatile long word;
+        static inline __attribute__((always_inline)) void fill(void) { for (int i = 0; i < 30; i++) word = i; }
+        static inline __attribute__((always_inline)) void take(void) { kept = malloc(24); kept = malloc(24); }
+        int main(void) { fill(); take(); kept = malloc(5); return 0; }""", "-O1"),
+        flags=["--heap", "--data", "--tool", "dead-stores"])
+    rows = {row["name"]: row for row in census.rows("function", "--inlined", "--metric", "dead_bytes,bytes")}
+    assert rows["take"]["inclusive_bytes"] == 48 and rows["fill"]["dead_bytes"] >= 29 * 8
+    root = census.json("tree", "--root", "fill", "--metric", "dead_bytes")
+    assert root["rows"][0]["value"] == rows["fill"]["dead_bytes"] and not root["warnings"]
+    assert total(census.json("heap", "--focus", "take")["rows"], "bytes") == 48
+    for limit, status in ("allocations=2", 0), ("allocations=1", 1), ("inclusive_bytes=48", 0), ("inclusive_bytes=47", 1):
+        census.run("check", "--function-limit", "take:" + limit, status=status)
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])

@@ -14,6 +14,8 @@ typedef struct {
   uint32_t *sites;   // by edge: the inlined call that holds it
   uint32_t *ends;    // by group: of the last node that it was found outside
   uint32_t *inside;  // by ProfileInline: the outermost call of its group that holds it, or itself
+  const bool *holders;
+  bool *is_telling;  // by edge: it enters an inlined function, or one that has code of one
   bool *is_divided;  // by function
 } Walker;
 
@@ -47,7 +49,11 @@ static void enter(Walker *walker, uint32_t index, uint64_t cost) {
     walker->costs.of_groups[group] += cost;
   }
   uint32_t function = walker->paths->edges.items[node->edge].callee;
-  if (function == PROFILE_NONE || index < walker->ends[walker->sources.of[function]]) return;
+  if (function == PROFILE_NONE) return;
+  if (index < walker->ends[walker->sources.of[function]]) {
+    if (!node->is_nested) VECTOR_PUSH(&walker->costs.nested, index);
+    return;
+  }
   walker->ends[walker->sources.of[function]] = node->end;
   walker->costs.of_groups[walker->sources.of[function]] += cost;
 }
@@ -81,7 +87,8 @@ static HeldGroups list_held_groups(const Walker *walker) {
   VECTOR_RESERVE(&held.all, 1);
   for (uint32_t function = 0; function < walker->profile->functions.count; function++) {
     last_holders[walker->sources.of[function]] = function + 1;
-    for (uint32_t i = copies->firsts[function]; i < copies->firsts[function + 1]; i++) {
+    bool is_wanted = !walker->holders || walker->holders[function];
+    for (uint32_t i = copies->firsts[function]; is_wanted && i < copies->firsts[function + 1]; i++) {
       INLINED_CALLS_OUTWARDS(call, walker->profile, copies->all.items[i].call) {
         uint32_t group = group_of_call(walker->profile, walker->sources, call);
         if (last_holders[group] != function + 1) VECTOR_PUSH(&held.all, group);
@@ -94,10 +101,26 @@ static HeldGroups list_held_groups(const Walker *walker) {
   return held;
 }
 
+static void find_telling_edges(Walker *walker, const HeldGroups *held) {
+  bool *is_inlined = memory_zeroed(walker->sources.count, sizeof *is_inlined);
+  for (uint32_t i = 0; i < walker->profile->inlines.count; i++)
+    is_inlined[group_of_call(walker->profile, walker->sources, i)] = true;
+  walker->is_telling = memory_zeroed(walker->paths->edges.count, sizeof(bool));
+  for (size_t i = 0; i < walker->paths->edges.count; i++) {
+    uint32_t callee = walker->paths->edges.items[i].callee;
+    walker->is_telling[i] = walker->sites[i] != PROFILE_NONE ||
+                            (callee != PROFILE_NONE && (is_inlined[walker->sources.of[callee]] ||
+                                                        held->firsts[callee] != held->firsts[callee + 1]));
+  }
+  free(is_inlined);
+}
+
 // Charges the calls that were made. A function is divided if, on some path, it runs inside one that it has code of.
 static void walk_calls(Walker *walker, const uint64_t *below) {
   HeldGroups held = list_held_groups(walker);
+  find_telling_edges(walker, &held);
   for (uint32_t node = 1; node < walker->paths->nodes.count; node++) {
+    if (!walker->is_telling[walker->paths->nodes.items[node].edge]) continue;
     enter(walker, node, below[node]);
     uint32_t function = paths_edge(walker->paths, node)->callee;
     if (function == PROFILE_NONE || !below[node]) continue;
@@ -127,34 +150,38 @@ static void walk_parts(Walker *walker, const Metric *metric, bool is_filtered) {
   free(groups);
 }
 
-InlinedCallCosts inlined_call_costs(Query *query, const Metric *metric, const uint64_t *below, SourceGrouping sources) {
+InlinedCallCosts inlined_call_costs(Query *query, const Metric *metric, const uint64_t *below, SourceGrouping sources,
+                                    const bool *holders) {
   const Profile *profile = query->profile;
   const Copies *copies = query_copies(query);
   const Paths *paths = query_paths(query);
   size_t count = profile->inlines.count;
-  Walker walker = {query,
-                   profile,
-                   paths,
-                   sources,
-                   {memory_zeroed(count, sizeof(uint64_t)), memory_zeroed(count, sizeof(uint64_t)),
-                    memory_zeroed(sources.count, sizeof(uint64_t)), memory_zeroed(sources.count, sizeof(bool))},
-                   memory_resize(NULL, paths->edges.count, sizeof(uint32_t)),
-                   memory_zeroed(sources.count, sizeof(uint32_t)),
-                   find_outermost(profile, sources),
-                   memory_zeroed(profile->functions.count, sizeof(bool))};
+  Walker walker = {
+      query,
+      profile,
+      paths,
+      sources,
+      {memory_zeroed(count, sizeof(uint64_t)), memory_zeroed(count, sizeof(uint64_t)),
+       memory_zeroed(sources.count, sizeof(uint64_t)), .is_estimate = memory_zeroed(sources.count, sizeof(bool))},
+      memory_resize(NULL, paths->edges.count, sizeof(uint32_t)),
+      memory_zeroed(sources.count, sizeof(uint32_t)),
+      find_outermost(profile, sources),
+      holders,
+      .is_divided = memory_zeroed(profile->functions.count, sizeof(bool))};
   for (size_t i = 0; i < paths->edges.count; i++)
     walker.sites[i] = inlined_call_at(profile, paths->edges.items[i].caller, paths->edges.items[i].site);
   bool is_filtered = query->on_paths && (selection_filters_paths(&query->selection) || query->selection.owners);
-  memset(walker.is_divided, is_filtered, profile->functions.count);
+  for (size_t i = 0; is_filtered && i < profile->functions.count; i++) walker.is_divided[i] = !holders || holders[i];
   walk_calls(&walker, below);
   if (memchr(walker.is_divided, true, profile->functions.count)) walk_parts(&walker, metric, is_filtered);
   if (metric_is_in_copies(metric)) {
-    uint64_t *amounts = inlined_by_copy(query, metric, NULL);
+    uint64_t *amounts = inlined_by_copy(query, metric, holders);
     for (size_t i = 0; i < copies->all.count; i++)
       if (amounts[i] && !walker.is_divided[whole_of(profile, copies->all.items[i].function)])
         charge_copy(&walker, &copies->all.items[i], 0, amounts[i], false);
     free(amounts);
   }
+  free(walker.is_telling);
   free(walker.sites);
   free(walker.ends);
   free(walker.inside);
@@ -166,6 +193,7 @@ void inlined_call_costs_free(InlinedCallCosts *costs) {
   free(costs->own);
   free(costs->inclusive);
   free(costs->of_groups);
+  VECTOR_FREE(&costs->nested);
   free(costs->is_estimate);
 }
 
@@ -198,7 +226,7 @@ static void add_inclusive(Query *query, const Metric *metric, SourceGrouping sou
   if (metric->sum == DOES_NOT_ADD_UP || !query->profile->inlines.count) return;
   uint64_t *below = query_by_node(query, metric);
   paths_sum_subtrees(query_paths(query), below);
-  InlinedCallCosts calls = inlined_call_costs(query, metric, below, sources);
+  InlinedCallCosts calls = inlined_call_costs(query, metric, below, sources, NULL);
   for (uint32_t i = 0; i < query->profile->inlines.count; i++) {
     uint32_t group = group_of_call(query->profile, sources, i);
     costs->inclusive[group] = MAX(costs->inclusive[group], MAX(calls.of_groups[group], costs->with_inner[group]));

@@ -10,12 +10,15 @@ typedef Grouping SourceGrouping;
 // A call counts only where its source function is not also further out on the path.
 typedef struct {
   uint64_t *own, *inclusive;  // by ProfileInline
-  uint64_t *of_groups;        // inclusive, whether it was inlined or called
+  uint64_t *of_groups;        // inclusive, whether inlined or called; only of those that were inlined somewhere
   bool *is_estimate;          // by group
+  VECTOR(uint32_t) nested;    // the nodes that are nested only in an inlined copy of their function
 } InlinedCallCosts;
 
 // `below` has each node's inclusive cost. If the query's paths were weighed, only what the filters chose counts.
-InlinedCallCosts inlined_call_costs(Query *query, const Metric *metric, const uint64_t *below, SourceGrouping sources);
+// `holders` has a flag for each function whose calls are wanted, or is NULL for all.
+InlinedCallCosts inlined_call_costs(Query *query, const Metric *metric, const uint64_t *below, SourceGrouping sources,
+                                    const bool *holders);
 void inlined_call_costs_free(InlinedCallCosts *costs);
 
 typedef struct {

@@ -54,7 +54,8 @@ static void join_calls(const Profile *profile, SourceFunctions *sources, Map *kn
       continue;
     }
     ProfileNames names = source_function_names(profile, *last = i, arena);
-    bool is_mangled = names.symbol[0] == '_' && !strstr(names.name, names.symbol) && !strstr(names.symbol, "_ZL");
+    bool is_mangled =
+        strncmp(names.symbol, "_R", 2) == 0 || (strncmp(names.symbol, "_Z", 2) == 0 && names.symbol[2] != 'L');
     sources->firsts[i] =
         sources->firsts[first_with(known, module, names.full_name, is_mangled ? ANY_FILE : sources->files[i], i)];
   }

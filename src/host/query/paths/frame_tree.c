@@ -20,6 +20,10 @@ static uint32_t child(FrameTree *tree, uint32_t parent, FrameId frame) {
   return node;
 }
 
+static bool is_in_system_source(const FrameTree *tree, const Frame *frame) {
+  return tree->system_files && frame->file != PROFILE_NONE && tree->system_files[frame->file];
+}
+
 static FrameChain chain_at(FrameTree *tree, FrameChain *chain, const PathEdge *site) {
   if (chain->is_known) return *chain;
   const Profile *profile = tree->query->profile;
@@ -31,8 +35,8 @@ static FrameChain chain_at(FrameTree *tree, FrameChain *chain, const PathEdge *s
   for (size_t i = 1; i < count; i++) {
     bool is_root = rooted && rooted[frames[i].id];
     bool is_asked_for = is_root || (focused && focused[frames[i].id]);
-    if (!is_asked_for && (own_code || (tree->terse && frame_is_in_system_source(profile, &frames[i - 1]))) &&
-        frame_is_in_system_source(profile, &frames[i]))
+    if (!is_asked_for && (own_code || is_in_system_source(tree, &frames[i - 1])) &&
+        is_in_system_source(tree, &frames[i]))
       continue;
     VECTOR_PUSH(&tree->inlined, frames[i].id);
     chain->root += chain->root == chain->count && !is_root;
@@ -59,8 +63,11 @@ FrameTree frame_tree_make(Query *query, bool terse) {
   const Selection *selection = &query->selection;
   const Paths *paths = &selection->paths;
   FrameTree tree = {query, .trie = trie_new(paths->nodes.count / 2),
-                    .of_paths = memory_zeroed(paths->nodes.count, sizeof(uint32_t)), .terse = terse,
+                    .of_paths = memory_zeroed(paths->nodes.count, sizeof(uint32_t)),
                     .sites = memory_zeroed(paths->edges.count, sizeof(FrameChain))};
+  if (terse || selection->own_code) tree.system_files = memory_zeroed(profile->files.count, sizeof(bool));
+  for (size_t i = 0; tree.system_files && i < profile->files.count; i++)
+    tree.system_files[i] = source_is_system(profile->files.items[i].path);
   VECTOR_RESERVE(&tree.inlined, MAX_SITE_FRAMES);
   VECTOR_RESERVE(&tree.nodes, paths->nodes.count);
   VECTOR_PUSH(&tree.nodes, (FrameNode){0});
@@ -180,6 +187,7 @@ Costs frame_tree_costs(FrameTree *tree, Costs on_paths, const InlinedParts *part
 void frame_tree_free(FrameTree *tree) {
   free(tree->of_paths);
   free(tree->sites);
+  free(tree->system_files);
   free(tree->copies);
   trie_free(&tree->trie);
   VECTOR_FREE(&tree->nodes);

@@ -13,9 +13,9 @@ typedef struct {
   Trie trie;  // its labels are FrameIds; node 0 is the root, and stands for no code
   VECTOR(FrameNode) nodes;
   uint32_t *of_paths;  // by node of the profile's tree: the node that took it in, or 0 if it is not shown
-  bool terse;          // private, as is the rest
-  struct FrameChain *sites, *copies;
+  struct FrameChain *sites, *copies;  // private, as is the rest
   VECTOR(FrameId) inlined;
+  bool *system_files;  // NULL if no frames are passed over
 } FrameTree;
 
 // Borrows the query, whose paths must be weighed. If the selection has roots, the tree starts at their outermost

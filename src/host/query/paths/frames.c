@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "query/stable_names.h"
+
 enum { MARKER_UNKNOWN, MARKER_SIGNAL, MARKER_STACK, MARKER_TRUNCATION };
 static const ProfileNames markers[] = {
     [MARKER_UNKNOWN] = {"[unknown]", "[unknown]", "[unknown]"},
@@ -40,6 +42,22 @@ const ProfileNames *frame_names(const Profile *profile, FrameId frame) {
   if (frame < profile->functions.count) return &profile->functions.items[frame].names;
   if (frame_is_inlined(profile, frame)) return &profile->inline_names.items[frame - profile->functions.count];
   return &markers[frame - first_marker(profile)];
+}
+
+bool frames_find_named(const Profile *profile, const Pattern *pattern, bool *frames) {
+  const char *text = pattern_text(pattern);
+  bool is_found = false, is_inlined = false;
+  for (FrameId frame = first_marker(profile); frame--;) {
+    const ProfileNames *names = frame_names(profile, frame);
+    const ProfileFunction *function = frame_function(profile, frame);
+    if (strcmp(names->name, text) != 0 && strcmp(names->full_name, text) != 0 && strcmp(names->symbol, text) != 0 &&
+        !(function &&
+          (pattern_is_among(pattern, function->aliases) || (is_inlined && stable_is_clone_of(names->name, text)))))
+      continue;
+    frames[frame] = is_found = true;
+    is_inlined |= !function;
+  }
+  return is_found;
 }
 
 Frame frame_at_entry(const Profile *profile, FrameId frame) {

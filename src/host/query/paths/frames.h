@@ -1,6 +1,7 @@
 // The frames of call paths: their names, the inlined ones around a call site, and the `path` and `frames` columns.
 #pragma once
 
+#include "base/pattern.h"
 #include "profile/paths.h"
 #include "query/table.h"
 
@@ -13,6 +14,9 @@ FrameId frame_of_inline(const Profile *profile, uint32_t inlined);
 bool frame_is_inlined(const Profile *profile, FrameId frame);
 // NULL for an inlined function or a marker.
 const ProfileFunction *frame_function(const Profile *profile, FrameId frame);
+// Sets the flag of each function and inlined function whose whole name the pattern is, and returns whether there is
+// any. What is inlined in some places may be only a clone in others, as f.part.0 is, so that counts too.
+bool frames_find_named(const Profile *profile, const Pattern *pattern, bool *frames);
 const ProfileNames *frame_names(const Profile *profile, FrameId frame);
 
 // A frame and a place in it.

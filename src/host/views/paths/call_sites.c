@@ -1,9 +1,9 @@
 // A row for each of the sums of calls.
 #include "views/paths/call_sites.h"
 
+#include "base/map.h"
 #include "query/inlined/inclusive.h"
 #include "query/inlined/parts.h"
-#include "query/inlined/sources.h"
 #include "query/paths/calls.h"
 #include "query/paths/frames.h"
 #include "query/times.h"
@@ -143,14 +143,55 @@ static Row *add_inlined_row(const Summer *summer, uint32_t call, const Copy *ins
   return depth < count ? add_row(summer, frames, depth + 1, "inlined") : NULL;
 }
 
+static uint64_t name_key(const Profile *profile, FrameId frame) {
+  const char *name = frame_names(profile, frame)->name;
+  return hash_bytes(name, strlen(name));
+}
+
+// For callers: a function is one with the calls of its name that may have rows.
+static void group_by_name(const Profile *profile, const Copy **found, uint32_t *groups) {
+  Map firsts = {0};
+  for (uint32_t call = 0; call < profile->inlines.count; call++) {
+    if (!found[call]) continue;
+    uint64_t key = name_key(profile, frame_of_inline(profile, call));
+    if (!map_get(&firsts, key)) map_put(&firsts, key, profile->functions.count + call);
+    groups[profile->functions.count + call] = (uint32_t)map_get(&firsts, key);
+  }
+  for (uint32_t i = 0; i < profile->functions.count; i++) {
+    uint64_t first = profile->functions.items[i].line_count ? map_get(&firsts, name_key(profile, i)) : 0;
+    if (first) groups[i] = (uint32_t)first;
+  }
+  map_free(&firsts);
+}
+
+// For callees: a template may well be further out on the path too, so only a function inlined into itself is joined.
+static void group_recursion(const Profile *profile, const Copy **found, uint32_t *groups) {
+  for (uint32_t call = 0; call < profile->inlines.count; call++) {
+    if (!found[call]) continue;
+    uint32_t outer = profile->inlines.items[call].caller, holder = frame_of_code(profile, found[call]->function);
+    if (name_key(profile, frame_of_inline(profile, call)) ==
+        name_key(profile, outer == PROFILE_NONE ? holder : frame_of_inline(profile, outer)))
+      groups[profile->functions.count + call] =
+          groups[outer == PROFILE_NONE ? holder : profile->functions.count + outer];
+  }
+}
+
+// Also marks the calls that were made inside an inlined copy of their callee, whose costs are in these rows.
 static void add_inlined_calls(Summer *summer, const Copy **found) {
   Query *query = &summer->query;
   const Profile *profile = query->profile;
-  SourceFunctions sources = source_functions_find(&query->copies);
-  InlinedCallCosts costs[MAX_SHOWN_METRICS];
+  size_t count = profile->functions.count + profile->inlines.count;
+  uint32_t *groups = memory_resize(NULL, count, sizeof *groups);
+  for (uint32_t i = 0; i < count; i++) groups[i] = i;
+  (summer->of_callers ? group_by_name : group_recursion)(profile, found, groups);
+  bool *holders = memory_zeroed(profile->functions.count, sizeof *holders);
+  for (size_t call = 0; call < profile->inlines.count; call++)
+    if (found[call]) holders[frame_of_code(profile, found[call]->function)] = true;
+  for (uint32_t i = 0; i < profile->functions.count; i++) holders[i] = holders[frame_of_code(profile, i)];
+  InlinedCallCosts costs[MAX_SHOWN_METRICS] = {0};
   for (size_t i = 0; i < query->shown; i++)
     costs[i] = inlined_call_costs(query, &query->metrics.items[i], query->on_paths[i].inclusive,
-                                  (Grouping){sources.firsts, sources.count});
+                                  (Grouping){groups, count}, holders);
   for (uint32_t call = 0; call < profile->inlines.count; call++) {
     bool has_cost = false;
     for (size_t i = 0; found[call] && i < query->shown; i++) has_cost |= costs[i].inclusive[call] != 0;
@@ -158,12 +199,14 @@ static void add_inlined_calls(Summer *summer, const Copy **found) {
     for (size_t i = 0; row && i < query->shown; i++) {
       cost_columns_set(&summer->columns, row, i, costs[i].own[call]);
       cost_columns_set_inclusive(&summer->columns, row, i, costs[i].inclusive[call]);
-      if (costs[i].is_estimate[sources.firsts[profile->functions.count + call]])
+      if (costs[i].is_estimate[groups[profile->functions.count + call]])
         inlined_note_sharing(query, &query->metrics.items[i]);
     }
   }
+  VECTOR_EACH(node, &costs->nested) query->selection.paths.nodes.items[*node].is_nested |= summer->of_callers;
   for (size_t i = 0; i < query->shown; i++) inlined_call_costs_free(&costs[i]);
-  source_functions_free(&sources);
+  free(groups);
+  free(holders);
 }
 
 // A function and its inlined copies have one name.
@@ -185,8 +228,8 @@ static void add_rows(Summer *summer, const char *pattern) {
   bool *functions =
       memcpy(memory_zeroed(profile->functions.count, sizeof(bool)), summer->chosen, profile->functions.count);
   const Copy **found = find_inlined_calls(summer, functions);
-  add_calls(summer, functions);
   if (found) add_inlined_calls(summer, found);
+  add_calls(summer, functions);
   free(found);
   free(functions);
   table_sort(summer->table, CALLS);

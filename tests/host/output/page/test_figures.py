@@ -135,6 +135,18 @@ def test_source_and_disassembly_have_counts_and_coverage(browser, shop):
     assert "0.0% of its code ran" in browser.text(".summary")
 
 
+def test_a_line_shows_inlined_code_apart(browser, census, build, tmp_path):
+    (tmp_path / "laps.h").write_text("""static inline __attribute__((always_inline)) void laps(void) {
+        __asm__ volatile("mov $400, %%ecx; 1: dec %%ecx; jnz 1b" ::: "rcx", "cc"); }""")
+    census.record(build('#include "laps.h"\nint main(void) {\n  laps();\n  return 0;\n}', "-O1", "-I", tmp_path))
+    census.run("html", "-o", "page.html")
+    browser.open(census.folder / "page.html", view="source", fn="main")
+    drawn = browser.each(".lines .inlined-cost:not(:empty)", "[e.previousSibling.textContent, e.textContent]")
+    assert drawn == [["0", "801"]]
+    frames = browser.open(census.folder / "page.html", view="flame").each(".node.inlined", "[e.ariaLabel, e.dataset.total]")
+    assert ["laps", "801"] in frames
+
+
 def test_a_line_has_the_cost_of_its_calls(browser, shop):
     browser.open(shop.page, view="source", fn="serve")
     drawn = browser.each(".lines .called:not(:empty)", "[Number(e.parentNode.dataset.line), e.textContent]")
