@@ -287,7 +287,7 @@ static uint64_t *sum_outermost(const Paths *paths, const uint64_t *below, Groupi
 // Where paths are shortened, a group still holds as many instructions as each of its functions that has frames.
 static void raise_to_members(Query *query, Grouping grouping, uint64_t *sums) {
   Costs members = query_by_function(query, instructions_metric, (Grouping){0}, true);
-  for (uint32_t i = 0; i < query->profile->functions.count; i++)
+  for (uint32_t i = 0; members.inclusive && i < query->profile->functions.count; i++)
     if (query->profile->functions.items[i].parent == PROFILE_NONE)
       sums[group_of(grouping, i)] = MAX(sums[group_of(grouping, i)], members.inclusive[i]);
   query_costs_free(&members);

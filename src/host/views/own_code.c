@@ -11,6 +11,7 @@
 typedef struct {
   Frame place;
   uint32_t holder;  // the function whose code is there
+  bool is_chosen;
   uint64_t costs[MAX_SHOWN_METRICS];
 } Account;
 
@@ -30,6 +31,7 @@ typedef struct {
   const Profile *profile;
   const Paths *paths;
   bool by_line;
+  const Selection *selection;
   const Ownership *ownership;
   Decoder *decoder;
   Trie keys;                 // by frame, then file and line
@@ -41,15 +43,17 @@ typedef struct {
   bool pays_for_stubs;       // their code is in it
 } Accountant;
 
-static uint32_t account_at(Accountant *books, Frame place, uint32_t holder) {
-  uint32_t key = trie_child(&books->keys, 0, place.id);
+// `line` may be NULL.
+static uint32_t account_at(Accountant *books, Frame place, uint32_t holder, const ProfileLine *line) {
+  bool is_chosen = selection_has_call(books->selection, holder, line ? line->inlined : PROFILE_NONE);
+  uint32_t key = trie_child(&books->keys, 0, 2 * place.id + is_chosen);
   if (books->by_line) key = trie_child(&books->keys, trie_child(&books->keys, key, place.file), place.line);
-  while (books->accounts.count <= key) VECTOR_PUSH(&books->accounts, (Account){place, .holder = holder});
+  while (books->accounts.count <= key) VECTOR_PUSH(&books->accounts, (Account){place, holder, .is_chosen = is_chosen});
   return key;
 }
 
 static uint32_t account_of_function(Accountant *books, uint32_t function) {
-  return account_at(books, frame_at_entry(books->profile, function), function);
+  return account_at(books, frame_at_entry(books->profile, function), function, NULL);
 }
 
 static void charge(Accountant *books, uint32_t account, uint64_t cost) {
@@ -65,7 +69,7 @@ static void charge_line(void *context, const LineCost *part) {
   // Past the tree's limits, a function's cost is in its caller's frame, and is charged there.
   uint64_t cost = MIN(part->values[0], books->budgets[holder].rest);
   books->budgets[holder].rest -= cost;
-  charge(books, account_at(books, place, holder), cost);
+  charge(books, account_at(books, place, holder, part->line), cost);
 }
 
 static void charge_own_lines(Accountant *books, Query *query, const Metric *metric) {
@@ -100,7 +104,7 @@ static void study_sites(Accountant *books) {
     const ProfileLine *line = profile_line_at(profile, &profile->functions.items[edge->caller], edge->site);
     Frame place;
     if (ownership_place(books->ownership, edge->caller, line, &place))
-      books->sites[i] = (Site){account_at(books, place, edge->caller), goes_through_stub(books, edge)};
+      books->sites[i] = (Site){account_at(books, place, edge->caller, line), goes_through_stub(books, edge)};
   }
 }
 
@@ -164,13 +168,9 @@ static void add_metric(Accountant *books, Query *query, const Metric *metric) {
 
 static Accountant keep_books(Query *query, bool by_line) {
   const Paths *paths = query_paths(query);
-  Accountant books = {query->profile,
-                      paths,
-                      by_line,
-                      query_ownership(query),
-                      decoder_new(),
-                      trie_new(0),
-                      .sites = memory_zeroed(paths->edges.count, sizeof(Site))};
+  Accountant books = {
+      query->profile,         paths,         by_line,     &query->selection,
+      query_ownership(query), decoder_new(), trie_new(0), .sites = memory_zeroed(paths->edges.count, sizeof(Site))};
   VECTOR_PUSH(&books.accounts, (Account){.holder = PROFILE_NONE});
   study_sites(&books);
   for (; books.metric < query->shown; books.metric++) add_metric(&books, query, &query->metrics.items[books.metric]);
@@ -185,8 +185,7 @@ static const char nobody[] = OUTSIDE_OWN_CODE;
 // False if the account is empty or filtered out.
 static bool is_shown(const Account *account, const Report *report) {
   const Filter *filter = &report->options->filter;
-  bool is_chosen = account->holder == PROFILE_NONE ? !filter->focus_count && !filter->main_only
-                                                   : report->query.selection.functions[account->holder];
+  bool is_chosen = account->holder == PROFILE_NONE ? !filter->focus_count && !filter->main_only : account->is_chosen;
   for (size_t i = 0; is_chosen && i < report->query.shown; i++)
     if (account->costs[i]) return true;
   return false;

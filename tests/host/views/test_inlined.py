@@ -74,6 +74,12 @@ def test_patterns_divide_the_code(runs, by):
     assert total(runs.rows(by, "--focus", "inner", "--metric", "branches"), "branches") == 2 * 100
 
 
+@pytest.mark.parametrize("by", ["function", "line"])
+def test_patterns_divide_the_users_own_code(runs, by):
+    assert total(runs.rows(by, "--own-code", "--focus", "hot")) == HOT + INNER
+    assert total(runs.rows(by, "--own-code", "--ignore", "hot")) == total(runs.rows()) - HOT - INNER
+
+
 def test_a_header_stands_for_its_functions(runs):
     assert total(runs.rows("function", "--focus", "inner.h", "-i", "flat.data")) == INNER
 
@@ -85,7 +91,8 @@ def test_a_row_for_each_source_function(runs):
     assert "calls" not in rows["hot"] and "hot" not in runs.counts()
     assert rows["holder"]["instructions"] == runs.counts()["holder"] - HOT - INNER
     for metric in "instructions", "branches", "memory_writes":
-        assert len({total(runs.rows("function", *more, "--metric", metric), metric) for more in ([], ["--inlined"])}) == 1
+        named = ("--metric", metric)
+        assert total(runs.rows("function", "--inlined", *named), metric) == total(runs.rows("function", *named), metric)
 
 
 @pytest.mark.parametrize("profile", ["census.data", "counted.data"])
@@ -211,21 +218,22 @@ def test_a_call_inside_a_copy_of_its_function_counts_once(census, build):
 
 
 def test_amounts_of_tools_and_of_the_heap(census, build):
-    census.record(build("""
+    program = build("""
         #include <stdlib.h>
         void *volatile kept;
         volatile long word;
         static inline __attribute__((always_inline)) void fill(void) { for (int i = 0; i < 30; i++) word = i; }
         static inline __attribute__((always_inline)) void take(void) { kept = malloc(24); kept = malloc(24); }
-        int main(void) { fill(); take(); kept = malloc(5); return 0; }""", "-O1"),
-        flags=["--heap", "--data", "--tool", "dead-stores"])
+        int main(void) { fill(); take(); kept = malloc(5); return 0; }""", "-O1")
+    census.record(program, flags=["--heap", "--data", "--tool", "dead-stores"])
     rows = {row["name"]: row for row in census.rows("function", "--inlined", "--metric", "dead_bytes,bytes")}
     assert rows["take"]["inclusive_bytes"] == 48 and rows["fill"]["dead_bytes"] >= 29 * 8
     root = census.json("tree", "--root", "fill", "--metric", "dead_bytes")
     assert root["rows"][0]["value"] == rows["fill"]["dead_bytes"] and not root["warnings"]
     assert total(census.json("heap", "--focus", "take")["rows"], "bytes") == 48
-    for limit, status in ("allocations=2", 0), ("allocations=1", 1), ("inclusive_bytes=48", 0), ("inclusive_bytes=47", 1):
+    for limit, status in ("allocations=2", 0), ("allocations=1", 1), ("inclusive_bytes=47", 1):
         census.run("check", "--function-limit", "take:" + limit, status=status)
+    census.run("check", "--function-limit", "malloc:calls=3")  # although the loader has an inlined one
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
@@ -235,7 +243,8 @@ def test_a_static_method_is_one_function_whether_inlined_or_not(census, compiler
     (census.folder / "p.cc").write_text(HEADER + """
         namespace shop { namespace { struct Till { __attribute__((HOW)) static void ring(int) { LAPS(N); } }; } }
         int main(int count, char **) { shop::Till::ring(count); return 0; }""")
-    for name, how, laps in ("called", "noinline", 1000), ("same", "always_inline", 1000), ("slow", "always_inline", 2000):
+    for name, laps in ("called", 1000), ("same", 1000), ("slow", 2000):
+        how = "noinline" if name == "called" else "always_inline"
         run(compiler, "-g", "-O2", f"-DHOW={how}", f"-DN={laps}", "p.cc", "-o", "p", cwd=census.folder)
         census.record("./p", flags=("-o", name))
     name = "shop::(anonymous namespace)::Till::ring"

@@ -20,6 +20,7 @@ typedef enum {
   BY_NAME,
   BY_ORDER,       // the first namesake with the first, and so on
   BY_SHORT_NAME,  // the debug data may not have the parameters of a function that was inlined
+  BY_BARE_NAME,   // nor its scopes
   BY_BEING_LEFT,  // the only function without a symbol that is still single
   BY_PROGRAM,     // a program that was renamed
   ROUND_COUNT
@@ -31,14 +32,22 @@ static const char *path_tail(const char *path, size_t folders) {
   return start;
 }
 
+static const char *without_scopes(const char *name) {
+  const char *colon = memrchr(name, ':', strcspn(name, "<"));
+  return colon ? colon + 1 : name;
+}
+
 // 0 if the item sits this round out.
 static uint64_t key_of(const CostItem *item, uint64_t module, Round round) {
   const uint64_t shape[] = {module, item->unnamed_size, round == BY_SIZE ? 0 : item->instructions};
   if (round == BY_SIZE_AND_COST || round == BY_SIZE) return item->unnamed_size ? hash_bytes(shape, sizeof shape) : 0;
   if (round == BY_BEING_LEFT) return item->unnamed_size && cost_item_ran(item) ? module : 0;
   if (round == BY_PROGRAM) return item->is_program && !module;
-  if (round == BY_SHORT_NAME)
-    return identity_key(identity_key(module, item->name), item->file ? path_tail(item->file, 0) : NULL);
+  if (round == BY_SHORT_NAME || round == BY_BARE_NAME)
+    return item->file
+               ? identity_key(identity_key(module, round == BY_BARE_NAME ? without_scopes(item->name) : item->name),
+                              path_tail(item->file, 0))
+               : 0;
   if (round >= BY_NAME) return identity_key(module, item->full_name);
   if (round != BY_PATH && !item->file) return 0;
   uint64_t key = identity_key(module, item->full_name) + item->unnamed_size;
@@ -78,7 +87,8 @@ static void match_round(Matcher *matcher, Round round) {
     uint64_t partner = slot->value && slot->value != AMBIGUOUS ? map_get(&new, slot->key) : 0;
     if (!partner || partner == AMBIGUOUS) continue;
     RunCosts *const *runs = matcher->comparison->runs;
-    if (round == BY_SHORT_NAME && !runs[SIDE_OLD]->items[matcher->level].items[slot->value - 1].is_only_inlined &&
+    if ((round == BY_SHORT_NAME || round == BY_BARE_NAME) &&
+        !runs[SIDE_OLD]->items[matcher->level].items[slot->value - 1].is_only_inlined &&
         !runs[SIDE_NEW]->items[matcher->level].items[partner - 1].is_only_inlined)
       continue;
     matcher->partners[SIDE_OLD][slot->value - 1] = (uint32_t)partner;

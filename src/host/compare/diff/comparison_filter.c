@@ -6,18 +6,30 @@
 #include "base/suggest.h"
 #include "compare/diff/comparison.h"
 
+static bool has_baseline(const Comparison *comparison) {
+  for (Side side = 0; side < SIDE_COUNT; side++)
+    if (!comparison->runs[side]->profile && costs_run(comparison->runs[side])) return true;
+  return false;
+}
+
 // A whole name beats a whole place, which beats a part of a name, which beats a part of a place.
-static unsigned strength(const Pattern *pattern, const RunCosts *run, const CostItem *item, CostLevel level) {
+enum { PART_OF_PLACE = 1, PART_OF_NAME, WHOLE_PLACE, FOREIGN_NAME, WHOLE_NAME };
+
+static unsigned strength(const Pattern *pattern, const Comparison *comparison, Side side, const CostItem *item,
+                         CostLevel level) {
+  const RunCosts *run = comparison->runs[side];
   if (!item || (item->is_only_inlined && !item->is_inlined)) return 0;
   const char *names[] = {item->name, item->full_name, item->symbol};
   unsigned name =
       pattern_is_among(pattern, item->aliases) ? PATTERN_LITERAL : pattern_match_any(pattern, names, COUNT_OF(names));
-  if (level != LEVEL_FUNCTION) return 2 * name;
-  if (item->is_only_inlined && item->is_system) return name == PATTERN_LITERAL ? 2 * name : 0;  // no baseline has it
+  unsigned by_name = name == PATTERN_LITERAL ? WHOLE_NAME : name ? PART_OF_NAME : 0;
+  if (level != LEVEL_FUNCTION) return by_name;
+  if (cost_item_is_foreign_inline(item) && name == PATTERN_LITERAL) return FOREIGN_NAME;
+  if (cost_item_is_foreign_inline(item) && (item->is_system || has_baseline(comparison))) return 0;
   const char *places[] = {run->items[LEVEL_MODULE].items[item->module].name, item->file,
                           item->file ? basename(item->file) : NULL};
   unsigned place = pattern_match_any(pattern, places, COUNT_OF(places));
-  return place > name ? 2 * place - 1 : 2 * name;
+  return MAX(by_name, place == PATTERN_LITERAL ? WHOLE_PLACE : place ? PART_OF_PLACE : 0U);
 }
 
 static void explain_no_match(const CostPairs *pairs, CostLevel level, const char *text, Error *err) {
@@ -35,12 +47,12 @@ static bool *match_pattern(const Comparison *comparison, CostLevel level, const 
   uint8_t *strengths = memory_zeroed(pairs->count, 1), best = 0;
   for (size_t i = 0; i < pairs->count; i++) {
     for (Side side = 0; side < SIDE_COUNT; side++) {
-      uint8_t found = (uint8_t)strength(pattern, comparison->runs[side], pairs->items[i].of[side], level);
+      uint8_t found = (uint8_t)strength(pattern, comparison, side, pairs->items[i].of[side], level);
       strengths[i] = MAX(strengths[i], found);
     }
     best = MAX(best, strengths[i]);
   }
-  *is_by_name = best % 2 == 0;
+  *is_by_name = best != PART_OF_PLACE && best != WHOLE_PLACE;
   bool *matches = best ? memory_zeroed(pairs->count, sizeof *matches) : NULL;
   for (size_t i = 0; matches && i < pairs->count; i++) matches[i] = strengths[i] == best;
   if (!matches) explain_no_match(pairs, level, pattern_text(pattern), err);
@@ -62,12 +74,6 @@ static void set_apart(Comparison *comparison, const CostPair *pair) {
     CostItem *item = &comparison->runs[side]->items[LEVEL_FUNCTION].items[pair->of[side]->index];
     comparison->runs[side]->has_apart = item->is_apart = item->has_run = true;
   }
-}
-
-static bool has_baseline(const Comparison *comparison) {
-  for (Side side = 0; side < SIDE_COUNT; side++)
-    if (!comparison->runs[side]->profile && costs_run(comparison->runs[side])) return true;
-  return false;
 }
 
 // All that was inlined in a module is in its functions already.

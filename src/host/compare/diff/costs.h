@@ -55,6 +55,12 @@ static inline uint64_t cost_with_copies(const CostColumn *column, const CostItem
   return has_copies ? column->with_copies.items[item->index] : cost_of(column, item);
 }
 
+// The system's libraries and headers have very many such functions, and few limits are about them. So no baseline lists
+// them, and a pattern prefers any other function of the name.
+static inline bool cost_item_is_foreign_inline(const CostItem *item) {
+  return item->is_only_inlined && (item->is_system || (item->file && source_is_system(item->file)));
+}
+
 // The function that an inlined call is of, in a run that knows them.
 static inline uint32_t costs_item_of_call(const RunCosts *costs, uint32_t call) {
   return costs->item_of[LEVEL_FUNCTION][costs->profile->functions.count + call];

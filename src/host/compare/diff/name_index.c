@@ -10,6 +10,7 @@ static void add_name(NameIndex *index, uint32_t pair, const char *name, size_t l
 }
 
 static void add_item(NameIndex *index, uint32_t pair, const CostItem *item) {
+  if (item->is_only_inlined && (!item->is_inlined || cost_item_is_foreign_inline(item))) return;
   const char *names[] = {item->name, item->full_name, item->symbol};
   for (size_t i = 0; i < COUNT_OF(names); i++)
     if (names[i]) add_name(index, pair, names[i], strlen(names[i]));
@@ -25,8 +26,7 @@ bool *name_index_match(NameIndex *index, const Comparison *comparison, const cha
   bool is_filled = index->links.count;
   for (uint32_t i = 0; !is_filled && i < pairs->count; i++)
     for (Side side = 0; side < SIDE_COUNT; side++)
-      if (pairs->items[i].of[side] && pairs->items[i].of[side]->is_inlined >= pairs->items[i].of[side]->is_only_inlined)
-        add_item(index, i, pairs->items[i].of[side]);
+      if (pairs->items[i].of[side]) add_item(index, i, pairs->items[i].of[side]);
   uint64_t link = map_get(&index->last, hash_bytes(text, strlen(text)));
   bool *matches = link ? memory_zeroed(pairs->count, sizeof *matches) : NULL;
   for (; link && link <= index->links.count; link = index->links.items[link - 1].before)

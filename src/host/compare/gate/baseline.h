@@ -13,11 +13,6 @@ typedef enum { DETAIL_LINE, DETAIL_FUNCTION, DETAIL_MODULE, DETAIL_RUN, DETAIL_C
 // NULL for DETAIL_COUNT.
 const char *baseline_detail_name(unsigned detail);
 
-// The system's libraries inline very many functions, and few limits are about those.
-static inline bool baseline_lists_copies(const CostItem *function) {
-  return function->is_inlined && (!function->is_system || function->has_run);
-}
-
 // Writes the metrics of a --metric list, with instructions; or without one, all that were seen whole and that repeat.
 // Source files under `folder` get relative paths. Fails if the run lacks one that is named.
 bool baseline_write(RunCosts *costs, const char *metrics, BaselineDetail detail, const char *folder, Text *text,

@@ -89,7 +89,7 @@ static bool read_inlined(Reader *reader, const Statement *statement, Error *err)
   const CostItems *functions = &reader->costs->items[LEVEL_FUNCTION];
   if (!functions->count) return error_set(err, "inlined comes before any function");
   CostItem *function = &functions->items[functions->count - 1];
-  function->is_only_inlined = !function->has_run;
+  function->is_only_inlined = !function->has_run && !function->is_system;
   reader->is_of_copies = function->is_inlined = true;
   bool done = read_settings(reader, statement, function, err);
   reader->is_of_copies = false;

@@ -99,6 +99,10 @@ static void add_lines(const Writer *writer, const CostItem *function) {
   }
 }
 
+static bool lists_copies(const CostItem *function) {
+  return function->is_inlined && !cost_item_is_foreign_inline(function);
+}
+
 static void add_function(const Writer *writer, const CostItem *function) {
   add_words(writer->text, "    function", &function->full_name, 1);
   if (function->unnamed_size) text_add_format(writer->text, " size=%u", function->unnamed_size);
@@ -106,7 +110,7 @@ static void add_function(const Writer *writer, const CostItem *function) {
   if (writer->first_lines && function->line && !function->is_system)
     text_add_format(writer->text, " line=%u", function->line);
   end_with_values(writer, function);
-  if (baseline_lists_copies(function)) {
+  if (lists_copies(function)) {
     text_add(writer->text, "      inlined");
     add_values(writer, function, cost_with_copies);
     text_add(writer->text, "\n");
@@ -146,7 +150,7 @@ static void add_module(const Writer *writer, const CostItem *module, Listed *fun
 static void list_functions(const RunCosts *costs, Listed *by_module) {
   Map ran = {0};
   VECTOR_EACH(function, &costs->items[LEVEL_FUNCTION]) {
-    if (cost_item_ran(function) || baseline_lists_copies(function))
+    if (cost_item_ran(function) || lists_copies(function))
       map_put(&ran, identity_key(function->module, function->full_name), 1);
   }
   VECTOR_EACH(function, &costs->items[LEVEL_FUNCTION]) {

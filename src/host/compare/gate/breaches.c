@@ -28,6 +28,7 @@ static uint64_t least_change(const Judge *judge, const Breach *breach) {
 }
 
 static void judge_pair(const Judge *judge, const Limit *limit, Cost cost, const CostPair *pair) {
+  cost.with_copies = limit_covers_copies(judge->comparison, limit, pair);
   Breach breach = {limit, pair, cost, 0};
   if (limit_is_on_growth(limit)) {
     const Fit *allowed = limit->bound == BOUND_MODEL ? &limit->model : &pair->of[SIDE_OLD]->fit;
@@ -60,7 +61,6 @@ static bool check_whole(const Limit *limit, Cost cost, const CostPair *pair, Err
 static bool judge_limit(const Judge *judge, const Limit *limit, Error *err) {
   const CostPairs *pairs = &judge->comparison->pairs[limit->level];
   Cost cost = comparison_cost(judge->comparison, limit->cost);
-  cost.with_copies = limit->level == LEVEL_FUNCTION && limit->pattern;
   const Limit *first = judge->limits->all.items;
   bool *is_excepted = memory_zeroed(pairs->count, sizeof *is_excepted);
   VECTOR_EACH(other, &judge->limits->all) {

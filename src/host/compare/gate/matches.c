@@ -5,7 +5,6 @@
 #include <sys/param.h>
 
 #include "compare/diff/diff.h"
-#include "compare/gate/baseline.h"
 
 // A limit on the growth of every function leaves out poor fits, and the system's functions that cost little.
 static const double LEAST_R2 = 0.9;
@@ -61,7 +60,14 @@ static bool may_be_unrun(const MatchFinder *finder, const Limit *limit) {
 
 static bool ran_anywhere(const CostItem *item) { return item && (item->has_run || item->is_inlined); }
 
-// A limit that names a function is also on its inlined copies.
+// A system library's function is judged by its calls alone where nothing else can be, since users cannot rebuild it.
+bool limit_covers_copies(const Comparison *comparison, const Limit *limit, const CostPair *pair) {
+  if (limit->level != LEVEL_FUNCTION || !limit->pattern) return false;
+  if (!pair_item(pair)->is_system || !cost_item_ran(pair_item(pair))) return true;
+  const Metric *metric = &costs_find(comparison->runs[SIDE_NEW], limit->cost)->metric;
+  return metric->site != SITE_CALL && (!needs_old(limit) || comparison->runs[SIDE_OLD]->knows_inlined);
+}
+
 static bool check_inlined(const MatchFinder *finder, const Limit *limit, const CostPair *pair, Error *err) {
   const Comparison *comparison = finder->comparison;
   Cost cost = comparison_cost(comparison, limit->cost);
@@ -71,8 +77,8 @@ static bool check_inlined(const MatchFinder *finder, const Limit *limit, const C
   if (needs_old(limit) && !comparison->runs[SIDE_OLD]->knows_inlined)
     return error_set(err, "%s was inlined, and the baseline is too old to have the cost of that; write it again", name);
   if (needs_old(limit) && !comparison->runs[SIDE_OLD]->profile && !pair->of[SIDE_OLD] &&
-      !baseline_lists_copies(pair_item(pair)))
-    return error_set(err, "%s was inlined in a library of the system's, so no baseline has it; compare with a profile",
+      cost_item_is_foreign_inline(pair_item(pair)))
+    return error_set(err, "%s is a library's and was only inlined, so no baseline has it; compare with a profile",
                      name);
   if (profile && profile_is_probed(profile))
     return error_set(err, "%s was inlined, where probes cannot see it; limit its callers", name);
@@ -98,7 +104,9 @@ static bool check_named(MatchFinder *finder, const Limit *limit, const LimitMatc
     exists |= pair->of[SIDE_NEW] != NULL;
     ran |= ran_anywhere(pair->of[SIDE_NEW]);
     ran_before |= ran_anywhere(pair->of[SIDE_OLD]);
-    if (pair_is_inlined(pair) && !check_inlined(finder, limit, pair, err)) return false;
+    if (pair_is_inlined(pair) && limit_covers_copies(finder->comparison, limit, pair) &&
+        !check_inlined(finder, limit, pair, err))
+      return false;
   }
   if (!found->count) return error_set(err, "'%s' matches only what the filters leave out", limit->pattern);
   if (ran || (limit->bound == BOUND_FALL && ran_before) || (exists && may_be_unrun(finder, limit))) return true;
@@ -112,7 +120,7 @@ static void note_partial_match(const MatchFinder *finder, const Limit *limit, co
   const CostPair *pairs = finder->comparison->pairs[LEVEL_FUNCTION].items;
   size_t first = 0;
   while (!matches[first]) first++;
-  if (!strpbrk(limit->pattern, ".[]()*+?{}|^$\\"))
+  if (strcmp(pair_item(&pairs[first])->name, limit->pattern) != 0 && !strpbrk(limit->pattern, ".[]()*+?{}|^$\\"))
     table_note(finder->notes, "%s: no function is named '%s', so it stands for those that it matches, such as %s",
                limit->origin, limit->pattern, pair_item(&pairs[first])->name);
 }

@@ -16,4 +16,6 @@ typedef struct {
 // Fails if the limit cannot be judged: it matches nothing, or its metric was not measured. Free the matches either
 // way.
 bool matches_find(MatchFinder *finder, const Limit *limit, LimitMatches *matches, Error *err);
+// Whether the limit is on the inlined copies of what it matched too.
+bool limit_covers_copies(const Comparison *comparison, const Limit *limit, const CostPair *pair);
 void match_finder_free(MatchFinder *finder);

@@ -143,8 +143,8 @@ def test_a_line_shows_inlined_code_apart(browser, census, build, tmp_path):
     browser.open(census.folder / "page.html", view="source", fn="main")
     drawn = browser.each(".lines .inlined-cost:not(:empty)", "[e.previousSibling.textContent, e.textContent]")
     assert drawn == [["0", "801"]]
-    frames = browser.open(census.folder / "page.html", view="flame").each(".node.inlined", "[e.ariaLabel, e.dataset.total]")
-    assert ["laps", "801"] in frames
+    browser.open(census.folder / "page.html", view="flame")
+    assert ["laps", "801"] in browser.each(".node.inlined", "[e.ariaLabel, e.dataset.total]")
 
 
 def test_a_line_has_the_cost_of_its_calls(browser, shop):
