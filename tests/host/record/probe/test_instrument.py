@@ -55,7 +55,7 @@ def test_commands_that_also_take_baselines_can_be_the_first_reader(census, rewri
     assert (census.folder / "census.html").exists()
     census.native(rewritten)
     census.native(rewritten)
-    assert "no instruction counts" in census.run("diff", "census.data.old", "census.data", status=2).stderr
+    assert "main" in [row["name"] for row in census.json("diff", "census.data.old", "census.data")["rows"]]
 
 
 def test_a_static_program_makes_no_extra_call_to_report_its_status(census, build):
