@@ -5,6 +5,7 @@
 
 #define REGISTER(number) gs:[THREAD_REGISTERS + 8 * number]
 #define ALL_BUT_PKRU 0xfffffdff
+#define OVERFLOW_IN_SECOND_BYTE 8
 #define TRAP_DIRECTION_AND_ALIGNMENT 0x40500
 
   .intel_syntax noprefix
@@ -147,6 +148,18 @@ function switch_callout
   mov rsp, rbx
   each_register_but_rsp load
   mov dword ptr gs:[THREAD_IN_CALLOUT], 0
+public switch_callout_ending
+  test dword ptr [rsp], TRAP_DIRECTION_AND_ALIGNMENT
+  jnz 1f
+  movzx eax, byte ptr [rsp + 1]  // popfq would take as long as all the rest
+  and al, OVERFLOW_IN_SECOND_BYTE
+  add al, 0x80 - OVERFLOW_IN_SECOND_BYTE
+  mov ah, [rsp]
+  sahf
+  pop rax
+  mov rax, REGISTER(0)
+  jmp switch_callout_return
+1:
   popfq
 public switch_callout_return
   ret

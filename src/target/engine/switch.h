@@ -15,9 +15,9 @@ extern const char switch_leave[];
 // at switch_enter_abort.
 extern const char switch_enter_check[], switch_enter_end[], switch_enter_abort[];
 
-// What emit_callout calls. Its first instruction pushes the flags and its last but one pops them. In between, they are
-// at CALLOUT_FLAGS from Thread.engine_rsp.
-extern const char switch_callout[], switch_callout_return[];
+// What emit_callout calls. Its first instruction pushes the flags. Up to switch_callout_return they are at
+// CALLOUT_FLAGS from Thread.engine_rsp, but from switch_callout_ending on, a change to their trap flag may go unseen.
+extern const char switch_callout[], switch_callout_ending[], switch_callout_return[];
 enum { CALLOUT_FLAGS = -32 };
 
 // The rest of the context switch, for a callout: the vector state and FS.

@@ -321,3 +321,17 @@ def test_longjmp_out_of_a_cold_part_that_has_moved_its_stack(census, runs):
         int main(void) { for (int i = 0; i < 100; i++) attempt(); }"""
     for _ in runs(source, "-O2", "-fno-optimize-sibling-calls"):
         assert ending_in("spin", paths(census)) == {"main attempt spin": spun(3, 100)}
+
+
+@pytest.mark.parametrize("ending", ["ret $16", "pop %rcx; lea 16(%rsp), %rdx; mov %rdx, %rsp; push %rcx; ret"])
+def test_a_function_that_drops_its_arguments(census, runs, ending):
+    source = f"""
+        __asm__(".text; .type drop, @function; drop: {ending}; .size drop, .-drop;"
+                ".type pass, @function; pass: push %rdi; push %rdi; call drop; mov $3, %edi; call spin; ret;"
+                ".size pass, .-pass");
+        void pass(void);
+        int main(void) {{ for (int i = 0; i < 20000; i++) pass(); }}"""
+    for _ in runs(source):
+        found = paths(census)
+        assert ending_in("spin", found) == {"main pass spin": spun(3, 20000)}
+        assert found["main pass drop"] == (20000, 20000 * (1 + ending.count(";")))

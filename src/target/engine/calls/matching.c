@@ -5,8 +5,9 @@
 #include "engine/calls/switching.h"
 #include "engine/linux/user_memory.h"
 
-enum { FRAME_REACH = 8 << 10 };  // below a return address, for rsp to count as in the same frame
-enum { COMPARED_FRAMES = 16 };   // to tell that a stack has moved
+enum { FRAME_REACH = 8 << 10 };     // below a return address, for rsp to count as in the same frame
+enum { FEW_ARGUMENT_BYTES = 512 };  // less than any stack has
+enum { COMPARED_FRAMES = 16 };      // to tell that a stack has moved
 
 typedef enum { BY_CALL, BY_RETURN, BY_JUMP } Transfer;
 
@@ -54,6 +55,14 @@ static bool follow_copy(Thread *thread, size_t host, TargetAddress rsp, TargetAd
   return true;
 }
 
+// Whether a return that has loaded rsp only drops the arguments of the call at this depth, as those of JITs do.
+static bool drops_arguments(const ShadowStack *stack, size_t depth, TargetAddress rsp, TargetAddress code) {
+  NodeOffset node = stack->frames[depth].node;
+  while (node && site_is_jump(tree_node(stack->tree, node)->site)) node = tree_parent(stack->tree, node);
+  return rsp - stack->frames[depth].rsp <= FEW_ARGUMENT_BYTES ||
+         (node && site_returns_to(tree_node(stack->tree, node)->site, code));
+}
+
 // Finds the frame that runs on at `code` with this rsp.
 static void match(Thread *thread, TargetAddress rsp, TargetAddress code, Transfer transfer, bool stack_loaded) {
   PathState *state = path_state(thread);
@@ -74,7 +83,9 @@ static void match(Thread *thread, TargetAddress rsp, TargetAddress code, Transfe
     bool is_handler = stack->handlers.count && stack->handlers.items[stack->handlers.count - 1].depth == returning;
     if (transfer == BY_RETURN && stack->frames[returning].tells_return) WATCHERS_TELL(returned, thread, rsp - WORD);
     shadow_pop_to(thread, is_handler ? returning : returning - 1);  // sigreturn pops a handler's frame
-  } else if (within && (!stack_loaded || transfer == BY_JUMP)) {    // a new stack may lie within a frame
+  } else if (within && (!stack_loaded || transfer == BY_JUMP ||
+                        (transfer == BY_RETURN && drops_arguments(state->stack, within + 1, rsp,
+                                                                  code)))) {  // a new stack may lie within a frame
     shadow_pop_to(thread, within);
   } else if (stack_loaded && transfer != BY_CALL && state->top->rsp - rsp > FRAME_REACH) {
     if (transfer == BY_JUMP && frame_is_in_function(thread, state->stack, depth_of(state), code))
@@ -90,7 +101,7 @@ static SpotId site_of_diversion(const PathState *state, TargetAddress rsp, Targe
   if (state->real_top || top->rsp + WORD != rsp || frame_is_watched(top) || top->landing == cache.return_unpaired)
     return RAW_SITE_NONE;
   SpotId site = tree_node(state->tree, top->node)->site;
-  return site_is_call(site) && spot_of(site)->address + spot_of(site)->length != code ? site : RAW_SITE_NONE;
+  return site_is_call(site) && !site_returns_to(site, code) ? site : RAW_SITE_NONE;
 }
 
 void matching_return_missed(Thread *thread, uint32_t unused) {

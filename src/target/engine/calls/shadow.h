@@ -8,7 +8,7 @@
 #include "engine/calls/tree.h"
 #include "engine/calls/watchers.h"
 
-enum { WORD = 8 };
+enum { WORD = 8, KNOWN_FUNCTIONS = 32 };
 
 typedef struct {
   CacheAddress landing;
@@ -61,6 +61,11 @@ typedef struct {
   // After a load of rsp, `top` points at the second of these, so that the next call or return takes the slow way.
   Frame *real_top;
   Frame decoy[2];
+
+  struct KnownFunction {
+    TargetAddress code;
+    SpotId function;
+  } functions[KNOWN_FUNCTIONS];  // the latest answers, which spare the lock
 } PathState;
 
 static inline PathState *path_state(Thread *thread) { return (PathState *)thread->call_words; }

@@ -26,6 +26,9 @@ typedef struct {
 
 static inline const Spot *spot_of(SpotId id) { return (const Spot *)(heap_base + (uint64_t)id * 8); }
 static inline bool site_is_call(SpotId site) { return site >= RAW_FIRST_SPOT && spot_of(site)->kind == RAW_SPOT_CALL; }
+static inline bool site_returns_to(SpotId site, TargetAddress code) {
+  return site_is_call(site) && spot_of(site)->address + spot_of(site)->length == code;
+}
 // Whether a step from there stays in its frame, as a tail call does.
 static inline bool site_is_jump(SpotId site) {
   return site == RAW_SITE_NONE || (site >= RAW_FIRST_SPOT && spot_of(site)->kind != RAW_SPOT_CALL);

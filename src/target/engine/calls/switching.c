@@ -4,15 +4,21 @@
 #include "base/memory.h"
 #include "engine/cache/cache.h"
 
-enum { MAX_SUSPENDED = 1 << 20 };
+enum { MAX_SUSPENDED = 1 << 20, KEY_CLASSES = 1021 };
 
 static Map suspended;
+static uint32_t keys_in_class[KEY_CLASSES];  // read without the lock, which most loads of rsp then need not take
+
+static uint32_t *class_of(TargetAddress key) { return &keys_in_class[key / WORD % KEY_CLASSES]; }
 
 bool frame_is_in_function(Thread *thread, const ShadowStack *stack, size_t depth, TargetAddress code) {
-  callout_lock(thread);
-  bool same = tree_find_in_frame(stack->tree, stack->frames[depth].node, spot_of(spots_callee(code))->function);
-  callout_unlock(thread);
-  return same;
+  struct KnownFunction *known = &path_state(thread)->functions[(code ^ code >> 8) % KNOWN_FUNCTIONS];
+  if (known->code != code) {
+    callout_lock(thread);
+    *known = (struct KnownFunction){code, spot_of(spots_callee(code))->function};
+    callout_unlock(thread);
+  }
+  return tree_find_in_frame(stack->tree, stack->frames[depth].node, known->function);
 }
 
 bool frame_could_return_to(Thread *thread, const ShadowStack *stack, size_t depth, TargetAddress address) {
@@ -25,6 +31,7 @@ static void wait_under(ShadowStack *stack, size_t which, TargetAddress key) {
   if (abandoned == stack || (!abandoned && suspended.count >= MAX_SUSPENDED)) return;
   if (abandoned) abandoned->keys[abandoned->keys[0] != key] = 0;
   if (abandoned && !abandoned->keys[0] && !abandoned->keys[1]) stack_free(abandoned);
+  *class_of(key) += !abandoned;
   map_put(&suspended, stack->keys[which] = key, (uint64_t)stack);
 }
 
@@ -48,14 +55,16 @@ static void switch_to(Thread *thread, ShadowStack *next, TargetAddress resumptio
 }
 
 bool switching_resume(Thread *thread, TargetAddress rsp, TargetAddress code, TargetAddress resumption) {
-  if (!suspended.count) return false;
+  if (!__atomic_load_n(class_of(rsp), __ATOMIC_RELAXED)) return false;
   callout_lock(thread);
   ShadowStack *next = map_get_pointer(&suspended, rsp);
   // A host is often left for good, and then its memory and that of its callees is used again.
   if (next && next->keys[1] && !code) next = NULL;
   if (next && next->keys[1] == rsp && !frame_could_return_to(thread, next, next->host.depth, code)) next = NULL;
   for (size_t i = 0; next && i < COUNT_OF(next->keys); i++) {
-    if (next->keys[i]) map_remove(&suspended, next->keys[i]);
+    if (!next->keys[i]) continue;
+    map_remove(&suspended, next->keys[i]);
+    --*class_of(next->keys[i]);
     next->keys[i] = 0;
   }
   if (next) switch_to(thread, next, resumption);

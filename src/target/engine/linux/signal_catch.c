@@ -154,6 +154,7 @@ void signals_catch(int number, siginfo_t *info, void *data) {
     in_engine(registers, number, fault);
     greg_t *flags = flags_after_callout(thread, registers);
     if (flags) step_on(thread, context, flags);
+    if (within(registers[REG_RIP], switch_callout_ending, switch_callout_return)) registers[REG_EFL] |= FLAG_TRAP;
     return;
   }
   const Point *point = point_at(registers[REG_RIP]);

@@ -260,7 +260,8 @@ static void assemble_return(Assembler *a) {
   if (last.instruction->length > last.instruction->prefix_length + 1)
     memcpy(&popped, last.bytes + last.instruction->length - sizeof popped, sizeof popped);
   // A return just after a load of rsp has no call to pair with, and its stack may be read-only.
-  bool paired = !popped && !(block->count > 1 && instruction_switches_stack(block, block->count - 2));
+  bool paired =
+      popped % sizeof(uint64_t) == 0 && !(block->count > 1 && instruction_switches_stack(block, block->count - 2));
   if (paired && !run.follows_calls) emit_ring_index(e, SPARE);
   CacheAddress pop = e->at;
   if (run.follows_calls)
@@ -268,18 +269,18 @@ static void assemble_return(Assembler *a) {
   else
     emit_pop(e, TARGET);
   assembler_mark(a, pop, POINT_PROXY, 0);
-  if (run.follows_calls && paired) {
+  if (run.follows_calls && paired && !popped) {
     emit_branch(e, ALWAYS, cache.measured_return);
     return;
   }
+  if (run.follows_calls) calls_emit_return(e);
+  if (run.follows_calls && !paired) calls_emit_return_miss(e);
+  if (popped) emit_lea(e, RSP, at(RSP, popped));
   if (!paired) {
-    if (run.follows_calls) calls_emit_return(e);
-    if (run.follows_calls) calls_emit_return_miss(e);
-    if (popped) emit_lea(e, RSP, at(RSP, popped));
     emit_lookup(e);
     return;
   }
-  emit_load(e, SPARE, ring_slot(SPARE));
+  if (!run.follows_calls) emit_load(e, SPARE, ring_slot(SPARE));
   emit_push(e, SPARE);
   emit_return(e);
 }
