@@ -26,8 +26,8 @@ typedef struct {
   Export *export;
   const Profile *profile;
   gzFile file;
-  int failure;  // an errno
-  Packer field;
+  int failure;                           // an errno
+  Packer field, sample, location, line;  // each is empty between uses
   uint64_t string_count, location_count;
   uint64_t *file_strings;
   Map functions;  // ids, by frame and file: pprof has a line's file in its function
@@ -48,12 +48,16 @@ static void put_part(Packer *message, unsigned field, Packer *part) {
   part->count = 0;
 }
 
-// Writes a field of the profile itself, and frees the part.
-static void write_part(Writer *writer, unsigned field, Packer *part) {
+// Writes a field of the profile itself, and empties the part.
+static void write_field(Writer *writer, unsigned field, Packer *part) {
   put_part(&writer->field, field, part);
   if (!writer->failure && !gzwrite(writer->file, writer->field.items, (unsigned)writer->field.count))
     writer->failure = errno;
   writer->field.count = 0;
+}
+
+static void write_part(Writer *writer, unsigned field, Packer *part) {
+  write_field(writer, field, part);
   VECTOR_FREE(part);
 }
 
@@ -93,26 +97,23 @@ static uint64_t write_location(Writer *writer, const Frame *frames, size_t count
   const ProfileFunction *function = frame_function(writer->profile, frames[0].id);
   for (; is_cut && count && !writer->export->query.selection.rooted[frames->id]; count--) frames++;
   if (!count) return 0;
-  Packer location = {0}, line = {0};
-  put_number(&location, LOCATION_ID, ++writer->location_count);
-  if (function) put_number(&location, LOCATION_MAPPING, function->module + 1);
-  put_number(&location, LOCATION_ADDRESS, frames[0].address);
+  put_number(&writer->location, LOCATION_ID, ++writer->location_count);
+  if (function) put_number(&writer->location, LOCATION_MAPPING, function->module + 1);
+  put_number(&writer->location, LOCATION_ADDRESS, frames[0].address);
   while (count--) {
-    put_number(&line, LINE_FUNCTION, function_id(writer, &frames[count]));
-    put_number(&line, LINE_NUMBER, frames[count].line);
-    put_part(&location, LOCATION_LINE, &line);
+    put_number(&writer->line, LINE_FUNCTION, function_id(writer, &frames[count]));
+    put_number(&writer->line, LINE_NUMBER, frames[count].line);
+    put_part(&writer->location, LOCATION_LINE, &writer->line);
   }
-  VECTOR_FREE(&line);
-  write_part(writer, LOCATION, &location);
+  write_field(writer, LOCATION, &writer->location);
   return writer->location_count;
 }
 
 // Empties the stack, which has locations' ids, innermost first.
 static void write_sample(Writer *writer, Packer *stack, const uint64_t *values) {
-  Packer sample = {0};
-  put_part(&sample, SAMPLE_LOCATIONS, stack);
-  for (size_t i = 0; i < writer->export->query.shown; i++) put_number(&sample, SAMPLE_VALUES, values[i]);
-  write_part(writer, SAMPLE, &sample);
+  put_part(&writer->sample, SAMPLE_LOCATIONS, stack);
+  for (size_t i = 0; i < writer->export->query.shown; i++) put_number(&writer->sample, SAMPLE_VALUES, values[i]);
+  write_field(writer, SAMPLE, &writer->sample);
 }
 
 // A place in a node's frame: where an edge leaves it, or its entry for an edge without a site. `number` tells it from
@@ -281,6 +282,9 @@ bool export_pprof(Export *export, Error *err) {
   map_free(&writer.locations);
   map_free(&writer.copies);
   VECTOR_FREE(&writer.field);
+  VECTOR_FREE(&writer.sample);
+  VECTOR_FREE(&writer.location);
+  VECTOR_FREE(&writer.line);
   return !writer.failure || writer.failure == EPIPE ||
          error_set(err, "cannot write the export: %s", strerror(writer.failure));
 }

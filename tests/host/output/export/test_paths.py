@@ -64,6 +64,11 @@ def test_pprof_has_every_stack(sample):
     assert re.search(f"^{HUGE} .* {HUGE} .* huge$", top, re.MULTILINE)
 
 
+def test_pprof_can_start_at_an_inlined_function(sample):
+    _, stacks = readers.pprof(export(sample, "pprof", "--root", "wrap"))
+    assert by_names(stacks) == reported_stacks(sample, "--root", "wrap") and by_names(stacks)["wrap", "spin"] == 101
+
+
 def test_flamegraph_has_the_totals(sample):
     widths = readers.flamegraph(export(sample, "folded"))
     assert widths["all"] == sample.total and widths["huge"] == HUGE
