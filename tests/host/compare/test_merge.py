@@ -18,7 +18,8 @@ OF_THE_WHOLE = {"rank", "thread", "process", "parent", "region", "entries", "sha
 
 REPORTS = [["report", "--by", by] for by in ("function", "module", "line", "instruction", "loop", "syscall", "region",
                                              "thread", "process")]
-PATHS = [["report", "--by", "path"], ["report", "--own-code"], ["tree"]]
+# The shares of inlined frames round by the order of the paths, so the tree is compared by its calls.
+PATHS = [["report", "--by", "path"], ["report", "--own-code"], ["tree", "--metric", "calls"]]
 # Options to record with, then commands that show what they add.
 RECORDINGS = {
     "flat": (["--flat", "--predicates", "--param", "n=4"], REPORTS + [["mix"], ["coverage", "--by", "branch"]]),

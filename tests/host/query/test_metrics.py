@@ -106,7 +106,8 @@ def test_every_view_has_the_total(recorded, metric):
 def test_what_is_shared_out_says_so(recorded, metric):
     for view, shared in (["tree"], SHARED_AMONG_PATHS), (["report", "--by", "line"], SHARED_AMONG_LINES):
         warnings = recorded.json(*view, "--metric", metric)["warnings"]
-        warnings = [warning for warning in warnings if not warning.startswith("inlined code")]
+        if view == ["tree"]:  # an inlined frame has a share of its function, whatever the metric
+            warnings = [warning for warning in warnings if "not counted by call path" in warning]
         assert any("shared out" in warning for warning in warnings) == (metric in shared), view
 
 
