@@ -25,6 +25,7 @@ typedef enum {
   RAW_ALLOCATOR_EXEC,      // the same for execvp(3) and its like
   RAW_ALLOCATOR_HIDDEN,    // no function, but the file may have an allocator that cannot be found
   RAW_ALLOCATOR_BUFFERS,   // no allocator, but it calls one for a stream's buffer, in which pointers can only be stale
+  RAW_ALLOCATOR_KEEPS,     // no allocator, but what it gets from one lasts until exit, where musl forgets it
 } RawAllocatorKind;
 
 // How a function differs from those of the C library.

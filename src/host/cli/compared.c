@@ -147,7 +147,7 @@ bool compared_add_up(Compared *side, const Filter *filter, const SizeOptions *si
 
 static bool find_pace(Compared *side, const Filter *filter, Pace *pace, Error *err) {
   Filter scopes = costs_scope_filter(filter);
-  *pace = (Pace){side->total.value, side->costs->clock_readings};
+  *pace = (Pace){side->total.value, side->costs->clock_readings, .own_readings = side->costs->own_clock_readings};
   VECTOR_EACH(run, &side->runs) {
     Table notes = {0};
     Selection selection;
@@ -160,6 +160,7 @@ static bool find_pace(Compared *side, const Filter *filter, Pace *pace, Error *e
     if (run->profile == side->costs->profile) *pace = own;
   }
   side->costs->clock_readings = pace->readings;
+  side->costs->own_clock_readings = pace->own_readings;
   return true;
 }
 

@@ -48,10 +48,21 @@ bool result_file_is_baseline(const char *name) {
   return is_baseline;
 }
 
-static const char *kind_of_work(const char *name) {
+static bool has_name_of_source(const char *path) {
   static const char sources[] =
-      "*.@([chsdfm]|cc|cpp|cxx|hh|hpp|hxx|inc|asm|cu|f90|rs|go|zig|ad[bs]|pas|py|pl|rb|js|java|sh)";
-  if (fnmatch(sources, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0) return "a source file";
+      "@(*.@([chsdfmrly]|cc|cpp|cxx|c++|hh|hpp|hxx|inc|inl|ipp|tcc|asm|cu|cuh|f9[05]|f0[38]|rs|go|zig|ad[bs]|pas|py|"
+      "pyx|"
+      "p[lm]|rb|js|mjs|ts|java|kt|scala|cs|swift|mm|ml|hs|jl|nim|lua|php|tcl|sh|mk|cmake|am|ac|toml|y?(a)ml|md|rst|tex)"
+      "|"
+      "?(GNU)makefile|CMakeLists.txt|meson.build|Dockerfile|README|LICENSE)";
+  return fnmatch(sources, basename(path), FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+static const char *kind_of_work(const char *name) {
+  char *target = realpath(name, NULL);
+  bool is_source = has_name_of_source(name) || (target && has_name_of_source(target));
+  free(target);
+  if (is_source) return "a source file";
   char head[SELFMAG + 1] = "";
   int descriptor = open(name, O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return NULL;

@@ -102,7 +102,7 @@ static Error name_files(const SourceTroubles *troubles, SourceState state) {
 void source_troubles_note(const SourceTroubles *troubles, const char *if_changed, const char *if_unreadable,
                           Table *table) {
   if (troubles->counts[SOURCE_CHANGED])
-    table_note(table, "%s changed after the recording, so %s; rebuild and record again",
+    table_note(table, "%s changed after the recording or the build, so %s; rebuild and record again",
                name_files(troubles, SOURCE_CHANGED).text, if_changed);
   if (troubles->counts[SOURCE_UNREADABLE])
     table_note(table, "cannot read %s, so %s; if the sources have moved, use --source-map OLD=NEW",

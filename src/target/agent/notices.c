@@ -69,7 +69,8 @@ static bool forbids_ticks(const uint64_t *registers) {
 
 // The next probe would crash the program.
 static void stop_probing(void) {
-  log_warn("", "a process", " turned its time-stamp counter off, so its probes stopped there; record without --probe");
+  log_warn("", "a process",
+           " turned its time-stamp counter off, so its probes stopped there; record with --time instead");
   end_process(RAW_END_DETACHED, 0);
   agent.is_stopped = true;
 }

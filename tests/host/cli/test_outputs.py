@@ -130,3 +130,31 @@ def test_a_rewritten_program_follows_the_same_rules(census, write):
     for path in census.folder / "target.old", target:
         path.write_text("notes")
         assert "not a census profile" in census.native("./timed").stderr and path.read_text() == "notes"
+
+
+@pytest.mark.parametrize("command", ["export", "html"])
+@pytest.mark.parametrize("name", ["v.c", "Makefile", "CMakeLists.txt"])
+def test_a_source_is_spared_behind_a_link(census, write, command, name):
+    (census.folder / name).write_text(SOURCE)
+    (census.folder / "link").symlink_to(name)
+    assert "is a source file" in write(command, "link", status=2).stderr
+    assert (census.folder / name).read_text() == SOURCE
+
+
+@pytest.mark.parametrize("command", ["baseline", "export", "html"])
+def test_what_shows_a_private_profile_is_private(census, write, command):
+    (census.folder / "in.data").chmod(0o600)
+    write(command, "out")
+    assert mode(census.folder / "out") == 0o600
+
+
+def test_a_raw_file_of_the_first_release_is_named_and_kept(census):
+    content = b"CENSUSRAW0000001".ljust(1 << 16, b"\0")
+    rewritten, abandoned = census.folder / "census.data", census.tmpdir / "census-99999999-abcdef.raw"
+    for path in rewritten, abandoned:
+        path.write_bytes(content)
+    assert "open it once with that version" in census.run("report", status=2).stderr
+    for arguments, status in ([], 2), (["--list"], 0), (["--discard"], 0), ([abandoned], 2):
+        assert "the version that wrote it" in census.run("recover", *arguments, status=status).stderr
+    census.record("/bin/true")
+    assert (census.folder / "census.data.old").read_bytes() == abandoned.read_bytes() == content

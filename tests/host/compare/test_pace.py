@@ -59,6 +59,22 @@ SIZED = {
           do usleep(20000); while (laps < 100);
           stops = 1;
           pthread_join(t, 0); }""",
+    "switch": """int main(int count, char **words) {
+        switch (count) {
+          case 1: for (double end = now() + 0.01; now() < end;) lap(); break;
+          case 2: return puts("a"); case 3: return getpid(); case 4: return rand(); case 5: return getuid();
+          case 6: return getgid();
+        } }""",
+    "flag_on_the_stack": """
+        struct shared { volatile int laps, stops; };
+        void *work(void *argument) { for (struct shared *own = argument; !own->stops; own->laps++) lap(); return 0; }
+        int main(void) {
+          struct shared shared = {0};
+          pthread_t t;
+          pthread_create(&t, 0, work, &shared);
+          do usleep(20000); while (shared.laps < 100);
+          shared.stops = 1;
+          pthread_join(t, 0); }""",
     "chrono": "int main() { auto end = steady_clock::now() + 10ms; while (steady_clock::now() < end) lap(); }",
     "chrono_timer": """
         struct Timer {
@@ -93,6 +109,17 @@ FIXED = {
     "short_wait": """int main(void) {
         for (double end = now() + 1e-5; now() < end;) continue;
         for (int i = 0; i < 500; i++) lap(); }""",
+    "flag_after_a_sleep": """
+        struct shared { volatile char is_ready; char text[501]; };
+        void *work(void *text) { for (char *at = text; *at; at++) lap(); return 0; }
+        int main(void) {
+          struct shared shared = {0};
+          for (int i = 0; i < 500; i++) shared.text[i] = 'x';
+          pthread_t t;
+          pthread_create(&t, 0, work, shared.text);
+          usleep(1);
+          shared.is_ready = 1;
+          pthread_join(t, 0); }""",
     "seed": """int main(void) {
         unsigned long state = time(0);
         for (int i = 0; i < 500; i++) do lap(), state = state * 6364136223846793005 + 1; while (state >> 62 == 0); }""",
@@ -143,6 +170,41 @@ def test_however_it_is_built_and_recorded(flags, options, census, build):
     for source, status in (SIZED["deadline"], 2), (FIXED["best"], 1):
         record_both(census, build, PRELUDE + source, "-O2", *flags, options=options)
         check(census, "old", "new", status=status)
+
+
+@pytest.mark.parametrize("source, options", [
+    ("""double times[100000];
+        __attribute__((noinline)) int goes_on(int i) { return times[i] - times[i / 100000] < 0.01; }
+        int main(void) { int i = 0; for (times[0] = now(); goes_on(i); times[++i] = now()) lap(); }""", []),
+    ("double (*volatile timer)(void) = now; int main(void) { for (double t = timer(); timer() - t < 0.01;) lap(); }",
+     ["--flat"]),
+    ("""int main(void) {
+        struct timespec t;
+        do lap(), syscall(228, CLOCK_THREAD_CPUTIME_ID, &t); while (t.tv_nsec < 10000000); }""", []),
+], ids=["array", "pointer", "syscall"])
+def test_a_loop_that_shows_only_in_fewer_readings(source, options, census, build):
+    record_both(census, build, PRELUDE + source, "-O2", options=options)
+    census.run("baseline", "old", "-o", "base")
+    for old in "old", "base":
+        assert "fixed number of laps" in check(census, old, "new", status=2)
+    check(census, "new", "old", status=0)
+
+
+@pytest.mark.parametrize("laps, size, status", [(100, 4000, 2), (400, 4000, 1), (100, 1000, 0)])
+def test_fewer_and_slower_calls_where_the_clock_is_not_watched(laps, size, status, census, build):
+    for name, numbers in ("old", (400, 1000)), ("new", (laps, size)):
+        program = build(PRELUDE + "int main(void) { for (int i = 0; i < %d; i++) lap(); }" % numbers[0],
+                        f"-DN={numbers[1]}")
+        census.record(program, flags=["-o", name, "--only-in", "lap"])
+    check(census, "old", "new", status=status)
+
+
+def test_a_script_that_drops_readings_and_gets_faster_passes(census):
+    for name, readings, size in ("old", 400, 4000), ("new", 300, 100):
+        source = f"import time\nfor _ in range({readings}): time.time(), sum(range({size}))"
+        record(census, name, "/usr/bin/python3", "-S", "-c", source)
+    check(census, "old", "new", status=0)
+    assert "name an old run too" in check(census, "new", status=0)
 
 
 def test_every_verdict_refuses_it_unless_told_otherwise(census, build):

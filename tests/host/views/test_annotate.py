@@ -1,4 +1,5 @@
 """census annotate."""
+import os
 import re
 
 import pytest
@@ -69,6 +70,14 @@ def test_moved_and_changed_source(census, build, tmp_path):
     moved.write_text("\n" + SOURCE)
     assert "changed after the recording" in census.run("annotate", *arguments).stderr
     assert "needs OLD=NEW" in census.run("annotate", "count", "--source-map", "tmp", status=2).stderr
+
+
+def test_a_source_that_changed_before_the_recording(census, build, tmp_path):
+    program = build(SOURCE)
+    os.utime(program, (1, 1))
+    (tmp_path / "program.c").write_text("\n" + SOURCE)
+    census.record(program)
+    assert "or the build" in census.run("annotate", "count").stderr
 
 
 def test_what_cannot_be_shown_is_explained(census, build):

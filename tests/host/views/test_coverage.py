@@ -197,6 +197,14 @@ def test_without_line_data(census, build):
     assert "lines" not in rows(census, "module")[0]
 
 
+def test_a_gate_does_not_pass_over_a_file_without_lines(census, build, tmp_path):
+    (tmp_path / "other.c").write_text("int untested(int n) { return n + 1; }")
+    run("gcc", "-c", "other.c", cwd=tmp_path)
+    census.record(build("int main(void) { return 0; }", tmp_path / "other.o"))
+    assert "untested in program has no line data" in census.run("coverage", "--fail-under", "100", status=2).stderr
+    census.run("coverage", "--fail-under", "100", "--ignore", "untested")
+
+
 @pytest.mark.parametrize("flags", [(), ("-Wl,--build-id=none",)])
 def test_a_large_program_is_read_from_disk(census, build, tmp_path, flags):
     filler = '__asm__(".section .filler, \\"ax\\"; .type filler, @function; filler: .fill 17 << 20, 1, 0x06; .text");'

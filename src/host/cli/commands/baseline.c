@@ -10,6 +10,7 @@
 #include "cli/result_file.h"
 #include "compare/diff/soundness.h"
 #include "compare/gate/limits.h"
+#include "launch/destination.h"
 
 typedef struct {
   const char *input, *output, *exit_status, *store;
@@ -70,6 +71,7 @@ static bool spares_others(const char *name, Error *err) {
 
 static bool save(const Settings *settings, const Compared *runs, Error *err) {
   const char *input = runs->runs.count ? runs->runs.items->name : "";
+  VECTOR_EACH(run, &runs->runs) destination_keep_private(run->name);
   ResultFile file;
   if (!result_file_open(&file, settings->output, input, settings->force ? NULL : spares_others, err)) return false;
   char *folder = get_current_dir_name();

@@ -3,6 +3,7 @@
 #include "cli/compared.h"
 #include "cli/format/verdict_page.h"
 #include "compare/diff/soundness.h"
+#include "compare/pace/pace.h"
 
 typedef struct {
   Words limits[LEVEL_COUNT];
@@ -114,6 +115,10 @@ static bool judge(Check *check, Error *err) {
   if (!check->settings->fixed_work &&
       !compared_is_fixed_work(check->has_old ? &check->old : NULL, &check->new, &check->filter, err))
     return false;
+  if (!check->has_old && pace_is_in_doubt((Pace){.readings = check->new.costs->clock_readings}))
+    table_note(&check->verdict.table,
+               "the run read the clock where census cannot follow the time. If that chose its number of laps, a "
+               "ceiling cannot see slower code; name an old run too, or add --fixed-work");
   return verdict_reach(&check->verdict, &check->comparison, &check->limits, &check->shown, err);
 }
 

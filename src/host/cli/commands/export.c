@@ -181,6 +181,7 @@ static int run(const void *context, const Words *operands, Error *err) {
                          .origin = settings->origin}};
   if (!job.format || !check_options(settings, job.format, err)) return STATUS_ERROR;
   if (!settings->force) job.guard = result_file_spares_work;
+  destination_keep_private(job.input);
   malloc_tuning_apply();
   progress_begin("reading the profile");
   job.profile = profile_read(job.input, err);

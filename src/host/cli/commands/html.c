@@ -132,6 +132,8 @@ static bool write_page(Job *job, const char *name, Error *err) {
   ResultFile file;
   progress_begin("writing the page");
   ResultGuard *guard = job->settings->force ? NULL : result_file_spares_work;
+  VECTOR_EACH(input, &job->runs.runs) destination_keep_private(input->name);
+  VECTOR_EACH(input, &job->base.runs) destination_keep_private(input->name);
   if (!result_file_open(&file, name, job->settings->base ? job->settings->base : "", guard, err)) return false;
   sources_note_rebuilt(job->profile, &job->notes);
   if (!result_file_close(&file, html_write(job->profile, &job->options, file.stream, &job->notes, err), err))

@@ -106,10 +106,11 @@ static bool handle_waiting(const Settings *settings, Error *err) {
   RunList runs = runs_list();
   size_t count = 0;
   for (size_t i = 0; i < runs.count && !(only_newest && count); i++) {
-    RunFile *file = runs_claim(&runs.items[i]);
+    Error failure = {0};
+    RunFile *file = runs_claim(&runs.items[i], &failure);
+    if (failure.text[0] && runs_seems_abandoned(&runs.items[i])) message_warn(failure.text);
     if (!file) continue;
     count++;
-    Error failure;
     if (handle(settings, file, &failure)) continue;
     if (err->text[0]) message_print("%s", err->text);
     *err = failure;

@@ -73,5 +73,5 @@ bool probing_watches(const Probing *probing, const char *path) {
   const char *name = basename(path);
   bool is_loader = strncmp(name, "ld-", 3) == 0;
   bool is_libc = strncmp(name, "libc.so", 7) == 0 || strncmp(name, "libc-", 5) == 0 || strstr(name, "musl");
-  return (probing->wishes.watches_loader && is_loader) || (probing->wishes.watches_process && is_libc);
+  return (probing->wishes.watches_loader && is_loader) || is_libc;
 }

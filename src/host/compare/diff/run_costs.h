@@ -67,7 +67,7 @@ typedef struct {
   const bool *scopes;
   ProfileTexts command, options;
   const char *cpu_level;
-  uint64_t clock_readings;         // see pace/pace.h; from compared_is_fixed_work on
+  uint64_t clock_readings, own_clock_readings;  // see pace/pace.h; from compared_is_fixed_work on
   CostItems items[LEVEL_COUNT];    // one run; functions that never ran are there too, if the profile lists them
   uint32_t *item_of[LEVEL_COUNT];  // for each of the profile's functions; the regions are for each of its scopes
   bool has_apart;                  // some function is

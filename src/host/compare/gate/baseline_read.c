@@ -117,6 +117,10 @@ static bool read_clock_readings(Reader *reader, const Statement *statement, Erro
   return read_number(statement->words.items[1], PROFILE_MAX_COUNT, &reader->costs->clock_readings, err);
 }
 
+static bool read_own_clock_readings(Reader *reader, const Statement *statement, Error *err) {
+  return read_number(statement->words.items[1], PROFILE_MAX_COUNT, &reader->costs->own_clock_readings, err);
+}
+
 // A tool's metric is TOOL:NAME. An inclusive cost brings the own one with it.
 static CostColumn *add_column(Reader *reader, CostName name, Error *err) {
   Arena *arena = &reader->costs->arena;
@@ -227,6 +231,7 @@ static const struct {
     {"metrics", 1, SIZE_MAX, false, read_metrics},
     {"cpu", 1, 1, false, read_cpu},
     {"clock-readings", 1, 1, false, read_clock_readings},
+    {"own-clock-readings", 1, 1, false, read_own_clock_readings},
     {"end", 0, 0, false, read_end},
 };
 

@@ -15,6 +15,7 @@ typedef struct {
   const RunCode *code;
   RunLoops loops;
   Map timed;         // see Surroundings
+  uint8_t widths;    // the sizes, as bits, of the flags that are set after a sleep and have no fixed address
   uint8_t *exits;    // by loop: the strongest Origin of a branch that left it
   uint32_t *tests;   // by loop: that branch's block
   DataFlow **flows;  // by block, once it has been walked
@@ -32,12 +33,6 @@ typedef struct {
 } Walk;
 
 static bool walk_function(Search *search, uint32_t function, Values *values, size_t depth);
-
-static bool is_the_programs(const RunCode *code, uint32_t function) {
-  const ProfileModule *module = &code->profile->modules.items[code->profile->functions.items[function].module];
-  return code->functions[function].size && !code->functions[function].role && module->kind == MODULE_FILE &&
-         (module->is_program || !module->is_system);
-}
 
 static bool loop_holds(const RunLoops *loops, uint32_t loop, uint32_t block) {
   uint32_t inner = loops->of_blocks[block];
@@ -113,6 +108,12 @@ static const DataFlow *flows_of(Search *search, uint32_t index) {
   return flows;
 }
 
+static void go_to_cases(const RunCode *code, Walk *walk, uint32_t block, const Values *values) {
+  const ProfileFunction *function = &code->profile->functions.items[code->profile->blocks.items[block].function];
+  for (uint32_t i = function->first_block; i < function->first_block + function->block_count; i++)
+    if (code->blocks[i].is_case) go_to(walk, i, values, false);
+}
+
 static void walk_block(Search *search, Walk *walk, uint32_t block) {
   const Profile *profile = search->code->profile;
   const BlockFacts *facts = &search->code->blocks[block];
@@ -129,7 +130,9 @@ static void walk_block(Search *search, Walk *walk, uint32_t block) {
     branch(search, walk, block, &values);
   else if (facts->flow == FLOW_RETURN || (!is_call && facts->callee != PROFILE_NONE))
     leave(walk, &values);
-  else if (facts->flow != FLOW_INDIRECT_JUMP)
+  else if (facts->flow == FLOW_INDIRECT_JUMP)
+    go_to_cases(search->code, walk, block, &values);
+  else
     go_to(walk, facts->flow == FLOW_JUMP ? facts->target : facts->next, &values, false);
 }
 
@@ -174,12 +177,15 @@ static void find_timed_variables(Search *search) {
   for (uint32_t i = 0; i < profile->blocks.count; i++) {
     const ProfileBlock *block = &profile->blocks.items[i];
     if (i && block[-1].function != block->function) after_sleep = 0;
-    if (!code->counts[i].executions || !is_the_programs(code, block->function)) continue;
+    if (!code->counts[i].executions || !run_code_is_own(code, block->function)) continue;
     bool is_timed = after_sleep || (has_timers && code->functions[block->function].is_handler);
     for (FlowCursor cursor = {.block = block}; is_timed && flow_next(&cursor);) {
       bool is_flag = cursor.flow.action == DATA_SETS || (cursor.flow.action == DATA_COPIES && cursor.flow.reads_memory);
-      if (is_flag && cursor.flow.writes_memory && variable_of(profile, &cursor))
+      if (!is_flag || !cursor.flow.writes_memory) continue;
+      if (variable_of(profile, &cursor))
         map_put(&search->timed, variable_of(profile, &cursor), true);
+      else if (after_sleep && cursor.flow.bytes < WORD && (cursor.flow.reads_memory || cursor.flow.constant == 1))
+        search->widths |= cursor.flow.bytes;
     }
     uint32_t callee = code->blocks[i].callee;
     after_sleep -= after_sleep > 0;
@@ -187,9 +193,57 @@ static void find_timed_variables(Search *search) {
   }
 }
 
+// If the block ends by testing for zero what a pointer leads to, the instruction that reads that. Else NULL.
+static const DataFlow *load_of_flag(Search *search, uint32_t block) {
+  const DataFlow *first = flows_of(search, block);
+  const DataFlow *test = first + search->code->profile->blocks.items[block].instruction_count - 1;
+  if (test-- == first || test->constant || (test->action != DATA_MASKS && test->action != DATA_SUBTRACTS)) return NULL;
+  if (test->reads && (test == first || test[-1].action != DATA_COPIES || test[-1].writes != test->reads)) return NULL;
+  const DataFlow *load = test->reads ? test - 1 : test;
+  bool is_by_pointer = load->reads_memory && !load->is_indexed && load->base != RSP && load->base != NO_HOLDER;
+  return is_by_pointer && load->bytes & search->widths ? load : NULL;
+}
+
+// Whether the loop neither moves the pointer on nor writes there.
+static bool only_watches(Search *search, uint32_t loop, const ProfileFunction *function, const DataFlow *load) {
+  for (uint32_t block = function->first_block; block < function->first_block + function->block_count; block++) {
+    if (!loop_holds(&search->loops, loop, block)) continue;
+    const DataFlow *flow = flows_of(search, block);
+    for (uint32_t left = search->code->profile->blocks.items[block].instruction_count; left--; flow++) {
+      bool steps = flow->action != DATA_COPIES && (flow->writes & flow->reads) >> load->base & 1;
+      if (steps || (flow->writes_memory && flow->base == load->base && flow->displacement == load->displacement))
+        return false;
+    }
+  }
+  return true;
+}
+
+// A flag on a stack or the heap is known only by its size, and by a loop that each of the other threads leaves once.
+static void find_watched_flags(Search *search) {
+  const RunCode *code = search->code;
+  const RunLoops *loops = &search->loops;
+  for (uint32_t block = 0; block < code->profile->blocks.count; block++) {
+    const BlockFacts *facts = &code->blocks[block];
+    uint32_t loop = loops->of_blocks[block];
+    if (loop == PROFILE_NONE || !flow_is_conditional(facts->flow)) continue;
+    BlockCount count = code->counts[block];
+    uint64_t exits = facts->target == PROFILE_NONE || !loop_holds(loops, loop, facts->target) ? count.taken
+                     : facts->next == PROFILE_NONE || !loop_holds(loops, loop, facts->next)
+                         ? count.executions - count.taken
+                         : 0;
+    const ProfileFunction *function = &code->profile->functions.items[code->profile->blocks.items[block].function];
+    const DataFlow *load = exits && exits < code->profile->threads.count ? load_of_flag(search, block) : NULL;
+    if (!load || !only_watches(search, loop, function, load)) continue;
+    bool loads_pointer = load > flows_of(search, block) && load[-1].reads_memory && load[-1].writes >> load->base & 1;
+    if (loads_pointer && load[-1].base != NO_HOLDER && !only_watches(search, loop, function, load - 1)) continue;
+    search->exits[loop] = ORIGIN_SPAN;
+    search->tests[loop] = block;
+  }
+}
+
 static bool is_root(const Search *search, uint32_t function) {
   const Profile *profile = search->code->profile;
-  if (!is_the_programs(search->code, function)) return false;
+  if (!run_code_is_own(search->code, function)) return false;
   if (search->code->functions[function].distance) return true;
   const ProfileFunction *own = &profile->functions.items[function];
   for (uint32_t i = 0; search->timed.count && i < own->block_count; i++)
@@ -239,10 +293,12 @@ uint32_t deadlines_find(const RunCode *code) {
   bool *own = memory_zeroed(profile->functions.count, sizeof *own);
   VECTOR(uint32_t) roots = {0};
   for (uint32_t i = 0; i < profile->functions.count; i++) {
-    own[i] = is_the_programs(code, i);
+    own[i] = run_code_is_own(code, i);
     if (is_root(&search, i)) VECTOR_PUSH(&roots, i);
   }
-  if (roots.count) search.loops = run_loops_find(profile, &(Selection){.scopes = code->scopes, .functions = own});
+  if (profile->threads.count == profile->processes.count) search.widths = 0;
+  bool has_suspects = roots.count || search.widths;
+  if (has_suspects) search.loops = run_loops_find(profile, &(Selection){.scopes = code->scopes, .functions = own});
   search.exits = memory_zeroed(search.loops.all.count, sizeof *search.exits);
   search.tests = memory_zeroed(search.loops.all.count, sizeof *search.tests);
   VECTOR_EACH(root, &roots) {
@@ -251,7 +307,8 @@ uint32_t deadlines_find(const RunCode *code) {
     search.steps_left = STEPS_FOR_EACH_ROOT;
     walk_function(&search, *root, &values, 0);
   }
-  uint32_t block = roots.count ? weigh(&search) : PROFILE_NONE;
+  if (search.widths) find_watched_flags(&search);
+  uint32_t block = has_suspects ? weigh(&search) : PROFILE_NONE;
   run_loops_free(&search.loops);
   map_free(&search.timed);
   arena_free(&search.arena);

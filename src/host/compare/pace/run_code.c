@@ -72,6 +72,12 @@ uint64_t run_code_entries(const RunCode *code, uint32_t function) {
   return block == PROFILE_NONE ? 0 : code->counts[block].executions;
 }
 
+bool run_code_is_own(const RunCode *code, uint32_t function) {
+  const ProfileModule *module = &code->profile->modules.items[code->profile->functions.items[function].module];
+  return code->functions[function].size && !code->functions[function].role && module->kind == MODULE_FILE &&
+         (module->is_program || !module->is_system);
+}
+
 static void read_block(RunCode *code, uint32_t index, Decoder *decoder) {
   const Profile *profile = code->profile;
   const ProfileBlock *block = &profile->blocks.items[index];
@@ -97,6 +103,23 @@ static void read_block(RunCode *code, uint32_t index, Decoder *decoder) {
   bool is_other = function != block->function && profile->functions.items[function].parent == PROFILE_NONE;
   if (last.flow == FLOW_CALL || (is_other && facts->target == run_code_entry_block(code, function)))
     facts->callee = function;
+}
+
+static void find_cases(RunCode *code) {
+  size_t count = code->profile->blocks.count;
+  uint64_t *arrivals = memory_zeroed(count, sizeof *arrivals);
+  for (size_t i = 0; i < count; i++) {
+    const BlockFacts *facts = &code->blocks[i];
+    if (!code->counts[i].executions || facts->flow == FLOW_RETURN || facts->flow == FLOW_INDIRECT_JUMP) continue;
+    uint64_t all = code->counts[i].executions, taken = flow_is_conditional(facts->flow) ? code->counts[i].taken : 0;
+    if (facts->flow == FLOW_JUMP) taken = all;
+    if (facts->target != PROFILE_NONE) arrivals[facts->target] += taken;
+    if (facts->next != PROFILE_NONE) arrivals[facts->next] += all - taken;
+  }
+  for (uint32_t i = 0; i < count; i++)
+    code->blocks[i].is_case = code->counts[i].executions > arrivals[i] &&
+                              i != run_code_entry_block(code, code->profile->blocks.items[i].function);
+  free(arrivals);
 }
 
 static void resolve_stubs(RunCode *code) {
@@ -194,6 +217,7 @@ RunCode run_code_open(const Profile *profile, const bool *chosen) {
   Decoder *decoder = decoder_new();
   for (uint32_t i = 0; i < profile->blocks.count; i++) read_block(&code, i, decoder);
   decoder_free(decoder);
+  find_cases(&code);
   find_roles(&code);
   resolve_stubs(&code);
   Paths paths = {0};

@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
   uint8_t flow;  // the Flow of its last instruction
   bool reads_ticks;
+  bool is_case;        // it ran more often than direct branches led to it, as through a jump table
   uint32_t callee;     // the function that it calls or jumps to; or PROFILE_NONE
   uint32_t next;       // the block after it, or PROFILE_NONE
   uint32_t target;     // the block that it branches or jumps to, or PROFILE_NONE
@@ -50,6 +51,8 @@ void run_code_close(RunCode *code);
 uint64_t run_code_entries(const RunCode *code, uint32_t function);
 // The block at the function's start, or PROFILE_NONE.
 uint32_t run_code_entry_block(const RunCode *code, uint32_t function);
+// Whether it ran, and is neither a clock nor part of a runtime or of the system's libraries.
+bool run_code_is_own(const RunCode *code, uint32_t function);
 // Whether the block reads the clock, or calls something near it.
 bool run_code_reads_clock(const RunCode *code, uint32_t block);
 

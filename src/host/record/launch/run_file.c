@@ -152,10 +152,13 @@ static bool check_and_read(RunFile *file, Error *err) {
   struct stat status;
   if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0)
     return error_set(err, "cannot open %s: %s", file->path, strerror(errno));
-  char magic[sizeof file->header->magic];
+  char magic[sizeof file->header->magic] = "";
   if (!S_ISREG(status.st_mode) || pread(file->descriptor, magic, sizeof magic, 0) != sizeof magic ||
       memcmp(magic, RAW_MAGIC, sizeof magic) != 0)
-    return error_set(err, "%s is not a raw file of this version of census", file->path);
+    return error_set(err, "%s is not a raw file of this version of census%s", file->path,
+                     memcmp(magic, RAW_MAGIC_STEM, strlen(RAW_MAGIC_STEM)) == 0
+                         ? "; recover it with the version that wrote it, or remove it yourself"
+                         : "");
   if (status.st_uid == geteuid()) read_note(file);  // another user must not choose where we write
   return true;
 }

@@ -39,9 +39,8 @@ void runs_free(RunList *runs) {
   VECTOR_FREE(runs);
 }
 
-RunFile *runs_claim(const RunEntry *run) {
-  Error ignored;
-  RunFile *file = run_file_open(run->path, &ignored);
+RunFile *runs_claim(const RunEntry *run, Error *err) {
+  RunFile *file = run_file_open(run->path, err);
   if (!file || run_file_claim(file)) return file;
   run_file_close(file);
   return NULL;

@@ -19,6 +19,7 @@ typedef VECTOR(RunEntry) RunList;
 RunList runs_list(void);
 void runs_free(RunList *runs);
 // Opens and claims a run. NULL if another census has it, or it is not of this version.
-RunFile *runs_claim(const RunEntry *run);
+// Sets err only if the file cannot be read.
+RunFile *runs_claim(const RunEntry *run, Error *err);
 // Whether the census that made the file is gone. This takes no lock, so it never gets in the way of `recover`.
 bool runs_seems_abandoned(const RunEntry *run);

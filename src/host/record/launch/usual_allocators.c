@@ -53,6 +53,7 @@ static const Entry UNPREFIXED[] = {
     {"exit quick_exit", .roles = "", .kind = RAW_ALLOCATOR_EXIT},
     {"execl execle execlp execv execve execveat execvp execvpe fexecve", .roles = "", .kind = RAW_ALLOCATOR_EXEC},
     {"_IO_file_doallocate", .roles = "", .kind = RAW_ALLOCATOR_BUFFERS},
+    {"__cxa_atexit", .roles = "", .kind = RAW_ALLOCATOR_KEEPS},
     {0},
 };
 

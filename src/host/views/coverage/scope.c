@@ -36,7 +36,9 @@ static bool is_boilerplate(const ProfileFunction *function) {
                                         "frame_dummy",
                                         "__libc_csu_init",
                                         "__libc_csu_fini",
-                                        "atexit"};
+                                        "atexit",
+                                        "at_quick_exit",
+                                        "pthread_atfork"};
   if (function->naming == NAMED_BY_PLT) return true;
   for (size_t i = 0; !function->line_count && function->size < BOILERPLATE_BYTES && i < COUNT_OF(symbols); i++)
     if (strcmp(function->names.symbol, symbols[i]) == 0) return true;
@@ -46,8 +48,10 @@ static bool is_boilerplate(const ProfileFunction *function) {
 typedef struct {
   bool is_wanted;
   bool has_rust_runtime;
-  bool has_gcov;       // whose counters the compiler gives to neighbouring lines, which then look covered
-  bool has_own_lines;  // and not only those of a toolchain's library
+  bool has_gcov;        // whose counters the compiler gives to neighbouring lines, which then look covered
+  bool has_own_lines;   // and not only those of a toolchain's library
+  bool holds_system;    // the C or C++ library, whose functions cannot be told from others without lines
+  const char *unlined;  // a chosen function without lines, whose name is not reserved for the toolchain
   size_t chosen, with_lines;
 } ModuleScope;
 
@@ -57,6 +61,10 @@ static bool is_rust_runtime(const ProfileFunction *function, const ModuleScope *
   if (function->line_count || !module->has_rust_runtime) return false;
   return rust_is_toolchain(&function->names) ||
          (function->size < BOILERPLATE_BYTES && strcmp(function->names.symbol, "main") == 0);
+}
+
+static bool has_reserved_name(const ProfileFunction *function) {
+  return function->naming != NAMED_BY_SYMBOL || function->names.name[0] == '_';
 }
 
 static bool has_own_lines(const Profile *profile, const ProfileFunction *function, bool system) {
@@ -114,9 +122,13 @@ static bool check_modules(const Profile *profile, const CoverageOptions *options
                      "`census coverage --by function` needs no lines",
                      first);
   if (has_lines) note_missing_lines(profile, modules, notes);
-  for (size_t i = 0; options->needs_lines && !gap->text[0] && i < profile->modules.count; i++)
+  for (size_t i = 0; options->needs_lines && !gap->text[0] && i < profile->modules.count; i++) {
     if (modules[i].chosen && !modules[i].with_lines)
       error_set(gap, "%s has no line data; build it with -g", profile->modules.items[i].name);
+    else if (modules[i].unlined && !modules[i].holds_system && !modules[i].has_rust_runtime)
+      error_set(gap, "%.200s in %s has no line data; build it with -g, or leave it out with --ignore",
+                modules[i].unlined, profile->modules.items[i].name);
+  }
   return true;
 }
 
@@ -127,6 +139,9 @@ bool scope_narrow(const Profile *profile, const CoverageOptions *options, bool *
     modules[i].is_wanted = coverage_wants_module(profile, i, options->system);
   VECTOR_EACH(function, &profile->functions) {
     modules[function->module].has_rust_runtime |= !options->system && rust_is_toolchain(&function->names);
+    modules[function->module].holds_system |= strcmp(function->names.symbol, "__libc_start_main") == 0 ||
+                                              strcmp(function->names.symbol, "__cxa_throw") == 0 ||
+                                              profile->modules.items[function->module].is_system;
     modules[function->module].has_gcov |=
         strcmp(function->names.name, "__gcov_init") == 0 || strcmp(function->names.name, "llvm_gcov_init") == 0;
   }
@@ -138,6 +153,7 @@ bool scope_narrow(const Profile *profile, const CoverageOptions *options, bool *
                    !is_rust_runtime(function, module) && (function->code || !is_probed);
     module->chosen += functions[i];
     module->with_lines += functions[i] && function->line_count;
+    if (functions[i] && !function->line_count && !has_reserved_name(function)) module->unlined = function->names.name;
     module->has_own_lines |= functions[i] && has_own_lines(profile, function, options->system);
     functions[i] &= profile->modules.items[function->module].has_unrun_code && !module->has_gcov;
   }

@@ -168,7 +168,9 @@ bool heap_calls_are_in_exec(Thread *thread) {
 // For the functions that are no allocators.
 __attribute__((noinline)) static void note_parting(Thread *thread, RawAllocatorKind kind) {
   ThreadHeap *heap = thread->heap;
-  if (kind == RAW_ALLOCATOR_BUFFERS || (kind == RAW_ALLOCATOR_EXEC && heap_calls_are_in_exec(thread))) return;
+  if (kind == RAW_ALLOCATOR_BUFFERS || kind == RAW_ALLOCATOR_KEEPS ||
+      (kind == RAW_ALLOCATOR_EXEC && heap_calls_are_in_exec(thread)))
+    return;
   Registers *kept = kind == RAW_ALLOCATOR_EXIT ? &heap->at_exit : &heap->at_exec;
   for (Register reg = RAX; reg <= R15; reg++) kept->general[reg] = thread->registers.general[reg];
   if (kind == RAW_ALLOCATOR_EXEC) heap->exec_depth = shadow_mark(thread, false);

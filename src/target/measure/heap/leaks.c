@@ -193,7 +193,7 @@ static void report(const Scan *scan, const Candidate *block, Sampler *sampler) {
     if (scan->is_last) site_release(heap_pointer(block->site), sampler, block->size, false);
     return;
   }
-  if (block->mark == MARK_REACHABLE) return;
+  if (block->mark == MARK_REACHABLE || ((const HeapSite *)heap_pointer(block->site))->is_never_lost) return;
   RawHeapSite *figures = ((HeapSite *)heap_pointer(block->site))->figures;
   if (!scan->is_last && !figures->lost_blocks && !figures->interior_bytes) VECTOR_PUSH(&reported, block->site);
   if (block->mark == MARK_INTERIOR) {

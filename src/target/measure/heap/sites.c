@@ -34,7 +34,7 @@ static void *new_item(Thread *thread, HeapRoom *rooms, RawHeapItemKind kind, siz
   return room->next - item_size;
 }
 
-static bool is_called_for_buffer(const Tree *tree, NodeOffset node) {
+static bool is_called_by(const Tree *tree, NodeOffset node, RawAllocatorKind kind) {
   NodeOffset parent = tree_parent(tree, node);
   TargetAddress caller = parent ? spot_of(tree_node(tree, parent)->callee)->address : 0;
   CodeSpan span;
@@ -42,7 +42,7 @@ static bool is_called_for_buffer(const Tree *tree, NodeOffset node) {
       caller && spot_of(tree_node(tree, parent)->callee)->watches && !code_map_span(caller, &span)
           ? allocators_at(caller, &span)
           : NULL;
-  return known && known->kind == RAW_ALLOCATOR_BUFFERS;
+  return known && known->kind == kind;
 }
 
 __attribute__((noinline)) static HeapSite *new_site(Thread *thread, HeapRoom *room, NodeOffset node, uint32_t subject) {
@@ -51,7 +51,8 @@ __attribute__((noinline)) static HeapSite *new_site(Thread *thread, HeapRoom *ro
   callout_lock(thread);
   HeapSite *site = arena_allocate(&arena, sizeof *site);
   site->path = (HeapPath){.tree = tree->generation.tree, .node = tree_number(tree, node)};
-  site->holds_no_pointers = is_called_for_buffer(tree, node);
+  site->holds_no_pointers = is_called_by(tree, node, RAW_ALLOCATOR_BUFFERS);
+  site->is_never_lost = is_called_by(tree, node, RAW_ALLOCATOR_KEEPS);
   if (thread->record && thread->region != RAW_REGION_UNCOUNTED) {
     site->forks = heap_sharing.forks;
     site->figures = new_item(thread, room, RAW_HEAP_SITES, sizeof *site->figures);

@@ -10,7 +10,7 @@ typedef struct {
   RawHeapSite *figures;
   uint32_t forks;  // as in HeapSharing, if it is this process's and is counted
   SpinLock lock;   // any thread may free its blocks
-  bool holds_no_pointers;
+  bool holds_no_pointers, is_never_lost;
 } HeapSite;
 
 // Room in the raw file for one thread's tree. A zeroed one is ready.

@@ -243,7 +243,8 @@ def test_a_program_that_cannot_start(census):
     assert not (census.folder / "census.data").exists() and not list(census.tmpdir.iterdir())
 
 
-def test_probes_stop_when_the_counter_is_turned_off(census, build):
+@pytest.mark.parametrize("mode", ["launch", "instrument", "attach"])
+def test_probes_stop_when_the_counter_is_turned_off(mode, census, build):
     program = build("""
         #include <sys/prctl.h>
         #include <unistd.h>
@@ -251,6 +252,7 @@ def test_probes_stop_when_the_counter_is_turned_off(census, build):
         int main(void) {
           work(), prctl(PR_SET_NAME, "named"), work(), prctl(PR_SET_TSC, PR_TSC_SIGSEGV), work();
           _exit(7);
-        }""")
-    assert "time-stamp counter" in census.record(program, flags=["--probe", "-R", "work"], status=7).stderr
-    assert census.counts(column="calls") == {"work": 2} and not census.json("report")["complete"]
+        }""", *(["-static"] if mode == "instrument" else []))
+    run_probed(census, mode, program, flags=ALL if mode == "attach" else ["-R", "^work$"], status=7)
+    assert "time-stamp counter" in census.run("report").stderr
+    assert calls(census)["work"] == 2 and not census.json("report")["complete"]

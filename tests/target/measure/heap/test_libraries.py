@@ -66,6 +66,15 @@ def test_musl(flags, census):
         check()
 
 
+def test_musls_table_of_exit_handlers_is_no_leak(census):
+    (census.folder / "exits.c").write_text(
+        "#include <stdlib.h>\nvoid bye(void) {}\nint main(void) { for (int i = 0; i < 70; i++) atexit(bye); }")
+    census.native("musl-gcc", "-static", "exits.c", "-o", "program")
+    census.record("./program", flags=["--heap"])
+    totals = census.json("heap", "--fail-on-leak")["totals"]
+    assert (totals["allocations"], totals["lost_blocks"]) == (2, 0)
+
+
 @pytest.mark.parametrize("statements, prefix, header, library", [
     (JEMALLOC, "", "jemalloc/jemalloc.h", "-ljemalloc"),
     (MIMALLOC, "mi_", "mimalloc.h", "-lmimalloc"),

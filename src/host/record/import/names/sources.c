@@ -2,6 +2,7 @@
 #include "import/names/sources.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 
@@ -21,6 +22,24 @@ static uint32_t file_by_path(Sources *sources, const char *path) {
   return (uint32_t)profile->files.count - 1;
 }
 
+static bool is_later(struct timespec time, struct timespec other) {
+  return time.tv_sec != other.tv_sec ? time.tv_sec > other.tv_sec : time.tv_nsec > other.tv_nsec;
+}
+
+// A source that is newer than its binary may not be what was compiled, so it gets a hash that no file has.
+static const char *fingerprint(const Describer *describer, const char *path) {
+  Arena *arena = &describer->sources->profile->arena;
+  const char *hash = profile_hash_file(path, arena);
+  struct stat source, built;
+  if (!hash || stat(path, &source) != 0 || stat(binary_path(describer->binary), &built) != 0 ||
+      !is_later(source.st_mtim, built.st_mtim))
+    return hash;
+  char *marked = memory_format("%s:newer", hash);
+  hash = arena_string(arena, marked);
+  free(marked);
+  return hash;
+}
+
 static uint32_t intern_file(const Describer *describer, const char *path) {
   if (!path) return PROFILE_NONE;
   Sources *sources = describer->sources;
@@ -30,7 +49,7 @@ static uint32_t intern_file(const Describer *describer, const char *path) {
   map_put(&sources->files_by_pointer, (uintptr_t)path, file + 1);
   if (describer->hash_files && path[0] == '/' && !map_get(&sources->hashed_files, file)) {
     map_put(&sources->hashed_files, file, 1);
-    sources->profile->files.items[file].hash = profile_hash_file(path, &sources->profile->arena);
+    sources->profile->files.items[file].hash = fingerprint(describer, path);
   }
   return file;
 }

@@ -66,9 +66,9 @@ static bool find_notice(const Planner *planner, const Function *function, RawSit
   for (size_t i = 0; symbol && *symbol; symbol = binary_function_alias(binary, function, i++))
     for (*kind = RAW_SITE_LOADER; *kind < COUNT_OF(names); ++*kind)
       if (symbol[0] == names[*kind][0] && symbol[1] == names[*kind][1] && strcmp(symbol, names[*kind]) == 0)
-        return *kind == RAW_SITE_LOADER
-                   ? wishes->watches_loader
-                   : wishes->watches_process || (*kind == RAW_SITE_EXIT && wishes->start_kind == RAW_SITE_PROGRAM);
+        return *kind == RAW_SITE_LOADER ? wishes->watches_loader
+                                        : wishes->watches_process || *kind == RAW_SITE_CONTROL ||
+                                              (*kind == RAW_SITE_EXIT && wishes->start_kind == RAW_SITE_PROGRAM);
   return false;
 }
 
