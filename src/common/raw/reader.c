@@ -150,7 +150,12 @@ uint32_t raw_reader_log_at(const RawReader *reader, uint64_t offset) {
 uint32_t raw_reader_parent_log(const RawReader *reader, uint32_t log, uint32_t *inherited_counters) {
   uint32_t parent = raw_reader_log_at(reader, reader->logs.items[log].parent_chunk);
   *inherited_counters = parent < log ? reader->logs.items[log].inherited_counters : 0;
-  return parent < log ? parent : RAW_NO_LOG;
+  return *inherited_counters ? parent : RAW_NO_LOG;
+}
+
+uint32_t raw_reader_continued_log(const RawReader *reader, uint32_t log) {
+  uint32_t parent = raw_reader_log_at(reader, reader->logs.items[log].parent_chunk);
+  return parent < log && !reader->logs.items[log].inherited_counters ? parent : RAW_NO_LOG;
 }
 
 static bool has_strings(const RawRecord *record, size_t offset, uint64_t count) {

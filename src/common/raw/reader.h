@@ -28,6 +28,8 @@ int64_t raw_reader_birth_time(const RawReader *reader);
 uint32_t raw_reader_log_at(const RawReader *reader, uint64_t offset);
 // The older log that this one was forked from, or RAW_NO_LOG.
 uint32_t raw_reader_parent_log(const RawReader *reader, uint32_t log, uint32_t *inherited_counters);
+// The log that its address space wrote until the code cache was emptied, or RAW_NO_LOG.
+uint32_t raw_reader_continued_log(const RawReader *reader, uint32_t log);
 
 // The record is valid during the call only, in which this reader's logs may not be read.
 typedef void RawVisitor(void *context, uint32_t log, uint64_t offset, const RawRecord *record);

@@ -124,8 +124,7 @@ static uint64_t start_chunk(RawWriter *writer, size_t size) {
   return offset;
 }
 
-void raw_writer_start_log(RawWriter *writer, uint32_t inherited_counters) {
-  uint64_t parent = inherited_counters ? writer->log : 0;
+static void start_log(RawWriter *writer, uint64_t parent, uint32_t inherited_counters) {
   writer->log = start_chunk(writer, FIRST_CHUNK_BYTES);
   if (!writer->log) return;
   RawChunk *first = writer->chunk;
@@ -136,6 +135,13 @@ void raw_writer_start_log(RawWriter *writer, uint32_t inherited_counters) {
                                       __ATOMIC_RELEASE, __ATOMIC_RELAXED))
     continue;
 }
+
+void raw_writer_start_log(RawWriter *writer, uint32_t inherited_counters) {
+  start_log(writer, inherited_counters ? writer->log : 0, inherited_counters);
+}
+
+// A parent from which nothing is inherited stands for that.
+void raw_writer_continue_log(RawWriter *writer) { start_log(writer, writer->log, 0); }
 
 uint32_t raw_writer_new_id(RawWriter *writer) {
   return __atomic_add_fetch(&writer->header->last_id, 1, __ATOMIC_RELAXED);

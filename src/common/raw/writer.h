@@ -31,6 +31,8 @@ long raw_writer_open(RawWriter *writer, const char *path, void *windows, size_t 
 
 // Starts a new log. After fork, pass the number of counters that keep their meaning from the current one.
 void raw_writer_start_log(RawWriter *writer, uint32_t inherited_counters);
+// Starts one for the same address space, in which no counter keeps its meaning.
+void raw_writer_continue_log(RawWriter *writer);
 
 uint32_t raw_writer_new_id(RawWriter *writer);
 

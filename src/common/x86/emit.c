@@ -140,6 +140,7 @@ void emit_zero_extend_8(Emitter *e, Register to, Register from) {
 void emit_zero_extend_16(Emitter *e, Register to, Register from) { with_registers(e, NARROW, 0x0fb7, to, from); }
 
 void emit_lea(Emitter *e, Register to, Memory address) { with_memory(e, WIDE, 0x8d, to, address, 0); }
+void emit_lea_32(Emitter *e, Register to, Memory address) { with_memory(e, NARROW, 0x8d, to, address, 0); }
 
 void emit_lea_wide(Emitter *e, Register to, Register base, int32_t displacement) {
   emit_lea(e, to, at(base, INT32_MAX));
@@ -248,6 +249,7 @@ CacheAddress emit_short_branch(Emitter *e, Condition condition) {
 }
 
 CacheAddress emit_jrcxz(Emitter *e) { return with_short_target(e, 0xe3); }
+CacheAddress emit_loop(Emitter *e) { return with_short_target(e, 0xe2); }
 
 CacheAddress emit_count_branch(Emitter *e, const uint8_t *bytes, const Instruction *instruction) {
   if (instruction->traits & TRAIT_ADDRESS_32) emit_bytes(e, "\x67", 1);

@@ -96,6 +96,7 @@ void emit_move_constant_64(Emitter *e, Register to, uint64_t value);
 void emit_zero_extend_8(Emitter *e, Register to, Register from);
 void emit_zero_extend_16(Emitter *e, Register to, Register from);
 void emit_lea(Emitter *e, Register to, Memory address);
+void emit_lea_32(Emitter *e, Register to, Memory address);
 // Always ends with the four bytes of the displacement.
 void emit_lea_wide(Emitter *e, Register to, Register base, int32_t displacement);
 void emit_rorx_32(Emitter *e, Register to, Register from, uint8_t bits);
@@ -134,6 +135,7 @@ void patch_branch(CacheAddress displacement, CacheAddress target);
 // These return the address of their 8-bit displacement, for emit_label.
 CacheAddress emit_short_branch(Emitter *e, Condition condition);
 CacheAddress emit_jrcxz(Emitter *e);
+CacheAddress emit_loop(Emitter *e);
 // A copy of a jrcxz or loop instruction.
 CacheAddress emit_count_branch(Emitter *e, const uint8_t *bytes, const Instruction *instruction);
 // Points a short branch here.

@@ -80,7 +80,8 @@ void counters_restart(void) {
   used = capacity = 0;
   is_movable = recurrences == MANY_RECURRENCES;
   map_clear(&tallies);
-  counters_inherit();
+  log_number++;
+  raw_writer_continue_log(&raw);
 }
 
 void counters_begin(uint64_t image_log) {

@@ -91,7 +91,8 @@ static void leave_cut(Thread *thread, const CutExit *exit) {
   if (exit->reason == EXIT_MEASURE) place_measure->left_cache(thread, exit);
   if (exit->reason == EXIT_BUDGET) budget_run_out(thread, exit);
   if (exit->reason != EXIT_STALE) return;
-  ((Entry *)heap_pointer(exit->unit->entry))->trusts_no_guess = true;
+  Entry *entry = heap_pointer(exit->unit->entry);
+  if (entry->stale_exits < UINT8_MAX) entry->stale_exits++;
   invalidate_unit(exit->unit);
 }
 

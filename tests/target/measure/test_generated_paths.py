@@ -106,3 +106,21 @@ def test_code_that_is_entered_unseen_is_named_in_a_warning(census, record):
         }""")
     warning, = census.json("tree")["warnings"]
     assert "ran in code that was entered unseen, above all in method" in warning
+
+
+def test_rewritten_code_stays_one_function_in_bounded_memory(census, record):
+    record(r"""
+        #include <sys/resource.h>
+        int main(void) {
+          char *code = PUT(page_at(0), "constant", "\xb8\0\0\0\0\xc3");  // mov eax, imm32; ret
+          struct rusage usage[2];
+          for (int i = 0; i < 80000; i++) {
+            if (i == 40000) getrusage(RUSAGE_SELF, &usage[0]);
+            code[1] = i % 2;
+            if (((int (*)(void))code)() != i % 2) return 1;
+          }
+          getrusage(RUSAGE_SELF, &usage[1]);
+          return usage[1].ru_maxrss - usage[0].ru_maxrss > 10000;  // in KiB: a quarter of what the dropped units took
+        }""")
+    rows = [row for row in census.json("report")["rows"] if row["name"] == "constant"]
+    assert [(row["calls"], row["instructions"], row["inclusive"]) for row in rows] == [(80000, 160000, 160000)]

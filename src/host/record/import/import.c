@@ -212,7 +212,9 @@ static size_t read_log(Importer *importer, uint32_t log, size_t limit) {
 static void find_logs(Importer *importer) {
   size_t count = raw_reader_find_logs(importer->reader);
   while (importer->logs.count < count) {
-    VECTOR_PUSH(&importer->live_logs, (uint32_t)importer->logs.count);
+    uint32_t log = (uint32_t)importer->logs.count, earlier = raw_reader_continued_log(importer->reader, log);
+    if (earlier != RAW_NO_LOG) spaces_continue_log(&importer->spaces, log, earlier);
+    VECTOR_PUSH(&importer->live_logs, log);
     VECTOR_PUSH(&importer->logs, (Log){0});
   }
 }
@@ -305,6 +307,11 @@ static void read_perf_maps(Importer *importer) {
   uint32_t *nearest = memory_zeroed(importer->logs.count, sizeof *nearest);  // for each log: a space with names
   for (uint32_t log = 0; log < importer->logs.count; log++) {
     uint32_t inherited, parent = raw_reader_parent_log(importer->reader, log, &inherited);
+    uint32_t earlier = raw_reader_continued_log(importer->reader, log);
+    if (earlier != RAW_NO_LOG) {
+      nearest[log] = nearest[earlier];
+      continue;
+    }
     nearest[log] = parent == RAW_NO_LOG ? PROFILE_NONE : nearest[parent];
     uint32_t index = spaces_of_log(&importer->spaces, log);
     const Process *owner = tasks_process(&importer->tasks, importer->logs.items[log].owner);

@@ -8,7 +8,7 @@ typedef struct Entry {
   uint8_t reason;  // EXIT_ENTRY
   uint8_t wanted;  // bit N: port N has been asked for
   uint8_t first_port;
-  bool trusts_no_guess;  // a hot unit that started here guessed a branch's target wrongly
+  uint8_t stale_exits;  // units that started here and were wrong about their code or a branch's target
   HeapReference unit;
   TargetAddress address;
   CacheOffset ports[PORT_COUNT];   // read without the lock

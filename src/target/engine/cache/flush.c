@@ -100,7 +100,7 @@ void cache_catch_up(Thread *thread) {
   thread->generation = generation;
 }
 
-bool cache_has_room(void) { return cache_reserve() && !counters_nearly_exhausted(); }
+bool cache_has_room(void) { return cache_reserve() && !counters_nearly_exhausted() && !invalidate_has_left_waste(); }
 
 void cache_make_way(Thread *thread, TargetAddress start, size_t size) {
   if (!lookup_yield_place(start, size)) return;

@@ -7,12 +7,15 @@
 #include "engine/cache/lookup.h"
 #include "engine/reuse/kept.h"
 
+enum { FEW_DROPPED_UNITS = 1 << 14 };
+
 typedef struct {
   HeapReference unit, next;
 } Resident;
 
 KEPT static Map pages;  // page number to its first Resident
 KEPT static size_t indexed[AREA_COUNT];
+KEPT static size_t dropped_count;
 
 static void patch_point(Unit *unit, const Point *point) {
   CacheAddress code = cache_address(unit->code) + point->code;
@@ -37,6 +40,14 @@ void invalidate_unit(Unit *unit) {
   }
   for (uint32_t i = 0; i < unit->point_count; i++) patch_point(unit, &unit->points[i]);
   unit->dropped = true;
+  dropped_count++;
+}
+
+bool invalidate_has_left_waste(void) {
+  if (dropped_count <= FEW_DROPPED_UNITS) return false;
+  size_t count = 0;
+  for (Area area = 0; area < AREA_COUNT; area++) count += units_count(area);
+  return dropped_count > count / 4 * 3;
 }
 
 static void index_unit(Unit *unit) {
@@ -79,4 +90,5 @@ void invalidate_everything(void) {
 void invalidate_forget(void) {
   map_free(&pages);
   memset(indexed, 0, sizeof indexed);
+  dropped_count = 0;
 }

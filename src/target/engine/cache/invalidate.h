@@ -9,4 +9,6 @@
 void invalidate_unit(Unit *unit);
 void invalidate_range(TargetAddress start, TargetAddress end);
 void invalidate_everything(void);
+// Whether so many units were dropped that a flush is worth translating the rest again.
+bool invalidate_has_left_waste(void);
 void invalidate_forget(void);

@@ -180,7 +180,7 @@ bool hot_form(Graph *graph, Thread *thread, const Entry *entry) {
   connect(&growth, &copy, &(Successor){entry->address, OUTSIDE}, growth.head_weight);
   if (!graph->block_count) return false;
   for (size_t i = 0; i < graph->block_count; i++) connect_successors(&growth, &copy, &graph->blocks[i]);
-  if (!entry->trusts_no_guess && !graph->span.changeable) look_through_calls(&growth);
+  if (!entry->stale_exits && !graph->span.changeable) look_through_calls(&growth);
   add_entries(graph);
   arrange(graph);
   return true;

@@ -105,7 +105,7 @@ void translate_hot(Thread *thread, Entry *entry) {
   uint32_t key_rights = 0;
   if (open_graph(entry->address, &key_rights)) return;
   if (hot_form(&graph, thread, entry)) {
-    parking_plan(&graph);
+    if (!graph.span.changeable) parking_plan(&graph);  // checks need the registers in every block
     counting_choose_by_weight(&graph);
     assemble(&graph, entry, UNIT_HOT, 0);
   }

@@ -93,7 +93,18 @@ void spaces_add_mapping(Spaces *spaces, const RawMapping *mapping) {
   map_put(&spaces->mapping_numbers, mapping->id, spaces->mappings.count);
 }
 
-uint32_t spaces_of_log(const Spaces *spaces, uint32_t log) { return (uint32_t)map_get(&spaces->log_numbers, log) - 1; }
+static uint32_t first_log(const Spaces *spaces, uint32_t log) {
+  uint64_t number = map_get(&spaces->first_logs, log);
+  return number ? (uint32_t)number - 1 : log;
+}
+
+void spaces_continue_log(Spaces *spaces, uint32_t log, uint32_t earlier) {
+  map_put(&spaces->first_logs, log, (uint64_t)first_log(spaces, earlier) + 1);
+}
+
+uint32_t spaces_of_log(const Spaces *spaces, uint32_t log) {
+  return (uint32_t)map_get(&spaces->log_numbers, first_log(spaces, log)) - 1;
+}
 
 bool spaces_locate(Spaces *spaces, uint32_t log, uint32_t mapping, TargetAddress address, Location *location) {
   uint64_t number = map_get(&spaces->mapping_numbers, mapping);
@@ -104,6 +115,7 @@ bool spaces_locate(Spaces *spaces, uint32_t log, uint32_t mapping, TargetAddress
     return true;
   }
   if (spaces_of_log(spaces, log) == PROFILE_NONE) {
+    log = first_log(spaces, log);
     Space space = {
         .kind = MODULE_GENERATED, .path = "[generated]", .has_pieces = true, .log = log, .parent = PROFILE_NONE};
     VECTOR_PUSH(&spaces->all, space);
@@ -166,5 +178,6 @@ void spaces_free(Spaces *spaces) {
   map_free(&spaces->mapping_numbers);
   map_free(&spaces->file_numbers);
   map_free(&spaces->log_numbers);
+  map_free(&spaces->first_logs);
   arena_free(&spaces->arena);
 }

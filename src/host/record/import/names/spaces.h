@@ -44,10 +44,13 @@ typedef struct {
   Map mapping_numbers;  // these three give an index plus one: by a mapping's id,
   Map file_numbers;     // by a hash of a file's identity,
   Map log_numbers;      // and by the log of generated code
+  Map first_logs;       // for a log that continues others: the first of them, plus one
   Arena arena;
 } Spaces;
 
 void spaces_add_mapping(Spaces *spaces, const RawMapping *mapping);
+// Says that the two logs are of one address space.
+void spaces_continue_log(Spaces *spaces, uint32_t log, uint32_t earlier);
 // False if there is no such mapping. The address is then taken for generated code.
 bool spaces_locate(Spaces *spaces, uint32_t log, uint32_t mapping, TargetAddress address, Location *location);
 // The space of the code that a log's process generated, or PROFILE_NONE.
