@@ -20,6 +20,10 @@ SYSCALL, SYSCALL_32, REP_ITERATIONS = range(3)
 NOP, RET = b"\x90", b"\xc3"
 
 
+def leb128(number):
+    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + leb128(number >> 7)
+
+
 @functools.cache
 def header_offset(field):
     """Where a field of RawHeader is, as the compiler says."""
@@ -151,8 +155,11 @@ class Log:
         self.add(THREAD, struct.pack("<4I16s", thread, self.id, tid, 0, name.encode()))
         self.add(TENANCY, struct.pack("<4I", tenancy, bank, thread, region))
         if not in_bank:
-            counts = [struct.pack("<IQ", *count) for count in sorted(values.items()) if count[1]]
-            self.add(COUNTS, struct.pack("<II", tenancy, len(counts)) + b"".join(counts))
+            counts, after = b"", 0
+            for counter, value in sorted(values.items()):
+                if value:
+                    counts, after = counts + leb128(counter - after) + leb128(value), counter + 1
+            self.add(COUNTS, struct.pack("<II", tenancy, len(counts)) + counts)
             return None
         offset = self.raw.extent(8 * self.counters + 1)
         self.add(SEGMENT, struct.pack("<4IQ", bank, 0, (len(self.raw.data) - offset) // 8, 0, offset))

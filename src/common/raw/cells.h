@@ -1,7 +1,8 @@
 // Packs a generation of a call tree into about seven bytes for each node, and reads it back.
 //
 // Both sides keep the same small table of the steps that they have lately seen, so most nodes name their site and
-// callee by a slot, and the reader can keep there whatever it has worked out about that step.
+// callee by a slot, and the reader can keep there whatever it has worked out about that step. Spots, and the
+// steps that name them, are given by how they differ from the latest spot, which starts as zeros.
 #pragma once
 
 #include "base/packed.h"
@@ -11,6 +12,7 @@
 typedef struct {
   Packer bytes;
   uint64_t *steps;
+  RawSpot latest;
   unsigned slot_bits;
   uint32_t next;  // index
 } CellPacker;
@@ -34,14 +36,14 @@ static inline unsigned cells_slot_bits(uint32_t count) {
 
 // Nothing that these give has been checked.
 RawRoot cells_unpack_root(Unpacker *unpacker);
-void cells_unpack_rare(Unpacker *unpacker, uint64_t head, UnpackedCell *result);
+void cells_unpack_rare(Unpacker *unpacker, uint64_t head, RawSpot *latest, UnpackedCell *result);
 
-static inline void cells_unpack(Unpacker *unpacker, uint32_t index, UnpackedCell *result) {
+static inline void cells_unpack(Unpacker *unpacker, uint32_t index, RawSpot *latest, UnpackedCell *result) {
   uint64_t head = unpack_number(unpacker);
   result->slot = (uint32_t)(head / CELL_FORMS);
   result->is_new = head % CELL_FORMS == CELL_NEW_STEP;
   result->is_node = head % CELL_FORMS <= CELL_NEW_STEP;
-  if (head % CELL_FORMS != CELL_KNOWN_STEP) cells_unpack_rare(unpacker, head, result);
+  if (head % CELL_FORMS != CELL_KNOWN_STEP) cells_unpack_rare(unpacker, head, latest, result);
   if (!result->is_node) return;
   result->cell.node.parent = index - (uint32_t)unpack_number(unpacker);
   result->cell.node.instructions = unpack_number(unpacker);

@@ -163,7 +163,7 @@ typedef enum {
   RAW_TIMES,         // see times.h
   RAW_REGION,        // see regions.h, for these two
   RAW_REGION_END,
-  RAW_STRETCHES,  // see paths.h
+  RAW_STRETCHES,  // see stretches.h
   RAW_BEQUEST,    // only a RawRecord: from now on, a log that inherits this one's counters may start at any time
   RAW_HEAP,       // see heap.h, for these two
   RAW_HEAP_ITEMS,
@@ -340,12 +340,12 @@ typedef struct __attribute__((packed)) {
   uint64_t value;
 } RawCount;
 
-// The nonzero values of a finished tenancy, by rising counter.
+// The nonzero values of a finished tenancy, packed: for each, how many zeros come before it, and then itself.
 typedef struct {
   RawRecord record;
   uint32_t tenancy;
-  uint32_t count;
-  RawCount counts[];
+  uint32_t size;
+  uint8_t bytes[];
 } RawCounts;
 
 // What a warning's cause left unseen: see Aspect in profile/profile.h.

@@ -107,22 +107,3 @@ typedef struct {
   uint32_t is_last;
   uint8_t bytes[];
 } RawPackedCells;
-
-enum { RAW_MAX_STRETCHES = 8 << 20 };  // per address space
-
-// Straight-line code, and how often it ran in a node. Stretches overlap, and an instruction's count is their sum.
-typedef struct {
-  TargetAddress address;
-  int64_t runs;  // updated in place
-  uint32_t mapping;
-  uint32_t node;
-  uint32_t size;  // stored last; 0 in an item not yet used
-  uint32_t unused;
-} RawStretch;
-
-typedef struct {
-  RawRecord record;
-  uint32_t tree;
-  uint32_t unused;
-  RawStretch items[];
-} RawStretches;

@@ -9,16 +9,18 @@
 #include <unistd.h>
 
 #include "base/map.h"
+#include "base/packed.h"
 #include "base/vector.h"
 #include "raw/heap.h"
 #include "raw/paths.h"
 #include "raw/regions.h"
+#include "raw/stretches.h"
 #include "raw/times.h"
 #include "raw/tools.h"
 
 enum {
   BATCH_BYTES = 32 << 10,
-  MAX_RECORD_BYTES = sizeof(RawCounts) + RAW_MAX_COUNTERS * sizeof(RawCount),
+  MAX_RECORD_BYTES = sizeof(RawCounts) + RAW_MAX_COUNTERS * (1 + PACKED_NUMBER_MAX_BYTES),
 };
 
 typedef struct {
@@ -190,13 +192,6 @@ static bool unit_is_sound(const RawUnit *unit) {
   return size <= unit->record.size && counters && unit->first_counter + counters <= RAW_MAX_COUNTERS;
 }
 
-static bool counts_are_sound(const RawCounts *counts) {
-  if (counts->count > (counts->record.size - sizeof *counts) / sizeof(RawCount)) return false;
-  for (uint32_t i = 1; i < counts->count; i++)
-    if (counts->counts[i].counter <= counts->counts[i - 1].counter) return false;
-  return true;
-}
-
 static bool record_is_sound(const RawRecord *record) {
   static const size_t least_sizes[] = {
       [RAW_PROCESS] = sizeof(RawProcess),
@@ -238,7 +233,7 @@ static bool record_is_sound(const RawRecord *record) {
       return (uint64_t)((const RawSegment *)whole)->first_counter + ((const RawSegment *)whole)->count <=
              RAW_MAX_COUNTERS;
     case RAW_COUNTS:
-      return counts_are_sound(whole);
+      return ((const RawCounts *)whole)->size <= record->size - sizeof(RawCounts);
     case RAW_WARNING:
       return has_strings(record, offsetof(RawWarning, text), 1);
     case RAW_REGION:

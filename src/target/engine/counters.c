@@ -8,6 +8,7 @@
 #include "base/kernel.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/packed.h"
 #include "engine/cache/cache.h"
 #include "engine/linux/limits.h"
 #include "engine/process.h"
@@ -114,28 +115,43 @@ void counters_attach(Thread *thread) {
   raw_writer_publish(&raw, &record->record, sizeof *record);
 }
 
-static void record_values(uint32_t tenancy, const uint64_t *values, uint32_t count) {
-  uint32_t nonzero = 0;
-  for (uint32_t i = 0; i < count; i++) nonzero += values[i] != 0;
-  size_t size = sizeof(RawCounts) + nonzero * sizeof(RawCount);
-  RawCounts *record = raw_writer_reserve(&raw, RAW_COUNTS, size);
-  record->tenancy = tenancy;
-  record->count = nonzero;
-  for (uint32_t i = 0, kept = 0; i < count && kept < nonzero; i++)
-    if (values[i]) record->counts[kept++] = (RawCount){i, values[i]};
-  raw_writer_publish(&raw, &record->record, size);
+// Most are zero, in a thread that ran a small part of the code.
+static void pack_values(Packer *packer, const uint64_t *values, uint32_t count) {
+  enum { STEP = 8 };  // which divides a bank's capacity
+  for (uint32_t first = 0, next = 0; first < count; first += STEP) {
+    const uint64_t *some = values + first;
+    if (!(some[0] | some[1] | some[2] | some[3] | some[4] | some[5] | some[6] | some[7])) continue;
+    for (uint32_t i = first; i < first + STEP; i++) {
+      if (!values[i]) continue;
+      pack_number(packer, i - next);
+      pack_number(packer, values[i]);
+      next = i + 1;
+    }
+  }
 }
 
 static void empty_bank(Thread *thread) {
+  static Packer packer;
   Bank *bank = &thread->bank;
   if (bank->log != log_number) return;
-  uint32_t count = used < bank->capacity ? used : bank->capacity;
-  if (bank->tenancy) record_values(bank->tenancy, counter_of(thread, 0), count);
+  uint64_t *values = counter_of(thread, 0);
+  packer.count = 0;
+  pack_values(&packer, values, used < bank->capacity ? used : bank->capacity);
+  if (bank->tenancy) {
+    RawCounts *record = raw_writer_reserve(&raw, RAW_COUNTS, sizeof *record + packer.count);
+    record->tenancy = bank->tenancy;
+    record->size = (uint32_t)packer.count;
+    if (packer.count) memcpy(record->bytes, packer.items, packer.count);
+    raw_writer_publish(&raw, &record->record, sizeof *record + packer.count);
+  }
   if (raw.lost && bank->tenancy) {  // the record may be in no file, so the bank must keep the values
     bank->log = 0;
     return;
   }
-  memset(counter_of(thread, 0), 0, count * sizeof(uint64_t));
+  for (Unpacker packed = unpack((Packed){packer.items, packer.count}); !unpack_done(&packed); unpack_number(&packed)) {
+    values += unpack_number(&packed);
+    *values++ = 0;
+  }
   bank->tenancy = 0;
 }
 

@@ -25,6 +25,7 @@ enum {
   BUDGET_KINDS = 2,
   MAX_BUDGETS = 6,
   THREAD_COUNTERS = 64 << 10,       // offset from GS
+  THREAD_PATH_BLOCKS = 34 << 20,    // offset from GS
   THREAD_ACCESS_MEMORY = 40 << 20,  // offset from GS
   THREAD_TREE = 64 << 20,           // offset from GS
   THREAD_TREE_TABLES = 322 << 20,   // offset from GS
@@ -118,7 +119,7 @@ typedef struct Thread {
   void *access_cursor;  // these two are the measure of accesses'
   struct Stream *accesses;
   void *heap;                       // the measure of the heap's
-  struct StretchRoom *stretches;    // that of blocks per path
+  struct RowTable *stretches;       // that of blocks per path
   CacheAddress ring[RING_ENTRIES];  // where returns land, by the low bits of rsp
   struct TreeRoom *tree_room;       // or NULL. Like the ring, it passes to the area's next thread.
 

@@ -1,101 +1,154 @@
-// Counts stretches of code by the node that was running. A block that is cut takes one from the stretch that is left.
+// Divides each unit into groups of blocks, in the order of its code. A block that control may reach from outside its
+// group looks up the running node's row, and the others count into the same one. A block that is cut takes one from the
+// stretch that is left.
 #include "measure/path_blocks.h"
 
 #include <sys/param.h>
 
 #include "engine/callout.h"
-#include "engine/calls/shadow.h"
+#include "engine/calls/code.h"
 #include "engine/process.h"
 #include "engine/translate/assembler.h"
+#include "measure/loan.h"
+#include "measure/path_rows.h"
 
-enum { FIRST_ITEMS = 64, MAX_ITEMS_AT_ONCE = 4096 };
+#define IN_INDEX(field) (THREAD_PATH_BLOCKS + offsetof(RowIndex, field))
+#define IN_ROW(row, field) in_gs(at(row, (int32_t)offsetof(RawRow, field)))
 
 typedef struct {
-  TargetAddress address;
-  uint32_t mapping, size;
-} Stretch;
+  const Group *group;
+  uint32_t index;
+  bool looks_up;
+} Member;
 
-static Map stretches;  // by hash, or the next free key after it
-static Map mappings;   // by a unit's first counter
+static Member members[MAX_GRAPH_BLOCKS];  // of the unit that is being translated, by block
+static Map mappings;                      // by a unit's first counter
 
-static HeapReference intern(Stretch wanted) {
-  uint64_t key = hash_bytes(&wanted, sizeof wanted);
-  for (const Stretch *known; (known = map_get_pointer(&stretches, key)); key++)
-    if (known->address == wanted.address && known->mapping == wanted.mapping && known->size == wanted.size)
-      return heap_reference(known);
-  Stretch *copy = memory_zeroed(1, sizeof *copy);
-  *copy = wanted;
-  map_put(&stretches, key, (uintptr_t)copy);
-  return heap_reference(copy);
+static Group new_group(const RawStretch *stretches, size_t count) {
+  size_t size = count * sizeof *stretches;
+  RawStretches *record = raw_writer_reserve(&raw, RAW_STRETCHES, sizeof *record + size);
+  *record = (RawStretches){record->record, RAW_STRETCH_GROUP, raw_writer_new_id(&raw), .size = (uint32_t)size};
+  memcpy(record->bytes, stretches, size);
+  raw_writer_publish(&raw, &record->record, sizeof *record + size);
+  return (Group){record->id, (uint32_t)count};
 }
 
-// Room for the items of one thread.
-typedef struct StretchRoom {
-  RawStretch *next, *end;
-  size_t taken;
-} StretchRoom;
-
-static void make_room(Thread *thread, StretchRoom *room) {
-  size_t count = MIN(room->taken + FIRST_ITEMS, MAX_ITEMS_AT_ONCE);
-  size_t size = sizeof(RawStretches) + count * sizeof(RawStretch);
-  RawStretches *record = raw_writer_reserve(&raw, RAW_STRETCHES, size);
-  record->tree = path_state(thread)->tree->generation.tree;
-  raw_writer_publish(&raw, &record->record, size);
-  *room = (StretchRoom){record->items, record->items + count, room->taken + count};
+static void form_groups(const Graph *graph) {
+  for (size_t first = 0; first < graph->block_count; first += RAW_GROUP_STRETCHES) {
+    RawStretch stretches[RAW_GROUP_STRETCHES];
+    size_t count = MIN(graph->block_count - first, RAW_GROUP_STRETCHES);
+    Group *group = arena_allocate(&cache.arena, sizeof *group);
+    for (uint32_t i = 0; i < count; i++) {
+      const Block *block = &graph->blocks[graph->order[first + i]];
+      stretches[i] = (RawStretch){block->address, graph->span.id, block->size};
+      members[graph->order[first + i]] = (Member){group, i, block->arcs[RAW_ARC_ENTRY].exists};
+    }
+    *group = new_group(stretches, count);
+  }
+  members[0].looks_up = true;
+  for (size_t i = 0; i < graph->block_count; i++) {
+    const Block *block = &graph->blocks[i];
+    bool keeps_node = block->flow <= FLOW_JUMP && !block->site;
+    for (RawArc arc = RAW_ARC_TAKEN; arc <= RAW_ARC_NEXT; arc++) {
+      uint16_t to = block_successor(block, arc)->block;
+      if (to != OUTSIDE) members[to].looks_up |= !keeps_node || members[to].group != members[i].group;
+    }
+  }
 }
 
-// NULL past the limit.
-static RawStretch *add_item(Thread *thread, const Stretch *stretch) {
-  static size_t taken;
-  if (taken > RAW_MAX_STRETCHES) return NULL;
-  callout_lock(thread);
-  if (taken++ == RAW_MAX_STRETCHES)
-    process_warn(thread->process, RAW_GAP_COUNTS,
-                 "a process has more than %d pairs of block and call path; --per-path omits the rest",
-                 RAW_MAX_STRETCHES);
-  if (!thread->stretches) thread->stretches = memory_zeroed(1, sizeof(StretchRoom));
-  if (thread->stretches->next == thread->stretches->end) make_room(thread, thread->stretches);
-  RawStretch *item = thread->stretches->next++;
-  *item = (RawStretch){.address = stretch->address, .mapping = stretch->mapping, .node = shadow_running(thread)};
-  __atomic_store_n(&item->size, stretch->size, __ATOMIC_RELEASE);
-  tree_keep(path_state(thread)->tree, path_state(thread)->top->node, heap_reference(stretch), item);
-  callout_unlock(thread);
-  return item;
+static void enter_group(Thread *thread, HeapReference group) {
+  RawRow *row = rows_find(thread, *(const Group *)heap_pointer(group));
+  *(RowOffset *)((uint8_t *)thread + IN_INDEX(current)) = (uint8_t *)row - (uint8_t *)thread;
 }
 
-static void add_runs(Thread *thread, HeapReference stretch, int runs) {
-  const PathState *state = path_state(thread);
-  RawStretch *item = tree_recall(state->tree, state->top->node, stretch);
-  if (!item) item = add_item(thread, heap_pointer(stretch));
-  if (item) item->runs += runs;
+// Changes the flags.
+static void emit_lookup(Emitter *e, const Group *group, Register row, Register node) {
+  Emitter *stubs = &cache.areas[AREA_STUBS];
+  emit_load_32(e, node, running_node());
+  emit_lea(e, row, at(node, (int32_t)rows_hash(*group)));
+  emit_mask_32(e, row, at_gs(IN_INDEX(mask)));
+  emit_load(e, row, in_gs(at(row, IN_INDEX(chains))));
+  emit_compare_32(e, IN_ROW(row, node), node);
+  emit_branch(e, IF_NOT_EQUAL, stubs->at);
+  emit_operate_memory(e, CMP, IN_ROW(row, group), sizeof group->id, (int32_t)group->id);
+  emit_branch(e, IF_NOT_EQUAL, stubs->at);
+  if (group->count > 1) emit_store(e, at_gs(IN_INDEX(current)), row);
+  emit_callout(stubs, enter_group, heap_reference(group));
+  emit_load(stubs, row, at_gs(IN_INDEX(current)));
+  emit_branch(stubs, ALWAYS, e->at);
 }
 
-static void drop_room(Thread *thread) {
-  free(thread->stretches);
-  thread->stretches = NULL;
+static void emit_block_count(Assembler *a, const Member *member) {
+  Emitter *e = a->e;
+  Loan loan = {.dead = assembler_scratch(a)};
+  RegisterSet flags = member->looks_up ? ALL_FLAGS : OTHER_FLAGS;
+  bool has_flags = (loan.dead & flags) == flags, saves_flags = member->looks_up && !has_flags;
+  if (has_flags) loan.used_dead = flags;
+  if (saves_flags) {
+    loan_take(e, &loan, RAX);
+    emit_save_flags(e);
+  }
+  Register row = loan_take_any(e, &loan);
+  Memory runs = IN_ROW(row, runs[member->index]);
+  if (member->looks_up)
+    emit_lookup(e, member->group, row, loan_take_any(e, &loan));
+  else
+    emit_load(e, row, at_gs(IN_INDEX(current)));
+  if (has_flags || saves_flags) {
+    emit_inc(e, runs);
+  } else {
+    Register sum = loan_take_any(e, &loan);
+    emit_load(e, sum, runs);
+    emit_lea(e, sum, at(sum, 1));
+    emit_store(e, runs, sum);
+  }
+  if (saves_flags) emit_restore_flags(e);
+  emit_restore(e, loan.spilled);
+  a->dirty |= loan.used_dead;
 }
-
-static void count_block(Thread *thread, uint32_t stretch) { add_runs(thread, stretch, 1); }
 
 static void emit_before(Assembler *a, Located instruction) {
+  (void)instruction;
   if (a->index) return;
-  map_put(&mappings, a->unit->first_counter, a->graph->span.id);
-  emit_callout(a->e, count_block, intern((Stretch){instruction.address, a->graph->span.id, a->block->size}));
+  if (a->block == a->graph->blocks) {
+    map_put(&mappings, a->unit->first_counter, a->graph->span.id);
+    form_groups(a->graph);
+  }
+  emit_block_count(a, &members[graph_index(a->graph, a->block)]);
+}
+
+// For a stretch that no inserted code counts, which is a group by itself.
+static void add_runs(Thread *thread, RawStretch stretch, int runs) {
+  static Map known;  // by hash, or the next free key after it
+  struct Lone {
+    RawStretch stretch;
+    Group group;
+  } * lone;
+  uint64_t key = hash_bytes(&stretch, sizeof stretch);
+  while ((lone = map_get_pointer(&known, key)) && memcmp(&lone->stretch, &stretch, sizeof stretch) != 0) key++;
+  if (!lone) {
+    lone = memory_zeroed(1, sizeof *lone);
+    *lone = (struct Lone){stretch, new_group(&stretch, 1)};
+    map_put(&known, key, (uintptr_t)lone);
+  }
+  rows_find(thread, lone->group)->runs[0] += runs;
 }
 
 static void cut(Thread *thread, const Unit *unit, const Point *point, uint16_t offset) {
-  Stretch rest = {unit_block_address(unit, point->block) + offset, (uint32_t)map_get(&mappings, unit->first_counter),
-                  (uint32_t)unit->blocks[point->block].size - offset};
-  if (rest.size) add_runs(thread, intern(rest), -1);
+  RawStretch rest = {unit_block_address(unit, point->block) + offset, (uint32_t)map_get(&mappings, unit->first_counter),
+                     (uint32_t)unit->blocks[point->block].size - offset};
+  if (rest.size) add_runs(thread, rest, -1);
 }
 
 static void emulating(Thread *thread, const struct Emulated *emulated, int runs) {
-  add_runs(thread, intern((Stretch){thread->registers.rip, emulated->mapping, emulated->instruction.length}), runs);
+  add_runs(thread, (RawStretch){thread->registers.rip, emulated->mapping, emulated->instruction.length}, runs);
 }
 
-const Measure PATH_BLOCKS = {.thread_lost = drop_room,
-                             .thread_forked = drop_room,
-                             .thread_ended = drop_room,
+const Measure PATH_BLOCKS = {.thread_started = rows_open,
+                             .thread_lost = rows_drop,
+                             .thread_forked = rows_inherit,
+                             .thread_ended = rows_close,
+                             .tree_renewing = rows_pack,
                              .emit_before = emit_before,
                              .cut = cut};
 const Measure PATH_EMULATIONS = {.emulating = emulating};

@@ -1,4 +1,4 @@
-// The measure of blocks per call path. Each block calls out, so it is slow. It needs the measure of paths.
+// The measure of blocks per call path. It needs the measure of paths.
 #pragma once
 
 #include "engine/measure.h"

@@ -24,11 +24,12 @@ static void cells_come_back(void **state) {
   while (packer.next < COUNT) cells_pack(&packer, cells + packer.next, 1 + random_below(&seed, COUNT - packer.next));
 
   Unpacker unpacker = unpack((Packed){packer.bytes.items, packer.bytes.count});
+  RawSpot latest = {0};
   RawRoot root = cells_unpack_root(&unpacker);
   assert_memory_equal(&root, &cells[0], sizeof root);
   for (uint32_t i = 1; i < COUNT; i++) {
     UnpackedCell found = {0};
-    cells_unpack(&unpacker, i, &found);
+    cells_unpack(&unpacker, i, &latest, &found);
     if (found.is_new) slots[found.slot] = found.cell;
     if (found.is_node) found.cell.node.site = slots[found.slot].node.site;
     if (found.is_node) found.cell.node.callee = slots[found.slot].node.callee;

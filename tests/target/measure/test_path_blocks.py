@@ -62,3 +62,23 @@ def test_the_missing_option_is_named(census, build):
     census.record(program)
     assert "record --per-path" in census.run("report", "--by", "block", "--per-path", status=2).stderr
     assert "needs --by block" in census.run("report", "--by", "line", "--per-path", status=2).stderr
+
+
+@with_paths
+def test_counts_outlive_generations_and_a_kill(census, build, mode, monkeypatch):
+    """Each of 2^10 paths runs the leaf's loop, in five rounds that take many generations of the tree."""
+    levels = "".join(f"function f{level}\n call f{level + 1}; call f{level + 1}; ret\n" for level in range(10))
+    program = build_bare(build, """
+        mov $5, %ebx
+     2: call f0; dec %ebx; jnz 2b
+        mov $39, %eax; syscall; mov %eax, %edi; mov $9, %esi; mov $62, %eax; syscall
+    """ + levels + """
+    function f10
+        mov $3, %edx; stc
+     1: adc $0, %ecx; dec %edx; jnz 1b
+        ret""")
+    monkeypatch.setenv("CENSUS_MAX_PATHS", "8192")
+    record(census, mode, program, "--per-path", status=137)
+    rows = census.rows("block", "--per-path", "--focus", "f10", "--limit", "0")
+    assert sum(row["executions"] for row in rows) == 1024 * 5 * (1 + 3 + 1)
+    assert len({row["executions"] for row in rows}) == 2

@@ -42,7 +42,7 @@ struct Importer {
   Times times;
   Trees trees;
   Regions regions;
-  StretchParts stretches;
+  PathStretches stretches;
   Allocations allocations;
   Metrics metrics;
   Warnings warnings;
@@ -394,7 +394,7 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   read_perf_maps(importer);
   assemble_counts(&importer->ledger, &importer->functions, &importer->tasks, &importer->regions);
   call_paths_export(&importer->trees, &importer->ledger, &importer->functions, &importer->warnings);
-  path_blocks_export(&importer->stretches, &importer->trees, &importer->functions);
+  path_blocks_export(&importer->stretches, &importer->trees, &importer->functions, &importer->warnings);
   times_export(&importer->times, &importer->ledger, &importer->trees, &importer->functions, &importer->tasks,
                &importer->warnings);
   allocations_export(&importer->allocations, &importer->trees, &importer->tasks, profile, &importer->warnings);
@@ -424,7 +424,7 @@ void import_close(Importer *importer) {
   trees_free(&importer->trees);
   spill_free(&importer->spill);
   regions_free(&importer->regions);
-  VECTOR_FREE(&importer->stretches);
+  path_blocks_free(&importer->stretches);
   digests_free(&importer->digests);
   compactor_free(&importer->compactor);
   ledger_free(&importer->ledger);

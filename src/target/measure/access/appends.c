@@ -27,18 +27,6 @@ size_t appends_of(const Step *step, Append appends[MAX_STEP_RECORDS]) {
   return count;
 }
 
-// Spills the least used, so that nothing waits for them to come back.
-static Register borrow(Emitter *e, Borrowed *borrowed, RegisterSet *taken, RegisterSet dead) {
-  static const Register BY_RARITY[] = {R11, R10, R9, R8, R15, R14, R13, R12, RBP, RBX, RDI, RSI, RDX, RCX, RAX};
-  Register reg = any_register(dead & ~*taken);
-  for (size_t i = 0; reg == NO_REGISTER; i++)
-    if (!(*taken >> BY_RARITY[i] & 1)) reg = BY_RARITY[i];
-  if (!(dead >> reg & 1)) emit_spill(e, reg);
-  *(dead >> reg & 1 ? &borrowed->used_dead : &borrowed->spilled) |= 1U << reg;
-  *taken |= 1U << reg;
-  return reg;
-}
-
 static void emit_room_test(Emitter *e, bool uses_flags) {
   Emitter *stubs = &cache.areas[AREA_STUBS];
   if (uses_flags) {
@@ -53,24 +41,21 @@ static void emit_room_test(Emitter *e, bool uses_flags) {
 }
 
 Borrowed emit_open_buffer(Emitter *e, size_t count, RegisterSet needed, RegisterSet dead, bool tests_room) {
-  Borrowed borrowed = {.cursor = NO_REGISTER};
-  RegisterSet taken = needed | 1U << RSP;
+  Borrowed borrowed = {.cursor = NO_REGISTER, .loan = {.dead = dead, .taken = needed}};
   if (tests_room && (dead & ALL_FLAGS) == ALL_FLAGS) {
     emit_room_test(e, true);
-    borrowed.used_dead = ALL_FLAGS;
+    borrowed.loan.used_dead = ALL_FLAGS;
   } else if (tests_room && (needed >> RCX & 1)) {
     emit_spill(e, RCX);
     emit_room_test(e, false);
     emit_unspill(e, RCX);
   } else if (tests_room) {
-    RegisterSet all_but_rcx = ~(1U << RCX);
-    borrowed.cursor = borrow(e, &borrowed, &all_but_rcx, dead);
-    taken |= 1U << RCX;
+    borrowed.cursor = loan_take(e, &borrowed.loan, RCX);
     emit_room_test(e, false);
   }
-  if (borrowed.cursor == NO_REGISTER) borrowed.cursor = borrow(e, &borrowed, &taken, dead);
-  if (count > 1) borrowed.address = borrow(e, &borrowed, &taken, dead);
-  if (count > 2) borrowed.value = borrow(e, &borrowed, &taken, dead);
+  if (borrowed.cursor == NO_REGISTER) borrowed.cursor = loan_take_any(e, &borrowed.loan);
+  if (count > 1) borrowed.address = loan_take_any(e, &borrowed.loan);
+  if (count > 2) borrowed.value = loan_take_any(e, &borrowed.loan);
   emit_load(e, borrowed.cursor, cursor_slot(0));
   return borrowed;
 }
@@ -80,7 +65,7 @@ void emit_close_buffer(Emitter *e, const Borrowed *borrowed, size_t committed) {
     emit_lea(e, borrowed->cursor, in_record(borrowed, committed, 0));
     emit_store(e, cursor_slot(0), borrowed->cursor);
   }
-  emit_restore(e, borrowed->spilled);
+  emit_restore(e, borrowed->loan.spilled);
 }
 
 static Register emit_sum(Emitter *e, Register to, const MemoryOperand *operand) {

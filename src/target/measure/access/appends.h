@@ -3,6 +3,7 @@
 
 #include "engine/translate/assembler.h"
 #include "measure/access/reach.h"
+#include "measure/loan.h"
 
 enum { MAX_STEP_RECORDS = 1 + 2 * MAX_MEMORY_OPERANDS };
 
@@ -22,7 +23,7 @@ static inline RegisterSet append_registers(const Append *append) {
 // Registers for inserted code.
 typedef struct {
   Register cursor, address, value;  // the last only if it was asked for
-  RegisterSet spilled, used_dead;
+  Loan loan;
 } Borrowed;
 
 // Takes `count` registers outside `needed`, spills those that are not dead, and loads the cursor. With `tests_room`,

@@ -118,7 +118,7 @@ static void emit_group(Assembler *a) {
   size_t count = form_group(a->index, appends, &needed);
   bool is_first = !block.written;
   Borrowed borrowed = emit_open_buffer(a->e, 2, needed, assembler_scratch(a), is_first);
-  a->dirty |= borrowed.used_dead;
+  a->dirty |= borrowed.loan.used_dead;
   for (size_t i = 0; i < count; i++) emit_append(a->e, &borrowed, &appends[i], block.written++);
   if (is_first) emit_first_node(a->e, &borrowed);
   emit_close_buffer(a->e, &borrowed, block.written == block.total ? block.total : 0);

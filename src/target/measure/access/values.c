@@ -37,7 +37,7 @@ size_t values_emit_before(Assembler *a, const Step *step) {
   RegisterSet needed = 0;
   for (size_t i = 0; i < count; i++) needed |= append_registers(&appends[i]);
   Borrowed borrowed = emit_open_buffer(e, 3, needed, assembler_scratch(a), true);
-  a->dirty |= borrowed.used_dead;
+  a->dirty |= borrowed.loan.used_dead;
   emit_spill(e, RSP);  // only to tell this point from others
   CacheAddress start = e->at;
   for (const Append *append = appends; append < appends + count; position += shape_records(append++->shape)) {
@@ -50,7 +50,7 @@ size_t values_emit_before(Assembler *a, const Step *step) {
     emit_move_constant(e, borrowed.value, step->address + step->length);  // a call's return address
     emit_store(e, in_record(&borrowed, position + 1, 0), borrowed.value);
   }
-  assembler_mark(a, start, POINT_PROXY, (uint16_t)(borrowed.spilled | 1U << RSP));
+  assembler_mark(a, start, POINT_PROXY, (uint16_t)(borrowed.loan.spilled | 1U << RSP));
   emit_first_node(e, &borrowed);
   emit_close_buffer(e, &borrowed, transfers ? position : 0);
   return transfers ? position : 0;

@@ -1,6 +1,8 @@
 // Reads the values of counters, from banks and from RawCounts.
 #include "import/counts/banks.h"
 
+#include "base/packed.h"
+
 enum {
   VALUES_AT_ONCE = 4096,
   // A bank is read a little beyond the counters that have a meaning, so that a log which was cut short is noticed.
@@ -40,10 +42,24 @@ static void fold(Banks *banks, Tenancy *tenancy, const RawCount *counts, size_t 
   ledger_fold(banks->ledger, tenancy->log, tenancy->thread, tenancy->region, counts, count);
 }
 
+static void fold_packed(Banks *banks, Tenancy *tenancy, Unpacker packed) {
+  RawCount *counts = memory_resize(NULL, packed.left / 2 + 1, sizeof *counts);
+  size_t count = 0;
+  for (uint32_t counter = 0; !unpack_done(&packed); counter++) {
+    uint64_t zeros = unpack_number(&packed);
+    packed.failed |= zeros >= RAW_MAX_COUNTERS - counter;
+    counter += (uint32_t)zeros;
+    counts[count++] = (RawCount){counter, unpack_number(&packed)};
+  }
+  if (packed.failed) raw_reader_note_damage(banks->ledger->reader, "a thread's counts cannot be unpacked");
+  fold(banks, tenancy, counts, packed.failed ? 0 : count);
+  free(counts);
+}
+
 void banks_add_counts(Banks *banks, uint32_t log, const RawCounts *counts) {
   uint64_t number = map_get(&banks->tenancy_numbers, counts->tenancy);
   if (number && banks->tenancies.items[number - 1].log == log)
-    fold(banks, &banks->tenancies.items[number - 1], counts->counts, counts->count);
+    fold_packed(banks, &banks->tenancies.items[number - 1], unpack((Packed){counts->bytes, counts->size}));
   else
     raw_reader_note_damage(banks->ledger->reader, "some counts belong to no thread");
 }

@@ -2,80 +2,122 @@
 #include "import/paths/path_blocks.h"
 
 #include "base/search.h"
-#include "import/paths/trees.h"
-#include "profile/path_blocks.h"
+#include "import/paths/block_sums.h"
+
+typedef struct StretchGroup {
+  size_t first;  // of its members
+  uint32_t count, log;
+  bool is_placed;
+} StretchGroup;
+
+typedef struct GroupMember {
+  RawStretch stretch;
+  uint32_t first_block, block_count;
+} GroupMember;
+
+typedef struct RowRecord {
+  uint64_t offset;
+  uint32_t size;
+} RowRecord;
+
+void path_blocks_add(PathStretches *stretches, uint32_t log, uint64_t offset, const RawStretches *record) {
+  if (record->size > record->record.size - sizeof *record) return;
+  if (record->kind != RAW_STRETCH_GROUP) {
+    VECTOR_PUSH(&stretches->records, (RowRecord){offset, record->size});
+    if (record->kind == RAW_PACKED_ROWS) map_put(&stretches->packed, record->id, true);
+    return;
+  }
+  uint32_t count = record->size / sizeof(RawStretch);
+  VECTOR_PUSH(&stretches->groups, (StretchGroup){stretches->members.count, count, .log = log});
+  map_put(&stretches->group_numbers, record->id, stretches->groups.count);
+  for (uint32_t i = 0; i < count; i++)
+    VECTOR_PUSH(&stretches->members, (GroupMember){.stretch = ((const RawStretch *)record->bytes)[i]});
+}
 
 typedef struct {
-  uint32_t scope, node, block;
-  int64_t runs;
-} Share;
-
-typedef VECTOR(Share) Shares;
-
-void path_blocks_add(StretchParts *parts, uint32_t log, uint64_t offset, const RawStretches *record) {
-  uint32_t count = (record->record.size - sizeof *record) / sizeof(RawStretch);
-  VECTOR_PUSH(parts, (StretchPart){offset + sizeof *record, count, record->tree, log});
-}
-
-static size_t first_block_from(const Profile *profile, const ProfileFunction *function, uint64_t address) {
-  size_t first = function->first_block;
-  return SEARCH(i, first, first + function->block_count, profile->blocks.items[i].address < address);
-}
+  PathStretches *stretches;
+  const Trees *trees;
+  Functions *functions;
+  BlockSums sums;
+} Export;
 
 // A stretch may run on into the next function.
-static void share_out(Functions *functions, Location start, uint32_t size, Share share, Shares *shares) {
-  const Profile *profile = functions->sources.profile;
+static void find_blocks(const Export *export, uint32_t log, GroupMember *member) {
+  const Profile *profile = export->functions->sources.profile;
+  const RawStretch *stretch = &member->stretch;
+  Location start;
+  if (stretch->size > UINT16_MAX ||
+      !spaces_locate(export->trees->spaces, log, stretch->mapping, stretch->address, &start))
+    return;
   uint64_t address;
-  uint32_t index = functions_find_exported(functions, start, &address);
+  uint32_t index = functions_find_exported(export->functions, start, &address);
   if (index == PROFILE_NONE) return;
   const ProfileFunction *function = &profile->functions.items[index];
-  for (size_t i = first_block_from(profile, function, address); i < profile->blocks.count; i++) {
+  size_t first = function->first_block;
+  member->first_block =
+      (uint32_t)SEARCH(i, first, first + function->block_count, profile->blocks.items[i].address < address);
+  for (size_t i = member->first_block; i < profile->blocks.count; i++, member->block_count++) {
     const ProfileBlock *block = &profile->blocks.items[i];
-    if (block->address - address >= size || profile->functions.items[block->function].module != function->module) break;
-    share.block = (uint32_t)i;
-    VECTOR_PUSH(shares, share);
+    if (block->address - address >= stretch->size) break;
+    if (profile->functions.items[block->function].module != function->module) break;
   }
 }
 
-static void read_part(const StretchPart *part, const Trees *trees, Functions *functions, Shares *shares) {
-  RawStretch *items = memory_zeroed(part->count, sizeof *items);
-  raw_reader_copy(trees->reader, part->offset, items, part->count * sizeof *items);
-  for (const RawStretch *item = items; item < items + part->count && item->size && item->size <= UINT16_MAX; item++) {
-    NodePlace place = trees_find_place(trees, part->tree, item->node);
-    Location start;
-    if (place.scope != PROFILE_NONE && item->node && item->runs &&
-        spaces_locate(trees->spaces, part->log, item->mapping, item->address, &start))
-      share_out(functions, start, item->size, (Share){place.scope, place.node, 0, item->runs}, shares);
+// NULL unless it has so many.
+static const GroupMember *members_of(const Export *export, uint64_t id, uint64_t count) {
+  uint64_t number = map_get(&export->stretches->group_numbers, id);
+  StretchGroup *group = number ? &export->stretches->groups.items[number - 1] : NULL;
+  if (!group || group->count != count) return NULL;
+  GroupMember *members = export->stretches->members.items + group->first;
+  for (size_t i = 0; !group->is_placed && i < count; i++) find_blocks(export, group->log, &members[i]);
+  group->is_placed = true;
+  return members;
+}
+
+static void read_rows(Export *export, const RawStretches *of, Unpacker rows) {
+  NodePlace place = {.scope = PROFILE_NONE};
+  for (uint64_t node = 0; !unpack_done(&rows);) {
+    uint64_t step = unpack_difference(&rows), group = unpack_number(&rows), count = unpack_number(&rows);
+    node += step;
+    if (step) place = trees_find_place(export->trees, of->tree, of->first_number + (uint32_t)(node / sizeof(RawCell)));
+    const GroupMember *members = node && place.scope != PROFILE_NONE ? members_of(export, group, count) : NULL;
+    for (size_t i = 0; i < count && !rows.failed; i++) {
+      uint64_t runs = unpack_number(&rows);
+      if (runs && members && members[i].block_count)
+        block_sums_add(&export->sums, place.scope, place.node, members[i].first_block, members[i].block_count, runs);
+    }
   }
-  free(items);
 }
 
-static int compare_shares(const void *left_item, const void *right_item) {
-  const Share *left = left_item, *right = right_item;
-  if (left->scope != right->scope) return left->scope < right->scope ? -1 : 1;
-  if (left->node != right->node) return left->node < right->node ? -1 : 1;
-  return (left->block > right->block) - (left->block < right->block);
+static void read_record(Export *export, RowRecord where) {
+  RawStretches *record = memory_resize(NULL, sizeof *record + where.size, 1);
+  raw_reader_copy(export->trees->reader, where.offset, record, sizeof *record + where.size);
+  if (record->kind == RAW_PACKED_ROWS) {
+    read_rows(export, record, unpack((Packed){record->bytes, where.size}));
+  } else if (where.size == RAW_ROW_BYTES && record->id && !map_get(&export->stretches->packed, record->id)) {
+    Packer packer = {0};
+    raw_rows_pack(&packer, record);
+    read_rows(export, record, unpack((Packed){packer.items, packer.count}));
+    VECTOR_FREE(&packer);
+  }
+  free(record);
 }
 
-void path_blocks_export(const StretchParts *parts, const Trees *trees, Functions *functions) {
-  if (!parts->count) return;
+void path_blocks_export(PathStretches *stretches, const Trees *trees, Functions *functions, Warnings *warnings) {
+  if (!stretches->records.count) return;
   Profile *profile = functions->sources.profile;
-  Shares shares = {0};
-  VECTOR_EACH(part, parts) read_part(part, trees, functions, &shares);
-  VECTOR_SORT(&shares, compare_shares);
-  Packer packer = {0};
-  uint64_t runs = 0;
-  VECTOR_EACH(share, &shares) {
-    const Share *next = share + 1 < shares.items + shares.count ? share + 1 : NULL;
-    runs += (uint64_t)share->runs;
-    if (next && compare_shares(share, next) == 0) continue;
-    if (runs && runs <= PROFILE_MAX_COUNT) path_block_pack(&packer, (PathBlock){share->node, share->block, runs});
-    runs = 0;
-    if ((next && next->scope == share->scope) || !packer.count) continue;
-    Packed counts = {arena_copy(&profile->arena, packer.items, packer.count), packer.count};
-    VECTOR_PUSH(&profile->path_blocks, (ProfilePathBlocks){share->scope, counts});
-    packer.count = 0;
-  }
-  VECTOR_FREE(&packer);
-  VECTOR_FREE(&shares);
+  Export export = {stretches, trees, functions, .sums = {.block_count = profile->blocks.count}};
+  VECTOR_EACH(record, &stretches->records) read_record(&export, *record);
+  if (!block_sums_export(&export.sums, profile))
+    warnings_add_gap(warnings, 0, ASPECT_COUNTS,
+                     "a thread's blocks per call path take more than 900 MB, so --per-path omits the rest; record "
+                     "less of the run with --only-in");
+}
+
+void path_blocks_free(PathStretches *stretches) {
+  VECTOR_FREE(&stretches->groups);
+  VECTOR_FREE(&stretches->members);
+  VECTOR_FREE(&stretches->records);
+  map_free(&stretches->group_numbers);
+  map_free(&stretches->packed);
 }

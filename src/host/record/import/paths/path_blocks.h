@@ -3,15 +3,19 @@
 
 #include "import/names/functions.h"
 #include "import/paths/trees.h"
-
-typedef struct {
-  uint64_t offset;  // of its first item
-  uint32_t count, tree, log;
-} StretchPart;
+#include "import/warnings.h"
+#include "raw/stretches.h"
 
 // A zeroed one is empty.
-typedef VECTOR(StretchPart) StretchParts;
+typedef struct {
+  VECTOR(struct StretchGroup) groups;
+  VECTOR(struct GroupMember) members;
+  Map group_numbers;  // by id
+  VECTOR(struct RowRecord) records;
+  Map packed;  // the ids of live rows that mean nothing
+} PathStretches;
 
-void path_blocks_add(StretchParts *parts, uint32_t log, uint64_t offset, const RawStretches *record);
+void path_blocks_add(PathStretches *stretches, uint32_t log, uint64_t offset, const RawStretches *record);
 // The call paths must have been exported.
-void path_blocks_export(const StretchParts *parts, const Trees *trees, Functions *functions);
+void path_blocks_export(PathStretches *stretches, const Trees *trees, Functions *functions, Warnings *warnings);
+void path_blocks_free(PathStretches *stretches);

@@ -32,6 +32,7 @@ void tree_reader_open(TreeReader *reader, Trees *trees, const Generation *genera
   reader->generation = generation;
   reader->cell = (TreeCell){0};
   reader->unpacker = unpack(bytes_of(reader));
+  reader->latest_spot = (RawSpot){0};
   RawRoot root = cells_unpack_root(&reader->unpacker);
   reader->count = (uint32_t)MIN(MIN(root.count, RAW_MAX_CELLS), reader->unpacker.left + 1);
   reader->running = root.running / sizeof(RawCell);
@@ -98,7 +99,7 @@ bool tree_reader_next(TreeReader *reader) {
   if (cell->index + 1 >= reader->count) return false;
   UnpackedCell unpacked;
   const RawNode *node = &unpacked.cell.node;
-  cells_unpack(&reader->unpacker, ++cell->index, &unpacked);
+  cells_unpack(&reader->unpacker, ++cell->index, &reader->latest_spot, &unpacked);
   cell->step = TREE_NO_STEP;
   if (unpacked.is_node) {
     uint32_t *slot = &reader->slots.items[unpacked.slot & (reader->slots.count - 1)];

@@ -22,6 +22,7 @@ typedef struct {
 
   Packer bytes;
   Unpacker unpacker;
+  RawSpot latest_spot;
   VECTOR(uint32_t) slots;
   VECTOR(struct TreeSpot) spots;
   Map spot_numbers;
