@@ -125,6 +125,11 @@ bool paths_open(const Profile *profile, const bool *scopes, Paths *paths, Error 
          error_set(err, "this profile is corrupt (its call paths are malformed); record again");
 }
 
+bool paths_open_edges(const Profile *profile, Paths *paths) {
+  *paths = (Paths){0};
+  return profile_has_paths(profile) && unpack_edges(profile, paths);
+}
+
 void paths_free(Paths *paths) {
   VECTOR_FREE(&paths->edges);
   VECTOR_FREE(&paths->nodes);

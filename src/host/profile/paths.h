@@ -55,6 +55,8 @@ bool paths_are_recorded(const Profile *profile, Error *err);
 // `scopes` has a flag for each scope, or is NULL for all. Fails if the profile has no paths, naming the remedy, or if
 // they are malformed. Free the paths either way.
 bool paths_open(const Profile *profile, const bool *scopes, Paths *paths, Error *err);
+// Only the edges, which is quick. False if there are none, or they are malformed.
+bool paths_open_edges(const Profile *profile, Paths *paths);
 void paths_free(Paths *paths);
 
 // Fills in the rest of nodes that have only their parents and edges.

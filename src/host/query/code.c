@@ -34,8 +34,10 @@ static void take_call(Sink *sink, const MetricEntry *entry) {
 // What was entered with no call, as a thread's first function is, has no site but its own.
 static void add_calls(CodeCosts *costs, const CodeTerm *term) {
   const Paths *paths = query_paths(costs->query);
-  SiteFinder finder = {
-      {costs->query->selection.scopes, take_call}, costs, term, memory_zeroed(paths->edges.count, sizeof(uint64_t))};
+  SiteFinder finder = {{costs->query->selection.scopes, take_call, SINK_OF_EDGES},
+                       costs,
+                       term,
+                       memory_zeroed(paths->edges.count, sizeof(uint64_t))};
   term->metric->count_on_paths(costs->query, term->metric, &finder.sink);
   for (size_t i = 0; i < paths->edges.count; i++) {
     const PathEdge *edge = &paths->edges.items[i];
@@ -99,7 +101,7 @@ static void add_sites(CodeCosts *costs, const CodeTerm *term) {
     query_costs_free(&by_function);
     metric_note_code_sharing(metric, query->notes);
   } else if (count) {
-    count(query, metric, &(SiteFinder){{query->selection.scopes, take_site}, costs, .term = term}.sink);
+    count(query, metric, &(SiteFinder){{query->selection.scopes, take_site, SINK_OF_ALL}, costs, .term = term}.sink);
   }
 }
 

@@ -35,10 +35,14 @@ typedef struct {
   uint32_t heap;  // for ADDS_UP_IN_A_HEAP
 } MetricEntry;
 
+// What a sink tells apart. A provider may add up the entries that differ in nothing else.
+typedef enum { SINK_OF_ALL, SINK_OF_NODES, SINK_OF_EDGES } SinkDetail;
+
 // Takes the entries of the scopes that it has a flag for.
 typedef struct Sink {
   const bool *scopes;
   void (*take)(struct Sink *sink, const MetricEntry *entry);
+  SinkDetail detail;  // one of nodes or edges has the query's scopes
 } Sink;
 
 typedef void EntryCounter(Query *query, const Metric *metric, Sink *sink);

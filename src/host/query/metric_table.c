@@ -79,12 +79,8 @@ static bool enters_own_part(const Query *query, const PathEdge *edge) {
          !strstr(functions[edge->caller].names.symbol, ".part.");
 }
 
-static void count_calls(Query *query, const Metric *metric, Sink *sink) {
-  (void)metric;
+static void count_calls_in_scopes(Query *query, const bool *is_no_call, Sink *sink) {
   const Paths *paths = query_paths(query);
-  bool *is_no_call = memory_zeroed(paths->edges.count, sizeof *is_no_call);
-  for (size_t i = 0; query->source_functions && i < paths->edges.count; i++)
-    is_no_call[i] = enters_own_part(query, &paths->edges.items[i]);
   for (uint32_t scope = 0; scope < query->profile->scopes.count; scope++) {
     if (!sink->scopes[scope]) continue;
     for (CountReader reader = counts_read(query->profile->scopes.items[scope].paths); counts_next(&reader);) {
@@ -93,6 +89,37 @@ static void count_calls(Query *query, const Metric *metric, Sink *sink) {
         sink->take(sink, &(MetricEntry){count.taken, scope, .node = count.index});
     }
   }
+}
+
+static void count_merged_calls(const Paths *paths, const bool *is_no_call, Sink *sink) {
+  MetricEntry *of_edges = memory_zeroed(paths->edges.count, sizeof *of_edges);
+  for (uint32_t node = 1; node < paths->nodes.count; node++) {
+    uint32_t edge = paths->nodes.items[node].edge;
+    if (!paths->calls[node] || is_no_call[edge]) continue;
+    if (sink->detail == SINK_OF_NODES) {
+      sink->take(sink, &(MetricEntry){paths->calls[node], .node = node});
+    } else {
+      of_edges[edge].amount += paths->calls[node];
+      of_edges[edge].node = node;
+    }
+  }
+  for (size_t i = 0; i < paths->edges.count; i++)
+    if (of_edges[i].amount) sink->take(sink, &of_edges[i]);
+  free(of_edges);
+}
+
+static void count_calls(Query *query, const Metric *metric, Sink *sink) {
+  (void)metric;
+  const Paths *paths = query_paths(query);
+  bool *is_no_call = memory_zeroed(paths->edges.count, sizeof *is_no_call);
+  for (size_t i = 0; query->source_functions && i < paths->edges.count; i++)
+    is_no_call[i] = enters_own_part(query, &paths->edges.items[i]);
+  // Once the paths are weighed, --own-code may have changed their calls.
+  bool are_changed = query->selection.owners || (query->lender && query->lender->selection.owners);
+  if (sink->detail != SINK_OF_ALL && !are_changed)
+    count_merged_calls(paths, is_no_call, sink);
+  else
+    count_calls_in_scopes(query, is_no_call, sink);
   free(is_no_call);
 }
 

@@ -49,6 +49,7 @@ void query_close_paths(Query *query) {
   }
   free(query->on_paths);
   free(query->own_calls);
+  query_forget_below(query);
   contexts_free(&query->contexts);
   if (query->lender && query->lender->selection.paths.calls == query->selection.paths.calls)
     query->selection.paths = (Paths){0};

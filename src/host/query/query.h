@@ -51,6 +51,8 @@ struct Query {
   Ownership ownership;
   Copies copies;
   uint32_t *own_calls;
+  uint64_t *below;
+  Metric metric_below;
 };
 
 // Fails if the profile lacks a metric or a pattern is invalid. Free the query either way.
@@ -88,6 +90,9 @@ uint64_t *query_inclusive_by_function(Query *query, const Metric *metric, Groupi
 uint64_t *query_by_chosen_function(Query *query, const Metric *metric, Grouping grouping);
 // The own costs of the chosen scopes, for every node. The leaf that stands for recursion gives its cost to its parent.
 uint64_t *query_by_node(Query *query, const Metric *metric);
+// Their inclusive costs. Borrowed until it is asked for another metric, or told to forget.
+const uint64_t *query_below(Query *query, const Metric *metric);
+void query_forget_below(Query *query);
 void query_costs_free(Costs *costs);
 
 // Filters the call paths, and fills in `on_paths`: only the chosen nodes have costs of their own. Fails if the profile

@@ -33,7 +33,7 @@ static void add(Adder *adder, uint32_t group, const MetricEntry *entry) {
 
 static Adder adder_new(Query *query, const Metric *metric, Grouping grouping,
                        void (*take)(Sink *, const MetricEntry *)) {
-  return (Adder){{query->selection.scopes, take},
+  return (Adder){{query->selection.scopes, take, SINK_OF_ALL},
                  query,
                  metric,
                  grouping,
@@ -223,12 +223,27 @@ static uint64_t *sum_nodes(Query *query, const Metric *metric, Grouping nodes) {
   if (!metric_is_exact_on_paths(metric)) return share_among_nodes(query, metric);
   const Paths *paths = query_paths(query);
   Adder adder = adder_new(query, metric, nodes, take_by_node);
+  adder.sink.detail = SINK_OF_NODES;
   if (metric->is_instructions) memcpy(adder.sums, paths->instructions, paths->nodes.count * sizeof(uint64_t));
   return adder_run(&adder, metric->count_on_paths);
 }
 
 uint64_t *query_by_node(Query *query, const Metric *metric) {
   return sum_nodes(query, metric, (Grouping){.count = query_paths(query)->nodes.count});
+}
+
+const uint64_t *query_below(Query *query, const Metric *metric) {
+  if (query->below && metric_is_same(&query->metric_below, metric)) return query->below;
+  query_forget_below(query);
+  uint64_t *below = query_by_node(query, metric);
+  paths_sum_subtrees(query_paths(query), below);
+  query->metric_below = *metric;
+  return query->below = below;
+}
+
+void query_forget_below(Query *query) {
+  free(query->below);
+  query->below = NULL;
 }
 
 static void take_by_function(Sink *sink, const MetricEntry *entry) {
@@ -258,6 +273,7 @@ static uint64_t *own_by_function(Query *query, const Metric *metric, Grouping gr
     free(by_node);
     return adder.sums;
   }
+  adder.sink.detail = SINK_OF_EDGES;
   Costs kept = {.own = memory_zeroed(profile->functions.count, sizeof(uint64_t))};
   bool is_kept = metric->read_kept && metric->read_kept(query, &kept);
   const BlockCount *counts = !is_kept && metric_is_in_blocks(metric) ? query_block_counts(query) : NULL;
@@ -301,13 +317,11 @@ uint64_t *query_inclusive_by_function(Query *query, const Metric *metric, Groupi
     adder.visits = memory_zeroed(grouping.count + 1, sizeof *adder.visits);
     return adder_run(&adder, metric->count_on_paths);
   }
-  uint64_t *below = query_by_node(query, metric);
-  paths_sum_subtrees(paths, below);
+  const uint64_t *below = query_below(query, metric);
   const Corrections *corrections = metric->is_instructions ? &query->selection.corrections : NULL;
   uint64_t *sums = grouping.of ? sum_outermost(paths, below, grouping, own)
                                : paths_function_inclusive(query->profile, paths, below, own, corrections);
   if (grouping.of && corrections && corrections->all.count) raise_to_members(query, grouping, sums);
-  free(below);
   return sums;
 }
 
@@ -394,6 +408,7 @@ uint64_t *query_by_own_function(Query *query, const Metric *metric, Grouping gro
 
 bool query_weigh_paths(Query *query, Error *err) {
   query_paths(query);
+  query_forget_below(query);
   selection_filter_paths(&query->selection);
   query->on_paths = memory_zeroed(query->metrics.count, sizeof *query->on_paths);
   for (size_t i = 0; i < query->metrics.count; i++)

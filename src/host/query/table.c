@@ -17,6 +17,7 @@ void table_free(Table *table) {
   VECTOR_FREE(&table->rows);
   VECTOR_FREE(&table->notes);
   VECTOR_FREE(&table->figures);
+  map_free(&table->estimates);
   arena_free(&table->arena);
 }
 
@@ -60,6 +61,20 @@ void table_note(Table *table, const char *format, ...) {
   va_end(arguments);
   VECTOR_EACH(earlier, &table->notes) if (strcmp(*earlier, note.text) == 0) return;
   VECTOR_PUSH(&table->notes, arena_string(&table->arena, note.text));
+}
+
+enum { WHOLE_TABLE = 1 };  // which is no row's address
+
+void table_mark_estimate(Table *table, const Row *row, const char *note) {
+  table->estimate_note = note;
+  map_put(&table->estimates, row ? (uintptr_t)row : WHOLE_TABLE, true);
+}
+
+const char *table_estimate_note(const Table *table, size_t row_count) {
+  bool is_shown = map_get(&table->estimates, WHOLE_TABLE);
+  for (size_t i = 0; table->estimate_note && !is_shown && i < row_count; i++)
+    is_shown = map_get(&table->estimates, (uintptr_t)table->rows.items[i]);
+  return is_shown ? table->estimate_note : NULL;
 }
 
 int table_find_column(const Table *table, const char *key) {

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "base/map.h"
 #include "base/vector.h"
 
 enum { TABLE_MAX_COLUMNS = 64 };
@@ -97,6 +98,8 @@ typedef struct {
   size_t rows_left_out;        // because of a RowLimit; may be TABLE_UNCOUNTED_ROWS
   uint64_t whole;              // what shares are shares of: the whole run's, whatever the filters
   VECTOR(const char *) notes;  // warnings about this view, such as why it is empty; the profile has its own
+  const char *estimate_note;   // no warning: it stands under the table if a row that is shown has an estimate
+  Map estimates;               // those rows, by address; table_mark_estimate
   VECTOR(Figure) figures;      // JSON adds them to the totals; text and Markdown give them a line
   Arena arena;
 } Table;
@@ -112,6 +115,11 @@ List *table_new_list(Table *table, const Column *column, size_t count);
 const Row **list_items(const List *list, size_t *count);
 // A note that the table has already is not added again.
 void table_note(Table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+// `row` is NULL for the whole table. Borrows the note.
+void table_mark_estimate(Table *table, const Row *row, const char *note);
+// The note, if it applies to any of the first rows; else NULL.
+const char *table_estimate_note(const Table *table, size_t row_count);
 
 // The column's index, or -1.
 int table_find_column(const Table *table, const char *key);

@@ -130,7 +130,8 @@ static Presence *find_presence(Report *report, const SourceFunctions *sources) {
   return all;
 }
 
-static Costs *sum_sources(Report *report, const SourceFunctions *sources) {
+// Sets `estimated`, for each source function, to a metric whose inclusive figure is an estimate.
+static Costs *sum_sources(Report *report, const SourceFunctions *sources, const Metric **estimated) {
   Query *query = &report->query;
   Costs *costs = memory_zeroed(query->metrics.count, sizeof *costs);
   for (size_t i = 0; i < query->metrics.count; i++) {
@@ -139,7 +140,8 @@ static Costs *sum_sources(Report *report, const SourceFunctions *sources) {
     Costs called = query_by_function(query, metric, grouping, i < query->shown);
     SourceCosts sums = inlined_source_costs(query, metric, grouping, NULL, called.inclusive);
     query_costs_free(&called);
-    if (sums.is_estimate && memchr(sums.is_estimate, true, sources->count)) inlined_note_sharing(query, metric);
+    for (size_t source = 0; sums.is_estimate && source < sources->count; source++)
+      if (sums.is_estimate[source]) estimated[source] = metric;
     costs[i] = (Costs){sums.own, sums.inclusive};
     sums.own = sums.inclusive = NULL;
     source_costs_free(&sums);
@@ -151,7 +153,8 @@ static Costs *sum_sources(Report *report, const SourceFunctions *sources) {
 static void add_source_functions(Report *report) {
   const Profile *profile = report->profile;
   SourceFunctions sources = source_functions_find(query_copies(&report->query));
-  Costs *costs = sum_sources(report, &sources);
+  const Metric **estimated = memory_zeroed(sources.count, sizeof(Metric *));
+  Costs *costs = sum_sources(report, &sources, estimated);
   Presence *presence = find_presence(report, &sources);
   for (uint32_t i = 0; i < sources.count; i++) {
     Row *row = presence[i].is_called || presence[i].is_inlined ? report_add_row(report, costs, i) : NULL;
@@ -167,7 +170,9 @@ static void add_source_functions(Report *report) {
     if (profile_has_paths(profile) && (presence[i].calls || !presence[i].is_inlined))
       row_set_number(row, CALLS, presence[i].calls);
     if (presence[i].is_inlined) row_set_number(row, INLINED, true);
+    if (estimated[i]) inlined_note_sharing(&report->query, estimated[i], row);
   }
+  free(estimated);
   free(presence);
   report_free_costs(report, costs);
   source_functions_free(&sources);

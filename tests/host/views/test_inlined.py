@@ -110,11 +110,23 @@ def test_frames_have_their_own_cost(runs, profile):
 
 
 def test_a_share_is_called_one(runs):
-    assert "estimates" in " ".join(runs.json("tree", "--root", "main")["warnings"])
+    shared = runs.json("tree", "--root", "main")
+    assert "estimates" in shared["notes"][0] and not shared["warnings"]
+    text = runs.run("tree", "--root", "main")
+    assert "estimates" in text.stdout.splitlines()[-1] and not text.stderr
+    assert "note: inlined" in runs.run("export", "--format", "folded", "--root", "main").stderr
+    assert "notes" in runs.json("tree", "--bottom-up", "--focus", "holder")
     counted = runs.json("tree", "-i", "counted.data", "--root", "main", "--top", "0")
-    assert not counted.get("warnings")
+    assert not counted["warnings"] and "notes" not in counted
     assert [(row["path"], row["instructions"]) for row in counted["rows"] if row["name"] == "hot"] == [
         (["main", "holder", "hot"], HOT)]
+
+
+def test_counted_figures_have_no_note(runs):
+    for words in ["--root", "main", "--depth", "1"], ["--bottom-up", "--depth", "1"], ["--root", "leaf"]:
+        shown = runs.json("tree", *words)
+        assert shown["rows"] and not shown["warnings"] and "notes" not in shown, words
+    assert not runs.run("export", "--format", "folded", "--root", "leaf").stderr
 
 
 def test_callers_and_callees(runs):

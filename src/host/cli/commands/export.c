@@ -192,6 +192,7 @@ static int run(const void *context, const Words *operands, Error *err) {
   if (done) {
     VECTOR_EACH(warning, &job.profile->warnings) message_warn(*warning);
     VECTOR_EACH(note, &job.notes.notes) message_warn(*note);
+    if (job.notes.estimate_note) message_print("note: %s", job.notes.estimate_note);
   }
   table_free(&job.notes);
   profile_free(job.profile);

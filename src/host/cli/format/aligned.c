@@ -295,5 +295,8 @@ void format_text(Output *out, const Page *page) {
   Text footer = {0};
   field_add_rows_left(&footer, table_rows_after(page->table, page->row_count));
   if (footer.count) add_faint_line(out, 0, &footer);
+  footer.count = 0;
+  if (page->note) text_add_format(&footer, "Note: %s", page->note);
+  if (footer.count) add_faint_line(out, 0, &footer);
   VECTOR_FREE(&footer);
 }

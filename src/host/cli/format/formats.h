@@ -30,6 +30,7 @@ typedef struct {
   size_t row_count;  // how many to print
   const Envelope *envelope;
   Words warnings;       // the envelope's, then the table's
+  const char *note;     // under the rows, or NULL
   const void *context;  // for a command's own format
 } Page;
 

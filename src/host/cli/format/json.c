@@ -97,6 +97,10 @@ void format_json(Output *out, const Page *page) {
   if (envelope->has_exit_status) text_add_format(text, ", \"exit_status\": %d", envelope->exit_status);
   text_add_format(text, ", \"complete\": %s, \"warnings\": ", envelope->complete ? "true" : "false");
   add_strings(text, page->warnings.items, page->warnings.count);
+  if (page->note) {
+    add_key(text, "notes", false);
+    add_strings(text, &page->note, 1);
+  }
   if (envelope->may_vary_count) {
     add_key(text, "may_vary", false);
     add_strings(text, envelope->may_vary, envelope->may_vary_count);

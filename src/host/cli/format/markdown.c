@@ -57,6 +57,8 @@ void format_markdown_footer(Output *out, const Page *page) {
   format_markdown_paragraph(out, &value);
   field_add_figures(&value, page->table);
   format_markdown_paragraph(out, &value);
+  if (page->note) text_add_format(&value, "Note: %s", page->note);
+  format_markdown_paragraph(out, &value);
   VECTOR_EACH(warning, &page->warnings) {
     text_add(&value, "Warning: ");
     text_add_escaped(&value, *warning);

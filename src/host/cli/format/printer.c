@@ -77,11 +77,13 @@ bool print_table_as(Table *table, const Envelope *envelope, const PrintOptions *
   Page page = {.table = table, .row_count = rows_to_show(table, options), .envelope = envelope, .context = context};
   for (size_t i = 0; i < envelope->warning_count; i++) VECTOR_PUSH(&page.warnings, envelope->warnings[i]);
   VECTOR_EACH(note, &table->notes) VECTOR_PUSH(&page.warnings, *note);
+  page.note = table_estimate_note(table, page.row_count);
 
   Output out = output_open(stdout);
   (format ? format : format_for(options))(&out, &page);
   output_close(&out);
   if (!options->json && !options->markdown) VECTOR_EACH(warning, &page.warnings) message_warn(*warning);
+  if (options->csv && page.note) message_print("note: %s", page.note);
   VECTOR_FREE(&page.warnings);
   return true;
 }

@@ -77,12 +77,23 @@ static void count_copies(RunCosts *costs, CostColumn *column) {
 
 void costs_recount_functions(RunCosts *costs) { VECTOR_EACH(column, &costs->columns) count_copies(costs, *column); }
 
+// Most runs have one region, which then has all that the functions have. The caller frees the result.
+static uint64_t *count_regions(RunCosts *costs, const CostColumn *own) {
+  Grouping regions = grouping_of(costs, LEVEL_REGION);
+  if (regions.count != 1 || own->metric.sum != ADDS_UP || own->metric.is_instructions ||
+      costs->query->selection.own_code)
+    return query_by_scope(costs->query, &own->metric, regions);
+  uint64_t *sum = memory_zeroed(1, sizeof *sum);
+  for (size_t i = 0; i <= costs->items[LEVEL_FUNCTION].count; i++) *sum += own->values[LEVEL_FUNCTION].items[i];
+  return sum;
+}
+
 static void count_own(RunCosts *costs, CostColumn *column) {
   Query *query = costs->query;
   const Metric *metric = &column->metric;
   set_values(costs, column, LEVEL_FUNCTION, count_groups(costs, metric, LEVEL_FUNCTION));
   set_values(costs, column, LEVEL_MODULE, count_modules(costs, column));
-  set_values(costs, column, LEVEL_REGION, query_by_scope(query, metric, grouping_of(costs, LEVEL_REGION)));
+  set_values(costs, column, LEVEL_REGION, count_regions(costs, column));
   uint64_t total = metric->sum == ADDS_UP ? 0 : query_chosen_total(query, metric);
   VECTOR_EACH(value, &column->values[LEVEL_REGION]) total += metric->sum == ADDS_UP ? *value : 0;
   VECTOR_PUSH(&column->values[LEVEL_RUN], total);
@@ -102,6 +113,7 @@ static void count_inclusive(RunCosts *costs, CostColumn *column) {
   free(modules);
   find_shortened(costs, column);
   count_copies(costs, column);
+  query_forget_below(costs->query);
 }
 
 void cost_column_leave_out(CostColumn *column, const CostItem *function) {

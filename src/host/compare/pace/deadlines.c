@@ -12,8 +12,10 @@ enum { MAX_DEPTH = 8, MAX_CALLEE_SIZE = 400, STEPS_FOR_EACH_ROOT = 100000, LEAST
 enum { TIMESPEC_BYTES = 16, WORD = 8 };
 
 typedef struct {
-  const RunCode *code;
-  RunLoops loops;
+  RunCode *code;
+  RunLoops loops;    // only those of the functions that are `looped`
+  bool *looped;      // by function
+  bool lacks_loops;  // a function has joined them since
   Map timed;         // see Surroundings
   uint8_t widths;    // the sizes, as bits, of the flags that are set after a sleep and have no fixed address
   uint8_t *exits;    // by loop: the strongest Origin of a branch that left it
@@ -84,7 +86,10 @@ static void branch(Search *search, Walk *walk, uint32_t block, const Values *val
   const uint32_t ways[] = {code->blocks[block].next, code->blocks[block].target};
   const uint64_t counts[] = {count.executions - count.taken, count.taken};
   Origin origin = counts[0] && counts[1] ? values->holders[HOLDER_FLAGS].origin : ORIGIN_OTHER;
-  uint32_t loop = search->loops.of_blocks[block];
+  uint32_t function = code->profile->blocks.items[block].function;
+  if (origin && !search->looped[function] && run_code_is_own(code, function))
+    search->lacks_loops = search->looped[function] = true;
+  uint32_t loop = search->loops.of_blocks ? search->loops.of_blocks[block] : PROFILE_NONE;
   bool leaves = false;
   for (size_t i = 0; i < COUNT_OF(ways); i++)
     leaves |= loop != PROFILE_NONE && ways[i] != PROFILE_NONE && !loop_holds(&search->loops, loop, ways[i]);
@@ -173,6 +178,7 @@ static void find_timed_variables(Search *search) {
   const RunCode *code = search->code;
   const Profile *profile = code->profile;
   bool has_timers = sets_timers(profile);
+  if (has_timers) run_code_read_paths(search->code);
   size_t after_sleep = 0;
   for (uint32_t i = 0; i < profile->blocks.count; i++) {
     const ProfileBlock *block = &profile->blocks.items[i];
@@ -266,6 +272,10 @@ static uint64_t cost_of_block(const RunCode *code, uint32_t block) {
 static uint32_t weigh(const Search *search) {
   const RunCode *code = search->code;
   const RunLoops *loops = &search->loops;
+  size_t first = 0;
+  while (first < loops->all.count && !search->exits[first]) first++;
+  if (first == loops->all.count) return PROFILE_NONE;
+  run_code_read_paths(search->code);
   double *costs = memory_zeroed(loops->all.count, sizeof *costs), total = 0;
   bool *reads_clock = memory_zeroed(loops->all.count, sizeof *reads_clock);
   for (uint32_t i = 0; i < code->profile->blocks.count; i++) {
@@ -286,36 +296,47 @@ static uint32_t weigh(const Search *search) {
                                                                                     : PROFILE_NONE;
 }
 
-uint32_t deadlines_find(const RunCode *code) {
+static void find_loops(Search *search) {
+  run_loops_free(&search->loops);
+  free(search->exits);
+  free(search->tests);
+  search->loops =
+      run_loops_find(search->code->profile, &(Selection){.scopes = search->code->scopes, .functions = search->looped});
+  search->exits = memory_zeroed(search->loops.all.count, sizeof *search->exits);
+  search->tests = memory_zeroed(search->loops.all.count, sizeof *search->tests);
+  search->lacks_loops = false;
+}
+
+uint32_t deadlines_find(RunCode *code) {
   const Profile *profile = code->profile;
-  Search search = {code, .flows = memory_zeroed(profile->blocks.count, sizeof(DataFlow *))};
+  Search search = {code, .looped = memory_zeroed(profile->functions.count, sizeof(bool)),
+                   .flows = memory_zeroed(profile->blocks.count, sizeof(DataFlow *))};
   find_timed_variables(&search);
-  bool *own = memory_zeroed(profile->functions.count, sizeof *own);
+  if (profile->threads.count == profile->processes.count) search.widths = 0;
   VECTOR(uint32_t) roots = {0};
   for (uint32_t i = 0; i < profile->functions.count; i++) {
-    own[i] = run_code_is_own(code, i);
+    search.lacks_loops |= search.looped[i] = search.widths && run_code_is_own(code, i);
     if (is_root(&search, i)) VECTOR_PUSH(&roots, i);
   }
-  if (profile->threads.count == profile->processes.count) search.widths = 0;
-  bool has_suspects = roots.count || search.widths;
-  if (has_suspects) search.loops = run_loops_find(profile, &(Selection){.scopes = code->scopes, .functions = own});
-  search.exits = memory_zeroed(search.loops.all.count, sizeof *search.exits);
-  search.tests = memory_zeroed(search.loops.all.count, sizeof *search.tests);
-  VECTOR_EACH(root, &roots) {
-    Values values;
-    values_begin(&values);
-    search.steps_left = STEPS_FOR_EACH_ROOT;
-    walk_function(&search, *root, &values, 0);
-  }
-  if (search.widths) find_watched_flags(&search);
-  uint32_t block = has_suspects ? weigh(&search) : PROFILE_NONE;
+  // Few functions branch on the time, and only their loops are looked for.
+  do {
+    if (search.lacks_loops) find_loops(&search);
+    VECTOR_EACH(root, &roots) {
+      Values values;
+      values_begin(&values);
+      search.steps_left = STEPS_FOR_EACH_ROOT;
+      walk_function(&search, *root, &values, 0);
+    }
+  } while (search.lacks_loops);
+  if (search.widths && search.loops.all.count) find_watched_flags(&search);
+  uint32_t block = weigh(&search);
   run_loops_free(&search.loops);
   map_free(&search.timed);
   arena_free(&search.arena);
   free(search.flows);
   free(search.exits);
   free(search.tests);
-  free(own);
+  free(search.looped);
   VECTOR_FREE(&roots);
   return block;
 }

@@ -4,4 +4,4 @@
 #include "compare/pace/run_code.h"
 
 // If such loops hold much of what was chosen, the block that ends the costliest. Else PROFILE_NONE.
-uint32_t deadlines_find(const RunCode *code);
+uint32_t deadlines_find(RunCode *code);

@@ -140,26 +140,44 @@ static void resolve_stubs(RunCode *code) {
   map_free(&by_symbol);
 }
 
-static void read_paths(RunCode *code, Paths *paths) {
-  const Profile *profile = code->profile;
-  uint64_t *costs = memory_zeroed(paths->edges.count, sizeof *costs);
-  paths_sum_subtrees(paths, paths->instructions);
-  for (uint32_t node = 1; node < paths->nodes.count; node++) {
-    const PathNode *own = &paths->nodes.items[node];
-    uint32_t callee = paths_edge(paths, node)->callee;
-    costs[own->edge] += paths->instructions[node];
-    if (callee != PROFILE_NONE && paths_edge(paths, own->parent)->kind == EDGE_SIGNAL)
-      code->functions[callee].is_handler = true;
+static uint32_t block_of_site(const Profile *profile, const PathEdge *edge) {
+  return edge->caller == PROFILE_NONE || edge->kind == EDGE_JUMP
+             ? PROFILE_NONE
+             : profile_block_at(profile, &profile->functions.items[edge->caller], edge->site);
+}
+
+static void find_indirect_callees(RunCode *code) {
+  Paths paths;
+  if (!paths_open_edges(code->profile, &paths)) paths.edges.count = 0;
+  VECTOR_EACH(edge, &paths.edges) {
+    uint32_t block = block_of_site(code->profile, edge);
+    if (block != PROFILE_NONE && code->blocks[block].callee == PROFILE_NONE &&
+        !flow_is_conditional(code->blocks[block].flow))
+      code->blocks[block].callee = edge->callee;
   }
-  VECTOR_EACH(edge, &paths->edges) {
-    if (edge->caller == PROFILE_NONE || edge->kind == EDGE_JUMP) continue;
-    uint32_t block = profile_block_at(profile, &profile->functions.items[edge->caller], edge->site);
-    if (block == PROFILE_NONE) continue;
-    BlockFacts *facts = &code->blocks[block];
-    facts->call_cost += costs[edge - paths->edges.items];
-    if (facts->callee == PROFILE_NONE && !flow_is_conditional(facts->flow)) facts->callee = edge->callee;
+  paths_free(&paths);
+}
+
+void run_code_read_paths(RunCode *code) {
+  Paths paths = {0};
+  if (!code->has_read_paths && paths_open(code->profile, code->chosen, &paths, &(Error){0})) {
+    uint64_t *costs = memory_zeroed(paths.edges.count, sizeof *costs);
+    paths_sum_subtrees(&paths, paths.instructions);
+    for (uint32_t node = 1; node < paths.nodes.count; node++) {
+      const PathNode *own = &paths.nodes.items[node];
+      uint32_t callee = paths_edge(&paths, node)->callee;
+      costs[own->edge] += paths.instructions[node];
+      if (callee != PROFILE_NONE && paths_edge(&paths, own->parent)->kind == EDGE_SIGNAL)
+        code->functions[callee].is_handler = true;
+    }
+    VECTOR_EACH(edge, &paths.edges) {
+      uint32_t block = block_of_site(code->profile, edge);
+      if (block != PROFILE_NONE) code->blocks[block].call_cost += costs[edge - paths.edges.items];
+    }
+    free(costs);
   }
-  free(costs);
+  code->has_read_paths = true;
+  paths_free(&paths);
 }
 
 static void find_roles(RunCode *code) {
@@ -194,15 +212,8 @@ static void find_distances(RunCode *code) {
   }
 }
 
-static BlockCount *count_blocks(const Profile *profile, const bool *scopes) {
-  bool *all = memset(memory_resize(NULL, profile->functions.count, sizeof *all), true, profile->functions.count);
-  BlockCount *counts = selection_block_counts(profile, &(Selection){.scopes = (bool *)scopes, .functions = all});
-  free(all);
-  return counts;
-}
-
 RunCode run_code_open(const Profile *profile, const bool *chosen) {
-  RunCode code = {profile, memory_zeroed(profile->scopes.count, sizeof(bool)),
+  RunCode code = {profile, chosen, memory_zeroed(profile->scopes.count, sizeof(bool)),
                   .functions = memory_zeroed(profile->functions.count, sizeof(FunctionFacts)),
                   .blocks = memory_zeroed(profile->blocks.count, sizeof(BlockFacts))};
   bool *processes = memory_zeroed(profile->processes.count, sizeof *processes);
@@ -212,17 +223,15 @@ RunCode run_code_open(const Profile *profile, const bool *chosen) {
   }
   for (size_t i = 0; i < profile->scopes.count; i++) code.scopes[i] = processes[profile->scopes.items[i].process];
   free(processes);
-  code.counts = count_blocks(profile, code.scopes);
-  code.chosen_counts = count_blocks(profile, chosen);
+  code.counts = selection_block_counts(profile, &(Selection){.scopes = code.scopes});
+  code.chosen_counts = selection_block_counts(profile, &(Selection){.scopes = (bool *)chosen});
   Decoder *decoder = decoder_new();
   for (uint32_t i = 0; i < profile->blocks.count; i++) read_block(&code, i, decoder);
   decoder_free(decoder);
   find_cases(&code);
   find_roles(&code);
   resolve_stubs(&code);
-  Paths paths = {0};
-  if (profile_has_paths(profile) && paths_open(profile, chosen, &paths, &(Error){0})) read_paths(&code, &paths);
-  paths_free(&paths);
+  find_indirect_callees(&code);
   find_distances(&code);
   return code;
 }

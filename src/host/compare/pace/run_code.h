@@ -36,15 +36,19 @@ typedef struct {
 // Its arrays are indexed like the profile's.
 typedef struct {
   const Profile *profile;
+  const bool *chosen;
   bool *scopes;  // all those of the processes that have a chosen one
   BlockCount *counts, *chosen_counts;
   uint64_t instructions;  // of the chosen scopes
   FunctionFacts *functions;
   BlockFacts *blocks;
+  bool has_read_paths;
 } RunCode;
 
-// `chosen` has a flag for each scope.
+// Borrows `chosen`, which has a flag for each scope.
 RunCode run_code_open(const Profile *profile, const bool *chosen);
+// Fills in `is_handler` and `call_cost`, which takes long on many call paths.
+void run_code_read_paths(RunCode *code);
 void run_code_close(RunCode *code);
 
 // How often the function's first block ran.

@@ -76,12 +76,28 @@ static void prune(Export *export) {
   paths_find_extents(export->profile, &selection->paths);
 }
 
+enum { LEAST_SHARE_DIVISOR = 100 };
+
+// Nearly every run has a little inlined code of the dynamic linker and libc on several paths.
+static void note_estimates(const Export *export, size_t metric) {
+  const Query *query = &export->query;
+  uint64_t in_system = 0, in_others = 0;
+  VECTOR_EACH(part, &export->parts[metric].all) {
+    uint32_t function = query->copies.all.items[part->copy].function;
+    const ProfileModule *module = &query->profile->modules.items[query->profile->functions.items[function].module];
+    if (part->is_estimate) *(module->is_system && !module->is_program ? &in_system : &in_others) += part->amount;
+  }
+  if (in_others || in_system > query->on_paths[metric].inclusive[0] / LEAST_SHARE_DIVISOR)
+    inlined_note_sharing(query, &query->metrics.items[metric], NULL);
+}
+
 // The code of a hidden frame goes whole to the one outside it.
 static void move_parts(const Export *export, InlinedParts *parts) {
   size_t count = 0;
   VECTOR_EACH(part, &parts->all) {
     NodeFate fate = export->fates[part->node];
-    if (fate.kept && !fate.exit) parts->all.items[count++] = (InlinedPart){fate.kept, part->copy, part->amount};
+    if (fate.kept && !fate.exit)
+      parts->all.items[count++] = (InlinedPart){fate.kept, part->copy, part->is_estimate, part->amount};
   }
   parts->all.count = count;
 }
@@ -99,7 +115,10 @@ bool export_open_paths(Export *export, Error *err) {
   for (size_t i = 0; export->parts && i < query->shown; i++)
     export->parts[i] = inlined_chosen_parts(query, &query->metrics.items[i], NULL);
   prune(export);
-  for (size_t i = 0; export->parts && i < query->shown; i++) move_parts(export, &export->parts[i]);
+  for (size_t i = 0; export->parts && i < query->shown; i++) {
+    move_parts(export, &export->parts[i]);
+    note_estimates(export, i);
+  }
   if (selection->paths.nodes.count == 1 && !export->notes->notes.count && !export->options->filter.scopes)
     table_note(export->notes, "the export is empty, because none of its call paths has any %s",
                export->query.metrics.items->name);

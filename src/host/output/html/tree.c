@@ -77,7 +77,7 @@ static void add_block(const Pruner *pruner, Leaves *leaves, PathBlock count) {
   query_copies(query);
   Stretches stretches = copies_in_block(&query->copies, (uint32_t)count.block);
   for (size_t i = 0; i < stretches.count; i++) {
-    InlinedPart part = {node, stretches.items[i].copy, count.executions * stretches.items[i].count};
+    InlinedPart part = {node, stretches.items[i].copy, .amount = count.executions * stretches.items[i].count};
     left -= stretches.items[i].count;
     uint32_t frame = inlined_part_is_chosen(query, &part) ? frame_tree_place(pruner->tree, node, part.copy) : 0;
     if (frame < pruner->frame_count) add_leaf(leaves, numbers[frame], count.block, part.amount);
@@ -133,7 +133,7 @@ static void add_tree(const SliceWriter *writer, FrameTree *tree, const Metric *m
   set_figure(&pruner, CALLS, frame_tree_sum(tree, query->selection.paths.calls, FRAME_OWN));
   if (!is_weighed) query_costs_free(&costs);
   json_t *part = pruning_value(&pruner.pruning, nodes);
-  if (parts.is_shared_out) value_set(part, "shares_inlined", json_true());
+  if (frame_tree_mark_estimates(tree, &parts, NULL)) value_set(part, "shares_inlined", json_true());
   VECTOR_FREE(&parts.all);
   free(groups);
   if (metric->is_instructions && query->profile->path_blocks.count) value_set(part, "blocks", block_leaves(&pruner));

@@ -17,6 +17,7 @@ typedef struct {
   const bool *holders;
   bool *is_telling;  // by edge: it enters an inlined function, or one that has code of one
   bool *is_divided;  // by function
+  bool is_filtered;
 } Walker;
 
 static uint32_t group_of_call(const Profile *profile, SourceGrouping sources, uint32_t call) {
@@ -59,15 +60,16 @@ static void enter(Walker *walker, uint32_t index, uint64_t cost) {
 }
 
 // `node` is the one that was entered last, or 0 for all those of the copy's function.
-static void charge_copy(Walker *walker, const Copy *copy, uint32_t node, uint64_t amount, bool is_shared_out) {
+static void charge_copy(Walker *walker, const Copy *copy, uint32_t node, uint64_t amount, bool is_estimate) {
   uint32_t holder = walker->sources.of[whole_of(walker->profile, copy->function)];
   INLINED_CALLS_OUTWARDS(call, walker->profile, copy->call) {
     uint32_t group = group_of_call(walker->profile, walker->sources, call);
     if (group == holder || walker->inside[call] != call) continue;
     if (node && node < walker->ends[group]) {
-      walker->costs.is_estimate[group] |= is_shared_out;
+      walker->costs.is_estimate[group] |= is_estimate;
       continue;
     }
+    walker->costs.is_estimate[group] |= is_estimate && walker->is_filtered;
     if (call == copy->call) walker->costs.own[call] += amount;
     walker->costs.inclusive[call] += amount;
     walker->costs.of_groups[group] += amount;
@@ -131,20 +133,20 @@ static void walk_calls(Walker *walker, const uint64_t *below) {
   free(held.firsts);
 }
 
-static void walk_parts(Walker *walker, const Metric *metric, bool is_filtered) {
+static void walk_parts(Walker *walker, const Metric *metric) {
   Query *query = walker->query;
   uint32_t *groups = memory_zeroed(walker->paths->nodes.count, sizeof *groups);
   for (uint32_t node = 1; node < walker->paths->nodes.count; node++) {
     uint32_t function = paths_edge(walker->paths, node)->callee;
     if (function != PROFILE_NONE && walker->is_divided[function]) groups[node] = node;
   }
-  InlinedParts parts = (is_filtered ? inlined_chosen_parts : inlined_parts)(query, metric, groups);
+  InlinedParts parts = (walker->is_filtered ? inlined_chosen_parts : inlined_parts)(query, metric, groups);
   memset(walker->ends, 0, walker->sources.count * sizeof *walker->ends);
   uint32_t entered = 0;
   VECTOR_EACH(part, &parts.all) {
     while (entered < part->node) enter(walker, ++entered, 0);
     if (groups[part->node])
-      charge_copy(walker, &query->copies.all.items[part->copy], part->node, part->amount, parts.is_shared_out);
+      charge_copy(walker, &query->copies.all.items[part->copy], part->node, part->amount, part->is_estimate);
   }
   VECTOR_FREE(&parts.all);
   free(groups);
@@ -170,10 +172,11 @@ InlinedCallCosts inlined_call_costs(Query *query, const Metric *metric, const ui
       .is_divided = memory_zeroed(profile->functions.count, sizeof(bool))};
   for (size_t i = 0; i < paths->edges.count; i++)
     walker.sites[i] = inlined_call_at(profile, paths->edges.items[i].caller, paths->edges.items[i].site);
-  bool is_filtered = query->on_paths && (selection_filters_paths(&query->selection) || query->selection.owners);
-  for (size_t i = 0; is_filtered && i < profile->functions.count; i++) walker.is_divided[i] = !holders || holders[i];
+  walker.is_filtered = query->on_paths && (selection_filters_paths(&query->selection) || query->selection.owners);
+  for (size_t i = 0; walker.is_filtered && i < profile->functions.count; i++)
+    walker.is_divided[i] = !holders || holders[i];
   walk_calls(&walker, below);
-  if (memchr(walker.is_divided, true, profile->functions.count)) walk_parts(&walker, metric, is_filtered);
+  if (memchr(walker.is_divided, true, profile->functions.count)) walk_parts(&walker, metric);
   if (metric_is_in_copies(metric)) {
     uint64_t *amounts = inlined_by_copy(query, metric, holders);
     for (size_t i = 0; i < copies->all.count; i++)
@@ -224,16 +227,13 @@ static void add_inclusive(Query *query, const Metric *metric, SourceGrouping sou
   costs->inclusive = memcpy(memory_resize(NULL, sources.count, sizeof *called), called, sources.count * sizeof *called);
   costs->is_estimate = memory_zeroed(sources.count, sizeof(bool));
   if (metric->sum == DOES_NOT_ADD_UP || !query->profile->inlines.count) return;
-  uint64_t *below = query_by_node(query, metric);
-  paths_sum_subtrees(query_paths(query), below);
-  InlinedCallCosts calls = inlined_call_costs(query, metric, below, sources, NULL);
+  InlinedCallCosts calls = inlined_call_costs(query, metric, query_below(query, metric), sources, NULL);
   for (uint32_t i = 0; i < query->profile->inlines.count; i++) {
     uint32_t group = group_of_call(query->profile, sources, i);
     costs->inclusive[group] = MAX(costs->inclusive[group], MAX(calls.of_groups[group], costs->with_inner[group]));
     costs->is_estimate[group] = calls.is_estimate[group];
   }
   inlined_call_costs_free(&calls);
-  free(below);
 }
 
 SourceCosts inlined_source_costs(Query *query, const Metric *metric, SourceGrouping sources, const bool *is_apart,

@@ -99,7 +99,7 @@ static uint32_t function_if_wanted(const Divider *divider, uint32_t node) {
 static void add_counted(Divider *divider, uint32_t node, uint32_t copy, uint64_t amount) {
   if (paths_edge(divider->paths, node)->kind == EDGE_RECURSION) node = divider->paths->nodes.items[node].parent;
   if (amount && copy != PROFILE_NONE && function_if_wanted(divider, node) != PROFILE_NONE)
-    VECTOR_PUSH(&divider->parts.all, (InlinedPart){node, copy, amount});
+    VECTOR_PUSH(&divider->parts.all, (InlinedPart){node, copy, .amount = amount});
 }
 
 static void take_entry(Sink *sink, const MetricEntry *entry) {
@@ -211,12 +211,11 @@ static void share_out(Divider *divider) {
     Holder *holder = &divider->holders[function];
     uint64_t rest = divider->own[node], whole = holder->left;
     holder->left -= rest;
-    divider->parts.is_shared_out |= holder->end && holder->has_groups;
     for (uint32_t i = holder->first; rest && i < holder->end; i++) {
       Stock *stock = &divider->stocks.items[i];
       uint64_t amount = share_take(&rest, &whole, stock->amount);
       stock->amount -= amount;
-      if (amount) VECTOR_PUSH(&divider->parts.all, (InlinedPart){node, stock->copy, amount});
+      if (amount) VECTOR_PUSH(&divider->parts.all, (InlinedPart){node, stock->copy, holder->has_groups, amount});
     }
   }
   free(divider->holders);
@@ -226,7 +225,8 @@ static void share_out(Divider *divider) {
 InlinedParts inlined_parts(Query *query, const Metric *metric, const uint32_t *groups) {
   if (!metric_is_in_copies(metric) || !query->profile->inlines.count) return (InlinedParts){0};
   query_copies(query);
-  Divider divider = {{query->selection.scopes, take_entry}, query, metric, query_paths(query), .groups = groups};
+  Divider divider = {
+      {query->selection.scopes, take_entry, SINK_OF_ALL}, query, metric, query_paths(query), .groups = groups};
   uint64_t *own = metric->is_instructions ? NULL : query_by_node(query, metric);
   divider.own = own ? own : divider.paths->instructions;
   if (metric->is_instructions && query->profile->path_blocks.count) {
@@ -246,11 +246,11 @@ bool inlined_part_is_chosen(const Query *query, const InlinedPart *part) {
   return selection_has_call_at(&query->selection, part->node, query->copies.all.items[part->copy].call);
 }
 
-void inlined_note_sharing(const Query *query, const Metric *metric) {
+void inlined_note_sharing(const Query *query, const Metric *metric, const Row *row) {
   if (!metric_is_exact_on_paths(metric)) return;  // which has its own note
-  table_note(query->notes,
-             "inlined code is shared out among its function's call paths, so its figures there are estimates%s",
-             metric->is_instructions ? "; `record --per-path` counts them" : "");
+  table_mark_estimate(query->notes, row,
+                      metric->is_instructions ? "inlined costs by path are estimates; `record --per-path` counts them"
+                                              : "inlined costs by path are estimates");
 }
 
 // After --own-code, all the cost of a library's node is that of the code that called it.
@@ -264,7 +264,7 @@ static void charge_owners(Query *query, const Metric *metric, const uint32_t *gr
     if (owner == node || !amounts[node] || (groups && !groups[owner] && !selection->split)) continue;
     const PathEdge *edge = paths_edge(&selection->paths, node);
     uint32_t copy = copies_at(query_copies(query), edge->caller, edge->site);
-    if (copy != PROFILE_NONE) VECTOR_PUSH(&parts->all, (InlinedPart){owner, copy, amounts[node]});
+    if (copy != PROFILE_NONE) VECTOR_PUSH(&parts->all, (InlinedPart){owner, copy, .amount = amounts[node]});
   }
   VECTOR_SORT(&parts->all, compare_parts);
   free(amounts);
@@ -278,7 +278,6 @@ InlinedParts inlined_chosen_parts(Query *query, const Metric *metric, const uint
   if (inlined_part_is_chosen(query, part) && (!owners || owners[part->node] == part->node))
     parts.all.items[count++] = *part;
   parts.all.count = count;
-  if (count && parts.is_shared_out) inlined_note_sharing(query, metric);
   if (owners && metric->sum != DOES_NOT_ADD_UP) charge_owners(query, metric, groups, &parts);
   return parts;
 }
@@ -290,9 +289,10 @@ void inlined_narrow_nodes(Query *query, const Metric *metric, uint64_t *own) {
   InlinedParts parts = inlined_parts(query, metric, none);
   VECTOR_EACH(part, &parts.all) {
     bool is_chosen = inlined_part_is_chosen(query, part);
-    if (is_chosen != selection->nodes[part->node]) own[part->node] += is_chosen ? part->amount : -part->amount;
+    if (is_chosen == selection->nodes[part->node]) continue;
+    own[part->node] += is_chosen ? part->amount : -part->amount;
+    if (part->is_estimate) inlined_note_sharing(query, metric, NULL);
   }
-  if (parts.is_shared_out) inlined_note_sharing(query, metric);
   VECTOR_FREE(&parts.all);
   free(none);
 }

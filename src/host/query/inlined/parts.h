@@ -20,23 +20,25 @@ void inlined_narrow(Query *query, const Metric *metric, Grouping functions, uint
 
 // The part of a node's own cost that is one copy's.
 typedef struct {
-  uint32_t node, copy;
+  uint32_t node;
+  uint32_t copy : 31;
+  uint32_t is_estimate : 1;  // its function also ran on paths of other groups
   uint64_t amount;
 } InlinedPart;
 
 typedef struct {
   VECTOR(InlinedPart) all;  // by node
-  bool is_shared_out;       // some are estimates
 } InlinedParts;
 
 // A node's parts never exceed its own cost, and those of all a function's nodes add up to each copy's. `groups` has a
 // number for each node: 0 if it is not wanted, and the same for those that will be added up. With NULL, all are wanted
 // apart. A function that the patterns split is always wanted. The caller frees `all`.
 InlinedParts inlined_parts(Query *query, const Metric *metric, const uint32_t *groups);
-// The same after query_weigh_paths, of those that the filters choose, with a note if they are shared out.
+// The same after query_weigh_paths, of those that the filters choose.
 InlinedParts inlined_chosen_parts(Query *query, const Metric *metric, const uint32_t *groups);
 // Does for the own costs of the chosen nodes what inlined_narrow does for functions.
 void inlined_narrow_nodes(Query *query, const Metric *metric, uint64_t *own);
 
 bool inlined_part_is_chosen(const Query *query, const InlinedPart *part);
-void inlined_note_sharing(const Query *query, const Metric *metric);
+// Marks a row of the query's table as an estimate, or with NULL all of it.
+void inlined_note_sharing(const Query *query, const Metric *metric, const Row *row);

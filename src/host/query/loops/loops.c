@@ -102,9 +102,9 @@ static bool gather_blocks(RunGraph *graph, const Selection *selection, const Blo
 
 // In all functions, and in the given scopes or, for NULL, all. The caller frees the result.
 static BlockCount *count_blocks(const Profile *profile, bool *scopes) {
-  size_t size = profile->functions.count + profile->scopes.count;
+  size_t size = profile->scopes.count;
   bool *all = memset(memory_resize(NULL, size, sizeof *all), true, size);
-  BlockCount *counts = selection_block_counts(profile, &(Selection){.scopes = scopes ? scopes : all, .functions = all});
+  BlockCount *counts = selection_block_counts(profile, &(Selection){.scopes = scopes ? scopes : all});
   free(all);
   return counts;
 }

@@ -151,6 +151,19 @@ void frame_tree_grow(FrameTree *tree, const InlinedParts *parts) {
   VECTOR_EACH(part, &parts->all) frame_tree_place(tree, part->node, part->copy);
 }
 
+bool frame_tree_mark_estimates(FrameTree *tree, const InlinedParts *parts, uint64_t *marks) {
+  bool has_any = false;
+  VECTOR_EACH(part, &parts->all) {
+    uint32_t holder = tree->of_paths[part->node];
+    uint32_t frame = part->is_estimate ? frame_tree_place(tree, part->node, part->copy) : holder;
+    if (frame == holder) continue;
+    has_any = true;
+    if (!marks) break;
+    for (marks[holder] = 1; frame != holder; frame = tree->trie.nodes.items[frame].parent) marks[frame] = 1;
+  }
+  return has_any;
+}
+
 // Clears the figure of each frame that is inside another of its name.
 static void keep_outermost(const FrameTree *tree, uint64_t *figures) {
   const FrameNode *nodes = tree->nodes.items;

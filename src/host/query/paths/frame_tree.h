@@ -40,6 +40,9 @@ uint32_t *frame_tree_costliest(const FrameTree *tree, const uint64_t *inclusive,
 uint32_t frame_tree_place(FrameTree *tree, uint32_t node, uint32_t copy);
 // Places them all.
 void frame_tree_grow(FrameTree *tree, const InlinedParts *parts);
+// Sets `marks` to 1 for each frame with a figure that one of the parts makes an estimate. Returns whether there is any.
+// `marks` may be NULL.
+bool frame_tree_mark_estimates(FrameTree *tree, const InlinedParts *parts, uint64_t *marks);
 // The own and inclusive costs of each frame, with those of the parts in the inlined frames. The tree must have grown
 // by the parts.
 Costs frame_tree_costs(FrameTree *tree, Costs on_paths, const InlinedParts *parts, FrameSum of_inclusive);

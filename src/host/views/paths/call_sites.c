@@ -200,7 +200,7 @@ static void add_inlined_calls(Summer *summer, const Copy **found) {
       cost_columns_set(&summer->columns, row, i, costs[i].own[call]);
       cost_columns_set_inclusive(&summer->columns, row, i, costs[i].inclusive[call]);
       if (costs[i].is_estimate[groups[profile->functions.count + call]])
-        inlined_note_sharing(query, &query->metrics.items[i]);
+        inlined_note_sharing(query, &query->metrics.items[i], row);
     }
   }
   VECTOR_EACH(node, &costs->nested) query->selection.paths.nodes.items[*node].is_nested |= summer->of_callers;

@@ -27,10 +27,11 @@ typedef struct {
   FrameLists lists;
   const char *margin;  // what is drawn to the left of its children
   bool has_calls;
+  uint64_t all_estimates;  // from the bottom up: how many frames of the function at the top have one
 } Twig;
 
 // After the own and inclusive costs of each metric. Only a profile with timers has the last three.
-enum { OF_CALLS, OF_TIME, OF_SELF_TIME, OF_TIMERS, OTHER_FIGURES };
+enum { OF_CALLS, OF_ESTIMATES, OF_TIME, OF_SELF_TIME, OF_TIMERS, OTHER_FIGURES };
 
 typedef struct {
   const Profile *profile;
@@ -94,6 +95,18 @@ static FrameLists list_path(Drawer *drawer, const Branch *branch) {
   return lists;
 }
 
+// From the bottom up, a row that has all of a function's paths has the counted totals.
+static void note_estimate(Drawer *drawer, uint32_t index, const Row *row) {
+  const Selection *selection = &drawer->query.selection;
+  uint32_t parent = drawer->branches[index].parent;
+  uint64_t count = drawer->others[OF_ESTIMATES][index];
+  uint64_t all = drawer->twigs[index].all_estimates = parent ? drawer->twigs[parent].all_estimates : count;
+  bool has_all_paths = drawer->options->limits.bottom_up && count == all && !selection->rooted && !selection->owners &&
+                       !selection_filters_paths(selection);
+  for (size_t i = 0; count && !has_all_paths && i < drawer->query.shown; i++)
+    inlined_note_sharing(&drawer->query, &drawer->query.metrics.items[i], row);
+}
+
 static void add_row(Drawer *drawer, uint32_t index) {
   const Profile *profile = drawer->profile;
   const Branch *branch = &drawer->branches[index];
@@ -113,6 +126,7 @@ static void add_row(Drawer *drawer, uint32_t index) {
   row_set_text(row, NAME, frame_names(profile, branch->frame)->name);
   if (function) row_set_text(row, MODULE, profile->modules.items[function->module].name);
   if (is_inlined) row_set_number(row, INLINED, true);
+  note_estimate(drawer, index, row);
   row_set_number(row, DEPTH, branch->depth);
   frame_lists_set(row, PATH, drawer->twigs[index].lists);
   if (drawer->options->drawn) row_set_text(row, DRAWING, draw(drawer, index));
@@ -159,7 +173,10 @@ static void sum_costs(FrameTree *tree, BranchLimits limits, BranchFigure *figure
     frame_tree_grow(tree, &parts[i]);
   }
   free(groups);
+  uint64_t *marks = figures[2 * query->shown + OF_ESTIMATES].of_frames =
+      memory_zeroed(tree->nodes.count, sizeof *marks);
   for (size_t i = 0; i < query->shown; i++) {
+    frame_tree_mark_estimates(tree, &parts[i], marks);
     Costs costs =
         frame_tree_costs(tree, query->on_paths[i], &parts[i], limits.bottom_up ? FRAME_OUTERMOST : FRAME_INCLUSIVE);
     figures[2 * i].of_frames = costs.own;
@@ -175,7 +192,7 @@ static size_t sum_figures(FrameTree *tree, BranchLimits limits, BranchFigure *fi
   BranchFigure *others = figures + 2 * query->shown;
   others[OF_CALLS].of_frames = frame_tree_sum(tree, query->selection.paths.calls, FRAME_OWN);
   if (query->profile->timers.count) sum_times(tree, limits.bottom_up ? FRAME_OUTERMOST : FRAME_OWN, others);
-  return 2 * query->shown + (query->profile->timers.count ? OTHER_FIGURES : 1);
+  return 2 * query->shown + (query->profile->timers.count ? OTHER_FIGURES : OF_TIME);
 }
 
 static bool choose_order(Drawer *drawer, Error *err) {
@@ -183,7 +200,8 @@ static bool choose_order(Drawer *drawer, Error *err) {
   drawer->ranks = drawer->options->limits.bottom_up ? drawer->costs->own : drawer->costs->inclusive;
   if (!sort || (drawer->ranks = cost_columns_find(&drawer->columns, sort, drawer->costs))) return true;
   int column = table_find_column(drawer->table, sort);
-  if (column >= CALLS && column < NAME) drawer->ranks = drawer->others[column - CALLS];
+  if (column >= CALLS && column < NAME)
+    drawer->ranks = drawer->others[column == CALLS ? OF_CALLS : column - TIME + OF_TIME];
   return (column >= CALLS && column <= NAME) ||
          error_set(err, "--sort: a tree is ordered by %s, %s, calls, time_ns, self_time_ns or name, not '%s'",
                    drawer->table->columns[INCLUSIVE].key, drawer->table->columns[INSTRUCTIONS].key, sort);
