@@ -79,6 +79,6 @@ def test_counts_outlive_generations_and_a_kill(census, build, mode, monkeypatch)
         ret""")
     monkeypatch.setenv("CENSUS_MAX_PATHS", "8192")
     record(census, mode, program, "--per-path", status=137)
-    rows = census.rows("block", "--per-path", "--focus", "f10", "--limit", "0")
+    rows = census.rows("block", "--per-path", "--focus", "f10")
     assert sum(row["executions"] for row in rows) == 1024 * 5 * (1 + 3 + 1)
     assert len({row["executions"] for row in rows}) == 2
