@@ -85,6 +85,10 @@ void selection_filter_paths(Selection *selection);
 void selection_shorten_paths(const Profile *profile, Selection *selection);
 // Whether --main-only lets a frame be seen. `function` may be PROFILE_NONE.
 bool selection_shows_frame(const Profile *profile, const Selection *selection, uint32_t function);
+// The same for the frame that an edge leads to. [truncated] may stand for any frames, so it is always seen.
+static inline bool selection_shows_callee(const Profile *profile, const Selection *selection, const PathEdge *edge) {
+  return edge->kind == EDGE_TRUNCATION || selection_shows_frame(profile, selection, edge->callee);
+}
 // What was chosen, summed by block or tally; the rest is zero. The caller frees each result.
 BlockCount *selection_block_counts(const Profile *profile, const Selection *selection);
 uint64_t *selection_tally_counts(const Profile *profile, const Selection *selection);

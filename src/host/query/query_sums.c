@@ -399,8 +399,11 @@ uint64_t *query_by_own_function(Query *query, const Metric *metric, Grouping gro
   const Paths *paths = query_paths(query);
   uint32_t *owners = own_paths_owners(query->profile, paths, NULL);
   uint64_t *by_node = query_by_node(query, metric), *sums = memory_zeroed(grouping.count + 1, sizeof *sums);
-  for (uint32_t node = 1; node < paths->nodes.count; node++)
-    sums[group_of(grouping, paths_edge(paths, owners[node])->callee)] += by_node[node];
+  for (uint32_t node = 1; node < paths->nodes.count; node++) {
+    uint32_t owner = owners[node];
+    if (paths_edge(paths, owner)->kind == EDGE_TRUNCATION) owner = owners[paths->nodes.items[owner].parent];
+    sums[group_of(grouping, paths_edge(paths, owner)->callee)] += by_node[node];
+  }
   free(by_node);
   free(owners);
   return sums;

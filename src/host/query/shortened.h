@@ -3,6 +3,6 @@
 
 #include "query/query.h"
 
-// A flag for each group of functions whose figure may be too low; or NULL if the chosen scopes' paths are whole. The
+// A flag for each group of functions whose figure may be too low; or NULL if none can be. The
 // caller frees the result.
 bool *query_find_shortened(Query *query, const Metric *metric, Grouping grouping, bool is_inclusive);

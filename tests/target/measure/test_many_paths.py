@@ -67,6 +67,33 @@ def test_heap_sites_timers_and_contexts_keep_their_innermost_frames(census, buil
     assert innermost in [row["path"][-3:] for row in written]
 
 
+def test_no_view_hides_the_marker(census, build):
+    census.record(build_with_spin(build, LATE_WORK, "-DLAPS=10000"), env=limit(20))
+    for option in "--own-code", "--main-only":
+        for view in ["tree"], ["report", "--by", "path"]:
+            found = [row["path"] for row in census.json(*view, option)["rows"]]
+            assert ["[truncated]", "tidy", "leak"] in [path[-3:] for path in found], (view, option)
+            assert not any("[unknown]" in path for path in found)
+        assert ";[truncated];tidy;leak" in census.run("export", "--format", "folded", option).stdout
+    total = census.json("report")["totals"]["instructions"]
+    assert sum(row["instructions"] for row in census.json("tree", "--own-code", "--top", 0)["rows"]) == total
+    assert "leak#tidy#[truncated]" in census.run("export", "--format", "perun", "--origin", "a" * 40).stdout
+
+
+def test_a_leak_in_a_kept_frame_is_judged(census, build):
+    source = """
+        #include <stdlib.h>
+        KEEP void leak(void) { void *volatile lost = malloc(24); lost = 0; }
+        KEEP void few(void) { spin(1); }
+        KEEP void deep0(void) { leak(); few(); spin(1); }
+    """ + "".join(f"KEEP void deep{n + 1}(void) {{ deep{n}(); deep{n}(); spin(1); }}\n" for n in range(10))
+    source += "int main(void) { deep10(); }"
+    census.record(build_with_spin(build, source), flags=["--heap"], env=limit(20))
+    for ceiling, status in (1024, 0), (1023, 1):
+        census.run("check", "census.data", "--function-limit", f"leak:allocations={ceiling}", status=status)
+    census.run("check", "census.data", "--function-limit", "deep7:inclusive_allocations=1M", status=2)
+
+
 def random_program(seed):
     """Functions call later ones, and now and then an earlier one, in three threads and a child."""
     chance, count = random.Random(seed), 14

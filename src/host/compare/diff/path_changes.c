@@ -45,8 +45,8 @@ static Fate *merge_nodes(const Comparison *comparison, Side side, const Paths *p
     Fate fate = fates[paths->nodes.items[node].parent];
     fate.is_focused |= pair && pair->is_focused;
     fate.is_ignored |= pair && pair->is_ignored;
-    fate.is_shown =
-        (!comparison->main_only || (pair && pair_item(pair)->is_program)) && (!owners || owners[node] == node);
+    bool is_in_program = pair ? pair_item(pair)->is_program : paths_edge(paths, node)->kind == EDGE_TRUNCATION;
+    fate.is_shown = (!comparison->main_only || is_in_program) && (!owners || owners[node] == node);
     if (fate.is_shown && (!fate.merged || changes->trie.nodes.items[fate.merged].label != label))
       fate.merged = trie_child(&changes->trie, fate.merged, label);
     if (fate.merged == changes->sides.count) VECTOR_PUSH(&changes->sides, 0);

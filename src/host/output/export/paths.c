@@ -10,6 +10,7 @@ typedef struct {
 } Pruner;
 
 static uint32_t bridge(Pruner *pruner, uint32_t first, uint32_t last) {
+  if (pruner->old->edges.items[last].kind == EDGE_TRUNCATION) return last;
   uint64_t key = (uint64_t)first << 32 | last, edge = map_get(&pruner->bridges, key);
   if (edge) return (uint32_t)edge;
   PathEdge joined = pruner->old->edges.items[first];
@@ -59,7 +60,7 @@ static void prune(Export *export) {
     // The second context of a finding may lie on any path, whatever the filters chose.
     bool counts = export->options->only_findings || query_reaches(&export->query, node) ||
                   (edge->kind == EDGE_RECURSION && old->calls[node] && parent.kept && !parent.exit);
-    if (node < root_end && counts && selection_shows_frame(export->profile, selection, edge->callee)) {
+    if (node < root_end && counts && selection_shows_callee(export->profile, selection, edge)) {
       fates[node].kept = keep(&pruner, parent, node);
     } else if (parent.kept) {
       fates[node] = (NodeFate){parent.kept, .exit = parent.exit ? parent.exit : old->nodes.items[node].edge};

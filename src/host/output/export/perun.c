@@ -207,11 +207,15 @@ static bool add_calls(Writer *writer, Error *err) {
   return true;
 }
 
-// The functions from a node outwards. Perun wants a resource for each, so those without a cost are passed over.
+static bool has_resource(const Query *query, uint32_t node) {
+  return query->on_paths->own[node] || paths_edge(&query->selection.paths, node)->kind == EDGE_TRUNCATION;
+}
+
+// The functions from a node outwards. Perun wants a resource for each, so the others are passed over.
 static void join_path(Writer *writer, uint32_t node) {
   const Paths *paths = &writer->export->query.selection.paths;
   for (; node; node = paths->nodes.items[node].parent)
-    if (writer->export->query.on_paths->own[node])
+    if (has_resource(&writer->export->query, node))
       join_frame(writer, frame_of_callee(writer->profile, paths_edge(paths, node)));
 }
 
@@ -224,7 +228,9 @@ static void add_paths(Writer *writer) {
   void (*add_cost)(Writer *, const char *, uint64_t) = is_time ? add_time : add_count;
   begin_mixed_profile(writer, is_time ? "us" : metric->name);
   for (uint32_t node = 1; node < paths->nodes.count; node++) {
-    if (!costs->own[node] || (is_time && costs->inclusive[node] < writer->export->options->min_duration_ns)) continue;
+    if (!has_resource(&writer->export->query, node) ||
+        (is_time && costs->inclusive[node] < writer->export->options->min_duration_ns))
+      continue;
     join_path(writer, node);
     FrameId frame = frame_of_callee(writer->profile, paths_edge(paths, node));
     const CalledFunction *place = begin_function(writer, frame, PROFILE_NONE, costs->own[node]);

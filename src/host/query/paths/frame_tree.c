@@ -89,7 +89,7 @@ FrameTree frame_tree_make(Query *query, bool terse) {
       if (parent.is_shown) tree.of_paths[node] = parent.merged;
     } else if (!query_reaches(query, node)) {
       node = paths->nodes.items[node].end - 1;
-    } else if (selection_shows_frame(profile, selection, edge->callee)) {
+    } else if (selection_shows_callee(profile, selection, edge)) {
       uint32_t caller = parent.is_shown ? add_chain(&tree, parent.merged, chain_at(&tree, site, edge)) : parent.merged;
       fates[node] = (Fate){child(&tree, caller, frame_of_callee(profile, edge)), true};
       tree.of_paths[node] = fates[node].merged;

@@ -18,8 +18,9 @@ uint32_t *own_paths_owners(const Profile *profile, const Paths *paths, const boo
   if (pinned) pin_functions(profile, pinned, ownership.functions);
   uint32_t *owners = memory_zeroed(paths->nodes.count, sizeof *owners);
   for (uint32_t node = 1; node < paths->nodes.count; node++) {
-    uint32_t parent = paths->nodes.items[node].parent, callee = paths_edge(paths, node)->callee;
-    bool is_own = callee != PROFILE_NONE && ownership.functions[callee];
+    uint32_t parent = paths->nodes.items[node].parent;
+    const PathEdge *edge = paths_edge(paths, node);
+    bool is_own = edge->callee == PROFILE_NONE ? edge->kind == EDGE_TRUNCATION : ownership.functions[edge->callee];
     owners[node] = is_own || !parent ? node : owners[parent];
   }
   ownership_free(&ownership);
@@ -27,6 +28,7 @@ uint32_t *own_paths_owners(const Profile *profile, const Paths *paths, const boo
 }
 
 static uint32_t bridge(Paths *paths, Map *bridges, uint32_t first, uint32_t last) {
+  if (paths->edges.items[last].kind == EDGE_TRUNCATION) return last;
   PathEdge joined = paths->edges.items[first];
   joined.callee = paths->edges.items[last].callee;
   uint64_t key = (uint64_t)first << 32 | joined.callee, edge = map_get(bridges, key);
