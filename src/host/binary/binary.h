@@ -37,8 +37,6 @@ const char *binary_name(const Binary *binary);
 // In lower-case hexadecimal; "" without one.
 const char *binary_build_id(const Binary *binary);
 ElfAddress binary_entry(const Binary *binary);
-// The separate debug file in use, or NULL.
-const char *binary_debug_path(Binary *binary);
 
 // A PT_LOAD entry. Its file range lies within the file.
 typedef struct {

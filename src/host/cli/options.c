@@ -40,6 +40,10 @@ static bool refuse_unknown(const OptionParser *parser, const char *word, Error *
 }
 
 static bool store(Target target, const char *text, Error *err) {
+  // `diff -i OLD -i NEW` would otherwise pass over OLD in silence.
+  if (target.option->letter == 'i' && target.option->type == OPTION_TEXT &&
+      option_is_given(target.option, target.values))
+    return error_set(err, "-i names one profile; where a command takes several, give them by position");
   return option_store(target.option, target.values, text, err);
 }
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/text_file.h"
+#include "cli/format/output.h"
 #include "compare/gate/baseline.h"
 #include "profile/draft.h"
 #include "raw/outputs.h"
@@ -97,7 +98,10 @@ bool result_file_open(ResultFile *file, const char *name, const char *input, Res
 }
 
 bool result_file_close(ResultFile *file, bool is_whole, Error *err) {
-  if (file->stream == stdout) return is_whole;  // output_finish checks it
+  if (file->stream == stdout) {
+    output_close(&(Output){.stream = stdout});  // which keeps errno for output_finish
+    return is_whole;
+  }
   int failure = ferror(file->stream) ? errno : 0;
   if (fclose(file->stream) != 0 && !failure) failure = errno;
   if (file->temporary && is_whole && !failure && rename(file->temporary, file->path) != 0) failure = errno;

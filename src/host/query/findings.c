@@ -10,7 +10,7 @@ static bool is_most_telling(const Profile *profile, const ProfileMetric *metric)
   VECTOR_EACH(other, &profile->metrics) {
     if (other->kind > metric->kind && strcmp(other->tool, metric->tool) == 0) return false;
   }
-  return strcmp(metric->tool, "data") != 0;
+  return !metric_is_of_objects(metric);
 }
 
 bool *findings_choose_metrics(const Query *query, Error *err) {

@@ -96,6 +96,9 @@ extern const Metric *const instructions_metric, *const calls_metric, *const time
 // The provider of any metric that a profile describes.
 Metric metric_described(const ProfileMetric *described, const Profile *profile);
 
+// Whether --data counted it.
+bool metric_is_of_objects(const ProfileMetric *described);
+
 // Whether NAME, TOOL:NAME or TOOL.NAME stands for it, in any letter case and with - or _. census's own have the tool
 // "census" too.
 bool metric_has_name(const Metric *metric, const char *name);

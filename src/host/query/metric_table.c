@@ -184,6 +184,10 @@ static bool is_described(const Profile *profile, const Metric *metric, Error *wh
   return metric->described || error_set(why, "this profile has no metric '%s'; %s", metric->name, metric->remedy);
 }
 
+static const char data_tool[] = "data";
+
+bool metric_is_of_objects(const ProfileMetric *described) { return strcmp(described->tool, data_tool) == 0; }
+
 static void count_charges(Query *query, const Metric *metric, Sink *sink) {
   const Contexts *contexts = query_contexts(query);
   VECTOR_EACH(charge, &contexts->charges) {
@@ -200,7 +204,7 @@ static void count_charges(Query *query, const Metric *metric, Sink *sink) {
   .remedy = "record with --heap", .tool = "heap", .site = SITE_OWN_CALL, .count_on_paths = count_heap, \
   .member = offsetof(HeapFigures, figure)
 #define OF_ALLOCATIONS(figure) OF_HEAP(figure), .is_recorded = has_heap, .aspects = 1 << ASPECT_ALLOCATIONS
-#define OF_DATA .remedy = "record with --data", .tool = "data", .site = SITE_SHARED, .is_recorded = is_described
+#define OF_DATA .remedy = "record with --data", .tool = data_tool, .site = SITE_SHARED, .is_recorded = is_described
 #define OF_TOOL(its_name) .remedy = "record with --tool " its_name, .tool = (its_name), .is_recorded = is_described
 
 static const Metric metrics[] = {

@@ -50,7 +50,7 @@ typedef VECTOR(Traffic) Traffics;
 // BYTES_READ or BYTES_WRITTEN, or 0 for a metric that is not --data's.
 static size_t column_of(const ProfileMetric *metric) {
   for (size_t column = BYTES_READ; column <= BYTES_WRITTEN; column++)
-    if (strcmp(metric->tool, "data") == 0 && strcmp(metric->name, columns[column].key) == 0) return column;
+    if (metric_is_of_objects(metric) && strcmp(metric->name, columns[column].key) == 0) return column;
   return 0;
 }
 

@@ -52,6 +52,16 @@ def test_a_profile_is_named_by_position_or_by_option(recorded):
     assert recorded.run("callers", "p.data", "make").stdout == recorded.run("callers", "make", "p.data").stdout
 
 
+def test_a_second_input_option_is_refused(recorded):
+    for command in "diff", "check --limit instructions=1G", "growth", "baseline":
+        assert "-i names one profile" in recorded.run(*command.split(), "-i", "other", "-i", "p.data", status=2).stderr
+
+
+def test_an_export_names_why_it_could_not_be_written(recorded):
+    with open("/dev/full", "w") as full:
+        assert "No space left" in recorded.run("export", "-f", "callgrind", "p.data", stdout=full, status=2).stderr
+
+
 def test_files_are_the_sums_of_their_lines(recorded):
     for flags in ([], ["--own-code"]):
         files = table(recorded, "report", "--by", "file", *flags)

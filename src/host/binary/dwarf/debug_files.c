@@ -106,8 +106,3 @@ const ElfFile *binary_dwarf_file(Binary *binary) {
   const ElfFile *file = binary->debug_file.path ? &binary->debug_file : &binary->file;
   return has_dwarf(file) ? file : NULL;
 }
-
-const char *binary_debug_path(Binary *binary) {
-  binary_find_debug_files(binary);
-  return binary->debug_file.path;
-}

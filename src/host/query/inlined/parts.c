@@ -26,6 +26,16 @@ static void add_blocks(Query *query, const CodeTerm *term, const ProfileFunction
   }
 }
 
+// If not, nothing is shared out, and no note should say so.
+static bool has_amounts_to_share(Query *query, const Metric *metric, const bool *functions) {
+  uint64_t *own = query_by_function(query, metric, (Grouping){0}, false).own;
+  bool has_any = false;
+  for (uint32_t i = 0; !has_any && i < query->profile->functions.count; i++)
+    has_any = own[i] && copies_are_in(&query->copies, i) && (!functions || functions[i]);
+  free(own);
+  return has_any;
+}
+
 uint64_t *inlined_by_copy(Query *query, const Metric *metric, const bool *functions) {
   const Copies *copies = query_copies(query);
   uint64_t *sums = memory_zeroed(copies->all.count, sizeof *sums);
@@ -33,6 +43,7 @@ uint64_t *inlined_by_copy(Query *query, const Metric *metric, const bool *functi
   if (!copies->all.count ||
       !(metric_is_in_copies(metric) || (metric->site == SITE_OWN_CALL && query->source_functions)))
     return sums;
+  if (metric->site == SITE_SHARED && !has_amounts_to_share(query, metric, functions)) return sums;
   CodeCosts costs = code_costs_new(query, metric, 1);
   VECTOR_EACH(term, &costs.terms) {
     for (uint32_t i = 0; term->is_in_blocks && i < query->profile->functions.count; i++)

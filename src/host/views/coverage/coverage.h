@@ -14,6 +14,3 @@ static inline bool coverage_is_of_functions(const Profile *profile) {
 }
 // Fails on a profile from probes that counted no coverage, or with `needs_blocks`, only that of functions.
 bool coverage_check_probes(const Profile *profile, bool needs_blocks, Error *err);
-
-// The total must not be zero.
-static inline double ratio_percent(Ratio ratio) { return 100.0 * (double)ratio.covered / (double)ratio.total; }

@@ -100,7 +100,7 @@ def export(census, format, *options, warning=None):
     """Exports to a file, and returns its path. Standard error has the warning, or at most the one on inlined code."""
     path = census.folder / f"export.{format}"
     stderr = census.run("export", "--format", format, "-o", path, *options).stderr
-    assert warning in stderr if warning else all("inlined code is shared" in line for line in stderr.splitlines())
+    assert warning in stderr if warning else all("note: inlined costs" in line for line in stderr.splitlines())
     return path
 
 
