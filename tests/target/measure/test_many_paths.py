@@ -106,7 +106,9 @@ def random_program(seed):
     return text + """
         KEEP void *run(void *fuel) { g0((long)fuel); return 0; }
         int main(void) {
-          for (long fuel = 7; fuel < 10; fuel++) { pthread_t t; pthread_create(&t, 0, run, (void *)fuel); pthread_join(t, 0); }
+          for (long fuel = 7; fuel < 10; fuel++) {
+            pthread_t t; pthread_create(&t, 0, run, (void *)fuel); pthread_join(t, 0);
+          }
           if (!fork()) _exit(run((void *)9) != 0);
           wait(0);
         }"""
