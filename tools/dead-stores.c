@@ -5,7 +5,7 @@
 // needs more: it kills them, or leaves them to be remembered one by one.
 #include <census/tool.h>
 
-enum { WORD_BYTES = 8 };
+enum { WORD_BYTES = 8, SPAN_BYTES = CENSUS_SHADOW_PAGE * WORD_BYTES };  // the second has its cells side by side
 
 // The bits 0 to 7 are the unread bytes, 8 to 15 the bytes of the last store, and 32 to 63 its context.
 typedef uint64_t Cell;
@@ -53,7 +53,8 @@ static inline uint64_t touch(const CensusAccess *access, Cell *cell, uint64_t ad
   return size;
 }
 
-static void store_whole_words(Cell *cell, const Cell *end, uint64_t address, CensusContext context) {
+__attribute__((noinline)) static void store_whole_words(Cell *cell, const Cell *end, uint64_t address,
+                                                        CensusContext context) {
   const Cell all = UINT8_MAX << STORED_SHIFT | UINT8_MAX, after = (Cell)context << CONTEXT_SHIFT | all;
   while (cell < end) {
     Cell before = *cell, *first = cell;
@@ -93,31 +94,71 @@ __attribute__((noinline)) static void touch_words(const CensusAccess *access) {
 }
 
 // Their cells must lie side by side, too.
-static bool is_whole_words(uint64_t address, uint64_t size) {
-  return (address | size) % WORD_BYTES == 0 &&
-         census_shadow_span(address / WORD_BYTES, size / WORD_BYTES) == size / WORD_BYTES;
+static inline bool is_whole_words(uint64_t address, uint64_t size) {
+  return (address | size) % WORD_BYTES == 0 && address % SPAN_BYTES + size <= SPAN_BYTES;
 }
 
 static void forget_all(void) { census_shadow_reset(cells); }
 
+// The shadow's pages that were used last, which is a shorter way to a cell than census_shadow_at.
+enum { KNOWN_SPANS = 1 << 10 };
+static struct {
+  uint64_t last_bytes[KNOWN_SPANS];
+  uintptr_t distances[KNOWN_SPANS];  // from a word to its cell, which is as large
+} known;
+
+static inline Cell *cell_of(uint64_t word) {
+  size_t slot = word / SPAN_BYTES % KNOWN_SPANS;
+  if (__builtin_expect(known.last_bytes[slot] != (word | (SPAN_BYTES - 1)), 0)) {
+    known.last_bytes[slot] = word | (SPAN_BYTES - 1);
+    known.distances[slot] = (uintptr_t)census_shadow_at(cells, word / WORD_BYTES) - word;
+  }
+  return (Cell *)(word + known.distances[slot]);
+}
+
+typedef Cell Vector[4];
+
+// False if it is a store that kills some bytes.
+static inline bool take_vector(const CensusAccess *access, Vector *vector) {
+  Cell *cell = *vector, after = 0;
+  if (access->kind == CENSUS_WRITE) {
+    if ((uint8_t)(cell[0] | cell[1] | cell[2] | cell[3])) return false;
+    after = (Cell)access->context << CONTEXT_SHIFT | UINT8_MAX << STORED_SHIFT | UINT8_MAX;
+  }
+  cell[0] = cell[1] = cell[2] = cell[3] = after;
+  return true;
+}
+
+// Returns the bytes written.
+__attribute__((always_inline)) static inline uint64_t take_one(const CensusAccess *access, Cell *cell) {
+  uint64_t address = access->address, size = access->size;
+  if (size == WORD_BYTES && address % WORD_BYTES == 0) {  // the usual case, with its masks known
+    if (access->kind != CENSUS_READ) return touch(access, cell, address - address % WORD_BYTES, WORD_BYTES);
+    return *cell = 0;
+  }
+  if (__builtin_expect(address % WORD_BYTES + size <= WORD_BYTES, 1)) return touch(access, cell, address, size);
+  if (size == sizeof(Vector) && is_whole_words(address, sizeof(Vector)) && take_vector(access, (Vector *)cell))
+    return access->kind == CENSUS_WRITE ? size : 0;
+  if (!is_whole_words(address, size))
+    touch_words(access);
+  else if (access->kind == CENSUS_READ)
+    read_whole_words(cell, size / WORD_BYTES);
+  else
+    store_whole_words(cell, cell + size / WORD_BYTES, address, access->context);
+  return access->kind == CENSUS_WRITE ? size : 0;
+}
+
+// Two at a time: where the processor is kept from guessing, no load passes a store whose address is not yet known.
 static void take(const CensusBatch *batch) {
   if (batch->after_gap) forget_all();
-  CensusShadow *shadow = cells;
   uint64_t written = 0;
-  for (const CensusAccess *access = batch->accesses, *end = access + batch->count; access < end; access++) {
-    uint64_t address = access->address, size = access->size;
-    Cell *cell = census_shadow_at(shadow, address / WORD_BYTES);
-    if (size == WORD_BYTES && address % WORD_BYTES == 0) {  // the usual case, with its masks known
-      written += touch(access, cell, address - address % WORD_BYTES, WORD_BYTES);
-    } else if (__builtin_expect(address % WORD_BYTES + size <= WORD_BYTES, 1)) {
-      written += touch(access, cell, address, size);
-    } else if (access->kind == CENSUS_READ && is_whole_words(address, size)) {
-      read_whole_words(cell, size / WORD_BYTES);
-    } else {
-      touch_words(access);
-      written += access->kind == CENSUS_WRITE ? size : 0;
-    }
+  const CensusAccess *access = batch->accesses, *end = access + batch->count;
+  for (; access + 2 <= end; access += 2) {
+    Cell *first = cell_of(access[0].address & -WORD_BYTES), *second = cell_of(access[1].address & -WORD_BYTES);
+    written += take_one(&access[0], first);
+    written += take_one(&access[1], second);
   }
+  if (access < end) written += take_one(access, cell_of(access->address & -WORD_BYTES));
   census_add_whole(dead_bytes, written);
 }
 

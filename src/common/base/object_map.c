@@ -19,7 +19,13 @@ typedef struct MapStore {
   VECTOR(uint32_t) free_ranges;
   VECTOR(MapCell *) nodes;
   VECTOR(uint32_t) free_nodes;
+  VECTOR(ObjectMap *) views;  // the map itself too
 } MapStore;
+
+// In one more cell after those of a divided page. Spans are given out in a page only until it changes after one, since
+// that costs its ranges all of their spans.
+enum { PAGE_STATE = MAP_PAGE_BYTES / MAP_GRANULE_BYTES };
+enum { PAGE_UNSEEN, PAGE_SURVEYED, PAGE_RESTLESS };
 
 // Gives the addresses from start to end to `range`, and retires all that were there, but for `outer` and its own
 // outers.
@@ -39,7 +45,10 @@ static uint32_t new_range(ObjectMap *map, ObjectRange range) {
   MapStore *store = map->store;
   bool is_reused = store->free_ranges.count;
   size_t index = is_reused ? store->free_ranges.items[--store->free_ranges.count] : store->range_count++;
-  map->ranges = vector_grown(map->ranges, &store->range_capacity, store->range_count, sizeof range);
+  if (store->range_count > store->range_capacity) {
+    ObjectRange *ranges = vector_grown(map->ranges, &store->range_capacity, store->range_count, sizeof range);
+    VECTOR_EACH(view, &store->views)(*view)->ranges = ranges;
+  }
   range.version = is_reused ? map->ranges[index].version : 0;
   map->ranges[index] = range;
   return (uint32_t)index;
@@ -48,8 +57,24 @@ static uint32_t new_range(ObjectMap *map, ObjectRange range) {
 ObjectMap *object_map_new(void) {
   ObjectMap *map = memory_zeroed(1, sizeof *map);
   map->store = memory_zeroed(1, sizeof *map->store);
+  VECTOR_PUSH(&map->store->views, map);
   new_range(map, (ObjectRange){.end = UINT64_MAX});
   return map;
+}
+
+void object_map_open_view(ObjectMap *map, ObjectMap *view) {
+  view->ranges = map->ranges;
+  view->store = map->store;
+  VECTOR_PUSH(&map->store->views, view);
+}
+
+void object_map_close_view(ObjectMap *view) {
+  MapStore *store = view->store;
+  VECTOR_EACH(each, &store->views) {
+    if (*each != view) continue;
+    *each = store->views.items[--store->views.count];
+    return;
+  }
 }
 
 static MapCell resolve(const ObjectMap *map, MapCell cell, uint64_t address) {
@@ -70,7 +95,7 @@ static const KnownPage *find_page(ObjectMap *map, uint64_t address) {
   return page;
 }
 
-void object_map_survey(const ObjectMap *map, KnownPage *page) {
+static void survey_pages(const ObjectMap *map, KnownPage *page) {
   const MapCell *cells = &map->store->root;
   size_t index = 0, count = 1;
   int level = 0;
@@ -90,6 +115,28 @@ void object_map_survey(const ObjectMap *map, KnownPage *page) {
   page->version = map->ranges[page->range].version;
 }
 
+static bool survey_granules(const KnownPage *page, MapCell cell, uint64_t address, uint64_t *start, uint64_t *end) {
+  size_t first = address / MAP_GRANULE_BYTES & page->mask, last = first;
+  MapCell state = __atomic_load_n(&page->cells[PAGE_STATE], __ATOMIC_RELAXED);
+  if (state == PAGE_RESTLESS || page->cells[first] != cell) return false;
+  if (state == PAGE_UNSEEN) __atomic_store_n(&page->cells[PAGE_STATE], PAGE_SURVEYED, __ATOMIC_RELAXED);
+  while (first && page->cells[first - 1] == cell) first--;
+  while (last < page->mask && page->cells[last + 1] == cell) last++;
+  uint64_t base = ALIGN_DOWN(address, MAP_PAGE_BYTES);
+  *start = base + first * MAP_GRANULE_BYTES;
+  *end = MIN(*end, base + (last + 1) * MAP_GRANULE_BYTES);
+  return true;
+}
+
+bool object_map_survey(ObjectMap *map, const ObjectRange *range, uint64_t address, uint64_t *start, uint64_t *end) {
+  KnownPage *page = known_page(map, address);
+  if (page->mask) return survey_granules(page, (MapCell)(range - map->ranges), address, start, end);
+  if (page->range != *page->cells || page->version != range->version) survey_pages(map, page);
+  *start = page->last_byte + 1 - (uint64_t)(page->before + 1) * MAP_PAGE_BYTES;
+  *end = page->last_byte + 1 + (uint64_t)page->after * MAP_PAGE_BYTES;
+  return true;
+}
+
 static MapCell find(ObjectMap *map, uint64_t address) {
   if (address >= ADDRESS_LIMIT) return 0;
   const KnownPage *page = find_page(map, address);
@@ -102,16 +149,12 @@ const ObjectRange *object_map_find(ObjectMap *map, uint64_t address) { return &m
 const ObjectRange *object_map_find_run(ObjectMap *map, uint64_t address, size_t *size) {
   MapCell found = find(map, address);
   if (address >= ADDRESS_LIMIT) return map->ranges;
-  const KnownPage *page = known_page(map, address);
-  uint64_t limit = MIN(MIN(address + *size, page->last_byte + 1), map->ranges[found].end), end = address + 1;
-  MapCell first = page->cells[address / MAP_GRANULE_BYTES & page->mask];
-  if (first & MAP_NODE) {
-    while (end < limit && end % MAP_GRANULE_BYTES && children(map, first)[end % MAP_GRANULE_BYTES] == found) end++;
-  } else {
-    end = page->mask ? ALIGN_UP(end, MAP_GRANULE_BYTES) : limit;
-    while (end < limit && page->cells[end / MAP_GRANULE_BYTES & page->mask] == found) end += MAP_GRANULE_BYTES;
-  }
-  *size = MIN(end, limit) - address;
+  const ObjectRange *range = object_map_guess_run(map, address, size);
+  if (range) return range;
+  const MapCell *bytes = children(map, known_page(map, address)->cells[address % MAP_PAGE_BYTES / MAP_GRANULE_BYTES]);
+  uint64_t end = address + 1;
+  while (end < address + *size && end % MAP_GRANULE_BYTES && bytes[end % MAP_GRANULE_BYTES] == found) end++;
+  *size = end - address;
   return &map->ranges[found];
 }
 
@@ -123,9 +166,17 @@ static inline void retire(ObjectMap *map, MapCell cell, MapCell outer) {
   }
 }
 
+static inline void note_change(ObjectMap *map, MapCell *page_cells) {
+  if (page_cells[PAGE_STATE] != PAGE_SURVEYED) return;
+  page_cells[PAGE_STATE] = PAGE_RESTLESS;
+  for (size_t i = 0; i < PAGE_STATE; i++)
+    if (!(page_cells[i] & MAP_NODE)) map->ranges[page_cells[i]].version += map->ranges[page_cells[i]].has_inners;
+}
+
 // NOLINTBEGIN(misc-no-recursion): once for each level
 static void drop_node(ObjectMap *map, MapCell node, int level, MapCell outer) {
   MapCell *cells = children(map, node);
+  if (level == PAGE_LEVEL) note_change(map, cells);
   for (size_t i = 0; i < fanout(level); i++) {
     if (cells[i] & MAP_NODE)
       drop_node(map, cells[i], level + 1, outer);
@@ -138,7 +189,8 @@ static void drop_node(ObjectMap *map, MapCell node, int level, MapCell outer) {
 
 static void split(ObjectMap *map, MapCell *cell, int level, uint64_t base) {
   MapStore *store = map->store;
-  MapCell *cells = memory_resize(NULL, fanout(level), sizeof *cells);
+  MapCell *cells = memory_resize(NULL, fanout(level) + (level == PAGE_LEVEL), sizeof *cells);
+  if (level == PAGE_LEVEL) cells[PAGE_STATE] = PAGE_UNSEEN;
   for (size_t i = 0; i < fanout(level); i++) cells[i] = level == GRANULE_LEVEL ? resolve(map, *cell, base + i) : *cell;
   if (!store->free_nodes.count) {
     VECTOR_PUSH(&store->free_nodes, (uint32_t)store->nodes.count);
@@ -160,8 +212,11 @@ static inline void paint(ObjectMap *map, MapCell *cell, int level, uint64_t base
     return;
   }
   if (is_node) drop_node(map, *cell, level, job->outer);
-  if (is_node && level == PAGE_LEVEL) known_page(map, base)->last_byte = 0;
-  if (is_node && level < PAGE_LEVEL) memset(map->pages, 0, sizeof map->pages);
+  for (size_t i = 0; is_node && level <= PAGE_LEVEL && i < map->store->views.count; i++) {
+    ObjectMap *view = map->store->views.items[i];
+    if (level == PAGE_LEVEL) known_page(view, base)->last_byte = 0;
+    if (level < PAGE_LEVEL) memset(view->pages, 0, sizeof view->pages);
+  }
   if (!is_node) retire(map, *cell, job->outer);
   *cell = job->range;
 }
@@ -169,6 +224,7 @@ static inline void paint(ObjectMap *map, MapCell *cell, int level, uint64_t base
 // Those of the cell at this level and base.
 static void paint_children(ObjectMap *map, MapCell *cells, int level, uint64_t base, const Paint *job) {
   int bits = SPAN_BITS[level + 1];
+  if (level == PAGE_LEVEL) note_change(map, cells);
   size_t first = (MAX(job->start, base) - base) >> bits, last = MIN((job->end - 1 - base) >> bits, fanout(level) - 1);
   for (size_t i = first; i <= last; i++) paint(map, &cells[i], level + 1, base + (i << bits), job);
 }

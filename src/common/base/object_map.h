@@ -37,6 +37,11 @@ typedef struct ObjectMap {
 
 ObjectMap *object_map_new(void);
 
+// Finding changes `pages`. So threads that search at the same time each need a view, which starts zeroed and serves for
+// all but adding and removing.
+void object_map_open_view(ObjectMap *map, ObjectMap *view);
+void object_map_close_view(ObjectMap *view);
+
 // Ranges that overlap the new one without holding all of it are removed.
 void object_map_add(ObjectMap *map, uint64_t start, uint64_t end, uint32_t object);
 // Does nothing unless there is exactly that range. Those within it go too.
@@ -47,17 +52,32 @@ const ObjectRange *object_map_find(ObjectMap *map, uint64_t address);
 // The same, and cuts `size` to some of the bytes from there on that have the same answer.
 const ObjectRange *object_map_find_run(ObjectMap *map, uint64_t address, size_t *size);
 
-// The range that holds all of an access of a few bytes, or NULL if that takes more work to tell.
-static inline const ObjectRange *object_map_guess(const ObjectMap *map, uint64_t address, size_t size) {
-  uint64_t last = address + size - 1;
+// Like object_map_find_run, or NULL if that takes more work.
+static inline const ObjectRange *object_map_guess_run(const ObjectMap *map, uint64_t address, size_t *size) {
   const KnownPage *page = &map->pages[address / MAP_PAGE_BYTES % MAP_KNOWN_PAGES];
-  if (__builtin_expect(page->last_byte != (last | (MAP_PAGE_BYTES - 1)), 0)) return NULL;
+  if (__builtin_expect(page->last_byte != (address | (MAP_PAGE_BYTES - 1)), 0)) return NULL;
   MapCell cell = page->cells[address / MAP_GRANULE_BYTES & page->mask];
-  if (__builtin_expect((cell & MAP_NODE) || cell != page->cells[last / MAP_GRANULE_BYTES & page->mask], 0)) return NULL;
-  return __builtin_expect(last < map->ranges[cell].end, 1) ? &map->ranges[cell] : NULL;
+  if (__builtin_expect(cell & MAP_NODE, 0)) return NULL;
+  while (__builtin_expect(address >= map->ranges[cell].end, 0)) cell = map->ranges[cell].outer;
+  const ObjectRange *range = &map->ranges[cell];
+  if (__builtin_expect(*size > range->end - address, 0)) *size = range->end - address;
+  if (!range->has_inners) return range;
+  uint64_t last = address | ((page->mask ? MAP_GRANULE_BYTES : MAP_PAGE_BYTES) - 1);
+  while (last - address + 1 < *size && last < page->last_byte &&
+         page->cells[(last + 1) / MAP_GRANULE_BYTES & page->mask] == cell)
+    last += MAP_GRANULE_BYTES;
+  if (last - address + 1 < *size) *size = last - address + 1;
+  return range;
 }
 
-void object_map_survey(const ObjectMap *map, KnownPage *page);
+// The range that answers for all of some bytes, or NULL if there is none or that takes more work to tell.
+static inline const ObjectRange *object_map_guess(const ObjectMap *map, uint64_t address, size_t size) {
+  size_t run = size;
+  const ObjectRange *range = object_map_guess_run(map, address, &run);
+  return run == size ? range : NULL;
+}
+
+bool object_map_survey(ObjectMap *map, const ObjectRange *range, uint64_t address, uint64_t *start, uint64_t *end);
 
 // After a guess at the address: addresses around it that belong to the range until its version changes. Returns false
 // if none can be promised.
@@ -65,11 +85,5 @@ static inline bool object_map_span(ObjectMap *map, const ObjectRange *range, uin
                                    uint64_t *end) {
   *start = range->start;
   *end = range->end;
-  if (!range->has_inners) return true;
-  KnownPage *page = &map->pages[address / MAP_PAGE_BYTES % MAP_KNOWN_PAGES];
-  if (page->mask) return false;
-  if (page->range != *page->cells || page->version != range->version) object_map_survey(map, page);
-  *start = page->last_byte + 1 - (uint64_t)(page->before + 1) * MAP_PAGE_BYTES;
-  *end = page->last_byte + 1 + (uint64_t)page->after * MAP_PAGE_BYTES;
-  return true;
+  return !range->has_inners || object_map_survey(map, range, address, start, end);
 }

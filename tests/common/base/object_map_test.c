@@ -54,8 +54,7 @@ static void probe(ObjectMap *map, uint64_t address) {
   assert_int_equal(object_map_find(map, address)->object, model_find(address));
   size_t size = 1 + below(40), run = size;
   const ObjectRange *guess = object_map_guess(map, address, size);
-  if (guess) assert_int_equal(guess->object, model_find(address));
-  if (guess) assert_int_equal(guess->object, model_find(address + size - 1));
+  for (size_t i = 0; guess && i < size; i++) assert_int_equal(guess->object, model_find(address + i));
   check_promise(map, address);
   if (guess && !below(30)) {
     promise.range = *guess;
@@ -73,6 +72,9 @@ static void probe(ObjectMap *map, uint64_t address) {
 static void run(uint64_t span) {
   const uint64_t base = 0x7f0000000000 - span / 2;
   ObjectMap *map = object_map_new();
+  static ObjectMap view;
+  view = (ObjectMap){0};
+  object_map_open_view(map, &view);
   state = span;
   model_count = promise.end = 0;
   for (int step = 0; step < STEPS; step++) {
@@ -88,9 +90,10 @@ static void run(uint64_t span) {
     }
     for (int i = 0; i < PROBES / 4; i++) {
       const ObjectRange *near = &model[model_count - 1 - below(model_count < 30 ? model_count : 30)];
-      probe(map, (below(2) || !near->end ? near->start : near->end) + below(PROBES) - PROBES / 2);
+      probe(below(2) ? map : &view, (below(2) || !near->end ? near->start : near->end) + below(PROBES) - PROBES / 2);
     }
   }
+  object_map_close_view(&view);
 }
 
 static void agrees_with_a_list(void **unused) {

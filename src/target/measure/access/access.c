@@ -14,6 +14,7 @@
 #include "measure/access/kernel.h"
 #include "measure/access/objects.h"
 #include "measure/access/plugins.h"
+#include "measure/access/readers.h"
 #include "measure/access/values.h"
 #include "raw/regions.h"
 
@@ -59,7 +60,7 @@ static void tell_of_end(Thread *thread) {
   EACH_PLUGIN(plugin) PLUGIN_CALL(plugin, thread_ended, &thread->accesses->views[plugin->index]);
 }
 
-static void thread_lost(Thread *thread) {
+static void forget_thread(Thread *thread) {
   stream_sharers--;
   take_stack_start(thread);
   if (!thread->accesses) return;
@@ -68,10 +69,16 @@ static void thread_lost(Thread *thread) {
   stream_close(thread);
 }
 
+static void thread_lost(Thread *thread) {
+  readers_forget();
+  forget_thread(thread);
+}
+
 static void thread_ended(Thread *thread) {
+  if (thread->accesses) readers_leave(thread->accesses);  // a child of vfork may have been killed as one
   stream_drain(thread);
   if (thread->accesses) tell_of_end(thread);
-  thread_lost(thread);
+  forget_thread(thread);
 }
 
 static void thread_forked(Thread *thread) {

@@ -1,4 +1,4 @@
-// A record costs a lea and two stores.
+// A record costs a lea and two or three stores.
 #include "measure/access/appends.h"
 
 #include "engine/calls/code.h"
@@ -12,7 +12,7 @@ size_t appends_of(const Step *step, Append appends[MAX_STEP_RECORDS]) {
   if (step->interest.executions) {
     appends[count] = (Append){
         {.place = step->place, .size = step->length, .kind = CENSUS_EXECUTE, .consumers = step->interest.executions},
-        {.memory = at(NO_REGISTER, 0)}};
+        .operand = {.memory = at(NO_REGISTER, 0)}};
     appends[count++].operand.memory.displacement = (int64_t)step->address;
   }
   for (unsigned kind = CENSUS_READ; kind <= CENSUS_WRITE; kind++) {
@@ -20,8 +20,8 @@ size_t appends_of(const Step *step, Append appends[MAX_STEP_RECORDS]) {
     for (size_t i = 0; consumers && i < step->accesses.count; i++) {
       const MemoryOperand *operand = &step->accesses.operands[i];
       if (operand->kinds & kind)
-        appends[count++] =
-            (Append){{.place = step->place, .size = operand->size, .kind = kind, .consumers = consumers}, *operand};
+        appends[count++] = (Append){{.place = step->place, .size = operand->size, .kind = kind, .consumers = consumers},
+                                    .operand = *operand};
     }
   }
   return count;
@@ -90,11 +90,17 @@ Register emit_append(Emitter *e, const Borrowed *borrowed, const Append *append,
     emit_load(e, cursor, cursor_slot(0));
   }
   emit_store(e, in_record(borrowed, position, offsetof(Record, address)), address);
-  emit_store_constant(e, in_record(borrowed, position, offsetof(Record, shape)), (int32_t)shapes_number(append->shape));
+  uint32_t number = append->number ? append->number : shapes_number(append->shape);
+  emit_store_constant(e, in_record(borrowed, position, offsetof(Record, shape)), (int32_t)number);
   return address;
 }
 
-void emit_first_node(Emitter *e, const Borrowed *borrowed) {
-  emit_load_32(e, borrowed->address, running_node());
-  emit_store_32(e, in_record(borrowed, 0, offsetof(Record, node)), borrowed->address);
+void emit_nodes(Emitter *e, const Borrowed *borrowed, const Append *appends, size_t count, size_t position) {
+  bool is_loaded = false;
+  for (const Append *append = appends; append < appends + count; position += shape_records(append++->shape)) {
+    if (shape_is_anonymous(append->shape)) continue;
+    if (!is_loaded) emit_load_32(e, borrowed->address, running_node());
+    is_loaded = true;
+    emit_store_32(e, in_record(borrowed, position, offsetof(Record, node)), borrowed->address);
+  }
 }

@@ -11,6 +11,7 @@ enum { MAX_STEP_RECORDS = 1 + 2 * MAX_MEMORY_OPERANDS };
 typedef struct {
   Shape shape;
   MemoryOperand operand;  // of an execution, the instruction's address
+  uint32_t number;        // of a cluster's shape, or 0
 } Append;
 
 // In their order. Returns how many.
@@ -34,8 +35,8 @@ void emit_close_buffer(Emitter *e, const Borrowed *borrowed, size_t committed);
 
 // Writes the record that is `position` past the cursor, and returns the register that has its address.
 Register emit_append(Emitter *e, const Borrowed *borrowed, const Append *append, size_t position);
-// Completes the record at the cursor with the running node.
-void emit_first_node(Emitter *e, const Borrowed *borrowed);
+// Completes those records, from `position` on, with the running node.
+void emit_nodes(Emitter *e, const Borrowed *borrowed, const Append *appends, size_t count, size_t position);
 
 static inline Memory in_record(const Borrowed *borrowed, size_t position, size_t offset) {
   return at(borrowed->cursor, (int32_t)(position * sizeof(Record) + offset));

@@ -16,38 +16,37 @@ static_assert(offsetof(CensusAccess, value) - offsetof(CensusAccess, context) ==
 
 typedef struct {
   const Record *next, *end;
-  uint64_t carried;  // for record_key
 } Reader;
 
 // An access whose description was not remembered.
 typedef struct {
-  uint64_t key;
+  const Record *record;
   CensusAccess *access;
 } Miss;
 
 static Miss misses[BATCH_ACCESSES];
 
 // Returns where the next miss goes.
-static inline Miss *convert(const Stream *stream, const Record *record, uint64_t key, CensusAccess *access,
-                            Miss *miss) {
-  const Memo *memo = &stream->contexts[key_slot(key, MEMO_BITS)];
+static inline Miss *convert(const Stream *stream, const Record *record, CensusAccess *access, Miss *miss) {
+  uint64_t key = record->key;
+  const Memo *memo = &stream->contexts[record_slot(record)];
   __asm__("" : "+r"(memo));  // or gcc works out each member's address anew
   access->address = record->address;
   *(Description *)&access->context = memo->value;
-  if (__builtin_expect(memo->key != key, 0)) *miss++ = (Miss){key, access};
+  if (__builtin_expect(memo->key != key, 0)) *miss++ = (Miss){record, access};
   return miss;
 }
 
 // All their lookups are started before the first is needed.
 static void describe_misses(Stream *stream, const Miss *end) {
-  for (const Miss *miss = misses; miss < end; miss++) contexts_prefetch(&stream->paths, key_node(miss->key));
+  for (const Miss *miss = misses; miss < end; miss++) contexts_prefetch(&stream->paths, miss->record->node);
   for (const Miss *miss = misses; miss < end; miss++) {
-    Shape shape = shapes[(uint32_t)miss->key];
-    uint64_t context = contexts_at(&stream->paths, key_node(miss->key), shape.place);
+    Shape shape = shapes[miss->record->shape];
+    uint64_t context = contexts_at(&stream->paths, miss->record->node, shape.place);
     Description description =
         context | (uint64_t)shape.size << 32 | (uint64_t)shape.kind << 48 | (uint64_t)shape.by_kernel << 56;
     *(Description *)&miss->access->context = description;
-    stream->contexts[key_slot(miss->key, MEMO_BITS)] = (Memo){miss->key, description};
+    stream->contexts[record_slot(miss->record)] = (Memo){miss->record->key, description};
   }
 }
 
@@ -55,17 +54,11 @@ static void describe_misses(Stream *stream, const Miss *end) {
 static size_t read_plain(Stream *stream, Reader *reader, CensusAccess *access, size_t limit) {
   size_t count = MIN(limit, (size_t)(reader->end - reader->next));
   const Record *record = reader->next, *end = reader->next += count;
-  uint64_t carried = reader->carried;
-  if (!access) {
-    while (end > record && !end[-1].node) end--;
-    if (end > record) record_key(end - 1, &reader->carried);
-    return count;
-  }
+  if (!access) return count;
   Miss *miss = misses;
 #pragma GCC unroll 4
-  for (; record < end; record++) miss = convert(stream, record, record_key(record, &carried), access++, miss);
+  for (; record < end; record++) miss = convert(stream, record, access++, miss);
   describe_misses(stream, miss);
-  reader->carried = carried;
   return count;
 }
 
@@ -76,12 +69,11 @@ static size_t read_mixed(const Plugin *plugin, Stream *stream, Reader *reader, C
     const Record *record = reader->next;
     Shape shape = shapes[record->shape];
     reader->next += shape_records(shape);
-    uint64_t key = record_key(record, &reader->carried);
     if (!(shape.consumers >> plugin->index & 1)) continue;
     if (accesses) {
       CensusAccess *access = &accesses[count];
       size_t value_records = plugin->tool.wants & CENSUS_VALUES ? shape_value_records(shape) : 0;
-      miss = convert(stream, record, key, access, miss);
+      miss = convert(stream, record, access, miss);
       access->value = value_records ? (const uint8_t *)(record + 1) : NULL;
       access->old_value =
           value_records && shape.kind == CENSUS_WRITE ? (const uint8_t *)(record + 1 + value_records) : NULL;
@@ -110,7 +102,7 @@ static void warn_of_sampling(Plugin *plugin) {
 void batches_deliver(Plugin *plugin, Stream *stream, const Record *start, const Record *end) {
   static CensusAccess accesses[BATCH_ACCESSES];
   Sampling *sampling = &plugin->sampling;
-  for (Reader reader = {start, end, 0}; reader.next < end;) {
+  for (Reader reader = {start, end}; reader.next < end;) {
     if (sampling->position >= sampling->on) {
       uint64_t period = sampling->on + sampling->off;
       size_t skipped = read_accesses(plugin, stream, &reader, NULL, period - sampling->position);

@@ -8,9 +8,9 @@
 #include "engine/process.h"
 #include "measure/access/objects.h"
 #include "measure/access/stream_state.h"
-#include "raw/tools.h"
+#include "x86/emit.h"
 
-enum { MAX_METRICS = 255, FIRST_SLOTS = 1024, FIRST_ITEMS = 64, MAX_ITEMS_AT_ONCE = 4096 };
+enum { MAX_METRICS = 255, FIRST_SLOTS = 1024, FIRST_ITEMS = 16, MAX_ITEMS_AT_ONCE = 4096 };
 
 // A ChargeKey in whole words, which stay in registers. Comparing its halves goes through memory, and stalls.
 typedef struct {
@@ -27,7 +27,7 @@ static CensusMetric metric_count;
 
 static Slot *slots;
 static size_t slot_mask, slot_count, charge_count;
-static RawCharge *next_item, *items_end;
+static ChargeRoom plugin_room;
 
 static void record_metric(CensusMetric metric, const RawMetric *model) {
   RawMetric *record = raw_writer_reserve(&raw, RAW_METRIC, sizeof *record);
@@ -67,7 +67,7 @@ void charges_restart(void) {
   free(slots);
   make_slots(FIRST_SLOTS);
   slot_count = charge_count = 0;
-  next_item = items_end = NULL;
+  plugin_room = (ChargeRoom){0};
 }
 
 static inline KeyWords words_of(CensusMetric metric, CensusContext context, CensusContext other, uint32_t object,
@@ -94,16 +94,15 @@ static void grow(void) {
   free(old);
 }
 
-static RawCharge *new_item(void) {
-  if (next_item == items_end) {
-    size_t count = MIN(charge_count + FIRST_ITEMS, MAX_ITEMS_AT_ONCE),
-           size = sizeof(RawCharges) + count * sizeof *next_item;
+static RawCharge *new_item(ChargeRoom *room) {
+  if (room->next == room->end) {
+    size_t count = MIN(room->taken + FIRST_ITEMS, MAX_ITEMS_AT_ONCE),
+           size = sizeof(RawCharges) + count * sizeof(RawCharge) + CACHE_LINE;
     RawCharges *record = raw_writer_reserve(&raw, RAW_CHARGES, size);
     raw_writer_publish(&raw, &record->record, size);
-    next_item = record->items;
-    items_end = record->items + count;
+    *room = (ChargeRoom){record->items, record->items + count, room->taken + count};
   }
-  return next_item++;
+  return room->next++;
 }
 
 // What is charged to no context goes to the place where the running thread began.
@@ -114,7 +113,7 @@ static uint32_t record_context(CensusContext context) {
   return contexts_record(contexts_entry(&thread->accesses->paths, path_state(thread)->start));
 }
 
-uint64_t *charges_new(ChargeKey key) {
+uint64_t *charges_new(ChargeRoom *room, ChargeKey key) {
   static uint64_t discarded;
   static bool warned;
   if (charge_count == RAW_MAX_CHARGES) {
@@ -124,7 +123,7 @@ uint64_t *charges_new(ChargeKey key) {
     warned = true;
     return &discarded;
   }
-  RawCharge *item = new_item();
+  RawCharge *item = new_item(room);
   *item = (RawCharge){0, record_context(key.context), contexts_record(key.other), key.object, key.detail, 0};
   __atomic_store_n(&item->metric, metrics[key.metric]->id, __ATOMIC_RELEASE);
   charge_count++;
@@ -132,8 +131,8 @@ uint64_t *charges_new(ChargeKey key) {
 }
 
 __attribute__((noinline)) static uint64_t *add_charge(uint64_t contexts, uint64_t kinds, uint64_t detail) {
-  uint64_t *amount =
-      charges_new((ChargeKey){(CensusContext)contexts, contexts >> 32, (CensusMetric)kinds, kinds >> 32, detail});
+  uint64_t *amount = charges_new(
+      &plugin_room, (ChargeKey){(CensusContext)contexts, contexts >> 32, (CensusMetric)kinds, kinds >> 32, detail});
   if (slot_count == RAW_MAX_CHARGES) return amount;
   if (++slot_count > slot_mask / 2) grow();
   KeyWords key = {contexts, kinds, detail};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "census/tool.h"
+#include "raw/tools.h"
 
 typedef struct {
   CensusContext context, other;
@@ -10,9 +11,16 @@ typedef struct {
   uint64_t detail;
 } ChargeKey;
 
+// Items of the raw file that no other room shares a cache line with. A zeroed one is empty.
+typedef struct {
+  RawCharge *next, *end;
+  size_t taken;
+} ChargeRoom;
+
 // Returns 0 if there are too many.
 CensusMetric charges_define(const char *tool, const CensusMetricInfo *info);
-// For a caller with a table of its own: where a new charge's amount is kept. It is good until the process forks.
-uint64_t *charges_new(ChargeKey key);
+// For a caller with a table of its own: where a new charge's amount is kept. It and the room are good until the
+// process forks.
+uint64_t *charges_new(ChargeRoom *room, ChargeKey key);
 // In a child of fork: what has been charged stays the parent's.
 void charges_restart(void);

@@ -55,7 +55,7 @@ static void add_variables(TargetAddress code) {
   for (size_t i = 0; i < count; i++) {
     TargetAddress start = table->variables[i].address - table->code_bias + file.bias;
     TargetAddress end = start + table->variables[i].size;
-    object_map_add(object_map, start, end, first + (CensusObject)i);
+    objects_add(&(CensusBounds){.object = first + (CensusObject)i, .start = start, .end = end});
     module = (Module){code, MIN(module.start, start), MAX(module.end, end)};
   }
   VECTOR_PUSH(&modules, module);
@@ -78,8 +78,9 @@ void fixed_objects_unmap(TargetAddress start, size_t size) {
       continue;
     }
     // One that holds no more than this range would stay, so it starts a byte early.
-    object_map_add(object_map, module->start - 1, module->end, 0);
-    object_map_remove(object_map, module->start - 1, module->end, 0);
+    CensusBounds all = {.start = module->start - 1, .end = module->end};
+    objects_add(&all);
+    objects_remove(&all);
   }
   modules.count = kept;
 }

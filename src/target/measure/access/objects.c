@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "engine/process.h"
+#include "measure/access/readers.h"
 #include "raw/tools.h"
 
 ObjectMap *object_map;
@@ -41,9 +42,13 @@ CensusBounds objects_describe_block(TreePaths *paths, const HeapBlock *block) {
   return objects_bounds((CensusObject)(uintptr_t)path->observed, block->address, block->address + block->size);
 }
 
-void objects_add(const CensusBounds *bounds) { object_map_add(object_map, bounds->start, bounds->end, bounds->object); }
+void objects_add(const CensusBounds *bounds) {
+  readers_stop();
+  object_map_add(object_map, bounds->start, bounds->end, bounds->object);
+}
 
 void objects_remove(const CensusBounds *bounds) {
+  readers_stop();
   object_map_remove(object_map, bounds->start, bounds->end, bounds->object);
 }
 

@@ -15,7 +15,7 @@ typedef struct {
   CensusContext allocation;
 } Object;
 
-// NULL unless something wants objects.
+// NULL unless something wants objects. Change it only by objects_add and objects_remove.
 extern ObjectMap *object_map;
 
 void objects_start(void);

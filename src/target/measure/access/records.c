@@ -1,19 +1,50 @@
 // Numbers the shapes. They outlive the code that names them, since a buffer may.
 #include "measure/access/records.h"
 
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/arena.h"
+#include "measure/access/readers.h"
+
 Shape *shapes;
+const Cluster **shape_clusters;
 bool records_have_values;
 Consumers records_anonymous_readers;
 
+static uint32_t add_shape(Shape shape, const Cluster *cluster) {
+  static size_t count = 1, capacity, cluster_capacity;
+  if (count >= capacity) readers_stop();
+  shapes = vector_grown(shapes, &capacity, count + 1, sizeof *shapes);
+  shape_clusters = vector_grown(shape_clusters, &cluster_capacity, count + 1, sizeof(Cluster *));
+  shapes[count] = shape;
+  shape_clusters[count] = cluster;
+  return (uint32_t)count++;
+}
+
 uint32_t shapes_number(Shape shape) {
   static Map numbers;
-  static size_t capacity;
-  if (shape.kind == CENSUS_READ && !(shape.consumers & ~records_anonymous_readers)) shape.place = 0;
+  if (shape_is_anonymous(shape)) shape.place = 0;
   uint32_t number = (uint32_t)map_get(&numbers, shape.bits);
-  if (number) return number;
-  number = (uint32_t)numbers.count + 1;
-  shapes = vector_grown(shapes, &capacity, (size_t)number + 1, sizeof *shapes);
-  shapes[number] = shape;
-  map_put(&numbers, shape.bits, number);
+  if (!number) map_put(&numbers, shape.bits, number = add_shape(shape, NULL));
+  return number;
+}
+
+uint32_t shapes_number_cluster(Shape shape, const ClusterPart *parts, size_t count) {
+  static Map numbers;  // by hash, or the next free key after it
+  static Arena arena;
+  size_t size = count * sizeof *parts;
+  uint64_t key = hash_bytes(parts, size) + shape.bits;
+  for (uint32_t known; (known = (uint32_t)map_get(&numbers, key)); key++) {
+    const Cluster *cluster = shape_clusters[known];
+    if (shapes[known].bits == shape.bits && cluster->count == count && memcmp(cluster->parts, parts, size) == 0)
+      return known;
+  }
+  Cluster *cluster = arena_allocate(&arena, sizeof *cluster + size);
+  *cluster = (Cluster){.count = (uint16_t)count};
+  memcpy(cluster->parts, parts, size);
+  for (size_t i = 0; i < count; i++) cluster->span = MAX(cluster->span, parts[i].offset + parts[i].size);
+  uint32_t number = add_shape(shape, cluster);
+  map_put(&numbers, key, number);
   return number;
 }

@@ -27,30 +27,32 @@ typedef union {
   uint64_t bits;
 } Shape;
 
+// Several accesses that share a record: see clusters.h. The shape's size is the sum of theirs.
+typedef struct {
+  uint16_t offset, size;  // from the record's address
+  uint16_t instruction;   // the low bits of its address
+} ClusterPart;
+
+typedef struct {
+  uint16_t span, count;
+  ClusterPart parts[];
+} Cluster;
+
 // Where values are wanted, each is followed by its value and then, for a write, by the old one, in whole records.
 typedef struct {
   TargetAddress address;
   union {
     struct {
       uint32_t shape;
-      NodeOffset node;  // that was running; 0 for the same as in the record before
+      NodeOffset node;  // that was running; may be 0 for an anonymous shape
     };
     uint64_t key;
   };
 } Record;
 
-// The record's key with its node filled in. `carried` keeps the node for the next record, and starts as 0.
-static inline uint64_t record_key(const Record *record, uint64_t *carried) {
-  uint64_t key = record->key, node = key & ~(uint64_t)UINT32_MAX;
-  __asm__("test %1, %1; cmovnz %1, %0" : "+r"(*carried) : "r"(node) : "cc");  // gcc would branch, and often mispredict
-  return key | *carried;
-}
-
-static inline NodeOffset key_node(uint64_t key) { return (NodeOffset)(key >> 32); }
-
-// A hash of so many bits. Shapes are numbered in the order of the code, and those of one node stay side by side.
-static inline size_t key_slot(uint64_t key, int bits) {
-  return key * (((uint64_t)1 << (64 - bits)) + 0x278dde7) >> (64 - bits);
+// A hash. Shapes are numbered in the order of the code, and those of one node stay side by side.
+static inline size_t record_slot(const Record *record) {
+  return (uint32_t)(record->key * ((1ULL << (64 - MEMO_BITS)) + 0x278dde7) >> (64 - MEMO_BITS));
 }
 
 // Who wants each kind of access that one instruction makes.
@@ -58,12 +60,19 @@ typedef struct {
   Consumers reads, writes, executions;
 } Interest;
 
-extern Shape *shapes;  // by number; the engine lock keeps them from moving
+// Both are by number, and move only while readers are stopped.
+extern Shape *shapes;
+extern const Cluster **shape_clusters;  // NULL for one access
 extern bool records_have_values;
 extern Consumers records_anonymous_readers;  // those that need no context for a read
 
-// Never 0. Needs the engine lock.
+static inline bool shape_is_anonymous(Shape shape) {
+  return shape.kind == CENSUS_READ && !(shape.consumers & ~records_anonymous_readers);
+}
+
+// Never 0. These need the engine lock.
 uint32_t shapes_number(Shape shape);
+uint32_t shapes_number_cluster(Shape shape, const ClusterPart *parts, size_t count);
 
 // How many records one of the access's values takes.
 static inline size_t shape_value_records(Shape shape) {

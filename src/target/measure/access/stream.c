@@ -12,6 +12,7 @@
 #include "measure/access/data.h"
 #include "measure/access/objects.h"
 #include "measure/access/plugins.h"
+#include "measure/access/readers.h"
 
 enum { BUFFER_BYTES = 64 << 10, END_ALIGNMENT = 1 << 8 * (STREAM_FULL_BYTE + 1) };
 enum { MAX_UNDONE = 1024, PATIENCE = 1000 };
@@ -27,6 +28,7 @@ void stream_open(Thread *thread) {
     engine_die("out of memory for a thread's accesses");
   Stream *stream = thread->accesses = (Stream *)(end + STREAM_SLACK_BYTES);
   stream->thread = thread;
+  if (data_is_on()) object_map_open_view(object_map, &stream->objects);
   thread->access_cursor = stream->unread = stream->start = (Record *)(end - BUFFER_BYTES);
 }
 
@@ -36,6 +38,7 @@ void stream_close(Thread *thread) {
   VECTOR_FREE(&stream->paths.of_nodes);
   VECTOR_FREE(&stream->undone);
   data_free(&stream->traffic);
+  if (data_is_on()) object_map_close_view(&stream->objects);
   free(stream->pending.old_values);
   KERNEL(SYS_munmap, stream->start, MAPPED_BYTES);
 }
@@ -54,7 +57,7 @@ static void follow_tree(Stream *stream) {
 
 static void hand_over(Stream *stream, const Record *start, const Record *end) {
   if (start >= end) return;
-  if (stream->is_counted && data_is_on()) data_take(&stream->traffic, &stream->paths, start, end);
+  if (stream->is_counted && data_is_on()) data_take(stream, start, end, true);
   EACH_PLUGIN(plugin) {
     if (stream->is_counted)
       batches_deliver(plugin, stream, start, end);
@@ -77,13 +80,11 @@ static void deliver(Stream *stream, const Record *end) {
   if (start >= end) return;
   stream->unread = (Record *)end;
   if (stream->undone.count && !stream->patience--) stream->undone.count = 0;
-  uint64_t carried = 0;
   for (Record *record = start, *next; stream->undone.count && record < end; record = next) {
     next = record + shape_records(shapes[record->shape]);
-    if (!was_undone(stream, record->address, record_key(record, &carried))) continue;
+    if (!was_undone(stream, record->address, record->key)) continue;
     hand_over(stream, start, record);
     start = next;
-    if (next < end) next->key = record_key(next, &carried);
   }
   hand_over(stream, start, end);
 }
@@ -102,7 +103,9 @@ static void apply(Stream *stream, const HeapBlock *block, bool is_freed) {
 void stream_drain(Thread *thread) {
   Stream *stream = thread->accesses;
   if (!stream) return;
+  if (thread != thread_current()) readers_stop();
   follow_tree(stream);
+  if (stream->traffic.waiting_count) data_take(stream, stream->start, stream->start, true);
   for (const BlockEvent *event = stream->events; event < stream->events + stream->event_count; event++) {
     deliver(stream, event->before);
     apply(stream, &event->block, event->is_freed);
@@ -118,20 +121,41 @@ void stream_correct(Thread *thread, int records) {
   Stream *stream = thread->accesses;
   Record *cursor = thread->access_cursor = (Record *)thread->access_cursor + records;
   if (cursor >= stream->unread) return;
-  uint64_t carried = 0;
-  for (const Record *record = stream->start; record < stream->unread; record += shape_records(shapes[record->shape])) {
-    uint64_t key = record_key(record, &carried);
-    if (record >= cursor && stream->undone.count < MAX_UNDONE)
-      VECTOR_PUSH(&stream->undone, (Record){record->address, .key = key});
-  }
+  for (const Record *record = cursor; record < stream->unread; record += shape_records(shapes[record->shape]))
+    if (stream->undone.count < MAX_UNDONE) VECTOR_PUSH(&stream->undone, *record);
   stream->unread = cursor;
   stream->patience = PATIENCE;
 }
 
+void stream_take_back(Thread *thread, size_t records, TargetAddress instruction) {
+  Stream *stream = thread->accesses;
+  const Record *end = thread->access_cursor;
+  if (!stream->is_counted || (size_t)(end - stream->start) < records) return;
+  stream_drain(thread);
+  for (const Record *record = end - records; record < end; record++) data_take_back(stream, record, instruction);
+}
+
+// False if some of the work needs the lock.
+static bool drain_as_reader(Thread *thread) {
+  Stream *stream = thread->accesses;
+  if (!readers_enter(stream)) return false;
+  bool is_done = !stream->event_count && stream->paths.tree == path_state(thread)->tree;
+  if (is_done && stream->is_counted) {
+    stream->unread = (Record *)data_take(stream, stream->unread, thread->access_cursor, false);
+    is_done = !stream->traffic.waiting_count;
+  }
+  if (is_done) thread->access_cursor = stream->unread = stream->start;
+  readers_leave(stream);
+  return is_done;
+}
+
 void stream_make_room(Thread *thread, uint32_t unused) {
   (void)unused;
+  bool may_read = stream_sharers > 1 && !run.plan.has_tools;
+  if (may_read && drain_as_reader(thread)) return;
   callout_lock(thread);
   stream_drain(thread);
+  if (may_read) readers_allow();
   callout_unlock(thread);
 }
 

@@ -1,4 +1,5 @@
 // One thread's buffer of records, and the order in which the buffers of all threads are drained.
+// Without plug-ins, a thread mostly drains its own buffer with no lock: see readers.h.
 //
 // Thread.access_cursor is just past the records that are complete. Only its own thread moves it, but any that holds the
 // engine lock may drain up to it. A thread drains before each atomic instruction and system call, so what it did before
@@ -28,3 +29,5 @@ void stream_drain(Thread *thread);
 void stream_drain_all(void);
 // Moves the cursor of the running thread by so many records.
 void stream_correct(Thread *thread, int records);
+// For the clusters that the running thread appended last: their accesses from this instruction on were not made.
+void stream_take_back(Thread *thread, size_t records, TargetAddress instruction);

@@ -1,6 +1,8 @@
 // One thread's buffer of records, and what is remembered between its deliveries.
 #pragma once
 
+#include "base/object_map.h"
+#include "measure/access/charges.h"
 #include "measure/access/contexts.h"
 #include "measure/access/pending.h"
 #include "measure/heap/observer.h"
@@ -10,6 +12,7 @@ enum {
   STREAM_SLACK_BYTES = 20 << 10,  // that can still be appended after a test of that
   MAX_QUEUED_BLOCKS = 512,
   KNOWN_SHAPES = 256,
+  MAX_WAITING = 128,
 };
 
 // An allocation or a release, between two records.
@@ -30,14 +33,17 @@ typedef struct {
   uint64_t *amount;
   TargetAddress start;  // with `places`: where an access may begin and still be in the object
   uint64_t places;
-  uint32_t range, version;  // in the map of objects, for as long as that holds
+  uint32_t range, version;  // its distance in bytes among the ranges; for as long as that holds
   CensusObject object;
-  uint32_t size;
+  uint16_t size, span;
 } Tally;
 
 // The charges of one tree. A zeroed one is empty.
 typedef struct {
   VECTOR(struct NodeTraffic *) of_nodes;
+  ChargeRoom room;
+  size_t waiting_count;
+  Record waiting[MAX_WAITING];  // to be charged the slow way
   Tally tallies[MEMO_ENTRIES];
 } Traffic;
 
@@ -48,6 +54,7 @@ typedef struct Stream {
   VECTOR(Record) undone;
   unsigned patience;  // how many more deliveries to wait for those
   bool is_counted;
+  bool is_reading;  // see readers.h
   CensusThread views[RAW_MAX_TOOLS];
   CensusBounds stack;
   TreePaths paths;
@@ -57,4 +64,5 @@ typedef struct Stream {
   Memo known_shapes[KNOWN_SHAPES];
   Memo contexts[MEMO_ENTRIES];
   Traffic traffic;
+  ObjectMap objects;  // a view, for --data
 } Stream;

@@ -51,7 +51,7 @@ size_t values_emit_before(Assembler *a, const Step *step) {
     emit_store(e, in_record(&borrowed, position + 1, 0), borrowed.value);
   }
   assembler_mark(a, start, POINT_PROXY, (uint16_t)(borrowed.loan.spilled | 1U << RSP));
-  emit_first_node(e, &borrowed);
+  emit_nodes(e, &borrowed, appends, count, 0);
   emit_close_buffer(e, &borrowed, transfers ? position : 0);
   return transfers ? position : 0;
 }

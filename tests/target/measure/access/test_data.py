@@ -276,3 +276,60 @@ void *memcpy(char *to, const char *from, unsigned long size) { return memmove(to
     observed = sorted((row["bytes_read"], row["bytes_written"]) for row in census.rows("object")
                       if "BZ2_bzCompressInit" in row["path"])
     assert len(expected) == 4 and observed == expected
+
+
+NEIGHBOURS = r"""
+#include <setjmp.h>
+#include <sys/time.h>
+struct { long first[2], rest[6]; } shared __attribute__((aligned(64)));
+APART void touch(void *near, void *other) {
+  __asm__ volatile("mov (%0), %%rax; mov %%rax, 8(%0); mov (%1), %%rax; mov 16(%0), %%rax; mov %%eax, 24(%0)"
+                   : : "r"(near), "r"(other) : "rax", "memory");
+}
+"""
+
+
+def test_accesses_that_share_a_record_stop_at_a_fault(census, record):
+    record(NEIGHBOURS + r"""
+sigjmp_buf back;
+void leave(int number) { siglongjmp(back, 1); }
+int main(void) {
+  signal(SIGSEGV, leave);
+  for (volatile long lap = 0; lap < 20000; lap++)
+    if (!sigsetjmp(back, 1)) touch(&shared, lap % 100 ? (void *)&lap : 0);
+}""")
+    assert traffic(census, "static")["shared"] == (20000 * 8 + 19800 * 8, 20000 * 8 + 19800 * 4)
+
+
+def test_accesses_that_share_a_record_may_lie_in_two_objects(census, record):
+    record(NEIGHBOURS + r"""
+APART void *make(void) { return malloc(26); }
+int main(void) { for (long lap = 0; lap < 100; lap++) touch(make(), &lap); }""")
+    assert traffic(census, "heap")["make"] == (100 * (8 + 8), 100 * (8 + 2))
+
+
+def test_busy_threads_beside_signals_frees_and_forks(census, record):
+    record(NEIGHBOURS.replace("mov %%eax, 24(%0)", "") + r"""
+APART void *make(void) { return malloc(64); }
+void *work(void *unused) {
+  for (long round = 0; round < 40; round++) {
+    void *block = make();
+    for (long lap = 0; lap < 20000; lap++) touch(block, &shared), touch(&shared, block);
+    free(block);
+  }
+  return unused;
+}
+void tick(int number) {}
+int main(void) {
+  pthread_t threads[3];
+  signal(SIGPROF, tick);
+  setitimer(ITIMER_PROF, &(struct itimerval){{0, 1000}, {0, 1000}}, 0);
+  for (int i = 0; i < 3; i++) pthread_create(&threads[i], 0, work, 0);
+  for (int i = 0; i < 5; i++) {
+    if (!fork()) _exit(!make());
+    wait(0);
+  }
+  for (int i = 0; i < 3; i++) pthread_join(threads[i], 0);
+}""")
+    laps = 3 * 40 * 20000
+    assert traffic(census, "static")["shared"] == traffic(census, "heap")["make"] == (laps * 24, laps * 8)
