@@ -92,7 +92,8 @@ static void leave_cut(Thread *thread, const CutExit *exit) {
   if (exit->reason == EXIT_BUDGET) budget_run_out(thread, exit);
   if (exit->reason != EXIT_STALE) return;
   Entry *entry = heap_pointer(exit->unit->entry);
-  if (entry->stale_exits < UINT8_MAX) entry->stale_exits++;
+  if (entry->stale_exits < INT8_MAX) entry->stale_exits++;
+  entry_get(thread->registers.rip)->has_surprised = true;
   invalidate_unit(exit->unit);
 }
 

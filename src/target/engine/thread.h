@@ -18,6 +18,7 @@
 
 enum {
   RING_ENTRIES = 256,
+  LATEST_CALLS = 256,
   RECENT_ENTRIES = 64,
   SYSCALL_NUMBERS = 512,
   CALL_WORDS = 80,
@@ -79,6 +80,13 @@ typedef struct {
   uint64_t counts[MAX_BUDGETS];  // by subscriber
 } Budget;
 
+// A ring of indirect calls: see translate/guesses.h.
+typedef struct {
+  uint32_t next;  // its low byte is an index
+  uint32_t tags[LATEST_CALLS];
+  TargetAddress targets[LATEST_CALLS];
+} LatestCalls;
+
 // For --reproducible: see steady/steady.h.
 typedef struct {
   uint64_t random, child_random;  // the states of its stream, and of the next child's
@@ -122,6 +130,8 @@ typedef struct Thread {
   struct RowTable *stretches;       // that of blocks per path
   CacheAddress ring[RING_ENTRIES];  // where returns land, by the low bits of rsp
   struct TreeRoom *tree_room;       // or NULL. Like the ring, it passes to the area's next thread.
+
+  LatestCalls latest_calls;
 
   // The cache's memory is not reused, and the bank grows with the counters, while in_cache is set.
   _Alignas(64) uint32_t in_cache;

@@ -2,6 +2,7 @@
 #include "engine/cache/cut.h"
 
 #include "base/map.h"
+#include "engine/calls/code.h"
 #include "engine/counters.h"
 #include "engine/measure.h"
 #include "engine/process.h"
@@ -28,9 +29,18 @@ static uint32_t cut_counter(const Unit *unit, const Point *point, uint16_t offse
   return counter;
 }
 
+// Gives a frameless callee its frame, and cuts its caller too.
+static void cut_caller(Thread *thread, const Unit *unit, uint8_t callee) {
+  const Point *caller = unit->points;
+  while (caller->kind != POINT_CALLER || caller->detail != callee) caller++;
+  ++*counter_of(thread, cut_counter(unit, caller, 0));
+  calls_give_frame(thread, caller->owed);
+}
+
 TargetAddress unit_cut(Thread *thread, const Unit *unit, const Point *point, size_t distance) {
   uint16_t offset = (uint16_t)(point->offset + (point->kind <= POINT_DIRTY ? distance : 0));
   ++*counter_of(thread, cut_counter(unit, point, offset));
+  if (unit->blocks[point->block].callee) cut_caller(thread, unit, unit->blocks[point->block].callee);
   if (clock_is_planned()) clock_settle(thread, unit, point, distance);
   if (point->kind != POINT_BACK_EDGE) MEASURES_TELL(cut, thread, unit, point, offset);
   if (point->kind == POINT_REP)

@@ -8,7 +8,8 @@ typedef struct Entry {
   uint8_t reason;  // EXIT_ENTRY
   uint8_t wanted;  // bit N: port N has been asked for
   uint8_t first_port;
-  uint8_t stale_exits;  // units that started here and were wrong about their code or a branch's target
+  uint8_t stale_exits : 7;    // units that started here and were wrong about their code or a branch
+  uint8_t has_surprised : 1;  // one was wrong about the instruction here
   HeapReference unit;
   TargetAddress address;
   CacheOffset ports[PORT_COUNT];   // read without the lock

@@ -17,6 +17,8 @@ typedef enum {
   // What must be patched when the unit is dropped.
   POINT_BACK_EDGE,  // the displacement of a jump to the start of `block`
   POINT_LANDING,    // a byte to be replaced by `detail`, so that no return lands here
+  // No code. The unit counts its `detail`th frameless callee apart, and its caller as if it had gone on to `block`.
+  POINT_CALLER,
 } PointKind;
 
 typedef struct Point {
@@ -35,7 +37,8 @@ typedef struct {
   uint32_t offset;  // from the unit's base
   uint16_t size;
   uint8_t flow;      // of its last instruction
-  int32_t relative;  // the same
+  uint8_t callee;    // as in Block
+  int32_t relative;  // of its last instruction too
 } UnitBlock;
 
 typedef struct Unit {

@@ -2,10 +2,14 @@
 // and calls out only if that holds another. A return pops the frame. All of it works in the two parked registers.
 #include "engine/calls/code.h"
 
+#include <assert.h>
+
 #include "engine/cache/cache.h"
 #include "engine/calls/calls.h"
 #include "engine/calls/matching.h"
 #include "engine/calls/shadow.h"
+#include "engine/measure.h"
+#include "engine/process.h"
 
 #define STATE(field) at_gs(offsetof(Thread, call_words) + offsetof(PathState, field))
 #define IN_FRAME(frame, field) at(frame, offsetof(Frame, field))
@@ -15,15 +19,18 @@ static bool is_step(SpotId site, SpotId callee) {
   return site != RAW_SITE_NONE || spot_of(callee)->kind == RAW_SPOT_GENERATED;
 }
 
+static void renew_if_spent(Thread *thread) {
+  if (!tree_is_spent(thread, path_state(thread)->tree)) return;
+  callout_lock(thread);
+  calls_renew(thread);
+  callout_unlock(thread);
+}
+
 static void descend(Thread *thread, SpotId callee) {
   PathState *state = path_state(thread);
   state->top->node = state->tree->cells->root.running;  // a new frame has none yet
   if (!is_step(state->site, callee)) return;
-  if (tree_is_spent(thread, state->tree)) {
-    callout_lock(thread);
-    calls_renew(thread);
-    callout_unlock(thread);
-  }
+  renew_if_spent(thread);
   shadow_descend(thread, state->site, callee);
 }
 
@@ -84,14 +91,26 @@ static void emit_descend(Emitter *e, SpotId callee) {
   emit_cold_callout(descend, callee, e->at);
 }
 
+// Returns what emit_give_flags_back must restore.
+static RegisterSet emit_borrow_flags(Emitter *e, RegisterSet dead) {
+  if ((dead & ALL_FLAGS) == ALL_FLAGS) return 0;
+  RegisterSet spilled = 1 << RAX & ~dead;
+  if (spilled) emit_spill(e, RAX);
+  emit_save_flags(e);
+  return spilled | ALL_FLAGS;
+}
+
+static void emit_give_flags_back(Emitter *e, RegisterSet saved) {
+  if (saved) emit_restore_flags(e);
+  emit_restore(e, saved);
+}
+
 void calls_emit_port(Emitter *e, const TargetAddress *address, Port port, RegisterSet dead) {
   SpotId callee = address && (port != PORT_LOOKUP || spots_is_stepped_to(*address)) ? spots_callee(*address) : 0;
   bool pushes = port_is_call(port), descends = callee && !spot_of(callee)->in_plt;
   if (!pushes && !descends) return;
   HeapReference watches = descends ? spot_of(callee)->watches : 0;
-  bool saves_flags = (dead & ALL_FLAGS) != ALL_FLAGS, spills = saves_flags && (watches || !(dead >> RAX & 1));
-  if (spills) emit_spill(e, RAX);
-  if (saves_flags) emit_save_flags(e);
+  RegisterSet saved = emit_borrow_flags(e, watches ? dead & ALL_FLAGS : dead);
   if (pushes) emit_push_frame(e);
   if (descends) {
     emit_descend(e, callee);
@@ -99,9 +118,51 @@ void calls_emit_port(Emitter *e, const TargetAddress *address, Port port, Regist
     emit_load_32(e, TARGET, running_node());
     emit_store_32(e, IN_FRAME(SPARE, node), TARGET);
   }
-  if (saves_flags) emit_restore_flags(e);
-  if (spills) emit_unspill(e, RAX);
+  emit_give_flags_back(e, saved);
   if (watches) emit_callout(e, tell_of_entry, watches);
+}
+
+bool calls_may_be_frameless(void) {
+  return !watcher_count && !run.keeps_clock && !measures_emit_before && !measures_emit_after && !time_measure;
+}
+
+static void descend_without_frame(Thread *thread, SpotId callee) {
+  PathState *state = path_state(thread);
+  if (state->real_top) matching_make_room(thread, 0);
+  renew_if_spent(thread);
+  state->frameless_node = tree_descend(thread, state->tree, state->top->node, state->site, callee);
+}
+
+void calls_emit_frameless_call(Emitter *e, SpotId site, TargetAddress address, RegisterSet dead) {
+  Emitter *stubs = &cache.areas[AREA_STUBS];
+  SpotId callee = spots_callee(address);
+  RegisterSet saved = emit_borrow_flags(e, dead);
+  emit_load_32(e, TARGET, running_node());
+  emit_load_32(e, TARGET, IN_NODE(TARGET, children));
+  emit_move_constant(e, SPARE, tree_slot_offset(site, callee));
+  emit_mask_32(e, SPARE, in_gs(at(TARGET, offsetof(Children, mask))));
+  emit_load_32(e, TARGET, in_gs(at_indexed(TARGET, SPARE, 0, offsetof(Children, slots))));
+  static_assert(offsetof(RawNode, callee) == offsetof(RawNode, site) + sizeof site, "one load must get both");
+  emit_move_constant(e, SPARE, (uint64_t)callee << 32 | site);
+  emit_operate_load(e, SUB, SPARE, IN_NODE(TARGET, site));
+  emit_operate_load(e, OR, SPARE, STATE(real_top));  // after a load of rsp, the frames must be matched first
+  emit_branch(e, IF_NOT_EQUAL, stubs->at);
+  emit_inc(e, IN_NODE(TARGET, calls));
+  emit_store_32(e, frameless_node(), TARGET);
+  calls_emit_site(stubs, site);
+  emit_cold_callout(descend_without_frame, callee, e->at);
+  emit_store(e, STATE(frameless_rsp), RSP);
+  emit_give_flags_back(e, saved);
+}
+
+Memory frameless_node(void) { return STATE(frameless_node); }
+
+void calls_give_frame(Thread *thread, int64_t owed) {
+  PathState *state = path_state(thread);
+  tree_node(state->tree, state->top->node)->instructions += (uint64_t)owed;
+  if (state->top + 1 >= state->limit) shadow_grow(thread);
+  *++state->top = (Frame){.landing = cache.return_inlined, .rsp = state->frameless_rsp};
+  set_running(state, state->frameless_node);
 }
 
 static void tell_of_return(Thread *thread, uint32_t unused) {

@@ -21,6 +21,16 @@ void calls_emit_return(Emitter *e);
 // Runs when that landing was the wrong one, or was not used. Keeps TARGET.
 void calls_emit_return_miss(Emitter *e);
 
+// A callee that a hot unit takes in gets a node but no frame, unless the thread leaves the unit there. That will not do
+// where anything else looks at the frames or the clock.
+bool calls_may_be_frameless(void);
+// Follows the push of the return address. Uses the parked registers and `dead`.
+void calls_emit_frameless_call(Emitter *e, SpotId site, TargetAddress address, RegisterSet dead);
+// Stands for running_node in its blocks. Were that changed and restored, the next descent would wait for this one.
+Memory frameless_node(void);
+// `owed` is to the caller's node. Needs the engine lock.
+void calls_give_frame(Thread *thread, int64_t owed);
+
 // Follow an instruction that loads rsp, and precede an indirect jump in the same block.
 void calls_emit_stack_load(Emitter *e);
 void calls_emit_jump_on_new_stack(Emitter *e);

@@ -52,11 +52,13 @@ typedef struct {
 // In Thread.call_words, for inserted code.
 typedef struct {
   Frame *top;
-  Frame *limit;  // a push that reaches it must call matching_make_room
-  SpotId site;   // of the call or jump under way
+  Frame *limit;               // a push that reaches it must call matching_make_room
+  SpotId site;                // of the call or jump under way
+  NodeOffset frameless_node;  // with frameless_rsp, the frame that a frameless callee would have
   Tree *tree;
   ShadowStack *stack;
   NodeOffset start;
+  TargetAddress frameless_rsp;
 
   // After a load of rsp, `top` points at the second of these, so that the next call or return takes the slow way.
   Frame *real_top;

@@ -75,6 +75,13 @@ static void assemble_branch(Assembler *a, Located last) {
     assemble_edge(a, a->block, RAW_ARC_NEXT);
     return;
   }
+  bool is_taken = a->block->arcs[RAW_ARC_TAKEN].exists;
+  if (is_taken != a->block->arcs[RAW_ARC_NEXT].exists) {  // it is expected to go only one way
+    emit_branch(a->e, condition_of(last.bytes, last.instruction) ^ is_taken, cache.areas[AREA_STUBS].at);
+    unit_emit_cut_exit(&cache.areas[AREA_STUBS], a->unit, assembler_place(a, POINT_CLEAN, 0), EXIT_STALE);
+    assemble_edge(a, a->block, is_taken ? RAW_ARC_TAKEN : RAW_ARC_NEXT);
+    return;
+  }
   bool inverted = falls_to_taken(a);
   assemble_conditional_edge(a, condition_of(last.bytes, last.instruction) ^ inverted,
                             inverted ? RAW_ARC_NEXT : RAW_ARC_TAKEN);
@@ -201,7 +208,9 @@ static void assemble_blocks(Assembler *a, uint32_t hot_threshold) {
   for (size_t position = 0; position < graph->block_count; position++) {
     Block *block = &graph->blocks[graph->order[position]];
     if (block->absorbed) continue;
-    a->following = position + 1 < graph->block_count ? &graph->blocks[graph->order[position + 1]] : NULL;
+    size_t next = position + 1;
+    while (next < graph->block_count && graph->blocks[graph->order[next]].absorbed) next++;
+    a->following = next < graph->block_count ? &graph->blocks[graph->order[next]] : NULL;
     assemble_block(a, block, block == head && hot_threshold);
   }
   assemble_later(a);

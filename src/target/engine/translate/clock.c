@@ -18,7 +18,7 @@ static Ends ends_of(const Graph *graph, size_t index, RawArc arc) {
   const Block *block = &graph->blocks[index];
   if (arc == RAW_ARC_ENTRY) return (Ends){OUTSIDE_VERTEX, 2 * index, 0};
   if (arc == RAW_ARC_BODY) return (Ends){2 * index, 2 * index + 1, block->count};
-  return (Ends){2 * index + 1, in_vertex(arc == RAW_ARC_TAKEN ? block->taken.block : block->next.block), 0};
+  return (Ends){2 * index + 1, in_vertex(block_flows_to(block, arc)), 0};
 }
 
 void clock_plan(Graph *graph) {

@@ -72,8 +72,9 @@ static Candidate candidate_of(Graph *graph, size_t position, RawArc kind) {
   } else {
     const Successor *to = block_successor(block, kind);
     const Block *following = position + 1 < graph->block_count ? &graph->blocks[graph->order[position + 1]] : NULL;
-    candidate.from = to->block == OUTSIDE ? OUTSIDE_VERTEX : 2 * to->block;
-    candidate.entered = to->block == OUTSIDE ? NULL : &graph->blocks[to->block];
+    uint16_t entered = block_flows_to(block, kind);
+    candidate.from = entered == OUTSIDE ? OUTSIDE_VERTEX : 2 * entered;
+    candidate.entered = entered == OUTSIDE ? NULL : &graph->blocks[entered];
     candidate.cost = edge_cost(graph, block, to, following);
   }
   if (candidate.cost != NEVER_COUNTED) candidate.cost *= candidate.arc->weight + 0.1F;
@@ -135,14 +136,15 @@ static Register take_register(Emitter *e, Scratch *scratch) {
 }
 
 // Adds to the counter, if there is one, and to whatever adds up instructions.
-static RegisterSet emit_additions(Emitter *e, const Memory *counter, int instructions, RegisterSet dead) {
+static RegisterSet emit_additions(Emitter *e, const Memory *counter, const Arc *arc, RegisterSet dead) {
+  int instructions = arc->instructions;
   Memory totals[2];
   size_t count = 0;
   Scratch scratch = {.free = dead};
   if (instructions && run.keeps_clock) totals[count++] = at_gs(offsetof(Thread, clock));
   if (instructions && run.follows_calls) {
     Register node = take_register(e, &scratch);
-    emit_load_32(e, node, running_node());
+    emit_load_32(e, node, arc->is_frameless ? frameless_node() : running_node());
     totals[count++] = IN_NODE(node, instructions);
   }
   RegisterSet flags = instructions ? ALL_FLAGS : OTHER_FLAGS;
@@ -162,7 +164,7 @@ static RegisterSet emit_additions(Emitter *e, const Memory *counter, int instruc
 RegisterSet emit_count(Emitter *e, const Arc *arc, RegisterSet dead) {
   if (!arc->counted) return 0;
   Memory counter = open_counter(e, arc->counter);
-  RegisterSet used = emit_additions(e, &counter, arc->instructions, dead & ~(1U << counter.base & ALL_REGISTERS));
+  RegisterSet used = emit_additions(e, &counter, arc, dead & ~(1U << counter.base & ALL_REGISTERS));
   close_counter(e);
   return used;
 }
@@ -170,15 +172,15 @@ RegisterSet emit_count(Emitter *e, const Arc *arc, RegisterSet dead) {
 void emit_count_until_hot(Assembler *a, uint32_t threshold) {
   Emitter *e = a->e, *stubs = &cache.areas[AREA_STUBS];
   const Block *head = &a->graph->blocks[0];
-  Memory counter = open_counter(e, head->arcs[RAW_ARC_BODY].counter);
-  int instructions = head->arcs[RAW_ARC_BODY].instructions;
+  const Arc *body = &head->arcs[RAW_ARC_BODY];
+  Memory counter = open_counter(e, body->counter);
   RegisterSet dead = assembler_dead_at(a, (Successor){head->address, 0});
   if ((dead & ALL_FLAGS) == ALL_FLAGS) {
     emit_inc(e, counter);
     emit_operate_memory(e, CMP, counter, 4, (int32_t)threshold);
     close_counter(e);
     emit_branch(e, IF_EQUAL, stubs->at);
-    if (instructions) emit_additions(e, NULL, instructions, dead | PARKED);
+    if (body->instructions) emit_additions(e, NULL, body, dead | PARKED);
   } else {
     bool borrows = !(dead & 1 << RCX);
     if (borrows) emit_move(e, R11, RCX);
@@ -186,7 +188,7 @@ void emit_count_until_hot(Assembler *a, uint32_t threshold) {
     close_counter(e);
     emit_lea(e, RCX, at(RCX, -(int32_t)threshold));
     emit_jump_if_rcx_zero(e, stubs->at);
-    if (instructions) emit_additions(e, NULL, instructions, 1 << RCX | 1 << R10);
+    if (body->instructions) emit_additions(e, NULL, body, 1 << RCX | 1 << R10);
     if (borrows) emit_move(e, RCX, R11);
     if (borrows) emit_move(stubs, RCX, R11);
   }

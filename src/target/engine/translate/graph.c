@@ -162,7 +162,7 @@ static uint32_t number_counters(Graph *graph) {
 static RawBlock raw_block_of(const Block *block, TargetAddress base) {
   RawBlock result = {.offset = (uint32_t)(block->address - base),
                      .size = block->size,
-                     .taken = block->taken.block,
+                     .taken = block_flows_to(block, RAW_ARC_TAKEN),
                      .next = block->arcs[RAW_ARC_NEXT].exists ? block->next.block : OUTSIDE};
   for (RawArc arc = 0; arc < RAW_ARC_KINDS; arc++) {
     result.arcs |= (uint8_t)(block->arcs[arc].exists << arc);
@@ -196,7 +196,7 @@ Unit *graph_record(Graph *graph, Entry *entry, UnitKind kind) {
     const Block *block = &graph->blocks[i];
     record->blocks[i] = raw_block_of(block, unit->base);
     unit->blocks[i] = (UnitBlock){(uint32_t)(block->address - unit->base), block->size, (uint8_t)block->flow,
-                                  block_last(block).instruction->relative};
+                                  block->callee, block_last(block).instruction->relative};
     bytes = mempcpy(bytes, block->bytes, block->size);
   }
   raw_writer_publish(&raw, &record->record, size);

@@ -18,6 +18,7 @@ enum {
 
 typedef struct {
   bool exists, counted;
+  bool is_frameless;     // it adds to the node of such a callee: see Block.callee
   int16_t instructions;  // that it adds to the clock
   uint32_t counter;
   float weight;  // how often it is expected to be passed
@@ -48,6 +49,13 @@ typedef struct {
   bool guessed;
   // A PLT stub whose work the call before it does.
   bool absorbed;
+  // A return whose callee cannot have changed the address.
+  bool is_certain;
+  // Where calls are followed, an inlined callee's instructions go to another node. So it is counted as if it were a
+  // unit of its own. Its blocks have its number, from 1 on, and for counting their caller leads straight to `bypass`.
+  uint8_t callee;
+  bool is_bypassed;
+  uint16_t bypass;
   HeapReference site;  // of its call, or of a jump that leaves its function, where calls are followed
   int16_t owed;        // to the clock, at its start
   bool starts_loop;
@@ -92,6 +100,17 @@ static inline Located block_last(const Block *block) {
 
 static inline const Successor *block_successor(const Block *block, RawArc arc) {
   return arc == RAW_ARC_TAKEN ? &block->taken : &block->next;
+}
+
+// The block that an arc leads to, for counting.
+static inline uint16_t block_flows_to(const Block *block, RawArc arc) {
+  return arc == RAW_ARC_TAKEN && block->is_bypassed ? block->bypass : block_successor(block, arc)->block;
+}
+
+// The block whose `taken` is a call's callee: the call's own, or the PLT stub that it has absorbed.
+static inline Block *graph_call_source(Graph *graph, const Block *call) {
+  bool has_stub = call->taken.block != OUTSIDE && graph->blocks[call->taken.block].absorbed;
+  return &graph->blocks[has_stub ? call->taken.block : graph_index(graph, call)];
 }
 
 bool located_switches_stack(Located source);

@@ -5,10 +5,11 @@
 
 #include "base/map.h"
 #include "engine/cache/budget_tests.h"
-#include "engine/linux/user_memory.h"
+#include "engine/calls/code.h"
 #include "engine/measure.h"
 #include "engine/process.h"
 #include "engine/translate/arrange.h"
+#include "engine/translate/guesses.h"
 #include "engine/translate/survey.h"
 
 enum {
@@ -16,6 +17,7 @@ enum {
   MAX_GROWN_INSTRUCTIONS = 1400,
   MAX_INLINED_BLOCKS = 12,
   MAX_INLINED_INSTRUCTIONS = 48,
+  MAX_WRONG_GUESSES = 16,
 };
 
 static const float LEAST_SHARE = 1 / 400.F;  // of the head's runs, for an arc to be followed
@@ -32,7 +34,12 @@ typedef struct {
   Graph *graph;
   Thread *thread;
   float head_weight;
+  uint8_t callee_count;  // of frameless ones
 } Growth;
+
+static bool guess(const Growth *growth, Block *block) {
+  return guess_target(growth->thread, block, growth->head_weight);
+}
 
 static void weigh(Block *block, float incoming, float scale) {
   BranchCounts counts = block->flow == FLOW_NONE ? (BranchCounts){0} : survey_branch(block->address + block->size);
@@ -64,60 +71,87 @@ static void connect(Growth *growth, Copy *copy, Successor *to, float weight) {
 }
 
 static void connect_successors(Growth *growth, Copy *copy, Block *block) {
-  if ((block->flow == FLOW_JUMP || flow_is_conditional(block->flow) || block->inlined) && !block->site)
+  bool is_jump = block->flow == FLOW_JUMP || flow_is_conditional(block->flow) || block->inlined;
+  if (is_jump && block->arcs[RAW_ARC_TAKEN].exists && !block->site)
     connect(growth, copy, &block->taken, block->arcs[RAW_ARC_TAKEN].weight);
   if (block_continues(block) && block->flow != FLOW_TRAP)
     connect(growth, copy, &block->next, block->arcs[RAW_ARC_NEXT].weight);
 }
 
-// Whether a callee's block stays in the graph until a plain return, so that the call needs no pairing. That goes for
-// arcs that have never run too: a return outside would have no call, and every return after it would be mispredicted.
+// Whether a callee's block stays in the graph until a plain return, so that the call needs no pairing. A return outside
+// would have no call, and every return after it would be mispredicted.
 static bool is_inlinable(const Block *block) {
   if (block_switches_stack(block)) return false;
   if (block->flow == FLOW_RETURN) {
     const Instruction *last = block_last(block).instruction;
-    return last->length == last->prefix_length + 1;
+    return last->length == last->prefix_length + 1 && !guess_has_failed(block);
   }
   return block->flow <= FLOW_JUMP && (!block->arcs[RAW_ARC_TAKEN].exists || block->taken.block != OUTSIDE) &&
          (!block->arcs[RAW_ARC_NEXT].exists || block->next.block != OUTSIDE);
 }
 
-static bool grow_callee(Growth *growth, Copy *copy, Block *call) {
+// Takes out the side of a callee's branch that has never run. The unit is dropped if it does.
+static void prune(const Growth *growth, Block *block) {
+  if (block->flow != FLOW_BRANCH || !guesses_use_history(&growth->graph->span) || guess_has_failed(block)) return;
+  BranchCounts counts = survey_branch(block->address + block->size);
+  if (counts.executions < growth->head_weight * LEAST_INLINING_SHARE || counts.executions == 0) return;
+  if (counts.taken == 0) block->arcs[RAW_ARC_TAKEN].exists = false;
+  if (counts.taken == counts.executions) block->arcs[RAW_ARC_NEXT].exists = false;
+}
+
+// By a store of its own, or by another thread's while it loops.
+static bool may_change_return_address(const Block *block) {
+  for (int i = 0; i < block->count - (block->flow == FLOW_RETURN); i++)
+    if ((block->instructions[i].traits & TRAIT_STORES) || block->instructions[i].writes >> RSP & 1) return true;
+  return flow_is_direct(block->flow) && block->arcs[RAW_ARC_TAKEN].exists &&
+         block_last(block).instruction->relative < 0;
+}
+
+static bool grow_callee(Growth *growth, Copy *copy, Block *source) {
   Graph *graph = growth->graph;
   size_t first = graph->block_count, first_instruction = graph->emitted_count;
-  connect(growth, copy, &call->taken, call->arcs[RAW_ARC_TAKEN].weight);
+  connect(growth, copy, &source->taken, source->arcs[RAW_ARC_TAKEN].weight);
   for (size_t i = first; i < graph->block_count; i++) {
     Block *block = &graph->blocks[i];
     if (graph->block_count - first > MAX_INLINED_BLOCKS) return false;
     if (graph->emitted_count - first_instruction > MAX_INLINED_INSTRUCTIONS) return false;
+    prune(growth, block);
     if (block->flow <= FLOW_JUMP) connect_successors(growth, copy, block);
     if (!is_inlinable(block)) return false;
-    if (block->flow != FLOW_RETURN) continue;
-    block->inlined = true;
-    block->taken = call->next;
   }
   return graph->block_count > first;
 }
 
-// Reads where a jump or call through a pointer beside the code goes now, as one through the GOT will keep doing.
-static bool guess_target(Block *block) {
-  Located last = block_last(block);
-  if ((last.instruction->traits & (TRAIT_RIP_RELATIVE | TRAIT_GS_OPERAND)) != TRAIT_RIP_RELATIVE) return false;
-  TargetAddress target;
-  if (!user_read(&target, relocate_operand_address(last), sizeof target)) return false;
-  const Entry *entry = entry_find(target);
-  if (!entry || !entry->unit) return false;
-  block->guessed = true;
-  block->taken.address = target;
-  return true;
+// The callee's blocks are the graph's last.
+static void join_callee(Growth *growth, Block *call, Block *source) {
+  Block *head = &growth->graph->blocks[source->taken.block], *end = growth->graph->blocks + growth->graph->block_count;
+  bool is_certain = true;
+  for (const Block *block = head; block < end; block++) is_certain &= !may_change_return_address(block);
+  call->inlined = head->entered_dirty = true;
+  if (run.follows_calls) {
+    growth->callee_count++;
+    source->is_bypassed = true;
+    source->bypass = call->next.block;
+    head->arcs[RAW_ARC_ENTRY] = (Arc){.exists = true, .weight = call->arcs[RAW_ARC_TAKEN].weight};
+  }
+  for (Block *block = head; block < end; block++) {
+    block->callee = growth->callee_count;
+    for (RawArc arc = 0; arc < RAW_ARC_KINDS; arc++) block->arcs[arc].is_frameless = block->callee;
+    if (block->flow != FLOW_RETURN) continue;
+    block->inlined = true;
+    block->is_certain = is_certain;
+    block->taken = call->next;
+    block->is_bypassed = run.follows_calls;
+    block->bypass = OUTSIDE;
+  }
 }
 
 static bool absorb_plt_stub(Growth *growth, Block *call) {
   if (measures_emit_before || budget_is_tested(BUDGET_EXACT)) return false;  // it would have no code to insert into
   Block *stub = graph_read_block(growth->graph, call->taken.address, NULL);
-  if (!stub || stub->flow != FLOW_INDIRECT_JUMP || stub->site) return false;
-  if (stub->count > 2 || (stub->count == 2 && !(stub->instructions[0].traits & TRAIT_NOP)) || !guess_target(stub))
-    return false;
+  if (!stub || stub->flow != FLOW_INDIRECT_JUMP || stub->site || guess_has_failed(call)) return false;
+  if (stub->count > 2 || (stub->count == 2 && !(stub->instructions[0].traits & TRAIT_NOP))) return false;
+  if (!guess(growth, stub)) return false;
   if (stub->taken.address == stub->next.address) return false;  // not bound yet
   stub->absorbed = true;
   weigh(stub, call->arcs[RAW_ARC_TAKEN].weight, 0);
@@ -127,35 +161,47 @@ static bool absorb_plt_stub(Growth *growth, Block *call) {
 
 static bool inline_callee(Growth *growth, Block *call) {
   static Copy copy = {.is_callee = true};
-  const Entry *callee = entry_find(call->taken.address);
+  Block *source = graph_call_source(growth->graph, call);
+  const Entry *callee = entry_find(source->taken.address);
   float weight = call->arcs[RAW_ARC_TAKEN].weight, entries = callee ? survey_entries(growth->thread, callee) : 0;
   if (entries == 0 || call->next.block == OUTSIDE || weight < growth->head_weight * LEAST_INLINING_SHARE) return false;
-  if (growth->graph->emitted_count >= MAX_GROWN_INSTRUCTIONS) return false;
+  if (growth->graph->emitted_count >= MAX_GROWN_INSTRUCTIONS || growth->callee_count == UINT8_MAX) return false;
   survey_from(growth->thread, callee);
   map_clear(&copy.blocks);
   copy.scale = weight / entries;
-  return call->inlined = grow_callee(growth, &copy, call);
+  if (!grow_callee(growth, &copy, source)) return false;
+  join_callee(growth, call, source);
+  return true;
 }
 
 // Runs an attempt to add blocks for a call, and takes them out again if it fails.
-static bool attempt(Growth *growth, Block *call, bool (*add)(Growth *, Block *)) {
+static void attempt(Growth *growth, Block *call, bool (*add)(Growth *, Block *)) {
   Graph *graph = growth->graph;
   size_t counts[] = {graph->block_count, graph->instruction_count, graph->byte_count, graph->emitted_count};
-  if (add(growth, call)) return true;
+  Block *source = graph_call_source(graph, call);
+  if (add(growth, call)) return;
   graph->block_count = counts[0];
   graph->instruction_count = counts[1];
   graph->byte_count = counts[2];
   graph->emitted_count = counts[3];
-  call->taken.block = OUTSIDE;
-  return false;
+  source->taken.block = OUTSIDE;
+}
+
+// A return that has lost its landing would be a step of its own in generated code.
+static bool may_inline(const CodeSpan *span, const Block *call) {
+  if (call->guessed && !guesses_use_history(span)) return false;
+  return !run.follows_calls || (span->notes && calls_may_be_frameless());
 }
 
 static void look_through_calls(Growth *growth) {
   Graph *graph = growth->graph;
   for (Block *block = graph->blocks, *end = block + graph->block_count; block < end; block++) {
-    if (block->flow == FLOW_INDIRECT_CALL) guess_target(block);
-    if (block->flow != FLOW_CALL || block->inlined || attempt(growth, block, absorb_plt_stub)) continue;
-    if (!run.follows_calls) attempt(growth, block, inline_callee);
+    if (!flow_is_call(block->flow) || block->inlined) continue;
+    if (block->flow == FLOW_CALL)
+      attempt(growth, block, absorb_plt_stub);
+    else if (!guess(growth, block))
+      continue;
+    if (may_inline(&graph->span, block)) attempt(growth, block, inline_callee);
   }
 }
 
@@ -173,14 +219,14 @@ static void add_entries(Graph *graph) {
 
 bool hot_form(Graph *graph, Thread *thread, const Entry *entry) {
   static Copy copy = {.scale = 1};
-  Growth growth = {graph, thread, survey_entries(thread, entry)};
+  Growth growth = {graph, thread, survey_entries(thread, entry), 0};
   survey_reset();
   survey_from(thread, entry);
   map_clear(&copy.blocks);
   connect(&growth, &copy, &(Successor){entry->address, OUTSIDE}, growth.head_weight);
   if (!graph->block_count) return false;
   for (size_t i = 0; i < graph->block_count; i++) connect_successors(&growth, &copy, &graph->blocks[i]);
-  if (!entry->stale_exits && !graph->span.changeable) look_through_calls(&growth);
+  if (entry->stale_exits < MAX_WRONG_GUESSES && !graph->span.changeable) look_through_calls(&growth);
   add_entries(graph);
   arrange(graph);
   return true;

@@ -11,6 +11,7 @@
 #include "engine/process.h"
 #include "engine/switch.h"
 #include "engine/translate/counting.h"
+#include "engine/translate/guesses.h"
 #include "engine/translate/operands.h"
 #include "engine/translate/parking.h"
 
@@ -131,6 +132,8 @@ void transfers_emit_shared(void) {
   cache.lookup_miss = emit_missing_port(e, PORT_LOOKUP);
   cache.call_lookup_miss = emit_missing_port(e, PORT_CALL_LOOKUP);
 
+  cache.return_inlined = e->at;
+  emit_nops(e, 1);
   cache.return_unpaired = e->at;
   emit_store(e, at(RSP, -8), TARGET);
   cache.return_miss = e->at;
@@ -187,16 +190,10 @@ static void assemble_direct_call(Assembler *a, TargetAddress callee) {
   assemble_landing(a);
 }
 
-// `source` is the block whose last instruction says where the target comes from: the call's own, or a PLT stub.
-static void assemble_guessed_call(Assembler *a, const Block *source) {
-  assemble_target_load(a, block_last(source));
-  assemble_guard(a, source->taken.address, 0);
-  assemble_direct_call(a, source->taken.address);
-}
-
-static void assemble_inlined_call(Assembler *a) {
+static void assemble_inlined_call(Assembler *a, Successor callee) {
   Emitter *e = a->e;
-  TargetAddress return_address = a->block->next.address;
+  const Block *block = a->block, *head = callee.block == OUTSIDE ? NULL : &a->graph->blocks[callee.block];
+  TargetAddress return_address = block->next.address;
   if (!fits_int32(return_address)) emit_move_constant(e, SPARE, return_address);
   CacheAddress push = e->at;
   if (fits_int32(return_address))
@@ -204,23 +201,33 @@ static void assemble_inlined_call(Assembler *a) {
   else
     emit_push(e, SPARE);
   assembler_mark(a, push, POINT_PROXY, 0);
-  emit_unpark(e, assembler_held_at(a, a->block->taken));
-  assembler_go(a, a->block->taken);
+  if (head && head->callee) {
+    RegisterSet dead = assembler_dead_at(a, callee);
+    assembler_mark_patch(a, e->at, POINT_CALLER, &a->graph->blocks[block->next.block], head->callee);
+    calls_emit_frameless_call(e, block->site, callee.address, dead);
+    emit_count(e, &head->arcs[RAW_ARC_ENTRY], dead | PARKED);
+  }
+  emit_unpark(e, assembler_held_at(a, callee));
+  assembler_go(a, callee);
 }
 
-static void assemble_call(Assembler *a) {
+static void assemble_known_call(Assembler *a) {
   const Block *block = a->block;
+  const Block *source = graph_call_source(a->graph, block);
+  if (source->guessed) {
+    assemble_target_load(a, block_last(source));
+    assemble_guard(a, source->taken.address, 0);
+  }
   if (block->inlined)
-    assemble_inlined_call(a);
-  else if (block->taken.block != OUTSIDE)
-    assemble_guessed_call(a, &a->graph->blocks[block->taken.block]);
+    assemble_inlined_call(a, source->taken);
   else
-    assemble_direct_call(a, block->taken.address);
+    assemble_direct_call(a, source->taken.address);
 }
 
 static void assemble_indirect_call(Assembler *a) {
   Emitter *e = a->e;
   assemble_target_load(a, block_last(a->block));
+  if (a->unit->kind == UNIT_TRACE) guesses_emit_note(e, &a->graph->span, a->block);
   emit_move_constant(e, SPARE, a->block->next.address);
   emit_store(e, kept_return_address(), SPARE);
   Memory slot = lookup_emit_slot(e, PORT_CALL_LOOKUP, TARGET, SPARE);
@@ -239,10 +246,12 @@ static void assemble_indirect_jump(Assembler *a) {
 
 static void assemble_inlined_return(Assembler *a) {
   Emitter *e = a->e;
-  CacheAddress load = e->at;
-  emit_load(e, TARGET, at(RSP, 0));
-  assembler_mark(a, load, POINT_PROXY, 0);
-  assemble_guard(a, a->block->taken.address, assembler_dead_at(a, a->block->taken));
+  if (!a->block->is_certain) {
+    CacheAddress load = e->at;
+    emit_load(e, TARGET, at(RSP, 0));
+    assembler_mark(a, load, POINT_PROXY, 0);
+    assemble_guard(a, a->block->taken.address, assembler_dead_at(a, a->block->taken));
+  }
   emit_lea(e, RSP, at(RSP, 8));
   emit_unpark(e, assembler_held_at(a, a->block->taken));
   assembler_go(a, a->block->taken);
@@ -287,15 +296,13 @@ static void assemble_return(Assembler *a) {
 
 void transfer_assemble(Assembler *a) {
   const Block *block = a->block;
-  if (block->site) calls_emit_site(a->e, block->site);
-  if (block->flow == FLOW_CALL) {
-    assemble_call(a);
+  if (block->site && !block->inlined) calls_emit_site(a->e, block->site);
+  if (block->flow == FLOW_CALL || block->guessed) {
+    assemble_known_call(a);
   } else if (block->flow == FLOW_RETURN) {
     assemble_return(a);
   } else if (block->flow == FLOW_INDIRECT_JUMP) {
     assemble_indirect_jump(a);
-  } else if (block->guessed) {
-    assemble_guessed_call(a, block);
   } else {
     assemble_indirect_call(a);
   }
