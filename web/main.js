@@ -15,7 +15,8 @@ import { hideTooltip, listenForTooltips } from './widgets/tooltip.js';
 function readContext(run) {
   const state = readState();
   const slice = run.slices[Number(state.slice)] ? Number(state.slice) : 0;
-  const metric = Math.max(0, run.metrics.findIndex(({ name }) => name === state.metric));
+  const wanted = state.metric ?? (run.explanation && 'cycles');
+  const metric = Math.max(0, run.metrics.findIndex(({ name }) => name === wanted));
   return { run, state, slice, metric, matches: makeMatcher(state.q) };
 }
 

@@ -27,6 +27,8 @@ interface Run {
   has_source: boolean;
   warnings: string[];
   notes: string[];
+  /** What the cycles went on, if the run has any. */
+  explanation?: string;
   modules: string[];
   metrics: Metric[];
   /** For each metric of a plug-in: [tool, name, what a finding's first path did, what its other path did] */

@@ -7,7 +7,7 @@ import { oneOf } from '../core/state.js';
 import { treeExplorer } from '../tree/explorer.js';
 import { drawFlame } from '../tree/flame.js';
 import { unpackTree } from '../tree/unpack.js';
-import { choiceLinks, choiceMenu, colourKey, emptyView, figureTiles, toolbar } from '../widgets/controls.js';
+import { choiceLinks, choiceMenu, colourKey, emptyView, figureTiles, noteLine, toolbar } from '../widgets/controls.js';
 import { dataTable, placeOfRow } from '../widgets/table.js';
 
 /** @param {TreeNode} node */
@@ -59,7 +59,9 @@ async function diffTable(context, metric, by) {
   const table = await loadTable(`diff/${metric}/${by}`);
   const command = `census diff --by ${by} --metric ${metric}`;
   if (!table.rows.length) return emptyView(`No ${by} differs in ${formatKey(metric)}`, table.notes.join('. '));
-  return dataTable(context, table, { command, placeOf: by === 'function' || by === 'line' ? placeOfRow : undefined });
+  const placeOf = by === 'function' || by === 'line' ? placeOfRow : undefined;
+  const why = table.figures.explanation;
+  return [why && noteLine(String(why)), dataTable(context, table, { command, placeOf })];
 }
 
 /** @param {Context} context */
@@ -67,7 +69,7 @@ export async function drawDiff(context) {
   if (!hasPart('diff')) return emptyView('This page has no base to compare with', 'Use `census html --base OLD`.');
   /** @type {Difference} */
   const { command, metrics } = await loadPart('diff');
-  const metric = metrics.find(({ name }) => name === context.state.of) ?? metrics[0];
+  const metric = metrics.find(({ name }) => name === (context.state.of ?? 'cycles')) ?? metrics[0];
   const views = [...(metric.name === 'instructions' && hasPart('diff/tree') ? ['flame'] : []), ...metric.views];
   const by = oneOf(context.state.by, views);
   return [

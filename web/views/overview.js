@@ -97,7 +97,8 @@ async function hotPathCard(context, { steps }) {
 function tableCards(run, tableOf) {
   /** @type {(name: string, key: string, describe: (row: Row) => [Child, Child?]) => HTMLElement[]} */
   const lines = (name, key, describe) => topLines(run, tableOf(name), key, describe);
-  const [own, inclusive] = run.instructions ? ['instructions', 'instructions'] : ['self_time_ns', 'time_ns'];
+  const counted = run.explanation ? 'cycles' : 'instructions';
+  const [own, inclusive] = run.instructions ? [counted, 'instructions'] : ['self_time_ns', 'time_ns'];
   const lineTable = tableOf('line');
   const located = { ...lineTable, rows: lineTable.rows.filter((row) => row.file) };
   const threads = lines('thread', own, (row) => [row.name, `tid ${row.tid}`]);
@@ -112,7 +113,7 @@ function tableCards(run, tableOf) {
     card('Objects, by bytes read and written', { view: 'objects' },
       lines('object', 'bytes', (row) => [row.name, row.kind])),
     card('Source lines', { view: 'tables', by: 'line' },
-      topLines(run, located, 'instructions', (row) => [positionLink(row), describeLine(row)])),
+      topLines(run, located, counted, (row) => [positionLink(row), describeLine(row)])),
     card('Loops', { view: 'loops' },
       lines('loop', inclusive, (row) => [positionLink(row), shortenName(row.function)])),
     card('Modules', { view: 'tables', by: 'module' }, lines('module', own, (row) => [row.name])),
@@ -127,6 +128,10 @@ function tableCards(run, tableOf) {
  */
 function headline(functions) {
   const [top] = functions.rows;
+  if (top?.cycles) {
+    const share = html('b', {}, formatShare(top.cycles, functions.whole));
+    return [functionLink(top), ' took ', share, ' of the run\'s cycles, the most of any function here.'];
+  }
   if (top?.instructions) {
     const share = html('b', {}, formatShare(top.instructions, functions.whole));
     const rest = functions.rows.slice(0, 5).reduce((sum, row) => sum + row.instructions, 0);

@@ -79,5 +79,6 @@ export function runNotices(run, view) {
   const filter = run.filter.length > 0 && noteLine(`The page shows only what \`${run.filter.join(' ')}\` leaves.`);
   const incomplete = !run.complete && noteLine('this profile is incomplete; the overview says why.', 'warning');
   if (view.name !== 'overview' && view.name !== run.view) return [incomplete, filter];
-  return [run.warnings.map((text) => noteLine(text, 'warning')), filter, run.notes.map((text) => noteLine(text))];
+  const notes = run.explanation ? [run.explanation, ...run.notes] : run.notes;
+  return [run.warnings.map((text) => noteLine(text, 'warning')), filter, notes.map((text) => noteLine(text))];
 }

@@ -51,6 +51,15 @@ const Option plan_access_options[] = {
     {0},
 };
 
+const Option plan_cycle_options[] = {
+    {FLAG("cycles", cycles, TRANSLATED),
+     .help =
+         "estimate cycles, and count the misses of caches and branches, on a fixed model of a machine; it overrides "
+         "--flat, and the other options here imply it",
+     .brief = "estimated cycles, and misses of caches and branches"},
+    {0},
+};
+
 const Option plan_steadiness_options[] = {
     {FLAG("reproducible", reproducible, TRANSLATED),
      .help = "the same addresses, random bytes and clocks in every run, and --cpu x86-64-v3 where the host has it. "
@@ -97,9 +106,10 @@ const Option plan_coverage_options[] = {
 // The command line gives this one among the options that select functions.
 static const Option label_options[] = {{VALUE("label", OPTION_SET, labels, ANY_MODE), .choices = label_name}, {0}};
 
-static const Option *const TABLES[] = {
-    plan_heap_options,   plan_access_options, plan_counting_options, plan_argument_options, plan_steadiness_options,
-    plan_region_options, plan_timing_options, plan_probe_options,    plan_coverage_options, label_options};
+static const Option *const TABLES[] = {plan_heap_options,     plan_access_options,     plan_counting_options,
+                                       plan_argument_options, plan_steadiness_options, plan_region_options,
+                                       plan_timing_options,   plan_probe_options,      plan_coverage_options,
+                                       label_options,         plan_cycle_options};
 
 #define EACH_KEPT_OPTION(option)                            \
   for (size_t table = 0; table < COUNT_OF(TABLES); table++) \
@@ -113,7 +123,7 @@ void recording_plan_settle(RecordingPlan *plan) {
       plan->time || plan->args || plan->time_loops || plan->time_blocks || plan->probe || (plan->trace && !plan->heap);
   plan->keeps_calls = plan->is_timed && (plan->args || plan->trace);
   plan->keeps_allocator_calls = plan->heap && plan->trace;
-  if (plan->is_timed || plan->heap || plan->has_tools) plan->flat = false;
+  if (plan->is_timed || plan->heap || plan->has_tools || plan->cycles) plan->flat = false;
 }
 
 void recording_plan_spell(const RecordingPlan *plan, Words *words, Arena *arena) {

@@ -2,6 +2,7 @@
 // keeps it as words. An option is one field here and one row in recording_plan.c.
 #pragma once
 
+#include "base/machine.h"
 #include "base/option.h"
 
 typedef enum { COVERAGE_NONE, COVERAGE_FUNCTION, COVERAGE_BLOCK } CoverageKind;
@@ -16,7 +17,7 @@ extern const char *const label_part_names[];
 typedef struct {
   uint8_t flat;  // false if anything else needs call paths
   uint8_t no_children, keep_arguments, predicates, per_path;
-  uint8_t heap, data;
+  uint8_t heap, data, cycles;
   uint8_t reproducible;
   uint8_t all_threads;  // an event of regions acts on every thread of its process
   uint8_t time, args, trace, time_loops, time_blocks;
@@ -36,11 +37,12 @@ typedef struct {
   unsigned cpu;              // the CpuLevel to present, or 0 for the host's own processor
   unsigned labels;           // LabelPart bits
   OptionalNumber max_calls;  // to keep; `record` fills in the default
+  Geometry geometry;         // with `cycles`; `record` fills it in, and a profile's plan lacks it
 } RecordingPlan;
 
 // The rows, by the heading that --help gives them. They store into a RecordingPlan.
 extern const Option plan_counting_options[], plan_argument_options[], plan_heap_options[], plan_access_options[],
-    plan_steadiness_options[], plan_region_options[], plan_timing_options[], plan_probe_options[],
+    plan_cycle_options[], plan_steadiness_options[], plan_region_options[], plan_timing_options[], plan_probe_options[],
     plan_coverage_options[];
 
 // Turns on what the options imply. It can be called again after a change.

@@ -171,6 +171,8 @@ typedef enum {
   RAW_CONTEXT,
   RAW_OBJECT,
   RAW_CHARGES,
+  RAW_EVENT_ITEMS,  // see events.h, for these two
+  RAW_NODE_EVENTS,
 } RawType;
 
 // An extent in which `record` keeps the folded counts of finished threads (see import/counts/digests.h). These replace

@@ -11,6 +11,7 @@
 #include "base/map.h"
 #include "base/packed.h"
 #include "base/vector.h"
+#include "raw/events.h"
 #include "raw/heap.h"
 #include "raw/paths.h"
 #include "raw/regions.h"
@@ -217,6 +218,8 @@ static bool record_is_sound(const RawRecord *record) {
       [RAW_CONTEXT] = sizeof(RawContext),
       [RAW_OBJECT] = sizeof(RawObject),
       [RAW_CHARGES] = sizeof(RawCharges),
+      [RAW_EVENT_ITEMS] = sizeof(RawEventItems),
+      [RAW_NODE_EVENTS] = sizeof(RawNodeEvents),
   };
   if (!record->type || record->type >= COUNT_OF(least_sizes) || record->size < least_sizes[record->type]) return false;
   const void *whole = record;

@@ -73,9 +73,10 @@ static void add_memory(const ZydisDecodedOperand *operand, uint64_t end, DataFlo
   flow->bytes = (uint8_t)(operand->size / 8);
   flow->displacement =
       (int64_t)((uint64_t)operand->mem.disp.value + (operand->mem.base == ZYDIS_REGISTER_RIP ? end : 0));
+  flow->address_reads = bit_of(operand->mem.base) | bit_of(operand->mem.index);
   if (flow->action != DATA_LOCATES) return;
   flow->reads_memory = false;
-  flow->reads |= bit_of(operand->mem.base) | bit_of(operand->mem.index);
+  flow->reads |= flow->address_reads;
 }
 
 bool data_flow_of(const uint8_t *bytes, size_t size, uint64_t address, DataFlow *flow) {
@@ -83,7 +84,11 @@ bool data_flow_of(const uint8_t *bytes, size_t size, uint64_t address, DataFlow 
   ZydisDecodedInstruction full;
   ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
   if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &full, operands))) return false;
-  *flow = (DataFlow){.action = action_of(&full, operands), .length = full.length};
+  *flow = (DataFlow){.action = action_of(&full, operands),
+                     .length = full.length,
+                     .is_branch = full.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE,
+                     .is_call = full.meta.category == ZYDIS_CATEGORY_CALL,
+                     .timing = timing_of(&full, operands)};
   if (full.mnemonic == ZYDIS_MNEMONIC_NOP) return true;
   for (const ZydisDecodedOperand *operand = operands; operand < operands + full.operand_count; operand++) {
     if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)

@@ -99,6 +99,11 @@ void emit_load_32(Emitter *e, Register to, Memory from) { with_memory(e, NARROW,
 void emit_store(Emitter *e, Memory to, Register from) { with_memory(e, WIDE, 0x89, from, to, 0); }
 void emit_store_32(Emitter *e, Memory to, Register from) { with_memory(e, NARROW, 0x89, from, to, 0); }
 
+void emit_store_16(Emitter *e, Memory to, Register from) {
+  emit_bytes(e, "\x66", 1);
+  emit_store_32(e, to, from);
+}
+
 void emit_load_part(Emitter *e, Register to, Memory from, int size) {
   with_memory(e, size == 8 ? WIDE : NARROW, size == 1 ? 0x0fb6 : size == 2 ? 0x0fb7 : 0x8b, to, from, 0);
 }
@@ -133,6 +138,11 @@ void emit_move_constant(Emitter *e, Register to, uint64_t value) {
   }
 }
 
+void emit_move_constant_8(Emitter *e, Register to, uint8_t value) {
+  with_register_in_opcode(e, to >= RSP ? BYTE_REGISTER : NARROW, 0xb0, to);
+  put(e, value);
+}
+
 void emit_zero_extend_8(Emitter *e, Register to, Register from) {
   with_registers(e, from >= RSP ? BYTE_REGISTER : NARROW, 0x0fb6, to, from);
 }
@@ -154,6 +164,12 @@ void emit_rorx_32(Emitter *e, Register to, Register from, uint8_t bits) {
                            0xf0,
                            (uint8_t)(0xc0 | (to & 7) << 3 | (from & 7)),
                            bits};
+  emit_bytes(e, bytes, sizeof bytes);
+}
+
+void emit_crc_32(Emitter *e, Register sum, Register value) {
+  const uint8_t bytes[] = {0xf2, (uint8_t)(REX | high_bit(sum) << 2 | high_bit(value)), 0x0f, 0x38,
+                           0xf1, (uint8_t)(0xc0 | (sum & 7) << 3 | (value & 7))};
   emit_bytes(e, bytes, sizeof bytes);
 }
 
@@ -191,6 +207,11 @@ void emit_operate_load(Emitter *e, Operation operation, Register to, Memory from
 }
 
 void emit_compare_32(Emitter *e, Memory left, Register right) { with_memory(e, NARROW, CMP << 3 | 1, right, left, 0); }
+
+void emit_compare_constant(Emitter *e, Register left, int32_t right) {
+  with_registers(e, WIDE, 0x81, CMP, left);
+  put_32(e, (uint32_t)right);
+}
 
 void emit_mask_32(Emitter *e, Register value, Memory mask) { with_memory(e, NARROW, AND << 3 | 3, value, mask, 0); }
 

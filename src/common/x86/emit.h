@@ -85,6 +85,7 @@ void emit_load_32(Emitter *e, Register to, Memory from);
 void emit_load_part(Emitter *e, Register to, Memory from, int size);
 void emit_store(Emitter *e, Memory to, Register from);
 void emit_store_32(Emitter *e, Memory to, Register from);
+void emit_store_16(Emitter *e, Memory to, Register from);
 void emit_store_constant(Emitter *e, Memory to, int32_t value);
 void emit_store_constant_32(Emitter *e, Memory to, uint32_t value);
 void emit_move(Emitter *e, Register to, Register from);
@@ -93,6 +94,7 @@ void emit_move_32(Emitter *e, Register to, Register from);
 void emit_move_constant(Emitter *e, Register to, uint64_t value);
 // Always ends with the eight bytes of the value.
 void emit_move_constant_64(Emitter *e, Register to, uint64_t value);
+void emit_move_constant_8(Emitter *e, Register to, uint8_t value);  // the low byte
 void emit_zero_extend_8(Emitter *e, Register to, Register from);
 void emit_zero_extend_16(Emitter *e, Register to, Register from);
 void emit_lea(Emitter *e, Register to, Memory address);
@@ -100,6 +102,7 @@ void emit_lea_32(Emitter *e, Register to, Memory address);
 // Always ends with the four bytes of the displacement.
 void emit_lea_wide(Emitter *e, Register to, Register base, int32_t displacement);
 void emit_rorx_32(Emitter *e, Register to, Register from, uint8_t bits);
+void emit_crc_32(Emitter *e, Register sum, Register value);
 void emit_not(Emitter *e, Register value);
 void emit_push(Emitter *e, Register from);
 void emit_push_constant(Emitter *e, int32_t value);
@@ -114,6 +117,7 @@ void emit_inc(Emitter *e, Memory counter);
 void emit_atomic_inc(Emitter *e, Memory counter);
 void emit_operate_load(Emitter *e, Operation operation, Register to, Memory from);
 void emit_compare_32(Emitter *e, Memory left, Register right);
+void emit_compare_constant(Emitter *e, Register left, int32_t right);
 void emit_mask_32(Emitter *e, Register value, Memory mask);
 void emit_operate_store(Emitter *e, Operation operation, Memory to, Register from);
 // `size` is 1, 4 or 8.

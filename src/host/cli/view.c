@@ -21,6 +21,8 @@ const Option view_options[] = {
     {"rank", 0, OPTION_TEXT, offsetof(ViewOptions, rank), .value = "LIST",
      .help = "only these ranks of a merged profile, as in 0,4-7"},
     {"main-only", 0, OPTION_FLAG, offsetof(ViewOptions, main_only), .help = "only code in the main executable"},
+    {"weights", 0, OPTION_TEXT, offsetof(ViewOptions, weights), .value = "FILE",
+     .help = "weigh cycles again, by a file as for `record --weights`"},
     {0},
 };
 
@@ -59,6 +61,7 @@ Filter view_filter(const ViewOptions *options) {
       .region = options->region,
       .rank = options->rank,
       .metrics = options->metric,
+      .weights = options->weights,
       .own_code = options->own_code,
       .main_only = options->main_only,
   };

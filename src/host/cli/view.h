@@ -11,7 +11,8 @@ typedef struct {
   Words focus, ignore;
   const char *thread, *process, *region, *rank;
   const char *metric;  // only for the commands that have METRIC_OPTION
-  bool own_code;       // the same for OWN_CODE_OPTION
+  const char *weights;
+  bool own_code;  // the same for OWN_CODE_OPTION
   bool main_only;
   PrintOptions print;
 } ViewOptions;

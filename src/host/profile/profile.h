@@ -250,6 +250,12 @@ typedef struct {
   Packed counts;
 } ProfilePathBlocks;
 
+// What --cycles counted in one scope: by instruction, and the same again by call path. profile/events.h reads them.
+typedef struct {
+  uint32_t scope;
+  Packed in_code, on_paths;
+} ProfileEvents;
+
 // For a scope with shortened paths; it may have several. profile/corrections.h reads it.
 typedef struct {
   uint32_t scope;
@@ -379,6 +385,7 @@ typedef struct {
   VECTOR(ProfilePaths) paths;  // one, or none if they were not recorded
   VECTOR(ProfilePathBlocks) path_blocks;
   VECTOR(ProfilePathCorrections) path_corrections;
+  VECTOR(ProfileEvents) events;
   VECTOR(ProfileTimer) timers;
   VECTOR(ProfileTrace) traces;
   VECTOR(ProfileParameter) parameters;

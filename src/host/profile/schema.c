@@ -163,6 +163,13 @@ static const SchemaField path_correction_fields[] = {
     {0},
 };
 
+static const SchemaField event_fields[] = {
+    {REFERENCE(ProfileEvents, scope, scopes)},
+    {FIELD(ProfileEvents, in_code, FIELD_PACKED)},
+    {FIELD(ProfileEvents, on_paths, FIELD_PACKED)},
+    {0},
+};
+
 static const SchemaField path_block_fields[] = {
     {REFERENCE(ProfilePathBlocks, scope, scopes)},
     {FIELD(ProfilePathBlocks, counts, FIELD_PACKED)},
@@ -308,6 +315,7 @@ const SchemaTable schema_tables[] = {
     {TABLE(paths, ProfilePaths, path_fields)},
     {TABLE(path_blocks, ProfilePathBlocks, path_block_fields)},
     {TABLE(path_corrections, ProfilePathCorrections, path_correction_fields), .since = 2},
+    {TABLE(events, ProfileEvents, event_fields), .since = 2},
     {TABLE(timers, ProfileTimer, timer_fields)},
     {TABLE(traces, ProfileTrace, trace_fields)},
     {TABLE(parameters, ProfileParameter, parameter_fields)},

@@ -101,7 +101,9 @@ static void add_sites(CodeCosts *costs, const CodeTerm *term) {
     query_costs_free(&by_function);
     metric_note_code_sharing(metric, query->notes);
   } else if (count) {
+    query->needs_instructions = true;
     count(query, metric, &(SiteFinder){{query->selection.scopes, take_site, SINK_OF_ALL}, costs, .term = term}.sink);
+    query->needs_instructions = false;
   }
 }
 

@@ -15,6 +15,7 @@ typedef struct {
   const char *region;    // a number, else a pattern for its name
   const char *rank;      // numbers and ranges, as in 0,4-7
   const char *metrics;   // names with commas between them; see query/query.h
+  const char *weights;   // a file that replaces the weights of cycles; or NULL
   const bool *scopes;    // from a caller, not an option: a flag for each scope that may be chosen
   bool main_only;        // only code in the processes' main executables
   bool own_code;         // on call paths: see query/paths/own_paths.h

@@ -3,6 +3,7 @@
 
 #include "profile/counts.h"
 #include "profile/heap.h"
+#include "query/cycles/metrics.h"
 #include "query/heap/sums.h"
 #include "query/query.h"
 
@@ -200,6 +201,10 @@ static void count_charges(Query *query, const Metric *metric, Sink *sink) {
 
 #define OF_BLOCKS .remedy = "record without --probe", .is_recorded = has_counts
 #define OF_WORK OF_BLOCKS, .is_noisy = true
+#define OF_MODEL .remedy = "record with --cycles", .is_recorded = cycles_are_recorded, .is_noisy = true
+#define OF_EVENTS(events)                                                                                 \
+  OF_MODEL, .count_in_code = cycles_count_events_in_code, .count_on_paths = cycles_count_events_on_paths, \
+            .member = (events)
 #define OF_HEAP(figure)                                                                                \
   .remedy = "record with --heap", .tool = "heap", .site = SITE_OWN_CALL, .count_on_paths = count_heap, \
   .member = offsetof(HeapFigures, figure)
@@ -229,6 +234,18 @@ static const Metric metrics[] = {
     {"memory_writes", "writes to memory", OF_WORK, .weigh = weigh_writes, .count_in_code = count_repetitions},
     {"branches", "jumps, calls and returns, taken or not", OF_WORK, .weigh = weigh_branches},
     {"flops", "floating-point operations", OF_BLOCKS, .weigh = weigh_flops},
+    {"cycles", "estimated time, on a fixed model of a machine", OF_MODEL, .terms = cycle_terms},
+    {"execution_cycles", "cycles of the instructions themselves", OF_MODEL, .terms = execution_terms},
+    {"memory_cycles", "cycles lost to misses of the caches and the TLB", OF_MODEL, .terms = memory_terms},
+    {"branch_cycles", "cycles lost to mispredicted branches", OF_MODEL, .terms = branch_terms},
+    {"kernel_cycles", "cycles of system calls and page faults", OF_MODEL, .terms = kernel_terms},
+    {"l1i_misses", "misses of the first-level instruction cache", OF_EVENTS(1 << EVENT_L1I_MISS)},
+    {"l1d_misses", "misses of the first-level data cache", OF_EVENTS(L1D_MISSES)},
+    {"l2_misses", "misses of the second level that were not prefetched", OF_EVENTS(L2_MISSES)},
+    {"ll_misses", "misses of the last level that were not prefetched", OF_EVENTS(LL_MISSES)},
+    {"tlb_misses", "misses of the TLB", OF_EVENTS(1 << EVENT_TLB_MISS)},
+    {"branch_misses", "mispredicted branches and returns", OF_EVENTS(1 << EVENT_BRANCH_MISS)},
+    {"page_faults", "first touches of pages", OF_EVENTS(1 << EVENT_PAGE_FAULT)},
     {"bytes_read", "bytes that were read", OF_DATA, .weigh = weigh_read_bytes},
     {"bytes_written", "bytes that were written", OF_DATA, .weigh = weigh_written_bytes},
     {"dead_bytes", "bytes that were written and never read", OF_TOOL("dead-stores")},

@@ -1,6 +1,9 @@
 // Chooses a query's metrics, and unpacks the parts of the profile as they are needed.
 #include "query/query.h"
 
+#include "query/cycles/execution.h"
+#include "query/cycles/metrics.h"
+
 static bool add_named(Query *query, const char *name, QueryKind kind, Error *err) {
   Metric metric;
   if (!metric_find(query->profile, name, &metric, err)) return false;
@@ -33,6 +36,7 @@ static bool choose_metrics(Query *query, const char *list, QueryKind kind, Error
 bool query_open(const Profile *profile, const Filter *filter, QueryKind kind, Table *notes, Query *query, Error *err) {
   *query = (Query){.profile = profile, .notes = notes};
   return choose_metrics(query, filter->metrics, kind, err) &&
+         cycles_choose_weights(profile, filter->weights, &query->cycle_weights, err) &&
          selection_make(profile, filter, kind == QUERY_OF_SYSCALLS, &query->selection, notes, err);
 }
 
@@ -65,6 +69,7 @@ void query_free(Query *query) {
   VECTOR_EACH(weights, &query->weights) free(weights->of_blocks);
   VECTOR_FREE(&query->weights);
   classified_free(&query->own_classified);
+  execution_free(query->execution);
   ownership_free(&query->ownership);
   copies_free(&query->copies);
   selection_free(&query->selection);

@@ -36,7 +36,9 @@ struct Query {
   const ClassifiedCode *classified;  // a caller that has one may set this
   Query *lender;    // a caller may set this to one of the same scopes, whose unpacked parts are then used
   Costs *on_paths;  // for each metric, by node; from query_weigh_paths on
-  Error failure;    // the damage that was found in a packed part, which then counts as empty
+  Weights cycle_weights;
+  bool needs_instructions;  // for providers: an entry must be of one instruction, and need have no scope
+  Error failure;            // the damage that was found in a packed part, which then counts as empty
 
   // Private: each is made when it is first needed.
   BlockCount *block_counts;
@@ -53,6 +55,7 @@ struct Query {
   uint32_t *own_calls;
   uint64_t *below;
   Metric metric_below;
+  struct Execution *execution;
 };
 
 // Fails if the profile lacks a metric or a pattern is invalid. Free the query either way.

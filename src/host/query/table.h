@@ -27,7 +27,7 @@ typedef enum {
   COLUMN_SHARE = 1 << 1,        // text also shows it as a percentage of Table.whole
   COLUMN_SYMBOL = 1 << 2,       // a function's name: text may shorten its templates
   COLUMN_PATH = 1 << 3,         // a file's path: text may drop its leading folders
-  COLUMN_BELOW = 1 << 4,        // a list that text prints under its row, one item a line
+  COLUMN_BELOW = 1 << 4,        // a list that text prints under its row, one item a line; a figure that is a sentence
   COLUMN_KEYED = 1 << 5,        // a list of a text and a value, which JSON shows as one object
   COLUMN_DRAWN = 1 << 6,        // text that starts with part of a drawing: only its end may be cut
   COLUMN_PERCENT = 1 << 7,      // a real that is a change in percent

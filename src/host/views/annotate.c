@@ -6,6 +6,8 @@
 
 #include "base/map.h"
 #include "query/code.h"
+#include "query/cycles/explain.h"
+#include "query/cycles/metrics.h"
 #include "query/inlined/parts.h"
 #include "query/line_counts.h"
 #include "views/views.h"
@@ -390,6 +392,7 @@ static void annotate(Annotator *annotator, const CodeChoice *choice) {
     add_files(annotator, functions, choice->files);
   else
     add_functions(annotator, choice, functions);
+  cycles_explain(&annotator->query, functions);
   source_troubles_note(&annotator->troubles, "the text shown may not be what was compiled",
                        "only line numbers are shown", annotator->table);
   if (annotator->without_lines)
@@ -409,7 +412,7 @@ static void annotate(Annotator *annotator, const CodeChoice *choice) {
 bool annotate_make(const Profile *profile, const CodeChoice *choice, const AnnotateOptions *options, Table *table,
                    Error *err) {
   *table = table_new(columns, COUNT_OF(columns), profile->run.instructions);
-  Filter filter = options->filter;
+  Filter filter = cycles_prefer(profile, options->filter);
   filter.with_unrun_code = true;
   Annotator annotator = {profile, options, .table = table, .inlined = PROFILE_NONE};
   bool done = query_open(profile, &filter, QUERY_OF_CODE, table, &annotator.query, err) &&

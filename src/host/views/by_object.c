@@ -9,6 +9,10 @@ enum {
   BYTES,
   BYTES_READ,
   BYTES_WRITTEN,
+  L1D,
+  L2,
+  LL,
+  TLB,
   KIND,
   NAME,
   MODULE,
@@ -25,6 +29,10 @@ static const Column columns[] = {
     [BYTES] = {.key = "bytes", .type = COLUMN_COUNT, .traits = COLUMN_SHARE},
     [BYTES_READ] = {.key = "bytes_read", .type = COLUMN_COUNT},
     [BYTES_WRITTEN] = {.key = "bytes_written", .type = COLUMN_COUNT},
+    [L1D] = {.key = "l1d_misses", .type = COLUMN_COUNT},
+    [L2] = {.key = "l2_misses", .type = COLUMN_COUNT},
+    [LL] = {.key = "ll_misses", .type = COLUMN_COUNT},
+    [TLB] = {.key = "tlb_misses", .type = COLUMN_COUNT},
     [KIND] = {.key = "kind", .type = COLUMN_TEXT},
     [NAME] = {.key = "name", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
     [MODULE] = {.key = "module", .type = COLUMN_TEXT},
@@ -41,16 +49,18 @@ static const Column columns[] = {
 
 typedef struct {
   uint32_t object;
-  uint32_t node;      // that touched it; 0 for all
-  uint64_t bytes[3];  // by column
+  uint32_t node;           // that touched it; 0 for all
+  uint64_t amounts[KIND];  // by column
 } Traffic;
 
 typedef VECTOR(Traffic) Traffics;
 
-// BYTES_READ or BYTES_WRITTEN, or 0 for a metric that is not --data's.
+// 0 for a metric that is not --data's. Those of misses have data_ before their column's key.
 static size_t column_of(const ProfileMetric *metric) {
-  for (size_t column = BYTES_READ; column <= BYTES_WRITTEN; column++)
-    if (metric_is_of_objects(metric) && strcmp(metric->name, columns[column].key) == 0) return column;
+  const char *key =
+      strncmp(metric->name, "data_", strlen("data_")) == 0 ? metric->name + strlen("data_") : metric->name;
+  for (size_t column = BYTES_READ; column < KIND; column++)
+    if (metric_is_of_objects(metric) && strcmp(key, columns[column].key) == 0) return column;
   return 0;
 }
 
@@ -120,8 +130,8 @@ static Traffics sum_traffic(const Profile *profile, const Selection *selection, 
       VECTOR_PUSH(&sums, (Traffic){charge->object, .node = node});
       map_put(&numbers, key, number = sums.count);
     }
-    sums.items[number - 1].bytes[BYTES] += charge->amount;
-    sums.items[number - 1].bytes[metric_columns[charge->metric]] += charge->amount;
+    if (metric_columns[charge->metric] <= BYTES_WRITTEN) sums.items[number - 1].amounts[BYTES] += charge->amount;
+    sums.items[number - 1].amounts[metric_columns[charge->metric]] += charge->amount;
   }
   map_free(&numbers);
   free(metric_columns);
@@ -130,7 +140,7 @@ static Traffics sum_traffic(const Profile *profile, const Selection *selection, 
 
 static int by_falling_bytes(const void *left_item, const void *right_item, void *column) {
   const Traffic *left = left_item, *right = right_item;
-  uint64_t a = left->bytes[*(const int *)column], b = right->bytes[*(const int *)column];
+  uint64_t a = left->amounts[*(const int *)column], b = right->amounts[*(const int *)column];
   if (a != b) return a > b ? -1 : 1;
   if (left->object != right->object) return left->object < right->object ? -1 : 1;
   return (left->node > right->node) - (left->node < right->node);
@@ -141,7 +151,7 @@ static void add_row(PathDescriber *places, const Traffic *traffic) {
   const ProfileObject *object = &profile->objects.items[traffic->object];
   Table *table = places->lister.table;
   Row *row = table_add_row(table);
-  for (size_t column = BYTES; column <= BYTES_WRITTEN; column++) row_set_number(row, column, traffic->bytes[column]);
+  for (size_t column = BYTES; column < KIND; column++) row_set_number(row, column, traffic->amounts[column]);
   row_set_text(row, KIND, places_object_kind(object));
   row_set_text(row, NAME, places_object_name(places, object));
   row_set_text(row, MODULE, object->module);
@@ -162,7 +172,7 @@ static void add_row(PathDescriber *places, const Traffic *traffic) {
 static void add_totals(const Profile *profile, Table *table) {
   table->whole = 0;
   VECTOR_EACH(metric, &profile->metrics) {
-    if (!column_of(metric)) continue;
+    if (!column_of(metric) || column_of(metric) > BYTES_WRITTEN) continue;
     table->whole += metric->total;
     VECTOR_PUSH(&table->figures, (Figure){columns[column_of(metric)], {.number = metric->total}});
   }
@@ -172,9 +182,9 @@ static void add_totals(const Profile *profile, Table *table) {
 static void add_rows(const Profile *profile, const Selection *selection, const Contexts *contexts, const bool *objects,
                      const ReportOptions *options, Table *table) {
   Traffics sums = sum_traffic(profile, selection, contexts, objects, options->per_path);
-  int column = options->limit.sort ? table_find_column(table, options->limit.sort) : BYTES;
+  int column = options->limit.sort ? table_find_column(table, options->limit.sort) : profile->plan.cycles ? L1D : BYTES;
   size_t top = options->limit.top && options->limit.top < sums.count ? options->limit.top : sums.count;
-  if (column < BYTES || column > BYTES_WRITTEN) {
+  if (column < BYTES || column >= KIND) {
     column = BYTES;
     top = sums.count;
   }
@@ -184,6 +194,14 @@ static void add_rows(const Profile *profile, const Selection *selection, const C
   table->rows_left_out = sums.count - top;
   places_free(&places);
   VECTOR_FREE(&sums);
+}
+
+static void drop_misses(Table *table) {
+  uint8_t order[COUNT_OF(columns)];
+  size_t count = 0;
+  for (size_t i = 0; i < COUNT_OF(columns); i++)
+    if (i < L1D || i >= KIND) order[count++] = (uint8_t)i;
+  table_rearrange(table, order, count, NULL);
 }
 
 static bool make(Report *report, Error *err) {
@@ -205,6 +223,7 @@ static bool make(Report *report, Error *err) {
     add_rows(profile, selection, &contexts, objects, options, table);
     if (!table->rows.count && !table->notes.count) view_explain_emptiness("accesses", &options->filter, table);
   }
+  if (done && !profile->plan.cycles) drop_misses(table);
   contexts_free(&contexts);
   free(objects);
   return done;

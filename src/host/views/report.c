@@ -1,6 +1,8 @@
 // Picks a view, filters the profile for it, and says why a result is empty.
 #include <string.h>
 
+#include "query/cycles/explain.h"
+#include "query/cycles/metrics.h"
 #include "views/report.h"
 #include "views/views.h"
 
@@ -163,11 +165,13 @@ bool report_make(const Profile *profile, const ReportOptions *options, Table *ta
   *table = table_new(layout->columns, layout->column_count - (view->lists_last && !options->disassemble),
                      profile->run.instructions);
   Report report = {profile, options, .table = table};
-  bool done = query_open(profile, &options->filter, view->kind, table, &report.query, err);
+  Filter filter = view->add_costs ? cycles_prefer(profile, options->filter) : options->filter;
+  bool done = query_open(profile, &filter, view->kind, table, &report.query, err);
   report.query.lender = options->lender;
   done = done && (view->make ? view->make(&report, err) : (view->add_costs ? add_costs : add_rows)(view, &report, err));
   if (done && !view->make && !table->rows.count && !table->notes.count)
     view_explain_emptiness(counted_by(view, &report.query), &options->filter, table);
+  if (done && !options->lender && !options->is_brief) cycles_explain(&report.query, NULL);
   query_free(&report.query);
   if (!done) table_free(table);
   return done;

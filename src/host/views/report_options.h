@@ -11,4 +11,5 @@ typedef struct {
   bool per_path;         // for blocks and objects
   bool inlined;          // for functions
   struct Query *lender;  // one of the same scopes, whose unpacked parts can be used; or NULL
+  bool is_brief;         // without the explanation of cycles
 } ReportOptions;

@@ -70,6 +70,13 @@ typedef struct {
   // May insert code before any instruction that is not emulated. It keeps the registers and the flags.
   void (*emit_mark)(Emitter *e, const CodeSpan *span, TargetAddress address);
 
+  // These are for at most one measure, which models the processor. Hot units then keep each call and return as it is.
+
+  // As emit_before, but after all other inserted code: only a signal or a fault can now stop the instruction.
+  void (*emit_certain)(Assembler *a, Located instruction);
+  // Once a return or an indirect branch has its target in TARGET. It may use SPARE.
+  void (*emit_target)(Assembler *a);
+
   // This is for at most one measure, which runs code that is not census's own.
 
   // Called in the signal handler, with no lock, for an abort or for a fault that stands for none of the program's.
@@ -81,7 +88,7 @@ enum { MAX_MEASURES = 12 };
 
 // In the order in which they were added, then NULL.
 extern const Measure *measures[MAX_MEASURES + 1];
-extern const Measure *time_measure, *place_measure, *host_measure;
+extern const Measure *time_measure, *place_measure, *host_measure, *model_measure;
 extern bool measures_follow_memory, measures_await_end, measures_follow_syscalls;
 extern bool measures_emit_before, measures_emit_after;
 

@@ -28,6 +28,7 @@ enum {
   THREAD_COUNTERS = 64 << 10,       // offset from GS
   THREAD_PATH_BLOCKS = 34 << 20,    // offset from GS
   THREAD_ACCESS_MEMORY = 40 << 20,  // offset from GS
+  THREAD_CORE = 58 << 20,           // offset from GS
   THREAD_TREE = 64 << 20,           // offset from GS
   THREAD_TREE_TABLES = 322 << 20,   // offset from GS
   THREAD_AREA_BYTES = 512 << 20,

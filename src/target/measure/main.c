@@ -6,6 +6,7 @@
 #include "engine/start.h"
 #include "measure/access/access.h"
 #include "measure/access/inserts.h"
+#include "measure/cycles/cycles.h"
 #include "measure/heap/heap.h"
 #include "measure/path_blocks.h"
 #include "measure/predicates.h"
@@ -23,6 +24,7 @@ static void add_measures(void) {
   measure_add(regions_measure());
   if (follows_accesses) measure_add(access_measure());
   if (run.plan.per_path) measure_add(&PATH_EMULATIONS);
+  if (run.plan.cycles) measure_add(cycles_measure());
   if (run.plan.predicates) measure_add(&PREDICATES);
   if (run.plan.is_timed) measure_add(times_measure());
   if (run.plan.heap) measure_add(heap_measure());

@@ -47,8 +47,11 @@ const CensusTool census_tool = {CENSUS_TOOL("widths"), .wants = CENSUS_MEMORY, .
                                 .accesses = take};"""
 METRICS = ["instructions", "time", "calls", "allocations", "bytes", "peak_bytes", "temporary", "lost_bytes",
            "rep_iterations", "syscalls", "memory_reads", "memory_writes", "branches", "flops", "bytes_read",
-           "bytes_written", "dead_bytes", "Wide"]
-SHARED_AMONG_PATHS = {"rep_iterations", "syscalls", "memory_reads", "memory_writes", "branches", "flops"}
+           "bytes_written", "dead_bytes", "Wide", "cycles", "execution_cycles", "memory_cycles", "branch_cycles",
+           "kernel_cycles", "l1i_misses", "l1d_misses", "l2_misses", "ll_misses", "tlb_misses", "branch_misses",
+           "page_faults"]
+SHARED_AMONG_PATHS = {"rep_iterations", "syscalls", "memory_reads", "memory_writes", "branches", "flops", "cycles",
+                      "execution_cycles", "memory_cycles"}
 SHARED_AMONG_LINES = {"time", "bytes_read", "bytes_written"}
 SIZES = [10, 20, 40, 80]
 pytestmark = pytest.mark.xdist_group("metrics")
@@ -63,7 +66,7 @@ def recorded(tmp_path_factory):
     (census.folder / "widths.c").write_text(PLUGIN)
     program = compile_program(census.folder / "m.c", census.folder / "m", "-O1", "-pthread", "-w")
     plugin = compile_program(census.folder / "widths.c", census.folder / "widths.so", "-shared", "-fPIC")
-    flags = ["--heap", "--data", "--tool", "dead-stores", "--tool", plugin, "--time", "-R", "work"]
+    flags = ["--cycles", "--heap", "--data", "--tool", "dead-stores", "--tool", plugin, "--time", "-R", "work"]
     for size in SIZES:
         census.record(program, size, flags=[*flags, "--param", f"n={size}", "-o", f"sizes/{size}.data"])
     (census.folder / "census.data").symlink_to(f"sizes/{SIZES[-1]}.data")
@@ -76,7 +79,8 @@ def key_of(metric):
 
 
 def test_the_profile_lists_them_all(recorded):
-    assert set(recorded.totals) == {*METRICS, "line"} and all(recorded.totals.values())
+    assert set(recorded.totals) == {*METRICS, "line", *(f"data_{level}_misses" for level in ("l1d", "l2", "ll", "tlb"))}
+    assert all(recorded.totals.values())
     assert recorded.totals["syscalls"] == sum(row["calls"] for row in recorded.rows("syscall"))
     assert recorded.totals["flops"] == 3 * SIZES[-1]
 
@@ -189,7 +193,8 @@ def test_a_name_that_is_taken(recorded):
 
 
 @pytest.mark.parametrize("metric, option", [("calls", "--flat"), ("time", "--time"), ("lost_bytes", "--heap"),
-                                            ("bytes_read", "--data"), ("dead_bytes", "--tool dead-stores"),
+                                            ("bytes_read", "--data"), ("cycles", "--cycles"),
+                                            ("dead_bytes", "--tool dead-stores"),
                                             ("sycalls", "did you mean 'syscalls'")])
 def test_what_was_not_recorded_names_its_option(census, metric, option):
     census.record("true", flags=["--flat"])

@@ -18,6 +18,7 @@ MODES = {
     "paths-hot": (["CENSUS_HOT_THRESHOLD=1", FEW_PATHS], []),
     "time": (["CENSUS_HOT_THRESHOLD=3", FEW_PATHS], ["--args", "--time-loops", "--min-instructions", "1", "-I", "^[a-m]"]),
     "data": (["CENSUS_HOT_THRESHOLD=3", FEW_PATHS], ["--data"]),
+    "cycles": (["CENSUS_HOT_THRESHOLD=3", FEW_PATHS], ["--cycles"]),
     "heap": (["CENSUS_HOT_THRESHOLD=3", FEW_PATHS], ["--heap", "--trace"]),
 }
 
@@ -44,9 +45,10 @@ def test_behaves_as_natively(source, census, tmp_path):
 
 def check_paths(census, mode, total):
     """The paths add up to the flat count, and every instruction has a path."""
-    flat = census.json("report", "-i", mode)["rows"]
-    own = census.json("tree", "--bottom-up", "--depth", "1", "-i", mode)["rows"]
+    view = ["-i", mode, "--metric", "instructions"]
+    flat = census.json("report", *view)["rows"]
+    own = census.json("tree", "--bottom-up", "--depth", "1", *view)["rows"]
     assert sum(row["instructions"] for row in own) == total, mode
     assert all(row["instructions"] <= row["inclusive"] <= total for row in flat), mode
-    starts = census.json("tree", "--depth", "1", "-i", mode)["rows"]
+    starts = census.json("tree", "--depth", "1", *view)["rows"]
     assert "[unknown]" not in [row["name"] for row in starts], mode

@@ -51,7 +51,7 @@ static bool show(const Settings *settings, Amount least, Compared *old, Compared
     done = error_set(err, "--own-code needs two profiles, and another view than --by line");
   if (done && is_by_path && (old->costs->has_apart || new->costs->has_apart))
     table_note(&table, "these paths have no inlined frames, so the patterns miss inlined code; see --by function");
-  if (done && !names.count) VECTOR_PUSH(&names, costs_usual_name(new->costs));
+  if (done && !names.count) VECTOR_PUSH(&names, comparison_usual_name(&comparison));
   DiffOptions wanted = {settings->by, names.items, names.count, least, print_row_limit(&settings->view.print)};
   if ((done = done && diff_fill(&comparison, &wanted, &table, err))) {
     Total totals[VIEW_MAX_TOTALS];

@@ -10,6 +10,7 @@
 #include "cli/commands/functions.h"
 #include "cli/recording/conclude.h"
 #include "cli/recording/heap_recording.h"
+#include "cli/recording/machine.h"
 #include "cli/recording/params.h"
 #include "cli/recording/poller.h"
 #include "cli/recording/timing.h"
@@ -26,6 +27,7 @@ typedef struct {
   RecordingPlan plan;
   // What a plan cannot hold, or what only `record` itself needs.
   Words allocators, tools, params, debug_dirs;
+  MachineOptions machine;
   TriggerOptions triggers;
   TimingOptions timing;
   SaveOptions save;
@@ -46,6 +48,8 @@ static const OptionGroup groups[] = {
     {NULL, allocator_options, AT(allocators)},
     {"Memory accesses", plan_access_options, AT(plan)},
     {NULL, tool_options, AT(tools)},
+    {"Cycles", plan_cycle_options, AT(plan)},
+    {NULL, machine_options, AT(machine)},
     {"Counts that repeat", plan_steadiness_options, AT(plan)},
     {"Regions", trigger_options, AT(triggers)},
     {NULL, plan_region_options, AT(plan)},
@@ -134,7 +138,8 @@ static bool session_open(Session *session, const Settings *settings, Error *err)
   *plan = settings->plan;
   plan->heap |= settings->allocators.count != 0;
   plan->has_tools = settings->tools.count != 0;
-  if (!timing_open(&session->timing, plan, &settings->timing, debug_dirs, err) ||
+  if (!machine_choose(&settings->machine, plan, &session->words, &session->arena, err) ||
+      !timing_open(&session->timing, plan, &settings->timing, debug_dirs, err) ||
       !tool_recording_open(&session->tools, plan, &settings->tools, debug_dirs, &session->mailbox, err) ||
       !heap_recording_open(&session->allocators, plan, &settings->allocators, debug_dirs, &session->mailbox, err))
     return false;
@@ -278,6 +283,7 @@ const Command record_command = {
             {"record --args -R parse -- ./server",
              "keep each call of parse with its arguments, for `report --by call`"},
             {"record --heap -- ./server", "also allocations, the peak and leaks, for `census heap`"},
+            {"record --cycles -- ./server", "also estimated cycles, and the misses behind them"},
             {"record --data -- ./server", "also the traffic of each data object, for `report --by object`"},
             {"record --tool dead-stores,sample=1M:9M -- ./server", "find wasted stores, in a tenth of the run"},
             {"record --reproducible -- ./bench", "the same count in every run, and on every machine"},

@@ -274,6 +274,8 @@ static void add_figures(Output *out, const Table *table) {
   size_t line = out->text.count, gap = 0;
   field_add_figures(&out->text, table);
   for (size_t at = line; at < out->text.count; at++) {
+    if (out->text.items[at] == '\n') line = at + 1;
+    if (at < line) continue;
     if (out->text.items[at] == ' ' && out->text.items[at - 1] == ';') gap = at;
     if (at - line < out->width || gap <= line) continue;
     out->text.items[gap] = '\n';

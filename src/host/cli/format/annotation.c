@@ -9,6 +9,7 @@
 #include "cli/format/fields.h"
 #include "cli/format/formats.h"
 #include "cli/message.h"
+#include "query/cycles/explain.h"
 #include "views/annotate.h"
 
 enum {
@@ -278,11 +279,21 @@ static void print_panes(const Table *table, size_t row_count) {
   VECTOR_FREE(&panes.text);
 }
 
+static void print_explanation(const Table *table) {
+  if (!explanation_of(table)) return;
+  Output out = output_open(stdout);
+  text_add(&out.text, "\n");
+  text_add_escaped(&out.text, explanation_of(table));
+  text_add(&out.text, "\n");
+  output_close(&out);
+}
+
 bool annotation_print(Table *table, const Envelope *envelope, PrintOptions options, Error *err) {
   options.top.given = true;
   if (options.json || options.csv || options.markdown || options.sort)
     return print_table(table, envelope, &options, err);
   print_panes(table, options.top.value ? MIN(options.top.value, table->rows.count) : table->rows.count);
+  print_explanation(table);
   for (size_t i = 0; i < envelope->warning_count; i++) message_warn(envelope->warnings[i]);
   VECTOR_EACH(note, &table->notes) message_warn(*note);
   return true;

@@ -119,7 +119,10 @@ void field_add_figures(Text *text, const Table *table) {
   size_t start = text->count;
   VECTOR_EACH(figure, &table->figures) {
     if (figure->column.traits & COLUMN_DETAIL) continue;
-    text_add_format(text, "%s%s ", text->count == start ? "" : "; ", figure->column.key);
+    if (!(figure->column.traits & COLUMN_BELOW))
+      text_add_format(text, "%s%s ", text->count == start ? "" : "; ", figure->column.key);
+    else if (text->count > start)
+      text_add(text, "\n");
     field_add_cell(text, &figure->column, figure->value);
   }
 }

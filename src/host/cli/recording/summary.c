@@ -8,6 +8,7 @@
 #include "cli/format/fields.h"
 #include "cli/format/formats.h"
 #include "cli/view.h"
+#include "query/cycles/explain.h"
 #include "query/findings.h"
 #include "query/heap/sums.h"
 #include "views/report.h"
@@ -22,6 +23,10 @@ static void add_top_rows(Output *out, const Profile *profile, const char *view, 
     format_text_rows(out, &table, MIN(table.rows.count, count));
     text_add(&out->text, "\n");
   }
+  if (explanation_of(&table) && strcmp(view, "function") == 0) {
+    text_add_escaped(&out->text, explanation_of(&table));
+    text_add(&out->text, "\n");
+  }
   table_free(&table);
 }
 
@@ -29,7 +34,7 @@ static void add_top_rows(Output *out, const Profile *profile, const char *view, 
 static void add_hottest_path(Output *out, const Profile *profile) {
   Table table;
   Error err;
-  if (!report_make(profile, &(ReportOptions){.by = "path", .limit.top = 1}, &table, &err)) return;
+  if (!report_make(profile, &(ReportOptions){.by = "path", .limit.top = 1, .is_brief = true}, &table, &err)) return;
   if (table.rows.count) {
     const Row *row = table.rows.items[0];
     size_t start = out->text.count, column = (size_t)table_find_column(&table, "path");

@@ -128,6 +128,13 @@ Cost comparison_cost(const Comparison *comparison, CostName name) {
                 .of = {costs_find(comparison->runs[SIDE_OLD], name), costs_find(comparison->runs[SIDE_NEW], name)}};
 }
 
+CostName comparison_usual_name(const Comparison *comparison) {
+  RunCosts *new = comparison->runs[SIDE_NEW];
+  Cost cycles = comparison_cost(comparison, cost_name_parse("cycles", &new->arena));
+  bool has_cycles = cycles.of[SIDE_OLD] && cycles.of[SIDE_NEW] && !cycles.of[SIDE_NEW]->metric.described;
+  return has_cycles ? cycles.name : costs_usual_name(new);
+}
+
 void comparison_free(Comparison *comparison) {
   for (CostLevel level = 0; level < LEVEL_COUNT; level++) {
     VECTOR_FREE(&comparison->pairs[level]);

@@ -39,6 +39,8 @@ typedef struct {
 } Cost;
 
 Cost comparison_cost(const Comparison *comparison, CostName name);
+// What is compared if no metric is named: cycles if both runs have them, or else the new run's usual cost.
+CostName comparison_usual_name(const Comparison *comparison);
 
 // Applies --focus, --ignore and --main-only. The own costs of the runs and their modules become those of the chosen
 // functions. A pattern that matches nothing leaves a note in the table; an invalid one fails.

@@ -67,7 +67,7 @@ bool costs_make(const Profile *profile, const Filter *filter, RunCosts *costs, E
   *costs = (RunCosts){.profile = profile, .cpu_level = profile->run.cpu_level, .knows_inlined = filter->with_inlined};
   Filter scopes = costs_scope_filter(filter);
   VECTOR_EACH(word, &profile->command) VECTOR_PUSH(&costs->command, *word);
-  VECTOR_EACH(word, &profile->options) VECTOR_PUSH(&costs->options, *word);
+  VECTOR_EACH(word, &profile->options) if (!word_is_weight(*word)) VECTOR_PUSH(&costs->options, *word);
   add_scope_option(costs, "rank", scopes.rank);
   add_scope_option(costs, "process", scopes.process);
   add_scope_option(costs, "thread", scopes.thread);
@@ -75,6 +75,10 @@ bool costs_make(const Profile *profile, const Filter *filter, RunCosts *costs, E
   costs->query = arena_allocate(&costs->arena, sizeof(Query));
   Table *notes = arena_allocate(&costs->arena, sizeof(Table));
   if (!query_open(profile, &scopes, QUERY_OF_RUN, notes, costs->query, err)) return false;
+  Words weights = {0};
+  weights_spell(&costs->query->cycle_weights, &weights, &costs->arena);
+  VECTOR_EACH(word, &weights) VECTOR_PUSH(&costs->options, *word);
+  VECTOR_FREE(&weights);
   costs->scopes = costs->query->selection.scopes;
   VECTOR_EACH(note, &notes->notes) VECTOR_PUSH(&costs->notes, *note);
   add_items(costs);

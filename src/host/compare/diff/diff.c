@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/map.h"
+#include "compare/diff/cycle_changes.h"
 #include "compare/diff/path_changes.h"
 #include "compare/diff/soundness.h"
 #include "query/paths/frames.h"
@@ -397,6 +398,7 @@ bool diff_fill(const Comparison *comparison, const DiffOptions *options, Table *
   Differ differ = {comparison, options, .table = table};
   bool done =
       diff_find_costs(comparison, options->names, options->name_count, &differ.costs, err) && add_rows(&differ, err);
+  if (done && !strcmp(options->names->metric, "cycles")) cycle_changes_explain(comparison, table);
   VECTOR_FREE(&differ.costs.all);
   return done;
 }

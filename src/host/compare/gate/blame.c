@@ -68,6 +68,7 @@ static void add_in_region(const RunCosts *run, uint32_t region, const Metric *me
     scopes[i] = run->scopes[i] && run->item_of[LEVEL_REGION][i] == region;
   Query inside;
   if (query_open(profile, &(Filter){.scopes = scopes}, QUERY_OF_RUN, run->query->notes, &inside, &(Error){0})) {
+    inside.cycle_weights = run->query->cycle_weights;
     Grouping functions = {inside.source_functions = run->item_of[LEVEL_FUNCTION], run->items[LEVEL_FUNCTION].count};
     Costs costs = query_by_function(&inside, metric, functions, false);
     memcpy(shares, costs.own, functions.count * sizeof *shares);

@@ -5,9 +5,11 @@
 
 #include "base/shorten.h"
 #include "base/text.h"
+#include "compare/diff/cycle_changes.h"
 #include "compare/diff/soundness.h"
 #include "compare/gate/blame.h"
 #include "compare/gate/breaches.h"
+#include "compare/gate/hidden_work.h"
 
 enum { NAME_WIDTH = 100 };
 
@@ -140,8 +142,9 @@ bool verdict_reach(Verdict *verdict, const Comparison *comparison, const Limits 
   Breaches breaches;
   DiffCosts costs = {0};
   bool done = breaches_find(comparison, limits, &breaches, table, err) &&
+              (breaches.all.count || hidden_work_is_small(comparison, limits, err)) &&
               diff_find_costs(comparison, shown->items, shown->count, &costs, err);
-  Cost usual = comparison_cost(comparison, costs_usual_name(comparison->runs[SIDE_NEW]));
+  Cost usual = comparison_cost(comparison, comparison_usual_name(comparison));
   if (done && comparison_knows_old(comparison, LEVEL_RUN, usual)) diff_add_totals(comparison, usual, table);
   done = done && diff_add_cost_columns(comparison, &costs, table, err);
   if (done) {
@@ -154,6 +157,7 @@ bool verdict_reach(Verdict *verdict, const Comparison *comparison, const Limits 
         !run_plan(comparison->runs[SIDE_NEW]).reproducible)
       table_note(table, "without `record --reproducible`, counts can differ when nothing has changed");
     diff_note_differences(comparison, table);
+    cycle_changes_explain(comparison, table);
     sum_up(verdict, limits, &breaches);
   }
   VECTOR_FREE(&costs.all);

@@ -4,6 +4,7 @@
 #include "compare/merge/blocks.h"
 #include "compare/merge/paths.h"
 #include "profile/corrections.h"
+#include "profile/events.h"
 #include "profile/heap.h"
 #include "profile/path_blocks.h"
 #include "profile/times.h"
@@ -24,13 +25,18 @@ void restate_region(Merger *merger, Part *part, void *row, size_t index) {
   if (!region->number) region->name = "outside";
 }
 
+// The result's block that holds an address in one of the part's.
+static uint32_t piece_at(const Merger *merger, const Part *part, uint32_t block, uint64_t address) {
+  size_t count;
+  const uint32_t *pieces = merge_blocks_pieces(merger, part, block, &count);
+  while (count > 1 && merger->result->blocks.items[pieces[count - 1]].address > address) count--;
+  return pieces[count - 1];
+}
+
 void restate_tally(Merger *merger, Part *part, void *row, size_t index) {
   ProfileTally *tally = row;
   if (tally->block == PROFILE_NONE) return;
-  size_t count;
-  const uint32_t *pieces = merge_blocks_pieces(merger, part, part->profile->tallies.items[index].block, &count);
-  while (count > 1 && merger->result->blocks.items[pieces[count - 1]].address > tally->subject) count--;
-  tally->block = pieces[count - 1];
+  tally->block = piece_at(merger, part, part->profile->tallies.items[index].block, tally->subject);
 }
 
 static Packed restate_tallies(const Merger *merger, Part *part, Packed counts) {
@@ -79,6 +85,29 @@ void restate_path_corrections(Merger *merger, Part *part, void *row, size_t inde
     correction_pack(&packer, &each);
   }
   all->corrections = packer_keep(&packer, &part->profile->arena);
+}
+
+void restate_events(Merger *merger, Part *part, void *row, size_t index) {
+  (void)index;
+  ProfileEvents *events = row;
+  Packer in_code = {0}, on_paths = {0};
+  EventCounts counts;
+  for (Unpacker unpacker = unpack(events->in_code); event_counts_unpack(&unpacker, &counts);) {
+    part->is_damaged |= counts.place > part->profile->blocks.count;
+    if (counts.place && !part->is_damaged) {
+      uint64_t address = part->profile->blocks.items[counts.place - 1].address + counts.offset;
+      uint32_t block = piece_at(merger, part, (uint32_t)counts.place - 1, address);
+      counts.place = block + 1;
+      counts.offset = address - merger->result->blocks.items[block].address;
+    }
+    event_counts_pack(&in_code, &counts);
+  }
+  for (Unpacker unpacker = unpack(events->on_paths); event_counts_unpack(&unpacker, &counts);) {
+    counts.place = merge_paths_node(merger, part, counts.place);
+    event_counts_pack(&on_paths, &counts);
+  }
+  events->in_code = packer_keep(&in_code, &part->profile->arena);
+  events->on_paths = packer_keep(&on_paths, &part->profile->arena);
 }
 
 void restate_timer(Merger *merger, Part *part, void *row, size_t index) {

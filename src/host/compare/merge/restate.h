@@ -9,7 +9,8 @@
 typedef void Restate(Merger *merger, Part *part, void *row, size_t index);
 
 Restate restate_process, restate_region, restate_tally, restate_scope, restate_path_blocks, restate_path_corrections,
-    restate_timer, restate_trace, restate_heap_site, restate_bad_free, restate_heap_trace, restate_object;
+    restate_events, restate_timer, restate_trace, restate_heap_site, restate_bad_free, restate_heap_trace,
+    restate_object;
 
 // Appends the part's contexts and charges, once all its tables have been carried.
 bool restate_contexts(Merger *merger, Part *part, Contexts *all, Error *err);

@@ -68,6 +68,7 @@ static const Rule RULES[] = {
     {SLOT(scopes), APPENDED, .opaque = "blocks tallies paths", .restate = restate_scope},
     {SLOT(path_blocks), APPENDED, .opaque = "counts", .restate = restate_path_blocks},
     {SLOT(path_corrections), APPENDED, .opaque = "corrections", .restate = restate_path_corrections},
+    {SLOT(events), APPENDED, .opaque = "in_code on_paths", .restate = restate_events},
     {SLOT(timers), APPENDED, .opaque = "histogram", .restate = restate_timer},
     {SLOT(traces), APPENDED, .opaque = "calls", .restate = restate_trace},
     {SLOT(parameters), .way = SHARED},

@@ -3,6 +3,8 @@
 
 #include "html/html.h"
 #include "html/parts.h"
+#include "query/cycles/explain.h"
+#include "query/cycles/metrics.h"
 
 enum { LARGE_TREE_BYTES = 1 << 20 };  // packed; some 300,000 paths
 
@@ -123,6 +125,7 @@ static json_t *run_value(const HtmlPage *page, const Slices *slices, const Metri
   value_set(value, "has_source", json_boolean(!page->options->without_source));
   value_set(value, "warnings", value_texts(profile->warnings.items, profile->warnings.count));
   value_set(value, "notes", all_notes);
+  if (explanation_of(notes)) value_set(value, "explanation", value_text(explanation_of(notes)));
   value_set(value, "modules", modules_value(profile));
   value_set(value, "metrics", metrics_value(metrics));
   value_set(value, "roles", roles_value(profile));
@@ -138,7 +141,7 @@ static bool choose_metrics(const Query *query, Metrics *metrics, Error *err) {
   bool done = true,
        is_large = profile_has_paths(query->profile) && query->profile->paths.items->nodes.size > LARGE_TREE_BYTES;
   VECTOR_EACH(metric, offered) {
-    if (is_large && !query->is_named && !metric_is_exact_on_paths(metric)) continue;
+    if (is_large && !query->is_named && !metric_is_exact_on_paths(metric) && metric->terms != cycle_terms) continue;
     if (metric->sum != DOES_NOT_ADD_UP && profile_has_paths(query->profile))
       VECTOR_PUSH(metrics, *metric);
     else if (query->is_named && metric->sum == DOES_NOT_ADD_UP)
@@ -158,6 +161,7 @@ bool html_write(const Profile *profile, const HtmlOptions *options, FILE *stream
     Slices slices = slices_make(profile, whole.selection.scopes);
     ClassifiedCode classified = classified_make(profile, true);
     HtmlPage page = page_begin(profile, options, stream);
+    cycles_explain(&whole, NULL);
     if (options->growth || options->growth_trouble) parts_add_growth(&page);
     if (options->comparison) done = parts_add_diff(&page, &whole, notes, err);
     page_add_part(&page, run_value(&page, &slices, &metrics, notes), "run");

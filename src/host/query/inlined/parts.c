@@ -243,7 +243,7 @@ InlinedParts inlined_parts(Query *query, const Metric *metric, const uint32_t *g
   if (metric->is_instructions && query->profile->path_blocks.count) {
     add_path_blocks(&divider);
     join_counted(&divider);
-  } else if (metric->count_on_paths && metric->site == SITE_COUNTED) {
+  } else if (metric->count_on_paths && !metric->count_in_code && metric->site == SITE_COUNTED) {
     metric->count_on_paths(query, metric, &divider.sink);
     join_counted(&divider);
   } else {

@@ -12,6 +12,7 @@
 #include "import/labels.h"
 #include "import/malloc_tuning.h"
 #include "import/measures/allocations.h"
+#include "import/measures/events.h"
 #include "import/measures/metrics.h"
 #include "import/measures/probed.h"
 #include "import/measures/times.h"
@@ -45,6 +46,7 @@ struct Importer {
   PathStretches stretches;
   Allocations allocations;
   Metrics metrics;
+  EventParts events;
   Warnings warnings;
   VECTOR(uint32_t) unfolded;  // tenancies; some may have been folded since
   bool may_fold;              // one of them may belong to a final process
@@ -188,6 +190,10 @@ static void take_record(void *context, uint32_t log, uint64_t offset, const RawR
     case RAW_OBJECT:
     case RAW_CHARGES:
       metrics_add(&importer->metrics, &importer->spaces, log, offset, record);
+      break;
+    case RAW_EVENT_ITEMS:
+    case RAW_NODE_EVENTS:
+      VECTOR_PUSH(&importer->events, (EventPart){offset, *record, log});
       break;
     case RAW_HEAP:
     case RAW_HEAP_ITEMS:
@@ -399,6 +405,7 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
                &importer->warnings);
   allocations_export(&importer->allocations, &importer->trees, &importer->tasks, profile, &importer->warnings);
   metrics_export(&importer->metrics, &importer->trees, &importer->tasks, &importer->functions);
+  events_export(&importer->events, &importer->trees, &importer->functions);
   assemble_setting(profile, run);
   if (is_probed) probed_finish(raw_reader_header(importer->reader), &importer->functions);
   labels_export(&importer->functions);
@@ -435,6 +442,7 @@ void import_close(Importer *importer) {
   times_free(&importer->times);
   allocations_free(&importer->allocations);
   metrics_free(&importer->metrics);
+  VECTOR_FREE(&importer->events);
   warnings_free(&importer->warnings);
   raw_reader_close(importer->reader);
   VECTOR_FREE(&importer->logs);

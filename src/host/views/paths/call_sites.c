@@ -2,6 +2,7 @@
 #include "views/paths/call_sites.h"
 
 #include "base/map.h"
+#include "query/cycles/metrics.h"
 #include "query/inlined/inclusive.h"
 #include "query/inlined/parts.h"
 #include "query/paths/calls.h"
@@ -242,7 +243,8 @@ bool call_sites_make(const Profile *profile, const CallSiteOptions *options, Tab
   *table = table_new(columns, COUNT_OF(columns), 0);
   Summer summer = {.of_callers = options->of_callers, .table = table};
   bool *chosen = NULL;
-  bool done = query_open(profile, &options->filter, QUERY_OF_RUN, table, &summer.query, err) &&
+  Filter filter = cycles_prefer(profile, options->filter);
+  bool done = query_open(profile, &filter, QUERY_OF_RUN, table, &summer.query, err) &&
               cost_columns_begin(&summer.columns, &summer.query, table, INSTRUCTIONS, INCLUSIVE, err) &&
               (chosen = selection_match_functions(profile, "the pattern", options->function, table, err));
   summer.query.selection.pinned = summer.chosen = chosen;

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "query/cycles/metrics.h"
 #include "query/times.h"
 #include "views/views.h"
 
@@ -232,7 +233,8 @@ static bool grow(Drawer *drawer, Error *err) {
 bool tree_make(const Profile *profile, const TreeOptions *options, Table *table, Error *err) {
   *table = table_new(options->limits.bottom_up ? bottom_up_columns : top_down_columns, DRAWING + options->drawn, 0);
   Drawer drawer = {profile, options, .table = table};
-  bool done = query_open(profile, &options->filter, QUERY_OF_RUN, table, &drawer.query, err) &&
+  Filter filter = cycles_prefer(profile, options->filter);
+  bool done = query_open(profile, &filter, QUERY_OF_RUN, table, &drawer.query, err) &&
               cost_columns_begin(&drawer.columns, &drawer.query, table, INSTRUCTIONS, INCLUSIVE, err) &&
               selection_choose_roots(&drawer.query.selection, options->root, table, err) &&
               query_weigh_paths(&drawer.query, err) && grow(&drawer, err) && cost_columns_end(&drawer.columns, err);

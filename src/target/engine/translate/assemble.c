@@ -184,6 +184,10 @@ static void assemble_block(Assembler *a, Block *block, bool counted_already) {
       a->loaded &= ~used | a->held;
       a->past_body = true;
     }
+    if (model_measure) {
+      parking_load(a, block->uses);
+      model_measure->emit_certain(a, current_instruction(a));
+    }
     assemble_instruction(a);
   }
 }

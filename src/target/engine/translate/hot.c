@@ -226,7 +226,7 @@ bool hot_form(Graph *graph, Thread *thread, const Entry *entry) {
   connect(&growth, &copy, &(Successor){entry->address, OUTSIDE}, growth.head_weight);
   if (!graph->block_count) return false;
   for (size_t i = 0; i < graph->block_count; i++) connect_successors(&growth, &copy, &graph->blocks[i]);
-  if (entry->stale_exits < MAX_WRONG_GUESSES && !graph->span.changeable) look_through_calls(&growth);
+  if (entry->stale_exits < MAX_WRONG_GUESSES && !graph->span.changeable && !model_measure) look_through_calls(&growth);
   add_entries(graph);
   arrange(graph);
   return true;

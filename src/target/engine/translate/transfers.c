@@ -178,6 +178,7 @@ static void assemble_guard(Assembler *a, TargetAddress address, RegisterSet dead
 static void assemble_target_load(Assembler *a, Located branch) {
   Rewritten load;
   operands_copy(a, relocate_branch_operand(branch, TARGET, &load), true);
+  if (model_measure) model_measure->emit_target(a);
 }
 
 static void assemble_direct_call(Assembler *a, TargetAddress callee) {
@@ -278,6 +279,7 @@ static void assemble_return(Assembler *a) {
   else
     emit_pop(e, TARGET);
   assembler_mark(a, pop, POINT_PROXY, 0);
+  if (model_measure) model_measure->emit_target(a);
   if (run.follows_calls && paired && !popped) {
     emit_branch(e, ALWAYS, cache.measured_return);
     return;

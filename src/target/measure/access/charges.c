@@ -168,6 +168,10 @@ void census_add_finding(const CensusFinding *finding, uint64_t amount) {
   add(words_of(finding->metric, finding->context, finding->other, object, finding->detail), amount);
 }
 
+void charges_add_to_object(const CensusFinding *finding, uint64_t amount) {
+  add(words_of(finding->metric, finding->context, 0, objects_record(finding->object), 0), amount);
+}
+
 void census_add_whole(CensusMetric metric, uint64_t amount) {
   if (is_defined(metric)) metrics[metric]->whole += amount;
 }

@@ -22,5 +22,7 @@ CensusMetric charges_define(const char *tool, const CensusMetricInfo *info);
 // For a caller with a table of its own: where a new charge's amount is kept. It and the room are good until the
 // process forks.
 uint64_t *charges_new(ChargeRoom *room, ChargeKey key);
+// As census_add_finding, but memory of no known object is one too.
+void charges_add_to_object(const CensusFinding *finding, uint64_t amount);
 // In a child of fork: what has been charged stays the parent's.
 void charges_restart(void);

@@ -21,11 +21,15 @@ typedef struct {
   uint8_t kinds;
 } Piece;
 
+typedef struct {
+  Piece all[MAX_PIECES];
+  size_t count;
+} Pieces;
+
 // What the first callout leaves for the second.
 typedef struct {
   const Step *step;  // NULL outside the instruction
-  Piece pieces[MAX_PIECES];
-  size_t count;
+  Pieces pieces;
   uint64_t repetitions;  // the most that a REP instruction may make; its pieces are then its first elements
   bool goes_down;
   uint8_t *old_values;  // of the pieces that are written, one after another

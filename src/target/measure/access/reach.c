@@ -55,13 +55,12 @@ static uint64_t read_mask(const Accesses *accesses) {
   return bits;
 }
 
-static void add_piece(Thread *thread, const MemoryOperand *operand, int64_t offset, uint64_t size) {
-  PendingAccess *pending = &thread->accesses->pending;
+static void add_piece(Thread *thread, Pieces *pieces, const MemoryOperand *operand, int64_t offset, uint64_t size) {
   if (size)
-    pending->pieces[pending->count++] = (Piece){address_of(&thread->registers, operand, offset), size, operand->kinds};
+    pieces->all[pieces->count++] = (Piece){address_of(&thread->registers, operand, offset), size, operand->kinds};
 }
 
-static void add_masked(Thread *thread, const Accesses *accesses) {
+static void add_masked(Thread *thread, Pieces *pieces, const Accesses *accesses) {
   unsigned elements = accesses->operands->size / accesses->element_bytes;
   uint64_t lanes = read_mask(accesses), chosen = 0;
   for (unsigned first = 0; first < accesses->lanes; first += elements) chosen |= lanes >> first;
@@ -69,37 +68,37 @@ static void add_masked(Thread *thread, const Accesses *accesses) {
   while (chosen) {
     uint64_t after = chosen + (chosen & -chosen);
     int first = __builtin_ctzll(chosen), end = after ? __builtin_ctzll(after) : 64;
-    add_piece(thread, accesses->operands, (int64_t)first * accesses->element_bytes,
+    add_piece(thread, pieces, accesses->operands, (int64_t)first * accesses->element_bytes,
               (uint64_t)(end - first) * accesses->element_bytes);
     chosen &= after;
   }
 }
 
-static void add_packed(Thread *thread, const Accesses *accesses) {
+static void add_packed(Thread *thread, Pieces *pieces, const Accesses *accesses) {
   uint64_t size = 0;
   for (uint64_t lanes = read_mask(accesses); lanes; lanes &= lanes - 1) size += accesses->element_bytes;
-  add_piece(thread, accesses->operands, 0, size);
+  add_piece(thread, pieces, accesses->operands, 0, size);
 }
 
-static void add_scattered(Thread *thread, const Accesses *accesses) {
+static void add_scattered(Thread *thread, Pieces *pieces, const Accesses *accesses) {
   Vector indexes;
   registers_read_vector(&indexes, accesses->indexes.bank, accesses->indexes.number);
   for (uint64_t lanes = read_mask(accesses); lanes; lanes &= lanes - 1) {
     int lane = __builtin_ctzll(lanes);
     uint64_t index = (uint64_t)(accesses->index_bytes == 4 ? indexes.narrow[lane] : indexes.wide[lane]);
-    add_piece(thread, accesses->operands, (int64_t)(index << accesses->operands->memory.scale_log2),
+    add_piece(thread, pieces, accesses->operands, (int64_t)(index << accesses->operands->memory.scale_log2),
               accesses->element_bytes);
   }
 }
 
-static void add_bit(Thread *thread, const Accesses *accesses) {
+static void add_bit(Thread *thread, Pieces *pieces, const Accesses *accesses) {
   int size = accesses->operands->size, unused_bits = 64 - 8 * size;
   int64_t bit = (int64_t)(thread->registers.general[accesses->bit_register] << unused_bits) >> unused_bits;
-  add_piece(thread, accesses->operands, bit >> 3 & -size, (uint64_t)size);
+  add_piece(thread, pieces, accesses->operands, bit >> 3 & -size, (uint64_t)size);
 }
 
 // All from the area's start to the end of the last component, though the processor may skip parts.
-static void add_state(Thread *thread, const Accesses *accesses) {
+static void add_state(Thread *thread, Pieces *pieces, const Accesses *accesses) {
   uint64_t wanted = thread->registers.general[RAX] & cpu.vector_features, size = VECTOR_HEADER + VECTOR_HEADER_BYTES;
   uint64_t packed = accesses->reach == REACH_PACKED_STATE ? wanted : 0;
   TargetAddress form = address_of(&thread->registers, accesses->operands, VECTOR_HEADER + sizeof packed);
@@ -109,28 +108,29 @@ static void add_state(Thread *thread, const Accesses *accesses) {
     if (packed >> i & 1) size = (components[i].flags & 2 ? ALIGN_UP(size, STATE_ALIGNMENT) : size) + components[i].size;
     if (!packed && (wanted >> i & 1)) size = MAX(size, components[i].offset + components[i].size);
   }
-  add_piece(thread, accesses->operands, 0, size);
+  add_piece(thread, pieces, accesses->operands, 0, size);
 }
 
-static void add_pieces(Thread *thread, const Accesses *accesses) {
+void reach_find_pieces(Thread *thread, const Accesses *accesses, Pieces *pieces) {
+  pieces->count = 0;
   switch ((Reach)accesses->reach) {
     case REACH_MASKED:
-      return add_masked(thread, accesses);
+      return add_masked(thread, pieces, accesses);
     case REACH_PACKED:
-      return add_packed(thread, accesses);
+      return add_packed(thread, pieces, accesses);
     case REACH_SCATTERED:
-      return add_scattered(thread, accesses);
+      return add_scattered(thread, pieces, accesses);
     case REACH_BIT:
-      return add_bit(thread, accesses);
+      return add_bit(thread, pieces, accesses);
     case REACH_TABLE:
-      return add_piece(thread, accesses->operands, (uint8_t)thread->registers.general[RAX], 1);
+      return add_piece(thread, pieces, accesses->operands, (uint8_t)thread->registers.general[RAX], 1);
     case REACH_STATE:
     case REACH_PACKED_STATE:
     case REACH_RESTORED_STATE:
-      return add_state(thread, accesses);
+      return add_state(thread, pieces, accesses);
     default:
       for (size_t i = 0; i < accesses->count; i++)
-        add_piece(thread, &accesses->operands[i], 0, accesses->operands[i].size);
+        add_piece(thread, pieces, &accesses->operands[i], 0, accesses->operands[i].size);
   }
 }
 
@@ -161,16 +161,17 @@ static uint8_t *room_for_old_values(Thread *thread, size_t size) {
 // Where memory cannot be read, the instruction is about to fault.
 static void keep_old_values(Thread *thread, const PendingAccess *pending) {
   size_t size = 0;
-  for (size_t i = 0; i < pending->count; i++) size += pending->pieces[i].size;
+  for (size_t i = 0; i < pending->pieces.count; i++) size += pending->pieces.all[i].size;
   uint8_t *next = room_for_old_values(thread, size);
-  for (const Piece *piece = pending->pieces; piece < pending->pieces + pending->count; next += piece++->size)
+  for (const Piece *piece = pending->pieces.all; piece < pending->pieces.all + pending->pieces.count;
+       next += piece++->size)
     if (piece->kinds & ACCESS_WRITE)
       copy(next, (const void *)piece->address, readable_bytes(piece->address, piece->size, false));
 }
 
 // Those of a REP instruction are in the order of their addresses.
 static void keep_old_string(Thread *thread, PendingAccess *pending) {
-  for (const Piece *piece = pending->pieces; piece < pending->pieces + pending->count; piece++) {
+  for (const Piece *piece = pending->pieces.all; piece < pending->pieces.all + pending->pieces.count; piece++) {
     if (!(piece->kinds & ACCESS_WRITE)) continue;
     TargetAddress edge = piece->address + (pending->goes_down ? piece->size : 0);
     uint64_t size =
@@ -185,8 +186,7 @@ void reach_before(Thread *thread, uint32_t reference) {
   PendingAccess *pending = &thread->accesses->pending;
   const Step *step = pending->step = heap_pointer(reference);
   if (!step) return;
-  pending->count = 0;
-  add_pieces(thread, &step->accesses);
+  reach_find_pieces(thread, &step->accesses, &pending->pieces);
   bool keeps_values = records_have_values && (step->interest.reads || step->interest.writes);
   if (step->accesses.reach == REACH_REPEATED) {
     pending->repetitions = repetitions_left(thread, step);
@@ -214,7 +214,8 @@ static Shape shape_of(const Step *step, unsigned kind, uint64_t size) {
 
 static void append_pieces(Thread *thread, const PendingAccess *pending, unsigned kind) {
   size_t kept = 0;
-  for (const Piece *piece = pending->pieces; piece < pending->pieces + pending->count; kept += piece++->size) {
+  for (const Piece *piece = pending->pieces.all; piece < pending->pieces.all + pending->pieces.count;
+       kept += piece++->size) {
     for (uint64_t at = 0; at < piece->size && (piece->kinds & kind); at += MAX_ACCESS_BYTES) {
       const uint8_t *now = (const uint8_t *)piece->address + at, *old = pending->old_values + kept + at;
       bool is_overwritten = kind == CENSUS_READ && (piece->kinds & ACCESS_WRITE);
@@ -226,8 +227,8 @@ static void append_pieces(Thread *thread, const PendingAccess *pending, unsigned
 
 // A copy that overlaps itself goes in parts that do not, so that each part is read after the one before is written.
 static uint64_t string_part_bytes(const PendingAccess *pending) {
-  const Piece *pieces = pending->pieces;
-  if (pending->count < 2 || pieces[0].kinds == pieces[1].kinds) return MAX_ACCESS_BYTES;
+  const Piece *pieces = pending->pieces.all;
+  if (pending->pieces.count < 2 || pieces[0].kinds == pieces[1].kinds) return MAX_ACCESS_BYTES;
   uint64_t distance = MAX(pieces[0].address, pieces[1].address) - MIN(pieces[0].address, pieces[1].address);
   return distance && distance < MAX_ACCESS_BYTES ? MAX(ALIGN_DOWN(distance, pieces->size), pieces->size)
                                                  : MAX_ACCESS_BYTES;
@@ -235,11 +236,11 @@ static uint64_t string_part_bytes(const PendingAccess *pending) {
 
 // The part from `done` bytes along the string. What a copy read is what it wrote.
 static void append_string_part(Thread *thread, const PendingAccess *pending, uint64_t done, uint64_t size) {
-  int64_t offset = (int64_t)(pending->goes_down ? pending->pieces->size - done - size : done);
-  const Piece *end = pending->pieces + pending->count, *written = NULL;
-  for (const Piece *piece = pending->pieces; piece < end; piece++)
+  int64_t offset = (int64_t)(pending->goes_down ? pending->pieces.all->size - done - size : done);
+  const Piece *end = pending->pieces.all + pending->pieces.count, *written = NULL;
+  for (const Piece *piece = pending->pieces.all; piece < end; piece++)
     if (piece->kinds & ACCESS_WRITE) written = piece;
-  for (const Piece *piece = pending->pieces; piece < end; piece++)
+  for (const Piece *piece = pending->pieces.all; piece < end; piece++)
     if (piece != written)
       append(thread, shape_of(pending->step, CENSUS_READ, size), piece->address + offset,
              (const uint8_t *)(written ? written : piece)->address + offset, NULL);
@@ -251,7 +252,7 @@ static void append_string_part(Thread *thread, const PendingAccess *pending, uin
 }
 
 static void append_string(Thread *thread, const PendingAccess *pending) {
-  uint64_t size = (pending->repetitions - repetitions_left(thread, pending->step)) * pending->pieces->size;
+  uint64_t size = (pending->repetitions - repetitions_left(thread, pending->step)) * pending->pieces.all->size;
   uint64_t part = string_part_bytes(pending);
   for (uint64_t done = 0; done < size; done += part) append_string_part(thread, pending, done, MIN(size - done, part));
 }

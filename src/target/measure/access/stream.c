@@ -18,7 +18,7 @@ enum { BUFFER_BYTES = 64 << 10, END_ALIGNMENT = 1 << 8 * (STREAM_FULL_BYTE + 1) 
 enum { MAX_UNDONE = 1024, PATIENCE = 1000 };
 enum { MAPPED_BYTES = ALIGN_UP(BUFFER_BYTES + STREAM_SLACK_BYTES + sizeof(Stream), PAGE) };
 
-static_assert(THREAD_ACCESS_MEMORY + END_ALIGNMENT + MAPPED_BYTES <= THREAD_TREE, "the buffer must fit");
+static_assert(THREAD_ACCESS_MEMORY + END_ALIGNMENT + MAPPED_BYTES <= THREAD_CORE, "the buffer must fit");
 
 size_t stream_sharers = 1;
 
@@ -43,7 +43,7 @@ void stream_close(Thread *thread) {
   KERNEL(SYS_munmap, stream->start, MAPPED_BYTES);
 }
 
-static void follow_tree(Stream *stream) {
+void stream_follow_tree(Stream *stream) {
   const Tree *tree = path_state(stream->thread)->tree;
   if (stream->paths.tree == tree) return;
   if (stream->paths.of_nodes.count) {
@@ -104,7 +104,7 @@ void stream_drain(Thread *thread) {
   Stream *stream = thread->accesses;
   if (!stream) return;
   if (thread != thread_current()) readers_stop();
-  follow_tree(stream);
+  stream_follow_tree(stream);
   if (stream->traffic.waiting_count) data_take(stream, stream->start, stream->start, true);
   for (const BlockEvent *event = stream->events; event < stream->events + stream->event_count; event++) {
     deliver(stream, event->before);
@@ -188,7 +188,7 @@ void stream_commit(Thread *thread, Record *record, Shape shape) {
 static void note_block(Thread *thread, const HeapBlock *block, bool is_freed) {
   Stream *stream = thread->accesses;
   if (!stream) return;
-  if (stream_sharers == 1 && stream->event_count < MAX_QUEUED_BLOCKS) {
+  if (stream_sharers == 1 && !run.plan.cycles && stream->event_count < MAX_QUEUED_BLOCKS) {
     BlockEvent *event = &stream->events[stream->event_count++];
     event->before = thread->access_cursor;
     event->block = *block;

@@ -31,3 +31,5 @@ void stream_drain_all(void);
 void stream_correct(Thread *thread, int records);
 // For the clusters that the running thread appended last: their accesses from this instruction on were not made.
 void stream_take_back(Thread *thread, size_t records, TargetAddress instruction);
+// Brings Stream.paths up to date. Needs the engine lock.
+void stream_follow_tree(Stream *stream);

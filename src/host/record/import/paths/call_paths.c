@@ -53,7 +53,7 @@ static void set_charges_aside(Merger *merger) {
 // Whether other records name nodes.
 static bool needs_places(const Trees *trees) {
   const RecordingPlan *plan = &raw_reader_header(trees->reader)->plan;
-  return plan->is_timed || plan->per_path || plan->heap || plan->has_tools || plan->data;
+  return plan->is_timed || plan->per_path || plan->heap || plan->has_tools || plan->data || plan->cycles;
 }
 
 static void keep_places(Merger *merger, const Gathering *gathering, Generation *generation) {

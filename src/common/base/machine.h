@@ -1,0 +1,90 @@
+// The machine that --cycles models: the sizes of its caches, the events that the engine counts, and what each costs.
+#pragma once
+
+#include "base/option.h"
+
+typedef enum { CACHE_L1I, CACHE_L1D, CACHE_L2, CACHE_LL, CACHE_TLB, CACHE_KINDS } CacheKind;
+
+enum { MACHINE_MAX_WAYS = 32, MACHINE_MAX_FIRST_LINES = 8192, MACHINE_MAX_PRIVATE_LINES = 1 << 18 };
+
+// A TLB's lines are pages. A cache that is left out has no ways.
+typedef struct {
+  uint32_t sets, ways, line_bits;
+} CacheShape;
+
+typedef struct {
+  CacheShape caches[CACHE_KINDS];
+  uint32_t prefetches;
+} Geometry;
+
+// A line that a level lacks is one of three events: the core waits for it, or it is on its way beside another, or the
+// prefetcher had asked for it.
+typedef enum {
+  EVENT_L1I_MISS,
+  EVENT_L1D_MISS,
+  EVENT_L1D_STREAMED,
+  EVENT_L2_MISS,
+  EVENT_L2_OVERLAPPED,
+  EVENT_L2_STREAMED,
+  EVENT_LL_MISS,
+  EVENT_LL_OVERLAPPED,
+  EVENT_LL_STREAMED,
+  EVENT_TLB_MISS,
+  EVENT_BRANCH_MISS,
+  EVENT_PAGE_FAULT,
+  EVENT_SYSCALL,
+  EVENT_SLOW_SYSCALL,
+  EVENT_SPAWN,
+  EVENT_COPIED_LINE,
+  EVENT_KINDS,
+} Event;
+
+// Bit N stands for event N.
+typedef uint32_t Events;
+enum {
+  L1D_MISSES = 1 << EVENT_L1D_MISS | 1 << EVENT_L1D_STREAMED,
+  L2_MISSES = 1 << EVENT_L2_MISS | 1 << EVENT_L2_OVERLAPPED,
+  LL_MISSES = 1 << EVENT_LL_MISS | 1 << EVENT_LL_OVERLAPPED,
+};
+
+// The first weights are those of the events. All before WEIGHT_INSTRUCTION are whole cycles.
+typedef enum {
+  WEIGHT_L2_LATENCY = EVENT_KINDS,
+  WEIGHT_LL_LATENCY,
+  WEIGHT_MEMORY_LATENCY,
+  WEIGHT_WALK_LATENCY,
+  WEIGHT_INSTRUCTION,
+  WEIGHT_LOAD,
+  WEIGHT_STORE,
+  WEIGHT_TAKEN_BRANCH,
+  WEIGHT_BLOCK_LATENCY,
+  WEIGHT_LOOP_LATENCY,
+  WEIGHT_LOCKED,
+  WEIGHT_REP,
+  WEIGHT_REP_LINE,
+  WEIGHT_KINDS,
+} Weight;
+
+enum { CENTICYCLES = 100 };
+
+typedef struct {
+  uint64_t of[WEIGHT_KINDS];  // in hundredths of a cycle
+} Weights;
+
+static const Geometry USUAL_GEOMETRY = {{{64, 8, 6}, {64, 8, 6}, {1024, 8, 6}, {8192, 16, 6}, {256, 8, 12}}, true};
+
+// Applies one value of --cache.
+bool geometry_set(Geometry *geometry, const char *text, Error *err);
+// Whether geometry_set could have made it.
+bool geometry_is_sound(const Geometry *geometry);
+
+Weights weights_usual(void);
+// Applies the lines of a file of weights.
+bool weights_read_file(Weights *weights, const char *path, Error *err);
+
+// These append a word, for a profile's options, for each part that is not the usual one.
+void geometry_spell(const Geometry *geometry, Words *words, Arena *arena);
+void weights_spell(const Weights *weights, Words *words, Arena *arena);
+bool word_is_weight(const char *word);
+// The weights that a profile's options stand for.
+Weights weights_read_words(const char *const *words, size_t count);

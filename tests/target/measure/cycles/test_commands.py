@@ -1,0 +1,110 @@
+"""The commands say why cycles changed, take another machine, and do not pass what instructions cannot see."""
+import re
+
+import pytest
+
+SOURCE = """
+#include <stdlib.h>
+#include <unistd.h>
+static unsigned table[1 << 23];
+static char buffer[1 << 20];
+__attribute__((noipa)) unsigned look_up(unsigned step) {
+  unsigned at = 0;
+  for (int i = 0; i < 1 << 23; i += 1024) table[i] = 0;
+  for (int i = 0; i < 400000; i++)
+    at = (at * step + 1 + table[at]) % (1 << 23);
+  return at;
+}
+int main(int count, char **words) {
+  look_up(atoi(words[1]));
+  for (int i = atoi(words[2]); i > 0; i--) getppid();
+  for (long i = 0, size = atoi(words[3]); i < 20; i++) {
+    char *to = buffer;
+    long left = size;
+    __asm__ volatile("rep stosb" : "+D"(to), "+c"(left) : : "memory");
+  }
+}"""
+PARTS = ["execution_cycles", "memory_cycles", "branch_cycles", "kernel_cycles"]
+
+
+@pytest.fixture
+def record(census, build):
+    program = build(SOURCE, "-O1", name="table")
+
+    def record(name, *flags, step=1, calls=0, size=0):
+        census.record(program, *(f"{number:07}" for number in (step, calls, size)),
+                      flags=["--reproducible", "-o", name, *flags])
+
+    return record
+
+
+def test_each_command_says_why(census, record):
+    record("old.data", "--cycles")
+    record("census.data", "--cycles", step=1664525)
+    report = census.json("report")
+    assert report["totals"]["cycles"] == sum(report["totals"][part] for part in PARTS)
+    assert [row["cycles"] for row in report["rows"]] == sorted((row["cycles"] for row in report["rows"]), reverse=True)
+    state = r"The cycles are \d+% execution, \d+% memory, \d+% branches, \d+% kernel; \d+% are from last-level misses at"
+    for command in ["report"], ["report", "--markdown"], ["annotate", "look_up"]:
+        assert re.search(state + r" table.c:10\n", census.run(*command).stdout), command
+
+    change = r"\+\d+% cycles, \w+ (tenths |all )?from %s at table.c:10; execution \S+, memory \+\d+%%, branches"
+    change = change.replace(r"\d+% c", r"\d+%% c")
+    check = ["check", "old.data", "census.data", "--limit", "cycles=5%"]
+    assert re.search(change % "last-level misses", census.run("diff", "old.data", "census.data").stdout)
+    assert re.search(change % "last-level misses", census.run(*check, status=1).stdout)
+    totals = census.json("diff", "old.data", "census.data")["totals"]
+    assert totals["change"] == sum(totals[f"{part}_change"] for part in ("execution", "memory", "branches", "kernel"))
+    census.run("baseline", "old.data", "-o", "old.txt")
+    assert "from memory" in census.json("check", "old.txt", *check[2:], status=1)["totals"]["explanation"]
+    census.run("html", "--base", "old.data", "-o", "page.html")
+
+
+def test_weights_count_when_recording_or_afterwards(census, record):
+    (census.folder / "my weights").write_bytes(b"\xef\xbb\xbf# slow\r\n\r\nBranch_Miss = 1000  # cycles\r\n")
+    record("usual.data", "--cycles")
+    record("census.data", "--weights", "my weights")
+    totals = census.json("report")["totals"]
+    assert totals["branch_cycles"] == 1000 * totals["branch_misses"]
+    assert census.json("report", "usual.data", "--weights", "my weights")["totals"] == totals
+    check = ["check", "usual.data", "census.data", "--limit", "cycles=+0"]
+    assert "--weight=branch_miss=1000" in census.run(*check, status=2).stderr
+    census.run(*check, "--weights", "my weights")
+
+
+def test_other_caches_are_not_comparable(census, record):
+    record("old.data", "--cycles")
+    record("same.data", "--cache", "l1d=32KiB,8,64")
+    record("other.data", "--cache", "L1D=48K,12,64")
+    census.run("check", "old.data", "same.data", "--limit", "cycles=+0")
+    assert "--cache=L1D=49152,12,64" in census.run("check", "old.data", "other.data", "--limit", "cycles=9%", status=2).stderr
+
+
+@pytest.mark.parametrize("flags, cause", [
+    (["--cache", "L1D=48K,8,64"], "power of two"), (["--cache", "L1D=32K,0,64"], "1 to 32 ways"),
+    (["--cache", "L2=1M,8,48"], "32, 64, 128 or 256"), (["--cache", "LL=4096G,16,64"], "at most"),
+    (["--cache", "L1I=32K"], "SIZE,WAYS,LINE"), (["--cache", "L1D=off"], "SIZE,WAYS,LINE"),
+    (["--cache", "TLB=100,8"], "ENTRIES / WAYS"), (["--cache", "L4=1M,8,64"], "cannot be"),
+    (["--weights", "absent"], "absent"), (["--weights", "misspelt"], "misspelt:2: there is no weight 'll_mis'"),
+    (["--weights", "negative"], "from 0"), (["--cycles", "--probe"], "needs the translator"),
+])
+def test_an_impossible_machine_is_refused_before_the_program_runs(census, flags, cause):
+    (census.folder / "misspelt").write_text("load 1\nll_mis 3\n")
+    (census.folder / "negative").write_text("load -1\n")
+    assert cause in census.record("touch", "ran", flags=flags, status=125).stderr
+    assert not (census.folder / "ran").exists()
+
+
+@pytest.mark.parametrize("change, cause", [({"calls": 5000}, "system calls rose"), ({"size": 1 << 20}, "REP")])
+def test_instructions_alone_give_no_verdict_on_hidden_work(census, record, change, cause):
+    record("old.data", "--flat")
+    record("new.data", "--flat", **change)
+    census.run("baseline", "old.data", "-o", "old.txt")
+    census.run("baseline", "old.data", "--metric", "instructions", "-o", "bare.txt")
+    for old in "old.data", "old.txt":
+        message = census.run("check", old, "new.data", "--limit", "instructions=2%", status=2).stderr
+        assert cause in message and "--cycles" in message
+    census.run("check", "old.data", "new.data", "--limit", "instructions=200%")
+    census.run("check", "old.data", "new.data", "--limit", "instructions=2%", "--limit", "syscalls=1M")
+    census.run("check", "new.data", "old.data", "--limit", "instructions=2%")
+    census.run("check", "bare.txt", "new.data", "--limit", "instructions=2%")
