@@ -42,12 +42,13 @@ package: packages-package all
 	cd $(BUILD) && cpack && cpack --config CPackSourceConfig.cmake
 
 # For example: make bench BENCH="-n 1 --only gzip,lua 'perf stat --'"
-bench: packages-bench all
+bench: packages-bench packages-node all
 	$(PYTHON) bench/slowdown.py $(BENCH) \
 	  --column flat '$(abspath $(BUILD))/bin/census record --flat -o {tmp}/profile --' \
 	  --column default '$(abspath $(BUILD))/bin/census record -o {tmp}/profile --' \
-	  --column cachegrind 'valgrind --tool=cachegrind --cache-sim=no --cachegrind-out-file={tmp}/profile' \
-	  --column callgrind 'valgrind --tool=callgrind --callgrind-out-file={tmp}/profile'
+	  --column no-cache 'env XDG_CACHE_HOME={tmp}/cache $(abspath $(BUILD))/bin/census record -o {tmp}/profile --' \
+	  --column cachegrind 'valgrind --trace-children=yes --tool=cachegrind --cache-sim=no --cachegrind-out-file={tmp}/%p' \
+	  --column callgrind 'valgrind --trace-children=yes --tool=callgrind --callgrind-out-file={tmp}/%p'
 
 # For example: make fuzz FUZZ=import FUZZ_SECONDS=600
 fuzz: packages-fuzz all

@@ -1,12 +1,14 @@
 #!/usr/bin/python3
 """Measure how much slower each workload runs under each command prefix.
 
-    slowdown.py [-n RUNS] [--only gzip,lua] [--max GEOMEAN] [--column NAME PREFIX] ... [PREFIX ...]
+    slowdown.py [-n RUNS] [--set long|everyday] [--only gzip,lua] [--max MEAN] [--column NAME PREFIX] ... [PREFIX ...]
 
-A slowdown is the least whole-process wall time under the prefix over the least native time, from
-interleaved runs; one of five or more is measured once. Output must equal the native output. A prefix is like
+The set `long` spends seconds in hot code, and `everyday` is short jobs, process trees and JITs. Both run by default.
+A slowdown is the least whole-process wall time under the prefix over the least native time, from interleaved
+runs; a run of over ten seconds is not repeated. Output must equal the native output. A prefix is like
 'census record -o {tmp}/p --', where {tmp} is a scratch folder. `inf` marks a run that failed or whose output differed.
-Needs the Debian packages gzip bzip2 xz-utils zstd sqlite3 lua5.4 python3 perl gcc g++.
+With two or more runs census's cache is warm; 'env XDG_CACHE_HOME={tmp}/cache census ...' measures it empty.
+`scripts/install-packages bench node` installs the programs.
 """
 import argparse
 import math
@@ -20,7 +22,7 @@ from pathlib import Path
 from subprocess import DEVNULL
 
 HERE = Path(__file__).resolve().parent
-SLOW = 5  # a prefix with this slowdown is not run again
+SLOW_SECONDS = 10
 INPUTS = HERE.parent / "build" / "bench"
 
 
@@ -42,6 +44,23 @@ def workloads() -> dict[str, list[str]]:
     }
 
 
+def everyday_workloads() -> dict[str, list[str]]:
+    here = HERE / "everyday"
+    subprocess.run(["javac", "-d", INPUTS, here / "Words.java"], check=True)
+    return {
+        "gcc": ["gcc", "-O2", "-S", "-o", "-", f"{here}/small.c"],
+        "g++": ["g++", "-O2", "-S", "-o", "-", f"{here}/small.cc"],
+        "imports": ["/usr/bin/python3", "-c", "import argparse, asyncio, decimal, json, unittest"],
+        "shell": ["sh", "-c", "for i in $(seq 200); do echo $i | sed s/1/2/ | cat; done"],
+        "cmake": ["sh", "-c", 'cmake -S "$0" -B . > /dev/null && make -s && ./small 3 1 2', str(here)],
+        "node": ["node", f"{here}/words.js"],
+        "java": ["java", "-cp", str(INPUTS), "Words"],
+    }
+
+
+SETS = {"long": workloads, "everyday": everyday_workloads}
+
+
 def timed(command: list[str]) -> tuple[float, bytes | None]:
     env = dict(os.environ, PYTHONHASHSEED="0", PERL_HASH_SEED="0")
     with tempfile.TemporaryDirectory() as tmp, tempfile.TemporaryFile() as out:
@@ -60,7 +79,7 @@ def measure(name: str, command: list[str], prefixes: list[list[str]], runs: int)
     for _ in range(runs):
         native.append(timed(command))
         for prefix, results in zip(prefixes, others):
-            if not results or results[0][0] < SLOW * native[0][0]:
+            if not results or results[0][0] < SLOW_SECONDS:
                 results.append(timed(prefix + command))
     native_time, expected = min(seconds for seconds, _ in native), native[0][1]
     if expected is None:
@@ -75,34 +94,46 @@ def measure(name: str, command: list[str], prefixes: list[list[str]], runs: int)
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("-n", type=int, default=3, help="runs of each command")
+    parser.add_argument("--set", choices=SETS, help="run only this set")
     parser.add_argument("--only", help="workloads, with commas between")
-    parser.add_argument("--max", type=float, help="fail if the first column's geometric mean is above this")
+    parser.add_argument("--max", type=float, help="fail if a geometric mean of the first column is above this")
     parser.add_argument("--column", nargs=2, action="append", default=[], metavar=("NAME", "PREFIX"))
     parser.add_argument("prefixes", nargs="*", metavar="PREFIX", help="a column that is named after its program")
     args = parser.parse_intermixed_args()
     args.column += [(Path(shlex.split(prefix)[0]).name, prefix) for prefix in args.prefixes]
-    args.only = args.only.split(",") if args.only else list(workloads())
     if not args.column:
         parser.error("give at least one prefix")
-    if not set(args.only) <= set(workloads()):
-        parser.error(f"--only takes some of: {','.join(workloads())}")
     return args
+
+
+def print_table(title: str, commands: dict[str, list[str]], columns: list[tuple[str, str]], runs: int) -> float:
+    """Returns the geometric mean of the first column."""
+    prefixes = [shlex.split(prefix) for _, prefix in columns]
+    print(f"{title:8} {'native':>6}", *(f"{name:>10}" for name, _ in columns))
+    rows = []
+    for name, command in commands.items():
+        native_time, slowdowns = measure(name, command, prefixes, runs)
+        rows.append(slowdowns)
+        print(f"{name:8} {native_time:5.2f}s", *(f"{slowdown:10.2f}" for slowdown in slowdowns), flush=True)
+    means: list[float] = [math.prod(column) ** (1 / len(column)) for column in zip(*rows)]
+    print(f"{'geomean':15}", *(f"{mean:10.2f}" for mean in means))
+    return means[0]
 
 
 def main() -> int:
     args = parse_arguments()
     if not (INPUTS / "stencil").exists():
         subprocess.run([sys.executable, HERE / "make_inputs.py", INPUTS], check=True)
-    prefixes = [shlex.split(prefix) for _, prefix in args.column]
-    print(f"{'':8} {'native':>6}", *(f"{name:>10}" for name, _ in args.column))
-    rows = []
-    for name in args.only:
-        native_time, slowdowns = measure(name, workloads()[name], prefixes, args.n)
-        rows.append(slowdowns)
-        print(f"{name:8} {native_time:5.2f}s", *(f"{slowdown:10.2f}" for slowdown in slowdowns), flush=True)
-    means = [math.prod(column) ** (1 / len(column)) for column in zip(*rows)]
-    print(f"{'geomean':15}", *(f"{mean:10.2f}" for mean in means))
-    return int(args.max is not None and means[0] > args.max)
+    sets = {title: SETS[title]() for title in ([args.set] if args.set else SETS)}
+    known = [name for commands in sets.values() for name in commands]
+    chosen = args.only.split(",") if args.only else known
+    if not set(chosen) <= set(known):
+        sys.exit(f"--only takes some of: {','.join(known)}")
+    means = []
+    for title, commands in sets.items():
+        if rows := {name: command for name, command in commands.items() if name in chosen}:
+            means.append(print_table(title, rows, args.column, args.n))
+    return int(args.max is not None and max(means) > args.max)
 
 
 if __name__ == "__main__":

@@ -83,10 +83,14 @@ typedef struct {
   RawTrigger all[RAW_MAX_TRIGGERS];
 } RawTriggers;
 
-// See engine/reuse/reuse.h. Updated atomically by the run.
+// See engine/reuse/reuse.h.
+enum { RAW_MAX_IMAGES_BYTES = 1 << 30 };
+
 typedef struct {
-  uint64_t image_bytes;
-  uint8_t seen[1024];  // a bit for each program that has been started, by its hash
+  char folder[512];  // of images, written by `record`; if empty, the run has one of its own
+  // Updated atomically by the run.
+  int64_t added_bytes;
+  uint64_t heirlooms[192];
 } RawReuse;
 
 typedef struct {
@@ -141,9 +145,10 @@ typedef struct {
 
   // The rest is set in a log's first chunk only.
   uint64_t previous_log;  // offset of the first chunk of the log that was started before this one, or 0
-  // After fork or with an image, the child's counters below inherited_counters mean what they mean in the parent's log.
+  // After fork or with an image, the counters below inherited_counters mean what they mean in the parent's log.
   uint64_t parent_log;  // offset of its first chunk, or 0
-  uint64_t inherited_counters;
+  uint32_t inherited_counters;
+  uint32_t continues;  // the parent is the log that this address space wrote until a flush
 } RawChunk;
 
 typedef enum {
@@ -164,8 +169,10 @@ typedef enum {
   RAW_REGION,        // see regions.h, for these two
   RAW_REGION_END,
   RAW_STRETCHES,  // see stretches.h
-  RAW_BEQUEST,    // only a RawRecord: from now on, a log that inherits this one's counters may start at any time
-  RAW_HEAP,       // see heap.h, for these two
+  // Only a RawRecord: from now on, a log that inherits this one's counters may start at any time. If it comes first,
+  // the log is the legacy of an image: it has only units, cuts and tallies, of which few may be used.
+  RAW_BEQUEST,
+  RAW_HEAP,  // see heap.h, for these two
   RAW_HEAP_ITEMS,
   RAW_METRIC,  // see tools.h, for these four
   RAW_CONTEXT,
@@ -240,12 +247,16 @@ typedef enum {
   RAW_MAPPING_VDSO,       // data is the image, end - start bytes
 } RawMappingKind;
 
-// Memory that code ran from. A file's mapping is recorded when it becomes executable, so that symbols can be read
-// early.
+// In the id of a mapping whose translations may go into an image.
+enum { RAW_MAPPING_LASTS = 1 };
+
+// Memory that code ran from. The engine's ids hold for a log and those that inherit from it, and not across the run. A
+// file's mapping is recorded when it becomes executable, so that symbols can be read early.
 typedef struct {
   RawRecord record;
   uint32_t id;
-  uint32_t kind;  // RawMappingKind
+  uint16_t kind;          // RawMappingKind
+  uint16_t is_inherited;  // its id is from an image, whose legacy names it
   TargetAddress start, end;
   uint64_t file_offset;                         // of start
   uint64_t device, inode, file_size, mtime_ns;  // as fstat gave them at the time
@@ -274,14 +285,22 @@ typedef struct {
   uint8_t counted;       // bit N: arc N has a counter
 } RawBlock;
 
+// It spares the importer the decoding.
+typedef struct {
+  uint8_t length : 4;
+  uint8_t flow : 4;  // Flow
+} RawStep;
+
 // Its counters are numbered from first_counter, block by block and in RawArc order. It has at least one.
-// The blocks are followed by their bytes, one block after another.
+// The blocks are followed by their bytes, one block after another. With `has_steps`, a RawStep for each instruction
+// follows each block's bytes.
 typedef struct {
   RawRecord record;
   TargetAddress base;
   uint32_t mapping;
   uint32_t first_counter;
-  uint32_t block_count;
+  uint16_t block_count;
+  uint16_t has_steps;
   RawBlock blocks[];
 } RawUnit;
 

@@ -27,6 +27,7 @@ enum {
 typedef struct {
   uint64_t first_chunk, parent_chunk;
   uint32_t inherited_counters;
+  bool continues;
   uint64_t chunk;     // the one being read; 0 once the log is broken
   uint64_t position;  // of the next record
   uint64_t end;       // of the chunk
@@ -134,6 +135,7 @@ size_t raw_reader_find_logs(RawReader *reader) {
     if (!enter_chunk(reader, &log, offset, &chunk)) break;
     log.parent_chunk = chunk.parent_log;
     log.inherited_counters = chunk.inherited_counters < RAW_MAX_COUNTERS ? chunk.inherited_counters : RAW_MAX_COUNTERS;
+    log.continues = chunk.continues;
     VECTOR_PUSH(&reader->logs, log);
   }
   Log *logs = reader->logs.items;
@@ -153,12 +155,12 @@ uint32_t raw_reader_log_at(const RawReader *reader, uint64_t offset) {
 uint32_t raw_reader_parent_log(const RawReader *reader, uint32_t log, uint32_t *inherited_counters) {
   uint32_t parent = raw_reader_log_at(reader, reader->logs.items[log].parent_chunk);
   *inherited_counters = parent < log ? reader->logs.items[log].inherited_counters : 0;
-  return *inherited_counters ? parent : RAW_NO_LOG;
+  return parent < log && !reader->logs.items[log].continues ? parent : RAW_NO_LOG;
 }
 
 uint32_t raw_reader_continued_log(const RawReader *reader, uint32_t log) {
   uint32_t parent = raw_reader_log_at(reader, reader->logs.items[log].parent_chunk);
-  return parent < log && !reader->logs.items[log].inherited_counters ? parent : RAW_NO_LOG;
+  return parent < log && reader->logs.items[log].continues ? parent : RAW_NO_LOG;
 }
 
 static bool has_strings(const RawRecord *record, size_t offset, uint64_t count) {
@@ -188,6 +190,10 @@ static bool unit_is_sound(const RawUnit *unit) {
         !leads_somewhere(unit, block, RAW_ARC_NEXT, block->next))
       return false;
     size += block->size;
+    unsigned covered = 0;
+    while (unit->has_steps && covered < block->size && size < unit->record.size && ((const RawStep *)unit)[size].length)
+      covered += ((const RawStep *)unit)[size++].length;
+    if (unit->has_steps && covered != block->size) return false;
     counters += raw_block_counters(block);
   }
   return size <= unit->record.size && counters && unit->first_counter + counters <= RAW_MAX_COUNTERS;

@@ -124,12 +124,14 @@ static uint64_t start_chunk(RawWriter *writer, size_t size) {
   return offset;
 }
 
-static void start_log(RawWriter *writer, uint64_t parent, uint32_t inherited_counters) {
+static void start_log(RawWriter *writer, uint32_t inherited_counters, bool continues) {
+  uint64_t parent = writer->log;
   writer->log = start_chunk(writer, FIRST_CHUNK_BYTES);
   if (!writer->log) return;
   RawChunk *first = writer->chunk;
   first->parent_log = parent;
   first->inherited_counters = inherited_counters;
+  first->continues = continues;
   first->previous_log = __atomic_load_n(&writer->header->last_log, __ATOMIC_RELAXED);
   while (!__atomic_compare_exchange_n(&writer->header->last_log, &first->previous_log, writer->log, false,
                                       __ATOMIC_RELEASE, __ATOMIC_RELAXED))
@@ -137,11 +139,10 @@ static void start_log(RawWriter *writer, uint64_t parent, uint32_t inherited_cou
 }
 
 void raw_writer_start_log(RawWriter *writer, uint32_t inherited_counters) {
-  start_log(writer, inherited_counters ? writer->log : 0, inherited_counters);
+  start_log(writer, inherited_counters, false);
 }
 
-// A parent from which nothing is inherited stands for that.
-void raw_writer_continue_log(RawWriter *writer) { start_log(writer, writer->log, 0); }
+void raw_writer_continue_log(RawWriter *writer) { start_log(writer, 0, true); }
 
 uint32_t raw_writer_new_id(RawWriter *writer) {
   return __atomic_add_fetch(&writer->header->last_id, 1, __ATOMIC_RELAXED);

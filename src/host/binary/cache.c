@@ -1,7 +1,6 @@
 // One file per binary: a header, entries sorted by key, then their tables. A file is replaced whole, by renaming.
 #include "binary/cache.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libdeflate.h>
@@ -10,6 +9,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/cache_folder.h"
 
 // Raise the last byte when a table's layout, or the way it is derived, changes.
 #define CACHE_MAGIC 0x63656e7379726d02u
@@ -28,21 +29,8 @@ typedef struct {
   uint32_t checksum;
 } Entry;
 
-typedef struct {
-  uint64_t used_at;
-  uint64_t size;
-  char *name;
-} StoredFile;
-
-static char *find_folder(void) {
-  const char *base = getenv("XDG_CACHE_HOME");
-  if (base && base[0] == '/') return memory_format("%s/census/symbols", base);
-  base = getenv("HOME");
-  return base && base[0] == '/' ? memory_format("%s/.cache/census/symbols", base) : NULL;
-}
-
 void cache_open(Cache *cache, const char *build_id, uint64_t identity) {
-  char *folder = find_folder();
+  char *folder = cache_folder_path("symbols");
   if (!folder) return;
   cache->path = memory_format("%s/%s-%016" PRIx64, folder, build_id, identity);
   free(folder);
@@ -143,41 +131,6 @@ static void write_file(const Cache *cache, const Entry *entries) {
   free(temporary);
 }
 
-static void make_parents(char *path) {
-  for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-    *slash = '\0';
-    mkdir(path, 0700);
-    *slash = '/';
-  }
-}
-
-// Removes the least recently used files until one more of the given size fits.
-static void make_room(const char *path, uint64_t size) {
-  char *name = memory_format("%.*s", (int)(strrchr(path, '/') - path), path);
-  DIR *folder = opendir(name);
-  free(name);
-  if (!folder) return;
-  VECTOR(StoredFile) files = {0};
-  for (struct dirent *entry; (entry = readdir(folder));) {
-    struct stat status;
-    if (fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode)) continue;
-    time_t used_at = status.st_atime > status.st_mtime ? status.st_atime : status.st_mtime;
-    VECTOR_PUSH(&files, (StoredFile){(uint64_t)used_at, (uint64_t)status.st_size, memory_format("%s", entry->d_name)});
-    size += (uint64_t)status.st_size;
-  }
-  VECTOR_SORT(&files, compare_addresses);
-  size_t count = files.count + 1;
-  VECTOR_EACH(file, &files) {
-    if ((size > MAX_FOLDER_BYTES || count > MAX_FILES) && unlinkat(dirfd(folder), file->name, 0) == 0) {
-      size -= file->size;
-      count--;
-    }
-    free(file->name);
-  }
-  VECTOR_FREE(&files);
-  closedir(folder);
-}
-
 void cache_save(Cache *cache) {
   if (!cache->added.count) return;
   add_stored_records(cache);
@@ -185,8 +138,10 @@ void cache_save(Cache *cache) {
   uint64_t size = lay_out(cache, entries);
   struct rlimit limit;  // a write beyond it would raise SIGXFSZ
   if (size <= MAX_FILE_BYTES && getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur) {
-    make_parents(cache->path);
-    make_room(cache->path, size);
+    char *folder = cache_folder_path("symbols");
+    cache_folder_make(folder);
+    cache_folder_trim(folder, MAX_FOLDER_BYTES - size, MAX_FILES - 1);
+    free(folder);
     write_file(cache, entries);
   }
   free(entries);

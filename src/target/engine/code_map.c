@@ -36,6 +36,7 @@ struct Backing {
 KEPT static VECTOR(Mapping) mappings;
 // Where the code in an adopted image came from, until something executable is mapped there in this process too.
 KEPT static VECTOR(Mapping) earlier;
+KEPT static uint32_t last_id, changed_files;
 static uint32_t anonymous_id;
 
 static size_t first_ending_after(TargetAddress address) {
@@ -96,13 +97,16 @@ bool code_map_file(TargetAddress address, CodeFile *file) {
   return true;
 }
 
-static uint32_t record_mapping(const Backing *backing) {
+// With an id of 0, it gets a new one.
+static uint32_t record_mapping(const Backing *backing, uint32_t id) {
   const void *data = backing->kind == RAW_MAPPING_VDSO ? (const void *)backing->start : backing->path;
   size_t data_size = backing->kind == RAW_MAPPING_VDSO   ? backing->end - backing->start
                      : backing->kind == RAW_MAPPING_FILE ? strlen(backing->path) + 1
                                                          : 0;
   RawMapping *record = raw_writer_reserve(&raw, RAW_MAPPING, sizeof *record + data_size);
-  uint32_t id = record->id = raw_writer_new_id(&raw);
+  record->is_inherited = id != 0;
+  bool lasts = backing->kind == RAW_MAPPING_FILE && !backing->shared && !backing->altered;
+  record->id = id = id ? id : ++last_id << 1 | (lasts ? RAW_MAPPING_LASTS : 0);
   record->kind = backing->kind;
   record->start = backing->start;
   record->end = backing->end;
@@ -118,9 +122,9 @@ static uint32_t record_mapping(const Backing *backing) {
 
 static uint32_t id_of(Backing *backing) {
   if (backing && backing->kind != RAW_MAPPING_ANONYMOUS)
-    return backing->id ? backing->id : (backing->id = record_mapping(backing));
+    return backing->id ? backing->id : (backing->id = record_mapping(backing, 0));
   // All generated code shares one record, since its addresses are its only identity.
-  if (!anonymous_id) anonymous_id = record_mapping(&(Backing){.kind = RAW_MAPPING_ANONYMOUS, .end = UINT64_MAX});
+  if (!anonymous_id) anonymous_id = record_mapping(&(Backing){.kind = RAW_MAPPING_ANONYMOUS, .end = UINT64_MAX}, 0);
   return anonymous_id;
 }
 
@@ -155,7 +159,7 @@ static Backing *file_backing(TargetAddress start, TargetAddress end, int descrip
   return backing;
 }
 
-bool code_map_has_generated_code(void) { return anonymous_id; }
+uint32_t code_map_changed_files(void) { return changed_files; }
 
 void code_map_inherit(void) {
   VECTOR_EACH(mapping, &mappings) {
@@ -170,14 +174,15 @@ static bool is_same_file(const struct stat *a, const struct stat *b) {
 }
 
 static bool is_as_on_disk(const Mapping *mapping) {
-  return mapping->backing && !mapping->backing->shared && !mapping->backing->altered && !mapping->keyed;
+  const Backing *backing = mapping->backing;
+  return backing && backing->kind == RAW_MAPPING_FILE && !backing->shared && !backing->altered && !mapping->keyed;
 }
 
 static bool holds_same_code(const Mapping *before, const Mapping *now) {
   const Backing *a = before->backing, *b = now->backing;
-  return is_as_on_disk(before) && is_as_on_disk(now) && before->protection == now->protection && a->kind == b->kind &&
-         a->start == b->start && a->end == b->end && a->offset == b->offset && strcmp(a->path, b->path) == 0 &&
-         (a->kind == RAW_MAPPING_VDSO || is_same_file(&a->status, &b->status));
+  return is_as_on_disk(before) && is_as_on_disk(now) && before->protection == now->protection && a->start == b->start &&
+         a->end == b->end && a->offset == b->offset && strcmp(a->path, b->path) == 0 &&
+         is_same_file(&a->status, &b->status);
 }
 
 // For memory that has become executable: keeps the inherited translations there if they are of the same code, along
@@ -188,9 +193,10 @@ static void settle_inherited(const Mapping *now, bool is_new) {
     if (before->end <= now->start || before->start >= now->end) {
       earlier.items[kept++] = *before;
     } else if (is_new && holds_same_code(before, now)) {
-      now->backing->id = before->backing->id;
+      now->backing->id = before->backing->id ? record_mapping(now->backing, before->backing->id) : 0;
       now->backing->notes = before->backing->notes;
     } else {
+      changed_files += is_as_on_disk(before);
       invalidate_range(before->start, before->end);
     }
   }

@@ -29,8 +29,9 @@ void code_map_rewritten(TargetAddress start, size_t size);
 
 // Call it once an image is adopted. Its translations stay valid wherever this process maps the same code again.
 void code_map_inherit(void);
-// Whether code has run from memory that no file backs.
-bool code_map_has_generated_code(void);
+// How often inherited translations were dropped because their file was not there again, in all the images that led
+// here.
+uint32_t code_map_changed_files(void);
 
 // Borrowed until the next change. NULL if the address is in no listed mapping.
 const Mapping *code_map_find(TargetAddress address);

@@ -13,6 +13,7 @@
 #include "engine/linux/limits.h"
 #include "engine/process.h"
 #include "engine/reuse/kept.h"
+#include "engine/reuse/legacy.h"
 #include "raw/regions.h"
 
 enum { LEAST_SEGMENT = 2048, HEADROOM = 1 << 16, PARKED_BANKS = 31, MANY_RECURRENCES = 200 };
@@ -63,6 +64,7 @@ uint32_t counters_new_tally(RawTallyKind kind, uint64_t subject, uint32_t mappin
   record->subject = subject;
   record->mapping = mapping;
   raw_writer_publish(&raw, &record->record, sizeof *record);
+  if (!mapping || mapping & RAW_MAPPING_LASTS) legacy_keep(&record->record);
   return counter;
 }
 
@@ -81,6 +83,7 @@ void counters_restart(void) {
   used = capacity = 0;
   is_movable = recurrences == MANY_RECURRENCES;
   map_clear(&tallies);
+  legacy_forget();
   log_number++;
   raw_writer_continue_log(&raw);
 }

@@ -118,3 +118,8 @@ int posix_memalign(void **block, size_t alignment, size_t size) {
   return *block ? 0 : ENOMEM;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+void heap_wipe(void *block) {
+  if (block) explicit_bzero(block, malloc_usable_size(block));
+  free(block);
+}

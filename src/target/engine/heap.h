@@ -25,3 +25,5 @@ static inline void *heap_pointer(HeapReference reference) {
 MemoryRange heap_pages(void);
 // Takes over those of another process, mapped at the same place. Their blocks are never reused.
 void heap_inherit(MemoryRange pages);
+// Frees a block that held the program's arguments or environment, which must not go into an image. Accepts NULL.
+void heap_wipe(void *block);

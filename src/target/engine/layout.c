@@ -31,7 +31,16 @@ static const uint64_t LOWEST_FIXED_BASE = 0x552000000000, FIXED_BASES = 1 << 14;
 static uint64_t fixed_base, libraries_used;
 static bool holds_still;
 
-void layout_fix(uint64_t seed) { fixed_base = LOWEST_FIXED_BASE + seed % FIXED_BASES * HUGE_PAGE; }
+bool layout_fix(uint64_t seed) {
+  fixed_base = LOWEST_FIXED_BASE + seed % FIXED_BASES * HUGE_PAGE;
+  uint8_t *start = zone_start(ZONE_HEAP);
+  size_t size = (size_t)(zone_start(ZONE_PROGRAM) - start);
+  long probe = KERNEL(SYS_mmap, start, size, PROT_NONE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
+  if (!kernel_failed(probe)) KERNEL(SYS_munmap, start, size);
+  if (probe == -EEXIST) fixed_base = 0;
+  return fixed_base;
+}
 
 void layout_hold_still(void) { holds_still = true; }
 

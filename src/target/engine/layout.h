@@ -25,7 +25,8 @@ typedef struct {
 } MemoryRange;
 
 // Puts the zones at a place that the seed chooses, instead of around the image. Call it before any is used.
-void layout_fix(uint64_t seed);
+// Returns false if something is there, as when census itself is the program.
+bool layout_fix(uint64_t seed);
 
 // Instead moves all but the heap and the raw file's windows, which may be in use, to the same place in every run.
 void layout_hold_still(void);

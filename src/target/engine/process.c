@@ -20,7 +20,9 @@ Run run;
 RawWriter raw;
 
 static struct {
-  VECTOR(char) strings;  // as in RawProcess
+  char
+      strings[MAX_ARGUMENT_BYTES + 3 * RAW_PATH_MAX];  // as in RawProcess. Not in the heap, which may go into an image.
+  size_t size;
   uint32_t argument_count;
 } program;
 
@@ -45,10 +47,8 @@ long run_open(const char *raw_path) {
 }
 
 static void add_string(const char *text) {
-  size_t size = strlen(text) + 1;
-  VECTOR_RESERVE(&program.strings, program.strings.count + size);
-  memcpy(program.strings.items + program.strings.count, text, size);
-  program.strings.count += size;
+  program.size +=
+      (size_t)snprintf(program.strings + program.size, sizeof program.strings - program.size, "%s", text) + 1;
 }
 
 void process_set_program(const char *name, const char *path, char *const *arguments, bool is_typed) {
@@ -58,23 +58,23 @@ void process_set_program(const char *name, const char *path, char *const *argume
   for (; *arguments; arguments++) {
     const char *word = is_typed || run.plan.keep_arguments ? *arguments : arguments_filter(&filter, *arguments);
     if (!word) continue;
-    if (program.strings.count + strlen(word) >= MAX_ARGUMENT_BYTES) break;
+    if (program.size + strlen(word) >= MAX_ARGUMENT_BYTES) break;
     add_string(word);
     program.argument_count++;
   }
 }
 
-const char *process_program_path(void) { return strchr(program.strings.items, 0) + 1; }
+const char *process_program_path(void) { return strchr(program.strings, 0) + 1; }
 
 void process_begin(Process *process, uint32_t parent, RawOrigin origin) {
-  size_t size = sizeof(RawProcess) + program.strings.count;
+  size_t size = sizeof(RawProcess) + program.size;
   RawProcess *record = raw_writer_reserve(&raw, RAW_PROCESS, size);
   record->id = process->id = raw_writer_new_id(&raw);
   record->parent = parent;
   record->pid = (uint32_t)KERNEL(SYS_getpid);
   record->origin = origin;
   record->argument_count = program.argument_count;
-  memcpy(record->strings, program.strings.items, program.strings.count);
+  memcpy(record->strings, program.strings, program.size);
   raw_writer_publish(&raw, &record->record, size);
   process->record = record;
   if (!process->shares_memory) own_record = record;

@@ -142,7 +142,7 @@ static void start_program(void *argument) {
   dispatch(thread);
 }
 
-int engine_main(char **arguments, void (*add_measures)(void)) {
+int engine_main(char **arguments, void (*add_measures)(void), ReuseTest *allows_reuse) {
   static char *no_variables[] = {NULL};
   if (!launch_parse(environ, &launch)) {
     fputs("census-engine is started by `census record`\n", stderr);
@@ -151,7 +151,7 @@ int engine_main(char **arguments, void (*add_measures)(void)) {
   if (launch.is_filtered) call_site_fix();
   SignalMask all = ~(SignalMask)0;
   if (is_first()) KERNEL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &launch.signal_mask, sizeof all);
-  uint64_t image_log = reuse_begin(launch.raw_path, launch.image_key);
+  reuse_begin(&launch, allows_reuse);
   launch.program = memory_format("%s", launch.program);
   first_stack_read(&stack, arguments);
   environ = no_variables;
@@ -171,7 +171,7 @@ int engine_main(char **arguments, void (*add_measures)(void)) {
   Thread *thread = thread_new(&process);
   if (!thread) give_up("census has too little memory");
   __asm__ volatile("wrgsbase %1; rdfsbase %0" : "=r"(engine_fs_base) : "r"(thread) : "memory");
-  counters_begin(image_log);
+  counters_begin(reuse_find_log());
   if (run.plan.cpu) first_stack_describe_model(&stack, run.plan.cpu);
   if (steady_is_on()) hold_still(thread);
   thread->registers.rip = map_program();  // before the lookup table takes its place

@@ -88,7 +88,7 @@ Thread *thread_new(struct Process *process) {
 }
 
 void thread_release(Thread *thread) {
-  free(thread->exec_memory);
+  heap_wipe(thread->exec_memory);
   *(thread->previous ? &thread->previous->next : &live) = thread->next;
   if (thread->next) thread->next->previous = thread->previous;
   thread->next = released;

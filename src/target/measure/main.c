@@ -14,10 +14,18 @@
 #include "measure/times.h"
 
 // The options whose translations depend on nothing but what an image keeps.
-static const RecordingPlan REUSABLE = {.flat = true, .cpu = CPU_LEVEL_4};
+static const RecordingPlan REUSABLE = {.flat = true,
+                                       .no_children = true,
+                                       .keep_arguments = true,
+                                       .predicates = true,
+                                       .reproducible = true,
+                                       .cpu = CPU_LEVEL_4};
+
+static bool allows_reuse(const RawHeader *header) {
+  return recording_plan_is_within(&header->plan, &REUSABLE) && !header->triggers.count;
+}
 
 static void add_measures(void) {
-  if (recording_plan_is_within(&run.plan, &REUSABLE) && !raw.header->triggers.count) reuse_allow();
   if (run.plan.per_path) measure_add(&PATH_BLOCKS);
   bool follows_accesses = run.plan.data || run.plan.has_tools;
   if (follows_accesses) measure_add(&ACCESS_INSERTS);
@@ -33,5 +41,5 @@ static void add_measures(void) {
 
 int main(int count, char **arguments) {
   (void)count;
-  return engine_main(arguments, add_measures);
+  return engine_main(arguments, add_measures, allows_reuse);
 }

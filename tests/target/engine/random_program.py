@@ -103,5 +103,5 @@ def states(output):
 
 def figures(errors):
     """From a program's standard error: its instructions outside handlers if it is a twin, and its timer signals."""
-    counted, ticks = struct.unpack_from("qq", errors)  # census may go on to warn of functions that fall into others
+    counted, ticks = struct.unpack_from("qq", errors)  # census may go on to warn
     return counted + UNCOUNTED, ticks

@@ -1,19 +1,22 @@
-"""The processes of a run adopt each other's translations, and that changes no behaviour and no count."""
+"""Processes adopt the translations of earlier ones, of any run, and that changes no behaviour and no count."""
+import random
+import subprocess
+
 import pytest
 
 from engine.counted import assert_counts, both_thresholds, build_with_work, work_counts
-from harness import wait_until
+from harness import CENSUS, wait_until
 
 both_modes = pytest.mark.parametrize("flags", [["--flat"], []], ids=["flat", "paths"])
-RUNS = 6  # the second leaves an image, so the third is the first to adopt one
-ADOPTED = [False, False] + [True] * (RUNS - 2)
+RUNS = 6
+ADOPTED = [False] + [True] * (RUNS - 1)
 
 REPORTS = """
     static void report(long value) {
       char line[PAGE];
       int adopted = 0;
       for (FILE *maps = fopen("/proc/self/maps", "r"); fgets(line, sizeof line, maps);)
-        adopted |= strstr(line, ".raw.code/") != NULL;
+        adopted |= strstr(line, ".raw.code/") || strstr(line, "/census/code/");
       printf("%ld %d\\n", value, adopted);
     }"""
 WORKER = REPORTS + "int main(int argc, char **argv) { report(work(atol(argv[1]))); }"
@@ -103,11 +106,130 @@ def test_text_that_one_run_modifies(census, build, flags):
     assert census.counts()["answer"] == answer_count(*values)
 
 
-def test_recover_removes_the_images(census, build):
+def test_recover_removes_the_images_of_a_run_without_a_cache(census, build):
     build_with_work(build, WORKER)
     script = "./program 2; ./program 2; kill -KILL $PPID"
-    census.record("sh", "-c", script, status=-9)
+    census.record("sh", "-c", script, status=-9, env={"XDG_CACHE_HOME": "/dev/null"})
     assert [len(list(folder.iterdir())) for folder in census.tmpdir.glob("*.code")] == [1]
     wait_until(lambda: census.run("recover") and not list(census.tmpdir.glob("*.raw")))
     assert list(census.tmpdir.iterdir()) == []
     assert_counts(census, work_counts(2, 2))
+
+
+def images(census):
+    return sorted((census.folder / "cache/census/code").iterdir())
+
+
+def record_worker(census, laps, **options):
+    """Checks the counts, and returns whether an image was adopted."""
+    value, adopted = census.record("./program", laps, **options).stdout.split()
+    assert int(value) == laps // 2
+    assert_counts(census, work_counts(laps))
+    assert census.json("report")["warnings"] == []
+    return adopted == "1"
+
+
+@pytest.mark.parametrize("flags", [["--flat"], [], ["--predicates"]], ids=" ".join)
+def test_translations_outlive_a_run(census, build, flags):
+    build_with_work(build, WORKER)
+    assert [record_worker(census, laps, flags=flags) for laps in (2, 30_000, 20_000)] == [False, True, True]
+    assert all(image.stat().st_mode & 0o077 == 0 for image in images(census))
+
+
+def test_a_reproducible_run_adopts_an_image(census, build):
+    """Such a program sees nothing of census in its maps. But one that adopts all its code leaves the image as it is."""
+    build_with_work(build, WORKER)
+    record_worker(census, 20_000, flags=["--reproducible"])
+    image, = images(census)
+    first = image.read_bytes()
+    record_worker(census, 20_000, flags=["--reproducible"])
+    assert image.read_bytes() == first
+
+
+def test_a_reproducible_total_is_the_same_cold_and_warm(census):
+    def figures(cache):
+        census.record("sh", "-c", "ls /usr; date; echo $$ | cat > /dev/null", flags=["--reproducible"],
+                      env={"XDG_CACHE_HOME": cache})
+        return [row["instructions"] for row in census.rows("process") if row["name"] in ("ls", "date")]
+
+    cold = figures(str(census.folder / "cache"))
+    assert len(cold) == 2 and figures(str(census.folder / "cache")) == cold == figures("/dev/null")
+
+
+def test_a_damaged_image_is_replaced(census, build):
+    build_with_work(build, WORKER)
+    record_worker(census, 20_000)
+    chance = random.Random(1)
+    for trial in range(12):
+        image, = images(census)
+        data = bytearray(image.read_bytes())
+        at = chance.randrange(8, 100) if trial % 4 == 0 else chance.randrange(4096, len(data))
+        if trial % 4 == 1:
+            del data[at:]
+        else:
+            data[at] ^= 1 << chance.randrange(8)
+        image.write_bytes(data)
+        assert not record_worker(census, 20_000)
+    assert record_worker(census, 20_000)
+
+
+@pytest.mark.parametrize("shared", ["folder", "file"])
+def test_a_cache_that_others_can_write_is_not_used(census, build, shared):
+    build_with_work(build, WORKER)
+    record_worker(census, 2)
+    image, = images(census)
+    (image if shared == "file" else image.parent).chmod(0o777)
+    assert not record_worker(census, 2)
+
+
+def test_a_read_only_cache(census, build):
+    build_with_work(build, WORKER)
+    record_worker(census, 2)
+    script = 'mount --bind -r "$XDG_CACHE_HOME" "$XDG_CACHE_HOME" && exec "$@"'
+    prefix = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
+    if census.native(*prefix, "true", status=None).returncode != 0:
+        pytest.skip("cannot mount in a private namespace")
+    assert census.native(*prefix, CENSUS, "record", "-q", "--", "./program", 30_000).stdout == "15000 1\n"
+    assert_counts(census, work_counts(30_000))
+
+
+def test_many_recordings_at_once(census, build):
+    build_with_work(build, WORKER)
+    all_laps = [1000 * number for number in range(1, 13)]
+    recordings = [subprocess.Popen([CENSUS, "record", "-q", "-o", str(laps), "--", "./program", str(laps)],
+                                   cwd=census.folder, env=census.env, stdout=subprocess.DEVNULL) for laps in all_laps]
+    assert [recording.wait() for recording in recordings] == [0] * len(all_laps)
+    for laps in all_laps:
+        assert census.counts("function", "-i", laps)["leaf"] == laps
+    assert len(images(census)) == 1
+
+
+def test_generated_code_is_not_inherited(census, build):
+    build_with_work(build, REPORTS + r"""
+        int main(int argc, char **argv) {
+          char *page = mmap((void *)0x200000000000, PAGE, 3, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+          int nops = atoi(argv[1]);
+          memset(page, 0x90, nops);
+          page[nops] = 0xc3;
+          mprotect(page, PAGE, 5);
+          for (int i = 0; i < 10000; i++) ((void (*)(void))page)();
+          report(nops);
+        }""")
+    for nops, adopted in [(5, 0), (9, 1), (2, 1)]:
+        assert census.record("./program", nops).stdout == f"{nops} {adopted}\n"
+        assert census.counts("module")["[generated]"] == 10000 * (nops + 1)
+
+
+def test_an_image_holds_no_arguments_or_environment(census):
+    census.record("sh", "-c", "/bin/true argument-secret; /bin/true; exec /bin/true", env={"TOKEN": "variable-secret"})
+    assert len(images(census)) == 2 and not any(b"-secret" in image.read_bytes() for image in images(census))
+
+
+def test_the_cache_is_bounded(census):
+    census.record("/bin/true")
+    kept, = images(census)
+    with open(kept.parent / "old", "wb") as old:
+        old.truncate(1 << 30)
+    census.native("touch", "-d", "last week", old.name)
+    census.record("/bin/echo")
+    assert kept in images(census) and len(images(census)) == 2

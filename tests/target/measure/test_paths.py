@@ -335,3 +335,15 @@ def test_a_function_that_drops_its_arguments(census, runs, ending):
         found = paths(census)
         assert ending_in("spin", found) == {"main pass spin": spun(3, 20000)}
         assert found["main pass drop"] == (20000, 20000 * (1 + ending.count(";")))
+
+
+@pytest.mark.parametrize("last", ["nop", "jz 1f"])
+def test_running_on_into_the_next_function_is_a_tail_call(census, runs, last):
+    source = f"""
+        __asm__(".text; .type checked, @function; checked: test %edi, %edi; {last}; .size checked, .-checked;"
+                ".type plain, @function; plain: dec %edi; jnz plain; 1: ret; .size plain, .-plain");
+        void checked(int);
+        int main(void) {{ for (int i = 0; i < 20000; i++) checked(5); }}"""
+    for _ in runs(source):
+        found = paths(census)
+        assert (found["main checked"], found["main checked plain"]) == ((20000, 2 * 20000), (20000, 11 * 20000))

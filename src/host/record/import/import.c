@@ -23,8 +23,9 @@
 enum { BYTES_PER_POLL = 64 << 10, FOLDS_PER_POLL = 4 };
 
 typedef struct {
-  uint32_t owner;   // the id of the first process in it, or 0
-  bool is_dormant;  // its owner is final, so polling passes it over
+  uint32_t owner;               // the id of the first process in it, or 0
+  bool is_dormant;              // its owner is final, or it is a legacy, so polling passes it over
+  bool has_records, is_legacy;  // see RAW_BEQUEST
 } Log;
 
 struct Importer {
@@ -71,6 +72,8 @@ Importer *import_open(const char *raw_path, const ImportOptions *options, Error 
   importer->functions.spaces = &importer->spaces;
   importer->functions.is_probed = raw_reader_header(reader)->plan.probe;
   importer->functions.has_coverage = raw_reader_header(reader)->plan.coverage;
+  importer->spaces.reader = reader;
+  importer->ledger.spaces = &importer->spaces;
   importer->ledger.pieces = &importer->pieces;
   importer->banks.ledger = &importer->ledger;
   importer->spill.folder = folder_of(raw_path);
@@ -88,31 +91,9 @@ Importer *import_open(const char *raw_path, const ImportOptions *options, Error 
   return importer;
 }
 
-static Location locate(Importer *importer, uint32_t log, uint32_t mapping, TargetAddress address) {
-  Location location;
-  if (!spaces_locate(&importer->spaces, log, mapping, address, &location))
-    raw_reader_note_damage(importer->reader, "a mapping's record is lost");
-  return location;
-}
-
 static void take_process(Importer *importer, uint32_t log, uint64_t offset, const RawProcess *process) {
   if (!importer->logs.items[log].owner) importer->logs.items[log].owner = process->id;
   tasks_add_process(&importer->tasks, offset, process);
-}
-
-static void take_unit(Importer *importer, uint32_t log, const RawUnit *unit) {
-  ledger_add_unit(&importer->ledger, log, unit, locate(importer, log, unit->mapping, unit->base));
-}
-
-static void take_tally(Importer *importer, uint32_t log, const RawTally *raw) {
-  static const TallyKind kinds[] = {[RAW_TALLY_SYSCALL] = TALLY_SYSCALL,
-                                    [RAW_TALLY_SYSCALL_32] = TALLY_SYSCALL_32,
-                                    [RAW_TALLY_REP_ITERATIONS] = TALLY_REP_ITERATIONS,
-                                    [RAW_TALLY_PREDICATE_TRUE] = TALLY_PREDICATE_TRUE};
-  Tally tally = {kinds[raw->kind], {raw->subject, PROFILE_NONE}};
-  if (tally.kind != TALLY_SYSCALL && tally.kind != TALLY_SYSCALL_32)
-    tally.subject = locate(importer, log, raw->mapping, raw->subject);
-  ledger_add_tally(&importer->ledger, log, raw->counter, tally);
 }
 
 static void take_tenancy(Importer *importer, uint32_t log, const RawTenancy *tenancy) {
@@ -147,16 +128,15 @@ static void take_record(void *context, uint32_t log, uint64_t offset, const RawR
       tasks_add_thread(&importer->tasks, offset, whole);
       break;
     case RAW_MAPPING:
-      spaces_add_mapping(&importer->spaces, whole);
+      spaces_add_mapping(&importer->spaces, log, whole);
       break;
     case RAW_UNIT:
-      take_unit(importer, log, whole);
-      break;
     case RAW_CUT:
-      ledger_add_cut(&importer->ledger, log, whole);
-      break;
     case RAW_TALLY:
-      take_tally(importer, log, whole);
+      ledger_add(&importer->ledger, log, record, importer->logs.items[log].is_legacy);
+      break;
+    case RAW_BEQUEST:
+      importer->logs.items[log].is_legacy |= !importer->logs.items[log].has_records;
       break;
     case RAW_SEGMENT:
       banks_add_segment(&importer->banks, log, whole);
@@ -205,6 +185,7 @@ static void take_record(void *context, uint32_t log, uint64_t offset, const RawR
     default:
       break;
   }
+  importer->logs.items[log].has_records = true;
   compactor_note(&importer->compactor, log, offset, record);
 }
 
@@ -245,6 +226,13 @@ static void start_round(Importer *importer) {
   for (size_t log = known; log < importer->logs.count; log++) read_dormant_parent(importer, (uint32_t)log);
 }
 
+static bool is_inherited(const Importer *importer, uint32_t log) {
+  uint32_t inherited;
+  for (uint32_t heir = log + 1; heir < importer->logs.count; heir++)
+    if (raw_reader_parent_log(importer->reader, heir, &inherited) == log) return true;
+  return false;
+}
+
 // Returns whether it read anything. If not, this round has read them all.
 static bool read_live_logs(Importer *importer) {
   size_t total = 0;
@@ -253,7 +241,8 @@ static bool read_live_logs(Importer *importer) {
     total += read_log(importer, log, BYTES_PER_POLL - total);
     if (total >= BYTES_PER_POLL) break;
     const Process *owner = tasks_process(&importer->tasks, importer->logs.items[log].owner);
-    importer->logs.items[log].is_dormant = owner && owner->is_final;
+    importer->logs.items[log].is_dormant =
+        importer->logs.items[log].is_legacy ? is_inherited(importer, log) : owner && owner->is_final;
   }
   return total;
 }
@@ -304,6 +293,7 @@ static bool warm_memory(Importer *importer) {
 bool import_poll(Importer *importer) {
   if (!importer->is_in_round) start_round(importer);
   importer->is_in_round = read_live_logs(importer) || (importer->may_fold && fold_final_tenancies(importer)) ||
+                          ledger_work_ahead(&importer->ledger) ||
                           functions_work_ahead(&importer->functions, &importer->pieces) || warm_memory(importer);
   return importer->is_in_round;
 }

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/cache_folder.h"
 #include "base/memory.h"
 #include "launch/locate.h"
 #include "launch/probed.h"
@@ -16,6 +17,9 @@
 #include "raw/launch.h"
 
 enum { STATUS_OWN_FAILURE = 125, STATUS_NOT_FOUND = 127, NS_PER_SECOND = 1000000000 };
+
+#define IMAGES "code"  // in the user's cache
+enum { MAX_IMAGES = 1000 };
 
 Inheritance recorder_prepare(void) {
   Inheritance inheritance;
@@ -42,6 +46,22 @@ static _Noreturn void become_engine(const RunFile *file, const char *program, co
   _exit(STATUS_OWN_FAILURE);
 }
 
+// Without one that is the user's alone, images serve only this run.
+static void choose_image_folder(RawReuse *reuse) {
+  char *folder = cache_folder_path(IMAGES);
+  if (folder && strlen(folder) < sizeof reuse->folder && cache_folder_make(folder))
+    memcpy(reuse->folder, folder, strlen(folder));
+  free(folder);
+}
+
+static void trim_images(const RunFile *file) {
+  int64_t added = 0;
+  if (pread(file->descriptor, &added, sizeof added, offsetof(RawHeader, reuse.added_bytes)) < 0 || added <= 0) return;
+  char *folder = cache_folder_path(IMAGES);
+  if (folder) cache_folder_trim(folder, RAW_MAX_IMAGES_BYTES, MAX_IMAGES);
+  free(folder);
+}
+
 static RunFile *create_file(const RecorderSettings *settings, Error *err) {
   char *engine = locate_part("census-engine", err);
   RunFile *file = engine ? run_file_create(&settings->request, err) : NULL;
@@ -51,6 +71,7 @@ static RunFile *create_file(const RecorderSettings *settings, Error *err) {
     file->header->recorder = (uint64_t)getpid();
     if (settings->triggers->count) file->header->triggers = *settings->triggers;
     if (settings->tool_bytes) memcpy(file->header->tools, settings->tools, settings->tool_bytes);
+    if (!settings->plan->probe) choose_image_folder(&file->header->reuse);
     file->header->hot_threshold = settings->hot_threshold;
     file->header->max_paths = settings->max_paths;
   }
@@ -117,6 +138,7 @@ void recorder_wait(Recorder *recorder) {
   state->has_ended = !recorder->attachment.keeper;
   run_file_save_state(recorder->file);
   witness_end(&recorder->witness);
+  trim_images(recorder->file);
 }
 
 int recorder_start_failure(const Recorder *recorder, Error *err) {

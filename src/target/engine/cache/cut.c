@@ -7,6 +7,7 @@
 #include "engine/measure.h"
 #include "engine/process.h"
 #include "engine/reuse/kept.h"
+#include "engine/reuse/legacy.h"
 #include "engine/translate/clock.h"
 
 KEPT static Map cut_counters;
@@ -25,6 +26,7 @@ static uint32_t cut_counter(const Unit *unit, const Point *point, uint16_t offse
   record->offset = offset;
   record->past_body = point->past_body;
   raw_writer_publish(&raw, &record->record, sizeof *record);
+  if (unit->lasts) legacy_keep(&record->record);
   map_put(&cut_counters, key, (uint64_t)counter + 1);
   return counter;
 }

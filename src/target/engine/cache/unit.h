@@ -45,7 +45,8 @@ typedef struct Unit {
   uint8_t reason;  // EXIT_HOT
   uint8_t kind;    // UnitKind
   bool dropped;
-  bool changeable;
+  bool changeable : 1;
+  bool lasts : 1;  // its mapping does
   HeapReference entry;
   TargetAddress base;
   CacheOffset code;

@@ -153,16 +153,23 @@ Bounds *bounds_read(int descriptor, TargetAddress start, uint64_t offset) {
   return bounds;
 }
 
-TargetAddress bounds_function(const Bounds *bounds, TargetAddress address) {
-  if (!bounds) return 0;
+// How many functions start at or before the address.
+static size_t count_before(const Bounds *bounds, TargetAddress address) {
   static size_t last;  // most questions are about the same function as the one before
   ElfAddress place = address - bounds->bias;
-  if (last + 1 >= bounds->count || place < bounds->starts[last] || place >= bounds->starts[last + 1]) {
-    size_t count = count_up_to(bounds->starts, bounds->count, place);
-    if (!count) return 0;
-    last = count - 1;
-  }
-  return bounds->starts[last] + bounds->bias;
+  if (!last || last >= bounds->count || place < bounds->starts[last - 1] || place >= bounds->starts[last])
+    last = count_up_to(bounds->starts, bounds->count, place);
+  return last;
+}
+
+TargetAddress bounds_function(const Bounds *bounds, TargetAddress address) {
+  size_t count = bounds ? count_before(bounds, address) : 0;
+  return count ? bounds->starts[count - 1] + bounds->bias : 0;
+}
+
+TargetAddress bounds_next(const Bounds *bounds, TargetAddress address) {
+  size_t count = bounds ? count_before(bounds, address) : 0;
+  return bounds && count < bounds->count ? bounds->starts[count] + bounds->bias : 0;
 }
 
 bool bounds_in_plt(const Bounds *bounds, TargetAddress address) {

@@ -13,6 +13,8 @@ typedef struct Bounds Bounds;
 // NULL if the file is not ELF.
 Bounds *bounds_read(int descriptor, TargetAddress start, uint64_t offset);
 
-// The start of the function that holds the address, or 0 if nothing says. Both take NULL.
+// The start of the function that holds the address, or 0 if nothing says. All take NULL.
 TargetAddress bounds_function(const Bounds *bounds, TargetAddress address);
+// Where the next function after the address starts, or 0.
+TargetAddress bounds_next(const Bounds *bounds, TargetAddress address);
 bool bounds_in_plt(const Bounds *bounds, TargetAddress address);

@@ -12,13 +12,13 @@
 #include "raw/cells.h"
 
 enum { FIRST_EXTENT = PAGE / sizeof(RawCell), MAX_EXTENT = 1 << 15, CELLS_PER_RECORD = 1 << 12 };
-enum { SMALL_ROOM = 1 << 9, LARGE_ROOM = 1 << 16 };  // in cells
+enum { SMALL_ROOM = 1 << 11, LARGE_ROOM = 1 << 16 };  // in cells
 
 static_assert(THREAD_TREE + RAW_MAX_CELLS * sizeof(RawCell) <= THREAD_TREE_TABLES, "the cells must fit");
 
 bool room_extend(Thread *thread, RawGeneration generation) {
   TreeRoom *room = thread->tree_room;
-  uint32_t first = room->given_cells, count = first ? MIN(first, MAX_EXTENT) : FIRST_EXTENT;
+  uint32_t first = room->given_cells, count = first ? MIN(first, MAX_EXTENT) : room->first_cells;
   if (first == RAW_MAX_CELLS) return false;
   if (first == room->mapped_cells) {
     VECTOR_PUSH(&room->extents, raw_writer_map_extent(&raw, room_cells(thread) + first, count * sizeof(RawCell)));
@@ -48,6 +48,8 @@ void room_open(Thread *thread, RawGeneration generation) {
     MemoryRange none = {(uint8_t *)thread + THREAD_TREE_TABLES, 0};
     uint8_t *end = (uint8_t *)thread + THREAD_AREA_BYTES - THREAD_STACKS_BYTES;
     thread->tree_room = memory_zeroed(1, sizeof(TreeRoom));
+    // A program that has just been started takes a few hundred paths before its main function.
+    thread->tree_room->first_cells = thread->clone_flags || run.forks ? FIRST_EXTENT : SMALL_ROOM;
     thread->tree_room->tables = growing_after(none, end, PROT_READ | PROT_WRITE);
   }
   TreeRoom *room = thread->tree_room;

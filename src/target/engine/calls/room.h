@@ -10,7 +10,7 @@
 typedef struct TreeRoom {
   VECTOR(uint64_t) extents;  // their offsets in the raw file, or 0
   size_t extents_used;       // by this generation
-  uint32_t mapped_cells, given_cells;
+  uint32_t first_cells, mapped_cells, given_cells;
   uint32_t forks;  // those of the address space, when it was made
   Growing tables;
 } TreeRoom;

@@ -52,17 +52,26 @@ static bool leaves_function(const CodeSpan *span, Located jump) {
          bounds_function(span->notes, target) != bounds_function(span->notes, jump.address);
 }
 
-SpotId spots_site(const CodeSpan *span, Located transfer) {
-  Flow flow = transfer.instruction->flow;
-  if (!flow_is_call(flow) && !leaves_function(span, transfer)) return 0;
-  RawSpotKind kind = flow_is_call(flow) ? RAW_SPOT_CALL : flow_is_direct(flow) ? RAW_SPOT_JUMP : RAW_SPOT_INDIRECT_JUMP;
-  Spot *site = heap_pointer((SpotId)map_get(&sites, transfer.address));
-  if (!site || site->mapping != span->id || site->kind != kind || site->length != transfer.instruction->length) {
-    site = add(&sites, span, transfer.address, kind);
-    site->length = transfer.instruction->length;
+static SpotId site_at(const CodeSpan *span, Located source, RawSpotKind kind) {
+  Spot *site = heap_pointer((SpotId)map_get(&sites, source.address));
+  if (!site || site->mapping != span->id || site->kind != kind || site->length != source.instruction->length) {
+    site = add(&sites, span, source.address, kind);
+    site->length = source.instruction->length;
   }
   return heap_reference(site);
 }
+
+SpotId spots_site(const CodeSpan *span, Located transfer) {
+  Flow flow = transfer.instruction->flow;
+  if (flow_is_call(flow)) return site_at(span, transfer, RAW_SPOT_CALL);
+  if (!leaves_function(span, transfer)) return 0;
+  return site_at(span, transfer, flow_is_direct(flow) ? RAW_SPOT_JUMP : RAW_SPOT_INDIRECT_JUMP);
+}
+
+TargetAddress spots_next_function(const CodeSpan *span, TargetAddress address) {
+  return bounds_next(span->notes, address);
+}
+SpotId spots_site_of_fall(const CodeSpan *span, Located last) { return site_at(span, last, RAW_SPOT_JUMP); }
 
 static SpotId callee_in(const CodeSpan *span, TargetAddress address) {
   SpotId known = (SpotId)map_get(&callees, address);

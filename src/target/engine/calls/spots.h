@@ -11,7 +11,7 @@ typedef HeapReference SpotId;  // or, for a site, one below RAW_FIRST_SPOT
 
 typedef struct {
   TargetAddress address;
-  uint32_t mapping, log_page;  // as in RawSpot
+  uint32_t mapping, log_page;  // as in RawSpot; but code in a module goes by the latest log
   uint32_t number;             // they are counted from 0
   uint8_t kind;                // RawSpotKind
   bool is_in_module;           // a file that lists its functions
@@ -36,6 +36,9 @@ static inline bool site_is_jump(SpotId site) {
 
 // The site of a call, or of a jump that may leave its function; else 0.
 SpotId spots_site(const CodeSpan *span, Located transfer);
+// Running on into the next function is a jump to it. The first gives 0 if none is known.
+TargetAddress spots_next_function(const CodeSpan *span, TargetAddress address);
+SpotId spots_site_of_fall(const CodeSpan *span, Located last);
 SpotId spots_callee(TargetAddress address);
 
 // Whether the address is in a file that lists its functions, and whether one starts there.

@@ -168,8 +168,9 @@ static inline void define(Thread *thread, Tree *tree, SpotId id) {
   if (id < RAW_FIRST_SPOT || has_mark(tree, id, IS_DEFINED)) return;
   flip_mark(thread, tree, id, IS_DEFINED);
   const Spot *spot = spot_of(id);
-  add_cell(tree,
-           (RawCell){.spot = {spot->address, spot->mapping, spot->log_page, spot->kind, .id = id, RAW_CELL_SPOT}});
+  add_cell(tree, (RawCell){.spot = {spot->address, spot->mapping,
+                                    spot->is_in_module ? (uint32_t)(raw.log / RAW_PAGE) : spot->log_page, spot->kind,
+                                    .id = id, RAW_CELL_SPOT}});
 }
 
 // Whether there is room for a node and for all that must come before it.

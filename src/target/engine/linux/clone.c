@@ -15,6 +15,7 @@
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"
 #include "engine/measure.h"
+#include "engine/reuse/legacy.h"
 #include "engine/reuse/reuse.h"
 #include "engine/switch.h"
 
@@ -56,7 +57,7 @@ static void begin_forked_child(Syscall *call, const Request *request) {
   thread_keep_only(thread);
   raw.lost |= !recorded;
   counters_inherit();
-  reuse_forked();
+  legacy_take_news();  // they are the parent's to report
   cache_new_generation();
   process->threads = 1;
   process->shares_memory = false;

@@ -38,12 +38,17 @@ typedef struct {
   ExeLink link;              // if the path is a /proc/PID/exe
 } Exec;
 
+// Asks the kernel only about pages that the string before did not start in.
 static bool strings_are_readable(TargetAddress list) {
-  for (TargetAddress string; user_read(&string, list, sizeof string); list += sizeof string) {
+  for (TargetAddress string, known_page = 1, start = list;; list += sizeof string) {
+    if ((list == start || list % PAGE == 0 || list % sizeof string) && !user_read(&string, list, sizeof string))
+      return false;
+    memcpy(&string, (const void *)list, sizeof string);
     if (!string) return true;
-    if (user_string_length(string, MAX_STRING_BYTES) < 0) break;
+    if (ALIGN_DOWN(string, PAGE) == known_page && memchr((const void *)string, 0, known_page + PAGE - string)) continue;
+    if (user_string_length(string, MAX_STRING_BYTES) < 0) return false;
+    known_page = ALIGN_DOWN(string, PAGE);
   }
-  return false;
 }
 
 // Whether the call has a chance, judged before anything is opened.
@@ -85,7 +90,7 @@ static int open_to_follow(Exec *exec, Error *reason) {
   bool by_descriptor = strcmp(exec->name, (const char *)*exec->path) != 0 && exec->directory != AT_FDCWD;
   if (program->script_count && by_descriptor && KERNEL(SYS_fcntl, exec->directory, F_GETFD) == FD_CLOEXEC)
     verdict = PROGRAM_REFUSED;  // its interpreter could not open it
-  if (verdict == PROGRAM_RUNNABLE) exec->image_key = reuse_note_start(program->main.file);
+  if (verdict == PROGRAM_RUNNABLE) exec->image_key = reuse_key_of(program->main.file);
   program_close(program);
   free(program);
   const char *obstacle = verdict == PROGRAM_RUNNABLE ? engine_obstacle() : NULL;
@@ -138,7 +143,7 @@ static long become_engine(Syscall *call, const Exec *exec, int file, SignalMask 
   KERNEL(SYS_fcntl, file, F_SETFD, 0);
   long result = attempt(&own, RAW_END_EXECING, ~(SignalMask)0);
   KERNEL(SYS_close, file);
-  free(thread->exec_memory);
+  heap_wipe(thread->exec_memory);
   thread->exec_memory = NULL;
   return result;
 }

@@ -11,6 +11,7 @@
 
 #include "base/kernel.h"
 #include "base/memory.h"
+#include "engine/heap.h"
 #include "engine/layout.h"
 #include "raw/launch.h"
 #include "x86/model.h"
@@ -37,10 +38,14 @@ static size_t auxiliary_bytes(const Elf64_auxv_t *auxiliary) {
   return count * sizeof *auxiliary;
 }
 
-// The copy has `room` free places before it.
-static char **copy_strings(char *const *strings, size_t skipped_bytes, size_t room) {
+enum { SCRIPT_WORDS = 2 * MAX_SCRIPTS + 1 };  // that may be put before the arguments
+
+static size_t copy_size(char *const *strings) {
+  return ALIGN_UP((count_of(strings) + 1) * sizeof(char *) + bytes_of(strings), sizeof(char *));
+}
+
+static char **copy_strings(char **copy, char *const *strings, size_t skipped_bytes) {
   size_t count = count_of(strings);
-  char **copy = (char **)memory_zeroed(1, (room + count + 1) * sizeof *copy + bytes_of(strings)) + room;
   char *text = (char *)(copy + count + 1);
   for (size_t i = 0; i < count; i++) text = stpcpy(copy[i] = text, strings[i] + skipped_bytes) + 1;
   return copy;
@@ -50,9 +55,12 @@ void first_stack_read(FirstStack *stack, char **arguments) {
   char **environment = arguments + count_of(arguments) + 1;
   const Elf64_auxv_t *auxiliary = (const Elf64_auxv_t *)(environment + count_of(environment) + 1);
   const char *engine_name = (const char *)getauxval(AT_EXECFN);
+  size_t argument_words = SCRIPT_WORDS + copy_size(arguments) / sizeof(char *);
+  char **copies = memory_zeroed(1, argument_words * sizeof(char *) + copy_size(environment));
   *stack = (FirstStack){
-      .arguments = copy_strings(arguments, 0, 2 * MAX_SCRIPTS + 1),
-      .environment = copy_strings(environment + LAUNCH_VARIABLES, 1, 0),
+      .copies = copies,
+      .arguments = copy_strings(copies + SCRIPT_WORDS, arguments, 0),
+      .environment = copy_strings(copies + argument_words, environment + LAUNCH_VARIABLES, 1),
       .auxiliary = memcpy(memory_zeroed(1, auxiliary_bytes(auxiliary)), auxiliary, auxiliary_bytes(auxiliary)),
       .strings = (TargetAddress)(arguments[0] ? arguments[0] : environment[0]),
       .top = (TargetAddress)engine_name + strlen(engine_name) + 1,
@@ -184,5 +192,6 @@ TargetAddress first_stack_write(const FirstStack *stack, const Program *program,
       .exe_fd = (uint32_t)-1,
   };
   KERNEL(SYS_prctl, PR_SET_MM, PR_SET_MM_MAP, &map, sizeof map);
+  heap_wipe(stack->copies);
   return rsp;
 }

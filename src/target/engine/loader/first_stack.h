@@ -6,6 +6,7 @@
 
 // Copies of what the kernel put on the stack.
 typedef struct {
+  void *copies;  // holds the strings, until first_stack_write
   char **arguments;
   char **environment;
   Elf64_auxv_t *auxiliary;

@@ -7,9 +7,10 @@
 enum { IMAGE_PARTS = 5 };
 
 typedef struct {
-  uint64_t key;   // of the program
-  uint64_t log;   // of the raw file, which says what its counters mean
-  uint64_t debt;  // bytes that its heirs have translated, and that are in no image; updated in place
+  uint64_t debt;      // what its heirs have translated, and is in no image; updated in place
+  uint64_t checksum;  // of all the rest of the file
+  uint64_t key;
+  uint64_t work;  // that it spares, in the unit of the debt
   MemoryRange parts[IMAGE_PARTS];
 } ImageHeader;
 
@@ -17,6 +18,9 @@ typedef struct {
 bool image_describe(ImageHeader *header);
 size_t image_size(const ImageHeader *header);
 
-bool image_write(int file, const ImageHeader *header);
+// Fills in the checksum.
+bool image_write(int file, ImageHeader *header);
+// Reads the whole file.
+bool image_is_sound(int file, const ImageHeader *header);
 // Returns false, with nothing changed, if the memory is refused. The heap must not have been used.
 bool image_adopt(int file, const ImageHeader *header);

@@ -1,10 +1,11 @@
-// Images lie in a folder beside the raw file, named by their keys. A failure here only costs time.
+// Names an image by all that its code depends on, checks it once in each run, and decides when to write a new one.
 #include "engine/reuse/reuse.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/platform/x86.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -12,21 +13,23 @@
 
 #include "base/kernel.h"
 #include "base/map.h"
-#include "engine/cache/cache.h"
+#include "base/memory.h"
+#include "engine/code_map.h"
 #include "engine/process.h"
 #include "engine/reuse/image.h"
+#include "engine/reuse/legacy.h"
 
 enum { NAME_BYTES = 48, PRIVATE_FOLDER = 0700, PRIVATE_FILE = 0600 };
-// Writing a byte of an image costs about this much less than translating one.
+// Writing the image of some work costs about this much less than doing it.
 enum { WRITING_IS_CHEAPER = 12 };
-enum { MAX_IMAGE_BYTES = 256 << 20, MAX_TOTAL_BYTES = 1 << 30, LEAST_FREE_SPACE_IN_IMAGES = 32 };
+enum { MAX_IMAGE_BYTES = 256 << 20, LEAST_FREE_SPACE_IN_IMAGES = 32 };
+// The translations of a file that has changed stay in an image, so after this many changes it starts afresh.
+enum { MAX_CHANGED_FILES = 24 };
+enum { HEIRLOOM_TRIES = 8 };
 
-static bool is_allowed;
-static uint64_t own_key;
-static size_t inherited_code_bytes;
-
-// A reproducible run has a layout of its own.
-void reuse_allow(void) { is_allowed = !run.plan.reproducible; }
+static uint64_t own_key;  // 0 if translations are not reused
+static char folder_path[RAW_PATH_MAX];
+static uint64_t adopted_checksum;  // or 0
 
 static uint64_t identity_of(const struct stat *status) {
   const uint64_t words[] = {status->st_dev, status->st_ino, (uint64_t)status->st_size, (uint64_t)status->st_ctim.tv_sec,
@@ -34,112 +37,163 @@ static uint64_t identity_of(const struct stat *status) {
   return hash_bytes(words, sizeof words);
 }
 
-uint64_t reuse_note_start(int program) {
-  struct stat status, engine;
-  if (!is_allowed || KERNEL(SYS_fstat, program, &status) != 0 || KERNEL(SYS_stat, run.engine_path, &engine) != 0)
-    return 0;
-  uint64_t key = identity_of(&status) * 3 + identity_of(&engine);
-  uint8_t *seen = &raw.header->reuse.seen[key / 8 % sizeof raw.header->reuse.seen], bit = (uint8_t)(1 << key % 8);
-  return __atomic_fetch_or(seen, bit, __ATOMIC_RELAXED) & bit ? key : 0;
-}
-
-typedef struct {
-  char path[RAW_PATH_MAX + sizeof RAW_IMAGES_SUFFIX];
-  char name[NAME_BYTES];  // of this program's image
-  int descriptor;
-} Folder;
-
-// An image is code, so it is taken only from a folder that no other user can write.
-static bool open_folder(Folder *folder, const char *raw_path, bool creates) {
-  snprintf(folder->path, sizeof folder->path, "%s" RAW_IMAGES_SUFFIX, raw_path);
-  snprintf(folder->name, sizeof folder->name, "%" PRIx64, own_key);
-  if (creates) KERNEL(SYS_mkdir, folder->path, PRIVATE_FOLDER);
-  folder->descriptor = (int)KERNEL(SYS_open, folder->path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-  if (folder->descriptor < 0) return false;
+static uint64_t identity_at(int folder, const char *path) {
   struct stat status;
-  if (KERNEL(SYS_fstat, folder->descriptor, &status) == 0 && status.st_uid == KERNEL(SYS_geteuid) &&
-      !(status.st_mode & (S_IWGRP | S_IWOTH)))
-    return true;
-  KERNEL(SYS_close, folder->descriptor);
-  return false;
+  return KERNEL(SYS_newfstatat, folder, path, &status, AT_EMPTY_PATH) == 0 ? identity_of(&status) : 0;
 }
 
-// Returns the open file, or -1.
-static int open_image(const Folder *folder, int access, ImageHeader *header) {
-  int file = (int)KERNEL(SYS_openat, folder->descriptor, folder->name, access | O_CLOEXEC);
+uint64_t reuse_key_of(int program) { return own_key ? identity_at(program, "") : 0; }
+
+// The model, and the features that the kernel lets programs use.
+static uint64_t identity_of_processor(void) {
+  unsigned words[(CPUID_INDEX_7_ECX_1 + 1) * 4 + 1] = {__x86_get_cpuid_feature_leaf(CPUID_INDEX_1)->cpuid_array[0]};
+  for (size_t leaf = 0; leaf <= CPUID_INDEX_7_ECX_1; leaf++)
+    memcpy(words + 1 + 4 * leaf, __x86_get_cpuid_feature_leaf((unsigned)leaf)->active_array, 4 * sizeof *words);
+  return hash_bytes(words, sizeof words);
+}
+
+static uint64_t key_for(const RawHeader *header, uint64_t program) {
+  const uint64_t words[] = {program, identity_at(AT_FDCWD, header->engine_path), identity_of_processor(),
+                            hash_bytes(&header->plan, sizeof header->plan), header->hot_threshold};
+  return program && words[1] ? hash_bytes(words, sizeof words) : 0;
+}
+
+// An image is code, so it is taken only from where no other user can write.
+static int keep_if_private(int file) {
+  struct stat status;
   if (file < 0) return -1;
-  if (KERNEL(SYS_pread64, file, header, sizeof *header, 0) == sizeof *header && header->key == own_key) return file;
+  if (KERNEL(SYS_fstat, file, &status) == 0 && status.st_uid == KERNEL(SYS_geteuid) &&
+      !(status.st_mode & (S_IWGRP | S_IWOTH)))
+    return file;
   KERNEL(SYS_close, file);
   return -1;
 }
 
-static size_t code_bytes(void) {
-  size_t size = 0;
-  for (Area area = 0; area < AREA_COUNT; area++) size += cache_offset(cache.areas[area].at);
-  return size;
+static int open_folder(void) {
+  return keep_if_private((int)KERNEL(SYS_open, folder_path, O_PATH | O_DIRECTORY | O_CLOEXEC));
 }
 
-uint64_t reuse_begin(const char *raw_path, uint64_t key) {
-  Folder folder;
+typedef struct {
+  char text[NAME_BYTES];
+} Name;
+
+static Name own_name(void) {
+  Name name;
+  snprintf(name.text, sizeof name.text, "%016" PRIx64, own_key);
+  return name;
+}
+
+// Returns the open file, or -1.
+static int open_image(int folder, int access, ImageHeader *header) {
+  Name name = own_name();
+  int file = keep_if_private((int)KERNEL(SYS_openat, folder, name.text, access | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  if (file < 0) return -1;
+  if (KERNEL(SYS_pread64, file, header, sizeof *header, 0) == sizeof *header && header->key == own_key &&
+      KERNEL(SYS_lseek, file, 0, SEEK_END) == (long)image_size(header))
+    return file;
+  KERNEL(SYS_close, file);
+  return -1;
+}
+
+// An heirloom is an image's file that this run has checked or written, with the log that has its legacy.
+static uint64_t *heirloom_slot(RawReuse *reuse, uint64_t file, size_t try) {
+  return &reuse->heirlooms[(file + try) % COUNT_OF(reuse->heirlooms)];
+}
+
+static uint64_t find_heirloom(RawReuse *reuse, uint64_t checksum) {
+  for (size_t try = 0; try < HEIRLOOM_TRIES; try++) {
+    uint64_t slot = __atomic_load_n(heirloom_slot(reuse, checksum, try), __ATOMIC_ACQUIRE);
+    if (slot >> 32 == checksum >> 32) return (uint64_t)(uint32_t)slot * RAW_PAGE;
+  }
+  return 0;
+}
+
+static void add_heirloom(uint64_t checksum, uint64_t log) {
+  uint64_t slot = checksum >> 32 << 32 | log / RAW_PAGE;
+  size_t try = 0;
+  while (try + 1 < HEIRLOOM_TRIES && *heirloom_slot(&raw.header->reuse, checksum, try)) try++;
+  if (!raw.lost) __atomic_store_n(heirloom_slot(&raw.header->reuse, checksum, try), slot, __ATOMIC_RELEASE);
+}
+
+static void adopt(RawReuse *reuse) {
   ImageHeader header;
-  if (!(own_key = key)) return 0;
-  layout_fix(hash_bytes(raw_path, strlen(raw_path)));
-  if (!open_folder(&folder, raw_path, false)) return 0;
-  int file = open_image(&folder, O_RDONLY, &header);
-  bool adopted = file >= 0 && image_adopt(file, &header);
+  int folder = open_folder(), file = folder < 0 ? -1 : open_image(folder, O_RDONLY, &header);
+  if (file >= 0 && !find_heirloom(reuse, header.checksum) && !image_is_sound(file, &header)) {
+    Name name = own_name();
+    KERNEL(SYS_unlinkat, folder, name.text, 0);
+  } else if (file >= 0 && image_adopt(file, &header)) {
+    adopted_checksum = header.checksum;
+  }
   if (file >= 0) KERNEL(SYS_close, file);
-  KERNEL(SYS_close, folder.descriptor);
-  if (!adopted) return 0;
-  inherited_code_bytes = code_bytes();
-  return header.log;
+  if (folder >= 0) KERNEL(SYS_close, folder);
 }
 
-void reuse_forked(void) { inherited_code_bytes = code_bytes(); }
-
-static size_t code_size(const ImageHeader *header) {
-  size_t size = 0;
-  for (Area area = 0; area < AREA_COUNT; area++) size += header->parts[area].size;
-  return size;
+void reuse_begin(const Launch *launch, ReuseTest *is_allowed) {
+  RawHeader header;
+  long file = KERNEL(SYS_open, launch->raw_path, O_RDONLY | O_CLOEXEC);
+  if (file < 0) return;
+  bool is_read = KERNEL(SYS_pread64, file, &header, sizeof header, 0) == sizeof header;
+  KERNEL(SYS_close, file);
+  header.engine_path[sizeof header.engine_path - 1] = header.reuse.folder[sizeof header.reuse.folder - 1] = 0;
+  if (!is_read || !is_allowed(&header)) return;
+  uint64_t key =
+      key_for(&header, launch->previous_process ? launch->image_key : identity_at(AT_FDCWD, launch->program));
+  if (!key || !layout_fix(header.plan.reproducible ? 0 : key)) return;
+  own_key = key;
+  if (*header.reuse.folder)
+    memcpy(folder_path, header.reuse.folder, sizeof header.reuse.folder);
+  else if (launch->previous_process)  // nothing could adopt the first process's
+    snprintf(folder_path, sizeof folder_path, "%.4000s" RAW_IMAGES_SUFFIX, launch->raw_path);
+  if (!*folder_path) return;
+  legacy_begin();
+  adopt(&header.reuse);
 }
 
-// Adds this process's work to the debt of the latest image. Returns whether to replace that, and gives its size.
-static bool is_due(const Folder *folder, const ImageHeader *own, size_t *replaced_size) {
+uint64_t reuse_find_log(void) {
+  if (!adopted_checksum) return 0;
+  uint64_t log = find_heirloom(&raw.header->reuse, adopted_checksum);
+  if (!log) add_heirloom(adopted_checksum, log = legacy_publish());
+  return log;
+}
+
+// Adds to the debt of the latest image. Returns whether to replace that, and gives its size.
+static bool is_due(int folder, const ImageHeader *own, size_t news, size_t *replaced_size) {
   ImageHeader latest;
   int file = open_image(folder, O_RDWR, &latest);
   *replaced_size = file < 0 ? 0 : image_size(&latest);
   if (file < 0) return true;
-  size_t now = code_bytes();
-  latest.debt += now > inherited_code_bytes ? now - inherited_code_bytes : 0;
-  inherited_code_bytes = now;
+  latest.debt += news;
   KERNEL(SYS_pwrite64, file, &latest.debt, sizeof latest.debt, offsetof(ImageHeader, debt));
   KERNEL(SYS_close, file);
-  return latest.debt >= code_size(own) / WRITING_IS_CHEAPER && code_size(own) > code_size(&latest);
+  // One that was not adopted may be of the same program, but far older or far less.
+  return latest.debt >= own->work / WRITING_IS_CHEAPER &&
+         (own->work > latest.work || latest.checksum == adopted_checksum);
 }
 
 // The program must not run short of space for the sake of speed.
-static bool has_room(const Folder *folder, size_t size) {
+static bool has_room(int folder, size_t size) {
   struct statfs disk;
-  return size <= MAX_IMAGE_BYTES && raw.header->reuse.image_bytes + size <= MAX_TOTAL_BYTES &&
-         KERNEL(SYS_fstatfs, folder->descriptor, &disk) == 0 &&
+  return size <= MAX_IMAGE_BYTES && raw.header->reuse.added_bytes + (int64_t)size <= RAW_MAX_IMAGES_BYTES &&
+         KERNEL(SYS_fstatfs, folder, &disk) == 0 &&
          disk.f_bavail / LEAST_FREE_SPACE_IN_IMAGES * (size_t)disk.f_bsize >= size;
 }
 
-static void save(const Folder *folder, const ImageHeader *header, size_t replaced_size) {
-  char draft[NAME_BYTES];
-  snprintf(draft, sizeof draft, "draft-%" PRIx64, header->log);
-  int file = (int)KERNEL(SYS_openat, folder->descriptor, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE_FILE);
+static void save(int folder, ImageHeader *header, size_t replaced_size) {
+  Name name = own_name(), draft;
+  snprintf(draft.text, sizeof draft.text, "draft-%016" PRIx64 "-%ld", own_key ^ raw.log, KERNEL(SYS_getpid));
+  int file = (int)KERNEL(SYS_openat, folder, draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE_FILE);
   if (file < 0) return;
   raw_writer_publish(&raw, raw_writer_reserve(&raw, RAW_BEQUEST, sizeof(RawRecord)), sizeof(RawRecord));
-  bool written = !raw.lost && image_write(file, header);
+  bool written = image_write(file, header);
   KERNEL(SYS_close, file);
   if (written) {
-    KERNEL(SYS_unlinkat, folder->descriptor, folder->name, 0);  // ext4 would flush a file that is renamed over another
-    written = KERNEL(SYS_renameat, folder->descriptor, draft, folder->descriptor, folder->name) == 0;
+    add_heirloom(header->checksum, raw.log);
+    KERNEL(SYS_unlinkat, folder, name.text, 0);  // ext4 would flush a file that is renamed over another
+    written = KERNEL(SYS_renameat, folder, draft.text, folder, name.text) == 0;
   }
+  if (!written) KERNEL(SYS_unlinkat, folder, draft.text, 0);
   if (written)
-    __atomic_fetch_add(&raw.header->reuse.image_bytes, image_size(header) - replaced_size, __ATOMIC_RELAXED);
-  else
-    KERNEL(SYS_unlinkat, folder->descriptor, draft, 0);
+    __atomic_fetch_add(&raw.header->reuse.added_bytes, (int64_t)(image_size(header) - replaced_size), __ATOMIC_RELAXED);
 }
 
 static bool run_goes_on(void) { return KERNEL(SYS_access, run.raw_path, F_OK) == 0; }
@@ -150,17 +204,19 @@ static bool may_write_files(void) {
 }
 
 void reuse_end(void) {
-  ImageHeader header = {.key = own_key, .log = raw.log};
-  Folder folder;
-  size_t replaced_size;
-  if (!own_key || raw.lost || code_bytes() == inherited_code_bytes || !image_describe(&header) || !may_write_files() ||
-      !run_goes_on() || !open_folder(&folder, run.raw_path, true))
-    return;
-  if (is_due(&folder, &header, &replaced_size) && has_room(&folder, image_size(&header)))
-    save(&folder, &header, replaced_size);
-  if (!run_goes_on()) {  // `record` has tidied up meanwhile
-    KERNEL(SYS_unlinkat, folder.descriptor, folder.name, 0);
-    KERNEL(SYS_rmdir, folder.path);
-  }
-  KERNEL(SYS_close, folder.descriptor);
+  ImageHeader header = {.key = own_key, .work = legacy_size()};
+  size_t news = legacy_take_news(), replaced_size;
+  if (!news || raw.lost || !image_describe(&header) || !may_write_files() || !run_goes_on()) return;
+  bool is_the_runs = !*raw.header->reuse.folder;
+  if (is_the_runs) KERNEL(SYS_mkdir, folder_path, PRIVATE_FOLDER);
+  int folder = open_folder();
+  if (folder < 0) return;
+  Name name = own_name();
+  bool is_worn = code_map_changed_files() > MAX_CHANGED_FILES;
+  if (!is_worn && is_due(folder, &header, news, &replaced_size) && has_room(folder, image_size(&header)))
+    save(folder, &header, replaced_size);
+  bool is_late = is_the_runs && !run_goes_on();  // `record` has tidied up meanwhile
+  if (is_worn || is_late) KERNEL(SYS_unlinkat, folder, name.text, 0);
+  if (is_late) KERNEL(SYS_rmdir, folder_path);
+  KERNEL(SYS_close, folder);
 }

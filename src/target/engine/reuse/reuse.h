@@ -1,24 +1,23 @@
-// Lets the processes of one run reuse each other's translations, since a build starts the same few programs many times.
+// Lets a process start with the translations of earlier ones, of this run or of any other.
 //
-// From its second start in a run, a program is laid out at addresses that are fixed for the run. Such a process adopts
-// the program's latest image, if there is one, and goes on from there much as a child of fork would. It leaves a new
-// image behind when enough has been translated since.
+// A program is laid out at addresses that depend on it alone. Its process adopts the program's latest image, if there
+// is one, and goes on from there much as a child of fork would. It leaves a new image behind when enough has been
+// translated since. Images lie in the folder that `record` has chosen. A failure here only costs time.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "raw/format.h"
+#include "raw/launch.h"
 
-// For a run whose measures keep all that their inserted code depends on in KEPT variables.
-void reuse_allow(void);
+// Whether the run's measures keep all that their inserted code depends on in KEPT variables.
+typedef bool ReuseTest(const RawHeader *header);
 
-// Before exec, with the lock: notes a start of the open program. Returns the key for the new engine, or 0.
-uint64_t reuse_note_start(int program);
+// What to call an open program in Launch.image_key.
+uint64_t reuse_key_of(int program);
 
-// First of all in a new engine. Returns the log of the image that it adopted, or 0.
-uint64_t reuse_begin(const char *raw_path, uint64_t key);
-
-// In a child of fork.
-void reuse_forked(void);
+// First of all in a new engine, before the heap is used.
+void reuse_begin(const Launch *launch, ReuseTest *is_allowed);
+// Once the raw file is open. Returns the log that says what the adopted counters mean, or 0.
+uint64_t reuse_find_log(void);
 
 // With the lock, when the process is about to end or to exec.
 void reuse_end(void);

@@ -18,15 +18,15 @@
 
 enum { LOOP_ALIGNMENT = 32, HOT_ALIGNMENT = 16 };
 
-static bool leaves_function(const Block *block, RawArc arc) { return arc == RAW_ARC_TAKEN && block->site; }
+static SpotId site_of(const Block *block, RawArc arc) { return arc == RAW_ARC_TAKEN ? block->site : block->fall_site; }
 
 // Counts an arc that leads outside, and links it.
 static void assemble_exit(Assembler *a, Emitter *e, const Block *block, RawArc arc) {
   emit_park(e, block->held);
   emit_count(e, &block->arcs[arc], PARKED);
-  if (leaves_function(block, arc)) calls_emit_site(e, block->site);
+  if (site_of(block, arc)) calls_emit_site(e, site_of(block, arc));
   emit_align_patch(e, branch_opcode_size(ALWAYS));
-  entry_link(entry_get(block_successor(block, arc)->address), leaves_function(block, arc) ? PORT_TAIL : PORT_JUMP,
+  entry_link(entry_get(block_successor(block, arc)->address), site_of(block, arc) ? PORT_TAIL : PORT_JUMP,
              emit_branch(e, ALWAYS, NULL), heap_reference(a->unit));
 }
 
@@ -45,7 +45,7 @@ static void assemble_edge(Assembler *a, const Block *block, RawArc arc) {
 
 static void assemble_conditional_edge(Assembler *a, Condition condition, RawArc arc) {
   const Block *block = a->block;
-  if (!block->arcs[arc].counted && !leaves_function(block, arc) &&
+  if (!block->arcs[arc].counted && !site_of(block, arc) &&
       block->held == assembler_held_at(a, *block_successor(block, arc))) {
     assembler_branch(a, condition, *block_successor(block, arc));
   } else if (block->arcs[arc].weight > 0 || block_successor(block, arc)->block != OUTSIDE) {

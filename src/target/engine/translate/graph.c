@@ -9,6 +9,7 @@
 #include "engine/measure.h"
 #include "engine/process.h"
 #include "engine/reuse/kept.h"
+#include "engine/reuse/legacy.h"
 #include "x86/operand.h"
 
 Decoder *graph_decoder(void) {
@@ -81,7 +82,8 @@ Block *graph_read_block(Graph *graph, TargetAddress address, bool (*ends_before)
   if (room > MAX_BLOCK_INSTRUCTIONS) room = MAX_BLOCK_INSTRUCTIONS;
   uint32_t first_note = 0, uses = 0;
   bool may_split = budget_is_tested(BUDGET_EXACT);
-  while (count < room && address + size < graph->span.end) {
+  TargetAddress next_function = spots_next_function(&graph->span, address);
+  while (count < room && address + size < graph->span.end && address + size != next_function) {
     Instruction *instruction = &instructions[count];
     if (count && ends_before && ends_before(address + size)) break;
     if (count && may_split && budget_splits_at(address + size)) break;
@@ -117,6 +119,8 @@ Block *graph_read_block(Graph *graph, TargetAddress address, bool (*ends_before)
   block->inlined = last->flow == FLOW_CALL && last->relative == 0;  // it only fetches its own address
   if (run.follows_calls && last->flow != FLOW_NONE && last->flow < FLOW_RETURN && !block->inlined)
     block->site = spots_site(&graph->span, block_last(block));
+  if (block->arcs[RAW_ARC_NEXT].exists && block->next.address == next_function)
+    block->fall_site = spots_site_of_fall(&graph->span, block_last(block));
   return block;
 }
 
@@ -183,23 +187,28 @@ Unit *graph_record(Graph *graph, Entry *entry, UnitKind kind) {
                  .block_count = (uint16_t)count};
   for (size_t i = 0; i < count; i++) {
     if (graph->blocks[i].address < unit->base) unit->base = graph->blocks[i].address;
-    size += graph->blocks[i].size;
+    size += graph->blocks[i].size + graph->blocks[i].count * sizeof(RawStep);
   }
 
   RawUnit *record = raw_writer_reserve(&raw, RAW_UNIT, size);
   record->base = unit->base;
   record->mapping = graph->span.id;
   record->first_counter = unit->first_counter;
-  record->block_count = (uint32_t)count;
+  record->block_count = (uint16_t)count;
+  record->has_steps = true;
   uint8_t *bytes = (uint8_t *)(record->blocks + count);
   for (size_t i = 0; i < count; i++) {
     const Block *block = &graph->blocks[i];
     record->blocks[i] = raw_block_of(block, unit->base);
     unit->blocks[i] = (UnitBlock){(uint32_t)(block->address - unit->base), block->size, (uint8_t)block->flow,
                                   block->callee, block_last(block).instruction->relative};
-    bytes = mempcpy(bytes, block->bytes, block->size);
+    RawStep *step = mempcpy(bytes, block->bytes, block->size);
+    for (const Instruction *each = block->instructions; each < block->instructions + block->count; each++)
+      *step++ = (RawStep){each->length, each->flow};
+    bytes = (uint8_t *)step;
   }
   raw_writer_publish(&raw, &record->record, size);
+  if ((unit->lasts = graph->span.id & RAW_MAPPING_LASTS)) legacy_keep(&record->record);
   return unit;
 }
 

@@ -56,8 +56,9 @@ typedef struct {
   uint8_t callee;
   bool is_bypassed;
   uint16_t bypass;
-  HeapReference site;  // of its call, or of a jump that leaves its function, where calls are followed
-  int16_t owed;        // to the clock, at its start
+  HeapReference site;       // of its call, or of a jump that leaves its function, where calls are followed
+  HeapReference fall_site;  // the same, if `next` starts another function
+  int16_t owed;             // to the clock, at its start
   bool starts_loop;
   bool entered_dirty;   // code on the way in may use what is dead at its start
   uint16_t uses, held;  // of the parked registers
@@ -117,9 +118,9 @@ bool located_switches_stack(Located source);
 bool instruction_switches_stack(const Block *block, size_t index);
 bool block_switches_stack(const Block *block);
 
-// Whether control can come to `next` after the block: by falling through, or by returning from its call.
+// Whether control can come to `next` in the same unit: by falling through, or by returning from its call.
 static inline bool block_continues(const Block *block) {
-  return block->arcs[RAW_ARC_NEXT].exists || (flow_is_call(block->flow) && !block->inlined);
+  return (block->arcs[RAW_ARC_NEXT].exists && !block->fall_site) || (flow_is_call(block->flow) && !block->inlined);
 }
 
 // Numbers the counters, writes the unit's record, and returns it with no code yet.

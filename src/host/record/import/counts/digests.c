@@ -116,7 +116,8 @@ static void restore_piece(Restorer *restorer) {
   Location location = unpack_location(restorer, true);
   uint16_t size = (uint16_t)unpack_number(&restorer->unpacker);
   const uint8_t *bytes = unpack_bytes(&restorer->unpacker, size);
-  if (bytes) VECTOR_PUSH(&restorer->piece_indexes, pieces_intern(restorer->ledger->pieces, location, bytes, size));
+  if (bytes)
+    VECTOR_PUSH(&restorer->piece_indexes, pieces_intern(restorer->ledger->pieces, location, bytes, size, false));
 }
 
 static void restore_tally(Restorer *restorer) {

@@ -85,10 +85,16 @@ static Location location_of(const RawBlock *block, Location base) {
 
 static const uint8_t *code_of(const RawUnit *unit) { return (const uint8_t *)(unit->blocks + unit->block_count); }
 
+static const uint8_t *code_after(const RawUnit *unit, const RawBlock *block, const uint8_t *bytes) {
+  const RawStep *step = (const RawStep *)(bytes + block->size);
+  for (size_t at = 0; unit->has_steps && at < block->size;) at += step++->length;
+  return (const uint8_t *)step;
+}
+
 static bool graph_is(const Graph *graph, const Pieces *pieces, const RawUnit *unit, Location base) {
   if (graph->block_count != unit->block_count) return false;
   const uint8_t *bytes = code_of(unit);
-  for (uint32_t i = 0; i < unit->block_count; bytes += unit->blocks[i++].size) {
+  for (uint32_t i = 0; i < unit->block_count; bytes = code_after(unit, &unit->blocks[i++], bytes)) {
     const RawBlock *raw = &unit->blocks[i];
     const GraphBlock *block = &graph->blocks[i];
     if (block->taken != raw->taken || block->next != raw->next || block->arcs != raw->arcs ||
@@ -107,17 +113,28 @@ const Graph *graphs_intern(Graphs *graphs, Pieces *pieces, const RawUnit *unit, 
 
   const RawBlock *end = unit->blocks + unit->block_count;
   const uint8_t *bytes = code_of(unit);
-  for (const RawBlock *raw = unit->blocks; raw < end; bytes += raw++->size)
+  for (const RawBlock *raw = unit->blocks; raw < end; bytes = code_after(unit, raw++, bytes))
     pieces_prefetch(pieces, location_of(raw, base), bytes, raw->size);
   GraphBlock blocks[RAW_MAX_BLOCKS];
   bytes = code_of(unit);
-  for (const RawBlock *raw = unit->blocks; raw < end; bytes += raw++->size) {
-    uint32_t piece = pieces_intern(pieces, location_of(raw, base), bytes, raw->size);
+  for (const RawBlock *raw = unit->blocks; raw < end; bytes = code_after(unit, raw++, bytes)) {
+    uint32_t piece = pieces_intern(pieces, location_of(raw, base), bytes, raw->size, unit->has_steps);
     blocks[raw - unit->blocks] = (GraphBlock){piece, raw->taken, raw->next, raw->arcs, raw->counted};
   }
-  graph = new_graph(graphs, blocks, (uint16_t)unit->block_count);
+  graph = new_graph(graphs, blocks, unit->block_count);
   if (graph) map_put(&graphs->known, key, (uintptr_t)graph);
   return graph;
+}
+
+const Graph *graphs_add(Graphs *graphs, Pieces *pieces, const RawUnit *unit, Location base) {
+  if (!unit->has_steps) return graphs_intern(graphs, pieces, unit, base);
+  GraphBlock blocks[RAW_MAX_BLOCKS];
+  const uint8_t *bytes = code_of(unit);
+  for (const RawBlock *raw = unit->blocks; raw < unit->blocks + unit->block_count;
+       bytes = code_after(unit, raw++, bytes))
+    blocks[raw - unit->blocks] = (GraphBlock){pieces_add(pieces, location_of(raw, base), bytes, raw->size), raw->taken,
+                                              raw->next, raw->arcs, raw->counted};
+  return new_graph(graphs, blocks, unit->block_count);
 }
 
 void graphs_free(Graphs *graphs) {

@@ -27,6 +27,8 @@ typedef struct {
 
 // `base` is where the unit's base is. NULL if the unit's counters do not determine its flow.
 const Graph *graphs_intern(Graphs *graphs, Pieces *pieces, const RawUnit *unit, Location base);
+// The same for a unit that is not likely to come again, and that lies in the pieces' arena.
+const Graph *graphs_add(Graphs *graphs, Pieces *pieces, const RawUnit *unit, Location base);
 void graphs_free(Graphs *graphs);
 
 // The flow through one graph. Sums wrap, so a negative one has its top bit set.

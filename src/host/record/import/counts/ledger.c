@@ -2,6 +2,7 @@
 #include "import/counts/ledger.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/search.h"
 
@@ -31,19 +32,6 @@ static void add_meaning(Ledger *ledger, uint32_t log_number, Meaning meaning) {
   VECTOR_PUSH(&log->meanings, meaning);
 }
 
-void ledger_add_unit(Ledger *ledger, uint32_t log, const RawUnit *unit, Location base) {
-  const Graph *graph = graphs_intern(&ledger->graphs, ledger->pieces, unit, base);
-  if (graph)
-    add_meaning(ledger, log, (Meaning){unit->first_counter, MEANS_UNIT, .count = graph->counter_count, .graph = graph});
-  else
-    raw_reader_note_damage(ledger->reader, "a unit has too few counters");
-}
-
-void ledger_add_cut(Ledger *ledger, uint32_t log, const RawCut *cut) {
-  add_meaning(ledger, log,
-              (Meaning){cut->counter, MEANS_CUT, cut->past_body != 0, 1, .cut = {cut->unit, cut->block, cut->offset}});
-}
-
 uint32_t ledger_intern_tally(Ledger *ledger, Tally tally) {
   const uint64_t words[] = {tally.kind, tally.subject.space, tally.subject.position};
   uint64_t key = hash_bytes(words, sizeof words), number;
@@ -60,8 +48,72 @@ uint32_t ledger_intern_tally(Ledger *ledger, Tally tally) {
   return (uint32_t)number - 1;
 }
 
-void ledger_add_tally(Ledger *ledger, uint32_t log, uint32_t counter, Tally tally) {
-  add_meaning(ledger, log, (Meaning){counter, MEANS_TALLY, .count = 1, .tally = ledger_intern_tally(ledger, tally)});
+static Location locate(Ledger *ledger, uint32_t log, uint32_t mapping, TargetAddress address) {
+  Location location;
+  if (!spaces_locate(ledger->spaces, log, mapping, address, &location))
+    raw_reader_note_damage(ledger->reader, "a mapping's record is lost");
+  return location;
+}
+
+// It has no counters if it is damaged.
+static Meaning meaning_of_unit(Ledger *ledger, uint32_t log, const RawUnit *unit, bool was_put_off) {
+  const Graph *graph = (was_put_off ? graphs_add : graphs_intern)(&ledger->graphs, ledger->pieces, unit,
+                                                                  locate(ledger, log, unit->mapping, unit->base));
+  if (!graph) raw_reader_note_damage(ledger->reader, "a unit has too few counters");
+  return (Meaning){unit->first_counter, MEANS_UNIT, .count = graph ? graph->counter_count : 0, .graph = graph};
+}
+
+static Meaning meaning_of_tally(Ledger *ledger, uint32_t log, const RawTally *raw) {
+  static const TallyKind kinds[] = {[RAW_TALLY_SYSCALL] = TALLY_SYSCALL,
+                                    [RAW_TALLY_SYSCALL_32] = TALLY_SYSCALL_32,
+                                    [RAW_TALLY_REP_ITERATIONS] = TALLY_REP_ITERATIONS,
+                                    [RAW_TALLY_PREDICATE_TRUE] = TALLY_PREDICATE_TRUE};
+  Tally tally = {kinds[raw->kind], {raw->subject, PROFILE_NONE}};
+  if (tally.kind != TALLY_SYSCALL && tally.kind != TALLY_SYSCALL_32)
+    tally.subject = locate(ledger, log, raw->mapping, raw->subject);
+  return (Meaning){raw->counter, MEANS_TALLY, .count = 1, .tally = ledger_intern_tally(ledger, tally)};
+}
+
+static Meaning take_in(Ledger *ledger, uint32_t log, const RawRecord *record, bool was_put_off) {
+  const RawCut *cut = (const RawCut *)record;
+  if (record->type == RAW_UNIT) return meaning_of_unit(ledger, log, (const RawUnit *)record, was_put_off);
+  if (record->type == RAW_TALLY) return meaning_of_tally(ledger, log, (const RawTally *)record);
+  return (Meaning){cut->counter, MEANS_CUT, cut->past_body != 0, 1, .cut = {cut->unit, cut->block, cut->offset}};
+}
+
+static Meaning put_off(Ledger *ledger, uint32_t log, const RawRecord *record) {
+  const RawUnit *unit = (const RawUnit *)record;
+  Meaning meaning = {.kind = MEANS_LATER, .record = arena_copy(&ledger->pieces->arena, record, record->size)};
+  meaning.counter = record->type == RAW_UNIT ? unit->first_counter : ((const RawTally *)record)->counter;
+  meaning.count = record->type != RAW_UNIT;
+  for (uint32_t i = 0; record->type == RAW_UNIT && i < unit->block_count; i++)
+    meaning.count += raw_block_counters(&unit->blocks[i]);
+  if (!log_numbered(ledger, log)->meanings.count) VECTOR_PUSH(&ledger->later_logs, log);
+  return meaning;
+}
+
+void ledger_add(Ledger *ledger, uint32_t log, const RawRecord *record, bool is_legacy) {
+  add_meaning(
+      ledger, log,
+      is_legacy && record->type != RAW_CUT ? put_off(ledger, log, record) : take_in(ledger, log, record, false));
+}
+
+// A unit whose file no process has mapped yet is passed over, and most likely never runs.
+bool ledger_work_ahead(Ledger *ledger) {
+  enum { AT_ONCE = 1024 };
+  VECTOR_EACH(number, &ledger->later_logs) {
+    LedgerLog *log = &ledger->logs.items[*number];
+    if (log->worked_ahead >= log->meanings.count) continue;
+    for (size_t end = MIN(log->worked_ahead + AT_ONCE, log->meanings.count); log->worked_ahead < end;
+         log->worked_ahead++) {
+      Meaning *meaning = &log->meanings.items[log->worked_ahead];
+      if (meaning->kind == MEANS_LATER && meaning->record->type == RAW_UNIT &&
+          spaces_know_mapping(ledger->spaces, *number, ((const RawUnit *)meaning->record)->mapping))
+        *meaning = take_in(ledger, *number, meaning->record, true);
+    }
+    return true;
+  }
+  return false;
 }
 
 void ledger_forget_log(Ledger *ledger, uint32_t log) {
@@ -73,7 +125,7 @@ void ledger_forget_log(Ledger *ledger, uint32_t log) {
 typedef struct {
   Ledger *ledger;
   uint32_t log;
-  const LedgerLog *owner;  // the log or ancestor that defines the counters from `start` up to `end`
+  LedgerLog *owner;  // the log or ancestor that defines the counters from `start` up to `end`
   uint32_t start, end;
   size_t hint;  // in the owner's meanings
 } Lookup;
@@ -102,14 +154,22 @@ static void find_owner(Lookup *lookup, uint32_t counter) {
 static bool covers(const Meaning *meaning, uint32_t counter) { return counter - meaning->counter < meaning->count; }
 
 // NULL if the counter has none.
-static const Meaning *meaning_of(Lookup *lookup, uint32_t counter) {
+static Meaning *find_meaning(Lookup *lookup, uint32_t counter) {
   if (!lookup->owner || counter < lookup->start || counter >= lookup->end) find_owner(lookup, counter);
-  const Meaning *meanings = lookup->owner->meanings.items;
+  Meaning *meanings = lookup->owner->meanings.items;
   size_t count = lookup->owner->meanings.count;
   for (size_t i = lookup->hint; i < count && i < lookup->hint + 4; i++)
     if (covers(&meanings[i], counter)) return &meanings[lookup->hint = i];
   size_t after = SEARCH(i, 0, count, meanings[i].counter <= counter);
   return after && covers(&meanings[after - 1], counter) ? &meanings[lookup->hint = after - 1] : NULL;
+}
+
+// The same, once it is taken in.
+static const Meaning *meaning_of(Lookup *lookup, uint32_t counter) {
+  Meaning *meaning = find_meaning(lookup, counter);
+  if (meaning && meaning->kind == MEANS_LATER)
+    *meaning = take_in(lookup->ledger, (uint32_t)(lookup->owner - lookup->ledger->logs.items), meaning->record, true);
+  return meaning && meaning->count ? meaning : NULL;
 }
 
 typedef struct {
@@ -178,7 +238,7 @@ static void count_cut(Fold *fold, const GraphBlock *block, const Cut *cut) {
     return;
   }
   Location location = {whole.position, whole.space};
-  count_piece(fold, pieces_intern(pieces, location, whole.bytes, cut->place.offset), cut->value, 0);
+  count_piece(fold, pieces_intern(pieces, location, whole.bytes, cut->place.offset, false), cut->value, 0);
 }
 
 // The cuts are this unit's, by rising block.
@@ -298,6 +358,7 @@ void ledger_close(Ledger *ledger) {
   VECTOR_EACH(log, &ledger->logs) VECTOR_FREE(&log->meanings);
   VECTOR_FREE(&ledger->logs);
   graphs_free(&ledger->graphs);
+  VECTOR_FREE(&ledger->later_logs);
   VECTOR_FREE(&ledger->counted.packer);
   map_free(&ledger->tally_numbers);
   map_free(&ledger->scope_numbers);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "import/counts/graphs.h"
+#include "import/names/spaces.h"
 #include "profile/counts.h"
 #include "raw/reader.h"
 
@@ -17,7 +18,7 @@ typedef struct {
   CountWriter tallies;
 } LedgerScope;
 
-typedef enum { MEANS_UNIT, MEANS_CUT, MEANS_TALLY } MeaningKind;
+typedef enum { MEANS_UNIT, MEANS_CUT, MEANS_TALLY, MEANS_LATER } MeaningKind;
 
 typedef struct {
   uint32_t unit;
@@ -34,20 +35,23 @@ typedef struct {
     const Graph *graph;
     CutPlace cut;
     uint32_t tally;
+    const RawRecord *record;  // a unit or a tally that is not taken in yet
   };
 } Meaning;
 
 typedef struct {
   VECTOR(Meaning) meanings;
   bool is_unsorted;
+  size_t worked_ahead;     // of the meanings
   uint32_t counter_limit;  // above all that have a meaning
 } LedgerLog;
 
-// Start with a zeroed one, and set the first three.
+// Start with a zeroed one, and set the first four.
 typedef struct {
   RawReader *reader;
   Pieces *pieces;
   Spill *spill;
+  Spaces *spaces;
   Graphs graphs;
   VECTOR(LedgerLog) logs;
   VECTOR(Tally) tallies;
@@ -55,12 +59,14 @@ typedef struct {
   Map tally_numbers, scope_numbers;  // each gives an index plus one
   uint64_t instructions, tallied;    // so far
   GraphFlow flow;
-  CountWriter counted;  // the pieces that no scope has yet
+  VECTOR(uint32_t) later_logs;  // that ledger_work_ahead has not finished
+  CountWriter counted;          // the pieces that no scope has yet
 } Ledger;
 
-void ledger_add_unit(Ledger *ledger, uint32_t log, const RawUnit *unit, Location base);
-void ledger_add_cut(Ledger *ledger, uint32_t log, const RawCut *cut);
-void ledger_add_tally(Ledger *ledger, uint32_t log, uint32_t counter, Tally tally);
+// For a unit, a cut or a tally. One of a legacy is taken in only when it is needed, or when there is time.
+void ledger_add(Ledger *ledger, uint32_t log, const RawRecord *record, bool is_legacy);
+// Takes in a few of those. False when there are none left for now.
+bool ledger_work_ahead(Ledger *ledger);
 
 uint32_t ledger_intern_tally(Ledger *ledger, Tally tally);
 // Frees the meanings of a log whose counters nothing will use again.

@@ -1,4 +1,4 @@
-// Keeps one copy of each raw block, and decodes it.
+// Keeps one copy of each raw block, and decodes it if the engine has not.
 #include "import/counts/pieces.h"
 
 #include <assert.h>
@@ -29,6 +29,32 @@ static void decode_piece(Pieces *pieces, Piece *piece, const uint8_t *bytes) {
   memmove(copy + piece->size, steps, count);
 }
 
+// Of a direct branch, whose displacement has one byte or four.
+static int32_t displacement_before(const uint8_t *end, unsigned length) {
+  enum { SHORTEST_NEAR = 5, CALL = 0xe8, JUMP = 0xe9, BRANCH = 0x80 };
+  int32_t displacement = (int32_t)(end[-1] ^ 0x80) - 0x80;
+  uint8_t opcode = length >= SHORTEST_NEAR ? end[-SHORTEST_NEAR] : 0;
+  if (opcode == CALL || opcode == JUMP || (opcode & 0xf0) == BRANCH)
+    memcpy(&displacement, end - sizeof displacement, sizeof displacement);
+  return displacement;
+}
+
+static Piece piece_with_steps(Location location, const uint8_t *bytes, uint16_t size) {
+  Piece piece = {location.position, bytes, location.space, .size = size};
+  if (!size || piece.position + size < piece.position) return piece;
+  const Step *steps = piece_steps(&piece);
+  for (size_t at = 0; at < size;) at += steps[piece.instruction_count++].length;
+  Step last = steps[piece.instruction_count - 1];
+  piece.flow = last.flow;
+  if (flow_is_direct(last.flow)) piece.relative = displacement_before(bytes + size, last.length);
+  return piece;
+}
+
+uint32_t pieces_add(Pieces *pieces, Location location, const uint8_t *bytes, uint16_t size) {
+  VECTOR_PUSH(&pieces->all, piece_with_steps(location, bytes, size));
+  return (uint32_t)pieces->all.count - 1;
+}
+
 static uint64_t key_of(Location location, const uint8_t *bytes, uint16_t size) {
   return hash_bytes(bytes, size) + location.position * 0x10001 + ((uint64_t)location.space << 40);
 }
@@ -42,13 +68,17 @@ bool piece_is(const Piece *piece, Location location, const uint8_t *bytes, uint1
          memcmp(piece->bytes, bytes, size) == 0;
 }
 
-uint32_t pieces_intern(Pieces *pieces, Location location, const uint8_t *bytes, uint16_t size) {
+uint32_t pieces_intern(Pieces *pieces, Location location, const uint8_t *bytes, uint16_t size, bool has_steps) {
   uint64_t key = key_of(location, bytes, size);
   for (uint64_t number; (number = map_get(&pieces->numbers, key)); key++)
     if (piece_is(&pieces->all.items[number - 1], location, bytes, size)) return (uint32_t)number - 1;
   Piece piece = {.position = location.position, .space = location.space, .size = size};
-  decode_piece(pieces, &piece, bytes);
-  piece.bytes = arena_copy(&pieces->arena, pieces->scratch.items, (size_t)size + piece.instruction_count);
+  if (has_steps)
+    piece = piece_with_steps(location, bytes, size);
+  else
+    decode_piece(pieces, &piece, bytes);
+  piece.bytes =
+      arena_copy(&pieces->arena, has_steps ? bytes : pieces->scratch.items, (size_t)size + piece.instruction_count);
   VECTOR_PUSH(&pieces->all, piece);
   map_put(&pieces->numbers, key, pieces->all.count);
   return (uint32_t)pieces->all.count - 1;

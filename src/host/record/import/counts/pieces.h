@@ -1,8 +1,9 @@
-// The distinct raw blocks of a run. They overlap freely; blocks.h makes canonical blocks of them.
+// The raw blocks of a run. They overlap freely, and few are alike; blocks.h makes canonical blocks of them.
 #pragma once
 
 #include "base/map.h"
 #include "profile/profile.h"
+#include "raw/format.h"
 #include "x86/decode.h"
 
 // Where code is, whichever process ran it: see spaces.h.
@@ -11,11 +12,7 @@ typedef struct {
   uint32_t space;
 } Location;
 
-// One instruction of a piece.
-typedef struct {
-  uint8_t length : 4;
-  uint8_t flow : 4;  // Flow
-} Step;
+typedef RawStep Step;
 
 typedef struct {
   uint64_t position;
@@ -37,8 +34,11 @@ typedef struct {
   Arena arena;
 } Pieces;
 
-// The index of the piece with these bytes at this location, which is added if it is new.
-uint32_t pieces_intern(Pieces *pieces, Location location, const uint8_t *bytes, uint16_t size);
+// The index of the piece with these bytes at this location, which is added if it is new. With `has_steps`, those follow
+// the bytes and add up to them.
+uint32_t pieces_intern(Pieces *pieces, Location location, const uint8_t *bytes, uint16_t size, bool has_steps);
+// Adds one that has steps without looking for its like. Borrows the bytes, which must lie in the pieces' arena.
+uint32_t pieces_add(Pieces *pieces, Location location, const uint8_t *bytes, uint16_t size);
 // Makes a later pieces_intern of the same piece quicker.
 void pieces_prefetch(const Pieces *pieces, Location location, const uint8_t *bytes, uint16_t size);
 bool piece_is(const Piece *piece, Location location, const uint8_t *bytes, uint16_t size);

@@ -86,11 +86,25 @@ static uint32_t space_of_mapping(Spaces *spaces, const RawMapping *mapping) {
   return spaces->all.items[number - 1].kind == MODULE_GENERATED ? PROFILE_NONE : (uint32_t)number - 1;
 }
 
-void spaces_add_mapping(Spaces *spaces, const RawMapping *mapping) {
+static uint64_t mapping_key(const Spaces *spaces, uint32_t log, uint32_t mapping) {
+  return raw_reader_header(spaces->reader)->plan.probe ? mapping : (uint64_t)log << 32 | mapping;
+}
+
+static uint32_t parent_of(const Spaces *spaces, uint32_t log) {
+  uint32_t inherited, parent = raw_reader_parent_log(spaces->reader, log, &inherited);
+  return parent != RAW_NO_LOG ? parent : raw_reader_continued_log(spaces->reader, log);
+}
+
+void spaces_add_mapping(Spaces *spaces, uint32_t log, const RawMapping *mapping) {
+  size_t known = spaces->all.count;
   uint32_t space = space_of_mapping(spaces, mapping);
+  if (spaces->all.count > known) spaces->all.items[known].log = log;
   uint64_t offset = mapping->kind == RAW_MAPPING_FILE ? mapping->file_offset : 0;
   VECTOR_PUSH(&spaces->mappings, (SpaceMapping){offset - mapping->start, space});
-  map_put(&spaces->mapping_numbers, mapping->id, spaces->mappings.count);
+  map_put(&spaces->mapping_numbers, mapping_key(spaces, log, mapping->id), spaces->mappings.count);
+  while (mapping->is_inherited && (log = parent_of(spaces, log)) != RAW_NO_LOG &&
+         !map_get(&spaces->mapping_numbers, mapping_key(spaces, log, mapping->id)))
+    map_put(&spaces->mapping_numbers, mapping_key(spaces, log, mapping->id), spaces->mappings.count);
 }
 
 static uint32_t first_log(const Spaces *spaces, uint32_t log) {
@@ -106,9 +120,20 @@ uint32_t spaces_of_log(const Spaces *spaces, uint32_t log) {
   return (uint32_t)map_get(&spaces->log_numbers, first_log(spaces, log)) - 1;
 }
 
+// NULL if there is none.
+static const SpaceMapping *find_mapping(Spaces *spaces, uint32_t log, uint32_t mapping) {
+  for (uint32_t owner = log; owner != RAW_NO_LOG; owner = parent_of(spaces, owner)) {
+    uint64_t number = map_get(&spaces->mapping_numbers, mapping_key(spaces, owner, mapping));
+    if (number && owner != log) map_put(&spaces->mapping_numbers, mapping_key(spaces, log, mapping), number);
+    if (number) return &spaces->mappings.items[number - 1];
+  }
+  return NULL;
+}
+
+bool spaces_know_mapping(Spaces *spaces, uint32_t log, uint32_t mapping) { return find_mapping(spaces, log, mapping); }
+
 bool spaces_locate(Spaces *spaces, uint32_t log, uint32_t mapping, TargetAddress address, Location *location) {
-  uint64_t number = map_get(&spaces->mapping_numbers, mapping);
-  const SpaceMapping *found = number ? &spaces->mappings.items[number - 1] : NULL;
+  const SpaceMapping *found = find_mapping(spaces, log, mapping);
   if (found && found->space != PROFILE_NONE) {
     *location = (Location){address + found->bias, found->space};
     spaces->all.items[found->space].has_pieces = true;

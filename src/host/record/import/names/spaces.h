@@ -6,7 +6,7 @@
 #include "import/counts/pieces.h"
 #include "import/names/perf_map.h"
 #include "import/warnings.h"
-#include "raw/format.h"
+#include "raw/reader.h"
 
 typedef struct {
   uint64_t device, inode, size, mtime_ns;
@@ -24,8 +24,9 @@ typedef struct {
   bool has_probes;  // then it counts as having run
   bool ran;         // known from spaces_settle on
 
+  uint32_t log;  // of its mapping, or that generated it
+
   // For generated code.
-  uint32_t log;
   uint32_t pid;
   uint32_t parent;  // the space of the process that it was forked from, or PROFILE_NONE
   PerfMap names;
@@ -36,19 +37,21 @@ typedef struct {
   uint32_t space;  // PROFILE_NONE for generated code
 } SpaceMapping;
 
-// Start with a zeroed one, and set the options.
+// Start with a zeroed one, and set the first two.
 typedef struct {
+  const RawReader *reader;
   BinaryOptions options;
   VECTOR(Space) all;
   VECTOR(SpaceMapping) mappings;
-  Map mapping_numbers;  // these three give an index plus one: by a mapping's id,
+  Map mapping_numbers;  // these three give an index plus one: by a log and a mapping's id,
   Map file_numbers;     // by a hash of a file's identity,
   Map log_numbers;      // and by the log of generated code
   Map first_logs;       // for a log that continues others: the first of them, plus one
   Arena arena;
 } Spaces;
 
-void spaces_add_mapping(Spaces *spaces, const RawMapping *mapping);
+void spaces_add_mapping(Spaces *spaces, uint32_t log, const RawMapping *mapping);
+bool spaces_know_mapping(Spaces *spaces, uint32_t log, uint32_t mapping);
 // Says that the two logs are of one address space.
 void spaces_continue_log(Spaces *spaces, uint32_t log, uint32_t earlier);
 // False if there is no such mapping. The address is then taken for generated code.

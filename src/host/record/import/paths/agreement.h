@@ -1,5 +1,5 @@
 // Warns where the call paths and the functions' own counts disagree, because code was entered in a way that no step
-// shows: by falling into it, or by a short jump in generated code.
+// shows, such as a short jump in generated code.
 #pragma once
 
 #include "import/paths/folding.h"
