@@ -62,9 +62,16 @@ const Option plan_cycle_options[] = {
 
 const Option plan_steadiness_options[] = {
     {FLAG("reproducible", reproducible, TRANSLATED),
-     .help = "the same addresses, random bytes and clocks in every run, and --cpu x86-64-v3 where the host has it. "
+     .help = "the same addresses, random bytes, clocks and order of threads in every run, and --cpu x86-64-v3 where "
+             "the host has it. "
              "Keys that the program makes are not secret",
      .brief = "the same counts in every run, for CI"},
+    {VALUE("cpus", OPTION_NUMBER, cpus, TRANSLATED), .value = "N",
+     .help = "show the program this many processors (default: 2); implies --reproducible"},
+    {VALUE("seed", OPTION_NUMBER, seed, NOT_KEPT), .value = "N",
+     .help = "another order of threads and other random bytes (default: 0); implies --reproducible"},
+    {FLAG("parallel", parallel, TRANSLATED),
+     .help = "with --reproducible, threads and processes run at once on the real processors, so their counts can vary"},
     {VALUE("cpu", OPTION_CHOICE, cpu, TRANSLATED), .value = "LEVEL", .help = "show the program one fixed processor",
      .choices = cpu_name},
     {0},
@@ -117,6 +124,9 @@ static const Option *const TABLES[] = {plan_heap_options,     plan_access_option
 
 void recording_plan_settle(RecordingPlan *plan) {
   plan->heap |= plan->data;
+  plan->reproducible |= plan->cpus.given | plan->seed.given;
+  plan->parallel &= plan->reproducible;
+  if (!plan->parallel && plan->cpus.value == PLAN_DEFAULT_CPUS) plan->cpus = (OptionalNumber){0};
   plan->probe |= plan->coverage != COVERAGE_NONE;
   // With the heap, --trace alone is for the allocators.
   plan->is_timed =

@@ -12,13 +12,15 @@ typedef enum { LABEL_FILE = 1 << 1, LABEL_LINE = 1 << 2, LABEL_RETURN = 1 << 3, 
 // Name N is that of the part 1 << N, from 1. Ends in NULL.
 extern const char *const label_part_names[];
 
+enum { PLAN_DEFAULT_CPUS = 2, PLAN_MAX_CPUS = 64 };
+
 // It has no pointers, and its flags are bytes, because the program can write to the copy in the raw file. A zeroed one
 // is the default mode.
 typedef struct {
   uint8_t flat;  // false if anything else needs call paths
   uint8_t no_children, keep_arguments, predicates, per_path;
   uint8_t heap, data, cycles;
-  uint8_t reproducible;
+  uint8_t reproducible, parallel;
   uint8_t all_threads;  // an event of regions acts on every thread of its process
   uint8_t time, args, trace, time_loops, time_blocks;
   uint8_t probe;  // the agent records, not the engine
@@ -38,6 +40,7 @@ typedef struct {
   unsigned labels;           // LabelPart bits
   OptionalNumber max_calls;  // to keep; `record` fills in the default
   Geometry geometry;         // with `cycles`; `record` fills it in, and a profile's plan lacks it
+  OptionalNumber cpus, seed;
 } RecordingPlan;
 
 // The rows, by the heading that --help gives them. They store into a RecordingPlan.

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define NUMBERS "CENSUS_ENGINE="
-enum { NUMBERS_BYTES = 256 };
+enum { NUMBERS_BYTES = 320 };
 
 static size_t count_variables(char *const *environment) {
   size_t count = 0;
@@ -38,8 +38,9 @@ char **launch_environment(const Launch *launch, char *const *environment, void *
   for (const LaunchLimit *limit = launch->limits.of; limit < launch->limits.of + LAUNCH_LIMITS; limit++)
     length += snprintf(text + length, (size_t)(NUMBERS_BYTES - length), " %d %" PRIu64 " %" PRIu64, limit->set,
                        limit->soft, limit->hard);
-  snprintf(text + length, (size_t)(NUMBERS_BYTES - length), " %" PRIu64 " %" PRIu64 " %d", launch->steady.random,
-           launch->steady.cpu_ns, launch->forbids_ticks);
+  snprintf(text + length, (size_t)(NUMBERS_BYTES - length), " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu32 " %d",
+           launch->steady.random, launch->steady.cpu_ns, launch->steady.processors, launch->steady.runner,
+           launch->forbids_ticks);
   *variable++ = text;
   text += NUMBERS_BYTES;
   *variable++ = hide(&text, launch->raw_path);
@@ -66,6 +67,8 @@ bool launch_parse(char *const *environment, Launch *launch) {
   }
   launch->steady.random = strtoull(next, &next, 10);
   launch->steady.cpu_ns = strtoull(next, &next, 10);
+  launch->steady.processors = strtoull(next, &next, 10);
+  launch->steady.runner = (uint32_t)strtoul(next, &next, 10);
   launch->forbids_ticks = strtoul(next, &next, 10);
   launch->raw_path = environment[1] + 1;
   launch->program = environment[2] + 1;

@@ -23,6 +23,8 @@ typedef struct {
 // What a reproducible process keeps across exec.
 typedef struct {
   uint64_t random, cpu_ns;
+  uint64_t processors;  // never 0 after exec
+  uint32_t runner;      // its number in the schedule, or 0
 } LaunchSteady;
 
 typedef struct {

@@ -43,7 +43,7 @@ static Flow flow_of(const ZydisDecodedInstruction *full) {
   }
 }
 
-static uint16_t traits_of_mnemonic(ZydisMnemonic mnemonic) {
+static uint32_t traits_of_mnemonic(ZydisMnemonic mnemonic) {
   switch (mnemonic) {
     case ZYDIS_MNEMONIC_LEA:
       return TRAIT_LEA;
@@ -56,6 +56,8 @@ static uint16_t traits_of_mnemonic(ZydisMnemonic mnemonic) {
     case ZYDIS_MNEMONIC_POPF:
     case ZYDIS_MNEMONIC_POPFQ:
       return TRAIT_POPS_FLAGS;
+    case ZYDIS_MNEMONIC_PAUSE:
+      return TRAIT_PAUSE;
     case ZYDIS_MNEMONIC_CPUID:
       return TRAIT_CPUID;
     case ZYDIS_MNEMONIC_XGETBV:

@@ -50,6 +50,7 @@ typedef enum {
   TRAIT_XGETBV = 1 << 13,
   TRAIT_READS_TICKS = 1 << 14,  // rdtsc or rdtscp
   TRAIT_UNSTEADY = 1 << 15,     // rdpid, rdrand or rdseed
+  TRAIT_PAUSE = 1 << 16,
 } Trait;
 
 typedef struct {
@@ -57,7 +58,7 @@ typedef struct {
   uint8_t flow;           // Flow
   uint8_t prefix_length;  // legacy prefixes and REX
   uint8_t modrm_offset;   // 0 without one
-  uint16_t traits;        // Trait bits
+  uint32_t traits;        // Trait bits
   uint16_t touches;       // every general register that it may read or write
   uint16_t writes;        // those that it may write
   RegisterSet reads;      // those whose old value may matter

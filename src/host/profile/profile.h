@@ -27,6 +27,9 @@ typedef struct {
   bool complete;          // if not, a warning says why
   uint64_t instructions;
   uint64_t rep_iterations;
+  // Under the schedule of --reproducible, and else 0: the instructions of all threads, counted or not, and those on the
+  // longest chain of work that had to wait for other work.
+  uint64_t scheduled_instructions, serial_instructions;
   const char *unlike_ranks;  // after a merge: an option that only some of the ranks were recorded with; or NULL
 } ProfileRun;
 

@@ -15,6 +15,8 @@ static const SchemaField run_fields[] = {
     {FIELD(ProfileRun, complete, FIELD_FLAG)},
     {FIELD(ProfileRun, instructions, FIELD_LARGE)},
     {FIELD(ProfileRun, rep_iterations, FIELD_LARGE), .optional = true},
+    {FIELD(ProfileRun, scheduled_instructions, FIELD_LARGE), .optional = true, .since = 2},
+    {FIELD(ProfileRun, serial_instructions, FIELD_LARGE), .optional = true, .since = 2},
     {FIELD(ProfileRun, unlike_ranks, FIELD_TEXT), .optional = true, .since = 2},
     {0},
 };

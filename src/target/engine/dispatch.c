@@ -15,6 +15,7 @@
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"
 #include "engine/measure.h"
+#include "engine/steady/steady.h"
 #include "engine/switch.h"
 #include "engine/translate/clock.h"
 #include "engine/translate/parking.h"
@@ -219,6 +220,7 @@ static void fail_to_fetch(Thread *thread, FetchFault fault) {
 
 static _Noreturn void dispatch_forever(Thread *thread, bool is_timed) {
   for (Port port = PORT_JUMP;;) {
+    if (thread->steady.turn_is_spent) steady_end_turn(thread);
     while (thread->signal_pending) {
       signals_deliver(thread);
       port = PORT_JUMP;

@@ -136,6 +136,9 @@ bool emulate(Thread *thread, const Instruction *instruction, const uint8_t *byte
     }
     registers->general[RAX] = 0;  // a transaction may always abort
     registers->rip = instruction_target(instruction, registers->rip);
+  } else if (instruction->traits & TRAIT_PAUSE) {
+    steady_pause(thread);
+    registers->rip = next;
   } else if (instruction->traits & QUERY_TRAITS) {
     if (!queries_emulate(thread, instruction, bytes)) return false;
     registers->rip = next;

@@ -58,6 +58,7 @@ static _Noreturn void run_natively(const char *reason) {
     record_process(launch.program);
     process_warn(&process, true, "%s ran natively and was not counted: %s", launch.program, reason);
     process_set_end(&process, RAW_END_NATIVE, 0);
+    steady_fail_to_start(&launch.steady);
   }
   if (!is_first()) KERNEL(SYS_fcntl, launch.descriptor, F_SETFD, FD_CLOEXEC);
   limits_apply_exactly(&launch.limits);

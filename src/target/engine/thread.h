@@ -95,6 +95,7 @@ typedef struct {
   uint64_t cpu_seen_ns;
   uint64_t cpu_offset_ns;    // its CPU time, less its instructions
   uint64_t process_seen_ns;  // its last reading of the process's CPU time
+  uint64_t processors;       // those that it has chosen, as bits
   struct Runner *runner;     // its place in the schedule, or NULL
   bool turn_is_spent;
 } SteadyThread;

@@ -16,6 +16,7 @@ MODES = {
     "flat-hot": (["CENSUS_HOT_THRESHOLD=1"], ["--flat"]),
     "paths": ([], []),
     "paths-hot": (["CENSUS_HOT_THRESHOLD=1", FEW_PATHS], []),
+    "scheduled": (["CENSUS_HOT_THRESHOLD=3"], ["--reproducible"]),
     "time": (["CENSUS_HOT_THRESHOLD=3", FEW_PATHS], ["--args", "--time-loops", "--min-instructions", "1", "-I", "^[a-m]"]),
     "data": (["CENSUS_HOT_THRESHOLD=3", FEW_PATHS], ["--data"]),
     "cycles": (["CENSUS_HOT_THRESHOLD=3", FEW_PATHS], ["--cycles"]),

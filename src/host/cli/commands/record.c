@@ -94,6 +94,8 @@ static bool list_words(const Settings *settings, Session *session, Error *err) {
 }
 
 static bool choose_cpu(RecordingPlan *plan, Error *err) {
+  if (plan->cpus.given && (plan->cpus.value < 1 || plan->cpus.value > PLAN_MAX_CPUS))
+    return error_set(err, "--cpus takes a number from 1 to %d", PLAN_MAX_CPUS);
   if (!plan->cpu && plan->reproducible) plan->cpu = MIN(cpu_level_of_host(), CPU_LEVEL_3);
   const char *missing = cpu_level_missing(plan->cpu);
   return !missing || error_set(err, "--cpu %s needs %s, which this processor lacks; the highest level here is %s",

@@ -88,6 +88,14 @@ static void add_figure(Text *text, uint64_t number, const char *words) {
   text_add(text, words);
 }
 
+static void add_serial_share(Text *text, const Profile *profile) {
+  uint64_t all = profile->run.scheduled_instructions, serial = profile->run.serial_instructions;
+  if (!all || profile->threads.count < 2) return;
+  text_add_format(text, "Serial: %.1f%%. Of ", 100.0 * (double)serial / (double)all);
+  add_figure(text, all, " instructions, the longest chain that had to run in order has ");
+  add_figure(text, serial, "\n");
+}
+
 static void add_heap(Text *text, const Profile *profile) {
   if (!profile->heap_sites.count) return;
   HeapSum all = heap_sum_all(profile, NULL, NULL);
@@ -153,6 +161,7 @@ Output summary_draft(const Profile *profile, const char *name) {
   if (profile_is_probed(profile) && !totals[0].value)
     text_add(&out.text, "No probed function was called; `census functions --probe` lists those that are selected.\n");
   add_hottest_path(&out, profile);
+  add_serial_share(&out.text, profile);
   add_heap(&out.text, profile);
   bool has_findings = add_findings(&out.text, profile);
   add_may_vary(&out.text, &profile->may_vary);

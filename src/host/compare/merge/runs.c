@@ -232,6 +232,7 @@ static void settle_run(Profile *result) {
   ProfileRun *run = &result->run;
   run->exit_status = 0;
   run->complete = true;
+  run->scheduled_instructions = run->serial_instructions = 0;  // each rank had a schedule of its own
   VECTOR_EACH(rank, &result->ranks) {
     bool has_failure = run->exit_status && run->exit_status != PROFILE_NONE;
     if (rank->exit_status && !has_failure) run->exit_status = rank->exit_status;

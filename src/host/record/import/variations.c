@@ -1,6 +1,8 @@
 // Words what the engine noted.
 #include "import/variations.h"
 
+#include <sys/param.h>
+
 #include "base/cpu_level.h"
 
 static const struct {
@@ -9,6 +11,10 @@ static const struct {
 } VARIATIONS[RAW_VARIES_COUNT] = {
     [RAW_VARIES_THREADS] = {"thread interleaving", true},
     [RAW_VARIES_PROCESSES] = {"process interleaving", false},
+    [RAW_VARIES_UNSCHEDULED] = {"the order of threads after the schedule had to end", true},
+    [RAW_VARIES_WAITS] = {"a wait that census does not schedule", true},
+    [RAW_VARIES_STOPS] = {"a process that was stopped", true},
+    [RAW_VARIES_OUTSIDE] = {"when input from outside the run arrives", true},
     [RAW_VARIES_SIGNALS] = {"when signals arrive", true},
     [RAW_VARIES_TIMERS] = {"when timers fire", false},
     [RAW_VARIES_ADDRESSES] = {"addresses that could not be fixed", true},
@@ -21,6 +27,7 @@ static const struct {
     [RAW_VARIES_SYSTEM_FILES] = {"files in /proc and /sys", false},
     [RAW_VARIES_FOLDERS] = {"the order of entries in folders", false},
     [RAW_VARIES_FILE_TIMES] = {"files' times and inode numbers", false},
+    [RAW_VARIES_FILE_SYSTEMS] = {"the kinds and free space of file systems", false},
 };
 
 void variations_export(const RawHeader *header, Profile *profile, Warnings *warnings) {
@@ -30,6 +37,10 @@ void variations_export(const RawHeader *header, Profile *profile, Warnings *warn
   if (!header->plan.reproducible) return;
   if (profile->processes.count)
     profile->processes.items->uncounted_readings = header->steady.uncounted_readings % PROFILE_MAX_COUNT;
+  if (header->steady.schedule && !(header->steady.variations >> RAW_VARIES_UNSCHEDULED & 1)) {
+    profile->run.scheduled_instructions = header->steady.work % PROFILE_MAX_COUNT;
+    profile->run.serial_instructions = MIN(header->steady.longest_chain, profile->run.scheduled_instructions);
+  }
   for (size_t i = 0; i < RAW_VARIES_COUNT; i++) {
     if (!(header->steady.variations >> i & 1)) continue;
     VECTOR_PUSH(&profile->may_vary, VARIATIONS[i].text);

@@ -17,6 +17,7 @@
 #include "engine/measure.h"
 #include "engine/reuse/legacy.h"
 #include "engine/reuse/reuse.h"
+#include "engine/steady/steady.h"
 #include "engine/switch.h"
 
 typedef struct {
@@ -203,5 +204,6 @@ long sys_exit(Syscall *call) {
   if (ends_process) process_set_end(process, RAW_END_EXIT, status & 0xff);
   if (!(thread->clone_flags & CLONE_VFORK)) release(thread);  // or else its parent does
   engine_unlock();
+  steady_exit(thread, ends_process);
   switch_exit(call->number, status);
 }

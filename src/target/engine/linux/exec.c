@@ -142,6 +142,7 @@ static long become_engine(Syscall *call, const Exec *exec, int file, SignalMask 
                                (uint64_t)launch_environment(&launch, environment, thread->exec_memory)}};
   KERNEL(SYS_fcntl, file, F_SETFD, 0);
   long result = attempt(&own, RAW_END_EXECING, ~(SignalMask)0);
+  steady_exec_failed(thread);
   KERNEL(SYS_close, file);
   heap_wipe(thread->exec_memory);
   thread->exec_memory = NULL;
@@ -161,7 +162,10 @@ static long exec_with(Syscall *call, Exec *exec) {
   if (file >= 0 && become_engine(call, exec, file, mask) != -E2BIG)
     error_set(&reason, "census's engine could not start");
   if (reason.text[0]) process_warn(process, true, "%s ran natively and was not counted: %s", exec->name, reason.text);
-  if (reason.text[0] || (plausible && !process->record)) limits_apply_exactly(&process->limits);
+  if (reason.text[0] || (plausible && !process->record)) {
+    limits_apply_exactly(&process->limits);
+    steady_go_native(thread);
+  }
   long result = attempt(call, RAW_END_NATIVE, mask);
   limits_apply(&process->limits);
   engine_unlock();

@@ -10,6 +10,7 @@
 #include "base/map.h"
 #include "engine/lock.h"
 #include "engine/steady/notes.h"
+#include "engine/steady/shared_memory.h"
 
 extern const uint8_t vdso_image[], vdso_image_end[];
 
@@ -78,7 +79,8 @@ static TargetAddress take(TargetAddress wanted, size_t size, AddressRange zone) 
 }
 
 // Gives back what was taken, if anything, and notes what the kernel made.
-static long settle(TargetAddress taken, size_t size, long result) {
+static long settle(const Syscall *call, TargetAddress taken, size_t size, long result) {
+  if (!kernel_failed(result)) shared_memory_follow(call, pages_at((TargetAddress)result, size));
   engine_lock();
   if (taken && taken != (TargetAddress)result) ranges_remove(&used, pages_at(taken, size));
   if (!kernel_failed(result)) addresses_add((TargetAddress)result, size);
@@ -100,12 +102,14 @@ long addresses_mmap(Syscall *call) {
     *address = taken = take(*address, size, flags & MAP_32BIT ? LOW_ZONE : USUAL_ZONE);
   long result = syscall_usual(call);
   if (!kernel_failed(result) && (TargetAddress)result != *address) steady_note(RAW_VARIES_ADDRESSES);
-  return settle(taken, size, result);
+  return settle(call, taken, size, result);
 }
 
 long addresses_munmap(Syscall *call) {
   long result = syscall_usual(call);
-  if (result == 0) give_back(call->arguments[0], call->arguments[1]);
+  if (result != 0) return result;
+  give_back(call->arguments[0], call->arguments[1]);
+  shared_memory_follow(call, pages_at(call->arguments[0], call->arguments[1]));
   return result;
 }
 
@@ -135,7 +139,7 @@ long addresses_mremap(Syscall *call) {
     if (!(arguments[3] & MREMAP_FIXED) && (TargetAddress)result != old) steady_note(RAW_VARIES_ADDRESSES);
     if (!(arguments[3] & MREMAP_DONTUNMAP)) give_back(old, arguments[1]);
   }
-  return settle(taken, new_size, result);
+  return settle(call, taken, new_size, result);
 }
 
 long addresses_shmat(Syscall *call) {
@@ -152,7 +156,7 @@ long addresses_shmat(Syscall *call) {
   engine_lock();
   if (!kernel_failed(result) && segment.shm_segsz) map_put(&segment_sizes, (uint64_t)result, segment.shm_segsz);
   engine_unlock();
-  return settle(taken, segment.shm_segsz, result);
+  return settle(call, taken, segment.shm_segsz, result);
 }
 
 long addresses_shmdt(Syscall *call) {

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -16,6 +17,7 @@
 #include "engine/lock.h"
 #include "engine/steady/addresses.h"
 #include "engine/steady/notes.h"
+#include "engine/steady/processors.h"
 #include "engine/steady/random.h"
 #include "engine/steady/waits.h"
 
@@ -93,22 +95,40 @@ static void drop_engine_lines(Bytes *maps) {
   maps->count = (size_t)(kept - maps->items);
 }
 
-// The engine's own mappings move, and the C library parses all of them to find the stack. So the descriptor becomes one
-// for a copy without them.
+// Makes the descriptor one for a file with this text.
+static bool substitute(long descriptor, const char *text, size_t size) {
+  long copy = KERNEL(SYS_memfd_create, "census", MFD_CLOEXEC);
+  if (copy < 0) return false;
+  KERNEL(SYS_pwrite64, copy, text, size, 0);
+  KERNEL(SYS_dup3, copy, descriptor, KERNEL(SYS_fcntl, descriptor, F_GETFD) == FD_CLOEXEC ? O_CLOEXEC : 0);
+  KERNEL(SYS_close, copy);
+  return true;
+}
+
+// The engine's own mappings move, and the C library parses all of them to find the stack.
 static void hide_engine_mappings(long descriptor) {
-  long copy = KERNEL(SYS_memfd_create, "maps", MFD_CLOEXEC);
-  if (copy < 0) {
-    steady_note(RAW_VARIES_ADDRESSES);
-    return;
-  }
   engine_lock();
   Bytes maps = read_text(descriptor);
   drop_engine_lines(&maps);
-  KERNEL(SYS_pwrite64, copy, maps.items, maps.count, 0);
+  if (!substitute(descriptor, maps.items, maps.count)) {
+    KERNEL(SYS_lseek, descriptor, 0, SEEK_SET);
+    steady_note(RAW_VARIES_ADDRESSES);
+  }
   VECTOR_FREE(&maps);
   engine_unlock();
-  KERNEL(SYS_dup3, copy, descriptor, KERNEL(SYS_fcntl, descriptor, F_GETFD) == FD_CLOEXEC ? O_CLOEXEC : 0);
-  KERNEL(SYS_close, copy);
+}
+
+static const char PROCESSORS_FOLDER[] = "/sys/devices/system/cpu";
+
+static bool list_processors(long descriptor, const char *name) {
+  unsigned count = processors_count();
+  if (!count || (strcmp(name, "/online") != 0 && strcmp(name, "/possible") != 0 && strcmp(name, "/present") != 0))
+    return false;
+  char list[16] = "0\n";
+  engine_lock();
+  if (count > 1) snprintf(list, sizeof list, "0-%u\n", count - 1);
+  engine_unlock();
+  return substitute(descriptor, list, strlen(list));
 }
 
 static bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
@@ -119,11 +139,12 @@ long files_open(Syscall *call) {
   const char *path = (const char *)call->arguments[has_directory];
   long result = syscall_usual(call);
   if (result < 0 || user_string_length((TargetAddress)path, PATH_MAX - 1) <= 0) return result;
-  if (proc_is_own_file(directory, path, "maps"))
+  if (proc_is_own_file(directory, path, "maps")) {
     hide_engine_mappings(result);
-  else if (starts_with(path, "/sys/devices/system/cpu"))
-    steady_note(RAW_VARIES_PROCESSORS);
-  else if (starts_with(path, "/proc/") || starts_with(path, "/sys/"))
+  } else if (starts_with(path, PROCESSORS_FOLDER)) {
+    if (!list_processors(result, path + strlen(PROCESSORS_FOLDER))) steady_note(RAW_VARIES_PROCESSORS);
+  } else if (starts_with(path, "/proc/") || starts_with(path, "/sys/")) {
     steady_note(RAW_VARIES_SYSTEM_FILES);
+  }
   return result;
 }

@@ -3,8 +3,11 @@
 
 #include "engine/process.h"
 
+static inline bool steady_is_noted(RawVariation variation) {
+  return __atomic_load_n(&raw.header->steady.variations, __ATOMIC_RELAXED) >> variation & 1;
+}
+
 // Tells the profile of something that could differ in another run.
 static inline void steady_note(RawVariation variation) {
-  uint32_t *noted = &raw.header->steady.variations, bit = 1U << variation;
-  if (!(__atomic_load_n(noted, __ATOMIC_RELAXED) & bit)) __atomic_fetch_or(noted, bit, __ATOMIC_RELAXED);
+  if (!steady_is_noted(variation)) __atomic_fetch_or(&raw.header->steady.variations, 1U << variation, __ATOMIC_RELAXED);
 }

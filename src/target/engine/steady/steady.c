@@ -2,16 +2,22 @@
 #include "engine/steady/steady.h"
 
 #include <asm/ioctls.h>
-#include <fcntl.h>
 #include <linux/sched.h>
 #include <termios.h>
 
 #include "base/kernel.h"
+#include "engine/cache/budget_tests.h"
 #include "engine/measure.h"
 #include "engine/steady/addresses.h"
 #include "engine/steady/clocks.h"
 #include "engine/steady/files.h"
+#include "engine/steady/processors.h"
 #include "engine/steady/random.h"
+#include "engine/steady/schedule/calls.h"
+#include "engine/steady/schedule/firing.h"
+#include "engine/steady/schedule/lives.h"
+#include "engine/steady/schedule/transfers.h"
+#include "engine/steady/schedule/turns.h"
 #include "engine/steady/timer_list.h"
 #include "engine/steady/timers.h"
 #include "engine/steady/waits.h"
@@ -19,8 +25,9 @@
 enum { STANDARD_DESCRIPTORS = 3 };
 
 static void thread_cloned(Thread *child, Thread *parent) {
-  child->steady = (SteadyThread){.random = parent->steady.child_random, .now_ns = parent->steady.now_ns};
-  if (!(child->clone_flags & CLONE_VFORK))
+  child->steady = (SteadyThread){
+      .random = parent->steady.child_random, .now_ns = parent->steady.now_ns, .processors = parent->steady.processors};
+  if (!lives_cloned(child, parent) && !(child->clone_flags & CLONE_VFORK))
     steady_note(child->clone_flags & CLONE_THREAD ? RAW_VARIES_THREADS : RAW_VARIES_PROCESSES);
 }
 
@@ -28,14 +35,24 @@ static void thread_forked(Thread *thread) {
   thread->steady.random = thread->steady.child_random;
   clocks_begin_process(thread, 0);
   timers_forget_uninherited();
-  steady_note(RAW_VARIES_PROCESSES);
+  if (!lives_forked(thread)) steady_note(RAW_VARIES_PROCESSES);
+}
+
+static bool is_sent(const siginfo_t *info) {
+  return info->si_code == SI_USER || info->si_code == SI_TKILL || info->si_code == SI_QUEUE;
+}
+
+static bool is_scheduled(const siginfo_t *info) {
+  if (info->si_code == SI_TIMER || (info->si_signo == SIGALRM && info->si_code == SI_KERNEL)) return true;
+  return (is_sent(info) || info->si_signo == SIGCHLD) && runners_had_pid(info->si_pid);
 }
 
 static void handler_entered(Thread *thread, TargetAddress interrupted_rsp) {
   (void)interrupted_rsp;
   const siginfo_t *info = &thread->signal.info;
-  bool is_own = (info->si_code == SI_USER || info->si_code == SI_TKILL) && info->si_pid == KERNEL(SYS_getpid);
-  if (!thread->signal.is_fault && !is_own) steady_note(RAW_VARIES_SIGNALS);
+  bool is_own = is_sent(info) && info->si_pid == KERNEL(SYS_getpid);
+  if (!thread->signal.is_fault && !is_own && !(thread->steady.runner && is_scheduled(info)))
+    steady_note(RAW_VARIES_SIGNALS);
 }
 
 static const Measure EVENTS = {
@@ -47,7 +64,12 @@ static const Measure EVENTS = {
 
 void steady_start(Thread *thread, const LaunchSteady *inherited) {
   measure_add(&EVENTS);
-  thread->steady.random = inherited->random;
+  bool is_first = !inherited->processors;
+  thread->steady.random = is_first ? random_mix(run.plan.seed.value) : inherited->random;
+  thread->steady.processors = is_first ? processors_all() : inherited->processors;
+  if (is_first && !run.plan.parallel) transfers_note_inherited();
+  if (inherited->runner) lives_after_exec(thread, inherited->runner);
+  if (budget_is_tested(BUDGET_AT_LOOP)) run.emulated_traits |= TRAIT_PAUSE;  // as in the code that is reused
   clocks_begin_process(thread, inherited->cpu_ns);
   struct termios settings;
   for (int descriptor = 0; descriptor < STANDARD_DESCRIPTORS; descriptor++)
@@ -57,15 +79,34 @@ void steady_start(Thread *thread, const LaunchSteady *inherited) {
 LaunchSteady steady_bequest(Thread *thread) {
   if (!steady_is_on()) return (LaunchSteady){0};
   clocks_now(thread);
-  return (LaunchSteady){thread->steady.random, clocks_process_ns(thread->process)};
+  return (LaunchSteady){thread->steady.random, clocks_process_ns(thread->process), thread->steady.processors,
+                        lives_before_exec(thread)};
 }
+
+void steady_exec_failed(Thread *thread) { lives_after_failed_exec(thread); }
+
+void steady_go_native(Thread *thread) {
+  if (!thread->steady.runner) return;
+  turns_abandon();
+  firing_give_up(thread);
+}
+
+void steady_fail_to_start(const LaunchSteady *inherited) {
+  if (inherited->runner && (schedule || runners_find_table())) turns_abandon();
+}
+
+void steady_exit(Thread *thread, bool ends_process) { lives_exit(thread, ends_process); }
+
+void steady_end_turn(Thread *thread) { scheduled_end_turn(thread); }
+
+void steady_pause(Thread *thread) { scheduled_pause(thread); }
 
 static long make_child(Syscall *call) {
   Thread *thread = call->thread;
   clocks_now(thread);
   uint64_t before = thread->steady.random;
   thread->steady.child_random = random_next(thread);
-  long result = syscall_usual(call);
+  long result = lives_clone(call);
   if (!call->made) thread->steady.random = before;
   return result;
 }
@@ -75,6 +116,8 @@ static SyscallHandler *const HANDLERS[SYSCALL_NUMBERS] = {
     [SYS_clone3] = make_child,
     [SYS_fork] = make_child,
     [SYS_vfork] = make_child,
+    [SYS_ptrace] = scheduled_abandon,
+    [SYS_userfaultfd] = scheduled_abandon,
 
     [SYS_mmap] = addresses_mmap,
     [SYS_munmap] = addresses_munmap,
@@ -134,6 +177,13 @@ static SyscallHandler *const HANDLERS[SYSCALL_NUMBERS] = {
     [SYS_timer_delete] = timers_delete,
     [SYS_timer_settime] = timers_settime,
     [SYS_timerfd_settime] = timers_settime,
+    [SYS_getitimer] = timers_gettime,
+    [SYS_timer_gettime] = timers_gettime,
+    [SYS_timerfd_gettime] = timers_gettime,
+
+    [SYS_sched_getaffinity] = processors_get_affinity,
+    [SYS_sched_setaffinity] = processors_set_affinity,
+    [SYS_getcpu] = processors_getcpu,
 };
 
 // Calls whose answers stay the kernel's, though they may differ in another run.
@@ -147,9 +197,9 @@ static void note_real_answer(const Syscall *call) {
     case SYS_getsid:
       steady_note(RAW_VARIES_IDS);
       break;
-    case SYS_sched_getaffinity:
-    case SYS_getcpu:
-      steady_note(RAW_VARIES_PROCESSORS);
+    case SYS_statfs:
+    case SYS_fstatfs:
+      steady_note(RAW_VARIES_FILE_SYSTEMS);
       break;
     case SYS_uname:
     case SYS_sysinfo:
@@ -167,11 +217,10 @@ static void note_real_answer(const Syscall *call) {
       break;
     case SYS_stat:
     case SYS_lstat:
+    case SYS_fstat:
+    case SYS_newfstatat:
     case SYS_statx:
       steady_note(RAW_VARIES_FILE_TIMES);
-      break;
-    case SYS_newfstatat:  // with flags it is mostly the C library's fstat, which wants a size
-      if (!(call->arguments[3] & AT_EMPTY_PATH)) steady_note(RAW_VARIES_FILE_TIMES);
       break;
     default:
       break;
@@ -180,6 +229,9 @@ static void note_real_answer(const Syscall *call) {
 
 long steady_syscall(Syscall *call) {
   SyscallHandler *handler = (unsigned long)call->number < SYSCALL_NUMBERS ? HANDLERS[call->number] : NULL;
+  if (!handler) handler = syscall_usual;
   note_real_answer(call);
-  return handler ? handler(call) : syscall_usual(call);
+  long result = call->thread->steady.runner ? scheduled_call(call, handler) : handler(call);
+  if (call->thread->steady.runner) scheduled_return(call);
+  return result;
 }

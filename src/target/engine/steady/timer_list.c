@@ -1,11 +1,10 @@
 // Keeps each timer's next expiry by both clocks, the kernel's and the program's.
 #include "engine/steady/timer_list.h"
 
-#include "base/vector.h"
 #include "engine/lock.h"
 #include "engine/steady/thread_time.h"
 
-static VECTOR(Timer) timers;
+Timers timers;
 
 Timer *timer_of(TimerKind kind, int id) {
   VECTOR_EACH(timer, &timers) {
@@ -34,5 +33,7 @@ void timers_catch_up(Thread *thread) {
 void timers_forget_uninherited(void) {
   VECTOR_EACH(timer, &timers) {
     if (timer->kind != TIMER_DESCRIPTOR) timer->real_due_ns = 0;
+    timer->is_held = false;
+    timer->lent_due_ns = 0;
   }
 }

@@ -3,6 +3,7 @@
 
 #include <time.h>
 
+#include "base/vector.h"
 #include "engine/thread.h"
 
 typedef enum { ALARM, POSIX_TIMER, TIMER_DESCRIPTOR } TimerKind;
@@ -11,9 +12,14 @@ typedef struct {
   TimerKind kind;
   int id;
   clockid_t clock;       // of a POSIX timer
-  uint64_t real_due_ns;  // or 0 if it is not set
+  uint64_t real_due_ns;  // or 0 if it is not set in the kernel
   uint64_t due_ns, interval_ns;
+  bool is_held;          // see schedule/firing.h
+  uint64_t lent_due_ns;  // its due_ns when it was lent, or 0
 } Timer;
+
+typedef VECTOR(Timer) Timers;
+extern Timers timers;
 
 // Finds or adds one. Both need the engine lock.
 Timer *timer_of(TimerKind kind, int id);

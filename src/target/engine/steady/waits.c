@@ -95,6 +95,20 @@ static bool read_span(const Syscall *call, TimeOut time_out, uint64_t *span_ns) 
   return true;
 }
 
+bool waits_find_deadline(const Syscall *call, uint64_t *deadline_ns) {
+  TimeOut time_out = time_out_of(call);
+  uint64_t span_ns;
+  bool is_limited = read_span(call, time_out, &span_ns);
+  *deadline_ns = is_limited ? clocks_now(call->thread) + span_ns : UINT64_MAX;
+  return is_limited || time_out.form <= MILLISECONDS || !call->arguments[time_out.argument];
+}
+
+long waits_remove_time_out(Syscall *call, struct timespec *zero) {
+  TimeOut time_out = time_out_of(call);
+  if (time_out.form) call->arguments[time_out.argument] = time_out.form == MILLISECONDS ? 0 : (uint64_t)zero;
+  return time_out.result;
+}
+
 long waits_run(Syscall *call) {
   Thread *thread = call->thread;
   TimeOut time_out = time_out_of(call);

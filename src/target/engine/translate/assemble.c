@@ -175,7 +175,7 @@ static void assemble_block(Assembler *a, Block *block, bool counted_already) {
     }
     if (a->graph->span.changeable && (a->index == 0 || (block->instructions[a->index - 1].traits & TRAIT_STORES)))
       checks_assemble(a);
-    if (tests_loops) exit_test_loop_budget(a);
+    if (tests_loops) exit_test_loop_budget(a, current_instruction(a));
     if (time_measure && time_measure->emit_mark)
       time_measure->emit_mark(a->e, &a->graph->span, block->address + a->offset);
     if (a->index == count_at) {

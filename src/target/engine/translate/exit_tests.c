@@ -3,7 +3,7 @@
 
 #include "engine/cache/budget_tests.h"
 
-enum { RECURSION_REACH = 4096 };
+enum { RECURSION_REACH = 4096, PUSH_CONSTANT = 0x68 };
 
 static bool flags_are_free(const Assembler *a) {
   return !a->graph->span.changeable && (a->block->dead[a->index] & ALL_FLAGS) == ALL_FLAGS;
@@ -50,10 +50,24 @@ static void test_budget(Assembler *a, BudgetKind kind, PointKind place, int ahea
 // As on a back edge, the measures have nothing to take back.
 void exit_test_block_budget(Assembler *a) { test_budget(a, BUDGET_EXACT, POINT_BACK_EDGE, a->block->count); }
 
-// A jump through a pointer beside the code is a PLT stub's, which a hot unit may leave out.
-static bool may_close_loop(const Instruction *instruction) {
+static bool read_next(const CodeSpan *span, Located source, struct Emulated *next, Located *result) {
+  *result = (Located){&next->instruction, next->bytes, source.address + source.instruction->length};
+  return result->address < span->end && graph_decode(span, result->address, next) == DECODE_OK;
+}
+
+// It is aligned, perhaps after an endbr64, and followed by padding or by the push for lazy binding.
+bool exit_test_spares_jump(const CodeSpan *span, Located jump) {
+  struct Emulated next;
+  Located after;
+  return (jump.instruction->traits & TRAIT_RIP_RELATIVE) && (jump.address % 8 == 0 || jump.address % 16 == 4) &&
+         read_next(span, jump, &next, &after) &&
+         (next.bytes[0] == PUSH_CONSTANT || (next.instruction.traits & TRAIT_NOP));
+}
+
+static bool may_close_loop(const Assembler *a, Located source) {
+  const Instruction *instruction = source.instruction;
   Flow flow = instruction->flow;
-  if (flow == FLOW_INDIRECT_JUMP) return !(instruction->traits & TRAIT_RIP_RELATIVE);
+  if (flow == FLOW_INDIRECT_JUMP) return !exit_test_spares_jump(&a->graph->span, source);
   if (flow == FLOW_CALL) return instruction->relative < 0 && instruction->relative > -RECURSION_REACH;
   return (flow == FLOW_JUMP || flow_is_conditional(flow)) && instruction->relative < 0;
 }
@@ -65,19 +79,17 @@ static bool takes_test(const Assembler *a, const Instruction *instruction) {
 }
 
 // It looks past the block's end, because that may lie elsewhere in another translation.
-static bool next_may_close_loop(const Assembler *a) {
+static bool next_may_close_loop(const Assembler *a, Located source) {
   const Block *block = a->block;
-  if (a->index + 1 < block->count) return may_close_loop(&block->instructions[a->index + 1]);
+  if (a->index + 1 < block->count) return a->index + 2 == block->count && may_close_loop(a, block_last(block));
   struct Emulated next;
-  TargetAddress address = block->address + block->size;
-  return address < a->graph->span.end && graph_decode(&a->graph->span, address, &next) == DECODE_OK &&
-         may_close_loop(&next.instruction);
+  Located after;
+  return read_next(&a->graph->span, source, &next, &after) && may_close_loop(a, after);
 }
 
-void exit_test_loop_budget(Assembler *a) {
-  const Instruction *instruction = &a->block->instructions[a->index];
-  if (takes_test(a, instruction) && next_may_close_loop(a))
+void exit_test_loop_budget(Assembler *a, Located source) {
+  if (takes_test(a, source.instruction) && next_may_close_loop(a, source))
     test_budget(a, BUDGET_AT_LOOP, POINT_CLEAN, 2);
-  else if (may_close_loop(instruction) && !(a->index && takes_test(a, instruction - 1)))
+  else if (may_close_loop(a, source) && !(a->index && takes_test(a, source.instruction - 1)))
     test_budget(a, BUDGET_AT_LOOP, POINT_CLEAN, 1);
 }

@@ -10,4 +10,6 @@ void exit_test_end(Assembler *a, Condition condition, Point point, ExitReason re
 // For BUDGET_EXACT: at the start of each block, before any measure's code.
 void exit_test_block_budget(Assembler *a);
 // For BUDGET_AT_LOOP: before each instruction, after the measures' code. Most get no test.
-void exit_test_loop_budget(Assembler *a);
+void exit_test_loop_budget(Assembler *a, Located source);
+// Whether an indirect jump looks like a PLT stub's. Only those get no such test, so a hot unit may leave them out.
+bool exit_test_spares_jump(const CodeSpan *span, Located jump);

@@ -9,6 +9,7 @@
 #include "engine/measure.h"
 #include "engine/process.h"
 #include "engine/translate/arrange.h"
+#include "engine/translate/exit_tests.h"
 #include "engine/translate/guesses.h"
 #include "engine/translate/survey.h"
 
@@ -153,6 +154,7 @@ static bool absorb_plt_stub(Growth *growth, Block *call) {
   if (stub->count > 2 || (stub->count == 2 && !(stub->instructions[0].traits & TRAIT_NOP))) return false;
   if (!guess(growth, stub)) return false;
   if (stub->taken.address == stub->next.address) return false;  // not bound yet
+  if (budget_is_tested(BUDGET_AT_LOOP) && !exit_test_spares_jump(&growth->graph->span, block_last(stub))) return false;
   stub->absorbed = true;
   weigh(stub, call->arcs[RAW_ARC_TAKEN].weight, 0);
   call->taken.block = graph_index(growth->graph, stub);

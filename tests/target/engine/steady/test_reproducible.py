@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT
-from programs import compare
 
 HERE = Path(__file__).parent
 REPRODUCIBLE = ["--reproducible"]
+PARALLEL = ["--reproducible", "--parallel"]
 MODES = [(["--flat"], {}), ([], {}), (["--flat"], {"CENSUS_HOT_THRESHOLD": "1"}), ([], {"CENSUS_HOT_THRESHOLD": "1"})]
 LEVELS = ["x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"]
 
@@ -81,10 +81,11 @@ def test_a_tick_is_an_instruction(census, build, flags, env):
     assert census.record(program, flags=REPRODUCIBLE + flags, env=env).stdout == str(4 * 100000)
 
 
-def test_waits_take_their_time(census, build):
+@pytest.mark.parametrize("flags", [REPRODUCIBLE, PARALLEL])
+def test_waits_take_their_time(census, build, flags):
     program = build(HERE / "waits.c", "-O1", "-pthread")
     start = time.monotonic()
-    waits = numbers(census.record(program, flags=REPRODUCIBLE).stdout)
+    waits = numbers(census.record(program, flags=flags).stdout)
     assert time.monotonic() - start >= 0.020 * (len(waits) - 1), "all but the spinning are real"
     assert len(waits) == 17
     assert {name: us for name, us in waits.items() if not 20000 <= us < 20100} == {}
@@ -92,8 +93,9 @@ def test_waits_take_their_time(census, build):
 
 def test_a_wait_that_signals_keep_interrupting_ends(census):
     script = "import signal, time; signal.signal(14, lambda *_: 0); signal.setitimer(0, .01, .01); time.sleep(.1)"
-    census.record("/usr/bin/python3", "-S", "-c", script + "; signal.setitimer(0, 0)", flags=REPRODUCIBLE)
-    assert {"when signals arrive", "when timers fire"} <= set(census.json("report")["may_vary"])
+    for flags, causes in (REPRODUCIBLE, set()), (PARALLEL, {"when signals arrive", "when timers fire"}):
+        census.record("/usr/bin/python3", "-S", "-c", script + "; signal.setitimer(0, 0)", flags=flags)
+        assert {cause for cause in census.json("report")["may_vary"] if cause.startswith("when")} == causes
 
 
 def test_an_interpreter_needs_no_hash_seed(census):
@@ -108,11 +110,13 @@ def test_the_profile_lists_what_may_vary(census, build, observer):
     alone = build(ROOT / "tests/target/programs/no_libc.c", "-nostdlib", "-static")
     assert census.record(alone, flags=REPRODUCIBLE, status=42).stderr == ""
     assert census.json("report")["may_vary"] == ["the arguments, environment and input files"]
-    assert "thread interleaving" in census.record(observer, flags=REPRODUCIBLE).stderr
+    assert "thread interleaving" in census.record(observer, flags=PARALLEL).stderr
     report = census.json("report")
     assert report["complete"] and {"thread interleaving", "process interleaving"} <= set(report["may_vary"])
-    summary = census.run("record", "--reproducible", "--", "sh", "-c", "nproc | cat").stderr
+    summary = census.run("record", *PARALLEL, "--", "sh", "-c", "nproc | cat").stderr
     assert "from a pipe" in summary and "number of processors" in summary
+    census.record("stat", "-f", ".", flags=REPRODUCIBLE)
+    assert "the kinds and free space of file systems" in census.json("report")["may_vary"]
     census.record(alone, status=42)
     assert "may_vary" not in census.json("report")
 
@@ -169,11 +173,3 @@ def test_go_finds_the_clock(census):
     """Its runtime reads the vDSO by itself."""
     assert census.record("go", "version", flags=REPRODUCIBLE).stdout == census.native("go", "version").stdout
     assert "__vdso_clock_gettime" in census.counts()
-
-
-@pytest.mark.parametrize("name", ["auxv_describes_program", "brk_growth", "executable_stack", "large_segment_alignment",
-                                  "mremap_and_madvise_code", "proc_environ_and_maps", "sleep_survives_stop",
-                                  "stack_limit_raised", "syscall_bad_pointers", "vdso_time_calls", "vsyscall_page"])
-def test_programs_that_use_what_is_held_still_behave_as_natively(census, name):
-    program = compare.build(ROOT / f"tests/target/programs/{name}.c", census.folder)
-    assert census.record(program, flags=REPRODUCIBLE).stdout == census.native(program).stdout

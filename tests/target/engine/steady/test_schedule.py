@@ -1,0 +1,144 @@
+"""Under --reproducible, threads and processes take turns in an order that depends only on what they execute."""
+import os
+import re
+import signal
+import sqlite3
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import compile_program
+
+HERE = Path(__file__).parent
+ALWAYS_LISTED = {"files' times and inode numbers", "process and thread ids",
+                 "the arguments, environment and input files"}
+
+
+@pytest.fixture(scope="module")
+def races(tmp_path_factory):
+    program = tmp_path_factory.mktemp("races") / "races"
+    compile_program(HERE / "races.c", program, "-O1", "-pthread")
+    return program
+
+
+def result(census, *command, flags=(), threshold=0, **options):
+    """The output and the total."""
+    output = census.record(*command, flags=["--reproducible", *flags], env={"CENSUS_HOT_THRESHOLD": str(threshold)},
+                           **options).stdout
+    return output, census.json("report")["totals"]["instructions"]
+
+
+def may_vary(census):
+    return set(census.json("report")["may_vary"]) - ALWAYS_LISTED
+
+
+def use_one_core():
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
+
+@pytest.mark.parametrize("scene", ["locks", "conditions", "pipes", "sockets", "kills", "timers", "memory", "spawns"])
+def test_a_race_has_one_result(census, races, scene):
+    first = result(census, races, scene)
+    assert may_vary(census) == set()
+    assert result(census, races, scene, flags=["--flat"], threshold=1) == first
+    assert result(census, races, scene, threshold=3, preexec_fn=use_one_core) == first
+
+
+def test_a_pipeline_has_one_result(census):
+    command = "sh", "-c", "seq 30000 | gzip | wc -c; yes | head -1"
+    first = result(census, *command)
+    assert first[0] == census.native(*command).stdout
+    assert result(census, *command, flags=["--flat"]) == first
+
+
+def test_a_trigger_leaves_the_order_alone(census, races):
+    output, _ = result(census, races, "locks")
+    assert result(census, races, "locks", flags=["--start-at", "icount:100000"])[0] == output
+
+
+def test_a_seed_picks_the_order_and_the_random_bytes(census, races):
+    for command in [races, "locks"], ["od", "-N8", "/dev/urandom"]:
+        results = [result(census, *command, flags=["--seed", seed]) for seed in (0, 1, 2, 1)]
+        assert results[0] == result(census, *command) and results[1] == results[3]
+        assert len({output for output, _ in results}) == 3
+
+
+def test_the_program_sees_the_processors_that_were_asked_for(census):
+    def seen(*flags):
+        script = "nproc; getconf _NPROCESSORS_ONLN; nproc --all; taskset 1 nproc"
+        return census.record("sh", "-c", script, flags=flags).stdout.split()
+
+    assert seen("--reproducible") == ["2", "2", "2", "1"]
+    assert "the number of processors, and which one runs" not in may_vary(census)
+    assert seen("--cpus", 7) == ["7", "7", "7", "1"]
+    real = census.record("nproc", flags=["--reproducible", "--parallel"], preexec_fn=use_one_core).stdout
+    assert real == "1\n" and "the number of processors, and which one runs" in may_vary(census)
+    for count in 0, 65:
+        assert "from 1 to 64" in census.record("true", flags=["--cpus", count], status=125).stderr
+
+
+def test_one_thread_counts_as_it_does_in_parallel(census, races):
+    assert result(census, races) == result(census, races, flags=["--parallel"])
+
+
+def test_the_summary_gives_the_serial_share(census, races):
+    summary = census.run("record", "--reproducible", "--", races, "shares").stderr
+    with sqlite3.connect(census.folder / "census.data") as profile:
+        total, work, chain = profile.execute(
+            "SELECT instructions, scheduled_instructions, serial_instructions FROM run").fetchone()
+    part = 2 * 10_000_000
+    assert work == total and 0 < total - 5 * part < 500_000 and 0 < chain - 3 * part < 500_000
+    assert re.search(rf"Serial: 60\.\d%\. Of {total:,} instructions, .* {chain:,}\n", summary)
+    assert "Serial" not in census.run("record", "--reproducible", "--parallel", "--", races, "shares").stderr
+
+
+def test_a_gate_sees_one_percent_in_threads(census, build):
+    source = r"""
+        #include <pthread.h>
+        static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+        static volatile long sum;
+        static void *work(void *unused) {
+          for (int i = 0; i < LAPS; i++) pthread_mutex_lock(&lock), sum += i, pthread_mutex_unlock(&lock);
+          return unused;
+        }
+        int main(void) {
+          pthread_t threads[4];
+          for (int i = 0; i < 4; i++) pthread_create(&threads[i], 0, work, 0);
+          for (int i = 0; i < 4; i++) pthread_join(threads[i], 0);
+        }"""
+    for name, laps in ("old", 100000), ("same", 100000), ("new", 101000):
+        census.record(build(source, "-O1", "-pthread", f"-DLAPS={laps}", name="p"), flags=["--reproducible", "-o", name])
+    census.run("check", "old", "same", "--limit", "instructions=0.5%")
+    census.run("check", "old", "new", "--limit", "instructions=0.5%", status=1)
+
+
+def test_a_wait_that_is_not_modelled_goes_on(census, races):
+    result(census, races, "fifo")
+    assert "a wait that census does not schedule" in may_vary(census)
+
+
+def test_a_program_that_runs_natively_ends_the_schedule(census):
+    flags = ["--reproducible", "--no-children"]
+    assert census.record("sh", "-c", "echo a | cat | cat", flags=flags).stdout == "a\n"
+    assert "the order of threads after the schedule had to end" in may_vary(census)
+
+
+def start(census, *command):
+    return census.start("record", "-q", "--reproducible", "--", *command, stdin=subprocess.PIPE,
+                        stdout=subprocess.PIPE)
+
+
+def test_input_from_outside_arrives(census, races):
+    with start(census, races, "input") as run:
+        assert run.stdout.readline() == "waiting\n"
+        assert run.communicate("x", timeout=20)[0] == "0\n"
+    assert "when input from outside the run arrives" in may_vary(census)
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
+def test_the_run_goes_on_without_the_holder_of_the_turn(census, races, number):
+    with start(census, races, "victim") as run:
+        os.kill(int(run.stdout.readline()), number)
+        assert run.communicate(timeout=20)[0].split()[0] == str(int(number))
+    assert ("a process that was stopped" in may_vary(census)) == (number == signal.SIGSTOP)
