@@ -301,5 +301,6 @@ CacheAddress emit_loop_far(Emitter *e, CacheAddress target) {
 }
 
 void emit_jump_memory(Emitter *e, Memory target) { with_memory(e, NARROW, 0xff, 4, target, 0); }
+void emit_jump_register(Emitter *e, Register target) { with_registers(e, NARROW, 0xff, 4, target); }
 void emit_call_memory(Emitter *e, Memory target) { with_memory(e, NARROW, 0xff, 2, target, 0); }
 void emit_return(Emitter *e) { emit_bytes(e, "\xc3", 1); }

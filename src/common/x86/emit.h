@@ -152,6 +152,7 @@ void emit_jump_if_rcx_zero(Emitter *e, CacheAddress target);
 CacheAddress emit_loop_far(Emitter *e, CacheAddress target);
 
 void emit_jump_memory(Emitter *e, Memory target);
+void emit_jump_register(Emitter *e, Register target);
 void emit_call_memory(Emitter *e, Memory target);
 void emit_return(Emitter *e);
 

@@ -347,3 +347,14 @@ def test_running_on_into_the_next_function_is_a_tail_call(census, runs, last):
     for _ in runs(source):
         found = paths(census)
         assert (found["main checked"], found["main checked plain"]) == ((20000, 2 * 20000), (20000, 11 * 20000))
+
+
+def test_a_hot_unit_does_not_grow_into_the_next_function(census, runs):
+    source = """
+        __asm__(".text; .type first, @function; first: nop; .size first, .-first;"
+                ".type second, @function; second: nop; ret; .size second, .-second");
+        void first(void);
+        int main(void) { for (int i = 0; i < 50000; i++) first(); }"""
+    for _ in runs(source):
+        found = paths(census)
+        assert (found["main first"], found["main first second"]) == ((50000, 50000), (50000, 2 * 50000))

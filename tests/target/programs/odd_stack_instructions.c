@@ -25,6 +25,9 @@ int main(void) {
   CHECK("pop rsp", "mov %%rsp, %%rax; push %%rsp; pop %%rsp; sub %%rsp, %%rax", 0);
   CHECK("16-bit push", "xor %%eax, %%eax; pushw $5; call 1f; jmp 2f; 1: ret; 2: popw %%ax", 5);
   CHECK("call through rsp", "push $1f; call *(%%rsp); jmp 2f; 1: mov $6, %%eax; ret $8; 2:", 6);
+  CHECK("dropped argument", "push $9; call 1f; mov -8(%%rsp), %%rax; jmp 2f; 1: ret $8; 2:", 9);
+  CHECK("return address below a dropped argument",
+        "push $9; call 1f; 2: mov -16(%%rsp), %%rax; sub $2b, %%rax; jmp 3f; 1: ret $8; 3:", 0);
   CHECK("call below rsp", "movq $1f, -8(%%rsp); call *-8(%%rsp); jmp 2f; 1: mov $7, %%eax; ret; 2:", 7);
   CHECK("eip-relative", "addr32 movzbl table(%%eip), %%eax", 1);
   CHECK("32-bit jump operand",

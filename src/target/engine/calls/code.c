@@ -196,9 +196,3 @@ void calls_emit_return(Emitter *e) {
 void calls_emit_return_miss(Emitter *e) { emit_callout(e, matching_return_missed, 0); }
 void calls_emit_stack_load(Emitter *e) { emit_callout(e, shadow_stack_loaded, 0); }
 void calls_emit_jump_on_new_stack(Emitter *e) { emit_callout(e, matching_jumped, 0); }
-
-void calls_emit_shared(void) {
-  Emitter *e = &cache.areas[AREA_HOT];
-  shadow_cache_flushed(e->at);
-  emit_branch(e, ALWAYS, cache.return_unpaired);
-}

@@ -6,9 +6,6 @@
 #include "engine/port.h"
 #include "x86/emit.h"
 
-// Writes the routines that the rest leads to, in an empty cache.
-void calls_emit_shared(void);
-
 // Precedes each call, and each jump that has a site.
 void calls_emit_site(Emitter *e, SpotId site);
 // Does a port's work, with a call's return address in SPARE. Without an address, does what it can of a call port's.

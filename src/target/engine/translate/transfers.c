@@ -1,10 +1,12 @@
 // Writes the sequences that transfers.h describes. None of them changes a live flag.
 #include "engine/translate/transfers.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "engine/cache/lookup.h"
 #include "engine/calls/code.h"
+#include "engine/calls/shadow.h"
 #include "engine/calls/watchers.h"
 #include "engine/cpu.h"
 #include "engine/measure.h"
@@ -121,6 +123,19 @@ static CacheAddress emit_missing_port(Emitter *e, Port port) {
   return start;
 }
 
+// Every landing starts so. It leaves the stack as a real return does.
+enum { LANDING_START_BYTES = 5 };
+static void emit_landing_start(Emitter *e) { emit_store(e, at(RSP, -8), TARGET); }
+
+// Acts as cache.return_unpaired does, but has an address of its own.
+static CacheAddress emit_missed_landing(Emitter *e) {
+  CacheAddress landing = e->at;
+  emit_landing_start(e);
+  assert(e->at == landing + LANDING_START_BYTES);
+  emit_branch(e, ALWAYS, cache.return_miss);
+  return landing;
+}
+
 void transfers_emit_shared(void) {
   Emitter *e = &cache.areas[AREA_TRACES];
   cache.leave = emit_far_jump(e);
@@ -132,22 +147,21 @@ void transfers_emit_shared(void) {
   cache.lookup_miss = emit_missing_port(e, PORT_LOOKUP);
   cache.call_lookup_miss = emit_missing_port(e, PORT_CALL_LOOKUP);
 
-  cache.return_inlined = e->at;
-  emit_nops(e, 1);
   cache.return_unpaired = e->at;
-  emit_store(e, at(RSP, -8), TARGET);
+  emit_landing_start(e);
   cache.return_miss = e->at;
   emit_keep_rcx(e);
   emit_restore_rcx(e, 0);
   if (run.follows_calls) calls_emit_return_miss(e);
   emit_lookup(e);
   if (run.follows_calls) {
+    cache.return_inlined = emit_missed_landing(e);
+    shadow_cache_flushed(emit_missed_landing(&cache.areas[AREA_HOT]));
     emit_nops(e, -(uintptr_t)e->at % CACHE_LINE);
     cache.measured_return = e->at;
     calls_emit_return(e);
     emit_push(e, SPARE);
     emit_return(e);
-    calls_emit_shared();
   }
   MEASURES_TELL(cache_flushed, );
 }
@@ -156,7 +170,7 @@ static void assemble_landing(Assembler *a) {
   Emitter *e = a->e;
   Successor next = a->block->next;
   RegisterSet dead = assembler_dead_at(a, next);
-  emit_store(e, at(RSP, -8), TARGET);  // as a real return leaves it
+  emit_landing_start(e);
   Comparison comparison = emit_compare_target(e, next.address, cache.return_miss + KEEP_RCX_BYTES);
   assembler_mark_patch(a, comparison.top_byte, POINT_LANDING, a->block, NEVER_EQUAL);
   emit_restore_rcx(e, dead);
@@ -292,6 +306,11 @@ static void assemble_return(Assembler *a) {
     return;
   }
   if (!run.follows_calls) emit_load(e, SPARE, ring_slot(SPARE));
+  if (popped) {  // the word below the stack is an argument, which must stay
+    emit_lea(e, SPARE, at(SPARE, LANDING_START_BYTES));
+    emit_jump_register(e, SPARE);
+    return;
+  }
   emit_push(e, SPARE);
   emit_return(e);
 }
