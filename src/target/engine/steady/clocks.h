@@ -6,6 +6,12 @@
 #include "engine/linux/syscall.h"
 #include "engine/steady/thread_time.h"
 
+enum { NS_PER_TICK = 10000000 };
+
+// The run starts at 2030-01-01 00:00 UTC, so that no file seems to come from the future, and this long after boot.
+static const uint64_t START_DATE_NS = 1893456000 * (uint64_t)NS_PER_SECOND;
+static const uint64_t START_UPTIME_NS = 1000 * (uint64_t)NS_PER_SECOND;
+
 // Spans and readings saturate here, so that a few can be added.
 #define CLOCKS_MAX_NS ((uint64_t)1 << 62)
 

@@ -1,6 +1,6 @@
-// The files that differ in every run: the random devices, and a process's own list of mappings.
+// Reads of files: the random devices repeat, and pipes and sockets are noted.
 #pragma once
 
 #include "engine/linux/syscall.h"
 
-SyscallHandler files_open, files_read, files_splice;
+SyscallHandler files_read, files_splice;

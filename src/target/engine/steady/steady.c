@@ -18,6 +18,7 @@
 #include "engine/steady/schedule/lives.h"
 #include "engine/steady/schedule/transfers.h"
 #include "engine/steady/schedule/turns.h"
+#include "engine/steady/system_files.h"
 #include "engine/steady/timer_list.h"
 #include "engine/steady/timers.h"
 #include "engine/steady/waits.h"
@@ -134,9 +135,9 @@ static SyscallHandler *const HANDLERS[SYSCALL_NUMBERS] = {
     [SYS_preadv2] = files_read,
     [SYS_sendfile] = files_splice,
     [SYS_splice] = files_splice,
-    [SYS_open] = files_open,
-    [SYS_openat] = files_open,
-    [SYS_openat2] = files_open,
+    [SYS_open] = system_files_open,
+    [SYS_openat] = system_files_open,
+    [SYS_openat2] = system_files_open,
 
     [SYS_clock_gettime] = clocks_gettime,
     [SYS_clock_getres] = clocks_getres,

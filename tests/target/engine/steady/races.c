@@ -240,6 +240,11 @@ static void fifo(void) {
   sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_signal}, NULL);
   ualarm(1000, 0);
   assert(open("fifo", O_RDONLY) < 0 && errno == EINTR);
+  int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+  timerfd_settime(timer, 0, &(struct itimerspec){{0, 0}, {0, 1000000}}, NULL);
+  static fd_set many[128];
+  FD_SET(timer, many);
+  assert(select(sizeof many * 8, many, NULL, NULL, NULL) == 1);  // too many for the schedule
 }
 
 static void *read_input(void *unused) {

@@ -66,12 +66,12 @@ def test_a_seed_picks_the_order_and_the_random_bytes(census, races):
 
 def test_the_program_sees_the_processors_that_were_asked_for(census):
     def seen(*flags):
-        script = "nproc; getconf _NPROCESSORS_ONLN; nproc --all; taskset 1 nproc"
+        script = "nproc; getconf _NPROCESSORS_ONLN; nproc --all; grep -c ^cpu[0-9] /proc/stat; taskset 1 nproc"
         return census.record("sh", "-c", script, flags=flags).stdout.split()
 
-    assert seen("--reproducible") == ["2", "2", "2", "1"]
+    assert seen("--reproducible") == ["2", "2", "2", "2", "1"]
     assert "the number of processors, and which one runs" not in may_vary(census)
-    assert seen("--cpus", 7) == ["7", "7", "7", "1"]
+    assert seen("--cpus", 7) == ["7", "7", "7", "7", "1"]
     real = census.record("nproc", flags=["--reproducible", "--parallel"], preexec_fn=use_one_core).stdout
     assert real == "1\n" and "the number of processors, and which one runs" in may_vary(census)
     for count in 0, 65:
@@ -108,7 +108,8 @@ def test_a_gate_sees_one_percent_in_threads(census, build):
           for (int i = 0; i < 4; i++) pthread_join(threads[i], 0);
         }"""
     for name, laps in ("old", 100000), ("same", 100000), ("new", 101000):
-        census.record(build(source, "-O1", "-pthread", f"-DLAPS={laps}", name="p"), flags=["--reproducible", "-o", name])
+        program = build(source, "-O1", "-pthread", f"-DLAPS={laps}", name="p")
+        census.record(program, flags=["--reproducible", "-o", name])
     census.run("check", "old", "same", "--limit", "instructions=0.5%")
     census.run("check", "old", "new", "--limit", "instructions=0.5%", status=1)
 

@@ -98,6 +98,8 @@ static const struct {
     [SYS_rt_tgsigqueueinfo] = {lives_signal, BRIEF},
     [SYS_pidfd_send_signal] = {lives_signal, BRIEF},
 
+    [SYS_ioctl] = {NULL, SLOW},
+    [SYS_syslog] = {NULL, SLOW},
     [SYS_recvmmsg] = {NULL, SLOW},
     [SYS_vmsplice] = {NULL, SLOW},
     [SYS_futex_waitv] = {NULL, SLOW},

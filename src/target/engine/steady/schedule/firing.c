@@ -35,12 +35,16 @@ static bool is_set_in_kernel(const Timer *timer) {
   return parts[2] || parts[3];
 }
 
+static bool has_unread(const Timer *timer) {
+  return timer->kind == TIMER_DESCRIPTOR && KERNEL(SYS_poll, &((struct pollfd){timer->id, POLLIN, 0}), 1, 0) == 1;
+}
+
 // Setting it would lose the expiries that have not been read.
 static void fire_descriptor(const Timer *timer, uint64_t expiries) {
   struct pollfd readable = {timer->id, POLLIN, 0};
   uint64_t unread = 0;
   if (KERNEL(SYS_timerfd_gettime, timer->id, &(struct itimerspec){0}) != 0) return;
-  if (KERNEL(SYS_poll, &readable, 1, 0) == 1) KERNEL(SYS_read, timer->id, &unread, sizeof unread);
+  if (has_unread(timer)) KERNEL(SYS_read, timer->id, &unread, sizeof unread);
   expiries += unread;
   if (KERNEL(SYS_ioctl, timer->id, SET_TICKS, &expiries) != 0 && set_in_kernel(timer, 1, 0))
     while (KERNEL(SYS_poll, &readable, 1, DESCRIPTOR_PATIENCE_MS) == -EINTR) continue;
@@ -100,7 +104,7 @@ void firing_lend(Thread *thread, uint64_t slack_ns) {
   }
   engine_lock();
   VECTOR_EACH(timer, &timers) {
-    if (!timer->is_held || timer->kind == TIMER_DESCRIPTOR) continue;
+    if (!timer->is_held || has_unread(timer)) continue;
     timer->lent_due_ns = timer->due_ns;
     release(thread, timer, slack_ns);
   }
@@ -114,8 +118,10 @@ void firing_take_back(Thread *thread) {
   VECTOR_EACH(timer, &timers) {
     if (!timer->lent_due_ns) continue;
     if (timer->lent_due_ns != timer->due_ns || !timer->real_due_ns) steady_note(RAW_VARIES_TIMERS);
+    timer->lent_due_ns = 0;
+    if (has_unread(timer)) continue;  // it stays the kernel's
     timer->is_held = timer->real_due_ns;
-    timer->real_due_ns = timer->lent_due_ns = 0;
+    timer->real_due_ns = 0;
     if (timer->is_held) set_in_kernel(timer, 0, 0);
   }
   firing_plan(thread);

@@ -9,7 +9,7 @@ void firing_plan(Thread *thread);
 // Fires those that are due. Returns true if there were any, and the process's threads are now called.
 bool firing_run(Thread *thread);
 
-// For as long as the process may have no thread to fire them, its timers with signals run in real time, and late by
+// For as long as the process may have no thread to fire them, its timers run in real time, and late by
 // `slack_ns`.
 void firing_lend(Thread *thread, uint64_t slack_ns);
 void firing_take_back(Thread *thread);

@@ -107,11 +107,11 @@ void lives_after_failed_exec(Thread *thread) {
 }
 
 void lives_after_exec(Thread *thread, uint32_t number) {
-  if (!runners_find_table()) {
+  Runner *self = thread->steady.runner = runners_find_table() ? runner_of((uint16_t)number) : NULL;
+  if (!self) {
     turns_abandon();
     return;
   }
-  Runner *self = thread->steady.runner = runner_of((uint16_t)number);
   EACH_RUNNER(runner) {
     if (runner != self && runner->pid == self->pid) runners_remove(runner);
   }

@@ -1,0 +1,6 @@
+// The files of /proc and /sys that a reproducible run holds still: its mappings, the processors and memory in use.
+#pragma once
+
+#include "engine/linux/syscall.h"
+
+SyscallHandler system_files_open;
