@@ -226,7 +226,14 @@ static void paint_children(ObjectMap *map, MapCell *cells, int level, uint64_t b
   int bits = SPAN_BITS[level + 1];
   if (level == PAGE_LEVEL) note_change(map, cells);
   size_t first = (MAX(job->start, base) - base) >> bits, last = MIN((job->end - 1 - base) >> bits, fanout(level) - 1);
-  for (size_t i = first; i <= last; i++) paint(map, &cells[i], level + 1, base + (i << bits), job);
+  for (size_t i = first; i <= last; i++) {
+    if (level != PAGE_LEVEL || i == first || (cells[i] & MAP_NODE)) {
+      paint(map, &cells[i], level + 1, base + (i << bits), job);
+    } else {  // a short way for most granules
+      retire(map, cells[i], job->outer);
+      cells[i] = job->range;
+    }
+  }
 }
 // NOLINTEND(misc-no-recursion)
 

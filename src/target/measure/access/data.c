@@ -8,7 +8,7 @@
 #include "measure/access/stream.h"
 #include "x86/emit.h"
 
-enum { FIRST_ACCOUNTS = 8, RECORDS_AT_ONCE = 256 };
+enum { FIRST_ACCOUNTS = 8 };
 
 typedef struct __attribute__((packed, aligned(4))) {
   uint32_t subject;  // an object and a kind of access; 0 in a free slot
@@ -199,34 +199,26 @@ static inline bool follows(ObjectMap *map, Tally *tally, TargetAddress address) 
 }
 
 // Where the processor is kept from guessing, as in many virtual machines, no load passes a store whose address is still
-// being worked out. So the additions are listed first, and then made four at a time.
+// being worked out. So each addition is made two records late.
 typedef struct {
   uint64_t *amount, bytes;
 } Addition;
-
-static inline void add_all(const Addition *addition, const Addition *end) {
-  for (; addition + 4 <= end; addition += 4) {
-    Addition a = addition[0], b = addition[1], c = addition[2], d = addition[3];
-    *a.amount += a.bytes;
-    *b.amount += b.bytes;
-    *c.amount += c.bytes;
-    *d.amount += d.bytes;
-  }
-  for (; addition < end; addition++) *addition->amount += addition->bytes;
-}
 
 __attribute__((always_inline)) static inline const Record *take(Stream *stream, const Record *record, const Record *end,
                                                                 bool is_shared) {
   Traffic *traffic = &stream->traffic;
   const ObjectRange *ranges = stream->objects.ranges;
-  Addition additions[RECORDS_AT_ONCE], *addition = additions;
-  end = MIN(end, record + RECORDS_AT_ONCE);
+  uint64_t nothing = 0;
+  Addition older = {&nothing, 0}, newer = older;
   for (; record < end; record += is_shared ? shape_records(shapes[record->shape]) : 1) {
     if (is_shared && !(shapes[record->shape].consumers & FOR_DATA)) continue;
     Tally *tally = tally_of(stream, record);
     if (__builtin_expect(tally->key == record->key, 1) && (__builtin_expect(holds(tally, ranges, record->address), 1) ||
                                                            follows(&stream->objects, tally, record->address))) {
-      *addition++ = (Addition){tally->amount, tally->size};
+      Addition due = older;
+      older = newer;
+      newer = (Addition){tally->amount, tally->size};
+      *due.amount += due.bytes;
       continue;
     }
     if (traffic->waiting_count == MAX_WAITING) break;
@@ -235,7 +227,8 @@ __attribute__((always_inline)) static inline const Record *take(Stream *stream, 
     __builtin_prefetch(table);
     __builtin_prefetch(table + CACHE_LINE);
   }
-  add_all(additions, addition);
+  *older.amount += older.bytes;
+  *newer.amount += newer.bytes;
   return record;
 }
 
