@@ -50,8 +50,8 @@ class Bench:
         rounds = [[self.once(command) for command in commands] for _ in range(self.runs * repeats)]
         return [Cost(*(min(figures) for figures in zip(*map(astuple, costs)))) for costs in zip(*rounds)]
 
-    def slowdown(self, command: Command) -> float:
-        native, recorded = self.least(command, self.record + command)
+    def slowdown(self, command: Command, mode: str = "--flat") -> float:
+        native, recorded = self.least(command, [mode if word == "--flat" else word for word in self.record] + command)
         return recorded.seconds / native.seconds
 
 
@@ -89,8 +89,9 @@ def growth(bench: Bench) -> Figures:
 
 
 def parallel(bench: Bench) -> Figures:
-    one, two = (bench.slowdown([bench.tool, "busy", count]) for count in "12")
-    yield "two busy threads over one, slowdown", two / one
+    for mode in "--flat", "--data":
+        one, two = (bench.slowdown([bench.tool, "busy", count], mode) for count in "12")
+        yield f"two busy threads over one, slowdown with {mode}", two / one
 
 
 def scale(bench: Bench) -> Figures:

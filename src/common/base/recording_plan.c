@@ -26,7 +26,7 @@ const Option plan_counting_options[] = {
     {FLAG("no-children", no_children, ANY_MODE), .help = "children run natively and are not counted"},
     {FLAG("predicates", predicates, TRANSLATED),
      .help = "how often each conditional move and REP had a true condition"},
-    {FLAG("per-path", per_path, TRANSLATED), .help = "count each block on each call path; much slower"},
+    {FLAG("per-path", per_path, TRANSLATED), .help = "count each block on each call path; slower"},
     {0},
 };
 

@@ -75,7 +75,7 @@ static void thread_lost(Thread *thread) {
 }
 
 static void thread_ended(Thread *thread) {
-  if (thread->accesses) readers_leave(thread->accesses);  // a child of vfork may have been killed as one
+  if (thread->accesses) readers_leave(&thread->accesses->flag);  // a child of vfork may have been killed as one
   stream_drain(thread);
   if (thread->accesses) tell_of_end(thread);
   forget_thread(thread);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "census/tool.h"
-#include "raw/tools.h"
+#include "measure/access/stream_state.h"
 
 typedef struct {
   CensusContext context, other;
@@ -10,12 +10,6 @@ typedef struct {
   uint32_t object;  // the id of a RawObject, or 0
   uint64_t detail;
 } ChargeKey;
-
-// Items of the raw file that no other room shares a cache line with. A zeroed one is empty.
-typedef struct {
-  RawCharge *next, *end;
-  size_t taken;
-} ChargeRoom;
 
 // Returns 0 if there are too many.
 CensusMetric charges_define(const char *tool, const CensusMetricInfo *info);

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "engine/callout.h"
+#include "measure/access/charges.h"
 #include "measure/access/objects.h"
 #include "measure/access/stream.h"
 #include "x86/emit.h"

@@ -3,14 +3,21 @@
 // They stay stopped until one of them has taken the lock, so a run of changes pays for that once.
 #pragma once
 
-#include "measure/access/stream_state.h"
+#include <stdbool.h>
+
+// One for each thread.
+typedef struct {
+  bool is_reading;
+} DrainFlag;
 
 // Safe in a callout. False if readers are stopped.
-bool readers_enter(Stream *stream);
-void readers_leave(Stream *stream);
+bool readers_enter(DrainFlag *flag);
+void readers_leave(DrainFlag *flag);
 
 // These need the engine lock.
 
+void readers_add(DrainFlag *flag);
+void readers_remove(const DrainFlag *flag);
 void readers_stop(void);
 void readers_allow(void);
 // In a child of fork, where other threads never leave.

@@ -28,6 +28,7 @@ void stream_open(Thread *thread) {
     engine_die("out of memory for a thread's accesses");
   Stream *stream = thread->accesses = (Stream *)(end + STREAM_SLACK_BYTES);
   stream->thread = thread;
+  readers_add(&stream->flag);
   if (data_is_on()) object_map_open_view(object_map, &stream->objects);
   thread->access_cursor = stream->unread = stream->start = (Record *)(end - BUFFER_BYTES);
 }
@@ -35,6 +36,7 @@ void stream_open(Thread *thread) {
 void stream_close(Thread *thread) {
   Stream *stream = thread->accesses;
   thread->accesses = NULL;
+  readers_remove(&stream->flag);
   VECTOR_FREE(&stream->paths.of_nodes);
   VECTOR_FREE(&stream->undone);
   data_free(&stream->traffic);
@@ -138,14 +140,14 @@ void stream_take_back(Thread *thread, size_t records, TargetAddress instruction)
 // False if some of the work needs the lock.
 static bool drain_as_reader(Thread *thread) {
   Stream *stream = thread->accesses;
-  if (!readers_enter(stream)) return false;
+  if (!readers_enter(&stream->flag)) return false;
   bool is_done = !stream->event_count && stream->paths.tree == path_state(thread)->tree;
   if (is_done && stream->is_counted) {
     stream->unread = (Record *)data_take(stream, stream->unread, thread->access_cursor, false);
     is_done = !stream->traffic.waiting_count;
   }
   if (is_done) thread->access_cursor = stream->unread = stream->start;
-  readers_leave(stream);
+  readers_leave(&stream->flag);
   return is_done;
 }
 

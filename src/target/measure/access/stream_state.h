@@ -2,10 +2,11 @@
 #pragma once
 
 #include "base/object_map.h"
-#include "measure/access/charges.h"
 #include "measure/access/contexts.h"
 #include "measure/access/pending.h"
+#include "measure/access/readers.h"
 #include "measure/heap/observer.h"
+#include "raw/tools.h"
 
 enum {
   STREAM_FULL_BYTE = 2,           // of the cursor: it is 0 once the buffer should be drained
@@ -38,6 +39,12 @@ typedef struct {
   uint16_t size, span;
 } Tally;
 
+// Items of the raw file that no other room shares a cache line with. A zeroed one is empty.
+typedef struct {
+  RawCharge *next, *end;
+  size_t taken;
+} ChargeRoom;
+
 // The charges of one tree. A zeroed one is empty.
 typedef struct {
   VECTOR(struct NodeTraffic *) of_nodes;
@@ -54,7 +61,7 @@ typedef struct Stream {
   VECTOR(Record) undone;
   unsigned patience;  // how many more deliveries to wait for those
   bool is_counted;
-  bool is_reading;  // see readers.h
+  DrainFlag flag;
   CensusThread views[RAW_MAX_TOOLS];
   CensusBounds stack;
   TreePaths paths;
