@@ -19,6 +19,8 @@ static const RecordingPlan REUSABLE = {.flat = true,
                                        .keep_arguments = true,
                                        .predicates = true,
                                        .reproducible = true,
+                                       .parallel = true,
+                                       .cpus = {.given = true},
                                        .cpu = CPU_LEVEL_4};
 
 static bool allows_reuse(const RawHeader *header) {

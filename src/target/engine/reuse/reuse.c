@@ -14,6 +14,7 @@
 #include "base/kernel.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "engine/cache/budget_tests.h"
 #include "engine/code_map.h"
 #include "engine/process.h"
 #include "engine/reuse/image.h"
@@ -139,7 +140,7 @@ void reuse_begin(const Launch *launch, ReuseTest *is_allowed) {
   uint64_t key =
       key_for(&header, launch->previous_process ? launch->image_key : identity_at(AT_FDCWD, launch->program));
   if (!key || !layout_fix(header.plan.reproducible ? 0 : key)) return;
-  own_key = key;
+  own_key = launch->steady.runner ? ~key : key;  // under the schedule, all its code has the budget's tests
   if (*header.reuse.folder)
     memcpy(folder_path, header.reuse.folder, sizeof header.reuse.folder);
   else if (launch->previous_process)  // nothing could adopt the first process's
@@ -206,13 +207,15 @@ static bool may_write_files(void) {
 void reuse_end(void) {
   ImageHeader header = {.key = own_key, .work = legacy_size()};
   size_t news = legacy_take_news(), replaced_size;
-  if (!news || raw.lost || !image_describe(&header) || !may_write_files() || !run_goes_on()) return;
+  // The image came from a run with threads, and its tests would slow every run with one.
+  bool is_slow = adopted_checksum && budget_is_tested(BUDGET_AT_LOOP) && !raw.header->steady.schedule;
+  if (!is_slow && (!news || raw.lost || !image_describe(&header) || !may_write_files() || !run_goes_on())) return;
   bool is_the_runs = !*raw.header->reuse.folder;
   if (is_the_runs) KERNEL(SYS_mkdir, folder_path, PRIVATE_FOLDER);
   int folder = open_folder();
   if (folder < 0) return;
   Name name = own_name();
-  bool is_worn = code_map_changed_files() > MAX_CHANGED_FILES;
+  bool is_worn = is_slow || code_map_changed_files() > MAX_CHANGED_FILES;
   if (!is_worn && is_due(folder, &header, news, &replaced_size) && has_room(folder, image_size(&header)))
     save(folder, &header, replaced_size);
   bool is_late = is_the_runs && !run_goes_on();  // `record` has tidied up meanwhile

@@ -41,6 +41,7 @@ def use_one_core():
 def test_a_race_has_one_result(census, races, scene):
     first = result(census, races, scene)
     assert may_vary(census) == set()
+    assert result(census, races, scene) == first, "with the translations of the first run"
     assert result(census, races, scene, flags=["--flat"], threshold=1) == first
     assert result(census, races, scene, threshold=3, preexec_fn=use_one_core) == first
 
@@ -79,7 +80,12 @@ def test_the_program_sees_the_processors_that_were_asked_for(census):
 
 
 def test_one_thread_counts_as_it_does_in_parallel(census, races):
-    assert result(census, races) == result(census, races, flags=["--parallel"])
+    result(census, races, "locks")
+    images = census.folder / "cache/census/code"
+    assert len(list(images.iterdir())) == 1
+    alone = result(census, races)
+    assert not list(images.iterdir()), "code with the schedule's tests is not kept for one thread"
+    assert alone == result(census, races) == result(census, races, flags=["--parallel"])
 
 
 def test_the_summary_gives_the_serial_share(census, races):
