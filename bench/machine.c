@@ -85,7 +85,7 @@ static uint64_t next_random(void) {
 // Each line names another, in one cycle through them all.
 static void memory(size_t kibibytes) {
   size_t lines = kibibytes * 1024 / (LINE_WORDS * sizeof(uint64_t)), at = 0;
-  volatile uint64_t *words = malloc(kibibytes * 1024);
+  volatile uint64_t *words = calloc(kibibytes, 1024);
   for (size_t i = 0; i < lines; i++) words[i * LINE_WORDS] = i * LINE_WORDS;
   for (size_t i = lines - 1; i; i--) {
     size_t other = next_random() % i * LINE_WORDS, kept = words[other];

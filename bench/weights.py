@@ -77,7 +77,7 @@ def time_all(names: list[str]) -> None:
 
 def cycles(census: str, name: str, weights: dict[str, float]) -> int:
     text = "".join(f"{key} {value}\n" for key, value in weights.items())
-    report = [census, "report", FOLDER / f"{name}.data", "--by", "process", "--weights", "/dev/stdin", "--json"]
+    report = [census, "report", f"{FOLDER}/{name}.data", "--by", "process", "--weights", "/dev/stdin", "--json"]
     return int(json.loads(subprocess.check_output(report, input=text, text=True))["totals"]["cycles"])
 
 
@@ -89,8 +89,8 @@ def fit(census: str, start: dict[str, float]) -> None:
              for name in PROGRAMS}
 
     def misses(factors: dict[str, float]) -> dict[str, float]:
-        logs = {name: math.log((base[name] + sum(parts[name][key] * (factors[key] - 1) for key in FITTED)) / seconds[name])
-                for name in PROGRAMS}
+        added = {name: sum(parts[name][key] * (factors[key] - 1) for key in FITTED) for name in PROGRAMS}
+        logs = {name: math.log((base[name] + added[name]) / seconds[name]) for name in PROGRAMS}
         return {name: value - sum(logs.values()) / len(logs) for name, value in logs.items()}
 
     def loss(factors: dict[str, float]) -> float:
@@ -102,7 +102,7 @@ def fit(census: str, start: dict[str, float]) -> None:
     for name in PROGRAMS:
         print(f"# {name:10} estimate over time {math.exp(misses(unchanged)[name]):.2f}, then "
               f"{math.exp(misses(best)[name]):.2f}; {base[name] / seconds[name] / 1e9:.2f} GHz at the start")
-    print(f"# error {math.exp(sum(map(abs, misses(best).values())) / len(PROGRAMS)) - 1:.3f}")
+    print(f"# error {math.exp(sum(abs(miss) for miss in misses(best).values()) / len(PROGRAMS)) - 1:.3f}")
     for key in FITTED:
         print(key, round(start[key] * best[key], 2 if start[key] < 1 else None))
 

@@ -5,7 +5,7 @@
 
 typedef enum { CACHE_L1I, CACHE_L1D, CACHE_L2, CACHE_LL, CACHE_TLB, CACHE_KINDS } CacheKind;
 
-enum { MACHINE_MAX_WAYS = 32, MACHINE_MAX_FIRST_LINES = 8192, MACHINE_MAX_PRIVATE_LINES = 1 << 18 };
+enum { MACHINE_MAX_WAYS = 32, MACHINE_MAX_FIRST_LINES = 8192, MACHINE_MAX_PRIVATE_LINES = 1 << 16 };
 
 // A TLB's lines are pages. A cache that is left out has no ways.
 typedef struct {

@@ -1,9 +1,6 @@
 // Chooses a query's metrics, and unpacks the parts of the profile as they are needed.
 #include "query/query.h"
 
-#include "query/cycles/execution.h"
-#include "query/cycles/metrics.h"
-
 static bool add_named(Query *query, const char *name, QueryKind kind, Error *err) {
   Metric metric;
   if (!metric_find(query->profile, name, &metric, err)) return false;
@@ -33,10 +30,23 @@ static bool choose_metrics(Query *query, const char *list, QueryKind kind, Error
   return true;
 }
 
+// Those of the file, or else the profile's. A command opens many queries, and the file may be a pipe.
+static bool choose_weights(const Profile *profile, const char *path, Weights *weights, Error *err) {
+  static const char *read_path;
+  static Weights read;
+  if (path && path != read_path) {
+    read = weights_usual();
+    if (!weights_read_file(&read, path, err)) return false;
+    read_path = path;
+  }
+  *weights = path ? read : weights_read_words(profile->options.items, profile->options.count);
+  return !path || profile->plan.cycles || error_set(err, "--weights needs a profile that was recorded with --cycles");
+}
+
 bool query_open(const Profile *profile, const Filter *filter, QueryKind kind, Table *notes, Query *query, Error *err) {
   *query = (Query){.profile = profile, .notes = notes};
   return choose_metrics(query, filter->metrics, kind, err) &&
-         cycles_choose_weights(profile, filter->weights, &query->cycle_weights, err) &&
+         choose_weights(profile, filter->weights, &query->cycle_weights, err) &&
          selection_make(profile, filter, kind == QUERY_OF_SYSCALLS, &query->selection, notes, err);
 }
 
@@ -69,7 +79,7 @@ void query_free(Query *query) {
   VECTOR_EACH(weights, &query->weights) free(weights->of_blocks);
   VECTOR_FREE(&query->weights);
   classified_free(&query->own_classified);
-  execution_free(query->execution);
+  if (query->execution) query->free_execution(query->execution);
   ownership_free(&query->ownership);
   copies_free(&query->copies);
   selection_free(&query->selection);

@@ -56,6 +56,7 @@ struct Query {
   uint64_t *below;
   Metric metric_below;
   struct Execution *execution;
+  void (*free_execution)(struct Execution *execution);
 };
 
 // Fails if the profile lacks a metric or a pattern is invalid. Free the query either way.

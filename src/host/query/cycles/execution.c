@@ -170,11 +170,20 @@ static void add_repetitions(Execution *execution, uint32_t scope) {
   }
 }
 
+static void execution_free(Execution *execution) {
+  free(execution->blocks);
+  VECTOR_FREE(&execution->waits);
+  VECTOR_FREE(&execution->steps);
+  map_free(&execution->chained);
+  free(execution);
+}
+
 static Execution *execution_of(Query *query) {
   if (query->lender) return execution_of(query->lender);
   if (query->execution) return query->execution;
   const Profile *profile = query->profile;
   Execution *execution = query->execution = memory_zeroed(1, sizeof *execution);
+  query->free_execution = execution_free;
   execution->profile = profile;
   execution->weights = query->cycle_weights;
   execution->blocks = memory_zeroed(profile->blocks.count, sizeof(BlockCost));
@@ -185,15 +194,6 @@ static Execution *execution_of(Query *query) {
   }
   free(execution->counts);
   return execution;
-}
-
-void execution_free(Execution *execution) {
-  if (!execution) return;
-  free(execution->blocks);
-  VECTOR_FREE(&execution->waits);
-  VECTOR_FREE(&execution->steps);
-  map_free(&execution->chained);
-  free(execution);
 }
 
 bool execution_is_chained(Query *query, uint32_t scope, uint32_t block, uint64_t address) {

@@ -8,9 +8,6 @@
 
 typedef struct Execution Execution;
 
-// Accepts NULL.
-void execution_free(Execution *execution);
-
 // The provider of those cycles.
 EntryCounter execution_count;
 // Whether the instruction is a load that feeds its own address in a loop, so that its misses cannot overlap.

@@ -158,19 +158,6 @@ static const struct {
 const Metric *cycle_part_metric(CyclePart part) { return metric_known(PARTS[part].metric); }
 const char *cycle_part_name(CyclePart part) { return PARTS[part].name; }
 
-// A command opens many queries, and the file may be a pipe.
-bool cycles_choose_weights(const Profile *profile, const char *path, Weights *weights, Error *err) {
-  static const char *read_path;
-  static Weights read;
-  if (path && path != read_path) {
-    read = weights_usual();
-    if (!weights_read_file(&read, path, err)) return false;
-    read_path = path;
-  }
-  *weights = path ? read : weights_read_words(profile->options.items, profile->options.count);
-  return !path || profile->plan.cycles || error_set(err, "--weights needs a profile that was recorded with --cycles");
-}
-
 Filter cycles_prefer(const Profile *profile, Filter filter) {
   if (!filter.metrics && profile->plan.cycles) filter.metrics = "cycles,instructions";
   return filter;

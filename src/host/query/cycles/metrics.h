@@ -20,8 +20,5 @@ const char *cycle_part_name(CyclePart part);
 enum { CYCLE_CAUSES = 9 };
 extern const Metric cycle_causes[CYCLE_CAUSES];
 
-// Those of the file, if there is one, or else those that the profile was recorded with.
-bool cycles_choose_weights(const Profile *profile, const char *path, Weights *weights, Error *err);
-
 // The filter, with cycles for its metrics if it names none and the profile has them.
 Filter cycles_prefer(const Profile *profile, Filter filter);

@@ -12,6 +12,7 @@
 #include "measure/access/fixed_objects.h"
 #include "measure/access/inserts.h"
 #include "measure/access/kernel.h"
+#include "measure/access/misses.h"
 #include "measure/access/objects.h"
 #include "measure/access/plugins.h"
 #include "measure/access/readers.h"
@@ -47,6 +48,7 @@ static void thread_started(Thread *thread) {
   fixed_objects_start_thread(thread->accesses, take_stack_start(thread));
   if (!threads_begun++) {
     if (data_is_on()) data_start();
+    if (data_is_on() && run.plan.cycles) misses_start();
     plugins_start();
   }
   EACH_PLUGIN(plugin) {

@@ -3,10 +3,8 @@
 
 #include <sys/param.h>
 
-#include "engine/callout.h"
 #include "measure/access/charges.h"
 #include "measure/access/objects.h"
-#include "measure/access/stream.h"
 #include "x86/emit.h"
 
 enum { FIRST_ACCOUNTS = 8 };
@@ -24,36 +22,9 @@ typedef struct NodeTraffic {
 
 static CensusMetric metrics[CENSUS_WRITE + 1];  // by kind
 
-static const struct {
-  const char *name;
-  Events events;
-} MISSES[] = {{"data_l1d_misses", L1D_MISSES},
-              {"data_l2_misses", L2_MISSES},
-              {"data_ll_misses", LL_MISSES},
-              {"data_tlb_misses", 1 << EVENT_TLB_MISS}};
-static CensusMetric miss_metrics[COUNT_OF(MISSES)];
-
 void data_start(void) {
   metrics[CENSUS_READ] = charges_define("data", &(CensusMetricInfo){.name = "bytes_read", .unit = "bytes"});
   metrics[CENSUS_WRITE] = charges_define("data", &(CensusMetricInfo){.name = "bytes_written", .unit = "bytes"});
-  for (size_t i = 0; run.plan.cycles && i < COUNT_OF(MISSES); i++)
-    miss_metrics[i] = charges_define("data", &(CensusMetricInfo){.name = MISSES[i].name});
-}
-
-void data_charge_misses(Thread *thread, TargetAddress instruction, uint32_t mapping, TargetAddress address,
-                        Events events) {
-  Stream *stream = thread->accesses;
-  if (!stream->is_counted) return;
-  callout_lock(thread);
-  stream_follow_tree(stream);
-  CensusFinding finding = {
-      .context = contexts_at(&stream->paths, room_cells(thread)->root.running, windows_place(instruction, mapping)),
-      .object = census_object_at(address)};
-  for (size_t i = 0; i < COUNT_OF(MISSES); i++) {
-    finding.metric = miss_metrics[i];
-    if (events & MISSES[i].events) charges_add_to_object(&finding, 1);
-  }
-  callout_unlock(thread);
 }
 
 static inline Account *probe(NodeTraffic *table, uint32_t subject) {

@@ -17,8 +17,3 @@ void data_start(void);
 void data_take_back(Stream *stream, const Record *record, TargetAddress instruction);
 // Leaves the tallies as they are.
 void data_free(Traffic *traffic);
-
-// For --cycles: charges an instruction's misses to the object at an address. It takes the lock itself, and needs the
-// heap's blocks to be applied as they come.
-void data_charge_misses(Thread *thread, TargetAddress instruction, uint32_t mapping, TargetAddress address,
-                        Events events);

@@ -1,8 +1,10 @@
 // Each thread finds its instructions' items by a hash table, and its nodes' amounts by their offsets.
 #include "measure/cycles/accounts.h"
 
+#include <sys/mman.h>
 #include <sys/param.h>
 
+#include "base/kernel.h"
 #include "engine/callout.h"
 #include "engine/calls/shadow.h"
 
@@ -39,7 +41,7 @@ static RawEventItem *new_item(Thread *thread, Accounts *accounts, const Site *si
 }
 
 static inline RawEventItem **probe(const Accounts *accounts, TargetAddress address, uint32_t mapping, uint32_t region) {
-  for (size_t i = accounts_hash(address, region);; i++) {
+  for (size_t i = (address + region) * 0x9e3779b97f4a7c15 >> 36;; i++) {
     RawEventItem **slot = &accounts->items[i & accounts->mask], *item = *slot;
     if (!item || (item->address == address && item->mapping == mapping && item->region == region)) return slot;
   }
@@ -58,12 +60,13 @@ static void grow(Thread *thread, Accounts *accounts) {
 }
 
 static uint16_t *amounts_of_instruction(Thread *thread, Accounts *accounts, const Site *site) {
-  if (accounts->count >= accounts->mask / 4) grow(thread, accounts);
+  if (accounts->count >= accounts->mask / 2) grow(thread, accounts);
   RawEventItem **slot = probe(accounts, site->address, site->mapping, thread->region);
   if (!*slot) {
     *slot = new_item(thread, accounts, site);
     accounts->count++;
   }
+  *accounts_guess(thread, site) = *slot;
   return (*slot)->amounts;
 }
 
@@ -109,6 +112,10 @@ void accounts_charge(Thread *thread, const Site *site, Events events, uint64_t a
 
 void accounts_forget_nodes(Accounts *accounts) {
   while (accounts->node_page_count) accounts->node_pages[--accounts->node_page_count] = NULL;
+}
+
+void accounts_forget_guesses(Accounts *accounts) {
+  KERNEL(SYS_madvise, accounts->guesses, sizeof accounts->guesses, MADV_DONTNEED);
 }
 
 void accounts_close(Accounts *accounts) {

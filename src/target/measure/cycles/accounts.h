@@ -9,20 +9,26 @@ void accounts_charge(Thread *thread, const Site *site, Events events, uint64_t a
 
 // The thread's nodes are about to get other numbers.
 void accounts_forget_nodes(Accounts *accounts);
+// In a child of fork, whose items are the parent's.
+void accounts_forget_guesses(Accounts *accounts);
 // Needs the engine lock. What was charged stays in the raw file.
 void accounts_close(Accounts *accounts);
 
-static inline size_t accounts_hash(TargetAddress address, uint32_t region) {
-  return (address + region) * 0x9e3779b97f4a7c15 >> 36;
+static inline RawEventItem **accounts_guess(Thread *thread, const Site *site) {
+  return &core_of(thread)->accounts.guesses[(uintptr_t)site / sizeof(RawEventAmounts) % GUESSES];
 }
 
-// The same as an amount of one, but quick where the first slot has the item.
+// Starts to load what a charge to the site will need.
+static inline void accounts_expect(Thread *thread, const Site *site) {
+  __builtin_prefetch(*accounts_guess(thread, site));
+}
+
+// The same as a charge of one, but quick where the guess is right.
 static inline void accounts_count(Thread *thread, const Site *site, Events events) {
   const Accounts *accounts = &core_of(thread)->accounts;
   size_t cell = room_cells(thread)->root.running / sizeof(RawCell);
   RawEventAmounts *page = accounts->node_pages[cell / RAW_EVENT_NODES];
-  RawEventItem *item =
-      page && cell ? accounts->items[accounts_hash(site->address, thread->region) & accounts->mask] : NULL;
+  RawEventItem *item = page && cell ? *accounts_guess(thread, site) : NULL;
   if (item && item->address == site->address && item->mapping == site->mapping && item->region == thread->region) {
     uint16_t *of_node = page[cell % RAW_EVENT_NODES];
     for (; events; events &= events - 1) {

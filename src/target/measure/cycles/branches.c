@@ -32,10 +32,12 @@ static bool ends_loop(BranchNote *note, unsigned run) {
   return is_known;
 }
 
+// The slot is in rcx.
 static void settle_direction(Thread *thread, uint32_t reference) {
   const Site *site = heap_pointer(reference);
   Predictor *predictor = &core_of(thread)->predictor;
-  size_t slot = (predictor->history + (uint32_t)first_slot(site->address)) % SLOTS;
+  size_t slot = thread->registers.general[RCX];
+  accounts_expect(thread, site);
   BranchNote *note = &predictor->notes[slot / 2];
   uint16_t *taken_way = &predictor->runs[slot], *other_way = &predictor->runs[slot ^ 1];
   bool was_right = true, turns = true;
@@ -68,6 +70,7 @@ static void emit_direction(Assembler *a, Located branch) {
   emit_jump_if_rcx_zero(e, stub_emitter()->at);
   emit_lea(e, RCX, at(RCX, 1));
   emit_store_16(e, run, RCX);
+  emit_move(stub_emitter(), RCX, slot);
   emit_stub_callout(e, settle_direction, site_keep(site_at(a)));
   borrowing_close(&borrowing);
 }

@@ -7,8 +7,9 @@
 #include "raw/events.h"
 
 enum {
-  SLOTS = 1 << 16,         // inserted code cuts an index down to this with one movzx
+  SLOTS = 1 << 16,  // inserted code cuts an index down to this with one movzx
   STREAMS = 64,
+  GUESSES = 1 << 17,
   RETURN_STACK_BYTES = 256,
   SIDE_TABLE_ENTRIES = 4096,
   NODE_PAGES = (8 << 20) / RAW_EVENT_NODES,
@@ -30,8 +31,8 @@ typedef enum { USE_LOAD, USE_STORE, USE_PREFETCH, USE_STRING, USE_FETCH } UseKin
 // inserted code finds its tag and stamps it with the time. So only a miss leaves the straight path. If two lines want
 // one slot, the older waits in its way's own place, after the slots.
 typedef struct {
-  uint64_t clock;  // a block adds its accesses at the last of them
-  uint32_t waiting;
+  uint64_t clock;                                  // a block adds its accesses at the last of them
+  uint8_t waiting[MACHINE_MAX_FIRST_LINES];        // by set
   uint32_t places[MACHINE_MAX_FIRST_LINES];        // by set and way
   uint64_t tags[SLOTS + MACHINE_MAX_FIRST_LINES];  // see tag_of; 0 for none
   uint64_t apart[256];                             // or a processor may take a tag's load for one of its stamp
@@ -75,6 +76,7 @@ typedef struct {
   RawEventItem **items;  // a hash table
   size_t mask, count, taken;
   RawEventItem *next, *end;
+  _Alignas(PAGE) RawEventItem *guesses[GUESSES];  // by where a site lies, so that neighbours share a cache line
   size_t node_page_count;
   RawEventAmounts *node_pages[NODE_PAGES];
 } Accounts;
@@ -90,7 +92,7 @@ typedef struct Core {
   Predictor predictor;
   FirstLevel code, data;
   Accounts accounts;
-  uint32_t second_level[MACHINE_MAX_PRIVATE_LINES], tlb[MACHINE_MAX_PRIVATE_LINES];
+  _Alignas(64) uint32_t second_level[MACHINE_MAX_PRIVATE_LINES], tlb[MACHINE_MAX_PRIVATE_LINES];
 } Core;
 
 _Static_assert(THREAD_CORE + sizeof(Core) <= THREAD_TREE, "the core must fit");

@@ -35,6 +35,7 @@ static void thread_ended(Thread *thread) {
 
 static void thread_forked(Thread *thread) {
   accounts_close(&core_of(thread)->accounts);
+  accounts_forget_guesses(&core_of(thread)->accounts);
   pages_inherit();
   hierarchy_drop_pages(core_of(thread));
 }

@@ -34,7 +34,8 @@ static inline bool first_level_touch(FirstLevel *cache, const CacheShape *shape,
     cache->stamps[slot] = stamp;
     return true;
   }
-  if (cache->tags[slot] || cache->waiting || !tag_of(line)) return first_level_fill_slot(cache, shape, line, stamp);
+  if (cache->tags[slot] || cache->waiting[slot & (shape->sets - 1)] || !tag_of(line))
+    return first_level_fill_slot(cache, shape, line, stamp);
   uint32_t way = first_level_oldest_way(cache, (slot & (shape->sets - 1)) * shape->ways, shape->ways);
   cache->tags[cache->places[way]] = 0;
   cache->places[way] = slot;

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "measure/access/data.h"
+#include "measure/access/misses.h"
 #include "measure/cycles/accounts.h"
 #include "measure/cycles/first_level.h"
 #include "measure/cycles/pages.h"
@@ -26,10 +26,14 @@ void hierarchy_start(void) {
   last_level = (uint32_t *)ALIGN_UP((uintptr_t)memory_zeroed(size + CACHE_LINE, 1), CACHE_LINE);
 }
 
+INLINE uint32_t *set_of(uint32_t *tags, const CacheShape *shape, TargetAddress address) {
+  return tags + (address >> shape->line_bits & (shape->sets - 1)) * shape->ways;
+}
+
 INLINE bool level_touch(uint32_t *tags, const CacheShape *shape, TargetAddress address) {
   uint64_t line = address >> shape->line_bits;
   uint32_t ways = shape->ways, tag = (uint32_t)(line >> __builtin_ctz(shape->sets)) + 1, moving = tag;
-  uint32_t *set = tags + (line & (shape->sets - 1)) * ways;
+  uint32_t *set = set_of(tags, shape, address);
 #pragma GCC unroll 16
   for (uint32_t way = 0; way < ways; way++) {
     uint32_t here = __atomic_load_n(&set[way], __ATOMIC_RELAXED);
@@ -62,7 +66,7 @@ void hierarchy_drop_pages(Core *core) {
 }
 
 static MissStream *stream_of(Core *core, uint64_t page) {
-  return &core->streams[(page * 0x9e3779b97f4a7c15 >> 32) % STREAMS];
+  return &core->streams[page * 0x9e3779b97f4a7c15 / (UINT64_MAX / STREAMS + 1)];
 }
 
 // A stream is misses at one stride. It begins within a page, and is followed into the next.
@@ -97,12 +101,12 @@ INLINE void miss(Thread *thread, const Geometry *geometry, const Site *site, Use
     if (pages_touch(thread, address, kind == USE_FETCH)) events |= 1 << EVENT_PAGE_FAULT;
   }
   if (!shapes[CACHE_L2].ways || !level_touch(core->second_level, &shapes[CACHE_L2], address)) {
-    Arrival arrival = kind == USE_PREFETCH ? OVERLAPPED : streams ? STREAMED : arrival_of(core, kind, now);
+    Arrival arrival = streams ? STREAMED : arrival_of(core, kind, now);
     events |= 1U << (EVENT_L2_MISS + arrival);
     if (!level_touch(last_level, &shapes[CACHE_LL], address)) events |= 1U << (EVENT_LL_MISS + arrival);
   }
   accounts_count(thread, site, events);
-  if (data_is_on() && kind != USE_FETCH) data_charge_misses(thread, site->address, site->mapping, address, events);
+  if (run.plan.data && kind != USE_FETCH) misses_charge(thread, site->address, site->mapping, address, events);
 }
 
 INLINE void use_line(Thread *thread, const Geometry *geometry, const Site *site, UseKind kind, TargetAddress address,
@@ -111,6 +115,8 @@ INLINE void use_line(Thread *thread, const Geometry *geometry, const Site *site,
   FirstLevel *cache = kind == USE_FETCH ? &core->code : &core->data;
   const CacheShape *shape = &geometry->caches[kind == USE_FETCH ? CACHE_L1I : CACHE_L1D];
   uint64_t now = ticks ? ++cache->clock : cache->clock + site->ahead;
+  __builtin_prefetch(set_of(last_level, &geometry->caches[CACHE_LL], address));
+  __builtin_prefetch(set_of(core->second_level, &geometry->caches[CACHE_L2], address));
   if (kind == USE_PREFETCH && !pages_are_present(address)) return;
   if (!first_level_touch(cache, shape, address >> shape->line_bits, now))
     miss(thread, geometry, site, kind, address, now);
@@ -143,11 +149,13 @@ INLINE void use(Thread *thread, const Site *site, TargetAddress first, TargetAdd
 
 void hierarchy_use_fixed(Thread *thread, uint32_t reference) {
   const FixedSite *fixed = heap_pointer(reference);
+  accounts_expect(thread, &fixed->site);
   use(thread, &fixed->site, fixed->address, fixed->address);
 }
 
 void hierarchy_use_computed(Thread *thread, uint32_t reference) {
   const Site *site = heap_pointer(reference);
+  accounts_expect(thread, site);
   TargetAddress address = thread->registers.general[site->holder];
   use(thread, site, address, address + site->size - 1);
 }

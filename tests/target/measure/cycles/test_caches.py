@@ -16,7 +16,8 @@ def near(expected):
     return pytest.approx(expected, abs=NEAR)
 
 
-@pytest.mark.parametrize("lines, l1d, l2, ll", [(256, 1, 1, 1), (1024, 10, 1, 1), (16384, 10, 10, 1), (1 << 18, 10, 10, 10)])
+@pytest.mark.parametrize("lines, l1d, l2, ll",
+                         [(256, 1, 1, 1), (1024, 10, 1, 1), (16384, 10, 10, 1), (1 << 18, 10, 10, 10)])
 def test_a_walk_misses_each_level_that_it_outgrows(census, build, lines, l1d, l2, ll):
     geometry = ["--cache", "L2=512K,8,64", "--cache", "LL=8M,16,64"]
     found = measured(census, assembled(build, repeated(10, walk(lines, 64))), *PLAIN, *geometry)
@@ -41,6 +42,12 @@ def test_a_stream_is_prefetched_from_its_third_line(census, build, stride):
     count = (6 << 20) // stride
     found = measured(census, assembled(build, walk(count, stride)))
     assert (found["l1d_misses"], found["ll_misses"]) == near((min(count, 6 << 14), 2))
+
+
+@pytest.mark.parametrize("pages", [128, 256, 1024])
+def test_streams_that_are_a_power_of_two_apart_do_not_collide(census, build, pages):
+    body = walk(8192, 64, f"mov rax, [rsi]; mov [rsi + {pages * 4096}], rax")
+    assert measured(census, assembled(build, body))["ll_misses"] == near(4)
 
 
 def test_a_copy_touches_each_line(census, build):

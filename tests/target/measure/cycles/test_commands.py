@@ -44,7 +44,8 @@ def test_each_command_says_why(census, record):
     report = census.json("report")
     assert report["totals"]["cycles"] == sum(report["totals"][part] for part in PARTS)
     assert [row["cycles"] for row in report["rows"]] == sorted((row["cycles"] for row in report["rows"]), reverse=True)
-    state = r"The cycles are \d+% execution, \d+% memory, \d+% branches, \d+% kernel; \d+% are from last-level misses at"
+    state = r"The cycles are \d+% execution, \d+% memory, \d+% branches, \d+% kernel; "
+    state += r"\d+% are from last-level misses at"
     for command in ["report"], ["report", "--markdown"], ["annotate", "look_up"]:
         assert re.search(state + r" table.c:10\n", census.run(*command).stdout), command
 
@@ -77,7 +78,8 @@ def test_other_caches_are_not_comparable(census, record):
     record("same.data", "--cache", "l1d=32KiB,8,64")
     record("other.data", "--cache", "L1D=48K,12,64")
     census.run("check", "old.data", "same.data", "--limit", "cycles=+0")
-    assert "--cache=L1D=49152,12,64" in census.run("check", "old.data", "other.data", "--limit", "cycles=9%", status=2).stderr
+    refusal = census.run("check", "old.data", "other.data", "--limit", "cycles=9%", status=2).stderr
+    assert "--cache=L1D=49152,12,64" in refusal
 
 
 @pytest.mark.parametrize("flags, cause", [
