@@ -98,7 +98,7 @@ function tableCards(run, tableOf) {
   /** @type {(name: string, key: string, describe: (row: Row) => [Child, Child?]) => HTMLElement[]} */
   const lines = (name, key, describe) => topLines(run, tableOf(name), key, describe);
   const counted = run.explanation ? 'cycles' : 'instructions';
-  const [own, inclusive] = run.instructions ? [counted, 'instructions'] : ['self_time_ns', 'time_ns'];
+  const [own, inclusive] = run.instructions ? [counted, counted] : ['self_time_ns', 'time_ns'];
   const lineTable = tableOf('line');
   const located = { ...lineTable, rows: lineTable.rows.filter((row) => row.file) };
   const threads = lines('thread', own, (row) => [row.name, `tid ${row.tid}`]);
