@@ -103,17 +103,6 @@ def scale(bench: Bench) -> Figures:
         yield f"{title}, profile size", many.profile_bytes / few.profile_bytes
 
 
-def java(bench: Bench) -> Figures:
-    if installed("java", "javac"):
-        subprocess.run(["javac", "-d", bench.folder, HERE / "Work.java"], check=True)
-        yield "java over native, time", bench.slowdown(["java", "-cp", str(bench.folder), "Work"])
-
-
-def node(bench: Bench) -> Figures:
-    if installed("node"):
-        yield "node over native, time", bench.slowdown(["node", str(HERE / "work.js")])
-
-
 def build(bench: Bench) -> Figures:
     if installed("make", "cmake"):
         command = ["sh", "-c", 'exec make -j2 -C "$0" JOBS=2 BUILD="$PWD/build"', str(HERE.parent)]
@@ -122,7 +111,7 @@ def build(bench: Bench) -> Figures:
 
 
 PARTS: dict[str, Callable[[Bench], Figures]] = {
-    part.__name__: part for part in (start, memory, growth, parallel, scale, java, node, build)}
+    part.__name__: part for part in (start, memory, growth, parallel, scale, build)}
 
 
 def main() -> None:
