@@ -84,17 +84,27 @@ static const char *last_word(char *const *words) {
   return *words;
 }
 
+static void note_first_process(RunFile *file, pid_t pid) {
+  ProcessStatus status = {0};
+  process_status(pid, &status);
+  file->state = (RunState){.pid = pid, .start_time = status.start_time, .rank = rank_of_this_process()};
+  run_file_save_state(file);
+}
+
 // Returns the first process, or else sets err and returns -1.
 static pid_t start_process(Recorder *recorder, const RecorderSettings *settings, const Inheritance *inheritance,
                            Error *err) {
-  const RunFile *file = recorder->file;
+  RunFile *file = recorder->file;
   if (settings->pid) {
     madvise(file->header, RAW_HEADER_BYTES, MADV_DONTFORK);
     return attach_start(&recorder->attachment, settings->pid, settings->agent, file->path, err) ? settings->pid : -1;
   }
   if (settings->agent) return probed_launch(file, settings, inheritance, err);
   pid_t pid = fork();
-  if (pid == 0) become_engine(file, settings->program, inheritance);
+  if (pid == 0) {
+    note_first_process(file, getpid());  // census may be killed before it can
+    become_engine(file, settings->program, inheritance);
+  }
   if (pid < 0) error_set(err, "cannot start a process: %s", strerror(errno));
   return pid;
 }
@@ -114,10 +124,7 @@ bool recorder_start(Recorder *recorder, const RecorderSettings *settings, const 
     return false;
   }
   if (!settings->pid) process_release_descriptors(file->descriptor);
-  ProcessStatus status = {0};
-  process_status(pid, &status);
-  file->state = (RunState){.pid = pid, .start_time = status.start_time, .rank = rank_of_this_process()};
-  run_file_save_state(file);
+  note_first_process(file, pid);
 
   // A copy of the mapping would keep the file locked for as long as the witness outlives census.
   madvise(file->header, RAW_HEADER_BYTES, MADV_DONTFORK);
