@@ -2,6 +2,7 @@
 // of the line that was fetched last, which changes nothing. So the events do not depend on where blocks begin and end.
 #include "measure/cycles/lookups.h"
 
+#include <limits.h>
 #include <sys/param.h>
 
 #include "engine/cpu.h"
@@ -11,8 +12,6 @@
 #include "measure/cycles/first_level.h"
 #include "measure/cycles/hierarchy.h"
 #include "x86/operand.h"
-
-enum { TAG_UPPER_BYTE = 3 };  // a slot's number fixes the bytes below it
 
 #define NO_LINE UINT64_MAX
 
@@ -96,18 +95,18 @@ static void emit_stamp(Emitter *e, Lookups *lookups, Memory stamp, Register time
 static void emit_fixed(Assembler *a, Lookups *lookups, Site site, TargetAddress address, bool moves_clock) {
   Emitter *e = a->e;
   uint64_t line = address >> shape_of(lookups->kind)->line_bits, place = line % SLOTS * sizeof(uint64_t);
-  Memory tag = at_gs(LEVEL(lookups, tags) + place + TAG_UPPER_BYTE);
-  uint32_t wanted = (uint32_t)(tag_of(line) >> 8 * TAG_UPPER_BYTE);
+  Memory tag = at_gs(LEVEL(lookups, tags) + place);
   Borrowing borrowing = borrowing_open(a, 0);
-  Register time = RCX;
+  Register time = borrow(&borrowing);
   if (borrow_flags(&borrowing)) {
-    time = borrow(&borrowing);
-    emit_operate_memory(e, CMP, tag, sizeof wanted, (int32_t)wanted);
+    emit_move_constant(e, time, tag_of(line));
+    emit_operate_load(e, CMP, time, tag);
     emit_branch(e, IF_NOT_EQUAL, stub_emitter()->at);
   } else {
     borrow_rcx(&borrowing);
-    emit_load_32(e, RCX, tag);
-    emit_lea_32(e, RCX, at(RCX, (int32_t)(1 - wanted)));
+    emit_move_constant(e, time, 1 - tag_of(line));
+    emit_load(e, RCX, tag);
+    emit_lea(e, RCX, at_indexed(RCX, time, 0, 0));
     emit_stub_unless_one(e);
   }
   FixedSite fixed = {site, address};
@@ -142,8 +141,10 @@ static void emit_slot(Emitter *e, Register slot, Register address) {
     return;
   }
   emit_lea(e, slot, at_indexed(NO_REGISTER, address, TAG_BITS - (int)line_bits, 0));
+  // The program may have the alignment check on, so the slot's two bytes go one further up.
+  for (int bits = 0; bits < CHAR_BIT; bits += 2) emit_lea(e, slot, at_indexed(NO_REGISTER, slot, 2, 0));
   emit_store(e, at_gs(IN_CORE(scaled)), slot);
-  emit_load_part(e, slot, at_gs(IN_CORE(scaled) + 1), 2);
+  emit_load_part(e, slot, at_gs(IN_CORE(scaled) + 2), 2);
 }
 
 // Finds the slot of a byte near the address. Returns a branch that is taken unless the slot has its line.
