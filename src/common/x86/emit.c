@@ -215,10 +215,6 @@ void emit_compare_constant(Emitter *e, Register left, int32_t right) {
 
 void emit_mask_32(Emitter *e, Register value, Memory mask) { with_memory(e, NARROW, AND << 3 | 3, value, mask, 0); }
 
-void emit_operate_store(Emitter *e, Operation operation, Memory to, Register from) {
-  with_memory(e, WIDE, operation << 3 | 1, from, to, 0);
-}
-
 void emit_operate_memory(Emitter *e, Operation operation, Memory to, int size, int32_t value) {
   bool small = size == 1 || value == (int8_t)value;
   with_memory(e, size == 8 ? WIDE : NARROW, size == 1 ? 0x80 : small ? 0x83 : 0x81, operation, to, small ? 1 : 4);

@@ -119,7 +119,6 @@ void emit_operate_load(Emitter *e, Operation operation, Register to, Memory from
 void emit_compare_32(Emitter *e, Memory left, Register right);
 void emit_compare_constant(Emitter *e, Register left, int32_t right);
 void emit_mask_32(Emitter *e, Register value, Memory mask);
-void emit_operate_store(Emitter *e, Operation operation, Memory to, Register from);
 // `size` is 1, 4 or 8.
 void emit_operate_memory(Emitter *e, Operation operation, Memory to, int size, int32_t value);
 void emit_test_memory_32(Emitter *e, Memory value, uint32_t mask);

@@ -16,8 +16,7 @@
 const Option selector_options[] = {
     {"function-include", 'I', PATTERNS(FUNCTION_INCLUDE), .help = "also select these functions, in any module"},
     {"function-exclude", 'E', PATTERNS(FUNCTION_EXCLUDE), .help = "never select these functions"},
-    {"function-restrict", 'R', PATTERNS(FUNCTION_RESTRICT), .help = "select only these functions",
-     .brief = "time only these functions"},
+    {"function-restrict", 'R', PATTERNS(FUNCTION_RESTRICT), .help = "select only these functions"},
     {"module-include", 0, PATTERNS(MODULE_INCLUDE), .help = "also select all of these binaries or source files"},
     {"module-exclude", 0, PATTERNS(MODULE_EXCLUDE), .help = "select nothing of these binaries or source files"},
     {"module-restrict", 0, PATTERNS(MODULE_RESTRICT), .help = "select only from these binaries or source files"},
