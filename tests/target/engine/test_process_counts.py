@@ -151,3 +151,26 @@ def test_no_children(census, build, env):
 def test_no_children_still_counts_threads(census, build, env):
     census.record(build_with_work(build, THREADS_AND_CHILDREN), flags=["--no-children"], env=env)
     assert_counts(census, work_counts(1000, *THREAD_LAPS))
+
+
+def test_children_are_followed_after_a_child_of_vfork_has_emptied_the_cache(census, build, env):
+    program = build_with_work(build, r"""
+        int main(void) {
+          char *code = mmap(NULL, PAGE, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+          memcpy(code, "\xb8\0\0\0\0\xc3", 6);  // mov eax, imm32; ret
+          if (vfork() == 0) {
+            for (int i = 0; i < 20000; i++) code[1] = i % 2, ((int (*)(void))code)();
+            _exit(0);
+          }
+          for (int i = 0; i < 4; i++) {
+            wait(NULL);
+            usleep(100000);  // so that the importer catches up
+            if (vfork() == 0) execl("/bin/true", "true", NULL);
+          }
+          wait(NULL);
+          work(1000);
+        }""")
+    census.record(program, flags=["--flat"], env=env)
+    assert census.json("report")["warnings"] == []
+    assert [row["name"] for row in census.rows("process")].count("true") == 4
+    assert_counts(census, work_counts(1000))

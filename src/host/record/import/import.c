@@ -91,6 +91,12 @@ Importer *import_open(const char *raw_path, const ImportOptions *options, Error 
   return importer;
 }
 
+// A flush does not change it, even if a child of vfork is the first to write afterwards. NULL if it is not known yet.
+static const Process *owner_of(Importer *importer, uint32_t log) {
+  for (uint32_t earlier; (earlier = raw_reader_continued_log(importer->reader, log)) != RAW_NO_LOG;) log = earlier;
+  return tasks_process(&importer->tasks, importer->logs.items[log].owner);
+}
+
 static void take_process(Importer *importer, uint32_t log, uint64_t offset, const RawProcess *process) {
   if (!importer->logs.items[log].owner) importer->logs.items[log].owner = process->id;
   tasks_add_process(&importer->tasks, offset, process);
@@ -240,7 +246,7 @@ static bool read_live_logs(Importer *importer) {
     uint32_t log = importer->live_logs.items[importer->live_logs_read];
     total += read_log(importer, log, BYTES_PER_POLL - total);
     if (total >= BYTES_PER_POLL) break;
-    const Process *owner = tasks_process(&importer->tasks, importer->logs.items[log].owner);
+    const Process *owner = owner_of(importer, log);
     importer->logs.items[log].is_dormant =
         importer->logs.items[log].is_legacy ? is_inherited(importer, log) : owner && owner->is_final;
   }
@@ -310,7 +316,7 @@ static void read_perf_maps(Importer *importer) {
     }
     nearest[log] = parent == RAW_NO_LOG ? PROFILE_NONE : nearest[parent];
     uint32_t index = spaces_of_log(&importer->spaces, log);
-    const Process *owner = tasks_process(&importer->tasks, importer->logs.items[log].owner);
+    const Process *owner = owner_of(importer, log);
     if (index == PROFILE_NONE || !owner) continue;
     Space *space = &importer->spaces.all.items[index];
     char path[32];
