@@ -1,6 +1,7 @@
 // Splits a command line into options and operands.
 #include "cli/options.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "base/suggest.h"
@@ -89,6 +90,7 @@ bool options_parse(OptionParser *parser, char *const *words, Error *err) {
 
 bool options_supply(OptionParser *parser, const char *name, const char *text, Error *err) {
   Target target = find(parser, name, 0);
+  assert(target.option);
   return !option_is_given(target.option, target.values) && store(target, text, err);
 }
 

@@ -1,12 +1,15 @@
 // Sums, packs and unpacks the corrections.
 #include "profile/corrections.h"
 
+#include <assert.h>
+
 void corrections_add(Corrections *corrections, Correction more, uint64_t sign) {
   uint64_t key = (uint64_t)more.outer << 32 | more.edge, number = map_get(&corrections->numbers, key);
   if (!number) {
     VECTOR_PUSH(&corrections->all, (Correction){.outer = more.outer, .edge = more.edge});
     map_put(&corrections->numbers, key, number = corrections->all.count);
   }
+  assert(corrections->all.items);
   Correction *sum = &corrections->all.items[number - 1];
   sum->calls += sign * more.calls;
   sum->nested_calls += sign * more.nested_calls;

@@ -90,7 +90,7 @@ static RecursionStep read_step(const void *unused, uintptr_t node) {
 }
 
 // NULL if there is no room for it.
-static Path *find_or_make(Thread *thread, Path *parent, Edge edge) {
+__attribute__((nonnull)) static Path *find_or_make(Thread *thread, Path *parent, Edge edge) {
   const Path *outer = parent;
   while (outer && outer->edge.callee != edge.callee) outer = outer->parent;
   RecursionStep step = step_of(parent, edge, outer);

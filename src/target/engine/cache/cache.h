@@ -48,7 +48,7 @@ typedef struct {
   CacheAddress lookup_miss, call_lookup_miss;
   CacheAddress return_miss;
   CacheAddress return_unpaired;
-  CacheAddress return_inlined;  // the same, for the frame of a known call that has no landing
+  CacheAddress return_inlined;   // the same, for the frame of a known call that has no landing
   CacheAddress measured_return;  // one copy, since it is long and the processor predicts a return wherever it lies
 } Cache;
 
