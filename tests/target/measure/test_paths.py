@@ -358,3 +358,18 @@ def test_a_hot_unit_does_not_grow_into_the_next_function(census, runs):
     for _ in runs(source):
         found = paths(census)
         assert (found["main first"], found["main first second"]) == ((50000, 50000), (50000, 2 * 50000))
+
+
+def test_a_child_of_vfork_runs_on_in_the_caller(census, build):
+    program = build("""
+        #include <unistd.h>
+        int main(void) {
+          if (vfork() == 0) {
+            __asm__ volatile("mov $100000, %%ecx; 1: dec %%ecx; jnz 1b" ::: "ecx");
+            _exit(0);
+          }
+        }""")
+    census.record(program)
+    report = census.json("report")
+    inclusive = {row["name"]: row["inclusive"] for row in report["rows"]}
+    assert report["warnings"] == [] and inclusive["main"] > 200000

@@ -17,6 +17,7 @@ static void thread_started(Thread *thread) {
   state->start = tree_start(thread, state->tree, callee);
   tree_node(state->tree, state->start)->calls++;
   state->stack = stack_new(state->tree, state->start);
+  state->stack->lacks_callers = true;  // a child of vfork returns from its first function
   set_top(state, BOTTOM);
   watchers_tell_entry(thread, spot_of(callee)->watches);
 }
