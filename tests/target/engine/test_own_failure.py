@@ -5,7 +5,7 @@ import pytest
 
 from harness import CENSUS
 
-MEBIBYTES = 40
+MEBIBYTES = 400  # far more than the recorder needs, which is under the same limit
 SOURCE = """
     #include <stdlib.h>
     int main(void) { for (int i = 0; i < %d; i++) if (!malloc(1 << 20)) return 3; }""" % MEBIBYTES

@@ -147,13 +147,14 @@ def test_a_reproducible_run_adopts_an_image(census, build):
 
 
 def test_a_reproducible_total_is_the_same_cold_and_warm(census):
-    def figures(cache):
-        census.record("sh", "-c", "ls /usr; date; echo $$ | cat > /dev/null", flags=["--reproducible"],
-                      env={"XDG_CACHE_HOME": cache})
+    def figures():
+        census.record("sh", "-c", "ls /usr; date; echo $$ | cat > /dev/null", flags=["--reproducible"])
         return [row["instructions"] for row in census.rows("process") if row["name"] in ("ls", "date")]
 
-    cold = figures(str(census.folder / "cache"))
-    assert len(cold) == 2 and figures(str(census.folder / "cache")) == cold == figures("/dev/null")
+    cold = figures()
+    assert len(cold) == 2 and figures() == cold
+    images(census)[0].parent.chmod(0o777)  # so that it is not used; another variable would change the program's work
+    assert figures() == cold
 
 
 def test_a_damaged_image_is_replaced(census, build):
