@@ -171,6 +171,6 @@ def test_children_are_followed_after_a_child_of_vfork_has_emptied_the_cache(cens
           work(1000);
         }""")
     census.record(program, flags=["--flat"], env=env)
-    assert not any("not followed" in warning for warning in census.json("report")["warnings"])
+    assert census.json("report")["warnings"] == []
     assert [row["name"] for row in census.rows("process")].count("true") == 4
     assert_counts(census, work_counts(1000))

@@ -103,7 +103,11 @@ static void find_finished_scopes(Compactor *compactor) {
   compactor->open_scopes.count = kept;
 }
 
-static bool is_finished(const Compactor *compactor, const LogUse *use) {
+static bool is_finished(const Compactor *compactor, uint32_t log) {
+  // A process that slept through a flush, as the parent of a vfork does, has yet to show itself in the new log.
+  uint32_t earlier = raw_reader_continued_log(compactor->ledger->reader, log);
+  if (earlier != RAW_NO_LOG && !compactor->logs.items[earlier].is_finished) return false;
+  const LogUse *use = &compactor->logs.items[log];
   if (use->heirs || !use->processes.count) return false;
   for (size_t i = use->processes.count; i--;) {
     const Process *process = tasks_process(compactor->tasks, use->processes.items[i]);
@@ -117,10 +121,11 @@ static bool is_finished(const Compactor *compactor, const LogUse *use) {
 static void find_finished_logs(Compactor *compactor) {
   size_t kept = 0;
   VECTOR_EACH(log, &compactor->open_logs) {
-    if (!is_finished(compactor, &compactor->logs.items[*log])) {
+    if (!is_finished(compactor, *log)) {
       compactor->open_logs.items[kept++] = *log;
       continue;
     }
+    compactor->logs.items[*log].is_finished = true;
     uint32_t parent = parent_of(compactor, *log);
     if (parent != RAW_NO_LOG) compactor->logs.items[parent].heirs--;
     VECTOR_PUSH(&compactor->finished_logs, *log);

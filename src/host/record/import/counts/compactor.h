@@ -10,6 +10,7 @@ typedef struct {
   uint64_t bytes;                     // of both
   VECTOR(uint32_t) processes;         // ids of those that use it
   uint32_t heirs;                     // logs that inherit its counters, and are not finished
+  bool is_finished;
 } LogUse;
 
 // Start with a zeroed one, and set the first four.
