@@ -99,6 +99,7 @@ static void read_rank(RankSplitter *splitter, const Table *table, uint32_t rank)
 
 static bool read_ranks(RankSplitter *splitter, const Profile *profile, ReportOptions options, Error *err) {
   options.limit = (RowLimit){0};
+  options.is_brief = true;
   bool done = true;
   for (size_t i = 0; done && i < splitter->ranks.count; i++) {
     char *number = memory_format("%u", splitter->ranks.items[i]);

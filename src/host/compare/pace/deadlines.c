@@ -259,9 +259,8 @@ static bool is_root(const Search *search, uint32_t function) {
 }
 
 // Without call paths, the cost of a call is not known, and any but a wait may be the whole run's.
-static uint64_t cost_of_block(const RunCode *code, uint32_t block) {
+static uint64_t cost_of_block(const RunCode *code, uint32_t block, uint64_t executions) {
   const BlockFacts *facts = &code->blocks[block];
-  uint64_t executions = code->chosen_counts[block].executions;
   FunctionFacts callee = facts->callee == PROFILE_NONE ? (FunctionFacts){0} : code->functions[facts->callee];
   if (!profile_has_paths(code->profile) && executions && flow_is_call(facts->flow) && callee.role != ROLE_SLEEPS &&
       !callee.distance)
@@ -276,11 +275,12 @@ static uint32_t weigh(const Search *search) {
   while (first < loops->all.count && !search->exits[first]) first++;
   if (first == loops->all.count) return PROFILE_NONE;
   run_code_read_paths(search->code);
+  BlockCount *chosen = selection_block_counts(code->profile, &(Selection){.scopes = (bool *)code->chosen});
   double *costs = memory_zeroed(loops->all.count, sizeof *costs), total = 0;
   bool *reads_clock = memory_zeroed(loops->all.count, sizeof *reads_clock);
   for (uint32_t i = 0; i < code->profile->blocks.count; i++) {
     for (uint32_t loop = loops->of_blocks[i]; loop != PROFILE_NONE; loop = loops->all.items[loop].parent) {
-      costs[loop] += (double)cost_of_block(code, i);
+      costs[loop] += (double)cost_of_block(code, i, chosen[i].executions);
       reads_clock[loop] |= run_code_reads_clock(code, i);
     }
   }
@@ -290,6 +290,7 @@ static uint32_t weigh(const Search *search) {
     total += costs[loop];
     if (worst == PROFILE_NONE || costs[loop] > costs[worst]) worst = loop;
   }
+  free(chosen);
   free(costs);
   free(reads_clock);
   return worst != PROFILE_NONE && total * LEAST_SHARE >= (double)code->instructions ? search->tests[worst]

@@ -224,7 +224,6 @@ RunCode run_code_open(const Profile *profile, const bool *chosen) {
   for (size_t i = 0; i < profile->scopes.count; i++) code.scopes[i] = processes[profile->scopes.items[i].process];
   free(processes);
   code.counts = selection_block_counts(profile, &(Selection){.scopes = code.scopes});
-  code.chosen_counts = selection_block_counts(profile, &(Selection){.scopes = (bool *)chosen});
   Decoder *decoder = decoder_new();
   for (uint32_t i = 0; i < profile->blocks.count; i++) read_block(&code, i, decoder);
   decoder_free(decoder);
@@ -239,7 +238,6 @@ RunCode run_code_open(const Profile *profile, const bool *chosen) {
 void run_code_close(RunCode *code) {
   free(code->scopes);
   free(code->counts);
-  free(code->chosen_counts);
   free(code->functions);
   free(code->blocks);
 }

@@ -38,7 +38,7 @@ typedef struct {
   const Profile *profile;
   const bool *chosen;
   bool *scopes;  // all those of the processes that have a chosen one
-  BlockCount *counts, *chosen_counts;
+  BlockCount *counts;
   uint64_t instructions;  // of the chosen scopes
   FunctionFacts *functions;
   BlockFacts *blocks;

@@ -109,9 +109,11 @@ static void weigh_chained(Query *query, const Metric *metric, Sink *sink) {
       [EVENT_LL_OVERLAPPED] = WEIGHT_MEMORY_LATENCY, [EVENT_TLB_MISS] = WEIGHT_WALK_LATENCY};
   const uint64_t *of = query->cycle_weights.of;
   Rates rates = {.events = (Events)metric->member, .is_for_chained = true};
-  for (Event event = 0; event < EVENT_KINDS; event++)
+  for (Event event = 0; event < EVENT_KINDS; event++) {
     rates.of[event] = whole[event] ? of[whole[event]] - MIN(of[whole[event]], of[event]) : 0;
-  count_in_code(query, &rates, sink);
+    if (!rates.of[event]) rates.events &= ~(1U << event);
+  }
+  if (rates.events) count_in_code(query, &rates, sink);
 }
 
 // A note says that this is shared out among call paths.
