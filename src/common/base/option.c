@@ -72,9 +72,7 @@ bool option_is_given(const Option *option, const void *values) {
 }
 
 static void add_word(Words *words, Arena *arena, const Option *option, const char *text) {
-  char *word = memory_format("--%s%s%s", option->name, text ? "=" : "", text ? text : "");
-  VECTOR_PUSH(words, arena_string(arena, word));
-  free(word);
+  VECTOR_PUSH(words, arena_format(arena, "--%s%s%s", option->name, text ? "=" : "", text ? text : ""));
 }
 
 void option_spell(const Option *option, const void *values, Words *words, Arena *arena) {

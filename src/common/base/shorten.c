@@ -5,11 +5,11 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/text.h"
+
 #define OPERATOR "operator"
 #define SCOPES_DROPPED ELLIPSIS "::"
 enum { MAX_TEMPLATE_LEVELS = 4, NAMES_IN_A_CHAIN = 3, SEPARATOR_WIDTH = 3, MIN_SUFFIX_WIDTH = 8 };
-
-static bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
 
 static bool is_letter(char c) { return isalnum((unsigned char)c) || c == '_' || c == '$' || (unsigned char)c > 0x7f; }
 

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/vector.h"
 
@@ -42,3 +43,5 @@ typedef enum { CUT_START, CUT_MIDDLE, CUT_END } CutPlace;
 
 // Replaces a part by "..." if the text is too wide. The width is at least 3.
 void text_cut(Text *text, size_t width, CutPlace place);
+
+static inline bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }

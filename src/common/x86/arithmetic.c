@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 typedef struct {
   const char *stem;
@@ -24,8 +25,6 @@ static const Operation operations[] = {
     {"4fmadd", 8, true, false}, {"4fnmadd", 8, true, false},  {"fmulc", 3, false, true},    {"fcmulc", 3, false, true},
     {"fmaddc", 4, true, true},  {"fcmaddc", 4, true, true},
 };
-
-static bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
 
 static bool starts_with_any(const char *text, const char *const *starts) {
   while (*starts && !starts_with(text, *starts)) starts++;

@@ -435,6 +435,12 @@ uint32_t profile_block_at(const Profile *profile, const ProfileFunction *functio
 // The index of the module's function that holds the address, or PROFILE_NONE.
 uint32_t profile_function_at(const Profile *profile, uint32_t module, uint64_t address);
 
+// The function that a cold part belongs to; else the function itself.
+static inline uint32_t profile_whole_function(const Profile *profile, uint32_t function) {
+  uint32_t parent = profile->functions.items[function].parent;
+  return parent == PROFILE_NONE ? function : parent;
+}
+
 static inline ProfileRank profile_rank_of_run(const ProfileRun *run) {
   return (ProfileRank){.exit_status = run->exit_status, .wall_time_ns = run->wall_time_ns, .complete = run->complete};
 }

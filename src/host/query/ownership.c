@@ -38,7 +38,7 @@ bool ownership_place(const Ownership *ownership, uint32_t function, const Profil
   const Profile *profile = ownership->profile;
   const ProfileFunction *holder = &profile->functions.items[function];
   if (!ownership->modules[holder->module]) return false;
-  *place = frame_at_entry(profile, holder->parent == PROFILE_NONE ? function : holder->parent);
+  *place = frame_at_entry(profile, profile_whole_function(profile, function));
   if (!line) return ownership->functions[function];
   ProfileInline position = {.caller = line->inlined, .file = line->file, .line = line->line};
   while (position.file == PROFILE_NONE || !ownership->files[position.file]) {

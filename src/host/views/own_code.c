@@ -62,8 +62,7 @@ static void charge(Accountant *books, uint32_t account, uint64_t cost) {
 
 static void charge_line(void *context, const LineCost *part) {
   Accountant *books = context;
-  uint32_t parent = books->profile->functions.items[part->function].parent;
-  uint32_t holder = parent == PROFILE_NONE ? part->function : parent;
+  uint32_t holder = profile_whole_function(books->profile, part->function);
   Frame place;
   if (!ownership_place(books->ownership, part->function, part->line, &place)) return;
   // Past the tree's limits, a function's cost is in its caller's frame, and is charged there.

@@ -44,7 +44,6 @@ extern const View function_view, module_view, line_view, block_view, thread_view
 extern const View time_view, call_view;
 extern const View instruction_view, loop_view, timed_loop_view, rank_view, finding_view, object_view, metric_view;
 
-// Adds a row with its cost.
 extern const View file_view, own_file_view;
 
 #define OUTSIDE_OWN_CODE "[outside own code]"
@@ -59,6 +58,7 @@ typedef struct {
 void file_rows_add(FileRows *rows, uint32_t file, uint32_t module, const uint64_t *values);
 extern const Column file_columns[4];
 
+// Adds a row with its cost.
 Row *view_add_row(Table *table, uint64_t cost);
 // The value of a DISASSEMBLY_COLUMN.
 const List *view_disassemble(const ProfileBlock *block, Table *table);

@@ -56,7 +56,7 @@ static _Noreturn void run_natively(const char *reason) {
   if (raw.header) {
     if (!raw.chunk) raw_writer_start_log(&raw, 0);
     record_process(launch.program);
-    process_warn(&process, true, "%s ran natively and was not counted: %s", launch.program, reason);
+    process_warn(&process, RAW_GAP_COUNTS, "%s ran natively and was not counted: %s", launch.program, reason);
     process_set_end(&process, RAW_END_NATIVE, 0);
     steady_fail_to_start(&launch.steady);
   }

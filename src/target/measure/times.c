@@ -197,8 +197,8 @@ static void region_changed(Thread *thread, bool at_entry) {
   static unsigned changes;
   if (changes > MAX_REGION_CHANGES) return;
   if (changes++ == MAX_REGION_CHANGES) {
-    process_warn(thread->process, true, "regions began and ended over %d times, after which times do not follow them",
-                 MAX_REGION_CHANGES);
+    process_warn(thread->process, RAW_GAP_COUNTS,
+                 "regions began and ended over %d times, after which times do not follow them", MAX_REGION_CHANGES);
     return;
   }
   Timers *timers = timers_of(thread);

@@ -131,7 +131,7 @@ Cost comparison_cost(const Comparison *comparison, CostName name) {
 CostName comparison_usual_name(const Comparison *comparison) {
   RunCosts *new = comparison->runs[SIDE_NEW];
   Cost cycles = comparison_cost(comparison, cost_name_parse("cycles", &new->arena));
-  bool has_cycles = cycles.of[SIDE_OLD] && cycles.of[SIDE_NEW] && !cycles.of[SIDE_NEW]->metric.described;
+  bool has_cycles = cost_is_in_both(cycles) && !cycles.of[SIDE_NEW]->metric.described;
   return has_cycles ? cycles.name : costs_usual_name(new);
 }
 

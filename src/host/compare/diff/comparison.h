@@ -38,6 +38,8 @@ typedef struct {
   bool with_copies;            // see cost_with_copies
 } Cost;
 
+static inline bool cost_is_in_both(Cost cost) { return cost.of[SIDE_OLD] && cost.of[SIDE_NEW]; }
+
 Cost comparison_cost(const Comparison *comparison, CostName name);
 // What is compared if no metric is named: cycles if both runs have them, or else the new run's usual cost.
 CostName comparison_usual_name(const Comparison *comparison);

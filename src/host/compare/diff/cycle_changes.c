@@ -18,8 +18,6 @@ static Cost cost_named(const Comparison *comparison, const char *name, Table *ta
   return comparison_cost(comparison, cost_name_parse(name, &table->arena));
 }
 
-static bool both_have(Cost cost) { return cost.of[SIDE_OLD] && cost.of[SIDE_NEW]; }
-
 static int64_t change_of(const Comparison *comparison, Cost cost) {
   const CostPair *run = comparison->pairs[LEVEL_RUN].items;
   return (int64_t)(pair_value(run, SIDE_NEW, cost) - pair_value(run, SIDE_OLD, cost));
@@ -71,7 +69,7 @@ static void add_percent(Text *text, double change, double old) {
 void cycle_changes_explain(const Comparison *comparison, Table *table) {
   if (!costs_run(comparison->runs[SIDE_OLD])) return;
   Cost cycles = cost_named(comparison, "cycles", table);
-  if (!both_have(cycles) || cycles.of[SIDE_NEW]->metric.described) return;
+  if (!cost_is_in_both(cycles) || cycles.of[SIDE_NEW]->metric.described) return;
   double old = (double)pair_value(comparison->pairs[LEVEL_RUN].items, SIDE_OLD, cycles);
   double whole = (double)change_of(comparison, cycles);
   if (old == 0 || whole == 0) return;
@@ -79,7 +77,7 @@ void cycle_changes_explain(const Comparison *comparison, Table *table) {
   Cause cause = {0};
   for (CyclePart part = 0; part < CYCLE_PARTS; part++) {
     Cost cost = cost_named(comparison, cycle_part_metric(part)->name, table);
-    if (!both_have(cost)) continue;
+    if (!cost_is_in_both(cost)) continue;
     offer(&cause, comparison, cost, cycle_part_name(part), whole);
     text_add_format(&parts, "%s %s ", parts.count ? "," : ";", cycle_part_name(part));
     add_percent(&parts, (double)change_of(comparison, cost), old);

@@ -6,6 +6,7 @@
 // would give a function's last line is of no use, since lcov 1 takes that number for the name.
 #include <inttypes.h>
 
+#include "base/search.h"
 #include "export/covered_files.h"
 
 // A function or a branch, and the line that it is listed on.
@@ -37,15 +38,7 @@ static size_t settle(Entries *entries) {
 
 // The first listed line from this one on; else the last.
 static size_t place_of(const CoveredFile *file, uint32_t line) {
-  size_t low = 0, high = file->line_count - 1;
-  while (low < high) {
-    size_t middle = (low + high) / 2;
-    if (file->lines[middle].line < line)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
+  return SEARCH(i, 0, file->line_count - 1, file->lines[i].line < line);
 }
 
 // For each line, the first from there on that fits; else the last that does; else NOWHERE. The caller frees them.

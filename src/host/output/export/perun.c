@@ -270,8 +270,7 @@ static void add_timed_blocks(Writer *writer) {
   TimedFunction *functions = memory_zeroed(frame_id_limit(profile), sizeof *functions);
   for (uint32_t i = 0; i < profile->blocks.count; i++) {
     if (!numbers[i]) continue;
-    uint32_t function = profile->blocks.items[i].function, parent = profile->functions.items[function].parent;
-    TimedFunction *timed = &functions[parent == PROFILE_NONE ? function : parent];
+    TimedFunction *timed = &functions[profile_whole_function(profile, profile->blocks.items[i].function)];
     VECTOR_PUSH(&timed->blocks, i);
     timed->self_time_ns += times.all.items[numbers[i] - 1].self_time_ns;
   }

@@ -90,8 +90,6 @@ static json_t *add_tables(HtmlPage *page, const Comparison *comparison, CostName
   return views;
 }
 
-static bool both_have(Cost cost) { return cost.of[SIDE_OLD] && cost.of[SIDE_NEW]; }
-
 // Those that were named, or else all.
 static json_t *add_metrics(HtmlPage *page, const Comparison *comparison, const Metrics *offered, Table *notes) {
   json_t *metrics = json_array();
@@ -103,7 +101,7 @@ static json_t *add_metrics(HtmlPage *page, const Comparison *comparison, const M
     if (name.is_inclusive && !metric_is_exact_on_paths(&offered->items[i / 2]) && !page->options->filter.metrics)
       continue;
     Cost cost = comparison_cost(comparison, name);
-    if (!both_have(cost)) continue;
+    if (!cost_is_in_both(cost)) continue;
     json_t *views = add_tables(page, comparison, name, json_array_size(metrics) ? NULL : notes);
     value_push(metrics, json_pack("{s:o, s:o, s:o, s:o}", "name", value_text(cost_key(name)), "views", views, "old",
                                   value_count(pair_value(run, SIDE_OLD, cost)), "new",
@@ -121,6 +119,6 @@ bool parts_add_diff(HtmlPage *page, const Query *query, Table *notes, Error *err
   json_t *command = value_command(&comparison->runs[SIDE_OLD]->command);
   page_add_part(page, json_pack("{s:o, s:o}", "command", command, "metrics", metrics), "diff");
   Cost inclusive = comparison_cost(comparison, inclusive_instructions);
-  if (both_have(inclusive)) add_tree(page, comparison, inclusive);
+  if (cost_is_in_both(inclusive)) add_tree(page, comparison, inclusive);
   return has_metrics || error_set(err, "the base and the profile have no measure in common");
 }

@@ -65,15 +65,10 @@ static bool fits_a_word(const char *glob, const char *words) {
   return fits;
 }
 
-static uint32_t whole_of(const Profile *profile, uint32_t function) {
-  uint32_t parent = profile->functions.items[function].parent;
-  return parent == PROFILE_NONE ? function : parent;
-}
-
 static uint32_t cycle_of(const Matcher *matcher, uint32_t function) {
   if (function == PROFILE_NONE) return NO_LOOP;
   const FlowGraph *calls = &matcher->calls;
-  uint32_t loop = calls->blocks.items[whole_of(matcher->profile, function)].loop;
+  uint32_t loop = calls->blocks.items[profile_whole_function(matcher->profile, function)].loop;
   while (loop != NO_LOOP && calls->loops.items[loop].parent != NO_LOOP) loop = calls->loops.items[loop].parent;
   return loop;
 }
@@ -127,7 +122,7 @@ static Stretch callee_of(Matcher *matcher, uint32_t node) {
 
 static Stretch add_site(Matcher *matcher, const PathEdge *edge) {
   Frame frames[MAX_SITE_FRAMES];
-  size_t count = frames_at_site(matcher->profile, whole_of(matcher->profile, edge->caller), edge, frames);
+  size_t count = frames_at_site(matcher->profile, profile_whole_function(matcher->profile, edge->caller), edge, frames);
   Stretch stretch = {(uint32_t)matcher->suspects.count, (uint32_t)count};
   bool is_stub = matcher->profile->functions.items[edge->caller].naming == NAMED_BY_PLT;
   while (count--) add_suspect(matcher, frames[count], edge->caller, count || is_stub || edge->kind != EDGE_CALL);
@@ -294,15 +289,15 @@ static void find_recursions(Matcher *matcher) {
   for (size_t i = 0; i < profile->functions.count; i++) VECTOR_PUSH(&calls->blocks, (FlowBlock){0});
   VECTOR_EACH(edge, &matcher->paths->edges) {
     if (edge->caller == PROFILE_NONE || edge->callee == PROFILE_NONE) continue;
-    calls->blocks.items[whole_of(profile, edge->caller)].first_successor++;
+    calls->blocks.items[profile_whole_function(profile, edge->caller)].first_successor++;
     VECTOR_PUSH(&calls->successors, 0);
   }
   uint32_t end = 0;
   VECTOR_EACH(block, &calls->blocks) block->first_successor = end += block->first_successor;
   VECTOR_EACH(edge, &matcher->paths->edges) {
     if (edge->caller == PROFILE_NONE || edge->callee == PROFILE_NONE) continue;
-    FlowBlock *caller = &calls->blocks.items[whole_of(profile, edge->caller)];
-    calls->successors.items[--caller->first_successor] = whole_of(profile, edge->callee);
+    FlowBlock *caller = &calls->blocks.items[profile_whole_function(profile, edge->caller)];
+    calls->successors.items[--caller->first_successor] = profile_whole_function(profile, edge->callee);
     caller->successor_count++;
   }
   flow_find_loops(calls);

@@ -34,11 +34,6 @@ static uint32_t *find_outermost(const Profile *profile, SourceGrouping sources) 
   return outermost;
 }
 
-static uint32_t whole_of(const Profile *profile, uint32_t function) {
-  uint32_t parent = profile->functions.items[function].parent;
-  return parent == PROFILE_NONE ? function : parent;
-}
-
 // Notes the groups that the path enters on its way into a node, and charges them.
 static void enter(Walker *walker, uint32_t index, uint64_t cost) {
   const PathNode *node = &walker->paths->nodes.items[index];
@@ -61,7 +56,7 @@ static void enter(Walker *walker, uint32_t index, uint64_t cost) {
 
 // `node` is the one that was entered last, or 0 for all those of the copy's function.
 static void charge_copy(Walker *walker, const Copy *copy, uint32_t node, uint64_t amount, bool is_estimate) {
-  uint32_t holder = walker->sources.of[whole_of(walker->profile, copy->function)];
+  uint32_t holder = walker->sources.of[profile_whole_function(walker->profile, copy->function)];
   INLINED_CALLS_OUTWARDS(call, walker->profile, copy->call) {
     uint32_t group = group_of_call(walker->profile, walker->sources, call);
     if (group == holder || walker->inside[call] != call) continue;
@@ -180,7 +175,7 @@ InlinedCallCosts inlined_call_costs(Query *query, const Metric *metric, const ui
   if (metric_is_in_copies(metric)) {
     uint64_t *amounts = inlined_by_copy(query, metric, holders);
     for (size_t i = 0; i < copies->all.count; i++)
-      if (amounts[i] && !walker.is_divided[whole_of(profile, copies->all.items[i].function)])
+      if (amounts[i] && !walker.is_divided[profile_whole_function(profile, copies->all.items[i].function)])
         charge_copy(&walker, &copies->all.items[i], 0, amounts[i], false);
     free(amounts);
   }

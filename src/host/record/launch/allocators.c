@@ -3,13 +3,12 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "binary/patchability.h"
 #include "launch/allocator_syntax.h"
 #include "launch/usual_allocators.h"
 
 static const RawAllocator HIDDEN = {.kind = RAW_ALLOCATOR_HIDDEN};
-
-static bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
 
 static const RawAllocator *find_named(Allocators *allocators, const char *name) {
   VECTOR_EACH(named, &allocators->named) {

@@ -108,19 +108,13 @@ static void add_calls(Summer *summer, const bool *functions) {
   call_sums_free(&sums);
 }
 
-// The frame that has a function's code: a cold part has none of its own.
-static FrameId frame_of_code(const Profile *profile, uint32_t function) {
-  uint32_t parent = profile->functions.items[function].parent;
-  return parent == PROFILE_NONE ? function : parent;
-}
-
 // For each inlined call that may have a row, a copy inside it; else NULL. Sets the flags of the functions that hold
 // them.
 static const Copy **find_inlined_calls(Summer *summer, bool *functions) {
   const Profile *profile = summer->query.profile;
   const Copy **found = NULL;
   VECTOR_EACH(copy, &query_copies(&summer->query)->all) {
-    FrameId holder = frame_of_code(profile, copy->function);
+    FrameId holder = profile_whole_function(profile, copy->function);
     INLINED_CALLS_OUTWARDS(call, profile, copy->call) {
       uint32_t outer = profile->inlines.items[call].caller;
       bool is_chosen = summer->chosen[frame_of_inline(profile, call)];
@@ -139,7 +133,7 @@ static Row *add_inlined_row(const Summer *summer, uint32_t call, const Copy *ins
   const Profile *profile = summer->query.profile;
   Frame frames[MAX_SITE_FRAMES];
   PathEdge site = {.site = inside->address, .caller = inside->function};
-  size_t count = frames_at_site(profile, frame_of_code(profile, inside->function), &site, frames), depth = 0;
+  size_t count = frames_at_site(profile, profile_whole_function(profile, inside->function), &site, frames), depth = 0;
   INLINED_CALLS_OUTWARDS(outer, profile, call) depth++;
   return depth < count ? add_row(summer, frames, depth + 1, "inlined") : NULL;
 }
@@ -169,7 +163,8 @@ static void group_by_name(const Profile *profile, const Copy **found, uint32_t *
 static void group_recursion(const Profile *profile, const Copy **found, uint32_t *groups) {
   for (uint32_t call = 0; call < profile->inlines.count; call++) {
     if (!found[call]) continue;
-    uint32_t outer = profile->inlines.items[call].caller, holder = frame_of_code(profile, found[call]->function);
+    uint32_t outer = profile->inlines.items[call].caller,
+             holder = profile_whole_function(profile, found[call]->function);
     if (name_key(profile, frame_of_inline(profile, call)) ==
         name_key(profile, outer == PROFILE_NONE ? holder : frame_of_inline(profile, outer)))
       groups[profile->functions.count + call] =
@@ -187,8 +182,8 @@ static void add_inlined_calls(Summer *summer, const Copy **found) {
   (summer->of_callers ? group_by_name : group_recursion)(profile, found, groups);
   bool *holders = memory_zeroed(profile->functions.count, sizeof *holders);
   for (size_t call = 0; call < profile->inlines.count; call++)
-    if (found[call]) holders[frame_of_code(profile, found[call]->function)] = true;
-  for (uint32_t i = 0; i < profile->functions.count; i++) holders[i] = holders[frame_of_code(profile, i)];
+    if (found[call]) holders[profile_whole_function(profile, found[call]->function)] = true;
+  for (uint32_t i = 0; i < profile->functions.count; i++) holders[i] = holders[profile_whole_function(profile, i)];
   InlinedCallCosts costs[MAX_SHOWN_METRICS] = {0};
   for (size_t i = 0; i < query->shown; i++)
     costs[i] = inlined_call_costs(query, &query->metrics.items[i], query->on_paths[i].inclusive,

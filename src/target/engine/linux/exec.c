@@ -161,7 +161,8 @@ static long exec_with(Syscall *call, Exec *exec) {
   if (file >= 0 || reason.text[0]) MEASURES_TELL(process_execing, thread);
   if (file >= 0 && become_engine(call, exec, file, mask) != -E2BIG)
     error_set(&reason, "census's engine could not start");
-  if (reason.text[0]) process_warn(process, true, "%s ran natively and was not counted: %s", exec->name, reason.text);
+  if (reason.text[0])
+    process_warn(process, RAW_GAP_COUNTS, "%s ran natively and was not counted: %s", exec->name, reason.text);
   if (reason.text[0] || (plausible && !process->record)) {
     limits_apply_exactly(&process->limits);
     steady_go_native(thread);

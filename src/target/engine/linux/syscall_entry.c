@@ -90,7 +90,8 @@ static long forward_32(Syscall *call) {
 
 static long refuse_32(Syscall *call) {
   engine_lock();
-  process_warn(call->thread->process, false, "i386 system call %ld, made by int $0x80, was refused", call->number);
+  process_warn(call->thread->process, RAW_GAP_NONE, "i386 system call %ld, made by int $0x80, was refused",
+               call->number);
   engine_unlock();
   return -ENOSYS;
 }

@@ -74,8 +74,6 @@ static void hide_engine_mappings(long descriptor) {
   engine_unlock();
 }
 
-static bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
-
 static void list_processors(Text *text, Thread *thread, long descriptor) {
   (void)thread, (void)descriptor;
   text_add_format(text, processors_count() > 1 ? "0-%u\n" : "%u\n", processors_count() - 1);

@@ -94,7 +94,7 @@ static size_t read_accesses(const Plugin *plugin, Stream *stream, Reader *reader
 static void warn_of_sampling(Plugin *plugin) {
   Sampling *sampling = &plugin->sampling;
   sampling->has_skipped = true;
-  process_warn(thread_current()->process, false,
+  process_warn(thread_current()->process, RAW_GAP_NONE,
                "%s sampled %" PRIu64 " accesses in every %" PRIu64 ", and its amounts are not scaled up",
                plugin->tool.name, sampling->on, sampling->on + sampling->off);
 }

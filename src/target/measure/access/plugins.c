@@ -116,7 +116,7 @@ void plugins_start(void) {
     set_verdict(plugin->path, "");
   }
   fflush(NULL);
-  VECTOR_EACH(trouble, &troubles) process_warn(thread_current()->process, true, "%s", *trouble);
+  VECTOR_EACH(trouble, &troubles) process_warn(thread_current()->process, RAW_GAP_COUNTS, "%s", *trouble);
 }
 
 void plugins_stop(void) { EACH_PLUGIN(plugin) plugin->tool = (CensusTool){.name = plugin->tool.name}; }
@@ -187,8 +187,8 @@ void plugins_blame(Thread *thread, int signal, uint64_t rip) {
     error_prefix(&err, "in `start`");
     reject(plugin->path, &err);
   }
-  process_warn(thread->process, true, "the plug-in %s (%s) %s, which ended a process", plugin->tool.name, plugin->path,
-               err.text);
+  process_warn(thread->process, RAW_GAP_COUNTS, "the plug-in %s (%s) %s, which ended a process", plugin->tool.name,
+               plugin->path, err.text);
   process_set_end(thread->process, RAW_END_FAILED, OWN_FAILURE);
   engine_die("the plug-in %s (%s) %s", plugin->tool.name, plugin->path, err.text);
 }
@@ -206,7 +206,7 @@ TAKES_FLOATS void census_warn(const char *format, ...) {
   uint64_t key = hash_bytes(warning.text, strlen(warning.text));
   if (!running || given.count == MAX_WARNINGS || map_get(&given, key)) return;
   map_put(&given, key, 1);
-  process_warn(thread_current()->process, false, "%s: %s", running->tool.name, warning.text);
+  process_warn(thread_current()->process, RAW_GAP_NONE, "%s: %s", running->tool.name, warning.text);
 }
 
 TAKES_FLOATS void census_refuse(const char *format, ...) {

@@ -25,8 +25,8 @@ static Map *ask_for_functions(TargetAddress address) {
   const RawTriggerFunction *answer = raw_mailbox_ask(&raw, RAW_TOPIC_TRIGGERS, origin.path, &origin.identity,
                                                      strcmp(origin.path, process_program_path()) == 0, &size);
   if (!answer && !raw.lost)
-    process_warn(thread_current()->process, true, "`census record` did not answer, so no function in %s is a trigger",
-                 origin.path);
+    process_warn(thread_current()->process, RAW_GAP_COUNTS,
+                 "`census record` did not answer, so no function in %s is a trigger", origin.path);
   for (size_t i = 0; answer && i < size / sizeof *answer; i++) {
     uint64_t matched = answer[i].triggers & PLACE_FUNCTION;
     if (matched) map_put(found, answer[i].offset + origin.bias, matched);

@@ -264,7 +264,7 @@ static Region current(RegionState *state) {
 void regions_count_entry(Thread *thread) { count_entry(current(region_state(thread))); }
 
 static void warn_once(const Thread *thread, bool *warned, const char *text) {
-  if (!*warned) process_warn(thread->process, false, "%s", text);
+  if (!*warned) process_warn(thread->process, RAW_GAP_NONE, "%s", text);
   *warned = true;
 }
 

@@ -49,8 +49,7 @@ def test_each_command_says_why(census, record):
     for command in ["report"], ["report", "--markdown"], ["annotate", "look_up"]:
         assert re.search(state + r" table.c:10\n", census.run(*command).stdout), command
 
-    change = r"\+\d+% cycles, \w+ (tenths |all )?from %s at table.c:10; execution \S+, memory \+\d+%%, branches"
-    change = change.replace(r"\d+% c", r"\d+%% c")
+    change = r"\+\d+%% cycles, \w+ (tenths |all )?from %s at table.c:10; execution \S+, memory \+\d+%%, branches"
     check = ["check", "old.data", "census.data", "--limit", "cycles=5%"]
     assert re.search(change % "last-level misses", census.run("diff", "old.data", "census.data").stdout)
     assert re.search(change % "last-level misses", census.run(*check, status=1).stdout)
