@@ -178,6 +178,7 @@ UsualAllocators usual_allocators_open(Binary *binary) {
       add_jemalloc_of(&usual, symbol);
       if (strcmp(symbol, "tc_malloc") == 0) add_family(&usual, "tc_", TCMALLOC);
       has_mimalloc |= strncmp(symbol, "mi_", 3) == 0 && (strstr(symbol, "_malloc") || strstr(symbol, "_zalloc"));
+      if (!may_hide) continue;
       may_hide &= strcmp(symbol, "PyMem_SetAllocator") != 0;  // CPython holds a mimalloc, but uses it only on request
       may_hide &= !strstr(symbol, "mallctl") && strcmp(symbol, "malloc") != 0 && strcmp(symbol, "tc_malloc") != 0;
     }

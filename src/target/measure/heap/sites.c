@@ -34,15 +34,12 @@ static void *new_item(Thread *thread, HeapRoom *rooms, RawHeapItemKind kind, siz
   return room->next - item_size;
 }
 
-static bool is_called_by(const Tree *tree, NodeOffset node, RawAllocatorKind kind) {
+static const RawAllocator *known_caller(const Tree *tree, NodeOffset node) {
   NodeOffset parent = tree_parent(tree, node);
-  TargetAddress caller = parent ? spot_of(tree_node(tree, parent)->callee)->address : 0;
+  const Spot *caller = parent ? spot_of(tree_node(tree, parent)->callee) : NULL;
   CodeSpan span;
-  const RawAllocator *known =
-      caller && spot_of(tree_node(tree, parent)->callee)->watches && !code_map_span(caller, &span)
-          ? allocators_at(caller, &span)
-          : NULL;
-  return known && known->kind == kind;
+  if (!caller || !caller->address || !caller->watches || code_map_span(caller->address, &span)) return NULL;
+  return allocators_at(caller->address, &span);
 }
 
 __attribute__((noinline)) static HeapSite *new_site(Thread *thread, HeapRoom *room, NodeOffset node, uint32_t subject) {
@@ -51,8 +48,9 @@ __attribute__((noinline)) static HeapSite *new_site(Thread *thread, HeapRoom *ro
   callout_lock(thread);
   HeapSite *site = arena_allocate(&arena, sizeof *site);
   site->path = (HeapPath){.tree = tree->generation.tree, .node = tree_number(tree, node)};
-  site->holds_no_pointers = is_called_by(tree, node, RAW_ALLOCATOR_BUFFERS);
-  site->is_never_lost = is_called_by(tree, node, RAW_ALLOCATOR_KEEPS);
+  const RawAllocator *caller = known_caller(tree, node);
+  site->holds_no_pointers = caller && caller->kind == RAW_ALLOCATOR_BUFFERS;
+  site->is_never_lost = caller && caller->kind == RAW_ALLOCATOR_KEEPS;
   if (thread->record && thread->region != RAW_REGION_UNCOUNTED) {
     site->forks = heap_sharing.forks;
     site->figures = new_item(thread, room, RAW_HEAP_SITES, sizeof *site->figures);

@@ -4,6 +4,7 @@
 enum { NOTABLE_PERCENT = 1, NOTABLE_INSTRUCTIONS = 10000 };
 
 void agreement_check(const Folding *folding, Warnings *warnings) {
+  if (folding->functions->is_probed || raw_reader_header(folding->trees->reader)->losses) return;
   const Profile *profile = folding->functions->sources.profile;
   const Paths *paths = &folding->paths;
   const ProfileFunction *functions = profile->functions.items;
@@ -25,10 +26,7 @@ void agreement_check(const Folding *folding, Warnings *warnings) {
     worst = &functions[i];
   }
   free(on_paths);
-  bool is_explained = folding->functions->is_probed || raw_reader_header(folding->trees->reader)->losses;
-  if (!worst || is_explained || missing < NOTABLE_INSTRUCTIONS ||
-      missing < profile->run.instructions / 100 * NOTABLE_PERCENT)
-    return;
+  if (!worst || missing < NOTABLE_INSTRUCTIONS || missing < profile->run.instructions / 100 * NOTABLE_PERCENT) return;
   char *text = memory_format(
       "%.1f%% of the instructions ran in code that was entered unseen, above all in %s; call paths leave them in the "
       "function that ran before, and `report` has them right",
