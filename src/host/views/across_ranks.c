@@ -126,6 +126,7 @@ static void insert_columns(Table *table, size_t at) {
     Row *wider = arena_allocate(&table->arena, sizeof(Row) + table->column_count * sizeof(Cell));
     for (size_t i = 0; i < count; i++)
       if (row_has(*row, i)) row_set(wider, i < at ? i : i + ADDED_COLUMNS, (*row)->cells[i]);
+    if (map_get(&table->estimates, (uintptr_t)*row)) table_mark_estimate(table, wider, table->estimate_note);
     *row = wider;
   }
 }
@@ -142,7 +143,7 @@ static void show_figures(const RankSplitter *splitter, const uint32_t *numbers, 
     shown++;
   }
   if (table->rows.count && !shown)
-    table_note(table, "no row has a across of %s: it was not recorded, or does not add up across ranks",
+    table_note(table, "no row has a spread of %s: it was not recorded, or does not add up across ranks",
                table->columns[splitter->column].key);
 }
 

@@ -201,6 +201,25 @@ def test_what_a_limit_cannot_see_has_no_verdict(runs):
     runs.run(*check, "leaf:instructions=0%")
 
 
+def test_ignoring_inlined_code_against_a_baseline_warns_once(runs):
+    result = runs.run("diff", "inlined.baseline", "slow.data", "--ignore", "hot")
+    assert (result.stdout + result.stderr).count("matches inlined code") == 1
+
+
+def test_estimates_are_noted_across_ranks(census, build):
+    program = build(HEADER + r"""
+        void second(int);
+        INLINE void step(int again) { LAPS(100); if (again) second(1); LAPS(1); }
+        __attribute__((noipa)) void second(int steps) { if (steps) step(0); LAPS(70); }
+        __attribute__((noipa)) void first(void) { step(1); }
+        int main(void) { first(); second(0); second(1); second(0); }""", "-O2", "-g")
+    for name in "one.data", "two.data":
+        census.record(program, flags=["-o", name])
+    census.run("merge", "-o", "ranks.data", "one.data", "two.data")
+    for name in "one.data", "ranks.data":
+        assert "estimates" in census.json("report", name, "--inlined", "--top", "0")["notes"][0]
+
+
 def test_mix_and_loops(runs):
     assert total(runs.json("mix", "--focus", "hot")["rows"], "count") == HOT + INNER
     assert [row["inlined"] for row in runs.rows("loop", "--focus", "inner")] == ["inner"]

@@ -101,10 +101,11 @@ static bool mark(Comparison *comparison, bool focuses, const char *text, Table *
   free(matches);
   pattern_free(pattern);
   if (!is_blind) return true;
-  error_set(err, "%s '%s' matches inlined code, which a baseline does not part from the functions that hold it", option,
-            text);
-  if (!focuses) table_note(table, "%s, so it still counts", err->text);
-  return !focuses || error_append(err, "; compare with a profile, or name it in a --function-limit");
+  error_set(&cause, "%s '%s' matches inlined code, which a baseline does not part from the functions that hold it",
+            option, text);
+  if (focuses) return error_set(err, "%s; compare with a profile, or name it in a --function-limit", cause.text);
+  table_note(table, "%s, so it still counts", cause.text);
+  return true;
 }
 
 static void subtract(RunCosts *run, const CostItem *function) {
