@@ -373,3 +373,13 @@ def test_a_child_of_vfork_runs_on_in_the_caller(census, build):
     report = census.json("report")
     inclusive = {row["name"]: row["inclusive"] for row in report["rows"]}
     assert report["warnings"] == [] and inclusive["main"] > 200000
+
+
+def test_padding_that_is_run_through_gets_no_warning(census, build):
+    census.record(build("""
+        __asm__(".text; .type first, @function; first: nop; .size first, .-first; .fill 12, 1, 0x90;"
+                ".type second, @function; second: ret; .size second, .-second");
+        void first(void);
+        int main(void) { for (int i = 0; i < 50000; i++) first(); }"""))
+    assert census.json("report")["warnings"] == []
+    assert paths(census)["main first"] == (50000, 13 * 50000)
