@@ -8,7 +8,7 @@ from harness import CENSUS
 MEBIBYTES = 400  # far more than the recorder needs, which is under the same limit
 SOURCE = """
     #include <stdlib.h>
-    int main(void) { for (int i = 0; i < %d; i++) if (!malloc(1 << 20)) return 3; }""" % MEBIBYTES
+    int main(void) { for (int i = 0; i < %d; i++) if (!malloc(10 << 20)) return 3; }""" % (MEBIBYTES // 10)
 
 
 @pytest.mark.parametrize("option, spare_mebibytes", [("-v", [4, 8, 16, 400]), ("-d", [2, 4, 8, 400])])

@@ -145,11 +145,19 @@ def test_the_inserted_code_agrees_with_a_plain_simulator(census, build, seed):
 def test_the_misses_are_those_of_cachegrind(census, build):
     program = build("""
         #include <stdlib.h>
-        static int order(const void *left, const void *right) { return *(int *)left - *(int *)right; }
-        static int numbers[100000], counts[1 << 20];
+        static int numbers[100000], spare[100000], counts[1 << 20];
+        // Not qsort: Valgrind shows the C library another processor, so that may copy with other instructions.
+        static void sort(int *all, int count) {
+          if (count < 2) return;
+          int half = count / 2, left = 0, right = half;
+          sort(all, half), sort(all + half, count - half);
+          for (int i = 0; i < count; i++)
+            spare[i] = right == count || (left < half && all[left] < all[right]) ? all[left++] : all[right++];
+          for (int i = 0; i < count; i++) ((volatile int *)all)[i] = spare[i];
+        }
         int main(void) {
           for (int i = 0; i < 100000; i++) counts[(numbers[i] = rand()) % (1 << 20)]++;
-          qsort(numbers, 100000, sizeof(int), order);
+          sort(numbers, 100000);
         }""", "-O1")
     shapes = {"I1": "32768,8,64", "D1": "32768,8,64", "LL": "1048576,16,64"}
     census.native("valgrind", "--tool=cachegrind", "--cache-sim=yes", "--cachegrind-out-file=out",
