@@ -113,10 +113,13 @@ const Option plan_coverage_options[] = {
 // The command line gives this one among the options that select functions.
 static const Option label_options[] = {{VALUE("label", OPTION_SET, labels, ANY_MODE), .choices = label_name}, {0}};
 
+// `census bench` sets this one.
+static const Option bench_options[] = {{FLAG("bench", bench, TRANSLATED)}, {0}};
+
 static const Option *const TABLES[] = {plan_heap_options,     plan_access_options,     plan_counting_options,
                                        plan_argument_options, plan_steadiness_options, plan_region_options,
                                        plan_timing_options,   plan_probe_options,      plan_coverage_options,
-                                       label_options,         plan_cycle_options};
+                                       label_options,         plan_cycle_options,      bench_options};
 
 #define EACH_KEPT_OPTION(option)                            \
   for (size_t table = 0; table < COUNT_OF(TABLES); table++) \

@@ -21,6 +21,7 @@ typedef struct {
   uint8_t no_children, keep_arguments, predicates, per_path;
   uint8_t heap, data, cycles;
   uint8_t reproducible, parallel;
+  uint8_t bench;        // only benchmarks are kept, each as a region with laps
   uint8_t all_threads;  // an event of regions acts on every thread of its process
   uint8_t time, args, trace, time_loops, time_blocks;
   uint8_t probe;  // the agent records, not the engine

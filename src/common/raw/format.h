@@ -63,6 +63,7 @@ typedef enum {
   RAW_TRIGGER_FUNCTION,
   RAW_TRIGGER_ICOUNT,        // the value is a count of the thread's instructions
   RAW_TRIGGER_ICOUNT_AFTER,  // the same, since it last started or stopped
+  RAW_TRIGGER_HARNESS,       // a run's only one; see harness.h
 } RawTriggerKind;
 
 typedef enum { RAW_ROLE_START, RAW_ROLE_STOP, RAW_ROLE_ONLY_IN, RAW_ROLE_COUNT } RawTriggerRole;

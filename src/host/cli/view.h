@@ -9,7 +9,7 @@
 typedef struct {
   const char *input;  // NULL for DEFAULT_PROFILE
   Words focus, ignore;
-  const char *thread, *process, *region, *rank;
+  const char *thread, *process, *region, *benchmark, *rank;
   const char *metric;  // only for the commands that have METRIC_OPTION
   const char *weights;
   bool own_code;  // the same for OWN_CODE_OPTION
@@ -17,7 +17,8 @@ typedef struct {
   PrintOptions print;
 } ViewOptions;
 
-// -i, --focus, --ignore, --thread, --process, --region, --rank and --main-only; they store into a ViewOptions.
+// -i, --focus, --ignore, --thread, --process, --region, --benchmark, --rank and --main-only; they store into a
+// ViewOptions.
 extern const Option view_options[];
 
 // The option groups for the ViewOptions that is `member` of a command's Settings.

@@ -163,6 +163,9 @@ typedef struct {
   uint32_t number;  // 0 is all that is outside every region
   uint64_t instructions;
   uint64_t entries;  // how often a thread began it; 0 if that is not known
+  // A benchmark has one of these two; see query/benchmarks.h.
+  uint64_t laps;        // that its scopes counted; else 0
+  const char *failure;  // why it has no counts; else NULL
 } ProfileRegion;
 
 // The name of region 0 in a run that has no other.

@@ -133,6 +133,8 @@ static const SchemaField region_fields[] = {
     {FIELD(ProfileRegion, number, FIELD_SMALL)},
     {FIELD(ProfileRegion, instructions, FIELD_LARGE)},
     {FIELD(ProfileRegion, entries, FIELD_LARGE), .optional = true},
+    {FIELD(ProfileRegion, laps, FIELD_LARGE), .optional = true, .since = 2},
+    {FIELD(ProfileRegion, failure, FIELD_TEXT), .optional = true, .since = 2},
     {0},
 };
 

@@ -6,6 +6,7 @@
 #include "base/pattern.h"
 #include "base/suggest.h"
 #include "profile/counts.h"
+#include "query/benchmarks.h"
 #include "query/inlined/copies.h"
 #include "query/paths/frames.h"
 #include "query/paths/own_paths.h"
@@ -77,6 +78,11 @@ static Candidate process_at(const Profile *profile, size_t index) {
 static Candidate region_at(const Profile *profile, size_t index) {
   const ProfileRegion *region = &profile->regions.items[index];
   return (Candidate){.names = {region->name}, .numbers = {region->number, region->number}, .ran = true};
+}
+
+static Candidate benchmark_at(const Profile *profile, size_t index) {
+  const ProfileRegion *region = &profile->regions.items[index];
+  return (Candidate){.names = {region_is_benchmark(region) ? region->name : NULL}, .ran = region->laps};
 }
 
 // An option chooses the candidates that match it most strongly.
@@ -252,7 +258,9 @@ bool selection_has_call_at(const Selection *selection, uint32_t node, uint32_t c
              : selection->nodes[node];
 }
 
-static bool choose_scopes(const Profile *profile, const Filter *filter, bool *scopes, Table *table, Error *err) {
+static bool choose_scopes(const Profile *profile, const Filter *filter, Selection *selection, Table *table,
+                          Error *err) {
+  bool *scopes = selection->scopes;
   const struct {
     const char *option, *text;
     Candidates candidates;
@@ -260,7 +268,11 @@ static bool choose_scopes(const Profile *profile, const Filter *filter, bool *sc
       {"--process", filter->process, {profile, profile->processes.count, process_at, "process", .numbered = true}},
       {"--thread", filter->thread, {profile, profile->threads.count, thread_at, "thread", .numbered = true}},
       {"--region", filter->region, {profile, profile->regions.count, region_at, "region", .numbered = true}},
+      {"--benchmark",
+       filter->benchmark,
+       {profile, profile->regions.count, benchmark_at, "benchmark", .numbered = false}},
   };
+  enum { FIRST_OF_REGIONS = 2 };
   if (filter->scopes) memcpy(scopes, filter->scopes, profile->scopes.count);
   bool done = true;
   for (size_t key = 0; done && key < COUNT_OF(keys); key++) {
@@ -269,9 +281,10 @@ static bool choose_scopes(const Profile *profile, const Filter *filter, bool *sc
     done = choose(&keys[key].candidates, keys[key].option, keys[key].text, chosen, table, err);
     for (size_t i = 0; i < profile->scopes.count; i++) {
       const ProfileScope *scope = &profile->scopes.items[i];
-      const uint32_t indexes[] = {scope->process, scope->thread, scope->region};
+      const uint32_t indexes[] = {scope->process, scope->thread, scope->region, scope->region};
       scopes[i] &= chosen[indexes[key]];
     }
+    for (size_t i = 0; key >= FIRST_OF_REGIONS && i < profile->regions.count; i++) selection->regions[i] &= chosen[i];
     free(chosen);
   }
   return done;
@@ -293,10 +306,11 @@ bool selection_make(const Profile *profile, const Filter *filter, bool of_syscal
   *selection = (Selection){new_flags(profile->scopes.count, true),
                            new_flags(profile->functions.count, true),
                            new_flags(profile->tallies.count, true),
+                           .regions = new_flags(profile->regions.count, true),
                            .main_only = filter->main_only,
                            .own_code = filter->own_code,
                            .profile = profile};
-  if (!choose_scopes(profile, filter, selection->scopes, table, err)) return false;
+  if (!choose_scopes(profile, filter, selection, table, err)) return false;
   if (!choose_ranks(profile, filter->rank, selection, table, err)) return false;
   if (of_syscalls) {
     if (filter->main_only) table_note(table, "--main-only has no effect: system calls are not counted by module");
@@ -329,6 +343,7 @@ void selection_free(Selection *selection) {
   free(selection->call_marks);
   free(selection->node_marks);
   free(selection->ranks);
+  free(selection->regions);
   free(selection->nodes);
   free(selection->owners);
   paths_free(&selection->paths);

@@ -10,18 +10,19 @@ typedef struct {
   size_t focus_count;
   const char *const *ignore;  // then drop what one of these matches
   size_t ignore_count;
-  const char *thread;    // a tid, else a thread's number, else a pattern for its name
-  const char *process;   // a pid, else a process's number, else a pattern for its name
-  const char *region;    // a number, else a pattern for its name
-  const char *rank;      // numbers and ranges, as in 0,4-7
-  const char *metrics;   // names with commas between them; see query/query.h
-  const char *weights;   // a file that replaces the weights of cycles; or NULL
-  const bool *scopes;    // from a caller, not an option: a flag for each scope that may be chosen
-  bool main_only;        // only code in the processes' main executables
-  bool own_code;         // on call paths: see query/paths/own_paths.h
-  bool inlined;          // for comparisons: each inlined function has its own cost
-  bool with_inlined;     // for comparisons: a pattern may name an inlined function
-  bool with_unrun_code;  // the view shows it, so a pattern may choose it
+  const char *thread;     // a tid, else a thread's number, else a pattern for its name
+  const char *process;    // a pid, else a process's number, else a pattern for its name
+  const char *region;     // a number, else a pattern for its name
+  const char *benchmark;  // a pattern for its name
+  const char *rank;       // numbers and ranges, as in 0,4-7
+  const char *metrics;    // names with commas between them; see query/query.h
+  const char *weights;    // a file that replaces the weights of cycles; or NULL
+  const bool *scopes;     // from a caller, not an option: a flag for each scope that may be chosen
+  bool main_only;         // only code in the processes' main executables
+  bool own_code;          // on call paths: see query/paths/own_paths.h
+  bool inlined;           // for comparisons: each inlined function has its own cost
+  bool with_inlined;      // for comparisons: a pattern may name an inlined function
+  bool with_unrun_code;   // the view shows it, so a pattern may choose it
 } Filter;
 
 typedef struct {
@@ -36,6 +37,7 @@ typedef struct {
   bool *tallies;
   bool *focused, *ignored, *rooted;  // by FrameId: what each option matches; NULL if it was not given
   bool *ranks;
+  bool *regions;  // as --region and --benchmark choose them
   bool main_only, own_code;
   const bool *pinned;       // a caller may flag the frames that --own-code is to leave; else they are the roots
   uint32_t *owners;         // of the nodes, from selection_shorten_paths on; NULL without --own-code

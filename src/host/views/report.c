@@ -6,10 +6,10 @@
 #include "views/report.h"
 #include "views/views.h"
 
-static const View *const views[] = {&function_view,    &module_view, &file_view,   &line_view,    &block_view,
-                                    &instruction_view, &loop_view,   &thread_view, &process_view, &region_view,
-                                    &syscall_view,     &time_view,   &call_view,   &path_view,    &rank_view,
-                                    &finding_view,     &object_view, &metric_view};
+static const View *const views[] = {&function_view,    &module_view, &file_view,   &line_view,     &block_view,
+                                    &instruction_view, &loop_view,   &thread_view, &process_view,  &region_view,
+                                    &syscall_view,     &time_view,   &call_view,   &path_view,     &rank_view,
+                                    &finding_view,     &object_view, &metric_view, &benchmark_view};
 
 const char *report_view_name(size_t index) { return index < COUNT_OF(views) ? views[index]->name : NULL; }
 
@@ -78,14 +78,15 @@ bool report_has_paths(const char *by) { return find_view(by)->has_paths; }
 
 void view_explain_emptiness(const char *counted, const Filter *filter, Table *table) {
   bool is_filtered = filter->focus_count || filter->ignore_count || filter->process || filter->thread ||
-                     filter->region || filter->rank || filter->main_only;
+                     filter->region || filter->benchmark || filter->rank || filter->main_only;
   if (!table->whole || !is_filtered) {
     table_note(table, "this run counted no %s", counted);
     return;
   }
-  table_note(table, "no %s are left after%s%s%s%s%s%s%s", counted, filter->focus_count ? " --focus" : "",
+  table_note(table, "no %s are left after%s%s%s%s%s%s%s%s", counted, filter->focus_count ? " --focus" : "",
              filter->ignore_count ? " --ignore" : "", filter->process ? " --process" : "",
-             filter->thread ? " --thread" : "", filter->region ? " --region" : "", filter->rank ? " --rank" : "",
+             filter->thread ? " --thread" : "", filter->region ? " --region" : "",
+             filter->benchmark ? " --benchmark" : "", filter->rank ? " --rank" : "",
              filter->main_only ? " --main-only" : "");
 }
 

@@ -41,7 +41,7 @@ extern const Column listing_columns[2];
 extern const View path_view, path_block_view, own_function_view, own_line_view, source_function_view;
 extern const View function_view, module_view, line_view, block_view, thread_view, process_view, region_view,
     syscall_view;
-extern const View time_view, call_view;
+extern const View time_view, call_view, benchmark_view;
 extern const View instruction_view, loop_view, timed_loop_view, rank_view, finding_view, object_view, metric_view;
 
 extern const View file_view, own_file_view;

@@ -37,6 +37,7 @@ static const Option options[] = {
     {"process", 0, OPTION_TEXT, offsetof(Settings, filter.process), .value = "NAME", .help = "only this process"},
     {"rank", 0, OPTION_TEXT, offsetof(Settings, filter.rank), .value = "LIST", .help = "only these ranks"},
     {"region", 0, OPTION_TEXT, offsetof(Settings, filter.region), .value = "NAME", .help = "only this region"},
+    {"benchmark", 0, OPTION_TEXT, offsetof(Settings, filter.benchmark), .value = "NAME", .help = "only this benchmark"},
     {0},
 };
 
@@ -59,6 +60,11 @@ static bool add_up(const Settings *settings, Compared *runs, Error *err) {
     if (runs->costs == &runs->plain || runs->runs.count > 1 || sizes->argument || sizes->param)
       return error_set(err, "%s", cause.text);
     if (!compared_add_up(runs, &filter, sizes, false, err)) return false;
+  }
+  VECTOR_EACH(benchmark, &runs->costs->items[LEVEL_BENCHMARK]) {
+    if (benchmark->failure)
+      return error_set(err, "a broken run cannot be a baseline: the benchmark %s failed: %s", benchmark->name,
+                       benchmark->failure);
   }
   return (costs_are_some(runs->costs, err) && ranks_are_alike(runs->costs, err)) ||
          error_prefix(err, "this cannot be a baseline");

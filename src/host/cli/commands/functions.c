@@ -16,7 +16,7 @@ typedef enum { LIST_AVAILABLE, LIST_SELECTED, LIST_EXCLUDED, LIST_OVERLAPPING, L
 typedef struct {
   unsigned list;
   bool disassemble, names, probe, main_only;
-  const char *thread, *process, *region;
+  const char *thread, *process, *region, *benchmark;
   Words debug_dirs, focus, ignore;
   SelectorOptions selector;
   PrintOptions print;
@@ -36,6 +36,7 @@ static const Option options[] = {
     {"thread", 0, OPTION_TEXT, offsetof(Settings, thread), .value = "WHICH", .help = "no effect: nothing is run"},
     {"process", 0, OPTION_TEXT, offsetof(Settings, process), .value = "WHICH", .help = "the same"},
     {"region", 0, OPTION_TEXT, offsetof(Settings, region), .value = "WHICH", .help = "the same"},
+    {"benchmark", 0, OPTION_TEXT, offsetof(Settings, benchmark), .value = "NAME", .help = "the same"},
     {"disassemble", 0, OPTION_FLAG, offsetof(Settings, disassemble), .help = "show their instructions, by block"},
     {"names", 0, OPTION_FLAG, offsetof(Settings, names), .help = "print all their names alone, for --functions-from"},
     {"probe", 0, OPTION_FLAG, offsetof(Settings, probe), .help = "select for patching, which some functions rule out"},
@@ -103,8 +104,9 @@ static bool show(const Settings *settings, Selector *selector, Binary *binary, E
   bool is_shown = selector_conclude(selector, err) && add_rows(settings, survey, parts, &table, err);
   VECTOR_EACH(note, &selector->notes) table_note(&table, "%s", *note);
   VECTOR_EACH(warning, &selector->warnings) table_note(&table, "%s", *warning);
-  if (settings->thread || settings->process || settings->region)
-    table_note(&table, "--thread, --process and --region have no effect here, because `functions` runs nothing");
+  if (settings->thread || settings->process || settings->region || settings->benchmark)
+    table_note(&table,
+               "--thread, --process, --region and --benchmark have no effect here, because `functions` runs nothing");
   const char *path = binary_path(binary);
   Total totals[] = {{"functions", survey->candidates.count}, {"selected", survey->selected_count}};
   Envelope envelope = {&path, 1, .complete = true, .totals = totals, .total_count = COUNT_OF(totals)};

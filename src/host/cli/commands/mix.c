@@ -36,12 +36,13 @@ static bool make_table(const Profile *profile, const Filter *filter, const void 
 static const char *option_that_needs_a_run(const Settings *settings) {
   const ViewOptions *view = &settings->view;
   if (settings->per == MIX_PER_THREAD) return "--per thread";
-  return view->input     ? "--input"
-         : view->thread  ? "--thread"
-         : view->process ? "--process"
-         : view->region  ? "--region"
-         : view->rank    ? "--rank"
-                         : NULL;
+  return view->input       ? "--input"
+         : view->thread    ? "--thread"
+         : view->process   ? "--process"
+         : view->benchmark ? "--benchmark"
+         : view->region    ? "--region"
+         : view->rank      ? "--rank"
+                           : NULL;
 }
 
 static Profile *read_binary(const Settings *settings, Error *err) {

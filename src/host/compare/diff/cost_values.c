@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "compare/diff/costs.h"
+#include "query/benchmarks.h"
 #include "query/code.h"
 #include "query/inlined/inclusive.h"
 #include "query/shortened.h"
@@ -41,7 +42,7 @@ static uint64_t *count_modules(RunCosts *costs, const CostColumn *own) {
 
 static void find_shortened(RunCosts *costs, CostColumn *column) {
   for (CostLevel level = LEVEL_MODULE; level < LEVEL_COUNT; level++)
-    if (level != LEVEL_REGION)
+    if (!level_is_of_scopes(level))
       column->is_shortened[level] =
           query_find_shortened(costs->query, &column->metric, grouping_of(costs, level), column->is_inclusive);
   bool *of_functions = column->is_inclusive && costs->knows_inlined ? column->is_shortened[LEVEL_FUNCTION] : NULL;
@@ -88,12 +89,26 @@ static uint64_t *count_regions(RunCosts *costs, const CostColumn *own) {
   return sum;
 }
 
+// The caller frees the result.
+static uint64_t *count_benchmarks(RunCosts *costs, const CostColumn *own) {
+  const CostItems *benchmarks = &costs->items[LEVEL_BENCHMARK];
+  uint64_t *values = memory_zeroed(benchmarks->count, sizeof *values);
+  for (size_t i = 0; i < costs->profile->scopes.count; i++) {
+    uint32_t item = costs->item_of[LEVEL_BENCHMARK][i];
+    if (item == PROFILE_NONE) continue;
+    uint64_t total = own->values[LEVEL_REGION].items[costs->item_of[LEVEL_REGION][i]];
+    values[item] = cost_of_lap(&own->metric, total, benchmarks->items[item].laps);
+  }
+  return values;
+}
+
 static void count_own(RunCosts *costs, CostColumn *column) {
   Query *query = costs->query;
   const Metric *metric = &column->metric;
   set_values(costs, column, LEVEL_FUNCTION, count_groups(costs, metric, LEVEL_FUNCTION));
   set_values(costs, column, LEVEL_MODULE, count_modules(costs, column));
   set_values(costs, column, LEVEL_REGION, count_regions(costs, column));
+  set_values(costs, column, LEVEL_BENCHMARK, count_benchmarks(costs, column));
   uint64_t total = metric->sum == ADDS_UP ? 0 : query_chosen_total(query, metric);
   VECTOR_EACH(value, &column->values[LEVEL_REGION]) total += metric->sum == ADDS_UP ? *value : 0;
   VECTOR_PUSH(&column->values[LEVEL_RUN], total);

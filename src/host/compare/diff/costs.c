@@ -4,23 +4,26 @@
 #include "compare/diff/identity.h"
 
 const char *cost_level_name(CostLevel level) {
-  static const char *const names[LEVEL_COUNT] = {"run", "module", "region", "function"};
+  static const char *const names[LEVEL_COUNT] = {"run", "module", "region", "benchmark", "function"};
   return names[level];
 }
 
 static void add_items(RunCosts *costs) {
   const Profile *profile = costs->profile;
   costs_add_item(costs, LEVEL_RUN, (CostItem){.name = COST_RUN_NAME, .full_name = COST_RUN_NAME});
-  uint32_t *modules = identify_modules(costs), *regions = identify_regions(costs);
+  uint32_t *modules = identify_modules(costs);
   costs->query->source_functions = costs->item_of[LEVEL_FUNCTION] = identify_functions(costs, modules);
   costs->item_of[LEVEL_MODULE] = memory_zeroed(profile->functions.count, sizeof(uint32_t));
   for (size_t i = 0; i < profile->functions.count; i++)
     costs->item_of[LEVEL_MODULE][i] = costs->items[LEVEL_FUNCTION].items[costs->item_of[LEVEL_FUNCTION][i]].module;
-  costs->item_of[LEVEL_REGION] = memory_zeroed(profile->scopes.count, sizeof(uint32_t));
-  for (size_t i = 0; i < profile->scopes.count; i++)
-    costs->item_of[LEVEL_REGION][i] = regions[profile->scopes.items[i].region];
   free(modules);
-  free(regions);
+  for (CostLevel level = LEVEL_REGION; level_is_of_scopes(level); level++) {
+    uint32_t *regions = level == LEVEL_REGION ? identify_regions(costs) : identify_benchmarks(costs);
+    costs->item_of[level] = memory_zeroed(profile->scopes.count, sizeof(uint32_t));
+    for (size_t i = 0; i < profile->scopes.count; i++)
+      costs->item_of[level][i] = regions[profile->scopes.items[i].region];
+    free(regions);
+  }
 }
 
 // Probes cannot tell which copies ran.
@@ -40,7 +43,7 @@ static void find_what_ran(RunCosts *costs) {
   for (CostLevel level = 0; level < LEVEL_COUNT; level++) {
     VECTOR_EACH(item, &costs->items[level]) {
       item->instructions = cost_of(instructions, item);
-      item->has_run = cost_of(sign, item);
+      item->has_run = cost_of(sign, item) || item->laps;
       item->has_lines = true;
     }
   }
@@ -72,6 +75,7 @@ bool costs_make(const Profile *profile, const Filter *filter, RunCosts *costs, E
   add_scope_option(costs, "process", scopes.process);
   add_scope_option(costs, "thread", scopes.thread);
   add_scope_option(costs, "region", scopes.region);
+  add_scope_option(costs, "benchmark", scopes.benchmark);
   costs->query = arena_allocate(&costs->arena, sizeof(Query));
   Table *notes = arena_allocate(&costs->arena, sizeof(Table));
   if (!query_open(profile, &scopes, QUERY_OF_RUN, notes, costs->query, err)) return false;

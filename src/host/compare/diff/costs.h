@@ -40,7 +40,7 @@ void cost_lines_sort(CostLines *lines);
 // 0 if either is NULL. Nothing is outside a run or a region, so their inclusive costs are their own.
 static inline uint64_t cost_of(const CostColumn *column, const CostItem *item) {
   if (!column || !item) return 0;
-  const CostColumn *holder = item->level == LEVEL_RUN || item->level == LEVEL_REGION ? column->own : column;
+  const CostColumn *holder = item->level == LEVEL_RUN || level_is_of_scopes(item->level) ? column->own : column;
   return item->index < holder->values[item->level].count ? holder->values[item->level].items[item->index] : 0;
 }
 

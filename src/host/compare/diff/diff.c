@@ -9,6 +9,7 @@
 #include "compare/diff/cycle_changes.h"
 #include "compare/diff/path_changes.h"
 #include "compare/diff/soundness.h"
+#include "query/benchmarks.h"
 #include "query/paths/frames.h"
 #include "query/ranking.h"
 
@@ -36,7 +37,7 @@ static const Column columns[DIFF_COLUMN_COUNT] = {
 };
 
 const char *diff_view_name(unsigned view) {
-  static const char *const names[DIFF_VIEW_COUNT] = {"function", "line", "module", "path", "region"};
+  static const char *const names[DIFF_VIEW_COUNT] = {"function", "line", "module", "path", "region", "benchmark"};
   return view < DIFF_VIEW_COUNT ? names[view] : NULL;
 }
 
@@ -95,6 +96,11 @@ void diff_forget_old(Row *row) {
   row->present &= ~(uint64_t)(1 << DIFF_CHANGE | 1 << DIFF_PERCENT | 1 << DIFF_OLD | 1 << DIFF_STATUS);
 }
 
+void diff_mark_failed(Row *row) {
+  row->present &= (uint64_t)1 << DIFF_NAME | 1 << DIFF_OLD;
+  row_set_text(row, DIFF_STATUS, "failed");
+}
+
 static const char *module_name(const Comparison *comparison, const CostPair *function) {
   return pair_item(&comparison->pairs[LEVEL_MODULE].items[comparison_module_of(comparison, function)])->name;
 }
@@ -145,13 +151,17 @@ static void mark_changed(Row *row) {
 static bool add_pairs(const Differ *differ, CostLevel level, Error *err) {
   const Comparison *comparison = differ->comparison;
   const Cost *costs = differ->costs.all.items;
-  if (level == LEVEL_REGION && comparison->is_filtered)
-    return error_set(err, "regions cannot be filtered by function; use --region, and --by function");
-  for (Side side = 0; side < SIDE_COUNT; side++)
-    if (!comparison->runs[side]->profile && !comparison->runs[side]->items[level].count)
-      return error_set(err, "the baseline lists no %ss", cost_level_name(level));
+  const char *noun = cost_level_name(level);
+  if (level_is_of_scopes(level) && comparison->is_filtered)
+    return error_set(err, "%ss cannot be filtered by function; use --%s, and --by function", noun, noun);
+  for (Side side = 0; side < SIDE_COUNT; side++) {
+    const RunCosts *run = comparison->runs[side];
+    if (!run->profile && !run->items[level].count) return error_set(err, "the baseline lists no %ss", noun);
+    if (level == LEVEL_BENCHMARK && run->profile && !profile_has_benchmarks(run->profile))
+      return error_set(err, "the %s run has no benchmarks; record it with `census bench`", side_name(side));
+  }
   VECTOR_EACH(pair, &comparison->pairs[level]) {
-    bool has_changed = false;
+    bool has_changed = level == LEVEL_BENCHMARK && pair_item(pair)->failure;
     for (size_t i = 0; pair->is_chosen && i < differ->costs.all.count; i++)
       has_changed |= distance(pair_value(pair, SIDE_OLD, costs[i]), pair_value(pair, SIDE_NEW, costs[i])) >=
                      differ->least_changes[i];
@@ -159,6 +169,7 @@ static bool add_pairs(const Differ *differ, CostLevel level, Error *err) {
     Row *row = diff_add_pair(differ->table, comparison, level, pair, costs[0]);
     diff_set_pair_costs(&differ->costs, pair, row);
     mark_changed(row);
+    if (pair->of[SIDE_NEW] && pair->of[SIDE_NEW]->failure) diff_mark_failed(row);
   }
   return true;
 }
@@ -378,13 +389,16 @@ static bool add_rows(Differ *differ, Error *err) {
   diff_add_totals(comparison, differ->costs.all.items[0], table);
   VECTOR_EACH(figure, &table->figures) figure->column.traits |= differ->costs.all.count > 1 ? COLUMN_DETAIL : 0;
   if (differ->costs.all.count > 1 && !diff_add_cost_columns(comparison, &differ->costs, table, err)) return false;
+  CostLevel level = view == DIFF_BY_MODULE      ? LEVEL_MODULE
+                    : view == DIFF_BY_REGION    ? LEVEL_REGION
+                    : view == DIFF_BY_BENCHMARK ? LEVEL_BENCHMARK
+                                                : LEVEL_FUNCTION;
   VECTOR_EACH(cost, &differ->costs.all) {
     uint64_t total = pair_value(comparison->pairs[LEVEL_RUN].items, SIDE_OLD, *cost);
     differ->least_changes[cost - differ->costs.all.items] = MAX(1, amount_of(differ->options->least_change, total));
-    diff_note_sharing(*cost, view == DIFF_BY_PATH || (cost->name.is_inclusive && view != DIFF_BY_REGION),
+    diff_note_sharing(*cost, view == DIFF_BY_PATH || (cost->name.is_inclusive && !level_is_of_scopes(level)),
                       view == DIFF_BY_LINE, table);
   }
-  CostLevel level = view == DIFF_BY_MODULE ? LEVEL_MODULE : view == DIFF_BY_REGION ? LEVEL_REGION : LEVEL_FUNCTION;
   bool done = view == DIFF_BY_LINE   ? add_lines(differ, err)
               : view == DIFF_BY_PATH ? add_paths(differ, err)
                                      : add_pairs(differ, level, err);

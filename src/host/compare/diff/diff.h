@@ -4,7 +4,15 @@
 #include "compare/diff/line_changes.h"
 #include "compare/gate/amount.h"
 
-typedef enum { DIFF_BY_FUNCTION, DIFF_BY_LINE, DIFF_BY_MODULE, DIFF_BY_PATH, DIFF_BY_REGION, DIFF_VIEW_COUNT } DiffView;
+typedef enum {
+  DIFF_BY_FUNCTION,
+  DIFF_BY_LINE,
+  DIFF_BY_MODULE,
+  DIFF_BY_PATH,
+  DIFF_BY_REGION,
+  DIFF_BY_BENCHMARK,
+  DIFF_VIEW_COUNT
+} DiffView;
 
 // NULL for DIFF_VIEW_COUNT.
 const char *diff_view_name(unsigned view);
@@ -75,3 +83,5 @@ void diff_note_sharing(Cost cost, bool is_by_path, bool is_by_line, Table *table
 
 // Drops the old value from a row, and all that follows from it.
 void diff_forget_old(Row *row);
+// Leaves only the name and the old value in the row of a benchmark that failed.
+void diff_mark_failed(Row *row);

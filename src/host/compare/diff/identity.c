@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "query/benchmarks.h"
 #include "query/inlined/sources.h"
 #include "query/stable_names.h"
 
@@ -43,6 +44,24 @@ uint32_t *identify_regions(RunCosts *costs) {
     CostItem item = {.name = region->name, .full_name = region->name};
     item_of[region - profile->regions.items] =
         find_or_add(&known, identity_key(0, item.name), costs, LEVEL_REGION, &item);
+  }
+  map_free(&known);
+  return item_of;
+}
+
+uint32_t *identify_benchmarks(RunCosts *costs) {
+  const Profile *profile = costs->profile;
+  uint32_t *item_of = memory_zeroed(profile->regions.count, sizeof *item_of);
+  Map known = {0};
+  for (size_t i = 0; i < profile->regions.count; i++) {
+    const ProfileRegion *region = &profile->regions.items[i];
+    item_of[i] = PROFILE_NONE;
+    if (!region_is_benchmark(region) || !costs->query->selection.regions[i]) continue;
+    item_of[i] = find_or_add(&known, identity_key(0, region->name), costs, LEVEL_BENCHMARK,
+                             &(CostItem){.name = region->name, .full_name = region->name});
+    CostItem *item = &costs->items[LEVEL_BENCHMARK].items[item_of[i]];
+    item->laps += region->laps;
+    if (region->failure) item->failure = region->failure;
   }
   map_free(&known);
   return item_of;

@@ -7,6 +7,8 @@
 // frees that. Modules come before functions.
 uint32_t *identify_modules(RunCosts *costs);
 uint32_t *identify_regions(RunCosts *costs);
+// A region that is no benchmark, or was not chosen, gets PROFILE_NONE.
+uint32_t *identify_benchmarks(RunCosts *costs);
 // In a run that knows inlined functions, the result goes on with each ProfileInline.
 uint32_t *identify_functions(RunCosts *costs, const uint32_t *module_of);
 

@@ -4,11 +4,14 @@
 #include "compare/growth/fit.h"
 #include "query/query.h"
 
-typedef enum { LEVEL_RUN, LEVEL_MODULE, LEVEL_REGION, LEVEL_FUNCTION, LEVEL_COUNT } CostLevel;
+typedef enum { LEVEL_RUN, LEVEL_MODULE, LEVEL_REGION, LEVEL_BENCHMARK, LEVEL_FUNCTION, LEVEL_COUNT } CostLevel;
+
+// Such a thing is a part of the run, with all the code that ran in it.
+static inline bool level_is_of_scopes(CostLevel level) { return level == LEVEL_REGION || level == LEVEL_BENCHMARK; }
 
 #define COST_RUN_NAME "total"
 
-// The run, a module, a region or a function.
+// The run, a module, a region, one lap of a benchmark, or a function.
 typedef struct {
   const char *name;
   const char *full_name;       // what it is known by across rebuilds; a module's has no version
@@ -16,6 +19,8 @@ typedef struct {
   const char *file;            // a function's source; or NULL
   const char *aliases;         // of that part; or NULL
   const char *build_id;        // of a module; or NULL
+  const char *failure;         // of a benchmark, which then has no costs; or NULL
+  uint64_t laps;               // of a benchmark: how many were counted
   uint32_t module;             // of a function
   uint32_t line;               // or 0
   uint32_t unnamed_size;       // of a function that has no symbol; else 0
@@ -69,7 +74,7 @@ typedef struct {
   const char *cpu_level;
   uint64_t clock_readings, own_clock_readings;  // see pace/pace.h; from compared_is_fixed_work on
   CostItems items[LEVEL_COUNT];    // one run; functions that never ran are there too, if the profile lists them
-  uint32_t *item_of[LEVEL_COUNT];  // for each of the profile's functions; the regions are for each of its scopes
+  uint32_t *item_of[LEVEL_COUNT];  // for each of the profile's functions; for a level of scopes, each scope
   bool has_apart;                  // some function is
   bool knows_inlined;              // then the functions' `item_of` goes on with each ProfileInline
   VECTOR(CostColumn *) columns;    // all that a baseline has, or those that were asked of a profile

@@ -19,7 +19,7 @@ bool limits_are_alike(const Limit *left, const Limit *right) {
 
 static bool read_model(const char *value, Limit *limit, Error *err) {
   limit->bound = strcasecmp(value, "same") == 0 ? BOUND_SAME_MODEL : BOUND_MODEL;
-  if (limit->level == LEVEL_MODULE || limit->level == LEVEL_REGION)
+  if (limit->level == LEVEL_MODULE || level_is_of_scopes(limit->level))
     return error_set(err, "only the run and functions have a growth, not a %s", cost_level_name(limit->level));
   return limit->bound == BOUND_SAME_MODEL || fit_parse(value, &limit->model) ||
          error_set(err,
@@ -131,7 +131,8 @@ static bool read_limit_line(Limits *limits, CostLevel level, const Statement *st
 }
 
 static bool refuse_keyword(const char *word, Error *err) {
-  static const char *const keywords[] = {"run", "module", "region", "function", "ignore", "min-change", "exit-status"};
+  static const char *const keywords[] = {"run",      "module", "region",     "benchmark",
+                                         "function", "ignore", "min-change", "exit-status"};
   Suggestions near = {.wanted = word};
   for (size_t i = 0; i < COUNT_OF(keywords); i++) suggest_offer(&near, keywords[i]);
   error_set(err, "a line cannot begin with '%s'", word);
@@ -175,7 +176,8 @@ bool limits_read_file(Limits *limits, const char *path, Error *err) {
 }
 
 bool limits_add(Limits *limits, CostLevel level, const char *text, Error *err) {
-  static const char *const options[LEVEL_COUNT] = {"--limit", "--module-limit", "--region-limit", "--function-limit"};
+  static const char *const options[LEVEL_COUNT] = {"--limit", "--module-limit", "--region-limit", "--benchmark-limit",
+                                                   "--function-limit"};
   const char *option = options[level];
   char *copy = arena_string(&limits->arena, text), *colon = strrchr(copy, ':');
   if (colon) *colon = '\0';
@@ -184,7 +186,9 @@ bool limits_add(Limits *limits, CostLevel level, const char *text, Error *err) {
   if (done && (statement.words.count || !statement.settings.count))
     done = error_set(err, "write %sMETRIC=LIMIT, as in instructions=2%%", level == LEVEL_RUN ? "" : "[PATTERN:]");
   if (done && colon && level == LEVEL_RUN)
-    done = error_set(err, "it is for the whole run; a name needs --function-limit, --module-limit or --region-limit");
+    done = error_set(
+        err,
+        "it is for the whole run; a name needs --function-limit, --module-limit, --region-limit or --benchmark-limit");
   done = done && add_limits(limits, (Limit){level, colon ? copy : NULL, .origin = option}, &statement, err);
   statement_free(&statement);
   return done || error_prefix(err, "%s %s", option, text);

@@ -39,6 +39,7 @@ static void combine_regions(Profile *result, void *kept, const void *row) {
   (void)result;
   ProfileRegion *region = kept;
   region->entries = add_counts(region->entries, ((const ProfileRegion *)row)->entries);
+  region->laps = add_counts(region->laps, ((const ProfileRegion *)row)->laps);
 }
 
 static void combine_metrics(Profile *result, void *kept, const void *row) {
@@ -63,7 +64,8 @@ static const Rule RULES[] = {
     {SLOT(processes), APPENDED, .restate = restate_process},
     {SLOT(gaps), .way = APPENDED},
     {SLOT(threads), .way = APPENDED},
-    {SLOT(regions), SHARED, .restate = restate_region, .unkeyed = "instructions entries", .combine = combine_regions},
+    {SLOT(regions), SHARED, .restate = restate_region, .unkeyed = "instructions entries laps",
+     .combine = combine_regions},
     {SLOT(tallies), SHARED, .restate = restate_tally, .unkeyed = "total"},
     {SLOT(scopes), APPENDED, .opaque = "blocks tallies paths", .restate = restate_scope},
     {SLOT(path_blocks), APPENDED, .opaque = "counts", .restate = restate_path_blocks},

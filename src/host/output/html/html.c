@@ -55,6 +55,7 @@ static json_t *filter_value(const Filter *filter) {
   add_option(words, "--process", &filter->process, 1);
   add_option(words, "--thread", &filter->thread, 1);
   add_option(words, "--region", &filter->region, 1);
+  add_option(words, "--benchmark", &filter->benchmark, 1);
   add_option(words, "--rank", &filter->rank, 1);
   if (filter->own_code) value_push(words, json_string("--own-code"));
   if (filter->main_only) value_push(words, json_string("--main-only"));

@@ -107,7 +107,8 @@ static void add_samples(HeapReport *report) {
   if (count && chosen_count > 1)
     table_note(table, "this is the largest of %zu heaps, that of %s; --process chooses another, and --top 0 shows all",
                chosen_count, profile->processes.items[largest->process].name);
-  if (largest && (filter->focus_count || filter->ignore_count || filter->thread || filter->region || filter->main_only))
+  if (largest && (filter->focus_count || filter->ignore_count || filter->thread || filter->region ||
+                  filter->benchmark || filter->main_only))
     table_note(table, "the bytes over time are those of a whole process; the filters only choose the process");
 }
 
