@@ -1,11 +1,11 @@
-"""The example of docs/plug-ins.md, built and run by that page's commands."""
+"""The example of docs/reference/plug-ins.md, built and run by that page's commands."""
 import re
 
 from harness import BUILD, ROOT
 
 
 def test_the_example_counts_straddling_accesses(census, build):
-    guide = (ROOT / "docs/plug-ins.md").read_text()
+    guide = (ROOT / "docs/reference/plug-ins.md").read_text()
     source, commands = re.search(r"```c\n(.*?)```\s+```sh\n(.*?)```", guide, re.DOTALL).groups()
     (census.folder / "straddles.c").write_text(source)
     build("""char bytes[128] __attribute__((aligned(64)));

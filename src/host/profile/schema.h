@@ -1,4 +1,4 @@
-// The tables of a profile file, described once for the writer and the reader. docs/profile-format.md explains them.
+// The tables of a profile file, described once for the writer and the reader. See docs/reference/profile-format.md.
 //
 // A table or column that format 1 lacks says `.since = FORMAT`. In an older file such a table reads as empty, and such
 // a column as 0, "" or the value of NULL. Where that is not right, a step in migrate.c fills it.

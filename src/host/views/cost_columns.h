@@ -1,7 +1,7 @@
 // The columns in which a table shows a query's metrics.
 //
 // A view's own columns have a place for instructions, and perhaps one for their inclusive cost. Those show the first
-// metric, and the others get columns beside them. docs/metrics.md has the rules for their keys.
+// metric, and the others get columns beside them. docs/reference/metrics.md has the rules for their keys.
 #pragma once
 
 #include "query/query.h"

@@ -75,7 +75,7 @@ def test_names_that_are_special_to_sqlite(census, profile, name):
 
 
 def test_the_schema_is_documented_and_its_totals_agree(profile):
-    database, page = sqlite3.connect(profile), (ROOT / "docs" / "profile-format.md").read_text()
+    database, page = sqlite3.connect(profile), (ROOT / "docs/reference/profile-format.md").read_text()
     for table, in database.execute("SELECT name FROM sqlite_schema").fetchall():
         [row] = [line for line in page.splitlines() if line.startswith(f"| `{table}` |")]
         columns = [column[1] for column in database.execute(f"PRAGMA table_info({table})")][1:]

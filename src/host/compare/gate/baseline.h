@@ -1,4 +1,4 @@
-// A run's costs as a text file, to be checked in. docs/checks.md describes it.
+// A run's costs as a text file, to be checked in. docs/reference/checks.md describes it.
 #pragma once
 
 #include "base/text.h"

@@ -1,4 +1,4 @@
-// What `check` holds a run to, from its options and its files. docs/checks.md has the syntax.
+// What `check` holds a run to, from its options and its files. docs/reference/checks.md has the syntax.
 #pragma once
 
 #include "compare/diff/costs.h"

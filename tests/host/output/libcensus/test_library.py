@@ -143,7 +143,7 @@ def test_only_the_public_names_are_exported():
 
 
 def test_the_example_in_the_manual(census, build, tmp_path):
-    [code] = re.findall(r"```c\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.DOTALL)
+    [code] = re.findall(r"```c\n(.*?)```", (ROOT / "docs/reference/library.md").read_text(), re.DOTALL)
     (tmp_path / "largest.c").write_text(code)
     largest = compile_with(["--cflags", "--libs"], tmp_path / "largest.c", tmp_path / "largest")
     census.record(build(SOURCE, "-fno-builtin"), flags=["--heap"], status=3)
