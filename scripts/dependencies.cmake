@@ -46,6 +46,7 @@ census_require(sqlite3 sqlite3.h sqlite3_open_v2 "SQLite (libsqlite3-dev)")
 census_require(z zlib.h deflate "zlib (zlib1g-dev)")
 census_require(deflate libdeflate.h libdeflate_zlib_decompress "libdeflate (libdeflate-dev)")
 census_require(zstd zstd.h ZSTD_decompress "Zstandard (libzstd-dev)")
+census_require(lzma lzma.h lzma_stream_decoder "XZ Utils' liblzma (liblzma-dev)")
 census_require(jansson jansson.h json_loadb "Jansson (libjansson-dev)")
 
 find_file(CENSUS_D3_HIERARCHY d3-hierarchy/dist/d3-hierarchy.min.js

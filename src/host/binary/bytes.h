@@ -53,6 +53,11 @@ static inline uint64_t read_unsigned(Reader *reader, size_t size) {
   return value;
 }
 
+// 0 unless it is all there.
+static inline uint64_t bytes_number(Bytes bytes, uint64_t offset, size_t size) {
+  return read_unsigned(&(Reader){.rest = bytes_from(bytes, offset)}, size);
+}
+
 static inline uint64_t read_leb128(Reader *reader, bool is_signed) {
   uint64_t value = 0;
   uint64_t shift = 0;

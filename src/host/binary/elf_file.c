@@ -150,3 +150,10 @@ Bytes elf_file_contents(const ElfFile *file, const Elf64_Shdr *section) {
   if (!section || section->sh_type == SHT_NOBITS) return (Bytes){0};
   return bytes_slice(file->bytes, section->sh_offset, section->sh_size);
 }
+
+Bytes elf_file_symbols(const ElfFile *file, Bytes *strings) {
+  const Elf64_Shdr *section = file ? elf_file_section_of_type(file, SHT_SYMTAB) : NULL;
+  if (!section || section->sh_link >= file->section_count) return *strings = (Bytes){0};
+  *strings = elf_file_contents(file, &file->sections[section->sh_link]);
+  return bytes_aligned(elf_file_contents(file, section));
+}

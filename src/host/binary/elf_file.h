@@ -34,6 +34,8 @@ const Elf64_Shdr *elf_file_section_of_type(const ElfFile *file, uint32_t type);
 const Elf64_Phdr *elf_file_segment(const ElfFile *file, uint32_t type);
 // Empty for NULL, and for a section whose contents are not in the file.
 Bytes elf_file_contents(const ElfFile *file, const Elf64_Shdr *section);
+// The entries of .symtab, and their strings. Empty for NULL, and for a file without them.
+Bytes elf_file_symbols(const ElfFile *file, Bytes *strings);
 
 // Writes "" for an id that is too long.
 void build_id_format(Bytes id, char text[BUILD_ID_TEXT_SIZE]);

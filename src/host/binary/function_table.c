@@ -219,7 +219,7 @@ Record function_table_build(Binary *binary) {
     sweep_range(&sweep, (Range){range->start > covered ? range->start : covered, range->end});
     if (range->end > covered) covered = range->end;
   }
-  if (binary->debug_file.path || elf_file_section_of_type(&binary->file, SHT_SYMTAB)) link_cold_parts(&sweep);
+  if (binary_symbol_file(binary)) link_cold_parts(&sweep);
 
   Record record = {{[TABLE_FUNCTIONS] = BINARY_KEEP(binary, &sweep.functions),
                     [TABLE_SYMBOL_NAMES] = BINARY_KEEP(binary, &sweep.names)}};

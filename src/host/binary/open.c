@@ -1,7 +1,7 @@
 // Opens and closes a Binary.
 #include "binary/dwarf/debug_info.h"
 #include "binary/dynamic.h"
-#include "binary/private.h"
+#include "binary/go/table.h"
 
 #define ADDRESS_LIMIT (UINT64_C(1) << 57)
 
@@ -61,9 +61,11 @@ void binary_close(Binary *binary) {
   if (!binary) return;
   cache_close(&binary->cache);
   debug_info_close(binary->debug_info);
+  elf_file_close(&binary->embedded_symbols);
   elf_file_close(&binary->shared_debug_file);
   elf_file_close(&binary->debug_file);
   elf_file_close(&binary->file);
+  if (binary->go_table) map_free(&binary->go_table->relocations);
   map_free(&binary->resolvers);
   map_free(&binary->names);
   map_free(&binary->units);

@@ -31,6 +31,8 @@ struct Binary {
   ElfFile debug_file;
   ElfFile shared_debug_file;  // what dwz moved out of several debug files
   Cache cache;
+  const char *missing_debug_file;
+  ElfFile embedded_symbols;  // zeroed until binary_symbol_file needs it
 
   bool has_functions;
   const Function *functions;
@@ -45,6 +47,7 @@ struct Binary {
   Map resolvers;  // by Function: see aliases.c
   Map names;      // the address of a symbol's text, or of a Function without one, to Names
 
+  struct GoTable *go_table;
   struct DebugInfo *debug_info;
   bool has_unit_ranges;
   Bytes unit_ranges;
@@ -77,8 +80,18 @@ static inline uint32_t text_add(Text *text, const char *string) {
   return (uint32_t)(text->count - size);
 }
 
+// Adds a string only once for each address that it has. The offset of NULL and of "" is 0.
+static inline uint32_t text_intern(Text *text, Map *offsets, const char *string) {
+  if (!string || !string[0]) return 0;
+  uint32_t offset = (uint32_t)map_get(offsets, (uintptr_t)string);
+  if (!offset) map_put(offsets, (uintptr_t)string, offset = text_add(text, string));
+  return offset;
+}
+
 // Opens the separate debug files and the cache, once.
 void binary_find_debug_files(Binary *binary);
+// The file that holds the best .symtab, or NULL.
+const ElfFile *binary_symbol_file(Binary *binary);
 // The file that holds the DWARF, or NULL.
 const ElfFile *binary_dwarf_file(Binary *binary);
 // The symbol must live as long as the binary.

@@ -1,7 +1,8 @@
-// Gathers code symbols from .symtab and the dynamic table, and ranks the names that share an address.
+// Gathers code symbols from .symtab, the dynamic table and Go's table, and ranks the names that share an address.
 #include "binary/symbols.h"
 
 #include "binary/dynamic.h"
+#include "binary/go/table.h"
 
 static bool names_code(const Binary *binary, const Elf64_Sym *symbol) {
   int type = ELF64_ST_TYPE(symbol->st_info);
@@ -22,11 +23,8 @@ static const char *without_default_version(Binary *binary, const char *name) {
   return memcpy(arena_allocate(&binary->arena, (size_t)(at - name) + 1), name, (size_t)(at - name));
 }
 
-static bool add_symbol_table(Binary *binary, const ElfFile *file, Symbols *symbols) {
-  const Elf64_Shdr *section = elf_file_section_of_type(file, SHT_SYMTAB);
-  if (!section || section->sh_link >= file->section_count) return false;
-  Bytes table = bytes_aligned(elf_file_contents(file, section));
-  Bytes strings = elf_file_contents(file, &file->sections[section->sh_link]);
+static void add_symbol_table(Binary *binary, Symbols *symbols) {
+  Bytes strings, table = elf_file_symbols(binary_symbol_file(binary), &strings);
   uint32_t source = 0;
   for (size_t i = 0; i < table.size / sizeof(Elf64_Sym); i++) {
     const Elf64_Sym *symbol = (const Elf64_Sym *)table.start + i;
@@ -34,7 +32,6 @@ static bool add_symbol_table(Binary *binary, const ElfFile *file, Symbols *symbo
     if (names_code(binary, symbol))
       add(symbols, symbol, without_default_version(binary, bytes_string(strings, symbol->st_name)), source);
   }
-  return table.size;
 }
 
 static void add_dynamic_symbols(Binary *binary, Symbols *symbols) {
@@ -47,6 +44,24 @@ static void add_dynamic_symbols(Binary *binary, Symbols *symbols) {
     const char *version = dynamic_old_version(&dynamic, i);
     add(symbols, symbol, version[0] ? binary_join(binary, name, "@", version) : name, 0);
   }
+}
+
+// A function that has a symbol already keeps to that, which may be spelled differently.
+static void add_go_symbols(Binary *binary, Symbols *symbols) {
+  const GoTable *table = go_table_of(binary);
+  if (!table) return;
+  Map named = {0};
+  VECTOR_EACH(symbol, symbols) {
+    if (symbol->size) map_put(&named, symbol->address, 1);
+  }
+  for (size_t i = 0; i < table->count; i++) {
+    GoFunction function = go_function(table, i);
+    Elf64_Sym symbol = {
+        .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC), .st_value = function.address, .st_size = function.size};
+    if (!map_get(&named, function.address) && binary_is_live_code(binary, function.address))
+      add(symbols, &symbol, function.name, 0);
+  }
+  map_free(&named);
 }
 
 // Lower is better: the name that a programmer would have called, so malloc before __libc_malloc and __GI___libc_malloc.
@@ -87,8 +102,9 @@ static void merge_tail(Symbols *symbols, size_t sorted) {
 
 Symbols symbols_read(Binary *binary, const UnwindTable *unwind) {
   Symbols symbols = {0};
-  if (!add_symbol_table(binary, &binary->debug_file, &symbols)) add_symbol_table(binary, &binary->file, &symbols);
+  add_symbol_table(binary, &symbols);
   add_dynamic_symbols(binary, &symbols);
+  add_go_symbols(binary, &symbols);
   VECTOR_SORT(&symbols, compare_symbols);
   size_t sorted = symbols.count;
   plt_add_stubs(binary, unwind, &symbols);

@@ -18,15 +18,11 @@ static void add_symbol(const Binary *binary, const Elf64_Sym *symbol, const char
     VECTOR_PUSH(variables, (Variable){symbol->st_value, symbol->st_size, name});
 }
 
-static bool add_symbol_table(const Binary *binary, const ElfFile *file, Variables *variables) {
-  const Elf64_Shdr *section = elf_file_section_of_type(file, SHT_SYMTAB);
-  if (!section || section->sh_link >= file->section_count) return false;
-  Bytes table = bytes_aligned(elf_file_contents(file, section));
-  Bytes strings = elf_file_contents(file, &file->sections[section->sh_link]);
+static void add_symbol_table(Binary *binary, Variables *variables) {
+  Bytes strings, table = elf_file_symbols(binary_symbol_file(binary), &strings);
   const Elf64_Sym *symbols = (const Elf64_Sym *)table.start;
   for (size_t i = 0; i < table.size / sizeof *symbols; i++)
     add_symbol(binary, &symbols[i], bytes_string(strings, symbols[i].st_name), variables);
-  return table.size;
 }
 
 static void add_sections(const Binary *binary, Variables *variables) {
@@ -62,8 +58,7 @@ static const char *source_name(Binary *binary, const char *symbol) {
 
 Variables binary_variables(Binary *binary) {
   Variables variables = {0};
-  binary_find_debug_files(binary);
-  if (!add_symbol_table(binary, &binary->debug_file, &variables)) add_symbol_table(binary, &binary->file, &variables);
+  add_symbol_table(binary, &variables);
   Dynamic dynamic = dynamic_read(binary);
   for (size_t i = 0, count = dynamic_symbol_count(&dynamic); i < count; i++)
     add_symbol(binary, (const Elf64_Sym *)dynamic.symbols.start + i, dynamic_symbol_name(&dynamic, i), &variables);

@@ -34,7 +34,7 @@ static void add_scalar(Layout *layout, uint64_t offset, uint64_t size, Class cla
 
 static void add_base_type(Layout *layout, Dwarf_Die *type, uint64_t offset, uint64_t size) {
   uint64_t encoding = die_number(type, DW_AT_encoding, DW_ATE_signed);
-  const char *name = dwarf_diename(type);
+  const char *name = die_name(type);
   bool is_complex = encoding == DW_ATE_complex_float;
   if (is_complex) size /= 2;
   Class class =
@@ -47,8 +47,8 @@ static void add_base_type(Layout *layout, Dwarf_Die *type, uint64_t offset, uint
 
 // Whether a member function is the copy or the move constructor.
 static bool is_copier(Dwarf_Die *method, Dwarf_Die *class) {
-  const char *name = dwarf_diename(method);
-  const char *class_name = dwarf_diename(class);
+  const char *name = die_name(method);
+  const char *class_name = die_name(class);
   size_t length = class_name ? strcspn(class_name, "<") : 0;
   if (!name || !class_name || strlen(name) != length || strncmp(name, class_name, length) != 0) return false;
   Dwarf_Die child;
@@ -69,7 +69,7 @@ static void check_methods(Layout *layout, Dwarf_Die *class) {
   Dwarf_Die child;
   EACH_CHILD(&child, class) {
     layout->by_reference |= die_number(&child, DW_AT_virtuality, DW_VIRTUALITY_none) != DW_VIRTUALITY_none;
-    const char *name = dwarf_tag(&child) == DW_TAG_subprogram ? dwarf_diename(&child) : NULL;
+    const char *name = dwarf_tag(&child) == DW_TAG_subprogram ? die_name(&child) : NULL;
     if (!name || (name[0] != '~' && !is_copier(&child, class))) continue;
     bool is_deleted = die_flag(&child, DW_AT_deleted);
     bool is_default = die_number(&child, DW_AT_defaulted, 0) == DW_DEFAULTED_in_class;

@@ -39,7 +39,7 @@ static const char *read_field(Header *header, uint64_t form, uint64_t *number) {
   Reader *reader = &header->reader;
   if (form == DW_FORM_string) return read_string(reader);
   if (form == DW_FORM_strp || form == DW_FORM_line_strp)
-    return bytes_string(header->debug->sections[form == DW_FORM_strp ? SECTION_STR : SECTION_LINE_STR],
+    return bytes_string(header->debug->sections.of[form == DW_FORM_strp ? SECTION_STR : SECTION_LINE_STR],
                         read_unsigned(reader, header->offset_size));
   if (form == DW_FORM_udata)
     *number = read_uleb128(reader);
@@ -88,7 +88,7 @@ static void read_plain_entries(Reader *reader, SourceFiles *folders, SourceFiles
 
 static void read_header(Binary *binary, const DebugFile *debug, uint64_t offset, FileTable *table) {
   Header header = {.debug = debug};
-  Reader unit = {.rest = bytes_from(debug->sections[SECTION_LINE], offset)};
+  Reader unit = {.rest = bytes_from(debug->sections.of[SECTION_LINE], offset)};
   unit.rest = read_record(&unit, &header.offset_size);
   uint64_t version = read_unsigned(&unit, 2);
   if (version < 2 || version > 5) return;
@@ -119,11 +119,11 @@ FileTable *file_table_of(Binary *binary, Dwarf_CU *unit) {
   DebugInfo *info = binary->debug_info;
   FileTable *table = map_get_pointer(&info->file_tables, (uintptr_t)unit);
   if (table) return table;
-  const DebugFile *debug = dwarf_cu_getdwarf(unit) == info->own.dwarf ? &info->own : &info->shared;
+  const DebugFile *debug = debug_file_of(unit);
   Dwarf_Die die;
   Dwarf_Attribute attribute;
   Dwarf_Word offset;
-  if (dwarf_cu_getdwarf(unit) != debug->dwarf || !dwarf_cu_die(unit, &die, NULL, NULL, NULL, NULL, NULL, NULL) ||
+  if (debug->sections.is_split || !dwarf_cu_die(unit, &die, NULL, NULL, NULL, NULL, NULL, NULL) ||
       dwarf_formudata(dwarf_attr(&die, DW_AT_stmt_list, &attribute), &offset) != 0)
     return NULL;
   table = arena_allocate(&binary->arena, sizeof *table);

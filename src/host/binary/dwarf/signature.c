@@ -35,8 +35,7 @@ typedef struct {
 static Dwarf_Die origin_of(Dwarf_Die die) {
   Dwarf_Attribute attribute;
   Dwarf_Die origin;
-  for (size_t i = 0; i < MAX_ORIGINS && dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &attribute), &origin);
-       i++)
+  for (size_t i = 0; i < MAX_ORIGINS && die_follow(dwarf_attr(&die, DW_AT_abstract_origin, &attribute), &origin); i++)
     die = origin;
   return die;
 }
@@ -165,20 +164,16 @@ static ValueLocation interpret(Subprogram *subprogram, const Dwarf_Op *operation
 }
 
 // Several statements may share the entry's address. GCC numbers them as views, and the first is 0.
-static bool starts_at_first_view(const Subprogram *subprogram, Dwarf_Die *parameter) {
-  const DebugFile *debug = &subprogram->binary->debug_info->own;
+static bool starts_at_first_view(Dwarf_Die *parameter) {
   Dwarf_Attribute attribute;
   Dwarf_Half version;
-  uint8_t offset_size;
   if (!dwarf_attr(parameter, DW_AT_GNU_locviews, &attribute)) return true;
-  if (dwarf_cu_getdwarf(parameter->cu) != debug->dwarf || attribute.form != DW_FORM_sec_offset ||
-      dwarf_cu_info(parameter->cu, &version, NULL, NULL, NULL, NULL, NULL, &offset_size) != 0)
+  if (attribute.form != DW_FORM_sec_offset ||
+      dwarf_cu_info(parameter->cu, &version, NULL, NULL, NULL, NULL, NULL, NULL) != 0)
     return false;
-  Bytes info = debug->sections[SECTION_INFO];
-  Reader field = {.rest = bytes_from(info, (uintptr_t)attribute.valp - (uintptr_t)info.start)};
-  Bytes lists = debug->sections[version >= 5 ? SECTION_LOCLISTS : SECTION_LOC];
-  Reader views = {.rest = bytes_from(lists, read_unsigned(&field, offset_size))};
-  return read_uleb128(&views) == 0 && !views.failed && !field.failed;
+  Bytes lists = debug_file_of(parameter->cu)->sections.of[version >= 5 ? SECTION_LOCLISTS : SECTION_LOC];
+  Reader views = {.rest = bytes_from(lists, die_offset_in(&attribute))};
+  return read_uleb128(&views) == 0 && !views.failed;
 }
 
 static ValueLocation constant_of(Dwarf_Attribute *attribute) {
@@ -202,8 +197,10 @@ static ValueLocation locate_by_dwarf(Subprogram *subprogram, Dwarf_Die *paramete
       dwarf_getlocations(&attribute, 0, &base, &range.start, &range.end, &operations, &count) <= 0)
     return (ValueLocation){0};
   bool is_listed = range.end != UINT64_MAX;
-  if (is_listed && (range.start != subprogram->function->address || !starts_at_first_view(subprogram, parameter)))
-    return (ValueLocation){0};
+  // libdw does not know a split unit's base address, which some entries count from.
+  ElfAddress entry = subprogram->function->address;
+  bool starts_at_entry = range.start == entry || range.start + debug_file_of(parameter->cu)->base == entry;
+  if (is_listed && (!starts_at_entry || !starts_at_first_view(parameter))) return (ValueLocation){0};
   return interpret(subprogram, operations, count, is_listed);
 }
 
@@ -254,7 +251,7 @@ static void locate(Subprogram *subprogram, Parameter *parameters) {
 static Parameter describe(Binary *binary, Dwarf_Die *die, size_t index) {
   char unnamed[32];
   (void)snprintf(unnamed, sizeof unnamed, "arg%zu", index + 1);
-  const char *name = dwarf_diename(die);
+  const char *name = die_name(die);
   Parameter parameter = {.name = name && name[0] ? name : arena_string(&binary->arena, unnamed),
                          .type = type_spell(binary, die),
                          .is_artificial = die_flag(die, DW_AT_artificial)};
@@ -266,7 +263,7 @@ const Signature *binary_signature(Binary *binary, const Function *function) {
   Subprogram subprogram = {.binary = binary, .function = function};
   if (!unit_find_subprogram(binary, function->address, &subprogram.die)) return NULL;
   Dwarf_Die type;
-  if (type_of(&subprogram.die, &type) && dwarf_tag(&type) == DW_TAG_unspecified_type && !dwarf_diename(&type))
+  if (type_of(&subprogram.die, &type) && dwarf_tag(&type) == DW_TAG_unspecified_type && !die_name(&type))
     return NULL;  // what the assembler says of its functions
   debug_info_load_locations(binary->debug_info);
   find_parameters(&subprogram);

@@ -2,6 +2,7 @@
 #include "binary/dwarf/source.h"
 
 #include "binary/dwarf/unit.h"
+#include "binary/go/unit.h"
 
 typedef struct {
   Record record;
@@ -13,7 +14,7 @@ typedef struct {
 #define COUNT_UP_TO(unit, table, Type, address) \
   count_up_to(ITEMS(unit, table, Type), ITEM_COUNT(unit, table, Type), sizeof(Type), address)
 
-bool binary_has_debug_info(Binary *binary) { return binary_dwarf_file(binary); }
+bool binary_has_debug_info(Binary *binary) { return binary_dwarf_file(binary) || go_table_of(binary); }
 
 static void load_unit_ranges(Binary *binary) {
   binary->has_unit_ranges = true;
@@ -47,7 +48,9 @@ static Unit *unit_of(Binary *binary, const UnitRange *range) {
   if (unit) return unit;
   unit = arena_allocate(&binary->arena, sizeof *unit);
   uint64_t key = KEY_FIRST_UNIT + range->unit_offset;
-  if (!cache_get(&binary->cache, key, &unit->record) && unit_build(binary, range->unit_offset, &unit->record))
+  if (range->unit_offset >= FIRST_GO_UNIT)
+    unit->record = go_unit_build(binary, range->unit_offset);
+  else if (!cache_get(&binary->cache, key, &unit->record) && unit_build(binary, range->unit_offset, &unit->record))
     cache_put(&binary->cache, key, &unit->record);
   map_put(&binary->units, range->unit_offset, (uintptr_t)unit);
   return unit;
@@ -134,6 +137,11 @@ bool unit_find_subprogram(Binary *binary, ElfAddress address, Dwarf_Die *die) {
   DebugInfo *info = definition && definition->is_entry ? debug_info_of(binary) : NULL;
   Dwarf_Die unit;
   Dwarf_Die contents;
-  return info && dwarf_offdie(info->own.dwarf, range->unit_offset, &unit) && unit_contents(&unit, &contents) &&
-         dwarf_offdie(dwarf_cu_getdwarf(contents.cu), definition->die_offset, die);
+  if (!info || !dwarf_offdie(info->own.dwarf, range->unit_offset, &unit) ||
+      !split_find_unit(&info->split, &unit, &contents))
+    return false;
+  uint64_t header = dwarf_dieoffset(&contents) - dwarf_cuoffset(&contents);
+  return dwarf_offdie(dwarf_cu_getdwarf(contents.cu), header + definition->die_offset, die);
 }
+
+const char *binary_missing_debug_file(const Binary *binary) { return binary->missing_debug_file; }

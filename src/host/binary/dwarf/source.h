@@ -1,4 +1,4 @@
-// Source positions from DWARF. A compilation unit is read when an address in it is first asked about.
+// Source positions from DWARF or Go's table. A compilation unit is read when an address in it is first asked about.
 // Strings are borrowed until binary_close. A file is an absolute path wherever the debug data allows it.
 #pragma once
 
@@ -10,8 +10,10 @@ typedef struct {
   uint32_t column;
 } SourcePosition;
 
-// Whether the file, or its separate debug file, has any DWARF.
+// Whether the file, or its separate debug file, has either.
 bool binary_has_debug_info(Binary *binary);
+// A split or supplementary file that its DWARF names, and that was needed so far but not found. Else NULL.
+const char *binary_missing_debug_file(const Binary *binary);
 
 // A row of the line table: all of [start, end) comes from one position, the innermost one in inlined code.
 typedef struct {

@@ -4,34 +4,10 @@
 // Bounds the work on one type, whose links may form a cycle in a damaged file.
 enum { MAX_STEPS = 64 };
 
-uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t fallback) {
-  Dwarf_Attribute found;
-  Dwarf_Word number;
-  return dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &number) == 0 ? number : fallback;
-}
-
-bool die_flag(Dwarf_Die *die, unsigned attribute) {
-  Dwarf_Attribute found;
-  bool flag;
-  return dwarf_formflag(dwarf_attr_integrate(die, attribute, &found), &flag) == 0 && flag;
-}
-
-static int language_of(Dwarf_Die *die) {
-  Dwarf_Die unit;
-  return dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
-}
-
-bool die_is_in_go(Dwarf_Die *die) { return language_of(die) == DW_LANG_Go; }
-
-bool die_is_in_c(Dwarf_Die *die) {
-  int language = language_of(die);
-  return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 || language == DW_LANG_C11;
-}
-
 static bool written_type_of(Dwarf_Die *die, Dwarf_Die *type) {
   Dwarf_Attribute attribute;
-  if (!dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type)) return false;
-  return !dwarf_attr(type, DW_AT_signature, &attribute) || dwarf_formref_die(&attribute, type);
+  if (!die_follow(die_attribute(die, DW_AT_type, &attribute), type)) return false;
+  return !dwarf_attr(type, DW_AT_signature, &attribute) || die_follow(&attribute, type);
 }
 
 bool type_of(Dwarf_Die *die, Dwarf_Die *type) {
@@ -54,7 +30,7 @@ static const char *sign_of(int tag) {
 }
 
 static const char *keyword_of(Dwarf_Die *type) {
-  int tag = die_is_in_c(type) || !dwarf_diename(type) ? dwarf_tag(type) : 0;
+  int tag = die_is_in_c(type) || !die_name(type) ? dwarf_tag(type) : 0;
   return tag == DW_TAG_structure_type     ? "struct "
          : tag == DW_TAG_union_type       ? "union "
          : tag == DW_TAG_enumeration_type ? "enum "
@@ -82,7 +58,7 @@ static const char *spell(Binary *binary, Dwarf_Die *die, const char *declarator,
   if (++*steps > MAX_STEPS) return "...";
   if (!written_type_of(die, &type)) return binary_join(binary, "void", space, declarator);
   int tag = dwarf_tag(&type);
-  const char *name = dwarf_diename(&type);
+  const char *name = die_name(&type);
   if (!name && sign_of(tag)) return spell(binary, &type, binary_join(binary, sign_of(tag), declarator, ""), steps);
   if (tag == DW_TAG_restrict_type || tag == DW_TAG_atomic_type) return spell(binary, &type, declarator, steps);
   if (tag == DW_TAG_const_type || tag == DW_TAG_volatile_type) {
@@ -103,7 +79,7 @@ static const char *spell(Binary *binary, Dwarf_Die *die, const char *declarator,
 const char *type_spell(Binary *binary, Dwarf_Die *die) { return spell(binary, die, "", &(size_t){0}); }
 
 static bool is_plain_char(Dwarf_Die *type) {
-  const char *name = dwarf_tag(type) == DW_TAG_base_type && dwarf_bytesize(type) == 1 ? dwarf_diename(type) : NULL;
+  const char *name = dwarf_tag(type) == DW_TAG_base_type && dwarf_bytesize(type) == 1 ? die_name(type) : NULL;
   return name && strcmp(name, "char") == 0;
 }
 
@@ -126,8 +102,8 @@ static void describe_enum(Binary *binary, Dwarf_Die *type, Parameter *parameter)
   Dwarf_Die child;
   EACH_CHILD(&child, type) {
     uint64_t value = die_number(&child, DW_AT_const_value, 0) & UINT64_MAX >> (64 - 8 * size);
-    if (dwarf_tag(&child) == DW_TAG_enumerator && dwarf_diename(&child))
-      VECTOR_PUSH(&enumerators, (Enumerator){dwarf_diename(&child), value});
+    if (dwarf_tag(&child) == DW_TAG_enumerator && die_name(&child))
+      VECTOR_PUSH(&enumerators, (Enumerator){die_name(&child), value});
   }
   parameter->enumerators = (const Enumerator *)BINARY_KEEP(binary, &enumerators).start;
   parameter->enumerator_count = enumerators.count;

@@ -36,12 +36,7 @@ typedef struct {
 } Builder;
 
 static uint32_t intern(Builder *builder, const char *text) {
-  if (!text || !text[0]) return 0;
-  uint32_t offset = (uint32_t)map_get(&builder->string_offsets, (uintptr_t)text);
-  if (offset) return offset;
-  offset = text_add(&builder->strings, text);
-  map_put(&builder->string_offsets, (uintptr_t)text, offset);
-  return offset;
+  return text_intern(&builder->strings, &builder->string_offsets, text);
 }
 
 // The file's number counts in the unit that holds the attribute, which link-time optimisation and dwz make another.
@@ -49,7 +44,7 @@ static StoredPosition position_of(Builder *builder, Dwarf_Die *die, unsigned fil
   StoredPosition position = {0, (uint32_t)die_number(die, line, 0), (uint32_t)die_number(die, column, 0)};
   Dwarf_Attribute attribute;
   Dwarf_Word number;
-  if (dwarf_formudata(dwarf_attr_integrate(die, file, &attribute), &number) != 0) return position;
+  if (dwarf_formudata(die_attribute(die, file, &attribute), &number) != 0) return position;
   FileTable *files = file_table_of(builder->binary, attribute.cu);
   position.file = intern(builder, file_table_path(builder->binary, files ? files : builder->files, number));
   return position;
@@ -58,38 +53,35 @@ static StoredPosition position_of(Builder *builder, Dwarf_Die *die, unsigned fil
 static const char *symbol_of(Dwarf_Die *die) {
   static const unsigned names[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name};
   const char *symbol = NULL;
-  Dwarf_Attribute attribute;
-  for (size_t i = 0; i < COUNT_OF(names) && !symbol; i++)
-    symbol = dwarf_formstring(dwarf_attr_integrate(die, names[i], &attribute));
+  for (size_t i = 0; i < COUNT_OF(names) && !symbol; i++) symbol = die_string(die, names[i]);
   return symbol;
 }
 
 // Returns whether it has live code.
 static bool add_definition(Builder *builder, Dwarf_Die *die) {
   size_t first = builder->definitions.count;
-  Dwarf_Addr base;
-  Range range;
-  for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;) {
+  for (RangeReader reader = {.die = die}; die_next_range(&reader);) {
+    Range range = reader.range;
     if (range.start >= range.end || !binary_is_live_code(builder->binary, range.start)) continue;
     StoredPosition position = position_of(builder, die, DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column);
     VECTOR_PUSH(&builder->definitions,
-                (Definition){range.start, dwarf_dieoffset(die), position, builder->definitions.count == first});
+                (Definition){range.start, dwarf_cuoffset(die), position, builder->definitions.count == first});
   }
   return builder->definitions.count > first;
 }
 
 static uint32_t add_call(Builder *builder, Dwarf_Die *die, uint32_t caller) {
   const char *symbol = symbol_of(die);
-  if (builder->is_cpp && symbol && strncmp(symbol, "_Z", 2) != 0 && !dwarf_hasattr_integrate(die, DW_AT_external))
+  if (builder->is_cpp && symbol && strncmp(symbol, "_Z", 2) != 0 && !die_flag(die, DW_AT_external))
     VECTOR_PUSH(&builder->bare_calls, (BareCall){*die, (uint32_t)builder->calls.count});
   VECTOR_PUSH(&builder->calls,
               (InlineCall){caller, intern(builder, symbol),
                            .position = position_of(builder, die, DW_AT_call_file, DW_AT_call_line, DW_AT_call_column)});
-  CallRange range = {.call = (uint32_t)builder->calls.count};
-  Dwarf_Addr base;
-  for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;)
-    if (range.start < range.end) VECTOR_PUSH(&builder->ranges, range);
-  return range.call;
+  uint32_t call = (uint32_t)builder->calls.count;
+  for (RangeReader reader = {.die = die}; die_next_range(&reader);)
+    if (reader.range.start < reader.range.end)
+      VECTOR_PUSH(&builder->ranges, (CallRange){reader.range.start, reader.range.end, call});
+  return call;
 }
 
 static bool is_class(int tag) {
@@ -171,13 +163,6 @@ static Bytes build_lines(Builder *builder) {
   return table;
 }
 
-bool unit_contents(Dwarf_Die *unit, Dwarf_Die *contents) {
-  uint8_t type;
-  if (dwarf_cu_info(unit->cu, NULL, &type, NULL, contents, NULL, NULL, NULL) != 0) return false;
-  if (type != DW_UT_skeleton) *contents = *unit;
-  return contents->addr;
-}
-
 bool unit_build(Binary *binary, uint64_t unit_offset, Record *record) {
   *record = (Record){0};
   DebugInfo *info = debug_info_of(binary);
@@ -186,15 +171,13 @@ bool unit_build(Binary *binary, uint64_t unit_offset, Record *record) {
   Builder builder = {.binary = binary, .files = file_table_of(binary, unit.cu)};
   text_add(&builder.strings, "");
   Dwarf_Die contents;
-  bool has_contents = unit_contents(&unit, &contents);
-  if (has_contents) {
-    builder.has_nested_functions = !die_is_in_c(&contents);
-    int language = dwarf_srclang(&contents);
-    builder.is_cpp =
-        language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
-    visit_children(&builder, &contents, 0, false, 0);
-    name_bare_calls(&builder);
-  }
+  bool is_whole = split_find_unit(&info->split, &unit, &contents);
+  builder.has_nested_functions = !die_is_in_c(&contents);
+  int language = dwarf_srclang(&contents);
+  builder.is_cpp =
+      language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
+  visit_children(&builder, &contents, 0, false, 0);
+  name_bare_calls(&builder);
   flatten_ranges(&builder);
   VECTOR_SORT(&builder.definitions, compare_addresses);
   record->tables[TABLE_LINES] = build_lines(&builder);
@@ -210,5 +193,5 @@ bool unit_build(Binary *binary, uint64_t unit_offset, Record *record) {
   VECTOR_FREE(&builder.definitions);
   VECTOR_FREE(&builder.strings);
   map_free(&builder.string_offsets);
-  return has_contents && contents.cu == unit.cu;
+  return is_whole;
 }

@@ -27,7 +27,7 @@ typedef struct {
 // One for each stretch of a function's code.
 typedef struct {
   ElfAddress address;
-  uint64_t die_offset;
+  uint64_t die_offset;  // in its unit
   StoredPosition position;
   uint32_t is_entry;
 } Definition;
@@ -40,9 +40,7 @@ typedef struct {
 
 // Sorted UnitRanges that do not overlap, in the binary's arena.
 Bytes unit_ranges_build(Binary *binary);
-// In the binary's arena. Returns whether the result depends on no file but those that key the cache.
+// In the binary's arena. False if a split unit was not found, so that the result is not one to keep.
 bool unit_build(Binary *binary, uint64_t unit_offset, Record *record);
 // The DW_TAG_subprogram of the function that is entered at the address.
 bool unit_find_subprogram(Binary *binary, ElfAddress address, Dwarf_Die *die);
-// The entry that holds the unit's contents: its own, or for a skeleton the one in its .dwo file.
-bool unit_contents(Dwarf_Die *unit, Dwarf_Die *contents);

@@ -1,5 +1,6 @@
 // Finds which compilation unit describes which addresses: from .debug_aranges, and from the units that it leaves out.
 #include "binary/dwarf/unit.h"
+#include "binary/go/unit.h"
 
 typedef VECTOR(UnitRange) UnitRanges;
 
@@ -39,32 +40,42 @@ static int compare_ranges(const void *first, const void *second) {
   return a->start != b->start ? ORDER_OF(a->start, b->start) : ORDER_OF(a->unit_offset, b->unit_offset);
 }
 
-Bytes unit_ranges_build(Binary *binary) {
-  DebugInfo *info = debug_info_of(binary);
-  if (!info) return (Bytes){0};
-  UnitRanges ranges = {0};
+static void read_dwarf(const Binary *binary, const DebugFile *debug, UnitRanges *ranges) {
   Map listed = {0};
   Map first_entries = {0};
-  read_listed(binary, info->own.sections[SECTION_ARANGES], &ranges, &listed);
+  read_listed(binary, debug->sections.of[SECTION_ARANGES], ranges, &listed);
   Dwarf_Off next;
   size_t size;
-  for (Dwarf_Off header = 0;
-       dwarf_nextcu(info->own.dwarf, header, &next, &size, NULL, NULL, NULL) == 0 && next > header; header = next) {
+  for (Dwarf_Off header = 0; dwarf_nextcu(debug->dwarf, header, &next, &size, NULL, NULL, NULL) == 0 && next > header;
+       header = next) {
     map_put(&first_entries, header, header + size);
-    if (!map_get(&listed, header)) read_unlisted(binary, info->own.dwarf, header, header + size, &ranges);
+    if (!map_get(&listed, header)) read_unlisted(binary, debug->dwarf, header, header + size, ranges);
+  }
+  VECTOR_EACH(range, ranges) range->unit_offset = map_get(&first_entries, range->unit_offset);
+  map_free(&listed);
+  map_free(&first_entries);
+}
+
+// Where DWARF describes a Go function too, it wins.
+Bytes unit_ranges_build(Binary *binary) {
+  UnitRanges ranges = {0};
+  DebugInfo *info = debug_info_of(binary);
+  if (info) read_dwarf(binary, &info->own, &ranges);
+  const GoTable *go = go_table_of(binary);
+  for (size_t i = 0; go && i < go->count; i++) {
+    GoFunction function = go_function(go, i);
+    if (function.lines.size)
+      add(binary, &ranges, (UnitRange){function.address, function.address + function.size, FIRST_GO_UNIT + i});
   }
 
   VECTOR_SORT(&ranges, compare_ranges);
   size_t kept = 0;
   VECTOR_EACH(range, &ranges) {
     if (kept && range->start < ranges.items[kept - 1].end) range->start = ranges.items[kept - 1].end;
-    range->unit_offset = map_get(&first_entries, range->unit_offset);
     if (range->start < range->end && range->unit_offset) ranges.items[kept++] = *range;
   }
   ranges.count = kept;
   Bytes table = BINARY_KEEP(binary, &ranges);
   VECTOR_FREE(&ranges);
-  map_free(&listed);
-  map_free(&first_entries);
   return table;
 }

@@ -408,6 +408,7 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   regions_warn(raw_reader_header(importer->reader), profile, &importer->warnings);
   variations_export(raw_reader_header(importer->reader), profile, &importer->warnings);
   warn_of_losses(importer);
+  spaces_warn_of_debug_files(&importer->spaces, &importer->warnings);
   warnings_export(&importer->warnings, &importer->tasks.process_numbers, profile);
   spill_free(&importer->spill);
   importer->profile = NULL;

@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "binary/dwarf/source.h"
+
 bool file_identify(const char *path, FileIdentity *identity) {
   struct stat status;
   if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return false;
@@ -190,6 +192,19 @@ void spaces_settle(Spaces *spaces, const Pieces *pieces, Warnings *warnings) {
         warnings, space->path,
         "was changed, removed or unreadable after it ran, so its code is counted but has no names or lines",
         "were changed, removed or unreadable after they ran, so their code is counted but has no names or lines");
+  }
+}
+
+void spaces_warn_of_debug_files(const Spaces *spaces, Warnings *warnings) {
+  VECTOR_EACH(space, &spaces->all) {
+    const char *missing = space->ran && space->binary ? binary_missing_debug_file(space->binary) : NULL;
+    if (!missing || binary_path_is_system(space->path)) continue;
+    char *text = memory_format(
+        "%s lacks inlined calls, because its debug file %s is missing or of another build; name its folder, or that "
+        "of a .dwp package, with --debug-dir",
+        basename(space->path), missing);
+    warnings_add(warnings, text);
+    free(text);
   }
 }
 

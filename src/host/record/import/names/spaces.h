@@ -66,4 +66,6 @@ bool file_identify(const char *path, FileIdentity *identity);
 
 // Decides which files are still those that ran. The others become MODULE_MISSING, with a warning.
 void spaces_settle(Spaces *spaces, const Pieces *pieces, Warnings *warnings);
+// Warns of debug files that were wanted for the user's own code. Call it once the code has been described.
+void spaces_warn_of_debug_files(const Spaces *spaces, Warnings *warnings);
 void spaces_free(Spaces *spaces);
