@@ -47,7 +47,7 @@ class Block:
 class Raw:
     def __init__(self, options=("flat",), losses=0):
         """`options` names the flags of the RecordingPlan that are set."""
-        self.data = bytearray(4 * PAGE)
+        self.data = bytearray(5 * PAGE)
         self.options, self.losses = options, losses
         self.last_log = self.last_id = 0
 

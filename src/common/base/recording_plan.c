@@ -80,6 +80,8 @@ const Option plan_steadiness_options[] = {
 const Option plan_region_options[] = {
     {FLAG("all-threads", all_threads, TRANSLATED),
      .help = "a start, stop, emit or zero acts on every thread of its process"},
+    {FLAG("as-valgrind", as_valgrind, TRANSLATED),
+     .help = "RUNNING_ON_VALGRIND is 1, for a harness that makes callgrind's requests only then"},
     {0},
 };
 

@@ -14,6 +14,16 @@ extern const char *const label_part_names[];
 
 enum { PLAN_DEFAULT_CPUS = 2, PLAN_MAX_CPUS = 64 };
 
+typedef enum { VALGRIND_NO_TOOL, VALGRIND_CALLGRIND, VALGRIND_CACHEGRIND } ValgrindTool;
+
+// The tool that `census valgrind` stands in for. Its rules then decide what is counted: see regions/stand_in.h.
+typedef struct {
+  uint8_t tool;  // ValgrindTool
+  uint8_t instruments_at_start, collects_at_start;
+  uint8_t separates_threads;  // a dump or a zero is only for the thread that asks
+  uint8_t follows_exec, times_syscalls;
+} StandIn;
+
 // It has no pointers, and its flags are bytes, because the program can write to the copy in the raw file. A zeroed one
 // is the default mode.
 typedef struct {
@@ -23,6 +33,7 @@ typedef struct {
   uint8_t reproducible, parallel;
   uint8_t bench;        // only benchmarks are kept, each as a region with laps
   uint8_t all_threads;  // an event of regions acts on every thread of its process
+  uint8_t as_valgrind;
   uint8_t time, args, trace, time_loops, time_blocks;
   uint8_t probe;  // the agent records, not the engine
 
@@ -34,6 +45,7 @@ typedef struct {
   // Set by `record` from the options that are lists. A profile's plan lacks these.
   uint8_t has_tools;
   uint8_t times_libraries;  // else only main executables are timed
+  StandIn stand_in;
 
   // The flags end here.
   unsigned coverage;         // CoverageKind

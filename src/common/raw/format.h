@@ -25,10 +25,11 @@
 enum {
   RAW_PAGE = 4096,
   RAW_PATH_MAX = 4096,
-  RAW_HEADER_BYTES = 4 * RAW_PAGE,
+  RAW_HEADER_BYTES = 5 * RAW_PAGE,
   RAW_MAX_COUNTERS = 1 << 22,  // per log
   RAW_MAX_BLOCKS = 1024,       // per unit
   RAW_MAX_TRIGGERS = 250,
+  RAW_SKIP_LIST_BYTES = 1024,
   RAW_MAX_TOOLS = 6,
   RAW_TOOLS_BYTES = 4096,
 };
@@ -82,6 +83,9 @@ typedef struct {
   uint32_t regions_taken, ends_taken;  // updated atomically by the run
   uint32_t count;
   RawTrigger all[RAW_MAX_TRIGGERS];
+  // With plan.stand_in: a program runs natively if its path, or one of its arguments, matches one of these globs. Each
+  // has a NUL, and an empty one ends the list.
+  char skipped_paths[RAW_SKIP_LIST_BYTES], skipped_arguments[RAW_SKIP_LIST_BYTES];
 } RawTriggers;
 
 // See engine/reuse/reuse.h.
@@ -325,6 +329,8 @@ typedef enum {
   RAW_TALLY_SYSCALL_32,      // subject is the i386 number, made by int $0x80
   RAW_TALLY_REP_ITERATIONS,  // subject is the instruction's address in the mapping
   RAW_TALLY_PREDICATE_TRUE,  // the same
+  RAW_TALLY_SYSCALL_NS,      // the same
+  RAW_TALLY_SYSCALL_CPU_NS,  // the same
 } RawTallyKind;
 
 // A counter with a meaning of its own. Several may have the same subject.

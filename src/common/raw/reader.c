@@ -237,7 +237,7 @@ static bool record_is_sound(const RawRecord *record) {
     case RAW_UNIT:
       return unit_is_sound(whole);
     case RAW_TALLY:
-      return ((const RawTally *)whole)->kind <= RAW_TALLY_PREDICATE_TRUE;
+      return ((const RawTally *)whole)->kind <= RAW_TALLY_SYSCALL_CPU_NS;
     case RAW_SEGMENT:
       return (uint64_t)((const RawSegment *)whole)->first_counter + ((const RawSegment *)whole)->count <=
              RAW_MAX_COUNTERS;

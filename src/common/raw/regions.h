@@ -9,6 +9,7 @@
 enum {
   RAW_MAX_REGIONS = 10000,  // and as many ends
   RAW_MAX_REGION_NAME = 255,
+  RAW_MAX_DUMP_NAME = 4095,  // with plan.as_valgrind
   RAW_MAX_FUNCTION_TRIGGERS = 12,
 };
 
@@ -39,13 +40,25 @@ typedef enum {
 typedef struct {
   RawRecord record;
   uint32_t id;
-  uint32_t fate;    // RawRegionFate
-  uint32_t covers;  // the id of a thread, or of a process
-  char name[];      // with a NUL
+  uint32_t fate;      // RawRegionFate
+  uint32_t covers;    // the id of a thread, or of a process
+  uint32_t action;    // the RawAction that caused it, or 0 for a marker or a request
+  uint32_t function;  // of that action: RawTriggerFunction.number
+  char name[];        // with a NUL
 } RawRegionEnd;
+
+// With plan.stand_in: what a call of a function does, unless another call of it is open.
+typedef enum {
+  RAW_TOGGLES = 1 << 0,  // at its start, and again at its end
+  RAW_DUMPS_BEFORE = 1 << 1,
+  RAW_ZEROES_BEFORE = 1 << 2,
+  RAW_DUMPS_AFTER = 1 << 3,
+} RawAction;
+enum { RAW_ACTIONS = 4 };
 
 // The answer to a question about RAW_TOPIC_TRIGGERS is an array of these.
 typedef struct {
   uint64_t offset;    // of a function's entry, in the file
-  uint64_t triggers;  // bit N: it matches the Nth trigger of kind RAW_TRIGGER_FUNCTION
+  uint32_t triggers;  // bit N: it matches the Nth trigger of kind RAW_TRIGGER_FUNCTION. With plan.stand_in, RawActions.
+  uint32_t number;    // by which `record` knows its name
 } RawTriggerFunction;

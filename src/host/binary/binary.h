@@ -109,6 +109,8 @@ typedef struct {
 
 // Demangles on the first call for each function.
 const Names *binary_function_names(Binary *binary, const Function *function);
+// The same for any symbol that the binary owns, such as an alias.
+const Names *binary_demangle(Binary *binary, const char *symbol);
 
 // Names.symbol without the cost of demangling; "" when no symbol names the function.
 const char *binary_function_symbol(Binary *binary, const Function *function);

@@ -94,8 +94,6 @@ void binary_find_debug_files(Binary *binary);
 const ElfFile *binary_symbol_file(Binary *binary);
 // The file that holds the DWARF, or NULL.
 const ElfFile *binary_dwarf_file(Binary *binary);
-// The symbol must live as long as the binary.
-const Names *binary_demangle(Binary *binary, const char *symbol);
 // False for the addresses that linkers give to debug data of discarded code.
 bool binary_is_live_code(const Binary *binary, ElfAddress address);
 // Concatenates in the binary's arena.

@@ -171,7 +171,14 @@ typedef struct {
 // The name of region 0 in a run that has no other.
 #define PROFILE_WHOLE_REGION "all"
 
-typedef enum { TALLY_SYSCALL, TALLY_SYSCALL_32, TALLY_REP_ITERATIONS, TALLY_PREDICATE_TRUE } TallyKind;
+typedef enum {
+  TALLY_SYSCALL,
+  TALLY_SYSCALL_32,
+  TALLY_REP_ITERATIONS,
+  TALLY_PREDICATE_TRUE,
+  TALLY_SYSCALL_NS,
+  TALLY_SYSCALL_CPU_NS
+} TallyKind;
 
 // Something counted besides blocks.
 typedef struct {

@@ -138,7 +138,8 @@ static const SchemaField region_fields[] = {
     {0},
 };
 
-static const char *const tally_kinds[] = {"syscall", "syscall32", "rep_iterations", "predicate_true", NULL};
+static const char *const tally_kinds[] = {
+    "syscall", "syscall32", "rep_iterations", "predicate_true", "syscall_ns", "syscall_cpu_ns", NULL};
 static const SchemaField tally_fields[] = {
     {FIELD(ProfileTally, kind, FIELD_CHOICE), .choices = tally_kinds},
     {FIELD(ProfileTally, name, FIELD_TEXT), .optional = true},

@@ -68,10 +68,11 @@ uint32_t counters_new_tally(RawTallyKind kind, uint64_t subject, uint32_t mappin
   return counter;
 }
 
-bool counters_find_tally(Thread *thread, RawTallyKind kind, uint32_t subject, uint32_t *counter) {
+bool counters_find_tally(Thread *thread, RawTallyKind kind, uint64_t subject, uint32_t mapping, uint32_t *counter) {
   if (thread->bank.log != log_number) return false;
-  uint64_t key = (uint64_t)kind << 32 | subject;
-  if (!map_get(&tallies, key)) map_put(&tallies, key, (uint64_t)counters_new_tally(kind, subject, 0) + 1);
+  uint64_t key =
+      mapping ? hash_bytes((uint64_t[]){kind, subject, mapping}, 3 * sizeof subject) : (uint64_t)kind << 32 | subject;
+  if (!map_get(&tallies, key)) map_put(&tallies, key, (uint64_t)counters_new_tally(kind, subject, mapping) + 1);
   *counter = (uint32_t)map_get(&tallies, key) - 1;
   grow_bank(thread);
   return true;

@@ -15,7 +15,7 @@ static inline uint64_t *counter_of(Thread *thread, uint32_t counter) {
 uint32_t counters_new(uint32_t count);
 uint32_t counters_new_tally(RawTallyKind kind, uint64_t subject, uint32_t mapping);
 // Finds or makes the one tally of a subject. Returns false if the thread's bank belongs to an earlier log.
-bool counters_find_tally(Thread *thread, RawTallyKind kind, uint32_t subject, uint32_t *counter);
+bool counters_find_tally(Thread *thread, RawTallyKind kind, uint64_t subject, uint32_t mapping, uint32_t *counter);
 bool counters_nearly_exhausted(void);
 
 // Starts the first log. With an image, the counters mean what they do in its log.

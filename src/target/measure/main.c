@@ -20,6 +20,7 @@ static const RecordingPlan REUSABLE = {.flat = true,
                                        .predicates = true,
                                        .reproducible = true,
                                        .parallel = true,
+                                       .as_valgrind = true,
                                        .cpus = {.given = true},
                                        .cpu = CPU_LEVEL_4};
 

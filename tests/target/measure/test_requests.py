@@ -104,3 +104,15 @@ def test_one_function_may_make_every_request(census, build):
         }""")
     census.record(program, flags=["--start-at", "marker"])
     assert set(census.counts()) == {"main", "request", "during"}
+
+
+def test_running_on_valgrind_is_one_only_when_asked_for(census, build):
+    program = build("""
+        #include <stdio.h>
+        #include <valgrind/valgrind.h>
+        int main(void) {
+          int sum = 0;
+          for (int i = 0; i < 1000; i++) sum += RUNNING_ON_VALGRIND;
+          printf("%d", sum);
+        }""")
+    assert [census.record(program, flags=flags).stdout for flags in ([], ["--as-valgrind"], [])] == ["0", "1000", "0"]

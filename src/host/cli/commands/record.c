@@ -1,4 +1,6 @@
 // census record: runs a program and writes its profile.
+#include "cli/commands/record.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/param.h>
@@ -8,14 +10,10 @@
 #include "base/cpu_level.h"
 #include "cli/command.h"
 #include "cli/commands/functions.h"
-#include "cli/recording/conclude.h"
 #include "cli/recording/heap_recording.h"
-#include "cli/recording/machine.h"
 #include "cli/recording/params.h"
 #include "cli/recording/poller.h"
-#include "cli/recording/timing.h"
 #include "cli/recording/tool_recording.h"
-#include "cli/recording/triggers.h"
 #include "cli/view.h"
 #include "launch/locate.h"
 #include "launch/probed.h"
@@ -23,22 +21,12 @@
 
 enum { STATUS_SIGNAL_BASE = 128 };
 
-typedef struct {
-  RecordingPlan plan;
-  // What a plan cannot hold, or what only `record` itself needs.
-  Words allocators, tools, params, debug_dirs;
-  MachineOptions machine;
-  TriggerOptions triggers;
-  TimingOptions timing;
-  SaveOptions save;
-} Settings;
-
 static const Option debug_options[] = {
     {"debug-dir", 0, OPTION_WORDS, 0, .value = "DIR", .help = "another place for separate debug files"},
     {0},
 };
 
-#define AT(member) offsetof(Settings, member)
+#define AT(member) offsetof(RecordSettings, member)
 
 static const OptionGroup groups[] = {
     {"What to record", plan_counting_options, AT(plan)},
@@ -78,7 +66,7 @@ typedef struct {
   Arena arena;
 } Session;
 
-static bool list_words(const Settings *settings, Session *session, Error *err) {
+static bool list_words(const RecordSettings *settings, Session *session, Error *err) {
   VECTOR_EACH(word, &session->triggers.words) VECTOR_PUSH(&session->words, *word);
   recording_plan_spell(&session->plan, &session->words, &session->arena);
   option_spell(allocator_options, &settings->allocators, &session->words, &session->arena);
@@ -125,7 +113,7 @@ static bool read_variable(const char *name, uint32_t limit, uint32_t *value, Err
 }
 
 // Probes leave out all that needs the translator.
-static bool check_probes(const Settings *settings, Error *err) {
+static bool check_probes(const RecordSettings *settings, Error *err) {
   EACH_GROUP(group, groups) EACH_OPTION(option, group->options) {
     if (option->traits == OPTION_KEPT && option_is_given(option, (const char *)settings + group->offset))
       return error_set(err, "--%s needs the translator, so it cannot be used with --probe, --pid or --coverage",
@@ -134,7 +122,7 @@ static bool check_probes(const Settings *settings, Error *err) {
   return true;
 }
 
-static bool session_open(Session *session, const Settings *settings, Error *err) {
+static bool session_open(Session *session, const RecordSettings *settings, Error *err) {
   const Words *debug_dirs = &settings->debug_dirs;
   RecordingPlan *plan = &session->plan;
   *plan = settings->plan;
@@ -153,7 +141,7 @@ static bool session_open(Session *session, const Settings *settings, Error *err)
          resolve_debug_dirs(debug_dirs, session, err) && list_words(settings, session, err) &&
          read_variable("CENSUS_HOT_THRESHOLD", UINT32_MAX, &session->hot_threshold, err) &&
          read_variable("CENSUS_MAX_PATHS", RAW_MAX_PATHS, &session->max_paths, err) &&
-         conclude_check_output(&settings->save, DEFAULT_PROFILE, &session->destination, err);
+         (settings->conclude || conclude_check_output(&settings->save, DEFAULT_PROFILE, &session->destination, err));
 }
 
 static void session_close(Session *session) {
@@ -184,7 +172,16 @@ static Importer *import_until_exit(Recorder *recorder, Session *session, Error *
   return importer;
 }
 
-static int see_through(Recorder *recorder, Session *session, bool quiet, Error *err) {
+static bool conclude(const RecordSettings *settings, const Session *session, Importer *importer, const RunFile *file,
+                     Error *err) {
+  if (!settings->conclude) return conclude_save(importer, file, &session->destination, settings->save.quiet, err);
+  RecordedRun run = {importer, conclude_import(importer, file), &session->triggers, file->state.wait_status};
+  bool done = settings->conclude(settings->context, &run, err);
+  import_save_caches(importer);
+  return done;
+}
+
+static int see_through(Recorder *recorder, Session *session, const RecordSettings *settings, Error *err) {
   Importer *importer = import_until_exit(recorder, session, err);
   if (importer) triggers_conclude(&session->triggers, importer);
   if (importer) heap_recording_conclude(&session->allocators, importer);
@@ -195,7 +192,7 @@ static int see_through(Recorder *recorder, Session *session, bool quiet, Error *
   int status = recorder_start_failure(recorder, err);
   if (status) {
     import_close(importer);
-  } else if (importer && conclude_save(importer, file, &session->destination, quiet, err)) {
+  } else if (importer && conclude(settings, session, importer, file, err)) {
     int ending = file->state.wait_status;
     status = WIFSIGNALED(ending) ? STATUS_SIGNAL_BASE + WTERMSIG(ending) : WEXITSTATUS(ending);
     if (!is_accepted) {
@@ -207,12 +204,12 @@ static int see_through(Recorder *recorder, Session *session, bool quiet, Error *
     return STATUS_RUN_ERROR;
   }
   run_file_remove(file);
-  if (!quiet) conclude_mention_waiting();
+  if (!settings->save.quiet) conclude_mention_waiting();
   return status;
 }
 
 // The program to start, or that of the process to attach to. On failure it is NULL, and `status` may be changed.
-static char *find_program(const Settings *settings, const Words *command, int *status, Error *err) {
+static char *find_program(const RecordSettings *settings, const Words *command, int *status, Error *err) {
   const char *pid = settings->timing.attach.pid;
   if (pid && command->count) error_set(err, "--pid attaches to a running process, so it takes no program");
   if (!pid && !command->count) error_set(err, "missing operand; use: census record [options] -- PROGRAM [ARG ...]");
@@ -224,8 +221,7 @@ static char *find_program(const Settings *settings, const Words *command, int *s
   return program;
 }
 
-static int run(const void *untyped, const Words *command, Error *err) {
-  const Settings *settings = untyped;
+int record_run(const RecordSettings *settings, const Words *command, Error *err) {
   Inheritance inheritance = recorder_prepare();
   int status = STATUS_RUN_ERROR;
   char *program = find_program(settings, command, &status, err);
@@ -241,12 +237,13 @@ static int run(const void *untyped, const Words *command, Error *err) {
     mailbox_prepare(&session.mailbox);
     RecorderSettings recording = {
         .request = {(char *const *)command->items, (char *const *)session.words.items, session.debug_dirs.items,
-                    session.destination.path},
+                    settings->conclude ? DEFAULT_PROFILE : session.destination.path},
         .program = program,
         .agent = probing->is_on ? &probing->image : NULL,
         .pid = probing->pid,
         .duration_ns = probing->duration_ns,
         .is_quiet = settings->save.quiet,
+        .log_descriptor = settings->log_descriptor,
         .plan = &session.plan,
         .hot_threshold = session.hot_threshold,
         .max_paths = session.max_paths,
@@ -258,7 +255,7 @@ static int run(const void *untyped, const Words *command, Error *err) {
       recording.request.command = probed_command_of(probing->pid, program, session.plan.keep_arguments, &session.arena);
     Recorder recorder;
     if (recorder_start(&recorder, &recording, &inheritance, err)) {
-      status = see_through(&recorder, &session, settings->save.quiet, err);
+      status = see_through(&recorder, &session, settings, err);
       run_file_close(recorder.file);
     }
   }
@@ -266,6 +263,8 @@ static int run(const void *untyped, const Words *command, Error *err) {
   free(program);
   return status;
 }
+
+static int run(const void *settings, const Words *command, Error *err) { return record_run(settings, command, err); }
 
 const Command record_command = {
     .name = "record",
@@ -296,7 +295,7 @@ const Command record_command = {
             {0},
         },
     .groups = groups,
-    .settings_size = sizeof(Settings),
+    .settings_size = sizeof(RecordSettings),
     .runs_program = true,
     .run = run,
 };

@@ -47,6 +47,19 @@ static void add_rank(Profile *profile, const Rank *rank) {
   VECTOR_EACH(process, &profile->processes) process->rank = rank->number;
 }
 
+Profile *conclude_import(Importer *importer, const RunFile *file) {
+  ImportRun run = {
+      .command = file->request.command,
+      .options = file->request.options,
+      .has_ended = file->state.has_ended,
+      .wait_status = file->state.wait_status,
+      .wall_time_ns = file->state.wall_time_ns,
+  };
+  Profile *profile = import_finish(importer, &run);
+  if (file->state.rank.is_launched) add_rank(profile, &file->state.rank);
+  return profile;
+}
+
 // What is done while the profile is written.
 typedef struct {
   Importer *importer;
@@ -65,15 +78,7 @@ static void do_side_work(void *argument) {
 // The process is about to exit, which frees memory far more quickly than free does.
 bool conclude_save(Importer *importer, const RunFile *file, const Destination *destination, bool quiet, Error *err) {
   if (!quiet) progress_begin("reading symbols and counts");
-  ImportRun run = {
-      .command = file->request.command,
-      .options = file->request.options,
-      .has_ended = file->state.has_ended,
-      .wait_status = file->state.wait_status,
-      .wall_time_ns = file->state.wall_time_ns,
-  };
-  Profile *profile = import_finish(importer, &run);
-  if (file->state.rank.is_launched) add_rank(profile, &file->state.rank);
+  Profile *profile = conclude_import(importer, file);
   if (!quiet) progress_begin("writing the profile");
   SideWork work = {importer, profile, destination->previous ? destination->name : NULL, .quiet = quiet};
   Job job;

@@ -21,7 +21,9 @@ bool conclude_check_output(const SaveOptions *options, const char *usual, Destin
 // The importer borrows from the file. `is_own` says that this process records it.
 Importer *conclude_open_importer(const RunFile *file, bool is_own, Error *err);
 
-// Finishes the import, writes the profile, and prints the summary unless quiet. The importer cannot be used again.
+// Finishes the import. The caller frees the result.
+Profile *conclude_import(Importer *importer, const RunFile *file);
+// Does that, writes the profile, and prints the summary unless quiet. The importer cannot be used again.
 bool conclude_save(Importer *importer, const RunFile *file, const Destination *destination, bool quiet, Error *err);
 
 // All three steps, for a run that this process did not record.

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/valgrind_names.h"
+
 static const uint64_t MAX_ICOUNT = (uint64_t)1 << 61;
 
 const Option trigger_options[] = {
@@ -128,25 +130,61 @@ static bool check_counts(Triggers *triggers, Error *err) {
   return true;
 }
 
+static bool list_globs(const char *text, char list[RAW_SKIP_LIST_BYTES], Arena *arena, Error *err) {
+  for (size_t used = 0; text && *(text += strspn(text, ",")); text += strcspn(text, ",")) {
+    const char *glob = valgrind_glob(text, strcspn(text, ","), arena);
+    size_t size = strlen(glob) + 1;
+    if (used + size >= RAW_SKIP_LIST_BYTES)
+      return error_set(err, "a list of children to skip can have %d bytes at most", RAW_SKIP_LIST_BYTES - 2);
+    memcpy(list + used, glob, size);
+    used += size;
+  }
+  return true;
+}
+
+// The engine then follows Valgrind's rules. Its triggers only say that part of the run may go uncounted, and whether
+// functions have actions.
+static bool add_stand_in(Triggers *triggers, const StandInTriggers *options, Error *err) {
+  Arena *arena = &triggers->functions.arena;
+  for (unsigned i = 0; i < RAW_ACTIONS; i++) {
+    VECTOR_EACH(text, &options->functions[i]) {
+      VECTOR_PUSH(&triggers->functions.globs,
+                  (TriggerGlob){*text, valgrind_glob(*text, strlen(*text), arena), .action = 1U << i});
+    }
+  }
+  RawTrigger calls = {.kind = RAW_TRIGGER_FUNCTION, .role = RAW_ROLE_ONLY_IN, .implied = true};
+  RawTrigger requests = {.kind = RAW_TRIGGER_MARKER, .role = RAW_ROLE_STOP, .implied = true};
+  return add(triggers, triggers->functions.globs.count ? calls : requests, err) &&
+         list_globs(options->skipped_paths, triggers->raw.skipped_paths, arena, err) &&
+         list_globs(options->skipped_arguments, triggers->raw.skipped_arguments, arena, err);
+}
+
 bool triggers_open(Triggers *triggers, const TriggerOptions *options, const Words *debug_dirs, Mailbox *mailbox,
                    Error *err) {
   *triggers = (Triggers){.functions.where = {.debug_dirs = debug_dirs->items, .debug_dir_count = debug_dirs->count}};
   for (RawTriggerRole role = 0; role < RAW_ROLE_COUNT; role++)
     if (!parse_role(triggers, role, options, err)) return false;
-  if (triggers->functions.patterns.count)
+  if (options->stand_in && !add_stand_in(triggers, options->stand_in, err)) return false;
+  if (triggers->functions.patterns.count || triggers->functions.globs.count)
     mailbox->topics[RAW_TOPIC_TRIGGERS] = (MailboxTopic){trigger_functions_answer, &triggers->functions};
-  return check_counts(triggers, err) && add_implied(triggers, options, err);
+  return options->stand_in || (check_counts(triggers, err) && add_implied(triggers, options, err));
+}
+
+static void warn_of_no_match(Importer *importer, const char *pattern) {
+  char *text = memory_format(
+      "'%s' matches no function in the binaries that ran; if it was inlined or stripped, see "
+      "`census functions PROGRAM --list available`",
+      pattern);
+  import_add_warning(importer, text);
+  free(text);
 }
 
 void triggers_conclude(const Triggers *triggers, Importer *importer) {
   VECTOR_EACH(trigger, &triggers->functions.patterns) {
-    if (trigger->has_matched) continue;
-    char *text = memory_format(
-        "'%s' matches no function in the binaries that ran; if it was inlined or stripped, see "
-        "`census functions PROGRAM --list available`",
-        pattern_text(trigger->pattern));
-    import_add_warning(importer, text);
-    free(text);
+    if (!trigger->has_matched) warn_of_no_match(importer, pattern_text(trigger->pattern));
+  }
+  VECTOR_EACH(glob, &triggers->functions.globs) {
+    if (!glob->has_matched) warn_of_no_match(importer, glob->text);
   }
 }
 

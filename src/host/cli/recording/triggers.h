@@ -5,8 +5,15 @@
 #include "import/import.h"
 #include "launch/trigger_functions.h"
 
+// For plan.stand_in. These are Valgrind's globs, and the last two are lists with commas between them.
+typedef struct {
+  Words functions[RAW_ACTIONS];  // N is for the RawAction 1 << N
+  const char *skipped_paths, *skipped_arguments;
+} StandInTriggers;
+
 typedef struct {
   Words start_at, stop_at, only_in;
+  const StandInTriggers *stand_in;  // in their place; or NULL
 } TriggerOptions;
 
 // They store into a TriggerOptions.

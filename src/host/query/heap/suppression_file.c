@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/text_file.h"
+#include "base/valgrind_names.h"
 #include "query/heap/suppressions.h"
 
 enum { MAX_RULES = 10000, MAX_STEPS = 500 };
@@ -32,16 +33,10 @@ static char *after(char *line, const char *word) {
 
 // Only * and ? are special, so that `operator new[]` needs no escapes.
 static void add_glob(Suppressions *suppressions, StepKind kind, const char *start, const char *text, const char *end) {
-  Text glob = {0};
-  text_add(&glob, start);
-  for (; *text; text++) {
-    if (*text == '[' || *text == '\\') text_add(&glob, "\\");
-    text_add_bytes(&glob, text, 1);
-  }
-  text_add(&glob, end);
+  char *whole = memory_format("%s%s%s", start, text, end);
   VECTOR_PUSH(&suppressions->steps,
-              (SuppressionStep){kind, .glob = arena_string(&suppressions->arena, text_string(&glob))});
-  VECTOR_FREE(&glob);
+              (SuppressionStep){kind, .glob = valgrind_glob(whole, strlen(whole), &suppressions->arena)});
+  free(whole);
 }
 
 // LeakSanitizer's patterns match anywhere in a name, unless ^ or $ anchors them.

@@ -415,6 +415,10 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   return profile;
 }
 
+Dumps import_list_dumps(const Importer *importer) {
+  return regions_list_dumps(&importer->regions, &importer->ledger, &importer->tasks);
+}
+
 void import_save_caches(Importer *importer) {
   VECTOR_EACH(space, &importer->spaces.all) {
     if (space->binary) binary_save_cache(space->binary);

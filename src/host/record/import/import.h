@@ -3,6 +3,7 @@
 // The raw file may be damaged, or still being written: whatever cannot be used becomes a warning in the profile.
 #pragma once
 
+#include "import/dumps.h"
 #include "import/run.h"
 #include "profile/profile.h"
 
@@ -32,6 +33,9 @@ void import_add_gap(Importer *importer, Aspect aspect, const char *text);
 // Does the rest, with the counts as they are now. Call it once. The caller frees the result, which outlives the
 // importer. It cannot fail.
 Profile *import_finish(Importer *importer, const ImportRun *run);
+
+// After that. The caller frees the result, which borrows from the importer.
+Dumps import_list_dumps(const Importer *importer);
 
 // Saves newly read symbols and lines to their cache. A program that is about to exit need do no more.
 void import_save_caches(Importer *importer);

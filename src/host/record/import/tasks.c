@@ -207,7 +207,8 @@ static const char *join_arguments(const Process *process, Arena *arena) {
 }
 
 static void export_process(const Tasks *tasks, const Process *process, Profile *profile, Warnings *warnings) {
-  Ending ending = ending_of(process, raw_reader_header(tasks->reader)->plan.no_children);
+  const RecordingPlan *plan = &raw_reader_header(tasks->reader)->plan;
+  Ending ending = ending_of(process, plan->no_children || plan->stand_in.tool);
   if (ending.singular && process->offset) warn_of_ending(process, ending, warnings);
   const Process *parent = find_process(tasks, process->parent);
   bool has_status = !process->successor && (process->end == RAW_END_EXIT || process->end == RAW_END_CRASH);

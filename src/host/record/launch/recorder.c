@@ -123,6 +123,7 @@ bool recorder_start(Recorder *recorder, const RecorderSettings *settings, const 
     run_file_close(file);
     return false;
   }
+  if (settings->log_descriptor > 0) dup2(settings->log_descriptor, STDERR_FILENO);
   if (!settings->pid) process_release_descriptors(file->descriptor);
   note_first_process(file, pid);
 

@@ -23,6 +23,7 @@ typedef struct {
   pid_t pid;                // to attach to, in place of starting the command; or 0
   uint64_t duration_ns;     // of that; 0 for no limit
   bool is_quiet;
+  int log_descriptor;  // if above 0, it becomes census's standard error once the program has started
 } RecorderSettings;
 
 typedef struct {

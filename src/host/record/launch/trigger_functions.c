@@ -2,7 +2,10 @@
 // Hence one that looks like a plain name is tried as an expression in main executables only.
 #include "launch/trigger_functions.h"
 
+#include <fnmatch.h>
 #include <string.h>
+
+#include "base/valgrind_names.h"
 
 static PatternMatch match(Binary *binary, const Function *function, const Pattern *pattern) {
   const Names *names = binary_function_names(binary, function);
@@ -41,6 +44,25 @@ static void choose(Binary *binary, bool is_program, TriggerPattern *trigger, uin
   free(matches);
 }
 
+// Of several symbols at one address, Valgrind may know the function by any.
+static uint32_t actions_of(TriggerFunctions *context, Binary *binary, const Function *function) {
+  if (function->kind != FUNCTION_SYMBOL || function->flags & (FUNCTION_COLD | FUNCTION_PADDING)) return 0;
+  uint32_t actions = 0;
+  const Names *names = binary_function_names(binary, function);
+  for (size_t i = 0; names; i++) {
+    const char *name = valgrind_function_name(names->name, names->full_name, names->symbol);
+    VECTOR_EACH(each, &context->globs) {
+      if (fnmatch(each->glob, name, 0) != 0) continue;
+      if (!actions) VECTOR_PUSH(&context->names, arena_string(&context->arena, name));
+      actions |= each->action;
+      each->has_matched = true;
+    }
+    const char *alias = binary_function_alias(binary, function, i);
+    names = alias ? binary_demangle(binary, alias) : NULL;
+  }
+  return actions;
+}
+
 static PlanBytes list_functions(void *untyped, Binary *binary, bool is_program) {
   TriggerFunctions *context = untyped;
   size_t count;
@@ -52,8 +74,10 @@ static PlanBytes list_functions(void *untyped, Binary *binary, bool is_program) 
   VECTOR_RESERVE(&chosen, 1);
   for (size_t i = 0; i < count; i++) {
     uint64_t offset;
+    uint32_t number = (uint32_t)context->names.count;
+    if (context->globs.count) masks[i] = actions_of(context, binary, &functions[i]);
     if (masks[i] && binary_address_to_offset(binary, functions[i].address, &offset))
-      VECTOR_PUSH(&chosen, (RawTriggerFunction){offset, masks[i]});
+      VECTOR_PUSH(&chosen, (RawTriggerFunction){offset, (uint32_t)masks[i], number});
   }
   size_t size = chosen.count * sizeof *chosen.items;
   PlanBytes answer = {arena_copy(&context->arena, chosen.items, size), size};
@@ -70,6 +94,8 @@ PlanBytes trigger_functions_answer(void *untyped, const char *path, const RawFil
 void trigger_functions_free(TriggerFunctions *functions) {
   VECTOR_EACH(trigger, &functions->patterns) pattern_free(trigger->pattern);
   VECTOR_FREE(&functions->patterns);
+  VECTOR_FREE(&functions->globs);
+  VECTOR_FREE(&functions->names);
   answers_free(&functions->answers);
   arena_free(&functions->arena);
 }

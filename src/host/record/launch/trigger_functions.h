@@ -15,10 +15,20 @@ typedef struct {
   bool has_matched;
 } TriggerPattern;
 
+// As Valgrind's options have them.
+typedef struct {
+  const char *text, *glob;  // as typed, and for fnmatch
+  RawAction action;
+  bool has_matched;
+} TriggerGlob;
+typedef VECTOR(TriggerGlob) TriggerGlobs;
+
 // Start with a zeroed one, set `where`, and add patterns: their order is that of RawTriggerFunction's bits.
 typedef struct {
   BinaryOptions where;
   VECTOR(TriggerPattern) patterns;
+  TriggerGlobs globs;          // for plan.stand_in, in their place
+  VECTOR(const char *) names;  // of the functions that the globs have matched, by RawTriggerFunction.number
   Answers answers;
   Arena arena;
 } TriggerFunctions;

@@ -2,6 +2,7 @@
 // the kernel as it stands, which runs the program natively or gives the right error.
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -149,6 +150,26 @@ static long become_engine(Syscall *call, const Exec *exec, int file, SignalMask 
   return result;
 }
 
+// The list is the header's, which the program can overwrite.
+static bool matches_any(const char *list, const char *text) {
+  char globs[RAW_SKIP_LIST_BYTES + 2] = "";
+  memcpy(globs, list, RAW_SKIP_LIST_BYTES);
+  for (const char *glob = globs; *glob; glob += strlen(glob) + 1)
+    if (fnmatch(glob, text, 0) == 0) return true;
+  return false;
+}
+
+// Whether the options of `census valgrind` ask for the program to run natively.
+static bool is_skipped(const Exec *exec) {
+  const RawTriggers *triggers = &raw.header->triggers;
+  if (!run.plan.stand_in.tool) return false;
+  if (!run.plan.stand_in.follows_exec || matches_any(triggers->skipped_paths, exec->name)) return true;
+  if (!*triggers->skipped_arguments || !exec->arguments || !strings_are_readable(exec->arguments)) return false;
+  for (char *const *argument = (char *const *)exec->arguments; *argument && *++argument;)
+    if (matches_any(triggers->skipped_arguments, *argument)) return true;
+  return false;
+}
+
 static long exec_with(Syscall *call, Exec *exec) {
   Thread *thread = call->thread;
   Process *process = thread->process;
@@ -157,13 +178,14 @@ static long exec_with(Syscall *call, Exec *exec) {
   engine_lock();
   Error reason = {""};
   bool plausible = is_plausible(exec);
-  int file = plausible && process->record ? open_to_follow(exec, &reason) : -1;
+  bool is_wanted = plausible && process->record && !is_skipped(exec);
+  int file = is_wanted ? open_to_follow(exec, &reason) : -1;
   if (file >= 0 || reason.text[0]) MEASURES_TELL(process_execing, thread);
   if (file >= 0 && become_engine(call, exec, file, mask) != -E2BIG)
     error_set(&reason, "census's engine could not start");
   if (reason.text[0])
     process_warn(process, RAW_GAP_COUNTS, "%s ran natively and was not counted: %s", exec->name, reason.text);
-  if (reason.text[0] || (plausible && !process->record)) {
+  if (reason.text[0] || (plausible && !is_wanted)) {
     limits_apply_exactly(&process->limits);
     steady_go_native(thread);
   }

@@ -4,9 +4,11 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #include "base/kernel.h"
 #include "base/memory.h"
+#include "engine/code_map.h"
 #include "engine/counters.h"
 #include "engine/linux/limits.h"
 #include "engine/linux/syscall.h"
@@ -14,6 +16,7 @@
 #include "engine/measure.h"
 #include "engine/steady/steady.h"
 #include "engine/switch.h"
+#include "raw/regions.h"
 
 // The i386 calls that the engine must know of. With no handler they are refused, since their structures differ.
 static const struct {
@@ -40,7 +43,7 @@ static bool find_tally(Thread *thread, RawTallyKind kind, uint32_t number, uint3
     return true;
   }
   engine_lock();
-  bool found = counters_find_tally(thread, kind, number, counter);
+  bool found = counters_find_tally(thread, kind, number, 0, counter);
   engine_unlock();
   if (found && remembered) thread->syscall_counters[number] = *counter + 1;
   return found;
@@ -76,11 +79,40 @@ static bool count_and_run(Syscall *call, RawTallyKind kind, uint32_t number, Sys
   return call->made;
 }
 
+static uint64_t read_clock_ns(clockid_t clock) {
+  struct timespec now = {0};
+  KERNEL(SYS_clock_gettime, clock, &now);
+  return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+// The time goes to tallies of the instruction. A child of fork has spent none.
+static long run_timed(Syscall *call) {
+  Thread *thread = call->thread;
+  TargetAddress site = thread->registers.rip;
+  uint32_t id = thread->id, elapsed, on_cpu;
+  CodeSpan span;
+  engine_lock();
+  bool has_tallies = code_map_span(site, &span) == 0 &&
+                     counters_find_tally(thread, RAW_TALLY_SYSCALL_NS, site, span.id, &elapsed) &&
+                     counters_find_tally(thread, RAW_TALLY_SYSCALL_CPU_NS, site, span.id, &on_cpu);
+  engine_unlock();
+  uint64_t start_ns = read_clock_ns(CLOCK_MONOTONIC), cpu_start_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+  long result = syscall_usual(call);
+  if (!has_tallies || thread->id != id) return result;
+  *counter_of(thread, on_cpu) += read_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_start_ns;
+  *counter_of(thread, elapsed) += read_clock_ns(CLOCK_MONOTONIC) - start_ns;
+  return result;
+}
+
 bool syscall_run(Thread *thread, TargetAddress next) {
   const uint64_t *r = thread->registers.general;
   Syscall call = {thread, (int)r[RAX], {r[RDI], r[RSI], r[RDX], r[R10], r[R8], r[R9]}, next, .made = true};
   uint32_t number = (uint32_t)call.number;
-  return count_and_run(&call, RAW_TALLY_SYSCALL, number, steady_is_on() ? steady_syscall : syscall_usual);
+  bool is_timed = run.plan.stand_in.times_syscalls && thread->region != RAW_REGION_UNCOUNTED;
+  return count_and_run(&call, RAW_TALLY_SYSCALL, number,
+                       steady_is_on() ? steady_syscall
+                       : is_timed     ? run_timed
+                                      : syscall_usual);
 }
 
 static long forward_32(Syscall *call) {

@@ -33,7 +33,10 @@ static bool starts_and_stops(uint32_t matched) {
 static void emit_entry_test(Assembler *a, uint32_t matched) {
   Emitter *e = a->e;
   exit_test_begin(a);
-  if (starts_and_stops(matched)) {
+  if (stands_in()) {
+    emit_operate_memory(e, CMP, REGION_FIELD(innermost), 4, (int32_t)a->block->address);
+    places_end_test(a, IF_NOT_EQUAL, (uint16_t)matched);
+  } else if (starts_and_stops(matched)) {
     emit_operate_memory(e, CMP, REGION_FIELD(passing), 4, 0);
     emit_store_constant_32(e, REGION_FIELD(passing), 0);
     places_end_test(a, IF_EQUAL, (uint16_t)matched);
@@ -59,7 +62,7 @@ void calls_emit_tests(Assembler *a) {
 }
 
 // The unwinder of exceptions points rsp at the return address, which it has replaced by its landing pad.
-static bool is_above_call(const RegionState *state, TargetAddress rsp) {
+bool calls_is_above(const RegionState *state, TargetAddress rsp) {
   if (state->return_rsp && rsp + WORD == state->return_rsp) return *(const TargetAddress *)rsp != state->return_address;
   return state->return_rsp && rsp >= state->return_rsp;
 }
@@ -77,7 +80,7 @@ static void judge_switch(Thread *thread, uint32_t unused) {
   (void)unused;
   RegionState *state = region_state(thread);
   TargetAddress rsp = thread->registers.general[RSP];
-  state->stack_due = is_above_call(state, rsp) || left_call_at(state, rsp);
+  state->stack_due = calls_is_above(state, rsp) || left_call_at(state, rsp);
 }
 
 void calls_emit_before_switch(Emitter *e) { emit_store(e, REGION_FIELD(rsp_before_switch), RSP); }
@@ -106,7 +109,7 @@ static void follow_switch(Thread *thread) {
   if (!found || !user_read(&return_address, resumed.return_rsp - WORD, WORD) ||
       return_address != resumed.return_address)
     resumed = (LeftCall){0};
-  if (!resumed.return_rsp && !is_above_call(state, rsp)) return;
+  if (!resumed.return_rsp && !calls_is_above(state, rsp)) return;
   if (state->return_rsp && state->left_calls.count < MAX_LEFT_CALLS && state->rsp_before_switch < state->return_rsp)
     VECTOR_PUSH(&state->left_calls, (LeftCall){state->rsp_before_switch, state->return_rsp, state->return_address});
   set_call(state, resumed.return_rsp, resumed.return_address);

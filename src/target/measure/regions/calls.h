@@ -16,6 +16,8 @@ void calls_emit_tests(Assembler *a);
 void calls_emit_before_switch(Emitter *e);
 void calls_emit_after_switch(Emitter *e);
 
+// Whether a load of rsp has left the call that is open.
+bool calls_is_above(const RegionState *state, TargetAddress rsp);
 // Ends or resumes a call, if rip is at such a place and that is due.
 void calls_poll(Thread *thread, uint32_t place);
 // Raises the events of a function's entry. Returns whether there were any.

@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "engine/cache/invalidate.h"
 #include "engine/linux/user_memory.h"
-#include "measure/regions/state.h"
+#include "measure/regions/stand_in.h"
 
 typedef enum {
   NO_MARKER,
@@ -24,6 +24,7 @@ typedef enum {
 // As in valgrind/callgrind.h and cachegrind.h.
 enum { DUMP = 'C' << 24 | 'T' << 16, ZERO, TOGGLE, DUMP_AT, START, STOP };
 enum { CACHEGRIND_START = 'C' << 24 | 'G' << 16, CACHEGRIND_STOP };
+enum { RUNNING_ON_VALGRIND = 0x1001 };
 
 // A site that makes this many requests of other tools, and can make no others, runs at full speed from then on.
 enum { MAX_FOREIGN_REQUESTS = 100, MAY_BE_SERVED };
@@ -42,6 +43,7 @@ static Marker marker_of(const uint8_t *bytes) {
 
 bool markers_recognize(Located instruction) {
   Marker marker = marker_of(instruction.bytes);
+  if (stands_in() && marker != CLIENT_REQUEST) return false;
   if (marker == SSC_MARK)
     return regions_have_trigger(RAW_TRIGGER_SSC, RAW_ROLE_START) ||
            regions_have_trigger(RAW_TRIGGER_SSC, RAW_ROLE_STOP);
@@ -52,11 +54,14 @@ bool markers_recognize(Located instruction) {
          map_get(&foreign_requests, instruction.address) != MAX_FOREIGN_REQUESTS;
 }
 
-static const char *read_name(TargetAddress address, char name[RAW_MAX_REGION_NAME + 1]) {
-  long length = user_string_length(address, RAW_MAX_REGION_NAME);
+// Borrowed until the next call.
+static const char *read_name(TargetAddress address) {
+  static char name[RAW_MAX_DUMP_NAME + 1];
+  long limit = run.plan.as_valgrind ? RAW_MAX_DUMP_NAME : RAW_MAX_REGION_NAME;
+  long length = user_string_length(address, (size_t)limit);
   if (length >= 0)
     memcpy(name, (const char *)address, (size_t)length);
-  else if (!user_read(name, address, (size_t)(length = RAW_MAX_REGION_NAME)))
+  else if (!user_read(name, address, (size_t)(length = limit)))
     return "unreadable name";
   name[length] = 0;
   return name;
@@ -78,7 +83,9 @@ static bool obeys_request(RawTriggerKind kind, RawTriggerRole role) {
 
 static void toggle(Thread *thread) {
   RawTriggerRole role = regions_collects(thread) ? RAW_ROLE_STOP : RAW_ROLE_START;
-  if (!region_state(thread)->is_uninstrumented && obeys_request(RAW_TRIGGER_TOGGLE, role))
+  if (stands_in())
+    region_state(thread)->is_toggled ^= true;
+  else if (!region_state(thread)->is_uninstrumented && obeys_request(RAW_TRIGGER_TOGGLE, role))
     regions_toggle(thread, acts_on_all());
 }
 
@@ -94,43 +101,56 @@ static bool makes_only(TargetAddress site, uint32_t request) {
 
 static void note_request(TargetAddress site, uint64_t request) {
   uint64_t count = map_get(&foreign_requests, site);
-  bool is_served = request >= DUMP && request <= STOP;
+  bool is_served = (request >= DUMP && request <= STOP) || (request == RUNNING_ON_VALGRIND && run.plan.as_valgrind);
   if (!is_served && count >= MAX_FOREIGN_REQUESTS) return;
   if (is_served || (++count == MAX_FOREIGN_REQUESTS && !makes_only(site, (uint32_t)request))) count = MAY_BE_SERVED;
   map_put(&foreign_requests, site, count);
   if (count == MAX_FOREIGN_REQUESTS) invalidate_range(site, site + MARKER_BYTES);
 }
 
-// The result stays the default that the program put in rdx.
+// Cachegrind's requests become callgrind's. A stand-in hears only those of its own tool.
+static uint64_t request_meant_by(uint64_t code) {
+  if (code == CACHEGRIND_START || code == CACHEGRIND_STOP)
+    return run.plan.stand_in.tool == VALGRIND_CALLGRIND ? 0 : code == CACHEGRIND_START ? START : STOP;
+  return run.plan.stand_in.tool == VALGRIND_CACHEGRIND && code >= DUMP && code <= STOP ? 0 : code;
+}
+
+static void instrument(Thread *thread, bool is_on) {
+  if (stands_in())
+    stand_in_instrument(thread, is_on);
+  else if (obeys_request(RAW_TRIGGER_MARKER, is_on ? RAW_ROLE_START : RAW_ROLE_STOP))
+    regions_instrument(thread, is_on);
+}
+
+// The result is in rdx, where the program has put its default.
 static void serve_request(Thread *thread, bool is_counted) {
-  uint64_t request[2];
-  char name[RAW_MAX_REGION_NAME + 1];
-  if (!user_read(request, thread->registers.general[RAX], sizeof request)) request[0] = 0;
-  if (request[0] == CACHEGRIND_START) request[0] = START;
-  if (request[0] == CACHEGRIND_STOP) request[0] = STOP;
+  uint64_t words[2];
+  uint64_t request = user_read(words, thread->registers.general[RAX], sizeof words) ? request_meant_by(words[0]) : 0;
   // A toggle that stops does so before it is counted, and then must not start again.
   RegionState *state = region_state(thread);
   if (!is_counted) {
-    state->is_stopping = request[0] == STOP || (request[0] == TOGGLE && regions_collects(thread));
-    note_request(thread->registers.rip, request[0]);
+    state->is_stopping = request == STOP || (request == TOGGLE && regions_collects(thread));
+    note_request(thread->registers.rip, request);
   }
   if (is_counted == state->is_stopping) return;
-  switch (request[0]) {
+  bool whole_process = !run.plan.stand_in.separates_threads;
+  switch (request) {
     case DUMP:
     case DUMP_AT:
-      regions_end(thread, true, RAW_END_EMIT, request[0] == DUMP ? "" : read_name(request[1], name));
+      regions_end(thread, whole_process, RAW_END_EMIT, request == DUMP ? "" : read_name(words[1]));
       break;
     case ZERO:
-      regions_end(thread, true, RAW_END_ZERO, "");
+      regions_end(thread, whole_process, RAW_END_ZERO, "");
       break;
     case TOGGLE:
       toggle(thread);
       break;
     case START:
-      if (obeys_request(RAW_TRIGGER_MARKER, RAW_ROLE_START)) regions_instrument(thread, true);
-      break;
     case STOP:
-      if (obeys_request(RAW_TRIGGER_MARKER, RAW_ROLE_STOP)) regions_instrument(thread, false);
+      instrument(thread, request == START);
+      break;
+    case RUNNING_ON_VALGRIND:
+      if (run.plan.as_valgrind) thread->registers.general[RDX] = 1;
       break;
     default:
       break;
@@ -152,9 +172,8 @@ void markers_before(Thread *thread, const uint8_t *bytes) {
 
 void markers_after(Thread *thread, const uint8_t *bytes) {
   Marker marker = marker_of(bytes);
-  char name[RAW_MAX_REGION_NAME + 1];
   if (marker == CLIENT_REQUEST) serve_request(thread, true);
-  if (marker == MARK_BEGIN) regions_push(thread, read_name(thread->registers.general[RAX], name));
+  if (marker == MARK_BEGIN) regions_push(thread, read_name(thread->registers.general[RAX]));
   if (marker == MARK_EMIT || marker == MARK_ZERO)
     regions_end(thread, acts_on_all(), marker == MARK_EMIT ? RAW_END_EMIT : RAW_END_ZERO, "");
   if ((marker == MARK_START && obeys(RAW_TRIGGER_MARKER, RAW_ROLE_START)) ||

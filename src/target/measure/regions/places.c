@@ -9,6 +9,7 @@
 
 static Map added;      // by address. One that outlives its code costs a test, and does no harm.
 static Map functions;  // by the id of a mapping: a Map from addresses to their triggers
+static Map numbers;    // of those functions, by address, plus one
 
 void places_add(TargetAddress address, uint32_t kind) {
   uint64_t known = map_get(&added, address);
@@ -30,9 +31,12 @@ static Map *ask_for_functions(TargetAddress address) {
   for (size_t i = 0; answer && i < size / sizeof *answer; i++) {
     uint64_t matched = answer[i].triggers & PLACE_FUNCTION;
     if (matched) map_put(found, answer[i].offset + origin.bias, matched);
+    map_put(&numbers, answer[i].offset + origin.bias, answer[i].number + 1UL);
   }
   return found;
 }
+
+uint32_t places_function_number(TargetAddress entry) { return (uint32_t)map_get(&numbers, entry) - 1; }
 
 static bool has_function_triggers(void) {
   for (RawTriggerRole role = 0; role < RAW_ROLE_COUNT; role++)

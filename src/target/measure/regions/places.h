@@ -16,6 +16,8 @@ enum {
 
 // Makes a block start at the address, with the test for this kind of place.
 void places_add(TargetAddress address, uint32_t kind);
+// RawTriggerFunction.number, for a PLACE_FUNCTION.
+uint32_t places_function_number(TargetAddress entry);
 uint32_t places_note(const CodeSpan *span, Located instruction);
 
 // Ends what exit_test_begin began.

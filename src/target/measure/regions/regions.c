@@ -8,6 +8,7 @@
 #include "measure/regions/icount.h"
 #include "measure/regions/markers.h"
 #include "measure/regions/places.h"
+#include "measure/regions/stand_in.h"
 
 static bool counts_instructions, follows_calls;
 
@@ -29,6 +30,7 @@ static void settle(Thread *thread) { settle_at(thread, false); }
 // No measure has counted anything for the thread yet.
 static void begin(Thread *thread) {
   regions_become_child(thread);
+  if (stands_in()) stand_in_begin_thread(thread);
   icount_begin_thread(thread);
   thread->region = regions_current(thread);
   prepare_tests(thread);
@@ -54,6 +56,10 @@ static void emit_after(Assembler *a, Located instruction) {
 }
 
 static void reach(Thread *thread, uint32_t place) {
+  if (stands_in()) {
+    settle_at(thread, stand_in_reach(thread, place));
+    return;
+  }
   calls_poll(thread, place);
   settle_at(thread, (place & PLACE_FUNCTION) && calls_enter(thread, place & PLACE_FUNCTION));
 }

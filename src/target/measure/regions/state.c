@@ -104,6 +104,11 @@ static void turn_off(RegionState *state) {
 
 void regions_begin_thread(Thread *thread) {
   RegionState *state = region_state(thread);
+  if (stands_in()) {  // exec starts Valgrind afresh
+    *state = (RegionState){.phase = PHASE_ON, .is_uninstrumented = !run.plan.stand_in.instruments_at_start};
+    state->base = new_numbered();
+    return;
+  }
   state->base.id = state->carried_region;
   if (state->call) state->call = CALL_INHERITED;
   if (state->phase != PHASE_UNMARKED || !triggers.count) return;
@@ -119,7 +124,7 @@ void regions_inherit(Thread *child, Thread *parent) {
   VECTOR_EACH(name, &from->named) VECTOR_PUSH(&state->named, *name);
   if (!from->is_toggled) return;
   // As under callgrind, one thread's toggle does not pass to the threads that it makes.
-  if (!(child->clone_flags & CLONE_THREAD) || run.plan.all_threads)
+  if (!(child->clone_flags & CLONE_THREAD) || run.plan.all_threads || stands_in())
     state->is_toggled = true;
   else if (regions_calls_toggle())
     return;
@@ -138,10 +143,10 @@ void regions_become_child(Thread *thread) {
 void regions_end_thread(Thread *thread) {
   VECTOR_FREE(&region_state(thread)->named);
   VECTOR_FREE(&region_state(thread)->left_calls);
+  VECTOR_FREE(&region_state(thread)->open_calls);
 }
 
-// The threads that an event acts on, in turn: pass NULL for the first.
-static Thread *next_covered(Thread *thread, bool whole_process, Thread *previous) {
+Thread *regions_next_covered(Thread *thread, bool whole_process, Thread *previous) {
   if (!whole_process) return previous ? NULL : thread;
   Thread *next = previous ? previous->next : thread_first();
   while (next && next->process != thread->process) next = next->next;
@@ -149,19 +154,21 @@ static Thread *next_covered(Thread *thread, bool whole_process, Thread *previous
 }
 
 // Another thread settles when it next catches up with the cache. Only a flush makes one that is running do so.
-static void tell(Thread *thread, Thread *changed) {
+void regions_tell(Thread *thread, Thread *changed) {
   if (changed == thread) return;
   cache_new_generation();
   if (__atomic_load_n(&changed->in_cache, __ATOMIC_SEQ_CST)) cache_request_flush();
 }
 
 // Returns its id, or 0 past the limit.
-static uint32_t record_end(Thread *thread, bool whole_process, RawRegionFate fate, const char *name) {
+static uint32_t record_end(Thread *thread, bool whole_process, RawRegionEnd end, const char *name) {
   if (!take_one(&raw.header->triggers.ends_taken)) return 0;
   size_t size = sizeof(RawRegionEnd) + strlen(name) + 1;
   RawRegionEnd *record = raw_writer_reserve(&raw, RAW_REGION_END, size);
   uint32_t id = record->id = raw_writer_new_id(&raw);
-  record->fate = fate;
+  record->fate = end.fate;
+  record->action = end.action;
+  record->function = end.function;
   record->covers = whole_process ? thread->process->id : thread->id;
   memcpy(record->name, name, strlen(name) + 1);
   raw_writer_publish(&raw, &record->record, size);
@@ -169,29 +176,30 @@ static uint32_t record_end(Thread *thread, bool whole_process, RawRegionFate fat
 }
 
 static void start_covered(Thread *thread, bool whole_process, bool spares_toggled) {
-  if (region_state(thread)->phase == PHASE_UNMARKED) record_end(thread, whole_process, RAW_END_SET_ASIDE, "");
+  if (region_state(thread)->phase == PHASE_UNMARKED)
+    record_end(thread, whole_process, (RawRegionEnd){.fate = RAW_END_SET_ASIDE}, "");
   Region region = {0};
-  for (Thread *each = NULL; (each = next_covered(thread, whole_process, each));) {
+  for (Thread *each = NULL; (each = regions_next_covered(thread, whole_process, each));) {
     RegionState *state = region_state(each);
     if (state->phase == PHASE_ON || (spares_toggled && state->is_toggled)) continue;
     if (!region.id) region = new_numbered();
     turn_on(state, region);
-    tell(thread, each);
+    regions_tell(thread, each);
   }
 }
 
 void regions_start(Thread *thread, bool whole_process) { start_covered(thread, whole_process, false); }
 
 void regions_stop(Thread *thread, bool whole_process) {
-  for (Thread *each = NULL; (each = next_covered(thread, whole_process, each));) {
+  for (Thread *each = NULL; (each = regions_next_covered(thread, whole_process, each));) {
     if (region_state(each)->phase == PHASE_OFF) continue;
     turn_off(region_state(each));
-    tell(thread, each);
+    regions_tell(thread, each);
   }
 }
 
 void regions_instrument(Thread *thread, bool is_on) {
-  for (Thread *each = NULL; (each = next_covered(thread, true, each));) {
+  for (Thread *each = NULL; (each = regions_next_covered(thread, true, each));) {
     region_state(each)->is_uninstrumented = !is_on;
     region_state(each)->is_toggled &= is_on;
   }
@@ -207,25 +215,30 @@ static bool is_in_counted_call(const RegionState *state) {
 
 bool regions_collects(Thread *thread) {
   const RegionState *state = region_state(thread);
+  if (stands_in()) return state->is_toggled != run.plan.stand_in.collects_at_start;
   return state->phase == PHASE_ON && (!regions_calls_toggle() || is_in_counted_call(state));
 }
 
 void regions_toggle(Thread *thread, bool whole_process) {
   bool was_toggled = region_state(thread)->is_toggled;
   if (!regions_calls_toggle()) (regions_collects(thread) ? regions_stop : regions_start)(thread, whole_process);
-  for (Thread *each = NULL; (each = next_covered(thread, whole_process, each));) {
+  for (Thread *each = NULL; (each = regions_next_covered(thread, whole_process, each));) {
     region_state(each)->is_toggled = !was_toggled;
-    tell(thread, each);
+    regions_tell(thread, each);
   }
 }
 
 void regions_end(Thread *thread, bool whole_process, RawRegionFate fate, const char *name) {
-  uint32_t id = record_end(thread, whole_process, fate, name);
+  regions_end_as(thread, whole_process, (RawRegionEnd){.fate = fate}, name);
+}
+
+void regions_end_as(Thread *thread, bool whole_process, RawRegionEnd end, const char *name) {
+  uint32_t id = record_end(thread, whole_process, end, name);
   Region next[PHASE_OFF] = {0};
-  for (Thread *each = NULL; id && (each = next_covered(thread, whole_process, each));) {
+  for (Thread *each = NULL; id && (each = regions_next_covered(thread, whole_process, each));) {
     RegionState *state = region_state(each);
     state->last_end = id;
-    tell(thread, each);
+    regions_tell(thread, each);
     if (state->phase == PHASE_OFF) continue;
     if (!next[state->phase].id)
       next[state->phase] = state->phase == PHASE_ON ? new_numbered() : new_region(RAW_REGION_UNMARKED, "");
@@ -248,6 +261,7 @@ static Name *intern(const char *text) {
 
 static bool is_counting(const RegionState *state) {
   if (!triggers.count) return true;
+  if (stands_in()) return !state->is_uninstrumented && state->is_toggled != run.plan.stand_in.collects_at_start;
   bool is_on =
       state->phase == PHASE_ON || (state->named.count && regions_have_trigger(RAW_TRIGGER_MARKER, RAW_ROLE_START));
   return is_on && is_in_counted_call(state);
@@ -301,5 +315,5 @@ uint32_t regions_current(Thread *thread) {
 
 bool regions_current_recurs(Thread *thread) {
   const RegionState *state = region_state(thread);
-  return state->named.count || state->call || (overflow.id && state->base.id == overflow.id);
+  return stands_in() || state->named.count || state->call || (overflow.id && state->base.id == overflow.id);
 }

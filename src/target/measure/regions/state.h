@@ -25,6 +25,12 @@ typedef struct {
   TargetAddress low, return_rsp, return_address;
 } LeftCall;
 
+// With plan.stand_in: a call of a function that has actions.
+typedef struct {
+  TargetAddress function, return_rsp, return_address;
+  uint32_t actions;  // RawAction bits; none inside another call of the function
+} OpenCall;
+
 // In Thread.region_words.
 typedef struct {
   // The first word survives exec.
@@ -42,6 +48,7 @@ typedef struct {
   uint32_t armed;      // the function triggers that would change something
   uint32_t passing;    // the function at rip has had its event
   uint32_t stack_due;  // a load of rsp has left the open call, or come back to one
+  uint32_t innermost;  // the low half of the function of the last open call
 
   bool was_on;
   bool is_stopping;       // the client request at rip is one that stops
@@ -54,9 +61,13 @@ typedef struct {
   uint32_t too_deep;  // named regions that are open beyond the limit
   VECTOR(struct Name *) named;
   VECTOR(LeftCall) left_calls;
+  VECTOR(OpenCall) open_calls;
 } RegionState;
 
 static inline RegionState *region_state(Thread *thread) { return (RegionState *)thread->region_words; }
+
+// Valgrind's rules then replace the triggers: see stand_in.h.
+static inline bool stands_in(void) { return run.plan.stand_in.tool; }
 
 // A private copy of the header's.
 extern RawTriggers triggers;
@@ -81,6 +92,13 @@ void regions_end_thread(Thread *thread);
 void regions_start(Thread *thread, bool whole_process);
 void regions_stop(Thread *thread, bool whole_process);
 void regions_end(Thread *thread, bool whole_process, RawRegionFate fate, const char *name);
+// The same, with the fate and the cause that `end` has.
+void regions_end_as(Thread *thread, bool whole_process, RawRegionEnd end, const char *name);
+
+// The threads that an event acts on, in turn: pass NULL for the first.
+Thread *regions_next_covered(Thread *thread, bool whole_process, Thread *previous);
+// The state of `changed`, which may be another thread, has.
+void regions_tell(Thread *thread, Thread *changed);
 
 // Valgrind's requests. Instrumentation is the whole process's.
 void regions_instrument(Thread *thread, bool is_on);

@@ -123,7 +123,7 @@ static void restore_piece(Restorer *restorer) {
 static void restore_tally(Restorer *restorer) {
   uint64_t kind = unpack_number(&restorer->unpacker);
   Tally tally = {(TallyKind)kind, unpack_location(restorer, kind != TALLY_SYSCALL && kind != TALLY_SYSCALL_32)};
-  restorer->unpacker.failed |= kind > TALLY_PREDICATE_TRUE;
+  restorer->unpacker.failed |= kind > TALLY_SYSCALL_CPU_NS;
   if (!restorer->unpacker.failed) VECTOR_PUSH(&restorer->tally_indexes, ledger_intern_tally(restorer->ledger, tally));
 }
 

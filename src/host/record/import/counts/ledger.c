@@ -67,7 +67,9 @@ static Meaning meaning_of_tally(Ledger *ledger, uint32_t log, const RawTally *ra
   static const TallyKind kinds[] = {[RAW_TALLY_SYSCALL] = TALLY_SYSCALL,
                                     [RAW_TALLY_SYSCALL_32] = TALLY_SYSCALL_32,
                                     [RAW_TALLY_REP_ITERATIONS] = TALLY_REP_ITERATIONS,
-                                    [RAW_TALLY_PREDICATE_TRUE] = TALLY_PREDICATE_TRUE};
+                                    [RAW_TALLY_PREDICATE_TRUE] = TALLY_PREDICATE_TRUE,
+                                    [RAW_TALLY_SYSCALL_NS] = TALLY_SYSCALL_NS,
+                                    [RAW_TALLY_SYSCALL_CPU_NS] = TALLY_SYSCALL_CPU_NS};
   Tally tally = {kinds[raw->kind], {raw->subject, PROFILE_NONE}};
   if (tally.kind != TALLY_SYSCALL && tally.kind != TALLY_SYSCALL_32)
     tally.subject = locate(ledger, log, raw->mapping, raw->subject);

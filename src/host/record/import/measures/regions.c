@@ -15,7 +15,12 @@ void regions_add(Regions *regions, uint64_t offset, const RawRegion *raw) {
 }
 
 void regions_add_end(Regions *regions, const RawRegionEnd *raw) {
-  RegionEnd end = {list_of(raw->covers, true), raw->id, raw->fate, arena_string(&regions->arena, raw->name)};
+  RegionEnd end = {list_of(raw->covers, true),
+                   raw->id,
+                   raw->fate,
+                   arena_string(&regions->arena, raw->name),
+                   raw->action,
+                   raw->function};
   VECTOR_PUSH(&regions->ends, end);
   end.list = list_of(raw->covers, false);
   if (raw->fate != RAW_END_SET_ASIDE) VECTOR_PUSH(&regions->ends, end);
@@ -182,6 +187,29 @@ void regions_export(Regions *regions, const Ledger *ledger, const Tasks *tasks, 
   }
   map_free(&numbers);
   VECTOR_FREE(&shares);
+}
+
+static int compare_dumps(const void *left_item, const void *right_item) {
+  const Dump *left = left_item, *right = right_item;
+  return (left->id > right->id) - (left->id < right->id);
+}
+
+Dumps regions_list_dumps(const Regions *regions, const Ledger *ledger, const Tasks *tasks) {
+  Dumps dumps = {.of_scopes = memory_zeroed(ledger->scopes.count, sizeof *dumps.of_scopes)};
+  VECTOR_EACH(end, &regions->ends) {
+    uint32_t covers = (uint32_t)(end->list >> 1);
+    if (end->fate != RAW_END_EMIT || end->list != list_of(covers, false)) continue;
+    const Process *of_thread = tasks_process_of_thread(tasks, covers);
+    uint32_t process = (uint32_t)map_get(&tasks->process_numbers, of_thread ? of_thread->id : covers) - 1;
+    uint32_t thread = of_thread ? tasks_thread_index(tasks, covers) : PROFILE_NONE;
+    VECTOR_PUSH(&dumps.all, (Dump){end->id, process, thread, end->name, end->action, end->function});
+  }
+  VECTOR_SORT(&dumps.all, compare_dumps);
+  for (size_t i = 0; i < ledger->scopes.count; i++) {
+    const RegionEnd *end = end_of(regions, &ledger->scopes.items[i], tasks);
+    dumps.of_scopes[i] = end ? end->id : 0;
+  }
+  return dumps;
 }
 
 static const char *why_not_fired(const RawTrigger *trigger) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "import/counts/ledger.h"
+#include "import/dumps.h"
 #include "import/paths/trees.h"
 #include "import/tasks.h"
 #include "raw/regions.h"
@@ -18,6 +19,7 @@ typedef struct {
   uint32_t id;
   uint32_t fate;  // RawRegionFate
   const char *name;
+  uint32_t action, function;  // as in RawRegionEnd
 } RegionEnd;
 
 // Start with a zeroed one.
@@ -38,6 +40,8 @@ void regions_discard(Regions *regions, Ledger *ledger, const Tasks *tasks);
 void regions_keep_callers(Ledger *ledger, Trees *trees);
 // Adds the regions to the profile, and sets each scope's. Those must be in the order of the ledger's.
 void regions_export(Regions *regions, const Ledger *ledger, const Tasks *tasks, Profile *profile);
+// After that.
+Dumps regions_list_dumps(const Regions *regions, const Ledger *ledger, const Tasks *tasks);
 // Names the triggers that never fired, and the limits that were reached. The profile must have its options.
 void regions_warn(const RawHeader *header, const Profile *profile, Warnings *warnings);
 void regions_free(Regions *regions);
