@@ -227,8 +227,9 @@ typedef struct {
   uint32_t id;
   uint32_t parent;  // the process that forked, or the image before exec; 0 for the first
   uint32_t pid;
-  uint32_t origin;  // RawOrigin
-  uint32_t end;     // RawEnd; updated in place, after status
+  uint32_t shown_pid;  // what getpid gave it under --reproducible, or 0; updated in place
+  uint32_t origin;     // RawOrigin
+  uint32_t end;        // RawEnd; updated in place, after status
   uint32_t status;
   uint32_t live_threads;  // updated in place. With RAW_END_EXIT and 0 here, this process's counts are final.
   uint32_t argument_count;

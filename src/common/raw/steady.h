@@ -29,7 +29,20 @@ typedef enum {
 
 enum { RAW_MAX_INHERITED = 16 };
 
+// A run shows its programs ids from a block of RAW_IDS. The blocks start above the kernel's limit on pids, and end
+// before ids get an eighth digit. The first ids of a block stand for the session, the process group, `record` and the
+// first process.
+enum {
+  RAW_FIRST_ID = 1 << 22,
+  RAW_IDS = 1 << 14,
+  RAW_ID_BLOCKS = (9999999 - RAW_FIRST_ID) / RAW_IDS,
+  RAW_FIRST_IDS = 4
+};
+
 typedef struct {
+  uint32_t first_id;  // of the run's block, or 0 if programs see the real ids. `record` sets it.
+  int32_t real_ids[RAW_FIRST_IDS];
+
   // Updated atomically by the run.
   uint32_t variations;          // bit N: RawVariation N
   uint64_t now_ns;              // the latest time that any thread has reached, from the run's start

@@ -96,6 +96,7 @@ typedef struct {
   uint64_t cpu_offset_ns;    // its CPU time, less its instructions
   uint64_t process_seen_ns;  // its last reading of the process's CPU time
   uint64_t processors;       // those that it has chosen, as bits
+  int own_id, child_id;      // those that were reserved for it and for its next child, or 0: see steady/ids.h
   struct Runner *runner;     // its place in the schedule, or NULL
   bool turn_is_spent;
 } SteadyThread;

@@ -320,7 +320,7 @@ static void read_perf_maps(Importer *importer) {
     if (index == PROFILE_NONE || !owner) continue;
     Space *space = &importer->spaces.all.items[index];
     char path[32];
-    snprintf(path, sizeof path, "/tmp/perf-%u.map", owner->pid);
+    snprintf(path, sizeof path, "/tmp/perf-%u.map", owner->shown_pid ? owner->shown_pid : owner->pid);
     if (!perf_map_read(&space->names, path, raw_reader_birth_time(importer->reader)))
       warnings_list(&importer->warnings, path, "belongs to another user, so no names are taken from it",
                     "belong to other users, so no names are taken from them");

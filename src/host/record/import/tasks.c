@@ -37,6 +37,7 @@ void tasks_add_process(Tasks *tasks, uint64_t offset, const RawProcess *raw) {
   Process process = {.id = raw->id,
                      .parent = raw->parent,
                      .pid = raw->pid,
+                     .shown_pid = raw->shown_pid,
                      .origin = raw->origin,
                      .end = raw->end,
                      .status = raw->status,
@@ -81,6 +82,7 @@ bool tasks_refresh(Tasks *tasks) {
     raw_reader_copy(tasks->reader, process->offset, &now, sizeof now);
     // A second copy has the status that was stored before this end.
     if (now.end != RAW_END_NONE) raw_reader_copy(tasks->reader, process->offset, &now, sizeof now);
+    process->shown_pid = now.shown_pid;
     process->end = now.end;
     process->status = now.status;
     process->is_final = process->successor || (now.end == RAW_END_EXIT && !now.live_threads);

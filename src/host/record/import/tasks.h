@@ -7,8 +7,8 @@
 #include "raw/reader.h"
 
 typedef struct {
-  uint32_t id, parent, pid, origin, end, status;  // as in RawProcess
-  uint64_t offset;                                // of its record, or 0 if that was lost
+  uint32_t id, parent, pid, shown_pid, origin, end, status;  // as in RawProcess
+  uint64_t offset;                                           // of its record, or 0 if that was lost
   const char *name;
   const char *program;  // the ELF file's path
   const char *arguments;

@@ -34,7 +34,7 @@ void process_reserve_standard_descriptors(void) {
     if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", O_RDWR | O_CLOEXEC);  // takes the lowest free number
 }
 
-void process_release_descriptors(int kept) {
+void process_release_descriptors(int kept, int also_kept) {
   close(STDIN_FILENO);
   close(STDOUT_FILENO);
   process_reserve_standard_descriptors();
@@ -42,7 +42,8 @@ void process_release_descriptors(int kept) {
   if (!open_ones) return;
   for (struct dirent *entry; (entry = readdir(open_ones));) {
     int descriptor = (int)strtol(entry->d_name, NULL, 10);
-    if (descriptor > STDERR_FILENO && descriptor != kept && descriptor != dirfd(open_ones)) close(descriptor);
+    if (descriptor > STDERR_FILENO && descriptor != kept && descriptor != also_kept && descriptor != dirfd(open_ones))
+      close(descriptor);
   }
   closedir(open_ones);
 }

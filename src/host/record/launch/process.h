@@ -18,6 +18,6 @@ bool process_status(pid_t pid, ProcessStatus *status);
 // Fills closed standard descriptors, so that no file of ours takes their numbers. exec closes them again.
 void process_reserve_standard_descriptors(void);
 
-// Lets go of every descriptor but standard error and one other, so that the reader of a pipe sees its end as soon as
+// Lets go of every descriptor but standard error and two others, so that the reader of a pipe sees its end as soon as
 // the program closes it.
-void process_release_descriptors(int kept);
+void process_release_descriptors(int kept, int also_kept);

@@ -10,6 +10,7 @@
 
 #include "base/cache_folder.h"
 #include "base/memory.h"
+#include "launch/id_block.h"
 #include "launch/locate.h"
 #include "launch/probed.h"
 #include "launch/process.h"
@@ -72,6 +73,7 @@ static RunFile *create_file(const RecorderSettings *settings, Error *err) {
     if (settings->triggers->count) file->header->triggers = *settings->triggers;
     if (settings->tool_bytes) memcpy(file->header->tools, settings->tools, settings->tool_bytes);
     if (!settings->plan->probe) choose_image_folder(&file->header->reuse);
+    if (settings->plan->reproducible) file->id_claim = id_block_claim(settings->plan, &file->header->steady.first_id);
     file->header->hot_threshold = settings->hot_threshold;
     file->header->max_paths = settings->max_paths;
   }
@@ -124,7 +126,7 @@ bool recorder_start(Recorder *recorder, const RecorderSettings *settings, const 
     return false;
   }
   if (settings->log_descriptor > 0) dup2(settings->log_descriptor, STDERR_FILENO);
-  if (!settings->pid) process_release_descriptors(file->descriptor);
+  if (!settings->pid) process_release_descriptors(file->descriptor, file->id_claim);
   note_first_process(file, pid);
 
   // A copy of the mapping would keep the file locked for as long as the witness outlives census.

@@ -104,7 +104,7 @@ static bool create_empty(RunFile *file) {
 
 RunFile *run_file_create(const RunRequest *request, Error *err) {
   RunFile *file = memory_zeroed(1, sizeof *file);
-  file->descriptor = -1;
+  file->descriptor = file->id_claim = -1;
   file->request = *request;
   Bytes strings = {0};
   Note note = encode_note(request, &strings);
@@ -167,6 +167,7 @@ RunFile *run_file_open(const char *path, Error *err) {
   static char *const none[] = {NULL};
   RunFile *file = memory_zeroed(1, sizeof *file);
   file->path = memory_format("%s", path);
+  file->id_claim = -1;
   file->request = (RunRequest){.options = none, .debug_dirs = none};
   file->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (check_and_read(file, err)) return file;
@@ -177,6 +178,7 @@ RunFile *run_file_open(const char *path, Error *err) {
 void run_file_close(RunFile *file) {
   if (file->header) munmap(file->header, RAW_HEADER_BYTES);
   if (file->descriptor >= 0) close(file->descriptor);
+  if (file->id_claim >= 0) close(file->id_claim);
   free(file->path);
   free(file->strings);
   free(file->lists);

@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
   char *path;
   int descriptor;
+  int id_claim;        // from id_block_claim, or -1
   RawHeader *header;   // mapped by run_file_create only
   RunRequest request;  // `command` and `output` are NULL in a raw file that has no note of this user's
   RunState state;

@@ -55,7 +55,7 @@ Witness witness_start(pid_t program, const char *last_argument) {
   if (pid == 0) {
     change_name(last_argument);
     close(STDERR_FILENO);
-    process_release_descriptors(sockets[1]);
+    process_release_descriptors(sockets[1], -1);
     serve(sockets[1], census, program);  // until census ends, even by SIGKILL
     _exit(0);
   }

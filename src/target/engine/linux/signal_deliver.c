@@ -9,6 +9,7 @@
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"
 #include "engine/measure.h"
+#include "engine/steady/id_calls.h"
 
 enum { TRAP_DEBUG = 1, TRAP_INVALID_OPCODE = 6, TRAP_PROTECTION = 13, TRAP_PAGE_FAULT = 14 };
 enum { PAGE_PRESENT = 1, PAGE_USER = 4, PAGE_FETCH = 16, SECCOMP_CODE = 1 };
@@ -146,6 +147,7 @@ void signals_deliver(Thread *thread) {
   thread->signal_pending = 0;
   correct_address(&signal.info, &signal, thread->registers.rip);
   Action action = take_action(thread, &signal);
+  if (action.handler > ACTION_IGNORE && run.plan.reproducible) id_calls_show_signal(&signal.info);
   TargetAddress rsp = thread->registers.general[RSP];
   if (action.handler == ACTION_IGNORE) {
     signals_set_mask(signal.mask);

@@ -18,10 +18,12 @@
 #include "engine/switch.h"
 #include "raw/regions.h"
 
-// The i386 calls that the engine must know of. With no handler they are refused, since their structures differ.
-static const struct {
+typedef struct {
   int number, as;
-} CALLS_32[] = {
+} Call32;
+
+// The i386 calls that the engine must know of. With no handler they are refused, since their structures differ.
+static const Call32 CALLS_32[] = {
     {1, SYS_exit},    {252, SYS_exit_group},
     {2, SYS_fork},    {190, SYS_vfork},
     {91, SYS_munmap}, {125, SYS_mprotect},
@@ -34,6 +36,16 @@ static const struct {
     {358, -1},        {386, -1},
     {435, -1},
 };
+
+// With --reproducible it must also know of those that pass ids.
+static const Call32 ID_CALLS_32[] = {{20, SYS_getpid}, {64, SYS_getppid}, {224, SYS_gettid},
+                                     {37, SYS_kill},   {238, SYS_tkill},  {270, SYS_tgkill}};
+
+static const Call32 *find_call_32(const Call32 *calls, size_t count, uint32_t number) {
+  for (size_t i = 0; i < count; i++)
+    if (calls[i].number == (int)number) return &calls[i];
+  return NULL;
+}
 
 // Returns false if the thread's bank is out of date, and the instruction must be looked up again.
 static bool find_tally(Thread *thread, RawTallyKind kind, uint32_t number, uint32_t *counter) {
@@ -134,14 +146,14 @@ bool syscall_run_32(Thread *thread, TargetAddress next) {
   Syscall call = {thread, number, {0}, next, .made = true, .is_32_bit = true};
   for (size_t i = 0; i < COUNT_OF(ARGUMENTS); i++)
     call.arguments[i] = (uint32_t)thread->registers.general[ARGUMENTS[i]];
-  SyscallHandler *handler = forward_32;
-  for (size_t i = 0; i < COUNT_OF(CALLS_32); i++) {
-    if (CALLS_32[i].number != (int)number) continue;
-    handler = CALLS_32[i].as < 0 ? refuse_32 : syscall_handler(call.number = CALLS_32[i].as);
-  }
+  const Call32 *known = find_call_32(CALLS_32, COUNT_OF(CALLS_32), number);
+  if (!known && steady_is_on()) known = find_call_32(ID_CALLS_32, COUNT_OF(ID_CALLS_32), number);
+  SyscallHandler *handler = !known ? forward_32 : known->as < 0 ? refuse_32 : syscall_handler(call.number = known->as);
   if (handler == sys_mmap) {
     call.arguments[3] |= MAP_32BIT;
     call.arguments[5] *= PAGE;
+  } else if (known && known->as >= 0 && steady_is_on()) {
+    handler = steady_syscall;
   }
   return count_and_run(&call, RAW_TALLY_SYSCALL_32, number, handler);
 }

@@ -11,6 +11,8 @@
 #include "engine/steady/addresses.h"
 #include "engine/steady/clocks.h"
 #include "engine/steady/files.h"
+#include "engine/steady/id_calls.h"
+#include "engine/steady/ids.h"
 #include "engine/steady/processors.h"
 #include "engine/steady/random.h"
 #include "engine/steady/schedule/calls.h"
@@ -26,13 +28,18 @@
 enum { STANDARD_DESCRIPTORS = 3 };
 
 static void thread_cloned(Thread *child, Thread *parent) {
-  child->steady = (SteadyThread){
-      .random = parent->steady.child_random, .now_ns = parent->steady.now_ns, .processors = parent->steady.processors};
+  child->steady = (SteadyThread){.random = parent->steady.child_random,
+                                 .now_ns = parent->steady.now_ns,
+                                 .processors = parent->steady.processors,
+                                 .own_id = parent->steady.child_id};
   if (!lives_cloned(child, parent) && !(child->clone_flags & CLONE_VFORK))
     steady_note(child->clone_flags & CLONE_THREAD ? RAW_VARIES_THREADS : RAW_VARIES_PROCESSES);
 }
 
+static void thread_started(Thread *thread) { ids_assign_to_self(thread->steady.own_id); }
+
 static void thread_forked(Thread *thread) {
+  ids_assign_to_self(thread->steady.child_id);
   thread->steady.random = thread->steady.child_random;
   clocks_begin_process(thread, 0);
   timers_forget_uninherited();
@@ -45,19 +52,20 @@ static bool is_sent(const siginfo_t *info) {
 
 static bool is_scheduled(const siginfo_t *info) {
   if (info->si_code == SI_TIMER || (info->si_signo == SIGALRM && info->si_code == SI_KERNEL)) return true;
-  return (is_sent(info) || info->si_signo == SIGCHLD) && runners_had_pid(info->si_pid);
+  return (is_sent(info) || info->si_signo == SIGCHLD) && runners_had_pid(ids_real(info->si_pid));
 }
 
 static void handler_entered(Thread *thread, TargetAddress interrupted_rsp) {
   (void)interrupted_rsp;
   const siginfo_t *info = &thread->signal.info;
-  bool is_own = is_sent(info) && info->si_pid == KERNEL(SYS_getpid);
+  bool is_own = is_sent(info) && ids_real(info->si_pid) == KERNEL(SYS_getpid);
   if (!thread->signal.is_fault && !is_own && !(thread->steady.runner && is_scheduled(info)))
     steady_note(RAW_VARIES_SIGNALS);
 }
 
 static const Measure EVENTS = {
     .thread_cloned = thread_cloned,
+    .thread_started = thread_started,
     .thread_forked = thread_forked,
     .thread_ended = clocks_end_thread,
     .handler_entered = handler_entered,
@@ -69,7 +77,11 @@ void steady_start(Thread *thread, const LaunchSteady *inherited) {
   thread->steady.random = is_first ? random_mix(run.plan.seed.value) : inherited->random;
   thread->steady.processors = is_first ? processors_all() : inherited->processors;
   if (is_first && !run.plan.parallel) transfers_note_inherited();
-  if (inherited->runner) lives_after_exec(thread, inherited->runner);
+  if (is_first) ids_start();
+  if (inherited->runner)
+    lives_after_exec(thread, inherited->runner);
+  else if (raw.header->steady.schedule)
+    runners_find_table();                                                    // for its ids
   if (budget_is_tested(BUDGET_AT_LOOP)) run.emulated_traits |= TRAIT_PAUSE;  // as in the code that is reused
   clocks_begin_process(thread, inherited->cpu_ns);
   struct termios settings;
@@ -107,8 +119,11 @@ static long make_child(Syscall *call) {
   clocks_now(thread);
   uint64_t before = thread->steady.random;
   thread->steady.child_random = random_next(thread);
+  if (!thread->steady.child_id) thread->steady.child_id = ids_reserve();
   long result = lives_clone(call);
   if (!call->made) thread->steady.random = before;
+  if (result > 0) ids_assign(thread->steady.child_id, (int)result);
+  if (result >= 0) thread->steady.child_id = 0;
   return result;
 }
 
@@ -175,6 +190,7 @@ static SyscallHandler *const HANDLERS[SYSCALL_NUMBERS] = {
     [SYS_alarm] = timers_alarm,
     [SYS_setitimer] = timers_setitimer,
     [SYS_timer_create] = timers_create,
+    [SYS_timer_getoverrun] = timers_getoverrun,
     [SYS_timer_delete] = timers_delete,
     [SYS_timer_settime] = timers_settime,
     [SYS_timerfd_settime] = timers_settime,
@@ -190,14 +206,6 @@ static SyscallHandler *const HANDLERS[SYSCALL_NUMBERS] = {
 // Calls whose answers stay the kernel's, though they may differ in another run.
 static void note_real_answer(const Syscall *call) {
   switch (call->number) {
-    case SYS_getpid:
-    case SYS_getppid:
-    case SYS_gettid:
-    case SYS_getpgrp:
-    case SYS_getpgid:
-    case SYS_getsid:
-      steady_note(RAW_VARIES_IDS);
-      break;
     case SYS_statfs:
     case SYS_fstatfs:
       steady_note(RAW_VARIES_FILE_SYSTEMS);
@@ -228,11 +236,27 @@ static void note_real_answer(const Syscall *call) {
   }
 }
 
-long steady_syscall(Syscall *call) {
+static void note_id(const Syscall *call, long id) {
+  long number = call->number;
+  RawProcess *record = call->thread->process->record;
+  if (number == SYS_getpid && record) record->shown_pid = (uint32_t)id;
+  if ((number == SYS_getpid || number == SYS_getppid || number == SYS_gettid || number == SYS_getpgrp ||
+       number == SYS_getpgid || number == SYS_getsid) &&
+      id > 1 && (unsigned long)(id - RAW_FIRST_ID) >= RAW_IDS)
+    steady_note(RAW_VARIES_IDS);
+}
+
+static long run_with_real_ids(Syscall *call) {
   SyscallHandler *handler = (unsigned long)call->number < SYSCALL_NUMBERS ? HANDLERS[call->number] : NULL;
   if (!handler) handler = syscall_usual;
   note_real_answer(call);
   long result = call->thread->steady.runner ? scheduled_call(call, handler) : handler(call);
   if (call->thread->steady.runner) scheduled_return(call);
+  return result;
+}
+
+long steady_syscall(Syscall *call) {
+  long result = id_calls_run(call, run_with_real_ids);
+  note_id(call, result);
   return result;
 }

@@ -14,6 +14,7 @@
 #include "engine/lock.h"
 #include "engine/steady/addresses.h"
 #include "engine/steady/clocks.h"
+#include "engine/steady/id_files.h"
 #include "engine/steady/notes.h"
 #include "engine/steady/processors.h"
 
@@ -71,6 +72,21 @@ static void hide_engine_mappings(long descriptor) {
   drop_engine_lines(&maps);
   if (!substitute(descriptor, maps.items, maps.count)) steady_note(RAW_VARIES_ADDRESSES);
   VECTOR_FREE(&maps);
+  engine_unlock();
+}
+
+// A file that has none of the run's ids stays the kernel's.
+static void show_ids(long descriptor, const char *name) {
+  Text shown = {0};
+  engine_lock();
+  Bytes real = read_text(descriptor);
+  id_files_show(name, real.items, &shown);
+  if (real.count && strcmp(text_string(&shown), real.items) != 0)
+    substitute(descriptor, shown.items, shown.count);
+  else
+    KERNEL(SYS_lseek, descriptor, 0, SEEK_SET);
+  VECTOR_FREE(&real);
+  VECTOR_FREE(&shown);
   engine_unlock();
 }
 
@@ -148,5 +164,7 @@ long system_files_open(Syscall *call) {
     hide_engine_mappings(result);
   else if ((starts_with(path, "/proc/") || starts_with(path, "/sys/")) && !hold_still(call->thread, result, path))
     steady_note(starts_with(path, PROCESSORS) ? RAW_VARIES_PROCESSORS : RAW_VARIES_SYSTEM_FILES);
+  if (raw.header->steady.first_id && id_files_has_ids(basename(path)) && proc_holds(result))
+    show_ids(result, basename(path));
   return result;
 }

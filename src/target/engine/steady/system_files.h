@@ -1,4 +1,5 @@
-// The files of /proc and /sys that a reproducible run holds still: its mappings, the processors and memory in use.
+// The files of /proc and /sys that a reproducible run holds still: its mappings and ids, the processors and memory in
+// use.
 #pragma once
 
 #include "engine/linux/syscall.h"

@@ -1,6 +1,9 @@
 // Keeps each timer's next expiry by both clocks, the kernel's and the program's.
 #include "engine/steady/timer_list.h"
 
+#include <limits.h>
+#include <sys/param.h>
+
 #include "engine/lock.h"
 #include "engine/steady/thread_time.h"
 
@@ -26,6 +29,18 @@ void timers_catch_up(Thread *thread) {
     clocks_reach(thread, timer->due_ns + missed_ns);
     timer->due_ns += missed_ns + timer->interval_ns;
     timer->real_due_ns = timer->interval_ns ? timer->real_due_ns + missed_ns + timer->interval_ns : 0;
+  }
+  engine_unlock();
+}
+
+void timers_add_overruns(siginfo_t *info) {
+  if (info->si_code != SI_TIMER || !__atomic_load_n(&timers.count, __ATOMIC_RELAXED)) return;
+  engine_lock();
+  VECTOR_EACH(timer, &timers) {
+    if (timer->kind != POSIX_TIMER || timer->id != info->si_timerid) continue;
+    timer->overruns = (int)MIN(MAX(timer->expiries, 1) - 1, INT_MAX);
+    timer->expiries = 0;
+    if (timer->overruns) info->si_overrun = timer->overruns;
   }
   engine_unlock();
 }

@@ -116,6 +116,15 @@ long timers_create(Syscall *call) {
   return 0;
 }
 
+long timers_getoverrun(Syscall *call) {
+  long result = syscall_usual(call);
+  if (result != 0) return result;
+  engine_lock();
+  result = timer_of(POSIX_TIMER, (int)call->arguments[0])->overruns;
+  engine_unlock();
+  return result;
+}
+
 long timers_delete(Syscall *call) {
   timers_catch_up(call->thread);
   long result = syscall_usual(call);

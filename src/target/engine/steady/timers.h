@@ -3,4 +3,5 @@
 
 #include "engine/linux/syscall.h"
 
-SyscallHandler timers_alarm, timers_setitimer, timers_create, timers_delete, timers_settime, timers_gettime;
+SyscallHandler timers_alarm, timers_setitimer, timers_create, timers_getoverrun, timers_delete, timers_settime,
+    timers_gettime;

@@ -87,8 +87,21 @@ static bool next_may_close_loop(const Assembler *a, Located source) {
   return read_next(&a->graph->span, source, &next, &after) && may_close_loop(a, after);
 }
 
+// A return is a jump if its address was put there just before, by a push or by a store at rsp as in a retpoline.
+static bool sets_up_return(const Assembler *a, Located source) {
+  enum { NO_DISPLACEMENT_WITH_SIB = 0x04, MOD_AND_RM = 0xc7, RSP_ALONE = 0x24, PUSH_REGISTER = 0x50 };
+  const Instruction *instruction = source.instruction;
+  const uint8_t *modrm = source.bytes + instruction->modrm_offset, opcode = source.bytes[instruction->prefix_length];
+  bool stores = (instruction->traits & TRAIT_STORES) && instruction->modrm_offset &&
+                (*modrm & MOD_AND_RM) == NO_DISPLACEMENT_WITH_SIB && modrm[1] == RSP_ALONE;
+  struct Emulated next;
+  Located after;
+  return (stores || opcode == PUSH_CONSTANT || (opcode & ~7) == PUSH_REGISTER) &&
+         read_next(&a->graph->span, source, &next, &after) && next.instruction.flow == FLOW_RETURN;
+}
+
 void exit_test_loop_budget(Assembler *a, Located source) {
-  if (takes_test(a, source.instruction) && next_may_close_loop(a, source))
+  if (sets_up_return(a, source) || (takes_test(a, source.instruction) && next_may_close_loop(a, source)))
     test_budget(a, BUDGET_AT_LOOP, POINT_CLEAN, 2);
   else if (may_close_loop(a, source) && !(a->index && takes_test(a, source.instruction - 1)))
     test_budget(a, BUDGET_AT_LOOP, POINT_CLEAN, 1);

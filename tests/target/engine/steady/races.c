@@ -16,6 +16,7 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/timerfd.h>
 #include <sys/uio.h>
@@ -173,6 +174,48 @@ static void timers(void) {
   }
 }
 
+// The loop has no jump that goes back.
+static void returns(void) {
+  signal(SIGALRM, on_signal);
+  setitimer(ITIMER_REAL, &(struct itimerval){{0, 0}, {0, 500}}, NULL);
+  __asm__ volatile(
+      "lea -128(%%rsp), %%rsp; lea 1f(%%rip), %%rax\n"
+      "1: incq %0; cmpl $0, %1; jne 2f; push %%rax; ret\n"
+      "2: lea 128(%%rsp), %%rsp"
+      : "+m"(laps)
+      : "m"(signals)
+      : "rax");
+  note(laps);
+}
+
+// Ten and a half periods pass while the signal is blocked.
+static void overruns(void) {
+  sigset_t alarms;
+  sigemptyset(&alarms);
+  sigaddset(&alarms, SIGALRM);
+  sigprocmask(SIG_BLOCK, &alarms, NULL);
+  timer_t timer;
+  timer_create(CLOCK_MONOTONIC, NULL, &timer);
+  timer_settime(timer, 0, &(struct itimerspec){{0, 1000000}, {0, 1000000}}, NULL);
+  work(10500000 / 2);
+  siginfo_t info;
+  sigwaitinfo(&alarms, &info);
+  printf("%d %d ", info.si_overrun, timer_getoverrun(timer));
+}
+
+// The work goes by each kind of id.
+static void *work_by_ids(void *unused) {
+  work(1 + (getpid() + gettid() + getppid()) % 1024);
+  note((unsigned long)gettid() % 1024);
+  return unused;
+}
+
+static void ids(void) {
+  run_threads(work_by_ids);
+  note((unsigned long)start(work_by_ids, 0) % 1024);
+  reap_all();
+}
+
 typedef struct {
   sem_t free;
   unsigned long order;
@@ -262,7 +305,7 @@ static void input(void) {
 }
 
 static void *name_self_and_spin(void *unused) {
-  dprintf(1, "%d\n", getpid());
+  dprintf(1, "%ld\n", syscall(SYS_set_tid_address, NULL));  // its real id
   return spin_for_ever(unused);
 }
 
@@ -283,8 +326,9 @@ int main(int count, char **arguments) {
   static const struct {
     const char *name;
     void (*play)(void);
-  } SCENES[] = {SCENE(locks),  SCENE(conditions), SCENE(pipes),  SCENE(sockets), SCENE(kills), SCENE(timers),
-                SCENE(memory), SCENE(spawns),     SCENE(shares), SCENE(fifo),    SCENE(input), SCENE(victim)};
+  } SCENES[] = {SCENE(locks),  SCENE(conditions), SCENE(pipes),   SCENE(sockets),  SCENE(kills),
+                SCENE(timers), SCENE(memory),     SCENE(spawns),  SCENE(shares),   SCENE(fifo),
+                SCENE(input),  SCENE(victim),     SCENE(returns), SCENE(overruns), SCENE(ids)};
   for (size_t i = 0; count > 1 && i < sizeof SCENES / sizeof *SCENES; i++)
     if (strcmp(arguments[1], SCENES[i].name) == 0) SCENES[i].play();
   printf("%lu\n", order);

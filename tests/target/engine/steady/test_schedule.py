@@ -37,7 +37,8 @@ def use_one_core():
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 
 
-@pytest.mark.parametrize("scene", ["locks", "conditions", "pipes", "sockets", "kills", "timers", "memory", "spawns"])
+@pytest.mark.parametrize("scene", ["locks", "conditions", "pipes", "sockets", "kills", "timers", "memory", "spawns",
+                                   "returns", "ids"])
 def test_a_race_has_one_result(census, races, scene):
     first = result(census, races, scene)
     assert may_vary(census) == set()
@@ -51,6 +52,25 @@ def test_a_pipeline_has_one_result(census):
     first = result(census, *command)
     assert first[0] == census.native(*command).stdout
     assert result(census, *command, flags=["--flat"]) == first
+
+
+def test_a_timer_counts_its_overruns(census, races):
+    assert result(census, races, "overruns")[0].split()[:2] == ["9", "9"]
+
+
+def test_runs_that_overlap_have_different_ids(census):
+    with start(census, "sh", "-c", "echo $$; read line") as first:
+        ids = [int(first.stdout.readline()), int(result(census, "sh", "-c", "echo $$")[0])]
+        assert "process and thread ids" in census.json("report")["may_vary"] or ids[1] == 2**22 + 3
+        first.communicate("\n", timeout=20)
+    assert ids[0] != ids[1] and [id % 2**14 for id in ids] == [3, 3] and min(ids) > 2**22
+
+
+def test_tools_find_a_process_by_the_id_that_it_sees(census):
+    script = "sleep 9 & ps -o pid=,ppid= -p $!; pgrep -P $$ sleep; echo $! $$ $!; kill $!"
+    words = result(census, "sh", "-c", script)[0].split()
+    assert words[:3] == words[3:] and int(words[0]) > 2**22
+    assert int(result(census, "sh", "-c", "echo $$", flags=["--parallel"])[0]) < 2**22
 
 
 def test_a_trigger_leaves_the_order_alone(census, races):

@@ -53,6 +53,7 @@ static void fire_descriptor(const Timer *timer, uint64_t expiries) {
 static void fire(Timer *timer, uint64_t now_ns) {
   uint64_t expiries = 1 + (timer->interval_ns ? (now_ns - timer->due_ns) / timer->interval_ns : 0);
   timer->due_ns += expiries * timer->interval_ns;
+  timer->expiries += expiries;
   timer->is_held = timer->interval_ns;
   if (timer->kind == TIMER_DESCRIPTOR)
     fire_descriptor(timer, expiries);

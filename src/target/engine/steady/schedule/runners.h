@@ -67,6 +67,8 @@ typedef struct {
   uint64_t next_look_ns;   // for CHANGE_OUTSIDE
   uint64_t idle_since_ns;  // in real time, or 0
   uint8_t pids[PID_BITS / 8];
+  uint32_t ids_made;
+  int32_t real_ids[RAW_IDS];  // see steady/ids.h
   Runner runners[MAX_RUNNERS];
 } Schedule;
 
