@@ -55,6 +55,11 @@ if(NOT CENSUS_D3_HIERARCHY)
   string(APPEND missing "\n  d3-hierarchy (node-d3-hierarchy, or `npm install --global d3-hierarchy`)")
 endif()
 
+find_program(CENSUS_ESBUILD esbuild DOC "the bundler of the page's scripts and styles")
+if(NOT CENSUS_ESBUILD)
+  string(APPEND missing "\n  esbuild (esbuild, or `npm install --global esbuild`)")
+endif()
+
 if(missing)
   message(FATAL_ERROR "census needs these, whose Debian packages `make packages-build` installs:${missing}")
 endif()
