@@ -1,7 +1,8 @@
 // Draws the view that the URL names, and again whenever that or the window's size changes.
 import { nodesOf, pick, runPlacementTasks } from './core/dom.js';
 import { loadPart } from './core/parts.js';
-import { makeMatcher, readState } from './core/state.js';
+import { makeSearch } from './core/search.js';
+import { readState } from './core/state.js';
 import { allViews } from './views/all.js';
 import { emptyView } from './widgets/controls.js';
 import { createHeader, runNotices, updateHeader } from './widgets/header.js';
@@ -10,14 +11,14 @@ import { hideTooltip, listenForTooltips } from './widgets/tooltip.js';
 
 /**
  * @param {Run} run
- * @returns {Context}
+ * @returns {Promise<Context>}
  */
-function readContext(run) {
+async function readContext(run) {
   const state = readState();
   const slice = run.slices[Number(state.slice)] ? Number(state.slice) : 0;
-  const wanted = state.metric ?? (run.explanation && 'cycles');
+  const wanted = state.metric ?? run.cost.name;
   const metric = Math.max(0, run.metrics.findIndex(({ name }) => name === wanted));
-  return { run, state, slice, metric, matches: makeMatcher(state.q) };
+  return { run, state, slice, metric, search: await makeSearch(state.q) };
 }
 
 /**
@@ -30,7 +31,7 @@ function keepPosition(isSameView) {
   const boxes = isSameView ? [...document.querySelectorAll('[data-scroll]')] : [];
   const scrolled = boxes.map((box) => ({ key: box.getAttribute('data-scroll'), x: box.scrollLeft, y: box.scrollTop }));
   return () => {
-    for (const { key, x, y } of scrolled) pick(`[data-scroll="${key}"]`)?.scrollTo(x, y);
+    for (const { key, x, y } of scrolled) pick(`[data-scroll="${CSS.escape(key ?? '')}"]`)?.scrollTo(x, y);
     if (!isSameView) for (const box of [window, pick('main')]) box?.scrollTo(0, 0);
     runPlacementTasks();
     if (focus) pick(`[data-focus="${CSS.escape(focus)}"]`)?.focus({ preventScroll: true });
@@ -43,7 +44,7 @@ function keepPosition(isSameView) {
  */
 async function drawPage(run, main) {
   const { hash } = location;
-  const context = readContext(run);
+  const context = await readContext(run);
   const views = allViews();
   const named = views.find(({ name }) => name === context.state.view);
   const view = named ?? views.find(({ name }) => name === run.view) ?? views[0];
@@ -58,7 +59,7 @@ async function drawPage(run, main) {
   hideTooltip();
   updateHeader(context, views, view);
   main.dataset.view = view.name;
-  main.replaceChildren(...nodesOf([runNotices(run, view), content]));
+  main.replaceChildren(...nodesOf([runNotices(context, view), content]));
   restorePosition();
   main.dataset.drawn = hash;
 }

@@ -10,6 +10,8 @@ interface Metric {
   sharing?: string;
   name: string;
   unit: Unit;
+  /** Of the whole run, whatever the filters: what shares are of. */
+  whole: number;
 }
 
 /** The part `run`. */
@@ -27,34 +29,46 @@ interface Run {
   has_source: boolean;
   warnings: string[];
   notes: string[];
-  /** What the cycles went on, if the run has any. */
-  explanation?: string;
   modules: string[];
+  /** Those that have a call tree. */
   metrics: Metric[];
+  /** What lists and listings go by: cycles, or else instructions, or else time. */
+  cost: Metric;
+  /** The totals of all blocks in the whole run. */
+  of_blocks: Measured;
   /** For each metric of a plug-in: [tool, name, what a finding's first path did, what its other path did] */
   roles: (string | null)[][];
-  slices: { kind: string; label: string; instructions: number }[];
+  slices: { kind: string; label: string; instructions: number; cost: number }[];
 }
 
-/** The part `frames` is an array of these. */
+/**
+ * The part `frames` is an array of these. The part `symbols` has, for each, its symbol and then its aliases with spaces
+ * between them, as far as they add to its name.
+ */
 interface Frame {
+  /** Its index, which the browser adds. */
+  id: number;
   name: string;
   full_name?: string;
+  /** A label that no other module has, and the name if that differs. */
   module?: string;
+  module_name?: string;
   address?: number;
-  size?: number;
   file?: string;
   line?: number;
   inlined?: boolean;
   /** The frame that this is a cold part of. */
   part_of?: number;
+  /** Only a comparison's frames have this: the function that it is in the new run, if any. */
+  now?: number | null;
 }
 
 interface Column {
   key: string;
   type: 'count' | 'number' | 'address' | 'change' | 'real' | 'rate' | 'percent' | 'flag' | 'text' | 'list';
   detail?: boolean;
-  share?: boolean;
+  /** What its shares are of, if it shows them. */
+  whole?: number;
   items?: Column[];
 }
 
@@ -63,7 +77,8 @@ interface PackedTable {
   columns: Column[];
   rows: any[][];
   texts: string[];
-  whole: number;
+  /** For each text, the frame whose name it is. */
+  frames: (number | null)[];
   left_out: number;
   notes: string[];
   figures: Record<string, any>;
@@ -71,12 +86,11 @@ interface PackedTable {
   sources?: (string | null)[];
 }
 
-/** With the keys of the command's --json. */
+/** With the keys of the command's --json, and `ids`, which has the frame for each key that names one. */
 type Row = Record<string, any>;
 type Table = Omit<PackedTable, 'rows' | 'texts'> & { rows: Row[] };
 
 interface HotPath {
-  total: number;
   left_out: number;
   steps: { frame: number; name: string; module: string | null; total: number }[];
 }
@@ -89,9 +103,13 @@ interface Overview {
   troubles: Record<string, string | undefined>;
   /** One for each metric. */
   hot_paths: HotPath[];
+  /** What the cycles went on, if the run has any. */
+  explanation: string | null;
+  /** Why not all leaks may have been seen. */
+  leak_doubt?: string;
 }
 
-/** S/tree/METRIC and diff/tree. */
+/** S/tree/METRIC and diff/METRIC/flame. */
 interface PackedTree {
   /**
    * One node after another, since a flat list is the quickest to read: parent, frame, total, own and calls, or in a
@@ -107,8 +125,6 @@ interface PackedTree {
   left_out: number;
   /** [node, address, line, instructions], after `record --per-path`. */
   blocks?: number[][];
-  /** Those of a difference, which has its own. */
-  frames?: Frame[];
 }
 
 /** S/calls. */
@@ -118,7 +134,7 @@ interface Calls {
   left_out: number;
 }
 
-type Measure = 'instructions' | 'executions' | 'time';
+type Measure = 'instructions' | 'executions' | 'time' | 'cycles';
 type Measured = Record<Measure, number>;
 type Block = Measured & { address: number; file?: string; line?: number; source?: string | null };
 type BlockGroup = Measured & { frame: number; blocks: Block[] };
@@ -126,23 +142,30 @@ type BlockGroup = Measured & { frame: number; blocks: Block[] };
 /** S/blocks. */
 interface Blocks {
   functions: BlockGroup[];
-  totals: Measured;
   left_out: number;
 }
 
 /** S/code. */
 interface CodeIndex {
-  /** [frame, N, index in the part S/code/N, instructions] */
+  /** [frame, N, index in the part S/code/N, its own cost] */
   listed: number[][];
   left_out: number;
 }
 
-interface Listing {
+interface SourceState {
+  file?: string | null;
+  is_changed?: boolean;
+  unreadable?: string;
+}
+
+interface Listing extends SourceState {
   /** [step from the previous address, text, executions, origin, starts a block, taken, the frame that it leads to] */
   instructions: [number, string, number, number | null, number, (number | null)?, number?][];
-  /** [index of an instruction, the inclusive cost of its calls: instructions, or from probes nanoseconds] */
+  /** [index of an instruction, the inclusive cost of its calls] */
   calls: [number, number][];
-  /** [line, text, instructions, executions, inlined instructions]; the last three are absent where there is no code. */
+  /** Of each instruction, if the run has any. */
+  cycles?: number[];
+  /** [line, text, cost, executions, the cost of inlined code]; the last three are absent where there is no code. */
   lines: [number, string | null, number?, (number | null)?, number?][];
   /** [line in `file`], then for inlined code its own file, line and function. */
   origins: [number, string?, number?, (string | null)?][];
@@ -151,9 +174,6 @@ interface Listing {
   is_whole: boolean;
   /** False in a profile from probes that did not count this function's blocks. */
   is_counted: boolean;
-  file?: string;
-  is_changed?: boolean;
-  unreadable?: string;
   /** Set in the browser, where it stands in for a slice's own. */
   isOfWholeRun?: boolean;
 }
@@ -170,8 +190,24 @@ interface KeptCalls {
 /** The part `diff`. Its tables are diff/METRIC/VIEW. */
 interface Difference {
   command: string;
-  metrics: { name: string; views: string[]; old: number; new: number }[];
+  metrics: ComparedMetric[];
 }
+
+interface ComparedMetric {
+  name: string;
+  /** Its name without "inclusive". */
+  own: string;
+  unit: Unit;
+  views: string[];
+  old: number;
+  new: number;
+}
+
+/** [line in the base, line now, text, cost in the base, cost now]; a line without code has no costs. */
+type ChangedLine = [number | null, number | null, string | null, (number | null)?, number?];
+type ChangedFile = SourceState & { file: string | null; rows: ChangedLine[]; lacks_old_text: boolean };
+/** diff/METRIC/source: each frame and its files. */
+type LineChanges = [number, ChangedFile[]][];
 
 /** The part `growth`. */
 interface Growth {
@@ -194,8 +230,19 @@ interface Context {
   slice: number;
   /** An index into run.metrics. */
   metric: number;
-  /** Null without a search. */
-  matches: ((text: string | null | undefined) => boolean) | null;
+  search: Search | null;
+}
+
+/** A strength is 0 for no match. */
+interface Search {
+  query: string;
+  frames: Frame[];
+  ofTexts(names: (string | undefined)[], places: (string | undefined)[]): number;
+  ofFrame(frame: Frame): number;
+  /** Whether `--focus` would choose it. */
+  finds(frame: Frame | undefined): boolean;
+  /** Among functions, a match must also be as strong as that of any frame. */
+  strongest<T>(items: T[], strengthOf: (item: T) => number, areFunctions: boolean): T[];
 }
 
 interface View {
@@ -213,9 +260,8 @@ type Child = Node | string | number | null | undefined | false | Child[];
 /** A place in the code, as far as it is known. */
 interface Place {
   name: string;
-  module?: string | null;
-  /** Any in the function. Unless it is the first, it is marked too. */
-  address?: number | null;
+  /** Its frame. */
+  id?: number;
   /** An instruction to mark. */
   at?: number | null;
   file?: string | null;

@@ -35,11 +35,28 @@ export function changeFill(before, after) {
 }
 
 /**
+ * @param {string} colour
+ * @param {number} fraction of the greatest
+ */
+function shadeStyle(colour, fraction) {
+  if (!fraction) return null;
+  return `background: color-mix(in srgb, var(--${colour}) ${(6 + 94 * fraction ** 0.7).toFixed(0)}%, transparent)`;
+}
+
+/**
  * The background of a line or instruction.
  * @param {number} cost
  * @param {number} greatest
  */
 export function heatStyle(cost, greatest) {
-  if (!cost) return null;
-  return `background: color-mix(in srgb, var(--heat) ${(6 + 94 * (cost / greatest) ** 0.7).toFixed(0)}%, transparent)`;
+  return shadeStyle('heat', cost / greatest);
+}
+
+/**
+ * The same in a comparison.
+ * @param {number} change
+ * @param {number} greatest in size
+ */
+export function changeStyle(change, greatest) {
+  return shadeStyle(change > 0 ? 'heat' : 'cold', Math.abs(change) / greatest);
 }

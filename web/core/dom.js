@@ -70,11 +70,14 @@ export function runPlacementTasks() {
 }
 
 /**
- * Scrolls one box, and not the page, so that an element is in its middle.
+ * Scrolls one box, and not the page, so that an element is in its middle, unless it is in sight already.
  * @param {HTMLElement} box
  * @param {Element | null | undefined} element
  */
 export function centreIn(box, element) {
   if (!element) return;
-  box.scrollTop += element.getBoundingClientRect().top - box.getBoundingClientRect().top - box.clientHeight / 2;
+  const { top, height } = element.getBoundingClientRect();
+  const offset = top - box.getBoundingClientRect().top;
+  const headingHeight = box.scrollTop && height;
+  if (offset < headingHeight || offset + height > box.clientHeight) box.scrollTop += offset - box.clientHeight / 2;
 }

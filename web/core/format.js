@@ -54,6 +54,15 @@ export function formatShare(part, whole) {
 }
 
 /**
+ * A share, and what it is of.
+ * @param {number} part
+ * @param {number} whole
+ */
+export function formatShareOfRun(part, whole) {
+  return `${formatShare(part, whole)} of the whole run`;
+}
+
+/**
  * @param {number} change
  * @param {(amount: number) => string} format
  */

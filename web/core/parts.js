@@ -44,23 +44,29 @@ export function loadPart(name) {
 
 /** @returns {Promise<Frame[]>} */
 export function loadFrames() {
-  return loadPart('frames');
+  return remember('frames', async () => {
+    /** @type {Frame[]} */
+    const frames = await decodePart('frames');
+    frames.forEach((frame, id) => (frame.id = id));
+    return frames;
+  });
 }
 
 /**
  * @param {any[]} cells
  * @param {Column[]} columns
- * @param {string[]} texts
+ * @param {PackedTable} packed
  * @returns {Row}
  */
-function unpackRow(cells, columns, texts) {
+function unpackRow(cells, columns, packed) {
   /** @type {Row} */
-  const row = {};
+  const row = { ids: {} };
   cells.forEach((cell, index) => {
     const { key, type, items } = columns[index];
     if (cell === null) return;
-    if (items) row[key] = cell.map((/** @type {any[]} */ item) => unpackRow(item, items, texts));
-    else row[key] = type === 'text' ? texts[cell] : cell;
+    if (items) row[key] = cell.map((/** @type {any[]} */ item) => unpackRow(item, items, packed));
+    else row[key] = type === 'text' ? packed.texts[cell] : cell;
+    if (type === 'text' && packed.frames[cell] !== null) row.ids[key] = packed.frames[cell];
   });
   return row;
 }
@@ -70,7 +76,7 @@ function unpackRow(cells, columns, texts) {
  * @returns {Table}
  */
 export function unpackTable(packed) {
-  const rows = packed.rows.map((cells) => unpackRow(cells, packed.columns, packed.texts));
+  const rows = packed.rows.map((cells) => unpackRow(cells, packed.columns, packed));
   if (!packed.sources) return { ...packed, rows };
   packed.sources.forEach((text, index) => text && (rows[index].source = text.trim()));
   return { ...packed, rows, columns: [...packed.columns, { key: 'source', type: 'text' }] };

@@ -7,10 +7,8 @@ import { linkTo } from './state.js';
  * @param {Place} place
  * @returns {Changes}
  */
-export function placeChanges({ name, module, address, file, line, at }) {
-  /** @param {number | null | undefined} number */
-  const spell = (number) => (number == null ? null : formatAddress(number));
-  return { fn: name, module, address: spell(address), file, line, at: spell(at) };
+export function placeChanges({ name, id, file, line, at }) {
+  return { fn: name, id, file, line, at: at == null ? null : formatAddress(at) };
 }
 
 /** @param {Place} place */
@@ -20,11 +18,31 @@ export function sourceUrl(place) {
 
 /**
  * A frame as a whole: a link to it marks no line.
- * @param {Frame} frame
+ * @param {Frame | undefined} frame
  * @returns {Place}
  */
-export function placeOfFrame({ name, module, address }) {
-  return { name, module, address };
+export function placeOfFrame(frame) {
+  return { name: frame?.name ?? '', id: frame?.id };
+}
+
+/**
+ * The same for a row that names a function.
+ * @param {Row} row
+ * @returns {Place | null}
+ */
+export function placeOfFunction(row) {
+  const key = 'function' in row ? 'function' : 'name';
+  return row[key] ? { name: row[key], id: row.ids[key] } : null;
+}
+
+/**
+ * The line or the instruction that such a row is about.
+ * @param {Row} row
+ * @returns {Place | null}
+ */
+export function placeOfRow(row) {
+  const whole = placeOfFunction(row);
+  return whole && { ...whole, at: row.address, file: row.file, line: row.line };
 }
 
 /**
@@ -38,40 +56,22 @@ export function sourceLink(place, label) {
 
 /**
  * @param {State} state
- * @returns {Place | null}
+ * @returns {Partial<Place>} what to mark in a listing
  */
-export function placeOfState({ fn, module, address, file, line }) {
-  if (!fn) return null;
-  return { name: fn, module, address: address ? Number(address) : null, file, line: Number(line) || null };
+export function markOfState({ at, file, line }) {
+  return { at: at ? Number(at) : null, file, line: Number(line) || null };
 }
 
 /**
- * How well a frame of the right name fits. Of overloads in one file, the last that starts before the line wins.
- * @param {Frame} frame
- * @param {Place} place
- */
-function fitOfFrame(frame, place) {
-  const offset = (place.address ?? NaN) - (frame.address ?? NaN);
-  const linesInto = frame.file === place.file ? (place.line ?? NaN) - (frame.line ?? NaN) : NaN;
-  return (
-    (frame.module === place.module ? 8 : 0) +
-    (offset === 0 || (offset > 0 && offset < (frame.size ?? 0)) ? 4 : 0) +
-    (linesInto >= 0 ? 1 + 1 / (1 + linesInto) : 0) +
-    (frame.name === place.name ? 1 : 0)
-  );
-}
-
-/**
- * The index of the function at a place, or -1. A name without its clone's suffix finds the clone too.
+ * The function that the URL names. Its name checks the number, and serves alone in a link that was typed, or made for
+ * an earlier page.
  * @param {Frame[]} frames
- * @param {Place} place
+ * @param {State} state
+ * @returns {Frame | undefined}
  */
-export function findFunction(frames, place) {
-  let [best, bestFit] = [-1, -1];
-  frames.forEach((frame, index) => {
-    if (frame.inlined || (frame.name !== place.name && !frame.name.startsWith(`${place.name}.`))) return;
-    const fit = fitOfFrame(frame, place);
-    if (fit > bestFit) [best, bestFit] = [index, fit];
-  });
-  return best;
+export function chosenFunction(frames, { fn, id }) {
+  if (!fn) return undefined;
+  const numbered = frames[Number(id)];
+  if (numbered?.name.startsWith(fn)) return numbered.now == null ? numbered : frames[numbered.now];
+  return frames.find(({ name, address }) => name === fn && address != null);
 }

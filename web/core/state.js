@@ -1,7 +1,10 @@
 // The reader's choices. They live in the URL's fragment, so that links, reloading and the back button all work.
 
 /** These outlast a change of view. */
-const lastingKeys = ['slice', 'metric', 'q', 'theme', 'depth', 'blocks', 'zoom', 'fn', 'module', 'address'];
+const lastingKeys = ['slice', 'metric', 'q', 'theme', 'depth', 'blocks', 'zoom', 'fn', 'id'];
+
+/** What chooses a row, or a line in its panel. */
+export const NO_ROW = { row: null, file: null, line: null, was: null, at: null };
 
 /** @returns {State} */
 export function readState() {
@@ -26,12 +29,17 @@ export function goTo(changes) {
   location.assign(linkTo(changes));
 }
 
+let lastAdjustment = { keys: '', url: '' };
+
 /**
- * As goTo, but the back button passes over it.
+ * As goTo, but the back button takes a series of changes to the same keys as one, such as the letters of a search.
  * @param {Changes} changes
  */
 export function adjustState(changes) {
-  location.replace(linkTo(changes));
+  const adjustment = { keys: Object.keys(changes).sort().join(), url: linkTo(changes) };
+  const isSeries = adjustment.keys === lastAdjustment.keys && location.hash === lastAdjustment.url;
+  location[isSeries ? 'replace' : 'assign'](adjustment.url);
+  lastAdjustment = adjustment;
 }
 
 /**
@@ -49,22 +57,4 @@ export function oneOf(value, allowed) {
  */
 export function positiveOr(value, otherwise) {
   return Number(value) >= 1 ? Math.floor(Number(value)) : otherwise;
-}
-
-/**
- * A test of whether a text holds the query, literally or as a regular expression, in any letter case.
- * @param {string | undefined} query
- * @returns {Context['matches']}
- */
-export function makeMatcher(query) {
-  if (!query) return null;
-  const literal = query.toLowerCase();
-  /** @type {RegExp | null} */
-  let pattern = null;
-  try {
-    pattern = new RegExp(query, 'i');
-  } catch {
-    // A name such as operator[ is still found literally.
-  }
-  return (text) => text != null && (text.toLowerCase().includes(literal) || (pattern?.test(text) ?? false));
 }

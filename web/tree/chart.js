@@ -11,16 +11,8 @@ import { withTooltip } from '../widgets/tooltip.js';
  * @property {(node: TreeNode) => string} fill
  * @property {(node: TreeNode) => Child} describe
  * @property {(node: TreeNode) => void} open
- * @property {Context['matches']} matches
+ * @property {Search | null} search
  */
-
-/**
- * @param {TreeNode} node
- * @param {NonNullable<Context['matches']>} matches
- */
-export function nodeMatches({ kind, name, frame }, matches) {
-  return kind === 'frame' && (matches(name) || matches(frame?.full_name) || matches(frame?.module));
-}
 
 /**
  * Up and down go to the caller and the heaviest callee; left and right go to the neighbours.
@@ -45,18 +37,18 @@ function nodeInDirection(key, node, drawn) {
  * @param {ChartOptions} options
  */
 export function chartBox(layout, options) {
-  const { top, matches } = options;
+  const { top, search } = options;
   const box = html('div', { class: 'chart', role: 'group', 'aria-label': 'Call tree; the arrow keys move in it' });
   /** @type {Map<TreeNode, HTMLElement | SVGElement>} */
   const elements = new Map();
   /** @type {Chart['isMatch']} */
-  const isMatch = (node) => !!matches && nodeMatches(node, matches);
+  const isMatch = (node) => !!search?.finds(node.frame);
   /** @type {Chart['dress']} */
   const dress = (element, node) => {
     elements.set(node, withTooltip(element, () => options.describe(node)));
     element.classList.add('node', node.kind);
     if (node.frame?.inlined) element.classList.add('inlined');
-    if (matches) element.classList.add(isMatch(node) ? 'match' : 'dim');
+    if (search) element.classList.add(isMatch(node) ? 'match' : 'dim');
     element.style.setProperty('--fill', options.fill(node));
     element.setAttribute('role', 'button');
     element.setAttribute('aria-label', node.name);

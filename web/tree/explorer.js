@@ -1,14 +1,13 @@
 // What the views of a call tree share: zoom, breadcrumbs, search, and the source of the chosen frame.
 import { html, whenPlaced } from '../core/dom.js';
-import { formatCount, formatPosition, formatShare, shortenName } from '../core/format.js';
-import { loadFrames, loadListing } from '../core/parts.js';
-import { findFunction, placeChanges, placeOfFrame, sourceUrl } from '../core/places.js';
+import { formatCount, shortenName } from '../core/format.js';
+import { placeChanges, placeOfFrame } from '../core/places.js';
 import { goTo, linkTo, positiveOr } from '../core/state.js';
 import { noteLine, numberBox, toolbar } from '../widgets/controls.js';
-import { drawListing, missingListing } from '../widgets/listing.js';
+import { originOf } from '../widgets/menu.js';
 import { factList } from '../widgets/tooltip.js';
-import { chartBox, nodeMatches } from './chart.js';
-import { ancestry, findZoom, holderOf, matchedCost, zoomKey } from './model.js';
+import { chartBox } from './chart.js';
+import { ancestry, findZoom, holderOf, outermostMatches, sumOf, zoomKey } from './model.js';
 
 /**
  * @typedef {object} ExplorerOptions
@@ -20,6 +19,9 @@ import { ancestry, findZoom, holderOf, matchedCost, zoomKey } from './model.js';
  * @property {Chart['caption']} caption
  * @property {(node: TreeNode) => string} fill
  * @property {(node: TreeNode) => Parameters<typeof factList>[0]} facts
+ * @property {(nodes: TreeNode[], top: TreeNode) => string} weigh says what the matches of a search come to
+ * @property {(node: TreeNode) => Promise<Child>} source
+ * @property {string} hint what the captions are
  * @property {Child} [controls]
  * @property {Child} legend
  */
@@ -32,7 +34,7 @@ import { ancestry, findZoom, holderOf, matchedCost, zoomKey } from './model.js';
  */
 function zoomChanges(node, key) {
   const frame = holderOf(node)?.frame;
-  return { ...placeChanges({ ...placeOfFrame(frame ?? { name: '' }), at: node.address }), [key]: zoomKey(node) };
+  return { ...placeChanges({ ...placeOfFrame(frame), at: node.address }), was: null, [key]: zoomKey(node) };
 }
 
 /**
@@ -62,8 +64,7 @@ export function nodeHeading(node) {
     kind === 'block' && `a block of ${holder?.name}`,
     kind === 'other' && 'the rest, added up',
     frame?.inlined && `inlined into ${holder?.name}`,
-    frame?.module,
-    frame?.file && formatPosition(frame.file, frame.line),
+    frame && originOf(frame),
   ];
   return [
     html('b', { class: 'name' }, frame?.full_name ?? node.name),
@@ -73,36 +74,26 @@ export function nodeHeading(node) {
 }
 
 /**
- * @param {Context} context
  * @param {TreeNode} top
  * @param {ExplorerOptions} options
  */
-async function sourcePanel({ run, state, slice }, top, options) {
-  const frames = await loadFrames();
-  const whole = placeOfFrame(holderOf(top)?.frame ?? { name: '' });
-  const listing = await loadListing(slice, findFunction(frames, whole));
-  const inlinedAt = top.frame?.inlined ? listing?.origins.find((origin) => origin[3] === top.name)?.[0] : null;
-  const place = { address: Number(state.at), line: state.at ? null : Number(state.line) || inlinedAt };
-  const href = sourceUrl({ ...whole, line: place.line, at: place.address || null });
-  return html(
-    'aside',
-    { class: 'panel' },
-    html('div', { class: 'heading' }, nodeHeading(top)),
-    factList(options.facts(top)),
-    listing && html('a', { href, 'data-source': true }, 'Open in the source view'),
-    listing ? drawListing(run, listing, frames, place, true) : whole.module && missingListing(),
-  );
+async function sourcePanel(top, options) {
+  const heading = html('div', { class: 'heading' }, nodeHeading(top));
+  return html('aside', { class: 'panel' }, heading, factList(options.facts(top)), await options.source(top));
 }
 
 /**
- * @param {Context} context
+ * @param {Search} search
  * @param {TreeNode} top
+ * @param {ExplorerOptions} options
  */
-function searchResult({ matches, state }, top) {
-  if (!matches) return null;
-  const cost = matchedCost(top, (node) => nodeMatches(node, matches));
-  const text = cost ? `“${state.q}” matches ${formatShare(cost, top.total)}` : `Nothing here matches “${state.q}”`;
-  return html('b', { class: 'found', role: 'status', 'data-total': cost }, text);
+function searchResult(search, top, options) {
+  const nodes = outermostMatches(top, search);
+  const where = top.parent ? ` within ${shortenName(top.name)}` : '';
+  const text = nodes.length
+    ? `“${search.query}”${where} matches ${options.weigh(nodes, top)}`
+    : `Nothing${where || ' here'} matches “${search.query}”`;
+  return html('b', { class: 'found', role: 'status', 'data-total': sumOf(nodes) }, text);
 }
 
 /**
@@ -110,25 +101,27 @@ function searchResult({ matches, state }, top) {
  * @param {ExplorerOptions} options
  */
 export async function treeExplorer(context, options) {
-  const { state, matches } = context;
+  const { state, search } = context;
   const { packed, key } = options;
   const top = findZoom(options.root, state[key]);
   const chart = chartBox(options.layout, {
     ...options,
     top,
-    matches,
+    search,
     depth: positiveOr(state.depth, Infinity),
     describe: (node) => [nodeHeading(node), factList(options.facts(node))],
     open: (node) => goTo(zoomChanges(node === top ? (top.parent ?? top) : node, key)),
   });
+  const hint = html('small', {}, options.hint);
   const pruned = `Of ${formatCount(packed.paths)} call paths, the ${formatCount(packed.left_out)} smallest are added ` +
     'up into “other” nodes. Every total is intact; `census html --focus` keeps more of one part.';
   return [
-    toolbar(numberBox('Depth', 'depth', state, 'all'), options.controls, searchResult(context, top), options.legend),
+    toolbar(numberBox('Depth', 'depth', state, 'all'), options.controls, hint, options.legend),
+    search && searchResult(search, top, options),
     packed.left_out > 0 && noteLine(pruned),
     packed.shares_inlined && noteLine('Inlined code is shared out among its function’s call paths, so its widths are ' +
       'estimates.'),
     breadcrumbs(top, key),
-    html('div', { class: 'split' }, chart, top.parent && (await sourcePanel(context, top, options))),
+    html('div', { class: 'split' }, chart, top.parent && (await sourcePanel(top, options))),
   ];
 }

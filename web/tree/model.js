@@ -89,18 +89,26 @@ export function apportionedLeaves(blocks, measure) {
 }
 
 /**
- * The cost of the matching nodes from `top` down, in which one inside another counts once.
+ * The matching nodes from `top` down, but for those inside another.
  * @param {TreeNode} top
- * @param {(node: TreeNode) => boolean} isMatch
+ * @param {Search} search
  */
-export function matchedCost(top, isMatch) {
-  let cost = 0;
+export function outermostMatches(top, search) {
+  const found = [];
   const pending = [top];
   for (let node = pending.pop(); node; node = pending.pop()) {
-    if (isMatch(node)) cost += node.total;
+    if (search.finds(node.frame)) found.push(node);
     else for (const child of node.children) pending.push(child);
   }
-  return cost;
+  return found;
+}
+
+/**
+ * @param {TreeNode[]} nodes
+ * @param {(node: TreeNode) => number} [figureOf]
+ */
+export function sumOf(nodes, figureOf = (node) => node.total) {
+  return nodes.reduce((sum, node) => sum + figureOf(node), 0);
 }
 
 /**

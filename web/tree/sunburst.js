@@ -4,6 +4,7 @@ import { fitName, LETTER_WIDTH } from '../core/format.js';
 import { isPassage, visibleHierarchy } from './model.js';
 
 const THINNEST_RING = 15;
+const FEWEST_RINGS = 4;
 const LETTER_HEIGHT = 12;
 
 /** @typedef {{from: number, to: number, inner: number, outer: number}} Sector angles run clockwise from the top */
@@ -91,7 +92,8 @@ export function drawSunburst(chart, box) {
   const root = visibleHierarchy(chart, 1 / (4 * radius));
   const ends = ringEnds(chart, root, radius - hole);
   const wideEnds = [...ends].filter(([node]) => node.total >= root.data.total / 50).map(([, end]) => end);
-  const ring = Math.max(THINNEST_RING, (radius - hole) / Math.max(1, ...wideEnds));
+  const rings = Math.max(1, Math.min(root.height, FEWEST_RINGS), ...wideEnds);
+  const ring = Math.max(THINNEST_RING, (radius - hole) / rings);
   /** @param {TreeNode | null} node */
   const outerRadius = (node) => hole + ring * ((node && ends.get(node)) ?? 0);
   const picture = svg('svg', { class: 'sunburst', width: size, height: size });

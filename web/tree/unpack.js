@@ -1,6 +1,8 @@
 // Links a packed tree's nodes. Each is made when it is first asked for, since a chart shows few of a large tree's.
 import { formatPlural } from '../core/format.js';
 
+const PLAIN_STRIDE = 5;
+
 /** @typedef {{packed: PackedTree, frames: Frame[], firstChild: Uint32Array, nextSibling: Uint32Array}} TreeLinks */
 
 /** @implements {TreeNode} */
@@ -15,7 +17,8 @@ class LazyNode {
    * @param {TreeNode | null} parent
    */
   constructor(links, number, parent) {
-    const { nodes, stride, frames: isDifference } = links.packed;
+    const { nodes, stride } = links.packed;
+    const isDifference = stride > PLAIN_STRIDE;
     const [, id, total, ...figures] = nodes.slice(number * stride, (number + 1) * stride);
     this.#links = links;
     this.number = number;

@@ -1,10 +1,11 @@
 // The cost of each kept call against its arguments.
 import { html } from '../core/dom.js';
-import { formatCount, formatPlural, shortenName } from '../core/format.js';
+import { formatCount, formatPlural } from '../core/format.js';
 import { hasPart, loadFrames, loadPart } from '../core/parts.js';
-import { findFunction, placeChanges, placeOfFrame, placeOfState, sourceLink } from '../core/places.js';
-import { linkTo, oneOf } from '../core/state.js';
-import { checkbox, choiceLinks, emptyView, notRecorded, toolbar } from '../widgets/controls.js';
+import { chosenFunction, placeOfFrame, sourceLink } from '../core/places.js';
+import { oneOf } from '../core/state.js';
+import { checkbox, choiceLinks, emptyView, namedHeading, notRecorded, toolbar } from '../widgets/controls.js';
+import { functionMenu } from '../widgets/menu.js';
 import { plot } from '../widgets/plot.js';
 
 /**
@@ -38,9 +39,8 @@ function argumentPlots({ run, state }, calls, frame) {
   const signature = `(${calls.parameters.map(({ type, name }) => `${type} ${name}`).join(', ')})`;
   const sampled = calls.sample.length < calls.calls ? `a random ${formatCount(calls.sample.length)} of ` : '';
   const count = sampled + formatPlural(calls.calls, 'call');
-  const name = html('b', { class: 'name' }, sourceLink(placeOfFrame(frame)));
   return [
-    html('div', { class: 'heading' }, name, html('small', {}, `${signature} · ${count}`)),
+    namedHeading(sourceLink(placeOfFrame(frame)), `${signature} · ${count}`),
     toolbar(
       choiceLinks('Cost', 'by', cost, costs),
       checkbox('Overlay the arguments', 'overlay', state),
@@ -52,23 +52,19 @@ function argumentPlots({ run, state }, calls, frame) {
 
 /** @param {Context} context */
 export async function drawArguments(context) {
-  const { state, slice, matches } = context;
+  const { state, slice, search } = context;
   if (!hasPart(`${slice}/arguments`)) return notRecorded('argument values', '--args');
   /** @type {[KeptCalls[], Frame[]]} */
   const [all, frames] = await Promise.all([loadPart(`${slice}/arguments`), loadFrames()]);
-  const found = all.filter(({ frame }) => matches?.(frames[frame].name) ?? true).sort((a, b) => b.calls - a.calls);
+  const found = all.filter(({ frame }) => search?.finds(frames[frame]) ?? true).sort((a, b) => b.calls - a.calls);
+  if (all.length && !found.length) return emptyView('No function matches', 'Esc clears the search.');
   if (!found.length) {
     return emptyView('No call here has a number or a string to plot', 'Use `census record --args -I FUNCTION`.');
   }
-  const id = findFunction(frames, placeOfState(state) ?? { name: '' });
+  const id = chosenFunction(frames, state)?.id;
   const chosen = found.find(({ frame }) => frame === id) ?? found[0];
-  const links = found.map((calls) => html(
-    'a',
-    { href: linkTo(placeChanges(placeOfFrame(frames[calls.frame]))), 'aria-current': calls === chosen },
-    html('span', {}, shortenName(frames[calls.frame].name)),
-    html('small', {}, formatPlural(calls.calls, 'call')),
-  ));
-  const menu = html('nav', { class: 'menu', 'aria-label': 'Functions', 'data-scroll': 'menu' }, links);
+  const entries = found.map(({ frame, calls }) => ({ frame: frames[frame], figure: formatPlural(calls, 'call') }));
+  const menu = functionMenu('', entries, frames[chosen.frame]);
   const plots = html('section', { class: 'stack' }, argumentPlots(context, chosen, frames[chosen.frame]));
   return html('div', { class: 'split' }, menu, plots);
 }

@@ -7,7 +7,7 @@ import { placeOfFrame, sourceLink, sourceUrl } from '../core/places.js';
 import { oneOf, positiveOr } from '../core/state.js';
 import { chartBox } from '../tree/chart.js';
 import { nodeHeading } from '../tree/explorer.js';
-import { blockLeaf, holderOf } from '../tree/model.js';
+import { blockLeaf, holderOf, sumOf } from '../tree/model.js';
 import { drawSunburst } from '../tree/sunburst.js';
 import { choiceLinks, emptyView, noteLine, notRecorded, numberBox, rankedLine, toolbar } from '../widgets/controls.js';
 import { factList } from '../widgets/tooltip.js';
@@ -34,10 +34,10 @@ function topBy(items, measure, count) {
  * @param {Frame[]} frames
  * @param {Measure} measure
  */
-function blockTree({ state, matches }, blocks, frames, measure) {
+function blockTree({ state, search }, blocks, frames, measure) {
   /** @type {TreeNode} */
-  const root = { kind: 'root', name: 'all', id: -1, total: blocks.totals[measure], own: 0, parent: null, children: [] };
-  const groups = blocks.functions.filter(({ frame }) => matches?.(frames[frame].name) ?? true);
+  const root = { kind: 'root', name: '', id: -1, total: 0, own: 0, parent: null, children: [] };
+  const groups = blocks.functions.filter(({ frame }) => search?.finds(frames[frame]) ?? true);
   const blockCount = Math.min(MOST_TOP_BLOCKS, positiveOr(state.each, DEFAULT_TOP_BLOCKS));
   root.children = topBy(groups, measure, positiveOr(state.top, DEFAULT_TOP_FUNCTIONS)).map((group) => {
     const frame = frames[group.frame];
@@ -49,20 +49,38 @@ function blockTree({ state, matches }, blocks, frames, measure) {
     }));
     return node;
   });
-  return root;
+  return Object.assign(root, { name: `top ${root.children.length}`, total: sumOf(root.children) });
 }
 
-/** @param {TreeNode} node */
-function blockUrl(node) {
-  return sourceUrl({ ...placeOfFrame(holderOf(node)?.frame ?? { name: '' }), at: node.address });
+/**
+ * @param {Measure} measure
+ * @returns {Unit}
+ */
+function unitOf(measure) {
+  return measure === 'time' ? 'ns' : 'count';
 }
 
 /**
  * @param {Run} run
  * @param {TreeNode} node
- * @param {Unit} unit
+ * @param {Measure} measure
  */
-function blockCard(run, node, unit) {
+function describeCost(run, { total }, measure) {
+  return `${formatAmount(total, unitOf(measure))} (${formatShare(total, run.of_blocks[measure])} of run)`;
+}
+
+/** @param {TreeNode} node */
+function blockUrl(node) {
+  return sourceUrl({ ...placeOfFrame(holderOf(node)?.frame), at: node.address });
+}
+
+/**
+ * @param {Run} run
+ * @param {TreeNode} node
+ * @param {Measure} measure
+ */
+function blockCard(run, node, measure) {
+  const unit = unitOf(measure);
   const frame = /** @type {Frame} */ (node.frame);
   const lines = node.children.map((block) => rankedLine({
     label: html('a', { href: blockUrl(block), title: formatAddress(block.address ?? 0) }, block.name),
@@ -71,8 +89,7 @@ function blockCard(run, node, unit) {
     share: block.total / node.total,
     fill: moduleFill(run, frame.module),
   }));
-  const total = `${formatAmount(node.total, unit)} (${formatShare(node.total, node.parent?.total ?? 0)})`;
-  const heading = html('h2', {}, sourceLink(placeOfFrame(frame)), html('small', {}, total));
+  const heading = html('h2', {}, sourceLink(placeOfFrame(frame)), html('small', {}, describeCost(run, node, measure)));
   return html('section', { class: 'card blocks' }, heading, html('ol', { class: 'ranking' }, lines));
 }
 
@@ -84,35 +101,33 @@ export async function drawBlocks(context) {
   if (!hasPart('0/line')) return notRecorded('block counts', '--probe --coverage block');
   /** @type {Measure[]} */
   const measures = ['instructions', 'executions', 'time'];
+  if (run.of_blocks.cycles) measures.unshift('cycles');
   const measure = oneOf(state.by, measures);
   const controls = toolbar(
     choiceLinks('By', 'by', measure, measures),
     numberBox('Functions', 'top', state, DEFAULT_TOP_FUNCTIONS),
     numberBox('Blocks of each', 'each', state, DEFAULT_TOP_BLOCKS),
+    html('small', {}, 'Shares are of the whole run.'),
     moduleKey(run),
   );
-  if (measure === 'time' && !blocks.totals.time) return [controls, notRecorded('block times', '--time-blocks')];
+  if (measure === 'time' && !run.of_blocks.time) return [controls, notRecorded('block times', '--time-blocks')];
   const root = blockTree(context, blocks, await loadFrames(), measure);
   if (!root.children.length) return [controls, emptyView('No function is left', 'Try another search or thread.')];
-  const unit = measure === 'time' ? 'ns' : 'count';
+  const whole = run.of_blocks[measure];
   /** @param {TreeNode} node */
-  const caption = (node) => formatShare(node.total, root.total);
-  /** @param {TreeNode} node */
-  const facts = (node) => factList([[measure, `${formatAmount(node.total, unit)} (${caption(node)})`]]);
-  const total = root.children.reduce((left, node) => left - node.total, root.total);
-  /** @type {TreeNode} */
-  const rest = { ...root, kind: 'other', name: 'other functions', total, parent: root, children: [] };
+  const facts = (node) => factList([[measure, describeCost(run, node, measure)]]);
+  // The circle is only the listed functions. Beside all the others of a large program, their blocks would be too thin.
   const chart = chartBox(drawSunburst, {
     top: root,
     depth: 2,
-    matches: null,
-    childrenOf: (node) => (node === root ? [...root.children, rest] : node.children),
-    caption,
+    search: null,
+    childrenOf: (node) => node.children,
+    caption: (node) => formatShare(node.total, whole),
     fill: (node) => nodeFill(run, node),
     describe: (node) => [nodeHeading(node), facts(node)],
     open: (node) => holderOf(node) && location.assign(blockUrl(node)),
   });
   const leftOut = blocks.left_out > 0 && noteLine(`${formatCount(blocks.left_out)} light functions are left out.`);
-  const list = html('div', { class: 'stack' }, root.children.map((node) => blockCard(run, node, unit)), leftOut);
+  const list = html('div', { class: 'stack' }, root.children.map((node) => blockCard(run, node, measure)), leftOut);
   return [controls, html('div', { class: 'split' }, chart, list)];
 }

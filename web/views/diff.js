@@ -1,14 +1,21 @@
 // What changed since the base: the two call trees laid over each other, and the tables of `census diff`.
 import { changeFill } from '../core/colours.js';
 import { html } from '../core/dom.js';
-import { formatCount, formatGrowth, formatKey, formatSigned } from '../core/format.js';
-import { hasPart, loadPart, loadTable, remember } from '../core/parts.js';
+import { formatAmount, formatGrowth, formatKey, formatSigned } from '../core/format.js';
+import { hasPart, loadFrames, loadPart, loadTable, remember } from '../core/parts.js';
+import { placeOfFrame, placeOfRow, sourceUrl } from '../core/places.js';
 import { oneOf } from '../core/state.js';
 import { treeExplorer } from '../tree/explorer.js';
 import { drawFlame } from '../tree/flame.js';
+import { sumOf } from '../tree/model.js';
 import { unpackTree } from '../tree/unpack.js';
-import { choiceLinks, choiceMenu, colourKey, emptyView, figureTiles, noteLine, toolbar } from '../widgets/controls.js';
-import { dataTable, placeOfRow } from '../widgets/table.js';
+import { drawChanges } from '../widgets/changes.js';
+import {
+  choiceLinks, choiceMenu, colourKey, emptyView, figureTiles, namedHeading, noteLine, toolbar,
+} from '../widgets/controls.js';
+import { originOf } from '../widgets/menu.js';
+import { dataTable, tableWithPanel } from '../widgets/table.js';
+import { factList } from '../widgets/tooltip.js';
 
 /** @param {TreeNode} node */
 function changeOf(node) {
@@ -18,16 +25,39 @@ function changeOf(node) {
 /**
  * @param {number} before
  * @param {number} after
+ * @param {Unit} unit
  */
-function describeChange(before, after) {
-  return before === after ? 'none' : `${formatSigned(after - before)} (${formatGrowth(before, after)})`;
+function describeChange(before, after, unit) {
+  if (before === after) return 'none';
+  return `${formatSigned(after - before, (size) => formatAmount(size, unit))} (${formatGrowth(before, after)})`;
 }
 
-/** @param {Context} context */
-async function diffTree(context) {
-  /** @type {PackedTree} */
-  const packed = await loadPart('diff/tree');
-  const root = await remember('nodes diff', async () => unpackTree(packed, packed.frames ?? []));
+/**
+ * @param {number} before
+ * @param {number} after
+ * @param {Unit} unit
+ * @returns {[string, string][]}
+ */
+function changeFacts(before, after, unit) {
+  const change = describeChange(before, after, unit);
+  return [['base', formatAmount(before, unit)], ['now', formatAmount(after, unit)], ['change', change]];
+}
+
+/** @param {Frame} frame */
+function presentSourceLink(frame) {
+  const href = sourceUrl(placeOfFrame(frame));
+  return frame.now != null && html('a', { href, 'data-source': true }, 'Open it as it is now in the source view');
+}
+
+/**
+ * @param {Context} context
+ * @param {ComparedMetric} metric
+ */
+async function diffTree(context, metric) {
+  const part = `diff/${metric.name}/flame`;
+  /** @type {[PackedTree, Frame[]]} */
+  const [packed, frames] = await Promise.all([loadPart(part), loadFrames()]);
+  const root = await remember(`nodes ${part}`, async () => unpackTree(packed, frames));
   return treeExplorer(context, {
     root,
     packed,
@@ -38,30 +68,46 @@ async function diffTree(context) {
     fill: (node) => changeFill(changeOf(node).old, changeOf(node).new),
     facts: (node) => {
       const { old: before, new: after, oldOwn, newOwn } = changeOf(node);
-      return [
-        ['base', formatCount(before)],
-        ['now', formatCount(after)],
-        ['change', describeChange(before, after)],
-        node.kind === 'frame' && ['in its own', describeChange(oldOwn, newOwn)],
-      ];
+      const own = describeChange(oldOwn, newOwn, metric.unit);
+      return [...changeFacts(before, after, metric.unit), node.kind === 'frame' && ['in its own', own]];
     },
-    controls: html('small', {}, 'Each function is as wide as its greater cost, so what was removed shows too.'),
+    weigh: (nodes) => {
+      const [before, after] = [sumOf(nodes, (node) => changeOf(node).old), sumOf(nodes, (node) => changeOf(node).new)];
+      return `frames with ${changeFacts(before, after, metric.unit).map((fact) => fact.join(' ')).join(', ')}`;
+    },
+    source: async ({ frame }) => frame && [presentSourceLink(frame), await drawChanges(context, metric, frame)],
+    hint: 'Each frame is as wide as its greater cost. A percentage is of its own base.',
     legend: colourKey([[changeFill(0, 1), 'more'], [changeFill(1, 1), 'same'], [changeFill(1, 0), 'less']]),
   });
 }
 
 /**
  * @param {Context} context
- * @param {string} metric
+ * @param {ComparedMetric} metric
  * @param {string} by
  */
 async function diffTable(context, metric, by) {
-  const table = await loadTable(`diff/${metric}/${by}`);
-  const command = `census diff --by ${by} --metric ${metric}`;
-  if (!table.rows.length) return emptyView(`No ${by} differs in ${formatKey(metric)}`, table.notes.join('. '));
-  const placeOf = by === 'function' || by === 'line' ? placeOfRow : undefined;
-  const why = table.figures.explanation;
-  return [why && noteLine(String(why)), dataTable(context, table, { command, placeOf })];
+  const [table, frames] = await Promise.all([loadTable(`diff/${metric.name}/${by}`), loadFrames()]);
+  const command = `census diff --by ${by} --metric ${metric.name}`;
+  if (!table.rows.length) return emptyView(`No ${by} differs in ${formatKey(metric.name)}`, table.notes.join('. '));
+  const why = table.figures.explanation && noteLine(String(table.figures.explanation));
+  if (by !== 'function' && by !== 'line') return [why, dataTable(context, table, { command })];
+  /** @param {Row} row */
+  const frameOf = (row) => frames[row.ids.function ?? row.ids.name];
+  /** @param {Row} row */
+  const panel = async (row) => {
+    const frame = frameOf(row);
+    const mark = by === 'line' ? { file: row.file, line: row.line, oldLine: row.old_line } : {};
+    return [
+      namedHeading(by === 'line' ? `${row.name}, in ${frame.name}` : (frame.full_name ?? frame.name), originOf(frame)),
+      factList(changeFacts(row.old, row.new, metric.unit)),
+      presentSourceLink(frame),
+      await drawChanges(context, metric, frame, mark),
+    ];
+  };
+  /** @param {Row} row a removed line's number means another in the present source */
+  const placeOf = (row) => (row.status === 'removed' ? null : placeOfRow(row));
+  return [why, await tableWithPanel(context, table, { command, placeOf, panel, isWide: true })];
 }
 
 /** @param {Context} context */
@@ -70,19 +116,15 @@ export async function drawDiff(context) {
   /** @type {Difference} */
   const { command, metrics } = await loadPart('diff');
   const metric = metrics.find(({ name }) => name === (context.state.of ?? 'cycles')) ?? metrics[0];
-  const views = [...(metric.name === 'instructions' && hasPart('diff/tree') ? ['flame'] : []), ...metric.views];
-  const by = oneOf(context.state.by, views);
+  const by = oneOf(context.state.by, metric.views);
+  const [base, now, change] = changeFacts(metric.old, metric.new, metric.unit);
   return [
-    figureTiles([
-      ['base', formatCount(metric.old)],
-      ['now', formatCount(metric.new)],
-      [`change in ${formatKey(metric.name)}`, describeChange(metric.old, metric.new)],
-    ]),
+    figureTiles([base, now, [`change in ${formatKey(metric.name)}`, change[1]]]),
     toolbar(
-      choiceLinks('By', 'by', by, views),
+      choiceLinks('By', 'by', by, metric.views),
       choiceMenu('Of', 'of', metric.name, metrics.map(({ name }) => [name, formatKey(name)])),
       html('small', { class: 'clipped', title: command }, 'The base ran ', html('code', {}, command)),
     ),
-    by === 'flame' ? await diffTree({ ...context, slice: 0 }) : await diffTable(context, metric.name, by),
+    by === 'flame' ? await diffTree(context, metric) : await diffTable(context, metric, by),
   ];
 }

@@ -1,22 +1,15 @@
 // The table of functions, beside the callers and callees of the chosen one.
 import { moduleFill } from '../core/colours.js';
 import { html } from '../core/dom.js';
-import { formatBrief, formatCount, formatPlural, formatPosition, shortenName } from '../core/format.js';
+import { formatBrief, formatCount, formatPlural, shortenName } from '../core/format.js';
 import { hasPart, loadFrames, loadPart, loadTable } from '../core/parts.js';
-import { findFunction, placeChanges, placeOfFrame, placeOfState, sourceLink, sourceUrl } from '../core/places.js';
+import { chosenFunction, placeChanges, placeOfFrame, placeOfFunction, sourceLink, sourceUrl } from '../core/places.js';
 import { linkTo } from '../core/state.js';
-import { noteLine, rankedLine } from '../widgets/controls.js';
-import { dataTable } from '../widgets/table.js';
+import { namedHeading, noteLine, rankedLine } from '../widgets/controls.js';
+import { originOf } from '../widgets/menu.js';
+import { tableWithPanel } from '../widgets/table.js';
 
 const MOST_NEIGHBOURS = 200;
-
-/**
- * @param {Row} row of a table of functions
- * @returns {Place}
- */
-export function placeOfFunction({ name, module, address }) {
-  return { name, module, address };
-}
 
 /**
  * @param {Run} run
@@ -31,7 +24,7 @@ function neighbourList(run, title, pairs, frames) {
   const lines = pairs.toSorted((a, b) => cost(b) - cost(a)).slice(0, MOST_NEIGHBOURS).map((pair) => {
     const [caller, callee, calls, , , site] = pair;
     const other = frames[title === 'Callers' ? caller : callee];
-    const href = linkTo(placeChanges(placeOfFrame(other)));
+    const href = linkTo({ ...placeChanges(placeOfFrame(other)), q: null });
     const siteUrl = sourceUrl({ ...placeOfFrame(frames[caller]), at: site });
     const figure = run.instructions ? formatCount(cost(pair)) : formatBrief(cost(pair), 'ns');
     return rankedLine({
@@ -45,7 +38,7 @@ function neighbourList(run, title, pairs, frames) {
   return html(
     'section',
     { class: title.toLowerCase() },
-    html('h2', {}, title, html('small', {}, run.instructions ? 'inclusive instructions' : 'time')),
+    html('h2', {}, title, html('small', {}, run.instructions ? `inclusive ${run.cost.name}` : 'time')),
     lines.length ? html('ol', { class: 'ranking' }, lines) : noteLine('None.'),
     pairs.length > lines.length && noteLine(`And ${formatCount(pairs.length - lines.length)} more.`),
   );
@@ -71,20 +64,22 @@ async function neighbours({ run, slice }, frames, id) {
 /** @param {Context} context */
 export async function drawFunctions(context) {
   const [table, frames] = await Promise.all([loadTable(`${context.slice}/function`), loadFrames()]);
-  const place = placeOfState(context.state) ?? placeOfFunction(table.rows[0] ?? {});
-  const id = findFunction(frames, place);
-  const frame = frames[id];
-  const rows = dataTable(context, table, {
-    command: 'census report',
-    placeOf: placeOfFunction,
-    select: (row) => placeChanges(placeOfFunction(row)),
-    selected: table.rows.find((row) => row.address === frame?.address && row.module === frame?.module),
-  });
-  if (!frame) return rows;
-  const origin = [frame.module, frame.file && formatPosition(frame.file, frame.line)].filter(Boolean).join(' · ');
-  const name = html('b', { class: 'name' }, sourceLink(placeOfFrame(frame), frame.full_name ?? frame.name));
-  const heading = html('div', { class: 'heading' }, name, html('small', {}, origin));
-  const hint = !context.state.fn && noteLine('Click a row for its callers and callees, or a name for its source.');
-  const panel = html('aside', { class: 'panel narrow' }, heading, await neighbours(context, frames, id), hint);
-  return html('div', { class: 'split' }, rows, panel);
+  const wanted = chosenFunction(frames, context.state);
+  const chosen = wanted && table.rows.find((row) => row.ids.name === wanted.id);
+  /** @param {Row} row */
+  const panel = async (row) => {
+    const frame = frames[row.ids.name];
+    if (!frame) return namedHeading(row.name, row.module);
+    return [
+      namedHeading(sourceLink(placeOfFrame(frame), frame.full_name ?? frame.name), originOf(frame)),
+      !frame.inlined && (await neighbours(context, frames, frame.id)),
+      !wanted && noteLine('Click a row for its callers and callees, or a name for its source.'),
+    ];
+  };
+  /** @param {Row | null} row */
+  const choose = (row) => placeChanges((row && placeOfFunction(row)) ?? { name: '' });
+  return [
+    wanted && !chosen && noteLine(`${shortenName(wanted.name)} has no row here.`),
+    await tableWithPanel(context, table, { command: 'census report', placeOf: placeOfFunction, panel, chosen, choose }),
+  ];
 }

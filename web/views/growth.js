@@ -2,10 +2,10 @@
 import { html } from '../core/dom.js';
 import { formatKey } from '../core/format.js';
 import { hasPart, loadPart, unpackTable } from '../core/parts.js';
-import { sourceLink } from '../core/places.js';
-import { checkbox, emptyView, toolbar, troubleView } from '../widgets/controls.js';
+import { placeOfFunction, sourceLink } from '../core/places.js';
+import { checkbox, emptyView, namedHeading, toolbar, troubleView } from '../widgets/controls.js';
 import { plot } from '../widgets/plot.js';
-import { dataTable, placeOfRow } from '../widgets/table.js';
+import { tableWithPanel } from '../widgets/table.js';
 
 /**
  * @param {State} state
@@ -24,16 +24,13 @@ function growthPanel(state, row, curve, metric) {
     { name: `fitted: ${row.model}`, style: 'line', index: 1, points: fitted },
     { name: 'measured', style: 'dots', index: 0, points: row.points.map((/** @type {Row} */ at) => [at.n, at.cost]) },
   ];
-  const name = html('b', { class: 'name' }, row.module ? sourceLink({ name: row.name, module: row.module }) : row.name);
+  const place = placeOfFunction(row);
   const size = row.n === 'n' ? '' : `, where n is ${row.n}`;
-  const fit = html('small', {}, `grows as ${row.model}${size} · R² = ${row.r2.toFixed(4)}`);
-  return html(
-    'aside',
-    { class: 'panel' },
-    html('div', { class: 'heading' }, name, fit),
+  return [
+    namedHeading(place && sourceLink(place), `grows as ${row.model}${size} · R² = ${row.r2.toFixed(4)}`),
     toolbar(checkbox('Logarithmic', 'log', state)),
     plot(series, [{ title: row.n, unit: 'count', isLogarithmic }, up], 380),
-  );
+  ];
 }
 
 /** @param {Context} context */
@@ -45,17 +42,16 @@ export async function drawGrowth(context) {
   const { trouble, table: packed, curves = [], metric = '' } = await loadPart('growth');
   if (!packed?.rows.length) return troubleView(`nothing could be fitted; ${trouble ?? packed?.notes.join('; ')}`);
   const table = unpackTable(packed);
-  const index = table.rows[Number(context.state.curve)] ? Number(context.state.curve) : 0;
-  const rows = dataTable(context, table, {
+  const rows = await tableWithPanel(context, table, {
     command: 'census growth',
-    placeOf: (row) => (row.module ? placeOfRow({ ...row, line: null }) : null),
-    select: (row) => ({ curve: table.rows.indexOf(row) }),
-    selected: table.rows[index],
+    placeOf: placeOfFunction,
+    panel: (row) => growthPanel(context.state, row, curves[table.rows.indexOf(row)], metric),
+    isWide: true,
     keys: ['name', 'model', 'b', 'r2', 'own_model', 'cost', 'n', 'sizes'],
   });
   const { model, r2 } = table.figures;
   return [
     model && html('h1', {}, 'The whole run grows as ', html('b', {}, model), ` (R² = ${r2.toFixed(4)}).`),
-    html('div', { class: 'split' }, rows, growthPanel(context.state, table.rows[index], curves[index], metric)),
+    rows,
   ];
 }

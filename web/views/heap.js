@@ -1,5 +1,5 @@
 // The heap: its size over time, and the tables of `census heap`.
-import { formatCount, shortenName } from '../core/format.js';
+import { formatAmount, formatCount, formatKey, shortenName } from '../core/format.js';
 import { loadPart } from '../core/parts.js';
 import { oneOf } from '../core/state.js';
 import { siteIndex } from '../widgets/cells.js';
@@ -63,17 +63,30 @@ function heapPlot({ rows, notes }) {
   return rows.length > 0 && [plot(heapSeries(rows), axes, 190), choice, notes.map((note) => noteLine(note))];
 }
 
+/**
+ * What tells a row from others of its site.
+ * @param {Row} row
+ * @returns {[string, string][]}
+ */
+function siteFacts(row) {
+  const keys = ['allocations', 'bytes', 'lost_bytes'].filter((key) => key in row);
+  return keys.map((key) => [formatKey(key), formatAmount(row[key], key === 'allocations' ? 'count' : 'bytes')]);
+}
+
 /** @param {Context} context */
 export function drawHeap(context) {
   return withTable(context, 'heap/site', async (sites) => {
     /** @type {Overview} */
-    const { tables } = await loadPart(`${context.slice}/overview`);
-    const views = ['site', ...['bad-free', 'call'].filter((view) => tables[`heap/${view}`]?.rows.length)];
+    const { tables, leak_doubt: doubt } = await loadPart(`${context.slice}/overview`);
+    const views = ['site', ...['leak', 'bad-free', 'call'].filter((view) => tables[`heap/${view}`]?.rows.length)];
     const by = oneOf(context.state.by, views);
-    const titles = () => ({ '': by === 'site' ? 'Allocated from' : 'Called from', other_: 'Allocated from' });
-    const options = { command: `census heap --by ${by}` };
+    const titles = { '': by === 'site' || by === 'leak' ? 'Allocated from' : 'Called from', other_: 'Allocated from' };
+    const keys = by === 'leak' ? ['site', 'lost_bytes', 'lost_blocks', 'indirect_bytes', 'called_from'] : undefined;
+    const command = by === 'leak' ? 'census heap --leaks' : `census heap --by ${by}`;
+    const options = { command, keys, facts: siteFacts };
     return [
-      tableFigures(sites),
+      tableFigures(context, sites),
+      doubt && noteLine(`leaks may have been missed: ${doubt}.`, 'warning'),
       await withTable(context, 'heap/time', heapPlot),
       views.length > 1 && toolbar(choiceLinks('By', 'by', by, views)),
       await withTable(context, `heap/${by}`, (table) => siteTable(context, withCallers(table), options, titles)),

@@ -6,18 +6,16 @@ import {
   shortenName,
 } from '../core/format.js';
 import { hasPart, loadPart, loadTable, unpackTable } from '../core/parts.js';
-import { sourceLink } from '../core/places.js';
+import { placeOfFunction, placeOfRow, sourceLink } from '../core/places.js';
 import { linkTo } from '../core/state.js';
 import { placeOfSite } from '../widgets/cells.js';
 import { figureTiles, noteLine, rankedLine } from '../widgets/controls.js';
-import { dataTable, placeOfRow } from '../widgets/table.js';
+import { dataTable } from '../widgets/table.js';
 import { factList } from '../widgets/tooltip.js';
-import { placeOfFunction } from './functions.js';
-import { metricWhole } from './trees.js';
 
 const LINES_OF_A_CARD = 8;
 /** @type {PackedTable} */
-const NO_TABLE = { columns: [], rows: [], texts: [], whole: 0, left_out: 0, notes: [], figures: {} };
+const NO_TABLE = { columns: [], rows: [], texts: [], frames: [], left_out: 0, notes: [], figures: {} };
 
 /**
  * @param {string} title
@@ -30,6 +28,15 @@ function card(title, target, lines) {
 }
 
 /**
+ * What a column's shares are of; 0 if it has none.
+ * @param {Table} table
+ * @param {string} key
+ */
+function wholeOf({ columns }, key) {
+  return key === 'share' ? 1 : (columns.find((column) => column.key === key)?.whole ?? 0);
+}
+
+/**
  * @param {Run} run
  * @param {Table} table
  * @param {string} key of the cost
@@ -38,19 +45,24 @@ function card(title, target, lines) {
 function topLines(run, table, key, describe) {
   const rows = table.rows.filter((row) => row[key]).slice(0, LINES_OF_A_CARD);
   const isTime = key.endsWith('_ns');
-  const whole = key === 'share' ? 1 : table.whole;
+  const whole = wholeOf(table, key);
   return rows.map((row) => {
     const [label, aside] = describe(row);
     const module = row.module ?? (run.modules.includes(row.name) ? row.name : null);
-    const figure = isTime ? formatBrief(row[key], 'ns') : formatShare(row[key], whole);
-    const share = row[key] / (isTime ? rows[0][key] : whole);
+    const figure = whole && !isTime ? formatShare(row[key], whole) : formatBrief(row[key], isTime ? 'ns' : 'bytes');
+    const share = row[key] / (isTime || !whole ? rows[0][key] : whole);
     return rankedLine({ label, aside, figure, share, fill: moduleFill(run, module) });
   });
 }
 
+/** @param {Table} table */
+function rowCount({ rows, left_out }) {
+  return rows.length + left_out;
+}
+
 /** @param {Row} row */
 function functionLink(row) {
-  return sourceLink(placeOfFunction(row));
+  return sourceLink(placeOfFunction(row) ?? { name: '' });
 }
 
 /** @param {Row} row */
@@ -74,8 +86,8 @@ function describeLine(row) {
  * @param {Context} context
  * @param {HotPath} path
  */
-async function hotPathCard(context, { steps }) {
-  const whole = await metricWhole(context);
+function hotPathCard(context, { steps }) {
+  const { whole } = context.run.metrics[context.metric];
   const lines = steps.map(({ name, module, total }, index) => {
     const zoom = steps.slice(0, index + 1).map(({ frame }) => frame).join('.');
     const label = html('a', { href: linkTo({ view: 'flame', zoom }), title: name }, shortenName(name));
@@ -97,17 +109,23 @@ async function hotPathCard(context, { steps }) {
 function tableCards(run, tableOf) {
   /** @type {(name: string, key: string, describe: (row: Row) => [Child, Child?]) => HTMLElement[]} */
   const lines = (name, key, describe) => topLines(run, tableOf(name), key, describe);
-  const counted = run.explanation ? 'cycles' : 'instructions';
+  const counted = run.cost.name === 'cycles' ? 'cycles' : 'instructions';
   const [own, inclusive] = run.instructions ? [counted, counted] : ['self_time_ns', 'time_ns'];
   const lineTable = tableOf('line');
   const located = { ...lineTable, rows: lineTable.rows.filter((row) => row.file) };
-  const threads = lines('thread', own, (row) => [row.name, `tid ${row.tid}`]);
+  const processes = lines('process', own, ({ command, process }) => {
+    return [html('span', { title: command }, command), `process ${process}`];
+  });
+  const hasThreads = rowCount(tableOf('thread')) > rowCount(tableOf('process'));
+  const threads = lines('thread', own, (row) => [row.name, processes.length > 1 ? row.program : `tid ${row.tid}`]);
   return [
     card(`Functions, by their own ${run.instructions ? own : 'time'}`, { view: 'functions' },
       lines('function', own, (row) => [functionLink(row), row.module])),
     card('Timed functions', { view: 'tables', by: 'time' },
       lines('time', 'time_ns', (row) => [functionLink(row), formatPlural(row.calls, 'call')])),
     card('Findings', { view: 'findings' }, lines('finding', 'share', (row) => [siteLink(row), formatKey(row.metric)])),
+    card('Leaks, by lost bytes', { view: 'heap', by: 'leak' },
+      lines('heap/leak', 'lost_bytes', (row) => [siteLink(row), formatPlural(row.lost_blocks, 'block')])),
     card('Allocation sites, by bytes', { view: 'heap' },
       lines('heap/site', 'bytes', (row) => [siteLink(row), formatBrief(row.bytes, 'bytes')])),
     card('Objects, by bytes read and written', { view: 'objects' },
@@ -118,7 +136,8 @@ function tableCards(run, tableOf) {
       lines('loop', inclusive, (row) => [positionLink(row), shortenName(row.function)])),
     card('Modules', { view: 'tables', by: 'module' }, lines('module', own, (row) => [row.name])),
     card('Kinds of instruction', { view: 'mix', by: 'category' }, lines('mix/category', 'count', (row) => [row.name])),
-    card('Threads', { view: 'tables', by: 'thread' }, threads.length > 1 ? threads : []),
+    card('Processes', { view: 'tables', by: 'process' }, processes.length > 1 ? processes : []),
+    card('Threads', { view: 'tables', by: 'thread' }, hasThreads ? threads : []),
   ];
 }
 
@@ -128,15 +147,14 @@ function tableCards(run, tableOf) {
  */
 function headline(functions) {
   const [top] = functions.rows;
-  if (top?.cycles) {
-    const share = html('b', {}, formatShare(top.cycles, functions.whole));
-    return [functionLink(top), ' took ', share, ' of the run\'s cycles, the most of any function here.'];
-  }
-  if (top?.instructions) {
-    const share = html('b', {}, formatShare(top.instructions, functions.whole));
-    const rest = functions.rows.slice(0, 5).reduce((sum, row) => sum + row.instructions, 0);
-    const others = functions.rows.length > 5 && ` The top five ran ${formatShare(rest, functions.whole)}.`;
-    return [functionLink(top), ' ran ', share, ' of the run\'s instructions, the most of any function here.', others];
+  const key = top && 'cycles' in top ? 'cycles' : 'instructions';
+  if (top?.[key]) {
+    const [verb, whole] = [key === 'cycles' ? 'took' : 'ran', wholeOf(functions, key)];
+    const share = html('b', {}, formatShare(top[key], whole));
+    const rest = functions.rows.slice(0, 5).reduce((sum, row) => sum + row[key], 0);
+    const others = functions.rows.length > 5 && ` The top five ${verb} ${formatShare(rest, whole)}.`;
+    const base = ` of the whole run's ${key}, the most of any function here.`;
+    return [functionLink(top), ` ${verb} `, share, base, others];
   }
   if (top?.self_time_ns == null) return 'Nothing was counted here.';
   const time = html('b', {}, formatBrief(top.self_time_ns, 'ns'));
@@ -149,21 +167,44 @@ function headline(functions) {
  */
 function runFigures({ run, slice }, tableOf) {
   /** @param {string} name */
-  const count = (name) => tableOf(name).rows.length + tableOf(name).left_out;
+  const count = (name) => rowCount(tableOf(name));
+  const heap = tableOf('heap/site').figures;
+  const ofRun = slice ? 'of the whole run' : undefined;
   return figureTiles([
+    run.cost.name === 'cycles' && ['cycles, estimated', formatCount(run.slices[slice].cost)],
     run.instructions > 0 && ['instructions', formatCount(run.slices[slice].instructions)],
-    run.wall_time_ns > 0 && ['wall time, under census', formatBrief(run.wall_time_ns, 'ns')],
+    run.wall_time_ns > 0 && ['wall time, under census', formatBrief(run.wall_time_ns, 'ns'), ofRun],
     ['functions', formatCount(count('function'))],
     count('thread') > 1 && ['threads', formatCount(count('thread'))],
     count('process') > 1 && ['processes', formatCount(count('process'))],
-    ['exit status', String(run.exit_status ?? 'none')],
+    'chosen_peak_bytes' in heap && ['held at the heap’s peak', formatBrief(heap.chosen_peak_bytes, 'bytes')],
+    'chosen_lost_bytes' in heap && ['lost bytes', formatCount(heap.chosen_lost_bytes)],
+    ['exit status', String(run.exit_status ?? 'none'), ofRun],
   ]);
+}
+
+/**
+ * @param {Overview} overview
+ * @param {(name: string) => Table} tableOf
+ */
+function heapWarnings({ leak_doubt: doubt }, tableOf) {
+  const { chosen_lost_bytes: bytes, chosen_lost_blocks: blocks } = tableOf('heap/leak').figures;
+  const badFrees = rowCount(tableOf('heap/bad-free'));
+  /** @type {(by: string, text: string) => Child} */
+  const warning = (by, text) =>
+    html('p', { class: 'warning' }, text, ' ', html('a', { href: linkTo({ view: 'heap', by }) }, 'See where'));
+  const lost = `${formatPlural(bytes, 'byte')} in ${formatPlural(blocks, 'block')}`;
+  return [
+    blocks > 0 && warning('leak', `The program lost ${lost}.`),
+    badFrees > 0 && warning('bad-free', 'The program freed memory that was not allocated, or freed it twice.'),
+    doubt && noteLine(`leaks may have been missed: ${doubt}.`, 'warning'),
+  ];
 }
 
 /** @param {Context} context */
 export async function drawOverview(context) {
-  const { run, slice, matches } = context;
-  if (matches) {
+  const { run, slice, search } = context;
+  if (search) {
     const functions = await loadTable(`${slice}/function`);
     return dataTable(context, functions, { command: 'census report', placeOf: placeOfFunction });
   }
@@ -177,11 +218,14 @@ export async function drawOverview(context) {
     'nodes, and every total is intact.';
   return [
     html('h1', {}, headline(tableOf('function'))),
+    overview.explanation && html('p', {}, overview.explanation),
+    heapWarnings(overview, tableOf),
     runFigures(context, tableOf),
     hasPart('diff') && html('p', {}, html('a', { href: linkTo({ view: 'diff' }) }, 'See what changed since the base')),
     hotPath?.left_out > 0 && noteLine(pruned),
-    html('div', { class: 'cards' }, first, hotPath && (await hotPathCard(context, hotPath)), cards),
+    html('div', { class: 'cards' }, first, hotPath && hotPathCard(context, hotPath), cards),
     factList([
+      ['shares', 'are of the whole run'],
       ['command', html('code', {}, run.command)],
       run.options.length > 0 && ['recorded with', html('code', {}, run.options.join(' '))],
       ['by', `census ${run.version}, on ${run.cpu_level}`],

@@ -1,9 +1,10 @@
 // The views that are one table of another command: loops, the instruction mix, and the other reports.
 import { formatCount, formatKey, formatReal, formatShare } from '../core/format.js';
 import { hasPart } from '../core/parts.js';
+import { placeOfRow } from '../core/places.js';
 import { oneOf } from '../core/state.js';
 import { choiceLinks, figureTiles, toolbar, withTable } from '../widgets/controls.js';
-import { dataTable, placeOfRow } from '../widgets/table.js';
+import { dataTable } from '../widgets/table.js';
 
 /**
  * @param {string} key
@@ -16,14 +17,20 @@ function formatFigure(key, value) {
 }
 
 /**
- * A table's own totals. A plug-in's metric is followed by its share, and what that is of.
+ * A table's totals, which are the whole run's unless it also has those that were chosen. A plug-in's metric is followed
+ * by its share, and what that is of.
+ * @param {Context} context
  * @param {Table} table
  */
-export function tableFigures({ figures }) {
-  const tiles = Object.entries(figures).filter(([key]) => !key.endsWith('_out_of')).map(([key, value]) => {
+export function tableFigures({ run, slice }, { figures }) {
+  const isPart = slice > 0 || run.filter.length > 0;
+  const tiles = Object.entries(figures).filter(([key]) => !/_out_of$|^chosen_/.test(key)).map(([key, value]) => {
     const whole = key.endsWith('_share') && figures[key.replace(/share$/, 'out_of')];
     const label = typeof whole === 'number' ? `of ${formatCount(whole)}` : formatKey(key);
-    return /** @type {[string, string]} */ ([label, formatFigure(key, value)]);
+    const [all, chosen] = [formatFigure(key, value), figures[`chosen_${key}`]];
+    const tile = !isPart ? [label, all]
+      : chosen == null ? [label, all, 'in the whole run'] : [label, formatFigure(key, chosen), `whole run: ${all}`];
+    return /** @type {[string, string, string?]} */ (tile);
   });
   return tiles.length > 0 && figureTiles(tiles);
 }
@@ -40,7 +47,7 @@ export async function drawMix(context) {
   const by = oneOf(context.state.by, keys);
   return withTable(context, `mix/${by}`, (table) => [
     toolbar(choiceLinks('By', 'by', by, keys)),
-    tableFigures(table),
+    tableFigures(context, table),
     dataTable(context, table, { command: `census mix --by ${by}` }),
   ]);
 }
@@ -50,7 +57,9 @@ export async function drawReports(context) {
   const keys = ['line', 'module', 'thread', 'process', 'region', 'syscall', 'time', 'rank'];
   const by = oneOf(context.state.by ?? (hasPart('0/line') ? 'line' : 'time'), keys);
   const placeOf = by === 'line' || by === 'time' ? placeOfRow : undefined;
-  const options = { command: `census report --by ${by}`, placeOf };
+  const hasProcesses = context.run.slices.some(({ kind }) => kind === 'processes');
+  const details = by === 'thread' && hasProcesses ? ['program'] : [];
+  const options = { command: `census report --by ${by}`, placeOf, details };
   return [
     toolbar(choiceLinks('By', 'by', by, keys)),
     await withTable(context, by, (table) => dataTable(context, table, options)),

@@ -1,11 +1,14 @@
 // The flame graph, treemap and sunburst of the call tree.
 import { FILL_COUNT, moduleFill, tintByName } from '../core/colours.js';
-import { formatAmount, formatCount, formatKey, formatShare } from '../core/format.js';
-import { loadFrames, loadPart, remember } from '../core/parts.js';
+import { html } from '../core/dom.js';
+import { formatAmount, formatCount, formatKey, formatShare, formatShareOfRun, shortenName } from '../core/format.js';
+import { loadFrames, loadListing, loadPart, remember } from '../core/parts.js';
+import { markOfState, placeOfFrame, sourceUrl } from '../core/places.js';
 import { treeExplorer } from '../tree/explorer.js';
-import { apportionedLeaves, countedLeaves, holderOf } from '../tree/model.js';
+import { apportionedLeaves, countedLeaves, holderOf, sumOf } from '../tree/model.js';
 import { unpackTree } from '../tree/unpack.js';
-import { checkbox, colourKey, emptyView, noteLine } from '../widgets/controls.js';
+import { checkbox, colourKey, emptyView, noteLine, toolbar } from '../widgets/controls.js';
+import { drawListing, missingListing } from '../widgets/listing.js';
 
 /** @param {Run} run */
 export function moduleKey(run) {
@@ -25,25 +28,31 @@ export function nodeFill(run, node) {
 }
 
 /**
- * What a metric's shares are of: the whole run, whichever thread is chosen.
  * @param {Context} context
- * @returns {Promise<number>}
+ * @param {TreeNode} top
  */
-export async function metricWhole({ run, metric }) {
-  if (run.metrics[metric].name === 'instructions') return run.instructions;
-  return (await loadPart('0/overview')).hot_paths[metric].total;
+async function frameSource({ run, state, slice }, top) {
+  const frame = holderOf(top)?.frame;
+  const listing = frame && (await loadListing(slice, frame.id));
+  if (!listing) return frame?.module && missingListing();
+  const inlinedAt = top.frame?.inlined ? listing.origins.find((origin) => origin[3] === top.name)?.[0] : null;
+  const { at, line } = markOfState(state);
+  const mark = { at, line: at ? null : (line ?? inlinedAt) };
+  const href = sourceUrl({ ...placeOfFrame(frame), ...mark });
+  const link = html('a', { href, 'data-source': true }, 'Open in the source view');
+  const scope = listing.is_counted && html('small', {}, `Below are its ${run.cost.name} on all call paths.`);
+  return [toolbar(link, scope), drawListing(run, listing, await loadFrames(), mark, true)];
 }
 
 /**
  * @param {TreeNode} node
  * @param {Metric} metric
- * @param {number} whole
  * @returns {([string, string] | false)[]}
  */
-function nodeFacts({ total, own, calls, parent, kind, frame, isEstimate }, { name, unit, sharing }, whole) {
+function nodeFacts({ total, own, calls, parent, kind, frame, isEstimate }, { name, unit, sharing, whole }) {
   /** @param {number} cost */
   const amount = (cost) =>
-    `${isEstimate || sharing ? 'about ' : ''}${formatAmount(cost, unit)} (${formatShare(cost, whole)})`;
+    `${isEstimate || sharing ? 'about ' : ''}${formatAmount(cost, unit)} (${formatShare(cost, whole)} of run)`;
   const isCalled = kind === 'frame' && !frame?.inlined;
   return [
     [formatKey(name), amount(total)],
@@ -62,10 +71,12 @@ async function findLeaves({ run, state, slice, metric }, packed) {
   if (!state.blocks) return {};
   if (packed.blocks) return { leavesOf: countedLeaves(packed.blocks) };
   const { name } = run.metrics[metric];
-  if (name !== 'instructions' && name !== 'time') return { note: 'Blocks have only instructions and time.' };
+  if (name !== 'instructions' && name !== 'time' && name !== 'cycles') {
+    return { note: 'Blocks have only instructions, cycles and time.' };
+  }
   /** @type {Blocks} */
   const blocks = await loadPart(`${slice}/blocks`);
-  if (!blocks.totals[name]) return { note: 'Blocks were not timed; record with `census record --time-blocks`.' };
+  if (!run.of_blocks[name]) return { note: 'Blocks were not timed; record with `census record --time-blocks`.' };
   const exact = name === 'instructions' ? ' `census record --per-path` counts them exactly.' : '';
   const note = `Where a function has several call paths, its top blocks are shared among them in proportion.${exact}`;
   return { leavesOf: apportionedLeaves(blocks, name), note };
@@ -84,7 +95,6 @@ export async function drawTreeView(context, layout) {
   const [packed, frames] = await Promise.all([loadPart(part), loadFrames()]);
   const root = await remember(`nodes ${part}`, async () => unpackTree(packed, frames));
   if (!root.total) return emptyView(`No call path here has any ${formatKey(metric.name)}`, 'Try another metric.');
-  const whole = await metricWhole(context);
   const { leavesOf, note } = await findLeaves(context, packed);
   const explorer = await treeExplorer(context, {
     root,
@@ -92,9 +102,13 @@ export async function drawTreeView(context, layout) {
     key: 'zoom',
     layout,
     childrenOf: (node) => (leavesOf ? node.children.concat(leavesOf(node)) : node.children),
-    caption: (node) => formatShare(node.total, whole),
+    caption: (node) => formatShare(node.total, metric.whole),
     fill: (node) => nodeFill(run, node),
-    facts: (node) => nodeFacts(node, metric, whole),
+    facts: (node) => nodeFacts(node, metric),
+    weigh: (nodes, top) => formatShareOfRun(sumOf(nodes), metric.whole) +
+      (top.parent ? `, and ${formatShare(sumOf(nodes), top.total)} of ${shortenName(top.name)}` : ''),
+    source: (node) => frameSource(context, node),
+    hint: `Shares are of the whole run’s ${formatKey(metric.name)}.`,
     controls: checkbox('Blocks as leaves', 'blocks', state),
     legend: moduleKey(run),
   });

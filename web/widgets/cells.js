@@ -20,7 +20,7 @@ const cellFormats = {
 
 /** @param {Row} item of a list */
 function describeItem(item) {
-  return item.shown ?? Object.values(item)[0];
+  return item.shown ?? Object.values(item).find((value) => value !== item.ids);
 }
 
 /** @param {Column} column */
@@ -37,7 +37,7 @@ export function isNumeric(column) {
 export function placeInPath(frames, index) {
   const holder = frames.findLast((frame, at) => at <= index && !frame.inlined) ?? frames[index];
   const { address, file, line } = frames[index];
-  return { name: holder.function, module: holder.module, address: address ?? holder.address, file, line };
+  return { name: holder.function, id: holder.ids.function, at: address ?? holder.address, file, line };
 }
 
 /**
@@ -49,7 +49,7 @@ export function siteIndex(row, prefix) {
   /** @type {Row[]} */
   const frames = row[`${prefix}frames`];
   const index = frames.findLastIndex(
-    (frame) => frame.function === row[`${prefix}function`] && frame.line === row[`${prefix}line`],
+    (frame) => frame.ids.function === row.ids[`${prefix}function`] && frame.line === row[`${prefix}line`],
   );
   return index < 0 ? frames.length - 1 : index;
 }
@@ -87,17 +87,16 @@ function cellContent({ key, type }, row, place) {
  * @param {Column} column
  * @param {Row} row
  * @param {Place | null} place what the row is about, if that is code
- * @param {number} whole what shares are of
  * @param {number} greatest the value whose bar fills its cell
  */
-export function tableCells(column, row, place, whole, greatest) {
+export function tableCells(column, row, place, greatest) {
   const value = row[column.key];
   const trend = (column.type === 'change' || column.type === 'percent') && value && (value > 0 ? 'more' : 'less');
   const kind = isNumeric(column) ? `number ${trend || ''}` : column.type;
   const content = value != null && cellContent(column, row, place);
   const title = column.type === 'text' ? value : null;
   const cell = html('td', { class: kind, 'data-key': column.key, title }, content);
-  if (!column.share) return cell;
+  if (column.whole == null) return cell;
   const style = `--share: ${Math.min(100, (100 * (value ?? 0)) / (greatest || 1)).toFixed(1)}%`;
-  return [cell, html('td', { class: 'number share', style }, value != null && formatShare(value, whole))];
+  return [cell, html('td', { class: 'number share', style }, value != null && formatShare(value, column.whole))];
 }

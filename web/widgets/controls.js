@@ -2,7 +2,7 @@
 import { html } from '../core/dom.js';
 import { capitalise } from '../core/format.js';
 import { loadPart, loadTable } from '../core/parts.js';
-import { adjustState, linkTo } from '../core/state.js';
+import { goTo, linkTo, NO_ROW } from '../core/state.js';
 
 /** @param {Child[]} children */
 export function toolbar(...children) {
@@ -18,7 +18,7 @@ export function toolbar(...children) {
  */
 export function choiceLinks(label, key, chosen, choices) {
   const links = choices.map((value) => {
-    const href = linkTo({ [key]: value, sort: null, rows: null, row: null });
+    const href = linkTo({ [key]: value, sort: null, rows: null, ...NO_ROW });
     return html('a', { href, 'aria-current': value === chosen, 'data-focus': `${key} ${value}` }, value);
   });
   return html('span', { class: 'control' }, label, html('span', { class: 'choices', role: 'group' }, links));
@@ -32,7 +32,7 @@ export function choiceLinks(label, key, chosen, choices) {
  */
 export function choiceMenu(label, key, chosen, choices) {
   const options = choices.map(([value, text]) => html('option', { value, selected: value === chosen }, text));
-  const change = () => adjustState({ [key]: menu.value });
+  const change = () => goTo({ [key]: menu.value, row: null });
   const menu = html('select', { name: key, 'data-focus': key, change }, options);
   return html('label', { class: 'control' }, label, menu);
 }
@@ -43,7 +43,7 @@ export function choiceMenu(label, key, chosen, choices) {
  * @param {State} state
  */
 export function checkbox(label, key, state) {
-  const change = () => adjustState({ [key]: state[key] ? null : 1 });
+  const change = () => goTo({ [key]: state[key] ? null : 1 });
   const box = html('input', { type: 'checkbox', name: key, checked: !!state[key], 'data-focus': key, change });
   return html('label', { class: 'control' }, box, label);
 }
@@ -55,10 +55,19 @@ export function checkbox(label, key, state) {
  * @param {string | number} placeholder what applies while it is empty
  */
 export function numberBox(label, key, state, placeholder) {
-  const change = () => adjustState({ [key]: box.value });
+  const change = () => goTo({ [key]: box.value });
   const attributes = { type: 'number', name: key, min: 1, value: state[key], placeholder, 'data-focus': key, change };
   const box = html('input', attributes);
   return html('label', { class: 'control' }, label, box);
+}
+
+/**
+ * What a panel or a listing is about.
+ * @param {Child} name
+ * @param {Child} detail
+ */
+export function namedHeading(name, detail) {
+  return html('div', { class: 'heading' }, html('b', { class: 'name' }, name), html('small', {}, detail));
 }
 
 /**
@@ -73,7 +82,7 @@ function withCommands(text) {
 
 /**
  * @param {string} text
- * @param {'note' | 'warning'} kind
+ * @param {'note' | 'warning' | 'scope'} kind
  */
 export function noteLine(text, kind = 'note') {
   return html('p', { class: kind }, kind === 'warning' && html('b', {}, 'Warning: '), withCommands(text));
@@ -118,12 +127,12 @@ export async function withTable({ slice }, name, draw) {
 }
 
 /**
- * @param {([string, string] | false)[]} figures each label and its value
+ * @param {([string, string, string?] | false)[]} figures each label, its value, and perhaps a remark
  */
 export function figureTiles(figures) {
-  const tiles = figures.map(
-    (figure) => figure && html('div', { 'data-figure': figure[0] }, html('b', {}, figure[1]), figure[0]),
-  );
+  const tiles = figures.filter((figure) => figure !== false).map(([label, value, remark]) => {
+    return html('div', { 'data-figure': label }, html('b', {}, value), label, remark && html('small', {}, remark));
+  });
   return html('div', { class: 'tiles' }, tiles);
 }
 

@@ -43,8 +43,8 @@ export function createHeader(run) {
  */
 function headerMenus({ run, slice, metric }, view) {
   const metrics = run.metrics.map(({ name }) => /** @type {[string, string]} */ ([name, formatKey(name)]));
-  const slices = run.slices.map(({ label, instructions }, index) => {
-    const share = index && run.instructions ? `, ${formatShare(instructions, run.instructions)}` : '';
+  const slices = run.slices.map(({ label, cost }, index) => {
+    const share = index ? ` · ${formatShare(cost, run.cost.whole)} of the ${run.cost.name}` : '';
     return /** @type {[string, string]} */ ([index ? String(index) : '', label + share]);
   });
   return [
@@ -72,13 +72,17 @@ export function updateHeader(context, views, current) {
 
 /**
  * What bears on every view's figures. Only the overview has all of it.
- * @param {Run} run
+ * @param {Context} context
  * @param {View} view
  */
-export function runNotices(run, view) {
-  const filter = run.filter.length > 0 && noteLine(`The page shows only what \`${run.filter.join(' ')}\` leaves.`);
+export function runNotices({ run, slice }, view) {
+  const parts = [
+    slice > 0 && !view.isOfWholeRun && run.slices[slice].label.replaceAll('`', "'"),
+    run.filter.length > 0 && `what \`${run.filter.join(' ')}\` leaves`,
+  ].filter(Boolean);
+  const base = view.isOfWholeRun ? '' : ' Shares are of the whole run.';
+  const filter = parts.length > 0 && noteLine(`This shows only ${parts.join(', and of that only ')}.${base}`, 'scope');
   const incomplete = !run.complete && noteLine('this profile is incomplete; the overview says why.', 'warning');
   if (view.name !== 'overview' && view.name !== run.view) return [incomplete, filter];
-  const notes = run.explanation ? [run.explanation, ...run.notes] : run.notes;
-  return [run.warnings.map((text) => noteLine(text, 'warning')), filter, notes.map((text) => noteLine(text))];
+  return [run.warnings.map((text) => noteLine(text, 'warning')), filter, run.notes.map((text) => noteLine(text))];
 }

@@ -1,20 +1,20 @@
 // The keys that work on the whole page, and the list of them.
 import { html, pick } from '../core/dom.js';
-import { adjustState, readState } from '../core/state.js';
+import { goTo, readState } from '../core/state.js';
 import { factList } from './tooltip.js';
 
 export function switchTheme() {
   const isDark = getComputedStyle(document.documentElement).colorScheme === 'dark';
-  adjustState({ theme: isDark ? 'light' : 'dark' });
+  goTo({ theme: isDark ? 'light' : 'dark' });
 }
 
 export function showKeys() {
   const keys = factList([
-    ['/', 'search: text or a regular expression'],
+    ['/', 'search: a whole name, module or file, or else a regular expression'],
     ['[  ]', 'the previous and the next view'],
     ['1 … 9', 'the first nine views'],
-    ['↑ ↓ ← →', 'move in a chart, or between the rows of a table'],
-    ['Enter', 'zoom to the frame, or choose the row'],
+    ['↑ ↓ ← →', 'move in a chart, or choose a row, a function or a line'],
+    ['Enter', 'zoom to the frame, or follow the row’s link'],
     ['Backspace', 'zoom out one level'],
     ['s', 'open the chosen frame in the source view'],
     ['Esc', 'clear the search, or else zoom out fully'],
@@ -33,13 +33,15 @@ function stepView(step) {
   /** @type {HTMLElement} */ (tabs.at((index + step) % tabs.length)).click();
 }
 
-/** @param {number} step */
-function stepRow(step) {
-  const row = pick('.choosable:focus') ?? pick('.choosable[aria-selected]');
-  const next = row ? row[step > 0 ? 'nextElementSibling' : 'previousElementSibling'] : pick('.choosable');
-  if (!(next instanceof HTMLElement)) return;
-  next.focus();
-  next.click();
+/**
+ * Gives the focus to what the view is about, which then takes the key.
+ * @param {string} [key]
+ */
+function enterView(key) {
+  const chart = pick('[data-focus=chart]');
+  const target = chart ?? pick('tr[tabindex="0"], .code') ?? pick('.menu [aria-current]') ?? pick('main');
+  target?.focus();
+  if (key && !chart) target?.dispatchEvent(new KeyboardEvent('keydown', { key, bubbles: true }));
 }
 
 /**
@@ -48,19 +50,17 @@ function stepRow(step) {
  * @returns {(() => void) | undefined}
  */
 function actionOf(key, target) {
-  const escape = () => (readState().q ? adjustState({ q: null }) : pick('.crumbs a')?.click());
+  const escape = () => (readState().q ? goTo({ q: null }) : pick('.crumbs a')?.click());
   if (target.matches('[type=search]')) {
-    if (key === 'Escape') return () => [adjustState({ q: null }), pick('main')?.focus()];
-    const results = pick('[data-focus=chart], .choosable, .menu a') ?? pick('main');
-    return key === 'Enter' ? () => results?.focus() : undefined;
+    if (key === 'Escape') return () => [goTo({ q: null }), pick('main')?.focus()];
+    return key === 'Enter' ? () => enterView() : undefined;
   }
   if (target.matches('select, [type=number], dialog *')) return undefined;
   if (/^[1-9]$/.test(key)) return () => pick(`.tabs a:nth-child(${key})`)?.click();
-  if ((key === 'ArrowDown' || key === 'ArrowUp') && target.matches('body, main, .choosable')) {
-    if (pick('.choosable')) return () => stepRow(key === 'ArrowDown' ? 1 : -1);
-    if (pick('[data-focus=chart]')) return () => pick('[data-focus=chart]')?.focus();
+  if ((key === 'ArrowDown' || key === 'ArrowUp') && target.matches('body, main, .tabs a')) {
+    if (pick('[data-focus=chart], tbody tr, .code, .menu a')) return () => enterView(key);
   }
-  if (key === 'Enter' && target instanceof HTMLTableRowElement) return () => target.click();
+  if (key === 'Enter' && target instanceof HTMLTableRowElement) return () => pick('a', target)?.click();
   return new Map([
     ['/', () => pick('[type=search]')?.focus()],
     ['[', () => stepView(-1)],

@@ -1,15 +1,14 @@
 // One function's source and disassembly, shaded by cost and coverage. A click in either marks its match in the other.
 import { heatStyle } from '../core/colours.js';
-import { centreIn, html, pick, whenPlaced } from '../core/dom.js';
+import { html } from '../core/dom.js';
 import {
   formatAddress, formatAmount, formatBrief, formatCount, formatPosition, formatShare, shortenName,
 } from '../core/format.js';
 import { placeOfFrame, sourceLink } from '../core/places.js';
 import { adjustState } from '../core/state.js';
 import { noteLine } from './controls.js';
+import { codePane } from './pane.js';
 
-/** Rows go in groups of this many, which the browser lays out only when they are in sight. */
-const ROWS_OF_A_GROUP = 100;
 const LONGEST_INSTRUCTION = 15;
 
 /**
@@ -17,6 +16,7 @@ const LONGEST_INSTRUCTION = 15;
  * @property {number} address
  * @property {string} text
  * @property {number} executions
+ * @property {number} cost its cycles, if the run has any; else its executions
  * @property {number} called the cost of its calls
  * @property {number} block the address of its block
  * @property {Listing['origins'][number]} origin
@@ -24,7 +24,7 @@ const LONGEST_INSTRUCTION = 15;
  * @property {Frame} [target]
  */
 
-/** @typedef {{line: number, block: number}} Mark what stands out: all of a line, or one block and its line */
+/** @typedef {{line: number, marked: Set<Instruction>, current?: Instruction}} Mark a line's code, or a block */
 /** @typedef {{mark: Mark, isCramped: boolean, callUnit: Unit}} Look */
 
 /**
@@ -51,7 +51,8 @@ function unpackInstructions(listing, frames) {
     if (startsBlock) block = address;
     const known = listing.origins[origin ?? -1] ?? [0];
     const called = calls.get(index) ?? 0;
-    return { address, text, executions, called, block, origin: known, taken, target: frames[target ?? -1] };
+    const cost = listing.cycles?.[index] ?? executions;
+    return { address, text, executions, cost, called, block, origin: known, taken, target: frames[target ?? -1] };
   });
 }
 
@@ -61,13 +62,17 @@ function unpackInstructions(listing, frames) {
  * @param {Partial<Place>} place
  * @returns {Mark}
  */
-function findMark(listing, instructions, { address, file, line }) {
-  const before = instructions.findLast((one) => one.address <= (address ?? NaN));
-  const exact = before && (address ?? NaN) - before.address < LONGEST_INSTRUCTION ? before : undefined;
+function findMark(listing, instructions, { at, file, line }) {
+  const before = instructions.findLast((one) => one.address <= (at ?? NaN));
+  const exact = before && (at ?? NaN) - before.address < LONGEST_INSTRUCTION ? before : undefined;
   const isHome = !file || file === listing.file;
-  if (line && isHome) return { line, block: exact?.origin[0] === line ? exact.block : NaN };
-  const found = exact ?? instructions.find(({ origin }) => !isHome && origin[1] === file && origin[2] === line);
-  return { line: found?.origin[0] || NaN, block: found?.block ?? NaN };
+  /** @param {Instruction} instruction */
+  const isOfLine = ({ origin }) => (isHome ? origin[0] === line : origin[1] === file && origin[2] === line);
+  const isExact = exact && (!line || isOfLine(exact));
+  const marked = instructions.filter(isExact ? (one) => one.block === exact.block : isOfLine);
+  // Of the code of one line, some may never have run.
+  const current = isExact ? exact : marked.toSorted((a, b) => b.cost + b.called - a.cost - a.called)[0];
+  return { line: (isHome && line) || current?.origin[0] || NaN, marked: new Set(marked), current };
 }
 
 /**
@@ -91,9 +96,10 @@ function sourceRows({ lines, is_counted }, instructions, { mark, isCramped, call
     const follows = index > 0 && lines[index - 1][0] !== line - 1 ? 'after-gap' : '';
     const kind = `row ${coverage} ${follows} ${line === mark.line ? 'marked' : ''}`;
     const [total, called] = [totals[index], calls.get(line)];
+    const data = { 'data-line': line, 'data-hottest': total === greatest, 'aria-current': line === mark.line };
     return html(
       'div',
-      { class: kind, style: heatStyle(total, greatest), 'data-line': line, 'data-hottest': total === greatest },
+      { class: kind, style: heatStyle(total, greatest), ...data },
       html('span', { class: 'cost' }, coverage === 'unrun' ? 'never ran' : cost != null && format(cost, 'count')),
       html('span', { class: 'inlined-cost' }, is_counted && !!inlined && format(inlined, 'count')),
       html('span', { class: 'called' }, !!called && format(called, callUnit)),
@@ -122,18 +128,18 @@ function instructionRemark({ executions, called, taken, target, origin: [, file,
  * @param {Instruction[]} instructions
  * @param {Look} look
  */
-function instructionRows({ is_counted }, instructions, { mark, callUnit }) {
-  const totals = instructions.map(({ executions, called }) => heatOf(executions, called, is_counted, callUnit));
+function instructionRows({ is_counted, cycles }, instructions, { mark, callUnit }) {
+  const totals = instructions.map(({ cost, called }) => heatOf(cost, called, is_counted, callUnit));
   const greatest = totals.reduce((most, total) => Math.max(most, total), 0);
   return instructions.map((one, index) => {
     const { address, executions, block, origin } = one;
     const coverage = !is_counted ? '' : executions ? 'run' : 'unrun';
-    const isMarked = Number.isNaN(mark.block) ? origin[0] === mark.line : block === mark.block;
-    const kind = `row ${coverage} ${block === address ? 'first' : ''} ${isMarked ? 'marked' : ''}`;
+    const kind = `row ${coverage} ${block === address ? 'first' : ''} ${mark.marked.has(one) ? 'marked' : ''}`;
     const data = { 'data-address': formatAddress(address), 'data-hottest': totals[index] === greatest };
     return html(
       'div',
-      { class: kind, style: heatStyle(totals[index], greatest), ...data },
+      { class: kind, style: heatStyle(totals[index], greatest), 'aria-current': one === mark.current, ...data },
+      html('span', { class: 'cycles' }, cycles && executions > 0 && formatCount(one.cost)),
       html('span', { class: 'cost' }, is_counted && (executions ? formatCount(executions) : 'never ran')),
       html('span', { class: 'address' }, formatAddress(address).slice(2)),
       html('span', { class: 'gutter' }, origin[0] || ''),
@@ -143,44 +149,11 @@ function instructionRows({ is_counted }, instructions, { mark, callUnit }) {
 }
 
 /**
- * @param {string} kind
- * @param {string[]} headings
- * @param {HTMLElement[]} rows
- * @param {(row: HTMLElement) => void} choose
- */
-function codePane(kind, headings, rows, choose) {
-  const widths = headings.map((heading, column) =>
-    rows.reduce((most, row) => Math.max(most, row.children[column].textContent?.length ?? 0), heading.length),
-  ).map((width) => width && width + 2);
-  const groups = [];
-  for (let at = 0; at < rows.length; at += ROWS_OF_A_GROUP) {
-    const group = rows.slice(at, at + ROWS_OF_A_GROUP);
-    groups.push(html('div', { class: 'group', style: `--rows: ${group.length}` }, group));
-  }
-  /** @param {MouseEvent} event */
-  const click = ({ target }) => {
-    const row = target instanceof HTMLElement && !target.closest('a') && target.closest('.group .row');
-    if (row instanceof HTMLElement && getSelection()?.isCollapsed) choose(row);
-  };
-  const style = `--columns: ${widths.map((width) => `${width}ch`).join(' ')}; ` +
-    `--width: ${widths.reduce((sum, width) => sum + width, 0)}ch`;
-  const head = html('div', { class: 'row head' }, headings.map((heading) => html('span', {}, heading)));
-  const attributes = { class: `code ${kind}`, style, tabindex: 0, 'data-scroll': kind, 'data-focus': kind, click };
-  const pane = html('div', attributes, head, groups);
-  whenPlaced(() => {
-    const marked = pick('.marked', pane);
-    const top = (marked?.getBoundingClientRect().top ?? NaN) - pane.getBoundingClientRect().top;
-    if (!(top > 0 && top < pane.clientHeight)) centreIn(pane, marked ?? pick('[data-hottest]', pane));
-  });
-  return pane;
-}
-
-/**
+ * What is wrong with the text of a source file.
  * @param {Run} run
- * @param {Listing} listing
+ * @param {SourceState} source
  */
-function listingNotes(run, { instructions, file, is_changed, unreadable }) {
-  if (!instructions.length) return missingListing();
+export function sourceNote(run, { file, is_changed, unreadable }) {
   if (!file) return noteLine('This function has no source lines. Build it with `-g`, or install its debug package.');
   if (!run.has_source) return noteLine('This page was written with `--no-source`.');
   if (unreadable) return noteLine(`Cannot read ${file}: ${unreadable}. If it moved, use \`--source-map OLD=NEW\`.`);
@@ -198,7 +171,8 @@ export function drawListing(run, listing, frames, place, isCramped) {
   const instructions = unpackInstructions(listing, frames);
   /** @type {Look} */
   const look = { mark: findMark(listing, instructions, place), isCramped, callUnit: run.instructions ? 'count' : 'ns' };
-  const [own, runs] = listing.is_counted ? [isCramped ? 'own' : 'instructions', 'runs'] : ['', ''];
+  const cost = listing.cycles ? 'cycles' : 'instructions';
+  const [own, runs] = listing.is_counted ? [isCramped ? 'own' : cost, 'runs'] : ['', ''];
   const inlined = listing.is_counted && listing.lines.some((line) => line[4]) ? 'inlined' : '';
   const inCalls = listing.calls.length ? 'in calls' : '';
   const hasText = listing.lines.some(([, text]) => text !== null);
@@ -210,12 +184,13 @@ export function drawListing(run, listing, frames, place, isCramped) {
   );
   const disassembly = instructions.length > 0 && codePane(
     'disassembly',
-    [runs, 'address', listing.file ? 'line' : '', 'instruction'],
+    [listing.cycles ? 'cycles' : '', runs, 'address', listing.file ? 'line' : '', 'instruction'],
     instructionRows(listing, instructions, look),
     (row) => adjustState({ at: row.dataset.address, line: null, file: null }),
   );
   const scope = listing.isOfWholeRun && noteLine('these counts are of the whole run, not of this part.', 'warning');
-  return [scope, listingNotes(run, listing), html('div', { class: 'listing' }, source, disassembly)];
+  const note = instructions.length ? sourceNote(run, listing) : missingListing();
+  return [scope, note, html('div', { class: 'listing' }, source, disassembly)];
 }
 
 /** Why a function has no listing. */

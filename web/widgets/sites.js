@@ -3,15 +3,16 @@ import { html } from '../core/dom.js';
 import { capitalise, formatPosition, shortenName } from '../core/format.js';
 import { sourceLink } from '../core/places.js';
 import { placeInPath } from './cells.js';
-import { noteLine } from './controls.js';
-import { dataTable } from './table.js';
+import { namedHeading, noteLine } from './controls.js';
+import { tableWithPanel } from './table.js';
+import { factList } from './tooltip.js';
 
 /**
  * @param {string} title
  * @param {Row[]} items outermost first: frames, or bare names
  */
 function pathList(title, items) {
-  const frames = items.map((item) => ({ function: item.value, ...item }));
+  const frames = items.map((item) => (item.value ? { function: item.value, ids: { function: item.ids.value } } : item));
   const steps = frames.map((/** @type {Row} */ { function: name, file, line, module }, index) => html(
     'li',
     {},
@@ -25,18 +26,19 @@ function pathList(title, items) {
 /**
  * @param {Context} context
  * @param {Table} table
- * @param {import('./table.js').TableOptions & {describe?: (row: Row) => Child}} options
- * @param {(row: Row) => Record<string, string>} titlesOf a row's paths, by what their keys start with
+ * @param {import('./table.js').TableOptions & {facts: (row: Row) => Parameters<typeof factList>[0]}} options
+ * @param {Record<string, string>} titles of a row's paths, by what their keys start with
  */
-export function siteTable(context, table, options, titlesOf) {
-  const selected = table.rows[Number(context.state.row)] ?? table.rows[0];
-  const rows = dataTable(context, table, { ...options, selected, select: (row) => ({ row: table.rows.indexOf(row) }) });
-  if (!selected) return rows;
-  const paths = Object.entries(titlesOf(selected)).flatMap(([prefix, title]) => {
-    const items = selected[`${prefix}frames`] ?? selected[`${prefix}path`];
-    return items?.length ? [pathList(title, items)] : [];
-  });
-  const about = options.describe?.(selected) ?? (!paths.length && noteLine('This row has no call path.'));
-  const panel = html('aside', { class: 'panel narrow' }, about, paths);
-  return html('div', { class: 'split' }, rows, panel);
+export function siteTable(context, table, options, titles) {
+  /** @param {Row} row */
+  const panel = (row) => {
+    const paths = Object.entries(titles).flatMap(([prefix, title]) => {
+      const items = row[`${prefix}frames`] ?? row[`${prefix}path`];
+      return items?.length ? [pathList(title, items)] : [];
+    });
+    const heading = namedHeading(row.site ?? row.name, [row.kind, row.module].filter(Boolean).join(' · '));
+    const about = html('div', {}, heading, factList(options.facts(row)));
+    return [about, paths.length ? paths : noteLine('It has no call path.')];
+  };
+  return tableWithPanel(context, table, { ...options, panel });
 }

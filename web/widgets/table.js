@@ -1,9 +1,10 @@
 // A table that sorts, follows the search, and shows its rows a page at a time.
-import { html } from '../core/dom.js';
-import { formatCount, formatKey, formatPlural } from '../core/format.js';
-import { adjustState, linkTo, positiveOr } from '../core/state.js';
+import { centreIn, html, whenPlaced } from '../core/dom.js';
+import { formatCount, formatKey, formatPlural, formatPosition } from '../core/format.js';
+import { adjustState, linkTo, NO_ROW, positiveOr } from '../core/state.js';
 import { isNumeric, tableCells } from './cells.js';
 import { checkbox, noteLine, troubleView } from './controls.js';
+import { rove } from './roving.js';
 
 const ROWS_OF_A_PAGE = 100;
 
@@ -11,33 +12,34 @@ const ROWS_OF_A_PAGE = 100;
  * @typedef {object} TableOptions
  * @property {string} command the one that prints all the rows
  * @property {(row: Row) => Place | null} [placeOf] the code that a row is about
- * @property {(row: Row) => Changes} [select] what a click on a row sets
- * @property {Row} [selected]
  * @property {Record<string, string>} [headings] by key, where the key itself would say little
+ * @property {string[]} [details] more columns than the command's text has
  * @property {string[]} [keys] the columns to show, in place of those that the command's text has
  */
 
 /**
- * For the tables whose rows name a function.
- * @param {Row} row
- * @returns {Place | null}
+ * @typedef {object} PanelOptions
+ * @property {(row: Row) => Child | Promise<Child>} panel what is shown of the selected row, with its name
+ * @property {boolean} [isWide]
+ * @property {Row} [chosen] the row that the URL names, where that is not by its number
+ * @property {(row: Row | null) => Changes} [choose] what names such a row, or none
  */
-export function placeOfRow({ function: holder, name = null, module, address, file, line }) {
-  return (holder ?? name) ? { name: holder ?? name, module, address, file, line } : null;
-}
+
+/** @typedef {{row: Row, choose: (row: Row | null) => Changes}} Selection */
 
 /**
  * @param {Table} table
  * @param {State} state
- * @param {string[] | undefined} keys
+ * @param {TableOptions} options
  */
-function shownColumns(table, state, keys) {
+function shownColumns(table, state, { keys, details }) {
   const filled = table.columns.filter(({ key }) => table.rows.some((row) => key in row));
   // A file's cell has its line, and the long lists go in a panel beside the table.
   const hasFile = filled.some(({ key }) => key === 'file');
   const columns = filled.filter(({ key }) => !(key === 'line' && hasFile) && !/frames$|^points$/.test(key));
   const usual = keys?.flatMap((key) => columns.filter((column) => column.key === key));
-  const shown = state.details ? columns : (usual ?? columns.filter((column) => !column.detail));
+  const plain = columns.filter(({ key, detail }) => !detail || details?.includes(key));
+  const shown = state.details ? columns : (usual ?? plain);
   // What a row is about comes first, where a narrow window still shows it.
   const subject = shown.find(({ key }) => key === 'name' || key === 'site' || key === 'function');
   return subject ? [subject, ...shown.filter((column) => column !== subject)] : shown;
@@ -68,44 +70,113 @@ function sortsRising({ type }) {
  * @param {Column} column
  * @param {string | undefined} sort
  * @param {TableOptions} options
+ * @param {Selection} [selection] a new order starts again from its first row
  */
-function columnHeading(column, sort, { headings }) {
+function columnHeading(column, sort, { headings }, selection) {
   const { key } = column;
   const isSorted = sort === key || sort === `-${key}`;
   const order = sortsRising(column) === (sort === key) ? 'ascending' : 'descending';
-  const href = linkTo({ sort: sort === key ? `-${key}` : key });
+  const href = linkTo({ sort: sort === key ? `-${key}` : key, ...selection?.choose(null) });
   const link = html('a', { href, 'data-focus': `sort ${key}` }, headings?.[key] ?? formatKey(key));
   const heading = html('th', { class: isNumeric(column) && 'number', 'aria-sort': isSorted && order }, link);
-  return [heading, column.share && html('th', { class: 'number' }, 'share')];
+  return [heading, column.whole != null && html('th', { class: 'number', title: 'Share of the whole run' }, 'of run')];
 }
 
 /**
- * @param {Row} row
- * @param {NonNullable<Context['matches']>} matches
- * @returns {boolean}
+ * @param {Row} row or an item of one of its lists
+ * @param {Search} search
+ * @returns {number}
  */
-function rowMatches(row, matches) {
-  return Object.values(row).some((value) => {
-    if (Array.isArray(value)) return value.some((item) => rowMatches(item, matches));
-    return typeof value === 'string' && matches(value);
-  });
+function strengthOfRow(row, search) {
+  return Object.entries(row).reduce((best, [key, value]) => {
+    if (Array.isArray(value)) return value.reduce((most, item) => Math.max(most, strengthOfRow(item, search)), best);
+    if (typeof value !== 'string') return best;
+    const strength = key in row.ids ? search.ofFrame(search.frames[row.ids[key]])
+      : /^(name|function|value)$/.test(key) ? search.ofTexts([value], [])
+        : search.ofTexts([], [value, key === 'file' ? formatPosition(value) : undefined]);
+    return Math.max(best, strength);
+  }, 0);
+}
+
+/**
+ * The rows that the search leaves, in the chosen order.
+ * @param {Context} context
+ * @param {Table} table
+ */
+function arrangeRows({ state, search }, table) {
+  const areFunctions = table.frames.some((id) => id !== null);
+  const found = search?.strongest(table.rows, (row) => strengthOfRow(row, search), areFunctions) ?? table.rows;
+  const sortedBy = table.columns.find(({ key }) => key === state.sort?.replace(/^-/, ''));
+  return sortedBy ? sortRows(found, sortedBy, state.sort !== sortedBy.key) : found;
 }
 
 /**
  * @param {Row} row
  * @param {Child} cells
- * @param {TableOptions} options
  * @param {number} index
+ * @param {Selection} [selection]
  */
-function tableRow(row, cells, { select, selected }, index) {
-  if (!select) return html('tr', {}, cells);
+function tableRow(row, cells, index, selection) {
   /** @param {MouseEvent} event */
-  const click = (event) => {
-    if (!(event.target instanceof HTMLAnchorElement)) adjustState(select(row));
+  const click = ({ target }) => {
+    if (selection && !(target instanceof HTMLAnchorElement)) adjustState(selection.choose(row));
   };
-  const isSelected = row === selected;
-  const attributes = { class: 'choosable', tabindex: isSelected ? 0 : -1, 'aria-selected': isSelected, click };
+  const attributes = selection && { class: 'choosable', 'aria-selected': row === selection.row, click };
   return html('tr', { ...attributes, 'data-focus': `row ${index}` }, cells);
+}
+
+/**
+ * @param {State} state
+ * @param {Table} table
+ * @param {Row[]} shown
+ * @param {TableOptions} options
+ * @param {Selection} [selection]
+ */
+function tableScroller(state, table, shown, options, selection) {
+  const columns = shownColumns(table, state, options);
+  const greatest = columns.map(({ key, whole }) => (whole ? Math.max(...table.rows.map((row) => row[key] ?? 0)) : 0));
+  /** @param {Row} row */
+  const cellsOf = (row) =>
+    columns.map((column, at) => tableCells(column, row, options.placeOf?.(row) ?? null, greatest[at]));
+  const rows = shown.map((row, index) => tableRow(row, cellsOf(row), index, selection));
+  const headings = columns.map((column) => columnHeading(column, state.sort, options, selection));
+  const element = html('table', {}, html('thead', {}, html('tr', {}, headings)), html('tbody', {}, rows));
+  const order = [state.by, state.sort, state.q].join(' ');
+  const scroller = html('div', { class: 'scroller', 'data-scroll': order }, element);
+  const selected = selection ? shown.indexOf(selection.row) : -1;
+  rove(scroller, rows, selected, selection && ((index) => adjustState(selection.choose(shown[index]))));
+  if (!state.rows) whenPlaced(() => centreIn(scroller, rows[selected]));
+  return scroller;
+}
+
+/**
+ * @param {Context} context
+ * @param {Table} table
+ * @param {Row[]} rows
+ * @param {TableOptions} options
+ * @param {Selection} [selection] its row is shown, however far down it is
+ */
+function drawRows({ state, search }, table, rows, options, selection) {
+  if (!table.rows.length) return troubleView(table.notes.join('; ') || 'this table has no rows');
+  const count = positiveOr(state.rows, ROWS_OF_A_PAGE);
+  const shown = rows.filter((row, index) => index < count || row === selection?.row);
+  const click = () => adjustState({ rows: count * 4 });
+  return html(
+    'section',
+    { class: 'data' },
+    table.notes.map((note) => noteLine(note)),
+    table.left_out !== 0 &&
+      noteLine(`The page holds only the costliest rows; \`${options.command}\` has them all.`),
+    shown.length > 0 && tableScroller(state, table, shown, options, selection),
+    html(
+      'div',
+      { class: 'toolbar footer' },
+      `${shown.length < rows.length ? `${formatCount(shown.length)} of ` : ''}${formatPlural(rows.length, 'row')}`,
+      search && ` for “${search.query}”`,
+      shown.length < rows.length && html('button', { click, 'data-focus': 'more' }, 'Show more'),
+      checkbox('All columns', 'details', state),
+    ),
+  );
 }
 
 /**
@@ -113,38 +184,25 @@ function tableRow(row, cells, { select, selected }, index) {
  * @param {Table} table
  * @param {TableOptions} options
  */
-export function dataTable({ state, matches }, table, options) {
-  if (!table.rows.length) return troubleView(table.notes.join('; ') || 'this table has no rows');
-  const columns = shownColumns(table, state, options.keys);
-  const sortedBy = table.columns.find(({ key }) => key === state.sort?.replace(/^-/, ''));
-  const found = matches ? table.rows.filter((row) => rowMatches(row, matches)) : table.rows;
-  const rows = sortedBy ? sortRows(found, sortedBy, state.sort !== sortedBy.key) : found;
-  const shown = rows.slice(0, positiveOr(state.rows, ROWS_OF_A_PAGE));
-  const click = () => adjustState({ rows: shown.length * 4 });
-  const greatest = columns.map(({ key, share }) => (share ? Math.max(...table.rows.map((row) => row[key] ?? 0)) : 0));
-  /** @param {Row} row */
-  const cellsOf = (row) =>
-    columns.map((column, at) => tableCells(column, row, options.placeOf?.(row) ?? null, table.whole, greatest[at]));
-  const element = html(
-    'table',
-    {},
-    html('thead', {}, html('tr', {}, columns.map((column) => columnHeading(column, state.sort, options)))),
-    html('tbody', {}, shown.map((row, index) => tableRow(row, cellsOf(row), options, index))),
-  );
-  return html(
-    'section',
-    { class: 'data' },
-    table.notes.map((note) => noteLine(note)),
-    table.left_out !== 0 &&
-      noteLine(`The page holds only the costliest rows; \`${options.command}\` has them all.`),
-    shown.length > 0 && html('div', { class: 'scroller', 'data-scroll': 'table' }, element),
-    html(
-      'div',
-      { class: 'toolbar footer' },
-      `${shown.length < rows.length ? `${formatCount(shown.length)} of ` : ''}${formatPlural(rows.length, 'row')}`,
-      matches && ` for “${state.q}”`,
-      shown.length < rows.length && html('button', { click, 'data-focus': 'more' }, 'Show more'),
-      checkbox('All columns', 'details', state),
-    ),
-  );
+export function dataTable(context, table, options) {
+  return drawRows(context, table, arrangeRows(context, table), options);
+}
+
+/**
+ * A table beside a panel on one of its rows: the chosen one if the search leaves it, and otherwise the first.
+ * @param {Context} context
+ * @param {Table} table
+ * @param {TableOptions & PanelOptions} options
+ */
+export async function tableWithPanel(context, table, options) {
+  const rows = arrangeRows(context, table);
+  if (!rows.length) return drawRows(context, table, rows, options);
+  const chosen = options.choose ? options.chosen : table.rows[Number(context.state.row)];
+  /** @type {Selection} */
+  const selection = {
+    row: rows.find((row) => row === chosen) ?? rows[0],
+    choose: options.choose ?? ((row) => ({ ...NO_ROW, row: row && table.rows.indexOf(row) })),
+  };
+  const panel = html('aside', { class: options.isWide ? 'panel' : 'panel narrow' }, await options.panel(selection.row));
+  return html('div', { class: 'split' }, drawRows(context, table, rows, options, selection), panel);
 }

@@ -1,11 +1,13 @@
-// The costliest functions, each with its top blocks by instructions, by executions and by time.
+// The costliest functions, each with its top blocks by each measure.
 #include "html/parts.h"
+#include "query/code.h"
+#include "query/cycles/metrics.h"
 #include "query/times.h"
 
 enum { MAX_FUNCTIONS = 2000, TOP_BLOCKS = 20 };
-enum { BY_INSTRUCTIONS, BY_EXECUTIONS, BY_TIME, MEASURES };
+enum { BY_INSTRUCTIONS, BY_EXECUTIONS, BY_TIME, BY_CYCLES, MEASURES };
 
-static const char *const measure_keys[MEASURES] = {"instructions", "executions", "time"};
+static const char *const measure_keys[MEASURES] = {"instructions", "executions", "time", "cycles"};
 
 // For each measure, an array that is indexed like the profile's blocks or functions.
 typedef struct {
@@ -22,7 +24,11 @@ static void measures_free(Measures *measures) {
   for (int by = 0; by < MEASURES; by++) free(measures->of[by]);
 }
 
-static void measure(const Profile *profile, const Selection *selection, Measures *blocks, Measures *functions) {
+// In a run with cycles, they are the query's first metric.
+static void measure(Query *query, Measures *blocks, Measures *functions) {
+  const Profile *profile = query->profile;
+  const Selection *selection = &query->selection;
+  CodeCosts cycles = profile->plan.cycles ? code_costs_new(query, query->metrics.items, 1) : (CodeCosts){0};
   BlockCount *counts = selection_block_counts(profile, selection);
   TimeSums times;
   uint32_t *time_numbers = times_sum_blocks(profile, selection, &times);
@@ -31,8 +37,10 @@ static void measure(const Profile *profile, const Selection *selection, Measures
     blocks->of[BY_INSTRUCTIONS][i] = counts[i].executions * block->instruction_count;
     blocks->of[BY_EXECUTIONS][i] = counts[i].executions;
     if (time_numbers[i]) blocks->of[BY_TIME][i] = times.all.items[time_numbers[i] - 1].self_time_ns;
+    if (cycles.query && code_costs_of_block(&cycles, (uint32_t)i)) blocks->of[BY_CYCLES][i] = *cycles.values;
     for (int by = 0; by < MEASURES; by++) functions->of[by][block->function] += blocks->of[by][i];
   }
+  if (cycles.query) code_costs_free(&cycles);
   free(time_numbers);
   times_free_sums(&times);
   free(counts);
@@ -78,16 +86,33 @@ static json_t *top_blocks(HtmlPage *page, const Measures *blocks, const ProfileF
   return array;
 }
 
+json_t *blocks_whole_value(const HtmlPage *page) {
+  const Profile *profile = page->profile;
+  Measures blocks = measures_new(profile->blocks.count), functions = measures_new(profile->functions.count),
+           totals = measures_new(1);
+  Filter filter = cycles_prefer(profile, (Filter){.weights = page->options->filter.weights});
+  Table notes = {0};
+  Query query;
+  if (query_open(profile, &filter, QUERY_OF_RUN, &notes, &query, &(Error){0})) measure(&query, &blocks, &functions);
+  for (size_t i = 0; i < profile->functions.count; i++)
+    for (int by = 0; by < MEASURES; by++) *totals.of[by] += functions.of[by][i];
+  json_t *value = measured_value(&totals, 0);
+  query_free(&query);
+  table_free(&notes);
+  measures_free(&totals);
+  measures_free(&functions);
+  measures_free(&blocks);
+  return value;
+}
+
 void parts_add_blocks(const SliceWriter *writer) {
   const Profile *profile = writer->page->profile;
   Measures blocks = measures_new(profile->blocks.count), functions = measures_new(profile->functions.count);
-  measure(profile, writer->selection, &blocks, &functions);
+  measure(writer->query, &blocks, &functions);
   bool *chosen = choose_top(&functions, 0, profile->functions.count, slice_allowance(writer->slice, MAX_FUNCTIONS));
   json_t *rows = json_array();
-  Measures totals = measures_new(1);
   size_t left_out = 0;
   for (uint32_t i = 0; i < profile->functions.count; i++) {
-    for (int by = 0; by < MEASURES; by++) *totals.of[by] += functions.of[by][i];
     left_out += !chosen[i] && functions.of[BY_EXECUTIONS][i];
     if (!chosen[i]) continue;
     json_t *row = measured_value(&functions, i);
@@ -96,11 +121,10 @@ void parts_add_blocks(const SliceWriter *writer) {
     value_push(rows, row);
   }
   page_add_part(writer->page,
-                json_pack("{s:o, s:o, s:o}", "functions", rows, "totals", measured_value(&totals, 0), "left_out",
+                json_pack("{s:o, s:o}", "functions", rows, "left_out",
                           value_count(left_out)),
                 "%u/blocks", writer->slice->number);
   free(chosen);
-  measures_free(&totals);
   measures_free(&functions);
   measures_free(&blocks);
 }

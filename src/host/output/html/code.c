@@ -6,7 +6,7 @@ enum { MAX_ROWS = 300000, ROWS_OF_A_PART = 6000 };
 
 // By function. A cold part's figures go to its function.
 typedef struct {
-  uint64_t *instructions;
+  uint64_t *own;
   uint64_t *weights;  // they take in the inclusive cost, since a wide frame is one that a reader will click
 } Worth;
 
@@ -19,10 +19,10 @@ static Worth weigh_functions(const SliceWriter *writer) {
   for (uint32_t i = 0; i < profile->functions.count; i++) {
     const ProfileFunction *function = &profile->functions.items[i];
     if (!writer->selection->functions[i]) continue;
-    if (own[i] || function->calls) page_frame(writer->page, i);  // tables link to it by name
+    if (own[i] || function->calls) page_frame(writer->page, i);  // a search must know of it
     uint32_t whole = listing_is_part(profile, i) ? function->parent : i;
     bool is_listed_anyway = !writer->slice->number && function->code && function->line_count;
-    worth.instructions[whole] += own[i];
+    worth.own[whole] += own[i];
     worth.weights[whole] +=
         2 * own[i] + (costs.inclusive ? costs.inclusive[i] / 2 : 0) + (whole == i && is_listed_anyway);
   }
@@ -36,14 +36,15 @@ void parts_add_code(const SliceWriter *writer) {
   Listing listing = listing_new(profile, writer->selection);
   Worth worth = weigh_functions(writer);
   Map calls = listing_sum_calls(writer->query);
+  CodeCosts cycles = profile->plan.cycles ? code_costs_new(writer->query, writer->query->metrics.items, 1) : (CodeCosts){0};
   size_t count, rows = 0, rows_written = 0, parts = 0;
   uint32_t *order = rank_costs(worth.weights, profile->functions.count, &count);
   json_t *index = json_array(), *part = json_array();
   for (size_t i = 0; i < count && rows < slice_allowance(writer->slice, MAX_ROWS); i++) {
     listing_load(&listing, order[i]);
     value_push(index, json_pack("[i, i, i, o]", (int)page_frame(page, order[i]), (int)parts, (int)json_array_size(part),
-                                value_count(worth.instructions[order[i]])));
-    value_push(part, listing_value(page, &listing, &calls, &rows));
+                                value_count(worth.own[order[i]])));
+    value_push(part, listing_value(page, &listing, &calls, cycles.query ? &cycles : NULL, &rows));
     if (rows - rows_written < ROWS_OF_A_PART) continue;
     page_add_part(page, part, "%u/code/%zu", writer->slice->number, parts++);
     part = json_array();
@@ -54,7 +55,8 @@ void parts_add_code(const SliceWriter *writer) {
                 "%u/code", writer->slice->number);
   free(order);
   free(worth.weights);
-  free(worth.instructions);
+  free(worth.own);
+  if (cycles.query) code_costs_free(&cycles);
   map_free(&calls);
   listing_free(&listing);
 }

@@ -1,6 +1,7 @@
 // The table of `census growth`, and each row's fitted curve.
 #include <math.h>
 
+#include "html/packed_table.h"
 #include "html/parts.h"
 
 enum { MAX_ROWS = 1000, CURVE_STEPS = 24 };
@@ -26,11 +27,13 @@ void parts_add_growth(HtmlPage *page) {
     page_add_part(page, json_pack("{s:o}", "trouble", value_text(page->options->growth_trouble)), "growth");
     return;
   }
+  Map subjects = subjects_of_costs(&growth->costs);
   json_t *curves = json_array();
   for (size_t i = 0; i < growth->functions.count && i < MAX_ROWS; i++)
     value_push(curves, curve_value(&growth->functions.items[i]));
   page_add_part(page,
-                json_pack("{s:o, s:o, s:s}", "table", value_table(&growth->table, MAX_ROWS), "curves", curves, "metric",
+                json_pack("{s:o, s:o, s:s}", "table", packed_table(page, &growth->table, &subjects, MAX_ROWS), "curves", curves, "metric",
                           cost_key(growth->names.items[0])),
                 "growth");
+  map_free(&subjects);
 }

@@ -17,7 +17,7 @@ const char *html_view_name(unsigned index) {
 
 static bool add_slice(HtmlPage *page, const Slice *slice, const ClassifiedCode *classified, const Metrics *metrics,
                       Error *err) {
-  Filter filter = slice_filter(page, slice);
+  Filter filter = cycles_prefer(page->profile, slice_filter(page, slice));
   Table repeated_notes = {0};
   Query query;
   SliceWriter writer = {page, slice, &query, &query.selection,
@@ -28,6 +28,8 @@ static bool add_slice(HtmlPage *page, const Slice *slice, const ClassifiedCode *
   query.classified = classified;
   if (done && has_paths) parts_add_calls(&writer);
   if (done) {
+    cycles_explain(&query, NULL);
+    value_set(writer.overview, "explanation", value_text(explanation_of(&repeated_notes)));
     parts_add_tables(&writer);
     parts_add_blocks(&writer);
     parts_add_arguments(&writer);
@@ -65,38 +67,35 @@ static json_t *filter_value(const Filter *filter) {
 static json_t *slices_value(const Slices *slices) {
   json_t *array = json_array();
   VECTOR_EACH(slice, &slices->all) {
-    value_push(array, json_pack("{s:s, s:o, s:o}", "kind", slice->kind, "label", value_text(slice->label),
-                                "instructions", value_count(slice->instructions)));
+    value_push(array, json_pack("{s:s, s:o, s:o, s:o}", "kind", slice->kind, "label", value_text(slice->label),
+                                "instructions", value_count(slice->instructions), "cost", value_count(slice->cost)));
   }
   return array;
 }
 
 // Costliest first, with the programs before the libraries. The page gives out its colours in this order.
-static json_t *modules_value(const Profile *profile) {
+static json_t *modules_value(const HtmlPage *page) {
+  const Profile *profile = page->profile;
   uint64_t *weights = memory_zeroed(profile->modules.count, sizeof *weights);
   for (size_t i = 0; i < profile->modules.count; i++)
     weights[i] = 1 + profile->modules.items[i].instructions + profile->modules.items[i].is_program * PROFILE_MAX_COUNT;
   size_t count;
   uint32_t *order = rank_costs(weights, profile->modules.count, &count);
   json_t *names = json_array();
-  for (size_t i = 0; i < count; i++) value_push(names, value_text(profile->modules.items[order[i]].name));
+  for (size_t i = 0; i < count; i++) value_push(names, page_module(page, order[i]));
   free(order);
   free(weights);
   return names;
 }
 
-static json_t *metrics_value(const Metrics *metrics) {
-  static const char *const units[] = {[UNIT_COUNT] = "count", [UNIT_NANOSECONDS] = "ns", [UNIT_BYTES] = "bytes"};
-  json_t *array = json_array();
-  VECTOR_EACH(metric, metrics) {
-    Table notes = {0};
-    metric_note_path_sharing(metric, &notes);
-    value_push(array,
-               json_pack("{s:o, s:s, s:o*}", "name", value_text(metric_full_name(metric, &notes.arena)), "unit",
-                         units[metric->unit], "sharing", notes.notes.count ? value_text(notes.notes.items[0]) : NULL));
-    table_free(&notes);
-  }
-  return array;
+static json_t *metric_value(Query *query, const Metric *metric) {
+  Table notes = {0};
+  metric_note_path_sharing(metric, &notes);
+  json_t *value = json_pack("{s:o, s:o, s:o, s:o*}", "name", value_text(metric_full_name(metric, &notes.arena)), "unit",
+                            value_unit(metric), "whole", value_count(query_total(query, metric)), "sharing",
+                            notes.notes.count ? value_text(notes.notes.items[0]) : NULL);
+  table_free(&notes);
+  return value;
 }
 
 static json_t *roles_value(const Profile *profile) {
@@ -108,7 +107,8 @@ static json_t *roles_value(const Profile *profile) {
   return array;
 }
 
-static json_t *run_value(const HtmlPage *page, const Slices *slices, const Metrics *metrics, const Table *notes) {
+static json_t *run_value(const HtmlPage *page, Query *query, const Slices *slices, const Metric *usual, const Metrics *metrics) {
+  const Table *notes = query->notes;
   const Profile *profile = page->profile;
   const ProfileRun *run = &profile->run;
   json_t *value = json_object(), *all_notes = value_texts(notes->notes.items, notes->notes.count);
@@ -126,9 +126,12 @@ static json_t *run_value(const HtmlPage *page, const Slices *slices, const Metri
   value_set(value, "has_source", json_boolean(!page->options->without_source));
   value_set(value, "warnings", value_texts(profile->warnings.items, profile->warnings.count));
   value_set(value, "notes", all_notes);
-  if (explanation_of(notes)) value_set(value, "explanation", value_text(explanation_of(notes)));
-  value_set(value, "modules", modules_value(profile));
-  value_set(value, "metrics", metrics_value(metrics));
+  value_set(value, "modules", modules_value(page));
+  json_t *of_trees = json_array();
+  VECTOR_EACH(metric, metrics) value_push(of_trees, metric_value(query, metric));
+  value_set(value, "metrics", of_trees);
+  value_set(value, "cost", metric_value(query, usual));
+  value_set(value, "of_blocks", blocks_whole_value(page));
   value_set(value, "roles", roles_value(profile));
   value_set(value, "slices", slices_value(slices));
   return value;
@@ -159,15 +162,17 @@ bool html_write(const Profile *profile, const HtmlOptions *options, FILE *stream
               query_open(profile, &options->filter, QUERY_OF_RUN, notes, &whole, err) &&
               choose_metrics(&whole, &metrics, err);
   if (done) {
-    Slices slices = slices_make(profile, whole.selection.scopes);
     ClassifiedCode classified = classified_make(profile, true);
     HtmlPage page = page_begin(profile, options, stream);
-    cycles_explain(&whole, NULL);
+    page.subjects = subjects_of_profile(profile);
+    const Metric *usual = profile->plan.cycles ? metric_known("cycles") : profile_counts_instructions(profile) ? instructions_metric : time_metric;
+    Slices slices = slices_make(&page, &whole, usual);
     if (options->growth || options->growth_trouble) parts_add_growth(&page);
     if (options->comparison) done = parts_add_diff(&page, &whole, notes, err);
-    page_add_part(&page, run_value(&page, &slices, &metrics, notes), "run");
+    page_add_part(&page, run_value(&page, &whole, &slices, usual, &metrics), "run");
     for (size_t i = 0; done && i < slices.all.count; i++)
       done = add_slice(&page, &slices.all.items[i], &classified, &metrics, err);
+    parts_add_frames(&page);
     page_end(&page);
     classified_free(&classified);
     slices_free(&slices);

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "html/frames.h"
 #include "query/line_counts.h"
 #include "query/metric.h"
 #include "query/paths/calls.h"
@@ -16,13 +17,15 @@ typedef struct {
   const Listing *listing;
   const ProfileFunction *function;
   uint32_t file;
-  Map costs;    // by line of that file: its instructions, plus one
-  Map inlined;  // by line: the instructions of the code that was inlined there
+  Map costs;    // by line of that file: its cost, plus one
+  Map inlined;  // by line: the cost of the code that was inlined there
   VECTOR(uint32_t) lines;
   Map origin_numbers;  // by ProfileLine: its index in `origins`, plus one
   json_t *origins;
   const Map *call_costs;
   json_t *calls;
+  Map cycles;            // by address, until an instruction takes them
+  json_t *cycle_values;  // NULL if the run has none; else they are the lines' costs
 } Lister;
 
 static uint64_t site_key(const Profile *profile, uint32_t function, uint64_t address) {
@@ -60,12 +63,11 @@ static void charge_line(Lister *lister, uint32_t line, uint64_t instructions) {
   map_put(&lister->costs, line, (cost ? cost : 1) + instructions);
 }
 
-static void charge_instruction(Lister *lister, const ListedInstruction *instruction) {
+static void charge_instruction(Lister *lister, const ListedInstruction *instruction, uint64_t cost) {
   uint32_t line = home_line(lister, instruction->line);
   bool is_own = instruction->line->file == lister->file;
-  charge_line(lister, line, is_own ? instruction->executions : 0);
-  if (!is_own && instruction->executions)
-    map_put(&lister->inlined, line, map_get(&lister->inlined, line) + instruction->executions);
+  charge_line(lister, line, is_own ? cost : 0);
+  if (!is_own && cost) map_put(&lister->inlined, line, map_get(&lister->inlined, line) + cost);
 }
 
 static json_t *origin_of(Lister *lister, const ProfileLine *line) {
@@ -113,7 +115,10 @@ static json_t *instructions_value(Lister *lister) {
   uint64_t address = 0;
   VECTOR_EACH(instruction, &lister->listing->instructions) {
     if (!instruction->executions && lister->listing->blocks.items[instruction->block].is_padding) continue;
-    if (instruction->line) charge_instruction(lister, instruction);
+    uint64_t cost = lister->cycle_values ? map_get(&lister->cycles, instruction->address) : instruction->executions;
+    map_remove(&lister->cycles, instruction->address);
+    if (lister->cycle_values) value_push(lister->cycle_values, value_count(cost));
+    if (instruction->line) charge_instruction(lister, instruction, cost);
     uint64_t called = cost_of_calls(lister, instruction);
     if (called)
       value_push(lister->calls, json_pack("[o, o]", value_count(json_array_size(array)), value_count(called)));
@@ -168,15 +173,19 @@ static uint32_t home_file(const Listing *listing, const ProfileFunction *functio
   return PROFILE_NONE;
 }
 
-static void describe_file(const Lister *lister, json_t *value) {
-  value_set(value, "file", value_text(profile_file_path(lister->page->profile, lister->file)));
-  if (lister->page->options->without_source) return;
-  const SourceText *text = page_source(lister->page, lister->file);
-  if (text->state == SOURCE_CHANGED) value_set(value, "is_changed", json_true());
-  if (text->state == SOURCE_UNREADABLE) value_set(value, "unreadable", value_text(text->cause));
+// By address; empty if the run has no cycles. The caller frees the result.
+static Map find_cycles(const Listing *listing, CodeCosts *costs) {
+  Map cycles = {0};
+  for (uint32_t part = listing->function; costs && part != PROFILE_NONE; part = listing->next_part[part]) {
+    const ProfileFunction *function = &listing->profile->functions.items[part];
+    for (uint32_t block = function->first_block; block < function->first_block + function->block_count; block++)
+      for (InstructionReader reader = code_read_block(costs, block); code_next_instruction(&reader);)
+        if (*costs->values) map_put(&cycles, reader.address, map_get(&cycles, reader.address) + *costs->values);
+  }
+  return cycles;
 }
 
-json_t *listing_value(HtmlPage *page, const Listing *listing, const Map *calls, size_t *rows) {
+json_t *listing_value(HtmlPage *page, const Listing *listing, const Map *calls, CodeCosts *cycles, size_t *rows) {
   const ProfileFunction *function = &page->profile->functions.items[listing->function];
   Lister lister = {page,
                    listing,
@@ -184,7 +193,9 @@ json_t *listing_value(HtmlPage *page, const Listing *listing, const Map *calls, 
                    home_file(listing, function),
                    .origins = json_array(),
                    .call_costs = calls,
-                   .calls = json_array()};
+                   .calls = json_array(),
+ .cycles = find_cycles(listing, cycles),
+ .cycle_values = cycles ? json_array() : NULL};
   LineCounts counts = {0};
   line_counts_make(listing, &counts);
   json_t *instructions = instructions_value(&lister), *lines = lines_value(&lister, &counts);
@@ -196,7 +207,12 @@ json_t *listing_value(HtmlPage *page, const Listing *listing, const Map *calls, 
   bool is_counted = profile_counts_instructions(page->profile) ||
                     (function->block_count && profile_check_blocks(page->profile, &uncounted));
   value_set(value, "is_counted", json_boolean(is_counted));
-  if (lister.lines.count) describe_file(&lister, value);
+  if (cycles) value_set(value, "cycles", lister.cycle_values);
+  if (lister.lines.count) {
+    value_set(value, "file", value_text(profile_file_path(page->profile, lister.file)));
+    page_describe_source(page, lister.file, value);
+  }
+  map_free(&lister.cycles);
   line_counts_free(&counts);
   map_free(&lister.costs);
   map_free(&lister.inlined);

@@ -1,6 +1,7 @@
 // The parts of a page's data. web/types.d.ts describes their contents.
 #pragma once
 
+#include "html/frames.h"
 #include "html/slices.h"
 #include "query/classified_code.h"
 #include "query/paths/calls.h"
@@ -10,7 +11,7 @@
 typedef struct {
   HtmlPage *page;
   const Slice *slice;
-  Query *query;          // its paths are weighed, if the profile has any
+  Query *query;          // its first metric is the page's usual cost; its paths are weighed, if the profile has any
   Selection *selection;  // the query's
   json_t *overview;      // a small part, with the first rows of the others
 } SliceWriter;
@@ -24,6 +25,9 @@ void parts_add_code(const SliceWriter *writer);
 // It needs call paths.
 void parts_add_calls(const SliceWriter *writer);
 void parts_add_trees(const SliceWriter *writer, const Metrics *metrics);
+
+// What the blocks' shares are of, whatever the filter.
+json_t *blocks_whole_value(const HtmlPage *page);
 
 // These are of the whole run, from the page's options.
 bool parts_add_diff(HtmlPage *page, const Query *query, Table *notes, Error *err);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "query/ranking.h"
 #include "query/ranks.h"
 
 enum { MAX_SLICES_OF_A_KIND = 24, MIN_SLICES_OF_A_KIND = 4, BLOCKS_OF_A_KIND = 1 << 20 };
@@ -16,27 +17,32 @@ static size_t slice_limit(const Profile *profile) {
 typedef struct {
   const char *name, *plural;
   size_t scope_member;  // the offset of its index in a ProfileScope
-  char *(*label)(const Profile *profile, uint32_t index);
+  char *(*label)(const HtmlPage *page, uint32_t index);
   uint32_t *regrouping;  // leads from that index to its own; or NULL
 } SliceKind;
 
-static char *thread_label(const Profile *profile, uint32_t index) {
-  const ProfileThread *thread = &profile->threads.items[index];
-  return memory_format("thread %u: %s (tid %u)", index + 1, thread->name, thread->tid);
+static char *process_label(const HtmlPage *page, uint32_t index) {
+  const char *name = page->profile->processes.items[index].name, *label = label_of(&page->labels.of_processes, name);
+  return label == name ? memory_format("%s (process %u)", name, index + 1) : memory_format("%s", label);
 }
 
-static char *process_label(const Profile *profile, uint32_t index) {
-  const ProfileProcess *process = &profile->processes.items[index];
-  return memory_format("process %u: %s (pid %u)", index + 1, process->name, process->pid);
+static char *thread_label(const HtmlPage *page, uint32_t index) {
+  const ProfileThread *thread = &page->profile->threads.items[index];
+  char *process = page->profile->processes.count > 1 ? process_label(page, thread->process) : NULL;
+  char *label = memory_format("thread %u: %s (tid %u)%s%s", index + 1, thread->name, thread->tid, process ? " of " : "",
+                              process ? process : "");
+  free(process);
+  return label;
 }
 
-static char *region_label(const Profile *profile, uint32_t index) {
-  return memory_format("region %u: %s", profile->regions.items[index].number, profile->regions.items[index].name);
+static char *region_label(const HtmlPage *page, uint32_t index) {
+  const ProfileRegion *region = &page->profile->regions.items[index];
+  return memory_format("region %u: %s", region->number, region->name);
 }
 
-static char *rank_label(const Profile *profile, uint32_t index) {
-  return index < profile->ranks.count ? memory_format("rank %u", profile->ranks.items[index].number)
-                                      : memory_format("no rank");
+static char *rank_label(const HtmlPage *page, uint32_t index) {
+  return index < page->profile->ranks.count ? memory_format("rank %u", page->profile->ranks.items[index].number)
+                                            : memory_format("no rank");
 }
 
 static uint32_t index_in(const ProfileScope *scope, const SliceKind *kind) {
@@ -46,68 +52,63 @@ static uint32_t index_in(const ProfileScope *scope, const SliceKind *kind) {
 }
 
 typedef struct {
-  uint32_t index;
-  uint64_t instructions;
-  bool is_chosen;
-} Candidate;
+  const HtmlPage *page;
+  const bool *scopes;  // those that the page is about
+  uint64_t *costs;     // by scope
+  Slices slices;
+} Slicer;
 
-static int by_falling_cost(const void *left_item, const void *right_item) {
-  const Candidate *left = left_item, *right = right_item;
-  if (left->is_chosen != right->is_chosen) return right->is_chosen - left->is_chosen;
-  if (left->instructions != right->instructions) return left->instructions > right->instructions ? -1 : 1;
-  return (left->index > right->index) - (left->index < right->index);
+// Without a kind, it is the whole.
+static void add_slice(Slicer *slicer, const SliceKind *kind, uint32_t index) {
+  const Profile *profile = slicer->page->profile;
+  Slice slice = {(unsigned)slicer->slices.all.count, kind ? kind->plural : "whole",
+                 kind ? kind->label(slicer->page, index) : memory_format("everything"),
+                 .scopes = memory_zeroed(profile->scopes.count, sizeof(bool)), .divisor = 1};
+  for (size_t i = 0; i < profile->scopes.count; i++) {
+    if (!slicer->scopes[i] || (kind && index_in(&profile->scopes.items[i], kind) != index)) continue;
+    slice.scopes[i] = true;
+    slice.instructions += profile->scopes.items[i].instructions;
+    slice.cost += slicer->costs[i];
+  }
+  VECTOR_PUSH(&slicer->slices.all, slice);
 }
 
-static void add_kind(Slices *slices, const Profile *profile, const bool *scopes, const SliceKind *kind, size_t count) {
-  Candidate *candidates = memory_zeroed(count, sizeof *candidates);
-  size_t chosen = 0, limit = slice_limit(profile);
+static void add_kind(Slicer *slicer, const SliceKind *kind, size_t count) {
+  const Profile *profile = slicer->page->profile;
+  uint64_t *weights = memory_zeroed(count, sizeof *weights);  // one more than the cost, for those that are chosen
   for (size_t i = 0; i < profile->scopes.count; i++) {
-    if (!scopes[i]) continue;
-    uint32_t index = index_in(&profile->scopes.items[i], kind);
-    chosen += !candidates[index].is_chosen;
-    candidates[index] =
-        (Candidate){index, candidates[index].instructions + profile->scopes.items[i].instructions, true};
+    uint64_t *weight = &weights[index_in(&profile->scopes.items[i], kind)];
+    if (slicer->scopes[i]) *weight += slicer->costs[i] + !*weight;
   }
-  qsort(candidates, count, sizeof *candidates, by_falling_cost);
-  for (size_t i = 0; chosen > 1 && i < chosen && i < limit; i++) {
-    Slice slice = {(unsigned)slices->all.count, kind->plural, kind->label(profile, candidates[i].index),
-                   candidates[i].instructions, .scopes = memory_zeroed(profile->scopes.count, sizeof(bool))};
-    for (size_t scope = 0; scope < profile->scopes.count; scope++)
-      slice.scopes[scope] = scopes[scope] && index_in(&profile->scopes.items[scope], kind) == candidates[i].index;
-    VECTOR_PUSH(&slices->all, slice);
-  }
+  size_t chosen, limit = slice_limit(profile);
+  uint32_t *order = rank_costs(weights, count, &chosen);
+  for (size_t i = 0; chosen > 1 && i < chosen && i < limit; i++) add_slice(slicer, kind, order[i]);
   if (chosen > limit)
-    VECTOR_PUSH(&slices->notes,
+    VECTOR_PUSH(&slicer->slices.notes,
                 memory_format("the totals cover all %zu %s, but only the %zu costliest can be chosen; for another, use "
                               "`census html --%s`",
                               chosen, kind->plural, limit, kind->name));
-  free(candidates);
+  free(order);
+  free(weights);
 }
 
-Slices slices_make(const Profile *profile, const bool *scopes) {
+Slices slices_make(const HtmlPage *page, Query *query, const Metric *metric) {
   static const SliceKind thread = {"thread", "threads", offsetof(ProfileScope, thread), thread_label, NULL};
   static const SliceKind process = {"process", "processes", offsetof(ProfileScope, process), process_label, NULL};
   static const SliceKind region = {"region", "regions", offsetof(ProfileScope, region), region_label, NULL};
-  Slice whole = {.kind = "whole",
-                 .label = memory_format("All threads"),
-                 .scopes = memory_zeroed(profile->scopes.count, sizeof(bool)),
-                 .divisor = 1};
-  for (size_t i = 0; i < profile->scopes.count; i++) {
-    whole.scopes[i] = scopes[i];
-    if (scopes[i]) whole.instructions += profile->scopes.items[i].instructions;
-  }
-  Slices slices = {0};
-  VECTOR_PUSH(&slices.all, whole);
+  const Profile *profile = page->profile;
+  Slicer slicer = {page, query->selection.scopes, .costs = query_by_scope(query, metric, (Grouping){.count = profile->scopes.count})};
+  add_slice(&slicer, NULL, 0);
   SliceKind rank = {"rank", "ranks", offsetof(ProfileScope, process), rank_label, ranks_of_processes(profile)};
-  add_kind(&slices, profile, scopes, &rank, profile->ranks.count + 1);
+  add_kind(&slicer, &rank, profile->ranks.count + 1);
+  add_kind(&slicer, &process, profile->processes.count);
+  // Where no process has two threads, the processes are the threads.
+  if (profile->processes.count < profile->threads.count) add_kind(&slicer, &thread, profile->threads.count);
+  add_kind(&slicer, &region, profile->regions.count);
+  for (size_t i = 1; i < slicer.slices.all.count; i++) slicer.slices.all.items[i].divisor = 2 * (slicer.slices.all.count - 1);
   free(rank.regrouping);
-  add_kind(&slices, profile, scopes, &thread, profile->threads.count);
-  // Where no process has two threads, the threads are the processes.
-  if (profile->processes.count < profile->threads.count)
-    add_kind(&slices, profile, scopes, &process, profile->processes.count);
-  add_kind(&slices, profile, scopes, &region, profile->regions.count);
-  for (size_t i = 1; i < slices.all.count; i++) slices.all.items[i].divisor = 2 * (slices.all.count - 1);
-  return slices;
+  free(slicer.costs);
+  return slicer.slices;
 }
 
 void slices_free(Slices *slices) {

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "html/page.h"
+#include "query/query.h"
 
 typedef struct {
   unsigned number;  // its parts' names start with this; 0 is the whole
   const char *kind;
   char *label;
-  uint64_t instructions;
+  uint64_t instructions, cost;
   bool *scopes;
   size_t divisor;  // of the whole's allowance of rows and nodes
 } Slice;
@@ -17,8 +18,8 @@ typedef struct {
   ProfileTexts notes;  // of what was left out; owned
 } Slices;
 
-// `scopes` has a flag for each scope that the page is about. Free the result.
-Slices slices_make(const Profile *profile, const bool *scopes);
+// Of the query's scopes, the costliest in the metric first. Free the result.
+Slices slices_make(const HtmlPage *page, Query *query, const Metric *metric);
 void slices_free(Slices *slices);
 
 static inline size_t slice_allowance(const Slice *slice, size_t of_whole) { return of_whole / slice->divisor; }

@@ -2,7 +2,7 @@
 // the profile, the overview has its words in place of the part.
 #include <string.h>
 
-#include "base/map.h"
+#include "html/packed_table.h"
 #include "html/parts.h"
 #include "query/metric.h"
 #include "views/heap/report.h"
@@ -21,23 +21,19 @@ static const struct {
 
 // Gives the first rows of the table by line their lines' text.
 static void add_sources(HtmlPage *page, const Table *table, json_t *value) {
-  Map files = {0};  // by the address of its path: a file's index, plus one
-  for (size_t i = 0; i < page->profile->files.count; i++)
-    map_put(&files, (uintptr_t)page->profile->files.items[i].path, i + 1);
   int file = table_find_column(table, "file"), line = table_find_column(table, "line");
   json_t *sources = json_array();
   for (size_t i = 0; i < json_array_size(json_object_get(value, "rows")) && i < ROWS_WITH_SOURCE; i++) {
     const Row *row = table->rows.items[i];
     bool is_known = row_has(row, file) && row_has(row, line);
-    uint32_t index = is_known ? (uint32_t)map_get(&files, (uintptr_t)row->cells[file].text) - 1 : PROFILE_NONE;
+    uint32_t index = is_known ? page_file_at(page, row->cells[file].text) : PROFILE_NONE;
     value_push(sources, page_source_line(page, index, (uint32_t)row->cells[line].number));
   }
   value_set(value, "sources", sources);
-  map_free(&files);
 }
 
 static json_t *first_rows(HtmlPage *page, const char *name, const Table *table, size_t rows) {
-  json_t *value = value_table(table, rows);
+  json_t *value = packed_table(page, table, &page->subjects, rows);
   if (strcmp(name, "line") == 0) add_sources(page, table, value);
   return value;
 }
@@ -79,28 +75,35 @@ static void add_mixes(const SliceWriter *writer, const Filter *filter, const Cla
   usage_free(&usage);
 }
 
-static void add_heap(const SliceWriter *writer, const Filter *filter) {
+static void add_heap_table(const SliceWriter *writer, const char *view, HeapReportOptions options) {
   static const Suppressions none;
-  for (unsigned by = 0; heap_view_name(by); by++) {
-    if (heap_view_sums_paths(by)) continue;
-    bool is_over_time = strcmp(heap_view_name(by), "time") == 0;
-    size_t rows = slice_allowance(writer->slice, is_over_time ? HEAP_SAMPLES : PATH_ROWS);
-    HeapReportOptions options = {.by = by, .filter = *filter, .suppressions = &none};
-    if (!is_over_time) options.limit.top = rows;
-    Table table;
-    LeakVerdict verdict;
-    Error trouble;
-    bool is_made = heap_report_make(writer->page->profile, &options, &table, &verdict, &trouble);
-    // A limit merges the samples of the largest heap, where taking the first rows would cut all of them short.
-    if (is_made && is_over_time && table.rows.count > rows) {
-      table_free(&table);
-      options.limit.top = rows;
-      is_made = heap_report_make(writer->page->profile, &options, &table, &verdict, &trouble);
-    }
-    char *name = memory_format("heap/%s", heap_view_name(by));
-    add_table(writer, name, is_made ? &table : NULL, rows, &trouble);
-    free(name);
+  bool is_over_time = strcmp(view, "time") == 0;
+  size_t rows = slice_allowance(writer->slice, is_over_time ? HEAP_SAMPLES : PATH_ROWS);
+  options.suppressions = &none;
+  if (!is_over_time) options.limit.top = rows;
+  Table table;
+  LeakVerdict verdict;
+  Error trouble;
+  bool is_made = heap_report_make(writer->page->profile, &options, &table, &verdict, &trouble);
+  // A limit merges the samples of the largest heap, where taking the first rows would cut all of them short.
+  if (is_made && is_over_time && table.rows.count > rows) {
+    table_free(&table);
+    options.limit.top = rows;
+    is_made = heap_report_make(writer->page->profile, &options, &table, &verdict, &trouble);
   }
+  if (is_made && options.leaks_only && verdict.doubt.text[0])
+    value_set(writer->overview, "leak_doubt", value_text(verdict.doubt.text));
+  char *name = memory_format("heap/%s", view);
+  add_table(writer, name, is_made ? &table : NULL, rows, &trouble);
+  free(name);
+}
+
+// Leaks have a table of their own, since a small one would not be among the costliest sites.
+static void add_heap(const SliceWriter *writer, const Filter *filter) {
+  for (unsigned by = 0; heap_view_name(by); by++)
+    if (!heap_view_sums_paths(by))
+      add_heap_table(writer, heap_view_name(by), (HeapReportOptions){.by = by, .filter = *filter});
+  add_heap_table(writer, "leak", (HeapReportOptions){.filter = *filter, .leaks_only = true});
 }
 
 void parts_add_tables(const SliceWriter *writer) {

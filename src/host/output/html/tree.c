@@ -45,10 +45,10 @@ static json_t *hot_path(const Pruner *pruner) {
     if (!frame_is_inlined(page->profile, frame)) function = frame_function(page->profile, frame);
     value_push(steps, json_pack("{s:i, s:o, s:o, s:o}", "frame", (int)page_frame(page, frame), "name",
                                 value_text(frame_names(page->profile, frame)->name), "module",
-                                value_text(function ? page->profile->modules.items[function->module].name : NULL),
+                                function ? page_module(page, function->module) : json_null(),
                                 "total", value_count(totals[node])));
   }
-  return json_pack("{s:o, s:o}", "total", value_count(totals[0]), "steps", steps);
+  return json_pack("{s:o}", "steps", steps);
 }
 
 typedef struct {

@@ -5,7 +5,8 @@
 
 #include "base/text.h"
 #include "profile/profile.h"
-#include "query/table.h"
+#include "query/metric.h"
+#include "query/source_text.h"
 
 // As compact JSON. Jansson would spend most of its time on looking for cycles.
 void value_write(json_t *value, Text *text);
@@ -20,8 +21,10 @@ static inline json_t *value_count(uint64_t count) { return json_integer((json_in
 // Null unless it is finite.
 json_t *value_real(double real);
 
-// The first rows of a table, as web/types.d.ts describes PackedTable. It takes fewer if their lists are long.
-json_t *value_table(const Table *table, size_t row_limit);
+// As web/types.d.ts describes Unit.
+json_t *value_unit(const Metric *metric);
+// Null if there is no such line. The source may be NULL.
+json_t *value_source_line(const SourceText *source, uint32_t line);
 
 static inline void value_push(json_t *array, json_t *item) { json_array_append_new(array, item); }
 static inline void value_set(json_t *object, const char *key, json_t *item) { json_object_set_new(object, key, item); }

@@ -25,9 +25,8 @@ static bool explain_failure(int errors, Error *err) {
   return false;
 }
 
-// Free the output either way.
-static bool run_git(const char *const *words, Text *output, Error *err) {
-  int out = memfd_create("git", MFD_CLOEXEC), errors = memfd_create("git", MFD_CLOEXEC), status = 0;
+static bool spawn_git(const char *const *words, int out, Error *err) {
+  int errors = memfd_create("git", MFD_CLOEXEC), status = 0;
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
@@ -37,11 +36,16 @@ static bool run_git(const char *const *words, Text *output, Error *err) {
       out < 0 || errors < 0 ? errno : posix_spawnp(&child, "git", &actions, NULL, (char *const *)words, environ);
   if (!failure && waitpid(child, &status, 0) < 0) failure = errno;
   posix_spawn_file_actions_destroy(&actions);
-  bool done = failure  ? error_set(err, "cannot run git: %s", strerror(failure))
-              : status ? explain_failure(errors, err)
-                       : read_back(out, output, err);
-  close(out);
+  bool done = failure ? error_set(err, "cannot run git: %s", strerror(failure)) : !status || explain_failure(errors, err);
   close(errors);
+  return done;
+}
+
+// Free the output either way.
+static bool run_git(const char *const *words, Text *output, Error *err) {
+  int out = memfd_create("git", MFD_CLOEXEC);
+  bool done = spawn_git(words, out, err) && read_back(out, output, err);
+  close(out);
   return done;
 }
 
@@ -76,6 +80,26 @@ bool git_has_changes(void) {
   bool has_changes = run_git(words, &output, &(Error){0}) && output.count;
   VECTOR_FREE(&output);
   return has_changes;
+}
+
+void git_visit_versions(const char *path, bool (*take)(void *context, const char *copy), void *context) {
+  const char *name = basename(path);
+  char *folder = memory_format("%.*s.", (int)(name - path), path);
+  Text commits = {0};
+  const char *list[] = {"git", "-C", folder, "--literal-pathspecs", "rev-list", "--max-count=20", "--all", "--", name, NULL};
+  bool is_over = !run_git(list, &commits, &(Error){0});
+  for (char *rest = commits.items, *commit; !is_over && (commit = text_file_next_line(&rest));) {
+    char *object = memory_format("%s:./%s", commit, name);
+    int descriptor = memfd_create("source", MFD_CLOEXEC);
+    char *copy = memory_format("/proc/self/fd/%d", descriptor);
+    is_over = spawn_git((const char *[]){"git", "-C", folder, "cat-file", "blob", object, NULL}, descriptor, &(Error){0}) &&
+              take(context, copy);
+    close(descriptor);
+    free(copy);
+    free(object);
+  }
+  VECTOR_FREE(&commits);
+  free(folder);
 }
 
 // Each commit has the lines "commit ID PARENT ..." and "DATE SUBJECT".

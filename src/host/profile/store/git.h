@@ -13,6 +13,10 @@ char *git_resolve(const char *revision, Error *err);
 // Whether a tracked file differs from HEAD.
 bool git_has_changes(void);
 
+// Offers a file's latest committed versions, in whichever repository holds it, until `take` returns true. The path that
+// it is given is that of a copy, which lasts for the call.
+void git_visit_versions(const char *path, bool (*take)(void *context, const char *copy), void *context);
+
 #define GIT_NO_COMMIT UINT32_MAX
 enum { GIT_SHORT_ID = 10 };  // how much of an id people are shown
 

@@ -1,5 +1,6 @@
 // Filters the profile for a view, and works out the totals and the verdict on leaks that go with every view.
 #include "views/heap/report.h"
+#include "base/text.h"
 #include "profile/gaps.h"
 #include "query/heap/sums.h"
 #include "views/heap/views.h"
@@ -26,24 +27,62 @@ static bool choose_nodes(HeapReport *report, Error *err) {
   return true;
 }
 
-static void add_figure(Table *table, const char *key, uint64_t number) {
-  VECTOR_PUSH(&table->figures, (Figure){{.key = key, .type = COLUMN_COUNT}, {.number = number}});
+typedef struct {
+  HeapSum sum;
+  HeapFigures suppressed;
+} Totals;
+
+static Totals sum_totals(const HeapReport *report, const bool *scopes, const bool *nodes) {
+  size_t count = report->selection.paths.nodes.count;
+  bool *suppressed = memory_zeroed(count, sizeof *suppressed);
+  for (size_t i = 0; i < count; i++) suppressed[i] = report->suppressed[i] && (!nodes || nodes[i]);
+  Totals totals = {heap_sum_all(report->profile, scopes, nodes), heap_sum_all(report->profile, scopes, suppressed).figures};
+  free(suppressed);
+  return totals;
 }
 
+static void add_figures(const HeapReport *report, const char *prefix, const Totals *totals) {
+  const HeapFigures *all = &totals->sum.figures;
+  bool is_judged = totals->sum.is_judged;
+  const struct {
+    const char *key;
+    uint64_t number;
+    bool is_known;
+  } figures[] = {
+      {"allocations", all->allocations, true},
+      {"bytes", all->bytes, true},
+      {"peak_bytes", all->peak_bytes, true},
+      {"temporary", all->temporary, true},
+      {"live_bytes", all->live_bytes, true},
+      {"lost_bytes", all->lost_bytes - totals->suppressed.lost_bytes, is_judged},
+      {"lost_blocks", all->lost_blocks - totals->suppressed.lost_blocks, is_judged},
+      {"reachable_bytes", all->reachable_bytes, is_judged},
+      {"suppressed_bytes", totals->suppressed.lost_bytes, is_judged && report->options->suppressions->rules.count},
+  };
+  for (size_t i = 0; i < COUNT_OF(figures); i++) {
+    Column column = {.key = arena_format(&report->table->arena, "%s%s", prefix, figures[i].key), .type = COLUMN_COUNT};
+    if (figures[i].is_known) VECTOR_PUSH(&report->table->figures, (Figure){column, {.number = figures[i].number}});
+  }
+}
+
+static void add_base_of_shares(Table *table, const HeapFigures *whole) {
+  Text text = {0};
+  text_add(&text, "Those totals are of what was chosen. Shares are of the whole run's ");
+  text_add_number(&text, whole->bytes, true);
+  text_add(&text, " bytes.");
+  VECTOR_PUSH(&table->figures, (Figure){{.key = "base", .type = COLUMN_TEXT, .traits = COLUMN_BELOW},
+                                        {.text = arena_string(&table->arena, text_string(&text))}});
+  VECTOR_FREE(&text);
+}
+
+// Text heads its rows with their own totals. JSON has those too, after the whole run's.
 static void add_totals(const HeapReport *report) {
-  Table *table = report->table;
-  HeapSum all = heap_sum_all(report->profile, NULL, NULL);
-  HeapFigures suppressed = heap_sum_all(report->profile, NULL, report->suppressed).figures;
-  add_figure(table, "allocations", all.figures.allocations);
-  add_figure(table, "bytes", all.figures.bytes);
-  add_figure(table, "peak_bytes", all.figures.peak_bytes);
-  add_figure(table, "temporary", all.figures.temporary);
-  add_figure(table, "live_bytes", all.figures.live_bytes);
-  if (!all.is_judged) return;
-  add_figure(table, "lost_bytes", all.figures.lost_bytes - suppressed.lost_bytes);
-  add_figure(table, "lost_blocks", all.figures.lost_blocks - suppressed.lost_blocks);
-  add_figure(table, "reachable_bytes", all.figures.reachable_bytes);
-  if (report->options->suppressions->rules.count) add_figure(table, "suppressed_bytes", suppressed.lost_bytes);
+  Totals whole = sum_totals(report, NULL, NULL),
+         chosen = sum_totals(report, report->selection.scopes, report->selection.nodes);
+  bool is_for_text = report->options->is_for_text, is_part = chosen.sum.figures.allocations != whole.sum.figures.allocations;
+  add_figures(report, "", is_for_text && is_part ? &chosen : &whole);
+  if (!is_for_text) add_figures(report, "chosen_", &chosen);
+  if (is_for_text && is_part) add_base_of_shares(report->table, &whole.sum.figures);
 }
 
 // A gate that looked at nothing has seen no leak.

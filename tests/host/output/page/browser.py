@@ -1,57 +1,57 @@
-"""Debian's Chromium, headless, with the steps that a reader of the page takes."""
+"""The steps that a reader of the page takes, in any browser."""
 import json
 from urllib.parse import parse_qsl, urlencode
 
-from selenium.webdriver.chrome.options import Options
-from selenium.webdriver.common.actions.action_builder import ActionBuilder
-from selenium.webdriver.common.by import By
+from bench.chromium import UNTIL_DRAWN
 
-from bench.chromium import UNTIL_DRAWN, start_chromium
-
-VISIBLE_POINT = """const element = arguments[0], box = element.getBoundingClientRect();
+VISIBLE_POINT = """const [selector, text] = arguments;
+    const element = [...document.querySelectorAll(selector)].find((e) => text === null || e.textContent === text);
     const shows = (x, y) => element.contains(document.elementFromPoint(x, y));
-    for (let y = Math.ceil(box.top) + 2; y < box.bottom; y += 4)
-      for (let x = Math.ceil(box.left) + 2; x < box.right; x += 8)
-        if (shows(x, y) && shows(x + 1, y + 1)) return [x, y];"""
+    const find = (box) => {
+      for (let y = Math.ceil(Math.max(0, box.top)) + 2; y < Math.min(box.bottom, innerHeight); y += 4)
+        for (let x = Math.ceil(box.left) + 2; x < box.right; x += 8)
+          if (shows(x, y) && shows(x + 1, y + 1)) return [x, y];
+      const middle = [Math.floor(box.left + box.width / 2), Math.floor(box.top + box.height / 2)];
+      if (shows(...middle)) return middle;
+    };
+    return find(element.getBoundingClientRect()) ??
+      (element.scrollIntoView({block: 'center'}), find(element.getBoundingClientRect()));"""
 
 
 class Browser:
-    def __init__(self):
-        options = Options()
-        options.add_argument("--disable-features=BackForwardCache,SpareRendererForSitePerProcess")  # they cost time
-        options.add_argument("--disable-smooth-scrolling")
-        options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-        options.add_experimental_option("perfLoggingPrefs", {"enablePage": False})
-        self.driver = start_chromium(options)
-        self.page = None
-        self.resize(1366, 768)
+    """A subclass has quit, resize, navigate, evaluate, perform (WebDriver's actions) and screenshot. Its `troubles`
+    gives what the console showed since the last call."""
+    USUAL_SIZE = 1366, 768
+    page = None
 
-    def resize(self, width, height):
-        metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
-        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+    def script(self, text, *arguments):
+        """The result of a function's body, which may await."""
+        call = f"(async function () {{ {text} }})(...{json.dumps(arguments)})"
+        return json.loads(self.evaluate(f"{call}.then((value) => JSON.stringify(value ?? null))"))
 
     def settle(self):
-        self.driver.execute_async_script(UNTIL_DRAWN)
+        self.script(f"await new Promise(function () {{ {UNTIL_DRAWN} }})")
         return self
 
     def load(self, page, fragment=""):
         """Load a page afresh."""
         if page == self.page:
-            self.driver.get("about:blank")
-        self.driver.get(page.as_uri() + fragment)
+            self.navigate("about:blank")
+        self.navigate(page.as_uri() + fragment)
         self.page = page
         return self.settle()
 
-    def open(self, page, **state):
+    def open(self, page, fragment=None, **state):
         """Show a page in a state, without loading it again if it is open."""
-        fragment = "#" + urlencode(state)
+        fragment = fragment or "#" + urlencode(state)
         if page != self.page:
             return self.load(page, fragment)
         self.script("document.activeElement.blur(); location.hash = arguments[0]", fragment)
         return self.settle()
 
-    def script(self, text, *arguments):
-        return self.driver.execute_script(text, *arguments)
+    def back(self):
+        self.script("await new Promise((done) => { addEventListener('hashchange', done); history.back(); })")
+        return self.settle()
 
     def each(self, selector, expression="e.textContent"):
         """The value of a JavaScript expression for each element `e` that the selector finds."""
@@ -60,39 +60,36 @@ class Browser:
     def text(self, selector="main"):
         return self.each(selector)[0]
 
-    def find(self, selector):
-        return self.driver.find_element(By.CSS_SELECTOR, selector)
+    def point_at(self, x, y, *steps):
+        move = {"type": "pointerMove", "x": int(x), "y": int(y), "duration": 0}
+        self.perform({"type": "pointer", "id": "mouse", "actions": [move, *({"type": s, "button": 0} for s in steps)]})
+        return self
 
-    def click(self, selector):
-        self.find(selector).click()
-        return self.settle()
-
-    def move_to(self, x, y):
-        actions = ActionBuilder(self.driver, duration=0)
-        actions.pointer_action.move_to_location(int(x), int(y))
-        return actions
-
-    def click_inside(self, selector):
+    def click(self, selector, text=None):
         """Click where an element shows, which for a sector or a nested box is not its middle."""
-        actions = self.move_to(*self.script(VISIBLE_POINT, self.find(selector)))
-        actions.pointer_action.click()
-        actions.perform()
+        return self.point_at(*self.script(VISIBLE_POINT, selector, text), "pointerDown", "pointerUp").settle()
+
+    def follow(self, text):
+        return self.click("a", text)
+
+    def choose(self, menu, text):
+        """Choose the first option that starts with the text."""
+        self.script("""const menu = document.querySelector(`select[name=${arguments[0]}]`);
+            menu.value = [...menu.options].find((option) => option.text.startsWith(arguments[1])).value;
+            menu.dispatchEvent(new Event('change'));""", menu, text)
         return self.settle()
 
     def hover(self, selector, corner=False):
         """The facts in the tooltip, with the pointer in an element or at its top right corner."""
         box = self.each(selector, "e.getBoundingClientRect()")[0]
-        point = (box["right"] - 3, box["top"] + 3) if corner else self.script(VISIBLE_POINT, self.find(selector))
-        self.move_to(*point).perform()
+        self.point_at(*((box["right"] - 3, box["top"] + 3) if corner else self.script(VISIBLE_POINT, selector, None)))
         return dict(zip(self.each("#tooltip dt"), self.each("#tooltip dd")))
 
-    def follow(self, text):
-        self.driver.find_element(By.LINK_TEXT, text).click()
-        return self.settle()
-
-    def press(self, *keys):
-        for key in keys:
-            self.driver.switch_to.active_element.send_keys(key)
+    def press(self, *texts):
+        """Type each text, and wait for the page after each."""
+        for text in texts:
+            strokes = [{"type": kind, "value": key} for key in text for kind in ("keyDown", "keyUp")]
+            self.perform({"type": "key", "id": "keyboard", "actions": strokes})
             self.settle()
         return self
 
@@ -103,11 +100,3 @@ class Browser:
         """The table's cells as text, by their columns' keys."""
         cells = "[...e.querySelectorAll('[data-key]')].map((cell) => [cell.dataset.key, cell.textContent])"
         return self.each("tbody tr", f"Object.fromEntries({cells})")
-
-    def troubles(self):
-        """What the console showed, and what was requested besides the pages themselves, since the last call."""
-        events = (json.loads(entry["message"])["message"] for entry in self.driver.get_log("performance"))
-        requests = [event["params"] for event in events if event["method"] == "Network.requestWillBeSent"]
-        foreign = [request["request"]["url"] for request in requests
-                   if request["type"] != "Document" or not request["request"]["url"].startswith("file:")]
-        return [entry["message"] for entry in self.driver.get_log("browser")] + [u for u in foreign if u != "data:,"]

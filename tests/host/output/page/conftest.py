@@ -2,22 +2,31 @@ import pytest
 
 pytest.register_assert_rewrite("page.pages")
 from harness import Census  # noqa: E402
-from page.browser import Browser  # noqa: E402
+from page.chromium import Chromium  # noqa: E402
+from page.firefox import Firefox  # noqa: E402
 from page.pages import build_shop, write_page  # noqa: E402
 
 
 @pytest.fixture(scope="session")
 def chromium():
-    browser = Browser()
+    browser = Chromium()
     yield browser
-    browser.driver.quit()
+    browser.quit()
+
+
+@pytest.fixture(scope="session")
+def firefox(tmp_path_factory):
+    browser = Firefox(tmp_path_factory.mktemp("firefox"))
+    yield browser
+    browser.quit()
 
 
 @pytest.fixture
-def browser(chromium):
-    """No test may leave anything on the console, or make a request."""
-    yield chromium
-    assert chromium.troubles() == []
+def browser(request):
+    """Chromium, or each browser after IN_FIREFOX_TOO. No test may leave anything on the console, or make a request."""
+    chosen = request.getfixturevalue(getattr(request, "param", "chromium"))
+    yield chosen
+    assert chosen.troubles() == []
 
 
 @pytest.fixture(scope="session")

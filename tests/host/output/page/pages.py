@@ -8,6 +8,7 @@ import pytest
 from harness import compile_program
 
 ONE_BROWSER = pytest.mark.xdist_group("browser")
+IN_FIREFOX_TOO = pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
 SHOP = Path(__file__).parent / "shop.c"
 VIEWS = ["overview", "flame", "treemap", "sunburst", "functions", "blocks", "source", "loops", "mix", "arguments",
          "heap", "objects", "findings", "tables", "diff", "growth"]

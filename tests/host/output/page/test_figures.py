@@ -3,12 +3,13 @@ from collections import Counter
 
 import pytest
 
-from page.pages import (ONE_BROWSER, TREES, VIEWS, assert_table_shows, build_shop, figure, line_of, node, number,
-                        totals_of, write_page)
+from page.pages import (IN_FIREFOX_TOO, ONE_BROWSER, TREES, VIEWS, assert_table_shows, build_shop, figure, line_of,
+                        node, number, totals_of, write_page)
 
 pytestmark = ONE_BROWSER
 
 
+@IN_FIREFOX_TOO
 def test_overview_names_the_costliest_function(browser, shop):
     report = shop.json("report")
     total, top = report["totals"]["instructions"], report["rows"][:8]
@@ -34,6 +35,7 @@ def test_every_drawn_frame_has_the_cost_of_its_paths(browser, shop, view):
     assert totals_of(browser, ".node.root") == [report["totals"]["instructions"]]
 
 
+@IN_FIREFOX_TOO
 def test_widths_and_areas_follow_costs(browser, shop):
     share = shop.counts()["sort_prices"] / shop.json("report")["totals"]["instructions"]
     both = f".node.root, {node('sort_prices')}"
@@ -53,13 +55,13 @@ def test_other_metrics_weigh_the_tree(browser, shop):
 
 
 def test_a_thread_has_its_own_figures(browser, shop):
-    browser.open(shop.page, view="functions").find('[name=slice] option[value="2"]').click()
-    assert_table_shows(browser.settle(), shop.rows("function", "--thread", 2), "name", "instructions", "inclusive")
+    browser.open(shop.page, view="functions").choose("slice", "thread 2")
+    assert_table_shows(browser, shop.rows("function", "--thread", 2), "name", "instructions", "inclusive")
     assert totals_of(browser.follow("Flame graph"), ".node.root") == [shop.rows("thread")[1]["instructions"]]
     for function, is_its_own in ("add_up", True), ("serve", False):
         browser.open(shop.page, view="source", fn=function, slice=2)
         assert number(browser.text(".summary")) == shop.counts("function", *["--thread", 2] * is_its_own)[function]
-        assert ("of the whole run" in browser.text()) != is_its_own
+        assert ("counts are of the whole run" in browser.text()) != is_its_own
 
 
 @pytest.mark.parametrize("state, command, keys", [
@@ -119,6 +121,7 @@ def test_blocks_by_time_and_per_path(browser, census):
     assert "in proportion" not in browser.text()
 
 
+@IN_FIREFOX_TOO
 def test_source_and_disassembly_have_counts_and_coverage(browser, shop):
     browser.open(shop.page, view="source", fn="add_up")
     costs = browser.each(".lines .row:is(.run, .partial)", "[Number(e.dataset.line), e.firstChild.textContent]")
@@ -169,6 +172,7 @@ def test_arguments_singly_and_overlaid(browser, shop):
     assert browser.each(".plot .legend span") == ["count", "length of label"]
 
 
+@IN_FIREFOX_TOO
 def test_heap_totals_time_and_paths(browser, shop):
     totals = shop.json("heap")["totals"]
     browser.open(shop.page, view="heap")
@@ -200,6 +204,7 @@ def test_objects_and_findings(browser, census):
     assert totals_of(browser, ".node.root") == [findings["totals"]["dead_bytes"]]
 
 
+@IN_FIREFOX_TOO
 def test_difference_is_drawn(browser, shop):
     totals = shop.json("diff", "base.data", "census.data")["totals"]
     old, new = shop.counts("function", "-i", "base.data")["sort_prices"], shop.counts()["sort_prices"]

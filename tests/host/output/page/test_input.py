@@ -19,7 +19,7 @@ def test_hostile_names_stay_text(browser, census):
     for view in VIEWS:
         browser.open(page, view=view, q=ATTACK if view == "source" else "")
         assert browser.each("img, b[x]") == [] and "cannot be drawn" not in browser.text()
-    assert ATTACK in browser.driver.title and "\\xff\\n" in browser.text("header .clipped")
+    assert ATTACK in browser.script("return document.title") and "\\xff\\n" in browser.text("header .clipped")
     for name in SHOWN:
         assert [row["name"] for row in browser.open(page, view="functions", q=name[-12:]).rows()] == [name]
         assert browser.click("tbody a").text(".source .name") == name

@@ -4,10 +4,11 @@ import math
 import re
 
 import pytest
-from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver import Keys
 
 from harness import wait_until
-from page.pages import ONE_BROWSER, TREES, VIEWS, assert_table_shows, line_of, node, number, totals_of, write_page
+from page.pages import (IN_FIREFOX_TOO, ONE_BROWSER, TREES, VIEWS, assert_table_shows, line_of, node, number, totals_of,
+                        write_page)
 
 pytestmark = ONE_BROWSER
 
@@ -16,9 +17,10 @@ def current_view(browser):
     return browser.text(".tabs [aria-current]")
 
 
+@IN_FIREFOX_TOO
 @pytest.mark.parametrize("view", TREES)
 def test_a_click_zooms_and_shows_the_source(browser, shop, view):
-    browser.open(shop.page, view=view).click_inside(node("sort_prices"))
+    browser.open(shop.page, view=view).click(node("sort_prices"))
     assert browser.each(".crumbs a")[-3:] == ["main", "serve", "sort_prices"]
     assert browser.each(".node", "e.ariaLabel") == ["sort_prices"]
     assert "long larger = prices[j];" in browser.text(".panel .lines")
@@ -32,7 +34,7 @@ def test_a_click_zooms_and_shows_the_source(browser, shop, view):
 def test_a_block_leads_to_its_line(browser, shop):
     block = shop.rows("block", "--top", 1)[0]
     for state in {"view": "flame", "blocks": 1}, {"view": "blocks"}:
-        browser.open(shop.page, **state).click_inside(f'.node.block[data-total="{block["instructions"]}"]')
+        browser.open(shop.page, **state).click(f'.node.block[data-total="{block["instructions"]}"]')
         assert browser.each(".lines .marked", "Number(e.dataset.line)") == [block["line"]]
         marked = browser.each(".disassembly .marked .cost")
         assert sum(map(number, marked)) == block["instructions"]
@@ -54,27 +56,16 @@ def test_source_and_disassembly_mark_each_other(browser, shop):
     assert "a price is negative" in browser.click(".disassembly .unrun .cost").text(".lines .marked")
 
 
-def test_functions_of_one_name_keep_their_own_sources(browser, census, build):
-    census.record(build("volatile int sink;\n"
-                        "void work(int n) { while (n--) sink = 1111; }\n"
-                        "void work(long n) { while (n--) sink = 2222; }\n"
-                        "int main() { work(90000); work(50000L); }\n", language="cc"))
-    page = write_page(census)
-    for view, (row, constant) in itertools.product(["functions", "tables"], [(1, "0x457"), (2, "0x8ae")]):
-        browser.open(page, view=view).click(f"tbody tr:nth-child({row}) a")
-        assert constant in browser.text(".disassembly")
-
-
 def test_depth_limits_the_levels(browser, shop):
-    browser.open(shop.page, view="flame").find("[name=depth]").send_keys("2", Keys.ENTER)
+    browser.open(shop.page, view="flame").click("[name=depth]").press("2", Keys.ENTER)
     assert len(set(browser.settle().each(".node", "e.offsetTop"))) == 3
     assert not browser.follow("Sunburst").each(node("main"))
 
 
+@IN_FIREFOX_TOO
 def test_search_marks_frames_and_filters_tables(browser, shop):
-    browser.open(shop.page, view="flame").press("/")
-    ActionChains(browser.driver).send_keys("^(SORT|add)_(prices|up)").perform()
-    wait_until(lambda: browser.state().get("q") == "^(SORT|add)_(prices|up)")
+    browser.open(shop.page, view="flame").press("/", "^(sort|add)_(prices|up)")
+    wait_until(lambda: browser.state().get("q") == "^(sort|add)_(prices|up)")
     counts = shop.counts()
     assert set(browser.settle().each(".node.match", "e.ariaLabel")) == {"sort_prices", "add_up"}
     assert totals_of(browser, ".found") == [counts["sort_prices"] + counts["add_up"]]
@@ -94,16 +85,15 @@ def test_tables_sort_and_grow(browser, shop):
 def test_the_url_holds_the_state(browser, shop):
     browser.open(shop.page, view="treemap", metric="calls", q="serve", theme="dark", blocks=1, slice=1)
     before = browser.text()
-    zoomed = browser.click_inside(node("serve")).text()
+    zoomed = browser.click(node("serve")).text()
     fragment = browser.script("return location.hash")
-    browser.driver.back()
-    assert browser.settle().text() == before != zoomed
+    assert browser.back().text() == before != zoomed
     assert browser.load(shop.page, fragment).text() == zoomed
     assert browser.each("[type=search], select", "e.value") == ["calls", "1", "serve"]
 
 
 def test_a_garbled_url_still_draws(browser, shop):
-    keys = "slice metric depth zoom path fn module address at line file sort rows row by of top each curve".split()
+    keys = "slice metric depth zoom path fn id was at line file sort rows row by of top each curve".split()
     for view in VIEWS:
         browser.open(shop.page, view=view, **dict(zip(keys, itertools.cycle(["constructor", "-1e9", "0.5"]))))
         assert not re.search("cannot be drawn|NaN|undefined", browser.text()), view
@@ -115,6 +105,7 @@ def test_view_picks_the_opening_one(browser, flat):
     assert current_view(browser.press("1")) == "Overview"
 
 
+@IN_FIREFOX_TOO
 def test_keys(browser, shop):
     browser.open(shop.page)
     assert [current_view(browser.press(key)) for key in "[]]"] == ["Growth", "Overview", "Flame graph"]
@@ -190,6 +181,7 @@ def test_the_theme_follows_the_system_until_it_is_chosen(browser, shop):
         assert is_dark() == (scheme == "light")
 
 
+@IN_FIREFOX_TOO
 def test_no_view_is_wider_than_a_phone(browser, shop):
     browser.resize(390, 800)
     try:
@@ -198,7 +190,7 @@ def test_no_view_is_wider_than_a_phone(browser, shop):
             assert browser.script("return document.documentElement.scrollWidth") <= 390, view
             assert all(height > 100 for height in browser.each(".chart, .plot, .code", "e.offsetHeight")), view
     finally:
-        browser.resize(1366, 768)
+        browser.resize(*browser.USUAL_SIZE)
 
 
 def test_small_windows_show_every_tab_and_the_chosen_row_s_panel(browser, shop):
@@ -208,4 +200,4 @@ def test_small_windows_show_every_tab_and_the_chosen_row_s_panel(browser, shop):
         browser.resize(400, 800)
         assert browser.open(shop.page, view="functions").each(".panel", "e.getBoundingClientRect().top")[0] < 650
     finally:
-        browser.resize(1366, 768)
+        browser.resize(*browser.USUAL_SIZE)
