@@ -4,7 +4,9 @@ import { formatCount, formatPlural } from '../core/format.js';
 import { hasPart, loadFrames, loadPart } from '../core/parts.js';
 import { chosenFunction, placeOfFrame, sourceLink } from '../core/places.js';
 import { oneOf } from '../core/state.js';
-import { checkbox, choiceLinks, emptyView, namedHeading, notRecorded, toolbar } from '../widgets/controls.js';
+import {
+  checkbox, choiceLinks, emptyView, namedHeading, noMatchView, notRecorded, toolbar,
+} from '../widgets/controls.js';
 import { functionMenu } from '../widgets/menu.js';
 import { plot } from '../widgets/plot.js';
 
@@ -57,7 +59,7 @@ export async function drawArguments(context) {
   /** @type {[KeptCalls[], Frame[]]} */
   const [all, frames] = await Promise.all([loadPart(`${slice}/arguments`), loadFrames()]);
   const found = all.filter(({ frame }) => search?.finds(frames[frame]) ?? true).sort((a, b) => b.calls - a.calls);
-  if (all.length && !found.length) return emptyView('No function matches', 'Esc clears the search.');
+  if (search && !found.length) return noMatchView(search);
   if (!found.length) {
     return emptyView('No call here has a number or a string to plot', 'Use `census record --args -I FUNCTION`.');
   }

@@ -9,7 +9,9 @@ import { chartBox } from '../tree/chart.js';
 import { nodeHeading } from '../tree/explorer.js';
 import { blockLeaf, holderOf, sumOf } from '../tree/model.js';
 import { drawSunburst } from '../tree/sunburst.js';
-import { choiceLinks, emptyView, noteLine, notRecorded, numberBox, rankedLine, toolbar } from '../widgets/controls.js';
+import {
+  choiceLinks, emptyView, noMatchView, noteLine, notRecorded, numberBox, rankedLine, toolbar,
+} from '../widgets/controls.js';
 import { factList } from '../widgets/tooltip.js';
 import { moduleKey, nodeFill } from './trees.js';
 
@@ -112,7 +114,8 @@ export async function drawBlocks(context) {
   );
   if (measure === 'time' && !run.of_blocks.time) return [controls, notRecorded('block times', '--time-blocks')];
   const root = blockTree(context, blocks, await loadFrames(), measure);
-  if (!root.children.length) return [controls, emptyView('No function is left', 'Try another search or thread.')];
+  if (context.search && !root.children.length) return [controls, noMatchView(context.search)];
+  if (!root.children.length) return [controls, emptyView('No code was counted here', 'Try another thread.')];
   const whole = run.of_blocks[measure];
   /** @param {TreeNode} node */
   const facts = (node) => factList([[measure, describeCost(run, node, measure)]]);

@@ -4,7 +4,7 @@ import { formatPlural, formatShare, formatShareOfRun } from '../core/format.js';
 import { loadFrames, loadListing, loadPart } from '../core/parts.js';
 import { chosenFunction, markOfState, placeChanges, placeOfFrame } from '../core/places.js';
 import { linkTo } from '../core/state.js';
-import { colourKey, emptyView, namedHeading, toolbar } from '../widgets/controls.js';
+import { colourKey, emptyView, namedHeading, noMatchView, toolbar } from '../widgets/controls.js';
 import { drawListing, missingListing } from '../widgets/listing.js';
 import { functionMenu } from '../widgets/menu.js';
 
@@ -33,7 +33,7 @@ export async function drawSource(context) {
   const [index, frames] = await Promise.all([loadPart(`${slice}/code`), loadFrames()]);
   if (!index.listed.length) return emptyView('No code was counted here', 'Try another thread, or fewer filters.');
   const listed = index.listed.filter(([id]) => search?.finds(frames[id]) ?? true).sort((a, b) => b[3] - a[3]);
-  if (!listed.length) return emptyView('No function in the page matches', 'Esc clears the search.');
+  if (search && !listed.length) return noMatchView(search);
   const wanted = chosenFunction(frames, state);
   const frame = wanted && (search?.finds(wanted) ?? true) ? wanted : frames[listed[0][0]];
   const listing = await loadListing(slice, frame.id);

@@ -3,7 +3,7 @@ import { formatCount, formatKey, formatReal, formatShare } from '../core/format.
 import { hasPart } from '../core/parts.js';
 import { placeOfRow } from '../core/places.js';
 import { oneOf } from '../core/state.js';
-import { choiceLinks, figureTiles, toolbar, withTable } from '../widgets/controls.js';
+import { choiceLinks, figureTiles, noteLine, toolbar, withTable } from '../widgets/controls.js';
 import { dataTable } from '../widgets/table.js';
 
 /**
@@ -62,6 +62,10 @@ export async function drawReports(context) {
   const options = { command: `census report --by ${by}`, placeOf, details };
   return [
     toolbar(choiceLinks('By', 'by', by, keys)),
-    await withTable(context, by, (table) => dataTable(context, table, options)),
+    await withTable(context, by, (table) => [
+      table.rows.some((row) => / \.\.\.( |$)/.test(row.command)) &&
+        noteLine('`census record --keep-arguments` keeps the arguments that show as “...”.'),
+      dataTable(context, table, options),
+    ]),
   ];
 }

@@ -98,6 +98,20 @@ export function emptyView(headline, remedy) {
 }
 
 /**
+ * Why a list of functions may have nothing for a search.
+ * @param {Search} search
+ */
+export function inlinedHint(search) {
+  return search.frames.some((frame) => frame.inlined && search.finds(frame)) &&
+    noteLine(`“${search.query}” matches inlined code, whose cost is in the flame graph and in the table of lines.`);
+}
+
+/** @param {Search} search */
+export function noMatchView(search) {
+  return [inlinedHint(search), emptyView(`No function here matches “${search.query}”`, 'Esc clears the search.')];
+}
+
+/**
  * @param {string} message one of census's: a cause, a semicolon and a remedy
  */
 export function troubleView(message) {

@@ -3,7 +3,7 @@ import { centreIn, html, whenPlaced } from '../core/dom.js';
 import { formatCount, formatKey, formatPlural, formatPosition } from '../core/format.js';
 import { adjustState, linkTo, NO_ROW, positiveOr } from '../core/state.js';
 import { isNumeric, tableCells } from './cells.js';
-import { checkbox, noteLine, troubleView } from './controls.js';
+import { checkbox, inlinedHint, noteLine, troubleView } from './controls.js';
 import { rove } from './roving.js';
 
 const ROWS_OF_A_PAGE = 100;
@@ -167,6 +167,7 @@ function drawRows({ state, search }, table, rows, options, selection) {
     table.notes.map((note) => noteLine(note)),
     table.left_out !== 0 &&
       noteLine(`The page holds only the costliest rows; \`${options.command}\` has them all.`),
+    !rows.length && search && inlinedHint(search),
     shown.length > 0 && tableScroller(state, table, shown, options, selection),
     html(
       'div',

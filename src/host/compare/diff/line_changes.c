@@ -68,7 +68,8 @@ static uint32_t nearness(uint64_t left, uint64_t right) {
 static uint32_t likeness(Span old, size_t i, Span new, size_t j) {
   uint32_t score =
       4 * (old.lines[i].instructions == new.lines[j].instructions) +
-      2 * (old.lines[i].code_size == new.lines[j].code_size) +
+      (old.lines[i].code_size == new.lines[j].code_size) +
+      (4 * nearness(old.lines[i].code_size, new.lines[j].code_size) >= 3 * GRADES) +
       2 * (same_distance(old, i, 0, new, j, 0) || same_distance(old, i, old.count - 1, new, j, new.count - 1)) +
       same_distance(old, i, i - 1, new, j, j - 1) + same_distance(old, i, i + 1, new, j, j + 1);
   if (score < 2) return 0;

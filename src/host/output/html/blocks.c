@@ -120,9 +120,7 @@ void parts_add_blocks(const SliceWriter *writer) {
     value_set(row, "blocks", top_blocks(writer->page, &blocks, &profile->functions.items[i]));
     value_push(rows, row);
   }
-  page_add_part(writer->page,
-                json_pack("{s:o, s:o}", "functions", rows, "left_out",
-                          value_count(left_out)),
+  page_add_part(writer->page, json_pack("{s:o, s:o}", "functions", rows, "left_out", value_count(left_out)),
                 "%u/blocks", writer->slice->number);
   free(chosen);
   measures_free(&functions);

@@ -36,7 +36,8 @@ void parts_add_code(const SliceWriter *writer) {
   Listing listing = listing_new(profile, writer->selection);
   Worth worth = weigh_functions(writer);
   Map calls = listing_sum_calls(writer->query);
-  CodeCosts cycles = profile->plan.cycles ? code_costs_new(writer->query, writer->query->metrics.items, 1) : (CodeCosts){0};
+  CodeCosts cycles =
+      profile->plan.cycles ? code_costs_new(writer->query, writer->query->metrics.items, 1) : (CodeCosts){0};
   size_t count, rows = 0, rows_written = 0, parts = 0;
   uint32_t *order = rank_costs(worth.weights, profile->functions.count, &count);
   json_t *index = json_array(), *part = json_array();

@@ -74,7 +74,8 @@ static json_t *add_views(DiffWriter *writer, Cost cost, bool is_first) {
                     diff_view_name(view));
       value_push(views, json_string(diff_view_name(view)));
       if (view == DIFF_BY_LINE)
-        page_add_part(page, diff_lines_value(page, cost, &writer->sources, is_main ? MAX_LINES : MAX_LINES_OF_OTHER_COSTS),
+        page_add_part(page,
+                      diff_lines_value(page, cost, &writer->sources, is_main ? MAX_LINES : MAX_LINES_OF_OTHER_COSTS),
                       "diff/%s/source", cost_key(cost.name));
     }
     table_free(&table);

@@ -114,7 +114,8 @@ void parts_add_frames(HtmlPage *page) {
   Describer describer = {page, memory_zeroed(profile->inline_names.count, sizeof(uint32_t)),
                          comparison ? find_main_parts(comparison->runs[SIDE_NEW]) : NULL, json_array(), json_array()};
   uint32_t *files = inlined_call_files(profile), first_label = page_frame_of_label(page, 0);
-  for (size_t i = profile->inlines.count; i--;) describer.inlined_files[profile->inlines.items[i].callee] = files[i] + 1;
+  for (size_t i = profile->inlines.count; i--;)
+    describer.inlined_files[profile->inlines.items[i].callee] = files[i] + 1;
   for (size_t i = 0; i < page->frames.count; i++) {
     FrameId id = page->frames.items[i];
     if (comparison && id >= first_label)

@@ -32,8 +32,8 @@ void parts_add_growth(HtmlPage *page) {
   for (size_t i = 0; i < growth->functions.count && i < MAX_ROWS; i++)
     value_push(curves, curve_value(&growth->functions.items[i]));
   page_add_part(page,
-                json_pack("{s:o, s:o, s:s}", "table", packed_table(page, &growth->table, &subjects, MAX_ROWS), "curves", curves, "metric",
-                          cost_key(growth->names.items[0])),
+                json_pack("{s:o, s:o, s:s}", "table", packed_table(page, &growth->table, &subjects, MAX_ROWS), "curves",
+                          curves, "metric", cost_key(growth->names.items[0])),
                 "growth");
   map_free(&subjects);
 }

@@ -107,7 +107,8 @@ static json_t *roles_value(const Profile *profile) {
   return array;
 }
 
-static json_t *run_value(const HtmlPage *page, Query *query, const Slices *slices, const Metric *usual, const Metrics *metrics) {
+static json_t *run_value(const HtmlPage *page, Query *query, const Slices *slices, const Metric *usual,
+                         const Metrics *metrics) {
   const Table *notes = query->notes;
   const Profile *profile = page->profile;
   const ProfileRun *run = &profile->run;
@@ -165,7 +166,9 @@ bool html_write(const Profile *profile, const HtmlOptions *options, FILE *stream
     ClassifiedCode classified = classified_make(profile, true);
     HtmlPage page = page_begin(profile, options, stream);
     page.subjects = subjects_of_profile(profile);
-    const Metric *usual = profile->plan.cycles ? metric_known("cycles") : profile_counts_instructions(profile) ? instructions_metric : time_metric;
+    const Metric *usual = profile->plan.cycles                   ? metric_known("cycles")
+                          : profile_counts_instructions(profile) ? instructions_metric
+                                                                 : time_metric;
     Slices slices = slices_make(&page, &whole, usual);
     if (options->growth || options->growth_trouble) parts_add_growth(&page);
     if (options->comparison) done = parts_add_diff(&page, &whole, notes, err);

@@ -39,8 +39,8 @@ static void label_modules(const Profile *profile, Labels *labels) {
   map_free(&counts);
 }
 
-// Each word is at the space before it, so the program's own is passed over.
-#define EACH_ARGUMENT(word, command) for (const char *word = strchr(command, ' '); word; word = strchr(word + 1, ' '))
+// Each word but the first starts at the space before it.
+#define EACH_WORD(word, command) for (const char *word = command; word && *word; word = strchr(word + 1, ' '))
 
 static size_t word_length(const char *word) { return 1 + strcspn(word + 1, " "); }
 static uint64_t word_key(const ProfileProcess *process, const char *word) {
@@ -52,12 +52,12 @@ static const char *process_label(const ProfileProcess *process, size_t number, c
   uint64_t namesakes = map_get(counts, identity_key(0, process->name));
   bool is_long = strlen(process->command) > MAX_LABEL_WIDTH, is_in_gap = false;
   Text words = {0}, text = {0};
-  text_add(&words, process->name);
-  EACH_ARGUMENT(word, process->command) {
-    bool is_dropped = is_long && map_get(counts, word_key(process, word)) >= namesakes;
+  EACH_WORD(word, process->command) {
+    bool is_first = word == process->command;
+    bool is_dropped = (is_long || is_first) && map_get(counts, word_key(process, word)) == namesakes;
     if (!is_dropped) text_add_bytes(&words, word, word_length(word));
-    if (is_dropped && !is_in_gap) text_add(&words, " " ELLIPSIS);
-    is_in_gap = is_dropped;
+    if (is_dropped && !is_in_gap) text_add(&words, is_first ? process->name : " " ELLIPSIS);
+    is_in_gap = is_dropped && !is_first;
   }
   text_add_escaped(&text, text_string(&words));
   text_cut(&text, MAX_LABEL_WIDTH, CUT_MIDDLE);
@@ -69,10 +69,16 @@ static const char *process_label(const ProfileProcess *process, size_t number, c
 
 static void label_processes(const Profile *profile, Labels *labels) {
   Map counts = {0};
+  Map latest = {0};  // by word: the last process that had it
   VECTOR_EACH(process, &profile->processes) {
     count(&counts, identity_key(0, process->name));
-    EACH_ARGUMENT(word, process->command) count(&counts, word_key(process, word));
+    EACH_WORD(word, process->command) {
+      uint64_t key = word_key(process, word);
+      if (map_get_pointer(&latest, key) != process) count(&counts, key);
+      map_put(&latest, key, (uintptr_t)process);
+    }
   }
+  map_free(&latest);
   for (size_t i = 0; i < profile->processes.count; i++) {
     const ProfileProcess *process = &profile->processes.items[i];
     if (map_get(&counts, identity_key(0, process->name)) > 1)

@@ -194,8 +194,8 @@ json_t *listing_value(HtmlPage *page, const Listing *listing, const Map *calls, 
                    .origins = json_array(),
                    .call_costs = calls,
                    .calls = json_array(),
- .cycles = find_cycles(listing, cycles),
- .cycle_values = cycles ? json_array() : NULL};
+                   .cycles = find_cycles(listing, cycles),
+                   .cycle_values = cycles ? json_array() : NULL};
   LineCounts counts = {0};
   line_counts_make(listing, &counts);
   json_t *instructions = instructions_value(&lister), *lines = lines_value(&lister, &counts);

@@ -75,9 +75,12 @@ static json_t *columns_value(const Column *columns, size_t count, uint64_t whole
   json_t *array = json_array();
   for (const Column *column = columns; column < columns + count; column++) {
     if (!is_wanted(column, columns + count)) continue;
-    value_push(array, json_pack("{s:s, s:s, s:b, s:o*, s:o*}", "key", column->key ? column->key : "value", "type",
-                                type_name(column), "detail", column->traits & COLUMN_DETAIL, "whole", column->traits & COLUMN_SHARE ? value_count(column->whole ? column->whole : whole) : NULL, "items",
-                                column->items ? columns_value(column->items, column->item_column_count, whole) : NULL));
+    value_push(
+        array,
+        json_pack("{s:s, s:s, s:b, s:o*, s:o*}", "key", column->key ? column->key : "value", "type", type_name(column),
+                  "detail", column->traits & COLUMN_DETAIL, "whole",
+                  column->traits & COLUMN_SHARE ? value_count(column->whole ? column->whole : whole) : NULL, "items",
+                  column->items ? columns_value(column->items, column->item_column_count, whole) : NULL));
   }
   return array;
 }

@@ -14,9 +14,14 @@ static const char parts_marker[] = "<!-- parts -->";
 
 HtmlPage page_begin(const Profile *profile, const HtmlOptions *options, FILE *stream) {
   fwrite(html_shell, 1, (size_t)(strstr(html_shell, parts_marker) - html_shell), stream);
-  HtmlPage page = {profile, options, stream, libdeflate_alloc_compressor(COMPRESSION_LEVEL), labels_make(profile),
+  HtmlPage page = {profile,
+                   options,
+                   stream,
+                   libdeflate_alloc_compressor(COMPRESSION_LEVEL),
+                   labels_make(profile),
                    .sources = memory_zeroed(profile->files.count, sizeof(SourceText))};
-  for (size_t i = 0; i < profile->files.count; i++) map_put(&page.files, (uintptr_t)profile->files.items[i].path, i + 1);
+  for (size_t i = 0; i < profile->files.count; i++)
+    map_put(&page.files, (uintptr_t)profile->files.items[i].path, i + 1);
   return page;
 }
 
@@ -73,7 +78,9 @@ void page_end(HtmlPage *page) {
   libdeflate_free_compressor(page->compressor);
 }
 
-uint32_t page_file_at(const HtmlPage *page, const char *path) { return (uint32_t)map_get(&page->files, (uintptr_t)path) - 1; }
+uint32_t page_file_at(const HtmlPage *page, const char *path) {
+  return (uint32_t)map_get(&page->files, (uintptr_t)path) - 1;
+}
 
 const SourceText *page_shown_source(HtmlPage *page, uint32_t file) {
   if (file == PROFILE_NONE || page->options->without_source) return NULL;

@@ -97,7 +97,8 @@ Slices slices_make(const HtmlPage *page, Query *query, const Metric *metric) {
   static const SliceKind process = {"process", "processes", offsetof(ProfileScope, process), process_label, NULL};
   static const SliceKind region = {"region", "regions", offsetof(ProfileScope, region), region_label, NULL};
   const Profile *profile = page->profile;
-  Slicer slicer = {page, query->selection.scopes, .costs = query_by_scope(query, metric, (Grouping){.count = profile->scopes.count})};
+  Slicer slicer = {page, query->selection.scopes,
+                   .costs = query_by_scope(query, metric, (Grouping){.count = profile->scopes.count})};
   add_slice(&slicer, NULL, 0);
   SliceKind rank = {"rank", "ranks", offsetof(ProfileScope, process), rank_label, ranks_of_processes(profile)};
   add_kind(&slicer, &rank, profile->ranks.count + 1);
@@ -105,7 +106,8 @@ Slices slices_make(const HtmlPage *page, Query *query, const Metric *metric) {
   // Where no process has two threads, the processes are the threads.
   if (profile->processes.count < profile->threads.count) add_kind(&slicer, &thread, profile->threads.count);
   add_kind(&slicer, &region, profile->regions.count);
-  for (size_t i = 1; i < slicer.slices.all.count; i++) slicer.slices.all.items[i].divisor = 2 * (slicer.slices.all.count - 1);
+  for (size_t i = 1; i < slicer.slices.all.count; i++)
+    slicer.slices.all.items[i].divisor = 2 * (slicer.slices.all.count - 1);
   free(rank.regrouping);
   free(slicer.costs);
   return slicer.slices;

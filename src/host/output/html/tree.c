@@ -45,8 +45,8 @@ static json_t *hot_path(const Pruner *pruner) {
     if (!frame_is_inlined(page->profile, frame)) function = frame_function(page->profile, frame);
     value_push(steps, json_pack("{s:i, s:o, s:o, s:o}", "frame", (int)page_frame(page, frame), "name",
                                 value_text(frame_names(page->profile, frame)->name), "module",
-                                function ? page_module(page, function->module) : json_null(),
-                                "total", value_count(totals[node])));
+                                function ? page_module(page, function->module) : json_null(), "total",
+                                value_count(totals[node])));
   }
   return json_pack("{s:o}", "steps", steps);
 }

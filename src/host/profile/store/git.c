@@ -36,7 +36,8 @@ static bool spawn_git(const char *const *words, int out, Error *err) {
       out < 0 || errors < 0 ? errno : posix_spawnp(&child, "git", &actions, NULL, (char *const *)words, environ);
   if (!failure && waitpid(child, &status, 0) < 0) failure = errno;
   posix_spawn_file_actions_destroy(&actions);
-  bool done = failure ? error_set(err, "cannot run git: %s", strerror(failure)) : !status || explain_failure(errors, err);
+  bool done =
+      failure ? error_set(err, "cannot run git: %s", strerror(failure)) : !status || explain_failure(errors, err);
   close(errors);
   return done;
 }
@@ -86,14 +87,16 @@ void git_visit_versions(const char *path, bool (*take)(void *context, const char
   const char *name = basename(path);
   char *folder = memory_format("%.*s.", (int)(name - path), path);
   Text commits = {0};
-  const char *list[] = {"git", "-C", folder, "--literal-pathspecs", "rev-list", "--max-count=20", "--all", "--", name, NULL};
+  const char *list[] = {"git", "-C", folder, "--literal-pathspecs", "rev-list", "--max-count=20", "--all",
+                        "--",  name, NULL};
   bool is_over = !run_git(list, &commits, &(Error){0});
   for (char *rest = commits.items, *commit; !is_over && (commit = text_file_next_line(&rest));) {
     char *object = memory_format("%s:./%s", commit, name);
     int descriptor = memfd_create("source", MFD_CLOEXEC);
     char *copy = memory_format("/proc/self/fd/%d", descriptor);
-    is_over = spawn_git((const char *[]){"git", "-C", folder, "cat-file", "blob", object, NULL}, descriptor, &(Error){0}) &&
-              take(context, copy);
+    is_over =
+        spawn_git((const char *[]){"git", "-C", folder, "cat-file", "blob", object, NULL}, descriptor, &(Error){0}) &&
+        take(context, copy);
     close(descriptor);
     free(copy);
     free(object);

@@ -36,7 +36,8 @@ static Totals sum_totals(const HeapReport *report, const bool *scopes, const boo
   size_t count = report->selection.paths.nodes.count;
   bool *suppressed = memory_zeroed(count, sizeof *suppressed);
   for (size_t i = 0; i < count; i++) suppressed[i] = report->suppressed[i] && (!nodes || nodes[i]);
-  Totals totals = {heap_sum_all(report->profile, scopes, nodes), heap_sum_all(report->profile, scopes, suppressed).figures};
+  Totals totals = {heap_sum_all(report->profile, scopes, nodes),
+                   heap_sum_all(report->profile, scopes, suppressed).figures};
   free(suppressed);
   return totals;
 }
@@ -79,7 +80,8 @@ static void add_base_of_shares(Table *table, const HeapFigures *whole) {
 static void add_totals(const HeapReport *report) {
   Totals whole = sum_totals(report, NULL, NULL),
          chosen = sum_totals(report, report->selection.scopes, report->selection.nodes);
-  bool is_for_text = report->options->is_for_text, is_part = chosen.sum.figures.allocations != whole.sum.figures.allocations;
+  bool is_for_text = report->options->is_for_text,
+       is_part = chosen.sum.figures.allocations != whole.sum.figures.allocations;
   add_figures(report, "", is_for_text && is_part ? &chosen : &whole);
   if (!is_for_text) add_figures(report, "chosen_", &chosen);
   if (is_for_text && is_part) add_base_of_shares(report->table, &whole.sum.figures);

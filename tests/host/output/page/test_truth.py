@@ -26,13 +26,13 @@ def twins(tmp_path_factory):
         second = compile_program(folder / "second.cc", folder / "second.o", "-c", "-DPART=2", f"-DSCALE={scale}")
         compile_program(TWINS, folder / "a.out", second, "-DPART=1", f"-DSCALE={scale}")
     options = " ".join(LONG)
-    census.record("sh", "-c", f"one/a.out {options} 1000; two/a.out {options} 1300", flags=["--heap"])
+    census.record("sh", "-c", f"one/a.out {options} 1000; two/a.out {options} 1300", flags=["--heap", "--keep-arguments"])
     census.page = write_page(census)
     return census
 
 
 def share(part, whole):
-    return f"{100 * part / whole:.1f}%"
+    return "<0.1%" if 0 < part < whole / 2000 else f"{100 * part / whole:.1f}%"
 
 
 def panel_and_row(browser):
@@ -105,7 +105,7 @@ def test_a_thread_s_heap_has_its_own_totals(browser, shop):
 
 @pytest.mark.parametrize("pattern", [
     "operator+", "operator*", "Sum::operator[]", "operator[]", "work", "ork", "work(long)", "_Z4workl", "^(re)?work$",
-    "a.out", "second.cc", r"second\.c", "wor[[:alpha:]]", r"\<work", "malloc", "libc.so.6", "WORK"])
+    "a.out", "second.cc", r"second\.c", "^wor[[:alpha:]]", r"\<work", "__libc_malloc", "libc.so.6", "WORK"])
 def test_a_search_finds_what_focus_does(browser, twins, pattern):
     expected = [[row["name"], row["instructions"]] for row in twins.rows("function", "--focus", pattern)]
     rows = browser.open(twins.page, view="functions", q=pattern, rows=1000).rows()
@@ -120,6 +120,12 @@ def test_a_whole_name_is_no_expression_in_any_view(browser, twins):
                            ("blocks", ".blocks h2 a"), ("source", ".menu a > span")]:
         assert set(browser.open(twins.page, view=view, q="operator+").each(selector, "e.firstChild.textContent")) == {
             "operator+"}, view
+
+
+def test_a_search_for_inlined_code_says_where_it_is(browser, shop):
+    for view in "functions", "source", "blocks":
+        assert "matches inlined code" in browser.open(shop.page, view=view, q="audit").text()
+    assert [row["function"] for row in browser.open(shop.page, view="tables", q="audit").rows()][:1] == ["serve"]
 
 
 def mark_of_listing(browser):
@@ -155,7 +161,7 @@ def test_programs_and_processes_of_one_name_are_told_apart(browser, twins):
     assert {row["module"] for row in browser.open(twins.page, view="functions", q="main").rows()} >= {
         "one/a.out", "two/a.out"}
     labels = [re.sub(r" \(.*", "", text) for text in browser.each("[name=slice] option")]
-    assert labels[:3] == ["everything", "a.out ... 1300", "a.out ... 1000"]
+    assert labels[:3] == ["everything", "two/a.out ... 1300", "one/a.out ... 1000"]
     heaps = browser.open(twins.page, view="heap").each(".plot .legend span")
     assert {re.sub(r" \(.*", "", text) for text in heaps} >= set(labels[1:3])
     assert browser.open(twins.page, view="tables", by="thread").rows()[0]["program"].startswith(labels[1])
@@ -176,7 +182,7 @@ def test_back_undoes_each_choice(browser, shop):
     for step in (lambda: browser.choose("slice", "thread 2"), lambda: browser.click("[name=details]"),
                  lambda: browser.press(Keys.ESCAPE).click("td.share").press(Keys.DOWN, Keys.DOWN)):
         states.append(step().state())
-    for letter in "/add":
+    for letter in "/sum":
         browser.press(letter)
         wait_until(lambda: letter == "/" or browser.state().get("q", "").endswith(letter))
     assert [browser.back().state() for _ in states] == states[::-1]

@@ -39,7 +39,10 @@ KEEP void leaky() { kept = malloc(24), kept = NULL; }
 // The line's first instructions never run.
 KEEP void sift(int size) {
 #define EIGHT(code) code code code code code code code code
-  if (size < 0) { EIGHT(EIGHT(sink = 1; sink = 2;)) } else SPIN(size * 4, 0x4100);  // NOLINT
+  if (size < 0) {
+    EIGHT(EIGHT(sink = 1; sink = 2;))
+  } else
+    SPIN(size * 4, 0x4100);  // NOLINT
 }
 
 int main(int argc, char **argv) {

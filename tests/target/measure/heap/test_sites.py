@@ -103,7 +103,12 @@ def test_threads(linking, census, build):
     assert sums(heap["rows"], "fill", *keys) == (20000, 5000 * 406, 5000 * 406, 0, 0)
     assert sum(row["peak_bytes"] for row in heap["rows"]) == heap["totals"]["peak_bytes"]
     assert heap["warnings"] == [] and heap["totals"]["lost_bytes"] == 0
-    assert sums(census.json("heap", "--thread", "2")["rows"], "churn", "allocations") == (50000,)
+    thread = census.json("heap", "--thread", "2")
+    assert sums(thread["rows"], "churn", "allocations") == (50000,)
+    chosen, whole = sum(row["bytes"] for row in thread["rows"]), heap["totals"]["bytes"]
+    assert (thread["totals"]["chosen_bytes"], thread["totals"]["bytes"]) == (chosen, whole)
+    text = census.run("heap", "--thread", "2").stdout
+    assert f"; bytes {chosen:,};" in text and f"Shares are of the whole run's {whole:,} bytes" in text
 
 
 def test_each_process_has_a_heap(census, build):
