@@ -23,11 +23,25 @@ static const struct {
 };
 
 static const struct {
+  const char *words[2];  // for 0 and for 1
+  size_t member;
+} SWITCHES[] = {
+    {{"prefetch=off", "prefetch=on"}, offsetof(Geometry, prefetches)},
+    {{"branches=off", "branches=on"}, offsetof(Geometry, predicts)},
+    {{"modify=read", "modify=write"}, offsetof(Geometry, modify_writes)},
+};
+
+static uint32_t *switch_of(const Geometry *geometry, size_t index) {
+  return (uint32_t *)((const char *)geometry + SWITCHES[index].member);
+}
+
+static const struct {
   const char *name;
   double cycles;
 } WEIGHTS[WEIGHT_KINDS] = {
     [EVENT_L1I_MISS] = {"l1i_miss", 6},
     [EVENT_L1D_MISS] = {"l1d_miss", 2},
+    [EVENT_L1D_WRITE_MISS] = {"l1d_write_miss", 2},
     [EVENT_L1D_STREAMED] = {"l1d_streamed", 1},
     [EVENT_L2_MISS] = {"l2_miss", 39},
     [EVENT_L2_OVERLAPPED] = {"l2_overlapped", 3},
@@ -35,8 +49,12 @@ static const struct {
     [EVENT_LL_MISS] = {"ll_miss", 502},
     [EVENT_LL_OVERLAPPED] = {"ll_overlapped", 49},
     [EVENT_LL_STREAMED] = {"ll_streamed", 8},
+    [EVENT_LL_WRITE_MISS] = {"ll_write_miss", 49},
+    [EVENT_LL_FETCH_MISS] = {"ll_fetch_miss", 502},
     [EVENT_TLB_MISS] = {"tlb_miss", 34},
     [EVENT_BRANCH_MISS] = {"branch_miss", 22},
+    [EVENT_TARGET_MISS] = {"target_miss", 22},
+    [EVENT_RETURN_MISS] = {"return_miss", 22},
     [EVENT_PAGE_FAULT] = {"page_fault", 6000},
     [EVENT_SYSCALL] = {"syscall", 1400},
     [EVENT_SLOW_SYSCALL] = {"slow_syscall", 4000},
@@ -119,14 +137,15 @@ bool geometry_set(Geometry *geometry, const char *text, Error *err) {
   for (CacheKind kind = 0; text[length] && kind < CACHE_KINDS; kind++)
     if (length == strlen(CACHES[kind].name) && strncasecmp(text, CACHES[kind].name, length) == 0)
       return set_cache(kind, text + length + 1, &geometry->caches[kind], err) || error_prefix(err, "--cache %s", text);
-  bool is_on = strcasecmp(text, "prefetch=on") == 0;
-  if (!is_on && strcasecmp(text, "prefetch=off") != 0)
-    return error_set(err,
-                     "--cache cannot be '%s'; it takes L1I, L1D, L2 or LL=SIZE,WAYS,LINE, TLB=ENTRIES,WAYS, L2=off or "
-                     "prefetch=off",
-                     text);
-  geometry->prefetches = is_on;
-  return true;
+  for (size_t i = 0; i < 2 * COUNT_OF(SWITCHES); i++) {
+    if (strcasecmp(text, SWITCHES[i / 2].words[i % 2]) != 0) continue;
+    *switch_of(geometry, i / 2) = i % 2;
+    return true;
+  }
+  return error_set(err,
+                   "--cache cannot be '%s'; it takes L1I, L1D, L2 or LL=SIZE,WAYS,LINE, TLB=ENTRIES,WAYS, L2=off, "
+                   "prefetch=off, branches=off or modify=write",
+                   text);
 }
 
 void geometry_spell(const Geometry *geometry, Words *words, Arena *arena) {
@@ -140,7 +159,9 @@ void geometry_spell(const Geometry *geometry, Words *words, Arena *arena) {
                                                            shape.ways, 1U << shape.line_bits);
     VECTOR_PUSH(words, arena_format(arena, "--cache=%s=%s", CACHES[kind].name, value));
   }
-  if (!geometry->prefetches) VECTOR_PUSH(words, "--cache=prefetch=off");
+  for (size_t i = 0; i < COUNT_OF(SWITCHES); i++)
+    if (*switch_of(geometry, i) != *switch_of(&USUAL_GEOMETRY, i))
+      VECTOR_PUSH(words, arena_format(arena, "--cache=%s", SWITCHES[i].words[*switch_of(geometry, i) != 0]));
 }
 
 static uint64_t centicycles(double cycles) { return (uint64_t)(cycles * CENTICYCLES + 0.5); }

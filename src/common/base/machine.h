@@ -1,27 +1,15 @@
 // The machine that --cycles models: the sizes of its caches, the events that the engine counts, and what each costs.
 #pragma once
 
+#include "base/geometry.h"
 #include "base/option.h"
 
-typedef enum { CACHE_L1I, CACHE_L1D, CACHE_L2, CACHE_LL, CACHE_TLB, CACHE_KINDS } CacheKind;
-
-enum { MACHINE_MAX_WAYS = 32, MACHINE_MAX_FIRST_LINES = 8192, MACHINE_MAX_PRIVATE_LINES = 1 << 16 };
-
-// A TLB's lines are pages. A cache that is left out has no ways.
-typedef struct {
-  uint32_t sets, ways, line_bits;
-} CacheShape;
-
-typedef struct {
-  CacheShape caches[CACHE_KINDS];
-  uint32_t prefetches;
-} Geometry;
-
 // A line that a level lacks is one of three events: the core waits for it, or it is on its way beside another, or the
-// prefetcher had asked for it.
+// prefetcher had asked for it. The first and last levels also tell reads from writes and fetches.
 typedef enum {
   EVENT_L1I_MISS,
   EVENT_L1D_MISS,
+  EVENT_L1D_WRITE_MISS,
   EVENT_L1D_STREAMED,
   EVENT_L2_MISS,
   EVENT_L2_OVERLAPPED,
@@ -29,8 +17,12 @@ typedef enum {
   EVENT_LL_MISS,
   EVENT_LL_OVERLAPPED,
   EVENT_LL_STREAMED,
+  EVENT_LL_WRITE_MISS,
+  EVENT_LL_FETCH_MISS,
   EVENT_TLB_MISS,
-  EVENT_BRANCH_MISS,
+  EVENT_BRANCH_MISS,  // of a conditional one
+  EVENT_TARGET_MISS,  // of an indirect jump or call
+  EVENT_RETURN_MISS,
   EVENT_PAGE_FAULT,
   EVENT_SYSCALL,
   EVENT_SLOW_SYSCALL,
@@ -42,9 +34,11 @@ typedef enum {
 // Bit N stands for event N.
 typedef uint32_t Events;
 enum {
-  L1D_MISSES = 1 << EVENT_L1D_MISS | 1 << EVENT_L1D_STREAMED,
+  L1D_MISSES = 1 << EVENT_L1D_MISS | 1 << EVENT_L1D_WRITE_MISS | 1 << EVENT_L1D_STREAMED,
   L2_MISSES = 1 << EVENT_L2_MISS | 1 << EVENT_L2_OVERLAPPED,
-  LL_MISSES = 1 << EVENT_LL_MISS | 1 << EVENT_LL_OVERLAPPED,
+  LL_READ_MISSES = 1 << EVENT_LL_MISS | 1 << EVENT_LL_OVERLAPPED,
+  LL_MISSES = LL_READ_MISSES | 1 << EVENT_LL_WRITE_MISS | 1 << EVENT_LL_FETCH_MISS,
+  BRANCH_MISSES = 1 << EVENT_BRANCH_MISS | 1 << EVENT_TARGET_MISS | 1 << EVENT_RETURN_MISS,
 };
 
 // The first weights are those of the events. All before WEIGHT_INSTRUCTION are whole cycles.
@@ -71,7 +65,8 @@ typedef struct {
   uint64_t of[WEIGHT_KINDS];  // in hundredths of a cycle
 } Weights;
 
-static const Geometry USUAL_GEOMETRY = {{{64, 8, 6}, {64, 8, 6}, {1024, 8, 6}, {8192, 16, 6}, {256, 8, 12}}, true};
+static const Geometry USUAL_GEOMETRY = {
+    {{64, 8, 6}, {64, 8, 6}, {1024, 8, 6}, {8192, 16, 6}, {256, 8, 12}}, .prefetches = true, .predicts = true};
 
 // Applies one value of --cache.
 bool geometry_set(Geometry *geometry, const char *text, Error *err);

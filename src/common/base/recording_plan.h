@@ -2,7 +2,7 @@
 // keeps it as words. An option is one field here and one row in recording_plan.c.
 #pragma once
 
-#include "base/machine.h"
+#include "base/geometry.h"
 #include "base/option.h"
 
 typedef enum { COVERAGE_NONE, COVERAGE_FUNCTION, COVERAGE_BLOCK } CoverageKind;

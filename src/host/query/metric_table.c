@@ -244,7 +244,7 @@ static const Metric metrics[] = {
     {"l2_misses", "misses of the second level that were not prefetched", OF_EVENTS(L2_MISSES)},
     {"ll_misses", "misses of the last level that were not prefetched", OF_EVENTS(LL_MISSES)},
     {"tlb_misses", "misses of the TLB", OF_EVENTS(1 << EVENT_TLB_MISS)},
-    {"branch_misses", "mispredicted branches and returns", OF_EVENTS(1 << EVENT_BRANCH_MISS)},
+    {"branch_misses", "mispredicted branches and returns", OF_EVENTS(BRANCH_MISSES)},
     {"page_faults", "first touches of pages", OF_EVENTS(1 << EVENT_PAGE_FAULT)},
     {"bytes_read", "bytes that were read", OF_DATA, .weigh = weigh_read_bytes},
     {"bytes_written", "bytes that were written", OF_DATA, .weigh = weigh_written_bytes},

@@ -7,6 +7,7 @@
 
 #include <string.h>
 
+#include "base/machine.h"
 #include "profile/contexts.h"
 #include "query/classified_code.h"
 #include "query/filter.h"

@@ -1,5 +1,6 @@
 // Reads --cache and --weights.
 #include "cli/recording/machine.h"
+#include "base/machine.h"
 
 const Option machine_options[] = {
     {"cache", 0, OPTION_WORDS, offsetof(MachineOptions, caches), .value = "PART=SHAPE",

@@ -1,6 +1,7 @@
 // Sorts a profile into the items of a run.
 #include "compare/diff/costs.h"
 
+#include "base/machine.h"
 #include "compare/diff/identity.h"
 
 const char *cost_level_name(CostLevel level) {

@@ -128,7 +128,7 @@ static void weigh_chained(Query *query, const Metric *metric, Sink *sink) {
 const MetricTerm cycle_terms[] = {EXECUTED, WEIGHED(ALL_EVENTS), CHAINED(MEMORY_EVENTS), {0}};
 const MetricTerm execution_terms[] = {EXECUTED, {0}};
 const MetricTerm memory_terms[] = {WEIGHED(MEMORY_EVENTS), CHAINED(MEMORY_EVENTS), {0}};
-const MetricTerm branch_terms[] = {WEIGHED(1 << EVENT_BRANCH_MISS), {0}};
+const MetricTerm branch_terms[] = {WEIGHED(BRANCH_MISSES), {0}};
 const MetricTerm kernel_terms[] = {WEIGHED(KERNEL_EVENTS), {0}};
 
 #define CAUSE(name, events)                                                   \
@@ -145,7 +145,7 @@ const Metric cycle_causes[CYCLE_CAUSES] = {
     CAUSE("second-level misses", SECOND_LEVEL_EVENTS),
     CAUSE("last-level misses", LAST_LEVEL_EVENTS),
     CAUSE("TLB misses", 1 << EVENT_TLB_MISS),
-    CAUSE("mispredicted branches", 1 << EVENT_BRANCH_MISS),
+    CAUSE("mispredicted branches", BRANCH_MISSES),
     CAUSE("page faults", 1 << EVENT_PAGE_FAULT),
     CAUSE("system calls", CALL_EVENTS),
 };

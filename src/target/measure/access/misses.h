@@ -1,6 +1,7 @@
 // --data with --cycles: charges misses to objects. The heap's blocks must be applied as they come.
 #pragma once
 
+#include "base/machine.h"
 #include "engine/thread.h"
 
 // Needs the engine lock.

@@ -14,10 +14,12 @@ static uint16_t tag_of_branch(TargetAddress address) { return (uint16_t)(hash_of
 static size_t side_entry(uint64_t key) { return hash_of(key) / SLOTS % SIDE_TABLE_ENTRIES; }
 
 // What follows a branch that was mispredicted starts afresh, so its first miss overlaps nothing.
-static void mispredict(Thread *thread, HeapReference site) {
+static void mispredict(Thread *thread, HeapReference site, Event event) {
   core_of(thread)->window_end = 0;
-  accounts_count(thread, heap_pointer(site), 1 << EVENT_BRANCH_MISS);
+  accounts_count(thread, heap_pointer(site), 1U << event);
 }
+
+static void miss_return(Thread *thread, HeapReference site) { mispredict(thread, site, EVENT_RETURN_MISS); }
 
 static bool follows_bias(uint8_t *bias, bool is_taken) {
   bool was_right = (*bias > STRONG_BIAS / 2) == is_taken;
@@ -50,7 +52,7 @@ static void settle_direction(Thread *thread, uint32_t reference) {
   }
   *taken_way = turns;
   *other_way = !turns;
-  if (!was_right) mispredict(thread, reference);
+  if (!was_right) mispredict(thread, reference, EVENT_BRANCH_MISS);
 }
 
 static void emit_direction(Assembler *a, Located branch) {
@@ -89,6 +91,7 @@ static void emit_push_return(Assembler *a) {
 
 void branches_emit(Assembler *a, Located instruction) {
   Flow flow = instruction.instruction->flow;
+  if (!run.plan.geometry.predicts) return;
   if (flow == FLOW_BRANCH) emit_direction(a, instruction);
   if (flow == FLOW_INDIRECT_CALL || (flow == FLOW_CALL && instruction.instruction->relative)) emit_push_return(a);
 }
@@ -107,7 +110,7 @@ static void emit_pop_return(Assembler *a) {
   emit_lea(e, RCX, at(RCX, -RETURN_BYTES));
   emit_zero_extend_8(e, RCX, RCX);
   emit_store_32(e, PREDICTOR(return_top), RCX);
-  emit_target_test(e, in_table(IN_CORE(predictor.returns), RCX, 0), mispredict, site_at(a));
+  emit_target_test(e, in_table(IN_CORE(predictor.returns), RCX, 0), miss_return, site_at(a));
   emit_move(e, RCX, SPARE);
 }
 
@@ -124,7 +127,7 @@ static void settle_target(Thread *thread, uint32_t reference) {
   predictor->target_tags[slot] = tag_of_branch(site->address);
   predictor->targets[slot] = 1 - target;
   *successor = (TargetNote){key, *latest = target};
-  if (!was_right) mispredict(thread, reference);
+  if (!was_right) mispredict(thread, reference, EVENT_TARGET_MISS);
 }
 
 static void emit_shift_in(Emitter *e, Memory history, int bits) {
@@ -158,6 +161,7 @@ static void emit_indirect(Assembler *a, Located branch) {
 }
 
 void branches_emit_target(Assembler *a) {
+  if (!run.plan.geometry.predicts) return;
   if (a->block->flow == FLOW_RETURN)
     emit_pop_return(a);
   else

@@ -58,6 +58,8 @@ static void emit_certain(Assembler *a, Located instruction) {
   branches_emit(a, instruction);
 }
 
+void cycles_empty_caches(Thread *thread) { hierarchy_empty(core_of(thread)); }
+
 const Measure *cycles_measure(void) {
   static const Measure measure = {.thread_started = thread_started,
                                   .thread_lost = thread_ended,

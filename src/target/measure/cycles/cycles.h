@@ -7,3 +7,5 @@
 #include "engine/measure.h"
 
 const Measure *cycles_measure(void);
+// Empties the thread's caches and the last level. Needs the engine lock.
+void cycles_empty_caches(Thread *thread);

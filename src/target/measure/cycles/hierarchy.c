@@ -65,6 +65,13 @@ void hierarchy_drop_pages(Core *core) {
   }
 }
 
+void hierarchy_empty(Core *core) {
+  first_level_drop(&core->code, shape_of(CACHE_L1I), 0, UINT64_MAX);
+  first_level_drop(&core->data, shape_of(CACHE_L1D), 0, UINT64_MAX);
+  memset(core->second_level, 0, sizeof *core->second_level * shape_of(CACHE_L2)->sets * shape_of(CACHE_L2)->ways);
+  memset(last_level, 0, sizeof *last_level * shape_of(CACHE_LL)->sets * shape_of(CACHE_LL)->ways);
+}
+
 static MissStream *stream_of(Core *core, uint64_t page) {
   return &core->streams[page * 0x9e3779b97f4a7c15 / (UINT64_MAX / STREAMS + 1)];
 }
@@ -95,7 +102,10 @@ INLINE void miss(Thread *thread, const Geometry *geometry, const Site *site, Use
   unsigned line_bits = shapes[kind == USE_FETCH ? CACHE_L1I : CACHE_L1D].line_bits;
   bool streams = geometry->prefetches &&
                  (kind == USE_STRING || kind == USE_PREFETCH || is_streamed(core, address >> line_bits, line_bits));
-  Events events = 1U << (kind == USE_FETCH ? EVENT_L1I_MISS : EVENT_L1D_MISS + streams);
+  Events events = 1U << (kind == USE_FETCH   ? EVENT_L1I_MISS
+                         : streams           ? EVENT_L1D_STREAMED
+                         : kind == USE_STORE ? EVENT_L1D_WRITE_MISS
+                                             : EVENT_L1D_MISS);
   if (!level_touch(core->tlb, &shapes[CACHE_TLB], address)) {
     events |= 1 << EVENT_TLB_MISS;
     if (pages_touch(thread, address, kind == USE_FETCH)) events |= 1 << EVENT_PAGE_FAULT;
@@ -103,7 +113,10 @@ INLINE void miss(Thread *thread, const Geometry *geometry, const Site *site, Use
   if (!shapes[CACHE_L2].ways || !level_touch(core->second_level, &shapes[CACHE_L2], address)) {
     Arrival arrival = streams ? STREAMED : arrival_of(core, kind, now);
     events |= 1U << (EVENT_L2_MISS + arrival);
-    if (!level_touch(last_level, &shapes[CACHE_LL], address)) events |= 1U << (EVENT_LL_MISS + arrival);
+    if (!level_touch(last_level, &shapes[CACHE_LL], address))
+      events |= 1U << (streams || (kind != USE_STORE && kind != USE_FETCH) ? EVENT_LL_MISS + arrival
+                       : kind == USE_STORE                                 ? EVENT_LL_WRITE_MISS
+                                                                           : EVENT_LL_FETCH_MISS);
   }
   accounts_count(thread, site, events);
   if (run.plan.data && kind != USE_FETCH) misses_charge(thread, site->address, site->mapping, address, events);

@@ -18,5 +18,6 @@ Callout hierarchy_use_fixed, hierarchy_use_computed;
 // For an access of any size, between those of inserted code: each line takes a tick of the clock.
 void hierarchy_sweep(Thread *thread, const Site *site, TargetAddress first, TargetAddress last);
 
+void hierarchy_empty(Core *core);
 // Removes from the thread's caches what has been unmapped.
 void hierarchy_drop_pages(Core *core);

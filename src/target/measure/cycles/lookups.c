@@ -37,6 +37,10 @@ static struct {
 
 #define LEVEL(lookups, member) ((lookups)->offset + offsetof(FirstLevel, member))
 
+static UseKind use_of(unsigned kinds) {
+  return kinds & ACCESS_READ && !(kinds & ACCESS_WRITE && run.plan.geometry.modify_writes) ? USE_LOAD : USE_STORE;
+}
+
 // Callouts.
 
 static void use_pieces(Thread *thread, uint32_t reference) {
@@ -45,7 +49,7 @@ static void use_pieces(Thread *thread, uint32_t reference) {
   reach_find_pieces(thread, &complex->step.accesses, &pieces);
   Site site = complex->site;
   for (const Piece *piece = pieces.all; piece < pieces.all + pieces.count; piece++) {
-    site.kind = piece->kinds & ACCESS_READ ? USE_LOAD : USE_STORE;
+    site.kind = use_of(piece->kinds);
     hierarchy_sweep(thread, &site, piece->address, piece->address + piece->size - 1);
   }
 }
@@ -213,7 +217,7 @@ static void emit_access(Assembler *a, const MemoryOperand *operand, bool moves_c
   Site site = site_at(a);
   site.ahead = block.data.ahead + 1;
   site.size = operand->size;
-  site.kind = block.is_prefetch[a->index] ? USE_PREFETCH : operand->kinds & ACCESS_READ ? USE_LOAD : USE_STORE;
+  site.kind = block.is_prefetch[a->index] ? USE_PREFETCH : use_of(operand->kinds);
   TargetAddress address = (TargetAddress)operand->memory.displacement;
   unsigned line_bits = shape_of(CACHE_L1D)->line_bits;
   if (operand->memory.base == NO_REGISTER && operand->memory.index == NO_REGISTER && !operand->segment &&
