@@ -22,6 +22,7 @@ static void start(void) {
                                                "bytes", .role = "redundant load", .other_role = "last loaded by"});
   cells = census_shadow_new(sizeof(Cell));
   float_sizes = census_shadow_new(1);
+  if (!tolerance_percent) census_choice_is_pure();
 }
 
 // SSE and AVX mnemonics end in ss, ps, sd or pd. So do conversions from other types, and some for integers.

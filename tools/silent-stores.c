@@ -12,6 +12,7 @@ static void start(void) {
   silent_bytes =
       census_metric_define(&(CensusMetricInfo){sizeof(CensusMetricInfo), CENSUS_METRIC_FINDING, "silent_bytes", "bytes",
                                                .role = "silent store", .other_role = "last written by"});
+  census_choice_is_pure();
   writers = census_shadow_new(sizeof(CensusContext));
 }
 

@@ -122,6 +122,9 @@ void census_add_pair(CensusMetric metric, CensusContext context, CensusContext o
 void census_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 // For `start` only: refuses the run, before the program begins.
 void census_refuse(const char *format, ...) __attribute__((format(printf, 1, 2), noreturn));
+// For `start` only: promises that `choose` changes nothing, and goes only by the instruction and the options. A run can
+// then start with the translations of earlier ones, for which it is not called.
+void census_choice_is_pure(void);
 
 // Shadow memory: a cell of the plug-in's own for each byte of the program's. Cells start as zeros, and take memory only
 // where they are touched.

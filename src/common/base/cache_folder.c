@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,6 +16,8 @@ char *cache_folder_path(const char *name) {
   const char *base = getenv("XDG_CACHE_HOME");
   if (base && base[0] == '/') return memory_format("%s/census/%s", base, name);
   base = getenv("HOME");
+  const struct passwd *user = base ? NULL : getpwuid(geteuid());
+  if (user) base = user->pw_dir;
   return base && base[0] == '/' ? memory_format("%s/.cache/census/%s", base, name) : NULL;
 }
 

@@ -22,7 +22,7 @@ typedef struct {
 } RawRow;
 
 typedef enum {
-  RAW_STRETCH_GROUP,  // RawStretch[]
+  RAW_STRETCH_GROUP,  // RawStretch[]. Its id holds for its log and those that inherit from that.
   RAW_LIVE_ROWS,      // RAW_ROW_BYTES of RawRow. All of it is updated in place: once packed, it takes a new id.
   RAW_PACKED_ROWS,    // these replace the live ones with the same id
 } RawStretchesKind;

@@ -7,27 +7,30 @@
 #include "engine/switch.h"
 
 typedef struct {
-  Callout *function;
+  int32_t function;  // see distance_to
   uint32_t argument;
 } Call;
+
+// The engine moves from process to process, but its code may be reused.
+static int32_t distance_to(Callout *function) { return (int32_t)((intptr_t)function - (intptr_t)switch_callout); }
 
 __attribute__((target("general-regs-only"))) static void call_in_pause(Thread *thread, uint32_t reference) {
   time_measure->pause(thread, PAUSE_CALLOUT);
   const Call *call = heap_pointer(reference);
-  call->function(thread, call->argument);
+  ((Callout *)((intptr_t)switch_callout + call->function))(thread, call->argument);
   time_measure->resume(thread);
 }
 
 void emit_callout(Emitter *e, Callout *function, uint32_t argument) {
   if (time_measure) {
-    argument = heap_reference(arena_copy(&cache.arena, &(Call){function, argument}, sizeof(Call)));
+    argument = heap_reference(arena_copy(&cache.arena, &(Call){distance_to(function), argument}, sizeof(Call)));
     function = call_in_pause;
   }
   Memory target_rsp = at_gs(offsetof(Thread, registers.general[RSP]));
   emit_store(e, target_rsp, RSP);
   emit_load(e, RSP, at_gs(offsetof(Thread, engine_rsp)));
   emit_push_constant(e, (int32_t)argument);
-  emit_push_constant(e, (int32_t)((intptr_t)function - (intptr_t)switch_callout));
+  emit_push_constant(e, distance_to(function));
   emit_call(e, cache.callout);
   emit_load(e, RSP, target_rsp);
 }

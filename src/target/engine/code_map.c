@@ -9,12 +9,14 @@
 #include <sys/stat.h>
 
 #include "base/kernel.h"
+#include "base/map.h"
 #include "base/search.h"
 #include "base/vector.h"
 #include "engine/cache/invalidate.h"
 #include "engine/calls/bounds.h"
 #include "engine/cpu.h"
 #include "engine/linux/user_memory.h"
+#include "engine/measure.h"
 #include "engine/process.h"
 #include "engine/reuse/kept.h"
 
@@ -30,6 +32,10 @@ struct Backing {
   uint64_t offset;
   struct stat status;
   void *notes;
+  struct Answers {
+    uint64_t hashes[RAW_TOPIC_COUNT];  // 0 if it was not asked
+    bool is_program, is_disowned;
+  } answers;
   char path[];
 };
 
@@ -96,6 +102,23 @@ bool code_map_file(TargetAddress address, CodeFile *file) {
   *file = (CodeFile){backing->path, raw_file_identity(&backing->status), backing->start - backing->offset};
   return true;
 }
+
+static const void *ask(Backing *backing, RawTopic topic, size_t *size) {
+  RawFileIdentity identity = raw_file_identity(&backing->status);
+  *size = 0;
+  const void *answer = raw_mailbox_ask(&raw, topic, backing->path, &identity, backing->answers.is_program, size);
+  backing->answers.hashes[topic] = answer ? hash_bytes(answer, *size) | 1 : 0;
+  backing->answers.is_disowned |= !answer;
+  return answer;
+}
+
+const void *code_map_ask(TargetAddress address, RawTopic topic, size_t *size) {
+  Backing *backing = code_map_find(address)->backing;
+  backing->answers.is_program = strcmp(backing->path, process_program_path()) == 0;
+  return ask(backing, topic, size);
+}
+
+void code_map_disown(TargetAddress address) { code_map_find(address)->backing->answers.is_disowned = true; }
 
 // With an id of 0, it gets a new one.
 static uint32_t record_mapping(const Backing *backing, uint32_t id) {
@@ -168,6 +191,12 @@ void code_map_inherit(void) {
   memset(&mappings, 0, sizeof mappings);
 }
 
+void code_map_disown_inherited(void) {
+  VECTOR_EACH(mapping, &earlier) {
+    if (mapping->backing) mapping->backing->answers.is_disowned = true;
+  }
+}
+
 static bool is_same_file(const struct stat *a, const struct stat *b) {
   return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
          a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
@@ -185,6 +214,15 @@ static bool holds_same_code(const Mapping *before, const Mapping *now) {
          is_same_file(&a->status, &b->status);
 }
 
+static bool gets_same_answers(const Backing *before, Backing *now) {
+  if (before->answers.is_disowned) return false;
+  now->answers.is_program = before->answers.is_program;
+  size_t size;
+  for (RawTopic topic = 0; topic < RAW_TOPIC_COUNT; topic++)
+    if (before->answers.hashes[topic]) ask(now, topic, &size);
+  return memcmp(before->answers.hashes, now->answers.hashes, sizeof now->answers.hashes) == 0;
+}
+
 // For memory that has become executable: keeps the inherited translations there if they are of the same code, along
 // with their mapping's id and notes, and otherwise drops them.
 static void settle_inherited(const Mapping *now, bool is_new) {
@@ -192,9 +230,10 @@ static void settle_inherited(const Mapping *now, bool is_new) {
   VECTOR_EACH(before, &earlier) {
     if (before->end <= now->start || before->start >= now->end) {
       earlier.items[kept++] = *before;
-    } else if (is_new && holds_same_code(before, now)) {
+    } else if (is_new && holds_same_code(before, now) && gets_same_answers(before->backing, now->backing)) {
       now->backing->id = before->backing->id ? record_mapping(now->backing, before->backing->id) : 0;
       now->backing->notes = before->backing->notes;
+      MEASURES_TELL(code_inherited, now->backing->id);
     } else {
       changed_files += is_as_on_disk(before);
       invalidate_range(before->start, before->end);

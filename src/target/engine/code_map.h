@@ -29,6 +29,8 @@ void code_map_rewritten(TargetAddress start, size_t size);
 
 // Call it once an image is adopted. Its translations stay valid wherever this process maps the same code again.
 void code_map_inherit(void);
+// From now on they do not.
+void code_map_disown_inherited(void);
 // How often inherited translations were dropped because their file was not there again, in all the images that led
 // here.
 uint32_t code_map_changed_files(void);
@@ -46,6 +48,12 @@ typedef struct {
 
 // False unless a file is mapped at the address.
 bool code_map_file(TargetAddress address, CodeFile *file);
+
+// Asks `record` about the file at the address, as raw_mailbox_ask does. A later process takes this one's translations
+// of the file only if it gets the same answer, and then does not ask again: so what is made of the answer must be KEPT.
+const void *code_map_ask(TargetAddress address, RawTopic topic, size_t *size);
+// Instead says that no later process may take them.
+void code_map_disown(TargetAddress address);
 
 // The executable memory around an address.
 typedef struct CodeSpan {

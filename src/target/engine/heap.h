@@ -25,5 +25,9 @@ static inline void *heap_pointer(HeapReference reference) {
 MemoryRange heap_pages(void);
 // Takes over those of another process, mapped at the same place. Their blocks are never reused.
 void heap_inherit(MemoryRange pages);
+// A zeroed block that goes into no image, so no KEPT variable may lead to it. It is freed and resized like any other.
+void *heap_private(size_t count, size_t size);
+// From now on, so are the blocks that other code than the engine's asks for.
+void heap_host_guests(void);
 // Frees a block that held the program's arguments or environment, which must not go into an image. Accepts NULL.
 void heap_wipe(void *block);

@@ -19,7 +19,8 @@ static const struct {
 } ZONES[] = {
     [ZONE_THREADS] = {-(64 << 20) - 1024, 64 << 20},
     [ZONE_HEAP] = {2048, 16 << 10},
-    [ZONE_RAW] = {18 << 10, 62 << 10},
+    [ZONE_PRIVATE] = {18 << 10, 14 << 10},
+    [ZONE_RAW] = {32 << 10, 48 << 10},
     [ZONE_LIBRARIES] = {80 << 10, 1280},
     [ZONE_CACHE] = {(80 << 10) + 1280, 640},
     [ZONE_PROGRAM] = {(80 << 10) + 1280 + 640, 0},
@@ -46,7 +47,7 @@ void layout_hold_still(void) { holds_still = true; }
 
 uint8_t *zone_start(Zone zone) {
   uint64_t base = fixed_base ? fixed_base : ALIGN_DOWN((uint64_t)&__ehdr_start, HUGE_PAGE);
-  if (holds_still && zone != ZONE_HEAP && zone != ZONE_RAW) base = LOWEST_FIXED_BASE;
+  if (holds_still && (zone < ZONE_HEAP || zone > ZONE_RAW)) base = LOWEST_FIXED_BASE;
   return (uint8_t *)(base + ZONES[zone].start_mib * MEBIBYTES(1));
 }
 

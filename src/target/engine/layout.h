@@ -3,7 +3,7 @@
 // Everything lies around the engine's own image, where the kernel places nothing unasked, so nothing is reserved and
 // the layout is as random as that image's address. From low to high:
 //
-//   thread areas | engine image | heap | raw file windows | libraries | code cache | the program, and
+//   thread areas | engine image | heap | private heap | raw file windows | libraries | code cache | the program, and
 //   its break
 //
 // With the libraries and the program beside the one code cache, their RIP-relative operands reach from there.
@@ -17,7 +17,7 @@ enum { PAGE = 4096 };
 #define MEBIBYTES(count) ((size_t)(count) << 20)
 #define GIBIBYTES(count) ((size_t)(count) << 30)
 
-typedef enum { ZONE_THREADS, ZONE_HEAP, ZONE_RAW, ZONE_LIBRARIES, ZONE_CACHE, ZONE_PROGRAM } Zone;
+typedef enum { ZONE_THREADS, ZONE_HEAP, ZONE_PRIVATE, ZONE_RAW, ZONE_LIBRARIES, ZONE_CACHE, ZONE_PROGRAM } Zone;
 
 typedef struct {
   uint8_t *start;
@@ -28,7 +28,7 @@ typedef struct {
 // Returns false if something is there, as when census itself is the program.
 bool layout_fix(uint64_t seed);
 
-// Instead moves all but the heap and the raw file's windows, which may be in use, to the same place in every run.
+// Instead moves all but the heaps and the raw file's windows, which may be in use, to the same place in every run.
 void layout_hold_still(void);
 
 uint8_t *zone_start(Zone zone);

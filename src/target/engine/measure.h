@@ -28,6 +28,7 @@ typedef struct {
   void (*handler_entered)(Thread *thread, TargetAddress interrupted_rsp);  // the registers are the handler's
   void (*handler_returned)(Thread *thread, TargetAddress frame);           // the registers are restored
   void (*cache_flushed)(void);               // for emitting shared routines; also at the start
+  void (*code_inherited)(uint32_t mapping);  // from an image, perhaps before the first thread has started
   void (*cache_caught_up)(Thread *thread);   // any cache address that the thread holds is void
   void (*thread_returning)(Thread *thread);  // to the cache, whose generation has changed since it was last there
   void (*process_ending)(Thread *thread, bool exits);  // or else a signal ends it. Its other threads still run.

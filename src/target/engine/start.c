@@ -143,7 +143,7 @@ static void start_program(void *argument) {
   dispatch(thread);
 }
 
-int engine_main(char **arguments, void (*add_measures)(void), ReuseTest *allows_reuse) {
+int engine_main(char **arguments, void (*add_measures)(void)) {
   static char *no_variables[] = {NULL};
   if (!launch_parse(environ, &launch)) {
     fputs("census-engine is started by `census record`\n", stderr);
@@ -152,7 +152,7 @@ int engine_main(char **arguments, void (*add_measures)(void), ReuseTest *allows_
   if (launch.is_filtered) call_site_fix();
   SignalMask all = ~(SignalMask)0;
   if (is_first()) KERNEL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &launch.signal_mask, sizeof all);
-  reuse_begin(&launch, allows_reuse);
+  reuse_begin(&launch);
   launch.program = memory_format("%s", launch.program);
   first_stack_read(&stack, arguments);
   environ = no_variables;

@@ -1,8 +1,6 @@
 // census-engine: the engine, with the measures that the run asked for.
-#include "base/cpu_level.h"
 #include "engine/calls/calls.h"
 #include "engine/process.h"
-#include "engine/reuse/reuse.h"
 #include "engine/start.h"
 #include "measure/access/access.h"
 #include "measure/access/inserts.h"
@@ -12,21 +10,6 @@
 #include "measure/predicates.h"
 #include "measure/regions/regions.h"
 #include "measure/times.h"
-
-// The options whose translations depend on nothing but what an image keeps.
-static const RecordingPlan REUSABLE = {.flat = true,
-                                       .no_children = true,
-                                       .keep_arguments = true,
-                                       .predicates = true,
-                                       .reproducible = true,
-                                       .parallel = true,
-                                       .as_valgrind = true,
-                                       .cpus = {.given = true},
-                                       .cpu = CPU_LEVEL_4};
-
-static bool allows_reuse(const RawHeader *header) {
-  return recording_plan_is_within(&header->plan, &REUSABLE) && !header->triggers.count;
-}
 
 static void add_measures(void) {
   if (run.plan.per_path) measure_add(&PATH_BLOCKS);
@@ -44,5 +27,5 @@ static void add_measures(void) {
 
 int main(int count, char **arguments) {
   (void)count;
-  return engine_main(arguments, add_measures, allows_reuse);
+  return engine_main(arguments, add_measures);
 }

@@ -8,6 +8,8 @@
 #include "engine/callout.h"
 #include "engine/calls/code.h"
 #include "engine/process.h"
+#include "engine/reuse/kept.h"
+#include "engine/reuse/legacy.h"
 #include "engine/translate/assembler.h"
 #include "measure/loan.h"
 #include "measure/path_rows.h"
@@ -22,14 +24,16 @@ typedef struct {
 } Member;
 
 static Member members[MAX_GRAPH_BLOCKS];  // of the unit that is being translated, by block
-static Map mappings;                      // by a unit's first counter
+KEPT static uint32_t last_group;
+KEPT static Map mappings;  // by a unit's first counter
 
-static Group new_group(const RawStretch *stretches, size_t count) {
+static Group new_group(const RawStretch *stretches, size_t count, bool lasts) {
   size_t size = count * sizeof *stretches;
   RawStretches *record = raw_writer_reserve(&raw, RAW_STRETCHES, sizeof *record + size);
-  *record = (RawStretches){record->record, RAW_STRETCH_GROUP, raw_writer_new_id(&raw), .size = (uint32_t)size};
+  *record = (RawStretches){record->record, RAW_STRETCH_GROUP, ++last_group, .size = (uint32_t)size};
   memcpy(record->bytes, stretches, size);
   raw_writer_publish(&raw, &record->record, sizeof *record + size);
+  if (lasts) legacy_keep(&record->record);
   return (Group){record->id, (uint32_t)count};
 }
 
@@ -43,7 +47,7 @@ static void form_groups(const Graph *graph) {
       stretches[i] = (RawStretch){block->address, graph->span.id, block->size};
       members[graph->order[first + i]] = (Member){group, i, block->arcs[RAW_ARC_ENTRY].exists};
     }
-    *group = new_group(stretches, count);
+    *group = new_group(stretches, count, graph->span.id & RAW_MAPPING_LASTS);
   }
   members[0].looks_up = true;
   for (size_t i = 0; i < graph->block_count; i++) {
@@ -128,7 +132,7 @@ static void add_runs(Thread *thread, RawStretch stretch, int runs) {
   while ((lone = map_get_pointer(&known, key)) && memcmp(&lone->stretch, &stretch, sizeof stretch) != 0) key++;
   if (!lone) {
     lone = memory_zeroed(1, sizeof *lone);
-    *lone = (struct Lone){stretch, new_group(&stretch, 1)};
+    *lone = (struct Lone){stretch, new_group(&stretch, 1, false)};
     map_put(&known, key, (uintptr_t)lone);
   }
   rows_find(thread, lone->group)->runs[0] += runs;

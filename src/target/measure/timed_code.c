@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "engine/process.h"
+#include "engine/reuse/kept.h"
 #include "runtime/timeables.h"
 
 // A private copy of a plan. Its timeables have the addresses of the first mapping that was asked about.
@@ -18,12 +19,13 @@ typedef struct {
 } FilePlan;
 
 typedef struct {
-  const FilePlan *plan;
-  uint64_t bias;  // an address, less its offset in the file
+  const FilePlan *plan;  // or NULL
+  uint64_t bias;         // an address, less its offset in the file
 } MappedPlan;
 
 static const FilePlan no_plan;
-static Map plans, mapped_plans;  // by a hash of a file's identity, and by a mapping's id
+static Map plans;              // by a hash of a file's identity
+KEPT static Map mapped_plans;  // by a mapping's id
 
 static bool is_sound(const FilePlan *plan) {
   const RawPlan *counts = &plan->counts;
@@ -53,14 +55,13 @@ static FilePlan *copy_plan(const RawPlan *answer, size_t size) {
   return NULL;
 }
 
-static const FilePlan *ask_for_plan(const CodeFile *file, uint32_t mapping) {
-  bool is_program = strcmp(file->path, process_program_path()) == 0;
-  if (!is_program && !run.plan.times_libraries) return &no_plan;
+static const FilePlan *ask_for_plan(const CodeFile *file, TargetAddress address, uint32_t mapping) {
   size_t size;
-  const RawPlan *answer = raw_mailbox_ask(&raw, RAW_TOPIC_TIMES, file->path, &file->identity, is_program, &size);
+  const RawPlan *answer = code_map_ask(address, RAW_TOPIC_TIMES, &size);
   if (answer && !size) return &no_plan;
   FilePlan *plan = answer ? copy_plan(answer, size) : NULL;
   if (!plan) {
+    code_map_disown(address);
     process_warn(thread_current()->process, RAW_GAP_TIMES,
                  "nothing in %s is timed, because `census record` did not answer", file->path);
     return &no_plan;
@@ -75,11 +76,14 @@ static const MappedPlan *plan_of(const CodeSpan *span, TargetAddress address) {
   if (mapped) return mapped;
   CodeFile file;
   mapped = memory_zeroed(1, sizeof *mapped);
-  mapped->plan = &no_plan;
-  if (code_map_file(address, &file)) {
+  if (code_map_file(address, &file) && (run.plan.times_libraries || strcmp(file.path, process_program_path()) == 0)) {
     uint64_t key = hash_bytes(&file.identity, sizeof file.identity);
-    if (!map_get(&plans, key)) map_put(&plans, key, (uintptr_t)ask_for_plan(&file, span->id));
-    *mapped = (MappedPlan){map_get_pointer(&plans, key), file.bias};
+    if (map_get(&plans, key))
+      code_map_disown(address);  // a later process may not have the mapping that the timeables name
+    else
+      map_put(&plans, key, (uintptr_t)ask_for_plan(&file, address, span->id));
+    const FilePlan *plan = map_get_pointer(&plans, key);
+    *mapped = (MappedPlan){plan == &no_plan ? NULL : plan, file.bias};
   }
   map_put(&mapped_plans, span->id, (uintptr_t)mapped);
   return mapped;
@@ -88,6 +92,7 @@ static const MappedPlan *plan_of(const CodeSpan *span, TargetAddress address) {
 const Timeable *timed_function_at(const CodeSpan *span, TargetAddress address) {
   const MappedPlan *mapped = plan_of(span, address);
   const FilePlan *plan = mapped->plan;
+  if (!plan) return NULL;
   const RawTimeable *found = bsearch(&(uint64_t){address - mapped->bias}, plan->planned, plan->counts.function_count,
                                      sizeof *found, raw_compare_offsets);
   return found ? &plan->timeables[found - plan->planned] : NULL;
@@ -95,5 +100,6 @@ const Timeable *timed_function_at(const CodeSpan *span, TargetAddress address) {
 
 const Timeable *timed_mark_at(const CodeSpan *span, TargetAddress address) {
   const MappedPlan *mapped = plan_of(span, address);
+  if (!mapped->plan) return NULL;
   return timeables_at_mark(&mapped->plan->counts, mapped->plan->timeables, address - mapped->bias);
 }

@@ -6,6 +6,7 @@ import pytest
 
 from engine.counted import assert_counts, both_thresholds, build_with_work, work_counts
 from harness import CENSUS, wait_until
+from measure.access.plugins import build_plugin
 
 both_modes = pytest.mark.parametrize("flags", [["--flat"], []], ids=["flat", "paths"])
 RUNS = 6
@@ -129,11 +130,100 @@ def record_worker(census, laps, **options):
     return adopted == "1"
 
 
-@pytest.mark.parametrize("flags", [["--flat"], [], ["--predicates"]], ids=" ".join)
+@both_modes
 def test_translations_outlive_a_run(census, build, flags):
     build_with_work(build, WORKER)
     assert [record_worker(census, laps, flags=flags) for laps in (2, 30_000, 20_000)] == [False, True, True]
     assert all(image.stat().st_mode & 0o077 == 0 for image in images(census))
+
+
+def damage(image, chance, trial):
+    data = bytearray(image.read_bytes())
+    at = chance.randrange(8, 100) if trial % 4 == 0 else chance.randrange(4096, len(data))
+    if trial % 4 == 1:
+        del data[at:]
+    else:
+        data[at] ^= 1 << chance.randrange(8)
+    image.write_bytes(data)
+
+
+CHURNER = REPORTS + """
+    long table[512];
+    __attribute__((noinline)) void churn(long laps) {
+      for (long i = 0; i < laps; i++) {
+        volatile long *block = malloc(64);
+        block[1] = i;
+        block[1] = table[i % 512] += block[1];
+        *(volatile long *)table = 0;
+        free((void *)block);
+      }
+    }
+    int main(int argc, char **argv) {
+      long laps = atol(argv[1]);
+      churn(laps);
+      if (!fork()) _exit(!work(laps));
+      wait(0);
+      report(work(laps));
+    }"""
+# The options, and a report of what they measure.
+MODES = {
+    "--predicates": "--by instruction",
+    "--cycles": "--metric instructions,branch_misses",
+    "--heap": "--metric allocations,bytes",
+    "--time": "--by time",
+    "--time-loops": "--by time",
+    "--data": "--by object",
+    "--per-path": "--by block --per-path",
+    "--tool dead-stores": "--by finding",
+    "--tool silent-stores": "--by finding",
+    "--only-in churn": "--by path",
+    "--start-at function:work": "--by path",
+}
+
+
+def figures(census, view):
+    """The rows of the program's own code, without their times."""
+    rows = census.json("report", "--focus", "^(churn|work|leaf)$", *view.split())["rows"]
+    return sorted(str({key: value for key, value in row.items() if "_ns" not in key and not isinstance(value, float)})
+                  for row in rows)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_every_mode_counts_the_same_cold_warm_and_damaged(census, build, mode):
+    def record(laps):
+        return census.record("./program", laps, flags=mode.split(), env={"LD_BIND_NOW": "1"}).stdout.split()[1] == "1"
+
+    build_with_work(build, CHURNER)
+    assert not record(20_000)
+    cold = figures(census, MODES[mode])
+    assert cold and record(2) and record(20_000) and figures(census, MODES[mode]) == cold
+    assert "damaged" not in str(census.json("report")["warnings"])
+    chance = random.Random(mode)
+    damage(*images(census), chance, chance.randrange(4))
+    record(20_000)
+    assert figures(census, MODES[mode]) == cold
+
+
+def test_an_image_follows_the_choice_of_functions(census, build):
+    build_with_work(build, WORKER)
+    for name, calls in ("work", 1), ("leaf", 10_000), ("work", 1):
+        record_worker(census, 20_000, flags=["--time", "-R", f"^{name}$"])
+        assert census.counts("time", column="calls") == {name: calls}
+    for name, expected in ("work", work_counts(20_000)), ("leaf", {"work": 0, "leaf": 20_000}):
+        census.record("./program", 20_000, flags=["--only-in", name])
+        assert_counts(census, expected)
+
+
+@pytest.mark.parametrize("promise", ["", "census_choice_is_pure();"], ids=["unknown", "pure"])
+def test_a_plugin_is_asked_again_unless_its_choice_is_pure(census, build, tmp_path, promise):
+    build_with_work(build, WORKER)
+    plugin = build_plugin(tmp_path, """
+        static void start(void) { census_warn("%%s", strdup("plugin-secret")); %s }
+        static uint32_t choose(const CensusInstruction *instruction) { return 0; }
+        const CensusTool census_tool = {CENSUS_TOOL("chooser"), .start = start, .choose = choose};""" % promise)
+    outputs = [census.record("./program", 2, flags=["--tool", plugin]).stdout for _ in range(2)]
+    assert outputs == ["1 0\n", "1 1\n" if promise else "1 0\n"]
+    assert not any(b"-secret" in image.read_bytes() for image in images(census))
 
 
 def test_a_reproducible_run_adopts_an_image(census, build):
@@ -163,13 +253,7 @@ def test_a_damaged_image_is_replaced(census, build):
     chance = random.Random(1)
     for trial in range(12):
         image, = images(census)
-        data = bytearray(image.read_bytes())
-        at = chance.randrange(8, 100) if trial % 4 == 0 else chance.randrange(4096, len(data))
-        if trial % 4 == 1:
-            del data[at:]
-        else:
-            data[at] ^= 1 << chance.randrange(8)
-        image.write_bytes(data)
+        damage(image, chance, trial)
         assert not record_worker(census, 20_000)
     assert record_worker(census, 20_000)
 

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/platform/x86.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -15,9 +16,11 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "engine/cache/budget_tests.h"
+#include "engine/cache/flush.h"
 #include "engine/code_map.h"
 #include "engine/process.h"
 #include "engine/reuse/image.h"
+#include "engine/reuse/kept.h"
 #include "engine/reuse/legacy.h"
 
 enum { NAME_BYTES = 48, PRIVATE_FOLDER = 0700, PRIVATE_FILE = 0600 };
@@ -31,6 +34,7 @@ enum { HEIRLOOM_TRIES = 8 };
 static uint64_t own_key;  // 0 if translations are not reused
 static char folder_path[RAW_PATH_MAX];
 static uint64_t adopted_checksum;  // or 0
+static bool is_forbidden;
 
 static uint64_t identity_of(const struct stat *status) {
   const uint64_t words[] = {status->st_dev, status->st_ino, (uint64_t)status->st_size, (uint64_t)status->st_ctim.tv_sec,
@@ -53,9 +57,35 @@ static uint64_t identity_of_processor(void) {
   return hash_bytes(words, sizeof words);
 }
 
+static uint64_t identity_of_triggers(const RawTriggers *triggers) {
+  uint8_t kinds[RAW_MAX_TRIGGERS];
+  size_t count = MIN(triggers->count, RAW_MAX_TRIGGERS);
+  for (size_t i = 0; i < count; i++)
+    kinds[i] = (uint8_t)(triggers->all[i].kind * RAW_ROLE_COUNT + triggers->all[i].role);
+  return hash_bytes(kinds, count);
+}
+
+static uint64_t identity_of_tools(const char tools[RAW_TOOLS_BYTES]) {
+  uint64_t identity = 0;
+  for (size_t at = 0, index = 0, size; at < RAW_TOOLS_BYTES - 1 && (index % 2 || tools[at]); at += size + 1, index++) {
+    size = strlen(tools + at);
+    const uint64_t words[] = {identity, index % 2 ? hash_bytes(tools + at, size) : identity_at(AT_FDCWD, tools + at)};
+    identity = hash_bytes(words, sizeof words);
+  }
+  return identity;
+}
+
 static uint64_t key_for(const RawHeader *header, uint64_t program) {
-  const uint64_t words[] = {program, identity_at(AT_FDCWD, header->engine_path), identity_of_processor(),
-                            hash_bytes(&header->plan, sizeof header->plan), header->hot_threshold};
+  RecordingPlan plan;
+  memcpy(&plan, &header->plan, sizeof plan);
+  plan.seed.given = plan.seed.value = 0;
+  const uint64_t words[] = {program,
+                            identity_at(AT_FDCWD, header->engine_path),
+                            identity_of_processor(),
+                            hash_bytes(&plan, sizeof plan),
+                            header->hot_threshold,
+                            identity_of_triggers(&header->triggers),
+                            identity_of_tools(header->tools)};
   return program && words[1] ? hash_bytes(words, sizeof words) : 0;
 }
 
@@ -129,14 +159,15 @@ static void adopt(RawReuse *reuse) {
   if (folder >= 0) KERNEL(SYS_close, folder);
 }
 
-void reuse_begin(const Launch *launch, ReuseTest *is_allowed) {
+void reuse_begin(const Launch *launch) {
   RawHeader header;
   long file = KERNEL(SYS_open, launch->raw_path, O_RDONLY | O_CLOEXEC);
   if (file < 0) return;
   bool is_read = KERNEL(SYS_pread64, file, &header, sizeof header, 0) == sizeof header;
   KERNEL(SYS_close, file);
   header.engine_path[sizeof header.engine_path - 1] = header.reuse.folder[sizeof header.reuse.folder - 1] = 0;
-  if (!is_read || !is_allowed(&header)) return;
+  header.tools[sizeof header.tools - 1] = 0;
+  if (!is_read) return;
   uint64_t key =
       key_for(&header, launch->previous_process ? launch->image_key : identity_at(AT_FDCWD, launch->program));
   if (!key || !layout_fix(header.plan.reproducible ? 0 : key)) return;
@@ -155,6 +186,20 @@ uint64_t reuse_find_log(void) {
   uint64_t log = find_heirloom(&raw.header->reuse, adopted_checksum);
   if (!log) add_heirloom(adopted_checksum, log = legacy_publish());
   return log;
+}
+
+void reuse_forbid(void) {
+  if (adopted_checksum && !is_forbidden) {
+    code_map_disown_inherited();
+    cache_request_flush();
+  }
+  is_forbidden = true;
+}
+
+void reuse_rely_on(uint64_t facts) {
+  KEPT static uint64_t known;
+  if (adopted_checksum && facts != known) reuse_forbid();
+  known = facts;
 }
 
 // Adds to the debt of the latest image. Returns whether to replace that, and gives its size.
@@ -208,14 +253,17 @@ void reuse_end(void) {
   ImageHeader header = {.key = own_key, .work = legacy_size()};
   size_t news = legacy_take_news(), replaced_size;
   // The image came from a run with threads, and its tests would slow every run with one.
-  bool is_slow = adopted_checksum && budget_is_tested(BUDGET_AT_LOOP) && !raw.header->steady.schedule;
-  if (!is_slow && (!news || raw.lost || !image_describe(&header) || !may_write_files() || !run_goes_on())) return;
+  bool is_slow = budget_is_tested(BUDGET_AT_LOOP) && !raw.header->steady.schedule;
+  bool is_unfit = adopted_checksum && (is_slow || is_forbidden);
+  if (!is_unfit &&
+      (!news || is_forbidden || raw.lost || !image_describe(&header) || !may_write_files() || !run_goes_on()))
+    return;
   bool is_the_runs = !*raw.header->reuse.folder;
   if (is_the_runs) KERNEL(SYS_mkdir, folder_path, PRIVATE_FOLDER);
   int folder = open_folder();
   if (folder < 0) return;
   Name name = own_name();
-  bool is_worn = is_slow || code_map_changed_files() > MAX_CHANGED_FILES;
+  bool is_worn = is_unfit || code_map_changed_files() > MAX_CHANGED_FILES;
   if (!is_worn && is_due(folder, &header, news, &replaced_size) && has_room(folder, image_size(&header)))
     save(folder, &header, replaced_size);
   bool is_late = is_the_runs && !run_goes_on();  // `record` has tidied up meanwhile

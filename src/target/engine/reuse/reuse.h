@@ -8,16 +8,19 @@
 #include "raw/format.h"
 #include "raw/launch.h"
 
-// Whether the run's measures keep all that their inserted code depends on in KEPT variables.
-typedef bool ReuseTest(const RawHeader *header);
-
 // What to call an open program in Launch.image_key.
 uint64_t reuse_key_of(int program);
 
 // First of all in a new engine, before the heap is used.
-void reuse_begin(const Launch *launch, ReuseTest *is_allowed);
+void reuse_begin(const Launch *launch);
 // Once the raw file is open. Returns the log that says what the adopted counters mean, or 0.
 uint64_t reuse_find_log(void);
+
+// For one measure, before the program starts: a hash of what else its code depends on than the run's options. If that
+// of the adopted image differs, reuse is forbidden.
+void reuse_rely_on(uint64_t facts);
+// This process leaves no image, and drops and removes the one that it has adopted.
+void reuse_forbid(void);
 
 // With the lock, when the process is about to end or to exec.
 void reuse_end(void);

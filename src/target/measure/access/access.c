@@ -53,7 +53,7 @@ static void thread_started(Thread *thread) {
   }
   EACH_PLUGIN(plugin) {
     CensusThread *view = &thread->accesses->views[plugin->index];
-    *view = (CensusThread){sizeof *view, threads_begun, thread->tid, memory_zeroed(1, plugin->tool.thread_bytes)};
+    *view = (CensusThread){sizeof *view, threads_begun, thread->tid, heap_private(1, plugin->tool.thread_bytes)};
     PLUGIN_CALL(plugin, thread_started, view);
   }
 }

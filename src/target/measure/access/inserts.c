@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/search.h"
+#include "engine/reuse/kept.h"
 #include "measure/access/clusters.h"
 #include "measure/access/data.h"
 #include "measure/access/plugins.h"
@@ -18,7 +19,7 @@ typedef struct {
   int16_t records, clusters;  // the second is how many the stretch has written
 } Correction;
 
-static VECTOR(Correction) corrections;  // by unit
+KEPT static VECTOR(Correction) corrections;  // by unit
 
 // A block tests the buffer's room only if more records than this may have been appended since the last test.
 enum { MOST_UNTESTED = 256, UNKNOWN = MOST_UNTESTED + 1 };

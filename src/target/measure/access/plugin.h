@@ -15,5 +15,5 @@ typedef struct {
   unsigned index;
   Sampling sampling;
   bool missed_some;  // since its last batch
-  bool is_starting;
+  bool is_starting, is_choice_pure;
 } Plugin;

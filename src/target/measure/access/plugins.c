@@ -12,6 +12,7 @@
 #include "engine/linux/signals.h"
 #include "engine/lock.h"
 #include "engine/process.h"
+#include "engine/reuse/reuse.h"
 #include "measure/access/charges.h"
 #include "measure/access/settings.h"
 
@@ -22,7 +23,7 @@ size_t plugin_count;
 
 static Plugin *running;
 static const Thread *running_thread;
-static bool is_first_process;
+static bool is_first_process, has_stopped;
 static char list[RAW_TOOLS_BYTES + 2];  // a copy of RawHeader.tools
 static VECTOR(char *) troubles;         // from before the process was recorded
 static jmp_buf refused;
@@ -77,6 +78,7 @@ uint32_t plugins_load(void) {
   memcpy(list, raw.header->tools, RAW_TOOLS_BYTES);
   is_first_process = !raw.header->last_log;
   if (is_first_process) raw.header->tools_pid = (uint32_t)getpid();
+  heap_host_guests();
   uint32_t wants = 0;
   for (char *path = list, *next; *path && plugin_count < RAW_MAX_TOOLS; path = next) {
     char *settings = path + strlen(path) + 1;
@@ -91,7 +93,13 @@ uint32_t plugins_load(void) {
       reject(path, &err);
     set_verdict(path, "");
   }
-  EACH_PLUGIN(plugin) records_anonymous_readers |= !!(plugin->tool.wants & CENSUS_ANONYMOUS_READS) << plugin->index;
+  uint32_t wishes[RAW_MAX_TOOLS][3] = {0};
+  EACH_PLUGIN(plugin) {
+    const CensusTool *tool = &plugin->tool;
+    records_anonymous_readers |= !!(tool->wants & CENSUS_ANONYMOUS_READS) << plugin->index;
+    memcpy(wishes[plugin->index], (uint32_t[]){tool->wants, !!tool->accesses, !!tool->choose}, sizeof *wishes);
+  }
+  reuse_rely_on(hash_bytes(wishes, sizeof wishes));
   return wants;
 }
 
@@ -101,6 +109,7 @@ static void start(Plugin *plugin) {
     PLUGIN_CALL(plugin, start, );
   } else {
     plugins_enter(NULL);
+    reuse_forbid();
     reject(plugin->path, &refusal);
     plugin->tool = (CensusTool){.name = plugin->tool.name};
   }
@@ -113,13 +122,17 @@ void plugins_start(void) {
   EACH_PLUGIN(plugin) {
     set_verdict(plugin->path, "it crashed or exited in `start`");
     start(plugin);
+    if (plugin->tool.choose && !plugin->is_choice_pure) reuse_forbid();
     set_verdict(plugin->path, "");
   }
   fflush(NULL);
   VECTOR_EACH(trouble, &troubles) process_warn(thread_current()->process, RAW_GAP_COUNTS, "%s", *trouble);
 }
 
-void plugins_stop(void) { EACH_PLUGIN(plugin) plugin->tool = (CensusTool){.name = plugin->tool.name}; }
+void plugins_stop(void) {
+  EACH_PLUGIN(plugin) plugin->tool = (CensusTool){.name = plugin->tool.name};
+  has_stopped = plugin_count;
+}
 
 static uint32_t traits_of(Located source, const Accesses *accesses, const char *module) {
   Flow flow = source.instruction->flow;
@@ -158,6 +171,7 @@ static void add_interest(Interest *interest, const Plugin *plugin, uint32_t want
 }
 
 Interest plugins_choose(Located source, const Accesses *accesses) {
+  if (has_stopped) reuse_forbid();
   Interest interest = {0};
   EACH_PLUGIN(plugin) {
     add_interest(&interest, plugin, plugin->tool.choose ? ask(plugin, source, accesses) : plugin->tool.wants);
@@ -217,6 +231,10 @@ TAKES_FLOATS void census_refuse(const char *format, ...) {
   if (!refusal.text[0]) error_set(&refusal, "it refused the run");
   if (running && running->is_starting) longjmp(refused, 1);
   engine_die("the plug-in %s gave up: %s", running ? running->tool.name : "", refusal.text);
+}
+
+void census_choice_is_pure(void) {
+  if (running && running->is_starting) running->is_choice_pure = true;
 }
 
 CensusMetric census_metric_define(const CensusMetricInfo *info) {

@@ -6,6 +6,7 @@
 
 #include "base/kernel.h"
 #include "engine/cpu.h"
+#include "engine/reuse/kept.h"
 #include "engine/switch.h"
 #include "measure/access/stream.h"
 
@@ -20,10 +21,10 @@ typedef union {
 // In registers.S.
 void registers_read_vector(Vector *to, unsigned bank, unsigned number);
 
-static struct { unsigned size, offset, flags, unused; } components[STATE_COMPONENTS];
+KEPT static struct { unsigned size, offset, flags, unused; } components[STATE_COMPONENTS];
 
 void reach_prepare(const Step *step) {
-  static bool is_known;
+  KEPT static bool is_known;
   if (is_known || step->accesses.reach < REACH_STATE) return;
   for (unsigned i = FIRST_EXTENDED; i < STATE_COMPONENTS; i++)
     if (cpu.vector_features >> i & 1)
@@ -152,7 +153,7 @@ static uint8_t *room_for_old_values(Thread *thread, size_t size) {
   if (size > pending->old_capacity) {
     callout_lock(thread);
     free(pending->old_values);
-    pending->old_values = memory_resize(NULL, pending->old_capacity = size, 1);
+    pending->old_values = heap_private(pending->old_capacity = size, 1);
     callout_unlock(thread);
   }
   return pending->old_values;

@@ -5,15 +5,16 @@
 #include <sys/param.h>
 
 #include "base/arena.h"
+#include "engine/reuse/kept.h"
 #include "measure/access/readers.h"
 
-Shape *shapes;
-const Cluster **shape_clusters;
+KEPT Shape *shapes;
+KEPT const Cluster **shape_clusters;
 bool records_have_values;
 Consumers records_anonymous_readers;
 
 static uint32_t add_shape(Shape shape, const Cluster *cluster) {
-  static size_t count = 1, capacity, cluster_capacity;
+  KEPT static size_t count = 1, capacity, cluster_capacity;
   if (count >= capacity) readers_stop();
   shapes = vector_grown(shapes, &capacity, count + 1, sizeof *shapes);
   shape_clusters = vector_grown(shape_clusters, &cluster_capacity, count + 1, sizeof(Cluster *));
@@ -23,7 +24,7 @@ static uint32_t add_shape(Shape shape, const Cluster *cluster) {
 }
 
 uint32_t shapes_number(Shape shape) {
-  static Map numbers;
+  KEPT static Map numbers;
   if (shape_is_anonymous(shape)) shape.place = 0;
   uint32_t number = (uint32_t)map_get(&numbers, shape.bits);
   if (!number) map_put(&numbers, shape.bits, number = add_shape(shape, NULL));
@@ -31,7 +32,7 @@ uint32_t shapes_number(Shape shape) {
 }
 
 uint32_t shapes_number_cluster(Shape shape, const ClusterPart *parts, size_t count) {
-  static Map numbers;  // by hash, or the next free key after it
+  KEPT static Map numbers;  // by hash, or the next free key after it
   static Arena arena;
   size_t size = count * sizeof *parts;
   uint64_t key = hash_bytes(parts, size) + shape.bits;

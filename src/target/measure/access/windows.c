@@ -5,6 +5,8 @@
 
 #include "base/map.h"
 #include "base/vector.h"
+#include "engine/reuse/kept.h"
+#include "engine/reuse/reuse.h"
 
 enum { MAX_WINDOWS = UINT32_MAX / WINDOW_BYTES, LONGEST_BLOCK_BYTES = 1 << 20 };
 
@@ -13,8 +15,8 @@ typedef struct {
   uint32_t mapping;
 } Window;
 
-static VECTOR(Window) windows;
-static Map numbers, block_starts;  // by start
+KEPT static VECTOR(Window) windows;
+KEPT static Map numbers, block_starts;  // by start
 
 static TargetAddress start_of(TargetAddress address) { return ALIGN_DOWN(address, WINDOW_BYTES); }
 
@@ -42,6 +44,7 @@ void windows_start_block(TargetAddress address) {
 }
 
 bool windows_share_block(InstructionNumber a, InstructionNumber b) {
+  reuse_forbid();  // an image may know of branches that this run never meets
   TargetAddress low = MIN(windows_address(a), windows_address(b)), high = MAX(windows_address(a), windows_address(b));
   if (windows_mapping(a) != windows_mapping(b) || high - low > LONGEST_BLOCK_BYTES) return false;
   for (TargetAddress start = start_of(low); start <= high; start += WINDOW_BYTES) {

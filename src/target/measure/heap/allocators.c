@@ -7,16 +7,17 @@
 #include "base/memory.h"
 #include "engine/calls/spots.h"
 #include "engine/process.h"
+#include "engine/reuse/kept.h"
 #include "measure/heap/level.h"
 
 enum { ARGUMENT_REGISTERS = 6 };
 
 typedef struct {
   Map by_address;
-  bool is_filled;
+  bool is_filled, has_any, has_hidden;
 } Mapped;
 
-static Map mappings;  // by id
+KEPT static Map mappings;  // by id
 static bool has_found_any, has_hidden;
 
 static bool is_sound(const RawAllocator *allocator) {
@@ -31,8 +32,7 @@ static Mapped *ask(TargetAddress address) {
   if (!code_map_file(address, &file)) return mapped;
   size_t size = 0;
   bool is_program = strcmp(file.path, process_program_path()) == 0;
-  const RawAllocator *answer =
-      raw_mailbox_ask(&raw, RAW_TOPIC_ALLOCATORS, file.path, &file.identity, is_program, &size);
+  const RawAllocator *answer = code_map_ask(address, RAW_TOPIC_ALLOCATORS, &size);
   if (!answer && !raw.lost)
     process_warn(thread_current()->process, RAW_GAP_COUNTS,
                  "`census record` did not answer, so no allocator in %s is followed", file.path);
@@ -44,16 +44,26 @@ static Mapped *ask(TargetAddress address) {
       map_put(&mapped->by_address, allocator->offset + file.bias, (uintptr_t)allocator);
     mapped->is_filled |= allocator->fills_file;
     // A library's functions are reached by jumps, which count as calls only where a function is known to start.
-    has_hidden |= allocator->kind == RAW_ALLOCATOR_HIDDEN ||
-                  (!is_program && allocator->places[RAW_HEAP_SIZE] && !spots_is_entry(allocator->offset + file.bias));
-    has_found_any |= allocator->places[RAW_HEAP_SIZE] && allocator->kind != RAW_ALLOCATOR_FORWARDS;
+    mapped->has_hidden |= allocator->kind == RAW_ALLOCATOR_HIDDEN || (!is_program && allocator->places[RAW_HEAP_SIZE] &&
+                                                                      !spots_is_entry(allocator->offset + file.bias));
+    mapped->has_any |= allocator->places[RAW_HEAP_SIZE] && allocator->kind != RAW_ALLOCATOR_FORWARDS;
   }
-  if (level_record()) level_record()->is_followed = allocators_are_found();
   return mapped;
 }
 
+void allocators_take_up(uint32_t mapping) {
+  const Mapped *mapped = map_get_pointer(&mappings, mapping);
+  if (!mapped) return;
+  has_found_any |= mapped->has_any;
+  has_hidden |= mapped->has_hidden;
+  if (level_record()) level_record()->is_followed = allocators_are_found();
+}
+
 const RawAllocator *allocators_at(TargetAddress address, const CodeSpan *span) {
-  if (!map_get(&mappings, span->id)) map_put(&mappings, span->id, (uintptr_t)ask(address));
+  if (!map_get(&mappings, span->id)) {
+    map_put(&mappings, span->id, (uintptr_t)ask(address));
+    allocators_take_up(span->id);
+  }
   const Mapped *mapped = map_get_pointer(&mappings, span->id);
   return map_get_pointer(&mapped->by_address, address);
 }

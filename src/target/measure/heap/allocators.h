@@ -11,3 +11,5 @@ const RawAllocator *allocators_at(TargetAddress address, const CodeSpan *span);
 bool allocators_fill_mapping(uint32_t mapping);
 // So far, in this address space.
 bool allocators_are_found(void);
+// Counts those of a mapping that has been asked about, perhaps by an earlier process, among this one's.
+void allocators_take_up(uint32_t mapping);

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "engine/callout.h"
+#include "engine/heap.h"
 #include "measure/heap/mappings.h"
 #include "measure/heap/spin.h"
 
@@ -40,9 +41,9 @@ static inline Region *find_region(TargetAddress address) {
 
 static Region *make_region(TargetAddress address) {
   Branch **branch = &branches[index_at(address, 2)];
-  if (!*branch) __atomic_store_n(branch, memory_zeroed(1, sizeof **branch), __ATOMIC_RELEASE);
+  if (!*branch) __atomic_store_n(branch, heap_private(1, sizeof **branch), __ATOMIC_RELEASE);
   Region **leaf = &(*branch)->leaves[index_at(address, 1)];
-  if (!*leaf) __atomic_store_n(leaf, memory_zeroed(FAN_OUT, sizeof **leaf), __ATOMIC_RELEASE);
+  if (!*leaf) __atomic_store_n(leaf, heap_private(FAN_OUT, sizeof **leaf), __ATOMIC_RELEASE);
   return &(*leaf)[index_at(address, 0)];
 }
 
@@ -91,7 +92,7 @@ static size_t count_from(const Region *region, BlockState least) {
 static void rebuild(TargetAddress start, Region *region, size_t capacity, BlockState least) {
   KnownBlock *old = region->slots;
   size_t old_capacity = capacity_of(region);
-  region->slots = capacity ? memory_zeroed(capacity, sizeof *old) : NULL;
+  region->slots = capacity ? heap_private(capacity, sizeof *old) : NULL;
   region->mask = (uint16_t)(capacity - 1);
   region->room = (uint16_t)(capacity / 4 * 3);
   for (size_t i = 0; i < old_capacity; i++) {

@@ -105,6 +105,7 @@ const Measure *heap_measure(void) {
                                   .thread_lost = thread_lost,
                                   .thread_forked = thread_forked,
                                   .thread_ended = thread_ended,
+                                  .code_inherited = allocators_take_up,
                                   .tree_renewed = heap_calls_move,
                                   .process_ending = process_ending,
                                   .process_execing = process_execing,

@@ -127,7 +127,7 @@ static void add_thread(Roots *roots, Thread *thread, Parting parting) {
 }
 
 static void drop_engine(Roots *roots) {
-  static const Zone zones[] = {ZONE_THREADS, ZONE_HEAP, ZONE_RAW, ZONE_CACHE};
+  static const Zone zones[] = {ZONE_THREADS, ZONE_HEAP, ZONE_PRIVATE, ZONE_RAW, ZONE_CACHE};
   for (size_t i = 0; i < COUNT_OF(zones); i++) {
     TargetAddress start = (TargetAddress)zone_start(zones[i]);
     ranges_remove(&roots->roots, (AddressRange){start, start + zone_size(zones[i])});

@@ -1,15 +1,14 @@
 // Keeps the places that events have added, and asks `record` where the functions of triggers are.
 #include "measure/regions/places.h"
 
-#include <string.h>
-
 #include "base/map.h"
 #include "engine/cache/invalidate.h"
+#include "engine/reuse/kept.h"
 #include "engine/translate/exit_tests.h"
 
-static Map added;      // by address. One that outlives its code costs a test, and does no harm.
-static Map functions;  // by the id of a mapping: a Map from addresses to their triggers
-static Map numbers;    // of those functions, by address, plus one
+KEPT static Map added;      // by address. One that outlives its code costs a test, and does no harm.
+KEPT static Map functions;  // by the id of a mapping: a Map from addresses to their triggers
+KEPT static Map numbers;    // of those functions, by address, plus one
 
 void places_add(TargetAddress address, uint32_t kind) {
   uint64_t known = map_get(&added, address);
@@ -18,13 +17,12 @@ void places_add(TargetAddress address, uint32_t kind) {
   if (code_map_find(address)) invalidate_range(address, address + 1);
 }
 
-static Map *ask_for_functions(TargetAddress address) {
+KEPT static Map *ask_for_functions(TargetAddress address) {
   Map *found = memory_zeroed(1, sizeof *found);
   CodeFile origin;
   if (!code_map_file(address, &origin)) return found;
   size_t size = 0;
-  const RawTriggerFunction *answer = raw_mailbox_ask(&raw, RAW_TOPIC_TRIGGERS, origin.path, &origin.identity,
-                                                     strcmp(origin.path, process_program_path()) == 0, &size);
+  const RawTriggerFunction *answer = code_map_ask(address, RAW_TOPIC_TRIGGERS, &size);
   if (!answer && !raw.lost)
     process_warn(thread_current()->process, RAW_GAP_COUNTS,
                  "`census record` did not answer, so no function in %s is a trigger", origin.path);

@@ -118,6 +118,11 @@ bool ledger_work_ahead(Ledger *ledger) {
   return false;
 }
 
+void ledger_take_in_all(Ledger *ledger) {
+  VECTOR_EACH(log, &ledger->logs) log->worked_ahead = 0;
+  while (ledger_work_ahead(ledger)) continue;
+}
+
 void ledger_forget_log(Ledger *ledger, uint32_t log) {
   LedgerLog *forgotten = log_numbered(ledger, log);
   VECTOR_FREE(&forgotten->meanings);

@@ -67,6 +67,8 @@ typedef struct {
 void ledger_add(Ledger *ledger, uint32_t log, const RawRecord *record, bool is_legacy);
 // Takes in a few of those. False when there are none left for now.
 bool ledger_work_ahead(Ledger *ledger);
+// Takes in all whose files were mapped, for those who need pieces that have no counts.
+void ledger_take_in_all(Ledger *ledger);
 
 uint32_t ledger_intern_tally(Ledger *ledger, Tally tally);
 // Frees the meanings of a log whose counters nothing will use again.

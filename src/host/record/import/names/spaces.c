@@ -92,7 +92,7 @@ static uint64_t mapping_key(const Spaces *spaces, uint32_t log, uint32_t mapping
   return raw_reader_header(spaces->reader)->plan.probe ? mapping : (uint64_t)log << 32 | mapping;
 }
 
-static uint32_t parent_of(const Spaces *spaces, uint32_t log) {
+uint32_t spaces_parent_log(const Spaces *spaces, uint32_t log) {
   uint32_t inherited, parent = raw_reader_parent_log(spaces->reader, log, &inherited);
   return parent != RAW_NO_LOG ? parent : raw_reader_continued_log(spaces->reader, log);
 }
@@ -104,7 +104,7 @@ void spaces_add_mapping(Spaces *spaces, uint32_t log, const RawMapping *mapping)
   uint64_t offset = mapping->kind == RAW_MAPPING_FILE ? mapping->file_offset : 0;
   VECTOR_PUSH(&spaces->mappings, (SpaceMapping){offset - mapping->start, space});
   map_put(&spaces->mapping_numbers, mapping_key(spaces, log, mapping->id), spaces->mappings.count);
-  while (mapping->is_inherited && (log = parent_of(spaces, log)) != RAW_NO_LOG &&
+  while (mapping->is_inherited && (log = spaces_parent_log(spaces, log)) != RAW_NO_LOG &&
          !map_get(&spaces->mapping_numbers, mapping_key(spaces, log, mapping->id)))
     map_put(&spaces->mapping_numbers, mapping_key(spaces, log, mapping->id), spaces->mappings.count);
 }
@@ -124,7 +124,7 @@ uint32_t spaces_of_log(const Spaces *spaces, uint32_t log) {
 
 // NULL if there is none.
 static const SpaceMapping *find_mapping(Spaces *spaces, uint32_t log, uint32_t mapping) {
-  for (uint32_t owner = log; owner != RAW_NO_LOG; owner = parent_of(spaces, owner)) {
+  for (uint32_t owner = log; owner != RAW_NO_LOG; owner = spaces_parent_log(spaces, owner)) {
     uint64_t number = map_get(&spaces->mapping_numbers, mapping_key(spaces, owner, mapping));
     if (number && owner != log) map_put(&spaces->mapping_numbers, mapping_key(spaces, log, mapping), number);
     if (number) return &spaces->mappings.items[number - 1];

@@ -69,3 +69,5 @@ void spaces_settle(Spaces *spaces, const Pieces *pieces, Warnings *warnings);
 // Warns of debug files that were wanted for the user's own code. Call it once the code has been described.
 void spaces_warn_of_debug_files(const Spaces *spaces, Warnings *warnings);
 void spaces_free(Spaces *spaces);
+// The log whose ids this one inherits, or RAW_NO_LOG.
+uint32_t spaces_parent_log(const Spaces *spaces, uint32_t log);

@@ -17,19 +17,19 @@ typedef struct GroupMember {
 
 typedef struct RowRecord {
   uint64_t offset;
-  uint32_t size;
+  uint32_t size, log;
 } RowRecord;
 
 void path_blocks_add(PathStretches *stretches, uint32_t log, uint64_t offset, const RawStretches *record) {
   if (record->size > record->record.size - sizeof *record) return;
   if (record->kind != RAW_STRETCH_GROUP) {
-    VECTOR_PUSH(&stretches->records, (RowRecord){offset, record->size});
+    VECTOR_PUSH(&stretches->records, (RowRecord){offset, record->size, log});
     if (record->kind == RAW_PACKED_ROWS) map_put(&stretches->packed, record->id, true);
     return;
   }
   uint32_t count = record->size / sizeof(RawStretch);
   VECTOR_PUSH(&stretches->groups, (StretchGroup){stretches->members.count, count, .log = log});
-  map_put(&stretches->group_numbers, record->id, stretches->groups.count);
+  map_put(&stretches->group_numbers, (uint64_t)log << 32 | record->id, stretches->groups.count);
   for (uint32_t i = 0; i < count; i++)
     VECTOR_PUSH(&stretches->members, (GroupMember){.stretch = ((const RawStretch *)record->bytes)[i]});
 }
@@ -39,6 +39,7 @@ typedef struct {
   const Trees *trees;
   Functions *functions;
   BlockSums sums;
+  uint32_t log;  // of the rows in hand
 } Export;
 
 // A stretch may run on into the next function.
@@ -65,7 +66,9 @@ static void find_blocks(const Export *export, uint32_t log, GroupMember *member)
 
 // NULL unless it has so many.
 static const GroupMember *members_of(const Export *export, uint64_t id, uint64_t count) {
-  uint64_t number = map_get(&export->stretches->group_numbers, id);
+  uint64_t number = 0;
+  for (uint32_t log = export->log; !number && log != RAW_NO_LOG; log = spaces_parent_log(export->trees->spaces, log))
+    number = map_get(&export->stretches->group_numbers, (uint64_t)log << 32 | (uint32_t)id);
   StretchGroup *group = number ? &export->stretches->groups.items[number - 1] : NULL;
   if (!group || group->count != count) return NULL;
   GroupMember *members = export->stretches->members.items + group->first;
@@ -90,6 +93,7 @@ static void read_rows(Export *export, const RawStretches *of, Unpacker rows) {
 }
 
 static void read_record(Export *export, RowRecord where) {
+  export->log = where.log;
   RawStretches *record = memory_resize(NULL, sizeof *record + where.size, 1);
   raw_reader_copy(export->trees->reader, where.offset, record, sizeof *record + where.size);
   if (record->kind == RAW_PACKED_ROWS) {
