@@ -63,11 +63,7 @@ class Firefox(Browser):
         return outcome["result"]["value"]
 
     def perform(self, source):
-        """Firefox follows a link in a later task than the click's, and then reports the new address."""
-        self.script("""window.followed = null;
-            onclick = (event) => (window.followed = event.target.closest('a')?.hash);""")
         self.call("input.performActions", context=self.context, actions=[source])
-        wait_until(lambda: self.script("return !window.followed || location.hash === window.followed"))
 
     def screenshot(self):
         return base64.b64decode(self.call("browsingContext.captureScreenshot", context=self.context)["data"])

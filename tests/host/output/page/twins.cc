@@ -36,14 +36,14 @@ KEEP void rework(int size) { SPIN(size, 0x3300); }
 
 KEEP void leaky() { kept = malloc(24), kept = NULL; }
 
-// The line's first instructions never run.
-KEEP void sift(int size) {
+// One line, whose first instructions never run.
 #define EIGHT(code) code code code code code code code code
-  if (size < 0) {
-    EIGHT(EIGHT(sink = 1; sink = 2;))
-  } else
-    SPIN(size * 4, 0x4100);  // NOLINT
-}
+#define SIFT(size)                    \
+  if ((size) < 0) {                   \
+    EIGHT(EIGHT(sink = 1; sink = 2;)) \
+  }                                   \
+  SPIN((size)*4, 0x4100)
+KEEP void sift(int size) { SIFT(size); }
 
 int main(int argc, char **argv) {
   int size = atoi(argv[argc - 1]) * SCALE;
