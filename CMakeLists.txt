@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(census VERSION 0.1.0 LANGUAGES C ASM)
+project(census VERSION 0.2.0 LANGUAGES C ASM)
 
 option(CENSUS_WERROR "Treat warnings as errors" OFF)
 option(CENSUS_FUZZ "Build for libFuzzer, with ASan and UBSan; needs clang" OFF)

@@ -8,7 +8,7 @@ PYTHON ?= /usr/bin/python3
 FUZZ_SECONDS ?= 60
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all configure demo test install package bench fuzz lint format clean
+.PHONY: all configure demo test install package fixtures bench fuzz lint format clean
 .NOTPARALLEL:
 
 all: configure
@@ -39,7 +39,12 @@ install: all
 	@DESTDIR='$(DESTDIR)' cmake --install $(BUILD) --prefix '$(PREFIX)'
 
 package: packages-package all
-	cd $(BUILD) && cpack && cpack --config CPackSourceConfig.cmake
+	@scripts/package $(BUILD)
+	cd $(BUILD) && cpack --config CPackSourceConfig.cmake
+
+# What this version writes, for the tests of every later one.
+fixtures: all
+	@scripts/keep-profile $(abspath $(BUILD))
 
 # For example: make bench BENCH="-n 1 --only gzip,lua 'perf stat --'"
 bench: packages-bench packages-node all

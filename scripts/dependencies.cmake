@@ -66,8 +66,9 @@ endif()
 
 option(CENSUS_ARCHIVES "Link programs with the archives of libraries, where they can be linked" ON)
 
-# Links packaged libraries. A program takes them from their archives, which spares each run their loading, unless one
-# is absent or incomplete: Fedora ships few, and Debian 13's libdw.a lacks functions that it calls.
+# Links packaged libraries from their archives, which spares each run their loading, unless one is absent or incomplete:
+# Fedora ships few, and Debian 13's libdw.a lacks functions that it calls. libcensus can hold them since it exports none
+# of their symbols.
 function(census_link_archives name)
   set(archives "")
   set(wanted "")
@@ -78,14 +79,19 @@ function(census_link_archives name)
   string(MAKE_C_IDENTIFIER "CENSUS_ARCHIVES_${ARGN}" links)
   census_builds(${links} "int main(void) { return 0; }" ${wanted} ${archives} m)
   if(CENSUS_ARCHIVES AND ${links})
-    foreach(library ${ARGN})
-      target_link_libraries(${name} INTERFACE
-        $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,-l:lib${library}.a,-l${library}>)
-    endforeach()
+    target_link_libraries(${name} INTERFACE ${archives})
   else()
     list(TRANSFORM ARGN PREPEND -l OUTPUT_VARIABLE shared)
     list(JOIN shared " " text)
     message(STATUS "Linking shared libraries for ${text}")
     target_link_libraries(${name} INTERFACE ${shared})
   endif()
+endfunction()
+
+# Makes a target look for shared libraries first in lib/census, where scripts/package puts copies: Zydis has no archive.
+# `top` leads from the target's folder to the prefix. Unlike DT_RUNPATH, DT_RPATH comes before LD_LIBRARY_PATH, which is
+# meant for the profiled program, and also serves the libraries' own needs.
+function(census_find_bundled name top)
+  set_target_properties(${name} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/${top}/lib/census")
+  target_link_options(${name} PRIVATE -Wl,--disable-new-dtags)
 endfunction()

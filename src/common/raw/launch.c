@@ -7,6 +7,9 @@
 #include <string.h>
 
 #define NUMBERS "CENSUS_ENGINE="
+// Where /proc is not mounted, this tells the dynamic linker the engine's $ORIGIN, from which it finds bundled
+// libraries.
+#define ORIGIN "LD_ORIGIN_PATH="
 enum { NUMBERS_BYTES = 320 };
 
 static size_t count_variables(char *const *environment) {
@@ -17,7 +20,7 @@ static size_t count_variables(char *const *environment) {
 
 size_t launch_environment_size(const Launch *launch, char *const *environment) {
   size_t size = (LAUNCH_VARIABLES + 1) * sizeof(char *) + NUMBERS_BYTES;
-  size += strlen(launch->raw_path) + 2 + strlen(launch->program) + 2;
+  size += strlen(launch->raw_path) + 2 + strlen(launch->program) + 2 + sizeof ORIGIN + strlen(launch->engine_path);
   for (; *environment; environment++) size += sizeof(char *) + strlen(*environment) + 2;
   return size;
 }
@@ -45,6 +48,9 @@ char **launch_environment(const Launch *launch, char *const *environment, void *
   text += NUMBERS_BYTES;
   *variable++ = hide(&text, launch->raw_path);
   *variable++ = hide(&text, launch->program);
+  *variable++ = text;
+  text +=
+      sprintf(text, ORIGIN "%.*s", (int)(basename(launch->engine_path) - launch->engine_path), launch->engine_path) + 1;
   for (; *environment; environment++) *variable++ = hide(&text, *environment);
   *variable = NULL;
   return memory;

@@ -28,6 +28,7 @@ typedef struct {
 } LaunchSteady;
 
 typedef struct {
+  const char *engine_path;  // absolute; only for building the environment
   const char *raw_path;
   const char *program;  // the name given to exec, after any PATH lookup
   // The rest is for exec; `record` leaves it zero.
@@ -43,7 +44,7 @@ typedef struct {
 } Launch;
 
 enum {
-  LAUNCH_VARIABLES = 3,  // before the program's own
+  LAUNCH_VARIABLES = 4,  // before the program's own
   LAUNCH_PREFIX = '=',
 };
 

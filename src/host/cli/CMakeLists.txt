@@ -3,6 +3,7 @@ target_compile_definitions(cli PUBLIC CENSUS_VERSION="${PROJECT_VERSION}")
 
 add_executable(census main.c)
 target_link_libraries(census cli)
+census_find_bundled(census ..)
 set_target_properties(census PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 
 add_subdirectory(manual)

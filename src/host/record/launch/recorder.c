@@ -35,7 +35,7 @@ Inheritance recorder_prepare(void) {
 
 static _Noreturn void become_engine(const RunFile *file, const char *program, const Inheritance *inheritance) {
   RawHeader *header = file->header;
-  Launch launch = {.raw_path = file->path, .program = program};
+  Launch launch = {.engine_path = header->engine_path, .raw_path = file->path, .program = program};
   char **environment =
       launch_environment(&launch, environ, memory_zeroed(launch_environment_size(&launch, environ), 1));
   sigaction(SIGCHLD, &inheritance->child_action, NULL);
