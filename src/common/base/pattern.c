@@ -82,9 +82,11 @@ PatternMatch pattern_match_any(const Pattern *pattern, const char *const *names,
   return best;
 }
 
-bool pattern_is_among(const Pattern *pattern, const char *names) {
-  size_t length = strlen(pattern->text);
-  for (const char *at = names; at && (at = strstr(at, pattern->text)); at++)
+bool pattern_is_among(const Pattern *pattern, const char *names) { return word_is_among(pattern->text, names); }
+
+bool word_is_among(const char *word, const char *names) {
+  size_t length = strlen(word);
+  for (const char *at = names; at && (at = strstr(at, word)); at++)
     if ((at == names || at[-1] == ' ') && (!at[length] || at[length] == ' ')) return true;
   return false;
 }

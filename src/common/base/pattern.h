@@ -32,3 +32,4 @@ PatternMatch pattern_match_any(const Pattern *pattern, const char *const *names,
 
 // Whether the text is one of these names, which have spaces between them. They may be NULL.
 bool pattern_is_among(const Pattern *pattern, const char *names);
+bool word_is_among(const char *word, const char *names);

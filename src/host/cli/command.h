@@ -30,6 +30,7 @@ typedef struct {
   size_t min_operands, max_operands;
   bool takes_profile;  // one more operand stands for --input
   bool runs_program;   // the operands are a command line, and a usage error is STATUS_RUN_ERROR
+  bool parses_itself;  // every word is an operand, and `groups` serves only help
 
   // Returns the exit status. If it has set err, which starts empty, that is printed as one line.
   int (*run)(const void *settings, const Words *operands, Error *err);

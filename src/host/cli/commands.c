@@ -11,6 +11,7 @@
   ROW(annotate)       \
   ROW(coverage)       \
   ROW(html)           \
+  ROW(valgrind)       \
   ROW(export)         \
   ROW(diff)           \
   ROW(check)          \

@@ -59,6 +59,11 @@ static void survive_failed_writes(void) {
 
 static int run_command(const Command *command, char **words, Error *err) {
   if (!command->runs_program) survive_failed_writes();
+  if (command->parses_itself) {
+    Words operands = {.items = (const char **)words};
+    while (words[operands.count]) operands.count++;
+    return command->run(NULL, &operands, err);
+  }
   OptionParser parser = {.groups = command->groups,
                          .stop_at_operand = command->runs_program,
                          .settings = memory_zeroed(1, command->settings_size)};
@@ -100,7 +105,9 @@ static int dispatch(char **words, Error *err) {
 int main(int argc, char **argv) {
   profile_converter = raw_input_convert;
   Error err = {0};
-  int status = dispatch(argv + (argc > 0), &err);
+  bool is_link = argc > 0 && strcmp(basename(argv[0]), "valgrind") == 0;
+  int status =
+      is_link ? run_command(find_command("valgrind", &err), argv + 1, &err) : dispatch(argv + (argc > 0), &err);
   progress_end();
   if (!err.text[0] && !output_finish(&err)) status = STATUS_ERROR;
   if (err.text[0]) message_print("%s", err.text);

@@ -96,6 +96,9 @@ extern const Metric *const instructions_metric, *const calls_metric, *const time
 // The provider of any metric that a profile describes.
 Metric metric_described(const ProfileMetric *described, const Profile *profile);
 
+// The provider of a metric whose `member` is a TallyKind of instructions.
+EntryCounter metric_count_tallies;
+
 // Whether --data counted it.
 bool metric_is_of_objects(const ProfileMetric *described);
 

@@ -45,13 +45,13 @@ static uint32_t weigh_reads(const InstructionClass *class) { return class->trait
 static uint32_t weigh_writes(const InstructionClass *class) { return class->traits & CLASS_REP ? 0 : writes_of(class); }
 
 // A metric with a weight counts each repetition as one execution of the instruction without its prefix.
-static void count_repetitions(Query *query, const Metric *metric, Sink *sink) {
+void metric_count_tallies(Query *query, const Metric *metric, Sink *sink) {
   const Profile *profile = query->profile;
   for (uint32_t scope = 0; scope < profile->scopes.count; scope++) {
     if (!sink->scopes[scope]) continue;
     for (CountReader reader = counts_read(profile->scopes.items[scope].tallies); counts_next(&reader);) {
       const ProfileTally *tally = &profile->tallies.items[reader.count.index];
-      if (tally->kind != TALLY_REP_ITERATIONS) continue;
+      if (tally->kind != metric->member) continue;
       MetricEntry entry = {reader.count.count, scope, .function = PROFILE_NONE, tally->block, tally->subject};
       if (tally->block != PROFILE_NONE) entry.function = profile->blocks.items[tally->block].function;
       if (metric->weigh) {
@@ -201,6 +201,7 @@ static void count_charges(Query *query, const Metric *metric, Sink *sink) {
 
 #define OF_BLOCKS .remedy = "record without --probe", .is_recorded = has_counts
 #define OF_WORK OF_BLOCKS, .is_noisy = true
+#define OF_REPETITIONS .count_in_code = metric_count_tallies, .member = TALLY_REP_ITERATIONS
 #define OF_MODEL .remedy = "record with --cycles", .is_recorded = cycles_are_recorded, .is_noisy = true
 #define OF_EVENTS(events)                                                                                 \
   OF_MODEL, .count_in_code = cycles_count_events_in_code, .count_on_paths = cycles_count_events_on_paths, \
@@ -227,11 +228,10 @@ static const Metric metrics[] = {
     {"temporary", "heap blocks that were freed before the next allocation", OF_ALLOCATIONS(temporary)},
     {"lost_bytes", "bytes that leaked", OF_HEAP(lost_bytes), .unit = UNIT_BYTES, .is_recorded = has_leak_scan,
      .aspects = 1 << ASPECT_ALLOCATIONS | 1 << ASPECT_LEAKS},
-    {"rep_iterations", "repetitions of REP string instructions", OF_WORK, .count_in_code = count_repetitions,
-     .holds_name = true},
+    {"rep_iterations", "repetitions of REP string instructions", OF_WORK, OF_REPETITIONS, .holds_name = true},
     {"syscalls", "system calls", OF_BLOCKS, .weigh = weigh_syscalls},
-    {"memory_reads", "reads of memory", OF_WORK, .weigh = weigh_reads, .count_in_code = count_repetitions},
-    {"memory_writes", "writes to memory", OF_WORK, .weigh = weigh_writes, .count_in_code = count_repetitions},
+    {"memory_reads", "reads of memory", OF_WORK, .weigh = weigh_reads, OF_REPETITIONS},
+    {"memory_writes", "writes to memory", OF_WORK, .weigh = weigh_writes, OF_REPETITIONS},
     {"branches", "jumps, calls and returns, taken or not", OF_WORK, .weigh = weigh_branches},
     {"flops", "floating-point operations", OF_BLOCKS, .weigh = weigh_flops},
     {"cycles", "estimated time, on a fixed model of a machine", OF_MODEL, .terms = cycle_terms},

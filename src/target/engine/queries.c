@@ -38,6 +38,10 @@ static Cpuid host_cpuid(uint32_t leaf, uint32_t subleaf) {
 static void describe_processor(uint64_t *general) {
   uint32_t leaf = (uint32_t)general[RAX], subleaf = (uint32_t)general[RCX];
   Cpuid answer = run.plan.cpu ? model_cpuid(run.plan.cpu, leaf, subleaf) : host_cpuid(leaf, subleaf);
+  // Valgrind's processor has these too, and libraries choose their routines by them. ERMS only promises speed.
+  enum { HAS_ERMS = 1 << 9 };
+  if (run.plan.stand_in.tool && leaf == 1) answer.ecx |= host_cpuid(leaf, subleaf).ecx & (bit_AES | bit_PCLMUL);
+  if (run.plan.stand_in.tool && leaf == 7 && subleaf == 0) answer.ebx |= HAS_ERMS;
   general[RAX] = answer.eax;
   general[RBX] = answer.ebx;
   general[RCX] = answer.ecx;

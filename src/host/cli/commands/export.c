@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -29,7 +28,8 @@ static const char *mix_key(unsigned index) { return index <= MIX_BY_FORM ? mix_k
 
 static const Option options[] = {
     {"format", 'f', OPTION_TEXT, offsetof(Settings, format), .value = "NAME",
-     .help = "callgrind, pprof, folded, speedscope, chrome, lcov, cobertura, drcov, dot, pin-mix, perun or hpcrun"},
+     .help = "callgrind, cachegrind, pprof, folded, speedscope, chrome, lcov, cobertura, drcov, dot, pin-mix, perun or "
+             "hpcrun"},
     {"output", 'o', OPTION_TEXT, offsetof(Settings, output), .value = "FILE",
      .help = "where to write (default: standard output); for hpcrun, a folder gets a file for each thread"},
     {"force", 0, OPTION_FLAG, offsetof(Settings, force),
@@ -60,11 +60,10 @@ static void append_formats(Error *err, unsigned takes) {
 }
 
 static const ExportFormat *find_format(const char *name, Error *err) {
+  const ExportFormat *format = name ? export_format_named(name) : NULL;
+  if (format) return format;
   Suggestions near = {.wanted = name};
-  for (size_t i = 0; name && export_format(i); i++) {
-    if (strcasecmp(export_format(i)->name, name) == 0) return export_format(i);
-    suggest_offer(&near, export_format(i)->name);
-  }
+  for (size_t i = 0; name && export_format(i); i++) suggest_offer(&near, export_format(i)->name);
   error_set(err, name ? "there is no format '%s'" : "export needs --format", name);
   error_append(err, "%s choose from", suggest_append(&near, "", err) ? " Or" : ";");
   append_formats(err, 0);
@@ -204,7 +203,8 @@ const Command export_command = {
     .summary = "write a profile in another tool's format",
     .operands = "[FILE]",
     .description =
-        "Writes call paths (callgrind, pprof, folded, speedscope, dot, hpcrun, perun), a timeline (chrome), coverage "
+        "Writes call paths (callgrind, pprof, folded, speedscope, dot, hpcrun, perun), lines (cachegrind), a timeline "
+        "(chrome), coverage "
         "(lcov, cobertura, drcov) or the instruction mix (pin-mix). A timeline needs `record --trace`.",
     .examples = (const Example[]){{"export --format callgrind -o callgrind.out", "for KCachegrind"},
                                   {"export --format folded --root main | flamegraph.pl", "a flame graph of main"},

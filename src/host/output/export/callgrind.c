@@ -1,5 +1,4 @@
 // Callgrind's format, for KCachegrind and callgrind_annotate: each instruction's cost, and each call site's.
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
@@ -25,6 +24,9 @@ typedef struct {
   uint64_t **by_frame;        // for each metric
   uint32_t home_file, file;   // of the function at hand, and of the last line
   uint64_t *values, *totals;  // for each metric
+  ValgrindPart style;
+  uint32_t line;  // without addresses: where `values` has costs that are not yet written
+  bool is_pending;
 } Writer;
 
 static NameSet name_set(size_t count) { return (NameSet){memory_zeroed(count + 1, sizeof(bool)), count}; }
@@ -32,9 +34,10 @@ static NameSet name_set(size_t count) { return (NameSet){memory_zeroed(count + 1
 static void add_name(Writer *writer, const char *key, NameSet *set, uint32_t index, const char *name) {
   Text *text = &writer->export->text;
   size_t number = index == PROFILE_NONE ? set->unknown : index;
-  text_add_format(text, "%s=(%zu)", key, number + 1);
-  if (!set->is_defined[number]) {
-    text_add(text, " ");
+  bool repeats = writer->style.repeats_names;
+  text_add_format(text, repeats ? "%s=" : "%s=(%zu)", key, number + 1);
+  if (repeats || !set->is_defined[number]) {
+    if (!repeats) text_add(text, " ");
     text_add_escaped(text, name && *name ? name : UNKNOWN);
   }
   set->is_defined[number] = true;
@@ -53,39 +56,70 @@ static void add_frame(Writer *writer, FrameId frame, bool is_callee) {
   add_name(writer, is_callee ? "cob" : "ob", &writer->objects, function ? function->module : PROFILE_NONE,
            function ? writer->profile->modules.items[function->module].path : NULL);
   if (!is_callee || file != writer->file) add_file(writer, is_callee ? "cfi" : "fl", file);
-  add_name(writer, is_callee ? "cfn" : "fn", &writer->frames, frame, frame_names(writer->profile, frame)->full_name);
+  add_name(writer, is_callee ? "cfn" : "fn", &writer->frames, frame, export_valgrind_name(writer->export, frame));
+}
+
+static void add_position(Writer *writer, uint64_t address, uint32_t line) {
+  Text *text = &writer->export->text;
+  if (!writer->style.omits_addresses) {
+    text_add(text, "0x");
+    for (int shift = (63 - __builtin_clzll(address | 1)) & ~3; shift >= 0; shift -= 4)
+      VECTOR_PUSH(text, "0123456789abcdef"[address >> shift & 15]);
+    if (!writer->style.omits_lines) VECTOR_PUSH(text, ' ');
+  }
+  if (!writer->style.omits_lines) text_add_number(text, line, false);
+}
+
+static void add_cost(Writer *writer, uint64_t address, uint32_t line, const uint64_t *values) {
+  add_position(writer, address, line);
+  export_add_values(writer->export, values);
+}
+
+static void add_pending(Writer *writer) {
+  if (!writer->is_pending) return;
+  add_cost(writer, 0, writer->line, writer->values);
+  memset(writer->values, 0, writer->metric_count * sizeof *writer->values);
+  writer->is_pending = false;
 }
 
 // Returns the line of the function's code at the address, having changed to its file.
 static uint32_t move_to(Writer *writer, const ProfileFunction *function, uint64_t address) {
   const ProfileLine *line = function && address ? profile_line_at(writer->profile, function, address) : NULL;
-  uint32_t file = line ? line->file : writer->home_file;
+  uint32_t file = line ? line->file : writer->home_file, number = line ? line->line : 0;
+  if (file != writer->file || number != writer->line) add_pending(writer);
   if (file != writer->file) add_file(writer, file == writer->home_file ? "fe" : "fi", file);
   writer->file = file;
-  return line ? line->line : 0;
-}
-
-static void add_values(Writer *writer, const uint64_t *values) {
-  for (size_t i = 0; i < writer->metric_count; i++) {
-    text_add(&writer->export->text, " ");
-    text_add_number(&writer->export->text, values[i], false);
-  }
-  text_add(&writer->export->text, "\n");
-}
-
-static void add_cost(Writer *writer, uint64_t address, uint32_t line, const uint64_t *values) {
-  Text *text = &writer->export->text;
-  text_add(text, "0x");
-  for (int shift = (63 - __builtin_clzll(address | 1)) & ~3; shift >= 0; shift -= 4)
-    VECTOR_PUSH(text, "0123456789abcdef"[address >> shift & 15]);
-  VECTOR_PUSH(text, ' ');
-  text_add_number(text, line, false);
-  add_values(writer, values);
+  return writer->line = number;
 }
 
 static void add_own_cost(Writer *writer, uint64_t address, uint32_t line, const uint64_t *values) {
-  add_cost(writer, address, line, values);
-  for (size_t i = 0; i < writer->metric_count; i++) writer->totals[i] += values[i];
+  writer->is_pending = writer->style.omits_addresses;
+  if (!writer->is_pending) add_cost(writer, address, line, values);
+  for (size_t i = 0; i < writer->metric_count; i++) {
+    writer->totals[i] += values[i];
+    if (writer->is_pending) writer->values[i] += values[i];
+  }
+}
+
+// For the last instruction of a block, whose cost has just been added. A jump to another function is a call.
+static void add_jump(Writer *writer, const ProfileFunction *function, const InstructionReader *reader, uint32_t block) {
+  BlockCount count = writer->code.counts[block];
+  bool is_conditional = writer->profile->blocks.items[block].is_conditional;
+  if (is_conditional ? !count.taken : reader->instruction.flow != FLOW_JUMP) return;
+  uint64_t target = instruction_target(&reader->instruction, reader->address);
+  if (target - function->address >= function->size) return;
+  const ProfileLine *line = profile_line_at(writer->profile, function, target);
+  Text *text = &writer->export->text;
+  add_pending(writer);
+  if (line && line->file != writer->file) add_file(writer, "jfi", line->file);
+  if (is_conditional)
+    text_add_format(text, "jcnd=%" PRIu64 "/%" PRIu64 " ", count.taken, count.executions);
+  else
+    text_add_format(text, "jump=%" PRIu64 " ", count.executions);
+  add_position(writer, target, line ? line->line : 0);
+  text_add(text, "\n");
+  add_position(writer, reader->address, writer->line);
+  text_add(text, "\n");
 }
 
 // By frame, it leaves the costs in `values`.
@@ -105,11 +139,13 @@ static void add_own_costs(Writer *writer, FrameId frame) {
   if (writer->by_frame && has_own_cost(writer, frame)) add_own_cost(writer, entry.address, entry.line, writer->values);
   for (uint32_t i = 0; !writer->by_frame && function && i < function->block_count; i++) {
     if (!code_costs_of_block(&writer->code, function->first_block + i)) continue;
-    for (InstructionReader reader = code_read_block(&writer->code, function->first_block + i);
-         code_next_instruction(&reader);)
+    InstructionReader reader = code_read_block(&writer->code, function->first_block + i);
+    while (code_next_instruction(&reader))
       if (code_costs_are_some(&writer->code))
         add_own_cost(writer, reader.address, move_to(writer, function, reader.address), writer->code.values);
+    if (writer->style.lists_jumps) add_jump(writer, function, &reader, function->first_block + i);
   }
+  add_pending(writer);
 }
 
 // Readers take the cost after `calls=0` for the caller's own, so what was entered without a call shows one.
@@ -118,8 +154,9 @@ static void add_call(Writer *writer, const CallSum *arc) {
   uint32_t line = move_to(writer, frame_function(writer->profile, arc->caller), site);
   Frame target = frame_at_entry(writer->profile, arc->callee);
   add_frame(writer, arc->callee, true);
-  text_add_format(&writer->export->text, "calls=%" PRIu64 " 0x%" PRIx64 " %" PRIu32 "\n", MAX(arc->calls, 1),
-                  target.address, target.line);
+  text_add_format(&writer->export->text, "calls=%" PRIu64 " ", MAX(arc->calls, 1));
+  add_position(writer, target.address, target.line);
+  text_add(&writer->export->text, "\n");
   add_cost(writer, site, line, arc->inclusive);
 }
 
@@ -146,17 +183,23 @@ static void add_functions(Writer *writer, const CallSums *arcs) {
   }
 }
 
-static void add_header(Export *export) {
+static void add_header(Writer *writer) {
+  Export *export = writer->export;
   Text *text = &export->text;
-  text_add(text, "# callgrind format\nversion: 1\ncreator: census\n");
-  if (export->profile->processes.count) text_add_format(text, "pid: %u\n", export->profile->processes.items[0].pid);
-  text_add_format(text, "cmd: %s\npositions: instr line\nevents:", export_command_line(export));
-  for (size_t i = 0; i < export->query.shown; i++) {
-    const Metric *metric = &export->query.metrics.items[i];
-    text_add(text, " ");
-    for (const char *c = metric->is_instructions ? "Ir" : metric_label(metric, &export->notes->arena); *c; c++)
-      text_add_bytes(text, isalnum((unsigned char)*c) ? c : "_", 1);
+  if (writer->style.header) {
+    text_add(text, writer->style.header);
+  } else {
+    text_add(text, "# callgrind format\nversion: 1\ncreator: census\n");
+    if (export->profile->processes.count) text_add_format(text, "pid: %u\n", export->profile->processes.items[0].pid);
+    text_add_format(text, "cmd: %s\n", export_command_line(export));
   }
+  text_add_format(text, "positions:%s%s\n", writer->style.omits_addresses ? "" : " instr",
+                  writer->style.omits_lines ? "" : " line");
+  export_add_events(export);
+  if (!writer->style.header) return;
+  text_add(text, "summary:");
+  for (size_t i = 0; i < writer->metric_count; i++)
+    text_add_format(text, " %" PRIu64, query_chosen_total(&export->query, &export->query.metrics.items[i]));
   text_add(text, "\n");
 }
 
@@ -208,10 +251,10 @@ bool export_callgrind(Export *export, Error *err) {
     writer.by_frame = arena_allocate(&arcs.arena, query->shown * sizeof(uint64_t *));
   for (size_t i = 0; writer.by_frame && i < query->shown; i++)
     writer.by_frame[i] = export_sum_frames(export, query->on_paths[i].own, false);
-  add_header(export);
+  if (export->options->part) writer.style = *export->options->part;
+  add_header(&writer);
   add_functions(&writer, &arcs);
-  text_add(&export->text, "\ntotals:");
-  add_values(&writer, writer.totals);
+  export_add_totals(export, "\ntotals:", writer.totals);
   for (size_t i = 0; writer.by_frame && i < query->shown; i++) free(writer.by_frame[i]);
   if (by_instruction) code_costs_free(&writer.code);
   call_sums_free(&arcs);

@@ -8,6 +8,7 @@ enum { OF_PATHS = TAKES_METRIC | TAKES_ROOT, OF_MANY = OF_PATHS | TAKES_METRIC_L
 
 static const ExportFormat formats[] = {
     {"callgrind", export_callgrind, .takes = OF_MANY},
+    {"cachegrind", export_cachegrind, .takes = TAKES_METRIC | TAKES_METRIC_LIST, .kind = QUERY_OF_CODE},
     {"pprof", export_pprof, .takes = OF_MANY, .is_binary = true},
     {"folded", export_folded, .takes = OF_PATHS},
     {"speedscope", export_speedscope, .takes = OF_MANY},
@@ -23,6 +24,12 @@ static const ExportFormat formats[] = {
 };
 
 const ExportFormat *export_format(size_t index) { return index < COUNT_OF(formats) ? &formats[index] : NULL; }
+
+const ExportFormat *export_format_named(const char *name) {
+  for (size_t i = 0; i < COUNT_OF(formats); i++)
+    if (strcasecmp(formats[i].name, name) == 0) return &formats[i];
+  return NULL;
+}
 
 static void write_text(Export *export) {
   if (export->text.count) (void)fwrite(export->text.items, 1, export->text.count, export->stream);
@@ -53,6 +60,13 @@ static bool open_query(const ExportFormat *format, Export *export, Error *err) {
   Filter filter = export->options->filter;
   if (!filter.metrics && format->usual_metric) filter.metrics = format->usual_metric(export->profile);
   if (!query_open(export->profile, &filter, format->kind, export->notes, &export->query, err)) return false;
+  const ValgrindPart *part = export->options->part;
+  if (part) {
+    export->query.metrics.count = 0;
+    VECTOR_EACH(event, part->events) VECTOR_PUSH(&export->query.metrics, *event);
+    export->query.shown = part->events->count;
+    export->query.classified = part->classified;
+  }
   VECTOR_EACH(metric, &export->query.metrics) {
     if (metric->sum == DOES_NOT_ADD_UP)
       return error_set(err, "%s does not add up along call paths; see `census tree --metric %s`", metric->name,

@@ -33,6 +33,8 @@ typedef struct {
 
 // NULL from the first index past the last.
 const ExportFormat *export_format(size_t index);
+// In any letter case. NULL if there is none.
+const ExportFormat *export_format_named(const char *name);
 
 // Warnings go to the table's notes. A profile that lacks the data fails before anything is written, and names the
 // option that records it. The caller checks the stream for errors.

@@ -51,7 +51,15 @@ static inline uint32_t export_node(const Export *export, uint64_t node) {
   return node < export->fate_count && export->fates[node].is_chosen ? export->fates[node].kept : 0;
 }
 
+// For the formats of callgrind and cachegrind: a frame's name, the line of events, and the rest of a line of their
+// values.
+const char *export_valgrind_name(const Export *export, uint32_t frame);
+void export_add_events(Export *export);
+void export_add_values(Export *export, const uint64_t *values);
+void export_add_totals(Export *export, const char *key, const uint64_t *totals);
+
 bool export_callgrind(Export *export, Error *err);
+bool export_cachegrind(Export *export, Error *err);
 bool export_pprof(Export *export, Error *err);
 bool export_folded(Export *export, Error *err);
 bool export_speedscope(Export *export, Error *err);

@@ -5,6 +5,15 @@
 #include "views/coverage/coverage.h"
 #include "views/mix/mix.h"
 
+// A part of one of Valgrind's files, as `census valgrind` asks callgrind's or cachegrind's format for it.
+typedef struct {
+  const char *header;                // the lines before those of positions and events
+  const Metrics *events;             // in place of the filter's metrics
+  const ClassifiedCode *classified;  // which the parts share; or NULL
+  uint64_t *totals;                  // for each event; the part's are added to them
+  bool omits_addresses, omits_lines, repeats_names, lists_jumps;
+} ValgrindPart;
+
 typedef struct {
   Filter filter;
   const char *root;  // a pattern for the functions at which paths start, or NULL
@@ -15,4 +24,5 @@ typedef struct {
   const char *origin;        // a commit's hash, or NULL
   const Coverage *coverage;  // for a format that TAKES_COVERAGE, as is the next
   SourceMap source_map;
+  const ValgrindPart *part;  // or NULL
 } ExportOptions;

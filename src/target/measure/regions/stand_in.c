@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include "engine/linux/user_memory.h"
+#include "measure/cycles/cycles.h"
 #include "measure/regions/calls.h"
 
 // Tells the inserted tests of the last open call.
@@ -22,6 +23,7 @@ void stand_in_begin_thread(Thread *thread) {
 
 void stand_in_instrument(Thread *thread, bool is_on) {
   if (region_state(thread)->is_uninstrumented != is_on) return;
+  if (run.plan.cycles) cycles_empty_caches(thread);
   for (Thread *each = NULL; (each = regions_next_covered(thread, true, each));) {
     RegionState *state = region_state(each);
     state->is_uninstrumented = !is_on;

@@ -6,7 +6,7 @@ import pytest
 
 from export.sample import export
 
-FORMATS = "callgrind pprof folded speedscope chrome lcov cobertura drcov dot pin-mix perun hpcrun".split()
+FORMATS = "callgrind cachegrind pprof folded speedscope chrome lcov cobertura drcov dot pin-mix perun hpcrun".split()
 OF_ANY_PROFILE = [format for format in FORMATS if format not in ("chrome", "cobertura")]  # the second has a time stamp
 
 
