@@ -116,6 +116,7 @@ typedef struct {
   uint32_t losses;  // RawLoss bits
   uint64_t calls_taken, heap_calls_taken;
   RawMailbox mailbox;
+  uint64_t code_names[128];  // see engine/linux/vanishing_files.c
 
   // Set by the first engine if the program cannot be started: census's exit status, and one line for the user.
   uint32_t start_status;

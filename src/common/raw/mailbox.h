@@ -32,6 +32,7 @@ typedef enum {
   RAW_TOPIC_VARIABLES,
   RAW_TOPIC_LINES,
   RAW_TOPIC_EXEC,  // see probes.h
+  RAW_TOPIC_HOLD,  // keep this file open, for it may vanish; the answer is empty
   RAW_TOPIC_COUNT
 } RawTopic;
 

@@ -30,7 +30,7 @@ static const char *choose_name(const Binary *binary) {
   return length && strncmp(name, soname, length) == 0 && name[length] == '.' ? soname : name;
 }
 
-static Binary *adopt(const ElfFile *file, const BinaryOptions *options, Error *err) {
+Binary *binary_adopt(const ElfFile *file, const BinaryOptions *options, Error *err) {
   Binary *binary = memory_zeroed(1, sizeof *binary);
   binary->file = *file;
   if (!read_segments(binary, err)) {
@@ -47,12 +47,12 @@ static Binary *adopt(const ElfFile *file, const BinaryOptions *options, Error *e
 
 Binary *binary_open(const char *path, const BinaryOptions *options, Error *err) {
   ElfFile file;
-  return elf_file_open(&file, path, err) ? adopt(&file, options, err) : NULL;
+  return elf_file_open(&file, path, err) ? binary_adopt(&file, options, err) : NULL;
 }
 
 Binary *binary_open_memory(const char *name, const void *bytes, size_t size, const BinaryOptions *options, Error *err) {
   ElfFile file;
-  return elf_file_copy(&file, name, (Bytes){bytes, size}, err) ? adopt(&file, options, err) : NULL;
+  return elf_file_copy(&file, name, (Bytes){bytes, size}, err) ? binary_adopt(&file, options, err) : NULL;
 }
 
 void binary_save_cache(Binary *binary) { cache_save(&binary->cache); }

@@ -88,6 +88,8 @@ static inline uint32_t text_intern(Text *text, Map *offsets, const char *string)
   return offset;
 }
 
+// As binary_open. The file is the result's, or else closed.
+Binary *binary_adopt(const ElfFile *file, const BinaryOptions *options, Error *err);
 // Opens the separate debug files and the cache, once.
 void binary_find_debug_files(Binary *binary);
 // The file that holds the best .symtab, or NULL.

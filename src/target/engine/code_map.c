@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/kernel.h"
@@ -15,7 +16,9 @@
 #include "engine/cache/invalidate.h"
 #include "engine/calls/bounds.h"
 #include "engine/cpu.h"
+#include "engine/displaced.h"
 #include "engine/linux/user_memory.h"
+#include "engine/linux/vanishing_files.h"
 #include "engine/measure.h"
 #include "engine/process.h"
 #include "engine/reuse/kept.h"
@@ -27,7 +30,8 @@ struct Backing {
   RawMappingKind kind;
   bool shared;   // others can write to it
   bool altered;  // its pages may differ from the file's
-  uint32_t id;   // 0 until it is recorded
+  bool is_elf;
+  uint32_t id;  // 0 until it is recorded
   TargetAddress start, end;
   uint64_t offset;
   struct stat status;
@@ -158,9 +162,16 @@ static Backing *new_backing(RawMappingKind kind, TargetAddress start, TargetAddr
   return backing;
 }
 
+static bool is_elf(int descriptor, const struct stat *status) {
+  char magic[SELFMAG];
+  return status->st_size && KERNEL(SYS_pread64, descriptor, magic, sizeof magic, 0) == sizeof magic &&
+         memcmp(magic, ELFMAG, sizeof magic) == 0;
+}
+
 static Backing *file_backing(TargetAddress start, TargetAddress end, int descriptor, uint64_t offset) {
   static struct stat last_status;
   static char last_path[RAW_PATH_MAX];
+  static bool last_is_elf;
   struct stat status;
   if (KERNEL(SYS_fstat, descriptor, &status) != 0 || !S_ISREG(status.st_mode))
     return new_backing(RAW_MAPPING_ANONYMOUS, start, end, "");
@@ -171,10 +182,13 @@ static Backing *file_backing(TargetAddress start, TargetAddress end, int descrip
     long length = KERNEL(SYS_readlink, link, last_path, sizeof last_path - 1);
     last_path[length > 0 ? length : 0] = 0;
     last_status = status;
+    last_is_elf = is_elf(descriptor, &status);
+    if (last_is_elf) vanishing_files_note(descriptor, last_path, &status);
   }
   Backing *backing = new_backing(RAW_MAPPING_FILE, start, end, *last_path ? last_path : "[unnamed file]");
   backing->offset = offset;
   backing->status = status;
+  backing->is_elf = last_is_elf;
   // On a file system that keeps whole seconds, a new file could be written again unnoticed.
   backing->altered = !status.st_ctim.tv_nsec && status.st_ctim.tv_sec + 2 >= KERNEL(SYS_time, 0);
   // Even a private mapping shows writes to the file, in the pages that it has not copied.
@@ -249,6 +263,8 @@ static void take_new_code(const Mapping *mapping, int descriptor) {
     backing->notes = bounds_read(descriptor, backing->start, backing->offset);
 }
 
+static bool is_of_binary(const Mapping *mapping) { return mapping->backing && mapping->backing->is_elf; }
+
 static void add(Mapping mapping) {
   insert(split_at(mapping.start), mapping);
   if ((mapping.protection & PROT_EXEC) && mapping.backing) id_of(mapping.backing);
@@ -266,6 +282,7 @@ void code_map_add(TargetAddress start, size_t size, int protection, int flags, i
   if (shared) mapping.backing->shared = true;
   if (mapping.backing) mapping.backing->altered |= (protection & PROT_WRITE) != 0;
   if (protection & PROT_EXEC) take_new_code(&mapping, descriptor);
+  if ((protection & PROT_EXEC) && is_of_binary(&mapping)) displaced_forget(mapping.start, mapping.end);
   if (mapping.backing || (protection & PROT_EXEC)) add(mapping);
 }
 
@@ -294,7 +311,12 @@ void code_map_remove(TargetAddress start, size_t size) {
   drop_code(start, size, false);
   size_t i = split_at(start);
   split_at(start + size);
-  while (i < mappings.count && mappings.items[i].start < start + size) erase(i);
+  for (; i < mappings.count && mappings.items[i].start < start + size; erase(i)) {
+    const Mapping *mapping = &mappings.items[i];
+    CodeFile file;
+    if ((mapping->protection & PROT_EXEC) && is_of_binary(mapping) && code_map_file(mapping->start, &file))
+      displaced_add(mapping->start, mapping->end, &file);
+  }
 }
 
 void code_map_protect(TargetAddress start, size_t size, int protection, bool keyed) {
@@ -326,6 +348,7 @@ void code_map_move(TargetAddress from, size_t old_size, TargetAddress to, size_t
     moved.backing = new_backing(source->kind, moved.start, moved.end, source->path);
     moved.backing->shared = source->shared;
     moved.backing->altered = true;
+    moved.backing->is_elf = source->is_elf;
     moved.backing->status = source->status;
     moved.backing->offset = source->offset + (from - source->start);
   }
@@ -356,9 +379,28 @@ static TargetAddress readable_end(const Mapping *mapping, TargetAddress address)
   return end;
 }
 
+// A copy of a file's code counts as a mapping of that file.
+static const Mapping *recognise_copy(const Mapping *mapping, TargetAddress address) {
+  DisplacedCode code;
+  if (is_of_binary(mapping) || !displaced_find_copy(address, &code)) return mapping;
+  Mapping copy = {MAX(code.start, mapping->start), MIN(code.end, mapping->end), mapping->protection, mapping->keyed,
+                  NULL};
+  copy.backing = file_backing(copy.start, copy.end, code.descriptor, copy.start - code.bias);
+  copy.backing->altered = true;
+  copy.backing->shared = mapping->backing && mapping->backing->shared;
+  take_new_code(&copy, code.descriptor);
+  KERNEL(SYS_close, code.descriptor);
+  size_t index = split_at(copy.start);
+  split_at(copy.end);
+  erase(index);
+  add(copy);
+  return code_map_find(address);
+}
+
 int code_map_span(TargetAddress address, CodeSpan *span) {
   const Mapping *mapping = code_map_find(address);
   if (!mapping || !(mapping->protection & PROT_EXEC)) return SIGSEGV;
+  mapping = recognise_copy(mapping, address);
   TargetAddress end = readable_end(mapping, address);
   if (end <= address) return mapping->backing ? SIGBUS : SIGSEGV;
   *span = (CodeSpan){

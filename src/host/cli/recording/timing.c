@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "launch/answers.h"
 #include "probe/attach/proc.h"
 
 static bool looks_beyond_program(const SelectorOptions *options) {
@@ -102,12 +103,12 @@ static const PlanBytes *plan_file(Timing *timing, const char *path, const RawFil
     return &nothing;
   Error err;
   RawFileIdentity now;
-  if (!identify(path, &now) || memcmp(&now, file, sizeof now) != 0) {
+  Binary *binary = answers_open(path, file, &timing->where);
+  if (!binary && (!identify(path, &now) || memcmp(&now, file, sizeof now) != 0)) {
     error_set(&err, "nothing in %s is timed, because it was removed or replaced as it started to run", path);
     if (is_program || access(path, F_OK) == 0) warn(timing, &err);
     return &nothing;
   }
-  Binary *binary = binary_open(path, &timing->where, &err);
   const PlanBytes *plan = binary ? plan_binary(timing, binary, file, is_program) : &nothing;
   binary_close(binary);
   return plan;

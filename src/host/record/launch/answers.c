@@ -2,21 +2,20 @@
 #include "launch/answers.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
-static bool is_unchanged(const char *path, const RawFileIdentity *file) {
-  struct stat status;
-  if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return false;
-  RawFileIdentity now = raw_file_identity(&status);
-  return memcmp(&now, file, sizeof now) == 0;
+#include "binary/held_files.h"
+
+Binary *answers_open(const char *path, const RawFileIdentity *file, const BinaryOptions *where) {
+  FileIdentity wanted = {file->device, file->inode, file->size, file->mtime_ns}, now;
+  if (file_identify(path, &now) && memcmp(&now, &wanted, sizeof now) == 0) return binary_open(path, where, &(Error){0});
+  return held_files_open(&wanted, path, where);
 }
 
 PlanBytes answers_find(Answers *answers, const BinaryOptions *where, const char *path, const RawFileIdentity *file,
                        bool is_program, AnswerMaker *make, void *context) {
   uint64_t key = hash_bytes(file, sizeof *file) + is_program;
   if (!map_get(&answers->known, key)) {
-    Error err;
-    Binary *binary = is_unchanged(path, file) ? binary_open(path, where, &err) : NULL;
+    Binary *binary = answers_open(path, file, where);
     PlanBytes answer = binary ? make(context, binary, is_program) : (PlanBytes){"", 0};
     binary_close(binary);
     map_put(&answers->known, key, (uintptr_t)arena_copy(&answers->arena, &answer, sizeof answer));

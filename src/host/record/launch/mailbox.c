@@ -9,6 +9,7 @@
 
 #include "base/kernel.h"
 #include "base/map.h"
+#include "binary/held_files.h"
 #include "raw/times.h"
 
 enum { NS_PER_SECOND = 1000000000, HEARTBEAT_NS = RAW_HEARTBEAT_MS * 1000000, CLOCK_TRIES = 8 };
@@ -76,6 +77,7 @@ static void answer(Mailbox *mailbox, const RawQuestion *question) {
   char path[RAW_PATH_MAX + 1] = "";
   uint64_t path_offset = question->offset + offsetof(RawQuestion, path), answered = 1;
   get(mailbox, path_offset, path, question->path_bytes);
+  if (question->topic == RAW_TOPIC_HOLD) held_files_add(path);
   const MailboxTopic *topic = &mailbox->topics[question->topic % RAW_TOPIC_COUNT];
   PlanBytes plan =
       topic->answer ? topic->answer(topic->context, path, &question->file, question->is_program) : (PlanBytes){"", 0};
@@ -123,18 +125,17 @@ void mailbox_prepare(Mailbox *mailbox) {
 }
 
 void mailbox_start(Mailbox *mailbox, const RunFile *file) {
-  if (!is_used(mailbox)) return;
   mailbox->file = file;
   sem_init(&mailbox->ended, 0, 0);
-  void *(*const jobs[])(void *) = {beat, serve};
-  while (mailbox->thread_count < 2 &&
+  void *(*const jobs[])(void *) = {serve, beat};
+  size_t wanted = is_used(mailbox) ? 2 : 1;
+  while (mailbox->thread_count < wanted &&
          pthread_create(&mailbox->threads[mailbox->thread_count], NULL, jobs[mailbox->thread_count], mailbox) == 0)
     mailbox->thread_count++;
-  if (mailbox->thread_count < 2) refuse_questions(mailbox);
+  if (mailbox->thread_count < wanted) refuse_questions(mailbox);
 }
 
 void mailbox_end(Mailbox *mailbox) {
-  if (!is_used(mailbox)) return;
   uint64_t end_reading = raw_read_ticks(), no_question = 1;
   refuse_questions(mailbox);
   __atomic_store_n(&mailbox->is_ending, true, __ATOMIC_RELEASE);
@@ -144,6 +145,7 @@ void mailbox_end(Mailbox *mailbox) {
   for (size_t i = 0; i < mailbox->thread_count; i++) pthread_join(mailbox->threads[i], NULL);
   sem_destroy(&mailbox->ended);
   wake_askers(mailbox);
+  if (!is_used(mailbox)) return;
   mailbox->clock.end_reading = end_reading;
   calibrate(mailbox);
 }

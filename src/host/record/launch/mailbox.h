@@ -32,7 +32,7 @@ typedef struct {
   size_t thread_count;
 } Mailbox;
 
-// Start with a zeroed Mailbox, and set its topics. With none, these do nothing.
+// Start with a zeroed Mailbox, and set its topics. With none, only RAW_TOPIC_HOLD is answered, and there is no clock.
 
 // Starts the clock. Call it just before the program starts.
 void mailbox_prepare(Mailbox *mailbox);

@@ -55,6 +55,11 @@ static SyscallHandler *const HANDLERS[SYSCALL_NUMBERS] = {
     [SYS_pwrite64] = sys_write,
     [SYS_writev] = sys_write,
     [SYS_pwritev] = sys_write,
+    [SYS_unlink] = sys_remove_name,
+    [SYS_unlinkat] = sys_remove_name,
+    [SYS_rename] = sys_remove_name,
+    [SYS_renameat] = sys_remove_name,
+    [SYS_renameat2] = sys_remove_name,
 
     [SYS_arch_prctl] = sys_arch_prctl,
     [SYS_prctl] = sys_prctl,

@@ -34,7 +34,7 @@ SyscallHandler sys_rt_sigaction, sys_rt_sigreturn, sys_sigaltstack, sys_wait_wit
 SyscallHandler sys_clone, sys_clone3, sys_fork, sys_exit;
 SyscallHandler sys_execve, sys_execveat;
 SyscallHandler sys_getrlimit, sys_setrlimit, sys_prlimit;
-SyscallHandler sys_readlink, sys_path_call, sys_write;
+SyscallHandler sys_readlink, sys_path_call, sys_write, sys_remove_name;
 SyscallHandler sys_arch_prctl, sys_prctl, sys_seccomp, sys_ptrace, sys_refused;
 
 // memory.c

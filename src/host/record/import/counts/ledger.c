@@ -147,7 +147,7 @@ static void find_owner(Lookup *lookup, uint32_t counter) {
   lookup->end = UINT32_MAX;
   for (;;) {
     uint32_t parent = raw_reader_parent_log(lookup->ledger->reader, log, &lookup->start);
-    if (counter >= lookup->start) break;
+    if (counter >= lookup->start || parent == RAW_NO_LOG) break;
     if (lookup->start < lookup->end) lookup->end = lookup->start;
     log = parent;
   }

@@ -2,18 +2,9 @@
 #include "import/names/spaces.h"
 
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "binary/dwarf/source.h"
-
-bool file_identify(const char *path, FileIdentity *identity) {
-  struct stat status;
-  if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return false;
-  uint64_t mtime_ns = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
-  *identity = (FileIdentity){status.st_dev, status.st_ino, (uint64_t)status.st_size, mtime_ns};
-  return true;
-}
 
 static bool same_identity(const FileIdentity *left, const FileIdentity *right) {
   return memcmp(left, right, sizeof *left) == 0;
@@ -38,25 +29,35 @@ static void open_file(const Spaces *spaces, Space *space) {
   Error ignored;
   space->binary =
       file_identify(space->path, &space->opened) ? binary_open(space->path, &spaces->options, &ignored) : NULL;
+  bool is_there = space->binary && same_inode(&space->recorded, &space->opened);
+  Binary *held = is_there ? NULL : held_files_open(&space->recorded, space->path, &spaces->options);
+  if (held) {
+    binary_close(space->binary);
+    space->binary = held;
+    space->opened = space->recorded;
+  }
   space->kind = space->binary ? MODULE_FILE : MODULE_MISSING;
   if (space->binary) binary_read_ahead(space->binary);
 }
 
 // JITs map such files twice, to write in one place and execute in the other.
-static bool holds_generated_code(const Space *space) {
+static bool holds_generated_code(const Space *space, bool is_deleted) {
   if (space->binary) return false;
   if (same_identity(&space->recorded, &space->opened)) return access(space->path, R_OK) == 0;
-  const char *deleted = strstr(space->path, " (deleted)");
-  return space->path[0] != '/' || deleted || strncmp(space->path, "/memfd:", 7) == 0 ||
+  return space->path[0] != '/' || is_deleted || strncmp(space->path, "/memfd:", 7) == 0 ||
          strncmp(space->path, "/dev/", 5) == 0;
 }
 
 static Space new_space(Spaces *spaces, const RawMapping *mapping, const FileIdentity *identity) {
   Space space = {.recorded = *identity, .mapping = mapping->id};
   if (mapping->kind == RAW_MAPPING_FILE) {
-    space.path = arena_string(&spaces->arena, mapping->data);
+    char *path = arena_copy(&spaces->arena, mapping->data, strlen(mapping->data) + 1);
+    char *mark = strrchr(path, ' ');
+    bool is_deleted = mark && strcmp(mark, " (deleted)") == 0 && access(path, F_OK) != 0;
+    if (is_deleted) *mark = '\0';
+    space.path = path;
     open_file(spaces, &space);
-    if (holds_generated_code(&space)) space.kind = MODULE_GENERATED;
+    if (holds_generated_code(&space, is_deleted)) space.kind = MODULE_GENERATED;
     return space;
   }
   Error ignored;

@@ -2,15 +2,11 @@
 // The code that one address space generated is a space too, and a position there is an address.
 #pragma once
 
-#include "binary/binary.h"
+#include "binary/held_files.h"
 #include "import/counts/pieces.h"
 #include "import/names/perf_map.h"
 #include "import/warnings.h"
 #include "raw/reader.h"
-
-typedef struct {
-  uint64_t device, inode, size, mtime_ns;
-} FileIdentity;
 
 typedef struct {
   ModuleKind kind;
@@ -61,8 +57,6 @@ uint32_t spaces_of_log(const Spaces *spaces, uint32_t log);
 
 // Whether the binary is known, without a look at its code, to be the file that ran and still as it was.
 bool space_is_trusted(const Space *space);
-// False if the path is not a regular file.
-bool file_identify(const char *path, FileIdentity *identity);
 
 // Decides which files are still those that ran. The others become MODULE_MISSING, with a warning.
 void spaces_settle(Spaces *spaces, const Pieces *pieces, Warnings *warnings);
