@@ -92,7 +92,7 @@ class Log:
                          self.counters)
         raw.last_log = self.first
         self.id = raw.new_id()
-        head = struct.pack("<8I", self.id, parent.id if parent else 0, pid, origin, end, status, 0, 2)
+        head = struct.pack("<9I", self.id, parent.id if parent else 0, pid, 0, origin, end, status, 0, 2)
         self.process = self.add(PROCESS, head + os.fsencode(f"{name}\0{program}\0{name}\0-v\0"))
 
     def _new_chunk(self, size):
