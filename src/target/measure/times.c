@@ -197,7 +197,7 @@ static void region_changed(Thread *thread, bool at_entry) {
   static unsigned changes;
   if (changes > MAX_REGION_CHANGES) return;
   if (changes++ == MAX_REGION_CHANGES) {
-    process_warn(thread->process, RAW_GAP_COUNTS,
+    process_warn(thread->process, RAW_GAP_TIMES,
                  "regions began and ended over %d times, after which times do not follow them", MAX_REGION_CHANGES);
     return;
   }
