@@ -7,7 +7,7 @@
 
 typedef struct {
   Words limits[LEVEL_COUNT];
-  Words configs, min_changes;
+  Words configs, min_changes, removed;
   const char *exit_status, *store;
   bool fixed_work;
   SizeOptions sizes;
@@ -21,10 +21,14 @@ static const Option options[] = {
      .help = "on each module, or on each that matches"},
     {"region-limit", 0, OPTION_WORDS, offsetof(Settings, limits[LEVEL_REGION]), .value = "[PATTERN:]METRIC=LIMIT",
      .help = "on each region, or on each that matches"},
+    {"benchmark-limit", 0, OPTION_WORDS, offsetof(Settings, limits[LEVEL_BENCHMARK]), .value = "[PATTERN:]METRIC=LIMIT",
+     .help = "on one lap of each benchmark, or of each that matches"},
     {"function-limit", 0, OPTION_WORDS, offsetof(Settings, limits[LEVEL_FUNCTION]), .value = "[PATTERN:]METRIC=LIMIT",
      .help = "on each function, or on each that matches"},
     {"min-change", 0, OPTION_WORDS, offsetof(Settings, min_changes), .value = "[METRIC=]AMOUNT",
      .help = "a smaller change breaks no relative limit: a number, or a percentage of the old run's total"},
+    {"allow-removed", 0, OPTION_WORDS, offsetof(Settings, removed), .value = "PATTERN",
+     .help = "the new run may lack these benchmarks"},
     {"config", 0, OPTION_WORDS, offsetof(Settings, configs), .value = "FILE",
      .help = "a file of limits, with lines such as `function parse inclusive=1%`"},
     {"exit-status", 0, OPTION_TEXT, offsetof(Settings, exit_status), .value = "N",
@@ -51,6 +55,9 @@ static bool read_limits(const Settings *settings, Limits *limits, Error *err) {
     VECTOR_EACH(text, &settings->limits[level]) if (!limits_add(limits, level, *text, err)) return false;
   }
   VECTOR_EACH(text, &settings->min_changes) if (!limits_set_least_change(limits, *text, err)) return false;
+  VECTOR_EACH(pattern, &settings->removed) {
+    if (!limits_allow_removed(limits, *pattern, err)) return error_prefix(err, "--allow-removed");
+  }
   VECTOR_EACH(pattern, &settings->view.ignore) VECTOR_PUSH(&limits->ignore, *pattern);
   return !settings->exit_status || limits_set_exit_status(limits, settings->exit_status, err);
 }
@@ -119,7 +126,7 @@ static bool judge(Check *check, Error *err) {
     table_note(&check->verdict.table,
                "the run read the clock where census cannot follow the time. If that chose its number of laps, a "
                "ceiling cannot see slower code; name an old run too, or add --fixed-work");
-  return verdict_reach(&check->verdict, &check->comparison, &check->limits, &check->shown, err);
+  return verdict_reach(&check->verdict, &check->comparison, &check->filter, &check->limits, &check->shown, err);
 }
 
 static Status conclude(Check *check, Error *err) {
@@ -140,7 +147,8 @@ static int run(const void *context, const Words *operands, Error *err) {
   check.filter.ignore = check.limits.ignore.items;
   check.filter.ignore_count = check.limits.ignore.count;
   Status status = is_read && judge(&check, err) ? conclude(&check, err) : STATUS_ERROR;
-  table_free(&check.verdict.table);
+  if (status == STATUS_ERROR && settings->view.print.markdown) verdict_print_none(err);
+  verdict_free(&check.verdict);
   comparison_free(&check.comparison);
   compared_free(&check.old);
   compared_free(&check.new);
@@ -166,6 +174,7 @@ const Command check_command = {
             {"check old.data new.data --function-limit instructions=5% --min-change 0.1%",
              "no function by 5%, unless that is little"},
             {"check new.data --function-limit render:inclusive_allocations=0", "a ceiling needs no old run"},
+            {"check old.data new.data --benchmark-limit instructions=1%", "no benchmark of `census bench` by 1%"},
             {"check perf.baseline new.data --config perf.limits --markdown", "for a pull request"},
             {"check old/ new/ --function-limit growth=same", "no function's growth model gets worse"},
             {0}},

@@ -20,6 +20,7 @@ enum {
   CHANGE,
   PERCENT,
   NAME,
+  BENCHMARK,
   MOST_CHANGED,
   SUBJECT,
   NOTE,
@@ -39,6 +40,7 @@ static const Column columns[] = {
     [CHANGE] = {.key = "change", .type = COLUMN_CHANGE},
     [PERCENT] = {.key = "percent", .type = COLUMN_REAL, .traits = COLUMN_PERCENT},
     [NAME] = {.key = "name", .type = COLUMN_TEXT},
+    [BENCHMARK] = {.key = "benchmark", .type = COLUMN_TEXT},
     [MOST_CHANGED] = {.key = "function", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL},
     [SUBJECT] = {.key = "subject", .type = COLUMN_TEXT},
     [NOTE] = {.key = "note", .type = COLUMN_TEXT},
@@ -64,6 +66,7 @@ typedef struct {
   Pattern *name;
   PatternMatch best;  // among the names of the store's entries
   Error *err;
+  bool has_suites;  // so an entry that is not read has an unknown number of rows
 } Builder;
 
 static void load(Loaded *loaded, const StoreEntry *entry, const StoreQuery *query) {
@@ -112,12 +115,17 @@ static void end(Builder *builder, const Store *store) {
   pattern_free(builder->name);
 }
 
+static bool is_full(const Builder *builder) {
+  RowLimit limit = builder->query->limit;
+  return limit.top && !limit.sort && builder->table->rows.count >= limit.top;
+}
+
 // NULL if the entry is not to be shown.
 static Row *add_row(const Builder *builder, const StoreEntry *entry) {
   if (builder->name && (!builder->best || pattern_match(builder->name, entry->name) != builder->best)) return NULL;
-  RowLimit limit = builder->query->limit;
-  if (limit.top && !limit.sort && builder->table->rows.count == limit.top) {
-    builder->table->rows_left_out++;
+  if (is_full(builder)) {
+    size_t *left_out = &builder->table->rows_left_out;
+    *left_out = builder->has_suites ? TABLE_UNCOUNTED_ROWS : *left_out + 1;
     return NULL;
   }
   Row *row = table_add_row(builder->table);
@@ -145,21 +153,45 @@ static const CostPair *most_changed(const Comparison *comparison, Cost own, bool
   return most;
 }
 
-static void set_change(const Builder *builder, const Comparison *comparison, Row *row) {
+// `is_all` says that nothing but the pair was counted, so that the functions are its own.
+static void set_change(const Builder *builder, const Comparison *comparison, const CostPair *pair, bool is_all,
+                       Row *row) {
   Cost own = comparison_cost(comparison, cost_name_own(builder->query->cost));
-  const CostPair *run = comparison->pairs[LEVEL_RUN].items;
-  uint64_t old = pair_value(run, SIDE_OLD, own), new = pair_value(run, SIDE_NEW, own);
+  uint64_t old = pair_value(pair, SIDE_OLD, own), new = pair_value(pair, SIDE_NEW, own);
   row_set_number(row, OLD, old);
   row_set_number(row, NEW, new);
   row_set(row, CHANGE, (Cell){.change = (int64_t)(new - old)});
   if (old) row_set(row, PERCENT, (Cell){.real = 100 * (double)row->cells[CHANGE].change / (double)old});
   row_set_text(row, STATUS, old == new ? "same" : "changed");
-  const CostPair *function = old == new ? NULL : most_changed(comparison, own, new > old);
+  const CostPair *function = old == new || !is_all ? NULL : most_changed(comparison, own, new > old);
   if (function) set_text(builder, row, MOST_CHANGED, pair_item(function)->name);
 }
 
-// `old` may be zeroed. Fails on an invalid pattern.
-static bool set_costs(const Builder *builder, Loaded *old, Loaded *new, Row *row) {
+// Makes the table's last row into one for each benchmark.
+static void split_row(Builder *builder, const Comparison *comparison, const CostColumn *column, bool is_compared) {
+  const CostPairs *pairs = &comparison->pairs[LEVEL_BENCHMARK];
+  const Row *common = builder->table->rows.items[--builder->table->rows.count];
+  builder->has_suites = true;
+  VECTOR_EACH(pair, pairs) {
+    const CostItem *new = pair->of[SIDE_NEW];
+    Row *row = memcpy(table_add_row(builder->table), common, sizeof *common + sizeof(Cell[COUNT_OF(columns)]));
+    row->present &= ~((uint64_t)1 << TOTAL);
+    set_text(builder, row, BENCHMARK, pair_item(pair)->name);
+    if (cost_item_ran(new)) row_set_number(row, TOTAL, cost_of(column, new));
+    if (is_compared && cost_item_ran(new) && cost_item_ran(pair->of[SIDE_OLD])) {
+      set_change(builder, comparison, pair, pairs->count == 1, row);
+    } else if (is_compared || !cost_item_ran(new)) {
+      row_set_text(row, STATUS, !new ? "removed" : new->failure ? "failed" : "added");
+      set_text(builder, row, NOTE, new &&new->failure ? new->failure : row->cells[STATUS].text);
+    }
+  }
+}
+
+// Completes the table's last row. `old` may be zeroed, and is NULL for a list. Fails on an invalid pattern.
+static bool set_costs(Builder *builder, Loaded *old, Loaded *new, Row *row) {
+  bool is_history = old;
+  Loaded none = {0};
+  if (!old) old = &none;
   Error note = new->trouble;
   bool done = true;
   const CostColumn *column = costs_run(&new->costs) ? costs_find(&new->costs, builder->query->cost) : NULL;
@@ -168,26 +200,29 @@ static bool set_costs(const Builder *builder, Loaded *old, Loaded *new, Row *row
     Comparison comparison = comparison_make(&old->costs, &new->costs);
     done = comparison_filter(&comparison, &builder->query->filter, &notes, builder->err);
     row_set_number(row, TOTAL, cost_of(column, costs_run(&new->costs)));
-    if (old->profile && runs_are_comparable(&old->costs, &new->costs, &note))
-      set_change(builder, &comparison, row);
-    else if (old->profile)
-      error_prefix(&note, "not comparable");
+    bool is_compared = old->profile && runs_are_comparable(&old->costs, &new->costs, &note);
+    bool is_split = is_history && new->costs.items[LEVEL_BENCHMARK].count && !comparison.is_filtered;
+    if (is_compared && !is_split) set_change(builder, &comparison, comparison.pairs[LEVEL_RUN].items, true, row);
+    if (!is_compared && old->profile) error_prefix(&note, "not comparable");
     if (!note.text[0] && notes.notes.count) error_set(&note, "%s", notes.notes.items[0]);
     if (!note.text[0]) run_is_sound(new->profile, 0, &note);
+    set_text(builder, row, NOTE, note.text);
+    if (is_split) split_row(builder, &comparison, column, is_compared);
     comparison_free(&comparison);
     table_free(&notes);
+  } else {
+    set_text(builder, row, NOTE, note.text);
   }
-  set_text(builder, row, NOTE, note.text);
   return done;
 }
 
-static bool list_entry(const Builder *builder, const StoreEntry *entry) {
+static bool list_entry(Builder *builder, const StoreEntry *entry) {
   Row *row = add_row(builder, entry);
   if (!row) return true;
   Loaded loaded = {0};
   load(&loaded, entry, builder->query);
   row_set_text(row, DATE, row->cells[ADDED].text);
-  bool done = set_costs(builder, &(Loaded){0}, &loaded, row);
+  bool done = set_costs(builder, NULL, &loaded, row);
   unload(&loaded);
   return done;
 }
@@ -216,7 +251,7 @@ static const TimelinePoint *load_before(const Builder *builder, const Timeline *
   return point;
 }
 
-static bool log_point(const Builder *builder, const Timeline *timeline, const TimelinePoint *point, bool *is_broken) {
+static bool log_point(Builder *builder, const Timeline *timeline, const TimelinePoint *point, bool *is_broken) {
   Row *row = add_row(builder, point->entry);
   if (!row) return true;
   set_text(builder, row, DATE, point->commit->date);
@@ -224,10 +259,9 @@ static bool log_point(const Builder *builder, const Timeline *timeline, const Ti
   Loaded old = {0}, new = {0};
   load(&new, point->entry, builder->query);
   const TimelinePoint *before = new.trouble.text[0] ? NULL : load_before(builder, timeline, point, is_broken, &old);
-  bool done = set_costs(builder, &old, &new, row);
   if (before) row_set_text(row, OLD_COMMIT, before->entry->commit);
-  if (before && !row_has(row, NOTE) && strcmp(before->entry->name, point->entry->name) != 0)
-    row_set_text(row, NOTE, "its name changed");
+  if (before && strcmp(before->entry->name, point->entry->name) != 0) row_set_text(row, NOTE, "its name changed");
+  bool done = set_costs(builder, &old, &new, row);
   unload(&old);
   unload(&new);
   return done;

@@ -31,6 +31,13 @@ static void add_blame(Output *out, const Table *table, const Row *row, AddRows *
   }
 }
 
+// Leaves the text empty if there is none.
+static void add_cause(Text *text, const Row *row) {
+  if (!row_has(row, VERDICT_CAUSE)) return;
+  text_add(text, "Cause: ");
+  text_add_escaped(text, row->cells[VERDICT_CAUSE].text);
+}
+
 static const char *outcome(const Page *page) {
   return ((const Verdict *)page->context)->has_passed ? "passed" : "failed";
 }
@@ -38,7 +45,12 @@ static const char *summary(const Page *page) { return ((const Verdict *)page->co
 
 static void verdict_as_text(Output *out, const Page *page) {
   Text *text = &out->text;
+  const Verdict *verdict = page->context;
   format_text_title(out, "", page->envelope);
+  if (verdict->notable_benchmarks) {
+    format_text_rows(out, &verdict->benchmarks, verdict->notable_benchmarks);
+    text_add(text, "\n");
+  }
   VECTOR_EACH(row, &page->table->rows) {
     if ((size_t)(row - page->table->rows.items) == page->row_count) break;
     output_style(out, STYLE_HOT);
@@ -47,12 +59,15 @@ static void verdict_as_text(Output *out, const Page *page) {
     text_add(text, "\n");
     add_blame(out, page->table, *row, format_text_rows);
     text_add(text, "\n");
+    add_cause(text, *row);
+    if (row_has(*row, VERDICT_CAUSE)) text_add(text, "\n\n");
   }
   size_t start = text->count;
   field_add_rows_left(text, table_rows_after(page->table, page->row_count));
   if (text->count > start) text_add(text, "\n\n");
+  start = text->count;
   field_add_figures(text, page->table);
-  text_add_format(text, "%sThe check %s: ", page->table->figures.count ? "\n" : "", outcome(page));
+  text_add_format(text, "%sThe check %s: ", text->count > start ? "\n" : "", outcome(page));
   text_add_escaped(text, summary(page));
   text_add(text, ".\n");
 }
@@ -64,7 +79,11 @@ static void verdict_as_markdown(Output *out, const Page *page) {
   text_add_escaped(&words, summary(page));
   text_add(&words, ".");
   format_markdown_paragraph(out, &words);
-  if (page->row_count) {
+  const Table *benchmarks = &((const Verdict *)page->context)->benchmarks;
+  if (benchmarks->rows.count) {
+    text_add(&out->text, "\n");
+    format_markdown_rows(out, benchmarks, benchmarks->rows.count);
+  } else if (page->row_count) {
     text_add(&out->text, "\n");
     format_markdown_rows(out, page->table, page->row_count);
   }
@@ -73,8 +92,21 @@ static void verdict_as_markdown(Output *out, const Page *page) {
     text_add_escaped(&words, row->cells[VERDICT_MESSAGE].text);
     format_markdown_paragraph(out, &words);
     add_blame(out, page->table, row, format_markdown_rows);
+    add_cause(&words, row);
+    format_markdown_paragraph(out, &words);
   }
   format_markdown_footer(out, page);
+  VECTOR_FREE(&words);
+}
+
+void verdict_print_none(const Error *why) {
+  Output out = output_open(stdout);
+  Text words = {0};
+  text_add(&out.text, "### The performance check has no verdict\n");
+  text_add(&words, "Cause: ");
+  text_add_escaped(&words, why->text);
+  format_markdown_paragraph(&out, &words);
+  output_close(&out);
   VECTOR_FREE(&words);
 }
 

@@ -102,6 +102,17 @@ static uint64_t *count_benchmarks(RunCosts *costs, const CostColumn *own) {
   return values;
 }
 
+static void divide(const RunCosts *costs, CostColumn *column) {
+  const CostLevel levels[] = {LEVEL_RUN, LEVEL_FUNCTION};
+  for (size_t i = 0; costs->laps && i < COUNT_OF(levels); i++)
+    VECTOR_EACH(value, &column->values[levels[i]]) *value = cost_of_lap(&column->metric, *value, costs->laps);
+}
+
+void costs_divide(RunCosts *costs, uint64_t laps) {
+  costs->laps = laps;
+  VECTOR_EACH(column, &costs->columns) divide(costs, *column);
+}
+
 static void count_own(RunCosts *costs, CostColumn *column) {
   Query *query = costs->query;
   const Metric *metric = &column->metric;
@@ -115,6 +126,7 @@ static void count_own(RunCosts *costs, CostColumn *column) {
   find_shortened(costs, column);
   count_copies(costs, column);
   VECTOR_EACH(item, &costs->items[LEVEL_FUNCTION]) if (item->is_left_out) cost_column_leave_out(column, item);
+  divide(costs, column);
 }
 
 static void count_inclusive(RunCosts *costs, CostColumn *column) {
@@ -244,6 +256,10 @@ const CostLines *costs_lines(RunCosts *costs, CostColumn *column) {
   code_visit_lines(&code, costs->query->selection.functions, charge_line, &counter);
   code_costs_free(&code);
   map_free(&counter.known);
+  VECTOR_EACH(line, &column->lines) {
+    line->instructions = cost_of_lap(instructions_metric, line->instructions, costs->laps);
+    line->value = cost_of_lap(&column->metric, line->value, costs->laps);
+  }
   cost_lines_sort(&column->lines);
   return &column->lines;
 }

@@ -67,6 +67,13 @@ Filter costs_scope_filter(const Filter *filter) {
   return scopes;
 }
 
+bool *costs_scopes_of(const RunCosts *costs, const CostItem *part) {
+  bool *scopes = memory_zeroed(costs->profile->scopes.count, sizeof *scopes);
+  for (size_t i = 0; i < costs->profile->scopes.count; i++)
+    scopes[i] = costs->scopes[i] && costs->item_of[part->level][i] == part->index;
+  return scopes;
+}
+
 bool costs_make(const Profile *profile, const Filter *filter, RunCosts *costs, Error *err) {
   *costs = (RunCosts){.profile = profile, .cpu_level = profile->run.cpu_level, .knows_inlined = filter->with_inlined};
   Filter scopes = costs_scope_filter(filter);

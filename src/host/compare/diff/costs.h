@@ -15,6 +15,9 @@ void costs_free(RunCosts *costs);
 // The parts of a filter that costs_make applies.
 Filter costs_scope_filter(const Filter *filter);
 
+// A flag for each scope: the counted ones of a region or benchmark. The caller frees the result.
+bool *costs_scopes_of(const RunCosts *costs, const CostItem *part);
+
 // The caller frees the vector.
 Metrics costs_metrics(const RunCosts *costs);
 // What is compared if no metric is named: instructions, or else time.
@@ -30,6 +33,8 @@ static inline CostColumn *costs_find(RunCosts *costs, CostName name) {
 CostColumn *costs_add_column(RunCosts *costs, const Metric *metric, CostColumn *own);
 // Counts the functions' costs again, after a change to `is_apart`.
 void costs_recount_functions(RunCosts *costs);
+// Makes the own costs of the run, its functions and their lines those of one lap.
+void costs_divide(RunCosts *costs, uint64_t laps);
 // Takes a function's own cost out of the run's and its module's.
 void cost_column_leave_out(CostColumn *column, const CostItem *function);
 

@@ -18,13 +18,12 @@ static Cost cost_named(const Comparison *comparison, const char *name, Table *ta
   return comparison_cost(comparison, cost_name_parse(name, &table->arena));
 }
 
-static int64_t change_of(const Comparison *comparison, Cost cost) {
-  const CostPair *run = comparison->pairs[LEVEL_RUN].items;
-  return (int64_t)(pair_value(run, SIDE_NEW, cost) - pair_value(run, SIDE_OLD, cost));
+static int64_t change_of(const CostPair *pair, Cost cost) {
+  return (int64_t)(pair_value(pair, SIDE_NEW, cost) - pair_value(pair, SIDE_OLD, cost));
 }
 
-static void offer(Cause *largest, const Comparison *comparison, Cost cost, const char *name, double whole) {
-  double change = (double)change_of(comparison, cost);
+static void offer(Cause *largest, const CostPair *pair, Cost cost, const char *name, double whole) {
+  double change = (double)change_of(pair, cost);
   if (change / whole > largest->change / whole) *largest = (Cause){cost, name, change};
 }
 
@@ -34,7 +33,7 @@ static Cause find_cause(const Comparison *comparison, double whole) {
     Cost cost = {.name = {cause->name, false, {cause->name}}};
     for (Side side = 0; side < SIDE_COUNT; side++)
       cost.of[side] = costs_column_of(comparison->runs[side], cause, false, &(Error){0});
-    offer(&largest, comparison, cost, cause->name, whole);
+    offer(&largest, comparison->pairs[LEVEL_RUN].items, cost, cause->name, whole);
   }
   return largest;
 }
@@ -67,31 +66,37 @@ static void add_percent(Text *text, double change, double old) {
 }
 
 void cycle_changes_explain(const Comparison *comparison, Table *table) {
+  cycle_changes_explain_pair(comparison, comparison->pairs[LEVEL_RUN].items, table);
+}
+
+void cycle_changes_explain_pair(const Comparison *comparison, const CostPair *pair, Table *table) {
   if (!costs_run(comparison->runs[SIDE_OLD])) return;
   Cost cycles = cost_named(comparison, "cycles", table);
   if (!cost_is_in_both(cycles) || cycles.of[SIDE_NEW]->metric.described) return;
-  double old = (double)pair_value(comparison->pairs[LEVEL_RUN].items, SIDE_OLD, cycles);
-  double whole = (double)change_of(comparison, cycles);
+  double old = (double)pair_value(pair, SIDE_OLD, cycles);
+  double whole = (double)change_of(pair, cycles);
   if (old == 0 || whole == 0) return;
   Text text = {0}, parts = {0};
   Cause cause = {0};
   for (CyclePart part = 0; part < CYCLE_PARTS; part++) {
     Cost cost = cost_named(comparison, cycle_part_metric(part)->name, table);
     if (!cost_is_in_both(cost)) continue;
-    offer(&cause, comparison, cost, cycle_part_name(part), whole);
+    offer(&cause, pair, cost, cycle_part_name(part), whole);
     text_add_format(&parts, "%s %s ", parts.count ? "," : ";", cycle_part_name(part));
-    add_percent(&parts, (double)change_of(comparison, cost), old);
+    add_percent(&parts, (double)change_of(pair, cost), old);
     Column column = {arena_format(&table->arena, "%s_change", cycle_part_name(part)), COLUMN_CHANGE,
                      .traits = COLUMN_DETAIL};
-    VECTOR_PUSH(&table->figures, (Figure){column, {.change = change_of(comparison, cost)}});
+    VECTOR_PUSH(&table->figures, (Figure){column, {.change = change_of(pair, cost)}});
   }
-  if (comparison->runs[SIDE_OLD]->profile && comparison->runs[SIDE_NEW]->profile) cause = find_cause(comparison, whole);
+  bool is_run = pair == comparison->pairs[LEVEL_RUN].items;
+  if (is_run && comparison->runs[SIDE_OLD]->profile && comparison->runs[SIDE_NEW]->profile)
+    cause = find_cause(comparison, whole);
   add_percent(&text, whole, old);
   text_add(&text, " cycles");
   if (cause.name) {
     add_share(&text, cause.change / whole);
     text_add(&text, cause.name);
-    add_place(&text, comparison, &cause);
+    if (is_run) add_place(&text, comparison, &cause);
   }
   text_add(&text, text_string(&parts));
   VECTOR_FREE(&parts);

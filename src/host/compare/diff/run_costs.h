@@ -75,6 +75,7 @@ typedef struct {
   uint64_t clock_readings, own_clock_readings;  // see pace/pace.h; from compared_is_fixed_work on
   CostItems items[LEVEL_COUNT];    // one run; functions that never ran are there too, if the profile lists them
   uint32_t *item_of[LEVEL_COUNT];  // for each of the profile's functions; for a level of scopes, each scope
+  uint64_t laps;                   // from costs_divide on; else 0
   bool has_apart;                  // some function is
   bool knows_inlined;              // then the functions' `item_of` goes on with each ProfileInline
   VECTOR(CostColumn *) columns;    // all that a baseline has, or those that were asked of a profile

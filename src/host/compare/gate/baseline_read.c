@@ -161,6 +161,12 @@ static bool read_region(Reader *reader, const Statement *statement, Error *err) 
   return add_item(reader, statement, LEVEL_REGION, (CostItem){.name = name, .full_name = name}, err);
 }
 
+static bool read_benchmark(Reader *reader, const Statement *statement, Error *err) {
+  const char *name = statement->words.items[1];
+  return add_item(reader, statement, LEVEL_BENCHMARK, (CostItem){.name = name, .full_name = name, .has_run = true},
+                  err);
+}
+
 static bool read_module(Reader *reader, const Statement *statement, Error *err) {
   const char *name = statement->words.items[1];
   reader->file = NULL;
@@ -225,6 +231,7 @@ static const struct {
     {"file", 1, 1, false, read_file},
     {"module", 1, 1, true, read_module},
     {"region", 1, 1, true, read_region},
+    {"benchmark", 1, 1, true, read_benchmark},
     {"run", 0, 0, true, read_run},
     {"command", 0, SIZE_MAX, false, read_command},
     {"options", 0, SIZE_MAX, false, read_options},

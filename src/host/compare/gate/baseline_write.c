@@ -173,6 +173,19 @@ static void add_modules(const Writer *writer, BaselineDetail detail) {
   VECTOR_FREE(&sorted);
 }
 
+// A suite's regions are its benchmarks again.
+static void add_parts(const Writer *writer) {
+  CostLevel level = writer->costs->items[LEVEL_BENCHMARK].count ? LEVEL_BENCHMARK : LEVEL_REGION;
+  Listed parts = {0};
+  VECTOR_EACH(part, &writer->costs->items[level]) VECTOR_PUSH(&parts, part);
+  if (level == LEVEL_BENCHMARK) VECTOR_SORT(&parts, compare_items);
+  VECTOR_EACH(part, &parts) {
+    add_words(writer->text, cost_level_name(level), &(*part)->name, 1);
+    end_with_values(writer, *part);
+  }
+  VECTOR_FREE(&parts);
+}
+
 static void index_lines(Writer *writer) {
   writer->lines = costs_lines(writer->costs, costs_find(writer->costs, own_instructions));
   size_t count = writer->costs->items[LEVEL_FUNCTION].count;
@@ -222,10 +235,7 @@ bool baseline_write(RunCosts *costs, const char *metrics, BaselineDetail detail,
     add_heading(&writer, text);
     text_add(text, "run");
     end_with_values(&writer, costs_run(costs));
-    VECTOR_EACH(region, &costs->items[LEVEL_REGION]) {
-      add_words(text, "region", &region->name, 1);
-      end_with_values(&writer, region);
-    }
+    add_parts(&writer);
     if (detail <= DETAIL_MODULE) add_modules(&writer, detail);
     text_add(text, "end\n");
   }

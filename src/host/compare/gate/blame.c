@@ -61,11 +61,9 @@ static void add_beneath(const RunCosts *run, const CostItem *item, const Metric 
   free(by_node);
 }
 
-static void add_in_region(const RunCosts *run, uint32_t region, const Metric *metric, uint64_t *shares) {
+static void add_in_region(const RunCosts *run, const CostItem *region, const Metric *metric, uint64_t *shares) {
   const Profile *profile = run->profile;
-  bool *scopes = memory_zeroed(profile->scopes.count, sizeof *scopes);
-  for (size_t i = 0; i < profile->scopes.count; i++)
-    scopes[i] = run->scopes[i] && run->item_of[LEVEL_REGION][i] == region;
+  bool *scopes = costs_scopes_of(run, region);
   Query inside;
   if (query_open(profile, &(Filter){.scopes = scopes}, QUERY_OF_RUN, run->query->notes, &inside, &(Error){0})) {
     inside.cycle_weights = run->query->cycle_weights;
@@ -92,7 +90,7 @@ static bool has_callees(Cost cost) {
 }
 
 static bool needs_profile(Suspect suspect) {
-  return suspect.level == LEVEL_REGION || (suspect.level != LEVEL_RUN && has_callees(suspect.cost));
+  return level_is_of_scopes(suspect.level) || (suspect.level != LEVEL_RUN && has_callees(suspect.cost));
 }
 
 // Returns false if only a profile could tell, and the side has none.
@@ -104,8 +102,8 @@ static bool add_side(const Comparison *comparison, Side side, Suspect suspect, S
   if (needs_profile(suspect) && !run->profile) return false;
   const CostItems *functions = &run->items[LEVEL_FUNCTION];
   uint64_t *shares = memory_zeroed(functions->count, sizeof *shares);
-  if (suspect.level == LEVEL_REGION)
-    add_in_region(run, item->index, &own->metric, shares);
+  if (level_is_of_scopes(suspect.level))
+    add_in_region(run, item, &own->metric, shares);
   else if (needs_profile(suspect))
     add_beneath(run, item, &own->metric, shares);
   if (needs_profile(suspect) && item->is_inlined && own->metric.site != SITE_CALL)
@@ -300,7 +298,7 @@ Blame blame_find(Blamer *blamer, Suspect suspect, Table *table) {
     podium_offer(&contest.costly, share, (int64_t)share->values[SIDE_NEW]);
   }
   const Podium *functions = winners(&contest);
-  Blame blame = {list_functions(blamer, own_cost(suspect.cost), functions, table), NULL};
+  Blame blame = {.functions = list_functions(blamer, own_cost(suspect.cost), functions, table)};
   blame.lines = list_lines(blamer, suspect, functions, table);
   VECTOR_FREE(&shares);
   return blame;

@@ -18,6 +18,7 @@ typedef struct {
   VECTOR(BlamedLines) lines;
   bool *own_functions;  // for each pair; see query/ownership.h
   size_t walks;         // over a whole run, so far
+  size_t laps;          // that were compared, so far
   size_t searches;      // for the callers of libraries, so far
   bool has_skipped;     // after too many walks
 } Blamer;
@@ -31,6 +32,7 @@ typedef struct {
 
 typedef struct {
   List *functions, *lines;  // of diff's columns; NULL if it was skipped
+  const char *cause;        // of a benchmark's cycles; or NULL
 } Blame;
 
 // Where the old cost is not known, or nothing grew, it names the costliest. The lists are kept in the table.

@@ -3,18 +3,21 @@
 
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "compare/diff/diff.h"
 #include "compare/gate/matches.h"
 
 // The start-up of the system's libraries depends on addresses and on the lengths of paths. So a limit on every function
 // or module lets theirs change by less than this, unless a least change is given.
 enum { SYSTEM_NOISE = 1000 };
+enum { LEAST_SLACK = 10 };  // a lower ceiling is tight enough
 
 typedef struct {
   const Comparison *comparison;
   const Limits *limits;
   LimitMatches *matches;  // for each limit
   Breaches *breaches;
+  Table *notes;
 } Judge;
 
 static uint64_t least_change(const Judge *judge, const Breach *breach) {
@@ -28,7 +31,6 @@ static uint64_t least_change(const Judge *judge, const Breach *breach) {
 }
 
 static void judge_pair(const Judge *judge, const Limit *limit, Cost cost, const CostPair *pair) {
-  cost.with_copies = limit_covers_copies(judge->comparison, limit, pair);
   Breach breach = {limit, pair, cost, 0};
   if (limit_is_on_growth(limit)) {
     const Fit *allowed = limit->bound == BOUND_MODEL ? &limit->model : &pair->of[SIDE_OLD]->fit;
@@ -58,6 +60,18 @@ static bool check_whole(const Limit *limit, Cost cost, const CostPair *pair, Err
                    limit->origin, limit_metric(limit), pair_item(pair)->name);
 }
 
+// A ceiling that is over twice the largest value under it would let a large regression pass.
+static void note_slack(const Limit *limit, uint64_t largest, Table *notes) {
+  uint64_t ceiling = amount_of(limit->amount, 0);
+  if (limit->bound != BOUND_CEILING || ceiling < LEAST_SLACK || largest >= (ceiling + 1) / 2) return;
+  Text value = {0};
+  text_add_number(&value, largest, true);
+  table_note(notes, "%s: the ceiling %s=%s is slack: the %s is %s, so it could more than double and pass",
+             limit->origin, limit_metric(limit), limit->text,
+             limit->level == LEVEL_RUN ? "run's figure" : "largest figure under it", text_string(&value));
+  VECTOR_FREE(&value);
+}
+
 static bool judge_limit(const Judge *judge, const Limit *limit, Error *err) {
   const CostPairs *pairs = &judge->comparison->pairs[limit->level];
   Cost cost = comparison_cost(judge->comparison, limit->cost);
@@ -68,11 +82,17 @@ static bool judge_limit(const Judge *judge, const Limit *limit, Error *err) {
       VECTOR_EACH(index, &judge->matches[other - first]) is_excepted[*index] = true;
   }
   bool done = true;
+  size_t judged = 0;
+  uint64_t largest = 0;
   VECTOR_EACH(index, &judge->matches[limit - first]) {
     if (!done || is_excepted[*index]) continue;
     done = check_whole(limit, cost, &pairs->items[*index], err);
+    cost.with_copies = limit_covers_copies(judge->comparison, limit, &pairs->items[*index]);
     judge_pair(judge, limit, cost, &pairs->items[*index]);
+    largest = MAX(largest, pair_value(&pairs->items[*index], SIDE_NEW, cost));
+    judged++;
   }
+  if (judged) note_slack(limit, largest, judge->notes);
   free(is_excepted);
   return done;
 }
@@ -103,7 +123,7 @@ static bool check_least_changes(const Comparison *comparison, const Limits *limi
 bool breaches_find(const Comparison *comparison, const Limits *limits, Breaches *breaches, Table *notes, Error *err) {
   *breaches = (Breaches){0};
   MatchFinder finder = {.comparison = comparison, .notes = notes};
-  Judge judge = {comparison, limits, memory_zeroed(limits->all.count, sizeof(LimitMatches)), breaches};
+  Judge judge = {comparison, limits, memory_zeroed(limits->all.count, sizeof(LimitMatches)), breaches, notes};
   bool done = check_least_changes(comparison, limits, err);
   for (size_t i = 0; done && i < limits->all.count; i++)
     done = matches_find(&finder, &limits->all.items[i], &judge.matches[i], err) ||

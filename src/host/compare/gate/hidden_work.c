@@ -44,19 +44,19 @@ static bool judge(const Work *work, const Limit *limit, const CostPair *pair, Er
          refuse(work, limit, pair, err);
 }
 
-// A system call is made in a library's function, so only the run and its regions are judged. A percentage on every
+// A system call is made in a library's function, so only the run and its parts are judged. A percentage on every
 // function or module is one on the run too.
 static bool judge_limit(const Work *work, const Limit *limit, Error *err) {
   const CostPairs *pairs = work->comparison->pairs;
   if (limit->bound == BOUND_FALL) return true;
-  if (limit->level == LEVEL_RUN || (limit->level != LEVEL_REGION && !limit->pattern && limit->amount.is_percent))
+  if (limit->level == LEVEL_RUN || (!level_is_of_scopes(limit->level) && !limit->pattern && limit->amount.is_percent))
     return judge(work, limit, pairs[LEVEL_RUN].items, err);
-  if (limit->level != LEVEL_REGION) return true;
-  bool *matches = limit->pattern ? comparison_match(work->comparison, LEVEL_REGION, limit->pattern, &(Error){0}) : NULL;
+  if (!level_is_of_scopes(limit->level)) return true;
+  bool *matches = limit->pattern ? comparison_match(work->comparison, limit->level, limit->pattern, &(Error){0}) : NULL;
   bool is_small = true;
-  for (size_t i = 0; is_small && i < pairs[LEVEL_REGION].count; i++) {
-    const CostPair *region = &pairs[LEVEL_REGION].items[i];
-    if (region->of[SIDE_OLD] && (!limit->pattern || (matches && matches[i])))
+  for (size_t i = 0; is_small && i < pairs[limit->level].count; i++) {
+    const CostPair *region = &pairs[limit->level].items[i];
+    if (cost_item_ran(region->of[SIDE_OLD]) && (!limit->pattern || (matches && matches[i])))
       is_small = judge(work, limit, region, err);
   }
   free(matches);

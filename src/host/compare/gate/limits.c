@@ -122,6 +122,11 @@ static bool add_ignored(Limits *limits, const char *pattern, Error *err) {
   return is_pattern(pattern, err);
 }
 
+bool limits_allow_removed(Limits *limits, const char *pattern, Error *err) {
+  VECTOR_PUSH(&limits->removed, pattern);
+  return is_pattern(pattern, err);
+}
+
 static bool read_limit_line(Limits *limits, CostLevel level, const Statement *statement, const char *origin,
                             Error *err) {
   const char *pattern = join_words(limits, statement, 1);
@@ -131,8 +136,8 @@ static bool read_limit_line(Limits *limits, CostLevel level, const Statement *st
 }
 
 static bool refuse_keyword(const char *word, Error *err) {
-  static const char *const keywords[] = {"run",      "module", "region",     "benchmark",
-                                         "function", "ignore", "min-change", "exit-status"};
+  static const char *const keywords[] = {"run",    "module",     "region",      "benchmark",    "function",
+                                         "ignore", "min-change", "exit-status", "allow-removed"};
   Suggestions near = {.wanted = word};
   for (size_t i = 0; i < COUNT_OF(keywords); i++) suggest_offer(&near, keywords[i]);
   error_set(err, "a line cannot begin with '%s'", word);
@@ -159,9 +164,11 @@ static bool read_line(void *context, const Statement *statement, uint32_t line, 
   bool is_plain = is_one_setting || !statement->settings.count;
   if (strcmp(keyword, "min_change") == 0)
     return set_least_changes(limits, rest, is_plain ? &(Statement){0} : statement, err);
-  if (strcmp(keyword, "exit_status") == 0 || strcmp(keyword, "ignore") == 0) {
+  if (strcmp(keyword, "exit_status") == 0 || strcmp(keyword, "ignore") == 0 || strcmp(keyword, "allow_removed") == 0) {
     if (!is_plain) return error_set(err, "this line takes no METRIC=LIMIT; put quotes around a name that holds an =");
-    return keyword[0] == 'e' ? read_exit_status(limits, rest, err) : add_ignored(limits, rest, err);
+    return (keyword[0] == 'e'   ? read_exit_status
+            : keyword[0] == 'i' ? add_ignored
+                                : limits_allow_removed)(limits, rest, err);
   }
   CostLevel level = 0;
   while (!is_one_setting && level < LEVEL_COUNT && strcmp(keyword, cost_level_name(level)) != 0) level++;
@@ -210,5 +217,6 @@ void limits_free(Limits *limits) {
   VECTOR_FREE(&limits->all);
   VECTOR_FREE(&limits->least_changes);
   VECTOR_FREE(&limits->ignore);
+  VECTOR_FREE(&limits->removed);
   arena_free(&limits->arena);
 }

@@ -33,6 +33,7 @@ typedef struct {
   VECTOR(Limit) all;
   VECTOR(LeastChange) least_changes;  // the last one for a metric stands
   ProfileTexts ignore;                // as for --ignore
+  ProfileTexts removed;               // patterns for the benchmarks that may be gone
   int exit_status;                    // or ANY_EXIT_STATUS
   Arena arena;
 } Limits;
@@ -42,6 +43,7 @@ bool limits_read_file(Limits *limits, const char *path, Error *err);
 // Each takes the value of an option. What it sets replaces what a file did.
 bool limits_add(Limits *limits, CostLevel level, const char *text, Error *err);
 bool limits_set_least_change(Limits *limits, const char *text, Error *err);
+bool limits_allow_removed(Limits *limits, const char *pattern, Error *err);
 bool limits_set_exit_status(Limits *limits, const char *text, Error *err);
 
 void limits_free(Limits *limits);

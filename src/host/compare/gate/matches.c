@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "compare/diff/diff.h"
+#include "query/benchmarks.h"
 
 // A limit on the growth of every function leaves out poor fits, and the system's functions that cost little.
 static const double LEAST_R2 = 0.9;
@@ -24,6 +25,8 @@ static bool check_side(const Comparison *comparison, Side side, const Limit *lim
   if (!run->items[LEVEL_RUN].count)
     return error_set(err, "%s=%s is relative, so it needs an old run: census check OLD NEW", limit_metric(limit),
                      limit->text);
+  if (limit->level == LEVEL_BENCHMARK && run->profile && !profile_has_benchmarks(run->profile))
+    return error_set(err, "the %s run has no benchmarks; record it with `census bench`", side_name(side));
   if (limit->pattern ? !run->items[limit->level].count : !has_things(run, limit->level))
     return error_set(err, "the %s run %s %ss", side_name(side), run->profile ? "has no" : "is a baseline that lists no",
                      cost_level_name(limit->level));
@@ -58,7 +61,7 @@ static bool may_be_unrun(const MatchFinder *finder, const Limit *limit) {
          (metric_is_same(metric, calls_metric) || (metric->is_instructions && !limit->amount.value));
 }
 
-static bool ran_anywhere(const CostItem *item) { return item && (item->has_run || item->is_inlined); }
+static bool ran_anywhere(const CostItem *item) { return item && (item->has_run || item->is_inlined || item->failure); }
 
 // A system library's function is judged by its calls alone where nothing else can be, since users cannot rebuild it.
 bool limit_covers_copies(const Comparison *comparison, const Limit *limit, const CostPair *pair) {
@@ -134,6 +137,17 @@ static bool *match(MatchFinder *finder, const Limit *limit, Error *err) {
   return matches;
 }
 
+// What became of the others is for suite.h to say.
+static void keep_judged_benchmarks(const CostPairs *pairs, const Limit *limit, LimitMatches *found) {
+  size_t kept = 0;
+  VECTOR_EACH(index, found) {
+    const CostPair *pair = &pairs->items[*index];
+    if (cost_item_ran(pair->of[SIDE_NEW]) && (!needs_old(limit) || cost_item_ran(pair->of[SIDE_OLD])))
+      found->items[kept++] = *index;
+  }
+  found->count = kept;
+}
+
 bool matches_find(MatchFinder *finder, const Limit *limit, LimitMatches *found, Error *err) {
   const Comparison *comparison = finder->comparison;
   if (!check_side(comparison, SIDE_NEW, limit, err) ||
@@ -149,6 +163,7 @@ bool matches_find(MatchFinder *finder, const Limit *limit, LimitMatches *found, 
   diff_note_sharing(comparison_cost(comparison, limit->cost),
                     limit->cost.is_inclusive && (limit->level == LEVEL_FUNCTION || limit->level == LEVEL_MODULE), false,
                     finder->notes);
+  if (limit->level == LEVEL_BENCHMARK) keep_judged_benchmarks(pairs, limit, found);
   if (!limit_is_on_growth(limit)) return true;
   size_t kept = 0;
   VECTOR_EACH(index, found)

@@ -7,9 +7,10 @@
 #include "base/text.h"
 #include "compare/diff/cycle_changes.h"
 #include "compare/diff/soundness.h"
-#include "compare/gate/blame.h"
 #include "compare/gate/breaches.h"
 #include "compare/gate/hidden_work.h"
+#include "compare/gate/lap_blame.h"
+#include "compare/gate/suite.h"
 
 enum { NAME_WIDTH = 100 };
 
@@ -22,6 +23,7 @@ static const Column own_columns[VERDICT_COLUMN_COUNT] = {
     [VERDICT_NEW_MODEL] = {.key = "new_model", .type = COLUMN_TEXT},
     [VERDICT_ORIGIN] = {.key = "origin", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
     [VERDICT_MESSAGE] = {.key = "message", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
+    [VERDICT_CAUSE] = {.key = "cause", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
     [VERDICT_FUNCTIONS] = {.key = "functions", .type = COLUMN_LIST, .traits = COLUMN_DETAIL},
     [VERDICT_LINES] = {.key = "lines", .type = COLUMN_LIST, .traits = COLUMN_DETAIL},
 };
@@ -102,7 +104,8 @@ static void describe(const Breach *breach, Table *table, Row *row) {
   VECTOR_FREE(&message);
 }
 
-static void add_breach(Blamer *blamer, const Breach *breach, const DiffCosts *shown, Table *table) {
+static void add_breach(Blamer *blamer, const Filter *filter, const Breach *breach, const DiffCosts *shown,
+                       Table *table) {
   const Comparison *comparison = blamer->comparison;
   const Limit *limit = breach->limit;
   Cost cost = limit_is_on_growth(limit) && costs_find(comparison->runs[SIDE_NEW], inclusive_instructions)
@@ -113,13 +116,16 @@ static void add_breach(Blamer *blamer, const Breach *breach, const DiffCosts *sh
   if (!comparison_knows_old(comparison, limit->level, cost)) diff_forget_old(row);
   diff_set_pair_costs(shown, breach->pair, row);
   describe(breach, table, row);
-  Blame blame = blame_find(blamer, (Suspect){limit->level, breach->pair, cost, limit->bound == BOUND_FALL}, table);
+  Suspect suspect = {limit->level, breach->pair, cost, limit->bound == BOUND_FALL};
+  Blame blame = limit->level == LEVEL_BENCHMARK ? lap_blame_find(blamer, filter, suspect, table)
+                                                : blame_find(blamer, suspect, table);
+  row_set_text(row, VERDICT_CAUSE, blame.cause);
   if (!blame.functions) return;
   row_set(row, VERDICT_FUNCTIONS, (Cell){.list = blame.functions});
   row_set(row, VERDICT_LINES, (Cell){.list = blame.lines});
 }
 
-static void sum_up(Verdict *verdict, const Limits *limits, const Breaches *breaches) {
+static void sum_up(Verdict *verdict, const Comparison *comparison, const Limits *limits, const Breaches *breaches) {
   size_t broken = 0, count = limits->all.count;
   VECTOR_EACH(breach, &breaches->all) broken += breach == breaches->all.items || breach->limit != breach[-1].limit;
   verdict->has_passed = !broken;
@@ -133,23 +139,32 @@ static void sum_up(Verdict *verdict, const Limits *limits, const Breaches *breac
   if (breaches->too_small)
     error_append(&summary, ", leaving out %zu change%s below --min-change", breaches->too_small,
                  breaches->too_small == 1 ? "" : "s");
+  Error failures;
+  if (suite_has_failures(comparison, &failures)) {
+    if (broken) error_append(&failures, ", and %s", summary.text);
+    summary = failures;
+    verdict->has_passed = false;
+  }
   verdict->summary = arena_string(&verdict->table.arena, summary.text);
 }
 
-bool verdict_reach(Verdict *verdict, const Comparison *comparison, const Limits *limits, const CostNames *shown,
-                   Error *err) {
+bool verdict_reach(Verdict *verdict, const Comparison *comparison, const Filter *filter, const Limits *limits,
+                   const CostNames *shown, Error *err) {
   Table *table = &verdict->table;
-  Breaches breaches;
+  Breaches breaches = {0};
   DiffCosts costs = {0};
-  bool done = breaches_find(comparison, limits, &breaches, table, err) &&
+  bool done = suite_is_whole(comparison, limits, err) && breaches_find(comparison, limits, &breaches, table, err) &&
               (breaches.all.count || hidden_work_is_small(comparison, limits, err)) &&
               diff_find_costs(comparison, shown->items, shown->count, &costs, err);
   Cost usual = comparison_cost(comparison, comparison_usual_name(comparison));
   if (done && comparison_knows_old(comparison, LEVEL_RUN, usual)) diff_add_totals(comparison, usual, table);
+  // The sum of a suite goes by which benchmarks it has.
+  bool is_suite = comparison->pairs[LEVEL_BENCHMARK].count;
+  VECTOR_EACH(figure, &table->figures) figure->column.traits |= is_suite ? COLUMN_DETAIL : 0;
   done = done && diff_add_cost_columns(comparison, &costs, table, err);
   if (done) {
     Blamer blamer = {.comparison = comparison};
-    VECTOR_EACH(breach, &breaches.all) add_breach(&blamer, breach, &costs, table);
+    VECTOR_EACH(breach, &breaches.all) add_breach(&blamer, filter, breach, &costs, table);
     if (blamer.has_skipped)
       table_note(table, "so much broke a limit that only the first rows name functions and lines");
     blamer_free(&blamer);
@@ -157,12 +172,19 @@ bool verdict_reach(Verdict *verdict, const Comparison *comparison, const Limits 
         !run_plan(comparison->runs[SIDE_NEW]).reproducible)
       table_note(table, "without `record --reproducible`, counts can differ when nothing has changed");
     diff_note_differences(comparison, table);
-    cycle_changes_explain(comparison, table);
-    sum_up(verdict, limits, &breaches);
+    if (!is_suite) cycle_changes_explain(comparison, table);
+    suite_add_totals(comparison, table);
+    verdict->notable_benchmarks = suite_make_table(comparison, limits, &breaches, shown, &verdict->benchmarks);
+    sum_up(verdict, comparison, limits, &breaches);
   }
   VECTOR_FREE(&costs.all);
   VECTOR_FREE(&breaches.all);
   return done;
+}
+
+void verdict_free(Verdict *verdict) {
+  table_free(&verdict->table);
+  table_free(&verdict->benchmarks);
 }
 
 void verdict_reject(Verdict *verdict, const char *why) { verdict->summary = arena_string(&verdict->table.arena, why); }

@@ -97,7 +97,8 @@ static bool has_command(const RunCode *code, const char *globs) {
 
 bool harnesses_find(const RunCode *code, uint64_t readings, Error *why) {
   for (const Harness *harness = HARNESSES; harness < HARNESSES + COUNT_OF(HARNESSES); harness++) {
-    bool is_fixed = has_command(code, harness->fixed);
+    // `census bench` knows its laps, whatever the command and the uncounted code were.
+    bool is_fixed = code->profile->plan.bench || has_command(code, harness->fixed);
     if (has_sized(code, harness) ||
         (!is_fixed && readings >= harness->least_readings && has_command(code, harness->command)))
       return !error_set(why, "%s chose its number of laps by the clock; %s", harness->name, harness->remedy);

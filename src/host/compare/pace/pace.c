@@ -92,7 +92,7 @@ static Pace count_readings(const RunCode *code) {
   VECTOR_EACH(scope, &profile->scopes) {
     if (code->scopes[scope - profile->scopes.items]) add_thread(code, scope, interpreters, &pace);
   }
-  VECTOR_EACH(process, &profile->processes) pace.readings += process->uncounted_readings;
+  VECTOR_EACH(process, &profile->processes) pace.readings += profile->plan.bench ? 0 : process->uncounted_readings;
   for (uint32_t i = 0; i < profile->functions.count; i++)
     if (code->functions[i].role == ROLE_RUNTIME && name_fits(profile->functions.items[i].names.name, SCRIPTS_CLOCKS))
       pace.readings += run_code_entries(code, i);
