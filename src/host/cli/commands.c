@@ -3,6 +3,7 @@
 
 #define COMMANDS(ROW) \
   ROW(record)         \
+  ROW(bench)          \
   ROW(report)         \
   ROW(tree)           \
   ROW(callers)        \

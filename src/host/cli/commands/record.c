@@ -21,7 +21,7 @@
 
 enum { STATUS_SIGNAL_BASE = 128 };
 
-static const Option debug_options[] = {
+const Option debug_options[] = {
     {"debug-dir", 0, OPTION_WORDS, 0, .value = "DIR", .help = "another place for separate debug files"},
     {0},
 };
@@ -239,6 +239,7 @@ int record_run(const RecordSettings *settings, const Words *command, Error *err)
         .request = {(char *const *)command->items, (char *const *)session.words.items, session.debug_dirs.items,
                     settings->conclude ? DEFAULT_PROFILE : session.destination.path},
         .program = program,
+        .environment = settings->environment ? settings->environment : environ,
         .agent = probing->is_on ? &probing->image : NULL,
         .pid = probing->pid,
         .duration_ns = probing->duration_ns,

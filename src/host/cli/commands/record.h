@@ -25,8 +25,12 @@ typedef struct {
   // If set, it is given the run, and no profile is saved. After a failure, the raw file is kept.
   bool (*conclude)(void *context, const RecordedRun *run, Error *err);
   void *context;
+  char **environment;  // the program's; NULL for census's own
   int log_descriptor;  // if above 0, it becomes census's own standard error once the program has started
 } RecordSettings;
+
+// --debug-dir; it stores into a Words.
+extern const Option debug_options[];
 
 // Returns the exit status, as a Command's `run` does. The command's words end in NULL. From here on, every signal is
 // blocked, and census has no standard input or output.

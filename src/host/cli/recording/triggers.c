@@ -165,9 +165,13 @@ bool triggers_open(Triggers *triggers, const TriggerOptions *options, const Word
   for (RawTriggerRole role = 0; role < RAW_ROLE_COUNT; role++)
     if (!parse_role(triggers, role, options, err)) return false;
   if (options->stand_in && !add_stand_in(triggers, options->stand_in, err)) return false;
-  if (triggers->functions.patterns.count || triggers->functions.globs.count)
+  if ((triggers->functions.harness = options->harness))
+    add(triggers,
+        (RawTrigger){options->harness_value, .kind = RAW_TRIGGER_HARNESS, .role = RAW_ROLE_START, .implied = true},
+        err);
+  if (triggers->functions.patterns.count || triggers->functions.globs.count || options->harness)
     mailbox->topics[RAW_TOPIC_TRIGGERS] = (MailboxTopic){trigger_functions_answer, &triggers->functions};
-  return options->stand_in || (check_counts(triggers, err) && add_implied(triggers, options, err));
+  return options->stand_in || options->harness || (check_counts(triggers, err) && add_implied(triggers, options, err));
 }
 
 static void warn_of_no_match(Importer *importer, const char *pattern) {

@@ -14,6 +14,8 @@ typedef struct {
 typedef struct {
   Words start_at, stop_at, only_in;
   const StandInTriggers *stand_in;  // in their place; or NULL
+  HarnessKind harness;              // the same, with the value of its trigger
+  uint64_t harness_value;
 } TriggerOptions;
 
 // They store into a TriggerOptions.

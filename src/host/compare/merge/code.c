@@ -21,8 +21,8 @@ static uint64_t *fingerprint_modules(const Profile *profile) {
   uint64_t *prints = memory_zeroed(profile->modules.count, sizeof *prints);
   VECTOR_EACH(function, &profile->functions) {
     const ProfileModule *module = &profile->modules.items[function->module];
-    if (!module->has_unrun_code)
-      prints[function->module] |= function->line_count != 0;
+    if (!module->has_unrun_code)  // a lap may touch so little of a library that none of it has lines
+      prints[function->module] |= function->line_count && !profile->plan.bench;
     else if (is_from_file(function))
       prints[function->module] += hash_function(function, !module->build_id);
   }

@@ -23,3 +23,6 @@ static inline void dumps_free(Dumps *dumps) {
   VECTOR_FREE(&dumps->all);
   free(dumps->of_scopes);
 }
+
+// With plan.bench, the name of the region that has the laps which the program did not name.
+#define IMPORT_UNNAMED_BENCHMARK "[unnamed]"

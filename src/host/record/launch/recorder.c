@@ -33,11 +33,12 @@ Inheritance recorder_prepare(void) {
   return inheritance;
 }
 
-static _Noreturn void become_engine(const RunFile *file, const char *program, const Inheritance *inheritance) {
+static _Noreturn void become_engine(const RunFile *file, const RecorderSettings *settings,
+                                    const Inheritance *inheritance) {
   RawHeader *header = file->header;
-  Launch launch = {.engine_path = header->engine_path, .raw_path = file->path, .program = program};
-  char **environment =
-      launch_environment(&launch, environ, memory_zeroed(launch_environment_size(&launch, environ), 1));
+  Launch launch = {.engine_path = header->engine_path, .raw_path = file->path, .program = settings->program};
+  char **environment = launch_environment(&launch, settings->environment,
+                                          memory_zeroed(launch_environment_size(&launch, settings->environment), 1));
   sigaction(SIGCHLD, &inheritance->child_action, NULL);
   sigprocmask(SIG_SETMASK, &inheritance->signal_mask, NULL);
   execve(header->engine_path, file->request.command, environment);
@@ -81,11 +82,6 @@ static RunFile *create_file(const RecorderSettings *settings, Error *err) {
   return file;
 }
 
-static const char *last_word(char *const *words) {
-  while (words[1]) words++;
-  return *words;
-}
-
 static void note_first_process(RunFile *file, pid_t pid) {
   ProcessStatus status = {0};
   process_status(pid, &status);
@@ -105,7 +101,7 @@ static pid_t start_process(Recorder *recorder, const RecorderSettings *settings,
   pid_t pid = fork();
   if (pid == 0) {
     note_first_process(file, getpid());  // census may be killed before it can
-    become_engine(file, settings->program, inheritance);
+    become_engine(file, settings, inheritance);
   }
   if (pid < 0) error_set(err, "cannot start a process: %s", strerror(errno));
   return pid;
@@ -131,7 +127,7 @@ bool recorder_start(Recorder *recorder, const RecorderSettings *settings, const 
 
   // A copy of the mapping would keep the file locked for as long as the witness outlives census.
   madvise(file->header, RAW_HEADER_BYTES, MADV_DONTFORK);
-  if (!settings->pid) recorder->witness = witness_start(pid, last_word(settings->request.command));
+  if (!settings->pid) recorder->witness = witness_start(pid);
   return true;
 }
 

@@ -11,8 +11,9 @@
 #include "raw/paths.h"
 
 typedef struct {
-  RunRequest request;   // its command must be the end of census's own argv
+  RunRequest request;
   const char *program;  // after any PATH lookup
+  char **environment;   // for the engine
   const RecordingPlan *plan;
   uint32_t hot_threshold;  // 0 for the default
   uint32_t max_paths;      // the same; at most RAW_MAX_NODES

@@ -76,6 +76,8 @@ static PlanBytes list_functions(void *untyped, Binary *binary, bool is_program) 
     uint64_t offset;
     uint32_t number = (uint32_t)context->names.count;
     if (context->globs.count) masks[i] = actions_of(context, binary, &functions[i]);
+    if (context->harness) masks[i] = harness_hook_of(context->harness, binary, &functions[i]);
+    context->has_harness |= context->harness && hook_is_essential(masks[i]);
     if (masks[i] && binary_address_to_offset(binary, functions[i].address, &offset))
       VECTOR_PUSH(&chosen, (RawTriggerFunction){offset, (uint32_t)masks[i], number});
   }

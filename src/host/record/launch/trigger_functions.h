@@ -6,6 +6,7 @@
 #include "base/pattern.h"
 #include "base/vector.h"
 #include "launch/answers.h"
+#include "launch/harness_hooks.h"
 #include "raw/regions.h"
 #include "select/survey.h"
 
@@ -29,6 +30,8 @@ typedef struct {
   VECTOR(TriggerPattern) patterns;
   TriggerGlobs globs;          // for plan.stand_in, in their place
   VECTOR(const char *) names;  // of the functions that the globs have matched, by RawTriggerFunction.number
+  HarnessKind harness;         // whose hooks take the place of the patterns
+  bool has_harness;            // a binary had its essential function
   Answers answers;
   Arena arena;
 } TriggerFunctions;

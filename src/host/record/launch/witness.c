@@ -17,8 +17,15 @@
 #define NAME "signal-witness"
 enum { WATCH = 0, CHECK_INTERVAL_MS = 50 };  // any other request is a signal's number
 
+static const char *last_argument;  // of census's own
+
+// The C library passes main's arguments to constructors too.
+__attribute__((constructor)) static void note_arguments(int count, char **words) {
+  last_argument = count ? words[count - 1] : "";
+}
+
 // Otherwise `pkill census` or `pkill -f census` would look like a signal to the whole group.
-static void change_name(const char *last_argument) {
+static void change_name(void) {
   prctl(PR_SET_NAME, NAME);
   size_t size = last_argument + strlen(last_argument) - program_invocation_name;
   memset(program_invocation_name, 0, size);
@@ -48,12 +55,12 @@ static void serve(int socket, pid_t census, pid_t program) {
   }
 }
 
-Witness witness_start(pid_t program, const char *last_argument) {
+Witness witness_start(pid_t program) {
   int sockets[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0) return (Witness){.socket = -1};
   pid_t census = getpid(), pid = fork();
   if (pid == 0) {
-    change_name(last_argument);
+    change_name();
     close(STDERR_FILENO);
     process_release_descriptors(sockets[1], -1);
     serve(sockets[1], census, program);  // until census ends, even by SIGKILL

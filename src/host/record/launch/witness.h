@@ -16,7 +16,7 @@ typedef struct {
 } Witness;
 
 // Call with every signal blocked, before starting any thread. `last_argument` is the last word of census's argv.
-Witness witness_start(pid_t program, const char *last_argument);
+Witness witness_start(pid_t program);
 void witness_end(Witness *witness);
 
 // Whether the witness had the signal pending. It no longer has.

@@ -192,6 +192,7 @@ long sys_mlockall(Syscall *call) {
   return result;
 }
 
+TargetAddress memory_break(void) { return break_now; }
 void memory_set_break(TargetAddress start) { break_start = break_now = start; }
 
 // Where the kernel refused to move its own break from behind the engine's image, the target's is made of mappings.

@@ -42,5 +42,6 @@ SyscallHandler sys_personality;
 // In a child of fork, with the engine lock.
 void memory_forget_uninherited(void);
 void memory_set_break(TargetAddress start);
+TargetAddress memory_break(void);
 // Notes that the main stack, up to `end`, has this protection. Needs the engine lock.
 void memory_protect_stack(TargetAddress end, int protection);

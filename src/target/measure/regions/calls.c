@@ -4,6 +4,7 @@
 #include "engine/callout.h"
 #include "engine/linux/user_memory.h"
 #include "engine/translate/exit_tests.h"
+#include "measure/regions/harness.h"
 
 enum { WORD = 8, MAX_LEFT_CALLS = 1 << 14 };
 
@@ -36,7 +37,7 @@ static void emit_entry_test(Assembler *a, uint32_t matched) {
   if (stands_in()) {
     emit_operate_memory(e, CMP, REGION_FIELD(innermost), 4, (int32_t)a->block->address);
     places_end_test(a, IF_NOT_EQUAL, (uint16_t)matched);
-  } else if (starts_and_stops(matched)) {
+  } else if (starts_and_stops(matched) || follows_harness()) {
     emit_operate_memory(e, CMP, REGION_FIELD(passing), 4, 0);
     emit_store_constant_32(e, REGION_FIELD(passing), 0);
     places_end_test(a, IF_EQUAL, (uint16_t)matched);

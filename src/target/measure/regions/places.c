@@ -37,6 +37,7 @@ KEPT static Map *ask_for_functions(TargetAddress address) {
 uint32_t places_function_number(TargetAddress entry) { return (uint32_t)map_get(&numbers, entry) - 1; }
 
 static bool has_function_triggers(void) {
+  if (regions_have_trigger(RAW_TRIGGER_HARNESS, RAW_ROLE_START)) return true;
   for (RawTriggerRole role = 0; role < RAW_ROLE_COUNT; role++)
     if (regions_have_trigger(RAW_TRIGGER_FUNCTION, role)) return true;
   return false;

@@ -5,6 +5,7 @@
 #include "engine/counters.h"
 #include "engine/translate/assembler.h"
 #include "measure/regions/calls.h"
+#include "measure/regions/harness.h"
 #include "measure/regions/icount.h"
 #include "measure/regions/markers.h"
 #include "measure/regions/places.h"
@@ -42,6 +43,7 @@ static void thread_started(Thread *thread) {
 }
 
 static uint32_t note(const CodeSpan *span, Located instruction) {
+  if (follows_harness()) return harness_note(instruction.address, places_note(span, instruction));
   bool is_marker = instruction.instruction->length == MARKER_BYTES && markers_recognize(instruction);
   return (is_marker ? NOTE_TAKEN_OVER : 0) | (triggers.count ? places_note(span, instruction) : 0);
 }
@@ -58,6 +60,11 @@ static void emit_after(Assembler *a, Located instruction) {
 static void reach(Thread *thread, uint32_t place) {
   if (stands_in()) {
     settle_at(thread, stand_in_reach(thread, place));
+    return;
+  }
+  if (follows_harness()) {
+    harness_reach(thread, place & PLACE_FUNCTION);
+    settle(thread);
     return;
   }
   calls_poll(thread, place);
@@ -97,7 +104,7 @@ const Measure *regions_measure(void) {
   calls_read_triggers();
   counts_instructions = icount_start(settle);
   follows_calls = regions_have_trigger(RAW_TRIGGER_FUNCTION, RAW_ROLE_ONLY_IN);
-  if (follows_calls || regions_have_trigger(RAW_TRIGGER_FUNCTION, RAW_ROLE_START) ||
+  if (follows_calls || follows_harness() || regions_have_trigger(RAW_TRIGGER_FUNCTION, RAW_ROLE_START) ||
       regions_have_trigger(RAW_TRIGGER_FUNCTION, RAW_ROLE_STOP)) {
     measure.emit_before = emit_before;
     measure.emit_after = emit_after;

@@ -81,7 +81,9 @@ static Region new_numbered(void) {
 // The kinds of the triggers that --start-at names, as bits.
 static uint32_t awaited_kinds(void) {
   uint32_t kinds = 0;
-  EACH_TRIGGER(trigger) kinds |= (uint32_t)(trigger->role == RAW_ROLE_START && !trigger->implied) << trigger->kind % 32;
+  EACH_TRIGGER(trigger)
+  kinds |= (uint32_t)(trigger->role == RAW_ROLE_START && (!trigger->implied || trigger->kind == RAW_TRIGGER_HARNESS))
+           << trigger->kind % 32;
   return kinds;
 }
 
@@ -246,6 +248,18 @@ void regions_end_as(Thread *thread, bool whole_process, RawRegionEnd end, const 
   }
 }
 
+Region regions_new_named(const char *name) { return record_region(RAW_REGION_NAMED, name); }
+
+void regions_move(Thread *thread, Thread *moved, Region region) {
+  RegionState *state = region_state(moved);
+  if ((state->phase == PHASE_ON ? state->base.id : 0) == region.id) return;
+  if (region.id)
+    turn_on(state, region);
+  else
+    turn_off(state);
+  regions_tell(thread, moved);
+}
+
 static Name *intern(const char *text) {
   static Name past_limit;
   size_t size = strlen(text) + 1;
@@ -315,5 +329,6 @@ uint32_t regions_current(Thread *thread) {
 
 bool regions_current_recurs(Thread *thread) {
   const RegionState *state = region_state(thread);
-  return stands_in() || state->named.count || state->call || (overflow.id && state->base.id == overflow.id);
+  return stands_in() || state->named.count || state->call ||
+         (state->base.record && state->base.record->kind == RAW_REGION_NAMED);
 }

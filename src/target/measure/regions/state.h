@@ -108,6 +108,10 @@ bool regions_collects(Thread *thread);
 // Whether --only-in is the only kind of trigger that turns collection on and off, as callgrind's --toggle-collect does.
 bool regions_calls_toggle(void);
 
+// For a caller that decides by itself. A region whose id is 0 turns counting off.
+Region regions_new_named(const char *name);
+void regions_move(Thread *thread, Thread *moved, Region region);
+
 void regions_push(Thread *thread, const char *name);
 void regions_pop(Thread *thread);
 void regions_count_entry(Thread *thread);

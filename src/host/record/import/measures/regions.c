@@ -2,8 +2,10 @@
 #include "import/measures/regions.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "base/search.h"
+#include "import/dumps.h"
 #include "import/paths/tree_reader.h"
 #include "profile/sums.h"
 
@@ -57,6 +59,55 @@ static const RegionEnd *end_of(const Regions *regions, const LedgerScope *scope,
   return !shared || (own && own->id < shared->id) ? own : shared;
 }
 
+// What one scope counted into.
+typedef struct {
+  uint32_t region;   // its id
+  const char *name;  // or NULL
+  uint64_t key;      // the same for all scopes of one region of the profile; 0 for the outside
+  uint32_t scope;
+} Share;
+
+static Share share_of(const Regions *regions, const Ledger *ledger, const Tasks *tasks, uint32_t index) {
+  const LedgerScope *scope = &ledger->scopes.items[index];
+  const RegionEnd *end = end_of(regions, scope, tasks);
+  RawRegionKind kind = kind_of(regions, scope->region);
+  if (end ? end->fate != RAW_END_EMIT : kind == RAW_REGION_UNMARKED) return (Share){.scope = index};
+  Share share = {.region = scope->region, .key = scope->region, .scope = index};
+  if (kind == RAW_REGION_NAMED) {
+    share.name = find_region(regions, scope->region)->name;
+    share.key = hash_bytes(share.name, strlen(share.name)) | 1;
+  } else if (end && (*end->name || kind == RAW_REGION_UNMARKED)) {
+    share.name = end->name;
+    share.key |= (uint64_t)end->id << 32;
+  }
+  return share;
+}
+
+static uint64_t entries_of(const Regions *regions, RawReader *reader, const Region *region) {
+  RawRegion now;
+  raw_reader_copy(reader, region->offset, &now, sizeof now);
+  return now.entries < PROFILE_MAX_COUNT / regions->all.count ? now.entries : 0;
+}
+
+// `census bench` keeps only the scopes of the highest standing that the run has.
+typedef enum { STANDING_VOID, STANDING_OUTSIDE, STANDING_UNNAMED, STANDING_NAMED } Standing;
+
+static Standing standing_of(const Regions *regions, const Ledger *ledger, const Tasks *tasks, uint32_t index) {
+  Share share = share_of(regions, ledger, tasks, index);
+  const Region *region = find_region(regions, share.region);
+  if (raw_reader_header(ledger->reader)->triggers.count)
+    return region && entries_of(regions, ledger->reader, region) ? STANDING_UNNAMED : STANDING_VOID;
+  if (!share.key) return STANDING_OUTSIDE;
+  if (share.name && strncmp(share.name, "Metadata:", strlen("Metadata:")) == 0)
+    return STANDING_VOID;  // CodSpeed's first dump
+  return share.name && *share.name ? STANDING_NAMED : STANDING_UNNAMED;
+}
+
+static bool leaves_parts_out(const Ledger *ledger) {
+  const RawHeader *header = raw_reader_header(ledger->reader);
+  return header->triggers.count || header->plan.bench;
+}
+
 static void mark_what_ran(Ledger *ledger) {
   VECTOR_EACH(piece, &ledger->pieces->all) piece->ran = false;
   ledger->instructions = 0;
@@ -71,11 +122,15 @@ static void mark_what_ran(Ledger *ledger) {
 
 void regions_discard(Regions *regions, Ledger *ledger, const Tasks *tasks) {
   VECTOR_SORT(&regions->ends, compare_ends);
-  if (!raw_reader_header(ledger->reader)->triggers.count) return;
+  if (!leaves_parts_out(ledger)) return;
+  bool is_bench = raw_reader_header(ledger->reader)->plan.bench;
   size_t kept = 0, count = ledger->scopes.count;
+  Standing best = STANDING_OUTSIDE;
+  for (uint32_t i = 0; is_bench && i < count; i++) best = MAX(best, standing_of(regions, ledger, tasks, i));
   VECTOR_EACH(scope, &ledger->scopes) {
     const RegionEnd *end = end_of(regions, scope, tasks);
-    if (!end || end->fate == RAW_END_EMIT) {
+    uint32_t index = (uint32_t)(scope - ledger->scopes.items);
+    if (is_bench ? standing_of(regions, ledger, tasks, index) == best : !end || end->fate == RAW_END_EMIT) {
       ledger->scopes.items[kept++] = *scope;
       continue;
     }
@@ -89,7 +144,7 @@ void regions_discard(Regions *regions, Ledger *ledger, const Tasks *tasks) {
 static uint64_t key_of(uint32_t space, uint64_t position) { return position ^ (uint64_t)space << 47; }
 
 void regions_keep_callers(Ledger *ledger, Trees *trees) {
-  if (!raw_reader_header(ledger->reader)->triggers.count) return;
+  if (!leaves_parts_out(ledger)) return;
   ledger_take_in_all(ledger);
   Map scopes = {0}, sites = {0}, callees = {0};
   VECTOR_EACH(scope, &ledger->scopes) map_put(&scopes, (uint64_t)scope->thread << 32 | scope->region, 1);
@@ -121,30 +176,6 @@ void regions_keep_callers(Ledger *ledger, Trees *trees) {
   map_free(&callees);
 }
 
-// What one scope counted into.
-typedef struct {
-  uint32_t region;   // its id
-  const char *name;  // or NULL
-  uint64_t key;      // the same for all scopes of one region of the profile; 0 for the outside
-  uint32_t scope;
-} Share;
-
-static Share share_of(const Regions *regions, const Ledger *ledger, const Tasks *tasks, uint32_t index) {
-  const LedgerScope *scope = &ledger->scopes.items[index];
-  const RegionEnd *end = end_of(regions, scope, tasks);
-  RawRegionKind kind = kind_of(regions, scope->region);
-  if (end ? end->fate != RAW_END_EMIT : kind == RAW_REGION_UNMARKED) return (Share){.scope = index};
-  Share share = {.region = scope->region, .key = scope->region, .scope = index};
-  if (kind == RAW_REGION_NAMED) {
-    share.name = find_region(regions, scope->region)->name;
-    share.key = hash_bytes(share.name, strlen(share.name)) | 1;
-  } else if (end && (*end->name || kind == RAW_REGION_UNMARKED)) {
-    share.name = end->name;
-    share.key |= (uint64_t)end->id << 32;
-  }
-  return share;
-}
-
 static int compare_shares(const void *left_item, const void *right_item) {
   const Share *left = left_item, *right = right_item;
   if (left->region != right->region) return left->region < right->region ? -1 : 1;
@@ -168,24 +199,46 @@ static uint64_t take_entries(Regions *regions, RawReader *reader, uint32_t id) {
   Region *region = find_region(regions, id);
   if (!region || region->is_counted) return 0;
   region->is_counted = true;
-  RawRegion now;
-  raw_reader_copy(reader, region->offset, &now, sizeof now);
-  return now.entries < PROFILE_MAX_COUNT / regions->all.count ? now.entries : 0;
+  return entries_of(regions, reader, region);
+}
+
+// All stretches of one name are one benchmark.
+static Share as_benchmark(Share share) {
+  if (!share.key) return share;
+  if (!share.name || !*share.name) share.name = IMPORT_UNNAMED_BENCHMARK;
+  share.key = hash_bytes(share.name, strlen(share.name)) | 1;
+  return share;
+}
+
+// A lap is an entry of a region, or all that one dump ends.
+static uint64_t take_laps(const Regions *regions, const RegionEnd *end, const Share *share, uint64_t entries,
+                          Map *ends) {
+  if (!end || kind_of(regions, share->region) == RAW_REGION_NAMED) return entries;
+  bool is_new = !map_get(ends, end->id);
+  map_put(ends, end->id, 1);
+  return is_new;
 }
 
 void regions_export(Regions *regions, const Ledger *ledger, const Tasks *tasks, Profile *profile) {
   VECTOR(Share) shares = {0};
   for (uint32_t i = 0; i < ledger->scopes.count; i++) VECTOR_PUSH(&shares, share_of(regions, ledger, tasks, i));
+  bool is_bench = raw_reader_header(ledger->reader)->plan.bench;
+  if (is_bench) VECTOR_EACH(share, &shares) *share = as_benchmark(*share);
   VECTOR_SORT(&shares, compare_shares);
-  Map numbers = {0};
+  Map numbers = {0}, ends = {0};
   VECTOR_EACH(share, &shares) {
     if (!map_get(&numbers, share->key)) {
       add_region(profile, share, !shares.items[shares.count - 1].key);
       map_put(&numbers, share->key, profile->regions.count);
     }
     uint32_t index = profile->scopes.items[share->scope].region = (uint32_t)map_get(&numbers, share->key) - 1;
-    profile->regions.items[index].entries += take_entries(regions, ledger->reader, share->region);
+    uint64_t entries = take_entries(regions, ledger->reader, share->region);
+    profile->regions.items[index].entries += entries;
+    if (is_bench && share->key)
+      profile->regions.items[index].laps +=
+          take_laps(regions, end_of(regions, &ledger->scopes.items[share->scope], tasks), share, entries, &ends);
   }
+  map_free(&ends);
   map_free(&numbers);
   VECTOR_FREE(&shares);
 }
