@@ -6,6 +6,23 @@
 
 #include "base/map.h"
 
+// CodSpeed's forks of the others make callgrind's requests, so they need no hooks.
+typedef enum {
+  HARNESS_NONE,
+  HARNESS_CODSPEED,
+  HARNESS_GOOGLE,
+  HARNESS_GO,
+  HARNESS_CRITERION,
+  HARNESS_COUNT
+} HarnessKind;
+
+// HARNESS_NONE if it cannot be read.
+HarnessKind harness_of_program(const char *path);
+
+// With plan.bench and no such trigger, a program of a harness does not run. The shell script that this variable names
+// runs in its place, with the same words.
+#define RAW_RUNNER_VARIABLE "CENSUS_BENCH_RUNNER"
+
 typedef enum {
   RAW_HOOK_NONE,
   RAW_HOOK_MALLOC,  // glibc's, which the engine calls

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/cpu_level.h"
+#include "cli/bench/sources.h"
 #include "cli/bench/workshop.h"
 #include "cli/command.h"
 #include "cli/message.h"
@@ -128,8 +129,9 @@ static bool take_outcome(Results *results, const Job *job, Error *err) {
   return true;
 }
 
-static bool record(Results *results, const Suite *suite, const char *name, HarnessKind harness, uint64_t value,
-                   Error *err) {
+// `wrapped` gets the suites that the program started, whose results take the place of its own.
+static bool record(Results *results, Suites *wrapped, const Suite *suite, const char *name, HarnessKind harness,
+                   uint64_t value, Error *err) {
   Workshop *shop = results->shop;
   Job *job = mmap(NULL, sizeof *job, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (job == MAP_FAILED) return error_set(err, "there is no memory left");
@@ -138,7 +140,8 @@ static bool record(Results *results, const Suite *suite, const char *name, Harne
   pid_t child = workshop_fork(shop, suite, err);
   if (child == 0) record_in_child(results, job, harness, value);
   if (child > 0) workshop_wait(child);
-  bool done = child > 0 && take_outcome(results, job, err);
+  if (wrapped) sources_of_notes(shop, suite, wrapped);
+  bool done = child > 0 && ((wrapped && wrapped->count) || take_outcome(results, job, err));
   munmap(job, sizeof *job);
   return done;
 }
@@ -168,24 +171,34 @@ static bool measure_each(Results *results, const Suite *suite, HarnessKind kind,
     show_progress(results, arena_format(&shop->arena, "%zu of %zu:", i + 1, names.count), name);
     Suite one = suite_copy(suite);
     uint64_t value = HARNESSES[kind]->choose(shop, &names, i, &one);
-    done = record(results, &one, name, kind, value, err);
+    done = record(results, NULL, &one, name, kind, value, err);
     suite_free(&one);
   }
   VECTOR_FREE(&names);
   return done;
 }
 
-// A whole command's warm-up is a native run, which fills such caches as Python's of its compiled files.
+// A whole command is recorded twice. The first run fills such caches as Python's of its compiled files.
 static bool measure_whole(Results *results, const Suite *suite, Error *err) {
   const char *name = suite->name ? suite->name : basename(suite->command.items[0]);
   show_progress(results, "running", name);
-  Text output = {0};
-  Error why;
-  bool is_warm = !suite->may_be_whole || workshop_run(results->shop, suite, (const char *[]){NULL}, &output, &why);
-  VECTOR_FREE(&output);
-  if (workshop_is_interrupted()) return false;
-  if (!is_warm) add_failure(results, name, &why, true);
-  return !is_warm || record(results, suite, name, HARNESS_NONE, 0, err);
+  Suite watched = suite_copy(suite);
+  environment_set(&watched.environment,
+                  arena_format(&results->shop->arena, RAW_RUNNER_VARIABLE "=%s/runner", results->shop->folder));
+  Suites wrapped = {0};
+  size_t parts = results->parts.count, failures = results->failures.count;
+  bool done = record(results, &wrapped, &watched, name, HARNESS_NONE, 0, err);
+  if (done && suite->may_be_whole && !wrapped.count && results->failures.count == failures) {
+    results->parts.count = parts;
+    done = record(results, &wrapped, &watched, name, HARNESS_NONE, 0, err);
+  }
+  VECTOR_EACH(each, &wrapped) {
+    done = done && results_measure(results, each, err);
+    suite_free(each);
+  }
+  VECTOR_FREE(&wrapped);
+  suite_free(&watched);
+  return done;
 }
 
 bool results_measure(Results *results, const Suite *suite, Error *err) {

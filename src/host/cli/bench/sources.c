@@ -38,14 +38,17 @@ Words sources_environment(const Words *chosen, Workshop *shop) {
   return environment;
 }
 
-// A note is its folder, two variables that cargo sets, and its words, each with a NUL. `go test` deletes its programs.
+// A note is the folder, some variables, an empty text and the words, each with a NUL. A wrapper's variables are the
+// fixed ones and its own, but a build tool's are the user's. `go test` deletes its programs.
 static const char RUNNER[] =
     "set -e; n=1; until mkdir \"${0%/*}/$n\" 2> /dev/null; do n=$((n + 1)); [ $n -lt 100000 ]; done\n"
     "program=$1; shift\n"
-    "case $program in *.test) cp \"$program\" \"${0%/*}/$n\"; program=${0%/*}/$n/${program##*/};; esac\n"
-    "printf '%s\\0' \"$(pwd -P)\" \"CARGO_MANIFEST_DIR=$CARGO_MANIFEST_DIR\" \"LD_LIBRARY_PATH=$LD_LIBRARY_PATH\" "
-    "\"$program\" \"$@\" > \"${0%/*}/$n/note\"\n";
-enum { NOTED_VARIABLES = 2 };
+    "case $program in */go-build*) cp \"$program\" \"${0%/*}/$n\"; program=${0%/*}/$n/${program##*/};; esac\n"
+    "exec > \"${0%/*}/$n/note\"; printf '%s\\0' \"$(pwd -P)\"\n"
+    "if [ \"$" RAW_RUNNER_VARIABLE
+    "\" ]; then env -0\n"
+    "else printf '%s\\0' \"CARGO_MANIFEST_DIR=$CARGO_MANIFEST_DIR\" \"LD_LIBRARY_PATH=$LD_LIBRARY_PATH\"; fi\n"
+    "printf '%s\\0' '' \"$program\" \"$@\"\n";
 
 // Empty unless the command is a build tool's.
 static Words runner_options(Workshop *shop, const Words *command, size_t *place) {
@@ -98,7 +101,7 @@ static int compare_suites(const void *left_item, const void *right_item) {
 }
 
 // cargo also starts the programs of Rust's own harness, which census does not know.
-static void read_notes(Workshop *shop, const Suite *model, Suites *suites) {
+void sources_of_notes(Workshop *shop, const Suite *model, Suites *suites) {
   Suites found = {0};
   for (unsigned number = 1;; number++) {
     const char *folder = arena_format(&shop->arena, "%s/%u", shop->folder, number);
@@ -112,10 +115,9 @@ static void read_notes(Workshop *shop, const Suite *model, Suites *suites) {
     Suite suite = suite_copy(model);
     suite.folder = word;
     suite.command.count = suite.may_be_whole = 0;
-    for (unsigned i = 0; (word += strlen(word) + 1) < end; i++) {
-      if (i >= NOTED_VARIABLES) VECTOR_PUSH(&suite.command, word);
-      if (i < NOTED_VARIABLES && strchrnul(word, '=')[1]) environment_set(&suite.environment, word);
-    }
+    while ((word += strlen(word) + 1) < end && *word)
+      if (strchr(word, '=') && strchr(word, '=')[1]) environment_set(&suite.environment, word);
+    while (word < end && (word += strlen(word) + 1) < end) VECTOR_PUSH(&suite.command, word);
     HarnessKind harness = suite.command.count ? harness_of_program(suite.command.items[0]) : HARNESS_NONE;
     if (harness == HARNESS_GO) suite.name = name_package(shop, model, suite.folder);
     if (harness)
@@ -128,7 +130,7 @@ static void read_notes(Workshop *shop, const Suite *model, Suites *suites) {
   VECTOR_FREE(&found);
 }
 
-static bool write_runner(Workshop *shop, Error *err) {
+bool sources_prepare(Workshop *shop, Error *err) {
   const char *path = arena_format(&shop->arena, "%s/runner", shop->folder);
   FILE *file = fopen(path, "we");
   bool done = file && fputs(RUNNER, file) >= 0;
@@ -147,8 +149,8 @@ bool sources_of_command(Workshop *shop, const Suite *model, Suites *suites, Erro
     if (i + 1 == place) VECTOR_EACH(option, &options) VECTOR_PUSH(&command, *option);
   }
   VECTOR_PUSH(&command, NULL);
-  bool done = write_runner(shop, err) && run_tool(shop, &command, err);
-  if (done) read_notes(shop, model, suites);
+  bool done = run_tool(shop, &command, err);
+  if (done) sources_of_notes(shop, model, suites);
   VECTOR_FREE(&command);
   VECTOR_FREE(&options);
   return done;

@@ -87,7 +87,8 @@ static int run(const void *context, const Words *command, Error *err) {
   Destination destination;
   Workshop shop = {0};
   int status = STATUS_RUN_ERROR;
-  if (conclude_check_output(&settings->record.save, DEFAULT_PROFILE, &destination, err) && workshop_open(&shop, err))
+  if (conclude_check_output(&settings->record.save, DEFAULT_PROFILE, &destination, err) && workshop_open(&shop, err) &&
+      sources_prepare(&shop, err))
     status = measure(settings, command, &destination, &shop, err);
   workshop_close(&shop);
   destination_free(&destination);

@@ -72,6 +72,7 @@ Importer *import_open(const char *raw_path, const ImportOptions *options, Error 
   importer->functions.spaces = &importer->spaces;
   importer->functions.is_probed = raw_reader_header(reader)->plan.probe;
   importer->functions.has_coverage = raw_reader_header(reader)->plan.coverage;
+  importer->functions.is_brief = raw_reader_header(reader)->plan.bench;
   importer->spaces.reader = reader;
   importer->ledger.spaces = &importer->spaces;
   importer->ledger.pieces = &importer->pieces;

@@ -1,21 +1,8 @@
-// Knows each harness of benchmarks by its file, and finds the functions that the engine follows. See raw/harness.h.
+// Finds the functions of a harness that the engine follows. See raw/harness.h.
 #pragma once
 
 #include "binary/binary.h"
 #include "raw/harness.h"
-
-// CodSpeed's forks of the others make callgrind's requests, so they need no hooks.
-typedef enum {
-  HARNESS_NONE,
-  HARNESS_CODSPEED,
-  HARNESS_GOOGLE,
-  HARNESS_GO,
-  HARNESS_CRITERION,
-  HARNESS_COUNT
-} HarnessKind;
-
-// By texts that are left in a stripped program too. HARNESS_NONE if it cannot be read.
-HarnessKind harness_of_program(const char *path);
 
 RawHook harness_hook_of(HarnessKind harness, Binary *binary, const Function *function);
 // Whether a harness cannot be followed without a function that has this hook.

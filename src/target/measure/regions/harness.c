@@ -1,6 +1,9 @@
 // Turns each harness's calls into the starts and stops of timers.
 #include "measure/regions/harness.h"
 
+#include <string.h>
+
+#include "base/kernel.h"
 #include "engine/linux/user_memory.h"
 #include "engine/steady/thread_time.h"
 #include "measure/regions/fresh_heap.h"
@@ -120,15 +123,31 @@ static void follow_criterion(Thread *thread, RawHook hook) {
     lap_set_timer(thread, timer, false);
     lap_begin();
     lap_add_laps(1);
-    if (iter.depth == 1 && !runs++) lap_jump_clocks(thread, JUMP_NS);
     iter.began_ns = clocks_now(thread);
     is_running = true;
   } else if (is_paired && !opens && iter.depth && --iter.depth < 2) {
     lap_set_timer(thread, timer, is_running = false);
     iter.thread = NULL;
     iter.was_long = clocks_now(thread) - iter.began_ns > LONG_LAP_NS;
+    if (!runs++) lap_jump_clocks(thread, JUMP_NS);
   }
   lap_set_timer_on_return(thread, timer, is_running);
+}
+
+void harness_hand_over(const Thread *thread) {
+  if (!run.plan.bench || follows_harness()) return;
+  const uint64_t *stack = (const uint64_t *)thread->registers.general[RSP];
+  char *const *words = (char *const *)stack + 1, *const *environment = words + *stack + 1, *const *runner = environment;
+  while (*runner && strncmp(*runner, RAW_RUNNER_VARIABLE "=", sizeof RAW_RUNNER_VARIABLE) != 0) runner++;
+  if (!*runner || !*stack || harness_of_program(process_program_path()) <= HARNESS_CODSPEED) return;
+  const char **command = memory_zeroed(*stack + 3, sizeof *command);
+  memcpy(command + 2, words, *stack * sizeof *words);
+  command[0] = "sh";
+  command[1] = *runner + sizeof RAW_RUNNER_VARIABLE;
+  command[2] = process_program_path();
+  KERNEL(SYS_rt_sigprocmask, SIG_SETMASK, &(SignalMask){0}, 0, sizeof(SignalMask));
+  KERNEL(SYS_execve, "/bin/sh", command, environment);
+  free(command);
 }
 
 uint32_t harness_note(TargetAddress address, uint32_t hook) {

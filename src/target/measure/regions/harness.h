@@ -6,6 +6,8 @@
 
 static inline bool follows_harness(void) { return regions_have_trigger(RAW_TRIGGER_HARNESS, RAW_ROLE_START); }
 
+// For a new program, before its first instruction. Does not return if `census bench` is to start that by itself.
+void harness_hand_over(const Thread *thread);
 // The note for a place that has this RawHook, which may be none.
 uint32_t harness_note(TargetAddress address, uint32_t hook);
 // The thread is at such a place. It may be sent elsewhere first.

@@ -17,7 +17,7 @@ void places_add(TargetAddress address, uint32_t kind) {
   if (code_map_find(address)) invalidate_range(address, address + 1);
 }
 
-KEPT static Map *ask_for_functions(TargetAddress address) {
+static Map *ask_for_functions(TargetAddress address) {
   Map *found = memory_zeroed(1, sizeof *found);
   CodeFile origin;
   if (!code_map_file(address, &origin)) return found;

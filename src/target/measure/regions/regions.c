@@ -38,6 +38,7 @@ static void begin(Thread *thread) {
 }
 
 static void thread_started(Thread *thread) {
+  if (!thread->clone_flags) harness_hand_over(thread);
   if (!thread->clone_flags) regions_begin_thread(thread);
   begin(thread);
 }

@@ -29,9 +29,9 @@ static SpaceDrafts *drafts_of(Functions *functions, uint32_t space_index) {
     size_t count;
     binary_functions(space->binary, &count);
     drafts->drafts = memory_zeroed(count, sizeof *drafts->drafts);
-    drafts->keeps_unrun_code = functions->is_probed
-                                   ? functions->has_coverage
-                                   : !binary_path_is_system(space->path) && is_small_enough(space->binary);
+    drafts->keeps_unrun_code = functions->is_probed ? functions->has_coverage
+                                                    : !functions->is_brief && !binary_path_is_system(space->path) &&
+                                                          is_small_enough(space->binary);
   }
   return drafts;
 }

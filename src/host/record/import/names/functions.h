@@ -29,6 +29,7 @@ typedef struct {
   Map generated;  // a hash of a name to a draft's index plus one
   size_t pieces_seen;
   bool is_probed, has_coverage;  // then only the probed functions are listed
+  bool is_brief;                 // only those that ran are
 } Functions;
 
 // Part of a space that belongs to one function.
