@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, CENSUS, ROOT, compile_program, run
+from harness import CENSUS, ROOT, compile_program, run
 
 pytestmark = pytest.mark.xdist_group("package")
 GLIBC = re.compile(r"/(libc|libm|ld-linux-x86-64)\.so")
@@ -76,21 +76,6 @@ class Root:
         assert self.run("census", "record", *arguments, **options) == "done\n"
         report = json.loads(self.run("census", "report", "--json", **options))
         return report, next(row for row in report["rows"] if row["name"] == "spin")
-
-
-@pytest.fixture(scope="module")
-def version():
-    return run(CENSUS, "--version").stdout.split()[1]
-
-
-@pytest.fixture(scope="module")
-def packages(tmp_path_factory, version):
-    if not shutil.which("dpkg-deb"):
-        pytest.skip("packages are built on Debian")
-    folder = tmp_path_factory.mktemp("with space")
-    quick = {"XZ_OPT": "-0", "DPKG_DEB_COMPRESSOR_LEVEL": "0"}
-    run(ROOT / "scripts" / "package", BUILD, folder, env=os.environ | quick, umask=0o077)
-    return {"archive": folder / f"census-{version}-linux-x86_64.tar.xz", "deb": folder / f"census_{version}_amd64.deb"}
 
 
 @pytest.fixture(scope="module", params=["archive", "deb"])
