@@ -103,6 +103,12 @@ def test_the_agent_and_the_plug_ins(root):
     assert root.record(*tools, "/program")[1]["instructions"] == SPIN
 
 
+def test_the_link_named_valgrind(root):
+    link = "/" / root.prefix.relative_to(root.folder) / "libexec" / "census" / "bin" / "valgrind"
+    assert root.run(link, "--tool=callgrind", "--callgrind-out-file=counts", "/program") == "done\n"
+    assert "spin" in (root.folder / "tmp" / "counts").read_text()
+
+
 def test_libcensus(root):
     root.record("/program")
     (source := root.folder / "reader.c").write_text(READER)
@@ -132,7 +138,8 @@ def test_an_exec_with_another_effective_group_runs_natively(root):
 
 
 def test_needs_only_glibc_2_34(root, packages):
-    binaries = [path for path in root.prefix.rglob("*") if path.is_file() and path.read_bytes()[:4] == b"\x7fELF"]
+    files = [path for path in root.prefix.rglob("*") if path.is_file() and not path.is_symlink()]
+    binaries = [path for path in files if path.read_bytes()[:4] == b"\x7fELF"]
     assert all(GLIBC.search(str(path)) or path.is_relative_to(root.prefix)
                for path in libraries_of(*(path for path in binaries if path.parent != root.prefix / "lib" / "census")))
     needed = set(re.findall(r" GLIBC_(\S+)", run("objdump", "-p", *binaries).stdout))

@@ -1,11 +1,15 @@
-"""The profiles that releases wrote still open whole. `scripts/keep-profile` made them from released/sample.c."""
+"""The profiles that releases wrote still open whole. `make fixtures` made them from released/sample.c."""
 import gzip
+import re
 import sqlite3
 from pathlib import Path
 
 import pytest
 
+from harness import ROOT
+
 RELEASED = sorted((Path(__file__).parent / "released").glob("*.data.gz"))
+BENCHMARKS = sorted(RELEASED[0].parent.glob("*.bench.gz"))
 COUNTS = range(10, 101, 10)
 
 
@@ -21,8 +25,21 @@ def named(rows, name):
     return [row for row in rows if row["name"] == name]
 
 
-def test_there_is_one():
-    assert RELEASED
+def test_every_release_has_one():
+    releases = re.findall(r"^## ([\d.]+)$", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)
+    assert releases and sorted(f"{release}.data.gz" for release in releases) == [path.name for path in RELEASED]
+    assert len(BENCHMARKS) == len(releases) - 1  # 0.1.0 had no `bench`
+
+
+@pytest.mark.parametrize("path", BENCHMARKS, ids=lambda path: path.name)
+def test_benchmarks_and_their_cycles(path, census):
+    (census.folder / "census.data").write_bytes(gzip.decompress(path.read_bytes()))
+    rows = census.rows("benchmark", "--metric", "instructions,cycles")
+    (sample,), (broken,) = named(rows, "sample"), named(rows, "broken")
+    assert sample["laps"] == 1 and sample["cycles"] > 0 and broken["failure"]
+    functions = census.rows("function", "--benchmark", "sample")
+    assert sum(row["instructions"] for row in functions) == sample["instructions"]
+    assert [row["calls"] for row in named(functions, "fill")] == [len(COUNTS)]
 
 
 def test_every_view_adds_up_to_the_stored_total(released):
@@ -46,7 +63,9 @@ def test_its_baseline_has_the_figures_that_it_has_now(released):
     metrics = (released.folder / "baseline.txt").read_text().split("\nmetrics ")[1].split("\n")[0].split()
     assert len(metrics) >= 11
     for view in "function", "module", "region":
-        assert released.json("diff", "baseline.txt", "--by", view, "--metric", ",".join(metrics))["rows"] == []
+        for start in range(0, len(metrics), 12):  # as many as one table shows
+            chosen = ",".join(metrics[start:start + 12])
+            assert released.json("diff", "baseline.txt", "--by", view, "--metric", chosen)["rows"] == []
     assert released.json("diff", "baseline.txt", "--by", "line")["rows"] == []
     (released.folder / "limits").write_text("".join(f"function * {name}=+0 {name}=-0\n" for name in metrics))
     released.run("check", "baseline.txt", "census.data", "--config", "limits", "--min-change", "0")
