@@ -12,7 +12,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 FLAGS = """--tool=callgrind --error-exitcode=0 --trace-children=yes --fair-sched=try --I1=32768,8,64 --D1=32768,8,64
     --LL=8388608,16,64 --cache-sim=yes --compress-strings=no --compress-pos=no --dump-line=yes --dump-instr=no
-    --combine-dumps=no --separate-threads=yes --toggle-collect=measured --callgrind-out-file=out --log-file=log""".split()
+    --combine-dumps=no --separate-threads=yes --toggle-collect=measured --callgrind-out-file=out
+    --log-file=log""".split()
 BENCHMARKS = ["sort", "words", "format", "search", "multiply"]
 
 
@@ -26,7 +27,8 @@ def seconds(command: list[str], folder: str, environment: dict[str, str], runs: 
 
 
 def totals(tool: list[str], benchmark: str, folder: str) -> list[int]:
-    seconds([*tool, "./program", benchmark, "1"], folder, {})
+    # A lazy binding would search Valgrind's own library too.
+    seconds([*tool, "./program", benchmark, "1"], folder, {"LD_BIND_NOW": "1"})
     line, = re.findall(r"^totals: (.*)", Path(folder, "out-01").read_text(), re.M)
     return [*map(int, line.split()), *[0] * 9][:9]  # callgrind leaves out the last zeros
 
@@ -40,13 +42,11 @@ def main() -> None:
     options = parser.parse_args()
     ours, theirs = [options.census, "valgrind", *FLAGS], [options.valgrind, *FLAGS]
     with tempfile.TemporaryDirectory() as folder:
-        # Bound at once, as Rust's programs are: a lazy binding searches Valgrind's own library too.
-        subprocess.run(["g++", "-O2", "-g", "-Wl,-z,now", ROOT / "bench/valgrind.cc", "-o", "program"], cwd=folder,
-                       check=True)
+        subprocess.run(["g++", "-O2", "-g", ROOT / "bench/valgrind.cc", "-o", "program"], cwd=folder, check=True)
         for benchmark in BENCHMARKS if "counts" in options.parts else []:
             for name, tool in ("callgrind", theirs), ("census", ours):
                 print(f"{benchmark:9}{name:10}", *(f"{total:10}" for total in totals(tool, benchmark, folder)))
-        cases = []
+        cases: list[tuple[str, list[str], dict[str, str], int]] = []
         if "short" in options.parts:
             cases += [("a microsecond, no environment", ["./program", "tiny", "1"], {}, 5),
                       ("a microsecond", ["./program", "tiny", "1"], dict(os.environ), 5)]

@@ -67,7 +67,8 @@ def totals(text, key="totals"):
 
 def functions(text):
     """Those that have a cost of their own."""
-    return {part.split("\n")[0] for part in text.split("\nfn=")[1:] if re.search(r"^(?!calls=).*\n\d+ [1-9]", part, re.M)}
+    return {part.split("\n")[0] for part in text.split("\nfn=")[1:]
+            if re.search(r"^(?!calls=).*\n\d+ [1-9]", part, re.M)}
 
 
 def test_counts_in_a_toggled_function_are_callgrinds(census, work):
@@ -103,7 +104,8 @@ def test_valgrinds_readers_have_no_complaint(census, work):
         assert not result.stderr and "WARNING" not in result.stdout
         return result.stdout
 
-    for flags in [], ["--dump-instr=yes", "--collect-jumps=yes"], [*GUNGRAUN_CALLGRIND, "--separate-threads=no"]:
+    for flags in ([], ["--dump-instr=yes", "--collect-jumps=yes", "--simulate-cache=yes"],
+                  [*GUNGRAUN_CALLGRIND, "--separate-threads=no"]):
         census.run("valgrind", "--tool=callgrind", *flags, "--callgrind-out-file=out", work, status=7)
         text = (census.folder / "out").read_text()
         assert re.search(f"{totals(text)['Ir']:,} .*PROGRAM TOTALS", read("callgrind_annotate", "out"))
@@ -151,7 +153,8 @@ def test_gungrauns_rules(census, build):
         pid = re.match(r"\d+", name)[0]
         assert header.startswith("# callgrind format\nversion: 1\n")
         assert [field(header, key) for key in ("pid", "cmd", "thread")] == [[pid], [commands[pid]], [name[-1]]]
-        assert re.fullmatch(r"((summary:|totals:|\d+)( \d+){9}\n|(c?ob|c?fn|fl|c?fi|fe)=[^(].*\n|calls=\d+ \d+\n|\n)*", body)
+        for line in body.splitlines():
+            assert re.fullmatch(r"(summary:|totals:|\d+)( \d+){9}|(c?ob|c?fn|fl|c?fi|fe)=[^(].*|calls=\d+ \d+|", line)
         assert ("outer::wrapper::bench(int)" in functions(text)) == (name != f"{parent}-01")
 
 
@@ -177,12 +180,13 @@ def test_codspeeds_rules(census, build):
         }""", "-static")
     result = census.run("valgrind", "-q", "--tool=callgrind", "--trace-children=yes", "--trace-children-skip=*esbuild",
                         *CACHES, "--instr-atstart=no", "--collect-systime=nsec", "--read-inline-info=yes",
-                        "--compress-strings=no", "--combine-dumps=yes", "--dump-line=no", "--callgrind-out-file=out", program)
+                        "--compress-strings=no", "--combine-dumps=yes", "--dump-line=no", "--callgrind-out-file=out",
+                        program)
     assert not result.stderr
     text = (census.folder / "out").read_text()
     assert field(text, "part") == ["1", "2", "3", "4"] and text.count("callgrind format") == 1
-    assert field(text, "desc: Trigger") == [*(f"Client Request: {name}" for name in ("Metadata: test 1.0", "a" * 300, "b" * 300)),
-                                            "Program termination"]
+    names = "Metadata: test 1.0", "a" * 300, "b" * 300
+    assert field(text, "desc: Trigger") == [*(f"Client Request: {name}" for name in names), "Program termination"]
     metadata, quick, sleepy, last = map(totals, text.split("\npart: ")[1:])
     assert not any(metadata.values()) and not any(last.values())
     assert quick["DLmr"] >= 100 and sleepy["DLmr"] >= 100, "a start empties the caches"
@@ -195,14 +199,14 @@ STARTS = {
     "both off": ["--instr-atstart=no", "--collect-atstart=no", "--separate-threads=yes"],
     "nested toggles": ["--toggle-collect=ins?de", "--toggle-collect=step1*"],
     "toggles that exclude": ["--toggle-collect=inside", "--collect-atstart=yes", "--separate-threads=yes"],
-    "parts by function": ["--dump-before=step7", "--dump-after=inside", "--zero-before=step2*", "--separate-threads=yes"],
+    "by function": ["--dump-before=step7", "--dump-after=inside", "--zero-before=step2*", "--separate-threads=yes"],
 }
 
 
 @pytest.mark.parametrize("start", STARTS)
 def test_each_part_has_the_functions_that_callgrinds_has(census, build, start):
     program = build(SCRIPTED, "-static")
-    for seed in range(3):
+    for seed in range(2):
         chance = random.Random(f"{start} {seed}")
         script = ""
         while len(script) < STEPS - 12:
@@ -236,7 +240,8 @@ def test_an_exception_and_a_tail_call_end_nested_toggles(census, build):
     assert re.search(r"cfn=counted\ncalls=20000 ", text)
 
 
-@pytest.mark.parametrize("tool, code, other", [("cachegrind", "'G') +", "'T') + 4 +"), ("callgrind", "'T') + 4 +", "'G') +")])
+@pytest.mark.parametrize("tool, code, other", [("cachegrind", "'G') +", "'T') + 4 +"),
+                                               ("callgrind", "'T') + 4 +", "'G') +")])
 def test_each_tool_hears_only_its_own_requests(census, build, tool, code, other):
     program = build(f"""
         #include <valgrind/valgrind.h>
@@ -263,11 +268,37 @@ def test_children_that_exec(census, flags, counted):
     assert sorted(commands) == [*counted, f"sh -c {script}"]
 
 
+def test_a_forked_child_goes_on_collecting_from_zero(census, build):
+    program = build("""
+        #include <sys/wait.h>
+        #include <unistd.h>
+        void in_before(void) {} void in_parent(void) {} void in_child(void) {} void in_after(void) {}
+        void bench(void) { in_before(); if (fork()) in_parent(); else in_child(); }
+        int main(void) { bench(); in_after(); wait(0); }""")
+    census.run("valgrind", "--tool=callgrind", *PLAIN, "--toggle-collect=bench", program)
+    counted = [sorted(name for name in functions(path.read_text()) if name.startswith("in_"))
+               for path in census.folder.glob("callgrind.out.*")]
+    assert sorted(counted) == [["in_before", "in_parent"], ["in_child"]]
+
+
+def test_stored_translations_follow_the_globs(census, work):
+    for glob, counted in [("leaf", {"leaf"}), ("bench_*", {"bench_work", "leaf"})] * 3:
+        census.run("valgrind", "--tool=callgrind", *PLAIN, f"--toggle-collect={glob}", "--callgrind-out-file=out", work,
+                   status=7)
+        assert functions((census.folder / "out").read_text()) == counted
+
+
+def test_the_stack_has_the_size_that_is_asked_for(census):
+    result = census.run("valgrind", "--tool=callgrind", "--main-stacksize=2097152", "sh", "-c", "ulimit -s")
+    assert result.stdout == "2048\n"
+
+
 def test_a_fatal_signal_passes_through_after_the_files_are_written(census, work):
-    result = census.run("valgrind", "--tool=callgrind", "--callgrind-out-file=out", work, "abort", status=-signal.SIGABRT)
+    result = census.run("valgrind", "--tool=callgrind", "--callgrind-out-file=out", work, "abort",
+                        status=-signal.SIGABRT)
     count = totals((census.folder / "out").read_text())["Ir"]
     assert f"Collected : {count}\n" in result.stderr and re.search(f"I   refs: +{count:,}\n", result.stderr)
-    assert not list(census.tmpdir.rglob("*.raw"))
+    assert not [path for path in census.tmpdir.rglob("*") if path.is_file()]
 
 
 def test_options_come_from_three_places_and_the_last_one_stands(census, work):

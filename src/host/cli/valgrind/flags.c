@@ -33,6 +33,7 @@ static const Option common_options[] = {
      .help = "but for those at these paths"},
     {ROW("trace-children-skip-by-arg", OPTION_TEXT, triggers.skipped_arguments, "GLOB,..."),
      .help = "and for those with such an argument"},
+    {ROW("main-stacksize", OPTION_NUMBER, stack_bytes, "BYTES"), .help = "as ulimit -s would set it"},
     {ROW("extra-debuginfo-path", OPTION_WORDS, debug_dirs, "DIR"), .help = "another place for separate debug files"},
     {SWITCH("cache-sim", simulates_caches, no_or_yes),
      .help = "count accesses and misses, as cachegrind does unless it is told not to"},
@@ -86,7 +87,7 @@ static const char HARMLESS[] =
     "-@(separate-callers|dump-every-bb)=0|-@(simulate-wb|simulate-hwpref|cacheuse|dump-bb|dump-bbs|xml|track-fds)=no)";
 static const char UNSUPPORTED[] =
     "--@(simulate-wb|simulate-hwpref|cacheuse|separate-callers|separate-recs|skip-direct-rec|fn-skip|obj-skip|"
-    "dump-every-bb|dump-bb|demangle|xml|track-fds|log-socket|main-stacksize|vgdb-|debuginfo-server|xtree-|"
+    "dump-every-bb|dump-bb|demangle|xml|track-fds|log-socket|vgdb-|debuginfo-server|xtree-|"
     "require-text-symbol)*";
 
 static bool matches(const char *glob, const char *word) { return fnmatch(glob, word, FNM_EXTMATCH) == 0; }
@@ -162,6 +163,15 @@ static bool choose_tool(ValgrindFlags *flags, const Words *words, Error *err) {
                    name);
 }
 
+// Valgrind still takes these, and many recipes have them.
+static const char *modernize(const char *word, Arena *arena) {
+  static const char *const NAMES[][2] = {
+      {"--simulate-cache=", "--cache-sim="}, {"--trace-jump=", "--collect-jumps="}, {"--L2=", "--LL="}};
+  for (size_t i = 0; i < COUNT_OF(NAMES); i++)
+    if (starts_with(word, NAMES[i][0])) return arena_format(arena, "%s%s", NAMES[i][1], word + strlen(NAMES[i][0]));
+  return word;
+}
+
 static bool take_flag(ValgrindFlags *flags, const char *word, Error *err) {
   size_t name_length = strcspn(word, ":=");
   if (word[name_length] == ':') {  // --TOOL:FLAG is for that tool alone
@@ -169,6 +179,7 @@ static bool take_flag(ValgrindFlags *flags, const char *word, Error *err) {
     if (!starts_with(word, prefix)) return true;
     word = arena_format(&flags->arena, "--%s", word + strlen(prefix));
   }
+  word = modernize(word, &flags->arena);
   if (word[0] != '-') return error_set(err, "'%s' in VALGRIND_OPTS or a .valgrindrc is not an option", word);
   if (matches("-@(v|-verbose)", word)) {
     flags->quiet = false;

@@ -11,7 +11,7 @@ typedef struct {
   bool quiet, shows_version, shows_help;
   unsigned traces_children, silences_forks;
   const char *out_file, *log_file;
-  OptionalNumber log_descriptor;
+  OptionalNumber log_descriptor, stack_bytes;
   Words debug_dirs;
   const char *caches[3];  // I1, D1 and LL
   unsigned simulates_caches, simulates_branches, collects_bus, collects_jumps;

@@ -3,9 +3,45 @@
 
 #include <sched.h>
 
+#include "engine/cache/flush.h"
 #include "engine/linux/user_memory.h"
+#include "engine/reuse/reuse.h"
 #include "measure/cycles/cycles.h"
 #include "measure/regions/calls.h"
+
+static const Measure *model;
+static bool model_waits;
+
+static void emit_certain(Assembler *a, Located instruction) {
+  if (!model_waits) model->emit_certain(a, instruction);
+}
+
+static void emit_after(Assembler *a, Located instruction) {
+  if (!model_waits) model->emit_after(a, instruction);
+}
+
+static void emit_target(Assembler *a) {
+  if (!model_waits) model->emit_target(a);
+}
+
+const Measure *stand_in_delay(const Measure *machine_model) {
+  static Measure delayed;
+  if (!stands_in() || run.plan.stand_in.instruments_at_start) return machine_model;
+  model = machine_model;
+  model_waits = true;
+  delayed = *model;
+  delayed.emit_certain = emit_certain;
+  delayed.emit_after = model->emit_after ? emit_after : NULL;
+  delayed.emit_target = emit_target;
+  return &delayed;
+}
+
+// It then runs to the end: to translate everything again at each start and stop would cost more.
+static void start_model(void) {
+  model_waits = false;
+  reuse_forbid();  // an image must suit a process that has just begun
+  cache_request_flush();
+}
 
 // Tells the inserted tests of the last open call.
 static void show_innermost(RegionState *state) {
@@ -24,6 +60,7 @@ void stand_in_begin_thread(Thread *thread) {
 void stand_in_instrument(Thread *thread, bool is_on) {
   if (region_state(thread)->is_uninstrumented != is_on) return;
   if (run.plan.cycles) cycles_empty_caches(thread);
+  if (model_waits) start_model();
   for (Thread *each = NULL; (each = regions_next_covered(thread, true, each));) {
     RegionState *state = region_state(each);
     state->is_uninstrumented = !is_on;

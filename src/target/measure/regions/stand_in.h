@@ -5,7 +5,12 @@
 // however often those two change. Calls of the functions that have actions nest, and each one flips collection.
 #pragma once
 
+#include "engine/measure.h"
 #include "measure/regions/state.h"
+
+// Returns the model of the machine. Where instrumentation is off at first, it inserts no code until that is turned on,
+// which empties its caches anyway.
+const Measure *stand_in_delay(const Measure *machine_model);
 
 // For a new thread, a child of fork, and the thread that has made an exec.
 void stand_in_begin_thread(Thread *thread);
