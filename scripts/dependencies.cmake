@@ -89,9 +89,9 @@ function(census_link_archives name)
 endfunction()
 
 # Makes a target look for shared libraries first in lib/census, where scripts/package puts copies: Zydis has no archive.
-# `top` leads from the target's folder to the prefix. Unlike DT_RUNPATH, DT_RPATH comes before LD_LIBRARY_PATH, which is
-# meant for the profiled program, and also serves the libraries' own needs.
-function(census_find_bundled name top)
-  set_target_properties(${name} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/${top}/lib/census")
+# Unlike DT_RUNPATH, DT_RPATH comes before LD_LIBRARY_PATH, which is meant for the profiled program, and also serves the
+# libraries' own needs. The engine is told that folder when it starts: see raw/launch.c.
+function(census_find_bundled name)
+  set_target_properties(${name} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/../lib/census")
   target_link_options(${name} PRIVATE -Wl,--disable-new-dtags)
 endfunction()

@@ -141,7 +141,7 @@ def test_needs_only_glibc_2_34(root, packages):
     files = [path for path in root.prefix.rglob("*") if path.is_file() and not path.is_symlink()]
     binaries = [path for path in files if path.read_bytes()[:4] == b"\x7fELF"]
     assert all(GLIBC.search(str(path)) or path.is_relative_to(root.prefix)
-               for path in libraries_of(*(path for path in binaries if path.parent != root.prefix / "lib" / "census")))
+               for path in libraries_of(root.prefix / "bin" / "census", root.prefix / "lib" / "libcensus.so"))
     needed = set(re.findall(r" GLIBC_(\S+)", run("objdump", "-p", *binaries).stdout))
     newest = max(int(name.split(".")[1]) for name in needed if name.startswith("2."))
     assert run("dpkg-deb", "--field", packages["deb"], "Depends").stdout == f"libc6 (>= 2.{newest})\n"

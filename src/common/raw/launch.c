@@ -6,11 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/kernel.h"
+
 #define NUMBERS "CENSUS_ENGINE="
-// Where /proc is not mounted, this tells the dynamic linker the engine's $ORIGIN, from which it finds bundled
-// libraries.
-#define ORIGIN "LD_ORIGIN_PATH="
-enum { NUMBERS_BYTES = 320 };
+enum { NUMBERS_BYTES = 320, LINKER_TEXT_BYTES = 64 };
 
 static size_t count_variables(char *const *environment) {
   size_t count = 0;
@@ -20,7 +19,8 @@ static size_t count_variables(char *const *environment) {
 
 size_t launch_environment_size(const Launch *launch, char *const *environment) {
   size_t size = (LAUNCH_VARIABLES + 1) * sizeof(char *) + NUMBERS_BYTES;
-  size += strlen(launch->raw_path) + 2 + strlen(launch->program) + 2 + sizeof ORIGIN + strlen(launch->engine_path);
+  size +=
+      strlen(launch->raw_path) + 2 + strlen(launch->program) + 2 + 2 * strlen(launch->engine_path) + LINKER_TEXT_BYTES;
   for (; *environment; environment++) size += sizeof(char *) + strlen(*environment) + 2;
   return size;
 }
@@ -30,6 +30,23 @@ static char *hide(char **text, const char *variable) {
   *start = LAUNCH_PREFIX;
   *text = stpcpy(start + 1, variable) + 1;
   return start;
+}
+
+bool launch_is_secure(void) {
+  return KERNEL(SYS_getuid) != KERNEL(SYS_geteuid) || KERNEL(SYS_getgid) != KERNEL(SYS_getegid);
+}
+
+// Two variables that lead the engine's dynamic linker to the bundled libraries. For $ORIGIN it calls readlink, which
+// the program's seccomp filter may forbid, so that is only for a folder that a list of folders cannot hold.
+static char *add_linker_variables(const char *engine, char **variables, char *text) {
+  int length = (int)(basename(engine) - engine) - 1;
+  const char *folder = strpbrk(engine, ":;$") ? "$ORIGIN" : engine;
+  variables[0] = text;
+  text += sprintf(text, "LD_LIBRARY_PATH=%.*s/../../lib/census", length, folder) + 1;
+  variables[1] = text;
+  text += sprintf(text, "LD_ORIGIN_PATH=%.*s", length, engine) + 1;       // $ORIGIN, where /proc is not mounted
+  if (launch_is_secure()) *variables[0] = *variables[1] = LAUNCH_PREFIX;  // or the linker would remove them
+  return text;
 }
 
 char **launch_environment(const Launch *launch, char *const *environment, void *memory) {
@@ -48,9 +65,8 @@ char **launch_environment(const Launch *launch, char *const *environment, void *
   text += NUMBERS_BYTES;
   *variable++ = hide(&text, launch->raw_path);
   *variable++ = hide(&text, launch->program);
-  *variable++ = text;
-  text +=
-      sprintf(text, ORIGIN "%.*s", (int)(basename(launch->engine_path) - launch->engine_path), launch->engine_path) + 1;
+  text = add_linker_variables(launch->engine_path, variable, text);
+  variable += 2;
   for (; *environment; environment++) *variable++ = hide(&text, *environment);
   *variable = NULL;
   return memory;

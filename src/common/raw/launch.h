@@ -44,9 +44,12 @@ typedef struct {
 } Launch;
 
 enum {
-  LAUNCH_VARIABLES = 4,  // before the program's own
+  LAUNCH_VARIABLES = 5,  // before the program's own
   LAUNCH_PREFIX = '=',
 };
+
+// Whether an exec would put the dynamic linker in its secure mode, in which it finds no bundled library.
+bool launch_is_secure(void);
 
 // The bytes that launch_environment needs.
 size_t launch_environment_size(const Launch *launch, char *const *environment);

@@ -3,7 +3,7 @@ target_compile_definitions(cli PUBLIC CENSUS_VERSION="${PROJECT_VERSION}")
 
 add_executable(census main.c)
 target_link_libraries(census cli)
-census_find_bundled(census ..)
+census_find_bundled(census)
 set_target_properties(census PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 # Alone in its folder, so that only those who put that on PATH get it.
 file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/libexec/census/bin)

@@ -6,5 +6,4 @@ add_executable(census-engine main.c)
 # Whole, since only plug-ins call the functions of census/tool.h.
 target_link_libraries(census-engine -Wl,--whole-archive measure -Wl,--no-whole-archive)
 target_link_options(census-engine PRIVATE -pie -Wl,-z,now -Wl,--export-dynamic-symbol=census_*)
-census_find_bundled(census-engine ../..)
 set_target_properties(census-engine PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/libexec/census)

@@ -117,3 +117,9 @@ def test_full_temporary_folder(census, build, size, filled):
 def test_resource_limit(census, build, limit):
     record_family(census, build_with_work(build, FAMILY), ["prlimit", f"--{limit}"])
     assert_exact(census)
+
+
+@needs_root
+def test_record_with_another_effective_group_keeps_the_environment(census):
+    command = ["setpriv", "--egid=1", "--keep-groups", "env", "-i", "A=1", "B=2", "C=3"]
+    assert census.native(*command, CENSUS, "record", "-q", "/usr/bin/env").stdout == "A=1\nB=2\nC=3\n"

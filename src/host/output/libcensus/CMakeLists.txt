@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(libcensus SHARED ${sources})
 target_link_libraries(libcensus PRIVATE views profile)
-census_find_bundled(libcensus ..)
+census_find_bundled(libcensus)
 target_link_options(libcensus PRIVATE
   -Wl,--as-needed -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(libcensus PROPERTIES

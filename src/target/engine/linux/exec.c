@@ -75,9 +75,7 @@ static const char *engine_obstacle(void) {
   if (deny_write_execute > 0 && !(deny_write_execute & MDWE_NO_INHERIT)) return "PR_SET_MDWE forbids translated code";
   if (KERNEL(SYS_faccessat2, AT_FDCWD, run.engine_path, X_OK, AT_EACCESS) != 0)
     return "census's engine is out of the process's reach";
-  // The dynamic linker would then refuse the libraries that are bundled with the engine.
-  if (KERNEL(SYS_getuid) != KERNEL(SYS_geteuid) || KERNEL(SYS_getgid) != KERNEL(SYS_getegid))
-    return "the process's effective user or group is not its real one";
+  if (launch_is_secure()) return "the process's effective user or group is not its real one";
   long file = KERNEL(SYS_open, run.raw_path, O_RDWR | O_CLOEXEC);
   if (file < 0)
     return file == -EMFILE ? "the process has no descriptor to spare" : "the process can no longer open the raw file";
