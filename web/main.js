@@ -18,7 +18,11 @@ async function readContext(run) {
   const slice = run.slices[Number(state.slice)] ? Number(state.slice) : 0;
   const wanted = state.metric ?? run.cost.name;
   const metric = Math.max(0, run.metrics.findIndex(({ name }) => name === wanted));
-  return { run, state, slice, metric, search: await makeSearch(state.q) };
+  /** @type {Base} */
+  const base = run.slices[slice].laps
+    ? { ...(await loadPart(`${slice}/overview`)).base, name: 'the benchmark', shortName: 'benchmark' }
+    : { ...run.base, name: 'the whole run', shortName: 'run' };
+  return { run, state, slice, metric, base, search: await makeSearch(state.q) };
 }
 
 /**
@@ -45,7 +49,7 @@ function keepPosition(isSameView) {
 async function drawPage(run, main) {
   const { hash } = location;
   const context = await readContext(run);
-  const views = allViews();
+  const views = allViews(run);
   const named = views.find(({ name }) => name === context.state.view);
   const view = named ?? views.find(({ name }) => name === run.view) ?? views[0];
   const content = await view.draw(context).catch((error) => {

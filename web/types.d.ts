@@ -10,8 +10,15 @@ interface Metric {
   sharing?: string;
   name: string;
   unit: Unit;
-  /** Of the whole run, whatever the filters: what shares are of. */
-  whole: number;
+}
+
+/** What shares are of: the whole run whatever the filters, or the chosen benchmark. The browser adds the names. */
+interface Base {
+  /** By metric. */
+  totals: Record<string, number>;
+  blocks: Measured;
+  name: string;
+  shortName: string;
 }
 
 /** The part `run`. */
@@ -34,11 +41,12 @@ interface Run {
   metrics: Metric[];
   /** What lists and listings go by: cycles, or else instructions, or else time. */
   cost: Metric;
-  /** The totals of all blocks in the whole run. */
-  of_blocks: Measured;
+  base: Base;
+  has_benchmarks: boolean;
   /** For each metric of a plug-in: [tool, name, what a finding's first path did, what its other path did] */
   roles: (string | null)[][];
-  slices: { kind: string; label: string; instructions: number; cost: number }[];
+  /** Only a benchmark has laps. */
+  slices: { kind: string; label: string; instructions: number; cost: number; laps?: number }[];
 }
 
 /**
@@ -69,6 +77,8 @@ interface Column {
   detail?: boolean;
   /** What its shares are of, if it shows them. */
   whole?: number;
+  /** Set in the browser: the short name of that. */
+  base?: string;
   items?: Column[];
 }
 
@@ -107,9 +117,11 @@ interface Overview {
   explanation: string | null;
   /** Why not all leaks may have been seen. */
   leak_doubt?: string;
+  /** Of a benchmark. */
+  base?: Base;
 }
 
-/** S/tree/METRIC and diff/METRIC/flame. */
+/** S/tree/METRIC and S/diff/METRIC/flame. */
 interface PackedTree {
   /**
    * One node after another, since a flat list is the quickest to read: parent, frame, total, own and calls, or in a
@@ -187,7 +199,7 @@ interface KeptCalls {
   sample: (number | null)[][];
 }
 
-/** The part `diff`. Its tables are diff/METRIC/VIEW. */
+/** S/diff, for the whole run and for benchmarks. Its tables are S/diff/METRIC/VIEW. */
 interface Difference {
   command: string;
   metrics: ComparedMetric[];
@@ -206,7 +218,7 @@ interface ComparedMetric {
 /** [line in the base, line now, text, cost in the base, cost now]; a line without code has no costs. */
 type ChangedLine = [number | null, number | null, string | null, (number | null)?, number?];
 type ChangedFile = SourceState & { file: string | null; rows: ChangedLine[]; lacks_old_text: boolean };
-/** diff/METRIC/source: each frame and its files. */
+/** S/diff/METRIC/source: each frame and its files. */
 type LineChanges = [number, ChangedFile[]][];
 
 /** The part `growth`. */
@@ -230,6 +242,7 @@ interface Context {
   slice: number;
   /** An index into run.metrics. */
   metric: number;
+  base: Base;
   search: Search | null;
 }
 
@@ -252,7 +265,8 @@ interface View {
   /** Whether the page has its data. */
   isRecorded: () => boolean;
   usesMetric?: boolean;
-  isOfWholeRun?: boolean;
+  /** For a view that cannot show every slice. */
+  hasSlice?: (slice: number) => boolean;
 }
 
 type Child = Node | string | number | null | undefined | false | Child[];

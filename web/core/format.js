@@ -50,16 +50,18 @@ export function formatAmount(amount, unit) {
  */
 export function formatShare(part, whole) {
   const percent = whole ? (100 * part) / whole : 0;
+  if (percent >= 99.95 && percent < 100) return '>99.9%';
   return percent > 0 && percent < 0.05 ? '<0.1%' : `${percent.toFixed(1)}%`;
 }
 
 /**
  * A share, and what it is of.
  * @param {number} part
- * @param {number} whole
+ * @param {Base} base
+ * @param {string} metric
  */
-export function formatShareOfRun(part, whole) {
-  return `${formatShare(part, whole)} of the whole run`;
+export function formatShareOf(part, base, metric) {
+  return `${formatShare(part, base.totals[metric])} of ${base.name}`;
 }
 
 /**
@@ -77,7 +79,7 @@ export function formatSigned(change, format = formatCount) {
 export function formatGrowth(before, after) {
   if (before === after) return 'same';
   if (!before) return 'added';
-  return after ? formatSigned(after - before, (size) => formatShare(size, before)).replace('<', ' <') : 'removed';
+  return after ? formatSigned(after - before, (size) => formatShare(size, before)).replace(/[<>]/, ' $&') : 'removed';
 }
 
 /** @param {number} address negative above 2^63 */

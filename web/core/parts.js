@@ -88,6 +88,30 @@ export function loadTable(name) {
 }
 
 /**
+ * A command's shares are of the whole run. Those of the metrics that the base has become shares of that.
+ * @param {Table} table
+ * @param {Context} context
+ * @returns {Table}
+ */
+export function withBase(table, { run, base }) {
+  const columns = table.columns.map((column) => {
+    const named = column.key.replace(/^inclusive_/, '');
+    const metric = named in base.totals ? named : 'instructions';
+    const isOfMetric = column.whole != null && column.whole === run.base.totals[metric];
+    return isOfMetric ? { ...column, whole: base.totals[metric], base: base.shortName } : column;
+  });
+  return { ...table, columns };
+}
+
+/**
+ * @param {Context} context
+ * @param {string} name
+ */
+export async function loadSliceTable(context, name) {
+  return withBase(await loadTable(`${context.slice}/${name}`), context);
+}
+
+/**
  * @param {number} slice
  * @param {number} frame
  * @returns {Promise<Listing | null>} null if the page does not hold it. A slice falls back on the whole run.

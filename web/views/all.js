@@ -5,8 +5,9 @@ import { drawSunburst } from '../tree/sunburst.js';
 import { drawTreemap } from '../tree/treemap.js';
 import { drawFindings, drawObjects } from './accesses.js';
 import { drawArguments } from './arguments.js';
+import { drawBenchmarks } from './benchmarks.js';
 import { drawBlocks } from './blocks.js';
-import { drawDiff } from './diff.js';
+import { drawDiff, hasDiff } from './diff.js';
 import { drawFunctions } from './functions.js';
 import { drawGrowth } from './growth.js';
 import { drawHeap } from './heap.js';
@@ -15,9 +16,13 @@ import { drawSource } from './source.js';
 import { drawLoops, drawMix, drawReports } from './tables.js';
 import { drawTreeView } from './trees.js';
 
-/** @returns {View[]} */
-export function allViews() {
-  const always = () => true;
+/**
+ * @param {Run} run
+ * @returns {View[]}
+ */
+export function allViews(run) {
+  const [always, never] = [() => true, () => false];
+  const isSuite = () => run.has_benchmarks;
   /** @type {(part: string) => View['isRecorded']} */
   const holds = (part) => () => hasPart(part);
   /** @type {(layout: typeof drawFlame) => Omit<View, 'name' | 'title'>} */
@@ -41,7 +46,8 @@ export function allViews() {
     { name: 'objects', title: 'Objects', draw: drawObjects, isRecorded: holds('0/object') },
     { name: 'findings', title: 'Findings', draw: drawFindings, isRecorded: holds('0/finding') },
     { name: 'tables', title: 'Tables', draw: drawReports, isRecorded: always },
-    { name: 'diff', title: 'Diff', draw: drawDiff, isRecorded: holds('diff'), isOfWholeRun: true },
-    { name: 'growth', title: 'Growth', draw: drawGrowth, isRecorded: holds('growth'), isOfWholeRun: true },
+    { name: 'benchmarks', title: 'Benchmarks', draw: drawBenchmarks, isRecorded: isSuite, hasSlice: never },
+    { name: 'diff', title: 'Diff', draw: drawDiff, isRecorded: holds('0/diff'), hasSlice: hasDiff },
+    { name: 'growth', title: 'Growth', draw: drawGrowth, isRecorded: holds('growth'), hasSlice: never },
   ];
 }

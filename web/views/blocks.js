@@ -63,12 +63,12 @@ function unitOf(measure) {
 }
 
 /**
- * @param {Run} run
+ * @param {Base} base
  * @param {TreeNode} node
  * @param {Measure} measure
  */
-function describeCost(run, { total }, measure) {
-  return `${formatAmount(total, unitOf(measure))} (${formatShare(total, run.of_blocks[measure])} of run)`;
+function describeCost(base, { total }, measure) {
+  return `${formatAmount(total, unitOf(measure))} (${formatShare(total, base.blocks[measure])} of ${base.shortName})`;
 }
 
 /** @param {TreeNode} node */
@@ -77,11 +77,11 @@ function blockUrl(node) {
 }
 
 /**
- * @param {Run} run
+ * @param {Context} context
  * @param {TreeNode} node
  * @param {Measure} measure
  */
-function blockCard(run, node, measure) {
+function blockCard({ run, base }, node, measure) {
   const unit = unitOf(measure);
   const frame = /** @type {Frame} */ (node.frame);
   const lines = node.children.map((block) => rankedLine({
@@ -91,34 +91,34 @@ function blockCard(run, node, measure) {
     share: block.total / node.total,
     fill: moduleFill(run, frame.module),
   }));
-  const heading = html('h2', {}, sourceLink(placeOfFrame(frame)), html('small', {}, describeCost(run, node, measure)));
+  const heading = html('h2', {}, sourceLink(placeOfFrame(frame)), html('small', {}, describeCost(base, node, measure)));
   return html('section', { class: 'card blocks' }, heading, html('ol', { class: 'ranking' }, lines));
 }
 
 /** @param {Context} context */
 export async function drawBlocks(context) {
-  const { run, state, slice } = context;
+  const { run, state, slice, base } = context;
   /** @type {Blocks} */
   const blocks = await loadPart(`${slice}/blocks`);
   if (!hasPart('0/line')) return notRecorded('block counts', '--probe --coverage block');
   /** @type {Measure[]} */
   const measures = ['instructions', 'executions', 'time'];
-  if (run.of_blocks.cycles) measures.unshift('cycles');
+  if (base.blocks.cycles) measures.unshift('cycles');
   const measure = oneOf(state.by, measures);
   const controls = toolbar(
     choiceLinks('By', 'by', measure, measures),
     numberBox('Functions', 'top', state, DEFAULT_TOP_FUNCTIONS),
     numberBox('Blocks of each', 'each', state, DEFAULT_TOP_BLOCKS),
-    html('small', {}, 'Shares are of the whole run.'),
+    html('small', {}, `Shares are of ${base.name}.`),
     moduleKey(run),
   );
-  if (measure === 'time' && !run.of_blocks.time) return [controls, notRecorded('block times', '--time-blocks')];
+  if (measure === 'time' && !base.blocks.time) return [controls, notRecorded('block times', '--time-blocks')];
   const root = blockTree(context, blocks, await loadFrames(), measure);
   if (context.search && !root.children.length) return [controls, noMatchView(context.search)];
   if (!root.children.length) return [controls, emptyView('No code was counted here', 'Try another thread.')];
-  const whole = run.of_blocks[measure];
+  const whole = base.blocks[measure];
   /** @param {TreeNode} node */
-  const facts = (node) => factList([[measure, describeCost(run, node, measure)]]);
+  const facts = (node) => factList([[measure, describeCost(base, node, measure)]]);
   // The circle is only the listed functions. Beside all the others of a large program, their blocks would be too thin.
   const chart = chartBox(drawSunburst, {
     top: root,
@@ -131,6 +131,6 @@ export async function drawBlocks(context) {
     open: (node) => holderOf(node) && location.assign(blockUrl(node)),
   });
   const leftOut = blocks.left_out > 0 && noteLine(`${formatCount(blocks.left_out)} light functions are left out.`);
-  const list = html('div', { class: 'stack' }, root.children.map((node) => blockCard(run, node, measure)), leftOut);
+  const list = html('div', { class: 'stack' }, root.children.map((node) => blockCard(context, node, measure)), leftOut);
   return [controls, html('div', { class: 'split' }, chart, list)];
 }

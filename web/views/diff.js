@@ -38,7 +38,7 @@ function describeChange(before, after, unit) {
  * @param {Unit} unit
  * @returns {[string, string][]}
  */
-function changeFacts(before, after, unit) {
+export function changeFacts(before, after, unit) {
   const change = describeChange(before, after, unit);
   return [['base', formatAmount(before, unit)], ['now', formatAmount(after, unit)], ['change', change]];
 }
@@ -54,7 +54,7 @@ function presentSourceLink(frame) {
  * @param {ComparedMetric} metric
  */
 async function diffTree(context, metric) {
-  const part = `diff/${metric.name}/flame`;
+  const part = `${context.slice}/diff/${metric.name}/flame`;
   /** @type {[PackedTree, Frame[]]} */
   const [packed, frames] = await Promise.all([loadPart(part), loadFrames()]);
   const root = await remember(`nodes ${part}`, async () => unpackTree(packed, frames));
@@ -87,11 +87,13 @@ async function diffTree(context, metric) {
  * @param {string} by
  */
 async function diffTable(context, metric, by) {
-  const [table, frames] = await Promise.all([loadTable(`diff/${metric.name}/${by}`), loadFrames()]);
+  const table = await loadTable(`${context.slice}/diff/${metric.name}/${by}`);
+  const frames = await loadFrames();
   const command = `census diff --by ${by} --metric ${metric.name}`;
   if (!table.rows.length) return emptyView(`No ${by} differs in ${formatKey(metric.name)}`, table.notes.join('. '));
+  const headings = { old: 'base', new: 'now' };
   const why = table.figures.explanation && noteLine(String(table.figures.explanation));
-  if (by !== 'function' && by !== 'line') return [why, dataTable(context, table, { command })];
+  if (by !== 'function' && by !== 'line') return [why, dataTable(context, table, { command, headings })];
   /** @param {Row} row */
   const frameOf = (row) => frames[row.ids.function ?? row.ids.name];
   /** @param {Row} row */
@@ -107,18 +109,26 @@ async function diffTable(context, metric, by) {
   };
   /** @param {Row} row a removed line's number means another in the present source */
   const placeOf = (row) => (row.status === 'removed' ? null : placeOfRow(row));
-  return [why, await tableWithPanel(context, table, { command, placeOf, panel, isWide: true })];
+  return [why, await tableWithPanel(context, table, { command, headings, placeOf, panel, isWide: true })];
 }
 
-/** @param {Context} context */
-export async function drawDiff(context) {
-  if (!hasPart('diff')) return emptyView('This page has no base to compare with', 'Use `census html --base OLD`.');
+/** @param {number} slice */
+export function hasDiff(slice) {
+  return hasPart(`${slice}/diff`);
+}
+
+/** @param {Context} chosen */
+export async function drawDiff(chosen) {
+  if (!hasDiff(0)) return emptyView('This page has no base to compare with', 'Use `census html --base OLD`.');
+  const context = hasDiff(chosen.slice) ? chosen : { ...chosen, slice: 0 };
+  const { label } = chosen.run.slices[chosen.slice];
   /** @type {Difference} */
-  const { command, metrics } = await loadPart('diff');
+  const { command, metrics } = await loadPart(`${context.slice}/diff`);
   const metric = metrics.find(({ name }) => name === (context.state.of ?? 'cycles')) ?? metrics[0];
   const by = oneOf(context.state.by, metric.views);
   const [base, now, change] = changeFacts(metric.old, metric.new, metric.unit);
   return [
+    context !== chosen && noteLine(`This compares the whole runs, not only ${label}.`, 'scope'),
     figureTiles([base, now, [`change in ${formatKey(metric.name)}`, change[1]]]),
     toolbar(
       choiceLinks('By', 'by', by, metric.views),

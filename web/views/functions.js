@@ -2,7 +2,7 @@
 import { moduleFill } from '../core/colours.js';
 import { html } from '../core/dom.js';
 import { formatBrief, formatCount, formatPlural, shortenName } from '../core/format.js';
-import { hasPart, loadFrames, loadPart, loadTable } from '../core/parts.js';
+import { hasPart, loadFrames, loadPart, loadSliceTable } from '../core/parts.js';
 import { chosenFunction, placeChanges, placeOfFrame, placeOfFunction, sourceLink, sourceUrl } from '../core/places.js';
 import { linkTo } from '../core/state.js';
 import { namedHeading, noteLine, rankedLine } from '../widgets/controls.js';
@@ -63,7 +63,7 @@ async function neighbours({ run, slice }, frames, id) {
 
 /** @param {Context} context */
 export async function drawFunctions(context) {
-  const [table, frames] = await Promise.all([loadTable(`${context.slice}/function`), loadFrames()]);
+  const [table, frames] = await Promise.all([loadSliceTable(context, 'function'), loadFrames()]);
   const wanted = chosenFunction(frames, context.state);
   const chosen = wanted && table.rows.find((row) => row.ids.name === wanted.id);
   /** @param {Row} row */

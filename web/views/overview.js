@@ -5,7 +5,7 @@ import {
   formatAddress, formatBrief, formatCount, formatKey, formatPlural, formatPosition, formatShare,
   shortenName,
 } from '../core/format.js';
-import { hasPart, loadPart, loadTable, unpackTable } from '../core/parts.js';
+import { hasPart, loadPart, loadSliceTable, unpackTable, withBase } from '../core/parts.js';
 import { placeOfFunction, placeOfRow, sourceLink } from '../core/places.js';
 import { linkTo } from '../core/state.js';
 import { placeOfSite } from '../widgets/cells.js';
@@ -87,7 +87,7 @@ function describeLine(row) {
  * @param {HotPath} path
  */
 function hotPathCard(context, { steps }) {
-  const { whole } = context.run.metrics[context.metric];
+  const whole = context.base.totals[context.run.metrics[context.metric].name];
   const lines = steps.map(({ name, module, total }, index) => {
     const zoom = steps.slice(0, index + 1).map(({ frame }) => frame).join('.');
     const label = html('a', { href: linkTo({ view: 'flame', zoom }), title: name }, shortenName(name));
@@ -144,8 +144,9 @@ function tableCards(run, tableOf) {
 /**
  * One sentence on the costliest function.
  * @param {Table} functions
+ * @param {Base} base
  */
-function headline(functions) {
+function headline(functions, base) {
   const [top] = functions.rows;
   const key = top && 'cycles' in top ? 'cycles' : 'instructions';
   if (top?.[key]) {
@@ -153,8 +154,8 @@ function headline(functions) {
     const share = html('b', {}, formatShare(top[key], whole));
     const rest = functions.rows.slice(0, 5).reduce((sum, row) => sum + row[key], 0);
     const others = functions.rows.length > 5 && ` The top five ${verb} ${formatShare(rest, whole)}.`;
-    const base = ` of the whole run's ${key}, the most of any function here.`;
-    return [functionLink(top), ` ${verb} `, share, base, others];
+    const remark = ` of ${base.name}'s ${key}, the most of any function here.`;
+    return [functionLink(top), ` ${verb} `, share, remark, others];
   }
   if (top?.self_time_ns == null) return 'Nothing was counted here.';
   const time = html('b', {}, formatBrief(top.self_time_ns, 'ns'));
@@ -203,29 +204,30 @@ function heapWarnings({ leak_doubt: doubt }, tableOf) {
 
 /** @param {Context} context */
 export async function drawOverview(context) {
-  const { run, slice, search } = context;
+  const { run, slice, search, base } = context;
   if (search) {
-    const functions = await loadTable(`${slice}/function`);
+    const functions = await loadSliceTable(context, 'function');
     return dataTable(context, functions, { command: 'census report', placeOf: placeOfFunction });
   }
   /** @type {Overview} */
   const overview = await loadPart(`${slice}/overview`);
   /** @param {string} name */
-  const tableOf = (name) => unpackTable(overview.tables[name] ?? NO_TABLE);
+  const tableOf = (name) => withBase(unpackTable(overview.tables[name] ?? NO_TABLE), context);
   const hotPath = overview.hot_paths[context.metric];
   const [first, ...cards] = tableCards(run, tableOf);
   const pruned = `The page is pruned: ${formatCount(hotPath?.left_out)} small call paths are added up into “other” ` +
     'nodes, and every total is intact.';
   return [
-    html('h1', {}, headline(tableOf('function'))),
+    html('h1', {}, headline(tableOf('function'), base)),
     overview.explanation && html('p', {}, overview.explanation),
     heapWarnings(overview, tableOf),
     runFigures(context, tableOf),
-    hasPart('diff') && html('p', {}, html('a', { href: linkTo({ view: 'diff' }) }, 'See what changed since the base')),
+    run.has_benchmarks && !slice && noteLine('This adds up all laps of all benchmarks. Choose one under “Show”.'),
+    hasPart('0/diff') && html('a', { href: linkTo({ view: 'diff' }) }, 'See what changed since the base'),
     hotPath?.left_out > 0 && noteLine(pruned),
     html('div', { class: 'cards' }, first, hotPath && hotPathCard(context, hotPath), cards),
     factList([
-      ['shares', 'are of the whole run'],
+      ['shares', `are of ${base.name}`],
       ['command', html('code', {}, run.command)],
       run.options.length > 0 && ['recorded with', html('code', {}, run.options.join(' '))],
       ['by', `census ${run.version}, on ${run.cpu_level}`],

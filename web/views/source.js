@@ -1,6 +1,6 @@
 // Source beside disassembly, with a list of the functions that the page holds.
 import { html } from '../core/dom.js';
-import { formatPlural, formatShare, formatShareOfRun } from '../core/format.js';
+import { formatPlural, formatShare, formatShareOf } from '../core/format.js';
 import { loadFrames, loadListing, loadPart } from '../core/parts.js';
 import { chosenFunction, markOfState, placeChanges, placeOfFrame } from '../core/places.js';
 import { linkTo } from '../core/state.js';
@@ -9,14 +9,14 @@ import { drawListing, missingListing } from '../widgets/listing.js';
 import { functionMenu } from '../widgets/menu.js';
 
 /**
- * @param {Run} run
+ * @param {Context} context
  * @param {Listing} listing
  */
-function listingSummary(run, { instructions, cycles, entries, is_whole, is_counted }) {
+function listingSummary({ run, base }, { instructions, cycles, entries, is_whole, is_counted }) {
   if (!is_counted) return 'Probes did not count this code; they do with --coverage block.';
   const cost = instructions.reduce((sum, [, , executions]) => sum + executions, 0);
   /** @type {(amount: number, noun: string) => string} */
-  const withShare = (amount, noun) => `${formatPlural(amount, noun)} (${formatShareOfRun(amount, run.cost.whole)})`;
+  const withShare = (amount, noun) => `${formatPlural(amount, noun)} (${formatShareOf(amount, base, run.cost.name)})`;
   const ran = instructions.filter(([, , executions]) => executions).length;
   return [
     ...(cycles ? [withShare(cycles.reduce((sum, one) => sum + one, 0), 'cycle')] : []),
@@ -28,7 +28,7 @@ function listingSummary(run, { instructions, cycles, entries, is_whole, is_count
 
 /** @param {Context} context */
 export async function drawSource(context) {
-  const { run, state, slice, search } = context;
+  const { run, state, slice, search, base } = context;
   /** @type {[CodeIndex, Frame[]]} */
   const [index, frames] = await Promise.all([loadPart(`${slice}/code`), loadFrames()]);
   if (!index.listed.length) return emptyView('No code was counted here', 'Try another thread, or fewer filters.');
@@ -45,14 +45,16 @@ export async function drawSource(context) {
     ['var(--unrun)', 'never ran'],
   ]);
   const href = linkTo({ view: 'functions', ...placeChanges(placeOfFrame(frame)) });
-  const summary = listing && html('span', { class: 'summary' }, listingSummary(run, listing));
+  const summary = listing && html('span', { class: 'summary' }, listingSummary(context, listing));
   const body = listing
     ? [toolbar(summary, html('a', { href }, 'Callers and callees'), listing.is_counted && key),
       drawListing(run, listing, frames, wanted && frame !== wanted ? {} : markOfState(state), innerWidth < 860)]
     : missingListing();
   const entries = listed.map(([id, , , cost]) => {
-    return { frame: frames[id], figure: cost ? formatShare(cost, run.cost.whole) : run.instructions ? 'not run' : '' };
+    const share = formatShare(cost, base.totals[run.cost.name]);
+    return { frame: frames[id], figure: cost ? share : run.instructions ? 'not run' : '' };
   });
-  const menu = functionMenu(`Share of the run’s ${run.cost.name}`, entries, frames[frame.part_of ?? frame.id]);
+  const caption = `Own ${run.cost.name}, % of ${base.shortName}`;
+  const menu = functionMenu(caption, entries, frames[frame.part_of ?? frame.id]);
   return html('div', { class: 'split' }, menu, html('section', { class: 'source' }, heading, body));
 }

@@ -1,7 +1,7 @@
 // The flame graph, treemap and sunburst of the call tree.
 import { FILL_COUNT, moduleFill, tintByName } from '../core/colours.js';
 import { html } from '../core/dom.js';
-import { formatAmount, formatCount, formatKey, formatShare, formatShareOfRun, shortenName } from '../core/format.js';
+import { formatAmount, formatCount, formatKey, formatShare, formatShareOf, shortenName } from '../core/format.js';
 import { loadFrames, loadListing, loadPart, remember } from '../core/parts.js';
 import { markOfState, placeOfFrame, sourceUrl } from '../core/places.js';
 import { treeExplorer } from '../tree/explorer.js';
@@ -47,12 +47,15 @@ async function frameSource({ run, state, slice }, top) {
 /**
  * @param {TreeNode} node
  * @param {Metric} metric
+ * @param {Base} base
  * @returns {([string, string] | false)[]}
  */
-function nodeFacts({ total, own, calls, parent, kind, frame, isEstimate }, { name, unit, sharing, whole }) {
+function nodeFacts({ total, own, calls, parent, kind, frame, isEstimate }, { name, unit, sharing }, base) {
+  /** @param {number} cost */
+  const share = (cost) => `${formatShare(cost, base.totals[name])} of ${base.shortName}`;
   /** @param {number} cost */
   const amount = (cost) =>
-    `${isEstimate || sharing ? 'about ' : ''}${formatAmount(cost, unit)} (${formatShare(cost, whole)} of run)`;
+    `${isEstimate || sharing ? 'about ' : ''}${formatAmount(cost, unit)} (${share(cost)})`;
   const isCalled = kind === 'frame' && !frame?.inlined;
   return [
     [formatKey(name), amount(total)],
@@ -67,7 +70,7 @@ function nodeFacts({ total, own, calls, parent, kind, frame, isEstimate }, { nam
  * @param {PackedTree} packed
  * @returns {Promise<{leavesOf?: (node: TreeNode) => TreeNode[], note?: string}>}
  */
-async function findLeaves({ run, state, slice, metric }, packed) {
+async function findLeaves({ run, state, slice, metric, base }, packed) {
   if (!state.blocks) return {};
   if (packed.blocks) return { leavesOf: countedLeaves(packed.blocks) };
   const { name } = run.metrics[metric];
@@ -76,7 +79,7 @@ async function findLeaves({ run, state, slice, metric }, packed) {
   }
   /** @type {Blocks} */
   const blocks = await loadPart(`${slice}/blocks`);
-  if (!run.of_blocks[name]) return { note: 'Blocks were not timed; record with `census record --time-blocks`.' };
+  if (!base.blocks[name]) return { note: 'Blocks were not timed; record with `census record --time-blocks`.' };
   const exact = name === 'instructions' ? ' `census record --per-path` counts them exactly.' : '';
   const note = `Where a function has several call paths, its top blocks are shared among them in proportion.${exact}`;
   return { leavesOf: apportionedLeaves(blocks, name), note };
@@ -87,7 +90,7 @@ async function findLeaves({ run, state, slice, metric }, packed) {
  * @param {(chart: Chart, box: HTMLElement) => void} layout
  */
 export async function drawTreeView(context, layout) {
-  const { run, state, slice } = context;
+  const { run, state, slice, base } = context;
   const metric = run.metrics[context.metric];
   if (!metric) return emptyView('This profile has no call paths', 'Use `census record` without `--flat`.');
   const part = `${slice}/tree/${context.metric}`;
@@ -102,13 +105,13 @@ export async function drawTreeView(context, layout) {
     key: 'zoom',
     layout,
     childrenOf: (node) => (leavesOf ? node.children.concat(leavesOf(node)) : node.children),
-    caption: (node) => formatShare(node.total, metric.whole),
+    caption: (node) => formatShare(node.total, base.totals[metric.name]),
     fill: (node) => nodeFill(run, node),
-    facts: (node) => nodeFacts(node, metric),
-    weigh: (nodes, top) => formatShareOfRun(sumOf(nodes), metric.whole) +
+    facts: (node) => nodeFacts(node, metric, base),
+    weigh: (nodes, top) => formatShareOf(sumOf(nodes), base, metric.name) +
       (top.parent ? `, and ${formatShare(sumOf(nodes), top.total)} of ${shortenName(top.name)}` : ''),
     source: (node) => frameSource(context, node),
-    hint: `Shares are of the whole run’s ${formatKey(metric.name)}.`,
+    hint: `Shares are of ${base.name}’s ${formatKey(metric.name)}.`,
     controls: checkbox('Blocks as leaves', 'blocks', state),
     legend: moduleKey(run),
   });

@@ -13,7 +13,7 @@ const cellFormats = {
   change: (value) => formatSigned(value),
   real: formatReal,
   rate: (value) => formatShare(value, 1),
-  percent: (value) => formatSigned(value, (size) => formatShare(size, 100)).replace('<', ' <'),
+  percent: (value) => formatSigned(value, (size) => formatShare(size, 100)).replace(/[<>]/, ' $&'),
   flag: (value) => (value ? 'yes' : 'no'),
   text: String,
 };

@@ -69,8 +69,8 @@ function changeRows(files, unit, mark) {
  * @param {Frame} frame one of the comparison's
  * @param {Partial<Place> & {oldLine?: number}} usualMark what to mark until the reader chooses a line
  */
-export async function drawChanges({ run, state }, metric, frame, usualMark = {}) {
-  const part = `diff/${metric.own}/source`;
+export async function drawChanges({ run, state, slice }, metric, frame, usualMark = {}) {
+  const part = `${slice}/diff/${metric.own}/source`;
   /** @type {LineChanges} */
   const functions = hasPart(part) ? await loadPart(part) : [];
   const all = functions.find(([id]) => id === frame.id)?.[1];

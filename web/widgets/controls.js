@@ -1,7 +1,7 @@
 // Small pieces that views share: controls that set one key of the state, notes, and figures.
 import { html } from '../core/dom.js';
 import { capitalise } from '../core/format.js';
-import { loadPart, loadTable } from '../core/parts.js';
+import { loadPart, loadSliceTable } from '../core/parts.js';
 import { goTo, linkTo, NO_ROW } from '../core/state.js';
 
 /** @param {Child[]} children */
@@ -133,11 +133,12 @@ export function notRecorded(what, option) {
  * @param {string} name
  * @param {(table: Table) => Child | Promise<Child>} draw
  */
-export async function withTable({ slice }, name, draw) {
+export async function withTable(context, name, draw) {
+  const { slice } = context;
   /** @type {Overview} */
   const { troubles } = await loadPart(`${slice}/overview`);
   const trouble = troubles[name];
-  return trouble ? troubleView(trouble) : draw(await loadTable(`${slice}/${name}`));
+  return trouble ? troubleView(trouble) : draw(await loadSliceTable(context, name));
 }
 
 /**

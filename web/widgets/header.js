@@ -1,11 +1,13 @@
 // The top of the page: the command, the search, the choices of metric and thread, and the tabs.
 import { html, nodesOf, pick } from '../core/dom.js';
-import { formatKey, formatShare } from '../core/format.js';
+import { formatKey, formatPlural, formatShare } from '../core/format.js';
 import { adjustState, linkTo } from '../core/state.js';
 import { choiceMenu, noteLine } from './controls.js';
 import { showKeys, switchTheme } from './keys.js';
 
 const TYPING_PAUSE_MS = 120;
+
+const byName = new Intl.Collator('en', { numeric: true }).compare;
 
 /** Not 0 while the search box has text that the URL lacks. */
 let typingTimer = 0;
@@ -38,18 +40,29 @@ export function createHeader(run) {
 }
 
 /**
+ * @param {View} view
+ * @param {number} slice
+ */
+function hasSlice(view, slice) {
+  return !slice || (view.hasSlice?.(slice) ?? true);
+}
+
+/**
  * @param {Context} context
  * @param {View} view
  */
 function headerMenus({ run, slice, metric }, view) {
   const metrics = run.metrics.map(({ name }) => /** @type {[string, string]} */ ([name, formatKey(name)]));
-  const slices = run.slices.map(({ label, cost }, index) => {
-    const share = index ? ` · ${formatShare(cost, run.cost.whole)} of the ${run.cost.name}` : '';
-    return /** @type {[string, string]} */ ([index ? String(index) : '', label + share]);
+  const slices = run.slices.flatMap(({ label, cost, laps }, index) => {
+    if (!hasSlice(view, index)) return [];
+    const { name } = run.cost;
+    const share = index && !laps ? ` · ${formatShare(cost, run.base.totals[name])} of the ${name}` : '';
+    return [/** @type {[string, string]} */ ([index ? String(index) : '', label + share])];
   });
+  if (run.slices[1]?.laps) slices.sort(([a, left], [b, right]) => Number(!b) - Number(!a) || byName(left, right));
   return [
     !!view.usesMetric && metrics.length > 1 && choiceMenu('Metric', 'metric', run.metrics[metric].name, metrics),
-    !view.isOfWholeRun && slices.length > 1 && choiceMenu('Show', 'slice', slices[slice][0], slices),
+    slices.length > 1 && choiceMenu('Show', 'slice', String(slice || ''), slices),
   ];
 }
 
@@ -75,13 +88,16 @@ export function updateHeader(context, views, current) {
  * @param {Context} context
  * @param {View} view
  */
-export function runNotices({ run, slice }, view) {
+export function runNotices({ run, slice, base }, view) {
+  const { label, laps } = run.slices[slice];
+  const chosen = laps ? `${label}, over ${formatPlural(laps, 'lap')}` : label;
   const parts = [
-    slice > 0 && !view.isOfWholeRun && run.slices[slice].label.replaceAll('`', "'"),
+    slice > 0 && hasSlice(view, slice) && chosen.replaceAll('`', "'"),
     run.filter.length > 0 && `what \`${run.filter.join(' ')}\` leaves`,
   ].filter(Boolean);
-  const base = view.isOfWholeRun ? '' : ' Shares are of the whole run.';
-  const filter = parts.length > 0 && noteLine(`This shows only ${parts.join(', and of that only ')}.${base}`, 'scope');
+  const shares = view.hasSlice ? '' : ` Shares are of ${base.name}.`;
+  const scope = `This shows only ${parts.join(', and of that only ')}.${shares}`;
+  const filter = parts.length > 0 && noteLine(scope, 'scope');
   const incomplete = !run.complete && noteLine('this profile is incomplete; the overview says why.', 'warning');
   if (view.name !== 'overview' && view.name !== run.view) return [incomplete, filter];
   return [run.warnings.map((text) => noteLine(text, 'warning')), filter, run.notes.map((text) => noteLine(text))];

@@ -79,7 +79,7 @@ function columnHeading(column, sort, { headings }, selection) {
   const href = linkTo({ sort: sort === key ? `-${key}` : key, ...selection?.choose(null) });
   const link = html('a', { href, 'data-focus': `sort ${key}` }, headings?.[key] ?? formatKey(key));
   const heading = html('th', { class: isNumeric(column) && 'number', 'aria-sort': isSorted && order }, link);
-  return [heading, column.whole != null && html('th', { class: 'number', title: 'Share of the whole run' }, 'of run')];
+  return [heading, column.whole != null && html('th', { class: 'number' }, `of ${column.base ?? 'run'}`)];
 }
 
 /**

@@ -11,6 +11,7 @@
 #include "cli/sources.h"
 #include "import/names/reopen.h"
 #include "launch/destination.h"
+#include "query/benchmarks.h"
 
 #define DEFAULT_PAGE "census.html"
 
@@ -95,7 +96,10 @@ static bool read_runs(Job *job, const Words *operands, const char *output, Error
       return false;
   }
   job->profile = job->runs.runs.items->profile;
-  const char *fitting_view = settings->base ? "diff" : job->runs.runs.count > 1 ? "growth" : "overview";
+  const char *fitting_view = job->runs.runs.count > 1 && !settings->base ? "growth"
+                             : profile_has_benchmarks(job->profile)      ? "benchmarks"
+                             : settings->base                            ? "diff"
+                                                                         : "overview";
   job->options.view = settings->opening_view ? opening_choice(settings->opening_view) : fitting_view;
   return true;
 }

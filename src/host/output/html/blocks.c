@@ -1,7 +1,6 @@
 // The costliest functions, each with its top blocks by each measure.
 #include "html/parts.h"
 #include "query/code.h"
-#include "query/cycles/metrics.h"
 #include "query/times.h"
 
 enum { MAX_FUNCTIONS = 2000, TOP_BLOCKS = 20 };
@@ -86,19 +85,14 @@ static json_t *top_blocks(HtmlPage *page, const Measures *blocks, const ProfileF
   return array;
 }
 
-json_t *blocks_whole_value(const HtmlPage *page) {
-  const Profile *profile = page->profile;
+json_t *blocks_total_value(Query *query) {
+  const Profile *profile = query->profile;
   Measures blocks = measures_new(profile->blocks.count), functions = measures_new(profile->functions.count),
            totals = measures_new(1);
-  Filter filter = cycles_prefer(profile, (Filter){.weights = page->options->filter.weights});
-  Table notes = {0};
-  Query query;
-  if (query_open(profile, &filter, QUERY_OF_RUN, &notes, &query, &(Error){0})) measure(&query, &blocks, &functions);
+  measure(query, &blocks, &functions);
   for (size_t i = 0; i < profile->functions.count; i++)
     for (int by = 0; by < MEASURES; by++) *totals.of[by] += functions.of[by][i];
   json_t *value = measured_value(&totals, 0);
-  query_free(&query);
-  table_free(&notes);
   measures_free(&totals);
   measures_free(&functions);
   measures_free(&blocks);

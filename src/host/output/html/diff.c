@@ -8,6 +8,7 @@
 #include "html/packed_table.h"
 #include "html/parts.h"
 #include "html/prune.h"
+#include "query/benchmarks.h"
 #include "query/cycles/metrics.h"
 
 enum { MAX_ROWS = 10000, MAX_LINES = 40000, MAX_LINES_OF_OTHER_COSTS = 3000 };
@@ -15,13 +16,17 @@ enum { WIDTH, INCLUSIVE, OWN = INCLUSIVE + SIDE_COUNT, FIGURES = OWN + SIDE_COUN
 
 typedef struct {
   HtmlPage *page;
+  const Slice *slice;
   const Comparison *comparison;
-  Map subjects;
-  OldSources sources;
+  OldSources *sources;
   Table *notes;
+  Map subjects;
 } DiffWriter;
 
-static uint32_t number_label(void *page, uint32_t label) { return page_frame(page, page_frame_of_label(page, label)); }
+static uint32_t number_label(void *context, uint32_t label) {
+  const DiffWriter *writer = context;
+  return page_frame(writer->page, page_frame_of_label(writer->page, writer->comparison, label));
+}
 
 // A node is as wide as its children and the greater of its two own costs, so both runs' paths have room.
 static void weigh(const PathChanges *changes, Pruning *pruning) {
@@ -39,7 +44,7 @@ static void weigh(const PathChanges *changes, Pruning *pruning) {
 }
 
 // Returns whether both runs have the paths for it.
-static bool add_tree(const DiffWriter *writer, Cost own) {
+static bool add_tree(DiffWriter *writer, Cost own) {
   CostName name = own.name;
   name.is_inclusive = true;
   const Cost costs[] = {comparison_cost(writer->comparison, name), own};
@@ -47,13 +52,20 @@ static bool add_tree(const DiffWriter *writer, Cost own) {
   PathChanges changes;
   bool is_found = path_changes_find(writer->comparison, costs, COUNT_OF(costs), &changes, &(Error){0});
   if (is_found) {
-    Pruning pruning = pruning_new(&changes.trie, FIGURES, number_label, writer->page);
+    Pruning pruning = pruning_new(&changes.trie, FIGURES, number_label, writer);
     weigh(&changes, &pruning);
-    page_add_part(writer->page, pruning_value(&pruning, PRUNE_MAX_NODES), "diff/%s/flame", cost_key(own.name));
+    page_add_part(writer->page, pruning_value(&pruning, slice_allowance(writer->slice, PRUNE_MAX_NODES)),
+                  "%u/diff/%s/flame", writer->slice->number, cost_key(own.name));
     pruning_free(&pruning);
   }
   path_changes_free(&changes);
   return is_found;
+}
+
+static bool has_view(const DiffWriter *writer, DiffView view) {
+  const Profile *profile = writer->page->profile;
+  if (view == DIFF_BY_REGION) return profile->regions.count > 1 && !profile_has_benchmarks(profile);
+  return view == DIFF_BY_BENCHMARK ? !writer->slice->benchmark : view != DIFF_BY_PATH;
 }
 
 // Returns the names of the views that this cost has. The notes of the first table stand for all.
@@ -61,22 +73,22 @@ static json_t *add_views(DiffWriter *writer, Cost cost, bool is_first) {
   HtmlPage *page = writer->page;
   const Metric *metric = &cost.of[SIDE_NEW]->metric;
   bool is_main = !cost.name.is_inclusive && (is_first || metric->is_instructions || metric->terms == cycle_terms);
+  size_t lines = slice_allowance(writer->slice, is_main ? MAX_LINES : MAX_LINES_OF_OTHER_COSTS);
   json_t *views = json_array();
   if (is_main && metric->sum == ADDS_UP && add_tree(writer, cost)) value_push(views, json_string("flame"));
   for (DiffView view = 0; view < DIFF_VIEW_COUNT; view++) {
-    if (view == DIFF_BY_PATH || (view == DIFF_BY_REGION && page->profile->regions.count < 2)) continue;
+    if (!has_view(writer, view)) continue;
     Table table = diff_table_new();
     Error not_offered;
     if (diff_fill(writer->comparison, &(DiffOptions){view, &cost.name, .name_count = 1}, &table, &not_offered)) {
       for (size_t i = 0; is_first && view == DIFF_BY_FUNCTION && i < table.notes.count; i++)
         table_note(writer->notes, "%s", table.notes.items[i]);
-      page_add_part(page, packed_table(page, &table, &writer->subjects, MAX_ROWS), "diff/%s/%s", cost_key(cost.name),
-                    diff_view_name(view));
+      page_add_part(page, packed_table(page, &table, &writer->subjects, slice_allowance(writer->slice, MAX_ROWS)),
+                    "%u/diff/%s/%s", writer->slice->number, cost_key(cost.name), diff_view_name(view));
       value_push(views, json_string(diff_view_name(view)));
       if (view == DIFF_BY_LINE)
-        page_add_part(page,
-                      diff_lines_value(page, cost, &writer->sources, is_main ? MAX_LINES : MAX_LINES_OF_OTHER_COSTS),
-                      "diff/%s/source", cost_key(cost.name));
+        page_add_part(page, diff_lines_value(page, writer->comparison, cost, writer->sources, lines),
+                      "%u/diff/%s/source", writer->slice->number, cost_key(cost.name));
     }
     table_free(&table);
   }
@@ -105,15 +117,61 @@ static json_t *add_metrics(DiffWriter *writer, const Metrics *offered) {
   return metrics;
 }
 
-bool parts_add_diff(HtmlPage *page, const Query *query, Table *notes, Error *err) {
-  DiffWriter writer = {page, page->options->comparison, subjects_of_pairs(page), .notes = notes};
-  Metrics recorded = metrics_recorded(query->profile);
-  json_t *metrics = add_metrics(&writer, query->is_named ? &query->metrics : &recorded);
+// Returns whether the runs have any of the metrics in common.
+static bool add_difference(DiffWriter writer, const Metrics *offered) {
+  writer.subjects = subjects_of_pairs(writer.page, writer.comparison);
+  json_t *metrics = add_metrics(&writer, offered);
   bool has_metrics = json_array_size(metrics);
   json_t *command = value_command(&writer.comparison->runs[SIDE_OLD]->command);
-  page_add_part(page, json_pack("{s:o, s:o}", "command", command, "metrics", metrics), "diff");
-  VECTOR_FREE(&recorded);
+  page_add_part(writer.page, json_pack("{s:o, s:o}", "command", command, "metrics", metrics), "%u/diff",
+                writer.slice->number);
   map_free(&writer.subjects);
-  old_sources_free(&writer.sources);
+  return has_metrics;
+}
+
+static bool has_result(const Profile *profile, const char *benchmark) {
+  VECTOR_EACH(region, &profile->regions) if (region->laps && strcmp(region->name, benchmark) == 0) return true;
+  return false;
+}
+
+// As `diff --benchmark` would have it, in the usual costs. A baseline has no functions for each benchmark.
+static void add_benchmark(DiffWriter writer, const Query *query) {
+  const Profile *base = writer.comparison->runs[SIDE_OLD]->profile;
+  Filter filter = writer.page->options->filter;
+  filter.benchmark = writer.slice->benchmark->name;
+  if (!base || !has_result(base, filter.benchmark)) return;
+  RunCosts old = {0}, new = {0};
+  Table repeated_notes = {0};
+  Error cause;
+  if (costs_make(base, &filter, &old, &cause) && costs_make(query->profile, &filter, &new, &cause)) {
+    Comparison comparison = comparison_make(&old, &new);
+    Metrics usual = {0};
+    VECTOR_PUSH(&usual, *instructions_metric);
+    if (query->profile->plan.cycles) VECTOR_PUSH(&usual, *metric_known("cycles"));
+    writer.comparison = &comparison;
+    writer.notes = &repeated_notes;
+    if (comparison_filter(&comparison, &filter, &repeated_notes, &cause))
+      add_difference(writer, query->is_named ? &query->metrics : &usual);
+    VECTOR_FREE(&usual);
+    comparison_free(&comparison);
+  } else {
+    table_note(writer.notes, "%s is not compared by function: %s", filter.benchmark, cause.text);
+  }
+  table_free(&repeated_notes);
+  costs_free(&old);
+  costs_free(&new);
+}
+
+bool parts_add_diff(HtmlPage *page, const Query *query, const Slices *slices, Table *notes, Error *err) {
+  OldSources sources = {0};
+  DiffWriter writer = {page, slices->all.items, page->options->comparison, &sources, .notes = notes};
+  Metrics recorded = metrics_recorded(query->profile);
+  bool has_metrics = add_difference(writer, query->is_named ? &query->metrics : &recorded);
+  VECTOR_EACH(slice, &slices->all) {
+    writer.slice = slice;
+    if (slice->benchmark) add_benchmark(writer, query);
+  }
+  VECTOR_FREE(&recorded);
+  old_sources_free(&sources);
   return has_metrics || error_set(err, "the base and the profile have no measure in common");
 }

@@ -161,9 +161,10 @@ static json_t *function_value(Writer *writer, Layout *layout) {
   return files;
 }
 
-json_t *diff_lines_value(HtmlPage *page, Cost cost, OldSources *sources, size_t row_limit) {
-  const CostPairs *pairs = &page->options->comparison->pairs[LEVEL_FUNCTION];
-  LineChanges changes = line_changes_find(page->options->comparison, cost, true);
+json_t *diff_lines_value(HtmlPage *page, const Comparison *comparison, Cost cost, OldSources *sources,
+                         size_t row_limit) {
+  const CostPairs *pairs = &comparison->pairs[LEVEL_FUNCTION];
+  LineChanges changes = line_changes_find(comparison, cost, true);
   Layout *layouts = memory_zeroed(pairs->count, sizeof *layouts);
   uint64_t *weights = memory_zeroed(pairs->count, sizeof *weights);
   VECTOR_EACH(change, &changes) {
@@ -182,7 +183,7 @@ json_t *diff_lines_value(HtmlPage *page, Cost cost, OldSources *sources, size_t 
   Writer writer = {page, sources, 0};
   json_t *functions = json_array();
   for (size_t i = 0; i < count && writer.rows < row_limit; i++)
-    value_push(functions, json_pack("[i, o]", (int)page_frame(page, page_frame_of_label(page, order[i])),
+    value_push(functions, json_pack("[i, o]", (int)page_frame(page, page_frame_of_label(page, comparison, order[i])),
                                     function_value(&writer, &layouts[order[i]])));
   for (size_t i = 0; i < pairs->count; i++) VECTOR_FREE(&layouts[i]);
   free(order);

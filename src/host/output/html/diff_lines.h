@@ -12,4 +12,5 @@ typedef struct {
 void old_sources_free(OldSources *sources);
 
 // The functions that changed most come first, and then the costliest, until there are about `row_limit` lines.
-json_t *diff_lines_value(HtmlPage *page, Cost cost, OldSources *sources, size_t row_limit);
+json_t *diff_lines_value(HtmlPage *page, const Comparison *comparison, Cost cost, OldSources *sources,
+                         size_t row_limit);

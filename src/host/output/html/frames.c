@@ -13,6 +13,15 @@ uint32_t page_frame(HtmlPage *page, FrameId frame) {
   return (uint32_t)map_get(&page->frame_numbers, frame) - 1;
 }
 
+FrameId page_frame_of_label(const HtmlPage *page, const Comparison *comparison, uint32_t label) {
+  const Comparison *own = page->options->comparison;
+  const CostPairs *pairs = &comparison->pairs[LEVEL_FUNCTION];
+  size_t first = frame_id_limit(page->profile);
+  if (label >= pairs->count) return (FrameId)(first + own->pairs[LEVEL_FUNCTION].count + label - pairs->count);
+  const CostPair *pair = &pairs->items[label];
+  return (FrameId)first + own->pair_of[pair->of[SIDE_NEW] != NULL][LEVEL_FUNCTION][pair_item(pair)->index];
+}
+
 Map subjects_of_profile(const Profile *profile) {
   Map subjects = {0};
   for (FrameId id = 0; id < frame_id_limit(profile); id++)
@@ -41,11 +50,11 @@ Map subjects_of_costs(const RunCosts *costs) {
   return subjects;
 }
 
-Map subjects_of_pairs(const HtmlPage *page) {
+Map subjects_of_pairs(const HtmlPage *page, const Comparison *comparison) {
   Map subjects = {0};
-  const CostPairs *pairs = &page->options->comparison->pairs[LEVEL_FUNCTION];
+  const CostPairs *pairs = &comparison->pairs[LEVEL_FUNCTION];
   for (uint32_t i = 0; i < pairs->count; i++)
-    map_put(&subjects, (uintptr_t)pair_item(&pairs->items[i])->name, page_frame_of_label(page, i) + 1);
+    map_put(&subjects, (uintptr_t)pair_item(&pairs->items[i])->name, page_frame_of_label(page, comparison, i) + 1);
   return subjects;
 }
 
@@ -113,7 +122,7 @@ void parts_add_frames(HtmlPage *page) {
   const Comparison *comparison = page->options->comparison;
   Describer describer = {page, memory_zeroed(profile->inline_names.count, sizeof(uint32_t)),
                          comparison ? find_main_parts(comparison->runs[SIDE_NEW]) : NULL, json_array(), json_array()};
-  uint32_t *files = inlined_call_files(profile), first_label = page_frame_of_label(page, 0);
+  uint32_t *files = inlined_call_files(profile), first_label = (uint32_t)frame_id_limit(profile);
   for (size_t i = profile->inlines.count; i--;)
     describer.inlined_files[profile->inlines.items[i].callee] = files[i] + 1;
   for (size_t i = 0; i < page->frames.count; i++) {

@@ -3,16 +3,35 @@
 
 #include "html/html.h"
 #include "html/parts.h"
+#include "query/benchmarks.h"
 #include "query/cycles/explain.h"
 #include "query/cycles/metrics.h"
 
 enum { LARGE_TREE_BYTES = 1 << 20 };  // packed; some 300,000 paths
 
 const char *html_view_name(unsigned index) {
-  static const char *const names[] = {"overview", "flame",  "treemap", "sunburst",  "functions", "blocks",
-                                      "source",   "loops",  "mix",     "arguments", "heap",      "objects",
-                                      "findings", "tables", "diff",    "growth"};
+  static const char *const names[] = {"overview", "flame",  "treemap",    "sunburst",  "functions", "blocks",
+                                      "source",   "loops",  "mix",        "arguments", "heap",      "objects",
+                                      "findings", "tables", "benchmarks", "diff",      "growth"};
   return index < COUNT_OF(names) ? names[index] : NULL;
+}
+
+// What shares are of: the totals of these scopes, or of the whole run if they are NULL, whatever the page's filter.
+static json_t *base_value(const HtmlPage *page, const bool *scopes, const Metrics *metrics) {
+  Filter filter = cycles_prefer(page->profile, (Filter){.weights = page->options->filter.weights, .scopes = scopes});
+  Table notes = {0};
+  Query query;
+  json_t *totals = json_object(), *blocks = NULL;
+  if (query_open(page->profile, &filter, QUERY_OF_RUN, &notes, &query, &(Error){0})) {
+    const Metrics *lists[] = {&query.metrics, metrics};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+      VECTOR_EACH(metric, lists[i])
+      value_set(totals, metric_full_name(metric, &notes.arena), value_count(query_chosen_total(&query, metric)));
+    blocks = blocks_total_value(&query);
+  }
+  query_free(&query);
+  table_free(&notes);
+  return json_pack("{s:o, s:o*}", "totals", totals, "blocks", blocks);
 }
 
 static bool add_slice(HtmlPage *page, const Slice *slice, const ClassifiedCode *classified, const Metrics *metrics,
@@ -28,6 +47,7 @@ static bool add_slice(HtmlPage *page, const Slice *slice, const ClassifiedCode *
   query.classified = classified;
   if (done && has_paths) parts_add_calls(&writer);
   if (done) {
+    if (slice->benchmark) value_set(writer.overview, "base", base_value(page, slice->scopes, metrics));
     cycles_explain(&query, NULL);
     value_set(writer.overview, "explanation", value_text(explanation_of(&repeated_notes)));
     parts_add_tables(&writer);
@@ -67,8 +87,9 @@ static json_t *filter_value(const Filter *filter) {
 static json_t *slices_value(const Slices *slices) {
   json_t *array = json_array();
   VECTOR_EACH(slice, &slices->all) {
-    value_push(array, json_pack("{s:s, s:o, s:o, s:o}", "kind", slice->kind, "label", value_text(slice->label),
-                                "instructions", value_count(slice->instructions), "cost", value_count(slice->cost)));
+    value_push(array, json_pack("{s:s, s:o, s:o, s:o, s:o*}", "kind", slice->kind, "label", value_text(slice->label),
+                                "instructions", value_count(slice->instructions), "cost", value_count(slice->cost),
+                                "laps", slice->benchmark ? value_count(slice->benchmark->laps) : NULL));
   }
   return array;
 }
@@ -88,12 +109,11 @@ static json_t *modules_value(const HtmlPage *page) {
   return names;
 }
 
-static json_t *metric_value(Query *query, const Metric *metric) {
+static json_t *metric_value(const Metric *metric) {
   Table notes = {0};
   metric_note_path_sharing(metric, &notes);
-  json_t *value = json_pack("{s:o, s:o, s:o, s:o*}", "name", value_text(metric_full_name(metric, &notes.arena)), "unit",
-                            value_unit(metric), "whole", value_count(query_total(query, metric)), "sharing",
-                            notes.notes.count ? value_text(notes.notes.items[0]) : NULL);
+  json_t *value = json_pack("{s:o, s:o, s:o*}", "name", value_text(metric_full_name(metric, &notes.arena)), "unit",
+                            value_unit(metric), "sharing", notes.notes.count ? value_text(notes.notes.items[0]) : NULL);
   table_free(&notes);
   return value;
 }
@@ -107,9 +127,8 @@ static json_t *roles_value(const Profile *profile) {
   return array;
 }
 
-static json_t *run_value(const HtmlPage *page, Query *query, const Slices *slices, const Metric *usual,
-                         const Metrics *metrics) {
-  const Table *notes = query->notes;
+static json_t *run_value(const HtmlPage *page, const Slices *slices, const Metric *usual, const Metrics *metrics,
+                         const Table *notes) {
   const Profile *profile = page->profile;
   const ProfileRun *run = &profile->run;
   json_t *value = json_object(), *all_notes = value_texts(notes->notes.items, notes->notes.count);
@@ -124,15 +143,16 @@ static json_t *run_value(const HtmlPage *page, Query *query, const Slices *slice
   value_set(value, "wall_time_ns", value_count(run->wall_time_ns));
   value_set(value, "instructions", value_count(profile_counts_instructions(profile) ? run->instructions : 0));
   value_set(value, "complete", json_boolean(run->complete));
+  value_set(value, "has_benchmarks", json_boolean(profile_has_benchmarks(profile)));
   value_set(value, "has_source", json_boolean(!page->options->without_source));
   value_set(value, "warnings", value_texts(profile->warnings.items, profile->warnings.count));
   value_set(value, "notes", all_notes);
   value_set(value, "modules", modules_value(page));
   json_t *of_trees = json_array();
-  VECTOR_EACH(metric, metrics) value_push(of_trees, metric_value(query, metric));
+  VECTOR_EACH(metric, metrics) value_push(of_trees, metric_value(metric));
   value_set(value, "metrics", of_trees);
-  value_set(value, "cost", metric_value(query, usual));
-  value_set(value, "of_blocks", blocks_whole_value(page));
+  value_set(value, "cost", metric_value(usual));
+  value_set(value, "base", base_value(page, NULL, metrics));
   value_set(value, "roles", roles_value(profile));
   value_set(value, "slices", slices_value(slices));
   return value;
@@ -171,8 +191,8 @@ bool html_write(const Profile *profile, const HtmlOptions *options, FILE *stream
                                                                  : time_metric;
     Slices slices = slices_make(&page, &whole, usual);
     if (options->growth || options->growth_trouble) parts_add_growth(&page);
-    if (options->comparison) done = parts_add_diff(&page, &whole, notes, err);
-    page_add_part(&page, run_value(&page, &whole, &slices, usual, &metrics), "run");
+    if (options->comparison) done = parts_add_diff(&page, &whole, &slices, notes, err);
+    page_add_part(&page, run_value(&page, &slices, usual, &metrics, notes), "run");
     for (size_t i = 0; done && i < slices.all.count; i++)
       done = add_slice(&page, &slices.all.items[i], &classified, &metrics, err);
     parts_add_frames(&page);

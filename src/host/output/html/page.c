@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-enum { MAX_PLAIN_BYTES = 48 << 10, COMPRESSION_LEVEL = 2 };
+enum { MAX_PLAIN_BYTES = 2 << 10, COMPRESSION_LEVEL = 2 };
 
 extern const char html_shell[];
 static const char parts_marker[] = "<!-- parts -->";

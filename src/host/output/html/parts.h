@@ -26,9 +26,9 @@ void parts_add_code(const SliceWriter *writer);
 void parts_add_calls(const SliceWriter *writer);
 void parts_add_trees(const SliceWriter *writer, const Metrics *metrics);
 
-// What the blocks' shares are of, whatever the filter.
-json_t *blocks_whole_value(const HtmlPage *page);
+// The sums of the query's blocks. Its first metric is the page's usual cost.
+json_t *blocks_total_value(Query *query);
 
-// These are of the whole run, from the page's options.
-bool parts_add_diff(HtmlPage *page, const Query *query, Table *notes, Error *err);
+// These are of the whole run, from the page's options. The difference is also of each slice that is a benchmark.
+bool parts_add_diff(HtmlPage *page, const Query *query, const Slices *slices, Table *notes, Error *err);
 void parts_add_growth(HtmlPage *page);

@@ -1,4 +1,5 @@
-// The slices of a run that the page's reader can choose between: all of it, or one rank, thread, process or region.
+// The slices of a run that the page's reader can choose between: all of it, or one rank, thread, process, region
+// or benchmark.
 #pragma once
 
 #include "html/page.h"
@@ -9,6 +10,7 @@ typedef struct {
   const char *kind;
   char *label;
   uint64_t instructions, cost;
+  const ProfileRegion *benchmark;  // or NULL
   bool *scopes;
   size_t divisor;  // of the whole's allowance of rows and nodes
 } Slice;
@@ -18,7 +20,7 @@ typedef struct {
   ProfileTexts notes;  // of what was left out; owned
 } Slices;
 
-// Of the query's scopes, the costliest in the metric first. Free the result.
+// Of the query's scopes, the costliest in the metric first; of benchmarks, those that changed most. Free the result.
 Slices slices_make(const HtmlPage *page, Query *query, const Metric *metric);
 void slices_free(Slices *slices);
 

@@ -15,9 +15,9 @@ enum { OVERVIEW_ROWS = 30, ROWS_WITH_SOURCE = 1000, MIX_ROWS = 2000, PATH_ROWS =
 static const struct {
   const char *by;
   size_t rows;
-} reports[] = {{"function", 40000}, {"module", 2000},  {"line", 10000},       {"loop", 5000},
-               {"thread", 5000},    {"process", 5000}, {"region", 2000},      {"syscall", 2000},
-               {"time", 10000},     {"rank", 5000},    {"object", PATH_ROWS}, {"finding", PATH_ROWS}};
+} reports[] = {{"function", 40000},   {"module", 2000},       {"line", 10000},     {"loop", 5000},  {"thread", 5000},
+               {"process", 5000},     {"region", 2000},       {"syscall", 2000},   {"time", 10000}, {"rank", 5000},
+               {"object", PATH_ROWS}, {"finding", PATH_ROWS}, {"benchmark", 10000}};
 
 // Gives the first rows of the table by line their lines' text.
 static void add_sources(HtmlPage *page, const Table *table, json_t *value) {

@@ -11,7 +11,7 @@ ONE_BROWSER = pytest.mark.xdist_group("browser")
 IN_FIREFOX_TOO = pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
 SHOP = Path(__file__).parent / "shop.c"
 VIEWS = ["overview", "flame", "treemap", "sunburst", "functions", "blocks", "source", "loops", "mix", "arguments",
-         "heap", "objects", "findings", "tables", "diff", "growth"]
+         "heap", "objects", "findings", "tables", "benchmarks", "diff", "growth"]
 TREES = ["flame", "treemap", "sunburst"]
 
 page_numbers = itertools.count()
