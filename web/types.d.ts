@@ -202,6 +202,8 @@ interface KeptCalls {
 /** S/diff, for the whole run and for benchmarks. Its tables are S/diff/METRIC/VIEW. */
 interface Difference {
   command: string;
+  /** Of a benchmark in the base; else 0. */
+  laps: number;
   metrics: ComparedMetric[];
 }
 
@@ -215,8 +217,8 @@ interface ComparedMetric {
   new: number;
 }
 
-/** [line in the base, line now, text, cost in the base, cost now]; a line without code has no costs. */
-type ChangedLine = [number | null, number | null, string | null, (number | null)?, number?];
+/** [line in the base, line now, text, cost in the base, cost now, change in its calls]; some have no costs. */
+type ChangedLine = [number | null, number | null, string | null, (number | null)?, number?, number?];
 type ChangedFile = SourceState & { file: string | null; rows: ChangedLine[]; lacks_old_text: boolean };
 /** S/diff/METRIC/source: each frame and its files. */
 type LineChanges = [number, ChangedFile[]][];

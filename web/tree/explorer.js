@@ -1,6 +1,6 @@
 // What the views of a call tree share: zoom, breadcrumbs, search, and the source of the chosen frame.
 import { html, whenPlaced } from '../core/dom.js';
-import { formatCount, shortenName } from '../core/format.js';
+import { capitalise, formatCount, shortenName } from '../core/format.js';
 import { placeChanges, placeOfFrame } from '../core/places.js';
 import { goTo, linkTo, positiveOr } from '../core/state.js';
 import { noteLine, numberBox, toolbar } from '../widgets/controls.js';
@@ -22,6 +22,7 @@ import { ancestry, findZoom, holderOf, outermostMatches, sumOf, zoomKey } from '
  * @property {(nodes: TreeNode[], top: TreeNode) => string} weigh says what the matches of a search come to
  * @property {(node: TreeNode) => Promise<Child>} source
  * @property {string} hint what the captions are
+ * @property {(string | undefined)[]} notes
  * @property {Child} [controls]
  * @property {Child} legend
  */
@@ -114,13 +115,16 @@ export async function treeExplorer(context, options) {
   });
   const hint = html('small', {}, options.hint);
   const pruned = `Of ${formatCount(packed.paths)} call paths, the ${formatCount(packed.left_out)} smallest are added ` +
-    'up into “other” nodes. Every total is intact; `census html --focus` keeps more of one part.';
+    'up into “other” nodes; `census html --focus` keeps more of one part';
+  const notes = [
+    ...options.notes,
+    packed.shares_inlined && 'Inlined code is shared out among its function’s call paths, so its widths are estimates',
+    packed.left_out > 0 && pruned,
+  ].flatMap((note) => (note ? `${capitalise(note)}.` : []));
   return [
     toolbar(numberBox('Depth', 'depth', state, 'all'), options.controls, hint, options.legend),
+    notes.length > 0 && noteLine(notes.join(' ')),
     search && searchResult(search, top, options),
-    packed.left_out > 0 && noteLine(pruned),
-    packed.shares_inlined && noteLine('Inlined code is shared out among its function’s call paths, so its widths are ' +
-      'estimates.'),
     breadcrumbs(top, key),
     html('div', { class: 'split' }, chart, top.parent && (await sourcePanel(top, options))),
   ];

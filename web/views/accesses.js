@@ -23,7 +23,11 @@ export function drawFindings(context) {
     const rows = table.rows.filter((row) => row.metric === metric);
     const [, , role, other] = context.run.roles.find(([tool, name]) => tool === rows[0]?.tool && name === metric) ?? [];
     const titles = { '': role ?? 'path', other_: other ?? 'other path', object_: 'the object was allocated from' };
-    const headings = { value: formatKey(metric ?? 'value'), site: role ?? 'site', other_site: other ?? 'other site' };
+    const whole = Object.entries(table.figures).find(([key]) => key.endsWith(`${metric}_out_of`))?.[1];
+    const headings = {
+      value: formatKey(metric ?? 'value'), share: whole ? `of ${formatCount(whole)}` : 'of all',
+      site: role ?? 'site', other_site: other ?? 'other site',
+    };
     /** @type {(row: Row) => [string, string][]} */
     const facts = (row) => [[headings.value, formatCount(row.value)]];
     return [

@@ -1,9 +1,10 @@
 // The results of `census bench` for one lap, and how each has changed. The chosen one leads to the other views.
 import { moduleFill } from '../core/colours.js';
 import { html } from '../core/dom.js';
-import { formatBrief, formatCount, formatKey, formatPlural, formatShare, formatSigned } from '../core/format.js';
+import {
+  formatBrief, formatCount, formatKey, formatPlural, formatShare, formatSigned, shortenName,
+} from '../core/format.js';
 import { loadPart, loadTable } from '../core/parts.js';
-import { placeOfFunction } from '../core/places.js';
 import { linkTo } from '../core/state.js';
 import {
   choiceMenu, emptyView, figureTiles, namedHeading, noteLine, rankedLine, toolbar,
@@ -30,6 +31,9 @@ function withUnchanged(results, changes, costs) {
     return { name, status: 'same', ...(cost != null && { old: cost, new: cost }) };
   });
   const rows = [...changes.rows, ...same].map((/** @type {Row} */ row) => ({ ...byName.get(row.name), ...row }));
+  for (const row of rows.filter(({ status }) => status === 'removed' || status === 'added')) {
+    for (const key of ['change', 'percent', row.status === 'added' ? 'old' : 'new']) delete row[key];
+  }
   /** @param {Row} row */
   const rank = ({ status }) => STATUSES.indexOf(status);
   rows.sort((a, b) => rank(a) - rank(b) || Math.abs(b.percent ?? 0) - Math.abs(a.percent ?? 0));
@@ -56,8 +60,8 @@ async function costliestFunctions(run, slice) {
   const { rows } = await loadTable(`${slice}/function`);
   const [key, whole] = [run.cost.name, base?.totals[run.cost.name] ?? 0];
   const lines = rows.filter((row) => row[key]).slice(0, LISTED_FUNCTIONS).map((row) => {
-    const href = linkTo({ view: 'source', slice, q: null, fn: row.name, id: placeOfFunction(row)?.id });
-    const label = html('a', { href, title: row.full_name }, row.name);
+    const href = linkTo({ view: 'source', slice, q: null, fn: row.name, id: row.ids.name });
+    const label = html('a', { href, title: row.full_name }, shortenName(row.name));
     const fill = moduleFill(run, row.module);
     return rankedLine({ label, figure: formatShare(row[key], whole), share: row[key] / whole, fill });
   });
@@ -93,7 +97,7 @@ async function changedLines(run, slice, metric) {
  */
 async function benchmarkPanel(run, row, metric) {
   const slice = run.slices.findIndex(({ label, laps }) => laps && label === row.name);
-  const heading = namedHeading(row.name, row.laps && `one lap, from ${formatCount(row.laps)} counted`);
+  const heading = namedHeading(row.name, row.laps > 1 && `the mean of ${formatCount(row.laps)} laps`);
   const facts = metric && row.old != null && row.new != null && factList(changeFacts(row.old, row.new, metric.unit));
   if (row.failure) return [heading, noteLine(`it failed: ${row.failure}`, 'warning')];
   if (row.status === 'removed') return [heading, noteLine('Only the base has this benchmark.')];
@@ -128,7 +132,8 @@ function statusTiles(rows) {
 export async function drawBenchmarks(context) {
   const { run, state } = context;
   if (!run.has_benchmarks) return emptyView('This profile has no benchmarks', 'Record a suite with `census bench`.');
-  const results = await loadTable('0/benchmark');
+  const all = await loadTable('0/benchmark');
+  const results = { ...all, rows: all.rows.toSorted((a, b) => Number(!a.failure) - Number(!b.failure)) };
   /** @type {ComparedMetric[]} */
   const compared = hasDiff(0) ? (await loadPart('0/diff')).metrics : [];
   const metrics = compared.filter(({ name, own, views }) => name === own && views.includes('benchmark'));

@@ -1,7 +1,7 @@
 // What changed since the base: the two call trees laid over each other, and the tables of `census diff`.
 import { changeFill } from '../core/colours.js';
 import { html } from '../core/dom.js';
-import { formatAmount, formatGrowth, formatKey, formatSigned } from '../core/format.js';
+import { formatAmount, formatGrowth, formatKey, formatPlural, formatSigned } from '../core/format.js';
 import { hasPart, loadFrames, loadPart, loadTable, remember } from '../core/parts.js';
 import { placeOfFrame, placeOfRow, sourceUrl } from '../core/places.js';
 import { oneOf } from '../core/state.js';
@@ -77,6 +77,7 @@ async function diffTree(context, metric) {
     },
     source: async ({ frame }) => frame && [presentSourceLink(frame), await drawChanges(context, metric, frame)],
     hint: 'Each frame is as wide as its greater cost. A percentage is of its own base.',
+    notes: [context.run.metrics.find(({ name }) => name === metric.name)?.sharing],
     legend: colourKey([[changeFill(0, 1), 'more'], [changeFill(1, 1), 'same'], [changeFill(1, 0), 'less']]),
   });
 }
@@ -99,9 +100,10 @@ async function diffTable(context, metric, by) {
   /** @param {Row} row */
   const panel = async (row) => {
     const frame = frameOf(row);
+    const name = row.name === frame.name ? (frame.full_name ?? frame.name) : `${row.name}, in ${frame.name}`;
     const mark = by === 'line' ? { file: row.file, line: row.line, oldLine: row.old_line } : {};
     return [
-      namedHeading(by === 'line' ? `${row.name}, in ${frame.name}` : (frame.full_name ?? frame.name), originOf(frame)),
+      namedHeading(name, originOf(frame)),
       factList(changeFacts(row.old, row.new, metric.unit)),
       presentSourceLink(frame),
       await drawChanges(context, metric, frame, mark),
@@ -121,14 +123,16 @@ export function hasDiff(slice) {
 export async function drawDiff(chosen) {
   if (!hasDiff(0)) return emptyView('This page has no base to compare with', 'Use `census html --base OLD`.');
   const context = hasDiff(chosen.slice) ? chosen : { ...chosen, slice: 0 };
-  const { label } = chosen.run.slices[chosen.slice];
+  const { label, laps: lapsNow } = chosen.run.slices[chosen.slice];
   /** @type {Difference} */
-  const { command, metrics } = await loadPart(`${context.slice}/diff`);
+  const { command, metrics, laps } = await loadPart(`${context.slice}/diff`);
   const metric = metrics.find(({ name }) => name === (context.state.of ?? 'cycles')) ?? metrics[0];
   const by = oneOf(context.state.by, metric.views);
   const [base, now, change] = changeFacts(metric.old, metric.new, metric.unit);
   return [
     context !== chosen && noteLine(`This compares the whole runs, not only ${label}.`, 'scope'),
+    laps > 0 && laps !== lapsNow &&
+      noteLine(`the base ran ${formatPlural(laps, 'lap')}, so only Benchmarks compares like with like.`, 'warning'),
     figureTiles([base, now, [`change in ${formatKey(metric.name)}`, change[1]]]),
     toolbar(
       choiceLinks('By', 'by', by, metric.views),

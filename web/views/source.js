@@ -12,7 +12,8 @@ import { functionMenu } from '../widgets/menu.js';
  * @param {Context} context
  * @param {Listing} listing
  */
-function listingSummary({ run, base }, { instructions, cycles, entries, is_whole, is_counted }) {
+function listingSummary({ run, base: chosen }, { instructions, cycles, entries, is_whole, is_counted, isOfWholeRun }) {
+  const base = isOfWholeRun ? { ...run.base, name: 'the whole run' } : chosen;
   if (!is_counted) return 'Probes did not count this code; they do with --coverage block.';
   const cost = instructions.reduce((sum, [, , executions]) => sum + executions, 0);
   /** @type {(amount: number, noun: string) => string} */
@@ -37,7 +38,10 @@ export async function drawSource(context) {
   const wanted = chosenFunction(frames, state);
   const frame = wanted && (search?.finds(wanted) ?? true) ? wanted : frames[listed[0][0]];
   const listing = await loadListing(slice, frame.id);
-  const origin = [frame.module, listing?.file].filter(Boolean).join(' · ');
+  const whole = frames[frame.part_of ?? frame.id];
+  const parts = frames.filter(({ part_of }) => part_of === whole.id).map(({ name }) => name);
+  const joined = parts.length > 0 && `figures are of ${[whole.name, ...parts].join(' and ')} together`;
+  const origin = [frame.module, listing?.file, joined].filter(Boolean).join(' · ');
   const heading = namedHeading(frame.full_name ?? frame.name, origin);
   const key = colourKey([
     ['linear-gradient(90deg, transparent, var(--heat))', 'cost, with calls'],
@@ -55,6 +59,6 @@ export async function drawSource(context) {
     return { frame: frames[id], figure: cost ? share : run.instructions ? 'not run' : '' };
   });
   const caption = `Own ${run.cost.name}, % of ${base.shortName}`;
-  const menu = functionMenu(caption, entries, frames[frame.part_of ?? frame.id]);
+  const menu = functionMenu(caption, entries, whole);
   return html('div', { class: 'split' }, menu, html('section', { class: 'source' }, heading, body));
 }

@@ -7,7 +7,7 @@ import { markOfState, placeOfFrame, sourceUrl } from '../core/places.js';
 import { treeExplorer } from '../tree/explorer.js';
 import { apportionedLeaves, countedLeaves, holderOf, sumOf } from '../tree/model.js';
 import { unpackTree } from '../tree/unpack.js';
-import { checkbox, colourKey, emptyView, noteLine, toolbar } from '../widgets/controls.js';
+import { checkbox, colourKey, emptyView, toolbar } from '../widgets/controls.js';
 import { drawListing, missingListing } from '../widgets/listing.js';
 
 /** @param {Run} run */
@@ -40,7 +40,8 @@ async function frameSource({ run, state, slice }, top) {
   const mark = { at, line: at ? null : (line ?? inlinedAt) };
   const href = sourceUrl({ ...placeOfFrame(frame), ...mark });
   const link = html('a', { href, 'data-source': true }, 'Open in the source view');
-  const scope = listing.is_counted && html('small', {}, `Below are its ${run.cost.name} on all call paths.`);
+  const whose = top.frame === frame ? 'its' : `${shortenName(frame.name)}’s`;
+  const scope = listing.is_counted && html('small', {}, `Below are ${whose} ${run.cost.name} on all call paths.`);
   return [toolbar(link, scope), drawListing(run, listing, await loadFrames(), mark, true)];
 }
 
@@ -75,13 +76,13 @@ async function findLeaves({ run, state, slice, metric, base }, packed) {
   if (packed.blocks) return { leavesOf: countedLeaves(packed.blocks) };
   const { name } = run.metrics[metric];
   if (name !== 'instructions' && name !== 'time' && name !== 'cycles') {
-    return { note: 'Blocks have only instructions, cycles and time.' };
+    return { note: 'Blocks have only instructions, cycles and time' };
   }
   /** @type {Blocks} */
   const blocks = await loadPart(`${slice}/blocks`);
-  if (!base.blocks[name]) return { note: 'Blocks were not timed; record with `census record --time-blocks`.' };
-  const exact = name === 'instructions' ? ' `census record --per-path` counts them exactly.' : '';
-  const note = `Where a function has several call paths, its top blocks are shared among them in proportion.${exact}`;
+  if (!base.blocks[name]) return { note: 'Blocks were not timed; record with `census record --time-blocks`' };
+  const exact = name === 'instructions' ? '; `census record --per-path` counts them exactly' : '';
+  const note = `Where a function has several call paths, its top blocks are shared among them in proportion${exact}`;
   return { leavesOf: apportionedLeaves(blocks, name), note };
 }
 
@@ -99,7 +100,7 @@ export async function drawTreeView(context, layout) {
   const root = await remember(`nodes ${part}`, async () => unpackTree(packed, frames));
   if (!root.total) return emptyView(`No call path here has any ${formatKey(metric.name)}`, 'Try another metric.');
   const { leavesOf, note } = await findLeaves(context, packed);
-  const explorer = await treeExplorer(context, {
+  return treeExplorer(context, {
     root,
     packed,
     key: 'zoom',
@@ -112,8 +113,8 @@ export async function drawTreeView(context, layout) {
       (top.parent ? `, and ${formatShare(sumOf(nodes), top.total)} of ${shortenName(top.name)}` : ''),
     source: (node) => frameSource(context, node),
     hint: `Shares are of ${base.name}’s ${formatKey(metric.name)}.`,
+    notes: [note, metric.sharing],
     controls: checkbox('Blocks as leaves', 'blocks', state),
     legend: moduleKey(run),
   });
-  return [explorer[0], note && noteLine(note), metric.sharing && noteLine(metric.sharing), explorer.slice(1)];
 }

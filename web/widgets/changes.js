@@ -1,7 +1,7 @@
-// One function's source in a comparison: each line with the change in its own cost.
+// One function's source in a comparison: each line with the change in its own cost and in that of its calls.
 import { changeStyle } from '../core/colours.js';
 import { html } from '../core/dom.js';
-import { formatBrief, formatCount, formatPosition, formatSigned } from '../core/format.js';
+import { formatBrief, formatCount, formatKey, formatPosition, formatSigned } from '../core/format.js';
 import { hasPart, loadPart } from '../core/parts.js';
 import { adjustState } from '../core/state.js';
 import { noteLine } from './controls.js';
@@ -28,8 +28,8 @@ function joinUnrunLines(lines) {
 }
 
 /** @param {ChangedLine} line */
-function changeOfLine([, , , before, after]) {
-  return before == null || after == null ? 0 : after - before;
+function changeOfLine([, , , before, after, inCalls = 0]) {
+  return before == null || after == null ? 0 : after - before + inCalls;
 }
 
 /**
@@ -38,24 +38,25 @@ function changeOfLine([, , , before, after]) {
  * @param {Partial<Place> & {oldLine?: number}} mark
  */
 function changeRows(files, unit, mark) {
-  /** @param {number | null | undefined} cost */
-  const brief = (cost) => cost != null && html('span', { title: formatCount(cost) }, formatBrief(cost, unit));
+  /** @param {number} change */
+  const brief = (change) => change !== 0 && formatSigned(change, (size) => formatBrief(size, unit));
   const changes = files.flatMap(({ rows }) => rows.map(changeOfLine));
   const greatest = changes.reduce((most, change) => Math.max(most, Math.abs(change)), 0);
   return files.flatMap(({ file, rows }) => joinUnrunLines(rows).map((row, index) => {
-    const [oldLine, line, text, before, after] = row;
+    const [oldLine, line, text, before, after = 0, inCalls = 0] = row;
     const change = changeOfLine(row);
     const isMarked = (mark.file ?? null) === file && (mark.oldLine ? oldLine === mark.oldLine : line === mark.line);
     const kind = `row ${line == null ? 'removed' : ''} ${isMarked ? 'marked' : ''} ${index ? '' : 'first'}`;
-    const data = { 'data-file': file, 'data-line': line, 'data-old-line': oldLine, 'data-change': change };
+    const data = { 'data-file': file, 'data-line': line, 'data-old-line': oldLine, 'data-change': change - inCalls };
     const looks = { 'aria-current': isMarked, 'data-hottest': change !== 0 && Math.abs(change) === greatest };
+    const title = before != null && `${formatCount(before)} in the base, ${formatCount(after)} now`;
     const number = line ?? `was ${oldLine}`;
     return html(
       'div',
       { class: kind, style: changeStyle(change, greatest), ...data, ...looks },
-      html('span', { class: 'cost' }, change !== 0 && formatSigned(change, (size) => formatBrief(size, unit))),
-      html('span', { class: 'base' }, brief(before)),
-      html('span', { class: 'now' }, brief(after)),
+      html('span', { class: 'base', title }, before != null && formatBrief(before, unit)),
+      html('span', { class: 'cost', title }, brief(change - inCalls)),
+      html('span', { class: 'called' }, brief(inCalls)),
       html('span', { class: 'gutter' }, file && number),
       html('code', {}, file ? text : 'code without a line', !index && file && files.length > 1 &&
         html('small', {}, `  in ${formatPosition(file)}`)),
@@ -81,14 +82,15 @@ export async function drawChanges({ run, state, slice }, metric, frame, usualMar
   if (!all.some(({ file }) => file)) return sourceNote(run, {});
   const files = all.toSorted((a, b) => Number(b.file === frame.file) - Number(a.file === frame.file));
   const chosen = { file: state.file, line: Number(state.line), oldLine: Number(state.was) };
+  const hasCalls = files.some(({ rows }) => rows.some((row) => row[5]));
   const pane = codePane(
     'lines changes',
-    ['change', 'base', 'now', 'line', formatPosition(files[0].file ?? '')],
+    ['base', 'change', hasCalls ? 'in calls' : '', 'line', formatPosition(files[0].file ?? '')],
     changeRows(files, metric.unit, state.line || state.was ? chosen : usualMark),
     ({ dataset: { file, line, oldLine } }) => adjustState({ file, line, was: line ? null : oldLine }),
   );
   return [
-    noteLine('Each line’s own cost, without its calls, on all call paths.'),
+    noteLine(`Each line’s change in ${formatKey(metric.own)}, on all call paths.`),
     sourceNote(run, files.find((one) => one.is_changed) ?? files.find(({ file }) => file) ?? {}),
     run.has_source && files.some((one) => one.lacks_old_text) &&
       noteLine('The base’s version of the source is neither on disk nor in git, so its lines have no text.'),

@@ -35,7 +35,7 @@ struct Query {
   // is then the own cost of the user's function that asked for it, and going from part to part is no call.
   const uint32_t *source_functions;
   const ClassifiedCode *classified;  // a caller that has one may set this
-  Query *lender;    // a caller may set this to one of the same scopes, whose unpacked parts are then used
+  Query *lender;    // a caller may set this to one of the same scopes, or that has no paths, whose parts are then used
   Costs *on_paths;  // for each metric, by node; from query_weigh_paths on
   Weights cycle_weights;
   bool needs_instructions;  // for providers: an entry must be of one instruction, and need have no scope

@@ -11,7 +11,7 @@
 #include "query/benchmarks.h"
 #include "query/cycles/metrics.h"
 
-enum { MAX_ROWS = 10000, MAX_LINES = 40000, MAX_LINES_OF_OTHER_COSTS = 3000 };
+enum { MAX_ROWS = 10000, MAX_LINES = 40000, LESSER_COST_DIVISOR = 10 };
 enum { WIDTH, INCLUSIVE, OWN = INCLUSIVE + SIDE_COUNT, FIGURES = OWN + SIDE_COUNT };
 
 typedef struct {
@@ -21,6 +21,7 @@ typedef struct {
   OldSources *sources;
   Table *notes;
   Map subjects;
+  uint64_t base_laps;  // of a benchmark
 } DiffWriter;
 
 static uint32_t number_label(void *context, uint32_t label) {
@@ -73,9 +74,10 @@ static json_t *add_views(DiffWriter *writer, Cost cost, bool is_first) {
   HtmlPage *page = writer->page;
   const Metric *metric = &cost.of[SIDE_NEW]->metric;
   bool is_main = !cost.name.is_inclusive && (is_first || metric->is_instructions || metric->terms == cycle_terms);
-  size_t lines = slice_allowance(writer->slice, is_main ? MAX_LINES : MAX_LINES_OF_OTHER_COSTS);
+  size_t divisor = is_main ? 1 : LESSER_COST_DIVISOR, lines = slice_allowance(writer->slice, MAX_LINES / divisor);
   json_t *views = json_array();
-  if (is_main && metric->sum == ADDS_UP && add_tree(writer, cost)) value_push(views, json_string("flame"));
+  bool has_tree = is_main && metric->sum == ADDS_UP && add_tree(writer, cost);
+  if (has_tree) value_push(views, json_string("flame"));
   for (DiffView view = 0; view < DIFF_VIEW_COUNT; view++) {
     if (!has_view(writer, view)) continue;
     Table table = diff_table_new();
@@ -83,11 +85,14 @@ static json_t *add_views(DiffWriter *writer, Cost cost, bool is_first) {
     if (diff_fill(writer->comparison, &(DiffOptions){view, &cost.name, .name_count = 1}, &table, &not_offered)) {
       for (size_t i = 0; is_first && view == DIFF_BY_FUNCTION && i < table.notes.count; i++)
         table_note(writer->notes, "%s", table.notes.items[i]);
-      page_add_part(page, packed_table(page, &table, &writer->subjects, slice_allowance(writer->slice, MAX_ROWS)),
-                    "%u/diff/%s/%s", writer->slice->number, cost_key(cost.name), diff_view_name(view));
+      page_add_part(
+          page,
+          packed_table(page, &table, &writer->subjects,
+                       view == DIFF_BY_BENCHMARK ? MAX_ROWS : slice_allowance(writer->slice, MAX_ROWS / divisor)),
+          "%u/diff/%s/%s", writer->slice->number, cost_key(cost.name), diff_view_name(view));
       value_push(views, json_string(diff_view_name(view)));
       if (view == DIFF_BY_LINE)
-        page_add_part(page, diff_lines_value(page, writer->comparison, cost, writer->sources, lines),
+        page_add_part(page, diff_lines_value(page, writer->comparison, cost, has_tree, writer->sources, lines),
                       "%u/diff/%s/source", writer->slice->number, cost_key(cost.name));
     }
     table_free(&table);
@@ -123,27 +128,32 @@ static bool add_difference(DiffWriter writer, const Metrics *offered) {
   json_t *metrics = add_metrics(&writer, offered);
   bool has_metrics = json_array_size(metrics);
   json_t *command = value_command(&writer.comparison->runs[SIDE_OLD]->command);
-  page_add_part(writer.page, json_pack("{s:o, s:o}", "command", command, "metrics", metrics), "%u/diff",
-                writer.slice->number);
+  page_add_part(
+      writer.page,
+      json_pack("{s:o, s:o, s:o}", "command", command, "laps", value_count(writer.base_laps), "metrics", metrics),
+      "%u/diff", writer.slice->number);
   map_free(&writer.subjects);
   return has_metrics;
 }
 
-static bool has_result(const Profile *profile, const char *benchmark) {
-  VECTOR_EACH(region, &profile->regions) if (region->laps && strcmp(region->name, benchmark) == 0) return true;
-  return false;
+static uint64_t laps_of(const Profile *profile, const char *benchmark) {
+  VECTOR_EACH(region, &profile->regions) if (strcmp(region->name, benchmark) == 0) return region->laps;
+  return 0;
 }
 
 // As `diff --benchmark` would have it, in the usual costs. A baseline has no functions for each benchmark.
-static void add_benchmark(DiffWriter writer, const Query *query) {
+static void add_benchmark(DiffWriter writer, const Query *query, Query *base_lender) {
   const Profile *base = writer.comparison->runs[SIDE_OLD]->profile;
   Filter filter = writer.page->options->filter;
   filter.benchmark = writer.slice->benchmark->name;
-  if (!base || !has_result(base, filter.benchmark)) return;
+  writer.base_laps = base ? laps_of(base, filter.benchmark) : 0;
+  if (!writer.base_laps) return;
   RunCosts old = {0}, new = {0};
   Table repeated_notes = {0};
   Error cause;
   if (costs_make(base, &filter, &old, &cause) && costs_make(query->profile, &filter, &new, &cause)) {
+    old.query->lender = base_lender;
+    new.query->lender = writer.page->lender;
     Comparison comparison = comparison_make(&old, &new);
     Metrics usual = {0};
     VECTOR_PUSH(&usual, *instructions_metric);
@@ -167,10 +177,13 @@ bool parts_add_diff(HtmlPage *page, const Query *query, const Slices *slices, Ta
   DiffWriter writer = {page, slices->all.items, page->options->comparison, &sources, .notes = notes};
   Metrics recorded = metrics_recorded(query->profile);
   bool has_metrics = add_difference(writer, query->is_named ? &query->metrics : &recorded);
+  const Query *base = writer.comparison->runs[SIDE_OLD]->query;
+  Query base_lender = base ? page_lender(base) : (Query){0};
   VECTOR_EACH(slice, &slices->all) {
     writer.slice = slice;
-    if (slice->benchmark) add_benchmark(writer, query);
+    if (slice->benchmark) add_benchmark(writer, query, &base_lender);
   }
+  query_free(&base_lender);
   VECTOR_FREE(&recorded);
   old_sources_free(&sources);
   return has_metrics || error_set(err, "the base and the profile have no measure in common");

@@ -8,6 +8,7 @@
 #include "compare/diff/line_changes.h"
 #include "html/frames.h"
 #include "profile/store/git.h"
+#include "query/paths/calls.h"
 #include "query/ranking.h"
 
 enum { CONTEXT_LINES = 2, MAX_BRIDGED_LINES = 20, MAX_GIT_SEARCHES = 20 };
@@ -15,6 +16,7 @@ enum { CONTEXT_LINES = 2, MAX_BRIDGED_LINES = 20, MAX_GIT_SEARCHES = 20 };
 typedef struct {
   HtmlPage *page;
   OldSources *sources;
+  Map calls[SIDE_COUNT];  // by line_key: the cost of the calls from there
   size_t rows;
 } Writer;
 
@@ -53,6 +55,41 @@ static const SourceText *old_source(const Writer *writer, const CostLine *line) 
     free(path);
   }
   return text->state == SOURCE_SAME ? text : NULL;
+}
+
+static uint64_t line_key(uint32_t function, const char *file, uint32_t line) {
+  const uint64_t parts[] = {function, (uintptr_t)file, line};
+  return hash_bytes(parts, sizeof parts);
+}
+
+// The run must be a profile with call paths. The caller frees the result.
+static Map sum_calls(const RunCosts *run, const Metric *metric, const char *weights) {
+  const Profile *profile = run->profile;
+  Table notes = {0};
+  Filter filter = {.metrics = metric_full_name(metric, &notes.arena), .weights = weights, .scopes = run->scopes};
+  Query query;
+  bool is_open = query_open(profile, &filter, QUERY_OF_RUN, &notes, &query, &(Error){0});
+  query.lender = run->query;
+  CallSums sums =
+      is_open && query_weigh_paths(&query, &(Error){0}) ? call_sums_make(&query, (CallChoice){0}) : (CallSums){0};
+  Map costs = {0};
+  VECTOR_EACH(sum, &sums.all) {
+    uint32_t caller = sum->edge->caller;
+    if (caller == PROFILE_NONE || !*sum->inclusive) continue;
+    const ProfileLine *line = profile_line_at(profile, &profile->functions.items[caller], sum->edge->site);
+    uint64_t key = line_key(run->item_of[LEVEL_FUNCTION][caller], line ? profile_file_path(profile, line->file) : NULL,
+                            line ? line->line : 0);
+    map_put(&costs, key, map_get(&costs, key) + *sum->inclusive);
+  }
+  call_sums_free(&sums);
+  query_free(&query);
+  table_free(&notes);
+  return costs;
+}
+
+static uint64_t calls_of(const Writer *writer, const LineChange *change, Side side) {
+  const CostLine *line = change->of[side];
+  return line ? map_get(&writer->calls[side], line_key(line->function, line->file, line->line)) : 0;
 }
 
 // A change, with the place of its row. A removed line goes after the last line before it that is in both runs.
@@ -138,10 +175,11 @@ static json_t *file_value(Writer *writer, const Placed *first, const Placed *end
     }
     const SourceText *own = is_removed ? old_source(writer, line_of(change)) : text;
     lacks_old_text |= is_removed && !own && line;
-    value_push(rows, json_pack("[o, o, o, o, o]", line_number(change->of[SIDE_OLD]), line_number(change->of[SIDE_NEW]),
-                               value_source_line(own, line),
+    value_push(rows, json_pack("[o, o, o, o, o, o]", line_number(change->of[SIDE_OLD]),
+                               line_number(change->of[SIDE_NEW]), value_source_line(own, line),
                                change->is_old_unknown ? json_null() : value_count(change->values[SIDE_OLD]),
-                               value_count(change->values[SIDE_NEW])));
+                               value_count(change->values[SIDE_NEW]),
+                               value_count(calls_of(writer, change, SIDE_NEW) - calls_of(writer, change, SIDE_OLD))));
   }
   if (next) add_context(rows, text, is_old, next, next + 1);
   writer->rows += json_array_size(rows);
@@ -161,18 +199,22 @@ static json_t *function_value(Writer *writer, Layout *layout) {
   return files;
 }
 
-json_t *diff_lines_value(HtmlPage *page, const Comparison *comparison, Cost cost, OldSources *sources,
+json_t *diff_lines_value(HtmlPage *page, const Comparison *comparison, Cost cost, bool with_calls, OldSources *sources,
                          size_t row_limit) {
   const CostPairs *pairs = &comparison->pairs[LEVEL_FUNCTION];
+  Writer writer = {page, sources, .rows = 0};
+  for (Side side = 0; with_calls && side < SIDE_COUNT; side++)
+    writer.calls[side] = sum_calls(comparison->runs[side], &cost.of[side]->metric, page->options->filter.weights);
   LineChanges changes = line_changes_find(comparison, cost, true);
   Layout *layouts = memory_zeroed(pairs->count, sizeof *layouts);
   uint64_t *weights = memory_zeroed(pairs->count, sizeof *weights);
   VECTOR_EACH(change, &changes) {
     size_t pair = (size_t)(change->function - pairs->items);
-    uint64_t old = change->values[SIDE_OLD], new = change->values[SIDE_NEW];
+    uint64_t old = change->values[SIDE_OLD] + calls_of(&writer, change, SIDE_OLD),
+             new = change->values[SIDE_NEW] + calls_of(&writer, change, SIDE_NEW);
     VECTOR_PUSH(&layouts[pair],
                 (Placed){change, line_of(change)->file, change->of[SIDE_NEW] ? line_of(change)->line : 0});
-    weights[pair] += MAX(old, new) - MIN(old, new);
+    weights[pair] = MAX(weights[pair], MAX(old, new) - MIN(old, new));
   }
   for (size_t i = 0; i < pairs->count; i++) {
     if (layouts[i].count)
@@ -180,12 +222,12 @@ json_t *diff_lines_value(HtmlPage *page, const Comparison *comparison, Cost cost
   }
   size_t count;
   uint32_t *order = rank_costs(weights, pairs->count, &count);
-  Writer writer = {page, sources, 0};
   json_t *functions = json_array();
   for (size_t i = 0; i < count && writer.rows < row_limit; i++)
     value_push(functions, json_pack("[i, o]", (int)page_frame(page, page_frame_of_label(page, comparison, order[i])),
                                     function_value(&writer, &layouts[order[i]])));
   for (size_t i = 0; i < pairs->count; i++) VECTOR_FREE(&layouts[i]);
+  for (Side side = 0; side < SIDE_COUNT; side++) map_free(&writer.calls[side]);
   free(order);
   free(weights);
   free(layouts);

@@ -12,5 +12,6 @@ typedef struct {
 void old_sources_free(OldSources *sources);
 
 // The functions that changed most come first, and then the costliest, until there are about `row_limit` lines.
-json_t *diff_lines_value(HtmlPage *page, const Comparison *comparison, Cost cost, OldSources *sources,
+// `with_calls` needs call paths on both sides.
+json_t *diff_lines_value(HtmlPage *page, const Comparison *comparison, Cost cost, bool with_calls, OldSources *sources,
                          size_t row_limit);

@@ -23,10 +23,10 @@ static json_t *base_value(const HtmlPage *page, const bool *scopes, const Metric
   Query query;
   json_t *totals = json_object(), *blocks = NULL;
   if (query_open(page->profile, &filter, QUERY_OF_RUN, &notes, &query, &(Error){0})) {
+    query.lender = page->lender;
     const Metrics *lists[] = {&query.metrics, metrics};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-      VECTOR_EACH(metric, lists[i])
-      value_set(totals, metric_full_name(metric, &notes.arena), value_count(query_chosen_total(&query, metric)));
+    for (size_t i = 0; i < COUNT_OF(lists); i++) VECTOR_EACH(metric, lists[i])
+    value_set(totals, metric_full_name(metric, &notes.arena), value_count(query_chosen_total(&query, metric)));
     blocks = blocks_total_value(&query);
   }
   query_free(&query);
@@ -34,17 +34,17 @@ static json_t *base_value(const HtmlPage *page, const bool *scopes, const Metric
   return json_pack("{s:o, s:o*}", "totals", totals, "blocks", blocks);
 }
 
-static bool add_slice(HtmlPage *page, const Slice *slice, const ClassifiedCode *classified, const Metrics *metrics,
-                      Error *err) {
+static bool add_slice(HtmlPage *page, const Slice *slice, const Metrics *metrics, Error *err) {
   Filter filter = cycles_prefer(page->profile, slice_filter(page, slice));
   Table repeated_notes = {0};
   Query query;
   SliceWriter writer = {page, slice, &query, &query.selection,
                         json_pack("{s:[], s:{}, s:{}}", "hot_paths", "tables", "troubles")};
   bool has_paths = profile_has_paths(page->profile);
-  bool done = query_open(page->profile, &filter, QUERY_OF_RUN, &repeated_notes, &query, err) &&
-              (!has_paths || query_weigh_paths(&query, err));
-  query.classified = classified;
+  bool done = query_open(page->profile, &filter, QUERY_OF_RUN, &repeated_notes, &query, err);
+  query.lender = page->lender;
+  query.classified = page->lender->classified;
+  done = done && (!has_paths || query_weigh_paths(&query, err));
   if (done && has_paths) parts_add_calls(&writer);
   if (done) {
     if (slice->benchmark) value_set(writer.overview, "base", base_value(page, slice->scopes, metrics));
@@ -185,6 +185,9 @@ bool html_write(const Profile *profile, const HtmlOptions *options, FILE *stream
   if (done) {
     ClassifiedCode classified = classified_make(profile, true);
     HtmlPage page = page_begin(profile, options, stream);
+    Query lender = page_lender(&whole);
+    lender.classified = &classified;
+    page.lender = whole.lender = &lender;
     page.subjects = subjects_of_profile(profile);
     const Metric *usual = profile->plan.cycles                   ? metric_known("cycles")
                           : profile_counts_instructions(profile) ? instructions_metric
@@ -193,10 +196,11 @@ bool html_write(const Profile *profile, const HtmlOptions *options, FILE *stream
     if (options->growth || options->growth_trouble) parts_add_growth(&page);
     if (options->comparison) done = parts_add_diff(&page, &whole, &slices, notes, err);
     page_add_part(&page, run_value(&page, &slices, usual, &metrics, notes), "run");
-    for (size_t i = 0; done && i < slices.all.count; i++)
-      done = add_slice(&page, &slices.all.items[i], &classified, &metrics, err);
+    for (size_t i = 0; done && i < slices.all.count; i++) done = add_slice(&page, &slices.all.items[i], &metrics, err);
     parts_add_frames(&page);
     page_end(&page);
+    query_free(&lender);
+    whole.lender = NULL;
     classified_free(&classified);
     slices_free(&slices);
   }

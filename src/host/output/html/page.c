@@ -18,7 +18,7 @@ HtmlPage page_begin(const Profile *profile, const HtmlOptions *options, FILE *st
                    options,
                    stream,
                    libdeflate_alloc_compressor(COMPRESSION_LEVEL),
-                   labels_make(profile),
+                   .labels = labels_make(profile),
                    .sources = memory_zeroed(profile->files.count, sizeof(SourceText))};
   for (size_t i = 0; i < profile->files.count; i++)
     map_put(&page.files, (uintptr_t)profile->files.items[i].path, i + 1);

@@ -7,12 +7,14 @@
 #include "html/options.h"
 #include "html/values.h"
 #include "query/paths/frames.h"
+#include "query/query.h"
 
 typedef struct {
   const Profile *profile;
   const HtmlOptions *options;
   FILE *stream;
   struct libdeflate_compressor *compressor;
+  Query *lender;  // from page_lender
   Labels labels;
   Map subjects;            // from subjects_of_profile
   Map frame_numbers;       // by FrameId: its place in `frames`, plus one
@@ -20,6 +22,12 @@ typedef struct {
   Map files;               // by the address of its path: a file's index, plus one
   SourceText *sources;     // by file; `path` is NULL until it is read
 } HtmlPage;
+
+// A query that only lends what is the same for all scopes, such as the cost of each block's instructions. The caller
+// frees it with query_free.
+static inline Query page_lender(const Query *query) {
+  return (Query){.profile = query->profile, .notes = query->notes, .cycle_weights = query->cycle_weights};
+}
 
 // Writes all that comes before the parts.
 HtmlPage page_begin(const Profile *profile, const HtmlOptions *options, FILE *stream);

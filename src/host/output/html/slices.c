@@ -9,7 +9,7 @@
 #include "query/ranking.h"
 #include "query/ranks.h"
 
-enum { MAX_SLICES_OF_A_KIND = 24, MIN_SLICES_OF_A_KIND = 4, BLOCKS_OF_A_KIND = 1 << 20, MAX_DIVISOR = 96 };
+enum { MAX_SLICES_OF_A_KIND = 24, MIN_SLICES_OF_A_KIND = 4, BLOCKS_OF_A_KIND = 1 << 20 };
 enum { BENCHMARKS_FACTOR = 8 };  // a suite has no other slices, and each of its own is small
 
 // Each slice takes another pass over the profile, so a large one has fewer.
@@ -154,8 +154,9 @@ Slices slices_make(const HtmlPage *page, Query *query, const Metric *metric) {
     add_kind(&slicer, &benchmark_kind, profile->regions.count);
   else
     add_usual_kinds(&slicer);
-  for (size_t i = 1; i < slicer.slices.all.count; i++)
-    slicer.slices.all.items[i].divisor = MIN(2 * (slicer.slices.all.count - 1), MAX_DIVISOR);
+  size_t count = slicer.slices.all.count - 1;
+  for (size_t i = 1; i <= count; i++)
+    slicer.slices.all.items[i].divisor = profile_has_benchmarks(profile) ? (count + 1) / 2 : 2 * count;
   free(slicer.costs);
   return slicer.slices;
 }

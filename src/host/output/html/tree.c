@@ -7,7 +7,7 @@
 #include "query/paths/frame_tree.h"
 
 enum { MAX_BLOCK_LEAVES = 60000, MAX_HOT_PATH = 64 };
-// The tree of a metric that is only shared out has this many times fewer nodes, which keeps the page small.
+// The tree of a lesser metric that is only shared out has this many times fewer nodes, which keeps the page small.
 enum { SHARED_DIVISOR = 16 };
 enum { TOTAL, OWN, CALLS, FIGURES };
 
@@ -117,11 +117,9 @@ static json_t *block_leaves(const Pruner *pruner) {
 
 static void add_tree(const SliceWriter *writer, FrameTree *tree, const Metric *metric, size_t number) {
   Query *query = writer->query;
-  size_t nodes = slice_allowance(
-      writer->slice,
-      PRUNE_MAX_NODES /
-          (metric_is_exact_on_paths(metric) || writer->page->options->filter.metrics ? 1 : SHARED_DIVISOR));
   bool is_weighed = metric_is_same(metric, query->metrics.items);
+  bool is_full = is_weighed || metric_is_exact_on_paths(metric) || writer->page->options->filter.metrics;
+  size_t nodes = slice_allowance(writer->slice, PRUNE_MAX_NODES / (is_full ? 1 : SHARED_DIVISOR));
   Costs costs = is_weighed ? *query->on_paths : query_path_costs(query, metric);
   uint32_t *groups = frame_tree_costliest(tree, costs.inclusive, nodes + 1, 0);
   InlinedParts parts = inlined_chosen_parts(query, metric, groups);

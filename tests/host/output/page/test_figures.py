@@ -196,7 +196,8 @@ def test_objects_and_findings(browser, census):
     findings = census.json("report", "--by", "finding")
     browser.open(write_page(census), view="findings")
     assert_table_shows(browser, findings["rows"], "value", "site", "other_site")
-    assert browser.each("th a") == ["dead store", "dead bytes", "share", "overwritten by"]
+    assert browser.each("th a") == ["dead store", "dead bytes", f"of {findings['totals']['dead_bytes_out_of']:,}",
+                                    "overwritten by"]
     assert figure(browser, "dead bytes") == findings["totals"]["dead_bytes"]
     assert f"of {findings['totals']['dead_bytes_out_of']:,}" in browser.text(".tiles")
     assert browser.each(".path a") == findings["rows"][0]["path"][::-1] + findings["rows"][0]["other_path"][::-1]
@@ -214,6 +215,10 @@ def test_difference_is_drawn(browser, shop):
     assert browser.text(node("restock")) == "restock same"
     assert [number(browser.hover(node("sort_prices"))[key]) for key in ("base", "now")] == [old, new]
     assert "prices[j + 1]" in browser.click(node("sort_prices")).text(".panel .lines")
+
+    browser.open(shop.page, view="diff").click(node("serve"))
+    assert "sort_prices(prices" in browser.text(".changes [data-hottest]")
+    assert browser.text(".changes [data-hottest] .called") == f"+{(new - old) / 1e6:.3g}M"
 
     backwards = write_page(shop, "-i", "base.data", "--base", "census.data")
     assert browser.load(backwards).text(node("sort_prices")) == f"sort_prices −{100 * (new - old) / new:.1f}%"
