@@ -17,10 +17,9 @@ static const char *longer_tail(const char *path, const char *tail) {
   return slash ? slash + 1 : path;
 }
 
-#define EACH_TAIL(tail, path) for (const char *tail = basename(path); (tail = longer_tail(path, tail));)
-
 static const char *module_label(const Profile *profile, const ProfileModule *module, const Map *tails, Arena *arena) {
-  EACH_TAIL(tail, module->path) if (map_get(tails, identity_key(1, tail)) == 1) return tail;
+  for (const char *tail = basename(module->path); (tail = longer_tail(module->path, tail));)
+    if (map_get(tails, identity_key(1, tail)) == 1) return tail;
   return module->build_id ? arena_format(arena, "%s (build %.*s)", module->name, SHORT_BUILD_ID, module->build_id)
                           : arena_format(arena, "%s (%td)", module->name, module - profile->modules.items + 1);
 }
@@ -29,7 +28,8 @@ static void label_modules(const Profile *profile, Labels *labels) {
   Map counts = {0};
   VECTOR_EACH(module, &profile->modules) {
     count(&counts, identity_key(0, module->name));
-    EACH_TAIL(tail, module->path) count(&counts, identity_key(1, tail));
+    for (const char *tail = basename(module->path); (tail = longer_tail(module->path, tail));)
+      count(&counts, identity_key(1, tail));
   }
   VECTOR_EACH(module, &profile->modules) {
     if (map_get(&counts, identity_key(0, module->name)) > 1)
@@ -40,8 +40,6 @@ static void label_modules(const Profile *profile, Labels *labels) {
 }
 
 // Each word but the first starts at the space before it.
-#define EACH_WORD(word, command) for (const char *word = command; word && *word; word = strchr(word + 1, ' '))
-
 static size_t word_length(const char *word) { return 1 + strcspn(word + 1, " "); }
 static uint64_t word_key(const ProfileProcess *process, const char *word) {
   return identity_key(hash_bytes(word, word_length(word)), process->name);
@@ -52,7 +50,7 @@ static const char *process_label(const ProfileProcess *process, size_t number, c
   uint64_t namesakes = map_get(counts, identity_key(0, process->name));
   bool is_long = strlen(process->command) > MAX_LABEL_WIDTH, is_in_gap = false;
   Text words = {0}, text = {0};
-  EACH_WORD(word, process->command) {
+  for (const char *word = process->command; *word; word += word_length(word)) {
     bool is_first = word == process->command;
     bool is_dropped = (is_long || is_first) && map_get(counts, word_key(process, word)) == namesakes;
     if (!is_dropped) text_add_bytes(&words, word, word_length(word));
@@ -72,7 +70,7 @@ static void label_processes(const Profile *profile, Labels *labels) {
   Map latest = {0};  // by word: the last process that had it
   VECTOR_EACH(process, &profile->processes) {
     count(&counts, identity_key(0, process->name));
-    EACH_WORD(word, process->command) {
+    for (const char *word = process->command; *word; word += word_length(word)) {
       uint64_t key = word_key(process, word);
       if (map_get_pointer(&latest, key) != process) count(&counts, key);
       map_put(&latest, key, (uintptr_t)process);

@@ -7,14 +7,14 @@ from page.pages import IN_FIREFOX_TOO, ONE_BROWSER, assert_table_shows, figure, 
 pytestmark = ONE_BROWSER
 
 SOURCE = """#include <stdlib.h>
-volatile int sink;
+volatile int sink, scale = SCALE;
 void steady(void) { for (int i = 0; i < 30000; i++) sink = 1; }
 void grown(void) {
   for (int i = 0; i < 20000 * SCALE; i++) sink = 2;
 }
 int main(int argc, char **argv) {
   *argv[1] == 'g' ? grown() : steady();
-  return *argv[1] == 'b' && SCALE > 1;
+  return *argv[1] == 'b' ? scale - 1 : 0;
 }
 """
 

@@ -26,7 +26,8 @@ def twins(tmp_path_factory):
         second = compile_program(folder / "second.cc", folder / "second.o", "-c", "-DPART=2", f"-DSCALE={scale}")
         compile_program(TWINS, folder / "a.out", second, "-DPART=1", f"-DSCALE={scale}")
     options = " ".join(LONG)
-    census.record("sh", "-c", f"one/a.out {options} 1000; two/a.out {options} 1300", flags=["--heap", "--keep-arguments"])
+    census.record("sh", "-c", f"one/a.out {options} 1000; two/a.out {options} 1300",
+                  flags=["--heap", "--keep-arguments"])
     census.page = write_page(census)
     return census
 
@@ -82,7 +83,8 @@ def test_a_search_in_a_zoom_names_both_bases(browser, shop):
     rows = {row["name"]: row for row in shop.rows("function", "--thread", 2)}
     found, within = rows["add_up"]["instructions"], rows["restock"]["inclusive"]
     assert browser.open(shop.page, view="flame", q="add_up").click(node("restock")).text(".found") == (
-        f"“add_up” within restock matches {share(found, whole)} of the whole run, and {share(found, within)} of restock")
+        f"“add_up” within restock matches {share(found, whole)} of the whole run, "
+        f"and {share(found, within)} of restock")
     assert browser.text(".node.match small") == share(found, whole)
 
 
@@ -204,7 +206,8 @@ def test_keys_reach_the_code_and_choose_a_line(browser, shop):
 def test_blocks_are_drawn_however_the_cost_is_spread(browser, census, build):
     functions = [f"void f{n}(void) {{ for (int i = 0; i < 900; i++) if (i & 1) sink++; }}" for n in range(300)]
     calls = "".join(f"f{n}();" for n in range(300))
-    census.record(build("\n".join(["volatile int sink;", *functions, f"int main(void) {{ {calls} }}"])), flags=["--flat"])
+    source = "\n".join(["volatile int sink;", *functions, f"int main(void) {{ {calls} }}"])
+    census.record(build(source), flags=["--flat"])
     browser.open(write_page(census), view="blocks", q="^f[0-9]+$")
     assert len(browser.each(".node.frame")) == 20 and len(browser.each(".node.block")) >= 3 * 20
 
@@ -218,7 +221,7 @@ int main(void) {
   retired();
 }
 """
-NEW = OLD.replace("  sink = sink * 3 + sink / 5 + sink % 7;\n", "").replace("100;", "120;").replace("  retired();\n", "")
+NEW = re.sub(r"  (sink =|retired).*\n", "", OLD).replace("100;", "200;")
 
 
 @pytest.mark.parametrize("is_committed", [True, False])
@@ -230,10 +233,11 @@ def test_the_diff_s_source_has_each_line_s_change_and_the_removed_lines(browser,
     changes = [row for row in census.json("diff", "base.data", "census.data", "--by", "line")["rows"]
                if row["function"] == "main"]
     browser.open(write_page(census, "--base", "base.data"), view="diff").click(node("main"))
-    rows = browser.each(".changes .group .row", "[Number(e.dataset.change), e.lastChild.textContent, !!e.style.background]")
+    rows = browser.each(".changes .group .row",
+                        "[Number(e.dataset.change), e.lastChild.textContent, !!e.style.background]")
     assert sorted(change for change, _, _ in rows if change) == sorted(row["change"] for row in changes)
     assert all(is_shaded == bool(change) for change, _, is_shaded in rows)
-    assert "i < 120" in browser.text(".changes [data-hottest]")
+    assert "i < 200" in browser.text(".changes [data-hottest]")
     assert browser.each(".removed code") == [OLD.splitlines()[line] * is_committed for line in (4, 6)]
     assert ("neither on disk nor in git" in browser.text(".panel")) != is_committed
     browser.open(browser.page, view="diff", by="function", q="retired")

@@ -2,9 +2,14 @@
 // SCALE differs. Each function's code has a constant that no other has.
 #include <stdlib.h>
 
+#ifndef PART
+#define PART 1
+#define SCALE 1
+#endif
+
 #define KEEP __attribute__((noipa))
 #define SPIN(laps, mark) \
-  for (int i = 0; i < (laps); i++) sink = (mark) + SCALE
+  for (int i = 0; i < (laps); i++) (sink = (mark) + SCALE)
 
 extern volatile int sink;
 extern void *volatile kept;
