@@ -33,6 +33,11 @@ Trie trie_new(size_t expected) {
   return trie;
 }
 
+void trie_reserve(Trie *trie, size_t expected) {
+  VECTOR_RESERVE(&trie->nodes, expected);
+  if (2 * expected > (size_t)1 << trie->slot_bits) make_room(trie, expected);
+}
+
 void trie_close(Trie *trie) {
   free(trie->slots);
   trie->slots = NULL;

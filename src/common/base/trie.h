@@ -20,6 +20,7 @@ typedef struct {
 
 // It has room for `expected` nodes, and grows beyond that.
 Trie trie_new(size_t expected);
+void trie_reserve(Trie *trie, size_t expected);
 // Frees all but the nodes, after which none can be found or added.
 void trie_close(Trie *trie);
 void trie_free(Trie *trie);

@@ -103,7 +103,6 @@ void paths_sum_subtrees(const Paths *paths, uint64_t *costs) {
 }
 
 static bool add_up(const Profile *profile, const bool *scopes, Paths *paths) {
-  paths_find_extents(profile, paths);
   free(paths->instructions);
   free(paths->calls);
   paths->instructions = memory_zeroed(paths->nodes.count, sizeof(uint64_t));
@@ -121,7 +120,15 @@ bool paths_are_recorded(const Profile *profile, Error *err) {
 bool paths_open(const Profile *profile, const bool *scopes, Paths *paths, Error *err) {
   *paths = (Paths){0};
   if (!paths_are_recorded(profile, err)) return false;
-  return (unpack_edges(profile, paths) && unpack_nodes(profile, paths) && add_up(profile, scopes, paths)) ||
+  if (profile->ready_paths && profile->ready_paths->nodes.count &&
+      !(scopes && memchr(scopes, false, profile->scopes.count))) {
+    *paths = *profile->ready_paths;
+    *profile->ready_paths = (Paths){0};
+    return true;
+  }
+  bool has_tree = unpack_edges(profile, paths) && unpack_nodes(profile, paths);
+  if (has_tree) paths_find_extents(profile, paths);
+  return (has_tree && add_up(profile, scopes, paths)) ||
          error_set(err, "this profile is corrupt (its call paths are malformed); record again");
 }
 
@@ -179,12 +186,21 @@ uint32_t *paths_put_in_preorder(const Trie *trie, Paths *paths) {
   return indexes;
 }
 
-void paths_store(Profile *profile, Paths *paths) {
+void paths_store_tree(Profile *profile, Paths *paths) {
   profile->paths.count = 0;
   VECTOR_PUSH(&profile->paths, (ProfilePaths){pack_edges(profile, paths), pack_nodes(profile, paths)});
+  paths_find_extents(profile, paths);
+}
+
+void paths_store(Profile *profile, Paths *paths) {
+  paths_store_tree(profile, paths);
   bool adds_up = add_up(profile, NULL, paths);
   assert(adds_up);
   (void)adds_up;
+  paths_store_totals(profile, paths);
+}
+
+void paths_store_totals(Profile *profile, Paths *paths) {
   uint64_t *instructions = memory_resize(NULL, profile->functions.count, sizeof *instructions);
   for (size_t i = 0; i < profile->functions.count; i++) instructions[i] = profile->functions.items[i].instructions;
   VECTOR_EACH(function, &profile->functions) function->calls = 0;

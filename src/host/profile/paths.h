@@ -41,7 +41,7 @@ typedef struct {
 } PathNode;
 
 // Node 0 is the root. It and its edge, edge 0, stand for no code. A zeroed one is empty.
-typedef struct {
+typedef struct Paths {
   VECTOR(PathEdge) edges;
   VECTOR(PathNode) nodes;
   uint64_t *instructions, *calls;  // each node's own, summed over the scopes that were asked for
@@ -76,6 +76,9 @@ uint32_t *paths_put_in_preorder(const Trie *trie, Paths *paths);
 // Packs the edges, and the nodes' parents and edges, into a profile whose scopes already have their counts. Fills in
 // the rest of `paths`, and the functions' `inclusive` and `calls`.
 void paths_store(Profile *profile, Paths *paths);
+// The same in two steps, for a caller that sums the nodes' counts itself. The first does not use those.
+void paths_store_tree(Profile *profile, Paths *paths);
+void paths_store_totals(Profile *profile, Paths *paths);
 
 static inline const PathEdge *paths_edge(const Paths *paths, uint32_t node) {
   return &paths->edges.items[paths->nodes.items[node].edge];

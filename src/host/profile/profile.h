@@ -412,6 +412,7 @@ typedef struct {
   VECTOR(ProfileContexts) contexts;  // one or none
   Arena arena;                       // owns every text and byte string
   Spill spill;                       // for the counts of scopes, as they are imported
+  struct Paths *ready_paths;         // borrowed, or NULL: the next paths_open of all scopes takes what it holds
 } Profile;
 
 // The caller frees the result of either. On failure, profile_read sets err and returns NULL.

@@ -1,4 +1,5 @@
 """Processes adopt the translations of earlier ones, of any run, and that changes no behaviour and no count."""
+import os
 import random
 import subprocess
 
@@ -256,6 +257,25 @@ def test_a_damaged_image_is_replaced(census, build):
         damage(image, chance, trial)
         assert not record_worker(census, 20_000)
     assert record_worker(census, 20_000)
+
+
+def test_a_large_image_is_checked_again_after_any_change(census, build):
+    """It is not read whole while its note vouches for it."""
+    build_with_work(build, REPORTS + """
+        void many(void);
+        FUNCTION(many, ".rept 60000; test %eax, %eax; jz .+2; .endr; ret");
+        int main(int argc, char **argv) { many(); report(work(atol(argv[1]))); }""")
+    record_worker(census, 20_000)
+    chance = random.Random(2)
+    for trial in 2, 0:
+        wait_until(lambda: record_worker(census, 20_000) and len(images(census)) == 2)
+        image, note = images(census)
+        note.write_bytes(chance.randbytes(16))
+        assert record_worker(census, 20_000)
+        times = image.stat()
+        damage(image, chance, trial)
+        os.utime(image, ns=(times.st_atime_ns, times.st_mtime_ns))
+        assert not record_worker(census, 20_000)
 
 
 @pytest.mark.parametrize("shared", ["folder", "file"])

@@ -39,6 +39,26 @@ def test_workers_that_take_the_same_paths_spend_the_limit_once(census, build, st
     assert functions(census, "--thread", worker["tid"])["f0"]["calls"] == 2**11
 
 
+GENERATE = "char *code = mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); *code = 0xc3; ((void (*)(void))code)();"
+
+
+@pytest.mark.parametrize("ending", ["", GENERATE], ids=["guessed", "guessed wrong"])
+def test_trees_that_are_merged_while_the_program_runs(census, build, ending):
+    source = "#include <sys/mman.h>\n" + doubling(16) + f"""
+        int main(void) {{
+          for (int i = 0; i < 3; i++) {{ if (!fork()) {{ f16(); _exit(0); }} wait(0); }}
+          usleep(100000);
+          f2();
+          {ending}
+        }}"""
+    census.record(build_with_spin(build, source))
+    rows = functions(census)
+    assert (rows["f0"]["calls"], rows["f16"]["calls"]) == (3 * 2**16 + 4, 3)
+    assert rows["spin"]["inclusive"] == rows["spin"]["instructions"] and census.json("report")["warnings"] == []
+    calls = [functions(census, "--process", str(row["process"]))["f0"]["calls"] for row in census.rows("process")]
+    assert sorted(calls) == [4] + [2**16] * 3
+
+
 def test_costly_paths_stay_whole_though_they_come_late(census, build):
     census.record(build_with_spin(build, LATE_WORK, "-DLAPS=10000"), env=limit(2000))
     report = census.json("report", "--by", "path")

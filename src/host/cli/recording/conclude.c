@@ -80,6 +80,7 @@ bool conclude_save(Importer *importer, const RunFile *file, const Destination *d
   if (!quiet) progress_begin("reading symbols and counts");
   Profile *profile = conclude_import(importer, file);
   if (!quiet) progress_begin("writing the profile");
+  import_lend_paths(importer, profile);
   SideWork work = {importer, profile, destination->previous ? destination->name : NULL, .quiet = quiet};
   Job job;
   job_start(&job, do_side_work, &work, true);

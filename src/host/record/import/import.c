@@ -16,6 +16,7 @@
 #include "import/measures/metrics.h"
 #include "import/measures/probed.h"
 #include "import/measures/times.h"
+#include "import/paths/backlog.h"
 #include "import/paths/call_paths.h"
 #include "import/paths/path_blocks.h"
 #include "import/variations.h"
@@ -43,6 +44,9 @@ struct Importer {
   Compactor compactor;
   Times times;
   Trees trees;
+  Backlog backlog;
+  Merger *merger;
+  Paths paths;  // of the finished profile
   Regions regions;
   PathStretches stretches;
   Allocations allocations;
@@ -80,7 +84,9 @@ Importer *import_open(const char *raw_path, const ImportOptions *options, Error 
   importer->spill.folder = folder_of(raw_path);
   importer->profile->spill.folder = folder_of(raw_path);
   importer->ledger.spill = &importer->spill;
-  importer->trees = (Trees){.reader = reader, .spaces = &importer->spaces, .spill = &importer->spill};
+  importer->trees = (Trees){
+      .reader = reader, .spaces = &importer->spaces, .spill = &importer->spill, .merged.folder = folder_of(raw_path)};
+  importer->merger = call_paths_new(&importer->trees, &importer->functions);
   importer->compactor = (Compactor){.path = compacts ? raw_path : NULL,
                                     .tasks = &importer->tasks,
                                     .spaces = &importer->spaces,
@@ -297,11 +303,20 @@ static bool warm_memory(Importer *importer) {
   return true;
 }
 
+// The order of the paths breaks ties in reports, so in a reproducible run it must not depend on when trees end.
+static bool merge_a_tree(Importer *importer) {
+  if (!importer->merger || raw_reader_header(importer->reader)->plan.reproducible) return false;
+  Generation *generation = backlog_next(&importer->backlog, &importer->trees, &importer->tasks);
+  if (generation) call_paths_merge_early(importer->merger, generation);
+  return generation;
+}
+
 bool import_poll(Importer *importer) {
   if (!importer->is_in_round) start_round(importer);
   importer->is_in_round = read_live_logs(importer) || (importer->may_fold && fold_final_tenancies(importer)) ||
                           ledger_work_ahead(&importer->ledger) ||
-                          functions_work_ahead(&importer->functions, &importer->pieces) || warm_memory(importer);
+                          functions_work_ahead(&importer->functions, &importer->pieces) || merge_a_tree(importer) ||
+                          warm_memory(importer);
   return importer->is_in_round;
 }
 
@@ -395,8 +410,11 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   spaces_settle(&importer->spaces, &importer->pieces, &importer->warnings);
   if (is_probed) probed_claim_functions(&importer->trees, &importer->pieces, &importer->functions);
   read_perf_maps(importer);
+  call_paths_merge_beside(importer->merger);
   assemble_counts(&importer->ledger, &importer->functions, &importer->tasks, &importer->regions);
-  call_paths_export(&importer->trees, &importer->ledger, &importer->functions, &importer->warnings);
+  importer->paths = call_paths_export(importer->merger, &importer->trees, &importer->ledger, &importer->functions,
+                                      &importer->warnings);
+  importer->merger = NULL;
   path_blocks_export(&importer->stretches, &importer->trees, &importer->functions, &importer->warnings);
   times_export(&importer->times, &importer->ledger, &importer->trees, &importer->functions, &importer->tasks,
                &importer->warnings);
@@ -420,6 +438,8 @@ Dumps import_list_dumps(const Importer *importer) {
   return regions_list_dumps(&importer->regions, &importer->ledger, &importer->tasks);
 }
 
+void import_lend_paths(Importer *importer, Profile *profile) { profile->ready_paths = &importer->paths; }
+
 void import_save_caches(Importer *importer) {
   VECTOR_EACH(space, &importer->spaces.all) {
     if (space->binary) binary_save_cache(space->binary);
@@ -430,6 +450,9 @@ void import_close(Importer *importer) {
   if (!importer) return;
   profile_free(importer->profile);
   banks_free(&importer->banks);
+  backlog_free(&importer->backlog);
+  call_paths_free(importer->merger);
+  paths_free(&importer->paths);
   trees_free(&importer->trees);
   spill_free(&importer->spill);
   regions_free(&importer->regions);

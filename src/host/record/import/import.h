@@ -37,6 +37,10 @@ Profile *import_finish(Importer *importer, const ImportRun *run);
 // After that. The caller frees the result, which borrows from the importer.
 Dumps import_list_dumps(const Importer *importer);
 
+// Spares the first reader of the finished profile's paths their unpacking. Its counts must not have been changed, and
+// the importer must outlive it.
+void import_lend_paths(Importer *importer, Profile *profile);
+
 // Saves newly read symbols and lines to their cache. A program that is about to exit need do no more.
 void import_save_caches(Importer *importer);
 // Does that too, and frees the importer. Accepts NULL.

@@ -238,6 +238,8 @@ static inline NodeOffset make(Thread *thread, Tree *tree, NodeOffset parent, Spo
 }
 
 static NodeOffset find_or_make(Thread *thread, Tree *tree, NodeOffset parent, SpotId site, SpotId callee) {
+  __builtin_prefetch(spot_of(callee));  // most steps that come here are new, and will need both
+  __builtin_prefetch(spot_of(site));
   RawNode *node = tree_node(tree, parent);
   NodeOffset *slot = probe(tree, children_of(thread, node), site, callee), child = *slot;
   if (!child) {

@@ -200,9 +200,11 @@ long sys_exit(Syscall *call) {
   if (!ends_process || process->shares_memory) counters_detach(thread);
   if (ends_process && !process->shares_memory) reuse_end();
   if (ends_process) MEASURES_TELL(process_ending, thread, true);
-  if (process->record) process->record->live_threads = (uint32_t)process->threads - 1;
+  RawProcess *record = process->record;
+  uint32_t live_threads = (uint32_t)process->threads - 1;
   if (ends_process) process_set_end(process, RAW_END_EXIT, status & 0xff);
-  if (!(thread->clone_flags & CLONE_VFORK)) release(thread);  // or else its parent does
+  if (!(thread->clone_flags & CLONE_VFORK)) release(thread);                            // or else its parent does
+  if (record) __atomic_store_n(&record->live_threads, live_threads, __ATOMIC_RELEASE);  // with the tree packed
   engine_unlock();
   steady_exit(thread, ends_process);
   switch_exit(call->number, status);

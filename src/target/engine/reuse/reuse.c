@@ -1,6 +1,7 @@
 // Names an image by all that its code depends on, checks it once in each run, and decides when to write a new one.
 #include "engine/reuse/reuse.h"
 
+#include <assert.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -10,6 +11,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/kernel.h"
@@ -30,6 +32,13 @@ enum { MAX_IMAGE_BYTES = 256 << 20, LEAST_FREE_SPACE_IN_IMAGES = 32 };
 // The translations of a file that has changed stay in an image, so after this many changes it starts afresh.
 enum { MAX_CHANGED_FILES = 24 };
 enum { HEIRLOOM_TRIES = 8 };
+// From this size on, an image has a note. That takes its debt, so that the image's own file never changes, and says
+// whether the file has been checked since the machine started.
+enum { LARGE_IMAGE_BYTES = 8 << 20 };
+
+typedef struct {
+  uint64_t debt, seal;
+} Note;
 
 static uint64_t own_key;  // 0 if translations are not reused
 static char folder_path[RAW_PATH_MAX];
@@ -108,16 +117,32 @@ typedef struct {
   char text[NAME_BYTES];
 } Name;
 
-static Name own_name(void) {
+static Name name_with(const char *suffix) {
   Name name;
-  snprintf(name.text, sizeof name.text, "%016" PRIx64, own_key);
+  snprintf(name.text, sizeof name.text, "%016" PRIx64 "%s", own_key, suffix);
   return name;
+}
+
+static Name own_name(void) { return name_with(""); }
+
+static int open_private(int folder, Name name, int flags) {
+  return keep_if_private(
+      (int)KERNEL(SYS_openat, folder, name.text, flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, PRIVATE_FILE));
+}
+
+static void remove_image(int folder) {
+  Name names[] = {own_name(), name_with(".note")};
+  for (size_t i = 0; i < COUNT_OF(names); i++) KERNEL(SYS_unlinkat, folder, names[i].text, 0);
+}
+
+static bool may_write_files(void) {
+  struct rlimit limit;
+  return KERNEL(SYS_prlimit64, 0, RLIMIT_FSIZE, 0, &limit) == 0 && limit.rlim_cur >= MAX_IMAGE_BYTES;
 }
 
 // Returns the open file, or -1.
 static int open_image(int folder, int access, ImageHeader *header) {
-  Name name = own_name();
-  int file = keep_if_private((int)KERNEL(SYS_openat, folder, name.text, access | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  int file = open_private(folder, own_name(), access);
   if (file < 0) return -1;
   if (KERNEL(SYS_pread64, file, header, sizeof *header, 0) == sizeof *header && header->key == own_key &&
       KERNEL(SYS_lseek, file, 0, SEEK_END) == (long)image_size(header))
@@ -146,12 +171,44 @@ static void add_heirloom(uint64_t checksum, uint64_t log) {
   if (!raw.lost) __atomic_store_n(heirloom_slot(&raw.header->reuse, checksum, try), slot, __ATOMIC_RELEASE);
 }
 
+// Changes with any write to the file, and with a crash that may have lost some. 0 if a write could still leave the
+// file's time as it is.
+static uint64_t seal_of(int file) {
+  enum { TICK_NS = 20000000, NS_PER_SECOND = 1000000000 };
+  struct {
+    uint64_t identity;
+    char boot[40];
+  } facts = {0};
+  struct stat status;
+  struct timespec now;
+  if (KERNEL(SYS_clock_gettime, CLOCK_REALTIME, &now) != 0 || KERNEL(SYS_fstat, file, &status) != 0) return 0;
+  int64_t age_ns = (now.tv_sec - status.st_ctim.tv_sec) * NS_PER_SECOND + now.tv_nsec - status.st_ctim.tv_nsec;
+  if (age_ns < (status.st_ctim.tv_nsec ? TICK_NS : 2L * NS_PER_SECOND)) return 0;
+  facts.identity = identity_of(&status);
+  long boot = KERNEL(SYS_open, "/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+  if (boot < 0) return 0;
+  long size = KERNEL(SYS_read, boot, facts.boot, sizeof facts.boot);
+  KERNEL(SYS_close, boot);
+  return size > 0 ? hash_bytes(&facts, sizeof facts) : 0;
+}
+
+static bool is_sound(int folder, int file, const ImageHeader *header) {
+  uint64_t seal = image_size(header) >= LARGE_IMAGE_BYTES && may_write_files() ? seal_of(file) : 0;
+  int note_file = seal ? open_private(folder, name_with(".note"), O_RDWR | O_CREAT) : -1;
+  if (note_file < 0) return image_is_sound(file, header);
+  Note note = {0};
+  KERNEL(SYS_pread64, note_file, &note, sizeof note, 0);
+  bool result = note.seal == seal || image_is_sound(file, header);
+  if (result && note.seal != seal) KERNEL(SYS_pwrite64, note_file, &seal, sizeof seal, offsetof(Note, seal));
+  KERNEL(SYS_close, note_file);
+  return result;
+}
+
 static void adopt(RawReuse *reuse) {
   ImageHeader header;
   int folder = open_folder(), file = folder < 0 ? -1 : open_image(folder, O_RDONLY, &header);
-  if (file >= 0 && !find_heirloom(reuse, header.checksum) && !image_is_sound(file, &header)) {
-    Name name = own_name();
-    KERNEL(SYS_unlinkat, folder, name.text, 0);
+  if (file >= 0 && !find_heirloom(reuse, header.checksum) && !is_sound(folder, file, &header)) {
+    remove_image(folder);
   } else if (file >= 0 && image_adopt(file, &header)) {
     adopted_checksum = header.checksum;
   }
@@ -208,6 +265,12 @@ static bool is_due(int folder, const ImageHeader *own, size_t news, size_t *repl
   int file = open_image(folder, O_RDWR, &latest);
   *replaced_size = file < 0 ? 0 : image_size(&latest);
   if (file < 0) return true;
+  if (*replaced_size >= LARGE_IMAGE_BYTES) {
+    static_assert(offsetof(Note, debt) == offsetof(ImageHeader, debt), "either file may hold it");
+    KERNEL(SYS_close, file);
+    if ((file = open_private(folder, name_with(".note"), O_RDWR | O_CREAT)) < 0) return false;
+    KERNEL(SYS_pread64, file, &latest.debt, sizeof latest.debt, offsetof(Note, debt));
+  }
   latest.debt += news;
   KERNEL(SYS_pwrite64, file, &latest.debt, sizeof latest.debt, offsetof(ImageHeader, debt));
   KERNEL(SYS_close, file);
@@ -234,7 +297,7 @@ static void save(int folder, ImageHeader *header, size_t replaced_size) {
   KERNEL(SYS_close, file);
   if (written) {
     add_heirloom(header->checksum, raw.log);
-    KERNEL(SYS_unlinkat, folder, name.text, 0);  // ext4 would flush a file that is renamed over another
+    remove_image(folder);  // ext4 would flush a file that is renamed over another
     written = KERNEL(SYS_renameat, folder, draft.text, folder, name.text) == 0;
   }
   if (!written) KERNEL(SYS_unlinkat, folder, draft.text, 0);
@@ -243,11 +306,6 @@ static void save(int folder, ImageHeader *header, size_t replaced_size) {
 }
 
 static bool run_goes_on(void) { return KERNEL(SYS_access, run.raw_path, F_OK) == 0; }
-
-static bool may_write_files(void) {
-  struct rlimit limit;
-  return KERNEL(SYS_prlimit64, 0, RLIMIT_FSIZE, 0, &limit) == 0 && limit.rlim_cur >= MAX_IMAGE_BYTES;
-}
 
 void reuse_end(void) {
   ImageHeader header = {.key = own_key, .work = legacy_size()};
@@ -262,12 +320,11 @@ void reuse_end(void) {
   if (is_the_runs) KERNEL(SYS_mkdir, folder_path, PRIVATE_FOLDER);
   int folder = open_folder();
   if (folder < 0) return;
-  Name name = own_name();
   bool is_worn = is_unfit || code_map_changed_files() > MAX_CHANGED_FILES;
   if (!is_worn && is_due(folder, &header, news, &replaced_size) && has_room(folder, image_size(&header)))
     save(folder, &header, replaced_size);
   bool is_late = is_the_runs && !run_goes_on();  // `record` has tidied up meanwhile
-  if (is_worn || is_late) KERNEL(SYS_unlinkat, folder, name.text, 0);
+  if (is_worn || is_late) remove_image(folder);
   if (is_late) KERNEL(SYS_rmdir, folder_path);
   KERNEL(SYS_close, folder);
 }

@@ -100,27 +100,28 @@ void ledger_add(Ledger *ledger, uint32_t log, const RawRecord *record, bool is_l
       is_legacy && record->type != RAW_CUT ? put_off(ledger, log, record) : take_in(ledger, log, record, false));
 }
 
-// A unit whose file no process has mapped yet is passed over, and most likely never runs.
+// A unit whose file no process has mapped yet is passed over until another is mapped.
 bool ledger_work_ahead(Ledger *ledger) {
   enum { AT_ONCE = 1024 };
   VECTOR_EACH(number, &ledger->later_logs) {
     LedgerLog *log = &ledger->logs.items[*number];
-    if (log->worked_ahead >= log->meanings.count) continue;
+    if (log->worked_ahead >= log->meanings.count) {
+      if (!log->has_passed_over || log->late_mappings == ledger->spaces->late_mappings) continue;
+      log->worked_ahead = log->has_passed_over = 0;
+    }
+    if (!log->worked_ahead) log->late_mappings = ledger->spaces->late_mappings;
     for (size_t end = MIN(log->worked_ahead + AT_ONCE, log->meanings.count); log->worked_ahead < end;
          log->worked_ahead++) {
       Meaning *meaning = &log->meanings.items[log->worked_ahead];
-      if (meaning->kind == MEANS_LATER && meaning->record->type == RAW_UNIT &&
-          spaces_know_mapping(ledger->spaces, *number, ((const RawUnit *)meaning->record)->mapping))
+      if (meaning->kind != MEANS_LATER || meaning->record->type != RAW_UNIT) continue;
+      if (spaces_know_mapping(ledger->spaces, *number, ((const RawUnit *)meaning->record)->mapping))
         *meaning = take_in(ledger, *number, meaning->record, true);
+      else
+        log->has_passed_over = true;
     }
     return true;
   }
   return false;
-}
-
-void ledger_take_in_all(Ledger *ledger) {
-  VECTOR_EACH(log, &ledger->logs) log->worked_ahead = 0;
-  while (ledger_work_ahead(ledger)) continue;
 }
 
 void ledger_forget_log(Ledger *ledger, uint32_t log) {

@@ -42,7 +42,9 @@ typedef struct {
 typedef struct {
   VECTOR(Meaning) meanings;
   bool is_unsorted;
-  size_t worked_ahead;     // of the meanings
+  size_t worked_ahead;   // of the meanings
+  size_t late_mappings;  // the spaces', when that began
+  bool has_passed_over;
   uint32_t counter_limit;  // above all that have a meaning
 } LedgerLog;
 
@@ -67,8 +69,6 @@ typedef struct {
 void ledger_add(Ledger *ledger, uint32_t log, const RawRecord *record, bool is_legacy);
 // Takes in a few of those. False when there are none left for now.
 bool ledger_work_ahead(Ledger *ledger);
-// Takes in all whose files were mapped, for those who need pieces that have no counts.
-void ledger_take_in_all(Ledger *ledger);
 
 uint32_t ledger_intern_tally(Ledger *ledger, Tally tally);
 // Frees the meanings of a log whose counters nothing will use again.

@@ -145,7 +145,7 @@ static uint64_t key_of(uint32_t space, uint64_t position) { return position ^ (u
 
 void regions_keep_callers(Ledger *ledger, Trees *trees) {
   if (!leaves_parts_out(ledger)) return;
-  ledger_take_in_all(ledger);
+  while (ledger_work_ahead(ledger)) continue;  // a caller's piece may have no counts
   Map scopes = {0}, sites = {0}, callees = {0};
   VECTOR_EACH(scope, &ledger->scopes) map_put(&scopes, (uint64_t)scope->thread << 32 | scope->region, 1);
   TreeReader reader = {0};

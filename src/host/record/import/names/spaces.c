@@ -106,8 +106,10 @@ void spaces_add_mapping(Spaces *spaces, uint32_t log, const RawMapping *mapping)
   VECTOR_PUSH(&spaces->mappings, (SpaceMapping){offset - mapping->start, space});
   map_put(&spaces->mapping_numbers, mapping_key(spaces, log, mapping->id), spaces->mappings.count);
   while (mapping->is_inherited && (log = spaces_parent_log(spaces, log)) != RAW_NO_LOG &&
-         !map_get(&spaces->mapping_numbers, mapping_key(spaces, log, mapping->id)))
+         !map_get(&spaces->mapping_numbers, mapping_key(spaces, log, mapping->id))) {
     map_put(&spaces->mapping_numbers, mapping_key(spaces, log, mapping->id), spaces->mappings.count);
+    spaces->late_mappings++;
+  }
 }
 
 static uint32_t first_log(const Spaces *spaces, uint32_t log) {
@@ -135,11 +137,16 @@ static const SpaceMapping *find_mapping(Spaces *spaces, uint32_t log, uint32_t m
 
 bool spaces_know_mapping(Spaces *spaces, uint32_t log, uint32_t mapping) { return find_mapping(spaces, log, mapping); }
 
-bool spaces_locate(Spaces *spaces, uint32_t log, uint32_t mapping, TargetAddress address, Location *location) {
+bool spaces_locate_in_file(Spaces *spaces, uint32_t log, uint32_t mapping, TargetAddress address, Location *location) {
   const SpaceMapping *found = find_mapping(spaces, log, mapping);
-  if (found && found->space != PROFILE_NONE) {
-    *location = (Location){address + found->bias, found->space};
-    spaces->all.items[found->space].has_pieces = true;
+  if (!found || found->space == PROFILE_NONE) return false;
+  *location = (Location){address + found->bias, found->space};
+  return true;
+}
+
+bool spaces_locate(Spaces *spaces, uint32_t log, uint32_t mapping, TargetAddress address, Location *location) {
+  if (spaces_locate_in_file(spaces, log, mapping, address, location)) {
+    spaces->all.items[location->space].has_pieces = true;
     return true;
   }
   if (spaces_of_log(spaces, log) == PROFILE_NONE) {
@@ -150,7 +157,7 @@ bool spaces_locate(Spaces *spaces, uint32_t log, uint32_t mapping, TargetAddress
     map_put(&spaces->log_numbers, log, spaces->all.count);
   }
   *location = (Location){address, spaces_of_log(spaces, log)};
-  return found || !mapping;
+  return find_mapping(spaces, log, mapping) || !mapping;
 }
 
 static void drop_binary(Space *space) {

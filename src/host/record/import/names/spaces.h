@@ -44,6 +44,7 @@ typedef struct {
   Map log_numbers;      // and by the log of generated code
   Map first_logs;       // for a log that continues others: the first of them, plus one
   Arena arena;
+  size_t late_mappings;  // how many a log has learnt of from its heirs
 } Spaces;
 
 void spaces_add_mapping(Spaces *spaces, uint32_t log, const RawMapping *mapping);
@@ -63,5 +64,7 @@ void spaces_settle(Spaces *spaces, const Pieces *pieces, Warnings *warnings);
 // Warns of debug files that were wanted for the user's own code. Call it once the code has been described.
 void spaces_warn_of_debug_files(const Spaces *spaces, Warnings *warnings);
 void spaces_free(Spaces *spaces);
+// As spaces_locate, but false for generated code. It changes no space.
+bool spaces_locate_in_file(Spaces *spaces, uint32_t log, uint32_t mapping, TargetAddress address, Location *location);
 // The log whose ids this one inherits, or RAW_NO_LOG.
 uint32_t spaces_parent_log(const Spaces *spaces, uint32_t log);

@@ -4,11 +4,12 @@
 
 #include <sys/param.h>
 
+#include "base/job.h"
 #include "import/paths/agreement.h"
 #include "import/paths/shortening.h"
 #include "profile/sums.h"
 
-enum { MAX_EXPECTED_PATHS = 4 << 20, PACKED_CELL_BYTES = 7 };
+enum { MAX_EXPECTED_PATHS = 4 << 20, PACKED_CELL_BYTES = 7, MANY_PATHS = 10000 };
 
 // What a scope counted, by node of the trie. Indexes may repeat.
 typedef struct {
@@ -16,20 +17,26 @@ typedef struct {
   VECTOR(Packed) earlier;
 } Charges;
 
-typedef struct {
+struct Merger {
   Profile *profile;
   Trees *trees;
   Folding folding;
   size_t max_paths;
   WeighedPaths paths;
   bool is_overfull;
-  Charges *charges;          // by scope
+  VECTOR(Charges) charges;   // by scope
   VECTOR(uint32_t) charged;  // the scopes whose latest are not empty
-} Merger;
+  uint32_t *indexes;         // of the trie's nodes, in preorder
+
+  Guesses guesses;
+  Gathering gathering;  // on those
+  Job job;
+};
 
 static void take_charge(void *context, uint32_t scope, Count count) {
   Merger *merger = context;
-  CountWriter *latest = &merger->charges[scope].latest;
+  while (merger->charges.count <= scope) VECTOR_PUSH(&merger->charges, (Charges){0});
+  CountWriter *latest = &merger->charges.items[scope].latest;
   if (!latest->packer.count) VECTOR_PUSH(&merger->charged, scope);
   counts_append(latest, count);
 }
@@ -43,8 +50,8 @@ static void weigh_charge(void *context, uint32_t scope, Count count) {
 
 static void set_charges_aside(Merger *merger) {
   VECTOR_EACH(scope, &merger->charged) {
-    Charges *charges = &merger->charges[*scope];
-    VECTOR_PUSH(&charges->earlier, counts_spill(&charges->latest, merger->trees->spill));
+    Charges *charges = &merger->charges.items[*scope];
+    VECTOR_PUSH(&charges->earlier, counts_spill(&charges->latest, &merger->trees->merged));
     VECTOR_FREE(&charges->latest.packer);
   }
   merger->charged.count = 0;
@@ -63,16 +70,17 @@ static void keep_places(Merger *merger, const Gathering *gathering, Generation *
     *next++ =
         (NodePlace){cell->scope == GATHER_NO_SCOPE ? PROFILE_NONE : cell->scope, cell->frame.node, cell->is_folded};
   }
-  generation->places = spill_add(merger->trees->spill, places, gathering->cells.count * sizeof *places);
+  generation->places = spill_add(&merger->trees->merged, places, gathering->cells.count * sizeof *places);
   free(places);
 }
 
 // Hands a scope's charges to `take`, and forgets them.
 static inline void replay_charges(Merger *merger, uint32_t scope, ChargeTaker *take, void *context) {
-  Charges *charges = &merger->charges[scope];
+  if (scope >= merger->charges.count) return;
+  Charges *charges = &merger->charges.items[scope];
   VECTOR_EACH(part, &charges->earlier) {
     for (CountReader reader = counts_read(*part); counts_next(&reader);) take(context, scope, reader.count);
-    spill_done_with(merger->trees->spill, *part);
+    spill_done_with(&merger->trees->merged, *part);
   }
   VECTOR_FREE(&charges->earlier);
 }
@@ -80,17 +88,15 @@ static inline void replay_charges(Merger *merger, uint32_t scope, ChargeTaker *t
 // What is left had no tree, or one that was lost.
 static void charge_the_rest(Merger *merger, const Gathering *gathering) {
   for (uint32_t scope = 0; scope < merger->profile->scopes.count; scope++) {
-    if (!gathering->left[scope]) continue;
+    if (!gathering->scopes.items[scope].left) continue;
     uint32_t unknown = trie_child(&merger->paths.trie, 0, folding_marker(&merger->folding, EDGE_START));
-    take_charge(merger, scope, (Count){unknown, gathering->left[scope], 0});
+    take_charge(merger, scope, (Count){unknown, gathering->scopes.items[scope].left, 0});
   }
   set_charges_aside(merger);
 }
 
 static void merge_whole(Merger *merger, const Ledger *ledger) {
   Gathering gathering = gathering_new(merger->trees, &merger->folding, ledger);
-  merger->folding.trie = &merger->paths.trie;
-  merger->folding.max_depth = MAX_WHOLE_DEPTH;
   VECTOR_EACH(generation, &merger->trees->all) {
     gather(&gathering, generation, merger->is_overfull ? weigh_charge : take_charge, merger);
     set_charges_aside(merger);
@@ -137,22 +143,57 @@ static void merge_shortened(Merger *merger, const Ledger *ledger, Warnings *warn
 typedef struct {
   Sums sums;
   const uint32_t *indexes;
+  Paths *paths;
 } Restating;
 
-static void restate_charge(void *context, uint32_t scope, Count count) {
+static void add_to_totals(void *context, uint32_t scope, Count count) {
   (void)scope;
+  const Restating *restating = context;
+  restating->paths->instructions[restating->indexes[count.index]] += count.count;
+  restating->paths->calls[restating->indexes[count.index]] += count.taken;
+}
+
+static void restate_charge(void *context, uint32_t scope, Count count) {
   Restating *restating = context;
+  add_to_totals(context, scope, count);
   count.index = restating->indexes[count.index];
   sums_add(&restating->sums, count);
 }
 
-static void pack_scopes(Merger *merger, const uint32_t *indexes) {
-  Profile *profile = merger->profile;
-  Restating restating = {sums_new(merger->folding.paths.nodes.count), indexes};
-  for (uint32_t scope = 0; scope < profile->scopes.count; scope++) {
+static uint32_t largest_scope(const Merger *merger) {
+  size_t largest = 0, most = 0;
+  for (size_t scope = 0; scope < merger->charges.count; scope++) {
+    size_t bytes = 0;
+    VECTOR_EACH(part, &merger->charges.items[scope].earlier) bytes += part->size;
+    if (bytes > most) largest = scope;
+    most = MAX(most, bytes);
+  }
+  return (uint32_t)largest;
+}
+
+static void give_counts(Merger *merger, uint32_t scope, CountWriter *writer) {
+  const uint32_t *indexes = merger->trees->profile_scopes;
+  merger->profile->scopes.items[indexes ? indexes[scope] : scope].paths = counts_spill(writer, &merger->profile->spill);
+}
+
+// The largest scope comes first, so the totals can serve as its sums, which then touch little memory.
+static void pack_scopes(Merger *merger) {
+  Paths *paths = &merger->folding.paths;
+  paths->instructions = memory_zeroed(paths->nodes.count, sizeof(uint64_t));
+  paths->calls = memory_zeroed(paths->nodes.count, sizeof(uint64_t));
+  if (!merger->profile->scopes.count) return;
+  Restating restating = {sums_new(paths->nodes.count), merger->indexes, paths};
+  uint32_t largest = largest_scope(merger);
+  replay_charges(merger, largest, add_to_totals, &restating);
+  for (uint32_t node = 1; node < paths->nodes.count; node++)
+    if (paths->instructions[node] | paths->calls[node])
+      counts_append(&restating.sums.writer, (Count){node, paths->instructions[node], paths->calls[node]});
+  give_counts(merger, largest, &restating.sums.writer);
+  for (uint32_t scope = 0; scope < merger->profile->scopes.count; scope++) {
+    if (scope == largest) continue;
     replay_charges(merger, scope, restate_charge, &restating);
     sums_pack(&restating.sums);
-    profile->scopes.items[scope].paths = counts_spill(&restating.sums.writer, &profile->spill);
+    give_counts(merger, scope, &restating.sums.writer);
   }
   sums_free(&restating.sums);
 }
@@ -160,40 +201,125 @@ static void pack_scopes(Merger *merger, const uint32_t *indexes) {
 // Threads and processes mostly take the same paths, so the largest tree says best how many there will be.
 static size_t expected_paths(const Trees *trees) {
   size_t most = 0;
-  VECTOR_EACH(generation, &trees->all) {
-    size_t bytes = generation->copy.size;
-    VECTOR_EACH(part, &generation->records) bytes += part->count;
-    most = MAX(most, generation->of.first_number + bytes / PACKED_CELL_BYTES);
-  }
+  VECTOR_EACH(generation, &trees->all)
+  most = MAX(most, generation->of.first_number + generation_bytes(generation) / PACKED_CELL_BYTES);
   return MIN(most, MAX_EXPECTED_PATHS);
 }
 
-void call_paths_export(Trees *trees, const Ledger *ledger, Functions *functions, Warnings *warnings) {
+static Merger *merger_new(Trees *trees, Functions *functions) {
   const RawHeader *header = raw_reader_header(trees->reader);
-  if (header->plan.flat) return;
-  Profile *profile = functions->sources.profile;
-  size_t max_paths = header->max_paths ? MIN(header->max_paths, RAW_MAX_PATHS) : RAW_DEFAULT_MAX_PATHS;
-  Merger merger = {profile,
-                   trees,
-                   folding_new(trees, functions),
-                   max_paths,
-                   {.trie = trie_new(MIN(expected_paths(trees), max_paths))},
-                   .charges = memory_zeroed(profile->scopes.count, sizeof(Charges))};
-  merge_whole(&merger, ledger);
-  if (merger.is_overfull) merge_shortened(&merger, ledger, warnings);
+  Merger *merger = memory_zeroed(1, sizeof *merger);
+  *merger = (Merger){functions->sources.profile, trees, folding_new(trees, functions),
+                     header->max_paths ? MIN(header->max_paths, RAW_MAX_PATHS) : RAW_DEFAULT_MAX_PATHS,
+                     .paths.trie = trie_new(0)};
+  merger->folding.trie = &merger->paths.trie;
+  merger->folding.max_depth = MAX_WHOLE_DEPTH;
+  return merger;
+}
 
-  Paths *paths = &merger.folding.paths;
-  trie_close(&merger.paths.trie);
-  trees->profile_nodes = paths_put_in_preorder(&merger.paths.trie, paths);
-  trie_free(&merger.paths.trie);
-  pack_scopes(&merger, trees->profile_nodes);
-  if (!needs_places(trees)) {
-    free(trees->profile_nodes);
-    trees->profile_nodes = NULL;
+static void expect_paths(Merger *merger) {
+  trie_reserve(&merger->paths.trie, MIN(expected_paths(merger->trees), merger->max_paths));
+}
+
+Merger *call_paths_new(Trees *trees, Functions *functions) {
+  const RawHeader *header = raw_reader_header(trees->reader);
+  if (header->plan.flat || header->plan.probe || header->plan.bench || header->triggers.count) return NULL;
+  Merger *merger = merger_new(trees, functions);
+  merger->guesses.spaces = trees->spaces;
+  merger->folding.guesses = &merger->guesses;
+  merger->gathering = gathering_new(trees, &merger->folding, NULL);
+  return merger;
+}
+
+void call_paths_free(Merger *merger) {
+  if (!merger) return;
+  VECTOR_EACH(charges, &merger->charges) {
+    VECTOR_FREE(&charges->latest.packer);
+    VECTOR_FREE(&charges->earlier);
   }
-  paths_store(profile, paths);
-  agreement_check(&merger.folding, warnings);
-  free(merger.charges);
-  VECTOR_FREE(&merger.charged);
-  folding_free(&merger.folding);
+  VECTOR_FREE(&merger->charges);
+  VECTOR_FREE(&merger->charged);
+  trie_free(&merger->paths.trie);
+  free(merger->indexes);
+  gathering_free(&merger->gathering);
+  guesses_free(&merger->guesses);
+  folding_free(&merger->folding);
+  free(merger);
+}
+
+void call_paths_merge_early(Merger *merger, Generation *generation) {
+  if (!merger || merger->guesses.has_failed) return;
+  if (!merger->guesses.is_beside) expect_paths(merger);
+  gather(&merger->gathering, generation, take_charge, merger);
+  set_charges_aside(merger);
+  keep_places(merger, &merger->gathering, generation);
+  generation->is_merged = true;
+  merger->guesses.has_failed |= merger->gathering.reader.has_stopped || merger->folding.was_too_deep ||
+                                merger->paths.trie.nodes.count - 1 > merger->max_paths;
+}
+
+static void put_in_preorder(Merger *merger) {
+  trie_close(&merger->paths.trie);
+  merger->indexes = paths_put_in_preorder(&merger->paths.trie, &merger->folding.paths);
+  trie_free(&merger->paths.trie);
+}
+
+static void merge_the_rest(void *argument) {
+  Merger *merger = argument;
+  if (!merger->guesses.has_failed) expect_paths(merger);
+  VECTOR_EACH(generation, &merger->trees->all) {
+    if (!generation->is_merged) call_paths_merge_early(merger, generation);
+  }
+  tree_reader_free(&merger->gathering.reader);
+  VECTOR_FREE(&merger->gathering.cells);
+  if (!merger->guesses.has_failed) put_in_preorder(merger);
+}
+
+void call_paths_merge_beside(Merger *merger) {
+  if (!merger) return;
+  guesses_go_beside(&merger->guesses);
+  job_start(&merger->job, merge_the_rest, merger, !merger->guesses.has_failed);
+}
+
+static bool confirm(Merger *merger, const Ledger *ledger) {
+  job_finish(&merger->job);
+  uint32_t *functions = guesses_confirm(&merger->guesses, merger->folding.functions);
+  if (!functions) return false;
+  folding_rename(&merger->folding, functions);
+  free(functions);
+  merger->trees->profile_scopes = gathering_confirm(&merger->gathering, ledger, take_charge, merger);
+  set_charges_aside(merger);
+  return merger->trees->profile_scopes;
+}
+
+static void store_tree(void *argument) {
+  Merger *merger = argument;
+  paths_store_tree(merger->profile, &merger->folding.paths);
+}
+
+Paths call_paths_export(Merger *early, Trees *trees, const Ledger *ledger, Functions *functions, Warnings *warnings) {
+  Merger *merger = early;
+  if (!early || !confirm(early, ledger)) {
+    call_paths_free(early);
+    if (raw_reader_header(trees->reader)->plan.flat) return (Paths){0};
+    merger = merger_new(trees, functions);
+    expect_paths(merger);
+    merge_whole(merger, ledger);
+    if (merger->is_overfull) merge_shortened(merger, ledger, warnings);
+    put_in_preorder(merger);
+  }
+  Job job;
+  job_start(&job, store_tree, merger, merger->folding.paths.nodes.count >= MANY_PATHS);
+  pack_scopes(merger);
+  job_finish(&job);
+  paths_store_totals(merger->profile, &merger->folding.paths);
+  agreement_check(&merger->folding, warnings);
+  if (needs_places(trees)) {
+    trees->profile_nodes = merger->indexes;
+    merger->indexes = NULL;
+  }
+  Paths paths = merger->folding.paths;
+  merger->folding.paths = (Paths){0};
+  call_paths_free(merger);
+  return paths;
 }

@@ -5,7 +5,21 @@
 #include "import/names/functions.h"
 #include "import/paths/trees.h"
 #include "import/warnings.h"
+#include "profile/paths.h"
+
+// Merges trees before the profile's functions and scopes are known, on guesses at those. If one turns out to be wrong,
+// the export starts again, so the result is the same either way. All of these accept NULL.
+typedef struct Merger Merger;
+
+// NULL if the run is not of a kind that can be guessed.
+Merger *call_paths_new(Trees *trees, Functions *functions);
+// For a generation that is packed, and whose `is_last` is set.
+void call_paths_merge_early(Merger *merger, Generation *generation);
+// Once the trees are closed and the spaces settled, merges the rest in another thread. Until the export, the caller
+// may read the spaces and the raw file, but must leave the trees alone and locate nothing.
+void call_paths_merge_beside(Merger *merger);
+void call_paths_free(Merger *merger);
 
 // Does nothing unless the run recorded paths. The profile must have its scopes, in the order of the ledger's. Each
-// scope's paths then add up to exactly its instructions.
-void call_paths_export(Trees *trees, const Ledger *ledger, Functions *functions, Warnings *warnings);
+// scope's paths then add up to exactly its instructions. Frees `early`. Returns what paths_open would.
+Paths call_paths_export(Merger *early, Trees *trees, const Ledger *ledger, Functions *functions, Warnings *warnings);

@@ -19,8 +19,10 @@ static uint32_t intern_edge(Folding *folding, PathEdge edge) {
   return (uint32_t)folding->paths.edges.count - 1;
 }
 
-static uint32_t function_at(Functions *functions, Location location, uint64_t *address) {
-  return location.space == PROFILE_NONE ? PROFILE_NONE : functions_find_exported(functions, location, address);
+static uint32_t function_at(Folding *folding, Location location, uint64_t *address) {
+  if (location.space == PROFILE_NONE) return PROFILE_NONE;
+  return folding->guesses ? guesses_find(folding->guesses, location, address)
+                          : functions_find_exported(folding->functions, location, address);
 }
 
 // The dynamic linker is usually stripped, so its resolver is known by its last instruction, `jmp r11`.
@@ -30,13 +32,6 @@ static bool ends_resolver(const Space *space, uint64_t site) {
   const uint8_t *bytes = binary_bytes_at(space->binary, site, &available);
   enum { JUMP_BYTES = 3, BND_PREFIX = 0xf2 };
   return bytes && available > JUMP_BYTES && memcmp(bytes + (*bytes == BND_PREFIX), "\x41\xff\xe3", JUMP_BYTES) == 0;
-}
-
-// In a stripped binary, the unwind table can show that code is a cold part, though not of what.
-static bool is_cold(const Space *space, const ProfileFunction *function) {
-  if (function->naming != NAMED_BY_UNWIND_TABLE || !space->binary) return function->parent != PROFILE_NONE;
-  const Function *found = binary_function_at(space->binary, function->address);
-  return found && found->flags & FUNCTION_COLD;
 }
 
 static EdgeKind kind_of(const Transfer *transfer) {
@@ -49,21 +44,21 @@ static Transfer interpret(Folding *folding, const TreeStep *raw) {
   Functions *functions = folding->functions;
   const Space *spaces = functions->spaces->all.items;
   uint64_t site = 0, target = 0;
-  uint32_t caller = function_at(functions, raw->site, &site);
-  Transfer transfer = {.callee = function_at(functions, raw->callee, &target),
+  uint32_t caller = function_at(folding, raw->site, &site);
+  Transfer transfer = {.callee = function_at(folding, raw->callee, &target),
                        .kind = (uint8_t)raw->kind,
                        .to_entry = raw->kind != STEP_JUMP && raw->kind != STEP_LEAP};
   if (transfer.callee != PROFILE_NONE) {
-    const ProfileFunction *callee = &functions->sources.profile->functions.items[transfer.callee];
-    transfer.to_cold_part = raw->kind != STEP_CALL && is_cold(&spaces[raw->callee.space], callee);
-    if (callee->naming != NAMED_BY_ADDRESS && callee->naming != NAMED_BY_PERF_MAP)
-      transfer.to_entry = target == callee->address && !transfer.to_cold_part;
+    Outline callee = folding->guesses ? guesses_outline(folding->guesses, transfer.callee)
+                                      : outline_of(functions, transfer.callee, raw->callee);
+    transfer.to_cold_part = raw->kind != STEP_CALL && callee.is_cold;
+    if (callee.starts_at_address) transfer.to_entry = target == callee.address && !transfer.to_cold_part;
     bool is_jump = raw->kind == STEP_TAIL_CALL || raw->kind == STEP_LEAP;
-    if (callee->naming == NAMED_BY_PERF_MAP && is_jump)
+    if (callee.is_in_perf_map && is_jump)
       transfer.to_entry =
           caller != PROFILE_NONE && caller != transfer.callee && functions_start_at(functions, raw->callee);
-    if (callee->parent != PROFILE_NONE) {
-      transfer.callee = callee->parent;
+    if (callee.parent != PROFILE_NONE) {
+      transfer.callee = callee.parent;
       transfer.to_cold_part = transfer.to_entry = false;
     }
   }
@@ -80,6 +75,18 @@ Folding folding_new(const Trees *trees, Functions *functions) {
   Folding folding = {.trees = trees, .functions = functions};
   VECTOR_PUSH(&folding.paths.edges, unknown_edge);
   return folding;
+}
+
+static void rename_function(uint32_t *function, const uint32_t *functions) {
+  if (*function != PROFILE_NONE) *function = functions[*function];
+}
+
+void folding_rename(Folding *folding, const uint32_t *functions) {
+  VECTOR_EACH(edge, &folding->paths.edges) {
+    rename_function(&edge->caller, functions);
+    rename_function(&edge->callee, functions);
+  }
+  VECTOR_EACH(transfer, &folding->transfers) rename_function(&transfer->callee, functions);
 }
 
 void folding_free(Folding *folding) {

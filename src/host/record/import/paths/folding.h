@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/trie.h"
-#include "import/names/functions.h"
+#include "import/paths/guesses.h"
 #include "import/paths/trees.h"
 #include "profile/paths.h"
 
@@ -22,7 +22,8 @@ typedef struct {
 typedef struct {
   const Trees *trees;
   Functions *functions;
-  Paths paths;  // only its edges
+  Guesses *guesses;  // if set, they stand for the functions
+  Paths paths;       // only its edges
   Map edge_numbers;
   VECTOR(Transfer) transfers;  // by Trees.steps
 
@@ -43,8 +44,10 @@ typedef struct {
   uint32_t marker;    // counts its calls as well; or 0
 } Placement;
 
-// The functions must have been exported. The caller sets the trie and its depth.
+// The functions must have been exported, unless the caller sets guesses. It sets the trie and its depth.
 Folding folding_new(const Trees *trees, Functions *functions);
+// Puts the function that each guess stands for in its place. No node is placed after this.
+void folding_rename(Folding *folding, const uint32_t *functions);
 void folding_free(Folding *folding);
 
 // `parent` is the frame of the node's parent.

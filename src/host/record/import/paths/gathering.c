@@ -6,19 +6,42 @@
 
 static uint64_t scope_key(uint32_t thread, uint32_t region) { return (uint64_t)thread << 32 | region; }
 
+static uint64_t add_scope(Gathering *gathering, uint64_t key, uint64_t instructions) {
+  VECTOR_PUSH(&gathering->scopes, (GatheredScope){key, .left = instructions});
+  map_put(&gathering->scope_numbers, key, gathering->scopes.count);
+  return gathering->scopes.count;
+}
+
 Gathering gathering_new(Trees *trees, Folding *folding, const Ledger *ledger) {
   const Profile *profile = folding->functions->sources.profile;
-  Gathering gathering = {trees, folding, .left = memory_zeroed(profile->scopes.count, sizeof(uint64_t))};
-  for (size_t i = 0; i < profile->scopes.count; i++) {
-    map_put(&gathering.scope_numbers, scope_key(ledger->scopes.items[i].thread, ledger->scopes.items[i].region), i + 1);
-    gathering.left[i] = profile->scopes.items[i].instructions;
-  }
+  Gathering gathering = {trees, folding, .reader.keeps_to_files = !ledger};
+  for (size_t i = 0; ledger && i < profile->scopes.count; i++)
+    add_scope(&gathering, scope_key(ledger->scopes.items[i].thread, ledger->scopes.items[i].region),
+              profile->scopes.items[i].instructions);
   return gathering;
+}
+
+uint32_t *gathering_confirm(Gathering *gathering, const Ledger *ledger, ChargeTaker *take, void *context) {
+  const Profile *profile = gathering->folding->functions->sources.profile;
+  uint32_t *indexes = memory_zeroed(gathering->scopes.count, sizeof *indexes);
+  bool holds = gathering->scopes.count == profile->scopes.count;
+  for (uint32_t i = 0; holds && i < profile->scopes.count; i++) {
+    uint64_t number =
+        map_get(&gathering->scope_numbers, scope_key(ledger->scopes.items[i].thread, ledger->scopes.items[i].region));
+    const GatheredScope *scope = number ? &gathering->scopes.items[number - 1] : NULL;
+    uint64_t all = profile->scopes.items[i].instructions, taken = scope ? PROFILE_MAX_COUNT - scope->left : 0;
+    holds = scope && (taken == all || (taken < all && scope->running));
+    if (holds) indexes[number - 1] = i;
+    if (holds && taken < all) take(context, (uint32_t)number - 1, (Count){scope->running - 1, all - taken, 0});
+  }
+  if (holds) return indexes;
+  free(indexes);
+  return NULL;
 }
 
 void gathering_free(Gathering *gathering) {
   map_free(&gathering->scope_numbers);
-  free(gathering->left);
+  VECTOR_FREE(&gathering->scopes);
   VECTOR_FREE(&gathering->roots);
   tree_reader_free(&gathering->reader);
   VECTOR_FREE(&gathering->cells);
@@ -26,6 +49,8 @@ void gathering_free(Gathering *gathering) {
 
 static Gathered root_for(Gathering *gathering, uint32_t thread, uint32_t region) {
   uint64_t number = map_get(&gathering->scope_numbers, scope_key(thread, region));
+  if (!number && gathering->folding->guesses)
+    number = add_scope(gathering, scope_key(thread, region), PROFILE_MAX_COUNT);
   Gathered root = {{.function = PROFILE_NONE}, .scope = number ? (uint32_t)number - 1 : GATHER_NO_SCOPE};
   if (!number || !gathering->keeps_scopes_apart) return root;
   const ScopeRoot *last = gathering->roots.count ? &gathering->roots.items[gathering->roots.count - 1] : NULL;
@@ -43,19 +68,17 @@ static inline void check_counts(Gathering *gathering, TreeCell *cell) {
 }
 
 static inline void charge(Gathering *gathering, uint32_t scope, Count count, ChargeTaker *take, void *context) {
-  count.count = MIN(count.count, gathering->left[scope]);
+  count.count = MIN(count.count, gathering->scopes.items[scope].left);
   if (!count.count && !count.taken) return;
-  gathering->left[scope] -= count.count;
+  gathering->scopes.items[scope].left -= count.count;
   gathering->calls += count.taken;
   take(context, scope, count);
 }
 
 void gather(Gathering *gathering, const Generation *generation, ChargeTaker *take, void *context) {
-  const Trees *trees = gathering->trees;
   TreeReader *reader = &gathering->reader;
   tree_reader_open(reader, gathering->trees, generation);
-  bool is_last = generation + 1 == trees->all.items + trees->all.count || generation[1].of.tree != generation->of.tree;
-  uint32_t running = is_last ? reader->running : 0;
+  uint32_t running = generation->is_last ? reader->running : 0;
   VECTOR_RESERVE(&gathering->cells, (size_t)reader->count + 1);
   Gathered *cells = gathering->cells.items;
   cells[0] = (Gathered){.scope = GATHER_NO_SCOPE};
@@ -78,6 +101,9 @@ void gather(Gathering *gathering, const Generation *generation, ChargeTaker *tak
       charge(gathering, parent.scope, (Count){place.called, 0, cell->calls}, take, context);
     if (place.marker) charge(gathering, parent.scope, (Count){place.marker, 0, cell->calls}, take, context);
   }
-  if (running < gathering->cells.count && cells[running].scope != GATHER_NO_SCOPE)
+  if (running >= gathering->cells.count || cells[running].scope == GATHER_NO_SCOPE) return;
+  if (gathering->folding->guesses)
+    gathering->scopes.items[cells[running].scope].running = cells[running].frame.node + 1;
+  else
     charge(gathering, cells[running].scope, (Count){cells[running].frame.node, UINT64_MAX, 0}, take, context);
 }

@@ -23,11 +23,17 @@ typedef struct {
 typedef void ChargeTaker(void *context, uint32_t scope, Count count);
 
 typedef struct {
+  uint64_t key;      // its thread and region
+  uint64_t left;     // the instructions that no node has taken yet
+  uint32_t running;  // for a guessed one: the node that is to take the rest, plus one
+} GatheredScope;
+
+typedef struct {
   Trees *trees;
   Folding *folding;
   Map scope_numbers;  // by thread and region: an index plus one
-  uint64_t *left;     // by scope: the instructions that no node has taken yet
-  uint64_t calls;     // so far
+  VECTOR(GatheredScope) scopes;
+  uint64_t calls;  // so far
   // If this is set, each scope's paths hang from a child of the root that has the label 0.
   bool keeps_scopes_apart;
   VECTOR(ScopeRoot) roots;  // those of the generation in hand
@@ -36,9 +42,14 @@ typedef struct {
   VECTOR(Gathered) cells;
 } Gathering;
 
-// The profile must have its scopes, in the order of the ledger's.
+// The profile must have its scopes, in the order of the ledger's. If the folding goes by guesses, there is no ledger:
+// scopes are numbered as they are met, and have no end of instructions.
 Gathering gathering_new(Trees *trees, Folding *folding, const Ledger *ledger);
 void gathering_free(Gathering *gathering);
 
-// Takes them in their order.
+// Gives the guessed scopes their instructions, and returns each one's index in the profile; or NULL, if they do not add
+// up. The caller frees the result.
+uint32_t *gathering_confirm(Gathering *gathering, const Ledger *ledger, ChargeTaker *take, void *context);
+
+// Takes those of a tree in their order.
 void gather(Gathering *gathering, const Generation *generation, ChargeTaker *take, void *context);

@@ -27,7 +27,8 @@ static Packed bytes_of(TreeReader *reader) {
 }
 
 void tree_reader_open(TreeReader *reader, Trees *trees, const Generation *generation) {
-  if (reader->generation) spill_done_with(trees->spill, reader->generation->copy);
+  spill_done_with(trees->spill, reader->copy);
+  reader->copy = generation->copy;
   reader->trees = trees;
   reader->generation = generation;
   reader->cell = (TreeCell){0};
@@ -48,8 +49,10 @@ static void add_spot(TreeReader *reader, const RawSpot *raw) {
   Trees *trees = reader->trees;
   TreeSpot spot = {NOWHERE.location, raw->kind};
   uint32_t log = raw_reader_log_at(trees->reader, (uint64_t)raw->log_page * RAW_PAGE);
-  if (raw->mapping && !spaces_locate(trees->spaces, log == RAW_NO_LOG ? reader->generation->log : log, raw->mapping,
-                                     raw->address, &spot.location))
+  if (log == RAW_NO_LOG) log = reader->generation->log;
+  if (raw->mapping && reader->keeps_to_files)
+    reader->has_stopped |= !spaces_locate_in_file(trees->spaces, log, raw->mapping, raw->address, &spot.location);
+  else if (raw->mapping && !spaces_locate(trees->spaces, log, raw->mapping, raw->address, &spot.location))
     raw_reader_note_damage(trees->reader, "a mapping's record is lost");
   VECTOR_PUSH(&reader->spots, spot);
   map_put(&reader->spot_numbers, raw->id, reader->spots.count);
@@ -115,7 +118,7 @@ bool tree_reader_next(TreeReader *reader) {
     cell->region = unpacked.cell.region.id;
   }
   if (reader->unpacker.failed) note_damage(reader);
-  return !reader->unpacker.failed;
+  return !reader->unpacker.failed && !reader->has_stopped;
 }
 
 void tree_reader_free(TreeReader *reader) {

@@ -19,7 +19,10 @@ typedef struct {
   const Generation *generation;
   uint32_t count, running;  // of cells, and an index
   TreeCell cell;
+  bool keeps_to_files;  // and then it stops at other code, and sets:
+  bool has_stopped;
 
+  Packed copy;  // the generation's, which may have moved by the next
   Packer bytes;
   Unpacker unpacker;
   RawSpot latest_spot;

@@ -29,6 +29,12 @@ void trees_add_packed(Trees *trees, uint32_t log, uint64_t offset, const RawPack
   if (raw->is_last) VECTOR_FREE(&generation->room);
 }
 
+size_t generation_bytes(const Generation *generation) {
+  size_t bytes = generation->copy.size;
+  VECTOR_EACH(part, &generation->records) bytes += part->count;
+  return bytes;
+}
+
 // A running thread may have cells in a part that is not known yet. `left` is what the file could hold at most.
 static void pack_room(Trees *trees, Generation *generation, uint64_t *left) {
   static RawCell cells[CELLS_AT_ONCE];
@@ -74,6 +80,9 @@ static int compare_generations(const void *left, const void *right) {
 void trees_close(Trees *trees) {
   VECTOR_SORT(&trees->all, compare_generations);
   map_free(&trees->generation_numbers);
+  for (size_t i = 0; i < trees->all.count; i++)
+    trees->all.items[i].is_last =
+        i + 1 == trees->all.count || trees->all.items[i + 1].of.tree != trees->all.items[i].of.tree;
 }
 
 NodePlace trees_find_place(const Trees *trees, uint32_t tree, uint32_t number) {
@@ -84,6 +93,7 @@ NodePlace trees_find_place(const Trees *trees, uint32_t tree, uint32_t number) {
     return (NodePlace){.scope = PROFILE_NONE};
   NodePlace place = ((const NodePlace *)generation->places.bytes)[key - key_of(generation->of)];
   place.node = trees->profile_nodes[place.node];
+  if (trees->profile_scopes && place.scope != PROFILE_NONE) place.scope = trees->profile_scopes[place.scope];
   return place;
 }
 
@@ -96,5 +106,7 @@ void trees_free(Trees *trees) {
   VECTOR_FREE(&trees->steps);
   map_free(&trees->generation_numbers);
   map_free(&trees->step_numbers);
+  spill_free(&trees->merged);
+  free(trees->profile_scopes);
   free(trees->profile_nodes);
 }

@@ -38,6 +38,8 @@ typedef struct {
   RawGeneration of;
   uint32_t log;
   bool is_packed;  // by the engine, and then the parts are its records; before that they are its room
+  bool is_last;    // of its tree; set before it is merged
+  bool is_merged;  // on guesses
   VECTOR(TreePart) room, records;
   Packed copy;    // of the room, from trees_read on
   Packed places;  // a NodePlace for each cell, if the export keeps them
@@ -51,12 +53,16 @@ typedef struct {
   VECTOR(Generation) all;                // from trees_close on, by tree and then by age
   VECTOR(TreeStep) steps;                // those that were read so far; processes that run the same code share them
   Map generation_numbers, step_numbers;  // each gives an index plus one
+  Spill merged;                          // for what merging makes
+  uint32_t *profile_scopes;              // for each NodePlace.scope, unless it is NULL
   uint32_t *profile_nodes;               // for each NodePlace.node that is kept, the profile's
 } Trees;
 
 void trees_add_room(Trees *trees, uint32_t log, const RawRoom *raw);
 void trees_add_packed(Trees *trees, uint32_t log, uint64_t offset, const RawPackedCells *raw);
 
+// The bytes of its packed cells, if it has been packed or copied.
+size_t generation_bytes(const Generation *generation);
 // Copies the generations that are not packed, as they are now. Read the logs and the counters after this: a room may
 // have been used again meanwhile, and no tree may have more instructions than its thread.
 void trees_read(Trees *trees);
