@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
   uint8_t flat;  // false if anything else needs call paths
   uint8_t no_children, keep_arguments, predicates, per_path;
+  uint8_t script_frames;
   uint8_t heap, data, cycles;
   uint8_t reproducible, parallel;
   uint8_t bench;        // only benchmarks are kept, each as a region with laps

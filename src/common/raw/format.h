@@ -186,6 +186,8 @@ typedef enum {
   RAW_CHARGES,
   RAW_EVENT_ITEMS,  // see events.h, for these two
   RAW_NODE_EVENTS,
+  RAW_CODE_NAME,  // see code_names.h, for these two
+  RAW_CODE_LINES,
 } RawType;
 
 // An extent in which `record` keeps the folded counts of finished threads (see import/counts/digests.h). These replace

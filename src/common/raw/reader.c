@@ -11,6 +11,7 @@
 #include "base/map.h"
 #include "base/packed.h"
 #include "base/vector.h"
+#include "raw/code_names.h"
 #include "raw/events.h"
 #include "raw/heap.h"
 #include "raw/paths.h"
@@ -226,6 +227,8 @@ static bool record_is_sound(const RawRecord *record) {
       [RAW_CHARGES] = sizeof(RawCharges),
       [RAW_EVENT_ITEMS] = sizeof(RawEventItems),
       [RAW_NODE_EVENTS] = sizeof(RawNodeEvents),
+      [RAW_CODE_NAME] = sizeof(RawCodeName),
+      [RAW_CODE_LINES] = sizeof(RawCodeLines),
   };
   if (!record->type || record->type >= COUNT_OF(least_sizes) || record->size < least_sizes[record->type]) return false;
   const void *whole = record;
@@ -251,6 +254,11 @@ static bool record_is_sound(const RawRecord *record) {
       return has_strings(record, offsetof(RawRegionEnd, name), 1);
     case RAW_OBJECT:
       return has_strings(record, offsetof(RawObject, strings), 2);
+    case RAW_CODE_NAME:
+      return ((const RawCodeName *)whole)->start < ((const RawCodeName *)whole)->end &&
+             has_strings(record, offsetof(RawCodeName, name), 1);
+    case RAW_CODE_LINES:
+      return ((const RawCodeLines *)whole)->size <= record->size - sizeof(RawCodeLines);
     case RAW_PACKED_CELLS:
       return ((const RawPackedCells *)whole)->size <= record->size - offsetof(RawPackedCells, bytes);
     default:

@@ -22,6 +22,7 @@
 #include "engine/measure.h"
 #include "engine/process.h"
 #include "engine/reuse/kept.h"
+#include "engine/scripts/versions.h"
 
 enum { PROTECTIONS = PROT_READ | PROT_WRITE | PROT_EXEC };
 
@@ -47,7 +48,7 @@ KEPT static VECTOR(Mapping) mappings;
 // Where the code in an adopted image came from, until something executable is mapped there in this process too.
 KEPT static VECTOR(Mapping) earlier;
 KEPT static uint32_t last_id, changed_files;
-static uint32_t anonymous_id;
+static Map anonymous_ids;  // by version
 
 static size_t first_ending_after(TargetAddress address) {
   return SEARCH(i, 0, mappings.count, mappings.items[i].end <= address);
@@ -124,6 +125,11 @@ const void *code_map_ask(TargetAddress address, RawTopic topic, size_t *size) {
 
 void code_map_disown(TargetAddress address) { code_map_find(address)->backing->answers.is_disowned = true; }
 
+bool code_map_is_private_file(TargetAddress address) {
+  CodeFile file;
+  return code_map_file(address, &file) && !code_map_find(address)->backing->shared;
+}
+
 // With an id of 0, it gets a new one.
 static uint32_t record_mapping(const Backing *backing, uint32_t id) {
   const void *data = backing->kind == RAW_MAPPING_VDSO ? (const void *)backing->start : backing->path;
@@ -147,12 +153,18 @@ static uint32_t record_mapping(const Backing *backing, uint32_t id) {
   return id;
 }
 
+// All generated code of one version shares one record, since its addresses are its only identity.
+static uint32_t anonymous_id(uint32_t version) {
+  if (!map_get(&anonymous_ids, version))
+    map_put(&anonymous_ids, version,
+            record_mapping(&(Backing){.kind = RAW_MAPPING_ANONYMOUS, .end = UINT64_MAX, .offset = version}, 0));
+  return (uint32_t)map_get(&anonymous_ids, version);
+}
+
 static uint32_t id_of(Backing *backing) {
   if (backing && backing->kind != RAW_MAPPING_ANONYMOUS)
     return backing->id ? backing->id : (backing->id = record_mapping(backing, 0));
-  // All generated code shares one record, since its addresses are its only identity.
-  if (!anonymous_id) anonymous_id = record_mapping(&(Backing){.kind = RAW_MAPPING_ANONYMOUS, .end = UINT64_MAX}, 0);
-  return anonymous_id;
+  return anonymous_id(0);
 }
 
 static Backing *new_backing(RawMappingKind kind, TargetAddress start, TargetAddress end, const char *path) {
@@ -397,6 +409,14 @@ static const Mapping *recognise_copy(const Mapping *mapping, TargetAddress addre
   return code_map_find(address);
 }
 
+// A unit stays within one function that the program has named.
+static void narrow_to_name(TargetAddress address, CodeSpan *span) {
+  CodeVersion named = versions_find(address);
+  span->start = MAX(span->start, named.start);
+  span->end = MIN(span->end, named.end);
+  if (named.version) span->id = anonymous_id(named.version);
+}
+
 int code_map_span(TargetAddress address, CodeSpan *span) {
   const Mapping *mapping = code_map_find(address);
   if (!mapping || !(mapping->protection & PROT_EXEC)) return SIGSEGV;
@@ -422,5 +442,6 @@ int code_map_span(TargetAddress address, CodeSpan *span) {
     span->changeable |= is_changeable(next);
     span->keyed |= is_keyed(next);
   }
+  if (run.plan.script_frames && !code_map_is_private_file(address)) narrow_to_name(address, span);
   return 0;
 }

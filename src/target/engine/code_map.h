@@ -55,6 +55,9 @@ const void *code_map_ask(TargetAddress address, RawTopic topic, size_t *size);
 // Instead says that no later process may take them.
 void code_map_disown(TargetAddress address);
 
+// Whether a file is mapped there that only the program could change, so not one that a JIT maps twice.
+bool code_map_is_private_file(TargetAddress address);
+
 // The executable memory around an address.
 typedef struct CodeSpan {
   TargetAddress start, end;  // of its mapping: where instructions of one unit may start

@@ -25,6 +25,7 @@
 #include "engine/measure.h"
 #include "engine/queries.h"
 #include "engine/reuse/reuse.h"
+#include "engine/scripts/runtimes.h"
 #include "engine/steady/addresses.h"
 #include "engine/steady/random.h"
 #include "engine/steady/steady.h"
@@ -129,7 +130,9 @@ static void name_process(void) {
 
 static void start_program(void *argument) {
   Thread *thread = argument;
+  void *additions = run.plan.script_frames ? runtimes_prepare(&stack, &program.main) : NULL;
   thread->registers.general[RSP] = first_stack_write(&stack, &program, launch.program);
+  heap_wipe(additions);
   thread->registers.flags = FIRST_FLAGS;
   cpu_reset_vector_state(thread->vector_state);
   process.actions = signal_actions_new();
@@ -161,6 +164,7 @@ int engine_main(char **arguments, void (*add_measures)(void)) {
   long opened = run_open(launch.raw_path);
   if (opened && is_first()) engine_die("cannot open %s: %s", launch.raw_path, strerrordesc_np((int)-opened));
   if (opened) run_natively("");
+  if (run.plan.script_frames && !is_first()) runtimes_restore_environment(stack.environment);
   const char *missing = cpu_detect();
   if (missing) give_up(memory_format("census needs %s", missing));
   run.emulated_traits = TRAIT_GS_STATE | queries_to_emulate();

@@ -16,9 +16,11 @@
 #include "import/measures/metrics.h"
 #include "import/measures/probed.h"
 #include "import/measures/times.h"
+#include "import/names/generated.h"
 #include "import/paths/backlog.h"
 #include "import/paths/call_paths.h"
 #include "import/paths/path_blocks.h"
+#include "import/runtime_warnings.h"
 #include "import/variations.h"
 
 enum { BYTES_PER_POLL = 64 << 10, FOLDS_PER_POLL = 4 };
@@ -142,6 +144,12 @@ static void take_record(void *context, uint32_t log, uint64_t offset, const RawR
       break;
     case RAW_MAPPING:
       spaces_add_mapping(&importer->spaces, log, whole);
+      break;
+    case RAW_CODE_NAME:
+      spaces_add_name(&importer->spaces, log, whole);
+      break;
+    case RAW_CODE_LINES:
+      scripts_add_lines(&importer->functions.scripts, whole);
       break;
     case RAW_UNIT:
     case RAW_CUT:
@@ -320,30 +328,9 @@ bool import_poll(Importer *importer) {
   return importer->is_in_round;
 }
 
-static void read_perf_maps(Importer *importer) {
-  if (!importer->spaces.log_numbers.count) return;
-  uint32_t *nearest = memory_zeroed(importer->logs.count, sizeof *nearest);  // for each log: a space with names
-  for (uint32_t log = 0; log < importer->logs.count; log++) {
-    uint32_t inherited, parent = raw_reader_parent_log(importer->reader, log, &inherited);
-    uint32_t earlier = raw_reader_continued_log(importer->reader, log);
-    if (earlier != RAW_NO_LOG) {
-      nearest[log] = nearest[earlier];
-      continue;
-    }
-    nearest[log] = parent == RAW_NO_LOG ? PROFILE_NONE : nearest[parent];
-    uint32_t index = spaces_of_log(&importer->spaces, log);
-    const Process *owner = owner_of(importer, log);
-    if (index == PROFILE_NONE || !owner) continue;
-    Space *space = &importer->spaces.all.items[index];
-    char path[32];
-    snprintf(path, sizeof path, "/tmp/perf-%u.map", owner->shown_pid ? owner->shown_pid : owner->pid);
-    if (!perf_map_read(&space->names, path, raw_reader_birth_time(importer->reader)))
-      warnings_list(&importer->warnings, path, "belongs to another user, so no names are taken from it",
-                    "belong to other users, so no names are taken from them");
-    space->parent = nearest[log];
-    if (space->names.ranges.count) nearest[log] = index;
-  }
-  free(nearest);
+static uint32_t pid_in_perf_map(void *importer, uint32_t log) {
+  const Process *owner = owner_of(importer, log);
+  return !owner ? 0 : owner->shown_pid ? owner->shown_pid : owner->pid;
 }
 
 static void warn_of_loss(Importer *importer, const char *subject, const char *text) {
@@ -409,7 +396,7 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   if (is_probed) probed_mark_spaces(&importer->trees, &importer->pieces, &importer->spaces);
   spaces_settle(&importer->spaces, &importer->pieces, &importer->warnings);
   if (is_probed) probed_claim_functions(&importer->trees, &importer->pieces, &importer->functions);
-  read_perf_maps(importer);
+  generated_read_names(&importer->spaces, &importer->functions.scripts, pid_in_perf_map, importer, &importer->warnings);
   call_paths_merge_beside(importer->merger);
   assemble_counts(&importer->ledger, &importer->functions, &importer->tasks, &importer->regions);
   importer->paths = call_paths_export(importer->merger, &importer->trees, &importer->ledger, &importer->functions,
@@ -426,6 +413,7 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   labels_export(&importer->functions);
   regions_warn(raw_reader_header(importer->reader), profile, &importer->warnings);
   variations_export(raw_reader_header(importer->reader), profile, &importer->warnings);
+  runtime_warnings_add(profile, &importer->warnings);
   warn_of_losses(importer);
   spaces_warn_of_debug_files(&importer->spaces, &importer->warnings);
   warnings_export(&importer->warnings, &importer->tasks.process_numbers, profile);

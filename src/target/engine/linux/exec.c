@@ -25,6 +25,7 @@
 #include "engine/measure.h"
 #include "engine/queries.h"
 #include "engine/reuse/reuse.h"
+#include "engine/scripts/runtimes.h"
 #include "engine/steady/steady.h"
 
 enum { MAX_STRING_BYTES = 32 * PAGE, CHECK_ONLY = 0x10000, GET_MDWE = 66, MDWE_NO_INHERIT = 2 };
@@ -191,7 +192,13 @@ static long exec_with(Syscall *call, Exec *exec) {
     limits_apply_exactly(&process->limits);
     steady_go_native(thread);
   }
+  if (plausible && run.plan.script_frames && exec->environment) {
+    thread->exec_memory = runtimes_copy_environment((char *const *)exec->environment);
+    exec->path[2] = (uint64_t)thread->exec_memory;
+  }
   long result = attempt(call, RAW_END_NATIVE, mask);
+  heap_wipe(thread->exec_memory);
+  thread->exec_memory = NULL;
   limits_apply(&process->limits);
   engine_unlock();
   return result;

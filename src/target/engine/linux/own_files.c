@@ -13,6 +13,7 @@
 #include "engine/linux/syscall.h"
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"
+#include "engine/scripts/code_logs.h"
 
 static bool has_opened_memory;
 
@@ -68,14 +69,14 @@ long sys_path_call(Syscall *call) {
     call->made = redirected.made;
     return result;
   }
-  long result = syscall_forward(call);
+  long result = path && run.plan.script_frames ? code_logs_open(call, path) : syscall_forward(call);
   bool opens = call->number == SYS_open || call->number == SYS_openat || call->number == SYS_openat2;
   if (path && opens && result >= 0 && proc_is_own_file(directory, (const char *)*path, "mem")) has_opened_memory = true;
   return result;
 }
 
 long sys_write(Syscall *call) {
-  long result = syscall_forward(call);
+  long result = run.plan.script_frames ? code_logs_write(call) : syscall_forward(call);
   if (result <= 0 || !has_opened_memory || !proc_holds((int)call->arguments[0])) return result;
   bool has_offset = call->number == SYS_pwrite64 || call->number == SYS_pwritev;
   long start = has_offset ? (long)call->arguments[3] : KERNEL(SYS_lseek, call->arguments[0], 0, SEEK_CUR) - result;

@@ -154,11 +154,14 @@ static uint32_t draft_rest(Functions *functions, uint32_t space) {
   return drafts->rest - 1;
 }
 
-static uint32_t draft_generated(Functions *functions, uint32_t space, const char *name) {
-  uint64_t key = hash_bytes(name, strlen(name));
+static uint32_t draft_generated(Functions *functions, uint32_t space, const PerfEntry *entry) {
+  const char *symbol = entry->script ? entry->script->name.names.symbol : entry->range.name;
+  uint64_t key = hash_bytes(symbol, strlen(symbol));
   for (uint64_t number; (number = map_get(&functions->generated, key)); key++)
-    if (strcmp(functions->drafts.items[number - 1].function.names.name, name) == 0) return (uint32_t)number - 1;
-  uint32_t draft = draft_without_binary(functions, space, name);
+    if (strcmp(functions->drafts.items[number - 1].function.names.symbol, symbol) == 0) return (uint32_t)number - 1;
+  uint32_t draft = draft_without_binary(functions, space, symbol);
+  if (entry->script)
+    scripts_describe(&functions->scripts, entry->script, &functions->sources, &functions->drafts.items[draft].function);
   map_put(&functions->generated, key, draft + 1);
   return draft;
 }
@@ -167,9 +170,9 @@ static uint32_t draft_generated(Functions *functions, uint32_t space, const char
 static Stretch stretch_of_generated(Functions *functions, Location location) {
   uint64_t end = UINT64_MAX;
   for (uint32_t owner = location.space; owner != PROFILE_NONE; owner = functions->spaces->all.items[owner].parent) {
-    NamedRange range = perf_map_find(&functions->spaces->all.items[owner].names, location.position);
+    PerfRange range = perf_map_find(&functions->spaces->all.items[owner].names, location.position);
     if (range.end < end) end = range.end;
-    if (range.name) return (Stretch){.end = end, .draft = draft_generated(functions, location.space, range.name)};
+    if (range.entry) return (Stretch){end, range.entry->bias, draft_generated(functions, location.space, range.entry)};
   }
   return (Stretch){.end = end, .draft = draft_rest(functions, location.space)};
 }
@@ -323,5 +326,6 @@ void functions_free(Functions *functions) {
   VECTOR_FREE(&functions->of_spaces);
   VECTOR_FREE(&functions->drafts);
   map_free(&functions->generated);
+  scripts_free(&functions->scripts);
   sources_free(&functions->sources);
 }

@@ -1,6 +1,7 @@
 // The functions that code belongs to. They are drafted as they are met, and those that are needed go into the profile.
 #pragma once
 
+#include "import/names/scripts.h"
 #include "import/names/sources.h"
 #include "import/names/spaces.h"
 
@@ -24,9 +25,10 @@ typedef struct {
 typedef struct {
   Spaces *spaces;
   Sources sources;
+  Scripts scripts;
   VECTOR(Draft) drafts;
   VECTOR(SpaceDrafts) of_spaces;
-  Map generated;  // a hash of a name to a draft's index plus one
+  Map generated;  // a hash of a symbol to a draft's index plus one
   size_t pieces_seen;
   bool is_probed, has_coverage;  // then only the probed functions are listed
   bool is_brief;                 // only those that ran are

@@ -54,6 +54,14 @@ static uint32_t intern_file(const Describer *describer, const char *path) {
   return file;
 }
 
+uint32_t sources_add_script(Sources *sources, const char *path) {
+  Profile *profile = sources->profile;
+  size_t known = profile->files.count;
+  uint32_t file = file_by_path(sources, path);
+  if (file == known && path[0] == '/') profile->files.items[file].hash = profile_hash_file(path, &profile->arena);
+  return file;
+}
+
 ProfileNames sources_copy_names(Sources *sources, const Names *names) {
   Arena *arena = &sources->profile->arena;
   ProfileNames copy = {.name = arena_string(arena, names->name)};

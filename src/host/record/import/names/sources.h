@@ -20,6 +20,8 @@ Sources sources_resume(Profile *profile);
 void sources_describe(Sources *sources, Binary *binary, const Function *function, bool hash_files,
                       ProfileFunction *result);
 ProfileNames sources_copy_names(Sources *sources, const Names *names);
+// The index of a script's file.
+uint32_t sources_add_script(Sources *sources, const char *path);
 // Call this when a Binary that was described has been closed.
 void sources_forget_binaries(Sources *sources);
 void sources_free(Sources *sources);

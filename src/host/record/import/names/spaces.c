@@ -103,7 +103,8 @@ void spaces_add_mapping(Spaces *spaces, uint32_t log, const RawMapping *mapping)
   uint32_t space = space_of_mapping(spaces, mapping);
   if (spaces->all.count > known) spaces->all.items[known].log = log;
   uint64_t offset = mapping->kind == RAW_MAPPING_FILE ? mapping->file_offset : 0;
-  VECTOR_PUSH(&spaces->mappings, (SpaceMapping){offset - mapping->start, space});
+  uint32_t version = mapping->kind == RAW_MAPPING_ANONYMOUS ? (uint32_t)mapping->file_offset : 0;
+  VECTOR_PUSH(&spaces->mappings, (SpaceMapping){offset - mapping->start, space, version});
   map_put(&spaces->mapping_numbers, mapping_key(spaces, log, mapping->id), spaces->mappings.count);
   while (mapping->is_inherited && (log = spaces_parent_log(spaces, log)) != RAW_NO_LOG &&
          !map_get(&spaces->mapping_numbers, mapping_key(spaces, log, mapping->id))) {
@@ -121,8 +122,29 @@ void spaces_continue_log(Spaces *spaces, uint32_t log, uint32_t earlier) {
   map_put(&spaces->first_logs, log, (uint64_t)first_log(spaces, earlier) + 1);
 }
 
-uint32_t spaces_of_log(const Spaces *spaces, uint32_t log) {
-  return (uint32_t)map_get(&spaces->log_numbers, first_log(spaces, log)) - 1;
+uint32_t spaces_of_log(const Spaces *spaces, uint32_t log, uint32_t version) {
+  return (uint32_t)map_get(&spaces->log_numbers, (uint64_t)version << 32 | first_log(spaces, log)) - 1;
+}
+
+uint32_t spaces_of_ancestor(const Spaces *spaces, uint32_t log, uint32_t version) {
+  uint32_t space = PROFILE_NONE;
+  while (space == PROFILE_NONE && (log = parent_of(spaces, first_log(spaces, log))) != RAW_NO_LOG)
+    space = spaces_of_log(spaces, log, version);
+  return space;
+}
+
+static uint32_t require_generated(Spaces *spaces, uint32_t log, uint32_t version) {
+  if (spaces_of_log(spaces, log, version) != PROFILE_NONE) return spaces_of_log(spaces, log, version);
+  log = first_log(spaces, log);
+  VECTOR_PUSH(&spaces->all, (Space){.kind = MODULE_GENERATED, .path = "[generated]", .has_pieces = true, .log = log,
+                                    .version = version, .parent = PROFILE_NONE});
+  map_put(&spaces->log_numbers, (uint64_t)version << 32 | log, spaces->all.count);
+  return (uint32_t)spaces->all.count - 1;
+}
+
+void spaces_add_name(Spaces *spaces, uint32_t log, const RawCodeName *name) {
+  uint32_t space = require_generated(spaces, log, (uint32_t)name->version);
+  perf_map_add(&spaces->all.items[space].names, (NamedRange){name->start, name->end, name->name});
 }
 
 // NULL if there is none.
@@ -149,15 +171,9 @@ bool spaces_locate(Spaces *spaces, uint32_t log, uint32_t mapping, TargetAddress
     spaces->all.items[location->space].has_pieces = true;
     return true;
   }
-  if (spaces_of_log(spaces, log) == PROFILE_NONE) {
-    log = first_log(spaces, log);
-    Space space = {
-        .kind = MODULE_GENERATED, .path = "[generated]", .has_pieces = true, .log = log, .parent = PROFILE_NONE};
-    VECTOR_PUSH(&spaces->all, space);
-    map_put(&spaces->log_numbers, log, spaces->all.count);
-  }
-  *location = (Location){address, spaces_of_log(spaces, log)};
-  return find_mapping(spaces, log, mapping) || !mapping;
+  const SpaceMapping *found = find_mapping(spaces, log, mapping);
+  *location = (Location){address, require_generated(spaces, log, found ? found->version : 0)};
+  return found || !mapping;
 }
 
 static void drop_binary(Space *space) {

@@ -1,5 +1,6 @@
 // Where code came from. A space is one file, however many processes mapped it, and a position in it is a file offset.
-// The code that one address space generated is a space too, and a position there is an address.
+// The code that one address space generated is a space too, one for each version (see raw/code_names.h), and a position
+// there is an address.
 #pragma once
 
 #include "binary/held_files.h"
@@ -23,7 +24,7 @@ typedef struct {
   uint32_t log;  // of its mapping, or that generated it
 
   // For generated code.
-  uint32_t pid;
+  uint32_t version;
   uint32_t parent;  // the space of the process that it was forked from, or PROFILE_NONE
   PerfMap names;
 } Space;
@@ -31,6 +32,7 @@ typedef struct {
 typedef struct {
   uint64_t bias;   // a position, less its address
   uint32_t space;  // PROFILE_NONE for generated code
+  uint32_t version;  // of that
 } SpaceMapping;
 
 // Start with a zeroed one, and set the first two.
@@ -41,7 +43,7 @@ typedef struct {
   VECTOR(SpaceMapping) mappings;
   Map mapping_numbers;  // these three give an index plus one: by a log and a mapping's id,
   Map file_numbers;     // by a hash of a file's identity,
-  Map log_numbers;      // and by the log of generated code
+  Map log_numbers;      // and by the log and the version of generated code
   Map first_logs;       // for a log that continues others: the first of them, plus one
   Arena arena;
   size_t late_mappings;  // how many a log has learnt of from its heirs
@@ -54,7 +56,10 @@ void spaces_continue_log(Spaces *spaces, uint32_t log, uint32_t earlier);
 // False if there is no such mapping. The address is then taken for generated code.
 bool spaces_locate(Spaces *spaces, uint32_t log, uint32_t mapping, TargetAddress address, Location *location);
 // The space of the code that a log's process generated, or PROFILE_NONE.
-uint32_t spaces_of_log(const Spaces *spaces, uint32_t log);
+uint32_t spaces_of_log(const Spaces *spaces, uint32_t log, uint32_t version);
+// The same for the nearest process that it was forked from and that has one.
+uint32_t spaces_of_ancestor(const Spaces *spaces, uint32_t log, uint32_t version);
+void spaces_add_name(Spaces *spaces, uint32_t log, const RawCodeName *name);
 
 // Whether the binary is known, without a look at its code, to be the file that ran and still as it was.
 bool space_is_trusted(const Space *space);
