@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/search.h"
+#include "profile/runtimes.h"
 
 enum { INT3 = 0xcc };
 
@@ -151,7 +152,9 @@ uint32_t listing_block_at(const Listing *listing, uint64_t address) {
 }
 
 const ProfileFunction *listing_target(const Profile *profile, const ListedInstruction *instruction) {
-  if (!flow_is_direct(instruction->flow)) return NULL;
+  // Each part of a script's function has addresses of its own, so one that leads out of it means nothing.
+  if (!flow_is_direct(instruction->flow) || runtime_of_function(&profile->functions.items[instruction->function]))
+    return NULL;
   uint32_t to =
       profile_function_at(profile, profile->functions.items[instruction->function].module, instruction->target);
   if (to == PROFILE_NONE || (to == instruction->function && instruction->flow != FLOW_CALL)) return NULL;

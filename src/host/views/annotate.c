@@ -5,11 +5,13 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "profile/runtimes.h"
 #include "query/code.h"
 #include "query/cycles/explain.h"
 #include "query/cycles/metrics.h"
 #include "query/inlined/parts.h"
 #include "query/line_counts.h"
+#include "query/script_calls.h"
 #include "views/views.h"
 #include "x86/format.h"
 
@@ -48,6 +50,7 @@ typedef struct {
   Query query;
   CostColumns columns;
   CodeCosts costs;
+  ScriptCalls script_calls;
   Map places;               // by the address of an instruction's bytes: where its costs begin in `values`
   VECTOR(uint64_t) values;  // the first are zeros
   Listing listing;
@@ -228,6 +231,7 @@ static const Entry *add_in_line_order(Annotator *annotator, const Entry *entry, 
 static void load_block(Annotator *annotator, uint32_t block) {
   CodeCosts *costs = &annotator->costs;
   for (InstructionReader reader = code_read_block(costs, block); code_next_instruction(&reader);) {
+    script_calls_add(&annotator->script_calls, &annotator->query, block, reader.address, costs->values);
     map_put(&annotator->places, (uintptr_t)reader.bytes, annotator->values.count);
     for (size_t i = 0; i < costs->metric_count; i++) VECTOR_PUSH(&annotator->values, costs->values[i]);
   }
@@ -241,6 +245,8 @@ static void load(Annotator *annotator, uint32_t function) {
   }
   listing_load(&annotator->listing, function);
   line_counts_make(&annotator->listing, &annotator->counts);
+  if (annotator->script_calls.values.count && runtime_of_function(&annotator->profile->functions.items[function]))
+    table_note(annotator->table, "the costs of your scripts include the runtime's work for them, as with --own-code");
 }
 
 static void add_files(Annotator *annotator, const bool *functions, const bool *files) {
@@ -298,7 +304,7 @@ static void add_section_source(Annotator *annotator, Section *first, Section *en
 static void add_section(Annotator *annotator, Section *section, Section *end) {
   const Profile *profile = annotator->profile;
   const ProfileFunction *function = &profile->functions.items[section->function];
-  bool is_inlined = section->inlined != PROFILE_NONE;
+  bool is_inlined = section->inlined != PROFILE_NONE, is_script = runtime_of_function(function);
   Row *heading = add_row(annotator, "function", section->file, is_inlined ? 0 : function->line);
   load_section(annotator, section, heading);
   row_set_text(heading, ANNOTATE_FUNCTION,
@@ -307,8 +313,11 @@ static void add_section(Annotator *annotator, Section *section, Section *end) {
   if (is_inlined)
     row_set_text(heading, ANNOTATE_INLINED_INTO, function->names.name);
   else
-    row_set_number(heading, ANNOTATE_EXECUTIONS, annotator->counts.entries);
-  if (!annotator->counts.lines.count && !annotator->without_lines) annotator->without_lines = function->names.name;
+    row_set_number(heading, ANNOTATE_EXECUTIONS, is_script ? function->calls : annotator->counts.entries);
+  if (!annotator->counts.lines.count && is_script)
+    table_note(annotator->table, "its runtime gives no line for %s, so no source is shown", function->names.name);
+  else if (!annotator->counts.lines.count && !annotator->without_lines)
+    annotator->without_lines = function->names.name;
   if (annotator->options->source_only && annotator->counts.lines.count && section->file != PROFILE_NONE)
     add_section_source(annotator, section, end, heading);
   else
@@ -383,6 +392,7 @@ static void annotate(Annotator *annotator, const CodeChoice *choice) {
   Query *query = &annotator->query;
   annotator->listing = listing_new(profile, &query->selection);
   annotator->costs = code_costs_new(query, query->metrics.items, query->metrics.count);
+  annotator->script_calls = script_calls_find(query);
   annotator->texts = memory_zeroed(profile->files.count, sizeof(SourceText));
   for (size_t i = 0; i < query->metrics.count; i++) VECTOR_PUSH(&annotator->values, 0);
   bool *functions = memory_zeroed(profile->functions.count, sizeof *functions);
@@ -405,6 +415,7 @@ static void annotate(Annotator *annotator, const CodeChoice *choice) {
   VECTOR_FREE(&annotator->values);
   VECTOR_FREE(&annotator->entries);
   line_counts_free(&annotator->counts);
+  script_calls_free(&annotator->script_calls);
   code_costs_free(&annotator->costs);
   listing_free(&annotator->listing);
 }

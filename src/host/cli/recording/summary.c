@@ -7,7 +7,9 @@
 #include "base/shorten.h"
 #include "cli/format/fields.h"
 #include "cli/format/formats.h"
+#include "cli/recording/hints.h"
 #include "cli/view.h"
+#include "profile/runtimes.h"
 #include "query/cycles/explain.h"
 #include "query/findings.h"
 #include "query/heap/sums.h"
@@ -15,10 +17,14 @@
 
 enum { TOP_FUNCTIONS = 10, TOP_TIMED_FUNCTIONS = 5, TOP_METRICS = 4, TOP_WARNINGS = 4, UNLIMITED_PATH_WIDTH = 200 };
 
+// A script's cost is in its runtime's functions, unless those are charged to it.
+static bool shows_own_code(const Profile *profile) { return profile_has_paths(profile) && profile_has_scripts(profile); }
+
 static void add_top_rows(Output *out, const Profile *profile, const char *view, size_t count) {
   Table table;
   Error err;
-  if (!report_make(profile, &(ReportOptions){.by = view}, &table, &err)) return;
+  ReportOptions options = {.by = view, .filter.own_code = strcmp(view, "function") == 0 && shows_own_code(profile)};
+  if (!report_make(profile, &options, &table, &err)) return;
   if (table.rows.count) {
     format_text_rows(out, &table, MIN(table.rows.count, count));
     text_add(&out->text, "\n");
@@ -134,7 +140,8 @@ static bool add_findings(Text *text, const Profile *profile) {
 static const char *next_command(const Profile *profile, bool has_findings) {
   if (has_findings) return "report --by finding";
   if (profile->objects.count) return "report --by object";
-  return profile_has_heap(profile) ? "heap" : "report";
+  if (profile_has_heap(profile)) return "heap";
+  return shows_own_code(profile) ? "report --own-code" : "report";
 }
 
 static void add_next_step(Text *text, const Profile *profile, const char *name, bool has_findings) {
@@ -165,6 +172,7 @@ Output summary_draft(const Profile *profile, const char *name) {
   add_heap(&out.text, profile);
   bool has_findings = add_findings(&out.text, profile);
   add_may_vary(&out.text, &profile->may_vary);
+  hints_add(&out.text, profile);
   add_warnings(&out.text, &profile->warnings);
   if (name) add_next_step(&out.text, profile, name, has_findings);
   return out;

@@ -8,6 +8,7 @@
 #include "base/map.h"
 #include "compare/diff/cycle_changes.h"
 #include "compare/diff/path_changes.h"
+#include "compare/diff/script_changes.h"
 #include "compare/diff/soundness.h"
 #include "query/benchmarks.h"
 #include "query/paths/frames.h"
@@ -413,6 +414,7 @@ bool diff_fill(const Comparison *comparison, const DiffOptions *options, Table *
   bool done =
       diff_find_costs(comparison, options->names, options->name_count, &differ.costs, err) && add_rows(&differ, err);
   if (done && !strcmp(options->names->metric, "cycles")) cycle_changes_explain(comparison, table);
+  if (done && options->view == DIFF_BY_FUNCTION) script_changes_note(comparison, differ.costs.all.items[0], table);
   VECTOR_FREE(&differ.costs.all);
   return done;
 }

@@ -6,6 +6,7 @@
 #include "base/shorten.h"
 #include "base/text.h"
 #include "compare/diff/cycle_changes.h"
+#include "compare/diff/script_changes.h"
 #include "compare/diff/soundness.h"
 #include "compare/gate/breaches.h"
 #include "compare/gate/hidden_work.h"
@@ -171,6 +172,7 @@ bool verdict_reach(Verdict *verdict, const Comparison *comparison, const Filter 
     if (breaches.all.count && costs_run(comparison->runs[SIDE_OLD]) &&
         !run_plan(comparison->runs[SIDE_NEW]).reproducible)
       table_note(table, "without `record --reproducible`, counts can differ when nothing has changed");
+    if (breaches.all.count) script_changes_note(comparison, usual, table);
     diff_note_differences(comparison, table);
     if (!is_suite) cycle_changes_explain(comparison, table);
     suite_add_totals(comparison, table);

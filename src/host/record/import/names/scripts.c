@@ -10,7 +10,7 @@
 // Functions lie above every real address, and mostly below 2^53, which JSON's readers hold exactly.
 static const uint64_t FIRST_ADDRESS = (uint64_t)1 << 48, FUNCTION_BYTES = (uint64_t)1 << 32;
 // Parts that find no place go together at the function's start, without lines.
-enum { FUNCTION_PLACES = 1 << 20, PLACE_BYTES = 1 << 20, PART_PLACES = 2048, MAX_PART_BYTES = 1 << 30, MAX_TRIES = 64 };
+enum { FUNCTION_PLACES = 1 << 20, PLACE_BYTES = 1 << 20, PART_PLACES = 2048, MAX_PART_BYTES = 1 << 30, MAX_TRIES = 32 };
 // V8 adds the size of the ELF header that `perf inject` puts before the code.
 enum { V8_LINE_SHIFT = 64, DAMAGED_NAME_BYTES = 16 };
 
@@ -59,18 +59,19 @@ static bool is_free(const Scripts *scripts, uint64_t address, uint32_t size) {
   return true;
 }
 
-// Returns its offset.
+// Returns its offset. Once places are scarce, parts that are alike share one.
 static uint32_t place_part(Scripts *scripts, ScriptFunction *function, ScriptPart part) {
+  uint32_t shared = 0;
   for (uint64_t i = 0; i < MAX_TRIES; i++) {
-    part.offset = (uint32_t)(1 + (part.key / 2 + i) % PART_PLACES) * PLACE_BYTES;
+    part.offset = (uint32_t)(1 + (part.key / 2 + i * (part.key >> 32 | 1)) % PART_PLACES) * PLACE_BYTES;
     uint64_t address = function->address + part.offset;
-    if (map_get(&scripts->parts, address) == part.key) return part.offset;
+    if (map_get(&scripts->parts, address) == part.key) shared = part.offset;
     if (!is_free(scripts, address, part.size)) continue;
     for (uint32_t at = 0; at <= part.size; at += PLACE_BYTES) map_put(&scripts->parts, address + at, at ? 2 : part.key);
     VECTOR_PUSH(&function->parts, part);
     return part.offset;
   }
-  return 0;
+  return shared;
 }
 
 void scripts_place(Scripts *scripts, PerfEntry *entry) {

@@ -224,6 +224,7 @@ static void expect_paths(Merger *merger) {
 Merger *call_paths_new(Trees *trees, Functions *functions) {
   const RawHeader *header = raw_reader_header(trees->reader);
   if (header->plan.flat || header->plan.probe || header->plan.bench || header->triggers.count) return NULL;
+  if (header->plan.script_frames) return NULL;  // those are folded by their names
   Merger *merger = merger_new(trees, functions);
   merger->guesses.spaces = trees->spaces;
   merger->folding.guesses = &merger->guesses;

@@ -1,7 +1,11 @@
 // Decides which of the engine's nodes are frames.
 #include "import/paths/folding.h"
 
+#include <fnmatch.h>
 #include <string.h>
+
+#include "base/text.h"
+#include "profile/runtimes.h"
 
 static const PathEdge unknown_edge = {.caller = PROFILE_NONE, .callee = PROFILE_NONE, .kind = EDGE_START};
 
@@ -32,6 +36,31 @@ static bool ends_resolver(const Space *space, uint64_t site) {
   const uint8_t *bytes = binary_bytes_at(space->binary, site, &available);
   enum { JUMP_BYTES = 3, BND_PREFIX = 0xf2 };
   return bytes && available > JUMP_BYTES && memcmp(bytes + (*bytes == BND_PREFIX), "\x41\xff\xe3", JUMP_BYTES) == 0;
+}
+
+// HotSpot's lead to the middle of a method, past the check of its object's class.
+static bool is_java_call_stub(const ProfileFunction *function) {
+  return function->naming == NAMED_BY_PERF_MAP && !runtime_of_function(function) &&
+         fnmatch("@(*I2C*|*table @(stub|chunks)*|*resolve_*call*|*ic_miss*|*wrong_method*|InlineCacheBuffer)",
+                 function->names.name, FNM_EXTMATCH) == 0;
+}
+
+// V8's builtins jump from one to the next: for each bytecode, and on the way to each function.
+static bool is_v8_builtin(const Profile *profile, const ProfileFunction *function) {
+  const char *name = function->names.name;
+  if (function->naming == NAMED_BY_PERF_MAP) return starts_with(name, "Builtin:") || starts_with(name, "BytecodeHandler:");
+  return starts_with(name, "Builtins_") ||
+         (function->naming == NAMED_BY_ADDRESS && runtime_of_module(&profile->modules.items[function->module]) == RUNTIME_NODE);
+}
+
+static void note_relay(const Profile *profile, uint32_t caller, Transfer *transfer) {
+  if (caller == PROFILE_NONE || transfer->callee == PROFILE_NONE || caller == transfer->callee ||
+      transfer->kind < STEP_TAIL_CALL || transfer->kind > STEP_LEAP)
+    return;
+  const ProfileFunction *stub = &profile->functions.items[caller];
+  bool is_of_java = is_java_call_stub(stub);
+  transfer->to_entry |= is_of_java && runtime_of_function(&profile->functions.items[transfer->callee]);
+  transfer->relays = transfer->to_entry && (is_of_java || is_v8_builtin(profile, stub));
 }
 
 static EdgeKind kind_of(const Transfer *transfer) {
@@ -67,6 +96,7 @@ static Transfer interpret(Folding *folding, const TreeStep *raw) {
   if (raw->kind == STEP_STACK && binary && target == binary_entry(binary)) transfer.kind = STEP_START;
   if (caller == PROFILE_NONE) site = 0;
   transfer.binds = caller != PROFILE_NONE && raw->kind != STEP_CALL && ends_resolver(&spaces[raw->site.space], site);
+  if (raw_reader_header(folding->trees->reader)->plan.script_frames) note_relay(functions->sources.profile, caller, &transfer);
   transfer.edge = intern_edge(folding, (PathEdge){site, caller, transfer.callee, kind_of(&transfer)});
   return transfer;
 }
@@ -147,6 +177,13 @@ static Placement place_bound(Folding *folding, FoldedFrame resolver, const Trans
   return place_call(folding, parent_of(folding, resolver), &direct);
 }
 
+// A function that jumps to a stub comes back in another tier, which is no call.
+static Placement place_relayed(Folding *folding, FoldedFrame stub, const Transfer *transfer) {
+  FoldedFrame outer = parent_of(folding, stub);
+  bool comes_back = outer.function == transfer->callee && edge_to(folding, stub.node).kind != EDGE_CALL;
+  return comes_back ? (Placement){.frame = outer} : place_bound(folding, stub, transfer);
+}
+
 static Placement place_under_marker(Folding *folding, FoldedFrame parent, const Transfer *transfer, EdgeKind kind) {
   FoldedFrame marker = child(folding, parent, folding_marker(folding, kind), PROFILE_NONE);
   FoldedFrame frame = child(folding, marker, transfer->edge, transfer->callee);
@@ -162,6 +199,8 @@ Placement folding_place(Folding *folding, FoldedFrame parent, uint32_t step) {
     case STEP_JUMP:
     case STEP_LEAP:
       if (transfer->binds && parent.depth) return place_bound(folding, parent, transfer);
+      if (transfer->relays && parent.depth && parent.function == folding->paths.edges.items[transfer->edge].caller)
+        return place_relayed(folding, parent, transfer);
       return transfer->to_entry ? place_call(folding, parent, transfer) : place_jump(folding, parent, transfer);
     case STEP_SIGNAL:
       return place_under_marker(folding, parent, transfer, EDGE_SIGNAL);

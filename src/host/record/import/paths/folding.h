@@ -1,7 +1,8 @@
 // Builds a tree of the profile's edges from the engine's steps, one node at a time.
 //
 // The engine sees addresses and the unwind table. With symbols at hand, this folds away what a reader would not call a
-// frame: direct recursion, cold parts, jumps within a function, and the detour through the dynamic linker.
+// frame: direct recursion, cold parts, jumps within a function, and the detours through the dynamic linker and a
+// runtime's stubs.
 #pragma once
 
 #include "base/trie.h"
@@ -17,6 +18,7 @@ typedef struct {
   bool to_entry;    // as far as is known
   bool to_cold_part;
   bool binds;  // it is the dynamic linker's jump to a function that it has just looked up
+  bool relays;  // it is the jump by which a runtime's stub hands a call on
 } Transfer;
 
 typedef struct {
