@@ -128,7 +128,7 @@ uint32_t spaces_of_log(const Spaces *spaces, uint32_t log, uint32_t version) {
 
 uint32_t spaces_of_ancestor(const Spaces *spaces, uint32_t log, uint32_t version) {
   uint32_t space = PROFILE_NONE;
-  while (space == PROFILE_NONE && (log = parent_of(spaces, first_log(spaces, log))) != RAW_NO_LOG)
+  while (space == PROFILE_NONE && (log = spaces_parent_log(spaces, first_log(spaces, log))) != RAW_NO_LOG)
     space = spaces_of_log(spaces, log, version);
   return space;
 }
