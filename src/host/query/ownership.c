@@ -16,21 +16,23 @@ Ownership ownership_find(const Profile *profile) {
   bool *has_lines = memory_zeroed(profile->modules.count, sizeof *has_lines), any_has_lines = false;
   VECTOR_EACH(function, &profile->functions) {
     if (function->file == PROFILE_NONE || !own.files[function->file] || is_library[function->module] ||
- profile->modules.items[function->module].kind == MODULE_GENERATED) continue;
+        profile->modules.items[function->module].kind == MODULE_GENERATED)
+      continue;
     has_lines[function->module] = true;
     any_has_lines |= !profile->modules.items[function->module].is_system;
   }
   for (size_t i = 0; i < profile->modules.count; i++) {
     const ProfileModule *module = &profile->modules.items[i];
     own.modules[i] = !is_library[i] && (module->is_program || module->kind == MODULE_GENERATED ||
-                     (!module->is_system && (has_lines[i] || !any_has_lines)));
+                                        (!module->is_system && (has_lines[i] || !any_has_lines)));
   }
   for (size_t i = 0; i < profile->functions.count; i++) {
     const ProfileFunction *function = &profile->functions.items[i];
     if (function->parent != PROFILE_NONE) function = &profile->functions.items[function->parent];
     own.functions[i] = own.modules[function->module] && function->naming != NAMED_BY_PLT &&
                        (function->file == PROFILE_NONE ? !has_lines[function->module] : own.files[function->file]);
-    if (has_scripts && function->file == PROFILE_NONE && profile->modules.items[function->module].kind == MODULE_GENERATED)
+    if (has_scripts && function->file == PROFILE_NONE &&
+        profile->modules.items[function->module].kind == MODULE_GENERATED)
       own.functions[i] = script_owners_has(function);
   }
   free(is_library);

@@ -18,7 +18,8 @@ static Origin origin_of(const char *path) {
   if (starts_with(path, "node:") || starts_with(path, "<frozen ") || fnmatch("*/lib*/python3.[0-9]*/*", path, 0) == 0 ||
       fnmatch("*/include/@(python3.[0-9]*|node)/*", path, FNM_EXTMATCH) == 0 || starts_with(path, "/usr/share/nodejs/"))
     return ORIGIN_RUNTIME;
-  return path[0] == '<' || path[0] == '[' || strcmp(path, "evalmachine.<anonymous>") == 0 ? ORIGIN_PACKAGE : ORIGIN_USER;
+  return path[0] == '<' || path[0] == '[' || strcmp(path, "evalmachine.<anonymous>") == 0 ? ORIGIN_PACKAGE
+                                                                                          : ORIGIN_USER;
 }
 
 // If the user has no script of their own, it is an installed one that they profile.

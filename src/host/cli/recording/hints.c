@@ -48,8 +48,9 @@ static const char *explain(const Profile *profile, const ProfileModule *module) 
   if (module->kind == MODULE_GENERATED)
     return "is code that a JIT made; record with --script-frames, or have it write /tmp/perf-PID.map";
   if (module->kind == MODULE_VDSO) return "is the kernel's, and has no symbols; `census tree` shows what called it";
-  return module->is_system ? "is stripped; install its debug package or set DEBUGINFOD_URLS, then run `census symbolize`"
-                           : "is stripped; record an unstripped build, or run `census symbolize --debug-dir DIR`";
+  return module->is_system
+             ? "is stripped; install its debug package or set DEBUGINFOD_URLS, then run `census symbolize`"
+             : "is stripped; record an unstripped build, or run `census symbolize --debug-dir DIR`";
 }
 
 static void add_unnamed_hint(Text *text, const Profile *profile) {

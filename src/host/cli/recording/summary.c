@@ -18,7 +18,9 @@
 enum { TOP_FUNCTIONS = 10, TOP_TIMED_FUNCTIONS = 5, TOP_METRICS = 4, TOP_WARNINGS = 4, UNLIMITED_PATH_WIDTH = 200 };
 
 // A script's cost is in its runtime's functions, unless those are charged to it.
-static bool shows_own_code(const Profile *profile) { return profile_has_paths(profile) && profile_has_scripts(profile); }
+static bool shows_own_code(const Profile *profile) {
+  return profile_has_paths(profile) && profile_has_scripts(profile);
+}
 
 static void add_top_rows(Output *out, const Profile *profile, const char *view, size_t count) {
   Table table;

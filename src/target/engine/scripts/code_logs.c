@@ -49,7 +49,8 @@ void code_logs_hide(unsigned logs) { hidden_logs = logs; }
 
 static void take_name(const Process *process, NamedRange range) {
   // V8 also names the code in its own file, again for each worker.
-  if (!process->record || code_map_is_private_file(range.start) || versions_find(range.start).key == raw_code_key(range))
+  if (!process->record || code_map_is_private_file(range.start) ||
+      versions_find(range.start).key == raw_code_key(range))
     return;
   uint32_t version = versions_add(range);
   if (version) code_map_rewritten(range.start, range.end - range.start);
@@ -135,7 +136,8 @@ static void take_vectors(const Syscall *call, Stream *stream, size_t size) {
 
 long code_logs_write(Syscall *call) {
   Stream *stream = streams;
-  while (stream < streams + MAX_STREAMS && (stream->descriptor != (int)call->arguments[0] || !is_open(stream))) stream++;
+  while (stream < streams + MAX_STREAMS && (stream->descriptor != (int)call->arguments[0] || !is_open(stream)))
+    stream++;
   if (stream == streams + MAX_STREAMS) return syscall_forward(call);
   long result = stream->is_hidden && call->number == SYS_write ? (long)call->arguments[2] : syscall_forward(call);
   if (result <= 0 || stream->kind == LOG_V8) return result;
@@ -188,7 +190,8 @@ long code_logs_open(Syscall *call, const uint64_t *path) {
   CodeLog kind = kind_of((const char *)*path);
   bool is_hidden = is_to_be_hidden(kind);
   engine_unlock();
-  long result = is_hidden ? KERNEL(SYS_memfd_create, "census", flags & O_CLOEXEC ? MFD_CLOEXEC : 0) : syscall_forward(call);
+  long result =
+      is_hidden ? KERNEL(SYS_memfd_create, "census", flags & O_CLOEXEC ? MFD_CLOEXEC : 0) : syscall_forward(call);
   if (result < 0 || !kind) return result;
   engine_lock();
   follow((int)result, kind, is_hidden);

@@ -94,8 +94,9 @@ static unsigned logs_of_node_options(const char *text) {
 }
 
 static bool takes_node_value(const char *option) {
-  static const char *const OPTIONS[] = {"-r", "--require", "--import", "--loader", "--experimental-loader", "-e",
-                                        "-p", "--eval",    "--print",  "-C",       "--conditions",          "--env-file"};
+  static const char *const OPTIONS[] = {"-r",           "--require", "--import", "--loader", "--experimental-loader",
+                                        "-e",           "-p",        "--eval",   "--print",  "-C",
+                                        "--conditions", "--env-file"};
   for (size_t i = 0; i < COUNT_OF(OPTIONS); i++)
     if (strcmp(option, OPTIONS[i]) == 0) return true;
   return false;
@@ -149,7 +150,8 @@ static unsigned prepare_java(Start *start, const char *launcher) {
 static MemoryRange dynamic_strings(const ElfImage *program) {
   TargetAddress start = 0;
   size_t size = 0;
-  for (const Elf64_Phdr *segment = program->segments; segment < program->segments + program->header.e_phnum; segment++) {
+  for (const Elf64_Phdr *segment = program->segments; segment < program->segments + program->header.e_phnum;
+       segment++) {
     Elf64_Dyn entry;
     for (size_t at = 0; segment->p_type == PT_DYNAMIC && at < segment->p_filesz &&
                         user_read(&entry, program->bias + segment->p_vaddr + at, sizeof entry) && entry.d_tag;
@@ -174,8 +176,8 @@ static unsigned prepare(Start *start, const ElfImage *program) {
   if (strcmp(name, "node") == 0 || mentions(strings, "_ZN4node5Start") || mentions(strings, "libnode.so"))
     return prepare_node(start);
   bool is_python = starts_with(name, "python");
-  bool has_python = mentions(strings, "Py_BytesMain") || mentions(strings, "Py_Initialize") ||
-                    mentions(strings, "libpython3");
+  bool has_python =
+      mentions(strings, "Py_BytesMain") || mentions(strings, "Py_Initialize") || mentions(strings, "libpython3");
   return is_python || has_python ? prepare_python(start, is_python) : 0;
 }
 
@@ -183,7 +185,8 @@ void *runtimes_prepare(FirstStack *stack, const ElfImage *program) {
   size_t arguments = count_of(stack->arguments), variables = count_of(stack->environment);
   if (!arguments) return NULL;
   size_t words = arguments + MAX_ADDED_WORDS + 1 + variables + 2;
-  char **room = memory_zeroed(1, words * sizeof *room + strlen(value_of(stack->environment, NODE_NAME)) + MAX_ADDED_BYTES);
+  char **room =
+      memory_zeroed(1, words * sizeof *room + strlen(value_of(stack->environment, NODE_NAME)) + MAX_ADDED_BYTES);
   Start start = {room, room + arguments + MAX_ADDED_WORDS + 1, (char *)(room + words)};
   stack->arguments = memcpy(start.arguments, stack->arguments, arguments * sizeof *room);
   stack->environment = memcpy(start.environment, stack->environment, variables * sizeof *room);

@@ -102,7 +102,7 @@ static void python_s_definitions_are_found(void **state) {
   static const struct {
     const char *name;
     uint32_t line;
-  } cases[] = {{"f", 1},   {"hidden", 0}, {"f.<locals>.g", 7},          {"A", 8},        {"A.x", 0},
+  } cases[] = {{"f", 1},    {"hidden", 0},   {"f.<locals>.g", 7},           {"A", 8},       {"A.x", 0},
                {"A.f", 13}, {"<module>", 1}, {"A.f.<locals>.<lambda>", 13}, {"<lambda>", 0}};
   Map known = {0};
   for (size_t i = 0; i < COUNT_OF(cases); i++)

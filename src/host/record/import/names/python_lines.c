@@ -69,7 +69,8 @@ static void read_statement(Scanner *scanner, const char *line, uint32_t number) 
 
 static void read_source(Map *known, const char *path, uint64_t path_hash) {
   struct stat status;
-  bool is_usable = *path == '/' && stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size <= MAX_SOURCE_BYTES;
+  bool is_usable =
+      *path == '/' && stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size <= MAX_SOURCE_BYTES;
   FILE *file = is_usable ? fopen(path, "re") : NULL;
   map_put(known, key_of(path_hash, "", 0), file ? 1 : (uint64_t)SEVERAL);
   if (!file) return;

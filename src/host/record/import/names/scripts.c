@@ -94,7 +94,8 @@ static const char *file_of(Scripts *scripts, const ScriptName *own, Packed name)
   if (!memchr(name.bytes, 0, name.size))
     return script_path_of(arena_format(&scripts->arena, "%.*s", (int)name.size, name.bytes), &scripts->arena);
   if (location.size && hash_end(name) == hash_end(location)) return own->file;
-  const ScriptName *other = name.size > DAMAGED_NAME_BYTES ? map_get_pointer(&scripts->locations, hash_end(name)) : NULL;
+  const ScriptName *other =
+      name.size > DAMAGED_NAME_BYTES ? map_get_pointer(&scripts->locations, hash_end(name)) : NULL;
   return other ? other->file : NULL;
 }
 

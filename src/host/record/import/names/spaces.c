@@ -136,8 +136,12 @@ uint32_t spaces_of_ancestor(const Spaces *spaces, uint32_t log, uint32_t version
 static uint32_t require_generated(Spaces *spaces, uint32_t log, uint32_t version) {
   if (spaces_of_log(spaces, log, version) != PROFILE_NONE) return spaces_of_log(spaces, log, version);
   log = first_log(spaces, log);
-  VECTOR_PUSH(&spaces->all, (Space){.kind = MODULE_GENERATED, .path = "[generated]", .has_pieces = true, .log = log,
-                                    .version = version, .parent = PROFILE_NONE});
+  VECTOR_PUSH(&spaces->all, (Space){.kind = MODULE_GENERATED,
+                                    .path = "[generated]",
+                                    .has_pieces = true,
+                                    .log = log,
+                                    .version = version,
+                                    .parent = PROFILE_NONE});
   map_put(&spaces->log_numbers, (uint64_t)version << 32 | log, spaces->all.count);
   return (uint32_t)spaces->all.count - 1;
 }

@@ -30,8 +30,8 @@ typedef struct {
 } Space;
 
 typedef struct {
-  uint64_t bias;   // a position, less its address
-  uint32_t space;  // PROFILE_NONE for generated code
+  uint64_t bias;     // a position, less its address
+  uint32_t space;    // PROFILE_NONE for generated code
   uint32_t version;  // of that
 } SpaceMapping;
 

@@ -48,9 +48,11 @@ static bool is_java_call_stub(const ProfileFunction *function) {
 // V8's builtins jump from one to the next: for each bytecode, and on the way to each function.
 static bool is_v8_builtin(const Profile *profile, const ProfileFunction *function) {
   const char *name = function->names.name;
-  if (function->naming == NAMED_BY_PERF_MAP) return starts_with(name, "Builtin:") || starts_with(name, "BytecodeHandler:");
+  if (function->naming == NAMED_BY_PERF_MAP)
+    return starts_with(name, "Builtin:") || starts_with(name, "BytecodeHandler:");
   return starts_with(name, "Builtins_") ||
-         (function->naming == NAMED_BY_ADDRESS && runtime_of_module(&profile->modules.items[function->module]) == RUNTIME_NODE);
+         (function->naming == NAMED_BY_ADDRESS &&
+          runtime_of_module(&profile->modules.items[function->module]) == RUNTIME_NODE);
 }
 
 static void note_relay(const Profile *profile, uint32_t caller, Transfer *transfer) {
@@ -96,7 +98,8 @@ static Transfer interpret(Folding *folding, const TreeStep *raw) {
   if (raw->kind == STEP_STACK && binary && target == binary_entry(binary)) transfer.kind = STEP_START;
   if (caller == PROFILE_NONE) site = 0;
   transfer.binds = caller != PROFILE_NONE && raw->kind != STEP_CALL && ends_resolver(&spaces[raw->site.space], site);
-  if (raw_reader_header(folding->trees->reader)->plan.script_frames) note_relay(functions->sources.profile, caller, &transfer);
+  if (raw_reader_header(folding->trees->reader)->plan.script_frames)
+    note_relay(functions->sources.profile, caller, &transfer);
   transfer.edge = intern_edge(folding, (PathEdge){site, caller, transfer.callee, kind_of(&transfer)});
   return transfer;
 }

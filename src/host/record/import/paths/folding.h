@@ -17,7 +17,7 @@ typedef struct {
   uint8_t kind;     // StepKind
   bool to_entry;    // as far as is known
   bool to_cold_part;
-  bool binds;  // it is the dynamic linker's jump to a function that it has just looked up
+  bool binds;   // it is the dynamic linker's jump to a function that it has just looked up
   bool relays;  // it is the jump by which a runtime's stub hands a call on
 } Transfer;
 
