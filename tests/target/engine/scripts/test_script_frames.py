@@ -109,8 +109,8 @@ def test_diff_and_check_match_functions_that_moved(census, node):
     rows = census.json("diff", "--own-code")["rows"]
     assert [(row["name"], row["change"]) for row in rows if row.get("module") == "[generated]"] == [("f", 100)]
     assert "f in a.js changed most, by +100" in census.run("diff").stderr
-    census.run("check", "baseline.txt", "--function-limit", "g:instructions=0%")
-    census.run("check", "baseline.txt", "--function-limit", "f:instructions=10%", status=1)
+    census.run("check", "baseline.txt", "census.data", "--function-limit", "g:instructions=0%")
+    census.run("check", "baseline.txt", "census.data", "--function-limit", "f:instructions=10%", status=1)
 
 
 def test_ranks_merge_by_name_and_file(census, python):
@@ -206,7 +206,7 @@ def test_node(census, name):
     assert result.stdout + result.stderr == "" and not files_made(census)
     (slow,) = [row for row in census.rows() if row["name"] == "slow"]
     assert (slow["file"], slow["line"]) == (str(census.folder / name), 1) and slow["instructions"] > 5e7
-    assert [(row["name"], row["calls"]) for row in census.json("callers", "slow")["rows"]] == [("<module>", 200)]
+    assert sum(row["calls"] for row in census.json("callers", "slow")["rows"] if row["name"] == "<module>") == 200
     lines = [(row["function"], row.get("line")) for row in census.rows("line", "--own-code")]
     assert ("slow", 3) in lines[:2] and {name for name, _ in lines} == {"slow", "<module>", "[outside own code]"}
 

@@ -74,6 +74,7 @@ static bool parse_javascript(const char *text, Arena *arena, ScriptName *result)
   if (parse_webassembly(text, arena, result)) return true;
   // The tier's mark, with an o before it for a loop that was compiled as it ran, and a quote for one closure's code.
   text += text[0] == 'o' && (text[1] == '*' || text[1] == '+');
+  bool is_baseline = *text == '^';
   if (*text && strchr("~^+*", *text)) text += 1 + (text[1] == '\'');
   const char *space = space_before_location(text), *end = strchr(text, '\0');
   uint32_t line = 0, column = 0;
@@ -85,7 +86,8 @@ static bool parse_javascript(const char *text, Arena *arena, ScriptName *result)
   const char *name = space > text ? cut(arena, text, space) : line == 1 && column == 1 ? "<module>" : "<anonymous>";
   const char *location = end > space + 1 ? cut(arena, space + 1, end) : NULL;
   const char *symbol = arena_format(arena, "JS:%s %s:%u:%u", name, location ? location : "", line, column);
-  *result = (ScriptName){{name, name, symbol}, location ? script_path_of(location, arena) : NULL, location, line, true};
+  *result = (ScriptName){{name, name, symbol}, location ? script_path_of(location, arena) : NULL, location, line, true,
+                         is_baseline};
   return true;
 }
 

@@ -9,6 +9,7 @@ typedef struct {
   const char *location;  // the file as the runtime spells it, perhaps as a URL; or NULL
   uint32_t line;         // or 0
   bool is_of_v8;
+  bool is_baseline;  // V8's first compiler made it, whose table of lines goes by the bytecode's offsets
 } ScriptName;
 
 // False for the runtime's own stubs, and for the names of any other runtime. The texts are kept in the arena.

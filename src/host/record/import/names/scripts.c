@@ -81,7 +81,7 @@ void scripts_place(Scripts *scripts, PerfEntry *entry) {
   entry->script = function_named(scripts, &name);
   ScriptPart part = {.size = (uint32_t)(range.end - range.start), .start = range.start};
   const RawCodeLines *lines = map_get_pointer(&scripts->lines, raw_code_key(range));
-  if (lines) part.lines = (Packed){lines->bytes, lines->size};
+  if (lines && !name.is_baseline) part.lines = (Packed){lines->bytes, lines->size};
   part.key = key_of(entry->script, &part, range.name);
   entry->bias = entry->script->address + place_part(scripts, entry->script, part) - range.start;
 }

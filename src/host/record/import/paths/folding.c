@@ -63,6 +63,7 @@ static void note_relay(const Profile *profile, uint32_t caller, Transfer *transf
   bool is_of_java = is_java_call_stub(stub);
   transfer->to_entry |= is_of_java && runtime_of_function(&profile->functions.items[transfer->callee]);
   transfer->relays = transfer->to_entry && (is_of_java || is_v8_builtin(profile, stub));
+  transfer->switches_tier = strstr(stub->names.name, "OnStackReplacement") || strstr(stub->names.name, "LinePrologue");
 }
 
 static EdgeKind kind_of(const Transfer *transfer) {
@@ -183,7 +184,8 @@ static Placement place_bound(Folding *folding, FoldedFrame resolver, const Trans
 // A function that jumps to a stub comes back in another tier, which is no call.
 static Placement place_relayed(Folding *folding, FoldedFrame stub, const Transfer *transfer) {
   FoldedFrame outer = parent_of(folding, stub);
-  bool comes_back = outer.function == transfer->callee && edge_to(folding, stub.node).kind != EDGE_CALL;
+  bool comes_back =
+      outer.function == transfer->callee && (transfer->switches_tier || edge_to(folding, stub.node).kind != EDGE_CALL);
   return comes_back ? (Placement){.frame = outer} : place_bound(folding, stub, transfer);
 }
 

@@ -17,8 +17,9 @@ typedef struct {
   uint8_t kind;     // StepKind
   bool to_entry;    // as far as is known
   bool to_cold_part;
-  bool binds;   // it is the dynamic linker's jump to a function that it has just looked up
-  bool relays;  // it is the jump by which a runtime's stub hands a call on
+  bool binds;          // it is the dynamic linker's jump to a function that it has just looked up
+  bool relays;         // it is the jump by which a runtime's stub hands a call on
+  bool switches_tier;  // that stub is one that a function calls to go on in faster code
 } Transfer;
 
 typedef struct {
