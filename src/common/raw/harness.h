@@ -25,8 +25,9 @@ HarnessKind harness_of_program(const char *path);
 
 typedef enum {
   RAW_HOOK_NONE,
-  RAW_HOOK_MALLOC,  // glibc's, which the engine calls
-  RAW_HOOK_SET_UP,  // the benchmark's own code is about to run
+  RAW_HOOK_MALLOC,   // glibc's, which the engine calls
+  RAW_HOOK_PREPARE,  // the harness is about to allocate what it will free between the runs
+  RAW_HOOK_SET_UP,   // the benchmark's own code is about to run
 
   // The trigger's value is the number of the run of the benchmark's function to count, from 1.
   RAW_HOOK_GOOGLE_BEGIN,

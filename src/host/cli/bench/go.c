@@ -98,7 +98,7 @@ static Ending judge(const Workshop *shop, Error *why) {
   Text text = {0};
   workshop_read(shop->output, &text);
   const char *output = text_string(&text), *skip = strstr(output, "\n--- SKIP: "), *line = skip;
-  if (skip && strstr(skip, "\t       1")) skip = NULL;
+  if (skip && strstr(output, "\t       1")) skip = NULL;
   while (skip && line > output && line[-1] != '\n') line--;
   if (skip) error_set(why, "%.*s", (int)(skip - line - strspn(line, " ")), line + strspn(line, " "));
   VECTOR_FREE(&text);

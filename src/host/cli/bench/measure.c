@@ -48,10 +48,20 @@ static void show_progress(const Results *results, const char *doing, const char 
 
 static void end_progress(const Results *results) { show_progress(results, NULL, NULL); }
 
+// Outside a repository, CodSpeed's names begin with the whole path of their file.
+static const char *without_folder(const char *name) {
+  char *folder = realpath(".", NULL);
+  size_t length = folder ? strlen(folder) : 0;
+  bool is_inside = folder && starts_with(name, folder) && name[length] == '/';
+  free(folder);
+  return is_inside ? name + length + 1 : name;
+}
+
 // Returns whether it has any.
 static bool name_benchmarks(const Job *job, Profile *profile) {
   VECTOR_EACH(region, &profile->regions) {
     if (!region->number && !job->suite->may_be_whole) return false;
+    region->name = without_folder(region->name);
     if (!region->number || strcmp(region->name, IMPORT_UNNAMED_BENCHMARK) == 0)
       region->name = job->name;
     else if (job->suite->name)

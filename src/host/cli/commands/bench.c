@@ -1,4 +1,7 @@
 // census bench: one profile with a result for each benchmark of a suite.
+#include <errno.h>
+#include <unistd.h>
+
 #include "cli/bench/measure.h"
 #include "cli/bench/sources.h"
 #include "cli/bench/workshop.h"
@@ -82,7 +85,12 @@ static int run(const void *context, const Words *command, Error *err) {
     return STATUS_RUN_ERROR;
   }
   bool exists = false;
-  if (command->count) free(locate_program(command->items[0], &exists, err));
+  char *program = command->count ? locate_program(command->items[0], &exists, err) : NULL;
+  if (program && access(program, X_OK) != 0) {
+    exists = errno != ENOENT;
+    error_set(err, "cannot run %s: %s", program, strerror(errno));
+  }
+  free(program);
   if (err->text[0]) return exists ? STATUS_CANNOT_RUN : STATUS_NOT_FOUND;
   Destination destination;
   Workshop shop = {0};

@@ -363,6 +363,17 @@ void diff_note_differences(const Comparison *comparison, Table *table) {
     table_note(table, "the build ids of %zu more libraries changed", count - MAX_CHANGED_LIBRARIES);
 }
 
+// All but the view by benchmark add up the laps.
+static void note_changed_laps(const Comparison *comparison, Table *table) {
+  VECTOR_EACH(pair, &comparison->pairs[LEVEL_BENCHMARK]) {
+    const CostItem *old = pair->of[SIDE_OLD], *new = pair->of[SIDE_NEW];
+    if (!old || !new || !old->laps || !new->laps || old->laps == new->laps) continue;
+    table_note(table, "the laps of %s went from %ju to %ju, and these figures are for all of them; see --by benchmark",
+               new->name, (uintmax_t)old->laps, (uintmax_t) new->laps);
+    return;
+  }
+}
+
 static void note_doubts(const Comparison *comparison, Table *table) {
   Error why;
   for (Side side = 0; side < SIDE_COUNT; side++) {
@@ -386,6 +397,7 @@ static bool add_rows(Differ *differ, Error *err) {
   Table *table = differ->table;
   diff_set_columns(table, view);
   note_doubts(comparison, table);
+  if (view != DIFF_BY_BENCHMARK) note_changed_laps(comparison, table);
   diff_note_differences(comparison, table);
   diff_add_totals(comparison, differ->costs.all.items[0], table);
   VECTOR_EACH(figure, &table->figures) figure->column.traits |= differ->costs.all.count > 1 ? COLUMN_DETAIL : 0;

@@ -13,6 +13,7 @@ static const struct {
   const char *glob;
 } HOOKS[] = {
     {HARNESS_GOOGLE, RAW_HOOK_MALLOC, "__libc_malloc"},
+    {HARNESS_GOOGLE, RAW_HOOK_PREPARE, "_ZN9benchmark12JSONReporter13ReportContextE*"},
     {HARNESS_GOOGLE, RAW_HOOK_SET_UP, "_ZN9benchmark5StateC[12]E[!RO]*"},
     {HARNESS_GOOGLE, RAW_HOOK_GOOGLE_BEGIN, "_ZN9benchmark5State16StartKeepRunningEv*"},
     {HARNESS_GOOGLE, RAW_HOOK_GOOGLE_PAUSE, "_ZN9benchmark5State11PauseTimingEv*"},

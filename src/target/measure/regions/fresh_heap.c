@@ -8,19 +8,21 @@
 #include "engine/linux/syscall.h"
 #include "engine/linux/user_memory.h"
 #include "engine/reuse/kept.h"
-#include "x86/emit.h"
+#include "measure/regions/places.h"
+#include "raw/harness.h"
 
 // A chunk's size is in the word before its memory, with flags in its low bits. Threads cache chunks up to LARGEST.
-enum { WORD = 8, GRAIN = 16, SMALLEST = 32, LARGEST = 1040, MAX_CALLS = 1 << 20 };
+enum { WORD = 8, GRAIN = 16, SMALLEST = 32, LARGEST = 1040, MAX_CALLS = 1 << 20, LANDING_REACH = 8192 };
 
 static KEPT TargetAddress malloc_entry;
 
 static struct {
-  bool is_over;
+  unsigned last_stage;
+  TargetAddress landing;  // 0 unless it is under way
   Registers registers;
-  void *vector_state;  // NULL unless it is under way
-  uint64_t size;       // of the chunks that are being taken
-  uint32_t from_top;   // how many in a row; the first may have been a free one beside the top
+  void *vector_state;
+  uint64_t size;      // of the chunks that are being taken
+  uint32_t from_top;  // how many in a row; the first may have been a free one beside the top
   uint32_t calls;
 } work;
 
@@ -48,27 +50,42 @@ static uint64_t next_size(TargetAddress memory) {
   return work.size ? work.size : top - SMALLEST;
 }
 
-static bool call_malloc(Thread *thread, uint64_t size) {
-  TargetAddress rsp = work.registers.general[RSP] - 2 * WORD;
-  if (!size || !user_write(rsp, &work.registers.rip, WORD)) return false;
-  thread->registers.general[RSP] = rsp;
-  thread->registers.general[RDI] = size - WORD;
-  thread->registers.rip = malloc_entry;
-  return true;
+// Inserted code may overwrite a register that the program will not read, so malloc must return to a place where its
+// result is alive. The byte of a `ret` inside another instruction is one, and nothing else goes there.
+static TargetAddress find_landing(void) {
+  uint8_t code[LANDING_REACH];
+  const uint8_t *move = user_read(code, malloc_entry, sizeof code) ? memmem(code, sizeof code, "\x89\xc3", 2) : NULL;
+  return move ? malloc_entry + (TargetAddress)(move + 1 - code) : 0;
 }
 
-bool fresh_heap_step(Thread *thread) {
-  if (work.is_over || !malloc_entry || thread->clone_flags) return false;
-  bool begins = !work.vector_state;
-  if (begins) {
-    work.registers = thread->registers;
-    work.vector_state = memcpy(memory_zeroed(1, cpu.vector_state_bytes), thread->vector_state, cpu.vector_state_bytes);
-    work.size = LARGEST;
+// A size of 0 ends the work.
+static void call_malloc(Thread *thread, uint64_t size) {
+  TargetAddress rsp = work.registers.general[RSP] - 2UL * WORD;
+  if (size && user_write(rsp, &work.landing, WORD)) {
+    thread->registers.general[RSP] = rsp;
+    thread->registers.general[RDI] = size - WORD;
+    thread->registers.rip = malloc_entry;
+    return;
   }
-  if (call_malloc(thread, begins ? work.size : next_size(thread->registers.general[RAX]))) return true;
   thread->registers = work.registers;
   memcpy(thread->vector_state, work.vector_state, cpu.vector_state_bytes);
   free(work.vector_state);
-  work.is_over = true;
-  return false;
+  work = (typeof(work)){.last_stage = work.last_stage};
+}
+
+bool fresh_heap_begin(Thread *thread, unsigned stage) {
+  if (stage <= work.last_stage || !malloc_entry || thread->clone_flags || !(work.landing = find_landing()))
+    return false;
+  places_add(work.landing, RAW_HOOK_RETURN);
+  work.last_stage = stage;
+  work.registers = thread->registers;
+  work.vector_state = memcpy(memory_zeroed(1, cpu.vector_state_bytes), thread->vector_state, cpu.vector_state_bytes);
+  call_malloc(thread, work.size = LARGEST);
+  return true;
+}
+
+bool fresh_heap_go_on(Thread *thread) {
+  if (thread->registers.rip != work.landing) return false;
+  call_malloc(thread, next_size(thread->registers.general[RAX]));
+  return true;
 }

@@ -8,6 +8,10 @@
 
 void fresh_heap_set_malloc(TargetAddress entry);
 
-// For a thread at a function's entry, where it must leave the cache again. Returns true while the thread has been sent
-// to malloc, and false once it is back as it was. Only the process's first thread does this, and only once.
-bool fresh_heap_step(Thread *thread);
+// Each returns true if it has sent the thread elsewhere. In the end the thread is back as it was.
+
+// For a thread at a function's entry. Only the process's first does this, and once for each stage, in rising order
+// from 1.
+bool fresh_heap_begin(Thread *thread, unsigned stage);
+// For one at a RAW_HOOK_RETURN.
+bool fresh_heap_go_on(Thread *thread);

@@ -156,8 +156,9 @@ uint32_t harness_note(TargetAddress address, uint32_t hook) {
 }
 
 void harness_reach(Thread *thread, uint32_t hook) {
-  bool sets_up = hook == RAW_HOOK_SET_UP || hook == RAW_HOOK_CRITERION_ITER;
-  if (!hook || (sets_up && fresh_heap_step(thread))) return;
+  bool sets_up = hook == RAW_HOOK_PREPARE || hook == RAW_HOOK_SET_UP || hook == RAW_HOOK_CRITERION_ITER;
+  if (!hook || (sets_up && fresh_heap_begin(thread, hook == RAW_HOOK_PREPARE ? 1 : 2))) return;
+  if (hook == RAW_HOOK_RETURN && fresh_heap_go_on(thread)) return;
   region_state(thread)->passing = true;
   if (hook == RAW_HOOK_RETURN)
     lap_reach_return(thread);
