@@ -246,6 +246,10 @@ function switch_stack
   call rsi
   ud2
 
+// See linux/call_site.c. It must leave rsp alone, which C does not promise.
+function __wrap_kernel_call
+  jmp [rip + call_site_routine]
+
 // By a jump, since the call takes its frame from rsp.
 function switch_signal_return
   mov edi, __NR_rt_sigreturn
