@@ -19,7 +19,7 @@ static void add_measures(void) {
   measure_add(regions_measure());
   if (follows_accesses) measure_add(access_measure());
   if (run.plan.per_path) measure_add(&PATH_EMULATIONS);
-  if (run.plan.cycles) measure_add(stand_in_delay(cycles_measure()));
+  if (run.plan.cycles) measure_add(stand_in_gate(cycles_measure()));
   if (run.plan.predicates) measure_add(&PREDICATES);
   if (run.plan.is_timed) measure_add(times_measure());
   if (run.plan.heap) measure_add(heap_measure());

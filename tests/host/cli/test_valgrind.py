@@ -268,6 +268,27 @@ def test_children_that_exec(census, flags, counted):
     assert sorted(commands) == [*counted, f"sh -c {script}"]
 
 
+def test_starts_and_stops_while_another_thread_runs(census, build):
+    program = build("""
+        #include <pthread.h>
+        #include <valgrind/callgrind.h>
+        volatile int done, sink;
+        void *spin(void *unused) { while (!done) sink++; return unused; }
+        void lap(void) { sink++; }
+        int main(void) {
+          pthread_t thread;
+          pthread_create(&thread, 0, spin, 0);
+          for (int i = 0; i < 30; i++) {
+            CALLGRIND_START_INSTRUMENTATION; lap(); CALLGRIND_STOP_INSTRUMENTATION; lap();
+          }
+          done = 1;
+          pthread_join(thread, 0);
+        }""")
+    census.run("valgrind", "--tool=callgrind", *PLAIN, *CACHES, "--instr-atstart=no", "--callgrind-out-file=out",
+               program)
+    assert "cfn=lap\ncalls=30 " in (census.folder / "out").read_text()
+
+
 def test_a_forked_child_goes_on_collecting_from_zero(census, build):
     program = build("""
         #include <sys/wait.h>

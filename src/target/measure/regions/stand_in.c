@@ -24,21 +24,21 @@ static void emit_target(Assembler *a) {
   if (!model_waits) model->emit_target(a);
 }
 
-const Measure *stand_in_delay(const Measure *machine_model) {
-  static Measure delayed;
-  if (!stands_in() || run.plan.stand_in.instruments_at_start) return machine_model;
+const Measure *stand_in_gate(const Measure *machine_model) {
+  static Measure gated;
+  if (!stands_in()) return machine_model;
   model = machine_model;
-  model_waits = true;
-  delayed = *model;
-  delayed.emit_certain = emit_certain;
-  delayed.emit_after = model->emit_after ? emit_after : NULL;
-  delayed.emit_target = emit_target;
-  return &delayed;
+  model_waits = !run.plan.stand_in.instruments_at_start;
+  gated = *model;
+  gated.emit_certain = emit_certain;
+  gated.emit_after = model->emit_after ? emit_after : NULL;
+  gated.emit_target = emit_target;
+  return &gated;
 }
 
-// It then runs to the end: to translate everything again at each start and stop would cost more.
-static void start_model(void) {
-  model_waits = false;
+static void switch_model(Thread *thread, bool is_on) {
+  cycles_empty_caches(thread);
+  model_waits = !is_on;
   reuse_forbid();  // an image must suit a process that has just begun
   cache_request_flush();
 }
@@ -59,8 +59,7 @@ void stand_in_begin_thread(Thread *thread) {
 
 void stand_in_instrument(Thread *thread, bool is_on) {
   if (region_state(thread)->is_uninstrumented != is_on) return;
-  if (run.plan.cycles) cycles_empty_caches(thread);
-  if (model_waits) start_model();
+  if (model) switch_model(thread, is_on);
   for (Thread *each = NULL; (each = regions_next_covered(thread, true, each));) {
     RegionState *state = region_state(each);
     state->is_uninstrumented = !is_on;

@@ -8,9 +8,9 @@
 #include "engine/measure.h"
 #include "measure/regions/state.h"
 
-// Returns the model of the machine. Where instrumentation is off at first, it inserts no code until that is turned on,
-// which empties its caches anyway.
-const Measure *stand_in_delay(const Measure *machine_model);
+// Returns the model of the machine. It inserts no code while instrumentation is off, so each start and stop has
+// everything translated again, as in Valgrind.
+const Measure *stand_in_gate(const Measure *machine_model);
 
 // For a new thread, a child of fork, and the thread that has made an exec.
 void stand_in_begin_thread(Thread *thread);
