@@ -9,6 +9,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("CENSUS_BUILD", ROOT / "build"))
 CENSUS = BUILD / "bin" / "census"
 TIMEOUT_SECONDS = 120  # only to end a test that hangs
+os.environ.pop("DEBUGINFOD_URLS", None)  # no test asks a real server
 
 
 def run(*command, status=0, **options):

@@ -74,10 +74,13 @@ typedef enum {
 } Visibility;
 
 typedef enum {
-  FUNCTION_COLD = 1 << 0,      // a part split off another function: see binary_function_parent
-  FUNCTION_IFUNC = 1 << 1,     // the resolver of an indirect function
-  FUNCTION_OVERLAPS = 1 << 2,  // its symbol's range shares code with another's
-  FUNCTION_PADDING = 1 << 3,   // unclaimed, and nothing but alignment filler
+  FUNCTION_COLD = 1 << 0,       // a part split off another function: see binary_function_parent
+  FUNCTION_IFUNC = 1 << 1,      // the resolver of an indirect function
+  FUNCTION_OVERLAPS = 1 << 2,   // its symbol's range shares code with another's
+  FUNCTION_PADDING = 1 << 3,    // unclaimed, and nothing but alignment filler
+  FUNCTION_ALIASED = 1 << 4,    // another function symbol has its address and size: see binary/dwarf/twins.h
+  FUNCTION_ABANDONED = 1 << 5,  // what an optimiser left behind when it moved a function
+  FUNCTION_UNUSED = FUNCTION_PADDING | FUNCTION_ABANDONED,  // it is no function of the program's, unless it runs
 } FunctionFlag;
 
 // Functions do not overlap, and together they cover all code. Where a symbol lies inside another, the outer one ends

@@ -1,6 +1,7 @@
 // Sweeps each stretch of code from low to high. Symbols claim it first, then unwind entries; the rest is unclaimed.
 #include "binary/function_table.h"
 
+#include "binary/go/table.h"
 #include "binary/symbols.h"
 #include "x86/decode.h"
 
@@ -82,6 +83,12 @@ static void begin(Sweep *sweep, Function function, ElfAddress end, bool is_sized
   VECTOR_PUSH(&sweep->functions, function);
 }
 
+// Both symbol tables may list it. Static functions of one name in two source files are two symbols.
+static bool is_repeated(const Symbol *symbol) {
+  bool are_two = symbol->source && symbol[-1].source && symbol->source != symbol[-1].source;
+  return !are_two && strcmp(symbol->name, symbol[-1].name) == 0;
+}
+
 // Takes all the symbols at the next symbol's address, and returns the function that they name.
 static Function take_symbols(Sweep *sweep, uint64_t *size) {
   const Symbol *best = &sweep->symbols.items[sweep->next_symbol];
@@ -98,8 +105,9 @@ static Function take_symbols(Sweep *sweep, uint64_t *size) {
     if (best->is_stub) continue;
     if (symbol->type == STT_GNU_IFUNC) function.flags |= FUNCTION_IFUNC;
     if (symbol->size > *size) *size = symbol->size;
-    if (symbol > best && symbol - best <= MAX_ALIASES && strcmp(symbol->name, symbol[-1].name) != 0)
-      text_add(&sweep->names, symbol->name);
+    if (symbol == best || symbol - best > MAX_ALIASES || is_repeated(symbol)) continue;
+    text_add(&sweep->names, symbol->name);
+    if (symbol->type == STT_FUNC && symbol->size && symbol->size == best->size) function.flags |= FUNCTION_ALIASED;
   }
   if (function.symbol) text_add(&sweep->names, "");
   return function;
@@ -174,10 +182,17 @@ static void sweep_range(Sweep *sweep, Range range) {
   sweep->open.count = 0;
 }
 
-// The length of `f` in f.cold and f.cold.2; 0 in other names.
+// The length of `f` in f.cold and f.cold.2, and in the like from BOLT and from LLVM's sections for basic blocks; 0 in
+// other names.
 static size_t parent_name_length(const char *name) {
-  const char *suffix = strstr(name, ".cold");
-  return suffix && (!suffix[5] || suffix[5] == '.') ? (size_t)(suffix - name) : 0;
+  static const char *const suffixes[] = {".cold", ".warm", ".__part", ".eh"};
+  for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+      size_t length = strlen(suffixes[i]);
+      if (strncmp(dot, suffixes[i], length) == 0 && (!dot[length] || dot[length] == '.')) return (size_t)(dot - name);
+    }
+  }
+  return 0;
 }
 
 // Static functions may share a name, so one from the part's own source file is preferred.
@@ -198,13 +213,23 @@ static void link_cold_parts(Sweep *sweep) {
     uint64_t hash = hash_bytes(symbol->name, length);
     uint64_t parent = map_get(&by_name, hash + symbol->source);
     if (!parent) parent = map_get(&by_name, hash);
-    if (parent == owner) continue;
+    if (parent == owner || go_table_has(sweep->binary, symbol->address)) continue;  // main.cold is a name in Go
     sweep->functions.items[owner - 1].flags |= FUNCTION_COLD;
     sweep->functions.items[owner - 1].parent = (uint32_t)parent;
   }
   map_free(&by_name);
   VECTOR_EACH(function, &sweep->functions) {  // so that following parents ends
     if (function->parent && sweep->functions.items[function->parent - 1].flags & FUNCTION_COLD) function->parent = 0;
+  }
+}
+
+// BOLT keeps the old text. What it has moved from there has no symbol any more, or f.org.0 for a jump to the new place.
+static void mark_abandoned_code(Sweep *sweep) {
+  if (!binary_is_from_bolt(sweep->binary)) return;
+  VECTOR_EACH(function, &sweep->functions) {
+    if (function->kind == FUNCTION_UNWIND || function->kind == FUNCTION_UNCLAIMED ||
+        strstr(sweep->names.items + function->symbol, ".org."))
+      function->flags |= FUNCTION_ABANDONED;
   }
 }
 
@@ -219,7 +244,10 @@ Record function_table_build(Binary *binary) {
     sweep_range(&sweep, (Range){range->start > covered ? range->start : covered, range->end});
     if (range->end > covered) covered = range->end;
   }
-  if (binary_symbol_file(binary)) link_cold_parts(&sweep);
+  if (binary_symbol_file(binary)) {
+    link_cold_parts(&sweep);
+    mark_abandoned_code(&sweep);
+  }
 
   Record record = {{[TABLE_FUNCTIONS] = BINARY_KEEP(binary, &sweep.functions),
                     [TABLE_SYMBOL_NAMES] = BINARY_KEEP(binary, &sweep.names)}};

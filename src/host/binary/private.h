@@ -8,8 +8,10 @@
 #include "binary/cache.h"
 #include "binary/elf_file.h"
 
-// Keys in the cache. Each compilation unit has its own: KEY_FIRST_UNIT plus its offset.
-enum { KEY_FUNCTIONS, KEY_UNIT_RANGES, KEY_FIRST_UNIT };
+// Keys in the cache. Each compilation unit has its own: KEY_FIRST_UNIT plus its offset. A function's twins have
+// KEY_FIRST_TWINS plus its address.
+enum { KEY_FUNCTIONS, KEY_UNIT_RANGES, KEY_SHARED_LINES, KEY_FIRST_UNIT };
+#define KEY_FIRST_TWINS (UINT64_C(1) << 63)
 enum { TABLE_FUNCTIONS, TABLE_SYMBOL_NAMES };
 
 typedef struct {
@@ -51,7 +53,10 @@ struct Binary {
   struct DebugInfo *debug_info;
   bool has_unit_ranges;
   Bytes unit_ranges;
-  Map units;  // offset to Unit
+  Map units;       // offset to Unit
+  uint8_t linker;  // see dwarf/twins.c
+  bool has_shared_lines;
+  Record shared_lines;
 };
 
 // From the address to the end of its segment.
@@ -59,6 +64,10 @@ static inline Bytes binary_bytes_from(const Binary *binary, ElfAddress address) 
   Bytes bytes = {0};
   bytes.start = binary_bytes_at(binary, address, &bytes.size);
   return bytes;
+}
+
+static inline bool binary_is_from_bolt(const Binary *binary) {
+  return elf_file_section(&binary->file, ".note.bolt_info");
 }
 
 // Copies a vector's items to the binary's arena.

@@ -90,7 +90,8 @@ typedef enum {
   NAMED_BY_PERF_MAP,      // all generated code of one name
 } FunctionNaming;
 
-// Sorted by module, then address.
+// Sorted by module, then address. Where functions were folded into one, the last has the blocks and the costs, and the
+// others, its twins, only their own names and lines.
 typedef struct {
   ProfileNames names;
   const char *aliases;  // its other symbols, with spaces between them, or NULL

@@ -5,6 +5,7 @@
 
 #include "base/search.h"
 #include "profile/runtimes.h"
+#include "profile/twins.h"
 
 enum { INT3 = 0xcc };
 
@@ -23,7 +24,12 @@ Listing listing_new(const Profile *profile, Selection *selection) {
     next_part[part] = next_part[parent];
     next_part[parent] = part;
   }
-  return (Listing){profile, selection_block_counts(profile, selection), next_part, .decoder = decoder_new()};
+  Selection counted = *selection;
+  counted.functions = memcpy(memory_zeroed(count, sizeof(bool)), selection->functions, count);
+  for (uint32_t i = 0; i < count; i++) counted.functions[twins_holder(profile, i)] |= selection->functions[i];
+  BlockCount *counts = selection_block_counts(profile, &counted);
+  free(counted.functions);
+  return (Listing){profile, counts, next_part, .decoder = decoder_new()};
 }
 
 void listing_free(Listing *listing) {
@@ -73,7 +79,7 @@ static void add_unrun(Listing *listing, uint32_t index, uint64_t from, uint64_t 
 }
 
 static void add_part(Listing *listing, uint32_t index) {
-  const ProfileFunction *function = &listing->profile->functions.items[index];
+  const ProfileFunction *function = &listing->profile->functions.items[twins_holder(listing->profile, index)];
   uint64_t done = 0;
   for (uint32_t i = function->first_block; i < function->first_block + function->block_count; i++) {
     const ProfileBlock *block = &listing->profile->blocks.items[i];
@@ -157,6 +163,7 @@ const ProfileFunction *listing_target(const Profile *profile, const ListedInstru
     return NULL;
   uint32_t to =
       profile_function_at(profile, profile->functions.items[instruction->function].module, instruction->target);
-  if (to == PROFILE_NONE || (to == instruction->function && instruction->flow != FLOW_CALL)) return NULL;
+  if (to == PROFILE_NONE || (to == twins_holder(profile, instruction->function) && instruction->flow != FLOW_CALL))
+    return NULL;
   return &profile->functions.items[to];
 }

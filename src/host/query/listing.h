@@ -41,7 +41,8 @@ void listing_free(Listing *listing);
 
 // Whether it is listed as part of another function.
 bool listing_is_part(const Profile *profile, uint32_t function);
-// Replaces the contents by a function and its cold parts. Without the function's `code`, only what ran is listed.
+// Replaces the contents by a function and its cold parts. Without the function's `code`, only what ran is listed. A
+// twin has its own lines, and the counts of the code that it shares.
 void listing_load(Listing *listing, uint32_t function);
 
 // The block that starts at the address, or PROFILE_NONE.

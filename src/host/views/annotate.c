@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "profile/runtimes.h"
+#include "profile/twins.h"
 #include "query/code.h"
 #include "query/cycles/explain.h"
 #include "query/cycles/metrics.h"
@@ -220,7 +221,7 @@ static const Entry *add_in_line_order(Annotator *annotator, const Entry *entry, 
     }
     add_to(source, ANNOTATE_EXECUTIONS, entry->executions);
     add_costs_at(annotator, source, entry);
-    add_costs_at(annotator, heading, entry);
+    if (!function_is_twin(annotator->profile, entry->instruction.function)) add_costs_at(annotator, heading, entry);
     if (entry->instruction.length && !annotator->options->source_only)
       add_instruction(annotator, &entry->instruction, file, entry->line);
   }
@@ -239,19 +240,28 @@ static void load_block(Annotator *annotator, uint32_t block) {
 
 static void load(Annotator *annotator, uint32_t function) {
   for (uint32_t part = function; part != PROFILE_NONE; part = annotator->listing.next_part[part]) {
-    const ProfileFunction *code = &annotator->profile->functions.items[part];
+    const ProfileFunction *code = &annotator->profile->functions.items[twins_holder(annotator->profile, part)];
     for (uint32_t block = code->first_block; block < code->first_block + code->block_count; block++)
       if (code_costs_of_block(&annotator->costs, block)) load_block(annotator, block);
   }
+  if (twins_share(annotator->profile, function)) view_note_twins(annotator->table);
   listing_load(&annotator->listing, function);
   line_counts_make(&annotator->listing, &annotator->counts);
   if (annotator->script_calls.values.count && runtime_of_function(&annotator->profile->functions.items[function]))
     table_note(annotator->table, "the costs of your scripts include the runtime's work for them, as with --own-code");
 }
 
+// Instances of one template have the same lines.
+static bool repeats_twin(const Profile *profile, uint32_t index) {
+  const ProfileFunction *functions = profile->functions.items;
+  for (uint32_t i = index + 1, last = twins_holder(profile, index); i <= last; i++)
+    if (functions[i].file == functions[index].file && functions[i].line == functions[index].line) return true;
+  return false;
+}
+
 static void add_files(Annotator *annotator, const bool *functions, const bool *files) {
   for (uint32_t i = 0; i < annotator->profile->functions.count; i++) {
-    if (!functions[i]) continue;
+    if (!functions[i] || repeats_twin(annotator->profile, i)) continue;
     load(annotator, i);
     gather(annotator, files);
   }

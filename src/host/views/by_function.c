@@ -1,5 +1,6 @@
 // The views by function and by module.
 
+#include "profile/twins.h"
 #include "query/inlined/inclusive.h"
 #include "query/inlined/parts.h"
 #include "query/inlined/sources.h"
@@ -36,9 +37,10 @@ static const Column function_columns[] = {
     [REP_ITERATIONS] = {.key = "rep_iterations", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL | COLUMN_OF_METRIC},
     [LABEL] = LABEL_COLUMN,
     [TIME_SPREAD] = TIME_SPREAD_COLUMNS(COLUMN_DETAIL),
+    SHARED_WITH_COLUMN,
     {.key = "inlined", .type = COLUMN_FLAG},
 };
-enum { INLINED = COUNT_OF(function_columns) - 1 };  // only with --inlined
+enum { INLINED = COUNT_OF(function_columns) - 1, SHARED_WITH = INLINED - 1 };  // the former only with --inlined
 
 uint64_t *view_function_column(Report *report, const Metric *metric) {
   if (!metric->is_recorded(report->profile, metric, &(Error){0})) return NULL;
@@ -52,12 +54,14 @@ void view_describe_names(Row *row, const ProfileNames *names, const char *module
   row_set_text(row, FUNCTION_MODULE, module);
 }
 
-void view_describe_function(Row *row, const Profile *profile, uint32_t index, const uint64_t *calls) {
+void view_describe_function(Row *row, Report *report, uint32_t index, const uint64_t *calls) {
+  const Profile *profile = report->profile;
   const ProfileFunction *function = &profile->functions.items[index];
   view_describe_names(row, &function->names, profile->modules.items[function->module].name);
   row_set_position(row, SOURCE_FILE, profile, function->file, function->line);
   row_set_number(row, ADDRESS, function->address);
   row_set_text(row, LABEL, function->label);
+  row_set_text(row, SHARED_WITH, twins_other_names(profile, index, &report->table->arena));
   if (calls) row_set_number(row, CALLS, calls[index]);
 }
 
@@ -67,7 +71,8 @@ static void add_functions(Report *report) {
   int sorted = sort ? table_find_column(report->table, sort) : -1;
   if (!profile_has_paths(profile) && (sorted == INCLUSIVE || sorted == CALLS))
     table_note(report->table, "--sort %s needs call paths; record again without --flat", sort);
-  if (!profile->timers.count && (sorted == TIMES || sorted == TIMES + 1 || (sorted >= TIME_SPREAD && sorted < INLINED)))
+  if (!profile->timers.count &&
+      (sorted == TIMES || sorted == TIMES + 1 || (sorted >= TIME_SPREAD && sorted < SHARED_WITH)))
     table_note(report->table, "--sort %s needs times; record again with --time", sort);
   Costs *costs = report_by_function(report, true);
   uint64_t *calls = view_function_column(report, calls_metric);
@@ -88,7 +93,7 @@ static void add_functions(Report *report) {
       table_note(
           report->table,
           "a function that holds inlined code has only the chosen part as its own cost; --inlined names that code");
-    view_describe_function(row, profile, i, calls);
+    view_describe_function(row, report, i, calls);
     if (iterations) row_set_number(row, REP_ITERATIONS, iterations[i]);
     const TimeSum *time = times_find(&times, i, profile->functions.items[i].address);
     times_set_totals(row, TIMES, time);
@@ -162,7 +167,7 @@ static void add_source_functions(Report *report) {
       cost_columns_set_all(&report->columns, row = table_add_row(report->table), costs, i);
     if (!row) continue;
     if (i < profile->functions.count)
-      view_describe_function(row, profile, i, NULL);
+      view_describe_function(row, report, i, NULL);
     else
       row_set_position(row, SOURCE_FILE, profile, sources.files[i], 0);
     ProfileNames names = source_function_names(profile, i, &report->table->arena);

@@ -204,7 +204,7 @@ static void add_functions(Report *report) {
       view_describe_names(row, frame_names(profile, account->place.id),
                           profile->modules.items[profile->functions.items[account->holder].module].name);
     } else {
-      view_describe_function(row, profile, account->place.id, calls);
+      view_describe_function(row, report, account->place.id, calls);
       for (size_t i = 0; i < report->query.shown; i++)
         cost_columns_set_inclusive(&report->columns, row, i, costs[i].inclusive[account->place.id]);
     }

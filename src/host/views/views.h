@@ -77,6 +77,17 @@ Row *report_add_values(Report *report, const uint64_t *values);
 
 // These fill in a row with function_view's columns. `module` may be NULL, and `calls` is for each function, or NULL.
 void view_describe_names(Row *row, const ProfileNames *names, const char *module);
-void view_describe_function(Row *row, const Profile *profile, uint32_t index, const uint64_t *calls);
+void view_describe_function(Row *row, Report *report, uint32_t index, const uint64_t *calls);
 // Each function's own cost in a metric; NULL if the profile lacks that. The caller frees the result.
 uint64_t *view_function_column(Report *report, const Metric *metric);
+
+// For functions that share their code, and for their lines.
+#define SHARED_WITH_COLUMN \
+  { .key = "shared_with", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL | COLUMN_LOCATES }
+#define SHARED_COLUMN \
+  { .key = "shared", .type = COLUMN_FLAG, .traits = COLUMN_LOCATES }
+static inline void view_note_twins(Table *table) {
+  table_note(table,
+             "identical functions were folded into one, so each shows the count of their shared code; "
+             "to part them, link without --icf and compile with -fno-ipa-icf");
+}

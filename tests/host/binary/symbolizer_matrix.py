@@ -2,7 +2,8 @@
 """Compare names, lines and inlined frames with llvm-symbolizer's, for each compiler, form of debug data and linker.
 
 Usage: symbolizer_matrix.py BUILD [WORD ...]. It checks the builds whose names have all the words, and needs g++,
-clang++, rustc, lld, mold, dwp and LLVM's tools. LLVM_SYMBOLIZER names another version of the peer.
+clang++, rustc, lld, mold, dwp and LLVM's tools. LLVM_SYMBOLIZER names another version of the peer; 16 and
+earlier miss inlined frames in some split units.
 """
 import itertools
 import json
@@ -23,7 +24,7 @@ FORMS = {
     "g++": {"plain": ("", None), "lto": ("-flto", None), "dwo4": (SPLIT4, None), "dwo5": (SPLIT5, None),
             "dwp2": (SPLIT4, "dwp")},
     "clang++": {"plain": ("", None), "lto": ("-flto", None), "thin": ("-flto=thin", None), "dwo4": (SPLIT4, None),
-                "dwo5": (SPLIT5, None), "dwp2": (SPLIT4, "llvm-dwp"), "dwp5": (SPLIT5, "llvm-dwp"),
+                "dwo5": (SPLIT5, None), "dwp2": (SPLIT4, "llvm-dwp-19"), "dwp5": (SPLIT5, "llvm-dwp-19"),
                 "single": ("-gsplit-dwarf=single", None)},
     "rustc": {"plain": ("", None), "lto": ("-Clto", None), "unpacked": ("-Csplit-debuginfo=unpacked", None),
               "packed": ("-Csplit-debuginfo=packed", None),
@@ -66,7 +67,7 @@ def differences(inspect, program):
     places = random.Random(1).sample(places, ADDRESSES)
     question = "".join(f"{address:#x}\n" for address, _ in places)
     ours = output_of(inspect, "lines", program, input=question).splitlines()
-    theirs = output_of(os.environ.get("LLVM_SYMBOLIZER", "llvm-symbolizer"), "--output-style=JSON", "--no-demangle", "-e",
+    theirs = output_of(os.environ.get("LLVM_SYMBOLIZER", "llvm-symbolizer-19"), "--output-style=JSON", "--no-demangle", "-e",
                        program, input=question).splitlines()
     found = []
     for (address, row), line, answer in zip(places, ours, theirs, strict=True):

@@ -53,5 +53,6 @@ void debug_info_close(DebugInfo *info) {
   close_file(&info->own);
   close_file(&info->shared);
   map_free(&info->file_tables);
+  map_free(&info->functions);
   free(info);
 }

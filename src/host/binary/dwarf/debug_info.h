@@ -11,6 +11,7 @@ typedef struct DebugInfo {
   bool is_open;  // until then, only `opening` may touch the two files
   bool has_locations;
   Map file_tables;  // Dwarf_CU to FileTable
+  Map functions;    // a unit's offset to its SourceFunctions
   SplitUnits split;
 } DebugInfo;
 

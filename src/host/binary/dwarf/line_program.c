@@ -104,6 +104,10 @@ static void read_header(Binary *binary, const DebugFile *debug, uint64_t offset,
   if (version == 5) {
     read_described_entries(&header, &folders, &folders);
     read_described_entries(&header, &folders, &files);
+    if (files.count == 1) {  // BOLT drops GCC's second copy of the first file, and still refers to it
+      SourceFile only = files.items[0];
+      VECTOR_PUSH(&files, only);
+    }
     const char *first = folder_numbered(&folders, 0);
     if (first[0] == '/' || !table->compilation_folder[0]) table->compilation_folder = first;
   } else {
@@ -255,7 +259,8 @@ static void run(Machine *machine) {
   }
 }
 
-LineRows line_program_run(const Binary *binary, const FileTable *table) {
+// The caller frees its rows and sequences.
+static Machine run_table(const Binary *binary, const FileTable *table) {
   Machine machine = {.binary = binary, .code = {.rest = table->program}};
   Reader parameters = {.rest = table->parameters};
   machine.instruction_size = read_unsigned(&parameters, 1);
@@ -266,7 +271,18 @@ LineRows line_program_run(const Binary *binary, const FileTable *table) {
   machine.opcode_base = read_unsigned(&parameters, 1);
   machine.operand_counts = read_bytes(&parameters, machine.opcode_base - 1);
   if (!parameters.failed && machine.line_range) run(&machine);
+  return machine;
+}
 
+void line_program_visit(const Binary *binary, const FileTable *table, SequenceVisitor *visit, void *context) {
+  Machine machine = run_table(binary, table);
+  VECTOR_EACH(sequence, &machine.sequences) visit(context, machine.rows.items + sequence->first, sequence->count);
+  VECTOR_FREE(&machine.rows);
+  VECTOR_FREE(&machine.sequences);
+}
+
+LineRows line_program_run(const Binary *binary, const FileTable *table) {
+  Machine machine = run_table(binary, table);
   LineRows rows = {0};
   VECTOR_RESERVE(&rows, machine.rows.count);
   VECTOR_SORT(&machine.sequences, compare_addresses);

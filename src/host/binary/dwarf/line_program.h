@@ -34,5 +34,8 @@ typedef VECTOR(LineRow) LineRows;
 FileTable *file_table_of(Binary *binary, Dwarf_CU *unit);
 // NULL for a bad number.
 const char *file_table_path(Binary *binary, FileTable *table, uint64_t number);
+// Each sequence of live code, with the row that ends it.
+typedef void SequenceVisitor(void *context, const LineRow *rows, size_t count);
+void line_program_visit(const Binary *binary, const FileTable *table, SequenceVisitor *visit, void *context);
 // In strictly rising order of address, without discarded code. The caller frees them.
 LineRows line_program_run(const Binary *binary, const FileTable *table);

@@ -57,8 +57,7 @@ static Unit *unit_of(Binary *binary, const UnitRange *range) {
 }
 
 static SourcePosition position_in(const Unit *unit, StoredPosition stored) {
-  const char *file = bytes_string(unit->record.tables[TABLE_STRINGS], stored.file);
-  return (SourcePosition){file[0] ? file : NULL, stored.line, stored.column};
+  return unit_position(unit->record.tables[TABLE_STRINGS], stored);
 }
 
 bool binary_line_at(Binary *binary, ElfAddress address, SourceLine *line) {
@@ -128,6 +127,11 @@ SourcePosition binary_function_position(Binary *binary, const Function *function
   if (frame) return frame->call;
   SourceLine line;
   return binary_line_at(binary, function->address, &line) ? line.position : (SourcePosition){0};
+}
+
+uint64_t unit_offset_at(Binary *binary, ElfAddress address) {
+  const UnitRange *range = range_at(binary, address, &(ElfAddress){0});
+  return range ? range->unit_offset : 0;
 }
 
 bool unit_find_subprogram(Binary *binary, ElfAddress address, Dwarf_Die *die) {

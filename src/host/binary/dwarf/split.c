@@ -6,6 +6,7 @@
 #include "binary/dwarf/entries.h"
 
 enum { MAX_COLUMNS = 16 };
+enum { TYPE_OFFSET_PLACE = 19 };  // in the header of a unit of .debug_types
 
 struct SplitFile {
   SplitUnits *owner;
@@ -104,8 +105,11 @@ bool split_find_type(SplitFile *package, uint64_t signature, Dwarf_Die *type) {
   DebugFile *debug = map_get_pointer(&package->types, signature);
   if (!debug) {
     DebugSections parts = cut_from_package(&package->sections, SECTION_TU_INDEX, signature);
+    parts.of[SECTION_LINE] = parts.of[SECTION_TYPES];  // never read, but libdw refuses a file with types alone
     map_put(&package->types, signature, (uintptr_t)(debug = open_unit(package->owner, package, &parts)));
   }
+  Bytes types = debug->sections.of[SECTION_TYPES];
+  if (types.size) return dwarf_offdie_types(debug->dwarf, bytes_number(types, TYPE_OFFSET_PLACE, 4), type);
   return find_unit(debug, DW_UT_type, signature, &(Dwarf_Die){0}, type);
 }
 

@@ -32,7 +32,10 @@ typedef struct {
   Scopes scopes;
   VECTOR(BareCall) bare_calls;
   Text strings;
-  Map string_offsets;  // by address
+  Map string_offsets;    // by address
+  Map defined;           // addresses
+  bool lists_functions;  // and does nothing else
+  VECTOR(SourceFunction) functions;
 } Builder;
 
 static uint32_t intern(Builder *builder, const char *text) {
@@ -40,14 +43,17 @@ static uint32_t intern(Builder *builder, const char *text) {
 }
 
 // The file's number counts in the unit that holds the attribute, which link-time optimisation and dwz make another.
-static StoredPosition position_of(Builder *builder, Dwarf_Die *die, unsigned file, unsigned line, unsigned column) {
-  StoredPosition position = {0, (uint32_t)die_number(die, line, 0), (uint32_t)die_number(die, column, 0)};
+static const char *path_of(Builder *builder, Dwarf_Die *die, unsigned file) {
   Dwarf_Attribute attribute;
   Dwarf_Word number;
-  if (dwarf_formudata(die_attribute(die, file, &attribute), &number) != 0) return position;
+  if (dwarf_formudata(die_attribute(die, file, &attribute), &number) != 0) return NULL;
   FileTable *files = file_table_of(builder->binary, attribute.cu);
-  position.file = intern(builder, file_table_path(builder->binary, files ? files : builder->files, number));
-  return position;
+  return file_table_path(builder->binary, files ? files : builder->files, number);
+}
+
+static StoredPosition position_of(Builder *builder, Dwarf_Die *die, unsigned file, unsigned line, unsigned column) {
+  return (StoredPosition){intern(builder, path_of(builder, die, file)), (uint32_t)die_number(die, line, 0),
+                          (uint32_t)die_number(die, column, 0)};
 }
 
 static const char *symbol_of(Dwarf_Die *die) {
@@ -57,12 +63,33 @@ static const char *symbol_of(Dwarf_Die *die) {
   return symbol;
 }
 
-// Returns whether it has live code.
+static void list_function(Builder *builder, Dwarf_Die *die) {
+  SourceFunction function = {
+      0, symbol_of(die), {path_of(builder, die, DW_AT_decl_file), (uint32_t)die_number(die, DW_AT_decl_line, 0), 0}};
+  if (!function.symbol || !function.position.file) return;
+  for (RangeReader reader = {.die = die}; die_next_range(&reader);) {
+    if (!binary_is_live_code(builder->binary, reader.range.start)) continue;
+    function.key = reader.range.start;
+    VECTOR_PUSH(&builder->functions, function);
+  }
+  if (function.key) return;
+  function.key = unit_name_key(function.symbol);
+  VECTOR_PUSH(&builder->functions, function);
+}
+
+// Returns whether it has live code. Of functions that were folded into one, only the first has.
 static bool add_definition(Builder *builder, Dwarf_Die *die) {
   size_t first = builder->definitions.count;
+  if (builder->lists_functions) {
+    list_function(builder, die);
+    return false;
+  }
   for (RangeReader reader = {.die = die}; die_next_range(&reader);) {
     Range range = reader.range;
-    if (range.start >= range.end || !binary_is_live_code(builder->binary, range.start)) continue;
+    if (range.start >= range.end || !binary_is_live_code(builder->binary, range.start) ||
+        map_get(&builder->defined, range.start))
+      continue;
+    map_put(&builder->defined, range.start, 1);
     StoredPosition position = position_of(builder, die, DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column);
     VECTOR_PUSH(&builder->definitions,
                 (Definition){range.start, dwarf_cuoffset(die), position, builder->definitions.count == first});
@@ -193,5 +220,28 @@ bool unit_build(Binary *binary, uint64_t unit_offset, Record *record) {
   VECTOR_FREE(&builder.definitions);
   VECTOR_FREE(&builder.strings);
   map_free(&builder.string_offsets);
+  map_free(&builder.defined);
   return is_whole;
+}
+
+const SourceFunctions *unit_functions(Binary *binary, uint64_t unit_offset) {
+  static const SourceFunctions none;
+  DebugInfo *info = debug_info_of(binary);
+  const SourceFunctions *known = info ? map_get_pointer(&info->functions, unit_offset) : &none;
+  Dwarf_Die unit;
+  if (known || !dwarf_offdie(info->own.dwarf, unit_offset, &unit)) return known ? known : &none;
+  Dwarf_Die contents;
+  split_find_unit(&info->split, &unit, &contents);
+  Builder builder = {.binary = binary,
+                     .files = file_table_of(binary, unit.cu),
+                     .has_nested_functions = !die_is_in_c(&contents),
+                     .lists_functions = true};
+  visit_children(&builder, &contents, 0, false, 0);
+  VECTOR_SORT(&builder.functions, compare_addresses);
+  SourceFunctions functions = {(const SourceFunction *)BINARY_KEEP(binary, &builder.functions).start,
+                               builder.functions.count};
+  VECTOR_FREE(&builder.functions);
+  known = arena_copy(&binary->arena, &functions, sizeof functions);
+  map_put(&info->functions, unit_offset, (uintptr_t)known);
+  return known;
 }

@@ -112,6 +112,11 @@ const GoTable *go_table_of(Binary *binary) {
   return binary->go_table->count ? binary->go_table : NULL;
 }
 
+bool go_table_has(Binary *binary, ElfAddress address) {
+  const GoTable *table = go_table_of(binary);
+  return table && address >= entry_at(table, 0) && address < entry_at(table, table->count);
+}
+
 static uint32_t word_at(Bytes words, uint64_t index) { return (uint32_t)bytes_number(words, index * 4, 4); }
 static Bytes values_at(const GoTable *table, uint32_t offset) {
   return offset ? bytes_from(table->values, offset) : (Bytes){0};

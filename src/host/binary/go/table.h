@@ -24,6 +24,9 @@ typedef struct GoTable {
 // Borrowed until binary_close. NULL if the file has none.
 const GoTable *go_table_of(Binary *binary);
 
+// Whether the address lies among the table's functions.
+bool go_table_has(Binary *binary, ElfAddress address);
+
 typedef struct {
   ElfAddress address;
   uint64_t size;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "profile/twins.h"
 #include "query/benchmarks.h"
 #include "query/inlined/sources.h"
 #include "query/stable_names.h"
@@ -120,7 +121,7 @@ uint32_t *identify_functions(RunCosts *costs, const uint32_t *module_of) {
   uint32_t *item_of = memory_zeroed(profile->functions.count + profile->inlines.count, sizeof *item_of);
   Map known = {0}, namesakes = {0};
   for (size_t i = 0; i < profile->functions.count; i++) {
-    if (is_cold_part(profile, &functions[i])) continue;
+    if (is_cold_part(profile, &functions[i]) || function_is_twin(profile, i)) continue;
     const char *symbol;
     CostItem item = describe(costs, &functions[i], module_of[functions[i].module], &symbol);
     uint64_t key = identity_key(identity_key(item.module, item.full_name), item.file);
@@ -131,8 +132,8 @@ uint32_t *identify_functions(RunCosts *costs, const uint32_t *module_of) {
     }
     item_of[i] = find_or_add(&known, key, costs, LEVEL_FUNCTION, &item);
   }
-  for (size_t i = 0; i < profile->functions.count; i++)
-    if (is_cold_part(profile, &functions[i])) item_of[i] = item_of[functions[i].parent];
+  for (uint32_t i = 0; i < profile->functions.count; i++)
+    item_of[i] = item_of[twins_holder(profile, is_cold_part(profile, &functions[i]) ? functions[i].parent : i)];
   map_free(&known);
   map_free(&namesakes);
   if (costs->knows_inlined) identify_inlined(costs, module_of, item_of);

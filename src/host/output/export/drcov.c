@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "export/formats.h"
+#include "profile/twins.h"
 #include "query/listing.h"
 
 // As the file has it.
@@ -67,7 +68,9 @@ bool export_drcov(Export *export, Error *err) {
   Listing listing = listing_new(profile, &export->query.selection);
   for (uint32_t i = 0; i < profile->functions.count; i++) {
     bool may_have_run = profile->functions.items[i].block_count || listing.next_part[i] != PROFILE_NONE;
-    if (!export->query.selection.functions[i] || listing_is_part(profile, i) || !may_have_run) continue;
+    if (!export->query.selection.functions[i] || listing_is_part(profile, i) || !may_have_run ||
+        function_is_twin(profile, i))
+      continue;
     listing_load(&listing, i);
     add_function(&log, &listing);
   }

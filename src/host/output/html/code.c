@@ -21,7 +21,8 @@ static Worth weigh_functions(const SliceWriter *writer) {
     if (!writer->selection->functions[i]) continue;
     if (own[i] || function->calls) page_frame(writer->page, i);  // a search must know of it
     uint32_t whole = listing_is_part(profile, i) ? function->parent : i;
-    bool is_listed_anyway = !writer->slice->number && function->code && function->line_count;
+    bool is_listed_anyway =
+        !writer->slice->number && function->code && function->line_count && !function_is_twin(profile, i);
     worth.own[whole] += own[i];
     worth.weights[whole] +=
         2 * own[i] + (costs.inclusive ? costs.inclusive[i] / 2 : 0) + (whole == i && is_listed_anyway);

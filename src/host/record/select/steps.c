@@ -3,7 +3,7 @@
 #include "select/patchable.h"
 
 static bool is_candidate(Binary *binary, const Function *function) {
-  return function->kind != FUNCTION_PLT && !(function->flags & FUNCTION_PADDING) &&
+  return function->kind != FUNCTION_PLT && !(function->flags & FUNCTION_UNUSED) &&
          !binary_function_parent(binary, function);
 }
 

@@ -21,6 +21,7 @@ typedef struct {
   uint32_t file, line;
   uint32_t function;  // the first with code on it
   bool is_new;
+  bool is_shared;       // some of its code is also another function's, and the count is of both
   uint64_t executions;  // how often control entered it, in all functions
 } CoverageLine;
 

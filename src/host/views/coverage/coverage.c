@@ -4,10 +4,12 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "profile/twins.h"
 #include "query/line_counts.h"
 #include "views/coverage/exclusions.h"
 #include "views/coverage/keys.h"
 #include "views/coverage/scope.h"
+#include "views/views.h"
 
 typedef struct {
   const Profile *profile;
@@ -18,9 +20,12 @@ typedef struct {
   Map seen, seen_in_module;           // by key: Sighting bits
   Map line_numbers, inlined_numbers;  // by key: an index plus one
   Map copies_seen;                    // by ProfileInline
+  Map lines_of_twins;
   Listing listing;
   LineCounts counts;
   CoverageFunction function;  // the one at hand
+  bool is_shared;
+  Table *notes;
 } Counter;
 
 typedef enum { SEEN = 1 << 0, SEEN_COVERED = 1 << 1 } Sighting;
@@ -62,6 +67,15 @@ static bool count(Counter *counter, Item item) {
   return whole.fresh;
 }
 
+// Twins may have a line in common, as two instances of a template do.
+static bool is_counted_for_twin(Counter *counter, uint64_t key) {
+  if (!counter->is_shared) return false;
+  key += twins_holder(counter->profile, counter->function.function);
+  bool is_counted = map_get(&counter->lines_of_twins, key);
+  map_put(&counter->lines_of_twins, key, 1);
+  return is_counted;
+}
+
 static void count_line(Counter *counter, const LineCount *line) {
   if (exclusions_at(counter->exclusions, line->file, line->line) & EXCLUDED_LINE) return;
   Coverage *coverage = counter->coverage;
@@ -71,7 +85,8 @@ static void count_line(Counter *counter, const LineCount *line) {
     map_put(&counter->line_numbers, key, number = coverage->lines.count);
   }
   CoverageLine *merged = &coverage->lines.items[number - 1];
-  merged->executions += line->executions;
+  if (!is_counted_for_twin(counter, key)) merged->executions += line->executions;
+  merged->is_shared |= counter->is_shared;
   merged->is_new |= count(counter, (Item){MEASURE_LINES, key, line->file, line->executions != 0});
 }
 
@@ -164,6 +179,8 @@ static void count_function(Counter *counter, uint32_t index) {
   listing_load(listing, index);
   line_counts_make(listing, &counter->counts);
   counter->function = (CoverageFunction){.function = index, .executions = counter->counts.entries};
+  counter->is_shared = twins_share(counter->profile, index);
+  if (counter->is_shared && counter->counts.entries) view_note_twins(counter->notes);
   bool has_blocks = !coverage_is_of_functions(counter->profile);
   if (!has_blocks) counter->counts.lines.count = 0;
   VECTOR_EACH(line, &counter->counts.lines) count_line(counter, line);
@@ -195,8 +212,12 @@ static int compare_lines(const void *left_item, const void *right_item, void *fi
 
 static void count_functions(const Profile *profile, const CoverageOptions *options, Selection *selection,
                             Coverage *coverage, Table *notes) {
-  Counter counter = {profile, coverage, exclusions_new(profile, &options->source_map, options->system, notes),
-                     keys_new(profile), .listing = listing_new(profile, selection)};
+  Counter counter = {profile,
+                     coverage,
+                     exclusions_new(profile, &options->source_map, options->system, notes),
+                     keys_new(profile),
+                     .listing = listing_new(profile, selection),
+                     .notes = notes};
   if (options->base) counter.reached_by_base = keys_reached(options->base);
   for (uint32_t i = 0; i < profile->functions.count; i++) {
     if (selection->functions[i] && !listing_is_part(profile, i)) count_function(&counter, i);
@@ -214,6 +235,7 @@ static void count_functions(const Profile *profile, const CoverageOptions *optio
   map_free(&counter.line_numbers);
   map_free(&counter.inlined_numbers);
   map_free(&counter.copies_seen);
+  map_free(&counter.lines_of_twins);
 }
 
 bool coverage_check_probes(const Profile *profile, bool needs_blocks, Error *err) {

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "profile/twins.h"
 #include "query/line_counts.h"
 
 static uint64_t hash_text(const char *text) { return hash_bytes(text, strlen(text)); }
@@ -89,7 +90,7 @@ Map keys_reached(const Profile *profile) {
   LineCounts counts = {0};
   Map reached = {0};
   for (uint32_t i = 0; i < profile->functions.count; i++) {
-    if (listing_is_part(profile, i) || !profile->functions.items[i].block_count) continue;
+    if (listing_is_part(profile, i) || !profile->functions.items[twins_holder(profile, i)].block_count) continue;
     listing_load(&listing, i);
     add_reached(&keys, &listing, &counts, &reached);
   }

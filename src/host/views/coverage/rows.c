@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "profile/twins.h"
 #include "views/views.h"
 
 const char *const coverage_keys[MEASURE_COUNT][3] = {
@@ -125,12 +126,16 @@ static void fill_modules(const CoverageRows *rows) {
 }
 
 static void fill_functions(const CoverageRows *rows) {
-  enum { EXECUTIONS = OWN, NAME, FULL_NAME, SYMBOL, MODULE, ADDRESS, SOURCE_FILE };
-  static const Column columns[] = {
-      {"executions", COLUMN_COUNT, .traits = 0},           {"name", COLUMN_TEXT, .traits = COLUMN_SYMBOL},
-      {"full_name", COLUMN_TEXT, .traits = COLUMN_DETAIL}, {"symbol", COLUMN_TEXT, .traits = COLUMN_DETAIL},
-      {"module", COLUMN_TEXT, .traits = COLUMN_DETAIL},    {"address", COLUMN_ADDRESS, .traits = COLUMN_DETAIL},
-      {"file", COLUMN_TEXT, .traits = COLUMN_PATH},        {"line", COLUMN_NUMBER, .traits = 0}};
+  enum { EXECUTIONS = OWN, NAME, FULL_NAME, SYMBOL, MODULE, ADDRESS, SOURCE_FILE, SOURCE_LINE, SHARED_WITH };
+  static const Column columns[] = {{"executions", COLUMN_COUNT, .traits = 0},
+                                   {"name", COLUMN_TEXT, .traits = COLUMN_SYMBOL},
+                                   {"full_name", COLUMN_TEXT, .traits = COLUMN_DETAIL},
+                                   {"symbol", COLUMN_TEXT, .traits = COLUMN_DETAIL},
+                                   {"module", COLUMN_TEXT, .traits = COLUMN_DETAIL},
+                                   {"address", COLUMN_ADDRESS, .traits = COLUMN_DETAIL},
+                                   {"file", COLUMN_TEXT, .traits = COLUMN_PATH},
+                                   {"line", COLUMN_NUMBER, .traits = 0},
+                                   SHARED_WITH_COLUMN};
   use_summary_columns(rows, columns, COUNT_OF(columns), 1 << MEASURE_FUNCTIONS);
   VECTOR_EACH(covered, &rows->coverage->functions) {
     Row *row = add_summary(rows, &covered->ratios);
@@ -143,11 +148,12 @@ static void fill_functions(const CoverageRows *rows) {
     row_set_text(row, MODULE, rows->profile->modules.items[function->module].name);
     row_set_number(row, ADDRESS, function->address);
     row_set_position(row, SOURCE_FILE, rows->profile, function->file, function->line);
+    row_set_text(row, SHARED_WITH, twins_other_names(rows->profile, covered->function, &rows->table->arena));
   }
   sort_summaries(rows);
 }
 
-// The last columns of the views by line, block and branch.
+// Columns of the views by line, block and branch.
 enum { PLACE_FILE, PLACE_LINE, PLACE_FUNCTION, PLACE_MODULE, PLACE_COLUMNS };
 #define PLACE                                                                         \
   {"file", COLUMN_TEXT, .traits = COLUMN_PATH}, {"line", COLUMN_NUMBER, .traits = 0}, \
@@ -161,7 +167,7 @@ static bool is_wanted(const CoverageRows *rows, bool is_covered, bool is_new) {
 
 static Row *add_placed(const CoverageRows *rows, uint32_t function_index, uint32_t file, uint32_t line) {
   const ProfileFunction *function = &rows->profile->functions.items[function_index];
-  size_t first = rows->table->column_count - PLACE_COLUMNS;
+  size_t first = (size_t)table_find_column(rows->table, "file");
   Row *row = table_add_row(rows->table);
   row_set_position(row, first + PLACE_FILE, rows->profile, file, line);
   row_set_text(row, first + PLACE_FUNCTION, function->names.name);
@@ -175,11 +181,13 @@ static void use_columns(Table *table, const Column *columns, size_t count) {
 }
 
 static void fill_lines(const CoverageRows *rows) {
-  static const Column columns[] = {{"executions", COLUMN_COUNT, .traits = 0}, PLACE};
+  static const Column columns[] = {{"executions", COLUMN_COUNT, .traits = 0}, PLACE, SHARED_COLUMN};
   use_columns(rows->table, columns, COUNT_OF(columns));
   VECTOR_EACH(line, &rows->coverage->lines) {
-    if (is_wanted(rows, line->executions, line->is_new))
-      row_set_number(add_placed(rows, line->function, line->file, line->line), 0, line->executions);
+    if (!is_wanted(rows, line->executions, line->is_new)) continue;
+    Row *row = add_placed(rows, line->function, line->file, line->line);
+    row_set_number(row, 0, line->executions);
+    if (line->is_shared) row_set_number(row, 1 + PLACE_COLUMNS, true);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "profile/twins.h"
 #include "query/paths/frames.h"
 #include "query/rust_names.h"
 
@@ -150,7 +151,8 @@ bool scope_narrow(const Profile *profile, const CoverageOptions *options, bool *
     const ProfileFunction *function = &profile->functions.items[i];
     ModuleScope *module = &modules[function->module];
     functions[i] = functions[i] && module->is_wanted && !is_boilerplate(function) &&
-                   !is_rust_runtime(function, module) && (function->code || !is_probed);
+                   !is_rust_runtime(function, module) && (function->code || !is_probed) &&
+                   (function->line_count || !profile->functions.items[twins_holder(profile, i)].line_count);
     module->chosen += functions[i];
     module->with_lines += functions[i] && function->line_count;
     if (functions[i] && !function->line_count && !has_reserved_name(function)) module->unlined = function->names.name;

@@ -46,7 +46,7 @@ static void add_functions(Profile *profile, Binary *binary, bool with_files) {
   for (size_t i = 0; i < count; i++) {
     size_t available;
     const uint8_t *code = binary_bytes_at(binary, functions[i].address, &available);
-    if (functions[i].flags & FUNCTION_PADDING || !code || available < functions[i].size) continue;
+    if (functions[i].flags & FUNCTION_UNUSED || !code || available < functions[i].size) continue;
     ProfileFunction function = describe(profile, binary, &functions[i], with_files);
     function.code = arena_copy(&profile->arena, code, function.size);
     profile->run.instructions += function.instructions = count_instructions(decoder, code, function.size);

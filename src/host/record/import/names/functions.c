@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "profile/twins.h"
+
 enum { MAX_UNRUN_BYTES = 16 << 20, DRAFTS_AT_ONCE = 32, PIECES_AT_ONCE = 4096 };
 
 static bool is_small_enough(const Binary *binary) {
@@ -41,34 +43,19 @@ static uint32_t add_draft(Functions *functions, ProfileFunction function) {
   return (uint32_t)functions->drafts.count - 1;
 }
 
-static const uint8_t *copy_code(Functions *functions, const Binary *binary, const Function *function) {
-  size_t available;
-  const uint8_t *bytes = binary_bytes_at(binary, function->address, &available);
-  if (!bytes || available < function->size) return NULL;
-  return arena_copy(&functions->sources.profile->arena, bytes, function->size);
-}
-
 static uint32_t draft_function(Functions *functions, uint32_t space_index, const Function *function) {
-  static const FunctionNaming namings[] = {[FUNCTION_SYMBOL] = NAMED_BY_SYMBOL,
-                                           [FUNCTION_UNWIND] = NAMED_BY_UNWIND_TABLE,
-                                           [FUNCTION_PLT] = NAMED_BY_PLT,
-                                           [FUNCTION_UNCLAIMED] = NAMED_BY_ADDRESS};
   const Space *space = &functions->spaces->all.items[space_index];
   const SpaceDrafts *drafts = drafts_of(functions, space_index);
   size_t count;
   uint32_t *number = &drafts->drafts[function - binary_functions(space->binary, &count)];
   if (*number) return *number - 1;
 
-  ProfileFunction result = {
-      .names = sources_copy_names(&functions->sources, binary_function_names(space->binary, function)),
-      .address = function->address,
-      .size = function->size,
-      .module = space_index,
-      .naming = namings[function->kind],
-      .parent = PROFILE_NONE};
-  sources_describe(&functions->sources, space->binary, function, !binary_path_is_system(space->path), &result);
-  if (drafts->keeps_unrun_code) result.code = copy_code(functions, space->binary, function);
-  *number = add_draft(functions, result) + 1;
+  ProfileFunctions all = sources_describe(&functions->sources, space->binary, function, space_index,
+                                          !binary_path_is_system(space->path), drafts->keeps_unrun_code);
+  for (size_t i = 0; i < all.count; i++)
+    VECTOR_PUSH(&functions->drafts, (Draft){.function = all.items[i], .is_twin = i + 1 < all.count});
+  *number = (uint32_t)functions->drafts.count;
+  VECTOR_FREE(&all);
   const Function *parent = binary_function_parent(space->binary, function);
   if (parent && !binary_function_parent(space->binary, parent)) {
     uint32_t parent_draft = draft_function(functions, space_index, parent);
@@ -84,7 +71,7 @@ static bool sweep(Functions *functions, uint32_t space_index, size_t limit) {
   size_t count, first = drafts->swept;
   const Function *all = binary_functions(functions->spaces->all.items[space_index].binary, &count);
   for (; drafts->swept < count && drafts->swept - first < limit; drafts->swept++) {
-    if (all[drafts->swept].flags & FUNCTION_PADDING) continue;
+    if (all[drafts->swept].flags & FUNCTION_UNUSED) continue;
     draft_function(functions, space_index, &all[drafts->swept]);
   }
   return drafts->swept != first;
@@ -210,7 +197,7 @@ static void claim_unrun_code(Functions *functions, uint32_t space_index) {
   const Function *all =
       drafts->swept ? binary_functions(functions->spaces->all.items[space_index].binary, &count) : NULL;
   for (size_t i = 0; i < drafts->swept; i++)
-    if (drafts->drafts[i] && !(all[i].flags & FUNCTION_PADDING))
+    if (drafts->drafts[i] && !(all[i].flags & FUNCTION_UNUSED))
       functions->drafts.items[drafts->drafts[i] - 1].is_needed = true;
 }
 
@@ -286,9 +273,19 @@ static void name_by_address(Profile *profile, ProfileFunction *function) {
   free(text);
 }
 
+static void claim_twins(Functions *functions) {
+  for (size_t i = functions->drafts.count; i-- > 1;) {
+    Draft *draft = &functions->drafts.items[i - 1];
+    if (!draft->is_twin) continue;
+    draft->is_needed = draft[1].is_needed;
+    draft->is_counted = draft[1].is_counted;
+  }
+}
+
 void functions_export(Functions *functions, uint32_t *modules) {
   Profile *profile = functions->sources.profile;
   export_modules(functions, modules);
+  claim_twins(functions);
   span_blocks(functions);
   VECTOR(Rank) ranks = {0};
   for (uint32_t i = 0; i < functions->drafts.count; i++) {
@@ -307,6 +304,7 @@ void functions_export(Functions *functions, uint32_t *modules) {
     VECTOR_PUSH(&profile->functions, function);
   }
   VECTOR_EACH(block, &profile->blocks) block->function = functions->drafts.items[block->function].index;
+  twins_link_parts(profile);
   VECTOR_FREE(&ranks);
 }
 

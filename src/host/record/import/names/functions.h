@@ -9,6 +9,7 @@ typedef struct {
   ProfileFunction function;  // its `module` is a space, and its `parent` a draft
   bool is_needed;
   bool is_counted;  // by probes
+  bool is_twin;     // of the next
   uint32_t index;   // in the profile, once exported
 } Draft;
 

@@ -4,12 +4,17 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/search.h"
 #include "base/text.h"
+#include "binary/dwarf/twins.h"
+#include "import/names/reopen.h"
 
 typedef struct {
   Sources *sources;
   Binary *binary;
   bool hash_files;
+  const Twin *twin;  // whose lines these are, or NULL
+  bool has_inlines;
 } Describer;
 
 static uint32_t file_by_path(Sources *sources, const char *path) {
@@ -98,10 +103,18 @@ static uint32_t intern_inline(const Describer *describer, const InlineFrame *fra
   return (uint32_t)sources->profile->inlines.count - 1;
 }
 
+static bool row_at(const Describer *describer, ElfAddress address, SourceLine *row) {
+  const Twin *twin = describer->twin;
+  if (!twin || !twin->line_count) return binary_line_at(describer->binary, address, row);
+  size_t index = SEARCH(i, 0, twin->line_count, twin->lines[i].end <= address);
+  if (index < twin->line_count) *row = twin->lines[index];
+  return index < twin->line_count;
+}
+
 // The position at an address. Sets `end` to an address above it up to which the answer is the same.
 static ProfileLine line_at(const Describer *describer, ElfAddress address, ElfAddress *end) {
   SourceLine row;
-  if (!binary_line_at(describer->binary, address, &row)) {
+  if (!row_at(describer, address, &row)) {
     *end = address + 1;
     return (ProfileLine){.file = PROFILE_NONE, .inlined = PROFILE_NONE};
   }
@@ -109,7 +122,7 @@ static ProfileLine line_at(const Describer *describer, ElfAddress address, ElfAd
   if (row.end < *end) *end = row.end;
   return (ProfileLine){.file = intern_file(describer, row.position.file),
                        .line = row.position.line,
-                       .inlined = intern_inline(describer, frame),
+                       .inlined = intern_inline(describer, describer->has_inlines ? frame : NULL),
                        .is_statement = row.is_statement};
 }
 
@@ -131,26 +144,82 @@ static void add_lines(const Describer *describer, const Function *function, Prof
   }
 }
 
-static const char *copy_aliases(Sources *sources, Binary *binary, const Function *function) {
+static void add_alias(Text *text, const char *alias, const char *own) {
+  if (strncmp(alias, "__GI_", strlen("__GI_")) != 0 && strcmp(alias, own) != 0)
+    text_add_format(text, "%s%s", text->count ? " " : "", alias);
+}
+
+static const char *copy_aliases(Sources *sources, Binary *binary, const Function *function,
+                                const ProfileFunctions *twins, const char *own) {
   Text text = {0};
+  if (twins->count) add_alias(&text, binary_function_symbol(binary, function), own);
   const char *alias;
-  for (size_t i = 0; (alias = binary_function_alias(binary, function, i)); i++)
-    if (strncmp(alias, "__GI_", strlen("__GI_")) != 0) text_add_format(&text, "%s%s", text.count ? " " : "", alias);
+  for (size_t i = 0; (alias = binary_function_alias(binary, function, i)); i++) add_alias(&text, alias, own);
+  VECTOR_EACH(twin, twins) {
+    if (!text.count || !strstr(text_string(&text), twin->names.symbol)) add_alias(&text, twin->names.symbol, own);
+  }
   const char *copy = text.count ? arena_string(&sources->profile->arena, text_string(&text)) : NULL;
   VECTOR_FREE(&text);
   return copy;
 }
 
-void sources_describe(Sources *sources, Binary *binary, const Function *function, bool hash_files,
-                      ProfileFunction *result) {
-  result->aliases = copy_aliases(sources, binary, function);
-  result->file = PROFILE_NONE;
-  if (!binary_has_debug_info(binary)) return;
-  Describer describer = {sources, binary, hash_files};
-  SourcePosition position = binary_function_position(binary, function);
-  result->file = intern_file(&describer, position.file);
+static void set_position(const Describer *describer, SourcePosition position, ProfileFunction *result) {
+  result->file = intern_file(describer, position.file);
   result->line = position.line;
-  add_lines(&describer, function, result);
+}
+
+// Where the folding has left a twin no lines, all its code is on the line of its definition.
+static ProfileFunction describe_twin(Describer describer, const Function *function, const Twin *first,
+                                     ProfileFunction result) {
+  const Twin *twin = describer.twin;
+  Profile *profile = describer.sources->profile;
+  result.names = sources_copy_names(describer.sources, twin->names);
+  set_position(&describer, twin->position, &result);
+  if (!twin->position.file) return result;
+  bool has_same_source = first->position.file && first->position.line == result.line &&
+                         strcmp(first->position.file, twin->position.file) == 0;
+  describer.has_inlines = has_same_source;
+  if (twin->line_count || has_same_source) {
+    add_lines(&describer, function, &result);
+    return result;
+  }
+  result.first_line = (uint32_t)profile->lines.count;
+  result.line_count = 1;
+  VECTOR_PUSH(&profile->lines, (ProfileLine){0, result.file, result.line, PROFILE_NONE, true});
+  return result;
+}
+
+ProfileFunctions sources_describe(Sources *sources, Binary *binary, const Function *function, uint32_t module,
+                                  bool hash_files, bool with_code) {
+  static const FunctionNaming namings[] = {[FUNCTION_SYMBOL] = NAMED_BY_SYMBOL,
+                                           [FUNCTION_UNWIND] = NAMED_BY_UNWIND_TABLE,
+                                           [FUNCTION_PLT] = NAMED_BY_PLT,
+                                           [FUNCTION_UNCLAIMED] = NAMED_BY_ADDRESS};
+  ProfileFunction result = {.address = function->address,
+                            .size = function->size,
+                            .module = module,
+                            .naming = namings[function->kind],
+                            .parent = PROFILE_NONE,
+                            .file = PROFILE_NONE};
+  if (with_code) result.code = reopen_copy_code(sources->profile, binary, &result);
+  ProfileFunctions all = {0};
+  size_t count;
+  const Twin *twins = binary_function_twins(binary, function, &count);
+  for (size_t i = 1; i < count; i++) {
+    ProfileFunction twin =
+        describe_twin((Describer){sources, binary, hash_files, &twins[i], false}, function, twins, result);
+    VECTOR_PUSH(&all, twin);
+  }
+  result.names = sources_copy_names(sources, count ? twins->names : binary_function_names(binary, function));
+  result.aliases = copy_aliases(sources, binary, function, &all, result.names.symbol);
+  if (binary_has_debug_info(binary)) {
+    Describer describer = {sources, binary, hash_files, count ? twins : NULL, true};
+    set_position(&describer,
+                 count && twins->position.file ? twins->position : binary_function_position(binary, function), &result);
+    add_lines(&describer, function, &result);
+  }
+  VECTOR_PUSH(&all, result);
+  return all;
 }
 
 static void remember(Map *numbers, const char *text, size_t index) {

@@ -16,9 +16,11 @@ typedef struct {
 // For a profile that already has files and inlined calls. The hashes that it has are kept.
 Sources sources_resume(Profile *profile);
 
-// Sets the function's file, line and lines. `hash_files` is for the user's own code.
-void sources_describe(Sources *sources, Binary *binary, const Function *function, bool hash_files,
-                      ProfileFunction *result);
+// The function as a profile has it, but for its parent and blocks, and before it its twins. `hash_files` is for the
+// user's own code. The caller frees the result.
+typedef VECTOR(ProfileFunction) ProfileFunctions;
+ProfileFunctions sources_describe(Sources *sources, Binary *binary, const Function *function, uint32_t module,
+                                  bool hash_files, bool with_code);
 ProfileNames sources_copy_names(Sources *sources, const Names *names);
 // The index of a script's file.
 uint32_t sources_add_script(Sources *sources, const char *path);

@@ -6,6 +6,7 @@
 #include "import/names/renumber.h"
 #include "import/names/reopen.h"
 #include "import/names/sources.h"
+#include "profile/twins.h"
 
 typedef struct {
   Profile *profile;
@@ -67,22 +68,12 @@ static Binary *open_if_useful(const Profile *profile, uint32_t index, SymbolizeM
 }
 
 static void add_function(Rewrite *rewrite, const Reading *reading, const Function *function) {
-  static const FunctionNaming namings[] = {[FUNCTION_SYMBOL] = NAMED_BY_SYMBOL,
-                                           [FUNCTION_UNWIND] = NAMED_BY_UNWIND_TABLE,
-                                           [FUNCTION_PLT] = NAMED_BY_PLT,
-                                           [FUNCTION_UNCLAIMED] = NAMED_BY_ADDRESS};
   const ProfileModule *module = &rewrite->profile->modules.items[reading->module];
-  ProfileFunction result = {
-      .names = sources_copy_names(&rewrite->sources, binary_function_names(reading->binary, function)),
-      .address = function->address,
-      .size = function->size,
-      .module = reading->module,
-      .naming = namings[function->kind],
-      .parent = PROFILE_NONE};
-  sources_describe(&rewrite->sources, reading->binary, function, !module->is_system, &result);
-  if (module->has_unrun_code) result.code = reopen_copy_code(rewrite->profile, reading->binary, &result);
-  reading->indexes[function - reading->all] = (uint32_t)rewrite->functions.count;
-  VECTOR_PUSH(&rewrite->functions, result);
+  ProfileFunctions all = sources_describe(&rewrite->sources, reading->binary, function, reading->module,
+                                          !module->is_system, module->has_unrun_code);
+  VECTOR_EACH(one, &all) VECTOR_PUSH(&rewrite->functions, *one);
+  reading->indexes[function - reading->all] = (uint32_t)rewrite->functions.count - 1;
+  VECTOR_FREE(&all);
 }
 
 static void add_functions_up_to(Rewrite *rewrite, Reading *reading, uint64_t address) {
@@ -105,7 +96,7 @@ static void need_function_at(Reading *reading, uint64_t address) {
 // Code between unwind entries may begin with padding, which is no function unless it ran.
 static uint64_t start_of(const Profile *profile, const Reading *reading, const ProfileFunction *old) {
   const Function *function = binary_function_at(reading->binary, old->address);
-  if (!function || !(function->flags & FUNCTION_PADDING)) return old->address;
+  if (!function || !(function->flags & FUNCTION_UNUSED)) return old->address;
   uint64_t end = function->address + function->size;
   bool ran = old->block_count && profile->blocks.items[old->first_block].address < end;
   return ran || end - old->address >= old->size ? old->address : end;
@@ -113,7 +104,7 @@ static uint64_t start_of(const Profile *profile, const Reading *reading, const P
 
 static void mark_needed(const Profile *profile, Reading *reading, size_t first, size_t end) {
   for (size_t i = 0; profile->modules.items[reading->module].has_unrun_code && i < reading->count; i++)
-    reading->is_needed[i] = !(reading->all[i].flags & FUNCTION_PADDING);
+    reading->is_needed[i] = !(reading->all[i].flags & FUNCTION_UNUSED);
   for (size_t i = first; i < end; i++) {
     const ProfileFunction *old = &profile->functions.items[i];
     need_function_at(reading, start_of(profile, reading, old));
@@ -202,6 +193,7 @@ bool symbolize(Profile *profile, SymbolizeModule *modules, const BinaryOptions *
                      .successors = memory_zeroed(profile->functions.count, sizeof(uint32_t))};
   if (rewrite_modules(&rewrite, modules, options))
     renumbering_apply(renumbering, rewrite.functions.items, rewrite.functions.count, rewrite.successors);
+  twins_link_parts(profile);
   renumbering_free(renumbering);
   sources_free(&rewrite.sources);
   VECTOR_FREE(&rewrite.functions);
