@@ -1,6 +1,7 @@
 // The listings of the costliest functions, and then of the program's that never ran, in parts of a few each.
 #include "html/listing.h"
 #include "html/parts.h"
+#include "profile/twins.h"
 
 enum { MAX_ROWS = 300000, ROWS_OF_A_PART = 6000 };
 
