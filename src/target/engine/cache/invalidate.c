@@ -70,9 +70,13 @@ static void invalidate_page(uint64_t page) {
   map_remove(&pages, page);
 }
 
-void invalidate_range(TargetAddress start, TargetAddress end) {
+void invalidate_prepare(void) {
   for (Area area = 0; area < AREA_COUNT; area++)
     while (indexed[area] < units_count(area)) index_unit(units_get(area, indexed[area]++));
+}
+
+void invalidate_range(TargetAddress start, TargetAddress end) {
+  invalidate_prepare();
   uint64_t first = start / PAGE, count = (end - 1) / PAGE + 1 - first;
   if (count <= pages.capacity) {
     for (uint64_t i = 0; i < count; i++) invalidate_page(first + i);

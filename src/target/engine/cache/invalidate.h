@@ -8,6 +8,8 @@
 
 void invalidate_unit(Unit *unit);
 void invalidate_range(TargetAddress start, TargetAddress end);
+// Does now what the next of those would have to do for all units so far.
+void invalidate_prepare(void);
 void invalidate_everything(void);
 // Whether so many units were dropped that a flush is worth translating the rest again.
 bool invalidate_has_left_waste(void);

@@ -19,6 +19,7 @@
 #include "base/memory.h"
 #include "engine/cache/budget_tests.h"
 #include "engine/cache/flush.h"
+#include "engine/cache/invalidate.h"
 #include "engine/code_map.h"
 #include "engine/process.h"
 #include "engine/reuse/image.h"
@@ -288,6 +289,10 @@ static bool has_room(int folder, size_t size) {
 }
 
 static void save(int folder, ImageHeader *header, size_t replaced_size) {
+  if (run.plan.reproducible) {  // each heir maps its vDSO over this one
+    invalidate_prepare();
+    image_describe(header);
+  }
   Name name = own_name(), draft;
   snprintf(draft.text, sizeof draft.text, "draft-%016" PRIx64 "-%ld", own_key ^ raw.log, KERNEL(SYS_getpid));
   int file = (int)KERNEL(SYS_openat, folder, draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE_FILE);

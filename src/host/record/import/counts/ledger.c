@@ -102,13 +102,15 @@ void ledger_add(Ledger *ledger, uint32_t log, const RawRecord *record, bool is_l
 
 // A unit whose file no process has mapped yet is passed over until another is mapped.
 bool ledger_work_ahead(Ledger *ledger) {
-  enum { AT_ONCE = 1024 };
+  enum { AT_ONCE = 1024, PIECES_PER_UNIT = 2 };
   VECTOR_EACH(number, &ledger->later_logs) {
     LedgerLog *log = &ledger->logs.items[*number];
     if (log->worked_ahead >= log->meanings.count) {
       if (!log->has_passed_over || log->late_mappings == ledger->spaces->late_mappings) continue;
       log->worked_ahead = log->has_passed_over = 0;
     }
+    VECTOR_RESERVE(&ledger->pieces->all,
+                   ledger->pieces->all.count + PIECES_PER_UNIT * (log->meanings.count - log->worked_ahead));
     if (!log->worked_ahead) log->late_mappings = ledger->spaces->late_mappings;
     for (size_t end = MIN(log->worked_ahead + AT_ONCE, log->meanings.count); log->worked_ahead < end;
          log->worked_ahead++) {

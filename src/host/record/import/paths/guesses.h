@@ -12,7 +12,7 @@ typedef struct {
 } Outline;
 
 // Of the exported function at a location.
-Outline outline_of(const Functions *functions, uint32_t function, Location location);
+Outline outline_of(const Functions *functions, uint32_t index, Location location);
 
 // Start with a zeroed one, and set `spaces`.
 typedef struct {
