@@ -189,12 +189,13 @@ static bool measure_each(Results *results, const Suite *suite, HarnessKind kind,
 }
 
 // A whole command is recorded twice. The first run fills such caches as Python's of its compiled files.
-static bool measure_whole(Results *results, const Suite *suite, Error *err) {
+static bool measure_whole(Results *results, const Suite *suite, bool finds_suites, Error *err) {
   const char *name = suite->name ? suite->name : basename(suite->command.items[0]);
   show_progress(results, "running", name);
   Suite watched = suite_copy(suite);
-  environment_set(&watched.environment,
-                  arena_format(&results->shop->arena, RAW_RUNNER_VARIABLE "=%s/runner", results->shop->folder));
+  if (finds_suites)
+    environment_set(&watched.environment,
+                    arena_format(&results->shop->arena, RAW_RUNNER_VARIABLE "=%s/runner", results->shop->folder));
   Suites wrapped = {0};
   size_t parts = results->parts.count, failures = results->failures.count;
   bool done = record(results, &wrapped, &watched, name, HARNESS_NONE, 0, err);
@@ -211,11 +212,20 @@ static bool measure_whole(Results *results, const Suite *suite, Error *err) {
   return done;
 }
 
+static size_t count_outcomes(const Results *results) {
+  return results->parts.count + results->failures.count + results->warnings.count;
+}
+
 bool results_measure(Results *results, const Suite *suite, Error *err) {
   char *program = locate_program(suite->command.items[0], &(bool){false}, &(Error){0});
   HarnessKind harness = program ? harness_of_program(program) : HARNESS_NONE;
   free(program);
-  bool done = HARNESSES[harness] ? measure_each(results, suite, harness, err) : measure_whole(results, suite, err);
+  size_t outcomes = count_outcomes(results);
+  bool done =
+      HARNESSES[harness] ? measure_each(results, suite, harness, err) : measure_whole(results, suite, true, err);
+  // A program of tests may hold a harness and no benchmark.
+  if (done && suite->may_be_whole && count_outcomes(results) == outcomes)
+    done = measure_whole(results, suite, false, err);
   end_progress(results);
   return done;
 }

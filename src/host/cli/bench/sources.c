@@ -150,7 +150,10 @@ bool sources_of_command(Workshop *shop, const Suite *model, Suites *suites, Erro
   }
   VECTOR_PUSH(&command, NULL);
   bool done = run_tool(shop, &command, err);
+  size_t count = suites->count;
   if (done) sources_of_notes(shop, model, suites);
+  if (done && suites->count == count)
+    done = error_set(err, "%s started no program of Google Benchmark, Go's testing.B or Criterion", command.items[0]);
   VECTOR_FREE(&command);
   VECTOR_FREE(&options);
   return done;

@@ -26,7 +26,6 @@ static const Option options[] = {
      .help = "run the commands of a file, whose lines are NAME: COMMAND"},
     {"env", 0, OPTION_WORDS, offsetof(Settings, environment), .value = "NAME[=VALUE]",
      .help = "give the benchmarks this variable too"},
-    {"heap", 0, OPTION_FLAG, offsetof(Settings, record.plan.heap), .help = "also count allocations"},
     {0},
 };
 

@@ -9,6 +9,7 @@
 extern "C" void spin(long n);
 asm(".text\n.type spin, @function\nspin: dec %rdi\n jnz spin\n ret\n.size spin, . - spin");
 
+// NOLINTBEGIN(clang-analyzer-deadcode.DeadStores): the harness's loop has a variable that nothing reads
 static void sized(benchmark::State &state) {
   spin(5000);
   for (auto _ : state) spin(state.range(0));
@@ -66,6 +67,8 @@ BENCHMARK_F(Fixture, changed)(benchmark::State &state) {
   for (auto _ : state)
     for (int i = 0; i < STEPS; i++) benchmark::DoNotOptimize(i);  // the slower line
 }
+
+// NOLINTEND(clang-analyzer-deadcode.DeadStores)
 
 BENCHMARK(sized)->Arg(100)->Iterations(7);
 BENCHMARK(sized)->Arg(200)->Threads(3);

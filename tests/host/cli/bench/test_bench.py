@@ -105,6 +105,9 @@ class TestGoogleBenchmark:
         google.run("bench", "-q", "-o", "some.data", "--", "sh", "-ec", "./stripped --benchmark_filter=lazy; true")
         assert laps_of(google, "some.data").keys() == {"lazy"}
         assert "none matches" in google.run("bench", "--", "./suite", "--benchmark_filter=nothing", status=125).stderr
+        (google.folder / "list").write_text("none: ./suite --benchmark_filter=nothing\n")
+        google.run("bench", "-q", "--from", "list")
+        assert laps_of(google).keys() == {"none"}
 
 
 def test_criterion(census, build):
@@ -227,7 +230,8 @@ def test_a_list_of_commands(census, build, tmp_path):
     result = census.run("bench", "-q", "--env", "WORK", "--from", "list", env={"WORK": "100", "NOISE": "1"}, status=1)
     assert "bad failed: it exited with status 1" in result.stderr
     rows = laps_of(census, "--focus", "spin")
-    assert {name: row.get("instructions") for name, row in rows.items()} == {"whole": 18001, "parts/a": 201, "bad": None}
+    costs = {name: row.get("instructions") for name, row in rows.items()}
+    assert costs == {"whole": 18001, "parts/a": 201, "bad": None}
     assert census.json("check", "--benchmark-limit", "instructions=1G", status=1)["totals"]["failed"] == ["bad"]
 
 
