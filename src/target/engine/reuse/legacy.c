@@ -1,9 +1,12 @@
 // Keeps the records one after another, in a list of blocks.
 #include "engine/reuse/legacy.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 
+#include "base/kernel.h"
 #include "base/memory.h"
 #include "engine/process.h"
 #include "engine/reuse/kept.h"
@@ -54,9 +57,38 @@ size_t legacy_take_news(void) {
   return taken;
 }
 
+static bool write_blocks(long file, uint64_t offset, size_t size) {
+  RawChunk chunk = {.magic = RAW_CHUNK_MAGIC, .size = size};
+  if (KERNEL(SYS_pwrite64, file, &chunk, sizeof chunk, offset) != sizeof chunk) return false;
+  offset += sizeof chunk;
+  for (const Block *block = first; block; offset += block->used, block = block->next)
+    if (KERNEL(SYS_pwrite64, file, block->bytes, block->used, offset) != (long)block->used) return false;
+  return true;
+}
+
+// As the log's next chunk. This takes a third of the time that the pages of a mapping would.
+static bool write_at_once(void) {
+  struct rlimit limit;
+  if (raw.lost || KERNEL(SYS_prlimit64, 0, RLIMIT_FSIZE, 0, &limit) != 0 || limit.rlim_cur < raw.capacity) return false;
+  size_t size = ALIGN_UP(sizeof(RawChunk) + total, RAW_PAGE);
+  uint64_t offset = __atomic_load_n(&raw.header->used, __ATOMIC_RELAXED);
+  do {
+    if (offset < raw.cursor_offset || offset % RAW_PAGE || offset > raw.capacity || size > raw.capacity - offset)
+      return false;
+  } while (!__atomic_compare_exchange_n(&raw.header->used, &offset, offset + size, false, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED));
+  long file = KERNEL(SYS_open, run.raw_path, O_WRONLY | O_CLOEXEC);
+  if (file < 0) return false;
+  bool is_written = write_blocks(file, offset, size);
+  KERNEL(SYS_close, file);
+  if (is_written) __atomic_store_n(&raw.chunk->next, offset, __ATOMIC_RELEASE);
+  return is_written;
+}
+
 uint64_t legacy_publish(void) {
   raw_writer_start_log(&raw, 0);
   raw_writer_publish(&raw, raw_writer_reserve(&raw, RAW_BEQUEST, sizeof(RawRecord)), sizeof(RawRecord));
+  if (write_at_once()) return raw.log;
   for (const Block *block = first; block; block = block->next) {
     for (const uint8_t *at = block->bytes; at < block->bytes + block->used; at += ((const RawRecord *)at)->size) {
       const RawRecord *kept = (const RawRecord *)at;

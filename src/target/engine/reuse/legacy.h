@@ -18,5 +18,5 @@ size_t legacy_size(void);
 // Of those that this process has added since it last asked.
 size_t legacy_take_news(void);
 
-// Writes them to a new log, and returns that.
+// Writes them to a new log, and returns that. Another log must be started next.
 uint64_t legacy_publish(void);
