@@ -11,11 +11,11 @@ Needs the Debian packages mawk jq bc m4 lz4 tcl binutils diffutils clang.
 import argparse
 import json
 import math
-import resource
+import random
 import shlex
-import subprocess
 from pathlib import Path
 
+from estimates import cpu_seconds, mean_error, misses, total
 from slowdown import INPUTS
 
 FOLDER = INPUTS / "weights"
@@ -38,6 +38,9 @@ PROGRAMS = {
     "tcl": "tclsh sums.tcl",
     "objdump": "objdump -d /usr/bin/bash",
     "diff": "diff words other",
+    "awk table": "mawk 'BEGIN { for (i = 0; i < 6e5; i++) n[i * 7919 % 400009]++; print length(n) }'",
+    "shuf": "shuf --random-source=text many",
+    "tsort": "tsort pairs",
     "clang": "clang -O2 -S -w -o - part.c",
 }
 
@@ -46,11 +49,14 @@ def prepare() -> None:
     FOLDER.mkdir(exist_ok=True)
     text = (INPUTS / "text16").read_text()[:5_000_000]
     words = text.split()[:400_000]
+    rng = random.Random(1)
     files = {
         "text": text,
         "short": text[:500_000],
         "words": "\n".join(words),
         "other": "\n".join(word for i, word in enumerate(words) if i % 23),
+        "many": "".join(f"{i}\n" for i in range(1_500_000)),
+        "pairs": "".join(f"{rng.randrange(i)} {i}\n" for i in rng.sample(range(1, 100_000), 99_999)),
         "pi.bc": "scale=800\n4*a(1)\nquit\n",
         "count.m4": "define(`up',`ifelse($1,0,,`eval($1*$1%7)up(decr($1))')')up(80000)\n",
         "sums.tcl": "proc f {} {for {set i 0} {$i < 300000} {incr i} {dict incr d [expr {$i * 7 % 50021}]}}; f\n",
@@ -60,25 +66,18 @@ def prepare() -> None:
         (FOLDER / name).write_text(contents)
 
 
-def cpu_seconds(words: list[str]) -> float:
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    subprocess.run(words, cwd=FOLDER, stdout=subprocess.DEVNULL, stdin=subprocess.DEVNULL)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-
-
 def time_all(names: list[str]) -> None:
     path = FOLDER / "times.json"
     least = json.loads(path.read_text()) if path.exists() else {}
     for _ in range(5):
         for name in names:
-            least[name] = min(least.get(name, math.inf), cpu_seconds(shlex.split(PROGRAMS[name])))
+            least[name] = min(least.get(name, math.inf), cpu_seconds(shlex.split(PROGRAMS[name]), FOLDER))
     path.write_text(json.dumps(least))
 
 
 def cycles(census: str, name: str, weights: dict[str, float]) -> int:
     text = "".join(f"{key} {value}\n" for key, value in weights.items())
-    report = [census, "report", f"{FOLDER}/{name}.data", "--by", "process", "--weights", "/dev/stdin", "--json"]
-    return int(json.loads(subprocess.check_output(report, input=text, text=True))["totals"]["cycles"])
+    return total(census, f"{FOLDER}/{name}.data", "cycles", text)
 
 
 def fit(census: str, start: dict[str, float]) -> None:
@@ -88,21 +87,20 @@ def fit(census: str, start: dict[str, float]) -> None:
     parts = {name: {key: cycles(census, name, start | {key: 2 * start[key]}) - base[name] for key in FITTED}
              for name in PROGRAMS}
 
-    def misses(factors: dict[str, float]) -> dict[str, float]:
+    def errors(factors: dict[str, float]) -> dict[str, float]:
         added = {name: sum(parts[name][key] * (factors[key] - 1) for key in FITTED) for name in PROGRAMS}
-        logs = {name: math.log((base[name] + added[name]) / seconds[name]) for name in PROGRAMS}
-        return {name: value - sum(logs.values()) / len(logs) for name, value in logs.items()}
+        return misses({name: (base[name] + added[name]) / seconds[name] for name in PROGRAMS})
 
     def loss(factors: dict[str, float]) -> float:
-        return sum(miss**2 for miss in misses(factors).values()) + PULL * sum(math.log(f)**2 for f in factors.values())
+        return sum(miss**2 for miss in errors(factors).values()) + PULL * sum(math.log(f)**2 for f in factors.values())
 
     best = unchanged = dict.fromkeys(FITTED, 1.0)
     for key in FITTED * 200:
         best = min((best | {key: best[key] * step} for step in (1, 0.98, 1.02)), key=loss)
     for name in PROGRAMS:
-        print(f"# {name:10} estimate over time {math.exp(misses(unchanged)[name]):.2f}, then "
-              f"{math.exp(misses(best)[name]):.2f}; {base[name] / seconds[name] / 1e9:.2f} GHz at the start")
-    print(f"# error {math.exp(sum(abs(miss) for miss in misses(best).values()) / len(PROGRAMS)) - 1:.3f}")
+        print(f"# {name:10} estimate over time {math.exp(errors(unchanged)[name]):.2f}, then "
+              f"{math.exp(errors(best)[name]):.2f}; {base[name] / seconds[name] / 1e9:.2f} GHz at the start")
+    print(f"# error {mean_error(errors(best)):.3f}")
     for key in FITTED:
         print(key, round(start[key] * best[key], 2 if start[key] < 1 else None))
 
@@ -122,7 +120,7 @@ def main() -> None:
     else:
         for name in args.only:
             record = [args.census, "record", "-q", "--cycles", "-o", f"{name}.data", "--"]
-            cpu_seconds(record + shlex.split(PROGRAMS[name]))
+            cpu_seconds(record + shlex.split(PROGRAMS[name]), FOLDER)
 
 
 if __name__ == "__main__":
