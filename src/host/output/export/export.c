@@ -59,6 +59,9 @@ const char *export_command_line(Export *export) {
 static bool open_query(const ExportFormat *format, Export *export, Error *err) {
   Filter filter = export->options->filter;
   if (!filter.metrics && format->usual_metric) filter.metrics = format->usual_metric(export->profile);
+  bool has_own_columns = export->options->part || format->takes & TAKES_FINDINGS;
+  if (!filter.metrics && export->profile->plan.cycles && format->takes & TAKES_METRIC && !has_own_columns)
+    filter.metrics = format->takes & TAKES_METRIC_LIST ? "cycles,instructions" : "cycles";
   if (!query_open(export->profile, &filter, format->kind, export->notes, &export->query, err)) return false;
   const ValgrindPart *part = export->options->part;
   if (part) {

@@ -60,8 +60,19 @@ def test_each_command_says_why(census, record):
     census.run("html", "--base", "old.data", "-o", "page.html")
 
 
+def test_exports_hold_cycles_unless_told(census, record):
+    record("census.data", "--cycles")
+    totals = census.json("report")["totals"]
+    for flags, metric in ([], "cycles"), (["--metric", "instructions"], "instructions"):
+        lines = census.run("export", "--format", "folded", *flags).stdout.splitlines()
+        assert sum(int(line.split()[-1]) for line in lines) == totals[metric]
+    text = census.run("export", "--format", "callgrind").stdout
+    assert re.search(f"^(summary|totals): {totals['cycles']} {totals['instructions']}$", text, re.M)
+
+
 def test_weights_count_when_recording_or_afterwards(census, record):
-    (census.folder / "my weights").write_bytes(b"\xef\xbb\xbf# slow\r\n\r\nBranch_Miss = 1000  # cycles\r\n")
+    (census.folder / "my weights").write_bytes(b"\xef\xbb\xbf# slow\r\n\r\nBranch_Miss = 1000  # cycles\r\n"
+                                               b"target_miss 1000\nreturn_miss 1000")
     record("usual.data", "--cycles")
     record("census.data", "--weights", "my weights")
     totals = census.json("report")["totals"]
