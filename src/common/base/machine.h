@@ -66,7 +66,7 @@ typedef struct {
 } Weights;
 
 static const Geometry USUAL_GEOMETRY = {
-    {{64, 8, 6}, {64, 8, 6}, {1024, 8, 6}, {8192, 16, 6}, {256, 8, 12}}, .prefetches = true, .predicts = true};
+    {{64, 8, 6}, {64, 8, 6}, {1024, 8, 6}, {4096, 16, 6}, {256, 8, 12}}, .prefetches = true, .predicts = true};
 
 // Applies one value of --cache.
 bool geometry_set(Geometry *geometry, const char *text, Error *err);

@@ -8,6 +8,8 @@
 
 enum { LOAD_CYCLES = 4, VECTOR_LOAD_CYCLES = 7, SLOTS = 16, WARM_LAPS = 2, TIMED_LAPS = 4, MAX_FOLLOWED_LOADS = 64 };
 
+enum { STALL_CYCLES = 16, STALL_STEPS = 24 };  // a store further back than that has reached the cache
+
 static const uint64_t KEPT_BY_CALLS = 1 << RBX | 1 << RSP | 1 << RBP | 1 << R12 | 1 << R13 | 1 << R14 | 1 << R15;
 
 typedef struct {
@@ -83,6 +85,25 @@ uint32_t chains_longest(const ChainSteps *steps) {
     longest = MAX(longest, ready);
   }
   return longest;
+}
+
+static bool is_stalled(const ChainStep *first, const ChainStep *step) {
+  const DataFlow *load = &step->flow;
+  if (!load->reads_memory || load->is_indexed) return false;
+  for (const ChainStep *end = step; end > first && step - end < STALL_STEPS; end--) {
+    const DataFlow *store = &end[-1].flow;
+    bool moves_stack = store->action == DATA_PUSHES || store->action == DATA_POPS;
+    if ((store->writes | (uint64_t)moves_stack << RSP) & load->address_reads) return false;
+    if (!store->writes_memory || store->is_indexed || store->base != load->base) continue;
+    int64_t offset = (int64_t)((uint64_t)load->displacement - (uint64_t)store->displacement);
+    if (offset < store->bytes && offset > -load->bytes) return offset < 0 || offset + load->bytes > store->bytes;
+  }
+  return false;
+}
+
+uint32_t chains_stalls(const ChainSteps *steps) {
+  VECTOR_EACH(step, steps) if (is_stalled(steps->items, step)) return STALL_CYCLES;
+  return 0;
 }
 
 uint64_t chains_follow_lap(ChainSteps *steps) {

@@ -20,5 +20,7 @@ static inline bool step_stores(const DataFlow *flow) { return flow->writes_memor
 
 // The cycles of the longest chain, with all operands ready at the start and every access a hit.
 uint32_t chains_longest(const ChainSteps *steps);
+// The cycles that loads wait because they overlap a store that does not hold all their bytes.
+uint32_t chains_stalls(const ChainSteps *steps);
 // The cycles by which the longest chain grows in each lap, in hundredths.
 uint64_t chains_follow_lap(ChainSteps *steps);

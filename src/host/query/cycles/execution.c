@@ -63,6 +63,7 @@ static const BlockCost *cost_of_block(Execution *execution, uint32_t index) {
   if (!execution->steps.count) return known;
   VECTOR_EACH(step, &execution->steps) known->cost += cost_of_step(&execution->weights, &step->flow);
   known->cost += chains_longest(&execution->steps) * execution->weights.of[WEIGHT_BLOCK_LATENCY];
+  known->cost += (uint64_t)chains_stalls(&execution->steps) * CENTICYCLES;
   const DataFlow *last = &execution->steps.items[execution->steps.count - 1].flow;
   uint64_t end = block->address + block->size;
   known->calls = last->is_call;

@@ -196,7 +196,7 @@ static void emit_before(Assembler *a, Located instruction) {
   Correction correction = {0};
   block.called_out = needs_callouts(step) ? heap_reference(arena_copy(&cache.arena, step, sizeof *step)) : 0;
   if (block.called_out) {
-    reach_prepare(step);
+    reach_prepare(&step->accesses);
     emit_callout(a->e, reach_before, block.called_out);
     block.untested = UNKNOWN;
   } else if (records_have_values) {

@@ -23,9 +23,9 @@ void registers_read_vector(Vector *to, unsigned bank, unsigned number);
 
 KEPT static struct { unsigned size, offset, flags, unused; } components[STATE_COMPONENTS];
 
-void reach_prepare(const Step *step) {
+void reach_prepare(const Accesses *accesses) {
   KEPT static bool is_known;
-  if (is_known || step->accesses.reach < REACH_STATE) return;
+  if (is_known || accesses->reach < REACH_STATE) return;
   for (unsigned i = FIRST_EXTENDED; i < STATE_COMPONENTS; i++)
     if (cpu.vector_features >> i & 1)
       __cpuid_count(0xd, i, components[i].size, components[i].offset, components[i].flags, components[i].unused);

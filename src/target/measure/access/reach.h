@@ -12,4 +12,4 @@ void reach_cut(Thread *thread);
 // Where the instruction would reach with the registers as they are; for a REP instruction, in one repetition.
 void reach_find_pieces(Thread *thread, const Accesses *accesses, Pieces *pieces);
 // Needs the engine lock, and must come before any of those.
-void reach_prepare(const Step *step);
+void reach_prepare(const Accesses *accesses);

@@ -32,7 +32,7 @@ void borrowing_close(Borrowing *borrowing) {
 HeapReference site_keep(Site site) { return heap_reference(arena_copy(&cache.arena, &site, sizeof site)); }
 
 void emit_stub_unless_one(Emitter *e) {
-  if (cpu.has_fast_loop) {
+  if (cpu.has_fast_loop && cpu.has_bmi2) {  // so that a test, which can hide BMI2, runs the other way too
     emit_loop_far(e, stub_emitter()->at);
     return;
   }

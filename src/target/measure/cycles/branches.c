@@ -142,7 +142,8 @@ static void emit_indirect(Assembler *a, Located branch) {
   bool has_history = !(branch.instruction->traits & TRAIT_RIP_RELATIVE);
   emit_spill(e, RCX);
   if (has_history) {
-    emit_load_part(e, SPARE, PREDICTOR(history), 1);
+    emit_load_32(e, SPARE, PREDICTOR(history));  // whole, or the processor would not pass it straight from its store
+    emit_zero_extend_8(e, SPARE, SPARE);
     emit_load_32(e, RCX, PREDICTOR(path));
     emit_lea(e, SPARE, at_indexed(RCX, SPARE, 3, first_slot(branch.address)));
     emit_zero_extend_16(e, SPARE, SPARE);

@@ -18,7 +18,7 @@
 // An instruction whose accesses a callout works out.
 typedef struct {
   Site site;
-  Step step;
+  Accesses accesses;
 } Complex;
 
 // One cache's part in the block that is being translated.
@@ -46,7 +46,7 @@ static UseKind use_of(unsigned kinds) {
 static void use_pieces(Thread *thread, uint32_t reference) {
   const Complex *complex = heap_pointer(reference);
   Pieces pieces;
-  reach_find_pieces(thread, &complex->step.accesses, &pieces);
+  reach_find_pieces(thread, &complex->accesses, &pieces);
   Site site = complex->site;
   for (const Piece *piece = pieces.all; piece < pieces.all + pieces.count; piece++) {
     site.kind = use_of(piece->kinds);
@@ -57,14 +57,16 @@ static void use_pieces(Thread *thread, uint32_t reference) {
 // The registers are those after the repetitions. The operands take turns, a page at a time.
 static void use_string(Thread *thread, const Complex *complex, uint64_t flags) {
   Pieces pieces;
-  reach_find_pieces(thread, &complex->step.accesses, &pieces);
+  reach_find_pieces(thread, &complex->accesses, &pieces);
   uint64_t repetitions = thread->rep_count - thread->registers.general[RCX];
-  if (complex->step.accesses.operands->is_narrow) repetitions = (uint32_t)repetitions;
+  if (complex->accesses.operands->is_narrow) repetitions = (uint32_t)repetitions;
   uint64_t size = pieces.count ? repetitions * pieces.all->size : 0;
+  Site site = complex->site;
   for (uint64_t done = 0; done < size; done += PAGE) {
     for (const Piece *piece = pieces.all; piece < pieces.all + pieces.count; piece++) {
       TargetAddress first = done + (flags & FLAG_DIRECTION ? piece->address + piece->size : piece->address - size);
-      hierarchy_sweep(thread, &complex->site, first, first + MIN(size - done, PAGE) - 1);
+      if (!run.plan.geometry.prefetches) site.kind = use_of(piece->kinds);
+      hierarchy_sweep(thread, &site, first, first + MIN(size - done, PAGE) - 1);
     }
   }
 }
@@ -239,9 +241,9 @@ static bool inline_access_follows(const Assembler *a) {
 }
 
 static HeapReference keep_complex(const Assembler *a) {
-  Complex complex = {site_at(a), {.accesses = block.accesses[a->index]}};
+  Complex complex = {site_at(a), block.accesses[a->index]};
   complex.site.kind = USE_STRING;
-  reach_prepare(&complex.step);
+  reach_prepare(&complex.accesses);
   return heap_reference(arena_copy(&cache.arena, &complex, sizeof complex));
 }
 

@@ -135,9 +135,10 @@ def test_the_inserted_code_agrees_with_a_plain_simulator(census, build, seed):
         for number in range((data + offset) // shape[2], (data + offset + size - 1) // shape[2] + 1):
             cache.hits(number * shape[2])
     native = census.native(program).stdout
-    for threshold in "1", "20", "100000":
+    for threshold, hidden in ("1", ""), ("20", ""), ("100000", ""), ("2", "glibc.cpu.hwcaps=-BMI2"):
         flags = ["--cache", "L1D=%d,%d,%d" % shape]
-        assert census.record(program, flags=flags, env={"CENSUS_HOT_THRESHOLD": threshold}).stdout == native
+        env = {"CENSUS_HOT_THRESHOLD": threshold, "GLIBC_TUNABLES": hidden}
+        assert census.record(program, flags=flags, env=env).stdout == native
         assert metrics_of(census)["l1d_misses"] == cache.misses - 1, threshold
 
 

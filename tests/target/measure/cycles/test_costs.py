@@ -38,6 +38,13 @@ def test_a_loop_takes_as_long_as_its_chain(census, build, body, cycles):
     assert found["execution_cycles"] / LAPS == pytest.approx(cycles, rel=0.01)
 
 
+@pytest.mark.parametrize("load, stalls", [("rax, [data]", 1), ("eax, [data + 2]", 1), ("ax, [data + 6]", 0),
+                                          ("rax, [data + 8]", 0)])
+def test_a_load_stalls_unless_one_store_has_all_its_bytes(census, build, load, stalls):
+    found = measured(census, assembled(build, repeated(LAPS, f"mov [data], ebx; mov [data + 4], ebx; mov {load}")))
+    assert found["execution_cycles"] // LAPS // 16 == stalls
+
+
 def test_independent_work_overlaps(census, build):
     body = "imul rax, rbx, 3; imul rcx, rbx, 3; imul rdx, rbx, 3"
     assert measured(census, assembled(build, repeated(LAPS, body)))["execution_cycles"] < 3 * LAPS
