@@ -17,10 +17,16 @@ typedef enum { WAITED, OVERLAPPED, STREAMED } Arrival;
 
 // Threads use it with no lock. A race can lose a tag or repeat one, and does no other harm.
 static uint32_t *last_level;
-static bool is_usual;
+static bool is_usual, is_valgrinds;
+
+// The sizes that Valgrind's clients ask for. None of its events needs the TLB or the pages.
+static const Geometry VALGRIND_GEOMETRY = {
+    .caches = {[CACHE_L1I] = {64, 8, 6}, [CACHE_L1D] = {64, 8, 6}, [CACHE_LL] = {8192, 16, 6}}};
 
 void hierarchy_start(void) {
   is_usual = memcmp(&run.plan.geometry, &USUAL_GEOMETRY, sizeof(Geometry)) == 0;
+  is_valgrinds = run.plan.stand_in.tool &&
+                 memcmp(run.plan.geometry.caches, VALGRIND_GEOMETRY.caches, CACHE_TLB * sizeof(CacheShape)) == 0;
   const CacheShape *shape = shape_of(CACHE_LL);
   size_t size = (size_t)shape->sets * shape->ways * sizeof *last_level;
   last_level = (uint32_t *)ALIGN_UP((uintptr_t)memory_zeroed(size + CACHE_LINE, 1), CACHE_LINE);
@@ -106,7 +112,7 @@ INLINE void miss(Thread *thread, const Geometry *geometry, const Site *site, Use
                          : streams           ? EVENT_L1D_STREAMED
                          : kind == USE_STORE ? EVENT_L1D_WRITE_MISS
                                              : EVENT_L1D_MISS);
-  if (!level_touch(core->tlb, &shapes[CACHE_TLB], address)) {
+  if (shapes[CACHE_TLB].ways && !level_touch(core->tlb, &shapes[CACHE_TLB], address)) {
     events |= 1 << EVENT_TLB_MISS;
     if (pages_touch(thread, address, kind == USE_FETCH)) events |= 1 << EVENT_PAGE_FAULT;
   }
@@ -148,16 +154,26 @@ static void use_lines(Thread *thread, const Site *site, TargetAddress first, Tar
   }
 }
 
-// With the usual geometry and one line, the compiler knows nearly all.
-INLINE void use(Thread *thread, const Site *site, TargetAddress first, TargetAddress last) {
-  if (!is_usual || (first ^ last) >> USUAL_GEOMETRY.caches[CACHE_L1D].line_bits || pages_have_drops(core_of(thread)))
+// With a constant geometry and one line, the compiler knows nearly all.
+INLINE void use_in(Thread *thread, const Geometry *geometry, const Site *site, TargetAddress first,
+                   TargetAddress last) {
+  if ((first ^ last) >> geometry->caches[CACHE_L1D].line_bits || pages_have_drops(core_of(thread)))
     use_lines(thread, site, first, last, false);
   else if (site->kind == USE_FETCH)
-    use_line(thread, &USUAL_GEOMETRY, site, USE_FETCH, first, false);
+    use_line(thread, geometry, site, USE_FETCH, first, false);
   else if (site->kind == USE_LOAD)
-    use_line(thread, &USUAL_GEOMETRY, site, USE_LOAD, first, false);
+    use_line(thread, geometry, site, USE_LOAD, first, false);
   else
-    use_line(thread, &USUAL_GEOMETRY, site, site->kind == USE_STORE ? USE_STORE : USE_PREFETCH, first, false);
+    use_line(thread, geometry, site, site->kind == USE_STORE ? USE_STORE : USE_PREFETCH, first, false);
+}
+
+INLINE void use(Thread *thread, const Site *site, TargetAddress first, TargetAddress last) {
+  if (is_usual)
+    use_in(thread, &USUAL_GEOMETRY, site, first, last);
+  else if (is_valgrinds)
+    use_in(thread, &VALGRIND_GEOMETRY, site, first, last);
+  else
+    use_lines(thread, site, first, last, false);
 }
 
 void hierarchy_use_fixed(Thread *thread, uint32_t reference) {
