@@ -1,7 +1,7 @@
 """Renders a table with Jinja, which escapes its cells in MarkupSafe's C extension."""
 import zlib
 
-import jinja2  # type: ignore[import-not-found]
+import jinja2  # type: ignore
 
 PAGE = """{% for row in rows %}<tr class="{{ loop.cycle('odd', 'even') }}">
 {% for cell in row %}<td title="{{ cell|upper|truncate(12) }}">{{ cell }}</td>{% endfor %}</tr>{% endfor %}"""

@@ -6,6 +6,7 @@
 static void add_metric(ScriptCalls *calls, Query *query, size_t metric) {
   const Paths *paths = query_paths(query);
   uint64_t *by_node = query_by_node(query, &query->metrics.items[metric]);
+  VECTOR_RESERVE(&calls->values, query->metrics.count);
   for (uint32_t node = 1; node < paths->nodes.count; node++) {
     uint32_t callee = paths_edge(paths, node)->callee, call = query_own_call(query, node);
     if (!by_node[node] || !call || (callee != PROFILE_NONE && query_ownership(query)->functions[callee])) continue;

@@ -222,9 +222,9 @@ char **runtimes_copy_environment(char *const *environment) {
   char *const *options = find_variable((char **)environment, NODE_NAME);
   char **copy = memory_zeroed(1, (count + 1) * sizeof *copy + (*options ? strlen(*options) + 1 : 0));
   char *text = (char *)(copy + count + 1);
-  for (size_t i = 0, kept = 0; i < count; i++)
-    if (environment + i == options)
-      copy[kept++] = memcpy(text, *options, strlen(*options) + 1);
+  for (size_t i = 0, kept = 0; environment[i]; i++)
+    if (environment[i] == *options)
+      stpcpy(copy[kept++] = text, environment[i]);
     else if (!starts_with(environment[i], NODE_NAME))
       copy[kept++] = environment[i];
   runtimes_restore_environment(copy);

@@ -41,7 +41,7 @@ def files_made(census):
 @pytest.mark.parametrize("flags", [[], ["--flat"], ["--reproducible"], ["--cycles"]], ids=str)
 def test_a_reused_address_keeps_the_name_that_it_had(census, python, flags):
     chance = random.Random(1)
-    steps = [(chance.choice("fgh"), chance.choice(["/a.py", "/b c.py"]), chance.choice([1, 7, 20000])) for _ in range(40)]
+    steps = [tuple(map(chance.choice, ["fgh", ["/a.py", "/b c.py"], [1, 7, 20000]])) for _ in range(40)]
     census.record(python, *(f"py::{name}:{file}={laps}" for name, file, laps in steps), flags=FRAMES + flags)
     assert scripts(census, "--metric", "instructions") == {
         key: cost(*(step[2] for step in steps if step[:2] == key)) for key in {step[:2] for step in steps}}
@@ -50,8 +50,8 @@ def test_a_reused_address_keeps_the_name_that_it_had(census, python, flags):
 
 
 def test_tiers_and_processes_make_one_row(census, node):
-    census.record("sh", "-c", 'env -i "$0" "JS:~f /a.js:3:9=1" "JS:*f /a.js:3:9=2"; "$0" "JS:^f /a.js:3:9=3" fork again '
-                  '"JS:*f /a.js:9:1=4"', node, flags=FRAMES)
+    census.record("sh", "-c", 'env -i "$0" "JS:~f /a.js:3:9=1" "JS:*f /a.js:3:9=2"; '
+                  '"$0" "JS:^f /a.js:3:9=3" fork again "JS:*f /a.js:9:1=4"', node, flags=FRAMES)
     rows = [(row["line"], row["instructions"], row["calls"]) for row in census.rows() if row["name"] == "f"]
     assert rows == [(3, cost(1, 2, 3, 1), 4), (9, cost(4), 1)]
 

@@ -14,6 +14,8 @@ enum { FUNCTION_PLACES = 1 << 20, PLACE_BYTES = 1 << 20, PART_PLACES = 2048, MAX
 // V8 adds the size of the ELF header that `perf inject` puts before the code.
 enum { V8_LINE_SHIFT = 64, DAMAGED_NAME_BYTES = 16 };
 
+uint32_t scripts_offset_in_part(uint64_t address) { return address % PLACE_BYTES; }
+
 void scripts_add_lines(Scripts *scripts, const RawCodeLines *lines) {
   map_put(&scripts->lines, lines->key, (uintptr_t)arena_copy(&scripts->arena, lines, lines->record.size));
 }

@@ -32,6 +32,9 @@ typedef struct {
   Arena arena;
 } Scripts;
 
+// How far an address in the profile is from the start of its part, if that is small.
+uint32_t scripts_offset_in_part(uint64_t address);
+
 void scripts_add_lines(Scripts *scripts, const RawCodeLines *lines);
 // If the entry names a script's function, sets its `script` and `bias`. Add all lines first.
 void scripts_place(Scripts *scripts, PerfEntry *entry);

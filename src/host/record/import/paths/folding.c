@@ -55,7 +55,11 @@ static bool is_v8_builtin(const Profile *profile, const ProfileFunction *functio
           runtime_of_module(&profile->modules.items[function->module]) == RUNTIME_NODE);
 }
 
-static void note_relay(const Profile *profile, uint32_t caller, Transfer *transfer) {
+static void note_relay(const Profile *profile, uint32_t caller, uint64_t target, Transfer *transfer) {
+  // A Java method calls an interpreted one through a stub at its own end.
+  enum { MAX_ENTRY_OFFSET = 96 };
+  if (caller != PROFILE_NONE && caller == transfer->callee && runtime_of_function(&profile->functions.items[caller]))
+    transfer->to_entry &= scripts_offset_in_part(target) <= MAX_ENTRY_OFFSET;
   if (caller == PROFILE_NONE || transfer->callee == PROFILE_NONE || caller == transfer->callee ||
       transfer->kind < STEP_TAIL_CALL || transfer->kind > STEP_LEAP)
     return;
@@ -100,7 +104,7 @@ static Transfer interpret(Folding *folding, const TreeStep *raw) {
   if (caller == PROFILE_NONE) site = 0;
   transfer.binds = caller != PROFILE_NONE && raw->kind != STEP_CALL && ends_resolver(&spaces[raw->site.space], site);
   if (raw_reader_header(folding->trees->reader)->plan.script_frames)
-    note_relay(functions->sources.profile, caller, &transfer);
+    note_relay(functions->sources.profile, caller, target, &transfer);
   transfer.edge = intern_edge(folding, (PathEdge){site, caller, transfer.callee, kind_of(&transfer)});
   return transfer;
 }
