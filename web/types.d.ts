@@ -33,6 +33,7 @@ interface Run {
   wall_time_ns: number;
   instructions: number;
   complete: boolean;
+  own_code: boolean;
   has_source: boolean;
   warnings: string[];
   notes: string[];
@@ -159,7 +160,7 @@ interface Blocks {
 
 /** S/code. */
 interface CodeIndex {
-  /** [frame, N, index in the part S/code/N, its own cost] */
+  /** [frame, N, index in the part S/code/N, its own cost, its inclusive cost] */
   listed: number[][];
   left_out: number;
 }
@@ -186,6 +187,7 @@ interface Listing extends SourceState {
   is_whole: boolean;
   /** False in a profile from probes that did not count this function's blocks. */
   is_counted: boolean;
+  is_script?: boolean;
   /** Set in the browser, where it stands in for a slice's own. */
   isOfWholeRun?: boolean;
 }

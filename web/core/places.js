@@ -32,7 +32,7 @@ export function placeOfFrame(frame) {
  */
 export function placeOfFunction(row) {
   const key = 'function' in row ? 'function' : 'name';
-  return row[key] ? { name: row[key], id: row.ids[key] } : null;
+  return key in row.ids ? { name: row[key], id: row.ids[key] } : null;
 }
 
 /**

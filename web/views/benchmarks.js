@@ -61,7 +61,7 @@ async function costliestFunctions(run, slice) {
   const [key, whole] = [run.cost.name, base?.totals[run.cost.name] ?? 0];
   const lines = rows.filter((row) => row[key]).slice(0, LISTED_FUNCTIONS).map((row) => {
     const href = linkTo({ view: 'source', slice, q: null, fn: row.name, id: row.ids.name });
-    const label = html('a', { href, title: row.full_name }, shortenName(row.name));
+    const label = 'name' in row.ids ? html('a', { href, title: row.full_name }, shortenName(row.name)) : row.name;
     const fill = moduleFill(run, row.module);
     return rankedLine({ label, figure: formatShare(row[key], whole), share: row[key] / whole, fill });
   });

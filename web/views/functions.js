@@ -65,7 +65,7 @@ async function neighbours({ run, slice }, frames, id) {
 export async function drawFunctions(context) {
   const [table, frames] = await Promise.all([loadSliceTable(context, 'function'), loadFrames()]);
   const wanted = chosenFunction(frames, context.state);
-  const chosen = wanted && table.rows.find((row) => row.ids.name === wanted.id);
+  const chosen = table.rows.find((row) => (wanted ? row.ids.name === wanted.id : row.name === context.state.fn));
   /** @param {Row} row */
   const panel = async (row) => {
     const frame = frames[row.ids.name];
@@ -77,7 +77,7 @@ export async function drawFunctions(context) {
     ];
   };
   /** @param {Row | null} row */
-  const choose = (row) => placeChanges((row && placeOfFunction(row)) ?? { name: '' });
+  const choose = (row) => placeChanges({ name: row?.name, id: row?.ids.name });
   return [
     wanted && !chosen && noteLine(`${shortenName(wanted.name)} has no row here.`),
     await tableWithPanel(context, table, { command: 'census report', placeOf: placeOfFunction, panel, chosen, choose }),

@@ -27,7 +27,7 @@ function growthPanel(state, row, curve, metric) {
   const place = placeOfFunction(row);
   const size = row.n === 'n' ? '' : `, where n is ${row.n}`;
   return [
-    namedHeading(place && sourceLink(place), `grows as ${row.model}${size} · R² = ${row.r2.toFixed(4)}`),
+    namedHeading(place ? sourceLink(place) : row.name, `grows as ${row.model}${size} · R² = ${row.r2.toFixed(4)}`),
     toolbar(checkbox('Logarithmic', 'log', state)),
     plot(series, [{ title: row.n, unit: 'count', isLogarithmic }, up], 380),
   ];

@@ -19,11 +19,12 @@ const NO_TABLE = { columns: [], rows: [], texts: [], frames: [], left_out: 0, no
 
 /**
  * @param {string} title
- * @param {Changes} target the view that has the rest
+ * @param {Changes | null} target the view that has the rest
  * @param {HTMLElement[]} lines
  */
 function card(title, target, lines) {
-  const heading = html('h2', {}, title, html('a', { href: linkTo(target), 'aria-label': `More: ${title}` }, 'more'));
+  const more = target && html('a', { href: linkTo(target), 'aria-label': `More: ${title}` }, 'more');
+  const heading = html('h2', {}, title, more);
   return lines.length > 0 && html('section', { class: 'card' }, heading, html('ol', { class: 'ranking' }, lines));
 }
 
@@ -62,13 +63,15 @@ function rowCount({ rows, left_out }) {
 
 /** @param {Row} row */
 function functionLink(row) {
-  return sourceLink(placeOfFunction(row) ?? { name: '' });
+  const place = placeOfFunction(row);
+  return place ? sourceLink(place) : row.name;
 }
 
 /** @param {Row} row */
 function positionLink(row) {
   const label = row.file ? formatPosition(row.file, row.line) : formatAddress(row.address);
-  return sourceLink(placeOfRow(row) ?? { name: '' }, label);
+  const place = placeOfRow(row);
+  return place ? sourceLink(place, label) : label;
 }
 
 /** @param {Row} row */
@@ -215,17 +218,21 @@ export async function drawOverview(context) {
   const tableOf = (name) => withBase(unpackTable(overview.tables[name] ?? NO_TABLE), context);
   const hotPath = overview.hot_paths[context.metric];
   const [first, ...cards] = tableCards(run, tableOf);
+  const scripts = tableOf('script');
+  const scriptCard = card('Your functions, with the runtime’s work', null,
+    topLines(run, scripts, run.cost.name, (row) => [functionLink(row), row.file && formatPosition(row.file)]));
   const pruned = `The page is pruned: ${formatCount(hotPath?.left_out)} small call paths are added up into “other” ` +
     'nodes, and every total is intact.';
   return [
-    html('h1', {}, headline(tableOf('function'), base)),
+    html('h1', {}, headline(scriptCard ? scripts : tableOf('function'), base)),
+    scriptCard && noteLine('That includes the runtime’s work for it. `census html --own-code` shows every view so.'),
     overview.explanation && html('p', {}, overview.explanation),
     heapWarnings(overview, tableOf),
     runFigures(context, tableOf),
     run.has_benchmarks && !slice && noteLine('This adds up all laps of all benchmarks. Choose one under “Show”.'),
     hasPart('0/diff') && html('a', { href: linkTo({ view: 'diff' }) }, 'See what changed since the base'),
     hotPath?.left_out > 0 && noteLine(pruned),
-    html('div', { class: 'cards' }, first, hotPath && hotPathCard(context, hotPath), cards),
+    html('div', { class: 'cards' }, scriptCard, first, hotPath && hotPathCard(context, hotPath), cards),
     factList([
       ['shares', `are of ${base.name}`],
       ['command', html('code', {}, run.command)],

@@ -4,15 +4,17 @@ import { formatPlural, formatShare, formatShareOf } from '../core/format.js';
 import { loadFrames, loadListing, loadPart } from '../core/parts.js';
 import { chosenFunction, markOfState, placeChanges, placeOfFrame } from '../core/places.js';
 import { linkTo } from '../core/state.js';
-import { colourKey, emptyView, namedHeading, noMatchView, toolbar } from '../widgets/controls.js';
+import { colourKey, emptyView, namedHeading, noMatchView, noteLine, toolbar } from '../widgets/controls.js';
 import { drawListing, missingListing } from '../widgets/listing.js';
 import { functionMenu } from '../widgets/menu.js';
 
 /**
  * @param {Context} context
  * @param {Listing} listing
+ * @param {number} inclusive
  */
-function listingSummary({ run, base: chosen }, { instructions, cycles, entries, is_whole, is_counted, isOfWholeRun }) {
+function listingSummary({ run, base: chosen }, listing, inclusive) {
+  const { instructions, cycles, calls, entries, is_whole, is_counted, is_script, isOfWholeRun } = listing;
   const base = isOfWholeRun ? { ...run.base, name: 'the whole run' } : chosen;
   if (!is_counted) return 'Probes did not count this code; they do with --coverage block.';
   const cost = instructions.reduce((sum, [, , executions]) => sum + executions, 0);
@@ -20,11 +22,12 @@ function listingSummary({ run, base: chosen }, { instructions, cycles, entries, 
   const withShare = (amount, noun) => `${formatPlural(amount, noun)} (${formatShareOf(amount, base, run.cost.name)})`;
   const ran = instructions.filter(([, , executions]) => executions).length;
   return [
-    ...(cycles ? [withShare(cycles.reduce((sum, one) => sum + one, 0), 'cycle')] : []),
+    cycles && withShare(cycles.reduce((sum, one) => sum + one, 0), 'cycle'),
     (run.cost.name === 'instructions' ? withShare : formatPlural)(cost, 'instruction'),
-    `entered ${formatPlural(entries, 'time')}`,
+    inclusive > 0 && calls.length > 0 && `with its calls ${withShare(inclusive, run.cost.name.replace(/s$/, ''))}`,
+    !is_script && `entered ${formatPlural(entries, 'time')}`,
     is_whole ? `${formatShare(ran, instructions.length)} of its code ran` : 'only the code that ran is listed',
-  ].join(' · ');
+  ].filter(Boolean).join(' · ');
 }
 
 /** @param {Context} context */
@@ -49,16 +52,18 @@ export async function drawSource(context) {
     ['var(--unrun)', 'never ran'],
   ]);
   const href = linkTo({ view: 'functions', ...placeChanges(placeOfFrame(frame)) });
-  const summary = listing && html('span', { class: 'summary' }, listingSummary(context, listing));
+  const inclusive = run.instructions ? (index.listed.find(([id]) => id === whole.id)?.[4] ?? 0) : 0;
+  const summary = listing && html('span', { class: 'summary' }, listingSummary(context, listing, inclusive));
   const body = listing
     ? [toolbar(summary, html('a', { href }, 'Callers and callees'), listing.is_counted && key),
       drawListing(run, listing, frames, wanted && frame !== wanted ? {} : markOfState(state), innerWidth < 860)]
     : missingListing();
-  const entries = listed.map(([id, , , cost]) => {
+  const entries = listed.map(([id, , , cost, withCalls]) => {
     const share = formatShare(cost, base.totals[run.cost.name]);
-    return { frame: frames[id], figure: cost ? share : run.instructions ? 'not run' : '' };
+    return { frame: frames[id], figure: cost ? share : run.instructions && !withCalls ? 'not run' : '' };
   });
+  const lost = state.fn && !wanted && noteLine(`The page has no function ${state.fn}.`);
   const caption = `Own ${run.cost.name}, % of ${base.shortName}`;
   const menu = functionMenu(caption, entries, whole);
-  return html('div', { class: 'split' }, menu, html('section', { class: 'source' }, heading, body));
+  return html('div', { class: 'split' }, menu, html('section', { class: 'source' }, lost, heading, body));
 }

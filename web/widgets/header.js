@@ -97,7 +97,8 @@ export function runNotices({ run, slice, base }, view) {
   ].filter(Boolean);
   const shares = view.hasSlice ? '' : ` Shares are of ${base.name}.`;
   const scope = `This shows only ${parts.join(', and of that only ')}.${shares}`;
-  const filter = parts.length > 0 && noteLine(scope, 'scope');
+  const charged = 'With --own-code, what libraries cost is charged to your code, except in Blocks, Loops and Mix.';
+  const filter = [parts.length > 0 && noteLine(scope, 'scope'), run.own_code && noteLine(charged, 'scope')];
   const incomplete = !run.complete && noteLine('this profile is incomplete; the overview says why.', 'warning');
   if (view.name !== 'overview' && view.name !== run.view) return [incomplete, filter];
   return [run.warnings.map((text) => noteLine(text, 'warning')), filter, run.notes.map((text) => noteLine(text))];

@@ -190,7 +190,9 @@ export function drawListing(run, listing, frames, place, isCramped) {
   );
   const scope = listing.isOfWholeRun && noteLine('these counts are of the whole run, not of this part.', 'warning');
   const note = instructions.length ? sourceNote(run, listing) : missingListing();
-  return [scope, note, html('div', { class: 'listing' }, source, disassembly)];
+  const isOneLine = listing.is_script && listing.lines.filter((line) => line.length > 2).length === 1;
+  const coarse = isOneLine && noteLine('The runtime gives no lines within this function, so one has all its cost.');
+  return [scope, note, coarse, html('div', { class: 'listing' }, source, disassembly)];
 }
 
 /** Why a function has no listing. */

@@ -74,7 +74,7 @@ static const View *find_view(const char *name) {
   return NULL;
 }
 
-bool report_has_paths(const char *by) { return find_view(by)->has_paths; }
+bool report_takes_own_code(const char *by) { return find_view(by)->has_paths || find_view(by)->with_own_code; }
 
 void view_explain_emptiness(const char *counted, const Filter *filter, Table *table) {
   bool is_filtered = filter->focus_count || filter->ignore_count || filter->process || filter->thread ||

@@ -6,8 +6,8 @@
 // NULL from the first index past the last view.
 const char *report_view_name(size_t index);
 
-// Whether the view's rows have call paths.
-bool report_has_paths(const char *by);
+// Whether the view can show what --own-code leaves.
+bool report_takes_own_code(const char *by);
 
 // Rows come costliest first. The caller frees the table, before the profile. On failure, sets err and leaves nothing
 // to free.

@@ -79,7 +79,6 @@ static json_t *filter_value(const Filter *filter) {
   add_option(words, "--region", &filter->region, 1);
   add_option(words, "--benchmark", &filter->benchmark, 1);
   add_option(words, "--rank", &filter->rank, 1);
-  if (filter->own_code) value_push(words, json_string("--own-code"));
   if (filter->main_only) value_push(words, json_string("--main-only"));
   return words;
 }
@@ -144,6 +143,7 @@ static json_t *run_value(const HtmlPage *page, const Slices *slices, const Metri
   value_set(value, "instructions", value_count(profile_counts_instructions(profile) ? run->instructions : 0));
   value_set(value, "complete", json_boolean(run->complete));
   value_set(value, "has_benchmarks", json_boolean(profile_has_benchmarks(profile)));
+  value_set(value, "own_code", json_boolean(page->options->filter.own_code));
   value_set(value, "has_source", json_boolean(!page->options->without_source));
   value_set(value, "warnings", value_texts(profile->warnings.items, profile->warnings.count));
   value_set(value, "notes", all_notes);

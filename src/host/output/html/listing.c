@@ -5,12 +5,13 @@
 #include <string.h>
 
 #include "html/frames.h"
+#include "profile/runtimes.h"
 #include "query/line_counts.h"
 #include "query/metric.h"
 #include "query/paths/calls.h"
 #include "x86/format.h"
 
-enum { CONTEXT_LINES = 2, MAX_BRIDGED_LINES = 40 };
+enum { CONTEXT_LINES = 2, MAX_BRIDGED_LINES = 40, LINES_OF_A_BODY = 15 };
 
 typedef struct {
   HtmlPage *page;
@@ -163,7 +164,8 @@ static json_t *lines_value(Lister *lister, const LineCounts *counts) {
                   value_count(map_get(&lister->inlined, *line))));
     next = (uint64_t)*line + 1;
   }
-  if (next) add_context(lister, array, next, next + 1);
+  bool lacks_body = runtime_of_function(lister->function) && lister->lines.count == 1;
+  if (next) add_context(lister, array, next, next + (lacks_body ? LINES_OF_A_BODY : 1));
   return array;
 }
 
@@ -206,6 +208,7 @@ json_t *listing_value(HtmlPage *page, const Listing *listing, const Map *calls, 
   Error uncounted;
   bool is_counted = profile_counts_instructions(page->profile) ||
                     (function->block_count && profile_check_blocks(page->profile, &uncounted));
+  if (runtime_of_function(function)) value_set(value, "is_script", json_true());
   value_set(value, "is_counted", json_boolean(is_counted));
   if (cycles) value_set(value, "cycles", lister.cycle_values);
   if (lister.lines.count) {

@@ -4,6 +4,7 @@
 
 #include "html/packed_table.h"
 #include "html/parts.h"
+#include "profile/runtimes.h"
 #include "query/metric.h"
 #include "views/heap/report.h"
 #include "views/mix/mix.h"
@@ -49,16 +50,29 @@ static void add_table(const SliceWriter *writer, const char *name, Table *table,
   table_free(table);
 }
 
+static void add_report(const SliceWriter *writer, const char *name, ReportOptions options) {
+  const Profile *profile = writer->page->profile;
+  options.filter.own_code &= report_takes_own_code(options.by) && profile_counts_instructions(profile);
+  // The writer's paths may have been shortened already.
+  options.lender = options.filter.own_code ? writer->page->lender : writer->query;
+  Table table;
+  Error trouble;
+  bool is_made = report_make(profile, &options, &table, &trouble);
+  add_table(writer, name, is_made ? &table : NULL, options.limit.top, &trouble);
+}
+
+// A script's functions cost next to nothing themselves, so the overview always has them with the runtime's work.
 static void add_reports(const SliceWriter *writer, const Filter *filter) {
+  ReportOptions options = {.filter = *filter};
   for (size_t i = 0; i < COUNT_OF(reports); i++) {
-    size_t rows = slice_allowance(writer->slice, reports[i].rows);
-    ReportOptions options = {.by = reports[i].by, .filter = *filter, .limit = {.top = rows}, .lender = writer->query};
-    options.filter.own_code &= report_has_paths(reports[i].by);
-    Table table;
-    Error trouble;
-    bool is_made = report_make(writer->page->profile, &options, &table, &trouble);
-    add_table(writer, reports[i].by, is_made ? &table : NULL, rows, &trouble);
+    options.by = reports[i].by;
+    options.limit.top = slice_allowance(writer->slice, reports[i].rows);
+    add_report(writer, options.by, options);
   }
+  if (filter->own_code || !profile_has_scripts(writer->page->profile)) return;
+  options.filter.own_code = true;
+  add_report(writer, "script",
+             (ReportOptions){.by = "function", .filter = options.filter, .limit = {.top = OVERVIEW_ROWS}});
 }
 
 static void add_mixes(const SliceWriter *writer, const Filter *filter, const ClassifiedCode *classified) {
