@@ -68,7 +68,10 @@ interface Frame {
   inlined?: boolean;
   /** The frame that this is a cold part of. */
   part_of?: number;
-  /** Only a comparison's frames have this: the function that it is in the new run, if any. */
+  /** The names of the functions that were folded into one with it, and the one of them that has the costs. */
+  shared_with?: string;
+  code_of?: number;
+  /** The function that a link to it opens: for an inlined one a holder, and for a comparison's that of the new run. */
   now?: number | null;
 }
 

@@ -65,7 +65,9 @@ async function neighbours({ run, slice }, frames, id) {
 export async function drawFunctions(context) {
   const [table, frames] = await Promise.all([loadSliceTable(context, 'function'), loadFrames()]);
   const wanted = chosenFunction(frames, context.state);
-  const chosen = table.rows.find((row) => (wanted ? row.ids.name === wanted.id : row.name === context.state.fn));
+  const { fn, id } = context.state;
+  const chosen = table.rows.find((row) => row.name === fn && String(row.ids.name ?? '') === (id ?? '')) ??
+    (wanted && table.rows.find((row) => row.ids.name === (wanted.code_of ?? wanted.id)));
   /** @param {Row} row */
   const panel = async (row) => {
     const frame = frames[row.ids.name];

@@ -150,13 +150,14 @@ function tableCards(run, tableOf) {
  * @param {Base} base
  */
 function headline(functions, base) {
-  const [top] = functions.rows;
+  const rows = functions.rows.filter((row) => 'name' in row.ids);
+  const [top] = rows;
   const key = top && 'cycles' in top ? 'cycles' : 'instructions';
   if (top?.[key]) {
     const [verb, whole] = [key === 'cycles' ? 'took' : 'ran', wholeOf(functions, key)];
     const share = html('b', {}, formatShare(top[key], whole));
-    const rest = functions.rows.slice(0, 5).reduce((sum, row) => sum + row[key], 0);
-    const others = functions.rows.length > 5 && ` The top five ${verb} ${formatShare(rest, whole)}.`;
+    const rest = rows.slice(0, 5).reduce((sum, row) => sum + row[key], 0);
+    const others = rows.length > 5 && ` The top five ${verb} ${formatShare(rest, whole)}.`;
     const remark = ` of ${base.name}'s ${key}, the most of any function here.`;
     return [functionLink(top), ` ${verb} `, share, remark, others];
   }

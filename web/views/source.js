@@ -6,7 +6,7 @@ import { chosenFunction, markOfState, placeChanges, placeOfFrame } from '../core
 import { linkTo } from '../core/state.js';
 import { colourKey, emptyView, namedHeading, noMatchView, noteLine, toolbar } from '../widgets/controls.js';
 import { drawListing, missingListing } from '../widgets/listing.js';
-import { functionMenu } from '../widgets/menu.js';
+import { functionMenu, sharingOf } from '../widgets/menu.js';
 
 /**
  * @param {Context} context
@@ -44,7 +44,7 @@ export async function drawSource(context) {
   const whole = frames[frame.part_of ?? frame.id];
   const parts = frames.filter(({ part_of }) => part_of === whole.id).map(({ name }) => name);
   const joined = parts.length > 0 && `figures are of ${[whole.name, ...parts].join(' and ')} together`;
-  const origin = [frame.module, listing?.file, joined].filter(Boolean).join(' · ');
+  const origin = [frame.module, listing?.file, joined, sharingOf(frame)].filter(Boolean).join(' · ');
   const heading = namedHeading(frame.full_name ?? frame.name, origin);
   const key = colourKey([
     ['linear-gradient(90deg, transparent, var(--heat))', 'cost, with calls'],
@@ -59,7 +59,7 @@ export async function drawSource(context) {
       drawListing(run, listing, frames, wanted && frame !== wanted ? {} : markOfState(state), innerWidth < 860)]
     : missingListing();
   const entries = listed.map(([id, , , cost, withCalls]) => {
-    const share = formatShare(cost, base.totals[run.cost.name]);
+    const share = formatShare(cost, base.totals[run.cost.name]) + (frames[id].shared_with ? ' shared' : '');
     return { frame: frames[id], figure: cost ? share : run.instructions && !withCalls ? 'not run' : '' };
   });
   const lost = state.fn && !wanted && noteLine(`The page has no function ${state.fn}.`);

@@ -8,12 +8,18 @@ import { rove } from './roving.js';
 
 const MOST_LISTED_FUNCTIONS = 500;
 
+/** @param {Frame} frame */
+export function sharingOf({ shared_with }) {
+  return shared_with && `shares its code and its counts with ${shared_with}`;
+}
+
 /**
  * Where a function is from.
  * @param {Frame} frame
  */
-export function originOf({ module, file, line }) {
-  return [module, file && formatPosition(file, line)].filter(Boolean).join(' · ');
+export function originOf(frame) {
+  const { module, file, line } = frame;
+  return [module, file && formatPosition(file, line), sharingOf(frame)].filter(Boolean).join(' · ');
 }
 
 /**

@@ -1,11 +1,12 @@
 // The listings of the costliest functions, and then of the program's that never ran, in parts of a few each.
 #include "html/listing.h"
 #include "html/parts.h"
+#include "profile/twins.h"
 #include "query/cycles/metrics.h"
 
 enum { MAX_ROWS = 300000, ROWS_OF_A_PART = 6000 };
 
-// By function. A cold part's figures go to its function.
+// By function. A cold part's figures go to its function, and twins have those of the code that they share.
 typedef struct {
   uint64_t *own;  // after --own-code, if that was given
   uint64_t *inclusive;
@@ -20,16 +21,19 @@ static Worth weigh_functions(const SliceWriter *writer, Query *query) {
   uint64_t *charged = query != writer->query ? query_by_own_function(query, query->metrics.items,
                                                                      (Grouping){.count = profile->functions.count})
                                              : NULL;
-  const uint64_t *own = charged ? charged : costs.own;
   for (uint32_t i = 0; i < profile->functions.count; i++) {
     const ProfileFunction *function = &profile->functions.items[i];
     if (!writer->selection->functions[i]) continue;
-    if (costs.own[i] || function->calls) page_frame(writer->page, i);  // a search must know of it
+    uint32_t code = twins_holder(profile, i);
+    uint64_t own = !charged ? costs.own[code] : query_ownership(query)->functions[i] ? charged[code] : 0;
+    if (costs.own[code] || function->calls) page_frame(writer->page, i);  // a search must know of it
     uint32_t whole = listing_is_part(profile, i) ? function->parent : i;
-    bool is_listed_anyway = !writer->slice->number && function->code && function->line_count;
-    worth.own[whole] += own[i];
+    bool is_listed_anyway =
+        !writer->slice->number && function->code && function->line_count && !function_is_twin(profile, i);
+    if (costs.inclusive) costs.inclusive[i] = costs.inclusive[code];
+    worth.own[whole] += own;
     worth.weights[whole] +=
-        own[i] + costs.own[i] + (costs.inclusive ? costs.inclusive[i] / 2 : 0) + (whole == i && is_listed_anyway);
+        own + costs.own[code] + (costs.inclusive ? costs.inclusive[i] / 2 : 0) + (whole == i && is_listed_anyway);
   }
   free(charged);
   free(costs.own);

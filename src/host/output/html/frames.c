@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "compare/diff/path_changes.h"
+#include "profile/twins.h"
 
 uint32_t page_frame(HtmlPage *page, FrameId frame) {
   if (!map_get(&page->frame_numbers, frame)) {
@@ -61,6 +62,7 @@ Map subjects_of_pairs(const HtmlPage *page, const Comparison *comparison) {
 typedef struct {
   HtmlPage *page;
   uint32_t *inlined_files;  // by inlined function: its source file, plus one
+  uint32_t *holders;        // by inlined function: the costliest that holds a copy, plus one
   uint32_t *main_parts;     // of the comparison's new run
   json_t *frames, *symbols;
 } Describer;
@@ -90,13 +92,19 @@ static void describe_frame(const Describer *describer, FrameId id) {
   const ProfileFunction *function = frame_function(profile, id);
   json_t *frame = add_frame(describer, frame_names(profile, id), function ? function->aliases : NULL);
   if (frame_is_inlined(profile, id)) {
+    uint32_t holder = describer->holders[id - profile->functions.count];
     value_set(frame, "inlined", json_true());
+    if (holder) value_set(frame, "now", value_count(page_frame(page, holder - 1)));
     set_place(page, frame, NULL,
               profile_file_path(profile, describer->inlined_files[id - profile->functions.count] - 1), 0);
   }
   if (!function) return;
   set_place(page, frame, profile->modules.items[function->module].name, profile_file_path(profile, function->file),
             function->line);
+  const char *twins = twins_other_names(profile, id, &page->labels.arena);
+  if (twins) value_set(frame, "shared_with", value_text(twins));
+  if (function_is_twin(profile, id))
+    value_set(frame, "code_of", value_count(page_frame(page, twins_holder(profile, id))));
   value_set(frame, "address", value_count(function->address));
   if (function->parent != PROFILE_NONE) value_set(frame, "part_of", value_count(page_frame(page, function->parent)));
 }
@@ -117,11 +125,28 @@ static void describe_pair(const Describer *describer, uint32_t label) {
   value_set(frame, "module", value_text(pair_item(module)->name));
 }
 
+// The caller frees the result.
+static uint32_t *find_holders(const Profile *profile) {
+  const ProfileFunction *functions = profile->functions.items;
+  uint32_t *holders = memory_zeroed(profile->inline_names.count, sizeof *holders);
+  for (uint32_t i = 0; i < profile->functions.count; i++)
+    for (uint32_t line = 0; functions[i].instructions && line < functions[i].line_count; line++)
+      INLINED_CALLS_OUTWARDS(call, profile, profile->lines.items[functions[i].first_line + line].inlined) {
+        uint32_t *holder = &holders[profile->inlines.items[call].callee];
+        if (!*holder || functions[i].instructions > functions[*holder - 1].instructions) *holder = i + 1;
+      }
+  return holders;
+}
+
 void parts_add_frames(HtmlPage *page) {
   const Profile *profile = page->profile;
   const Comparison *comparison = page->options->comparison;
-  Describer describer = {page, memory_zeroed(profile->inline_names.count, sizeof(uint32_t)),
-                         comparison ? find_main_parts(comparison->runs[SIDE_NEW]) : NULL, json_array(), json_array()};
+  Describer describer = {page,
+                         memory_zeroed(profile->inline_names.count, sizeof(uint32_t)),
+                         find_holders(profile),
+                         comparison ? find_main_parts(comparison->runs[SIDE_NEW]) : NULL,
+                         json_array(),
+                         json_array()};
   uint32_t *files = inlined_call_files(profile), first_label = (uint32_t)frame_id_limit(profile);
   for (size_t i = profile->inlines.count; i--;)
     describer.inlined_files[profile->inlines.items[i].callee] = files[i] + 1;
@@ -136,5 +161,6 @@ void parts_add_frames(HtmlPage *page) {
   page_add_part(page, describer.symbols, "symbols");
   free(files);
   free(describer.inlined_files);
+  free(describer.holders);
   free(describer.main_parts);
 }

@@ -6,6 +6,7 @@
 
 #include "html/frames.h"
 #include "profile/runtimes.h"
+#include "profile/twins.h"
 #include "query/line_counts.h"
 #include "query/metric.h"
 #include "query/paths/calls.h"
@@ -33,15 +34,30 @@ static uint64_t site_key(const Profile *profile, uint32_t function, uint64_t add
   return (uint64_t)function << 32 | (uint32_t)(address - profile->functions.items[function].address);
 }
 
+static bool is_in_script(const Profile *profile, const PathEdge *edge) {
+  return edge->caller != PROFILE_NONE && runtime_of_function(&profile->functions.items[edge->caller]);
+}
+
+static void charge_site(Map *costs, const Profile *profile, const PathEdge *edge, uint64_t cost) {
+  if (edge->caller == PROFILE_NONE || !cost) return;
+  uint64_t key = site_key(profile, edge->caller, edge->site);
+  map_put(costs, key, map_get(costs, key) + cost);
+}
+
+// A script calls an interpreter that is running already. That is no recursion unless the script's own frame is.
 Map listing_sum_calls(const Query *query) {
+  const Profile *profile = query->profile;
+  const Paths *paths = &query->selection.paths;
   Map costs = {0};
-  CallSums sums = query->on_paths ? call_sums_make(query, (CallChoice){0}) : (CallSums){0};
-  VECTOR_EACH(sum, &sums.all) {
-    if (sum->edge->caller == PROFILE_NONE || !*sum->inclusive) continue;
-    uint64_t key = site_key(query->profile, sum->edge->caller, sum->edge->site);
-    map_put(&costs, key, map_get(&costs, key) + *sum->inclusive);
-  }
+  if (!query->on_paths) return costs;
+  CallSums sums = call_sums_make(query, (CallChoice){0});
+  VECTOR_EACH(sum, &sums.all)
+  if (!is_in_script(profile, sum->edge)) charge_site(&costs, profile, sum->edge, *sum->inclusive);
   call_sums_free(&sums);
+  for (uint32_t node = 1, end = profile_has_scripts(profile) ? (uint32_t)paths->nodes.count : 0; node < end; node++)
+    if (is_in_script(profile, paths_edge(paths, node)) &&
+        !paths->nodes.items[paths->nodes.items[node].parent].is_nested)
+      charge_site(&costs, profile, paths_edge(paths, node), query->on_paths->inclusive[node]);
   return costs;
 }
 
@@ -106,7 +122,7 @@ static json_t *instruction_value(Lister *lister, const ListedInstruction *instru
 // A probe knows only where a call returns to, so the site that it gives is the instruction's last byte.
 static uint64_t cost_of_calls(const Lister *lister, const ListedInstruction *instruction) {
   const Profile *profile = lister->page->profile;
-  uint64_t key = site_key(profile, instruction->function, instruction->address);
+  uint64_t key = site_key(profile, twins_holder(profile, instruction->function), instruction->address);
   uint64_t cost = map_get(lister->call_costs, key);
   return cost || instruction->flow == FLOW_NONE ? cost : map_get(lister->call_costs, key + instruction->length - 1);
 }
@@ -179,7 +195,7 @@ static uint32_t home_file(const Listing *listing, const ProfileFunction *functio
 static Map find_cycles(const Listing *listing, CodeCosts *costs) {
   Map cycles = {0};
   for (uint32_t part = listing->function; costs && part != PROFILE_NONE; part = listing->next_part[part]) {
-    const ProfileFunction *function = &listing->profile->functions.items[part];
+    const ProfileFunction *function = &listing->profile->functions.items[twins_holder(listing->profile, part)];
     for (uint32_t block = function->first_block; block < function->first_block + function->block_count; block++)
       for (InstructionReader reader = code_read_block(costs, block); code_next_instruction(&reader);)
         if (*costs->values) map_put(&cycles, reader.address, map_get(&cycles, reader.address) + *costs->values);
