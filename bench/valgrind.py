@@ -38,7 +38,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", default=["counts", "short", "long"], help="counts, short or long")
     parser.add_argument("--census", default=str(ROOT / "build/bin/census"))
     parser.add_argument("--valgrind", default=shutil.which("valgrind"))
-    parser.add_argument("--long", default="words", choices=BENCHMARKS, help="the benchmark that is run for a second")
+    parser.add_argument("--long", default="sort", choices=BENCHMARKS, help="the benchmark that is run for a second")
     options = parser.parse_args()
     ours, theirs = [options.census, "valgrind", *FLAGS], [options.valgrind, *FLAGS]
     with tempfile.TemporaryDirectory() as folder:
