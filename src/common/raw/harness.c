@@ -17,7 +17,7 @@ static const struct {
     {"testing.(*B).runN", HARNESS_GO},
     {"CODSPEED_ENV", HARNESS_CODSPEED},
     {"_ZN8codspeed8CodSpeed", HARNESS_CODSPEED},
-    {"CRITERION_HOME", HARNESS_CRITERION},
+    {": Complete (Analysis Disabled)", HARNESS_CRITERION},
     {"_ZN9benchmark5State16StartKeepRunningEv", HARNESS_GOOGLE},
     {"benchmark_list_tests", HARNESS_GOOGLE},
     {"libbenchmark_main.so", HARNESS_GOOGLE},

@@ -41,11 +41,11 @@ static const struct {
     {HARNESS_CRITERION, RAW_HOOK_CRITERION_CLOCK, "clock_gettime"},
 };
 
-// Their closures, and the code that is instantiated for those, have these names inside longer ones.
+// As in criterion::bencher::Bencher<M>::iter, or <criterion::bencher::Bencher<T>>::iter::<U>. A closure's ends in a
+// brace.
 static bool iterates(const char *name) {
-  const char *method = strrchr(name, ':');
-  return fnmatch("*criterion::bencher::*Bencher*::iter*", name, 0) == 0 && !strpbrk(method, "{}<>") &&
-         strncmp(method, ":iter", strlen(":iter")) == 0;
+  return fnmatch("criterion::bencher::*Bencher*>::iter*", name + (*name == '<'), 0) == 0 &&
+         name[strlen(name) - 1] != '}';
 }
 
 RawHook harness_hook_of(HarnessKind harness, Binary *binary, const Function *function) {

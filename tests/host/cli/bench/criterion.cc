@@ -44,4 +44,5 @@ int main(int count, char **words) {
     laps += static_cast<double>(batch);
   }
   iter_batched(static_cast<long>((strtod(words[count - 2], nullptr) - warm) / (warm / laps)), work);
+  puts("Benchmarking it: Complete (Analysis Disabled)");
 }
