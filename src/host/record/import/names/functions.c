@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "profile/runtimes.h"
+
 #include "profile/twins.h"
 
 enum { MAX_UNRUN_BYTES = 16 << 20, DRAFTS_AT_ONCE = 32, PIECES_AT_ONCE = 4096 };
@@ -15,6 +17,12 @@ static bool is_small_enough(const Binary *binary) {
   uint64_t bytes = 0;
   for (size_t i = 0; i < count; i++) bytes += segments[i].executable ? segments[i].file_size : 0;
   return bytes <= MAX_UNRUN_BYTES;
+}
+
+// Like a system's library, it needs only the functions that ran.
+static bool is_script_runtime(const Functions *functions, const Space *space) {
+  return raw_reader_header(functions->spaces->reader)->plan.script_frames &&
+         runtime_of_module(&(ProfileModule){.name = basename(space->path)});
 }
 
 static SpaceDrafts *drafts_of(Functions *functions, uint32_t space_index) {
@@ -31,9 +39,10 @@ static SpaceDrafts *drafts_of(Functions *functions, uint32_t space_index) {
     size_t count;
     binary_functions(space->binary, &count);
     drafts->drafts = memory_zeroed(count, sizeof *drafts->drafts);
-    drafts->keeps_unrun_code = functions->is_probed ? functions->has_coverage
-                                                    : !functions->is_brief && !binary_path_is_system(space->path) &&
-                                                          is_small_enough(space->binary);
+    drafts->keeps_unrun_code = functions->is_probed
+                                   ? functions->has_coverage
+                                   : !functions->is_brief && !binary_path_is_system(space->path) &&
+                                         is_small_enough(space->binary) && !is_script_runtime(functions, space);
   }
   return drafts;
 }
