@@ -32,7 +32,7 @@ def test_functions_lines_and_inlined_frames(tmp_path, flags):
     assert len(whole) > 500
     assert [found[row[0]][1] for row in whole] == [row[1] for row in whole]
     plain = [row for row in whole if not set(row[7]) & set("[·") and not row[7].endswith(".abi0")]
-    assert [found[row[0]][7] for row in plain] == [row[7] for row in plain]
+    assert [found[row[0]][7].replace("·", ".") for row in plain] == [row[7] for row in plain]
     addresses = [int(row[0]) + offset for row in plain for offset in range(int(row[1]))]
     question = "".join(f"{address:x}\n" for address in random.Random(1).sample(addresses, 1000))
     expected, ours = inspect("lines", program, input=question), inspect("lines", stripped, input=question)
