@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "raw/mailbox.h"
+#include "engine/code_file.h"
 
 // What backs a mapping.
 typedef struct Backing Backing;
@@ -39,12 +39,6 @@ uint32_t code_map_changed_files(void);
 const Mapping *code_map_find(TargetAddress address);
 // From bounds_read, or NULL.
 const void *code_map_notes(const Mapping *mapping);
-
-typedef struct {
-  const char *path;  // borrowed until the next change
-  RawFileIdentity identity;
-  uint64_t bias;  // an address, less its offset in the file
-} CodeFile;
 
 // False unless a file is mapped at the address.
 bool code_map_file(TargetAddress address, CodeFile *file);

@@ -2,7 +2,7 @@
 // pages. All of this needs the engine lock.
 #pragma once
 
-#include "engine/code_map.h"
+#include "engine/code_file.h"
 
 // Notes that a file's code leaves the range.
 void displaced_add(TargetAddress start, TargetAddress end, const CodeFile *file);

@@ -41,8 +41,8 @@ def build(folder, compiler, form, linker):
     flags, packager = FORMS[compiler][form]
     program = folder / linker
     if compiler == "rustc":
-        output_of("rustc", "-O", "-g", *flags.split(), f"-Clink-arg=-fuse-ld={linker}", HERE / "sample.rs", "-o", program,
-                  cwd=folder)
+        output_of("rustc", "-O", "-g", *flags.split(), f"-Clink-arg=-fuse-ld={linker}", HERE / "sample.rs",
+                  "-o", program, cwd=folder)
         return program
     options = ["-O2", "-g", *flags.split()]
     if not (folder / "sorting.o").exists():
@@ -67,8 +67,8 @@ def differences(inspect, program):
     places = random.Random(1).sample(places, ADDRESSES)
     question = "".join(f"{address:#x}\n" for address, _ in places)
     ours = output_of(inspect, "lines", program, input=question).splitlines()
-    theirs = output_of(os.environ.get("LLVM_SYMBOLIZER", "llvm-symbolizer-19"), "--output-style=JSON", "--no-demangle", "-e",
-                       program, input=question).splitlines()
+    peer = os.environ.get("LLVM_SYMBOLIZER", "llvm-symbolizer-19")
+    theirs = output_of(peer, "--output-style=JSON", "--no-demangle", "-e", program, input=question).splitlines()
     found = []
     for (address, row), line, answer in zip(places, ours, theirs, strict=True):
         frames = json.loads(answer)["Symbol"]

@@ -101,8 +101,8 @@ def strip_into(program, folder):
 
 
 @pytest.mark.parametrize("folder, variables", [
-    ("cache/debuginfod_client", {}), ("own", {"DEBUGINFOD_CACHE_PATH": "own"}), (".debuginfod_client_cache", {"HOME": "."}),
-    (".cache/debuginfod_client", {"HOME": ".", "XDG_CACHE_HOME": ""})])
+    ("cache/debuginfod_client", {}), ("own", {"DEBUGINFOD_CACHE_PATH": "own"}),
+    (".debuginfod_client_cache", {"HOME": "."}), (".cache/debuginfod_client", {"HOME": ".", "XDG_CACHE_HOME": ""})])
 def test_the_cache_of_debuginfod_is_read_when_it_gets_the_file(census, build, folder, variables):
     program = build(PROGRAM, "-O1")
     strip_into(program, census.folder / "later")
@@ -121,7 +121,8 @@ def test_a_server_is_asked_only_when_it_is_named(census, build):
         def log_request(self, code, size=None):
             requests.append(code)
 
-    with http.server.HTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=census.folder / "served")) as server:
+    handler = functools.partial(Handler, directory=census.folder / "served")
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         variables = {"HOME": str(census.folder), "no_proxy": "127.0.0.1", "DEBUGINFOD_URLS": ""}
         census.record(program, env=variables)

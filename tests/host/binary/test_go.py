@@ -19,8 +19,8 @@ def go_build(folder, *flags):
 
 
 def inspect(what, program, **options):
-    output = run(BUILD / "tests" / "binary_inspect", what, program, env={"XDG_CACHE_HOME": "/dev/null"}, **options).stdout
-    return [line.split("\t") for line in output.splitlines()]
+    output = run(BUILD / "tests" / "binary_inspect", what, program, env={"XDG_CACHE_HOME": "/dev/null"}, **options)
+    return [line.split("\t") for line in output.stdout.splitlines()]
 
 
 @pytest.mark.parametrize("flags", [[], ["-ldflags=-linkmode=external"]], ids=["plain", "cgo"])

@@ -1,8 +1,6 @@
 // Reads attributes through libdw, and does the steps that lead out of a file itself.
 #include "binary/dwarf/entries.h"
 
-#include "binary/dwarf/split.h"
-
 enum { MAX_LINKS = 16 };
 
 static Reader value_of(const Dwarf_Attribute *attribute) {
@@ -29,8 +27,9 @@ bool die_follow(Dwarf_Attribute *reference, Dwarf_Die *target) {
     uint64_t offset = bytes_number(value_of(reference).rest, 0, reference->form == DW_FORM_ref_sup4 ? 4 : 8);
     return dwarf_offdie(dwarf_getalt(dwarf_cu_getdwarf(reference->cu)), offset, target);
   }
-  SplitFile *package = reference->form == DW_FORM_ref_sig8 ? debug_file_of(reference->cu)->package : NULL;
-  if (package) return split_find_type(package, bytes_number(value_of(reference).rest, 0, 8), target);
+  const DebugFile *debug = reference->form == DW_FORM_ref_sig8 ? debug_file_of(reference->cu) : NULL;
+  if (debug && debug->package)
+    return debug->find_type(debug->package, bytes_number(value_of(reference).rest, 0, 8), target);
   return dwarf_formref_die(reference, target);
 }
 

@@ -55,6 +55,7 @@ typedef struct {
   ElfAddress base;            // of its range and location lists
   uint64_t ranges_offset;     // before DWARF 5: where its range lists start
   struct SplitFile *package;  // that it came from, or NULL
+  bool (*find_type)(struct SplitFile *package, uint64_t signature, Dwarf_Die *type);  // in its type units
 } DebugFile;
 
 // Opens `sections`, and leaves them the caller's.

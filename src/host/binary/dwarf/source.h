@@ -3,12 +3,7 @@
 #pragma once
 
 #include "binary/binary.h"
-
-typedef struct {
-  const char *file;  // NULL when unknown
-  uint32_t line;     // 0 when unknown
-  uint32_t column;
-} SourcePosition;
+#include "binary/dwarf/position.h"
 
 // Whether the file, or its separate debug file, has either.
 bool binary_has_debug_info(Binary *binary);

@@ -79,10 +79,13 @@ static DebugSections cut_from_package(const DebugSections *package, DebugSection
   return parts;
 }
 
+static bool find_type(SplitFile *package, uint64_t signature, Dwarf_Die *type);
+
 static DebugFile *open_unit(SplitUnits *units, SplitFile *package, const DebugSections *sections) {
   DebugFile *debug = arena_allocate(&units->binary->arena, sizeof *debug);
   debug->sections = *sections;
   debug->package = package;
+  debug->find_type = find_type;
   debug_file_open(debug);
   VECTOR_PUSH(&units->units, debug);
   return debug;
@@ -101,7 +104,7 @@ static bool find_unit(const DebugFile *debug, uint8_t type, uint64_t id, Dwarf_D
   return false;
 }
 
-bool split_find_type(SplitFile *package, uint64_t signature, Dwarf_Die *type) {
+static bool find_type(SplitFile *package, uint64_t signature, Dwarf_Die *type) {
   DebugFile *debug = map_get_pointer(&package->types, signature);
   if (!debug) {
     DebugSections parts = cut_from_package(&package->sections, SECTION_TU_INDEX, signature);

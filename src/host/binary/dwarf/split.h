@@ -19,6 +19,4 @@ typedef struct {
 // Sets `contents` to the entry that holds the unit's contents: its own, or for a skeleton that of its split unit. If
 // that is not found, it sets the skeleton's, notes the file's name in the binary, and returns false.
 bool split_find_unit(SplitUnits *units, Dwarf_Die *unit, Dwarf_Die *contents);
-// The type in the package's type unit of that signature.
-bool split_find_type(SplitFile *package, uint64_t signature, Dwarf_Die *type);
 void split_units_free(SplitUnits *units);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "binary/dwarf/line_program.h"
-#include "binary/dwarf/source.h"
+#include "binary/dwarf/position.h"
 
 enum { TABLE_LINES, TABLE_INLINE_SPANS, TABLE_INLINE_CALLS, TABLE_DEFINITIONS, TABLE_STRINGS };
 

@@ -41,7 +41,8 @@ def names_in(row):
 def test_each_folded_function_has_the_shared_counts(census, compiler, linker, flag):
     census.record(link(census, f"-fuse-ld={linker}", "-fPIC", flag, *FOLD, compiler=compiler))
     report = census.json("report", "--main-only")
-    assert (names_in(report["rows"][0]), report["rows"][0]["calls"]) == (["called", "local", "local", "never", "other"], 1)
+    assert names_in(report["rows"][0]) == ["called", "local", "local", "never", "other"]
+    assert report["rows"][0]["calls"] == 1
     assert sum(row["instructions"] for row in census.rows()) == census.json("report")["totals"]["instructions"]
     lines, shared = covered(census, "line"), covered(census, "line", "shared")
     assert [(lines[place], shared[place]) for place in BODIES] == [(1000, True)] * 5
@@ -79,7 +80,8 @@ def test_functions_that_gcc_folded(census, flag):
 
 
 def test_functions_that_bolt_folded(census):
-    run("llvm-bolt-19", link(census, "-Wl,-q"), "-o", census.folder / "folded", "-lite=0", "-icf", "-update-debug-sections")
+    run("llvm-bolt-19", link(census, "-Wl,-q"), "-o", census.folder / "folded", "-lite=0", "-icf",
+        "-update-debug-sections")
     census.record("./folded")
     assert names_in(census.rows("function", "--main-only")[0]) == ["called", "local", "local", "never", "other"]
     assert [covered(census, "function")[file, line - 2] for file, line in BODIES] == [1] * 5
@@ -98,7 +100,8 @@ def test_instances_of_a_template_count_once_on_their_line(census, build):
 
 
 def test_an_alias_is_no_second_function(census, build):
-    census.record(build('void f(void) {}\nvoid g(void) __attribute__((alias("f")));\nint main(void) { g(); }', "-static"))
+    census.record(build('void f(void) {}\nvoid g(void) __attribute__((alias("f")));\nint main(void) { g(); }',
+                        "-static"))
     assert not any(row.get("shared_with") for row in census.rows())
 
 
