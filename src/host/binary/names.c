@@ -44,6 +44,23 @@ static void remove_abi_tags(char *name) {
   *to = '\0';
 }
 
+// The end of the hash with which Rust's older mangling ends, or NULL. Such a name may have dots before that.
+static const char *end_of_rust_hash(const char *symbol) {
+  enum { DIGITS = 16 };
+  for (const char *at = symbol; (at = strstr(at, "17h"));) {
+    at += strlen("17h");
+    if (strspn(at, "0123456789abcdef") == DIGITS && at[DIGITS] == 'E') return at + DIGITS + 1;
+  }
+  return NULL;
+}
+
+bool symbol_is_rust(const char *symbol) { return strncmp(symbol, "_R", 2) == 0 || end_of_rust_hash(symbol); }
+
+size_t symbol_stem_length(const char *symbol) {
+  const char *end = end_of_rust_hash(symbol);
+  return end ? (size_t)(end - symbol) : strcspn(symbol, ".@");
+}
+
 const char *binary_join(Binary *binary, const char *first, const char *second, const char *third) {
   char *joined = arena_allocate(&binary->arena, strlen(first) + strlen(second) + strlen(third) + 1);
   stpcpy(stpcpy(stpcpy(joined, first), second), third);

@@ -109,3 +109,6 @@ const ElfFile *binary_dwarf_file(Binary *binary);
 bool binary_is_live_code(const Binary *binary, ElfAddress address);
 // Concatenates in the binary's arena.
 const char *binary_join(Binary *binary, const char *first, const char *second, const char *third);
+// Without the suffix of a clone, a cold part or a version.
+size_t symbol_stem_length(const char *symbol);
+bool symbol_is_rust(const char *symbol);

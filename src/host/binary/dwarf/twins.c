@@ -4,6 +4,7 @@
 // nearest below its definition.
 #include "binary/dwarf/twins.h"
 
+#include "binary/dwarf/entries.h"
 #include "binary/dwarf/shared_lines.h"
 #include "binary/dwarf/unit.h"
 #include "binary/dynamic.h"
@@ -44,10 +45,9 @@ static uint8_t linker_of(Binary *binary) {
   return binary->linker;
 }
 
-// Without the suffix of a clone, a cold part or a version.
 static bool have_same_stem(const char *a, const char *b) {
-  size_t length = strcspn(a, ".@");
-  return length == strcspn(b, ".@") && memcmp(a, b, length) == 0;
+  size_t length = symbol_stem_length(a);
+  return length == symbol_stem_length(b) && memcmp(a, b, length) == 0;
 }
 
 static bool is_mangled(const char *symbol) { return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R'); }
@@ -135,10 +135,13 @@ static void find_by_entries(Search *search) {
 
 // The one that the unit's own tables describe.
 static void put_owner_first(Search *search) {
-  const SourceFunction *owner =
-      search->units.count ? with_key(*search->units.items, search->function->address).items : NULL;
+  ElfAddress address = search->function->address;
+  const SourceFunction *owner = search->units.count ? with_key(*search->units.items, address).items : NULL;
+  Dwarf_Die die;
+  bool has_entry = !search->units.count && unit_find_subprogram(search->binary, address, &die);
+  const char *symbol = has_entry ? die_string(&die, DW_AT_linkage_name) : NULL;
   VECTOR_EACH(found, &search->found) {
-    if (!owner || found->source != owner) continue;
+    if (owner ? found->source != owner : !symbol || !have_same_stem(symbol, found->symbol)) continue;
     Found first = *search->found.items;
     *search->found.items = *found;
     *found = first;
@@ -212,7 +215,9 @@ static Record build(Binary *binary, const Function *function) {
   Search search = {.binary = binary, .function = function};
   if (linker_of(binary) != LINKER_PLAIN) search.shared = shared_lines_at(binary, function->address);
   uint64_t unit = unit_offset_at(binary, function->address);
-  if (unit && unit < FIRST_GO_UNIT) add_unit(&search, unit);
+  // Every Rust program has functions that LLVM merged, and it leaves no entries for them.
+  bool lacks_entries = !search.shared.count && symbol_is_rust(binary_function_symbol(binary, function));
+  if (unit && unit < FIRST_GO_UNIT && !lacks_entries) add_unit(&search, unit);
   for (size_t i = 0; i < search.shared.count && search.units.count < MAX_TWINS; i++)
     add_unit(&search, search.shared.sequences[i].unit_offset);
   if (binary_is_from_bolt(binary)) add_all_units(&search);

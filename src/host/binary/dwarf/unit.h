@@ -67,7 +67,7 @@ typedef struct {
 } SourceFunctions;
 
 static inline uint64_t unit_name_key(const char *name) {
-  return hash_bytes(name, strcspn(name, ".@")) | UINT64_C(1) << 63;
+  return hash_bytes(name, symbol_stem_length(name)) | UINT64_C(1) << 63;
 }
 // Borrowed until binary_close.
 const SourceFunctions *unit_functions(Binary *binary, uint64_t unit_offset);

@@ -99,6 +99,13 @@ def test_instances_of_a_template_count_once_on_their_line(census, build):
     assert covered(census, "line")["program.cc", 3] == 200
 
 
+def test_rust_names_that_differ_only_after_a_dot(census, build):
+    one, two = (f"_ZN4a..{name}1f17h0123456789abcdefE" for name in "bc")
+    census.record(build(f'void f(void) __asm__("{one}"); void f(void) {{}} int main(void) {{ f(); }}\n'
+                        f'void g(void) __asm__("{two}") __attribute__((alias("{one}")));'))
+    assert [names_in(row) for row in census.rows() if row.get("shared_with")] == [["a::b::f", "a::c::f"]]
+
+
 def test_an_alias_is_no_second_function(census, build):
     census.record(build('void f(void) {}\nvoid g(void) __attribute__((alias("f")));\nint main(void) { g(); }',
                         "-static"))
