@@ -5,8 +5,9 @@
     weights.py time                      time each natively; repeat it on a quiet machine, and the least stands
     weights.py fit START                 print weights, from those in the file START
 
-A weight is drawn towards its start, which should come from machine.c. Run slowdown.py once first, to make the inputs.
-Needs the Debian packages mawk jq bc m4 lz4 tcl binutils diffutils clang.
+A weight is drawn towards its start, which should come from machine.c. Those for writes, fetches, targets and returns
+are then set to the ones that they resemble. Run slowdown.py once first, to make the inputs.
+Needs the Debian packages mawk jq bc m4 lz4 tcl binutils diffutils.
 """
 import argparse
 import json
@@ -41,7 +42,6 @@ PROGRAMS = {
     "awk table": "mawk 'BEGIN { for (i = 0; i < 6e5; i++) n[i * 7919 % 400009]++; print length(n) }'",
     "shuf": "shuf --random-source=text many",
     "tsort": "tsort pairs",
-    "clang": "clang -O2 -S -w -o - part.c",
 }
 
 
@@ -60,7 +60,6 @@ def prepare() -> None:
         "pi.bc": "scale=800\n4*a(1)\nquit\n",
         "count.m4": "define(`up',`ifelse($1,0,,`eval($1*$1%7)up(decr($1))')')up(80000)\n",
         "sums.tcl": "proc f {} {for {set i 0} {$i < 300000} {incr i} {dict incr d [expr {$i * 7 % 50021}]}}; f\n",
-        "part.c": "return r; }".join((INPUTS / "unit.c").read_text().split("return r; }")[:25]) + "return r; }\n",
     }
     for name, contents in files.items():
         (FOLDER / name).write_text(contents)
