@@ -33,4 +33,4 @@ def misses(ratios: dict[str, float]) -> dict[str, float]:
 
 
 def mean_error(logs: dict[str, float]) -> float:
-    return math.exp(sum(map(abs, logs.values())) / len(logs)) - 1
+    return math.exp(sum(abs(log) for log in logs.values()) / len(logs)) - 1
