@@ -12,7 +12,7 @@ static void use_baseline(RunCosts *costs, Limits *limits) {
   limits_add(limits, LEVEL_FUNCTION, "inclusive=1, calls=1, instructions=1", &err);
   Comparison comparison = comparison_make(costs, costs);
   Verdict verdict = verdict_new();
-  verdict_reach(&verdict, &comparison, limits, &(CostNames){0}, &err);
+  verdict_reach(&verdict, &comparison, &(Filter){0}, limits, &(CostNames){0}, &err);
   Text text = {0};
   baseline_write(costs, NULL, DETAIL_LINE, "/", &text, &err);
   VECTOR_FREE(&text);
