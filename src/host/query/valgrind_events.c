@@ -22,6 +22,10 @@ static Accesses accesses_of(const InstructionClass *class) {
   ClassName opcode = class_name(class, NAME_OPCODE);
   if (starts_with(opcode.text, "xsave")) return (Accesses){.writes = 34};
   if (starts_with(opcode.text, "xrstor")) return (Accesses){.reads = 36};
+  // It loads each lane of a gather, and of a fused multiply-add's operand, by itself.
+  if (strstr(opcode.text, "gather"))
+    return (Accesses){.reads = class->read_size / (is_named(class, NAME_OPCODE, "*@(q|pd)") ? 8 : 4)};
+  if (accesses.reads && class->traits & CLASS_FMA) return (Accesses){.reads = class->lanes};
   if (accesses.reads && accesses.writes && !is_named(class, NAME_CATEGORY, "@(stringop|push|pop|call)")) {
     // An atomic one becomes a load, and then a compare-and-swap.
     return (Accesses){class->traits & CLASS_ATOMIC && !starts_with(opcode.text, "cmpxchg"), .modifies = 1};

@@ -2,6 +2,7 @@
 import random
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -82,6 +83,54 @@ def test_counts_in_a_toggled_function_are_callgrinds(census, work):
         assert mine[event] == theirs[event] > 0, event
     for event in "D1mr", "D1mw", "DLmr", "Bc":
         assert mine[event] == pytest.approx(theirs[event], rel=0.01), event
+
+
+@pytest.mark.skipif(not {"avx2", "fma"} <= set(Path("/proc/cpuinfo").read_text().split()), reason="needs AVX2 and FMA")
+def test_gathers_and_fused_operands_are_read_by_lane(census, build):
+    lines = [f"{name} (%rdi), %{size}mm1, %{size}mm0" for name in ("vfmadd231pd", "vfnmsub132ps") for size in "xy"]
+    lines += ["vfmadd213sd (%rdi), %xmm1, %xmm0", "vfmadd231ps %ymm2, %ymm1, %ymm0"]
+    for names, shapes in (("vpgatherdd vgatherdps", "xx yy"), ("vpgatherdq vgatherdpd", "xx xy"),
+                          ("vpgatherqd vgatherqps", "xx yx"), ("vpgatherqq vgatherqpd", "xx yy")):
+        lines += [f"vpcmpeqd %ymm2, %ymm2, %ymm2; {name} %{data}mm2, (%rdi,%{index}mm1), %{data}mm0"
+                  for name in names.split() for index, data in shapes.split()]
+    code = "".join(f"vpxor %ymm1, %ymm1, %ymm1; {line}; vmovups %ymm0, (%rdi); call part; " for line in lines)
+    program = build(f"""
+        asm("bench: {code} ret; .type bench, @function; .size bench, . - bench");
+        void part(void) {{}}
+        void bench(void *);
+        int main(void) {{ static char data[32]; bench(data); }}""", "-O1", "-static")
+    peer, ours = ([totals(files[f"out.{i + 1}"])["Dr"] for i in range(len(lines))] for files in
+                  both(census, "--tool=callgrind", *CACHES, "--toggle-collect=bench", "--dump-before=part", program))
+    assert ours == peer
+
+
+@pytest.mark.parametrize("flags", ["--cacheuse=no", "--cache-sim=no --cacheuse=no", "--LL=65536,2,64 --cache-sim=no"])
+def test_an_option_of_the_simulator_turns_it_on(census, flags):
+    peer, ours = both(census, "--tool=callgrind", *flags.split(), "/bin/true")
+    assert field(ours["out"], "events") == field(peer["out"], "events")
+
+
+def test_cachegrinds_caches_stay_warm_from_one_start_to_the_next(census, build):
+    program = build("""
+        #include <valgrind/valgrind.h>
+        #define REQUEST(n) VALGRIND_DO_CLIENT_REQUEST_STMT(VG_USERREQ_TOOL_BASE('C', 'G') + n, 0, 0, 0, 0, 0)
+        volatile char lines[64 * 100];
+        int main(void) {
+          for (int lap = 0; lap < 5; lap++) { REQUEST(0); for (int i = 0; i < 100; i++) lines[64 * i]; REQUEST(1); }
+        }""", "-O1")
+    census.run("valgrind", "--tool=cachegrind", "--instr-at-start=no", "--cachegrind-out-file=out", program)
+    counts = totals((census.folder / "out").read_text(), "summary")
+    assert counts["Dr"] >= 500 and 100 <= counts["DLmr"] <= counts["D1mr"] < 110
+
+
+def test_a_shared_name_loses_only_the_files_that_collide_and_says_so(census, work):
+    flags = "-q", "--tool=callgrind", "--trace-children=yes", "--dump-after=bench_work", "--callgrind-out-file=out"
+    result = census.run("valgrind", *flags, "sh", "-c", f"{work}; exit 0")
+    assert field((census.folder / "out").read_text(), "cmd")[0].startswith("sh -c")
+    assert field((census.folder / "out.1").read_text(), "cmd") == [str(work)]
+    assert result.stderr.count("out holds another's; put %p in --callgrind-out-file") == 1
+    result = census.run("valgrind", *flags, "--trace-children-skip=*/true", "sh", "-c", f"{work}; exec /bin/true")
+    assert field((census.folder / "out").read_text(), "cmd") == [str(work)] and "lost" not in result.stderr
 
 
 def test_cachegrind_counts_a_modify_as_a_read(census, work):

@@ -15,6 +15,7 @@
 #include "query/valgrind_events.h"
 
 enum { PART_MODE = 0600, LOG_MODE = 0644 };
+static const char NOWHERE[] = "/dev/null";
 
 typedef struct {
   const ValgrindFlags *flags;
@@ -33,6 +34,7 @@ typedef struct {
   const char *name;
   uint32_t part_count;
   bool has_header;
+  const char *taken_name;  // one that it would have written, had it not been another's
   uint64_t *totals;
 } Writer;
 
@@ -68,9 +70,12 @@ static bool is_taken(const Writer *writer, const char *name) {
   return owner && owner != writer->process->pid + 1UL;
 }
 
-static FILE *open_file(Writer *writer, const char *name, bool appends, mode_t mode, Error *err) {
-  if (!appends && !spares_work(name, err)) return NULL;
+static void take(Writer *writer, const char *name) {
   map_put(&writer->writers, key_of(name), writer->process->pid + 1UL);
+}
+
+static FILE *open_file(const char *name, bool appends, mode_t mode, Error *err) {
+  if (!appends && !spares_work(name, err)) return NULL;
   int descriptor = open(name, O_WRONLY | O_CREAT | O_CLOEXEC | (appends ? O_APPEND : O_TRUNC), mode);
   FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
   if (!file) cannot_write(name, err);
@@ -180,9 +185,16 @@ static bool write_part(Writer *writer, const Dump *dump, uint32_t thread, Error 
   const char *name = writer->name;
   if (dump && !combines) name = arena_format(&writer->arena, "%s.%u", name, writer->part_count);
   if (thread_number && !combines) name = arena_format(&writer->arena, "%s-%02u", name, thread_number);
-  if (is_taken(writer, writer->name) || strcmp(writer->name, "/dev/null") == 0) name = NULL;
-  FILE *file = name ? open_file(writer, name, continues, PART_MODE, err) : fopen("/dev/null", "we");
-  if (!file) return !name && cannot_write("/dev/null", err);
+  if (strcmp(writer->name, NOWHERE) == 0) {
+    name = NOWHERE;
+  } else if (is_taken(writer, name)) {
+    writer->taken_name = name;
+    name = NOWHERE;  // the log still needs the totals
+  } else {
+    take(writer, name);
+  }
+  FILE *file = open_file(name, continues, PART_MODE, err);
+  if (!file) return false;
   Text header = {0};
   describe_part(writer, dump, thread_number, continues, &header);
   writer->has_header = true;
@@ -203,7 +215,7 @@ static bool made_exec(const ProfileProcess *process) {
 static bool write_parts(Writer *writer, Error *err) {
   const Profile *profile = writer->run->profile;
   if (!is_taken(writer, writer->name) && !(is_fork(writer->process) && made_exec(writer->process))) {
-    FILE *file = open_file(writer, writer->name, false, PART_MODE, err);
+    FILE *file = open_file(writer->name, false, PART_MODE, err);
     if (!file || !close_file(file, writer->name, err)) return false;
   }
   VECTOR_EACH(dump, &writer->dumps.all) {
@@ -237,12 +249,18 @@ static bool write_log(Writer *writer, Error *err) {
   VECTOR_EACH(warning, &profile->warnings) if (is_first) valgrind_log_warning(&log, *warning);
   if (is_first && made_exec(process))
     valgrind_log_warning(&log, "the program became another, which was not counted; see --trace-children");
+  if (writer->taken_name)
+    valgrind_log_warning(
+        &log,
+        arena_format(&writer->arena, "counts of this process are lost, as %s holds another's; put %%p in --%s-out-file",
+                     writer->taken_name, flags->tool_name));
   if (!flags->quiet && !made_exec(process))
     valgrind_log_totals(&log, &writer->events, writer->totals, flags->tool == VALGRIND_CALLGRIND);
   const char *name = flags->log_file ? valgrind_expand_name(flags->log_file, process->pid, &writer->arena, err) : NULL;
   FILE *file = !flags->log_file ? stderr
-               : name           ? open_file(writer, name, map_get(&writer->writers, key_of(name)), LOG_MODE, err)
+               : name           ? open_file(name, map_get(&writer->writers, key_of(name)), LOG_MODE, err)
                                 : NULL;
+  if (name) take(writer, name);
   if (file) fputs(text_string(&log.text), file);
   VECTOR_FREE(&log.text);
   return file && (file == stderr || close_file(file, name, err));
@@ -261,6 +279,7 @@ bool valgrind_write_files(const ValgrindFlags *flags, const Geometry *geometry, 
     writer.totals = arena_allocate(&writer.arena, writer.events.count * sizeof *writer.totals);
     writer.part_count = 0;
     writer.has_header = false;
+    writer.taken_name = NULL;
     done = writer.name && write_parts(&writer, err) && write_log(&writer, err);
   }
   VECTOR_FREE(&writer.events);

@@ -185,6 +185,9 @@ static bool take_flag(ValgrindFlags *flags, const char *word, Error *err) {
     flags->quiet = false;
     return true;
   }
+  // Any option of callgrind's simulator turns it on, whatever its value.
+  if (flags->tool == VALGRIND_CALLGRIND && matches("--@(I1|D1|LL|simulate-wb|simulate-hwpref|cacheuse)=*", word))
+    flags->simulates_caches = true;
   if (matches(HARMLESS, word)) return true;
   if (matches(UNSUPPORTED, word)) return error_set(err, "%s is not supported; drop it, or run Valgrind itself", word);
   if (!strchr(word, '=') && !matches("-@(q|-quiet|-version)", word))
@@ -192,7 +195,6 @@ static bool take_flag(ValgrindFlags *flags, const char *word, Error *err) {
                      word);
   // Where two options disagree, the later one stands.
   if (starts_with(word, "--toggle-collect=")) flags->waits_for_toggle = true;
-  if (matches("--@(I1|D1|LL)=*", word) && flags->tool == VALGRIND_CALLGRIND) flags->simulates_caches = true;
   if (starts_with(word, "--log-fd=")) flags->log_file = NULL;
   const OptionGroup groups[] = {valgrind_groups[0], valgrind_groups[flags->tool], {0}};
   OptionParser parser = {.groups = groups, .settings = flags};

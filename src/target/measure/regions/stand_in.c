@@ -37,7 +37,7 @@ const Measure *stand_in_gate(const Measure *machine_model) {
 }
 
 static void switch_model(Thread *thread, bool is_on) {
-  cycles_empty_caches(thread);
+  if (run.plan.stand_in.tool == VALGRIND_CALLGRIND) cycles_empty_caches(thread);  // cachegrind's stay warm
   model_waits = !is_on;
   reuse_forbid();  // an image must suit a process that has just begun
   cache_request_flush();
