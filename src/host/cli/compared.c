@@ -129,7 +129,7 @@ bool compared_is_sound(const Compared *side, int exit_status, Error *why) {
 bool compared_add_up(Compared *side, const Filter *filter, const SizeOptions *sizes, bool fits_calls, Error *err) {
   if (!side->runs.count) {
     side->costs = &side->plain;
-    return true;
+    return !filter->benchmark || costs_keep_benchmarks(side->costs, filter->benchmark, err);
   }
   progress_begin("adding up the counts");
   const Profile *first = side->runs.items->profile;

@@ -16,9 +16,13 @@ static const char *users_filter(const Suite *suite) {
   return filter;
 }
 
+static bool has_name(const Words *names, const char *name) {
+  VECTOR_EACH(other, names) if (strcmp(*other, name) == 0) return true;
+  return false;
+}
+
 static void add_once(Words *names, const char *name) {
-  VECTOR_EACH(other, names) if (strcmp(*other, name) == 0) return;
-  VECTOR_PUSH(names, name);
+  if (!has_name(names, name)) VECTOR_PUSH(names, name);
 }
 
 static bool has_part(const Words *names, const char *parent) {
@@ -27,7 +31,23 @@ static bool has_part(const Words *names, const char *parent) {
 }
 
 // With -test.v, a benchmark's name comes on a line of its own, and later at the start of its result. `begun` gets the
-// first kind. Returns false if the program ended in the middle of one.
+// first kind. What the benchmark printed may stand before either.
+static void read_line(char *line, Words *begun, Words *names) {
+  bool has_stopped = strstr(line, "--- FAIL: " PREFIX) || strstr(line, "--- SKIP: " PREFIX);
+  for (char *name = line; (name = strstr(name, PREFIX)); name++) {
+    char *end = name + strcspn(name, " \t");
+    bool is_result = end[strspn(end, " ")] == '\t' && strtoul(end, NULL, 10) == 1;
+    if (*end && !is_result) continue;
+    *end = '\0';
+    if (is_result || (has_stopped && has_name(begun, name) && !has_part(names, name)))
+      add_once(names, name);
+    else if (!has_stopped)
+      VECTOR_PUSH(begun, name);
+    return;
+  }
+}
+
+// Returns false if the program ended in the middle of a benchmark.
 static bool run_once(Workshop *shop, const Suite *suite, const char *filter, Words *begun, Words *names) {
   Text output = {0};
   const char *bench = arena_format(&shop->arena, "-test.bench=%s", filter);
@@ -36,16 +56,7 @@ static bool run_once(Workshop *shop, const Suite *suite, const char *filter, Wor
   size_t before = begun->count;
   for (char *rest = arena_string(&shop->arena, text_string(&output)), *line; (line = text_file_next_line(&rest));) {
     has_ended |= strcmp(line, "FAIL") == 0;
-    char *name = strstr(line, PREFIX);
-    if (!name) continue;
-    char *end = name + strcspn(name, " \t");
-    bool is_result = end[strspn(end, " ")] == '\t' && strtoul(end, NULL, 10) == 1, is_alone = !*end;
-    bool has_stopped = strstr(line, "--- FAIL: " PREFIX) || strstr(line, "--- SKIP: " PREFIX);
-    *end = '\0';
-    if (is_result || (has_stopped && !has_part(names, name)))
-      add_once(names, name);
-    else if (is_alone && !has_stopped)
-      VECTOR_PUSH(begun, name);
+    read_line(line, begun, names);
   }
   if (!has_ended && begun->count > before) add_once(names, begun->items[begun->count - 1]);
   VECTOR_FREE(&output);
@@ -61,9 +72,8 @@ static bool list_rest(Workshop *shop, const Suite *suite, Words *begun, Words *n
   bool done = workshop_run(shop, suite, (const char *[]){option, NULL}, &output, err);
   for (char *rest = arena_string(&shop->arena, text_string(&output)), *name;
        done && (name = text_file_next_line(&rest));) {
-    bool is_due = starts_with(name, PREFIX) && !workshop_is_interrupted();
-    VECTOR_EACH(other, begun) is_due &= strcmp(*other, name) != 0;
-    if (is_due) run_once(shop, suite, arena_format(&shop->arena, "^%s$%s", name, below), begun, names);
+    if (starts_with(name, PREFIX) && !workshop_is_interrupted() && !has_name(begun, name))
+      run_once(shop, suite, arena_format(&shop->arena, "^%s$%s", name, below), begun, names);
   }
   VECTOR_FREE(&output);
   return done;

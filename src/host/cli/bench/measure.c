@@ -29,7 +29,7 @@ typedef struct {
   const char *path;
 
   bool has_concluded, is_written;
-  bool lacks_symbols, lacks_benchmarks;
+  bool lacks_symbols, lacks_benchmarks, is_marked;
   Ending ending;
   Error why;
 } Job;
@@ -74,7 +74,7 @@ static bool name_benchmarks(const Job *job, Profile *profile) {
 static bool conclude(void *context, const RecordedRun *run, Error *err) {
   Job *job = context;
   Profile *profile = run->profile;
-  bool is_marked = !job->harness && profile->regions.count && profile->regions.items[0].number;
+  job->is_marked = !job->harness && profile->regions.count && profile->regions.items[0].number;
   job->has_concluded = true;
   job->lacks_benchmarks = !name_benchmarks(job, profile);
   job->lacks_symbols = job->harness && !run->triggers->functions.has_harness;
@@ -84,7 +84,7 @@ static bool conclude(void *context, const RecordedRun *run, Error *err) {
   if (!job->ending && job->lacks_benchmarks) error_set(&job->why, "it ran no lap");
   if (!job->ending && (job->lacks_benchmarks || !run_is_sound(profile, 0, &job->why))) job->ending = ENDING_FAILED;
   // A program with markers may have got through some of its benchmarks.
-  if (job->ending && !is_marked) return true;
+  if (job->ending && !job->is_marked) return true;
   if (!profile->regions.items[0].number) profile->regions.items[0].number = 1;
   job->has_concluded = job->is_written = profile_write(profile, job->path, NULL, err);
   return true;
@@ -102,8 +102,12 @@ static _Noreturn void record_in_child(const Results *results, Job *job, HarnessK
   settings.conclude = conclude;
   settings.context = job;
   Error err = {0};
-  record_run(&settings, &suite.command, &err);
+  int status = record_run(&settings, &suite.command, &err);
   if (err.text[0]) job->why = err;
+  if (err.text[0] && job->suite->name && (status == STATUS_CANNOT_RUN || status == STATUS_NOT_FOUND)) {
+    job->has_concluded = true;
+    job->ending = ENDING_FAILED;
+  }
   _exit(0);
 }
 
@@ -152,6 +156,8 @@ static bool record(Results *results, Suites *wrapped, const Suite *suite, const 
   if (child > 0) workshop_wait(child);
   if (wrapped) sources_of_notes(shop, suite, wrapped);
   bool done = child > 0 && ((wrapped && wrapped->count) || take_outcome(results, job, err));
+  if (done && wrapped && wrapped->count && job->is_marked)
+    done = error_set(err, "%s starts a harness's program and runs markers too; list each in a file for --from", name);
   munmap(job, sizeof *job);
   return done;
 }

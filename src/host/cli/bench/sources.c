@@ -9,6 +9,7 @@
 #include "base/text_file.h"
 #include "cli/bench/workshop.h"
 #include "cli/command.h"
+#include "launch/locate.h"
 
 enum { MAX_COMMANDS = 10000 };
 
@@ -159,10 +160,18 @@ bool sources_of_command(Workshop *shop, const Suite *model, Suites *suites, Erro
   return done;
 }
 
+static bool begins_with_program(const char *text) {
+  char *word = memory_format("%.*s", (int)strcspn(text, " \t"), text);
+  char *program = strchr(word, '=') ? NULL : locate_program(word, &(bool){false}, &(Error){0});
+  free(word);
+  bool is_found = program;
+  free(program);
+  return is_found;
+}
+
 // The shell's own work is counted too, so it is used only where it is needed.
 static void split_command(char *text, Words *command) {
-  const char *equals = strchr(text, '=');
-  if (strpbrk(text, "|&;<>()$`\\\"'*?[]#~{}!") || (equals && equals < text + strcspn(text, " \t"))) {
+  if (strpbrk(text, "|&;<>()$`\\\"'*?[]#~{}!") || !begins_with_program(text)) {
     words_add_all(command, (const char *[]){"sh", "-c", text, NULL});
     return;
   }

@@ -113,9 +113,12 @@ static bool judge(Check *check, Error *err) {
     return error_prefix(err, "the old run is not comparable");
   if (!compared_is_sound(&check->new, check->limits.exit_status, &why)) return reject(check, &why);
   if (!pair_sides(check, err)) return false;
-  if (check->has_old && !costs_are_some(check->old.costs, err))
+  // With --benchmark, one side is empty if that benchmark is new or gone.
+  bool has_only_laps = check->comparison.pairs[LEVEL_BENCHMARK].count;
+  VECTOR_EACH(limit, &check->limits.all) has_only_laps &= limit->level == LEVEL_BENCHMARK;
+  if (check->has_old && !has_only_laps && !costs_are_some(check->old.costs, err))
     return error_prefix(err, "the old run is not comparable");
-  if (!costs_are_some(check->new.costs, &why)) return reject(check, &why);
+  if (!has_only_laps && !costs_are_some(check->new.costs, &why)) return reject(check, &why);
   if (!check->limits.all.count)
     return error_set(
         err, "there is no limit to check; give one, as in --limit instructions=2%%, or list some in --config FILE");

@@ -30,7 +30,7 @@ static void print_across_ranks(const Profile *profile) {
   if (!report_make(profile, &(ReportOptions){.by = "rank"}, &table, &err)) return;
   Text text = {0};
   field_add_figures(&text, &table);
-  message_print("merged %s", text_string(&text));
+  message_print("merged %.*s", (int)strcspn(text_string(&text), "\n"), text_string(&text));
   VECTOR_FREE(&text);
   table_free(&table);
 }

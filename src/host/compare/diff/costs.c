@@ -1,7 +1,11 @@
 // Sorts a profile into the items of a run.
 #include "compare/diff/costs.h"
 
+#include <sys/param.h>
+
 #include "base/machine.h"
+#include "base/pattern.h"
+#include "base/text.h"
 #include "compare/diff/identity.h"
 
 const char *cost_level_name(CostLevel level) {
@@ -96,6 +100,39 @@ bool costs_make(const Profile *profile, const Filter *filter, RunCosts *costs, E
   add_items(costs);
   find_what_ran(costs);
   return query_is_sound(costs->query, err);
+}
+
+bool costs_keep_benchmarks(RunCosts *costs, const char *text, Error *err) {
+  CostItems *all = &costs->items[LEVEL_BENCHMARK];
+  VECTOR_EACH(option, &costs->options) if (starts_with(*option, "--benchmark=")) return true;
+  if (!all->count) return true;
+  Pattern *pattern = pattern_compile(text, err);
+  if (!pattern) return error_prefix(err, "--benchmark");
+  PatternMatch best = PATTERN_EXPRESSION;
+  VECTOR_EACH(item, all) best = MAX(best, pattern_match(pattern, item->name));
+  size_t count = all->count;
+  all->count = 0;
+  for (size_t i = 0; i < count; i++)
+    if (pattern_match(pattern, all->items[i].name) == best) all->items[all->count++] = all->items[i];
+  pattern_free(pattern);
+  VECTOR_EACH(each, &costs->columns) {
+    CostColumn *column = *each;
+    CostValues kept = {0};
+    uint64_t total = 0;
+    VECTOR_EACH(item, all) {
+      VECTOR_PUSH(&kept, column->is_inclusive ? 0 : cost_of(column, item));
+      total += kept.items[kept.count - 1];
+    }
+    VECTOR_FREE(&column->values[LEVEL_BENCHMARK]);
+    column->values[LEVEL_BENCHMARK] = kept;
+    column->values[LEVEL_RUN].count = column->lines.count = 0;
+    VECTOR_PUSH(&column->values[LEVEL_RUN], total);
+  }
+  VECTOR_EACH(item, all) item->index = (uint32_t)(item - all->items);
+  costs->items[LEVEL_MODULE].count = costs->items[LEVEL_FUNCTION].count = 0;
+  costs->has_only_laps = true;
+  add_scope_option(costs, "benchmark", text);
+  return true;
 }
 
 void costs_free(RunCosts *costs) {

@@ -12,6 +12,8 @@ const char *cost_level_name(CostLevel level);
 // costs either way.
 bool costs_make(const Profile *profile, const Filter *filter, RunCosts *costs, Error *err);
 void costs_free(RunCosts *costs);
+// Narrows a suite's baseline as --benchmark does a profile, unless it was written so. On failure, sets err.
+bool costs_keep_benchmarks(RunCosts *costs, const char *text, Error *err);
 // The parts of a filter that costs_make applies.
 Filter costs_scope_filter(const Filter *filter);
 

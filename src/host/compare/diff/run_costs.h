@@ -76,6 +76,7 @@ typedef struct {
   CostItems items[LEVEL_COUNT];    // one run; functions that never ran are there too, if the profile lists them
   uint32_t *item_of[LEVEL_COUNT];  // for each of the profile's functions; for a level of scopes, each scope
   uint64_t laps;                   // from costs_divide on; else 0
+  bool has_only_laps;              // of a narrowed baseline: the run's costs are those of one lap of each benchmark
   bool has_apart;                  // some function is
   bool knows_inlined;              // then the functions' `item_of` goes on with each ProfileInline
   VECTOR(CostColumn *) columns;    // all that a baseline has, or those that were asked of a profile

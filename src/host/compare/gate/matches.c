@@ -27,6 +27,10 @@ static bool check_side(const Comparison *comparison, Side side, const Limit *lim
                      limit->text);
   if (limit->level == LEVEL_BENCHMARK && run->profile && !profile_has_benchmarks(run->profile))
     return error_set(err, "the %s run has no benchmarks; record it with `census bench`", side_name(side));
+  if (limit->level != LEVEL_BENCHMARK && run->has_only_laps)
+    return error_set(err, "a baseline knows only one lap of what --benchmark chooses; use --benchmark-limit");
+  if (limit->level == LEVEL_BENCHMARK && (run->profile || run->has_only_laps))
+    return diff_require(comparison, side, limit->cost, err);
   if (limit->pattern ? !run->items[limit->level].count : !has_things(run, limit->level))
     return error_set(err, "the %s run %s %ss", side_name(side), run->profile ? "has no" : "is a baseline that lists no",
                      cost_level_name(limit->level));

@@ -14,7 +14,7 @@ enum { WORD = 8, GOOGLE_MAX_ITERATIONS = 16, GO_B_WORDS = 64, GO_MAX_NAME = 4096
 enum { GO_SEED_GRAIN_NS = 20 * NS_PER_MS };
 
 static const uint64_t JUMP_NS = (uint64_t)RAW_HARNESS_JUMP_SECONDS * NS_PER_SECOND;
-// A Criterion lap that takes so long needs no warm-up, and the harness would not do a second.
+// A Criterion lap that takes so long needs no warm-up, and the harness does no second.
 static const uint64_t LONG_LAP_NS = NS_PER_SECOND;
 
 static uint64_t runs;  // of the benchmark's function, so far
@@ -102,35 +102,62 @@ static void steady_go(Thread *thread, RawHook hook) {
 }
 
 // Each way to iterate reads the clock in two pairs, one inside the other, and the inner one is around the lap. With
-// iter_custom the inner pair is the user's, and may be missing.
+// iter_custom the inner pairs are the user's, and there may be any number.
+static struct {
+  const Thread *thread;  // NULL outside a lap
+  TargetAddress frame;   // from which the pairs are read; 0 before the first
+  unsigned depth;        // of those that are open
+  unsigned skips;        // strays that are still to come
+  uint64_t began_ns;
+  bool has_inner, has_closed;
+  bool is_bare;  // the readings were inlined, and so all look alike
+} iter;
+// An inlined routine may read the clock, and seem to close its pair. The warm-up shows how often.
+static unsigned strays;
+static bool was_long;
+
+// These two return whether the lap's timer then runs.
+static bool open_pair(Thread *thread, Timer *timer) {
+  if (iter.frame && !iter.depth) return false;
+  if (!iter.frame) iter.began_ns = clocks_now(thread);
+  iter.frame = thread->registers.general[RSP];
+  if (++iter.depth > 2 || iter.has_inner) return true;
+  iter.has_inner = iter.depth == 2;
+  lap_set_timer(thread, timer, false);
+  lap_begin();
+  return true;
+}
+
+static bool close_pair(Thread *thread, Timer *timer) {
+  if (!iter.depth) {
+    strays += iter.frame != 0;
+    return false;
+  }
+  if (iter.depth == 2 && iter.skips) {
+    iter.skips--;
+    return true;
+  }
+  if (--iter.depth >= 2) return true;
+  lap_set_timer(thread, timer, false);
+  lap_add_laps(!iter.has_closed);  // one that never ends is void
+  iter.has_closed = true;
+  was_long = clocks_now(thread) - iter.began_ns > LONG_LAP_NS;
+  // After a long one no time must be left, or the harness would ask for no laps, and iter_batched would panic.
+  uint64_t jump_ns = was_long ? 3 * JUMP_NS : runs++ ? 0 : JUMP_NS;
+  lap_jump_clocks(thread, jump_ns);
+  iter.began_ns += jump_ns;
+  return false;
+}
+
 static void follow_criterion(Thread *thread, RawHook hook) {
-  static struct {
-    const Thread *thread;  // NULL outside a lap
-    TargetAddress frame;   // from which the pairs are read
-    unsigned depth;        // of those that are open
-    uint64_t began_ns;
-    bool was_long;
-  } iter;
-  if (hook == RAW_HOOK_CRITERION_ITER && !iter.was_long) iter.thread = thread, iter.depth = 0;
+  if (hook == RAW_HOOK_CRITERION_ITER) iter = (typeof(iter)){was_long ? NULL : thread, .skips = strays};
   if (hook == RAW_HOOK_CRITERION_ITER || thread != iter.thread || lap_timer_of(thread)->awaited) return;
   Timer *timer = lap_timer_of(thread);
-  TargetAddress frame = thread->registers.general[RSP];
-  bool opens = hook == RAW_HOOK_CRITERION_NOW || (hook == RAW_HOOK_CRITERION_CLOCK && iter.depth < 2);
-  bool is_paired = !iter.depth || frame == iter.frame;
-  bool is_running = timer->is_running;
-  if (is_paired && opens && iter.depth++ < 2) {
-    iter.frame = frame;
-    lap_set_timer(thread, timer, false);
-    lap_begin();
-    lap_add_laps(1);
-    iter.began_ns = clocks_now(thread);
-    is_running = true;
-  } else if (is_paired && !opens && iter.depth && --iter.depth < 2) {
-    lap_set_timer(thread, timer, is_running = false);
-    iter.thread = NULL;
-    iter.was_long = clocks_now(thread) - iter.began_ns > LONG_LAP_NS;
-    if (!runs++) lap_jump_clocks(thread, JUMP_NS);
-  }
+  bool is_running = timer->is_running, is_bare = hook == RAW_HOOK_CRITERION_CLOCK;
+  if (!iter.frame) iter.is_bare = is_bare;
+  if (!iter.frame || (iter.frame == thread->registers.general[RSP] && (iter.is_bare || !is_bare)))
+    is_running =
+        (hook == RAW_HOOK_CRITERION_NOW || (is_bare && !iter.has_inner) ? open_pair : close_pair)(thread, timer);
   lap_set_timer_on_return(thread, timer, is_running);
 }
 

@@ -21,6 +21,8 @@ RawTriggers triggers;
 static uint32_t kinds_by_role[RAW_ROLE_COUNT];
 static Map names;  // by hash, or the next free key after it
 static Region overflow;
+// With plan.bench: the benchmark that the first thread is in, or NULL. Threads that are in none work for it.
+static Name *shared_benchmark;
 
 void regions_read_triggers(void) {
   triggers.count = raw.header->triggers.count <= RAW_MAX_TRIGGERS ? raw.header->triggers.count : 0;
@@ -119,11 +121,16 @@ void regions_begin_thread(Thread *thread) {
   if (state->phase == PHASE_ON) state->base = new_numbered();
 }
 
+static bool shares_benchmarks(const Thread *thread) { return run.plan.bench && !(thread->clone_flags & CLONE_THREAD); }
+
 void regions_inherit(Thread *child, Thread *parent) {
   RegionState *state = region_state(child), *from = region_state(parent);
   *state = (RegionState){.phase = from->phase, .call = from->call, .base = from->base, .last_end = from->last_end};
   state->is_uninstrumented = from->is_uninstrumented;
-  VECTOR_EACH(name, &from->named) VECTOR_PUSH(&state->named, *name);
+  if (!shares_benchmarks(parent) || shares_benchmarks(child)) {
+    VECTOR_EACH(name, &from->named) VECTOR_PUSH(&state->named, *name);
+    state->too_deep = from->too_deep;
+  }
   if (!from->is_toggled) return;
   // As under callgrind, one thread's toggle does not pass to the threads that it makes.
   if (!(child->clone_flags & CLONE_THREAD) || run.plan.all_threads || stands_in())
@@ -283,8 +290,8 @@ static bool is_counting(const RegionState *state) {
 
 static Region current(RegionState *state) {
   if (!is_counting(state)) return (Region){.id = RAW_REGION_UNCOUNTED};
-  if (!state->named.count) return state->base;
-  Name *name = state->named.items[state->named.count - 1];
+  Name *name = state->named.count ? state->named.items[state->named.count - 1] : shared_benchmark;
+  if (!name) return state->base;
   if (name->region.id <= state->last_end) name->region = new_region(RAW_REGION_NAMED, name->text);
   return name->region;
 }
@@ -296,15 +303,28 @@ static void warn_once(const Thread *thread, bool *warned, const char *text) {
   *warned = true;
 }
 
+static void share_benchmark(Thread *thread) {
+  const RegionState *state = region_state(thread);
+  if (!shares_benchmarks(thread)) return;
+  shared_benchmark = state->named.count ? state->named.items[0] : NULL;
+  for (Thread *each = NULL; (each = regions_next_covered(thread, true, each));) regions_tell(thread, each);
+}
+
 void regions_push(Thread *thread, const char *name) {
   static bool warned;
   RegionState *state = region_state(thread);
+  // A benchmark keeps the costs of the regions inside it, or it could enter them more often for nothing.
+  if (run.plan.bench && state->named.count) {
+    state->too_deep++;
+    return;
+  }
   if (state->named.count == MAX_NESTING) {
     warn_once(thread, &warned, "named regions nest over 1,000 deep, so deeper ones are ignored; is an end missing?");
     state->too_deep++;
     return;
   }
   VECTOR_PUSH(&state->named, intern(name));
+  share_benchmark(thread);
   regions_fire_matching(RAW_TRIGGER_MARKER, RAW_ROLE_START, 0);
   regions_count_entry(thread);
 }
@@ -313,22 +333,25 @@ void regions_pop(Thread *thread) {
   static bool warned;
   RegionState *state = region_state(thread);
   regions_fire_matching(RAW_TRIGGER_MARKER, RAW_ROLE_STOP, 0);
-  if (state->too_deep)
+  if (state->too_deep) {
     state->too_deep--;
-  else if (state->named.count)
+  } else if (state->named.count) {
     state->named.count--;
-  else
+    share_benchmark(thread);
+  } else {
     warn_once(thread, &warned, "CENSUS_REGION_END ran in a thread that was in no named region, and was ignored");
+  }
 }
 
 uint32_t regions_current(Thread *thread) {
   RegionState *state = region_state(thread);
-  state->carried_region = state->base.id;
-  return current(state).id;
+  uint32_t id = current(state).id;
+  state->carried_region = id == RAW_REGION_UNCOUNTED ? state->base.id : id;
+  return id;
 }
 
 bool regions_current_recurs(Thread *thread) {
   const RegionState *state = region_state(thread);
-  return stands_in() || state->named.count || state->call ||
+  return stands_in() || state->named.count || shared_benchmark || state->call ||
          (state->base.record && state->base.record->kind == RAW_REGION_NAMED);
 }

@@ -58,7 +58,7 @@ typedef struct {
   TargetAddress return_address;
   Region base;        // what it is in, outside named regions
   uint32_t last_end;  // the id of the last RawRegionEnd that covered it
-  uint32_t too_deep;  // named regions that are open beyond the limit
+  uint32_t too_deep;  // named regions that are open beyond the limit, or inside a benchmark
   VECTOR(struct Name *) named;
   VECTOR(LeftCall) left_calls;
   VECTOR(OpenCall) open_calls;

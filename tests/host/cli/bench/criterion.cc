@@ -22,12 +22,20 @@ double iter_batched(long laps,
 double now() { return read_clock(); }
 double elapsed(double start) { return read_clock() - start; }
 
+static const char *chosen;
+static bool is(const char *filter) { return strcmp(chosen, filter) == 0; }
+
 double iter_batched(long laps, double work) {
+  if (!laps) abort();
   double outer = now();
-  for (long i = 0; i < laps; i++) {
+  timespec time{2, 200000000};
+  if (is("^slow$")) nanosleep(&time, nullptr);
+  for (long i = 0; i < laps * (is("^twice$") ? 2 : 1); i++) {
     spin(9000);
     double inner = now();
     elapsed(now());
+    if (is("^reads$")) elapsed(outer);
+    if (is("^reads$")) clock_gettime(CLOCK_REALTIME, &time);
     spin(static_cast<long>(work));
     elapsed(inner);
     spin(9000);
@@ -37,12 +45,14 @@ double iter_batched(long laps, double work) {
 
 int main(int count, char **words) {
   if (!getenv("CRITERION_HOME")) return 1;
-  if (strcmp(words[count - 1], "--list") == 0) return puts("group/a (b): bench\n\nlarge: benchmark") < 0;
-  double work = strcmp(words[count - 1], "^group/a \\(b\\)$") == 0 ? 100 : 200, warm = 0, laps = 0;
+  chosen = words[count - 1];
+  if (is("--list")) return puts("group/a (b): bench\n\nslow: benchmark\ntwice: benchmark\nreads: benchmark") < 0;
+  double work = is("^group/a \\(b\\)$") ? 100 : 200, warm = 0, laps = 0;
   for (long batch = 1; warm <= 1; batch *= 2) {
     warm += iter_batched(batch, work);
     laps += static_cast<double>(batch);
   }
-  iter_batched(static_cast<long>((strtod(words[count - 2], nullptr) - warm) / (warm / laps)), work);
+  double left = strtod(words[count - 2], nullptr) - warm;
+  if (left > 0) iter_batched(static_cast<long>(left / (warm / laps)), work);
   puts("Benchmarking it: Complete (Analysis Disabled)");
 }

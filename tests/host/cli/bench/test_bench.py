@@ -100,6 +100,11 @@ class TestGoogleBenchmark:
         table = google.run("report", "old.data", "--by", "benchmark", "--benchmark", ODD_NAME, "--csv").stdout
         assert [row["name"] for row in csv.DictReader(table.splitlines())] == [ODD_NAME]
 
+    def test_markers_beside_a_suite_are_not_dropped(self, google):
+        (google.folder / "marked.c").write_text(MARKED)
+        compile_program(google.folder / "marked.c", google.folder / "marked")
+        assert "markers too" in google.run("bench", "--", "sh", "-c", "./suite; ./marked a=1,1", status=125).stderr
+
     def test_a_script_starts_a_stripped_suite_with_a_filter(self, google):
         google.native("strip", "suite", "-o", "stripped")
         google.run("bench", "-q", "-o", "some.data", "--", "sh", "-ec", "./stripped --benchmark_filter=lazy; true")
@@ -113,18 +118,19 @@ class TestGoogleBenchmark:
 def test_criterion(census, build):
     program = build(HERE / "criterion.cc", "-O0")
     census.run("bench", "-q", "--", program, "--bench")
-    assert spins(census) == {"group/a (b)": 201, "large": 401}
+    assert spins(census) == {"group/a (b)": 201, "slow": 401, "twice": 802, "reads": 401}
     census.native("strip", program)
     assert "strip = false" in census.run("bench", "--", program, status=125).stderr
 
 
 GO_SUITE = """package suite
-import "testing"
+import ("os"; "testing")
 var sink int
 //go:noinline
 func spin(n int) { for i := 0; i < n; i++ { sink += i } }
 func BenchmarkPanics(b *testing.B) { panic("boom") }
 func BenchmarkReset(b *testing.B) { spin(9000); b.ResetTimer(); for i := 0; i < b.N; i++ { spin(100) } }
+func BenchmarkPrints(b *testing.B) { b.Log("--- SKIP: BenchmarkNo"); os.Stdout.WriteString("Benchmarking... ") }
 func BenchmarkParent(b *testing.B) {
   spin(9000)
   b.Run("a (b)", func(b *testing.B) { b.StopTimer(); spin(9000); b.StartTimer(); spin(200) })
@@ -144,7 +150,7 @@ def test_go(census, tmp_path):
     assert re.search("BenchmarkParent/c/d was skipped: .*not today", result.stderr)
     rows = laps_of(census, "--focus", "suite.spin")
     names = ["BenchmarkReset", "BenchmarkParent/a_(b)", "BenchmarkParent/c"]
-    assert rows.keys() == {*names, "BenchmarkPanics"}
+    assert rows.keys() == {*names, "BenchmarkPanics", "BenchmarkPrints"}
     one, two, three = (rows[name]["instructions"] for name in names)
     assert three - two == two - one > 0 and one < 2 * (two - one)
 
@@ -169,6 +175,60 @@ def test_a_marked_region_is_judged_by_one_lap(census, marked, tmp_path):
     (tmp_path / "limits").write_text("benchmark * instructions=0%\nbenchmark b instructions=60%\nallow-removed gone\n")
     totals = census.json("check", "old.data", "new.data", "--config", "limits")["totals"]
     assert (totals["added"], totals["removed"]) == (["new"], ["gone"])
+
+
+HELPED = "#include <census/markers.h>\n#include <valgrind/callgrind.h>\n" + SPIN + r"""
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+static pthread_barrier_t barrier;
+static void *serve(void *unused) {
+  for (long work = 100;; work += 100) pthread_barrier_wait(&barrier), spin(work), pthread_barrier_wait(&barrier);
+}
+static void ask(void) { pthread_barrier_wait(&barrier), pthread_barrier_wait(&barrier); }
+static void start(char *program) {
+  if (!fork()) spin(100), execl(program, program, "child", NULL);
+  wait(NULL);
+}
+int main(int count, char **words) {
+  if (*words[1] == 'c') return spin(200), 0;
+  if (*words[1] == 'd') {
+    start(*words);
+    CALLGRIND_ZERO_STATS;
+    start(*words);
+    CALLGRIND_DUMP_STATS_AT("children");
+    return 0;
+  }
+  pthread_barrier_init(&barrier, NULL, 2);
+  { CENSUS_REGION("starts"); pthread_create(&(pthread_t){0}, NULL, serve, NULL); ask(); }
+  { CENSUS_REGION("asks"); ask(); }
+  ask();
+  { CENSUS_REGION("children"); start(*words); }
+  { CENSUS_REGION("outer"); for (int i = 0; i < 3; i++) { CENSUS_REGION("inner"); spin(100); } spin(1); }
+}
+"""
+
+
+def test_a_lap_has_its_threads_children_and_inner_regions(census, build):
+    program = build(HELPED, "-O1", "-pthread")
+    census.run("bench", "-q", "--", program, "markers")
+    assert spins(census) == {"starts": 201, "asks": 401, "children": 602, "outer": 606}
+    census.run("bench", "-q", "--", program, "dumps")
+    assert spins(census) == {"children": 602}
+    census.record(program, "markers")
+    assert census.counts("function", "--region", "children")["spin"] == 602
+
+
+def test_one_benchmark_is_checked_against_a_profile_or_a_baseline(census, marked):
+    marked("old.data", "a=3,100", "ab=1,200", "gone=1,1")
+    marked("new.data", "a=3,100", "ab=1,300", "new=1,1")
+    census.run("baseline", "old.data", "-o", "old.txt")
+    for old in ["old.data", "old.txt"]:
+        for name, status in [("a", 0), ("ab", 1), ("new", 0), ("gone", 2), ("misspelt", 2)]:
+            census.run("check", old, "new.data", *LIMIT, "--benchmark", name, status=status)
+        rows = census.json("diff", old, "new.data", "--by", "benchmark", "--benchmark", "ab", "--metric", "instructions")
+        assert [(row["name"], row["change"]) for row in rows["rows"]] == [("ab", 200)]
+    census.run("check", "old.txt", "new.data", "--limit", "instructions=1%", "--benchmark", "a", status=2)
 
 
 def test_the_limits_of_the_guide(census, marked, tmp_path):
@@ -233,6 +293,13 @@ def test_a_list_of_commands(census, build, tmp_path):
     costs = {name: row.get("instructions") for name, row in rows.items()}
     assert costs == {"whole": 18001, "parts/a": 201, "bad": None}
     assert census.json("check", "--benchmark-limit", "instructions=1G", status=1)["totals"]["failed"] == ["bad"]
+
+
+def test_a_command_that_cannot_start_costs_no_other_result(census, tmp_path):
+    (tmp_path / "list").write_text("missing: ./missing\nbuilt in: exit 3\ntext: ./list\ngood: true\n")
+    assert "built in failed: it exited with status 3" in census.run("bench", "--from", "list", status=1).stderr
+    assert {name for name, row in laps_of(census).items() if row.get("failure")} == {"missing", "built in", "text"}
+    assert laps_of(census)["good"]["instructions"]
 
 
 @pytest.mark.parametrize("text, cause", [("a: true\na: true\n", "list:2: 'a' is the name"), ("true\n", "list:1: write"),

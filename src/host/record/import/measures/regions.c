@@ -56,6 +56,12 @@ static const RegionEnd *end_of(const Regions *regions, const LedgerScope *scope,
   const Process *process = tasks_process_of_thread(tasks, scope->thread);
   const RegionEnd *own = first_end_after(regions, list_of(scope->thread, is_unmarked), scope->region);
   const RegionEnd *shared = process ? first_end_after(regions, list_of(process->id, is_unmarked), scope->region) : NULL;
+  // What a benchmark's children do is part of its lap.
+  bool is_bench = raw_reader_header(tasks->reader)->plan.bench;
+  while (is_bench && !own && !shared && process && process->parent < process->id) {
+    process = tasks_process(tasks, process->parent);
+    if (process) shared = first_end_after(regions, list_of(process->id, is_unmarked), scope->region);
+  }
   return !shared || (own && own->id < shared->id) ? own : shared;
 }
 
