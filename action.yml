@@ -6,7 +6,9 @@ inputs:
     description: The arguments of `census bench`, such as `-- ./benchmarks`. Quotes group words; nothing is expanded.
     required: true
   build:
-    description: Bash commands that build the benchmarks. They run on the base, and again on the change.
+    description: >-
+      Bash commands that build the benchmarks. They run on the base, and again on the change. Leave them out only if
+      `bench` builds by itself, as `cargo bench` does, or runs scripts.
     default: ''
   check:
     description: The options of `census check`, written like those of `bench`.

@@ -204,6 +204,12 @@ def test_what_was_not_measured_does_not_pass(runner, inputs, reason):
     assert (runner.workspace / "spin.S").read_text() == SOURCE % 1001
 
 
+def test_a_program_that_an_earlier_step_built_does_not_pass(runner):
+    runner.propose(SOURCE % 50000)
+    run("sh", "-c", INPUTS["build"], cwd=runner.workspace)
+    assert "set the input build" in runner.act(2, build="", bench="-- './the spin'")
+
+
 def test_the_head_of_a_pull_request_is_not_compared_with_its_last_commit(runner):
     runner.propose(SOURCE % 50000, SOURCE % 50000)
     runner.git("checkout", "change")
