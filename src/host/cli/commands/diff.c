@@ -49,6 +49,8 @@ static bool show(const Settings *settings, Amount least, Compared *old, Compared
               compared_pair(old, new, &filter, &comparison, &table, err);
   if (done && filter.own_code && (settings->by == DIFF_BY_LINE || !old->costs->profile || !new->costs->profile))
     done = error_set(err, "--own-code needs two profiles, and another view than --by line");
+  if (done && settings->by != DIFF_BY_BENCHMARK && (old->costs->has_only_laps || new->costs->has_only_laps))
+    done = error_set(err, "a baseline knows only one lap of what --benchmark chooses; use --by benchmark");
   if (done && is_by_path && (old->costs->has_apart || new->costs->has_apart))
     table_note(&table, "these paths have no inlined frames, so the patterns miss inlined code; see --by function");
   if (done && !names.count) VECTOR_PUSH(&names, comparison_usual_name(&comparison));

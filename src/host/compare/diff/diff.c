@@ -367,11 +367,6 @@ void diff_note_differences(const Comparison *comparison, Table *table) {
 static void note_changed_laps(const Comparison *comparison, Table *table) {
   VECTOR_EACH(pair, &comparison->pairs[LEVEL_BENCHMARK]) {
     const CostItem *old = pair->of[SIDE_OLD], *new = pair->of[SIDE_NEW];
-    if (old && new && comparison->runs[SIDE_OLD]->has_only_laps &&new->laps > 1) {
-      table_note(table, "the baseline has one lap of %s, and the new run %ju; see --by benchmark", new->name,
-                 (uintmax_t) new->laps);
-      return;
-    }
     if (!old || !new || !old->laps || !new->laps || old->laps == new->laps) continue;
     table_note(table, "the laps of %s went from %ju to %ju, and these figures are for all of them; see --by benchmark",
                new->name, (uintmax_t)old->laps, (uintmax_t) new->laps);

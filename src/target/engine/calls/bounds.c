@@ -1,4 +1,4 @@
-// Takes function starts from the unwind table and the symbol table. The file may be damaged.
+// Takes function starts from the unwind table, the symbol table and Go's table. The file may be damaged.
 #include "engine/calls/bounds.h"
 
 #include <elf.h>
@@ -85,6 +85,19 @@ static void read_symbols(Reading *reading, const Elf64_Shdr *section) {
   free(symbols);
 }
 
+// `go test` strips its programs, and Go writes no unwind table. This layout is that of Go 1.18 and later.
+static void read_go_table(Reading *reading, const Elf64_Shdr *section) {
+  enum { COUNT = 1, TEXT = 3, INDEX = 8, HEADER_WORDS };
+  uint64_t size = HEADER_WORDS * sizeof(uint64_t), *header = read_part(reading, section->sh_offset, &size);
+  if (size && ((uint32_t)*header | 1) == 0xfffffff1 && header[TEXT]) {
+    size = header[COUNT] * 2 * sizeof(uint32_t);
+    uint32_t *index = read_part(reading, section->sh_offset + header[INDEX], &size);
+    for (size_t i = 0; i < size / sizeof *index; i += 2) add_start(reading, header[TEXT] + index[i]);
+    free(index);
+  }
+  free(header);
+}
+
 static void read_sections(Reading *reading, const Elf64_Ehdr *header, Bounds *bounds) {
   uint64_t size = header->e_shnum * sizeof(Elf64_Shdr);
   Elf64_Shdr *sections = read_part(reading, header->e_shoff, &size);
@@ -97,6 +110,7 @@ static void read_sections(Reading *reading, const Elf64_Ehdr *header, Bounds *bo
     if (section->sh_type == SHT_SYMTAB || (section->sh_type == SHT_DYNSYM && lacks_most))
       read_symbols(reading, section);
     if (!reading->sorted && strcmp(name, ".eh_frame") == 0) read_unwind_table(reading, section);
+    if (strcmp(name, ".gopclntab") == 0) read_go_table(reading, section);
     if (plts < MAX_PLTS && (strncmp(name, ".plt", 4) == 0 || strcmp(name, ".iplt") == 0)) {
       bounds->plts[plts].start = section->sh_addr;
       bounds->plts[plts++].size = section->sh_size;

@@ -131,6 +131,7 @@ func spin(n int) { for i := 0; i < n; i++ { sink += i } }
 func BenchmarkPanics(b *testing.B) { panic("boom") }
 func BenchmarkReset(b *testing.B) { spin(9000); b.ResetTimer(); for i := 0; i < b.N; i++ { spin(100) } }
 func BenchmarkPrints(b *testing.B) { b.Log("--- SKIP: BenchmarkNo"); os.Stdout.WriteString("Benchmarking... ") }
+func BenchmarkMap(b *testing.B) { m := map[string]int{}; for i := 0; i < 2000; i++ { m[string(rune(i))] = i } }
 func BenchmarkParent(b *testing.B) {
   spin(9000)
   b.Run("a (b)", func(b *testing.B) { b.StopTimer(); spin(9000); b.StartTimer(); spin(200) })
@@ -150,7 +151,8 @@ def test_go(census, tmp_path):
     assert re.search("BenchmarkParent/c/d was skipped: .*not today", result.stderr)
     rows = laps_of(census, "--focus", "suite.spin")
     names = ["BenchmarkReset", "BenchmarkParent/a_(b)", "BenchmarkParent/c"]
-    assert rows.keys() == {*names, "BenchmarkPanics", "BenchmarkPrints"}
+    assert rows.keys() == {*names, "BenchmarkPanics", "BenchmarkPrints", "BenchmarkMap"}
+    assert "entered unseen" not in result.stderr
     one, two, three = (rows[name]["instructions"] for name in names)
     assert three - two == two - one > 0 and one < 2 * (two - one)
 
@@ -226,9 +228,10 @@ def test_one_benchmark_is_checked_against_a_profile_or_a_baseline(census, marked
     for old in ["old.data", "old.txt"]:
         for name, status in [("a", 0), ("ab", 1), ("new", 0), ("gone", 2), ("misspelt", 2)]:
             census.run("check", old, "new.data", *LIMIT, "--benchmark", name, status=status)
-        rows = census.json("diff", old, "new.data", "--by", "benchmark", "--benchmark", "ab", "--metric", "instructions")
-        assert [(row["name"], row["change"]) for row in rows["rows"]] == [("ab", 200)]
+        diff = census.json("diff", old, "new.data", "--by=benchmark", "--benchmark=ab", "--metric=instructions")
+        assert [(row["name"], row["change"]) for row in diff["rows"]] == [("ab", 200)]
     census.run("check", "old.txt", "new.data", "--limit", "instructions=1%", "--benchmark", "a", status=2)
+    census.run("diff", "old.txt", "new.data", "--by", "line", "--benchmark", "a", status=2)
 
 
 def test_the_limits_of_the_guide(census, marked, tmp_path):
