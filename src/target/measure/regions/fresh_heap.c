@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "engine/code_map.h"
 #include "engine/cpu.h"
 #include "engine/linux/syscall.h"
 #include "engine/linux/user_memory.h"
@@ -15,6 +16,7 @@
 enum { WORD = 8, GRAIN = 16, SMALLEST = 32, LARGEST = 1040, MAX_CALLS = 1 << 20, LANDING_REACH = 8192 };
 
 static KEPT TargetAddress malloc_entry;
+static KEPT uint32_t malloc_mapping;
 
 static struct {
   unsigned last_stage;
@@ -26,7 +28,15 @@ static struct {
   uint32_t calls;
 } work;
 
-void fresh_heap_set_malloc(TargetAddress entry) { malloc_entry = entry; }
+static uint32_t mapping_at(TargetAddress address) {
+  CodeSpan span;
+  return code_map_span(address, &span) == 0 ? span.id : 0;
+}
+
+void fresh_heap_set_malloc(TargetAddress entry) { malloc_mapping = mapping_at(malloc_entry = entry); }
+
+// An image may know it from a run with other libraries.
+static bool has_malloc(void) { return malloc_mapping && mapping_at(malloc_entry) == malloc_mapping; }
 
 static uint64_t size_of(TargetAddress memory) {
   uint64_t word;
@@ -74,12 +84,12 @@ static void call_malloc(Thread *thread, uint64_t size) {
 }
 
 bool fresh_heap_begin(Thread *thread, unsigned stage) {
-  if (stage <= work.last_stage || !malloc_entry || thread->clone_flags || !(work.landing = find_landing()))
+  if (stage <= work.last_stage || !has_malloc() || thread->clone_flags || !(work.landing = find_landing()))
     return false;
   places_add(work.landing, RAW_HOOK_RETURN);
   work.last_stage = stage;
   work.registers = thread->registers;
-  work.vector_state = memcpy(memory_zeroed(1, cpu.vector_state_bytes), thread->vector_state, cpu.vector_state_bytes);
+  work.vector_state = memcpy(heap_private(1, cpu.vector_state_bytes), thread->vector_state, cpu.vector_state_bytes);
   call_malloc(thread, work.size = LARGEST);
   return true;
 }

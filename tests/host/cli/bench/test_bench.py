@@ -29,6 +29,13 @@ int main(int count, char **words) {
   }
 }
 """
+BUMP = """#include <string.h>
+#include <unistd.h>
+void *malloc(size_t size) { return sbrk((size + 16) & ~15); }
+void *calloc(size_t count, size_t size) { return malloc(count * size); }
+void *realloc(void *old, size_t size) { return old ? memmove(malloc(size), old, size) : malloc(size); }
+void free(void *block) {}
+"""
 
 
 def laps_of(census, *arguments):
@@ -104,6 +111,13 @@ class TestGoogleBenchmark:
         (google.folder / "marked.c").write_text(MARKED)
         compile_program(google.folder / "marked.c", google.folder / "marked")
         assert "markers too" in google.run("bench", "--", "sh", "-c", "./suite; ./marked a=1,1", status=125).stderr
+
+    def test_another_allocator_after_a_run_without_it(self, google):
+        (google.folder / "bump.c").write_text(BUMP)
+        bump = compile_program(google.folder / "bump.c", google.folder / "bump.so", "-shared", "-fPIC")
+        google.run("bench", "-q", "-o", "bump.data", "--", "env", f"LD_PRELOAD={bump}", "./suite",
+                   "--benchmark_filter=lazy")
+        assert spins(google, "bump.data") == {"lazy": 21}
 
     def test_a_script_starts_a_stripped_suite_with_a_filter(self, google):
         google.native("strip", "suite", "-o", "stripped")
