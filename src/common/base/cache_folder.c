@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <pwd.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,7 +13,7 @@
 
 enum { PRIVATE_FOLDER = 0700 };
 
-char *cache_folder_path(const char *name) {
+static char *path_of(const char *name) {
   const char *base = getenv("XDG_CACHE_HOME");
   if (base && base[0] == '/') return memory_format("%s/census/%s", base, name);
   base = getenv("HOME");
@@ -21,16 +22,32 @@ char *cache_folder_path(const char *name) {
   return base && base[0] == '/' ? memory_format("%s/.cache/census/%s", base, name) : NULL;
 }
 
-bool cache_folder_make(char *path) {
-  struct stat status;
-  for (char *slash = stat(path, &status) == 0 ? NULL : strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+static void make_parents(char *path) {
+  for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
     *slash = '\0';
     mkdir(path, PRIVATE_FOLDER);
     *slash = '/';
   }
-  mkdir(path, PRIVATE_FOLDER);
-  return stat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+}
+
+static bool is_private_folder(const char *path, int flags) {
+  struct stat status;
+  return fstatat(AT_FDCWD, path, &status, flags) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
          !(status.st_mode & (S_IWGRP | S_IWOTH));
+}
+
+char *cache_folder_make(const char *name) {
+  char *path = path_of(name);
+  if (!path) return NULL;
+  if (access(path, F_OK) != 0) make_parents(path);
+  char *slash = strrchr(path, '/');
+  *slash = '\0';
+  bool is_safe = is_private_folder(path, 0);
+  *slash = '/';
+  if (is_safe) mkdir(path, PRIVATE_FOLDER);
+  if (is_safe && is_private_folder(path, AT_SYMLINK_NOFOLLOW)) return path;
+  free(path);
+  return NULL;
 }
 
 typedef struct {

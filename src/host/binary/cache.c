@@ -30,14 +30,15 @@ typedef struct {
 } Entry;
 
 void cache_open(Cache *cache, const char *build_id, uint64_t identity) {
-  char *folder = cache_folder_path("symbols");
+  char *folder = cache_folder_make("symbols");
   if (!folder) return;
   cache->path = memory_format("%s/%s-%016" PRIx64, folder, build_id, identity);
   free(folder);
   int descriptor = open(cache->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) return;
   struct stat status;
-  if (fstat(descriptor, &status) == 0 && (size_t)status.st_size >= sizeof(Header)) {
+  if (fstat(descriptor, &status) == 0 && status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH)) &&
+      (size_t)status.st_size >= sizeof(Header)) {
     void *start = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (start != MAP_FAILED) cache->stored = (Bytes){start, (size_t)status.st_size};
   }
@@ -138,11 +139,12 @@ void cache_save(Cache *cache) {
   uint64_t size = lay_out(cache, entries);
   struct rlimit limit;  // a write beyond it would raise SIGXFSZ
   if (size <= MAX_FILE_BYTES && getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur) {
-    char *folder = cache_folder_path("symbols");
-    cache_folder_make(folder);
-    cache_folder_trim(folder, MAX_FOLDER_BYTES - size, MAX_FILES - 1);
+    char *folder = cache_folder_make("symbols");
+    if (folder) {
+      cache_folder_trim(folder, MAX_FOLDER_BYTES - size, MAX_FILES - 1);
+      write_file(cache, entries);
+    }
     free(folder);
-    write_file(cache, entries);
   }
   free(entries);
   cache->added.count = 0;

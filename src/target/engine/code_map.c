@@ -233,6 +233,14 @@ static bool is_as_on_disk(const Mapping *mapping) {
   return backing && backing->kind == RAW_MAPPING_FILE && !backing->shared && !backing->altered && !mapping->keyed;
 }
 
+void code_map_drop_generated(void) {
+  VECTOR_EACH(mapping, &mappings) {
+    bool is_vdso = mapping->backing && mapping->backing->kind == RAW_MAPPING_VDSO;
+    if ((mapping->protection & PROT_EXEC) && !is_vdso && !is_as_on_disk(mapping))
+      invalidate_range(mapping->start, mapping->end);
+  }
+}
+
 static bool holds_same_code(const Mapping *before, const Mapping *now) {
   const Backing *a = before->backing, *b = now->backing;
   return is_as_on_disk(before) && is_as_on_disk(now) && before->protection == now->protection && a->start == b->start &&

@@ -31,6 +31,8 @@ void code_map_rewritten(TargetAddress start, size_t size);
 void code_map_inherit(void);
 // From now on they do not.
 void code_map_disown_inherited(void);
+// Before an image is written. An heir that jumps to where this process had generated code must fault.
+void code_map_drop_generated(void);
 // How often inherited translations were dropped because their file was not there again, in all the images that led
 // here.
 uint32_t code_map_changed_files(void);

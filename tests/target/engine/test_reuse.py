@@ -1,7 +1,9 @@
 """Processes adopt the translations of earlier ones, of any run, and that changes no behaviour and no count."""
 import os
 import random
+import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -259,12 +261,15 @@ def test_a_damaged_image_is_replaced(census, build):
     assert record_worker(census, 20_000)
 
 
+LARGE = REPORTS + """
+    void many(void);
+    FUNCTION(many, ".rept 60000; test %eax, %eax; jz .+2; .endr; ret");
+    int main(int argc, char **argv) { many(); report(work(atol(argv[1]))); }"""
+
+
 def test_a_large_image_is_checked_again_after_any_change(census, build):
     """It is not read whole while its note vouches for it."""
-    build_with_work(build, REPORTS + """
-        void many(void);
-        FUNCTION(many, ".rept 60000; test %eax, %eax; jz .+2; .endr; ret");
-        int main(int argc, char **argv) { many(); report(work(atol(argv[1]))); }""")
+    build_with_work(build, LARGE)
     record_worker(census, 20_000)
     chance = random.Random(2)
     for trial in 2, 0:
@@ -278,22 +283,73 @@ def test_a_large_image_is_checked_again_after_any_change(census, build):
         assert not record_worker(census, 20_000)
 
 
-@pytest.mark.parametrize("shared", ["folder", "file"])
+def test_an_image_that_is_damaged_during_a_run(census, build):
+    build_with_work(build, WORKER)
+    record_worker(census, 20_000)
+    image, = images(census)
+    overwrite = f"sleep 0.02; yes | dd of={image} bs=4096 seek=2 count=8 conv=notrunc iflag=fullblock"
+    assert record_script(census, ["./program 20000", overwrite, "./program 20000"]) == ([10_000] * 2, [True, False])
+    assert_counts(census, work_counts(20_000, 20_000))
+
+
+@pytest.mark.parametrize("shared", ["census", "folder", "file"])
 def test_a_cache_that_others_can_write_is_not_used(census, build, shared):
     build_with_work(build, WORKER)
     record_worker(census, 2)
     image, = images(census)
-    (image if shared == "file" else image.parent).chmod(0o777)
+    {"census": image.parents[1], "folder": image.parent, "file": image}[shared].chmod(0o770)
     assert not record_worker(census, 2)
+
+
+@pytest.mark.parametrize("kind", ["link", "shared"])
+@pytest.mark.parametrize("name", ["code", "symbols"])
+def test_a_folder_that_is_not_private_is_left_alone(census, tmp_path, name, kind):
+    folder = census.folder / "cache/census" / name
+    folder.parent.mkdir(0o700, parents=True)
+    if kind == "link":
+        (tmp_path / "elsewhere").mkdir(0o700)
+        folder.symlink_to(tmp_path / "elsewhere")
+    else:
+        folder.mkdir()
+        folder.chmod(0o770)
+    with open(folder / "film", "wb") as film:
+        film.truncate(2 << 30)
+    census.record("sh", "-c", "/bin/true; /bin/true")
+    assert os.listdir(folder) == ["film"]
+
+
+def with_mount(census, mount):
+    prefix = ["unshare", "--map-root-user", "--mount", "sh", "-c", f'{mount} "$XDG_CACHE_HOME" && exec "$@"', "sh"]
+    if census.native(*prefix, "true", status=None).returncode != 0:
+        pytest.skip("cannot mount in a private namespace")
+    return prefix
+
+
+def test_an_image_in_tmpfs_has_no_holes(census):
+    """A process that touched one would get SIGBUS once the file system is full."""
+    (census.folder / "cache").mkdir()
+    script = f'{CENSUS} record -q /bin/true && stat -c "%b %B %s" cache/census/code/*'
+    output = census.native(*with_mount(census, "mount -t tmpfs tmpfs"), "sh", "-c", script).stdout
+    blocks, block_size, size = map(int, output.split())
+    assert blocks * block_size >= size
+
+
+def test_a_large_image_in_tmpfs_that_is_damaged_through_a_mapping(census, build):
+    """Such a write leaves the file's times as they are."""
+    build_with_work(build, LARGE)
+    (census.folder / "cache").mkdir()
+    record = f"{CENSUS} record -q ./program 2"
+    flip = "import mmap, os, sys; mmap.mmap(os.open(sys.argv[1], os.O_RDWR), 0)[9000] ^= 1"
+    image = "cache/census/code/" + "?" * 16
+    script = f"{record}; sleep 0.03; {record}; {sys.executable} -c '{flip}' {image}; {record}"
+    prefix = with_mount(census, "mount -t tmpfs -o size=4g tmpfs")
+    assert census.native(*prefix, "sh", "-ec", script).stdout == "1 0\n1 1\n1 0\n"
 
 
 def test_a_read_only_cache(census, build):
     build_with_work(build, WORKER)
     record_worker(census, 2)
-    script = 'mount --bind -r "$XDG_CACHE_HOME" "$XDG_CACHE_HOME" && exec "$@"'
-    prefix = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
-    if census.native(*prefix, "true", status=None).returncode != 0:
-        pytest.skip("cannot mount in a private namespace")
+    prefix = with_mount(census, 'mount --bind -r "$XDG_CACHE_HOME"')
     assert census.native(*prefix, CENSUS, "record", "-q", "--", "./program", 30_000).stdout == "15000 1\n"
     assert_counts(census, work_counts(30_000))
 
@@ -325,9 +381,28 @@ def test_generated_code_is_not_inherited(census, build):
         assert census.counts("module")["[generated]"] == 10000 * (nops + 1)
 
 
+def test_a_jump_to_where_an_earlier_run_generated_code_faults(census, build):
+    build_with_work(build, """
+        int main(int argc, char **argv) {
+          char *page = mmap((void *)0x200000000000, PAGE, 3, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+          *page = 0xc3;
+          if (argc > 1) mprotect(page, PAGE, RX);
+          ((void (*)(void))page)();
+        }""")
+    census.record("./program", "executable")
+    census.record("./program", status=128 + signal.SIGSEGV)
+
+
 def test_an_image_holds_no_arguments_or_environment(census):
     census.record("sh", "-c", "/bin/true argument-secret; /bin/true; exec /bin/true", env={"TOKEN": "variable-secret"})
     assert len(images(census)) == 2 and not any(b"-secret" in image.read_bytes() for image in images(census))
+
+
+def test_an_image_holds_no_names_of_regions(census, build):
+    build("#include <census/markers.h>\nint main(int argc, char **argv) { CENSUS_REGION(argv[1]); }")
+    census.record("./program", "region-secret")
+    image, = images(census)
+    assert b"-secret" not in image.read_bytes()
 
 
 def test_the_cache_is_bounded(census):

@@ -50,16 +50,15 @@ static _Noreturn void become_engine(const RunFile *file, const RecorderSettings 
 
 // Without one that is the user's alone, images serve only this run.
 static void choose_image_folder(RawReuse *reuse) {
-  char *folder = cache_folder_path(IMAGES);
-  if (folder && strlen(folder) < sizeof reuse->folder && cache_folder_make(folder))
-    memcpy(reuse->folder, folder, strlen(folder));
+  char *folder = cache_folder_make(IMAGES);
+  if (folder && strlen(folder) < sizeof reuse->folder) memcpy(reuse->folder, folder, strlen(folder));
   free(folder);
 }
 
 static void trim_images(const RunFile *file) {
   int64_t added = 0;
   if (pread(file->descriptor, &added, sizeof added, offsetof(RawHeader, reuse.added_bytes)) < 0 || added <= 0) return;
-  char *folder = cache_folder_path(IMAGES);
+  char *folder = cache_folder_make(IMAGES);
   if (folder) cache_folder_trim(folder, RAW_MAX_IMAGES_BYTES, MAX_IMAGES);
   free(folder);
 }

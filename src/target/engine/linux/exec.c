@@ -140,7 +140,7 @@ static long become_engine(Syscall *call, const Exec *exec, int file, SignalMask 
                    .steady = steady_bequest(thread)};
   if (!thread->process->shares_memory) reuse_end();
   char *const *environment = exec->environment ? (char *const *)exec->environment : NO_VARIABLES;
-  thread->exec_memory = memory_zeroed(1, launch_environment_size(&launch, environment));
+  thread->exec_memory = heap_private(1, launch_environment_size(&launch, environment));
   Syscall own = {thread, SYS_execve, .made = true,
                  .arguments = {(uint64_t)run.engine_path, exec->arguments,
                                (uint64_t)launch_environment(&launch, environment, thread->exec_memory)}};

@@ -4,6 +4,7 @@
 #include <assert.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -44,6 +45,7 @@ typedef struct {
 static uint64_t own_key;  // 0 if translations are not reused
 static char folder_path[RAW_PATH_MAX];
 static uint64_t adopted_checksum;  // or 0
+static uint64_t adopted_heirloom;
 static bool is_forbidden;
 
 static uint64_t identity_of(const struct stat *status) {
@@ -153,27 +155,40 @@ static int open_image(int folder, int access, ImageHeader *header) {
 }
 
 // An heirloom is an image's file that this run has checked or written, with the log that has its legacy.
+static uint64_t heirloom_of(int file, const ImageHeader *header) {
+  struct stat status = {0};
+  KERNEL(SYS_fstat, file, &status);
+  const uint64_t words[] = {header->checksum, status.st_ino, (uint64_t)status.st_mtim.tv_sec,
+                            (uint64_t)status.st_mtim.tv_nsec};
+  return hash_bytes(words, sizeof words);
+}
+
 static uint64_t *heirloom_slot(RawReuse *reuse, uint64_t file, size_t try) {
   return &reuse->heirlooms[(file + try) % COUNT_OF(reuse->heirlooms)];
 }
 
-static uint64_t find_heirloom(RawReuse *reuse, uint64_t checksum) {
+static uint64_t find_heirloom(RawReuse *reuse, uint64_t file) {
   for (size_t try = 0; try < HEIRLOOM_TRIES; try++) {
-    uint64_t slot = __atomic_load_n(heirloom_slot(reuse, checksum, try), __ATOMIC_ACQUIRE);
-    if (slot >> 32 == checksum >> 32) return (uint64_t)(uint32_t)slot * RAW_PAGE;
+    uint64_t slot = __atomic_load_n(heirloom_slot(reuse, file, try), __ATOMIC_ACQUIRE);
+    if (slot >> 32 == file >> 32) return (uint64_t)(uint32_t)slot * RAW_PAGE;
   }
   return 0;
 }
 
-static void add_heirloom(uint64_t checksum, uint64_t log) {
-  uint64_t slot = checksum >> 32 << 32 | log / RAW_PAGE;
+static void add_heirloom(uint64_t file, uint64_t log) {
+  uint64_t slot = file >> 32 << 32 | log / RAW_PAGE;
   size_t try = 0;
-  while (try + 1 < HEIRLOOM_TRIES && *heirloom_slot(&raw.header->reuse, checksum, try)) try++;
-  if (!raw.lost) __atomic_store_n(heirloom_slot(&raw.header->reuse, checksum, try), slot, __ATOMIC_RELEASE);
+  while (try + 1 < HEIRLOOM_TRIES && *heirloom_slot(&raw.header->reuse, file, try)) try++;
+  if (!raw.lost) __atomic_store_n(heirloom_slot(&raw.header->reuse, file, try), slot, __ATOMIC_RELEASE);
+}
+
+static bool is_in_tmpfs(int file) {
+  struct statfs disk;
+  return KERNEL(SYS_fstatfs, file, &disk) == 0 && disk.f_type == TMPFS_MAGIC;
 }
 
 // Changes with any write to the file, and with a crash that may have lost some. 0 if a write could still leave the
-// file's time as it is.
+// file's time as it is, as one through a mapping does in tmpfs.
 static uint64_t seal_of(int file) {
   enum { TICK_NS = 20000000, NS_PER_SECOND = 1000000000 };
   struct {
@@ -185,6 +200,7 @@ static uint64_t seal_of(int file) {
   if (KERNEL(SYS_clock_gettime, CLOCK_REALTIME, &now) != 0 || KERNEL(SYS_fstat, file, &status) != 0) return 0;
   int64_t age_ns = (now.tv_sec - status.st_ctim.tv_sec) * NS_PER_SECOND + now.tv_nsec - status.st_ctim.tv_nsec;
   if (age_ns < (status.st_ctim.tv_nsec ? TICK_NS : 2L * NS_PER_SECOND)) return 0;
+  if (is_in_tmpfs(file)) return 0;
   facts.identity = identity_of(&status);
   long boot = KERNEL(SYS_open, "/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
   if (boot < 0) return 0;
@@ -208,7 +224,8 @@ static bool is_sound(int folder, int file, const ImageHeader *header) {
 static void adopt(RawReuse *reuse) {
   ImageHeader header;
   int folder = open_folder(), file = folder < 0 ? -1 : open_image(folder, O_RDONLY, &header);
-  if (file >= 0 && !find_heirloom(reuse, header.checksum) && !is_sound(folder, file, &header)) {
+  if (file >= 0) adopted_heirloom = heirloom_of(file, &header);
+  if (file >= 0 && !find_heirloom(reuse, adopted_heirloom) && !is_sound(folder, file, &header)) {
     remove_image(folder);
   } else if (file >= 0 && image_adopt(file, &header)) {
     adopted_checksum = header.checksum;
@@ -241,8 +258,8 @@ void reuse_begin(const Launch *launch) {
 
 uint64_t reuse_find_log(void) {
   if (!adopted_checksum) return 0;
-  uint64_t log = find_heirloom(&raw.header->reuse, adopted_checksum);
-  if (!log) add_heirloom(adopted_checksum, log = legacy_publish());
+  uint64_t log = find_heirloom(&raw.header->reuse, adopted_heirloom);
+  if (!log) add_heirloom(adopted_heirloom, log = legacy_publish());
   return log;
 }
 
@@ -260,6 +277,15 @@ void reuse_rely_on(uint64_t facts) {
   known = facts;
 }
 
+// Keeps the file's time, so that it stays the same heirloom.
+static void write_debt(int file, uint64_t debt) {
+  struct stat status;
+  if (KERNEL(SYS_fstat, file, &status) != 0) return;
+  KERNEL(SYS_pwrite64, file, &debt, sizeof debt, offsetof(ImageHeader, debt));
+  const struct timespec times[] = {{.tv_nsec = UTIME_NOW}, status.st_mtim};
+  KERNEL(SYS_utimensat, file, 0, times, 0);
+}
+
 // Adds to the debt of the latest image. Returns whether to replace that, and gives its size.
 static bool is_due(int folder, const ImageHeader *own, size_t news, size_t *replaced_size) {
   ImageHeader latest;
@@ -272,8 +298,7 @@ static bool is_due(int folder, const ImageHeader *own, size_t news, size_t *repl
     if ((file = open_private(folder, name_with(".note"), O_RDWR | O_CREAT)) < 0) return false;
     KERNEL(SYS_pread64, file, &latest.debt, sizeof latest.debt, offsetof(Note, debt));
   }
-  latest.debt += news;
-  KERNEL(SYS_pwrite64, file, &latest.debt, sizeof latest.debt, offsetof(ImageHeader, debt));
+  write_debt(file, latest.debt += news);
   KERNEL(SYS_close, file);
   // One that was not adopted may be of the same program, but far older or far less.
   return latest.debt >= own->work / WRITING_IS_CHEAPER &&
@@ -288,20 +313,24 @@ static bool has_room(int folder, size_t size) {
          disk.f_bavail / LEAST_FREE_SPACE_IN_IMAGES * (size_t)disk.f_bsize >= size;
 }
 
+// In tmpfs, even reading a mapped hole takes a page, and raises SIGBUS if none is left.
+static bool secure_holes(int file, size_t size) {
+  return !is_in_tmpfs(file) || KERNEL(SYS_fallocate, file, 0, 0, size) == 0;
+}
+
 static void save(int folder, ImageHeader *header, size_t replaced_size) {
-  if (run.plan.reproducible) {  // each heir maps its vDSO over this one
-    invalidate_prepare();
-    image_describe(header);
-  }
+  code_map_drop_generated();
+  if (run.plan.reproducible) invalidate_prepare();  // each heir maps its vDSO over this one
+  image_describe(header);
   Name name = own_name(), draft;
   snprintf(draft.text, sizeof draft.text, "draft-%016" PRIx64 "-%ld", own_key ^ raw.log, KERNEL(SYS_getpid));
   int file = (int)KERNEL(SYS_openat, folder, draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, PRIVATE_FILE);
   if (file < 0) return;
   raw_writer_publish(&raw, raw_writer_reserve(&raw, RAW_BEQUEST, sizeof(RawRecord)), sizeof(RawRecord));
-  bool written = image_write(file, header);
+  bool written = secure_holes(file, image_size(header)) && image_write(file, header);
+  if (written) add_heirloom(heirloom_of(file, header), raw.log);
   KERNEL(SYS_close, file);
   if (written) {
-    add_heirloom(header->checksum, raw.log);
     remove_image(folder);  // ext4 would flush a file that is renamed over another
     written = KERNEL(SYS_renameat, folder, draft.text, folder, name.text) == 0;
   }

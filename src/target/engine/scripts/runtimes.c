@@ -220,7 +220,7 @@ void runtimes_restore_environment(char **environment) {
 char **runtimes_copy_environment(char *const *environment) {
   size_t count = count_of(environment);
   char *const *options = find_variable((char **)environment, NODE_NAME);
-  char **copy = memory_zeroed(1, (count + 1) * sizeof *copy + (*options ? strlen(*options) + 1 : 0));
+  char **copy = heap_private(1, (count + 1) * sizeof *copy + (*options ? strlen(*options) + 1 : 0));
   char *text = (char *)(copy + count + 1);
   for (size_t i = 0, kept = 0; environment[i]; i++)
     if (environment[i] == *options)

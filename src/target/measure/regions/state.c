@@ -274,7 +274,7 @@ static Name *intern(const char *text) {
   for (Name *name; (name = map_get_pointer(&names, key)); key++)
     if (strcmp(name->text, text) == 0) return name;
   if (names.count > RAW_MAX_REGIONS) return &past_limit;
-  Name *name = memory_zeroed(1, sizeof *name + size);
+  Name *name = heap_private(1, sizeof *name + size);
   memcpy(name->text, text, size);
   map_put(&names, key, (uintptr_t)name);
   return name;
