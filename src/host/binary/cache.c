@@ -13,7 +13,7 @@
 #include "base/cache_folder.h"
 
 // Raise the last byte when a table's layout, or the way it is derived, changes.
-#define CACHE_MAGIC 0x63656e7379726d05u
+#define CACHE_MAGIC 0x63656e7379726d06u
 
 enum { MAX_FOLDER_BYTES = 256 << 20, MAX_FILE_BYTES = MAX_FOLDER_BYTES / 4, MAX_FILES = 1000 };
 

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/vector.h"
 
 // A failure that takes this long is a server's that does not answer, and every other file would wait as long.
 enum { SLOW_FAILURE_SECONDS = 10 };
@@ -41,10 +42,17 @@ static bool run_client(const char *build_id) {
   posix_spawnattr_setsigmask(&attributes, &none);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
   const char *words[] = {"debuginfod-find", "debuginfo", build_id, NULL};
+  // The client waits for ever on a server that never stops sending. The user's own limit comes first, and so wins.
+  VECTOR(const char *) variables = {0};
+  for (char **variable = environ; *variable; variable++) VECTOR_PUSH(&variables, *variable);
+  VECTOR_PUSH(&variables, "DEBUGINFOD_MAXTIME=240");
+  VECTOR_PUSH(&variables, NULL);
   pid_t child;
   int status = 0;
-  bool started = posix_spawnp(&child, words[0], &actions, &attributes, (char *const *)words, environ) == 0;
+  bool started =
+      posix_spawnp(&child, words[0], &actions, &attributes, (char *const *)words, (char *const *)variables.items) == 0;
   while (started && waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+  VECTOR_FREE(&variables);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   return started && !status;

@@ -82,6 +82,26 @@ def test_supplementary_files(census, build, flags):
     assert look(census, program) == SEEN
 
 
+def test_a_supplementary_file_that_has_only_strings(census):
+    (census.folder / "unit.c").write_text(PROGRAM)
+    census.native("gcc", "-g", "-O1", "unit.c", "-o", "program")
+    (census.folder / "other.c").write_text("long wrapper, count, kind, outer; void _start(void) {}")
+    census.native("gcc", "-g", "-nostdlib", "other.c", "-o", "other")
+    census.native("dwz", "-m", "shared", "program", "other")
+    assert ".debug_info" not in run("readelf", "-S", census.folder / "shared").stdout
+    assert look(census, "./program") == SEEN
+
+
+def test_a_package_beside_the_debug_file(census):
+    program, folder = compile_split(census, "gcc", "-gdwarf-4"), census.folder / ".debug"
+    folder.mkdir()
+    census.native("dwp", "unit.dwo", "-o", folder / "program.dwp")
+    (census.folder / "unit.dwo").unlink()
+    run("objcopy", "--only-keep-debug", program, folder / "program.debug")
+    run("objcopy", "--strip-all", f"--add-gnu-debuglink={folder}/program.debug", program)
+    assert look(census, program) == SEEN
+
+
 def test_symbols_that_a_stripped_file_embeds(census, build):
     program = build(PROGRAM, "-O1")
     census.native("objcopy", "--only-keep-debug", program, "symbols")
@@ -132,3 +152,14 @@ def test_a_server_is_asked_only_when_it_is_named(census, build):
             assert look(census, program, env=variables) == SEEN
         server.shutdown()
     assert requests.count(200) == 1
+
+
+@pytest.mark.parametrize("variables, limit", [({}, "240"), ({"DEBUGINFOD_MAXTIME": "9"}, "9")])
+def test_a_fetch_has_a_time_limit(census, build, variables, limit):
+    client = build("""#include <stdio.h>
+        #include <stdlib.h>
+        int main(void) { fputs(getenv("DEBUGINFOD_MAXTIME"), fopen("limit", "w")); return 1; }""",
+                   name="debuginfod-find")
+    program = build(PROGRAM, "-s")
+    census.record(program, env={"PATH": str(client.parent), "DEBUGINFOD_URLS": "file:///nowhere", **variables})
+    assert (census.folder / "limit").read_text() == limit

@@ -151,6 +151,10 @@ static void point_at(Elf_Data *data, Bytes bytes) {
 
 void debug_file_open(DebugFile *debug) {
   if (!debug->sections.file) return;
+  // libdw refuses a file that has only types or strings, as a supplement may. Nothing reads these as lines.
+  Bytes *parts = debug->sections.of;
+  if (!parts[SECTION_INFO].size && !parts[SECTION_LINE].size)
+    parts[SECTION_LINE] = parts[parts[SECTION_TYPES].size ? SECTION_TYPES : SECTION_STR];
   describe_image(debug);
   debug->elf = elf_memory((char *)&debug->image, sizeof debug->image);
   if (!debug->elf) return;

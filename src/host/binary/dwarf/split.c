@@ -108,7 +108,6 @@ static bool find_type(SplitFile *package, uint64_t signature, Dwarf_Die *type) {
   DebugFile *debug = map_get_pointer(&package->types, signature);
   if (!debug) {
     DebugSections parts = cut_from_package(&package->sections, SECTION_TU_INDEX, signature);
-    parts.of[SECTION_LINE] = parts.of[SECTION_TYPES];  // never read, but libdw refuses a file with types alone
     map_put(&package->types, signature, (uintptr_t)(debug = open_unit(package->owner, package, &parts)));
   }
   Bytes types = debug->sections.of[SECTION_TYPES];
@@ -152,7 +151,10 @@ static void find_packages(SplitUnits *units) {
   open_file(units, memory_format("%s.dwp", binary->file.path));
   char *real = realpath(binary->file.path, NULL);
   if (real && strcmp(real, binary->file.path) != 0) open_file(units, memory_format("%s.dwp", real));
-  if (binary->debug_file.path) open_file(units, memory_format("%s.dwp", binary->debug_file.path));
+  const char *debug = binary->debug_file.path;
+  if (debug) open_file(units, memory_format("%s.dwp", debug));
+  if (debug)
+    open_file(units, memory_format("%.*s%s.dwp", (int)(basename(debug) - debug), debug, basename(binary->file.path)));
   VECTOR_EACH(dir, &binary->debug_dirs) {
     open_file(units, memory_format("%s/%s.dwp", *dir, basename(binary->file.path)));
     if (real) open_file(units, memory_format("%s%s.dwp", *dir, real));
