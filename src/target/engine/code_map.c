@@ -334,7 +334,9 @@ void code_map_remove(TargetAddress start, size_t size) {
   for (; i < mappings.count && mappings.items[i].start < start + size; erase(i)) {
     const Mapping *mapping = &mappings.items[i];
     CodeFile file;
-    if ((mapping->protection & PROT_EXEC) && is_of_binary(mapping) && code_map_file(mapping->start, &file))
+    // One that has an id is code, or was until the program changed its rights.
+    if (is_of_binary(mapping) && (mapping->backing->id || mapping->protection & PROT_EXEC) &&
+        code_map_file(mapping->start, &file))
       displaced_add(mapping->start, mapping->end, &file);
   }
 }

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/kernel.h"
 #include "base/map.h"
@@ -33,6 +34,14 @@ void displaced_forget(TargetAddress start, TargetAddress end) {
 
 void displaced_add(TargetAddress start, TargetAddress end, const CodeFile *file) {
   displaced_forget(start, end);
+  VECTOR_EACH(range, &ranges) {  // text may be moved piece by piece
+    if (range->is_copied || (range->end != start && range->start != end) || range->file.bias != file->bias ||
+        memcmp(&range->file.identity, &file->identity, sizeof file->identity) != 0)
+      continue;
+    range->start = MIN(range->start, start);
+    range->end = MAX(range->end, end);
+    return;
+  }
   if (ranges.count == MAX_RANGES) displaced_forget(ranges.items->start, ranges.items->end);
   VECTOR_PUSH(&ranges, (Displaced){start, end, {memory_format("%s", file->path), file->identity, file->bias}, false});
 }

@@ -5,12 +5,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, RW = PROT_READ | PROT_WRITE, RX = PROT_READ | PROT_EXEC, ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS };
+enum { PAGE = 4096, PAGES = 100 };
+enum { RW = PROT_READ | PROT_WRITE, RX = PROT_READ | PROT_EXEC, ANONYMOUS = MAP_PRIVATE | MAP_ANONYMOUS };
 
 __attribute__((section("hot_text"), aligned(PAGE), noinline)) void hot(void) {
   for (volatile int i = 0; i < 10000; i++) continue;
 }
-__asm__(".pushsection hot_text,\"ax\"\n.subsection 1\n.balign 4096\n.popsection");
+__asm__(".pushsection hot_text,\"ax\"\n.subsection 1\n.balign 4096\n.skip 99 * 4096\n.popsection");
 
 int main(int argc, char **argv) {
   const char *way = argc > 1 ? argv[1] : "";
@@ -24,6 +25,14 @@ int main(int argc, char **argv) {
     munmap(text, PAGE);
     memcpy(mmap(text, PAGE, RW, ANONYMOUS | MAP_FIXED, -1, 0), copy, PAGE);
     mprotect(text, PAGE, RX);
+  } else if (strcmp(way, "protected") == 0) {
+    mprotect(text, PAGE, RW);
+    memcpy(mmap(text, PAGE, RW, ANONYMOUS | MAP_FIXED, -1, 0), copy, PAGE);
+    mprotect(text, PAGE, RX);
+  } else if (strcmp(way, "pieces") == 0) {
+    mprotect(copy, PAGE, RX);
+    mremap(copy, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, text);
+    for (size_t i = 1; i < PAGES; i++) munmap((char *)text + i * PAGE, PAGE);
   } else if (strcmp(way, "writable") == 0) {
     memcpy(mmap(text, PAGE, RW | PROT_EXEC, ANONYMOUS | MAP_FIXED, -1, 0), copy, PAGE);
   } else if (strcmp(way, "file") == 0) {

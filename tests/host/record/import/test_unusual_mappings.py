@@ -44,7 +44,7 @@ def seen(census, name):
     return row["instructions"], row["calls"], row["file"], row["line"], lines
 
 
-@pytest.mark.parametrize("way", ["moved", "shared", "unmapped", "writable", "file"])
+@pytest.mark.parametrize("way", ["moved", "shared", "unmapped", "protected", "pieces", "writable", "file"])
 def test_text_that_is_copied_to_its_own_place(census, build, way):
     program = build(HERE / "remap.c")
     census.record(program)
