@@ -16,7 +16,8 @@ enum {
   SITE_FILE,
   SITE_LINE,
   NAME,
-  RECURSIVE_CALLS
+  RECURSIVE_CALLS,
+  SHARED_WITH
 };
 static const Column columns[] = {
     [INSTRUCTIONS] = INSTRUCTIONS_COLUMN,
@@ -28,6 +29,7 @@ static const Column columns[] = {
     [SITE_LINE] = {.key = "line", .type = COLUMN_NUMBER},
     [NAME] = {.key = "name", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},
     [RECURSIVE_CALLS] = {.key = "recursive_calls", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
+    [SHARED_WITH] = SHARED_WITH_COLUMN,
 };
 
 static uint64_t recursive_calls(const Paths *paths, uint32_t node) {
@@ -51,6 +53,7 @@ static void add_row(Report *report, PathLister *lister, const TimeSums *times, u
       frames_telling_site(profile, site, frames_at_site(profile, frame_of_callee(profile, edge), edge, site));
   row_set_position(row, SITE_FILE, profile, place->file, place->line);
   row_set_text(row, NAME, frame_names(profile, frame_of_callee(profile, edge))->name);
+  row_set_text(row, SHARED_WITH, view_shared_with(lister->table, profile, frame_of_callee(profile, edge)));
   if (recursive) row_set_number(row, RECURSIVE_CALLS, recursive);
 }
 

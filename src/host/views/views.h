@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "profile/twins.h"
 #include "query/paths/frames.h"
 #include "views/cost_columns.h"
 #include "views/report_options.h"
@@ -84,6 +85,10 @@ uint64_t *view_function_column(Report *report, const Metric *metric);
 // For functions that share their code, and for their lines.
 #define SHARED_WITH_COLUMN \
   { .key = "shared_with", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL | COLUMN_LOCATES }
+// The text for that column; NULL for a frame that is inlined or has its code to itself.
+static inline const char *view_shared_with(Table *table, const Profile *profile, FrameId frame) {
+  return frame_function(profile, frame) ? twins_other_names(profile, frame, &table->arena) : NULL;
+}
 #define SHARED_COLUMN \
   { .key = "shared", .type = COLUMN_FLAG, .traits = COLUMN_LOCATES }
 static inline void view_note_twins(Table *table) {

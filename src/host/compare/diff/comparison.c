@@ -98,11 +98,35 @@ static void match_round(Matcher *matcher, Round round) {
   map_free(&new);
 }
 
+// Which of several folded functions names their code is up to the linker. So such code, unless it has a partner that
+// ran, is paired with one of the others that did.
+static void match_twins(Matcher *matcher, Side side) {
+  Side other = side == SIDE_OLD ? SIDE_NEW : SIDE_OLD;
+  const CostItems *own = &matcher->comparison->runs[side]->items[LEVEL_FUNCTION];
+  const CostItem *others = matcher->comparison->runs[other]->items[LEVEL_FUNCTION].items;
+  uint32_t *of_own = matcher->partners[side], *of_other = matcher->partners[other];
+  Map singles = index_singles(matcher, other, BY_NAME);
+  for (uint32_t i = 0; i < own->count; i++) {
+    const CostItem *item = &own->items[i];
+    for (const char *const *name = item->twins; name && *name; name++) {
+      if (!item->has_run || (of_own[i] && others[of_own[i] - 1].has_run)) break;
+      uint64_t module = matcher->comparison->pair_of[side][LEVEL_MODULE][item->module] + 1;
+      uint64_t partner = map_get(&singles, identity_key(module, *name));
+      if (!partner || partner == AMBIGUOUS || of_other[partner - 1] || !others[partner - 1].has_run) continue;
+      if (of_own[i]) of_other[of_own[i] - 1] = 0;
+      of_own[i] = (uint32_t)partner;
+      of_other[partner - 1] = i + 1;
+    }
+  }
+  map_free(&singles);
+}
+
 static void match_level(Comparison *comparison, CostLevel level) {
   const CostItems *old = &comparison->runs[SIDE_OLD]->items[level], *new = &comparison->runs[SIDE_NEW]->items[level];
   uint32_t *of_old = memory_zeroed(old->count, sizeof *of_old), *of_new = memory_zeroed(new->count, sizeof *of_new);
   Matcher matcher = {comparison, level, {of_old, of_new}};
   for (Round round = 0; round < ROUND_COUNT; round++) match_round(&matcher, round);
+  for (Side side = 0; level == LEVEL_FUNCTION && side < SIDE_COUNT; side++) match_twins(&matcher, side);
 
   CostPairs *pairs = &comparison->pairs[level];
   for (uint32_t i = 0; i < new->count; i++) {

@@ -118,6 +118,10 @@ Row *diff_add_pair(Table *table, const Comparison *comparison, CostLevel level, 
   row_set_text(row, DIFF_MODULE, module_name(comparison, pair));
   row_set_text(row, DIFF_FILE, item->file);
   if (item->line) row_set_number(row, DIFF_LINE, item->line);
+  if (((old && old->twins) || item->twins) && pair_value(pair, SIDE_OLD, cost) != pair_value(pair, SIDE_NEW, cost))
+    table_note(table,
+               "a function that changed has the cost of others that were folded into it; `census report` names "
+               "them under shared_with");
   return row;
 }
 

@@ -91,6 +91,15 @@ static CostItem describe(RunCosts *costs, const ProfileFunction *function, uint3
                     .is_system = module->is_system};
 }
 
+static void describe_twins(RunCosts *costs, uint32_t holder, CostItem *item) {
+  uint32_t first = twins_first(costs->profile, holder);
+  if (first == holder) return;
+  const char **names = arena_allocate(&costs->arena, (holder - first + 1) * sizeof *names);
+  for (uint32_t i = first; i < holder; i++)
+    names[i - first] = stable_function_names(&costs->profile->functions.items[i].names, &costs->arena).full_name;
+  item->twins = names;
+}
+
 static bool is_cold_part(const Profile *profile, const ProfileFunction *function) {
   return function->parent != PROFILE_NONE && profile->functions.items[function->parent].parent == PROFILE_NONE;
 }
@@ -124,6 +133,7 @@ uint32_t *identify_functions(RunCosts *costs, const uint32_t *module_of) {
     if (is_cold_part(profile, &functions[i]) || function_is_twin(profile, i)) continue;
     const char *symbol;
     CostItem item = describe(costs, &functions[i], module_of[functions[i].module], &symbol);
+    describe_twins(costs, (uint32_t)i, &item);
     uint64_t key = identity_key(identity_key(item.module, item.full_name), item.file);
     if (!item.file) {
       uint64_t symbol_key = identity_key(functions[i].module, symbol), earlier = map_get(&namesakes, symbol_key);

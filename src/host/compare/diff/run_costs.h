@@ -18,6 +18,7 @@ typedef struct {
   const char *symbol;          // of a function's first part; or NULL
   const char *file;            // a function's source; or NULL
   const char *aliases;         // of that part; or NULL
+  const char *const *twins;    // the full names of the functions folded into it, and then NULL; or NULL
   const char *build_id;        // of a module; or NULL
   const char *failure;         // of a benchmark, which then has no costs; or NULL
   uint64_t laps;               // of a benchmark: how many were counted

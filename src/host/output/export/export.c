@@ -3,6 +3,8 @@
 
 #include "export/export.h"
 #include "export/formats.h"
+#include "profile/twins.h"
+#include "query/ownership.h"
 
 enum { OF_PATHS = TAKES_METRIC | TAKES_ROOT, OF_MANY = OF_PATHS | TAKES_METRIC_LIST, DRAIN_BYTES = 1 << 16 };
 
@@ -82,12 +84,28 @@ static bool open_query(const ExportFormat *format, Export *export, Error *err) {
   return false;
 }
 
+// Nothing is said of libraries: Rust's always has such functions.
+static void note_twins(Export *export) {
+  const Profile *profile = export->profile;
+  Ownership ownership = ownership_find(profile);
+  for (uint32_t i = 0; i < profile->functions.count; i++) {
+    if (!ownership.functions[i] || !profile->functions.items[i].block_count || !twins_share(profile, i)) continue;
+    table_note(export->notes,
+               "identical functions were folded into one, and the export has only one of their names, such as %s; "
+               "`census report` lists the others",
+               profile->functions.items[i].names.name);
+    break;
+  }
+  ownership_free(&ownership);
+}
+
 bool export_write(const ExportFormat *format, const Profile *profile, const ExportOptions *options, FILE *stream,
                   Table *notes, Error *err) {
   Export export = {profile, options, notes, .stream = stream};
   bool done = (options->coverage || open_query(format, &export, err)) && format->write(&export, err) &&
               query_is_sound(&export.query, err);
   if (done) write_text(&export);
+  if (done && !options->coverage) note_twins(&export);
   VECTOR_FREE(&export.text);
   free(export.fates);
   for (size_t i = 0; export.parts && i < export.query.shown; i++) VECTOR_FREE(&export.parts[i].all);

@@ -25,7 +25,9 @@ enum {
   ADDRESS,
   INSTRUCTIONS,
   RECURSIVE,
-  PATH
+  PATH,
+  FRAMES,
+  SHARED_WITH
 };
 static const Column columns[] = {
     [INCLUSIVE] = INCLUSIVE_COLUMN,
@@ -42,6 +44,7 @@ static const Column columns[] = {
     [INSTRUCTIONS] = {.key = "instructions", .type = COLUMN_COUNT, .traits = COLUMN_DETAIL},
     [RECURSIVE] = {.key = "recursive_calls", .type = COLUMN_COUNT},
     [PATH] = PATH_COLUMNS(COLUMN_DETAIL),
+    [SHARED_WITH] = SHARED_WITH_COLUMN,
 };
 
 static const char *const kind_names[EDGE_KINDS] = {[EDGE_START] = "start",         [EDGE_CALL] = "call",
@@ -85,6 +88,7 @@ static Row *add_row(const Summer *summer, const Frame *frames, size_t count, con
   row_set_text(row, NAME, frame_names(profile, other)->name);
   row_set_position(row, SITE_FILE, profile, site->file, site->line);
   row_set_text(row, KIND, kind);
+  row_set_text(row, SHARED_WITH, view_shared_with(summer->table, profile, other));
   if (summer->names_chosen) row_set_text(row, OF, frame_names(profile, chosen)->name);
   if (site != frames && site->id != chosen) row_set_text(row, INLINED, frame_names(profile, site->id)->name);
   if (function) row_set_text(row, MODULE, profile->modules.items[function->module].name);

@@ -7,7 +7,21 @@
 #include "query/times.h"
 #include "views/views.h"
 
-enum { INCLUSIVE, INSTRUCTIONS, CALLS, TIME, SELF_TIME, NAME, MODULE, INLINED, DEPTH, PATH, FRAMES, DRAWING };
+enum {
+  INCLUSIVE,
+  INSTRUCTIONS,
+  CALLS,
+  TIME,
+  SELF_TIME,
+  NAME,
+  MODULE,
+  INLINED,
+  DEPTH,
+  PATH,
+  FRAMES,
+  SHARED_WITH,
+  DRAWING
+};
 
 #define TREE_COLUMNS(inclusive_traits, instruction_traits)                                                          \
   [INCLUSIVE] = {.key = "inclusive", .type = COLUMN_COUNT, .traits = (inclusive_traits)},                           \
@@ -17,6 +31,7 @@ enum { INCLUSIVE, INSTRUCTIONS, CALLS, TIME, SELF_TIME, NAME, MODULE, INLINED, D
   [MODULE] = {.key = "module", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},                                       \
   [INLINED] = {.key = "inlined", .type = COLUMN_FLAG, .traits = COLUMN_DETAIL},                                     \
   [DEPTH] = {.key = "depth", .type = COLUMN_NUMBER, .traits = COLUMN_DETAIL}, [PATH] = PATH_COLUMNS(COLUMN_DETAIL), \
+  [SHARED_WITH] = {.key = "shared_with", .type = COLUMN_TEXT, .traits = COLUMN_DETAIL},                             \
   [DRAWING] = {.key = "function", .type = COLUMN_TEXT, .traits = COLUMN_SYMBOL | COLUMN_DRAWN}
 
 static const Column top_down_columns[] = {TREE_COLUMNS(COLUMN_SHARE, 0)};
@@ -82,6 +97,8 @@ static const char *draw(Drawer *drawer, uint32_t index) {
     twig->margin = arena_format(&drawer->table->arena, "%s%s", parent->margin, twig->next_sibling ? "│ " : "  ");
   }
   const char *suffix = frame_is_inlined(drawer->profile, branch->frame) ? " (inlined)" : "";
+  const char *others = view_shared_with(drawer->table, drawer->profile, branch->frame);
+  if (others) suffix = arena_format(&drawer->table->arena, " (shared with %s)", others);
   const char *name = frame_names(drawer->profile, branch->frame)->name;
   return arena_format(&drawer->table->arena, "%s%s%s%s", parent->margin, joint, name, suffix);
 }
@@ -126,6 +143,7 @@ static void add_row(Drawer *drawer, uint32_t index) {
   }
   row_set_text(row, NAME, frame_names(profile, branch->frame)->name);
   if (function) row_set_text(row, MODULE, profile->modules.items[function->module].name);
+  row_set_text(row, SHARED_WITH, view_shared_with(drawer->table, profile, branch->frame));
   if (is_inlined) row_set_number(row, INLINED, true);
   note_estimate(drawer, index, row);
   row_set_number(row, DEPTH, branch->depth);

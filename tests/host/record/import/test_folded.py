@@ -71,6 +71,30 @@ def test_folded_functions_survive_merging_symbolizing_and_comparing(census):
         row | {"executions": 2 * row["executions"]} for row in expected]
 
 
+def test_views_of_calls_and_exports_tell_of_shared_code(census):
+    census.record(link(census, "-fuse-ld=lld", *FOLD))
+    for view in ["tree"], ["callees", "main"], ["report", "--by", "path"]:
+        [row] = [row for row in census.json(*view, "--main-only")["rows"] if row.get("shared_with")]
+        assert names_in(row) == ["called", "local", "local", "never", "other"]
+    assert "(shared with " in census.run("tree", "--focus", "called").stdout
+    assert "folded into one" in census.run("export", "-f", "callgrind").stderr
+
+
+@pytest.mark.parametrize("runs", [("apart.data", "census.data"), ("census.data", "apart.data")])
+def test_folded_code_is_compared_with_the_function_that_ran(census, runs):
+    census.record(link(census, "-fuse-ld=lld"), flags=["-o", "apart.data"])
+    census.record(link(census, "-fuse-ld=lld", *FOLD))
+    assert not census.json("diff", *runs, "--main-only")["rows"]
+    census.run("check", *runs, "--function-limit", "called:instructions=1%")
+
+
+def test_a_change_in_shared_code_is_marked(census):
+    program = link(census, "-fuse-ld=lld", *FOLD)
+    census.record(program, flags=["-o", "old.data"])
+    census.record(program, *"12345")
+    assert "folded into it" in census.run("diff", "old.data", "census.data").stderr
+
+
 @pytest.mark.parametrize("flag", ["-g", "-flto", "-g0"])
 def test_functions_that_gcc_folded(census, flag):
     census.record(link(census, "-O2", flag))
