@@ -16,6 +16,7 @@ typedef enum {
   RAW_VARIES_ADDRESSES,
   RAW_VARIES_PIPES,
   RAW_VARIES_SOCKETS,
+  RAW_VARIES_TCP,
   RAW_VARIES_TERMINAL,
   RAW_VARIES_IDS,
   RAW_VARIES_PROCESSORS,
@@ -50,6 +51,7 @@ typedef struct {
 
   // For the schedule, and written by the thread that has the turn.
   uint64_t schedule;                      // the offset of its table, or 0
+  uint64_t has_stragglers;                // the first process has ended, and others have not come to rest
   uint64_t work, longest_chain;           // in instructions
   uint64_t inherited[RAW_MAX_INHERITED];  // the inodes of the pipes and sockets that the run was started with
 } RawSteady;

@@ -1,6 +1,7 @@
 // Words what the engine noted.
 #include "import/variations.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/cpu_level.h"
@@ -20,6 +21,7 @@ static const struct {
     [RAW_VARIES_ADDRESSES] = {"addresses that could not be fixed", true},
     [RAW_VARIES_PIPES] = {"how much each read from a pipe gets", false},
     [RAW_VARIES_SOCKETS] = {"what arrives on sockets, and when", false},
+    [RAW_VARIES_TCP] = {"how TCP paces bulk traffic", true},
     [RAW_VARIES_TERMINAL] = {"the terminal", false},
     [RAW_VARIES_IDS] = {"process and thread ids", false},
     [RAW_VARIES_PROCESSORS] = {"the number of processors, and which one runs", false},
@@ -29,6 +31,13 @@ static const struct {
     [RAW_VARIES_FILE_TIMES] = {"files' times and inode numbers", false},
     [RAW_VARIES_FILE_SYSTEMS] = {"the kinds and free space of file systems", false},
 };
+
+static bool has_running_process(const Profile *profile) {
+  VECTOR_EACH(process, &profile->processes) {
+    if (strcmp(process->end, "running") == 0) return true;
+  }
+  return false;
+}
 
 void variations_export(const RawHeader *header, Profile *profile, Warnings *warnings) {
   static const char CONSEQUENCE[] = "can still change the counts from run to run, despite --reproducible";
@@ -46,5 +55,6 @@ void variations_export(const RawHeader *header, Profile *profile, Warnings *warn
     VECTOR_PUSH(&profile->may_vary, VARIATIONS[i].text);
     if (VARIATIONS[i].is_likely) warnings_list(warnings, VARIATIONS[i].text, CONSEQUENCE, CONSEQUENCE);
   }
+  if (has_running_process(profile)) VECTOR_PUSH(&profile->may_vary, "how far a process that outlives the run has come");
   VECTOR_PUSH(&profile->may_vary, "the arguments, environment and input files");
 }

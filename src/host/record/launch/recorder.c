@@ -130,6 +130,21 @@ bool recorder_start(Recorder *recorder, const RecorderSettings *settings, const 
   return true;
 }
 
+// Lets the processes that are left go on until they end or all wait, since that is the same place in every run. One
+// that keeps working gets a second of the run's time, and one that was killed with the turn shows no progress.
+static void await_stragglers(const RunFile *file) {
+  enum { NAP_US = 1000, MAX_QUIET_NAPS = 2000 };
+  RawSteady steady;
+  uint64_t end_ns = 0, seen_ns = 0;
+  for (unsigned quiet_naps = 0; quiet_naps < MAX_QUIET_NAPS; quiet_naps++, usleep(NAP_US)) {
+    if (pread(file->descriptor, &steady, sizeof steady, offsetof(RawHeader, steady)) != sizeof steady) return;
+    if (!end_ns) end_ns = steady.now_ns + NS_PER_SECOND;
+    if (!steady.has_stragglers || steady.now_ns >= end_ns) return;
+    if (steady.now_ns > seen_ns) quiet_naps = 0;
+    seen_ns = steady.now_ns;
+  }
+}
+
 void recorder_wait(Recorder *recorder) {
   RunState *state = &recorder->file->state;
   if (recorder->attachment.keeper)
@@ -143,6 +158,7 @@ void recorder_wait(Recorder *recorder) {
   state->has_ended = !recorder->attachment.keeper;
   run_file_save_state(recorder->file);
   witness_end(&recorder->witness);
+  await_stragglers(recorder->file);
   trim_images(recorder->file);
 }
 

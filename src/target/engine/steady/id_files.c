@@ -11,6 +11,7 @@
 #include "engine/linux/proc.h"
 #include "engine/linux/user_memory.h"
 #include "engine/steady/ids.h"
+#include "engine/steady/notes.h"
 
 #define DIGITS "0123456789"
 enum { ID_DIGITS = 7, NUMBER_BYTES = sizeof "2147483647" };
@@ -96,6 +97,7 @@ static long list_folder(Syscall *call, SyscallHandler *handler) {
   int directory = (int)call->arguments[0];
   TargetAddress buffer = call->arguments[1];
   if (!proc_holds(directory)) return handler(call);
+  steady_note(RAW_VARIES_SYSTEM_FILES);
   call->arguments[1] = (uint64_t)real;
   call->arguments[2] = MIN((uint32_t)call->arguments[2] / 4 * 3, sizeof real);
   long size = handler(call);

@@ -35,6 +35,8 @@ void ids_start(void) {
   for (unsigned i = 0; i < RAW_FIRST_IDS; i++) *entry(i) = (int32_t)real[i];
 }
 
+int ids_first_process(void) { return *entry(RAW_FIRST_IDS - 1); }
+
 static bool is_in_use(int real) {
   return real && (KERNEL(SYS_kill, real, 0) != -ESRCH || KERNEL(SYS_kill, -real, 0) != -ESRCH);
 }

@@ -11,6 +11,8 @@ int ids_shown(int real);
 
 // For the run's first thread.
 void ids_start(void);
+// Its real id.
+int ids_first_process(void);
 
 // Returns the id for the thread's next child, or 0 if that is to show its real one. The caller has the turn.
 int ids_reserve(void);

@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -116,6 +118,68 @@ static void pipes(void) {
 static void sockets(void) {
   socketpair(AF_UNIX, SOCK_STREAM, 0, ends);
   receive_much();
+}
+
+static void connect_by_tcp(void) {
+  struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  int listener = socket(AF_INET, SOCK_STREAM, 0);
+  assert(bind(listener, (struct sockaddr *)&address, sizeof address) == 0 && listen(listener, 1) == 0);
+  getsockname(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address});
+  ends[1] = socket(AF_INET, SOCK_STREAM, 0);
+  assert(connect(ends[1], (struct sockaddr *)&address, sizeof address) == 0);
+  ends[0] = accept(listener, NULL, NULL);
+}
+
+// TCP would hold the second half of each reply back until the first is acknowledged.
+static void *reply_in_halves(void *unused) {
+  close(ends[1]);
+  for (char byte; read(ends[0], &byte, 1) == 1;) assert(write(ends[0], "a", 1) + write(ends[0], "b", 1) == 2);
+  return unused;
+}
+
+static void requests(void) {
+  connect_by_tcp();
+  start(reply_in_halves, 0);
+  char reply[2];
+  for (int i = 0; i < 30; i++) assert(write(ends[1], "?", 1) + recv(ends[1], reply, 2, MSG_WAITALL) == 3);
+  close(ends[1]);
+  reap_all();
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  note((unsigned long)now.tv_nsec);
+}
+
+static void bulk(void) {
+  connect_by_tcp();
+  receive_much();
+}
+
+// A lock with priority inheritance, made without the C library.
+static void *inherit_priority(void *number) {
+  static unsigned word;
+  unsigned self = (unsigned)gettid();
+  for (int i = 0; i < 10; i++) {
+    assert(__sync_bool_compare_and_swap(&word, 0, self) || syscall(SYS_futex, &word, FUTEX_LOCK_PI, 0, NULL) == 0);
+    work(200000);
+    assert((__atomic_load_n(&word, __ATOMIC_SEQ_CST) & FUTEX_TID_MASK) == self);
+    note((unsigned long)number);
+    assert(__sync_bool_compare_and_swap(&word, self, 0) || syscall(SYS_futex, &word, FUTEX_UNLOCK_PI) == 0);
+  }
+  return NULL;
+}
+
+static void priorities(void) { run_threads(inherit_priority); }
+
+static void *work_after_parent(void *unused) {
+  close(ends[1]);
+  assert(read(ends[0], &(char){0}, 1) == 0);
+  work(100000000);
+  return unused;
+}
+
+static void straggler(void) {
+  assert(pipe(ends) == 0);
+  start(work_after_parent, 0);
 }
 
 static void on_signal(int number) {
@@ -326,9 +390,10 @@ int main(int count, char **arguments) {
   static const struct {
     const char *name;
     void (*play)(void);
-  } SCENES[] = {SCENE(locks),  SCENE(conditions), SCENE(pipes),   SCENE(sockets),  SCENE(kills),
-                SCENE(timers), SCENE(memory),     SCENE(spawns),  SCENE(shares),   SCENE(fifo),
-                SCENE(input),  SCENE(victim),     SCENE(returns), SCENE(overruns), SCENE(ids)};
+  } SCENES[] = {SCENE(locks),    SCENE(conditions), SCENE(pipes),      SCENE(sockets),  SCENE(kills),
+                SCENE(timers),   SCENE(memory),     SCENE(spawns),     SCENE(shares),   SCENE(fifo),
+                SCENE(input),    SCENE(victim),     SCENE(returns),    SCENE(overruns), SCENE(ids),
+                SCENE(requests), SCENE(bulk),       SCENE(priorities), SCENE(straggler)};
   for (size_t i = 0; count > 1 && i < sizeof SCENES / sizeof *SCENES; i++)
     if (strcmp(arguments[1], SCENES[i].name) == 0) SCENES[i].play();
   printf("%lu\n", order);

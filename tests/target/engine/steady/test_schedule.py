@@ -38,7 +38,7 @@ def use_one_core():
 
 
 @pytest.mark.parametrize("scene", ["locks", "conditions", "pipes", "sockets", "kills", "timers", "memory", "spawns",
-                                   "returns", "ids"])
+                                   "returns", "ids", "priorities"])
 def test_a_race_has_one_result(census, races, scene):
     first = result(census, races, scene)
     assert may_vary(census) == set()
@@ -52,6 +52,34 @@ def test_a_pipeline_has_one_result(census):
     first = result(census, *command)
     assert first[0] == census.native(*command).stdout
     assert result(census, *command, flags=["--flat"]) == first
+
+
+def test_requests_over_tcp_have_one_result(census, races):
+    first = result(census, races, "requests")
+    assert may_vary(census) == {"what arrives on sockets, and when"}
+    assert result(census, races, "requests") == first
+
+
+def test_bulk_traffic_over_tcp_is_warned_of(census, races):
+    assert "how TCP paces bulk traffic" in census.record(races, "bulk", flags=["--reproducible"]).stderr
+
+
+def test_a_child_that_ends_just_after_the_first_process_is_counted_whole(census, races):
+    assert 0 < result(census, races, "straggler")[1] - 2 * 100_000_000 < 500_000
+    assert census.json("report")["complete"] and may_vary(census) == set()
+
+
+@pytest.mark.parametrize("daemon", ["sleep 60", "sh -c 'while :; do :; done'"])
+def test_a_daemon_does_not_keep_the_run(census, daemon):
+    result(census, "sh", "-c", f"{daemon} <&- >&- 2>&- &")
+    with sqlite3.connect(census.folder / "census.data") as profile:
+        os.kill(profile.execute("SELECT pid FROM processes ORDER BY id DESC").fetchone()[0], signal.SIGKILL)
+    assert "how far a process that outlives the run has come" in may_vary(census)
+
+
+def test_listing_processes_is_named(census):
+    result(census, "sh", "-c", "cd /proc; echo *")
+    assert "files in /proc and /sys" in may_vary(census)
 
 
 def test_a_timer_counts_its_overruns(census, races):

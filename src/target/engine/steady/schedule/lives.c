@@ -4,6 +4,7 @@
 #include <linux/sched.h>
 
 #include "base/kernel.h"
+#include "engine/steady/ids.h"
 #include "engine/steady/schedule/chains.h"
 #include "engine/steady/schedule/firing.h"
 #include "engine/steady/schedule/futexes.h"
@@ -133,6 +134,7 @@ void lives_exit(Thread *thread, bool ends_process) {
   EACH_RUNNER(runner) {
     if (ends_process && runner->pid == self->pid) runner->state = RUNNER_DYING;
   }
+  if (ends_process && self->pid == ids_first_process() && turns_holds(self)) raw.header->steady.has_stragglers = true;
   turns_leave(thread, RUNNER_DYING);
 }
 

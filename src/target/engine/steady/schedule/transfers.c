@@ -6,6 +6,9 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <linux/sockios.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -83,9 +86,9 @@ typedef struct {
   bool blocks;  // and is the run's own
 } End;
 
-static int socket_option(int descriptor, int name) {
-  int value = 0;
-  KERNEL(SYS_getsockopt, descriptor, SOL_SOCKET, name, &value, &(socklen_t){sizeof value});
+static int socket_option(int descriptor, int level, int name) {
+  int value = NONE;
+  KERNEL(SYS_getsockopt, descriptor, level, name, &value, &(socklen_t){sizeof value});
   return value;
 }
 
@@ -96,7 +99,7 @@ static void note_source(const End *end) {
       (end->kind == END_OUTSIDE || KERNEL(SYS_fstatfs, end->descriptor, &system) != 0 || system.f_type != PIPEFS_MAGIC))
     steady_note(RAW_VARIES_PIPES);
   if (S_ISSOCK(end->mode) && !steady_is_noted(RAW_VARIES_SOCKETS) &&
-      !runners_had_pid(socket_option(end->descriptor, SO_PEERCRED)))
+      !runners_had_pid(socket_option(end->descriptor, SOL_SOCKET, SO_PEERCRED)))
     steady_note(RAW_VARIES_SOCKETS);
 }
 
@@ -113,10 +116,25 @@ static End end_of(const Syscall *call, int place) {
   return end;
 }
 
+// TCP holds a small write back until the last is acknowledged, which takes real time. Turning that rule off sends it.
+// What is still unsent then goes when the kernel's windows allow.
+static void send_now(const End *to, uint64_t flags) {
+  bool may_hold = to->kind == END_OWN && S_ISSOCK(to->mode) && !(flags & MSG_MORE);
+  int unsent = 0, no_delay = may_hold ? socket_option(to->descriptor, IPPROTO_TCP, TCP_NODELAY) : NONE;
+  if (no_delay == NONE || KERNEL(SYS_ioctl, to->descriptor, SIOCOUTQNSD, &unsent) != 0 || !unsent ||
+      socket_option(to->descriptor, IPPROTO_TCP, TCP_CORK))
+    return;
+  KERNEL(SYS_setsockopt, to->descriptor, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+  KERNEL(SYS_setsockopt, to->descriptor, IPPROTO_TCP, TCP_NODELAY, &no_delay, sizeof no_delay);
+  KERNEL(SYS_ioctl, to->descriptor, SIOCOUTQNSD, &unsent);
+  if (unsent) steady_note(RAW_VARIES_TCP);
+}
+
 typedef struct {
   Wait wait;
   Shape shape;
   End ends[2];  // from and to
+  uint64_t flags;
   bool takes_all;
   size_t done;
 
@@ -185,6 +203,7 @@ static bool try_transfer(Wait *wait) {
     set_blocking(transfer, true);
     bool is_connecting = trial.number == SYS_connect && (result == -EINPROGRESS || result == -EALREADY);
     if (!trial.made || result == -EAGAIN || is_connecting) return false;
+    if (result > 0) send_now(&transfer->ends[1], transfer->flags);
     chain_announce(CHANGE_FILES, chain_update(trial.thread));
     if (!advance(transfer, result)) return true;
   }
@@ -204,13 +223,13 @@ static long finish_unscheduled(Transfer *transfer) {
   return transfer->done || transfer->rest.made ? transfer->wait.result : syscall_postpone(transfer->wait.call);
 }
 
-static long transfer_inside(Transfer *transfer, uint64_t flags) {
+static long transfer_inside(Transfer *transfer) {
   Wait *wait = &transfer->wait;
   const End *from = &transfer->ends[0], *to = &transfer->ends[1];
   transfer->rest = *wait->call;
   transfer->takes_all = to->blocks ? transfer->shape.form != WHOLE
-                                   : (flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
-                                         socket_option(from->descriptor, SO_TYPE) == SOCK_STREAM;
+                                   : (transfer->flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
+                                         socket_option(from->descriptor, SOL_SOCKET, SO_TYPE) == SOCK_STREAM;
   wait->is_for_room = !from->blocks;
   wait->deadline_ns =
       socket_deadline(wait->call->thread, to->blocks ? to : from, to->blocks ? SO_SNDTIMEO : SO_RCVTIMEO);
@@ -244,10 +263,12 @@ long transfers_call(Syscall *call) {
   if (may_block && from.kind == END_OUTSIDE && would_block(from.descriptor))
     return waiting_away(call, usual, RAW_VARIES_OUTSIDE);
   if (may_block && (from.blocks || to.blocks) && usual == syscall_usual) {
-    Transfer transfer = {{call, try_transfer, .listens = CHANGE_FILES | CHANGE_OUTSIDE}, shape, {from, to}, .done = 0};
-    return transfer_inside(&transfer, flags);
+    Transfer transfer = {
+        {call, try_transfer, .listens = CHANGE_FILES | CHANGE_OUTSIDE}, shape, {from, to}, .flags = flags};
+    return transfer_inside(&transfer);
   }
   long result = to.kind == END_OUTSIDE ? waiting_with_turn(call, usual, OUTPUT_PATIENCE_MS) : usual(call);
+  if (result > 0) send_now(&to, flags);
   if (result >= 0 && (shape.to != NONE || from.kind == END_OWN))
     chain_announce(CHANGE_FILES, chain_update(call->thread));
   return result;

@@ -42,9 +42,12 @@ bool turns_start(Thread *thread) {
   return true;
 }
 
+static void come_to_rest(void) { __atomic_store_n(&raw.header->steady.has_stragglers, false, __ATOMIC_RELEASE); }
+
 void turns_abandon(void) {
   if (run.plan.parallel) return;
   steady_note(RAW_VARIES_UNSCHEDULED);
+  come_to_rest();
   if (!schedule || __atomic_exchange_n(&schedule->is_abandoned, true, __ATOMIC_SEQ_CST)) return;
   EACH_RUNNER(runner) runner_ring(runner);
 }
@@ -134,6 +137,7 @@ static bool give_to_next(const Thread *thread, Runner *self) {
     if (next || !turns_holds(self)) return next == self;
     if (self->state == RUNNER_VFORKED) self->state = RUNNER_AWAY;  // it is back, so its child is gone
     report_news(thread, self);
+    come_to_rest();
     order_idle(self, bell);
   }
 }
@@ -172,7 +176,10 @@ void turns_leave(Thread *thread, RunnerState state) {
     bool is_closer = !heir || (heir->pid != self->pid && (runner->pid == self->pid || runner->pid == self->parent_pid));
     if (runner_is_present(runner) && is_closer) heir = runner;
   }
-  if (heir) heir->is_called = true;
+  if (heir)
+    heir->is_called = true;
+  else
+    come_to_rest();
   turns_give(self, heir);
 }
 
