@@ -170,6 +170,27 @@ static void *inherit_priority(void *number) {
 
 static void priorities(void) { run_threads(inherit_priority); }
 
+static void *read_one(void *unused) {
+  char byte = 0;
+  assert(read(ends[0], &byte, 1) == 1 && byte == 'x');
+  return unused;
+}
+
+// A read goes on with its pipe, though the descriptor has become another file's. Then the pipe has no reader.
+static void closes(void) {
+  pthread_t reader;
+  assert(pipe(ends) == 0);
+  pthread_create(&reader, NULL, read_one, NULL);
+  usleep(1000);
+  close(ends[0]);
+  assert(open("/dev/zero", O_RDONLY) == ends[0]);
+  usleep(1000);
+  assert(write(ends[1], "x", 1) == 1);
+  pthread_join(reader, NULL);
+  signal(SIGPIPE, SIG_IGN);
+  assert(write(ends[1], "x", 1) < 0 && errno == EPIPE);
+}
+
 static void *work_after_parent(void *unused) {
   close(ends[1]);
   assert(read(ends[0], &(char){0}, 1) == 0);
@@ -390,10 +411,10 @@ int main(int count, char **arguments) {
   static const struct {
     const char *name;
     void (*play)(void);
-  } SCENES[] = {SCENE(locks),    SCENE(conditions), SCENE(pipes),      SCENE(sockets),  SCENE(kills),
-                SCENE(timers),   SCENE(memory),     SCENE(spawns),     SCENE(shares),   SCENE(fifo),
-                SCENE(input),    SCENE(victim),     SCENE(returns),    SCENE(overruns), SCENE(ids),
-                SCENE(requests), SCENE(bulk),       SCENE(priorities), SCENE(straggler)};
+  } SCENES[] = {SCENE(locks),    SCENE(conditions), SCENE(pipes),      SCENE(sockets),   SCENE(kills),
+                SCENE(timers),   SCENE(memory),     SCENE(spawns),     SCENE(shares),    SCENE(fifo),
+                SCENE(input),    SCENE(victim),     SCENE(returns),    SCENE(overruns),  SCENE(ids),
+                SCENE(requests), SCENE(bulk),       SCENE(priorities), SCENE(straggler), SCENE(closes)};
   for (size_t i = 0; count > 1 && i < sizeof SCENES / sizeof *SCENES; i++)
     if (strcmp(arguments[1], SCENES[i].name) == 0) SCENES[i].play();
   printf("%lu\n", order);

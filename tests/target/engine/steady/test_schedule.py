@@ -38,7 +38,7 @@ def use_one_core():
 
 
 @pytest.mark.parametrize("scene", ["locks", "conditions", "pipes", "sockets", "kills", "timers", "memory", "spawns",
-                                   "returns", "ids", "priorities"])
+                                   "returns", "ids", "priorities", "closes"])
 def test_a_race_has_one_result(census, races, scene):
     first = result(census, races, scene)
     assert may_vary(census) == set()
@@ -145,6 +145,14 @@ def test_the_summary_gives_the_serial_share(census, races):
     assert work == total and 0 < total - 5 * part < 500_000 and 0 < chain - 3 * part < 500_000
     assert re.search(rf"Serial: 60\.\d%\. Of {total:,} instructions, .* {chain:,}\n", summary)
     assert "Serial" not in census.run("record", "--reproducible", "--parallel", "--", races, "shares").stderr
+
+
+def test_pipelines_side_by_side_have_the_chain_of_one(census):
+    def chain(count):
+        summary = census.run("record", "--reproducible", "--", "sh", "-c", "seq 100000 | md5sum & " * count + "wait")
+        return int(re.search(r"in order has ([\d,]+)", summary.stderr)[1].replace(",", ""))
+
+    assert chain(4) == pytest.approx(chain(1), rel=0.1)
 
 
 def test_a_gate_sees_one_percent_in_threads(census, build):

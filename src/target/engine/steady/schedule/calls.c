@@ -86,10 +86,10 @@ static const struct {
     [SYS_sendfile] = {transfers_call, QUIET},
     [SYS_splice] = {transfers_call, QUIET},
     [SYS_tee] = {transfers_call, QUIET},
-    [SYS_close] = {firing_close, CHANGES},
+    [SYS_close] = {transfers_close, CHANGES},
     [SYS_close_range] = {firing_close, CHANGES},
-    [SYS_dup2] = {firing_close, CHANGES},
-    [SYS_dup3] = {firing_close, CHANGES},
+    [SYS_dup2] = {transfers_close, CHANGES},
+    [SYS_dup3] = {transfers_close, CHANGES},
 
     [SYS_kill] = {lives_signal, BRIEF},
     [SYS_tkill] = {lives_signal, BRIEF},

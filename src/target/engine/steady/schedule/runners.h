@@ -29,6 +29,13 @@ typedef enum {
   CHANGE_DIRECT = 1 << 5,     // this thread was woken or signalled
 } Change;
 
+// What a read, a write or the like is waiting on.
+typedef struct {
+  bool is_under_way;
+  int descriptors[2];         // from and to. A thread that closes one puts a copy here.
+  uint64_t pipe, pipe_chain;  // the inode of the one that it reads, and the chain of the first to write to that
+} Awaited;
+
 typedef struct Runner {
   uint32_t bell;   // the futex on which it sleeps
   uint8_t state;   // RunnerState
@@ -41,6 +48,7 @@ typedef struct Runner {
   uint64_t timer_ns;  // when the next of its process's timers is due
   uint64_t futex;     // the key of the one that it waits for, or 0
   uint32_t futex_bits;
+  Awaited transfer;
 
   int pid, tid, parent_pid;
   uint16_t vfork_parent;  // its number

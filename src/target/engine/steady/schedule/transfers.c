@@ -21,10 +21,11 @@
 #include "engine/steady/clocks.h"
 #include "engine/steady/files.h"
 #include "engine/steady/schedule/chains.h"
+#include "engine/steady/schedule/firing.h"
 #include "engine/steady/schedule/waiting.h"
 #include "engine/steady/schedule/watch.h"
 
-enum { INHERITED_DESCRIPTORS = 64, PARTS = 32, NONE = -1 };
+enum { INHERITED_DESCRIPTORS = 64, PARTS = 32, NONE = -1, FIRST_COPY = 512 };
 
 typedef enum { WHOLE, BUFFER, VECTORS, MESSAGE, FILE_PART } Form;
 
@@ -83,7 +84,8 @@ typedef struct {
   int descriptor;
   EndKind kind;
   mode_t mode;
-  bool blocks;  // and is the run's own
+  bool blocks;    // and is the run's own
+  uint64_t pipe;  // its inode, or 0
 } End;
 
 static int socket_option(int descriptor, int level, int name) {
@@ -104,10 +106,11 @@ static void note_source(const End *end) {
 }
 
 static End end_of(const Syscall *call, int place) {
-  End end = {place == NONE ? NONE : (int)call->arguments[place], END_FILE, 0, false};
+  End end = {place == NONE ? NONE : (int)call->arguments[place], END_FILE, 0, false, 0};
   struct stat status;
   if (place == NONE || KERNEL(SYS_fstat, end.descriptor, &status) != 0) return end;
   end.mode = status.st_mode;
+  if (S_ISFIFO(end.mode)) end.pipe = status.st_ino;
   if (S_ISREG(end.mode) || S_ISDIR(end.mode) || S_ISBLK(end.mode)) return end;
   end.kind = S_ISCHR(end.mode) ? END_OUTSIDE : END_OWN;
   for (size_t i = 0; i < RAW_MAX_INHERITED && (S_ISFIFO(end.mode) || S_ISSOCK(end.mode)); i++)
@@ -130,8 +133,19 @@ static void send_now(const End *to, uint64_t flags) {
   if (unsent) steady_note(RAW_VARIES_TCP);
 }
 
+// Reading only makes room, which passes no chain on.
+static void announce(const Thread *thread, const End *to) {
+  uint64_t chain = to->descriptor == NONE ? 0 : chain_update(thread);
+  chain_announce(CHANGE_FILES, chain);
+  if (!to->pipe) return;
+  EACH_RUNNER(runner) {
+    if (runner->transfer.pipe == to->pipe && !runner->transfer.pipe_chain) runner->transfer.pipe_chain = chain;
+  }
+}
+
 typedef struct {
   Wait wait;
+  Runner *runner;
   Shape shape;
   End ends[2];  // from and to
   uint64_t flags;
@@ -181,6 +195,39 @@ static bool find_rest(Transfer *transfer) {
   }
 }
 
+// The kernel keeps a file open for a call that waits on it, whatever becomes of the descriptor.
+long transfers_close(Syscall *call) {
+  int closed = (int)call->arguments[call->number != SYS_close];
+  EACH_RUNNER(runner) {
+    if (!runner->transfer.is_under_way || runner->pid != call->thread->steady.runner->pid) continue;
+    for (int *used = runner->transfer.descriptors; used < runner->transfer.descriptors + 2; used++) {
+      long copy = *used == closed ? KERNEL(SYS_fcntl, closed, F_DUPFD_CLOEXEC, FIRST_COPY) : NONE;
+      if (copy >= 0) *used = (int)copy;
+    }
+  }
+  return firing_close(call);
+}
+
+static int place_of(const Transfer *transfer, size_t end) { return end ? transfer->shape.to : transfer->shape.from; }
+
+static Syscall *rest_with_copies(Transfer *transfer) {
+  for (size_t i = 0; i < 2; i++) {
+    transfer->ends[i].descriptor = transfer->runner->transfer.descriptors[i];
+    if (place_of(transfer, i) != NONE)
+      transfer->rest.arguments[place_of(transfer, i)] = (uint64_t)transfer->ends[i].descriptor;
+  }
+  return &transfer->rest;
+}
+
+static void close_copies(const Transfer *transfer) {
+  for (size_t i = 0; i < 2; i++) {
+    int place = place_of(transfer, i), used = transfer->runner->transfer.descriptors[i];
+    if (place == NONE || used == (int)transfer->wait.call->arguments[place]) continue;
+    KERNEL(SYS_close, used);
+    chain_announce(CHANGE_FILES, 0);
+  }
+}
+
 static void set_blocking(const Transfer *transfer, bool blocks) {
   for (const End *end = transfer->ends; end < transfer->ends + 2; end++)
     if (end->blocks) KERNEL(SYS_ioctl, end->descriptor, FIONBIO, &(int){!blocks});
@@ -197,14 +244,15 @@ static bool advance(Transfer *transfer, long result) {
 static bool try_transfer(Wait *wait) {
   Transfer *transfer = (Transfer *)wait;
   for (;;) {
-    Syscall trial = transfer->rest;
+    Syscall trial = *rest_with_copies(transfer);
     set_blocking(transfer, false);
     long result = syscall_usual(&trial);
     set_blocking(transfer, true);
     bool is_connecting = trial.number == SYS_connect && (result == -EINPROGRESS || result == -EALREADY);
     if (!trial.made || result == -EAGAIN || is_connecting) return false;
     if (result > 0) send_now(&transfer->ends[1], transfer->flags);
-    chain_announce(CHANGE_FILES, chain_update(trial.thread));
+    if (result > 0 && transfer->ends[0].pipe) transfer->runner->offered_chain = transfer->runner->transfer.pipe_chain;
+    announce(trial.thread, &transfer->ends[1]);
     if (!advance(transfer, result)) return true;
   }
 }
@@ -219,7 +267,7 @@ static uint64_t socket_deadline(Thread *thread, const End *end, int name) {
 }
 
 static long finish_unscheduled(Transfer *transfer) {
-  while (advance(transfer, syscall_usual(&transfer->rest))) continue;
+  while (advance(transfer, syscall_usual(rest_with_copies(transfer)))) continue;
   return transfer->done || transfer->rest.made ? transfer->wait.result : syscall_postpone(transfer->wait.call);
 }
 
@@ -263,13 +311,18 @@ long transfers_call(Syscall *call) {
   if (may_block && from.kind == END_OUTSIDE && would_block(from.descriptor))
     return waiting_away(call, usual, RAW_VARIES_OUTSIDE);
   if (may_block && (from.blocks || to.blocks) && usual == syscall_usual) {
+    Runner *self = call->thread->steady.runner;
     Transfer transfer = {
-        {call, try_transfer, .listens = CHANGE_FILES | CHANGE_OUTSIDE}, shape, {from, to}, .flags = flags};
-    return transfer_inside(&transfer);
+        {call, try_transfer, .listens = CHANGE_FILES | CHANGE_OUTSIDE}, self, shape, {from, to}, .flags = flags};
+    self->transfer = (Awaited){true, {from.descriptor, to.descriptor}, from.pipe, 0};
+    long result = transfer_inside(&transfer);
+    close_copies(&transfer);
+    self->transfer = (Awaited){0};
+    return result;
   }
   long result = to.kind == END_OUTSIDE ? waiting_with_turn(call, usual, OUTPUT_PATIENCE_MS) : usual(call);
   if (result > 0) send_now(&to, flags);
-  if (result >= 0 && (shape.to != NONE || from.kind == END_OWN))
-    chain_announce(CHANGE_FILES, chain_update(call->thread));
+  if (result >= 0 && (shape.to != NONE || from.kind == END_OWN) && call->thread->steady.runner)
+    announce(call->thread, &to);
   return result;
 }

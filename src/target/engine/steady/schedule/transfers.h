@@ -7,3 +7,5 @@
 void transfers_note_inherited(void);
 
 SyscallHandler transfers_call;
+// For close, dup2 and dup3.
+SyscallHandler transfers_close;

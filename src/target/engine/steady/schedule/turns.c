@@ -101,7 +101,8 @@ static bool is_over(const Thread *thread, const Runner *self) {
 // Time is counted in naps, so that it stands still while the whole run is stopped. The more threads there are, the
 // less often each looks.
 static void await_turn(const Thread *thread, Runner *self) {
-  uint32_t nap_ms = schedule->caller == runner_number(self) ? CALLER_NAP_MS : FIRST_NAP_MS, quiet_ms = 0, all_ms = 0;
+  uint32_t nap_ms = schedule->caller == runner_number(self) ? CALLER_NAP_MS : FIRST_NAP_MS + schedule->count / 2;
+  uint32_t quiet_ms = 0, all_ms = 0;
   for (uint64_t seen = 0;;) {
     uint32_t bell = __atomic_load_n(&self->bell, __ATOMIC_SEQ_CST);
     if (self->state == RUNNER_VFORKED && all_ms > VFORK_PATIENCE_MS) self->state = RUNNER_AWAY;
