@@ -8,9 +8,13 @@
 #include "base/suggest.h"
 #include "base/text_file.h"
 
+#define CACHE_WORD "--cache="
 #define WEIGHT_WORD "--weight="
 
-enum { PAGE_BITS = 12, MIN_LINE_BITS = 5, MAX_LINE_BITS = 8, MAX_WEIGHT_CYCLES = 10000000 };
+enum { PAGE_BITS = 12, MIN_LINE_BITS = 5, MAX_LINE_BITS = 8 };
+
+// Low enough that the cycles of a run of hours fit 64 bits.
+enum { MAX_EVENT_CYCLES = 10000000, MAX_INSTRUCTION_CYCLES = 10000 };
 
 static const struct {
   const char *name;
@@ -116,7 +120,7 @@ static bool read_size(const char **text, uint64_t *size) {
     end += strncasecmp(end + 1, "iB", 2) == 0 ? 3 : toupper((unsigned char)end[1]) == 'B' ? 2 : 1;
   }
   *text = end + (*end == ',' && end[1]);
-  return true;
+  return !*end || *end == ',' || *end == ' ';
 }
 
 static bool set_cache(CacheKind kind, const char *text, CacheShape *shape, Error *err) {
@@ -157,11 +161,11 @@ void geometry_spell(const Geometry *geometry, Words *words, Arena *arena) {
                         : kind == CACHE_TLB ? arena_format(arena, "%" PRIu64 ",%u", lines, shape.ways)
                                             : arena_format(arena, "%" PRIu64 ",%u,%u", lines << shape.line_bits,
                                                            shape.ways, 1U << shape.line_bits);
-    VECTOR_PUSH(words, arena_format(arena, "--cache=%s=%s", CACHES[kind].name, value));
+    VECTOR_PUSH(words, arena_format(arena, CACHE_WORD "%s=%s", CACHES[kind].name, value));
   }
   for (size_t i = 0; i < COUNT_OF(SWITCHES); i++)
     if (*switch_of(geometry, i) != *switch_of(&USUAL_GEOMETRY, i))
-      VECTOR_PUSH(words, arena_format(arena, "--cache=%s", SWITCHES[i].words[*switch_of(geometry, i) != 0]));
+      VECTOR_PUSH(words, arena_format(arena, CACHE_WORD "%s", SWITCHES[i].words[*switch_of(geometry, i) != 0]));
 }
 
 static uint64_t centicycles(double cycles) { return (uint64_t)(cycles * CENTICYCLES + 0.5); }
@@ -183,10 +187,13 @@ static bool set_weight(Weights *weights, const char *text, Error *err) {
     suggest_offer(&near, WEIGHTS[weight].name);
     if (strcasecmp(name, WEIGHTS[weight].name) != 0) continue;
     double cycles = strtod(value, &end);
-    if (end == value || *end || !(cycles >= 0 && cycles <= MAX_WEIGHT_CYCLES))
-      return error_set(err, "%s needs a number of cycles from 0 to 10000000, not '%s'", name, value);
-    if (weight < WEIGHT_INSTRUCTION && centicycles(cycles) % CENTICYCLES)
-      return error_set(err, "%s needs a whole number of cycles, not '%s'", name, value);
+    bool is_whole = weight < WEIGHT_INSTRUCTION;
+    int most = is_whole ? MAX_EVENT_CYCLES : MAX_INSTRUCTION_CYCLES;
+    if (end == value || *end || !(cycles >= 0 && cycles <= most))
+      return error_set(err, "%s needs a number of cycles from 0 to %d, not '%s'", name, most, value);
+    if ((double)centicycles(cycles) / CENTICYCLES != cycles || (is_whole && centicycles(cycles) % CENTICYCLES))
+      return error_set(err, "%s needs %s, not '%s'", name,
+                       is_whole ? "a whole number of cycles" : "a number with at most two decimals", value);
     weights->of[weight] = centicycles(cycles);
     return true;
   }
@@ -217,6 +224,9 @@ void weights_spell(const Weights *weights, Words *words, Arena *arena) {
 }
 
 bool word_is_weight(const char *word) { return strncmp(word, WEIGHT_WORD, strlen(WEIGHT_WORD)) == 0; }
+bool word_is_of_machine(const char *word) {
+  return word_is_weight(word) || strncmp(word, CACHE_WORD, strlen(CACHE_WORD)) == 0;
+}
 
 Weights weights_read_words(const char *const *words, size_t count) {
   Weights weights = weights_usual();

@@ -81,5 +81,6 @@ bool weights_read_file(Weights *weights, const char *path, Error *err);
 void geometry_spell(const Geometry *geometry, Words *words, Arena *arena);
 void weights_spell(const Weights *weights, Words *words, Arena *arena);
 bool word_is_weight(const char *word);
+bool word_is_of_machine(const char *word);  // a weight or a cache
 // The weights that a profile's options stand for.
 Weights weights_read_words(const char *const *words, size_t count);

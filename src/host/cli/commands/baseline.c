@@ -33,6 +33,8 @@ static const Option options[] = {
      .help = "only instructions and these metrics (default: all that were recorded, but for time)"},
     {"exit-status", 0, OPTION_TEXT, offsetof(Settings, exit_status), .value = "N",
      .help = "the status that the program must have had, or `any` (default: 0)"},
+    {"weights", 0, OPTION_TEXT, offsetof(Settings, filter.weights), .value = "FILE",
+     .help = "weigh cycles again, by a file as for `record --weights`"},
     {"thread", 0, OPTION_TEXT, offsetof(Settings, filter.thread), .value = "NAME", .help = "only this thread"},
     {"process", 0, OPTION_TEXT, offsetof(Settings, filter.process), .value = "NAME", .help = "only this process"},
     {"rank", 0, OPTION_TEXT, offsetof(Settings, filter.rank), .value = "LIST", .help = "only these ranks"},

@@ -27,7 +27,7 @@ static const Option input_options[] = {
 static void print_across_ranks(const Profile *profile) {
   Table table;
   Error err;
-  if (!report_make(profile, &(ReportOptions){.by = "rank"}, &table, &err)) return;
+  if (!report_make(profile, &(ReportOptions){.by = "rank", .is_brief = true}, &table, &err)) return;
   Text text = {0};
   field_add_figures(&text, &table);
   message_print("merged %.*s", (int)strcspn(text_string(&text), "\n"), text_string(&text));

@@ -20,7 +20,7 @@ static const Option options[] = {
     {"name", 0, OPTION_TEXT, offsetof(Settings, name), .value = "NAME",
      .help = "the profile's name (default for add: its command); list and log take a pattern"},
     {"metric", 0, OPTION_TEXT, offsetof(Settings, view.metric), .value = "NAME",
-     .help = "what log compares, as for diff (default: instructions)"},
+     .help = "what log compares, as for diff (default: cycles if the newest profile has them, else instructions)"},
     {"quiet", 'q', OPTION_FLAG, offsetof(Settings, quiet), .help = "add prints only warnings"},
     {0},
 };
@@ -66,6 +66,7 @@ static bool show(const Settings *settings, Store *store, Words revisions, StoreR
   bool done = cost_names_parse(settings->view.metric, &names, &table.arena, err) &&
               (names.count <= 1 || error_set(err, "a history has one metric, not a list"));
   query.cost = names.count ? names.items[0] : own_instructions;
+  query.is_cost_usual = !names.count;
   VECTOR_FREE(&names);
   done = done && store_read_entries(store, err) && make(store, &query, &table, err) &&
          print_table(&table, &(Envelope){.complete = true}, &settings->view.print, err);

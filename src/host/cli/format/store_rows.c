@@ -87,13 +87,17 @@ static void set_text(const Builder *builder, Row *row, size_t column, const char
   if (*text) row_set_text(row, column, arena_string(&builder->table->arena, text));
 }
 
-static bool begin(Builder *builder, const Store *store) {
-  progress_begin("reading the store");
+static void set_columns(const Builder *builder) {
   Table *table = builder->table;
   Column *shown = arena_copy(&table->arena, columns, sizeof columns);
   shown[TOTAL].key = cost_key(builder->query->cost);
   table->columns = shown;
   table->column_count = COUNT_OF(columns);
+}
+
+static bool begin(Builder *builder, const Store *store) {
+  progress_begin("reading the store");
+  set_columns(builder);
   if (!builder->query->name) return true;
   builder->name = pattern_compile(builder->query->name, builder->err);
   if (!builder->name) return error_prefix(builder->err, "--name");
@@ -120,9 +124,13 @@ static bool is_full(const Builder *builder) {
   return limit.top && !limit.sort && builder->table->rows.count >= limit.top;
 }
 
+static bool is_named(const Builder *builder, const StoreEntry *entry) {
+  return !builder->name || (builder->best && pattern_match(builder->name, entry->name) == builder->best);
+}
+
 // NULL if the entry is not to be shown.
 static Row *add_row(const Builder *builder, const StoreEntry *entry) {
-  if (builder->name && (!builder->best || pattern_match(builder->name, entry->name) != builder->best)) return NULL;
+  if (!is_named(builder, entry)) return NULL;
   if (is_full(builder)) {
     size_t *left_out = &builder->table->rows_left_out;
     *left_out = builder->has_suites ? TABLE_UNCOUNTED_ROWS : *left_out + 1;
@@ -267,11 +275,27 @@ static bool log_point(Builder *builder, const Timeline *timeline, const Timeline
   return done;
 }
 
+static bool newest_has_cycles(const Builder *builder, const Timeline *timeline) {
+  VECTOR_EACH(point, &timeline->points) {
+    Profile *profile = is_named(builder, point->entry) ? profile_read(point->entry->path, &(Error){0}) : NULL;
+    if (!profile) continue;
+    bool has_cycles = profile->plan.cycles;
+    profile_free(profile);
+    return has_cycles;
+  }
+  return false;
+}
+
 bool store_log_rows(const Store *store, const StoreQuery *query, Table *table, Error *err) {
-  Builder builder = {query, table, .err = err};
+  StoreQuery settled = *query;
+  Builder builder = {&settled, table, .err = err};
   Timeline timeline;
   bool done =
       timeline_make(store, query->revision ? query->revision : "HEAD", &timeline, err) && begin(&builder, store);
+  if (done && query->is_cost_usual && newest_has_cycles(&builder, &timeline)) {
+    settled.cost = cost_name_parse("cycles", &table->arena);
+    set_columns(&builder);
+  }
   bool *is_broken = memory_zeroed(timeline.points.count, sizeof *is_broken);
   VECTOR_EACH(point, &timeline.points) done = done && log_point(&builder, &timeline, point, is_broken);
   end(&builder, store);

@@ -8,6 +8,7 @@
 typedef struct {
   const char *revision, *name;  // NULL when not given
   CostName cost;
+  bool is_cost_usual;  // so a log may show cycles in its place
   Filter filter;
   RowLimit limit;  // only the profiles of the rows that are shown are read
 } StoreQuery;

@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "base/machine.h"
 #include "compare/merge/rows.h"
 #include "profile/gaps.h"
 #include "query/ranks.h"
@@ -142,8 +143,16 @@ static void learn_level(Runs *runs, const Part *part) {
               "record them all with one --cpu");
 }
 
+static const char *model_of(const Profile *profile, Arena *arena) {
+  const char *words = "--cycles";
+  VECTOR_EACH(word, &profile->options)
+  if (word_is_of_machine(*word)) words = arena_format(arena, "%s %s", words, *word);
+  return words;
+}
+
 // Counts that were taken in different ways have no sum.
-static const char *method_of(const Profile *profile) {
+static const char *method_of(const Profile *profile, Arena *arena) {
+  if (profile->plan.cycles) return model_of(profile, arena);
   if (profile->plan.coverage)
     return profile->plan.coverage == COVERAGE_BLOCK ? "--coverage=block" : "--coverage=function";
   if (profile->plan.probe) return "--probe";
@@ -151,7 +160,7 @@ static const char *method_of(const Profile *profile) {
 }
 
 bool merge_runs_learn(Runs *runs, const Part *part, Error *err) {
-  const char *method = method_of(part->profile);
+  const char *method = method_of(part->profile, &runs->result->arena);
   if (!part->position) {
     learn_first(runs, part);
     runs->method = method;

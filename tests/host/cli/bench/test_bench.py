@@ -272,7 +272,7 @@ def test_the_store_has_a_history_of_each(census, marked):
         census.native(*git, "commit", "--allow-empty", "-m", "a change")
         marked("census.data", *words)
         census.run("store", "add", "--name", "suite")
-    rows = census.json("store", "log")["rows"]
+    rows = census.json("store", "log", "--metric", "instructions")["rows"]
     assert [(row["benchmark"], row.get("status"), row.get("change")) for row in rows] == [
         ("a", "changed", 100), ("c", "added", None), ("b", "removed", None), ("a", None, None), ("b", None, None)]
     assert [row["benchmark"] for row in census.json("store", "log", "--benchmark", "a")["rows"]] == ["a", "a"]

@@ -1,5 +1,6 @@
 """The commands say why cycles changed, take another machine, and do not pass what instructions cannot see."""
 import re
+import subprocess
 
 import pytest
 
@@ -81,6 +82,34 @@ def test_weights_count_when_recording_or_afterwards(census, record):
     check = ["check", "usual.data", "census.data", "--limit", "cycles=+0"]
     assert "--weight=branch_miss=1000" in census.run(*check, status=2).stderr
     census.run(*check, "--weights", "my weights")
+    census.run("baseline", "usual.data", "--weights", "my weights", "-o", "old.txt")
+    census.run("check", "old.txt", *check[2:])
+
+
+def test_only_runs_of_one_model_are_merged(census, record):
+    (census.folder / "weights").write_text("ll_miss 100")
+    record("usual.data", "--cycles")
+    for flags, cause in ([], "call paths"), (["--cache", "L2=off"], "L2=off"), (["--weights", "weights"], "ll_miss=100"):
+        record("other.data", *flags)
+        assert cause in census.run("merge", "-o", "all.data", "usual.data", "other.data", status=2).stderr
+        assert not (census.folder / "all.data").exists()
+    record("twin.data", "--weights", "weights")
+    summary = census.run("merge", "-o", "all.data", "other.data", "twin.data").stderr
+    assert re.search(r"merged cycles .* max_rank \d\n", summary)
+
+
+def test_a_history_follows_cycles(census, record):
+    git = ["git", "-C", census.folder, "-c", "user.name=a", "-c", "user.email=a@example.org"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    totals = []
+    for step in 1, 1664525:
+        subprocess.run([*git, "commit", "-qm", str(step), "--allow-empty"], check=True)
+        record("census.data", "--cycles", step=step)
+        census.run("store", "add", "--name", "table")
+        totals.append(census.json("report")["totals"]["cycles"])
+    newest = census.json("store", "log")["rows"][0]
+    assert (newest["cycles"], newest["change"]) == (totals[1], totals[1] - totals[0])
+    assert abs(census.json("store", "log", "--metric", "instructions")["rows"][0]["percent"]) < 1
 
 
 def test_other_caches_are_not_comparable(census, record):
@@ -99,10 +128,14 @@ def test_other_caches_are_not_comparable(census, record):
     (["--cache", "TLB=100,8"], "ENTRIES / WAYS"), (["--cache", "L4=1M,8,64"], "cannot be"),
     (["--weights", "absent"], "absent"), (["--weights", "misspelt"], "misspelt:2: there is no weight 'll_mis'"),
     (["--weights", "negative"], "from 0"), (["--cycles", "--probe"], "needs the translator"),
+    (["--weights", "tiny"], "two decimals"), (["--weights", "huge"], "to 10000,"),
+    (["--cache", "L1D=32K8,64"], "SIZE,WAYS,LINE"),
 ])
 def test_an_impossible_machine_is_refused_before_the_program_runs(census, flags, cause):
     (census.folder / "misspelt").write_text("load 1\nll_mis 3\n")
     (census.folder / "negative").write_text("load -1\n")
+    (census.folder / "tiny").write_text("load 0.004\n")
+    (census.folder / "huge").write_text("load 1e7\n")
     assert cause in census.record("touch", "ran", flags=flags, status=125).stderr
     assert not (census.folder / "ran").exists()
 
