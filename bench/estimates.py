@@ -11,7 +11,7 @@ from pathlib import Path
 def cpu_seconds(command: list[str], folder: Path | None = None) -> float:
     env = dict(os.environ, PYTHONHASHSEED="0", PERL_HASH_SEED="0")
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    subprocess.run(command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+    subprocess.run(command, cwd=folder, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, check=True)
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 

@@ -38,7 +38,7 @@ PROGRAMS = {
     "bash": "bash -c 'for ((i = 0; i < 40000; i++)); do s=${s:0:9}$i; done'",
     "tcl": "tclsh sums.tcl",
     "objdump": "objdump -d /usr/bin/bash",
-    "diff": "diff words other",
+    "diff": "sh -c 'diff words other; [ $? = 1 ]'",
     "awk table": "mawk 'BEGIN { for (i = 0; i < 6e5; i++) n[i * 7919 % 400009]++; print length(n) }'",
     "shuf": "shuf --random-source=text many",
     "tsort": "tsort pairs",
@@ -79,16 +79,16 @@ def cycles(census: str, name: str, weights: dict[str, float]) -> int:
     return total(census, f"{FOLDER}/{name}.data", "cycles", text)
 
 
-def fit(census: str, start: dict[str, float]) -> None:
+def fit(census: str, names: list[str], start: dict[str, float]) -> None:
     """Takes the cycles to be linear in the weights, and searches one weight at a time."""
     seconds = json.loads((FOLDER / "times.json").read_text())
-    base = {name: cycles(census, name, start) for name in PROGRAMS}
+    base = {name: cycles(census, name, start) for name in names}
     parts = {name: {key: cycles(census, name, start | {key: 2 * start[key]}) - base[name] for key in FITTED}
-             for name in PROGRAMS}
+             for name in names}
 
     def errors(factors: dict[str, float]) -> dict[str, float]:
-        added = {name: sum(parts[name][key] * (factors[key] - 1) for key in FITTED) for name in PROGRAMS}
-        return misses({name: (base[name] + added[name]) / seconds[name] for name in PROGRAMS})
+        added = {name: sum(parts[name][key] * (factors[key] - 1) for key in FITTED) for name in names}
+        return misses({name: (base[name] + added[name]) / seconds[name] for name in names})
 
     def loss(factors: dict[str, float]) -> float:
         return sum(miss**2 for miss in errors(factors).values()) + PULL * sum(math.log(f)**2 for f in factors.values())
@@ -96,26 +96,32 @@ def fit(census: str, start: dict[str, float]) -> None:
     best = unchanged = dict.fromkeys(FITTED, 1.0)
     for key in FITTED * 200:
         best = min((best | {key: best[key] * step} for step in (1, 0.98, 1.02)), key=loss)
-    for name in PROGRAMS:
+    for name in names:
         print(f"# {name:10} estimate over time {math.exp(errors(unchanged)[name]):.2f}, then "
               f"{math.exp(errors(best)[name]):.2f}; {base[name] / seconds[name] / 1e9:.2f} GHz at the start")
     print(f"# error {mean_error(errors(best)):.3f}")
     for key in FITTED:
-        print(key, round(start[key] * best[key], 2 if start[key] < 1 else None))
+        print(key, round(start[key] * best[key], None if key in FITTED[:FITTED.index("instruction")] else 2))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--census", default=str(INPUTS.parent / "bin" / "census"))
-    parser.add_argument("--only", type=lambda text: text.split(","), default=list(PROGRAMS), help="to record or time")
+    parser.add_argument("--only", type=lambda text: text.split(","), default=list(PROGRAMS))
     parser.add_argument("step", choices=["record", "time", "fit"])
     parser.add_argument("start", nargs="?", type=Path)
     args = parser.parse_args()
+    if args.step == "fit" and not args.start:
+        parser.error("fit needs START")
     prepare()
     if args.step == "time":
         time_all(args.only)
     elif args.step == "fit":
-        fit(args.census, {line.split()[0]: float(line.split()[1]) for line in args.start.read_text().splitlines()})
+        lines = [line.partition("#")[0].split() for line in args.start.read_text().splitlines()]
+        start = {words[0]: float(words[1]) for words in lines if words}
+        if lacking := [key for key in FITTED if not start.get(key)]:
+            parser.error(f"START needs a weight above 0 for {', '.join(lacking)}")
+        fit(args.census, args.only, start)
     else:
         for name in args.only:
             record = [args.census, "record", "-q", "--cycles", "-o", f"{name}.data", "--"]
