@@ -59,7 +59,7 @@ const Option plan_cycle_options[] = {
      .help =
          "estimate cycles, and count the misses of caches and branches, on a fixed model of a machine; it overrides "
          "--flat, and the other options here imply it",
-     .brief = "estimated cycles, and misses of caches and branches"},
+     .brief = "estimated cycles, cache and branch misses"},
     {0},
 };
 

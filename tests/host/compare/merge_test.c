@@ -12,14 +12,14 @@ static void every_table_has_a_rule(void **state) {
     if (!merge_knows_table(table, &err)) fail_msg("%s; add it to src/host/compare/merge/tables.c", err.text);
 }
 
-// A profile is its run, the vectors of the schema, those that the table `code` packs, and its memory.
+// A profile is its run, the vectors of the schema, those that the table `code` packs, its memory and its ready paths.
 static void every_vector_is_a_table(void **state) {
   (void)state;
   enum { IN_CODE = 3 };
   size_t vectors = IN_CODE;
   for (const SchemaTable *table = schema_tables; table->name; table++) vectors++;
   assert_int_equal(sizeof(Profile), sizeof(ProfileRun) + sizeof(RecordingPlan) + vectors * sizeof(SchemaRows) +
-                                        sizeof(Arena) + sizeof(Spill));
+                                        sizeof(Arena) + sizeof(Spill) + sizeof(void *));
 }
 
 static void what_has_no_rule_is_named(void **state) {

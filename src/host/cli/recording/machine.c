@@ -4,7 +4,8 @@
 
 const Option machine_options[] = {
     {"cache", 0, OPTION_WORDS, offsetof(MachineOptions, caches), .value = "PART=SHAPE",
-     .help = "L1I, L1D, L2 or LL=SIZE,WAYS,LINE, as in L1D=32K,8,64; TLB=ENTRIES,WAYS; L2=off; or prefetch=off",
+     .help = "L1I, L1D, L2 or LL=SIZE,WAYS,LINE, as in L1D=32K,8,64; TLB=ENTRIES,WAYS; L2, prefetch or "
+             "branches=off; or modify=write",
      .traits = OPTION_KEPT},
     {"weights", 0, OPTION_TEXT, offsetof(MachineOptions, weights), .value = "FILE",
      .help = "what things cost, in lines such as `ll_miss 300`", .traits = OPTION_KEPT},

@@ -15,8 +15,7 @@ enum { NS_PER_SECOND = 1000000000, MAX_SECONDS = 1000000000 };
 
 const Option attach_options[] = {
     {"pid", 0, OPTION_TEXT, offsetof(AttachOptions, pid), .value = "PID",
-     .help = "attach to a running process, until Ctrl-C; it then goes on with its original code",
-     .brief = "time a running process, until Ctrl-C"},
+     .help = "attach to a running process, until Ctrl-C; it then goes on with its original code"},
     {"duration", 0, OPTION_TEXT, offsetof(AttachOptions, duration), .value = "SECONDS",
      .help = "detach after this long"},
     {0},
