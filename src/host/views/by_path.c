@@ -4,6 +4,7 @@
 #include "base/queue.h"
 #include "query/paths/frames.h"
 #include "query/times.h"
+#include "views/paths/helpers.h"
 #include "views/views.h"
 
 enum {
@@ -65,6 +66,42 @@ static bool has_row(const Query *query, uint32_t node) {
          edge->kind != EDGE_RECURSION && selection_shows_frame(query->profile, selection, edge->callee);
 }
 
+// Its own cost is all that it stands for, so the rows still add up.
+static size_t add_helpers_row(Report *report, PathLister *lister, const uint32_t *callers, uint32_t caller) {
+  const Query *query = &report->query;
+  const PathNode *nodes = lister->paths->nodes.items;
+  Row *row = NULL;
+  size_t count = 0;
+  for (size_t i = 0; i < query->shown; i++) {
+    uint64_t cost = 0;
+    count = 0;
+    for (uint32_t child = caller + 1; child < nodes[caller].end; child = nodes[child].end)
+      for (uint32_t node = child; callers[child] && node < nodes[child].end; node++) {
+        if (!has_row(query, node)) continue;
+        cost += query->on_paths[i].own[node];
+        count++;
+      }
+    if (!count) return 0;
+    if (!row) row = table_add_row(lister->table);
+    cost_columns_set(&report->columns, row, i, cost);
+    cost_columns_set_inclusive(&report->columns, row, i, cost);
+  }
+  const Profile *profile = lister->profile;
+  Frame last[] = {frame_at_entry(profile, frame_of_callee(profile, paths_edge(lister->paths, caller))),
+                  frame_at_entry(profile, frame_of_helpers(profile))};
+  frame_lists_set(row, PATH, path_lister_get_with(lister, caller, last, COUNT_OF(last)));
+  row_set_text(row, NAME, frame_names(profile, last[1].id)->name);
+  return count;
+}
+
+static void add_helpers(Report *report, PathLister *lister, const uint32_t *callers) {
+  size_t count = 0;
+  for (uint32_t node = 1; node < lister->paths->nodes.count; node++)
+    if (!callers[node]) count += add_helpers_row(report, lister, callers, node);
+  if (count)
+    table_note(lister->table, "%zu cheap paths within libraries are summed as [helpers]; --top 0 shows each", count);
+}
+
 static void add_paths(Report *report) {
   const Profile *profile = report->profile;
   const Selection *selection = &report->query.selection;
@@ -78,8 +115,10 @@ static void add_paths(Report *report) {
   PathLister lister = {.profile = profile, .paths = paths, .table = table};
   TimeSums times = times_sum(profile, selection, TIMER_PATH);
   Queue best = {0};  // the weakest is taken first
+  uint32_t *callers = report->options->sums_helpers ? helpers_find_callers(&report->query) : NULL;
+  if (callers) add_helpers(report, &lister, callers);
   for (uint32_t node = 1; node < paths->nodes.count; node++) {
-    if (!has_row(&report->query, node)) continue;
+    if (!has_row(&report->query, node) || (callers && callers[node])) continue;
     if (!top) {
       add_row(report, &lister, &times, node);
       continue;
@@ -91,6 +130,7 @@ static void add_paths(Report *report) {
   }
   VECTOR_EACH(item, &best) add_row(report, &lister, &times, item->index);
   table->rows_left_out -= best.count;
+  free(callers);
   VECTOR_FREE(&best);
   times_free_sums(&times);
   path_lister_free(&lister);

@@ -46,6 +46,8 @@ static bool make_table(const Profile *profile, const Filter *filter, const void 
       .per_path = settings->per_path,
       .inlined = settings->inlined,
   };
+  report.sums_helpers =
+      !report.limit.top && !settings->view.print.top.given && !filter->own_code && !filter->focus_count;
   if (!settings->by && !filter->own_code && (report.disassemble || report.per_path)) report.by = "block";
   if (!report_make(profile, &report, table, err)) return false;
   if (across_ranks_add_columns(profile, &report, settings->across, table, err)) return true;

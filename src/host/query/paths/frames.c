@@ -5,19 +5,21 @@
 
 #include "query/stable_names.h"
 
-enum { MARKER_UNKNOWN, MARKER_SIGNAL, MARKER_STACK, MARKER_TRUNCATION };
+enum { MARKER_UNKNOWN, MARKER_SIGNAL, MARKER_STACK, MARKER_TRUNCATION, MARKER_HELPERS };
 static const ProfileNames markers[] = {
     [MARKER_UNKNOWN] = {"[unknown]", "[unknown]", "[unknown]"},
     [MARKER_SIGNAL] = {"[signal]", "[signal]", "[signal]"},
     [MARKER_STACK] = {"[new stack]", "[new stack]", "[new stack]"},
     [MARKER_TRUNCATION] = {"[truncated]", "[truncated]", "[truncated]"},
+    [MARKER_HELPERS] = {"[helpers]", "[helpers]", "[helpers]"},
 };
 
 static FrameId first_marker(const Profile *profile) {
   return (FrameId)(profile->functions.count + profile->inline_names.count);
 }
 
-size_t frame_id_limit(const Profile *profile) { return first_marker(profile) + COUNT_OF(markers); }
+// No node has the last marker, so no pattern may match it.
+size_t frame_id_limit(const Profile *profile) { return first_marker(profile) + MARKER_HELPERS; }
 
 FrameId frame_of_callee(const Profile *profile, const PathEdge *edge) {
   if (edge->callee != PROFILE_NONE) return edge->callee;
@@ -25,6 +27,8 @@ FrameId frame_of_callee(const Profile *profile, const PathEdge *edge) {
       [EDGE_SIGNAL] = MARKER_SIGNAL, [EDGE_STACK] = MARKER_STACK, [EDGE_TRUNCATION] = MARKER_TRUNCATION};
   return first_marker(profile) + of_kinds[edge->kind];
 }
+
+FrameId frame_of_helpers(const Profile *profile) { return first_marker(profile) + MARKER_HELPERS; }
 
 FrameId frame_of_inline(const Profile *profile, uint32_t inlined) {
   return (FrameId)profile->functions.count + profile->inlines.items[inlined].callee;

@@ -10,6 +10,8 @@ typedef uint32_t FrameId;
 
 size_t frame_id_limit(const Profile *profile);
 FrameId frame_of_callee(const Profile *profile, const PathEdge *edge);
+// The marker for the cheap paths within a script's runtime.
+FrameId frame_of_helpers(const Profile *profile);
 FrameId frame_of_inline(const Profile *profile, uint32_t inlined);
 bool frame_is_inlined(const Profile *profile, FrameId frame);
 // NULL for an inlined function or a marker.

@@ -101,6 +101,20 @@ def test_own_code_leaves_out_the_runtime_and_its_libraries(census, python):
     assert scripts(census, "--own-code") == {("f", files[2]): cost(1)}
 
 
+def test_cheap_paths_of_the_runtime_are_summed(census, python):
+    census.record(python, "py::cheap:/a.py=1", "py::costly:/a.py=99999999", flags=FRAMES)
+    summed, whole = census.json("report", "--by", "path"), census.json("report", "--by", "path", "--top", "0")
+    helpers = {str(row["frames"][:-2]) + row["path"][-2] for row in summed["rows"] if row["name"] == "[helpers]"}
+    kept = [row for row in summed["rows"] if row["name"] != "[helpers]"]
+    assert helpers and len(summed["rows"]) < len(whole["rows"]) / 2 and all(row in whole["rows"] for row in kept)
+    assert helpers <= {str(row["frames"][:-1]) + row["name"] for row in kept}
+    assert sum(row["instructions"] for row in summed["rows"]) == summed["totals"]["instructions"]
+    assert [row["instructions"] for row in kept if row["name"] == "cheap"] == [cost(1)]
+    assert f"{len(whole['rows']) - len(kept)} cheap paths" in summed["warnings"][0] and not whole["warnings"]
+    census.record(python, "py::costly:/a.py=99999999")
+    assert "[helpers]" not in census.run("report", "--by", "path", "--json").stdout
+
+
 def test_diff_and_check_match_functions_that_moved(census, node):
     flags = [*FRAMES, "--reproducible"]
     census.record(node, "JS:*f /old/a.js:1:9=100", "JS:*g /old/a.js:5:9=100", flags=flags)
