@@ -89,7 +89,8 @@ def test_weights_count_when_recording_or_afterwards(census, record):
 def test_only_runs_of_one_model_are_merged(census, record):
     (census.folder / "weights").write_text("ll_miss 100")
     record("usual.data", "--cycles")
-    for flags, cause in ([], "call paths"), (["--cache", "L2=off"], "L2=off"), (["--weights", "weights"], "miss=100"):
+    others = ([], "call paths"), (["--cache", "L2=off"], "L2=off"), (["--weights", "weights"], "miss=100")
+    for flags, cause in others:
         record("other.data", *flags)
         assert cause in census.run("merge", "-o", "all.data", "usual.data", "other.data", status=2).stderr
         assert not (census.folder / "all.data").exists()
