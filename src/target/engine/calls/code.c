@@ -71,7 +71,17 @@ static void emit_push_frame(Emitter *e) {
   if (watchers_await_returns) emit_store_constant(e, IN_FRAME(SPARE, tells_return), 0);  // and is_marked
 }
 
-static void emit_descend(Emitter *e, SpotId callee) {
+// A jump back into the middle of the parent's function has no node, so it is never in a slot.
+static void emit_way_back(SpotId function, CacheAddress found) {
+  Emitter *stubs = &cache.areas[AREA_STUBS];
+  emit_load_32(stubs, TARGET, running_node());
+  emit_load_32(stubs, TARGET, IN_NODE(TARGET, children));
+  emit_load_32(stubs, TARGET, in_gs(at(TARGET, offsetof(Children, back))));
+  emit_operate_memory(stubs, CMP, IN_NODE(TARGET, callee), sizeof function, (int32_t)function);
+  emit_branch(stubs, IF_EQUAL, found);
+}
+
+static void emit_descend(Emitter *e, SpotId callee, Port port) {
   CacheAddress miss = cache.areas[AREA_STUBS].at;
   emit_load_32(e, TARGET, running_node());
   emit_load_32(e, TARGET, IN_NODE(TARGET, children));
@@ -85,6 +95,7 @@ static void emit_descend(Emitter *e, SpotId callee) {
   emit_operate_memory(e, CMP, IN_NODE(TARGET, callee), sizeof callee, (int32_t)callee);
   emit_branch(e, IF_NOT_EQUAL, miss);
   emit_inc(e, IN_NODE(TARGET, calls));
+  if (port == PORT_TAIL && spot_of(callee)->kind == RAW_SPOT_MIDDLE) emit_way_back(spot_of(callee)->function, e->at);
   emit_load(e, SPARE, STATE(top));
   emit_store_32(e, IN_FRAME(SPARE, node), TARGET);
   emit_store_32(e, running_node(), TARGET);
@@ -113,7 +124,7 @@ void calls_emit_port(Emitter *e, const TargetAddress *address, Port port, Regist
   RegisterSet saved = emit_borrow_flags(e, watches ? dead & ALL_FLAGS : dead);
   if (pushes) emit_push_frame(e);
   if (descends) {
-    emit_descend(e, callee);
+    emit_descend(e, callee, port);
   } else {
     emit_load_32(e, TARGET, running_node());
     emit_store_32(e, IN_FRAME(SPARE, node), TARGET);

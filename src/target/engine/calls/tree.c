@@ -80,7 +80,7 @@ static bool give_slots(Thread *thread, const Tree *tree, RawNode *node, uint32_t
   const Children *old = children_of(thread, node);
   Children *larger = (Children *)memory->next;
   memory->next += size;
-  *larger = (Children){.mask = (slots - 1) * (uint32_t)sizeof(NodeOffset), .count = old->count};
+  *larger = (Children){.mask = (slots - 1) * (uint32_t)sizeof(NodeOffset), .count = old->count, .back = old->back};
   for (uint32_t i = 0; i < slots; i += FIRST_SLOTS)
     __builtin_memset(larger->slots + i, 0, FIRST_SLOTS * sizeof(NodeOffset));
   for (const NodeOffset *slot = old->slots; slot < old->slots + slot_count(old); slot++)
@@ -113,6 +113,12 @@ static void note_miss(Thread *thread, const Tree *tree, RawNode *node) {
   uint32_t slots = slot_count(children);
   if (++children->misses >= MISSES_TO_GROW + slots / 2 && slots < MAX(SLOTS_FOR_FEW, SLOTS_FOR_EACH * children->count))
     give_slots(thread, tree, node, 2 * slots);
+}
+
+static void remember_way_back(Thread *thread, const Tree *tree, NodeOffset from) {
+  RawNode *node = tree_node(tree, from);
+  if (node->children || give_slots(thread, tree, node, FIRST_SLOTS))
+    children_of(thread, node)->back = tree_parent(tree, from);
 }
 
 __attribute__((noinline)) static void grow_marks(Thread *thread, Tree *tree, size_t words) {
@@ -226,6 +232,7 @@ static inline NodeOffset make(Thread *thread, Tree *tree, NodeOffset parent, Spo
   RecursionStep step = {parent, site, callee, .function = spot_of(callee)->function};
   bool may_jump_back = step.function != callee && site_is_jump(site);
   NodeOffset other = may_jump_back ? tree_find_in_frame(tree, parent, (SpotId)step.function) : 0;
+  if (other && other == tree_parent(tree, parent)) remember_way_back(thread, tree, parent);
   if (other) return other | NOT_A_CALL;
   if (is_leap(site, callee) && (other = leap_parent(tree, parent, site)) != parent)
     return find_or_make(thread, tree, other, site, callee);

@@ -12,6 +12,7 @@ typedef uint32_t NodeOffset;
 typedef struct {
   uint32_t mask;  // for a slot's offset
   uint32_t count, misses;
+  NodeOffset back;  // the parent, once a jump has gone back into its function, as from a cold part; else 0
   NodeOffset slots[];
 } Children;
 
