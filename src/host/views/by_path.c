@@ -86,6 +86,7 @@ static size_t add_helpers_row(Report *report, PathLister *lister, const uint32_t
     cost_columns_set(&report->columns, row, i, cost);
     cost_columns_set_inclusive(&report->columns, row, i, cost);
   }
+  if (!row) return 0;
   const Profile *profile = lister->profile;
   Frame last[] = {frame_at_entry(profile, frame_of_callee(profile, paths_edge(lister->paths, caller))),
                   frame_at_entry(profile, frame_of_helpers(profile))};
