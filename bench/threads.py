@@ -22,6 +22,7 @@ from slowdown import HERE
 CENSUS = HERE.parent / "build" / "bin" / "census"
 SOURCES = HERE / "threaded"
 PREFIXES = {2: ["env", "CENSUS_HOT_THRESHOLD=50"], 3: ["taskset", "-c", str(min(os.sched_getaffinity(0)))]}
+MAKE = ["make", "-s", "-B", "-j2", f"VPATH={HERE}", "calls.o", "sleeps.o", "stencil.o"]
 # What builds each program, and what runs it.
 PROGRAMS = {
     "go": (["go", "build", f"{SOURCES}/trees.go"], ["./trees"]),
@@ -29,7 +30,7 @@ PROGRAMS = {
     "node": (["true"], ["node", f"{SOURCES}/pool.mjs"]),
     "openmp": (["gcc", "-O2", "-fopenmp", f"{SOURCES}/dynamic.c", "-o", "dynamic"], ["./dynamic"]),
     "python": (["true"], ["/usr/bin/python3", f"{SOURCES}/pool.py"]),
-    "make": (["true"], ["make", "-B", "-j2", f"VPATH={HERE}", "calls.o", "sleeps.o", "stencil.o"]),
+    "make": (MAKE, MAKE),  # every run finds the old objects
 }
 
 
