@@ -13,6 +13,11 @@ inputs:
   check:
     description: The options of `census check`, written like those of `bench`.
     default: --benchmark-limit instructions=1%
+  dependencies:
+    description: >-
+      Files and folders that the benchmarks use and that are rightly the same on both sides, such as `.venv`, written
+      like the arguments of `bench`. The system's and the runner's tools need no mention.
+    default: ''
   base:
     description: The commit, branch or tag to compare with. By default, what a pull request or a push started from.
     default: ''
@@ -73,6 +78,7 @@ runs:
         CENSUS_ACTION_BENCH: ${{ inputs.bench }}
         CENSUS_ACTION_BUILD: ${{ inputs.build }}
         CENSUS_ACTION_CHECK: ${{ inputs.check }}
+        CENSUS_ACTION_DEPENDENCIES: ${{ inputs.dependencies }}
         CENSUS_ACTION_TITLE: ${{ inputs.title }}
         CENSUS_ACTION_FOLDER: ${{ steps.prepare.outputs.folder }}
       run: bash "$CENSUS_ACTION_FOLDER/.action" measure

@@ -204,10 +204,36 @@ def test_what_was_not_measured_does_not_pass(runner, inputs, reason):
     assert (runner.workspace / "spin.S").read_text() == SOURCE % 1001
 
 
-def test_a_program_that_an_earlier_step_built_does_not_pass(runner):
+@pytest.mark.parametrize("inputs, file", [
+    ({"bench": "--from suite"}, "work space/the spin"),
+    ({"bench": "--from wrapped", "build": "echo builds something else"}, "work space/the spin"),
+    ({"bench": "--from outside"}, "the spin"),
+    ({"bench": "--from interpreted"}, "work space/the script"),
+])
+def test_a_program_that_an_earlier_step_built_does_not_pass(runner, inputs, file):
+    for name, text in {"wrapper": "'./the spin'", "wrapped": "spin: sh wrapper", "outside": "spin: '../the spin'",
+                       "interpreted": "spin: sh 'the script'"}.items():
+        (runner.origin / name).write_text(text + "\n")
+    runner.commit(SOURCE % 1000)
     runner.propose(SOURCE % 50000)
+    run("sh", "-c", INPUTS["build"] + "; cp 'the spin' ..; echo : >'the script'", cwd=runner.workspace)
+    assert f"{runner.folder}/{file} comes from neither" in runner.act(2, **{"build": ""} | inputs)
+
+
+def test_a_tracked_script_needs_no_build_and_may_run_a_dependency(runner):
+    (runner.origin / "suite").write_text("spin: sh spin.S\n")
+    runner.commit("'other tools/true'")
+    runner.propose("'other tools/true'; 'other tools/true'")
+    run("install", "-D", "/bin/true", runner.workspace / "other tools" / "true")
+    assert "tools/true comes from neither" in runner.act(2, build="", dependencies="other")
+    runner.act(1, build="", dependencies="'other tools'")
+
+
+def test_a_build_makes_again_what_an_earlier_step_made(runner):
+    runner.propose(SOURCE % 1000)
+    build = f"[ 'the spin' -nt spin.S ] || {INPUTS['build']}"
     run("sh", "-c", INPUTS["build"], cwd=runner.workspace)
-    assert "set the input build" in runner.act(2, build="", bench="-- './the spin'")
+    runner.act(0, build=build)
 
 
 def test_the_head_of_a_pull_request_is_not_compared_with_its_last_commit(runner):
