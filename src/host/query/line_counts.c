@@ -1,5 +1,6 @@
 // A line owns every block that has any of its code. Its count is what those blocks ran, less what flowed from one of
-// them to another, plus the cycles in that flow. So a statement that spans lines counts once for each.
+// them to another, plus the cycles in that flow. So a statement that spans lines counts once for each. A loop
+// inside a function that was inlined at the line is not the line's.
 #include "query/line_counts.h"
 
 #include <sys/param.h>
@@ -16,6 +17,7 @@ typedef struct {
 // Each inlined copy of a line is counted apart.
 typedef struct {
   uint32_t file, line, inlined, block;
+  bool is_own;  // the block has code of the line itself, and not only of what was inlined there
 } Member;
 
 typedef VECTOR(Member) Members;
@@ -52,12 +54,12 @@ static Members find_members(const Listing *listing) {
   VECTOR_EACH(instruction, &listing->instructions) {
     const ProfileLine *line = instruction->line;
     if (!line || (!instruction->starts_block && line == instruction[-1].line)) continue;
-    VECTOR_PUSH(&members, (Member){line->file, line->line, line->inlined, instruction->block});
+    VECTOR_PUSH(&members, (Member){line->file, line->line, line->inlined, instruction->block, true});
     for (uint32_t inlined = line->inlined; inlined != PROFILE_NONE;) {
       const ProfileInline *call = &listing->profile->inlines.items[inlined];
       inlined = call->caller;
       if (call->file != PROFILE_NONE && call->line)
-        VECTOR_PUSH(&members, (Member){call->file, call->line, inlined, instruction->block});
+        VECTOR_PUSH(&members, (Member){call->file, call->line, inlined, instruction->block, false});
     }
   }
   return members;
@@ -81,6 +83,7 @@ static void sort_distinct(Members *members) {
   size_t kept = 0;
   VECTOR_EACH(member, members) {
     if (!kept || compare_members(member, &members->items[kept - 1]) != 0) members->items[kept++] = *member;
+    members->items[kept - 1].is_own |= member->is_own;
   }
   members->count = kept;
 }
@@ -109,6 +112,17 @@ static void find_inner_edges(const Listing *listing, const Node *nodes, const Me
   }
 }
 
+static void drop_inlined_laps(const Member *members, uint32_t count, FlowEdges *edges) {
+  FlowEdges inlined = {.items = edges->items};  // those that are moved to the front
+  VECTOR_EACH(edge, edges) {
+    if (members[edge->from].is_own || members[edge->to].is_own) continue;
+    FlowEdge displaced = inlined.items[inlined.count];
+    inlined.items[inlined.count++] = *edge;
+    *edge = displaced;
+  }
+  flow_take_laps(&inlined, count);
+}
+
 static uint64_t count_copy(const Listing *listing, Node *nodes, const Member *members, uint32_t count,
                            FlowEdges *edges) {
   uint64_t executions = 0;
@@ -120,6 +134,7 @@ static uint64_t count_copy(const Listing *listing, Node *nodes, const Member *me
   edges->count = 0;
   find_inner_edges(listing, nodes, members, count, edges);
   VECTOR_EACH(edge, edges) executions -= edge->flow;
+  drop_inlined_laps(members, count, edges);
   // Counts that a stopped thread left uneven must not hide that the line ran.
   executions += flow_take_laps(edges, count);
   return executions ? executions : 1;

@@ -37,6 +37,23 @@ def test_a_function(census, build):
     assert {row["executions"] for row in rows(census, "instruction", "unused")} == {0}
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O1"])
+def test_the_line_of_an_inlined_call_has_its_own_laps_and_not_the_callees(census, build, level):
+    census.record(build("""\
+volatile int sink, laps = 100, calls = 7;
+static inline __attribute__((always_inline)) void spin(void) {
+  for (int i = 0; i < laps; i++)
+    sink = i;
+}
+int main(void) {
+  spin();
+  do spin(); while (--calls);
+}
+""", level))
+    found = {row["line"]: row.get("executions") for row in rows(census, "source", "program.c")}
+    assert (found[4], found[7], found[8]) == (800, 1, 7)
+
+
 def test_text_has_two_panes_and_fits(census, build):
     census.record(build(SOURCE))
     wide = census.run("annotate", "count").stdout
