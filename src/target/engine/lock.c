@@ -27,8 +27,10 @@ static void acquire(void) {
     if (__atomic_load_n(&state, __ATOMIC_RELAXED) == FREE && try_lock()) return;
     __builtin_ia32_pause();
   }
+  __atomic_store_n(&thread_current()->awaits_lock, true, __ATOMIC_RELEASE);
   while (__atomic_exchange_n(&state, CONTENDED, __ATOMIC_ACQUIRE) != FREE)
     KERNEL(SYS_futex, &state, FUTEX_WAIT_PRIVATE, CONTENDED);
+  __atomic_store_n(&thread_current()->awaits_lock, false, __ATOMIC_RELAXED);
 }
 
 void engine_lock(void) {

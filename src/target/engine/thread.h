@@ -139,6 +139,7 @@ typedef struct Thread {
   // The cache's memory is not reused, and the bank grows with the counters, while in_cache is set.
   _Alignas(64) uint32_t in_cache;
   uint32_t generation;  // of the cache, when the thread last caught up with it
+  bool awaits_lock;
   HeapReference recent[RECENT_ENTRIES];
   uint32_t syscall_counters[SYSCALL_NUMBERS];  // each is one more than its number, or 0
   Bank bank;

@@ -12,9 +12,10 @@
 #include "engine/counters.h"
 #include "engine/lock.h"
 #include "engine/measure.h"
+#include "engine/process.h"
 #include "engine/translate/transfers.h"
 
-enum { FOREIGN_PATIENCE = 20000 };
+enum { NAP_NS = 50000, MAX_NAPS = 20000, CALLOUT_NAPS = 200 };
 
 static uint32_t last_flush = 1;
 static bool flushing;
@@ -55,6 +56,29 @@ void cache_request_flush(void) {
   if (other_thread_in_cache()) invalidate_everything();
 }
 
+static void nap(void) { KERNEL(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NS}, 0); }
+
+static bool is_halted(const Thread *thread) {
+  return !__atomic_load_n(&thread->in_cache, __ATOMIC_SEQ_CST) ||
+         __atomic_load_n(&thread->awaits_lock, __ATOMIC_ACQUIRE);
+}
+
+bool cache_is_left_by(const Thread *thread) {
+  return is_halted(thread) || __atomic_load_n(&thread->in_callout, __ATOMIC_ACQUIRE);
+}
+
+// A thread in a callout may be waiting for another, which waits for the lock.
+void cache_halt_others(const Thread *thread) {
+  if (thread->process->threads == 1) return;
+  cache_new_generation();
+  if (other_thread_in_cache()) invalidate_everything();
+  int naps = 0;
+  EACH_THREAD(other) {
+    if (other == thread || other->process != thread->process) continue;
+    for (; naps < MAX_NAPS && !(naps < CALLOUT_NAPS ? is_halted(other) : cache_is_left_by(other)); naps++) nap();
+  }
+}
+
 void cache_require_precision(Precision precision) {
   if (cache.precision >= precision) return;
   cache.precision = precision;
@@ -82,10 +106,10 @@ void cache_catch_up(Thread *thread) {
       break;
     }
     // Another process that shares this memory may have been killed in the cache.
-    if (inside->process != thread->process && (waits > FOREIGN_PATIENCE || KERNEL(SYS_kill, inside->tid, 0) == -ESRCH))
+    if (inside->process != thread->process && (waits > MAX_NAPS || KERNEL(SYS_kill, inside->tid, 0) == -ESRCH))
       inside->in_cache = 0;
     engine_unlock();
-    KERNEL(SYS_nanosleep, &(struct timespec){.tv_nsec = 50000}, 0);
+    nap();
     engine_lock();
   }
   uint32_t generation = cache_generation();

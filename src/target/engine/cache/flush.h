@@ -18,5 +18,11 @@ void cache_request_flush(void);
 bool cache_is_flushing(void);
 void cache_require_precision(Precision precision);
 
+// Keeps the other threads from running the target's code until the lock is released. It gives up on one that does not
+// come out, as when a debugger has stopped it.
+void cache_halt_others(const Thread *thread);
+// Whether its registers are in Thread.registers. If it is in the cache, r10 and r11 may be parked.
+bool cache_is_left_by(const Thread *thread);
+
 // Finishes any flush, which releases the lock while it waits, and brings the thread up to date.
 void cache_catch_up(Thread *thread);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "engine/cache/flush.h"
 #include "engine/calls/shadow.h"
 #include "engine/process.h"
 #include "measure/heap/allocators.h"
@@ -59,6 +60,7 @@ static bool can_scan(const Thread *thread) {
 }
 
 static void scan(Thread *thread, Parting parting) {
+  cache_halt_others(thread);
   heap_calls_stop();
   heap_calls_settle(thread);
   level_record()->scan = RAW_SCAN_NONE;

@@ -11,6 +11,7 @@
 #include "engine/linux/user_memory.h"
 #include "engine/process.h"
 #include "measure/heap/calls.h"
+#include "measure/heap/jemalloc_cache.h"
 #include "measure/heap/mappings.h"
 #include "measure/heap/roots.h"
 #include "measure/heap/sites.h"
@@ -116,7 +117,7 @@ static Candidate *block_at(const Scan *scan, TargetAddress address) {
 
 // An allocator may keep its blocks in memory that is otherwise a root.
 static bool is_true_root(const Scan *scan, TargetAddress place) {
-  return !block_at(scan, place) && !roots_is_stale(&scan->roots, place);
+  return !block_at(scan, place) && !roots_is_stale(&scan->roots, place) && !jemalloc_cache_has_key_at(place);
 }
 
 // `mark` is that of what holds the word.

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "base/map.h"
+#include "engine/cache/flush.h"
 #include "engine/linux/user_memory.h"
 #include "engine/process.h"
 #include "measure/heap/calls.h"
@@ -121,8 +122,10 @@ static void add_thread(Roots *roots, Thread *thread, Parting parting) {
   for (Register reg = RAX; reg <= R15; reg++)
     if (!exits || (KEPT_BY_CALLS >> reg & 1)) VECTOR_PUSH(&roots->registers, registers[reg]);
   VECTOR_PUSH(&roots->registers, thread->registers.fs_base);
+  for (size_t i = 0; thread->in_cache && i < COUNT_OF(thread->parked); i++)
+    VECTOR_PUSH(&roots->registers, thread->parked[i]);
   AddressRange stack = stack_at(&roots->stacks, registers[RSP]);
-  if (stack.end && !thread->in_cache)  // or else its rsp is not known
+  if (stack.end && cache_is_left_by(thread))  // or else its rsp is not known
     ranges_remove(&roots->roots, (AddressRange){stack.start, registers[RSP] - (exits ? 0 : RED_ZONE)});
 }
 

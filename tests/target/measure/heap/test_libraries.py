@@ -94,6 +94,16 @@ def test_an_allocators_own_tables_hide_no_leak(flags, census, build):
     assert_finds_the_leaks(census)
 
 
+@pytest.mark.parametrize("flags", [["-ljemalloc"], ["-l:libjemalloc_pic.a", "-lm"]], ids=["dynamic", "static"])
+def test_jemallocs_keys_of_the_address_space_hide_no_leak(flags, census, build):
+    """A key is the address at which a gibibyte starts, and a block of this size holds one."""
+    record(census, build, """
+        FUNCTION void lose(void) { malloc((1 << 30) + (1 << 20)); }
+        FUNCTION void wipe_stack(void) { memset(alloca(16384), 0, 16384); }
+        int main(void) { lose(); wipe_stack(); }""", *flags)
+    assert sums(census.json("heap")["rows"], "lose", "lost_bytes") == ((1 << 30) + (1 << 20),)
+
+
 def prefixed_jemalloc(census, prefix):
     """Flags that link jemalloc beside the C library's allocator, as Redis and Rust's crate do."""
     archive = run("gcc", "-print-file-name=libjemalloc_pic.a").stdout.strip()

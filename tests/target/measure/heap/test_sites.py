@@ -173,3 +173,27 @@ def test_a_process_that_a_signal_ends_is_scanned(ending, status, census, build):
         FUNCTION void hold(void) {{ char *volatile block = malloc(9); {ending}; }}
         int main(void) {{ hold(); }}""", status=status)
     assert sums(census.json("heap")["rows"], "hold", "lost_bytes", "reachable_bytes") == (0, 9)
+
+
+@pytest.mark.parametrize("ending", ["exit(0)", "abort()", 'execl("/bin/true", "true", NULL)'],
+                         ids=["exit", "abort", "exec"])
+def test_a_running_threads_registers_are_roots_and_its_dead_stack_is_none(ending, census, build):
+    record(census, build, r"""
+        volatile int ready;
+        FUNCTION void lose(void) { void *volatile frame[1024]; frame[0] = malloc(100); }
+        FUNCTION void *keep(void) { return malloc(200); }
+        FUNCTION void wipe_stack(void) { memset(alloca(4096), 0, 4096); }
+        #define HOLD(reg, lap) FUNCTION void *in_##reg(void *unused) { \
+          lose(); \
+          __asm__ volatile("call keep; mov %rax, %rbx; call wipe_stack; mov %rbx, %" #reg "; xor %eax, %eax;" \
+                           ".ifnc " #reg ", rbx; xor %ebx, %ebx; .endif; lock incl ready(%rip); 1:" lap "; jmp 1b"); }
+        HOLD(rbx, "pause") HOLD(r10, "pause") HOLD(r11, "test %r11, %r11") HOLD(r12, "call wipe_stack")
+        int main(void) {
+          void *(*const threads[])(void *) = {in_rbx, in_r10, in_r11, in_r12};
+          for (int i = 0; i < 4; i++) pthread_create(&(pthread_t){0}, NULL, threads[i], NULL);
+          while (ready < 4) usleep(1000);
+          usleep(10000);
+          """ + ending + "; }", status=128 + 6 if ending == "abort()" else 0)
+    rows = census.json("heap")["rows"]
+    assert sums(rows, "lose", "live_bytes", "lost_bytes") == (400, 400)
+    assert sums(rows, "keep", "live_bytes", "lost_bytes") == (800, 0)
