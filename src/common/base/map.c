@@ -82,3 +82,5 @@ uint64_t hash_bytes(const void *bytes, size_t size) {
   for (word = 0; size--;) word = word << 8 | next[size];
   return mix(hash, word);
 }
+
+uint64_t hash_string(const char *string) { return hash_bytes(string, strlen(string)); }

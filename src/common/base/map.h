@@ -28,3 +28,4 @@ void map_clear(Map *map);
 void map_free(Map *map);
 
 uint64_t hash_bytes(const void *bytes, size_t size);
+uint64_t hash_string(const char *string);

@@ -22,6 +22,6 @@ bool raw_parse_perf_line(char *line, NamedRange *range) {
 }
 
 uint64_t raw_code_key(NamedRange range) {
-  const uint64_t words[] = {range.start, range.end, hash_bytes(range.name, strlen(range.name))};
+  const uint64_t words[] = {range.start, range.end, hash_string(range.name)};
   return hash_bytes(words, sizeof words);
 }

@@ -202,7 +202,7 @@ static void link_cold_parts(Sweep *sweep) {
   VECTOR_EACH(symbol, &sweep->symbols) {
     uint32_t owner = sweep->owners.items[symbol - sweep->symbols.items];
     if (!owner || parent_name_length(symbol->name)) continue;
-    uint64_t hash = hash_bytes(symbol->name, strlen(symbol->name));
+    uint64_t hash = hash_string(symbol->name);
     if (symbol->source) map_put(&by_name, hash + symbol->source, owner);
     if (!symbol->source || !map_get(&by_name, hash)) map_put(&by_name, hash, owner);
   }

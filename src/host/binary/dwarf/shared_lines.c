@@ -19,7 +19,7 @@ typedef struct {
 static void note_sequence(void *context, const LineRow *rows, size_t count) {
   Scan *scan = context;
   const char *path = file_table_path(scan->binary, scan->files, rows->file);
-  const uint64_t facts[] = {rows->address, rows->line, rows[count - 1].line, path ? hash_bytes(path, strlen(path)) : 0};
+  const uint64_t facts[] = {rows->address, rows->line, rows[count - 1].line, path ? hash_string(path) : 0};
   uint64_t key = hash_bytes(facts, sizeof facts);
   if (map_get(&scan->seen, key)) return;
   map_put(&scan->seen, key, 1);

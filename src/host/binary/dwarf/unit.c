@@ -147,7 +147,7 @@ static void name_bare_calls(Builder *builder) {
   VECTOR_EACH(bare, &builder->bare_calls) {
     char *name = scopes_qualify(&builder->scopes, &bare->die, symbol_of(&bare->die));
     if (!name) continue;
-    uint64_t key = hash_bytes(name, strlen(name));
+    uint64_t key = hash_string(name);
     if (!map_get(&offsets, key)) map_put(&offsets, key, text_add(&builder->strings, name));
     free(name);
     builder->calls.items[bare->call].name = (uint32_t)map_get(&offsets, key);

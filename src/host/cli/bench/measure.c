@@ -165,7 +165,7 @@ static bool record(Results *results, Suites *wrapped, const Suite *suite, const 
 static const char *unique_name(Results *results, const Suite *suite, const char *name) {
   Arena *arena = &results->shop->arena;
   if (suite->name) name = arena_format(arena, "%s/%s", suite->name, name);
-  uint64_t key = hash_bytes(name, strlen(name)), uses = map_get(&results->names, key) + 1;
+  uint64_t key = hash_string(name), uses = map_get(&results->names, key) + 1;
   map_put(&results->names, key, uses);
   return uses > 1 ? arena_format(arena, "%s #%ju", name, (uintmax_t)uses) : name;
 }

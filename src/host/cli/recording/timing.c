@@ -60,7 +60,7 @@ static bool identify(const char *path, RawFileIdentity *file) {
 static uint64_t build_key(Binary *binary, const RawFileIdentity *file, bool is_program) {
   const char *id = binary_build_id(binary);
   char *text = memory_format("%s %s %ju %d", id, binary_name(binary), (uintmax_t)file->size, is_program);
-  uint64_t key = hash_bytes(text, strlen(text));
+  uint64_t key = hash_string(text);
   free(text);
   return *id ? key : key ^ hash_bytes(file, sizeof *file);
 }

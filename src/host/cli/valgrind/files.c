@@ -62,16 +62,14 @@ bool valgrind_check_file(const char *pattern, Error *err) {
   return done;
 }
 
-static uint64_t key_of(const char *name) { return hash_bytes(name, strlen(name)); }
-
 // Where processes share a name, the first keeps it. In Valgrind the last to end does, which is nearly always the same.
 static bool is_taken(const Writer *writer, const char *name) {
-  uint64_t owner = map_get(&writer->writers, key_of(name));
+  uint64_t owner = map_get(&writer->writers, hash_string(name));
   return owner && owner != writer->process->pid + 1UL;
 }
 
 static void take(Writer *writer, const char *name) {
-  map_put(&writer->writers, key_of(name), writer->process->pid + 1UL);
+  map_put(&writer->writers, hash_string(name), writer->process->pid + 1UL);
 }
 
 static FILE *open_file(const char *name, bool appends, mode_t mode, Error *err) {
@@ -258,7 +256,7 @@ static bool write_log(Writer *writer, Error *err) {
     valgrind_log_totals(&log, &writer->events, writer->totals, flags->tool == VALGRIND_CALLGRIND);
   const char *name = flags->log_file ? valgrind_expand_name(flags->log_file, process->pid, &writer->arena, err) : NULL;
   FILE *file = !flags->log_file ? stderr
-               : name           ? open_file(name, map_get(&writer->writers, key_of(name)), LOG_MODE, err)
+               : name           ? open_file(name, map_get(&writer->writers, hash_string(name)), LOG_MODE, err)
                                 : NULL;
   if (name) take(writer, name);
   if (file) fputs(text_string(&log.text), file);

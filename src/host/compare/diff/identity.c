@@ -11,7 +11,7 @@
 #include "query/stable_names.h"
 
 uint64_t identity_key(uint64_t key, const char *text) {
-  const uint64_t parts[] = {key, text ? hash_bytes(text, strlen(text)) : 0};
+  const uint64_t parts[] = {key, text ? hash_string(text) : 0};
   return hash_bytes(parts, sizeof parts);
 }
 

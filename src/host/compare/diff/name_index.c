@@ -27,7 +27,7 @@ bool *name_index_match(NameIndex *index, const Comparison *comparison, const cha
   for (uint32_t i = 0; !is_filled && i < pairs->count; i++)
     for (Side side = 0; side < SIDE_COUNT; side++)
       if (pairs->items[i].of[side]) add_item(index, i, pairs->items[i].of[side]);
-  uint64_t link = map_get(&index->last, hash_bytes(text, strlen(text)));
+  uint64_t link = map_get(&index->last, hash_string(text));
   bool *matches = link ? memory_zeroed(pairs->count, sizeof *matches) : NULL;
   for (; link && link <= index->links.count; link = index->links.items[link - 1].before)
     matches[index->links.items[link - 1].pair] = true;

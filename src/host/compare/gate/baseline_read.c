@@ -21,8 +21,6 @@ typedef struct {
 
 enum { MAX_COLUMNS = 1024 };
 
-static uint64_t hash_key(const char *key) { return hash_bytes(key, strlen(key)); }
-
 static uint64_t *value_at(const Reader *reader, CostColumn *column, const CostItem *item) {
   CostValues *values = reader->is_of_copies ? &column->with_copies : &column->values[item->level];
   while (values->count <= item->index) VECTOR_PUSH(values, 0);
@@ -59,10 +57,10 @@ static bool read_setting(const Reader *reader, const Setting *setting, CostItem 
     *(key[0] == 'n' ? &item->name : &item->build_id) = value;
     return true;
   }
-  CostColumn *column = map_get_pointer(&reader->columns, hash_key(key));
+  CostColumn *column = map_get_pointer(&reader->columns, hash_string(key));
   if (!column) {
     CostName name = cost_name_parse(key, &reader->costs->arena);
-    column = map_get_pointer(&reader->columns, hash_key(cost_key(name)));
+    column = map_get_pointer(&reader->columns, hash_string(cost_key(name)));
     if (!column && !metric_known(name.metric)) return cost_name_refuse(name, &(Metrics){0}, err);
   }
   if (!column) return error_set(err, "%s is not in the line that begins with `metrics`", key);
@@ -124,7 +122,7 @@ static bool read_own_clock_readings(Reader *reader, const Statement *statement, 
 // A tool's metric is TOOL:NAME. An inclusive cost brings the own one with it.
 static CostColumn *add_column(Reader *reader, CostName name, Error *err) {
   Arena *arena = &reader->costs->arena;
-  uint64_t key = hash_key(statement_keyword(cost_key(name), arena));
+  uint64_t key = hash_string(statement_keyword(cost_key(name), arena));
   CostColumn *column = map_get_pointer(&reader->columns, key);
   if (column) return column;
   CostColumn *own = name.is_inclusive ? add_column(reader, cost_name_own(name), err) : NULL;

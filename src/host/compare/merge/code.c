@@ -11,7 +11,7 @@ static bool is_from_file(const ProfileFunction *function) {
 
 static uint64_t hash_function(const ProfileFunction *function, bool with_code) {
   const uint64_t words[] = {function->address, function->size, function->line_count,
-                            hash_bytes(function->names.symbol, strlen(function->names.symbol)),
+                            hash_string(function->names.symbol),
                             with_code && function->code ? hash_bytes(function->code, function->size) : 0};
   return hash_bytes(words, sizeof words);
 }

@@ -56,7 +56,7 @@ static ClassRows *name_classes(const ClassifiedCode *classified, MixKey by, Aren
   for (size_t i = 0; i < classified->classes.count; i++) {
     XedRows names = xed_rows(&classified->classes.items[i], by);
     for (const ClassName *name = names.names; name < names.names + names.count; name++) {
-      uint64_t key = hash_bytes(name->text, strlen(name->text));
+      uint64_t key = hash_string(name->text);
       MixRow *row = map_get_pointer(&by_name, key);
       if (!row) {
         row = arena_copy(arena, &(MixRow){.name = arena_string(arena, name->text)}, sizeof *row);

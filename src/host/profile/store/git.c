@@ -116,11 +116,10 @@ static void parse_history(GitHistory *history) {
     if (!id || !subject) break;
     VECTOR_PUSH(&parents, ids ? strsep(&ids, " ") : "");
     VECTOR_PUSH(&history->commits, (GitCommit){id, date, subject, GIT_NO_COMMIT});
-    map_put(&numbers, hash_bytes(id, strlen(id)), history->commits.count);
+    map_put(&numbers, hash_string(id), history->commits.count);
   }
   for (size_t i = 0; i < parents.count; i++)
-    history->commits.items[i].parent =
-        (uint32_t)map_get(&numbers, hash_bytes(parents.items[i], strlen(parents.items[i]))) - 1;
+    history->commits.items[i].parent = (uint32_t)map_get(&numbers, hash_string(parents.items[i])) - 1;
   VECTOR_FREE(&parents);
   map_free(&numbers);
 }

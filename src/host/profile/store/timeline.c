@@ -12,8 +12,6 @@ struct TimelineStop {
 
 typedef struct TimelineStop Stop;
 
-static uint64_t hash_text(const char *text) { return hash_bytes(text, strlen(text)); }
-
 static int compare_points(const void *left_item, const void *right_item) {
   const TimelinePoint *left = left_item, *right = right_item;
   if (left->commit != right->commit) return left->commit < right->commit ? -1 : 1;
@@ -22,10 +20,10 @@ static int compare_points(const void *left_item, const void *right_item) {
 
 static void add_points(const Store *store, Timeline *timeline) {
   Map commits = {0}, seen = {0};
-  VECTOR_EACH(commit, &timeline->history.commits) map_put(&commits, hash_text(commit->id), (uintptr_t)commit);
+  VECTOR_EACH(commit, &timeline->history.commits) map_put(&commits, hash_string(commit->id), (uintptr_t)commit);
   VECTOR_EACH(entry, &store->entries) {
-    const GitCommit *commit = map_get_pointer(&commits, hash_text(entry->commit));
-    uint64_t key = hash_text(entry->name) + (uintptr_t)commit;
+    const GitCommit *commit = map_get_pointer(&commits, hash_string(entry->commit));
+    uint64_t key = hash_string(entry->name) + (uintptr_t)commit;
     if (commit && !map_get(&seen, key))
       VECTOR_PUSH(&timeline->points, (TimelinePoint){.entry = entry, .commit = commit});
     map_put(&seen, key, 1);

@@ -181,7 +181,7 @@ static void add_leak(Matcher *matcher, const HeapSum *sum) {
 }
 
 static void add_whole_name(Matcher *matcher, const char *name) {
-  map_put(&matcher->whole_names, hash_bytes(name, strlen(name)), true);
+  map_put(&matcher->whole_names, hash_string(name), true);
 }
 
 static void index_whole_names(Matcher *matcher) {
@@ -200,7 +200,7 @@ static void index_whole_names(Matcher *matcher) {
 static bool pattern_fits(const Matcher *matcher, const Pattern *pattern, const Suspect *suspect) {
   const char *text = pattern_text(pattern);
   if (suspect->names[FILE_AND_LINE] && strcmp(text, suspect->names[FILE_AND_LINE]) == 0) return true;
-  bool is_whole = map_get(&matcher->whole_names, hash_bytes(text, strlen(text)));
+  bool is_whole = map_get(&matcher->whole_names, hash_string(text));
   return pattern_match_any(pattern, suspect->names + NAME, FILE_AND_LINE - NAME) >=
          (is_whole ? PATTERN_LITERAL : PATTERN_EXPRESSION);
 }

@@ -19,7 +19,7 @@ ProfileNames source_function_names(const Profile *profile, uint32_t entry, Arena
 // Returns the first entry that was given with these. A file of ANY_FILE is not compared.
 enum { ANY_FILE = PROFILE_NONE - 1 };
 static uint32_t first_with(Map *known, uint32_t module, const char *name, uint32_t file, uint32_t entry) {
-  const uint64_t parts[] = {module, hash_bytes(name, strlen(name)), file};
+  const uint64_t parts[] = {module, hash_string(name), file};
   uint64_t key = hash_bytes(parts, sizeof parts), number = map_get(known, key);
   if (!number) map_put(known, key, number = (uint64_t)entry + 1);
   return (uint32_t)number - 1;

@@ -10,7 +10,7 @@
 static void mark_programs(const Spaces *spaces, const Tasks *tasks, const uint32_t *modules, Profile *profile) {
   Map programs = {0};  // hashes of their paths, and of their identities
   VECTOR_EACH(process, &tasks->processes) {
-    uint64_t key = hash_bytes(process->program, strlen(process->program));
+    uint64_t key = hash_string(process->program);
     FileIdentity identity;
     if (!map_get(&programs, key) && file_identify(process->program, &identity))
       map_put(&programs, hash_bytes(&identity, sizeof identity), 1);
@@ -20,7 +20,7 @@ static void mark_programs(const Spaces *spaces, const Tasks *tasks, const uint32
     const Space *space = &spaces->all.items[i];
     if (!space->ran || space->kind == MODULE_GENERATED) continue;
     profile->modules.items[modules[i]].is_program =
-        map_get(&programs, hash_bytes(space->path, strlen(space->path))) ||
+        map_get(&programs, hash_string(space->path)) ||
         map_get(&programs, hash_bytes(&space->recorded, sizeof space->recorded));
   }
   map_free(&programs);

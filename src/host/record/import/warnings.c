@@ -35,7 +35,7 @@ void warnings_add(Warnings *warnings, const char *text) {
 }
 
 void warnings_list(Warnings *warnings, const char *subject, const char *singular, const char *plural) {
-  WarningGroup *group = join_group(warnings, hash_bytes(plural, strlen(plural)), singular);
+  WarningGroup *group = join_group(warnings, hash_string(plural), singular);
   group->plural = plural;
   if (group->count > MAX_SUBJECTS) return;
   char *earlier = group->subjects;

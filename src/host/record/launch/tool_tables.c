@@ -38,7 +38,7 @@ static PlanBytes list_variables(void *arena, Binary *binary, bool is_program) {
 }
 
 static uint64_t line_identity(SourcePosition position) {
-  return position.file && position.line ? hash_bytes(position.file, strlen(position.file)) + position.line : 0;
+  return position.file && position.line ? hash_string(position.file) + position.line : 0;
 }
 
 static PlanBytes list_lines(void *arena, Binary *binary, bool is_program) {

@@ -118,7 +118,7 @@ static void add_entries(UsualAllocators *usual, const char *prefix, int length, 
       char symbol[MAX_SYMBOL_BYTES];
       int name_length = (int)strcspn(name, " ");
       (void)snprintf(symbol, sizeof symbol, "%.*s%.*s", length, prefix, name_length, name);
-      map_put(&usual->by_symbol, hash_bytes(symbol, strlen(symbol)), (uintptr_t)entry | takes_heap);
+      map_put(&usual->by_symbol, hash_string(symbol), (uintptr_t)entry | takes_heap);
       name += name_length;
     }
   }

@@ -18,7 +18,7 @@ typedef struct {
 
 // Returns the free key where the name belongs if it is not there.
 static uint64_t key_of(const NameList *list, const char *name) {
-  uint64_t key = hash_bytes(name, strlen(name));
+  uint64_t key = hash_string(name);
   for (uint64_t number; (number = map_get(&list->numbers, key)); key++)
     if (strcmp(list->names.items[number - 1].name, name) == 0) break;
   return key;

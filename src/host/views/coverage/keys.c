@@ -6,8 +6,6 @@
 #include "profile/twins.h"
 #include "query/line_counts.h"
 
-static uint64_t hash_text(const char *text) { return hash_bytes(text, strlen(text)); }
-
 static uint64_t combine(KeyKind kind, uint64_t first, uint64_t second, uint64_t third) {
   const uint64_t parts[] = {kind, first, second, third};
   return hash_bytes(parts, sizeof parts);
@@ -16,14 +14,14 @@ static uint64_t combine(KeyKind kind, uint64_t first, uint64_t second, uint64_t 
 Keys keys_new(const Profile *profile) {
   Keys keys = {profile, memory_zeroed(profile->files.count, sizeof(uint64_t)),
                memory_zeroed(profile->functions.count, sizeof(uint64_t))};
-  for (size_t i = 0; i < profile->files.count; i++) keys.files[i] = hash_text(profile->files.items[i].path);
+  for (size_t i = 0; i < profile->files.count; i++) keys.files[i] = hash_string(profile->files.items[i].path);
   for (size_t i = 0; i < profile->functions.count; i++) {
     const ProfileFunction *function = &profile->functions.items[i];
     const ProfileModule *module = &profile->modules.items[function->module];
-    keys.functions[i] =
-        function->file == PROFILE_NONE
-            ? combine(KEY_FUNCTION, hash_text(module->build_id ? module->build_id : module->path), function->address, 1)
-            : key_of_symbol(&keys, function->file, function->names.symbol);
+    keys.functions[i] = function->file == PROFILE_NONE
+                            ? combine(KEY_FUNCTION, hash_string(module->build_id ? module->build_id : module->path),
+                                      function->address, 1)
+                            : key_of_symbol(&keys, function->file, function->names.symbol);
   }
   return keys;
 }
@@ -40,7 +38,7 @@ uint64_t key_of_line(const Keys *keys, uint32_t file, uint32_t line) {
 uint64_t key_of_function(const Keys *keys, uint32_t function) { return keys->functions[function]; }
 
 uint64_t key_of_symbol(const Keys *keys, uint32_t file, const char *symbol) {
-  return combine(KEY_FUNCTION, keys->files[file], hash_text(symbol), 0);
+  return combine(KEY_FUNCTION, keys->files[file], hash_string(symbol), 0);
 }
 
 uint64_t key_of_code(const Keys *keys, const ListedInstruction *instruction, KeyKind kind) {

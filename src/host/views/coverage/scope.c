@@ -166,12 +166,12 @@ bool scope_narrow(const Profile *profile, const CoverageOptions *options, bool *
 
 static void compare_files(const Profile *profile, const Profile *base, const Coverage *coverage, Table *notes) {
   Map files = {0};  // of the base, by a hash of the path
-  VECTOR_EACH(file, &base->files) map_put(&files, hash_bytes(file->path, strlen(file->path)), (uintptr_t)file);
+  VECTOR_EACH(file, &base->files) map_put(&files, hash_string(file->path), (uintptr_t)file);
   size_t shared = 0, changed = 0;
   const char *first = NULL;
   for (size_t i = 0; i < profile->files.count; i++) {
     const ProfileFile *file = &profile->files.items[i];
-    const ProfileFile *old = map_get_pointer(&files, hash_bytes(file->path, strlen(file->path)));
+    const ProfileFile *old = map_get_pointer(&files, hash_string(file->path));
     if (!old || !coverage->files[i].of[MEASURE_LINES].total) continue;
     shared++;
     if (file->hash && old->hash && strcmp(file->hash, old->hash) != 0 && !changed++) first = file->path;

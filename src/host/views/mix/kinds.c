@@ -15,7 +15,7 @@ typedef struct {
 } Sorter;
 
 static uint32_t intern(Sorter *sorter, Kind kind) {
-  uint64_t key = hash_bytes(kind.name, strlen(kind.name));
+  uint64_t key = hash_string(kind.name);
   for (uint64_t number; (number = map_get(&sorter->by_name, key)); key++)
     if (strcmp(sorter->kinds.all.items[number - 1].name, kind.name) == 0) return (uint32_t)number - 1;
   kind.name = arena_string(sorter->arena, kind.name);

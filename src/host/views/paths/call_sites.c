@@ -144,7 +144,7 @@ static Row *add_inlined_row(const Summer *summer, uint32_t call, const Copy *ins
 
 static uint64_t name_key(const Profile *profile, FrameId frame) {
   const char *name = frame_names(profile, frame)->name;
-  return hash_bytes(name, strlen(name));
+  return hash_string(name);
 }
 
 // For callers: a function is one with the calls of its name that may have rows.

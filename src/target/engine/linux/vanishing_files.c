@@ -17,7 +17,7 @@
 // Returns whether the name was in the filter.
 static bool look_up(const char *path, bool adds) {
   const char *name = basename(path);
-  uint64_t hash = hash_bytes(name, strlen(name));
+  uint64_t hash = hash_string(name);
   bool found = true;
   for (int i = 0; i < 3; i++, hash >>= 21) {
     uint64_t *word = &raw.header->code_names[hash / 64 % COUNT_OF(raw.header->code_names)], bit = UINT64_C(1)

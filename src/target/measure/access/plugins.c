@@ -217,7 +217,7 @@ TAKES_FLOATS void census_warn(const char *format, ...) {
   va_start(arguments, format);
   vsnprintf(warning.text, sizeof warning.text, format, arguments);
   va_end(arguments);
-  uint64_t key = hash_bytes(warning.text, strlen(warning.text));
+  uint64_t key = hash_string(warning.text);
   if (!running || given.count == MAX_WARNINGS || map_get(&given, key)) return;
   map_put(&given, key, 1);
   process_warn(thread_current()->process, RAW_GAP_NONE, "%s: %s", running->tool.name, warning.text);

@@ -81,7 +81,7 @@ static Share share_of(const Regions *regions, const Ledger *ledger, const Tasks 
   Share share = {.region = scope->region, .key = scope->region, .scope = index};
   if (kind == RAW_REGION_NAMED) {
     share.name = find_region(regions, scope->region)->name;
-    share.key = hash_bytes(share.name, strlen(share.name)) | 1;
+    share.key = hash_string(share.name) | 1;
   } else if (end && (*end->name || kind == RAW_REGION_UNMARKED)) {
     share.name = end->name;
     share.key |= (uint64_t)end->id << 32;
@@ -212,7 +212,7 @@ static uint64_t take_entries(Regions *regions, RawReader *reader, uint32_t id) {
 static Share as_benchmark(Share share) {
   if (!share.key) return share;
   if (!share.name || !*share.name) share.name = IMPORT_UNNAMED_BENCHMARK;
-  share.key = hash_bytes(share.name, strlen(share.name)) | 1;
+  share.key = hash_string(share.name) | 1;
   return share;
 }
 

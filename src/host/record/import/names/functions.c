@@ -152,7 +152,7 @@ static uint32_t draft_rest(Functions *functions, uint32_t space) {
 
 static uint32_t draft_generated(Functions *functions, uint32_t space, const PerfEntry *entry) {
   const char *symbol = entry->script ? entry->script->name.names.symbol : entry->range.name;
-  uint64_t key = hash_bytes(symbol, strlen(symbol));
+  uint64_t key = hash_string(symbol);
   for (uint64_t number; (number = map_get(&functions->generated, key)); key++)
     if (strcmp(functions->drafts.items[number - 1].function.names.symbol, symbol) == 0) return (uint32_t)number - 1;
   uint32_t draft = draft_without_binary(functions, space, symbol);

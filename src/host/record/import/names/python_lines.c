@@ -89,7 +89,7 @@ static void read_source(Map *known, const char *path, uint64_t path_hash) {
 }
 
 uint32_t python_line_of(Map *known, const char *path, const char *name) {
-  uint64_t path_hash = hash_bytes(path, strlen(path));
+  uint64_t path_hash = hash_string(path);
   if (!map_get(known, key_of(path_hash, "", 0))) read_source(known, path, path_hash);
   size_t length = strcmp(name, "<module>") == 0 ? 0 : strlen(name);
   for (const char *dot; length && name[length - 1] == '>' && (dot = memrchr(name, '.', length));)

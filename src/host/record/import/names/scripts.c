@@ -20,8 +20,6 @@ void scripts_add_lines(Scripts *scripts, const RawCodeLines *lines) {
   map_put(&scripts->lines, lines->key, (uintptr_t)arena_copy(&scripts->arena, lines, lines->record.size));
 }
 
-static uint64_t hash_text(const char *text) { return hash_bytes(text, strlen(text)); }
-
 // Of what is left of a name whose start is damaged.
 static uint64_t hash_end(Packed name) {
   size_t lost = MIN(name.size, DAMAGED_NAME_BYTES);
@@ -33,7 +31,7 @@ static Packed location_of(const ScriptName *name) {
 }
 
 static ScriptFunction *function_named(Scripts *scripts, const ScriptName *name) {
-  uint64_t place = hash_text(name->names.symbol) % FUNCTION_PLACES;
+  uint64_t place = hash_string(name->names.symbol) % FUNCTION_PLACES;
   ScriptFunction *function;
   for (; (function = map_get_pointer(&scripts->functions, place)); place++)
     if (strcmp(function->name.names.symbol, name->names.symbol) == 0) return function;
@@ -49,7 +47,7 @@ static JitLineReader read_lines(const ScriptFunction *function, const ScriptPart
 }
 
 static uint64_t key_of(const ScriptFunction *function, const ScriptPart *part, const char *name) {
-  uint64_t key = hash_text(name) + part->size;
+  uint64_t key = hash_string(name) + part->size;
   for (JitLineReader reader = read_lines(function, part); jit_lines_next(&reader);)
     key = hash_bytes((const uint64_t[]){key, reader.offset, reader.line}, 3 * sizeof key);
   return key | 1;

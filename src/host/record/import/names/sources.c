@@ -19,7 +19,7 @@ typedef struct {
 
 static uint32_t file_by_path(Sources *sources, const char *path) {
   Profile *profile = sources->profile;
-  uint64_t key = hash_bytes(path, strlen(path));
+  uint64_t key = hash_string(path);
   for (uint64_t number; (number = map_get(&sources->files_by_hash, key)); key++)
     if (strcmp(profile->files.items[number - 1].path, path) == 0) return (uint32_t)number - 1;
   VECTOR_PUSH(&profile->files, (ProfileFile){.path = arena_string(&profile->arena, path)});
@@ -79,7 +79,7 @@ static uint32_t intern_inline_names(const Describer *describer, const InlineFram
   Sources *sources = describer->sources;
   Profile *profile = sources->profile;
   const Names *names = binary_inline_names(describer->binary, frame);
-  uint64_t key = hash_bytes(names->full_name, strlen(names->full_name));
+  uint64_t key = hash_string(names->full_name);
   for (uint64_t number; (number = map_get(&sources->names_by_hash, key)); key++)
     if (strcmp(profile->inline_names.items[number - 1].symbol, names->symbol) == 0 &&
         strcmp(profile->inline_names.items[number - 1].name, names->name) == 0)
@@ -223,7 +223,7 @@ ProfileFunctions sources_describe(Sources *sources, Binary *binary, const Functi
 }
 
 static void remember(Map *numbers, const char *text, size_t index) {
-  uint64_t key = hash_bytes(text, strlen(text));
+  uint64_t key = hash_string(text);
   while (map_get(numbers, key)) key++;
   map_put(numbers, key, index + 1);
 }

@@ -76,7 +76,7 @@ static uint32_t space_of_mapping(Spaces *spaces, const RawMapping *mapping) {
     uint64_t size = mapping->end - mapping->start;
     identity = (FileIdentity){.inode = hash_bytes(mapping->data, size), .size = size};
   } else if (!mapping->inode) {
-    identity.inode = hash_bytes(mapping->data, strlen(mapping->data));
+    identity.inode = hash_string(mapping->data);
   }
   uint64_t key = hash_bytes(&identity, sizeof identity), number;
   while ((number = map_get(&spaces->file_numbers, key)) &&
