@@ -23,7 +23,7 @@ typedef struct {
   VECTOR(Open) open;  // innermost last
   VECTOR(Function) functions;
   VECTOR(uint32_t) owners;  // for each symbol, one more than the index of its function, or 0
-  Text names;
+  StringTable names;
   Decoder *decoder;
 } Sweep;
 
@@ -97,7 +97,7 @@ static Function take_symbols(Sweep *sweep, uint64_t *size) {
     function.linkage = linkage_of(best);
     function.visibility = visibility_of(best);
   }
-  if (best->name[0]) function.symbol = text_add(&sweep->names, best->name);
+  if (best->name[0]) function.symbol = string_table_add(&sweep->names, best->name);
   *size = best->size;
   const Symbol *end = sweep->symbols.items + sweep->symbols.count;
   for (const Symbol *symbol = best; symbol < end && symbol->address == best->address; symbol++) {
@@ -106,10 +106,10 @@ static Function take_symbols(Sweep *sweep, uint64_t *size) {
     if (symbol->type == STT_GNU_IFUNC) function.flags |= FUNCTION_IFUNC;
     if (symbol->size > *size) *size = symbol->size;
     if (symbol == best || symbol - best > MAX_ALIASES || is_repeated(symbol)) continue;
-    text_add(&sweep->names, symbol->name);
+    string_table_add(&sweep->names, symbol->name);
     if (symbol->type == STT_FUNC && symbol->size && symbol->size == best->size) function.flags |= FUNCTION_ALIASED;
   }
-  if (function.symbol) text_add(&sweep->names, "");
+  if (function.symbol) string_table_add(&sweep->names, "");
   return function;
 }
 
@@ -237,7 +237,7 @@ Record function_table_build(Binary *binary) {
   Sweep sweep = {.binary = binary, .unwind = unwind_read(binary), .decoder = decoder_new()};
   sweep.symbols = symbols_read(binary, &sweep.unwind);
   sweep.owners.items = memory_zeroed(sweep.symbols.count + 1, sizeof(uint32_t));
-  text_add(&sweep.names, "");
+  string_table_add(&sweep.names, "");
   Ranges ranges = code_ranges(binary);
   ElfAddress covered = 0;
   VECTOR_EACH(range, &ranges) {

@@ -78,10 +78,10 @@ static inline Bytes binary_keep(Binary *binary, const void *items, size_t size) 
   return (Bytes){arena_copy(&binary->arena, items, size), size};
 }
 
-typedef VECTOR(char) Text;
+typedef VECTOR(char) StringTable;
 
 // Appends the string with its terminator, and returns where it starts.
-static inline uint32_t text_add(Text *text, const char *string) {
+static inline uint32_t string_table_add(StringTable *text, const char *string) {
   size_t size = strlen(string) + 1;
   VECTOR_RESERVE(text, text->count + size);
   memcpy(text->items + text->count, string, size);
@@ -90,10 +90,10 @@ static inline uint32_t text_add(Text *text, const char *string) {
 }
 
 // Adds a string only once for each address that it has. The offset of NULL and of "" is 0.
-static inline uint32_t text_intern(Text *text, Map *offsets, const char *string) {
+static inline uint32_t string_table_intern(StringTable *text, Map *offsets, const char *string) {
   if (!string || !string[0]) return 0;
   uint32_t offset = (uint32_t)map_get(offsets, (uintptr_t)string);
-  if (!offset) map_put(offsets, (uintptr_t)string, offset = text_add(text, string));
+  if (!offset) map_put(offsets, (uintptr_t)string, offset = string_table_add(text, string));
   return offset;
 }
 

@@ -11,7 +11,7 @@ typedef struct {
   Map counts;  // by address: how many different ones start there
   VECTOR(SharedSequence) sequences;
   LineRows rows;
-  Text paths;
+  StringTable paths;
   Map path_offsets;
 } Scan;
 
@@ -34,7 +34,8 @@ static void copy_sequence(void *context, const LineRow *rows, size_t count) {
               (SharedSequence){rows->address, scan->unit_offset, (uint32_t)scan->rows.count, (uint32_t)count});
   for (size_t i = 0; i < count; i++) {
     LineRow row = rows[i];
-    row.file = text_intern(&scan->paths, &scan->path_offsets, file_table_path(scan->binary, scan->files, row.file));
+    row.file =
+        string_table_intern(&scan->paths, &scan->path_offsets, file_table_path(scan->binary, scan->files, row.file));
     VECTOR_PUSH(&scan->rows, row);
   }
 }
@@ -50,7 +51,7 @@ static Record build(Binary *binary) {
   DebugInfo *info = debug_info_of(binary);
   if (!info) return (Record){0};
   Scan scan = {.binary = binary};
-  text_add(&scan.paths, "");
+  string_table_add(&scan.paths, "");
   Dwarf_Off next;
   size_t size;
   for (Dwarf_Off header = 0;

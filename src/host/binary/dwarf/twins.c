@@ -185,19 +185,19 @@ static const SharedSequence *nearest_sequence(const SharedLines *shared, SourceP
 static Record store(const Search *search) {
   VECTOR(StoredTwin) twins = {0};
   LineRows rows = {0};
-  Text text = {0};
+  StringTable text = {0};
   Map offsets = {0};
-  text_add(&text, "");
+  string_table_add(&text, "");
   VECTOR_EACH(found, &search->found) {
     SourcePosition position = found->source ? found->source->position : (SourcePosition){0};
-    StoredTwin twin = {text_intern(&text, &offsets, found->symbol),
-                       {text_intern(&text, &offsets, position.file), position.line, position.column},
+    StoredTwin twin = {string_table_intern(&text, &offsets, found->symbol),
+                       {string_table_intern(&text, &offsets, position.file), position.line, position.column},
                        (uint32_t)rows.count,
                        0};
     const SharedSequence *sequence = position.file ? nearest_sequence(&search->shared, position) : NULL;
     for (; sequence && twin.row_count < sequence->row_count; twin.row_count++) {
       LineRow row = search->shared.rows[sequence->first_row + twin.row_count];
-      row.file = text_intern(&text, &offsets, bytes_string(search->shared.strings, row.file));
+      row.file = string_table_intern(&text, &offsets, bytes_string(search->shared.strings, row.file));
       VECTOR_PUSH(&rows, row);
     }
     VECTOR_PUSH(&twins, twin);

@@ -31,7 +31,7 @@ typedef struct {
   VECTOR(Definition) definitions;
   Scopes scopes;
   VECTOR(BareCall) bare_calls;
-  Text strings;
+  StringTable strings;
   Map string_offsets;    // by address
   Map defined;           // addresses
   bool lists_functions;  // and does nothing else
@@ -39,7 +39,7 @@ typedef struct {
 } Builder;
 
 static uint32_t intern(Builder *builder, const char *text) {
-  return text_intern(&builder->strings, &builder->string_offsets, text);
+  return string_table_intern(&builder->strings, &builder->string_offsets, text);
 }
 
 // The file's number counts in the unit that holds the attribute, which link-time optimisation and dwz make another.
@@ -148,7 +148,7 @@ static void name_bare_calls(Builder *builder) {
     char *name = scopes_qualify(&builder->scopes, &bare->die, symbol_of(&bare->die));
     if (!name) continue;
     uint64_t key = hash_string(name);
-    if (!map_get(&offsets, key)) map_put(&offsets, key, text_add(&builder->strings, name));
+    if (!map_get(&offsets, key)) map_put(&offsets, key, string_table_add(&builder->strings, name));
     free(name);
     builder->calls.items[bare->call].name = (uint32_t)map_get(&offsets, key);
   }
@@ -196,7 +196,7 @@ bool unit_build(Binary *binary, uint64_t unit_offset, Record *record) {
   Dwarf_Die unit;
   if (!info || !dwarf_offdie(info->own.dwarf, unit_offset, &unit)) return false;
   Builder builder = {.binary = binary, .files = file_table_of(binary, unit.cu)};
-  text_add(&builder.strings, "");
+  string_table_add(&builder.strings, "");
   Dwarf_Die contents;
   bool is_whole = split_find_unit(&info->split, &unit, &contents);
   builder.has_nested_functions = !die_is_in_c(&contents);

@@ -14,12 +14,12 @@ typedef struct {
   VECTOR(InlineSpan) nodes;  // as the spans, with one more than a place in the function's inline tree
   VECTOR(InlineCall) calls;
   Map call_numbers;  // by node
-  Text strings;
+  StringTable strings;
   Map string_offsets;
 } Builder;
 
 static uint32_t intern(Builder *builder, const char *text) {
-  return text_intern(&builder->strings, &builder->string_offsets, text);
+  return string_table_intern(&builder->strings, &builder->string_offsets, text);
 }
 
 static void read_lines(Builder *builder) {
@@ -68,7 +68,7 @@ Record go_unit_build(Binary *binary, uint64_t unit_offset) {
   Builder builder = {.binary = binary, .table = go_table_of(binary)};
   if (!builder.table || unit_offset - FIRST_GO_UNIT >= builder.table->count) return (Record){0};
   builder.function = go_function(builder.table, unit_offset - FIRST_GO_UNIT);
-  text_add(&builder.strings, "");
+  string_table_add(&builder.strings, "");
   read_lines(&builder);
   read_nodes(&builder);
   Bytes spans = BINARY_KEEP(binary, &builder.nodes);
