@@ -43,7 +43,7 @@ static bool await(RawMailbox *mailbox, const RawQuestion *question) {
   }
 }
 
-const void *raw_mailbox_ask(RawWriter *writer, RawTopic topic, const char *path, const RawFileIdentity *file,
+const void *raw_mailbox_ask(RawWriter *writer, RawTopic topic, const char *path, const FileIdentity *file,
                             bool is_program, size_t *plan_bytes) {
   RawMailbox *mailbox = &writer->header->mailbox;
   size_t path_bytes = ALIGN_UP(strlen(path) + 1, 8);

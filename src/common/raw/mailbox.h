@@ -4,8 +4,7 @@
 // the answer into the question. Neither side holds a lock, so either may be killed at any moment.
 #pragma once
 
-#include <sys/stat.h>
-
+#include "base/file_identity.h"
 #include "raw/writer.h"
 
 enum {
@@ -14,15 +13,6 @@ enum {
   RAW_PATIENT_BEATS = 3000,  // the longest wait for one that lives
   RAW_MAX_PLAN_BYTES = 48 << 20,
 };
-
-typedef struct {
-  uint64_t device, inode, size, mtime_ns;
-} RawFileIdentity;
-
-static inline RawFileIdentity raw_file_identity(const struct stat *status) {
-  uint64_t mtime_ns = (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
-  return (RawFileIdentity){status->st_dev, status->st_ino, (uint64_t)status->st_size, mtime_ns};
-}
 
 // What a question asks for: a RawPlan, the functions of regions.h, the allocators of heap.h, or a table of tools.h.
 typedef enum {
@@ -40,7 +30,7 @@ typedef struct {
   RawRecord record;
   uint64_t offset;    // of this record, in the raw file
   uint64_t previous;  // the offset of the question before it, or 0
-  RawFileIdentity file;
+  FileIdentity file;
   uint16_t topic;       // RawTopic
   uint16_t is_program;  // the file is the process's main executable
   uint32_t path_bytes;  // with the NUL and the padding, a multiple of 8
@@ -89,5 +79,5 @@ typedef struct {
 } RawArgument;
 
 // Returns the plan, which stays mapped but which the program could overwrite; or NULL if no answer came.
-const void *raw_mailbox_ask(RawWriter *writer, RawTopic topic, const char *path, const RawFileIdentity *file,
+const void *raw_mailbox_ask(RawWriter *writer, RawTopic topic, const char *path, const FileIdentity *file,
                             bool is_program, size_t *plan_bytes);

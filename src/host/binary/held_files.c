@@ -19,14 +19,6 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static HeldFile held[MAX_HELD];
 static size_t added;
 
-bool file_identify(const char *path, FileIdentity *identity) {
-  struct stat status;
-  if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return false;
-  uint64_t mtime_ns = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
-  *identity = (FileIdentity){status.st_dev, status.st_ino, (uint64_t)status.st_size, mtime_ns};
-  return true;
-}
-
 static const HeldFile *find(uint64_t device, uint64_t inode) {
   for (size_t i = 0; i < added && i < MAX_HELD; i++)
     if (held[i].device == device && held[i].inode == inode) return &held[i];

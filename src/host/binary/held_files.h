@@ -1,14 +1,8 @@
 // Files that this process holds open because the program that ran them may remove them. For any thread.
 #pragma once
 
+#include "base/file_identity.h"
 #include "binary/binary.h"
-
-typedef struct {
-  uint64_t device, inode, size, mtime_ns;
-} FileIdentity;
-
-// False if the path is not a regular file.
-bool file_identify(const char *path, FileIdentity *identity);
 
 // Only the latest few hundred are held.
 void held_files_add(const char *path);

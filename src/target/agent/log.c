@@ -98,7 +98,7 @@ void *log_reserve(RawType type, size_t size) {
 
 void log_publish(RawRecord *record, size_t size) { raw_writer_publish(&agent.writer, record, size); }
 
-const void *log_ask(RawTopic topic, const char *path, const RawFileIdentity *file, bool is_program, size_t *size) {
+const void *log_ask(RawTopic topic, const char *path, const FileIdentity *file, bool is_program, size_t *size) {
   // A plan's size is not known before. If the windows for the largest go unused, the earlier ones serve again.
   uint8_t *next = agent.writer.next_window, *end = agent.writer.windows_end;
   if (!has_room(RAW_MAX_PLAN_BYTES + SPARE_BYTES)) return NULL;

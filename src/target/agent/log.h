@@ -23,6 +23,6 @@ void log_publish(RawRecord *record, size_t size);
 // The parts of the text are joined. It makes the profile incomplete.
 void log_warn(const char *before, const char *name, const char *after);
 // As raw_mailbox_ask.
-const void *log_ask(RawTopic topic, const char *path, const RawFileIdentity *file, bool is_program, size_t *size);
+const void *log_ask(RawTopic topic, const char *path, const FileIdentity *file, bool is_program, size_t *size);
 // Stops the agent for want of memory.
 void log_give_up(void);

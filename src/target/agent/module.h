@@ -22,7 +22,7 @@ struct Module {
   const RawProbePlan *plan;
   uint64_t bias;  // an address in the process, less the file's
   uint8_t *stubs;
-  RawFileIdentity file;
+  FileIdentity file;
   size_t size;  // of the memory that starts with this struct
   bool is_patched, is_rewritten, is_present;
 };

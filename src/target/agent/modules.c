@@ -119,10 +119,10 @@ static void patch(Module *module, const char *path) {
   if (obstacle) log_warn("nothing in ", path, obstacle);
 }
 
-static bool identify(const Mapping *mapping, RawFileIdentity *file) {
+static bool identify(const Mapping *mapping, FileIdentity *file) {
   struct stat status = {0};
   if (KERNEL(SYS_stat, mapping->path, &status) != 0) return false;
-  *file = raw_file_identity(&status);
+  *file = file_identity(&status);
   return true;
 }
 
@@ -165,7 +165,7 @@ static void load(const Mapping *mapping, bool is_program) {
 // A server's file is often replaced while it runs, but /proc still leads to the old one.
 static void load_file(Mapping mapping, bool is_program) {
   char link[32];
-  RawFileIdentity file;
+  FileIdentity file;
   text_put(text_put_number(text_put(link, "/proc/"), agent.pid, 10), "/exe");
   if (is_program && agent.is_guest && !identify(&mapping, &file)) mapping.path = link;
   load(&mapping, is_program);

@@ -45,7 +45,7 @@ static void follow_exec(int folder, const char *path) {
   KERNEL(SYS_stat, "/proc/self/ns/pid", &namespace);
   RawExec exec = {KERNEL(SYS_gettid), namespace.st_ino, is_own_process() ? RAW_ORIGIN_EXEC : RAW_ORIGIN_FORK,
                   agent.process_id};
-  RawFileIdentity question;
+  FileIdentity question;
   _Static_assert(sizeof exec == sizeof question, "one stands in for the other");
   memcpy(&question, &exec, sizeof exec);
   KERNEL(SYS_prctl, PR_SET_PTRACER, agent.writer.header->recorder);  // for Yama

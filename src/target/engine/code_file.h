@@ -5,6 +5,6 @@
 
 typedef struct {
   const char *path;  // borrowed until the code map changes
-  RawFileIdentity identity;
+  FileIdentity identity;
   uint64_t bias;  // an address, less its offset in the file
 } CodeFile;

@@ -104,12 +104,12 @@ bool code_map_file(TargetAddress address, CodeFile *file) {
   const Mapping *mapping = code_map_find(address);
   const Backing *backing = mapping ? mapping->backing : NULL;
   if (!backing || backing->kind != RAW_MAPPING_FILE) return false;
-  *file = (CodeFile){backing->path, raw_file_identity(&backing->status), backing->start - backing->offset};
+  *file = (CodeFile){backing->path, file_identity(&backing->status), backing->start - backing->offset};
   return true;
 }
 
 static const void *ask(Backing *backing, RawTopic topic, size_t *size) {
-  RawFileIdentity identity = raw_file_identity(&backing->status);
+  FileIdentity identity = file_identity(&backing->status);
   *size = 0;
   const void *answer = raw_mailbox_ask(&raw, topic, backing->path, &identity, backing->answers.is_program, size);
   backing->answers.hashes[topic] = answer ? hash_bytes(answer, *size) | 1 : 0;
@@ -147,7 +147,7 @@ static uint32_t record_mapping(const Backing *backing, uint32_t id) {
   record->device = backing->status.st_dev;
   record->inode = backing->status.st_ino;
   record->file_size = (uint64_t)backing->status.st_size;
-  record->mtime_ns = (uint64_t)backing->status.st_mtim.tv_sec * 1000000000 + (uint64_t)backing->status.st_mtim.tv_nsec;
+  record->mtime_ns = file_identity(&backing->status).mtime_ns;
   memcpy(record->data, data, data_size);
   raw_writer_publish(&raw, &record->record, sizeof *record + data_size);
   return id;

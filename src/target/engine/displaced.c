@@ -52,7 +52,7 @@ static int open_file(const CodeFile *file) {
   struct stat status = {0};
   if (descriptor < 0) return -1;
   KERNEL(SYS_fstat, descriptor, &status);
-  RawFileIdentity identity = raw_file_identity(&status);
+  FileIdentity identity = file_identity(&status);
   if (memcmp(&identity, &file->identity, sizeof identity) == 0) return descriptor;
   KERNEL(SYS_close, descriptor);
   return -1;

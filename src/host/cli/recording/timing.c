@@ -49,15 +49,8 @@ static void warn(Timing *timing, const Error *warning) {
   if (warning->text[0]) VECTOR_PUSH(&timing->warnings, arena_string(&timing->arena, warning->text));
 }
 
-static bool identify(const char *path, RawFileIdentity *file) {
-  struct stat status;
-  if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return false;
-  *file = raw_file_identity(&status);
-  return true;
-}
-
 // Rules look at a binary's name, and a stripped copy has the build id of the original but not its size.
-static uint64_t build_key(Binary *binary, const RawFileIdentity *file, bool is_program) {
+static uint64_t build_key(Binary *binary, const FileIdentity *file, bool is_program) {
   const char *id = binary_build_id(binary);
   char *text = memory_format("%s %s %ju %d", id, binary_name(binary), (uintmax_t)file->size, is_program);
   uint64_t key = hash_string(text);
@@ -86,7 +79,7 @@ PlanBytes timing_plan(Timing *timing, Binary *binary, bool is_program) {
   return plan;
 }
 
-static const PlanBytes *plan_binary(Timing *timing, Binary *binary, const RawFileIdentity *file, bool is_program) {
+static const PlanBytes *plan_binary(Timing *timing, Binary *binary, const FileIdentity *file, bool is_program) {
   uint64_t key = build_key(binary, file, is_program);
   if (!map_get(&timing->plans, key)) {
     PlanBytes plan = timing_plan(timing, binary, is_program);
@@ -96,15 +89,15 @@ static const PlanBytes *plan_binary(Timing *timing, Binary *binary, const RawFil
 }
 
 // A file that is not ELF holds generated code, and has nothing to select.
-static const PlanBytes *plan_file(Timing *timing, const char *path, const RawFileIdentity *file, bool is_program) {
+static const PlanBytes *plan_file(Timing *timing, const char *path, const FileIdentity *file, bool is_program) {
   static const PlanBytes nothing = {"", 0};
   if (timing->probing.is_on && !is_program && !timing->plan->times_libraries &&
       !probing_watches(&timing->probing, path))
     return &nothing;
   Error err;
-  RawFileIdentity now;
+  FileIdentity now;
   Binary *binary = answers_open(path, file, &timing->where);
-  if (!binary && (!identify(path, &now) || memcmp(&now, file, sizeof now) != 0)) {
+  if (!binary && (!file_identify(path, &now) || memcmp(&now, file, sizeof now) != 0)) {
     error_set(&err, "nothing in %s is timed, because it was removed or replaced as it started to run", path);
     if (is_program || access(path, F_OK) == 0) warn(timing, &err);
     return &nothing;
@@ -114,7 +107,7 @@ static const PlanBytes *plan_file(Timing *timing, const char *path, const RawFil
   return plan;
 }
 
-static PlanBytes answer(void *context, const char *path, const RawFileIdentity *file, bool is_program) {
+static PlanBytes answer(void *context, const char *path, const FileIdentity *file, bool is_program) {
   Timing *timing = context;
   uint64_t key = hash_bytes(file, sizeof *file) + is_program;
   if (!map_get(&timing->plans, key)) map_put(&timing->plans, key, (uintptr_t)plan_file(timing, path, file, is_program));
@@ -123,14 +116,14 @@ static PlanBytes answer(void *context, const char *path, const RawFileIdentity *
 
 void timing_prepare(Timing *timing, const char *program, Mailbox *mailbox) {
   if (!timing->is_on) return;
-  RawFileIdentity file;
+  FileIdentity file;
   char *path = realpath(program, NULL);
-  if (path && identify(path, &file)) answer(timing, path, &file, true);
+  if (path && file_identify(path, &file)) answer(timing, path, &file, true);
   free(path);
   // So that a running process is not stopped for the planning.
   for (ProcMapping mapping = proc_mappings(timing->probing.pid); proc_next_mapping(&mapping);)
     if (mapping.is_executable && mapping.path[0] == '/' && strcmp(mapping.path, program) != 0 &&
-        identify(mapping.path, &file))
+        file_identify(mapping.path, &file))
       answer(timing, mapping.path, &file, false);
   selector_suspend_log(&timing->selector);  // starting the program closes census's descriptors
   mailbox->topics[RAW_TOPIC_TIMES] = (MailboxTopic){answer, timing};

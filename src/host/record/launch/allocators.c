@@ -83,7 +83,7 @@ static PlanBytes list_allocators(void *context, Binary *binary, bool is_program)
 // The dynamic linker's first blocks come from functions of its own that are named like the C library's.
 static bool is_dynamic_linker(const char *path) { return starts_with(basename(path), "ld-linux"); }
 
-PlanBytes allocators_answer(void *context, const char *path, const RawFileIdentity *file, bool is_program) {
+PlanBytes allocators_answer(void *context, const char *path, const FileIdentity *file, bool is_program) {
   Allocators *allocators = context;
   if (is_dynamic_linker(path)) return (PlanBytes){"", 0};
   return answers_find(&allocators->answers, &allocators->where, path, file, is_program, list_allocators, allocators);

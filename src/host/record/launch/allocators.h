@@ -25,5 +25,5 @@ typedef struct {
 // Takes the value of an --allocator.
 bool allocators_add(Allocators *allocators, const char *specification, Error *err);
 // A MailboxAnswerer for RAW_TOPIC_ALLOCATORS, whose context is the Allocators.
-PlanBytes allocators_answer(void *context, const char *path, const RawFileIdentity *file, bool is_program);
+PlanBytes allocators_answer(void *context, const char *path, const FileIdentity *file, bool is_program);
 void allocators_free(Allocators *allocators);

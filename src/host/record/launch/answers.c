@@ -5,13 +5,13 @@
 
 #include "binary/held_files.h"
 
-Binary *answers_open(const char *path, const RawFileIdentity *file, const BinaryOptions *where) {
-  FileIdentity wanted = {file->device, file->inode, file->size, file->mtime_ns}, now;
-  if (file_identify(path, &now) && memcmp(&now, &wanted, sizeof now) == 0) return binary_open(path, where, &(Error){0});
-  return held_files_open(&wanted, path, where);
+Binary *answers_open(const char *path, const FileIdentity *file, const BinaryOptions *where) {
+  FileIdentity now;
+  if (file_identify(path, &now) && memcmp(&now, file, sizeof now) == 0) return binary_open(path, where, &(Error){0});
+  return held_files_open(file, path, where);
 }
 
-PlanBytes answers_find(Answers *answers, const BinaryOptions *where, const char *path, const RawFileIdentity *file,
+PlanBytes answers_find(Answers *answers, const BinaryOptions *where, const char *path, const FileIdentity *file,
                        bool is_program, AnswerMaker *make, void *context) {
   uint64_t key = hash_bytes(file, sizeof *file) + is_program;
   if (!map_get(&answers->known, key)) {

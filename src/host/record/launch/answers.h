@@ -16,8 +16,8 @@ typedef struct {
 typedef PlanBytes AnswerMaker(void *context, Binary *binary, bool is_program);
 
 // A file that has changed or cannot be read has an empty answer.
-PlanBytes answers_find(Answers *answers, const BinaryOptions *where, const char *path, const RawFileIdentity *file,
+PlanBytes answers_find(Answers *answers, const BinaryOptions *where, const char *path, const FileIdentity *file,
                        bool is_program, AnswerMaker *make, void *context);
 // The binary that a question is about. NULL if it is gone, changed or no ELF file.
-Binary *answers_open(const char *path, const RawFileIdentity *file, const BinaryOptions *where);
+Binary *answers_open(const char *path, const FileIdentity *file, const BinaryOptions *where);
 void answers_free(Answers *answers);

@@ -13,7 +13,7 @@ typedef struct {
 } PlanBytes;
 
 // The result is borrowed until the next call.
-typedef PlanBytes MailboxAnswerer(void *context, const char *path, const RawFileIdentity *file, bool is_program);
+typedef PlanBytes MailboxAnswerer(void *context, const char *path, const FileIdentity *file, bool is_program);
 
 typedef struct {
   MailboxAnswerer *answer;  // NULL if the topic is not in use

@@ -46,7 +46,7 @@ pid_t probed_launch(const RunFile *file, const RecorderSettings *settings, const
   return -1;
 }
 
-PlanBytes probed_follow_exec(void *context, const char *path, const RawFileIdentity *file, bool is_program) {
+PlanBytes probed_follow_exec(void *context, const char *path, const FileIdentity *file, bool is_program) {
   static const char objection[] = " is not probed, because census could not trace the process that started it";
   (void)path, (void)is_program;
   Recorder *recorder = context;

@@ -64,13 +64,13 @@ static PlanBytes list_lines(void *arena, Binary *binary, bool is_program) {
   return answer;
 }
 
-PlanBytes tool_tables_answer_variables(void *context, const char *path, const RawFileIdentity *file, bool is_program) {
+PlanBytes tool_tables_answer_variables(void *context, const char *path, const FileIdentity *file, bool is_program) {
   ToolTables *tables = context;
   return answers_find(&tables->variables, &tables->where, path, file, is_program, list_variables,
                       &tables->variables.arena);
 }
 
-PlanBytes tool_tables_answer_lines(void *context, const char *path, const RawFileIdentity *file, bool is_program) {
+PlanBytes tool_tables_answer_lines(void *context, const char *path, const FileIdentity *file, bool is_program) {
   ToolTables *tables = context;
   return answers_find(&tables->lines, &tables->where, path, file, is_program, list_lines, &tables->lines.arena);
 }

@@ -88,7 +88,7 @@ static PlanBytes list_functions(void *untyped, Binary *binary, bool is_program) 
   return answer;
 }
 
-PlanBytes trigger_functions_answer(void *untyped, const char *path, const RawFileIdentity *file, bool is_program) {
+PlanBytes trigger_functions_answer(void *untyped, const char *path, const FileIdentity *file, bool is_program) {
   TriggerFunctions *context = untyped;
   return answers_find(&context->answers, &context->where, path, file, is_program, list_functions, context);
 }

@@ -32,7 +32,7 @@ static bool look_up(const char *path, bool adds) {
 static void hand_over(int descriptor, const struct stat *status) {
   char path[64];
   snprintf(path, sizeof path, "/proc/%ld/fd/%d", KERNEL(SYS_gettid), descriptor);
-  RawFileIdentity identity = raw_file_identity(status);
+  FileIdentity identity = file_identity(status);
   if (raw.header->recorder) raw_mailbox_ask(&raw, RAW_TOPIC_HOLD, path, &identity, false, &(size_t){0});
 }
 
