@@ -185,3 +185,16 @@ char *text_trim(char *text) {
   *end = '\0';
   return text;
 }
+
+const char *path_within(const char *path, const char *folder) {
+  if (!starts_with(path, folder)) return NULL;
+  const char *rest = path + strlen(folder);
+  return *rest == '/' ? rest + 1 : *rest ? NULL : rest;
+}
+
+uint64_t read_digits(const char **text, size_t base) {
+  static const char DIGITS[] = "0123456789abcdef";
+  uint64_t number = 0;
+  for (const char *digit; (digit = memchr(DIGITS, **text, base)); ++*text) number = number * base + (digit - DIGITS);
+  return number;
+}

@@ -45,3 +45,9 @@ typedef enum { CUT_START, CUT_MIDDLE, CUT_END } CutPlace;
 void text_cut(Text *text, size_t width, CutPlace place);
 
 static inline bool starts_with(const char *text, const char *start) { return strncmp(text, start, strlen(start)) == 0; }
+
+// What follows the folder and its slash; empty for the folder itself, and NULL for a path outside it.
+const char *path_within(const char *path, const char *folder);
+
+// Reads digits in lower case, and leaves `text` after them. Unlike strtoull it needs no locale, so it takes no lock.
+uint64_t read_digits(const char **text, size_t base);

@@ -4,6 +4,7 @@
 // nearest below its definition.
 #include "binary/dwarf/twins.h"
 
+#include "base/text.h"
 #include "binary/dwarf/entries.h"
 #include "binary/dwarf/shared_lines.h"
 #include "binary/dwarf/unit.h"
@@ -39,8 +40,7 @@ static uint8_t linker_of(Binary *binary) {
   binary->linker = elf_file_section(file, ".note.gnu.gold-version") ? LINKER_FOLDS_UNSEEN : LINKER_PLAIN;
   for (Reader reader = {.rest = elf_file_contents(file, elf_file_section(file, ".comment"))}; reader.rest.size;) {
     const char *comment = read_string(&reader);
-    if (strncmp(comment, "Linker: ", strlen("Linker: ")) == 0 || strncmp(comment, "mold ", strlen("mold ")) == 0)
-      binary->linker = LINKER_FOLDS;
+    if (starts_with(comment, "Linker: ") || starts_with(comment, "mold ")) binary->linker = LINKER_FOLDS;
   }
   return binary->linker;
 }

@@ -50,11 +50,8 @@ static void end_progress(const Results *results) { show_progress(results, NULL, 
 
 // Outside a repository, CodSpeed's names begin with the whole path of their file.
 static const char *without_folder(const char *name) {
-  char *folder = realpath(".", NULL);
-  size_t length = folder ? strlen(folder) : 0;
-  bool is_inside = folder && starts_with(name, folder) && name[length] == '/';
-  free(folder);
-  return is_inside ? name + length + 1 : name;
+  const char *rest = sources_within_here(name);
+  return rest && *rest ? rest : name;
 }
 
 // Returns whether it has any.

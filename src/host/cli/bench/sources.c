@@ -85,13 +85,17 @@ static bool run_tool(const Workshop *shop, const Words *command, Error *err) {
   return error_prefix(err, "%s failed", command->items[0]);
 }
 
+const char *sources_within_here(const char *path) {
+  char *here = realpath(".", NULL);
+  const char *rest = here ? path_within(path, here) : NULL;
+  free(here);
+  return rest;
+}
+
 // A Go package's benchmarks are named after its folder, unless that is the current one.
 static const char *name_package(Workshop *shop, const Suite *model, const char *folder) {
-  char *here = realpath(".", NULL);
-  size_t length = here ? strlen(here) : 0;
-  bool is_inside = here && starts_with(folder, here) && (folder[length] == '/' || !folder[length]);
-  free(here);
-  const char *name = is_inside ? folder + length + (folder[length] == '/') : basename(folder);
+  const char *name = sources_within_here(folder);
+  if (!name) name = basename(folder);
   return !*name ? model->name : model->name ? arena_format(&shop->arena, "%s/%s", model->name, name) : name;
 }
 

@@ -6,6 +6,9 @@
 // The same in every run, but for the few variables that say where files are, and the values of --env.
 Words sources_environment(const Words *chosen, Workshop *shop);
 
+// As path_within, for the current folder.
+const char *sources_within_here(const char *path);
+
 // Writes the script that notes a program in place of running it. Call it before the following.
 bool sources_prepare(Workshop *shop, Error *err);
 

@@ -74,8 +74,8 @@ static void end_with_values(const Writer *writer, const CostItem *item) {
 }
 
 static void add_file(const Writer *writer, const char *keyword, const char *path) {
-  size_t length = strlen(writer->folder);
-  if (path && strncmp(path, writer->folder, length) == 0 && path[length] == '/') path += length + 1;
+  const char *rest = path ? path_within(path, writer->folder) : NULL;
+  if (rest) path = rest;
   add_words(writer->text, keyword, &(const char *){path ? path : ""}, 1);
 }
 

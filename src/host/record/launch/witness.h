@@ -15,7 +15,7 @@ typedef struct {
   int socket;
 } Witness;
 
-// Call with every signal blocked, before starting any thread. `last_argument` is the last word of census's argv.
+// Call with every signal blocked, before starting any thread.
 Witness witness_start(pid_t program);
 void witness_end(Witness *witness);
 

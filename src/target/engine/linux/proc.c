@@ -14,6 +14,7 @@
 
 #include "base/kernel.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "engine/process.h"
 
 enum { START_UP_WAITS = 500, WAIT_NS = 1000000, RANGE_BYTES = sizeof "ffffffffffffffff-ffffffffffffffff" };
@@ -68,21 +69,13 @@ static bool read_link(int directory, const char *path, char text[PATH_MAX]) {
   return length > 0;
 }
 
-// Unlike strtoull, it needs no locale. Leaves `text` after the number.
-static uint64_t read_number(const char **text, size_t base) {
-  static const char DIGITS[] = "0123456789abcdef";
-  uint64_t number = 0;
-  for (const char *digit; (digit = memchr(DIGITS, **text, base)); ++*text) number = number * base + (digit - DIGITS);
-  return number;
-}
-
 // The number after `label` in the process's `status`, or 0.
 static long status_number(const ProcPath *place, const char *label) {
   char status[PAGE] = "";
   read_beside(place, "status", status, sizeof status - 1);
   const char *line = strstr(status, label);
   const char *digits = line ? line + strlen(label) : "";
-  return (long)read_number(&digits, 10);
+  return (long)read_digits(&digits, 10);
 }
 
 static bool is_own(const ProcPath *place) {
@@ -115,7 +108,7 @@ static TargetAddress headers_address(const ProcPath *place) {
 }
 
 static bool range_holds(const char *range, TargetAddress address) {
-  return read_number(&range, 16) <= address && *range++ == '-' && address < read_number(&range, 16);
+  return read_digits(&range, 16) <= address && *range++ == '-' && address < read_digits(&range, 16);
 }
 
 // Writes the path of the entry of `map_files` for the program's headers.

@@ -18,9 +18,6 @@
 // A reading takes time too, about what it really takes here, so a loop that watches the clock ends when it should.
 enum { READING_NS = 250 };
 
-// How the kernel encodes the CPU clock of a given process or thread.
-enum { CPU_CLOCK_BITS = 3, CPU_CLOCK_OF_THREAD = 4, CPU_CLOCK_KIND = 3, CLOCK_OF_DESCRIPTOR = 3 };
-
 // What is not counted may still choose, by the clock, how often the rest runs.
 static void charge_reading(Thread *thread) {
   thread->steady.cpu_offset_ns += READING_NS;

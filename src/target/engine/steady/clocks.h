@@ -8,6 +8,9 @@
 
 enum { NS_PER_TICK = 10000000 };
 
+// How the kernel encodes the CPU clock of a given process or thread.
+enum { CPU_CLOCK_BITS = 3, CPU_CLOCK_OF_THREAD = 4, CPU_CLOCK_KIND = 3, CLOCK_OF_DESCRIPTOR = 3 };
+
 // The run starts at 2030-01-01 00:00 UTC, so that no file seems to come from the future, and this long after boot.
 static const uint64_t START_DATE_NS = 1893456000 * (uint64_t)NS_PER_SECOND;
 static const uint64_t START_UPTIME_NS = 1000 * (uint64_t)NS_PER_SECOND;

@@ -17,11 +17,12 @@
 
 #include "base/kernel.h"
 #include "engine/linux/user_memory.h"
+#include "engine/steady/clocks.h"
 #include "engine/steady/id_files.h"
 #include "engine/steady/ids.h"
 #include "engine/steady/timer_list.h"
 
-enum { CPU_CLOCK_BITS = 3, PLACES_PER_CALL = 6 };
+enum { PLACES_PER_CALL = 6 };
 
 typedef enum {
   NOWHERE,

@@ -16,13 +16,7 @@
 #define DIGITS "0123456789"
 enum { ID_DIGITS = 7, NUMBER_BYTES = sizeof "2147483647" };
 
-// Unlike the C library's, these two need no lock.
-static int read_number(const char *digits, size_t count) {
-  int number = 0;
-  while (count--) number = number * 10 + *digits++ - '0';
-  return number;
-}
-
+// Unlike the C library's functions, it needs no lock.
 static char *write_number(char *to, int number) {
   char digits[NUMBER_BYTES], *first = digits + sizeof digits;
   do *--first = (char)('0' + number % 10);
@@ -36,7 +30,7 @@ static char *copy_id(char *to, const char **from, int (*exchange)(int id)) {
   size_t count = strspn(digits, DIGITS);
   *from += count;
   if (!count || count > ID_DIGITS || *digits == '0') return mempcpy(to, digits, count);
-  return write_number(to, exchange(read_number(digits, count)));
+  return write_number(to, exchange((int)read_digits(&digits, 10)));
 }
 
 // For what follows /proc/ or its task folder: ID, ID/task/ID, self/task/ID or task/ID, and then anything.
@@ -86,7 +80,7 @@ static bool is_task_folder(int directory, const struct dirent64 *entry) {
   char path[NUMBER_BYTES + sizeof "/status"];
   size_t digits = strspn(entry->d_name, DIGITS);
   if (entry->d_type != DT_DIR || !digits || digits > ID_DIGITS || entry->d_name[digits]) return false;
-  int id = read_number(entry->d_name, digits);
+  int id = (int)read_digits(&(const char *){entry->d_name}, 10);
   memcpy(write_number(path, id), "/status", sizeof "/status");
   return ids_shown(id) != id && KERNEL(SYS_faccessat, directory, path, F_OK) == 0;
 }
@@ -115,6 +109,7 @@ static long list_folder(Syscall *call, SyscallHandler *handler) {
 }
 
 long id_files_run(Syscall *call, SyscallHandler *handler) {
+  if (!raw.header->steady.first_id) return handler(call);
   if (call->number == SYS_readlink || call->number == SYS_readlinkat) return read_link(call, handler);
   return call->number == SYS_getdents64 ? list_folder(call, handler) : handler(call);
 }

@@ -30,22 +30,14 @@ static Bytes read_text(long descriptor) {
   return text;
 }
 
-static uint64_t parse_address(const char **text) {
-  static const char DIGITS[16] = "0123456789abcdef";
-  uint64_t address = 0;
-  for (const char *digit; (digit = memchr(DIGITS, **text, sizeof DIGITS)); ++*text)
-    address = address << 4 | (uint64_t)(digit - DIGITS);
-  return address;
-}
-
 static void drop_engine_lines(Bytes *maps) {
   char *kept = maps->items;
   for (const char *line = maps->items, *end; (end = strchr(line, '\n')); line = end + 1) {
     const char *next = line;
-    TargetAddress start = parse_address(&next);
+    TargetAddress start = read_digits(&next, 16);
     next++;
     bool is_vsyscall_page = (int64_t)start < 0;
-    if (!is_vsyscall_page && !addresses_are_used((AddressRange){start, parse_address(&next)})) continue;
+    if (!is_vsyscall_page && !addresses_are_used((AddressRange){start, read_digits(&next, 16)})) continue;
     memmove(kept, line, (size_t)(end + 1 - line));
     kept += end + 1 - line;
   }

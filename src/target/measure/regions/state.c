@@ -222,9 +222,13 @@ static bool is_in_counted_call(const RegionState *state) {
   return !has_only_in() || (state->call != CALL_NONE) != (state->is_toggled && regions_calls_toggle());
 }
 
+static bool stand_in_collects(const RegionState *state) {
+  return state->is_toggled != run.plan.stand_in.collects_at_start;
+}
+
 bool regions_collects(Thread *thread) {
   const RegionState *state = region_state(thread);
-  if (stands_in()) return state->is_toggled != run.plan.stand_in.collects_at_start;
+  if (stands_in()) return stand_in_collects(state);
   return state->phase == PHASE_ON && (!regions_calls_toggle() || is_in_counted_call(state));
 }
 
@@ -282,7 +286,7 @@ static Name *intern(const char *text) {
 
 static bool is_counting(const RegionState *state) {
   if (!triggers.count) return true;
-  if (stands_in()) return !state->is_uninstrumented && state->is_toggled != run.plan.stand_in.collects_at_start;
+  if (stands_in()) return !state->is_uninstrumented && stand_in_collects(state);
   bool is_on =
       state->phase == PHASE_ON || (state->named.count && regions_have_trigger(RAW_TRIGGER_MARKER, RAW_ROLE_START));
   return is_on && is_in_counted_call(state);
