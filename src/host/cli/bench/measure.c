@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/cpu_level.h"
@@ -29,7 +30,8 @@ typedef struct {
   const char *path;
 
   bool has_concluded, is_written;
-  bool lacks_symbols, lacks_benchmarks, is_marked;
+  bool lacks_symbols, is_marked;
+  bool ran_no_lap, exited_silently;  // and that is why it failed
   Ending ending;
   Error why;
 } Job;
@@ -73,13 +75,16 @@ static bool conclude(void *context, const RecordedRun *run, Error *err) {
   Profile *profile = run->profile;
   job->is_marked = !job->harness && profile->regions.count && profile->regions.items[0].number;
   job->has_concluded = true;
-  job->lacks_benchmarks = !name_benchmarks(job, profile);
+  bool has_benchmarks = name_benchmarks(job, profile);
   job->lacks_symbols = job->harness && !run->triggers->functions.has_harness;
   job->ending = job->harness ? job->harness->judge(job->shop, &job->why) : ENDING_MEASURED;
-  if (job->ending != ENDING_FAILED && !workshop_succeeded(job->shop, run->wait_status, &job->why))
+  if (job->ending != ENDING_FAILED && !workshop_succeeded(job->shop, run->wait_status, &job->why)) {
     job->ending = ENDING_FAILED;
-  if (!job->ending && job->lacks_benchmarks) error_set(&job->why, "it ran no lap");
-  if (!job->ending && (job->lacks_benchmarks || !run_is_sound(profile, 0, &job->why))) job->ending = ENDING_FAILED;
+    job->exited_silently = WIFEXITED(run->wait_status) && !workshop_printed_cause(job->shop);
+  }
+  job->ran_no_lap = !job->ending && !has_benchmarks;
+  if (job->ran_no_lap) error_set(&job->why, "it ran no lap");
+  if (!job->ending && (job->ran_no_lap || !run_is_sound(profile, 0, &job->why))) job->ending = ENDING_FAILED;
   // A program with markers may have got through some of its benchmarks.
   if (job->ending && !job->is_marked) return true;
   if (!profile->regions.items[0].number) profile->regions.items[0].number = 1;
@@ -123,17 +128,14 @@ static bool take_outcome(Results *results, const Job *job, Error *err) {
   if (job->lacks_symbols)
     return error_set(err, "%s uses %s, but has no symbols for the functions around a lap; %s", program,
                      job->harness->name, job->harness->remedy);
-  if (job->lacks_benchmarks && !job->harness && !job->suite->may_be_whole &&
-      strcmp(job->why.text, "it ran no lap") == 0)
+  if (job->ran_no_lap && !job->harness && !job->suite->may_be_whole)
     return error_set(
         err,
         "%s has no benchmarks: it is not a program of Google Benchmark, Go's testing.B or Criterion, and ran "
         "no marker. To count whole commands, list them in a file for --from",
         program);
   if (job->is_written) VECTOR_PUSH(&results->parts, job->path);
-  if (job->ending == ENDING_FAILED)
-    add_failure(results, job->name, &job->why,
-                !job->harness || (starts_with(job->why.text, "it exited") && !strchr(job->why.text, ':')));
+  if (job->ending == ENDING_FAILED) add_failure(results, job->name, &job->why, !job->harness || job->exited_silently);
   if (job->ending == ENDING_SKIPPED)
     VECTOR_PUSH(&results->warnings,
                 arena_format(&results->shop->arena, "%s was skipped: %s", job->name, job->why.text));
@@ -239,9 +241,6 @@ static void forget_ranks(Profile *profile) {
   VECTOR_EACH(rank, &profile->ranks) profile->run.wall_time_ns += rank->wall_time_ns;
   profile->ranks.count = 0;
   VECTOR_EACH(process, &profile->processes) process->rank = 0;
-  VECTOR_EACH(warning, &profile->warnings) {
-    if (starts_with(*warning, "rank ") && strstr(*warning, ": ")) *warning = strstr(*warning, ": ") + 2;
-  }
 }
 
 // A file that says so takes the place of an earlier one, which a gate could otherwise pass.
@@ -258,7 +257,8 @@ Profile *results_join(Results *results, const Words *command, Error *err) {
     return NULL;
   }
   show_progress(results, "joining", "the results");
-  Profile *profile = results->parts.count > 1 ? merge_files(results->parts.items, results->parts.count, NULL, err)
+  Profile *profile = results->parts.count > 1 ? merge_files(results->parts.items, results->parts.count,
+                                                            (MergeOptions){.omits_ranks = true}, err)
                      : results->parts.count   ? profile_read(results->parts.items[0], err)
                                               : profile_of_failures();
   end_progress(results);

@@ -146,6 +146,15 @@ bool workshop_succeeded(const Workshop *shop, int wait_status, Error *why) {
   return false;
 }
 
+bool workshop_printed_cause(const Workshop *shop) {
+  Text text = {0};
+  Words lines = printed_lines(shop, &text);
+  bool has_cause = find_cause(&lines);
+  VECTOR_FREE(&lines);
+  VECTOR_FREE(&text);
+  return has_cause;
+}
+
 void workshop_show_output(const Workshop *shop) {
   Text text = {0};
   Words lines = printed_lines(shop, &text);

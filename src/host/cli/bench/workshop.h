@@ -20,6 +20,8 @@ int workshop_wait(pid_t child);
 bool workshop_run(const Workshop *shop, const Suite *suite, const char *const *more, Text *output, Error *err);
 // False, with the cause and the last words of the command that just ended, unless the wait status is that of success.
 bool workshop_succeeded(const Workshop *shop, int wait_status, Error *why);
+// Whether it had such words.
+bool workshop_printed_cause(const Workshop *shop);
 // Prints the end of what that command printed.
 void workshop_show_output(const Workshop *shop);
 

@@ -80,7 +80,7 @@ static Profile *merge_in_order(const Words *files, const char *output, Error *er
     are_numbered &= differ_in_digits_alone(*file, files->items[0]);
   }
   if (are_numbered) VECTOR_SORT(&sorted, compare_names);
-  Profile *profile = merge_files(sorted.items, sorted.count, replaced, err);
+  Profile *profile = merge_files(sorted.items, sorted.count, (MergeOptions){.replaced = replaced}, err);
   VECTOR_FREE(&sorted);
   return profile;
 }

@@ -4,6 +4,7 @@
 // profile's order. The second pass finds each part's drafts again, and restates its counts in the result's terms.
 #pragma once
 
+#include "compare/merge/merge.h"
 #include "profile/paths.h"
 #include "profile/schema.h"
 #include "profile/sums.h"
@@ -47,8 +48,8 @@ typedef struct {
 
 typedef struct {
   Profile *result;
-  const char *replaced;  // see merge_files
-  bool is_settled;       // the first pass is over
+  MergeOptions options;
+  bool is_settled;  // the first pass is over
   Interner keys[SLOTS];
   Interner module_paths;
   uint32_t *function_places;  // by draft

@@ -97,8 +97,8 @@ static void merger_free(Merger *merger) {
   sums_free(&merger->sums);
 }
 
-Profile *merge_files(const char *const *paths, size_t count, const char *replaced, Error *err) {
-  Merge merge = {.merger = {.result = profile_new(), .replaced = replaced, .paths = merge_paths_new()}, .paths = paths};
+Profile *merge_files(const char *const *paths, size_t count, MergeOptions options, Error *err) {
+  Merge merge = {.merger = {.result = profile_new(), .options = options, .paths = merge_paths_new()}, .paths = paths};
   merge.runs = merge_runs_new(&merge.merger, count);
   bool done = run_passes(&merge, count, err);
   contexts_free(&merge.contexts);

@@ -93,7 +93,7 @@ static uint64_t identity_of(const Profile *profile) {
 // *.data has picked up the result of the last merge.
 static bool check_copies(Runs *runs, const Part *part, const ProfileRank *rank, uint32_t pid, Error *err) {
   uint64_t key = hash_bytes((const uint64_t[]){rank->wall_time_ns, pid}, 2 * sizeof(uint64_t));
-  const char *earlier = map_get_pointer(&runs->recordings, key), *replaced = runs->merger->replaced;
+  const char *earlier = map_get_pointer(&runs->recordings, key), *replaced = runs->merger->options.replaced;
   if (!earlier || !rank->wall_time_ns) {
     map_put(&runs->recordings, key, (uintptr_t)part->path);
   } else if ((earlier == replaced || part->path == replaced) && strcmp(earlier, part->path) != 0) {
@@ -220,7 +220,7 @@ static void settle_warnings(Runs *runs) {
   VECTOR_EACH(warning, &runs->warnings.all) {
     const Share *share = &runs->shares[warning->part];
     uint32_t rank = runs->numbers.items[share->first];
-    if (warning->parts == runs->part_count || share->count > 1)
+    if (warning->parts == runs->part_count || share->count > 1 || runs->merger->options.omits_ranks)
       merger_warn(runs->merger, "%s", warning->text);
     else if (warning->parts == 1)
       merger_warn(runs->merger, "rank %u: %s", rank, warning->text);
