@@ -67,11 +67,18 @@ typedef struct {
   PatternMatch best;  // among the names of the store's entries
   Error *err;
   bool has_suites;  // so an entry that is not read has an unknown number of rows
+  const StoreEntry *newest;
+  Profile *read_ahead;  // of the newest entry, until that is loaded; or NULL
 } Builder;
 
-static void load(Loaded *loaded, const StoreEntry *entry, const StoreQuery *query) {
+static void load(Builder *builder, Loaded *loaded, const StoreEntry *entry) {
+  const StoreQuery *query = builder->query;
   Error *trouble = &loaded->trouble;
-  loaded->profile = profile_read(entry->path, trouble);
+  if (entry == builder->newest) {
+    loaded->profile = builder->read_ahead;
+    builder->read_ahead = NULL;
+  }
+  if (!loaded->profile) loaded->profile = profile_read(entry->path, trouble);
   if (!loaded->profile || !costs_make(loaded->profile, &query->filter, &loaded->costs, trouble)) return;
   if (run_is_sound(loaded->profile, ANY_EXIT_STATUS, trouble) && costs_are_some(&loaded->costs, trouble))
     costs_column(&loaded->costs, query->cost, "it", trouble);
@@ -117,6 +124,7 @@ static void end(Builder *builder, const Store *store) {
                store->entries.count ? "no profile in %s is of that revision" : "%s is empty; see `census store add`",
                store->folder);
   pattern_free(builder->name);
+  profile_free(builder->read_ahead);
 }
 
 static bool is_full(const Builder *builder) {
@@ -228,7 +236,7 @@ static bool list_entry(Builder *builder, const StoreEntry *entry) {
   Row *row = add_row(builder, entry);
   if (!row) return true;
   Loaded loaded = {0};
-  load(&loaded, entry, builder->query);
+  load(builder, &loaded, entry);
   row_set_text(row, DATE, row->cells[ADDED].text);
   bool done = set_costs(builder, NULL, &loaded, row);
   unload(&loaded);
@@ -247,11 +255,11 @@ bool store_list_rows(const Store *store, const StoreQuery *query, Table *table, 
 }
 
 // A broken run is passed over. `is_broken` remembers those, so that a long row of them is not read again and again.
-static const TimelinePoint *load_before(const Builder *builder, const Timeline *timeline, const TimelinePoint *point,
+static const TimelinePoint *load_before(Builder *builder, const Timeline *timeline, const TimelinePoint *point,
                                         bool *is_broken, Loaded *old) {
   while ((point = point->before)) {
     bool *flag = &is_broken[point - timeline->points.items];
-    if (!*flag) load(old, point->entry, builder->query);
+    if (!*flag) load(builder, old, point->entry);
     *flag |= old->trouble.text[0] != '\0';
     if (!*flag) break;
     unload(old);
@@ -265,7 +273,7 @@ static bool log_point(Builder *builder, const Timeline *timeline, const Timeline
   set_text(builder, row, DATE, point->commit->date);
   set_text(builder, row, SUBJECT, point->commit->subject);
   Loaded old = {0}, new = {0};
-  load(&new, point->entry, builder->query);
+  load(builder, &new, point->entry);
   const TimelinePoint *before = new.trouble.text[0] ? NULL : load_before(builder, timeline, point, is_broken, &old);
   if (before) row_set_text(row, OLD_COMMIT, before->entry->commit);
   if (before && strcmp(before->entry->name, point->entry->name) != 0) row_set_text(row, NOTE, "its name changed");
@@ -275,13 +283,11 @@ static bool log_point(Builder *builder, const Timeline *timeline, const Timeline
   return done;
 }
 
-static bool newest_has_cycles(const Builder *builder, const Timeline *timeline) {
+static bool newest_has_cycles(Builder *builder, const Timeline *timeline) {
   VECTOR_EACH(point, &timeline->points) {
-    Profile *profile = is_named(builder, point->entry) ? profile_read(point->entry->path, &(Error){0}) : NULL;
-    if (!profile) continue;
-    bool has_cycles = profile->plan.cycles;
-    profile_free(profile);
-    return has_cycles;
+    builder->newest = point->entry;
+    builder->read_ahead = is_named(builder, point->entry) ? profile_read(point->entry->path, &(Error){0}) : NULL;
+    if (builder->read_ahead) return builder->read_ahead->plan.cycles;
   }
   return false;
 }
