@@ -7,6 +7,7 @@
 #include "base/kernel.h"
 #include "engine/callout.h"
 #include "engine/calls/shadow.h"
+#include "engine/heap.h"
 
 enum { FIRST_ITEMS = 64, MAX_ITEMS_AT_ONCE = 4096, FIRST_TABLE_SLOTS = 1024 };
 
@@ -52,7 +53,7 @@ static void grow(Thread *thread, Accounts *accounts) {
   size_t old_size = old ? accounts->mask + 1 : 0;
   callout_lock(thread);
   accounts->mask = MAX(2 * old_size, FIRST_TABLE_SLOTS) - 1;
-  accounts->items = memory_zeroed(accounts->mask + 1, sizeof(RawEventItem *));
+  accounts->items = heap_private(accounts->mask + 1, sizeof(RawEventItem *));
   for (size_t i = 0; i < old_size; i++)
     if (old[i]) *probe(accounts, old[i]->address, old[i]->mapping, old[i]->region) = old[i];
   free(old);

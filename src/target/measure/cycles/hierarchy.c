@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "engine/heap.h"
 #include "measure/access/misses.h"
 #include "measure/cycles/accounts.h"
 #include "measure/cycles/first_level.h"
@@ -29,7 +30,7 @@ void hierarchy_start(void) {
                  memcmp(run.plan.geometry.caches, VALGRIND_GEOMETRY.caches, CACHE_TLB * sizeof(CacheShape)) == 0;
   const CacheShape *shape = shape_of(CACHE_LL);
   size_t size = (size_t)shape->sets * shape->ways * sizeof *last_level;
-  last_level = (uint32_t *)ALIGN_UP((uintptr_t)memory_zeroed(size + CACHE_LINE, 1), CACHE_LINE);
+  last_level = (uint32_t *)ALIGN_UP((uintptr_t)heap_private(size + CACHE_LINE, 1), CACHE_LINE);
 }
 
 INLINE uint32_t *set_of(uint32_t *tags, const CacheShape *shape, TargetAddress address) {

@@ -6,6 +6,7 @@
 
 #include "engine/callout.h"
 #include "engine/code_map.h"
+#include "engine/heap.h"
 
 enum { WORD_PAGES = 64, LEAF_PAGES = 1 << 18, LEAVES = 1 << 17, FAULT_AROUND = 16, KEPT_DROPS = 64 };
 
@@ -24,7 +25,7 @@ static uint64_t bit_of(uint64_t page) { return (uint64_t)1 << page % WORD_PAGES;
 
 static Leaf *make_leaf(uint64_t page) {
   if (*leaf_of(page)) return *leaf_of(page);
-  Leaf *leaf = memory_zeroed(1, sizeof *leaf);
+  Leaf *leaf = heap_private(1, sizeof *leaf);
   VECTOR_PUSH(&all_leaves, leaf);
   __atomic_store_n(leaf_of(page), leaf, __ATOMIC_RELEASE);
   return leaf;
