@@ -5,11 +5,15 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/map.h"
 #include "base/suggest.h"
 #include "base/text_file.h"
 
 #define CACHE_WORD "--cache="
 #define WEIGHT_WORD "--weight="
+
+// Raise it when events are counted or weighed in another way. Other sizes or weights change the id by themselves.
+enum { MODEL_REVISION = 1 };
 
 enum { PAGE_BITS = 12, MIN_LINE_BITS = 5, MAX_LINE_BITS = 8 };
 
@@ -174,6 +178,13 @@ Weights weights_usual(void) {
   Weights weights;
   for (Weight weight = 0; weight < WEIGHT_KINDS; weight++) weights.of[weight] = centicycles(WEIGHTS[weight].cycles);
   return weights;
+}
+
+uint32_t machine_model_id(void) {
+  Weights weights = weights_usual();
+  const uint64_t parts[] = {MODEL_REVISION, hash_bytes(&weights, sizeof weights),
+                            hash_bytes(&USUAL_GEOMETRY, sizeof USUAL_GEOMETRY)};
+  return (uint32_t)hash_bytes(parts, sizeof parts) | 1;
 }
 
 // The text is NAME=CYCLES, or has spaces between the two.

@@ -74,6 +74,8 @@ bool geometry_set(Geometry *geometry, const char *text, Error *err);
 bool geometry_is_sound(const Geometry *geometry);
 
 Weights weights_usual(void);
+// Stands for all that a run's options leave unsaid about its cycles. Never 0.
+uint32_t machine_model_id(void);
 // Applies the lines of a file of weights.
 bool weights_read_file(Weights *weights, const char *path, Error *err);
 

@@ -91,6 +91,7 @@ bool costs_make(const Profile *profile, const Filter *filter, RunCosts *costs, E
   costs->query = arena_allocate(&costs->arena, sizeof(Query));
   Table *notes = arena_allocate(&costs->arena, sizeof(Table));
   if (!query_open(profile, &scopes, QUERY_OF_RUN, notes, costs->query, err)) return false;
+  if (profile->plan.cycles) costs->cycle_model = machine_model_id();
   Words weights = {0};
   weights_spell(&costs->query->cycle_weights, &weights, &costs->arena);
   VECTOR_EACH(word, &weights) VECTOR_PUSH(&costs->options, *word);

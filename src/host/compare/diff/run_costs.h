@@ -73,6 +73,7 @@ typedef struct {
   const bool *scopes;
   ProfileTexts command, options;
   const char *cpu_level;
+  uint32_t cycle_model;                         // see machine_model_id; 0 for a run without cycles
   uint64_t clock_readings, own_clock_readings;  // see pace/pace.h; from compared_is_fixed_work on
   CostItems items[LEVEL_COUNT];    // one run; functions that never ran are there too, if the profile lists them
   uint32_t *item_of[LEVEL_COUNT];  // for each of the profile's functions; for a level of scopes, each scope

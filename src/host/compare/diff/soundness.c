@@ -68,6 +68,8 @@ bool runs_are_comparable(const RunCosts *old, const RunCosts *new, Error *why) {
               old->cpu_level, new->cpu_level);
   list_extra_options(old, new, "old", why);
   list_extra_options(new, old, "new", why);
+  if (!why->text[0] && old->cycle_model != new->cycle_model)
+    error_set(why, "the baseline's cycles are from another version of census's model; write the baseline again");
   return !why->text[0];
 }
 

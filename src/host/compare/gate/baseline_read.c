@@ -111,6 +111,10 @@ static bool read_cpu(Reader *reader, const Statement *statement, Error *err) {
   return reader->costs->cpu_level || error_set(err, "'%s' is no CPU level", statement->words.items[1]);
 }
 
+static bool read_cycle_model(Reader *reader, const Statement *statement, Error *err) {
+  return read_small(statement->words.items[1], &reader->costs->cycle_model, err);
+}
+
 static bool read_clock_readings(Reader *reader, const Statement *statement, Error *err) {
   return read_number(statement->words.items[1], PROFILE_MAX_COUNT, &reader->costs->clock_readings, err);
 }
@@ -235,6 +239,7 @@ static const struct {
     {"options", 0, SIZE_MAX, false, read_options},
     {"metrics", 1, SIZE_MAX, false, read_metrics},
     {"cpu", 1, 1, false, read_cpu},
+    {"cycle-model", 1, 1, false, read_cycle_model},
     {"clock-readings", 1, 1, false, read_clock_readings},
     {"own-clock-readings", 1, 1, false, read_own_clock_readings},
     {"end", 0, 0, false, read_end},

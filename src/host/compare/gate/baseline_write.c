@@ -48,6 +48,7 @@ static void add_heading(const Writer *writer, Text *text) {
   add_words(text, "command", costs->command.items, costs->command.count);
   add_words(text, "\ncpu", &costs->cpu_level, 1);
   add_words(text, "\noptions", costs->options.items, costs->options.count);
+  if (costs->cycle_model) text_add_format(text, "\ncycle-model %u", costs->cycle_model);
   if (costs->clock_readings) text_add_format(text, "\nclock-readings %" PRIu64, costs->clock_readings);
   if (costs->own_clock_readings) text_add_format(text, "\nown-clock-readings %" PRIu64, costs->own_clock_readings);
   text_add(text, "\nmetrics");

@@ -86,6 +86,19 @@ def test_weights_count_when_recording_or_afterwards(census, record):
     census.run("check", "old.txt", *check[2:])
 
 
+def test_a_baseline_of_another_model_gets_no_verdict(census, record):
+    record("census.data", "--cycles")
+    text = census.run("baseline").stdout
+    [line] = re.findall(r"^cycle-model \d+\n", text, re.M)
+    check = ["check", "old.txt", "census.data", "--limit", "cycles=+0"]
+    (census.folder / "old.txt").write_text(text)
+    census.run(*check)
+    assert line in census.run("baseline", "old.txt").stdout
+    for other in "cycle-model 2\n", "":
+        (census.folder / "old.txt").write_text(text.replace(line, other))
+        assert "write the baseline again" in census.run(*check, status=2).stderr
+
+
 def test_only_runs_of_one_model_are_merged(census, record):
     (census.folder / "weights").write_text("ll_miss 100")
     record("usual.data", "--cycles")
