@@ -13,6 +13,7 @@
 #include "engine/steady/files.h"
 #include "engine/steady/id_calls.h"
 #include "engine/steady/ids.h"
+#include "engine/steady/priority_locks.h"
 #include "engine/steady/processors.h"
 #include "engine/steady/random.h"
 #include "engine/steady/schedule/calls.h"
@@ -164,7 +165,7 @@ static SyscallHandler *const HANDLERS[SYSCALL_NUMBERS] = {
 
     [SYS_nanosleep] = waits_run,
     [SYS_clock_nanosleep] = waits_run,
-    [SYS_futex] = waits_run,
+    [SYS_futex] = priority_locks_futex,
     [SYS_futex_waitv] = waits_run,
     [SYS_FUTEX_WAIT] = waits_run,
     [SYS_poll] = waits_run,

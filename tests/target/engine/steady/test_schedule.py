@@ -205,3 +205,38 @@ def test_the_run_goes_on_without_the_holder_of_the_turn(census, races, number):
         os.kill(int(run.stdout.readline()), number)
         assert run.communicate(timeout=20)[0].split()[0] == str(int(number))
     assert ("a process that was stopped" in may_vary(census)) == (number == signal.SIGSTOP)
+
+
+@pytest.mark.parametrize("start", ["", "pthread_t t; pthread_create(&t, 0, idle, 0); pthread_join(t, 0);"],
+                         ids=["alone", "scheduled"])
+def test_a_lock_with_priority_holds_the_id_that_its_maker_knows(census, build, start):
+    program = build("""
+        #define _GNU_SOURCE
+        #include <assert.h>
+        #include <errno.h>
+        #include <linux/futex.h>
+        #include <pthread.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        static void *idle(void *unused) { return unused; }
+        static long futex(void *word, int command) { return syscall(SYS_futex, word, command, 0, NULL); }
+        int main(void) {""" + start + """
+          static unsigned words[16];
+          unsigned *word = &words[8], self = gettid();
+          *word = self;
+          assert(futex(word, FUTEX_LOCK_PI) == -1 && errno == EDEADLK && *word == self);
+          assert(futex(word, FUTEX_UNLOCK_PI) == 0 && *word == 0);
+          assert(futex(word, FUTEX_LOCK_PI_PRIVATE) == 0 && *word == self);
+          *word = 0;
+          assert(futex(word, FUTEX_TRYLOCK_PI) == 0 && *word == self);
+
+          pthread_mutex_t mutex;
+          pthread_mutexattr_t kind;
+          pthread_mutexattr_init(&kind);
+          pthread_mutexattr_setprotocol(&kind, PTHREAD_PRIO_INHERIT);
+          pthread_mutex_init(&mutex, &kind);
+          assert(futex(&mutex, FUTEX_LOCK_PI_PRIVATE) == 0);  // as if its owner had just left it
+          assert(pthread_mutex_unlock(&mutex) == 0);
+        }""", "-pthread")
+    census.native(program)
+    census.record(program, flags=["--reproducible"])

@@ -5,7 +5,7 @@
 #include <linux/futex.h>
 
 #include "engine/linux/user_memory.h"
-#include "engine/steady/ids.h"
+#include "engine/steady/priority_locks.h"
 #include "engine/steady/random.h"
 #include "engine/steady/schedule/chains.h"
 #include "engine/steady/schedule/waiting.h"
@@ -134,42 +134,25 @@ static long wake_and_operate(Syscall *call) {
          move_waiters(call->thread, key_of(call, arguments[4]), FUTEX_BITSET_MATCH_ANY, MAX((int)arguments[3], 1), 0);
 }
 
-// Changes the id of the owner in the word of a lock with priority inheritance. Returns whether it has changed.
-static bool exchange_owner(const Syscall *call, int (*exchange)(int id)) {
-  uint32_t old;
-  if (call->arguments[0] % sizeof old || !user_read(&old, call->arguments[0], sizeof old)) return false;
-  uint32_t new = (old & ~(uint32_t)FUTEX_TID_MASK) | (uint32_t)exchange((int)(old & FUTEX_TID_MASK));
-  return new != old &&__sync_bool_compare_and_swap((uint32_t *)call->arguments[0], old, new);
-}
-
 typedef struct {
   Wait wait;
-  bool has_shown_ids;  // the program fills the word from gettid, where the C library has the real id
+  bool shows_ids;
 } PriorityLock;
-
-static long run_with_real_owner(Syscall *call, bool *has_shown_ids) {
-  *has_shown_ids |= exchange_owner(call, ids_real);
-  long result = syscall_usual(call);
-  if (*has_shown_ids) exchange_owner(call, ids_shown);
-  return result;
-}
 
 // A try that fails marks the word, so the owner unlocks it through the kernel.
 static bool try_lock(Wait *wait) {
   Syscall trial = *wait->call;
   trial.arguments[1] = FUTEX_TRYLOCK_PI | (trial.arguments[1] & FUTEX_PRIVATE_FLAG);
-  wait->result = run_with_real_owner(&trial, &((PriorityLock *)wait)->has_shown_ids);
+  wait->result = priority_locks_run(&trial, syscall_usual, ((PriorityLock *)wait)->shows_ids);
   return trial.made && wait->result != -EAGAIN;
 }
 
 static long lock_with_priority(Syscall *call) {
-  PriorityLock lock = {{call, try_lock, .listens = CHANGE_FILES | CHANGE_OUTSIDE | CHANGE_STALL}, false};
+  PriorityLock lock = {{call, try_lock, .listens = CHANGE_FILES | CHANGE_OUTSIDE | CHANGE_STALL},
+                       priority_locks_show_ids(call)};
   if (!waits_find_deadline(call, &lock.wait.deadline_ns)) return syscall_usual(call);
   WaitEnd end = waiting_run(&lock.wait);
-  if (end == WAIT_UNSCHEDULED) {
-    exchange_owner(call, ids_real);
-    return waiting_away(call, waits_run, RAW_VARIES_WAITS);
-  }
+  if (end == WAIT_UNSCHEDULED) return waiting_away(call, priority_locks_futex, RAW_VARIES_WAITS);
   return end == WAIT_DONE ? lock.wait.result : end == WAIT_TIMED_OUT ? -ETIMEDOUT : syscall_postpone(call);
 }
 
@@ -195,7 +178,7 @@ long futexes_call(Syscall *call) {
     case FUTEX_TRYLOCK_PI:
     case FUTEX_UNLOCK_PI:
       chain_announce(CHANGE_FILES, chain_update(call->thread));
-      return run_with_real_owner(call, &(bool){false});
+      return priority_locks_run(call, syscall_usual, priority_locks_show_ids(call));
     default:
       chain_announce(CHANGE_FILES, chain_update(call->thread));
       return waiting_with_turn(call, waits_run, CALL_PATIENCE_MS);
