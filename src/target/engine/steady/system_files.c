@@ -15,13 +15,12 @@
 #include "engine/steady/addresses.h"
 #include "engine/steady/clocks.h"
 #include "engine/steady/id_files.h"
+#include "engine/steady/ids.h"
 #include "engine/steady/notes.h"
 #include "engine/steady/processors.h"
 
-typedef VECTOR(char) Bytes;
-
-static Bytes read_text(long descriptor) {
-  Bytes text = {0};
+static Text read_text(long descriptor) {
+  Text text = {0};
   for (long size = 1; size > 0; text.count += (size_t)MAX(size, 0)) {
     VECTOR_RESERVE(&text, text.count + PAGE + 1);
     size = KERNEL(SYS_read, descriptor, text.items + text.count, PAGE);
@@ -30,7 +29,7 @@ static Bytes read_text(long descriptor) {
   return text;
 }
 
-static void drop_engine_lines(Bytes *maps) {
+static void drop_engine_lines(Text *maps) {
   char *kept = maps->items;
   for (const char *line = maps->items, *end; (end = strchr(line, '\n')); line = end + 1) {
     const char *next = line;
@@ -60,18 +59,57 @@ static bool substitute(long descriptor, const char *text, size_t size) {
 // The engine's own mappings move, and the C library parses all of them to find the stack.
 static void hide_engine_mappings(long descriptor) {
   engine_lock();
-  Bytes maps = read_text(descriptor);
+  Text maps = read_text(descriptor);
   drop_engine_lines(&maps);
   if (!substitute(descriptor, maps.items, maps.count)) steady_note(RAW_VARIES_ADDRESSES);
   VECTOR_FREE(&maps);
   engine_unlock();
 }
 
+// Returns false for another process than the caller's.
+static bool read_own_time(const Thread *caller, const char *path, int id, uint64_t *ns) {
+  bool is_of_thread = strstr(path, "task/") || strstr(path, "thread-self/") || id != KERNEL(SYS_getpid);
+  *ns = clocks_process_ns(caller->process);
+  EACH_THREAD(thread) {
+    if (thread->tid != id || thread->process != caller->process) continue;
+    if (is_of_thread) *ns = clocks_thread_ns(thread);
+    return true;
+  }
+  return false;
+}
+
+// Makes a `stat` of the run's agree with getrusage. Python reads it at each fork, and its count follows the digits.
+static void hold_usage_still(const Thread *thread, const char *path, Text *stat) {
+  enum { FIRST_FAULTS = 10, LAST_FAULTS = 13, USER_TIME, SYSTEM_TIME, START_TIME = 22 };  // as proc(5) numbers them
+  const char *next = strrchr(stat->items, ')');
+  int id = (int)read_digits(&(const char *){stat->items}, 10);
+  if (!next || ids_shown(id) == id) return;
+  uint64_t ns;
+  bool is_own = read_own_time(thread, path, id, &ns);
+  Text held = {0};
+  text_add_bytes(&held, stat->items, (size_t)(++next - stat->items));
+  for (int field = 3; *next; field++) {
+    int length = 1 + (int)strcspn(next + 1, " ");
+    if ((field >= FIRST_FAULTS && field <= LAST_FAULTS) || (is_own && field == SYSTEM_TIME))
+      text_add(&held, " 0");
+    else if ((is_own && field == USER_TIME) || field == START_TIME)
+      text_add_format(&held, " %lu", (field == START_TIME ? START_UPTIME_NS : ns) / NS_PER_TICK);
+    else
+      text_add_bytes(&held, next, (size_t)length);
+    next += length;
+  }
+  text_string(&held);
+  VECTOR_FREE(stat);
+  *stat = held;
+}
+
 // A file that has none of the run's ids stays the kernel's.
-static void show_ids(long descriptor, const char *name) {
+static void show_ids(const Thread *thread, long descriptor, const char *path) {
+  const char *name = basename(path);
   Text shown = {0};
   engine_lock();
-  Bytes real = read_text(descriptor);
+  Text real = read_text(descriptor);
+  if (strcmp(name, "stat") == 0) hold_usage_still(thread, path, &real);
   id_files_show(name, real.items, &shown);
   if (real.count && strcmp(text_string(&shown), real.items) != 0)
     substitute(descriptor, shown.items, shown.count);
@@ -106,7 +144,7 @@ static void describe_memory_use(Text *text, Thread *thread, long descriptor) {
 
 static void keep_memory_limits(Text *text, Thread *thread, long descriptor) {
   (void)thread;
-  Bytes real = read_text(descriptor);
+  Text real = read_text(descriptor);
   for (const char *line = real.items, *end; (end = strchr(line, '\n')); line = end + 1) {
     if (starts_with(line, "hierarchical_"))
       text_add_format(text, "%.*s\n", (int)(end - line), line);
@@ -157,6 +195,6 @@ long system_files_open(Syscall *call) {
   else if ((starts_with(path, "/proc/") || starts_with(path, "/sys/")) && !hold_still(call->thread, result, path))
     steady_note(starts_with(path, PROCESSORS) ? RAW_VARIES_PROCESSORS : RAW_VARIES_SYSTEM_FILES);
   if (raw.header->steady.first_id && id_files_has_ids(basename(path)) && proc_holds(result))
-    show_ids(result, basename(path));
+    show_ids(call->thread, result, path);
   return result;
 }

@@ -240,3 +240,21 @@ def test_a_lock_with_priority_holds_the_id_that_its_maker_knows(census, build, s
         }""", "-pthread")
     census.native(program)
     census.record(program, flags=["--reproducible"])
+
+
+def test_a_processs_stat_has_the_runs_times(census, build):
+    program = build(r"""
+        #include <stdio.h>
+        #include <time.h>
+        int main(void) {
+          for (volatile int i = 0; i < 9000000; i++) continue;
+          char text[2][999];
+          fgets(text[0], 999, fopen("/proc/self/stat", "r"));
+          fgets(text[1], 999, fopen("/proc/thread-self/stat", "r"));
+          printf("%s%s%ld", text[0], text[1], clock() / 10000);
+        }""")
+    *stats, ticks = census.record(program, flags=["--reproducible"]).stdout.splitlines()
+    assert int(ticks) > 1 and len(stats) == 2
+    for fields in map(str.split, stats):
+        assert len(fields) == len(Path("/proc/self/stat").read_text().rpartition(")")[2].split()) + 2
+        assert (fields[9:15], fields[19], fields[21]) == (["0", "0", "0", "0", ticks, "0"], "1", "100000")
