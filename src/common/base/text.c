@@ -24,10 +24,16 @@ void text_add_repeated(Text *text, char character, size_t count) {
 
 void text_add_format(Text *text, const char *format, ...) {
   va_list arguments;
+  char small[128];  // most are formatted only once
   va_start(arguments, format);
-  int length = vsnprintf(NULL, 0, format, arguments);
+  int length = vsnprintf(small, sizeof small, format, arguments);
   va_end(arguments);
   if (length < 0) return;
+  if ((size_t)length < sizeof small) {
+    text_add_bytes(text, small, length);
+    text->items[text->count] = 0;
+    return;
+  }
   VECTOR_RESERVE(text, text->count + length + 1);
   va_start(arguments, format);
   text->count += vsnprintf(text->items + text->count, length + 1, format, arguments);
@@ -92,10 +98,11 @@ void text_add_escaped(Text *text, const char *string) {
 }
 
 void text_add_json(Text *text, const char *string) {
-  text_add(text, "\"");
+  static const bool is_plain[256] = {[' ' ... '!'] = true, ['#' ... '['] = true, [']' ... '~'] = true};
+  VECTOR_PUSH(text, '"');
   while (true) {
     size_t plain = 0;
-    while (string[plain] >= ' ' && string[plain] < 0x7f && string[plain] != '"' && string[plain] != '\\') plain++;
+    while (is_plain[(uint8_t)string[plain]]) plain++;
     text_add_bytes(text, string, plain);
     string += plain;
     if (!*string) break;

@@ -6,56 +6,64 @@
 
 enum { FORMAT_VERSION = 1 };
 
+// Without a call, since most of a large table is punctuation and keys.
+static inline void add_mark(Text *text, const char *mark) {
+  size_t length = strlen(mark);
+  VECTOR_RESERVE(text, text->count + length + 1);
+  memcpy(text->items + text->count, mark, length + 1);
+  text->count += length;
+}
+
 static void add_strings(Text *text, const char *const *strings, size_t count) {
-  text_add(text, "[");
+  add_mark(text, "[");
   for (size_t i = 0; i < count; i++) {
-    if (i) text_add(text, ", ");
+    if (i) add_mark(text, ", ");
     text_add_json(text, strings[i]);
   }
-  text_add(text, "]");
+  add_mark(text, "]");
 }
 
 static void add_key(Text *text, const char *key, bool first) {
-  if (!first) text_add(text, ", ");
+  if (!first) add_mark(text, ", ");
   text_add_json(text, key);
-  text_add(text, ": ");
+  add_mark(text, ": ");
 }
 
 static void add_object(Text *text, const Column *columns, size_t column_count, const Row *row) {
-  text_add(text, "{");
+  add_mark(text, "{");
   size_t start = text->count;
   for (size_t i = 0; i < column_count; i++) {
     if (!row_has(row, i)) continue;
     add_key(text, columns[i].key, text->count == start);
     format_json_value(text, &columns[i], row->cells[i]);
   }
-  text_add(text, "}");
+  add_mark(text, "}");
 }
 
 static void add_keyed_list(Text *text, const Column *column, const List *list) {
-  text_add(text, "{");
+  add_mark(text, "{");
   for (size_t i = 0; i < list->count; i++) {
     add_key(text, list->rows[i]->cells[0].text, i == 0);
     format_json_value(text, &column->items[1], list->rows[i]->cells[1]);
   }
-  text_add(text, "}");
+  add_mark(text, "}");
 }
 
 static void add_list(Text *text, const Column *column, const List *list) {
   size_t count;
   const Row **items = list_items(list, &count);
-  text_add(text, "[");
+  add_mark(text, "[");
   for (size_t i = 0; i < count; i++) {
-    if (i) text_add(text, ", ");
+    if (i) add_mark(text, ", ");
     if (column->items[0].key)
       add_object(text, column->items, column->item_column_count, items[i]);
     else if (row_has(items[i], 0))
       format_json_value(text, &column->items[0], items[i]->cells[0]);
     else
-      text_add(text, "null");
+      add_mark(text, "null");
   }
   free(items);
-  text_add(text, "]");
+  add_mark(text, "]");
 }
 
 void format_json_value(Text *text, const Column *column, Cell cell) {
@@ -105,7 +113,7 @@ void format_json(Output *out, const Page *page) {
     add_key(text, "may_vary", false);
     add_strings(text, envelope->may_vary, envelope->may_vary_count);
   }
-  text_add(text, ",\n \"totals\": {");
+  add_mark(text, ",\n \"totals\": {");
   for (size_t i = 0; i < envelope->total_count; i++) {
     add_key(text, envelope->totals[i].key, i == 0);
     text_add_number(text, envelope->totals[i].value, false);
@@ -115,10 +123,10 @@ void format_json(Output *out, const Page *page) {
     add_key(text, figure->column.key, !envelope->total_count && figure == page->table->figures.items);
     format_json_value(text, &figure->column, figure->value);
   }
-  text_add(text, "}, \"rows\": [");
+  add_mark(text, "}, \"rows\": [");
   for (size_t i = 0; i < page->row_count && output_drain(out); i++) {
     text_add(text, i ? ",\n  " : "\n  ");
     add_object(text, page->table->columns, page->table->column_count, page->table->rows.items[i]);
   }
-  text_add(text, "]}\n");
+  add_mark(text, "]}\n");
 }

@@ -3,7 +3,6 @@
 
 #include <sys/param.h>
 
-#include "base/map.h"
 #include "compare/gate/own_caller.h"
 #include "query/code.h"
 
@@ -44,21 +43,43 @@ static bool is_inside(const RunCosts *run, uint32_t innermost, const CostItem *f
   return false;
 }
 
-// These add one side's shares to an array that is indexed by the side's functions.
-static void add_beneath(const RunCosts *run, const CostItem *item, const Metric *metric, uint64_t *shares) {
+// A bit for each node at which the item is entered. The caller frees the result.
+static uint64_t *mark_entries(const RunCosts *run, const CostItem *item, NodeIndex *index) {
   const Paths *paths = query_paths(run->query);
-  uint64_t *by_node = query_by_node(run->query, metric);
-  for (uint32_t node = 1, end = 0; node < paths->nodes.count; node++) {
-    const PathEdge *edge = paths_edge(paths, node);
-    if (node >= end &&
-        (costs_item_at(run, node, item->level) == item->index ||
-         (item->is_inlined && is_inside(run, inlined_call_at(run->profile, edge->caller, edge->site), item))))
-      end = paths->nodes.items[node].end;
-    uint32_t owner =
-        node < end ? costs_item_at(run, query_owner(run->query, metric, node), LEVEL_FUNCTION) : PROFILE_NONE;
-    if (owner != PROFILE_NONE) shares[owner] += by_node[node];
+  node_index_make(index, paths);
+  uint64_t *marks = memory_zeroed(paths->nodes.count / 64 + 1, sizeof *marks);
+  VECTOR_EACH(edge, &paths->edges) {
+    if ((edge->callee != PROFILE_NONE && run->item_of[item->level][edge->callee] == item->index) ||
+        (item->is_inlined && is_inside(run, inlined_call_at(run->profile, edge->caller, edge->site), item)))
+      NODES_OF_EDGE(node, index, edge - paths->edges.items) marks[node / 64] |= 1ULL << node % 64;
   }
-  free(by_node);
+  return marks;
+}
+
+// These add one side's shares to an array that is indexed by the side's functions.
+static void add_beneath(Blamer *blamer, Side side, const CostItem *item, const Metric *metric, uint64_t *shares) {
+  const RunCosts *run = blamer->comparison->runs[side];
+  const Paths *paths = query_paths(run->query);
+  BlamedNodes *costs = &blamer->nodes[side];
+  if (costs->metric != metric) {
+    free(costs->values);
+    *costs = (BlamedNodes){metric, query_by_node(run->query, metric)};
+  }
+  uint64_t *marks = mark_entries(run, item, &blamer->indexes[side]);
+  for (uint32_t node = 1; node < paths->nodes.count;) {
+    uint64_t ahead = marks[node / 64] >> node % 64;
+    if (!ahead) {
+      node += 64 - node % 64;
+      continue;
+    }
+    node += (uint32_t)__builtin_ctzll(ahead);
+    for (uint32_t end = paths->nodes.items[node].end; node < end; node++) {
+      uint32_t owner = costs_item_at(run, metric->site == SITE_OWN_CALL ? query_owner(run->query, metric, node) : node,
+                                     LEVEL_FUNCTION);
+      if (owner != PROFILE_NONE) shares[owner] += costs->values[node];
+    }
+  }
+  free(marks);
 }
 
 static void add_in_region(const RunCosts *run, const CostItem *region, const Metric *metric, uint64_t *shares) {
@@ -94,7 +115,8 @@ static bool needs_profile(Suspect suspect) {
 }
 
 // Returns false if only a profile could tell, and the side has none.
-static bool add_side(const Comparison *comparison, Side side, Suspect suspect, Share *by_pair) {
+static bool add_side(Blamer *blamer, Side side, Suspect suspect, Share *by_pair) {
+  const Comparison *comparison = blamer->comparison;
   const RunCosts *run = comparison->runs[side];
   const CostItem *item = suspect.pair->of[side];
   const CostColumn *own = own_cost(suspect.cost).of[side];
@@ -105,7 +127,7 @@ static bool add_side(const Comparison *comparison, Side side, Suspect suspect, S
   if (level_is_of_scopes(suspect.level))
     add_in_region(run, item, &own->metric, shares);
   else if (needs_profile(suspect))
-    add_beneath(run, item, &own->metric, shares);
+    add_beneath(blamer, side, item, &own->metric, shares);
   if (needs_profile(suspect) && item->is_inlined && own->metric.site != SITE_CALL)
     shares[item->index] = cost_with_copies(own, item);
   for (size_t i = 0; i < functions->count; i++) {
@@ -118,11 +140,11 @@ static bool add_side(const Comparison *comparison, Side side, Suspect suspect, S
 }
 
 // A baseline cannot say what a function cost within the suspect, so those that are within it count with their totals.
-static Shares walk_runs(const Comparison *comparison, Suspect suspect) {
-  const CostPairs *pairs = &comparison->pairs[LEVEL_FUNCTION];
+static Shares walk_runs(Blamer *blamer, Suspect suspect) {
+  const CostPairs *pairs = &blamer->comparison->pairs[LEVEL_FUNCTION];
   Shares shares = {memory_zeroed(pairs->count, sizeof(Share)), 0, pairs->count};
-  bool has_old = add_side(comparison, SIDE_OLD, suspect, shares.items),
-       has_new = add_side(comparison, SIDE_NEW, suspect, shares.items);
+  bool has_old = add_side(blamer, SIDE_OLD, suspect, shares.items),
+       has_new = add_side(blamer, SIDE_NEW, suspect, shares.items);
   for (uint32_t i = 0; i < pairs->count; i++) {
     Share share = shares.items[i];
     if (!pairs->items[i].is_chosen || (!share.values[SIDE_OLD] && !share.values[SIDE_NEW] && (has_old || has_new)))
@@ -261,6 +283,15 @@ static bool is_own_code(Blamer *blamer, uint32_t pair) {
   return blamer->own_functions[pair];
 }
 
+static const char *own_caller_of(Blamer *blamer, uint32_t pair, Arena *arena) {
+  const char *caller = map_get_pointer(&blamer->own_callers, pair + 1);
+  if (caller || blamer->searches++ >= MAX_WALKS) return caller;
+  const Comparison *comparison = blamer->comparison;
+  caller = own_caller_find(comparison, &comparison->pairs[LEVEL_FUNCTION].items[pair], blamer->indexes, arena);
+  if (caller) map_put(&blamer->own_callers, pair + 1, (uintptr_t)caller);
+  return caller;
+}
+
 static List *list_functions(Blamer *blamer, Cost own, const Podium *functions, Table *table) {
   const Comparison *comparison = blamer->comparison;
   for (size_t i = 0; i < functions->count; i++) {
@@ -269,8 +300,8 @@ static List *list_functions(Blamer *blamer, Cost own, const Podium *functions, T
     own.with_copies = pair_item(pair)->is_only_inlined;
     Row *row = diff_add_pair(table, comparison, LEVEL_FUNCTION, pair, own);
     diff_set_values(row, share->values[SIDE_OLD], share->values[SIDE_NEW]);
-    if (!own.with_copies && !is_own_code(blamer, share->function) && blamer->searches++ < MAX_WALKS)
-      row_set_text(row, DIFF_CALLED_FROM, own_caller_find(comparison, pair, &table->arena));
+    if (!own.with_copies && !is_own_code(blamer, share->function))
+      row_set_text(row, DIFF_CALLED_FROM, own_caller_of(blamer, share->function, &table->arena));
   }
   return take_rows(table, functions->count, comparison_knows_old(comparison, LEVEL_FUNCTION, own));
 }
@@ -291,7 +322,7 @@ Blame blame_find(Blamer *blamer, Suspect suspect, Table *table) {
     blamer->has_skipped = true;
     return (Blame){0};
   }
-  Shares shares = is_own ? own_share(comparison, suspect) : walk_runs(comparison, suspect);
+  Shares shares = is_own ? own_share(comparison, suspect) : walk_runs(blamer, suspect);
   Contest contest = {0};
   VECTOR_EACH(share, &shares) {
     podium_offer(&contest.grown, share, score_of(suspect, share->values[SIDE_OLD], share->values[SIDE_NEW]));
@@ -310,5 +341,10 @@ void blamer_free(Blamer *blamer) {
     free(lines->firsts);
   }
   VECTOR_FREE(&blamer->lines);
+  for (Side side = 0; side < SIDE_COUNT; side++) {
+    node_index_free(&blamer->indexes[side]);
+    free(blamer->nodes[side].values);
+  }
+  map_free(&blamer->own_callers);
   free(blamer->own_functions);
 }

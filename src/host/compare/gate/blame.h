@@ -1,7 +1,9 @@
 // Finds the functions and lines that account for most of a change.
 #pragma once
 
+#include "base/map.h"
 #include "compare/diff/diff.h"
+#include "compare/gate/node_index.h"
 
 enum { BLAME_MAX_ROWS = 5 };
 
@@ -12,15 +14,24 @@ typedef struct {
   size_t *firsts;       // for each pair of functions, and one more
 } BlamedLines;
 
+// One side's own costs, by node.
+typedef struct {
+  const Metric *metric;
+  uint64_t *values;
+} BlamedNodes;
+
 // Start with `Blamer blamer = {.comparison = comparison};`.
 typedef struct {
   const Comparison *comparison;
   VECTOR(BlamedLines) lines;
-  bool *own_functions;  // for each pair; see query/ownership.h
-  size_t walks;         // over a whole run, so far
-  size_t laps;          // that were compared, so far
-  size_t searches;      // for the callers of libraries, so far
-  bool has_skipped;     // after too many walks
+  NodeIndex indexes[SIDE_COUNT];
+  BlamedNodes nodes[SIDE_COUNT];  // of the latest metric
+  bool *own_functions;            // for each pair; see query/ownership.h
+  Map own_callers;                // by pair, plus one
+  size_t walks;                   // over a whole run, so far
+  size_t laps;                    // that were compared, so far
+  size_t searches;                // for the callers of libraries, so far
+  bool has_skipped;               // after too many walks
 } Blamer;
 
 typedef struct {
