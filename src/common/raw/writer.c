@@ -13,7 +13,7 @@ enum {
   FIRST_CHUNK_BYTES = 256 << 10,
   MAX_CHUNK_BYTES = 2 << 20,
   FIRST_COMMIT_BYTES = 2 * RAW_PAGE,
-  MAX_COMMIT_BYTES = 64 << 10,
+  MAX_COMMIT_BYTES = 128 << 10,
   LEAST_HOP_BYTES = 64 << 10,
 };
 
@@ -58,7 +58,8 @@ static void map_private(RawWriter *writer, void *address, size_t size) {
 }
 
 // Unlike a store, this reports a full disk instead of raising SIGBUS.
-static bool commit(RawWriter *writer, void *address, size_t size) {
+static bool commit(RawWriter *writer, void *address, uint64_t offset, size_t size) {
+  if (writer->prepare) writer->prepare(offset, size);
   if (KERNEL(SYS_madvise, address, size, MADV_POPULATE_WRITE) == 0) return true;
   raw_writer_note_loss(writer, RAW_LOSS_NO_SPACE);
   return false;
@@ -72,7 +73,7 @@ static uint64_t map_extent(RawWriter *writer, void *address, size_t size, size_t
       raw_writer_note_loss(writer, RAW_LOSS_NO_SPACE);
     else if (!move_cursor(writer, offset) || kernel_failed(map_again(writer, writer->cursor, size, address)))
       raw_writer_note_loss(writer, RAW_LOSS_NO_MEMORY);
-    else if (commit(writer, address, committed))
+    else if (commit(writer, address, offset, committed))
       return offset;
   }
   map_private(writer, address, size);
@@ -153,7 +154,8 @@ static bool commit_through(RawWriter *writer, size_t needed) {
   size_t step = writer->chunk_committed < MAX_COMMIT_BYTES ? writer->chunk_committed : MAX_COMMIT_BYTES;
   size_t end = ALIGN_UP(needed, step);
   end = end < writer->chunk_size ? ALIGN_UP(end, RAW_PAGE) : writer->chunk_size;
-  if (!commit(writer, (uint8_t *)writer->chunk + writer->chunk_committed, end - writer->chunk_committed)) return false;
+  size_t start = writer->chunk_committed;
+  if (!commit(writer, (uint8_t *)writer->chunk + start, writer->chunk_offset + start, end - start)) return false;
   writer->chunk_committed = end;
   return true;
 }

@@ -1,14 +1,12 @@
 // Keeps the records one after another, in a list of blocks.
 #include "engine/reuse/legacy.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 
-#include "base/kernel.h"
 #include "base/memory.h"
 #include "engine/process.h"
+#include "engine/raw_writes.h"
 #include "engine/reuse/kept.h"
 
 enum { BLOCK_BYTES = 60 << 10 };
@@ -57,19 +55,24 @@ size_t legacy_take_news(void) {
   return taken;
 }
 
-static bool write_blocks(long file, uint64_t offset, size_t size) {
+static bool write_blocks(uint64_t offset, size_t size) {
   RawChunk chunk = {.magic = RAW_CHUNK_MAGIC, .size = size};
-  if (KERNEL(SYS_pwrite64, file, &chunk, sizeof chunk, offset) != sizeof chunk) return false;
-  offset += sizeof chunk;
-  for (const Block *block = first; block; offset += block->used, block = block->next)
-    if (KERNEL(SYS_pwrite64, file, block->bytes, block->used, offset) != (long)block->used) return false;
-  return true;
+  struct iovec parts[RAW_WRITES_MAX_PARTS] = {{&chunk, sizeof chunk}};
+  size_t count = 1, bytes = sizeof chunk;
+  for (Block *block = first; block; block = block->next) {
+    parts[count++] = (struct iovec){block->bytes, block->used};
+    bytes += block->used;
+    if (block->next && count < COUNT_OF(parts)) continue;
+    if (!raw_writes_put(offset, parts, count)) return false;
+    offset += bytes;
+    count = bytes = 0;
+  }
+  return !count;
 }
 
-// As the log's next chunk. This takes a third of the time that the pages of a mapping would.
+// As the log's next chunk.
 static bool write_at_once(void) {
-  struct rlimit limit;
-  if (raw.lost || KERNEL(SYS_prlimit64, 0, RLIMIT_FSIZE, 0, &limit) != 0 || limit.rlim_cur < raw.capacity) return false;
+  if (raw.lost) return false;
   size_t size = ALIGN_UP(sizeof(RawChunk) + total, RAW_PAGE);
   uint64_t offset = __atomic_load_n(&raw.header->used, __ATOMIC_RELAXED);
   do {
@@ -77,10 +80,7 @@ static bool write_at_once(void) {
       return false;
   } while (!__atomic_compare_exchange_n(&raw.header->used, &offset, offset + size, false, __ATOMIC_RELAXED,
                                         __ATOMIC_RELAXED));
-  long file = KERNEL(SYS_open, run.raw_path, O_WRONLY | O_CLOEXEC);
-  if (file < 0) return false;
-  bool is_written = write_blocks(file, offset, size);
-  KERNEL(SYS_close, file);
+  bool is_written = write_blocks(offset, size);
   if (is_written) __atomic_store_n(&raw.chunk->next, offset, __ATOMIC_RELEASE);
   return is_written;
 }
