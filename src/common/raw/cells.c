@@ -7,7 +7,7 @@
 
 static void pack_node(CellPacker *packer, const RawNode *node) {
   uint64_t step = (uint64_t)node->callee << 32 | node->site;
-  uint64_t slot = step * 0x9e3779b97f4a7c15u >> (64 - packer->slot_bits);
+  uint64_t slot = cells_slot_of(node, packer->slot_bits);
   bool is_new = packer->steps[slot] != step;
   pack_number(&packer->bytes, slot * CELL_FORMS + (is_new ? CELL_NEW_STEP : CELL_KNOWN_STEP));
   if (is_new) {

@@ -34,6 +34,10 @@ static inline unsigned cells_slot_bits(uint32_t count) {
   return count >> CELL_MAX_SLOT_BITS ? CELL_MAX_SLOT_BITS : 32 - (unsigned)__builtin_clz(count | 1);
 }
 
+static inline uint32_t cells_slot_of(const RawNode *node, unsigned bits) {
+  return (uint32_t)(((uint64_t)node->callee << 32 | node->site) * 0x9e3779b97f4a7c15u >> (64 - bits));
+}
+
 // Nothing that these give has been checked.
 RawRoot cells_unpack_root(Unpacker *unpacker);
 void cells_unpack_rare(Unpacker *unpacker, uint64_t head, RawSpot *latest, UnpackedCell *result);

@@ -62,7 +62,8 @@ struct Importer {
   bool is_in_round;
   VECTOR(uint32_t) live_logs;  // by age; those that turn dormant are dropped at the start of the next round
   size_t live_logs_read;
-  size_t warmed_pieces;
+  uint32_t copied_ahead;  // the generation whose new cells were copied before the logs were read, plus one
+  size_t warmed_bytes;
 };
 
 static char *folder_of(const char *path) { return memory_format("%.*s.", (int)(basename(path) - path), path); }
@@ -116,6 +117,11 @@ static void take_tenancy(Importer *importer, uint32_t log, const RawTenancy *ten
   if (process && !importer->logs.items[log].owner) importer->logs.items[log].owner = process->id;
   VECTOR_PUSH(&importer->unfolded, (uint32_t)importer->banks.tenancies.count);
   banks_add_tenancy(&importer->banks, log, tenancy, map_get(&importer->digests.threads, tenancy->thread));
+}
+
+static void take_room(Importer *importer, uint32_t log, const RawRoom *room) {
+  bool is_guests = tasks_process_of_thread(&importer->tasks, room->of.thread) != owner_of(importer, log);
+  trees_add_room(&importer->trees, log, room, is_guests);
 }
 
 static void take_warning(Importer *importer, const RawWarning *warning) {
@@ -172,7 +178,7 @@ static void take_record(void *context, uint32_t log, uint64_t offset, const RawR
       take_warning(importer, whole);
       break;
     case RAW_ROOM:
-      trees_add_room(&importer->trees, log, whole);
+      take_room(importer, log, whole);
       break;
     case RAW_PACKED_CELLS:
       trees_add_packed(&importer->trees, log, offset, whole);
@@ -235,7 +241,19 @@ static void read_dormant_parent(Importer *importer, uint32_t log) {
   read_log(importer, log, SIZE_MAX);
 }
 
+// The order of the paths breaks ties in reports, so in a reproducible run it must not depend on when trees end.
+static bool merges_early(const Importer *importer) {
+  return importer->merger && !raw_reader_header(importer->reader)->plan.reproducible;
+}
+
+static void copy_a_tree_ahead(Importer *importer) {
+  const Generation *generation = merges_early(importer) ? backlog_growing(&importer->backlog, &importer->trees) : NULL;
+  bool has_news = generation && call_paths_copy_ahead(importer->merger, generation);
+  importer->copied_ahead = has_news ? (uint32_t)(generation - importer->trees.all.items) + 1 : 0;
+}
+
 static void start_round(Importer *importer) {
+  copy_a_tree_ahead(importer);
   importer->may_fold |= tasks_refresh(&importer->tasks) && !importer->functions.is_probed;  // children share counters
   size_t known = importer->logs.count, kept = 0;
   VECTOR_EACH(log, &importer->live_logs) {
@@ -302,18 +320,22 @@ static bool fold_final_tenancies(Importer *importer) {
   return folded;
 }
 
-// The last steps need memory in proportion to the pieces. Returns whether there was anything to do.
+// The last steps need memory in proportion to the pieces and the paths. Returns whether there was anything to do.
 static bool warm_memory(Importer *importer) {
-  enum { BYTES_PER_PIECE = 80, LEAST_NEW_PIECES = 8192 };
-  if (importer->pieces.all.count < importer->warmed_pieces + LEAST_NEW_PIECES) return false;
-  importer->warmed_pieces = importer->pieces.all.count;
-  malloc_tuning_warm(importer->warmed_pieces * BYTES_PER_PIECE);
+  enum { BYTES_PER_PIECE = 80, BYTES_PER_PATH = 56, LEAST_NEW_BYTES = 640 << 10 };
+  size_t bytes = importer->pieces.all.count * BYTES_PER_PIECE + call_paths_count(importer->merger) * BYTES_PER_PATH;
+  if (bytes < importer->warmed_bytes + LEAST_NEW_BYTES) return false;
+  malloc_tuning_warm(importer->warmed_bytes = bytes);
   return true;
 }
 
-// The order of the paths breaks ties in reports, so in a reproducible run it must not depend on when trees end.
 static bool merge_a_tree(Importer *importer) {
-  if (!importer->merger || raw_reader_header(importer->reader)->plan.reproducible) return false;
+  if (!merges_early(importer)) return false;
+  if (importer->copied_ahead) {
+    call_paths_place_ahead(importer->merger, &importer->trees.all.items[importer->copied_ahead - 1]);
+    importer->copied_ahead = 0;
+    return true;
+  }
   Generation *generation = backlog_next(&importer->backlog, &importer->trees, &importer->tasks);
   if (generation) call_paths_merge_early(importer->merger, generation);
   return generation;
@@ -375,7 +397,7 @@ Profile *import_finish(Importer *importer, const ImportRun *run) {
   tasks_find_survivors(&importer->tasks);
   tasks_refresh(&importer->tasks);
   read_all_logs(importer);
-  trees_read(&importer->trees);
+  trees_read(&importer->trees, &importer->tasks);
   read_all_logs(importer);
   // Threads that start from here on are too late for this profile.
   for (size_t i = 0, count = importer->unfolded.count; i < count; i++)

@@ -13,6 +13,7 @@
 
 enum { FIRST_EXTENT = PAGE / sizeof(RawCell), MAX_EXTENT = 1 << 15, CELLS_PER_RECORD = 1 << 12 };
 enum { SMALL_ROOM = 1 << 11, LARGE_ROOM = 1 << 16 };  // in cells
+enum { SMALL_FILE_BYTES = 64 << 20 };
 
 static_assert(THREAD_TREE + RAW_MAX_CELLS * sizeof(RawCell) <= THREAD_TREE_TABLES, "the cells must fit");
 
@@ -80,7 +81,8 @@ void room_close(Thread *thread, RawGeneration generation, RoomEnding ending) {
   bool is_last = process && process->end == RAW_END_EXIT && !thread->process->shares_memory;
   // The importer reads cells that stay where they are. So may a child of fork, to find its paths.
   bool stays = ending == ROOM_INHERITED || room->forks != run.forks ||
-               (is_last && (process->origin == RAW_ORIGIN_FIRST || room->mapped_cells <= SMALL_ROOM));
+               (is_last && (process->origin == RAW_ORIGIN_FIRST || room->mapped_cells <= SMALL_ROOM ||
+                            raw.header->used <= SMALL_FILE_BYTES));
   if (!stays && generation.thread) pack(room_cells(thread), generation);
   stays |= raw.lost;
   bool is_spare = is_last || (ending == ROOM_LEFT && room->mapped_cells > LARGE_ROOM);

@@ -33,7 +33,7 @@ enum { WRITING_IS_CHEAPER = 12 };
 enum { MAX_IMAGE_BYTES = 256 << 20, LEAST_FREE_SPACE_IN_IMAGES = 32 };
 // The translations of a file that has changed stay in an image, so after this many changes it starts afresh.
 enum { MAX_CHANGED_FILES = 24 };
-enum { HEIRLOOM_TRIES = 8 };
+enum { HEIRLOOM_TRIES = 8, COARSEST_TICK_SECONDS = 2 };
 // From this size on, an image has a note. That takes its debt, so that the image's own file never changes, and says
 // whether the file has been checked since the machine started.
 enum { LARGE_IMAGE_BYTES = 8 << 20 };
@@ -190,18 +190,19 @@ static bool is_in_tmpfs(int file) {
 // Changes with any write to the file, and with a crash that may have lost some. 0 if a write could still leave the
 // file's time as it is, as one through a mapping does in tmpfs.
 static uint64_t seal_of(int file) {
-  enum { TICK_NS = 20000000, NS_PER_SECOND = 1000000000 };
+  enum { NS_PER_SECOND = 1000000000 };
   struct {
     uint64_t identity;
+    struct timespec written;
     char boot[40];
   } facts = {0};
   struct stat status;
   struct timespec now;
   if (KERNEL(SYS_clock_gettime, CLOCK_REALTIME, &now) != 0 || KERNEL(SYS_fstat, file, &status) != 0) return 0;
-  int64_t age_ns = (now.tv_sec - status.st_ctim.tv_sec) * NS_PER_SECOND + now.tv_nsec - status.st_ctim.tv_nsec;
-  if (age_ns < (status.st_ctim.tv_nsec ? TICK_NS : 2L * NS_PER_SECOND)) return 0;
-  if (is_in_tmpfs(file)) return 0;
+  int64_t age_ns = (now.tv_sec - status.st_mtim.tv_sec) * NS_PER_SECOND + now.tv_nsec - status.st_mtim.tv_nsec;
+  if (age_ns < (long)COARSEST_TICK_SECONDS * NS_PER_SECOND || is_in_tmpfs(file)) return 0;
   facts.identity = identity_of(&status);
+  facts.written = status.st_mtim;
   long boot = KERNEL(SYS_open, "/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
   if (boot < 0) return 0;
   long size = KERNEL(SYS_read, boot, facts.boot, sizeof facts.boot);
@@ -209,13 +210,14 @@ static uint64_t seal_of(int file) {
   return size > 0 ? hash_bytes(&facts, sizeof facts) : 0;
 }
 
-static bool is_sound(int folder, int file, const ImageHeader *header) {
+// Checks the file unless its note has the same seal. `is_own` says that this process has just written it.
+static bool is_sound(int folder, int file, const ImageHeader *header, bool is_own) {
   uint64_t seal = image_size(header) >= LARGE_IMAGE_BYTES && may_write_files() ? seal_of(file) : 0;
   int note_file = seal ? open_private(folder, name_with(".note"), O_RDWR | O_CREAT) : -1;
-  if (note_file < 0) return image_is_sound(file, header);
+  if (note_file < 0) return is_own || image_is_sound(file, header);
   Note note = {0};
   KERNEL(SYS_pread64, note_file, &note, sizeof note, 0);
-  bool result = note.seal == seal || image_is_sound(file, header);
+  bool result = is_own || note.seal == seal || image_is_sound(file, header);
   if (result && note.seal != seal) KERNEL(SYS_pwrite64, note_file, &seal, sizeof seal, offsetof(Note, seal));
   KERNEL(SYS_close, note_file);
   return result;
@@ -225,7 +227,7 @@ static void adopt(RawReuse *reuse) {
   ImageHeader header;
   int folder = open_folder(), file = folder < 0 ? -1 : open_image(folder, O_RDONLY, &header);
   if (file >= 0) adopted_heirloom = heirloom_of(file, &header);
-  if (file >= 0 && !find_heirloom(reuse, adopted_heirloom) && !is_sound(folder, file, &header)) {
+  if (file >= 0 && !find_heirloom(reuse, adopted_heirloom) && !is_sound(folder, file, &header, false)) {
     remove_image(folder);
   } else if (file >= 0 && image_adopt(file, &header)) {
     adopted_checksum = header.checksum;
@@ -318,6 +320,12 @@ static bool secure_holes(int file, size_t size) {
   return !is_in_tmpfs(file) || KERNEL(SYS_fallocate, file, 0, 0, size) == 0;
 }
 
+// Any later write will then change the file's time, however soon it comes.
+static void date_back(int file) {
+  const struct timespec times[] = {{.tv_nsec = UTIME_NOW}, {.tv_sec = KERNEL(SYS_time, 0) - COARSEST_TICK_SECONDS}};
+  KERNEL(SYS_utimensat, file, 0, times, 0);
+}
+
 static void save(int folder, ImageHeader *header, size_t replaced_size) {
   code_map_drop_generated();
   if (run.plan.reproducible) invalidate_prepare();  // each heir maps its vDSO over this one
@@ -328,12 +336,14 @@ static void save(int folder, ImageHeader *header, size_t replaced_size) {
   if (file < 0) return;
   raw_writer_publish(&raw, raw_writer_reserve(&raw, RAW_BEQUEST, sizeof(RawRecord)), sizeof(RawRecord));
   bool written = secure_holes(file, image_size(header)) && image_write(file, header);
-  if (written) add_heirloom(heirloom_of(file, header), raw.log);
-  KERNEL(SYS_close, file);
   if (written) {
+    date_back(file);
+    add_heirloom(heirloom_of(file, header), raw.log);
     remove_image(folder);  // ext4 would flush a file that is renamed over another
     written = KERNEL(SYS_renameat, folder, draft.text, folder, name.text) == 0;
   }
+  if (written) is_sound(folder, file, header, true);
+  KERNEL(SYS_close, file);
   if (!written) KERNEL(SYS_unlinkat, folder, draft.text, 0);
   if (written)
     __atomic_fetch_add(&raw.header->reuse.added_bytes, (int64_t)(image_size(header) - replaced_size), __ATOMIC_RELAXED);

@@ -1,5 +1,6 @@
-// Pieces are sorted, and each cluster of those that touch or overlap is taken apart into its distinct instructions.
-// Two threads take half of the clusters each.
+// Pieces are sorted into clusters of those that touch or overlap. Nearly every cluster is plain: its pieces agree on
+// what the instructions are, so it can be cut at their ends alone. The others are taken apart into their distinct
+// instructions. Two threads take half of the clusters each.
 #include "import/counts/atoms.h"
 
 #include <string.h>
@@ -37,7 +38,8 @@ typedef struct {
   pthread_mutex_t *functions_lock;
   Marks marks;  // borrowed
   Atoms atoms;
-  Location start;  // of the cluster
+  Location start;                 // of the cluster
+  VECTOR(uint64_t) cuts, breaks;  // of a plain one, a bit for each byte
   VECTOR(Node) nodes;
   VECTOR(Spot) spots;
   VECTOR(uint32_t) visits;  // the nodes of each piece in turn
@@ -46,7 +48,7 @@ typedef struct {
   Stretch stretch;
 } Cutter;
 
-enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, MANY_MARKS = 20000 };
+enum { DIGIT_BITS = 13, DIGITS = 1 << DIGIT_BITS, MANY_MARKS = 20000 };
 
 static uint64_t sort_word(const Mark *mark, bool of_space) { return of_space ? mark->space : mark->position; }
 
@@ -177,8 +179,7 @@ static void list_parts(Cutter *cutter, const Mark *marks, size_t count) {
   }
 }
 
-static void cut_cluster(Cutter *cutter, const Mark *marks, size_t count, size_t size) {
-  cutter->start = (Location){marks->position, marks->space};
+static void cut_tangled_cluster(Cutter *cutter, const Mark *marks, size_t count, size_t size) {
   cutter->nodes.count = cutter->visits.count = 0;
   map_free(&cutter->versions);
   VECTOR_RESERVE(&cutter->spots, size + 1);
@@ -194,6 +195,92 @@ static void cut_cluster(Cutter *cutter, const Mark *marks, size_t count, size_t 
     if (!node->is_placed) place_chain(cutter, node);
   }
   list_parts(cutter, marks, count);
+}
+
+static void set_bit(uint64_t *bits, uint64_t index) { bits[index / 64] |= UINT64_C(1) << index % 64; }
+
+// There must be one.
+static uint32_t bit_after(const uint64_t *bits, uint32_t index) {
+  index++;
+  uint64_t word = bits[index / 64] >> index % 64;
+  for (; !word; word = bits[index / 64]) index = (index | 63) + 1;
+  return index + (uint32_t)__builtin_ctzll(word);
+}
+
+static void mark_cuts(Cutter *cutter, const Mark *marks, size_t count, size_t size) {
+  size_t words = size / 64 + 1;
+  uint64_t *cuts = memset(VECTOR_RESERVE(&cutter->cuts, words), 0, words * sizeof *cuts);
+  uint64_t *breaks = memset(VECTOR_RESERVE(&cutter->breaks, words), 0, words * sizeof *breaks);
+  set_bit(breaks, 0);
+  for (const Mark *mark = marks; mark < marks + count; mark++) {
+    const Piece *piece = mark->piece == PROFILE_NONE ? NULL : &cutter->pieces->all.items[mark->piece];
+    uint64_t start = mark->position - marks->position, end = start + (piece ? piece->size : 0);
+    set_bit(cuts, start);
+    set_bit(cuts, end);
+    if (!piece || piece->flow != FLOW_NONE) set_bit(breaks, end);
+  }
+}
+
+// Adds the atom, or checks the one that an earlier piece has added. False if the cluster is not plain.
+static bool meet_atom(Cutter *cutter, uint32_t index, uint32_t offset, Atom atom) {
+  Atom *all = cutter->atoms.all.items;
+  if (index < cutter->atoms.all.count)
+    return all[index].instruction_count == atom.instruction_count &&
+           memcmp(all[index].bytes, atom.bytes, atom.size) == 0;
+  const Stretch *stretch = stretch_at(cutter, offset);
+  atom.address = cutter->start.position + offset + stretch->bias;
+  atom.draft = stretch->draft;
+  atom.is_joined = !(cutter->breaks.items[offset / 64] >> offset % 64 & 1) && all[index - 1].draft == atom.draft;
+  VECTOR_PUSH(&cutter->atoms.all, atom);
+  return stretch->end >= cutter->start.position + offset + atom.size;
+}
+
+// `index` is that of the atom at its start.
+static bool cut_plain_piece(Cutter *cutter, uint32_t piece_index, uint32_t index) {
+  const Piece *piece = &cutter->pieces->all.items[piece_index];
+  const Step *steps = piece_steps(piece);
+  Atoms *atoms = &cutter->atoms;
+  uint32_t start = (uint32_t)(piece->position - cutter->start.position), first = (uint32_t)atoms->parts.count;
+  for (uint32_t at = 0, done = 0; at < piece->size; index++) {
+    uint32_t end = bit_after(cutter->cuts.items, start + at) - start, reached = at, count = 0;
+    if (end == piece->size) {
+      reached = end;
+      count = piece->instruction_count - done;
+    }
+    while (reached < end) reached += steps[done + count++].length;
+    Atom atom = {.bytes = piece->bytes + at,
+                 .size = (uint16_t)(end - at),
+                 .instruction_count = (uint16_t)count,
+                 .is_conditional = end == piece->size && flow_is_conditional(piece->flow)};
+    if (reached != end || !meet_atom(cutter, index, start + at, atom)) return false;
+    VECTOR_PUSH(&atoms->parts, index);
+    at = end;
+    done += count;
+  }
+  VECTOR_PUSH(&atoms->of_pieces, (PieceParts){piece_index, first, (uint32_t)atoms->parts.count - first});
+  return !piece->has_inner_flow;
+}
+
+static bool cut_plain_cluster(Cutter *cutter, const Mark *marks, size_t count, size_t size) {
+  mark_cuts(cutter, marks, count, size);
+  uint32_t index = (uint32_t)cutter->atoms.all.count;
+  uint64_t position = marks->position;
+  for (const Mark *mark = marks; mark < marks + count; mark++) {
+    if (mark->piece == PROFILE_NONE) continue;
+    while (position < mark->position) position += cutter->atoms.all.items[index++].size;
+    if (!cut_plain_piece(cutter, mark->piece, index)) return false;
+  }
+  return true;
+}
+
+static void cut_cluster(Cutter *cutter, const Mark *marks, size_t count, size_t size) {
+  Atoms *atoms = &cutter->atoms, before = *atoms;
+  cutter->start = (Location){marks->position, marks->space};
+  if (cut_plain_cluster(cutter, marks, count, size)) return;
+  atoms->all.count = before.all.count;
+  atoms->parts.count = before.parts.count;
+  atoms->of_pieces.count = before.of_pieces.count;
+  cut_tangled_cluster(cutter, marks, count, size);
 }
 
 // Pieces lie in the order of their translation, so in this order nearly each is a miss in the cache.
@@ -227,6 +314,8 @@ static void cut_clusters(void *argument) {
     next = span_cluster(cutter->pieces, &cutter->marks, first, &end);
     if (end > start->position) cut_cluster(cutter, start, next - first, end - start->position);
   }
+  VECTOR_FREE(&cutter->cuts);
+  VECTOR_FREE(&cutter->breaks);
   VECTOR_FREE(&cutter->nodes);
   VECTOR_FREE(&cutter->spots);
   VECTOR_FREE(&cutter->visits);

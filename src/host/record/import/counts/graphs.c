@@ -1,10 +1,12 @@
 // The uncounted arcs of a unit form a tree. A vertex with one unknown arc left gives that arc's flow, so the tree is
-// peeled from its leaves towards the outside. The order is found once per graph, and replayed for each thread.
+// peeled from its leaves towards the outside. The order is found once per shape, and replayed for each thread.
 #include "import/counts/graphs.h"
 
 #include <string.h>
 
 enum { OUTSIDE = 0, MAX_ARCS = RAW_MAX_BLOCKS * RAW_ARC_KINDS, MAX_VERTICES = 2 * RAW_MAX_BLOCKS + 1 };
+
+typedef struct ShapeBlock ShapeBlock;
 
 typedef struct {
   uint16_t arc;
@@ -14,11 +16,11 @@ typedef struct {
 // Set in the number of a derived arc that is solved at its `to` vertex, not its `from`.
 enum { SOLVED_AT_END = 1 << 15 };
 
-static const Arc *counted_arcs(const Graph *graph) { return (const Arc *)(graph->blocks + graph->block_count); }
+static const Arc *counted_arcs(const Shape *shape) { return (const Arc *)(shape->blocks + shape->block_count); }
 static uint16_t in_vertex(unsigned block) { return block == RAW_OUTSIDE ? OUTSIDE : (uint16_t)(2 * block + 1); }
 
-static Arc arc_numbered(const GraphBlock *blocks, unsigned arc) {
-  const GraphBlock *block = &blocks[arc / RAW_ARC_KINDS];
+static Arc arc_numbered(const ShapeBlock *blocks, unsigned arc) {
+  const ShapeBlock *block = &blocks[arc / RAW_ARC_KINDS];
   uint16_t in = in_vertex(arc / RAW_ARC_KINDS), out = in + 1;
   const uint16_t from[] = {OUTSIDE, in, out, out}, to[] = {in, out, in_vertex(block->taken), in_vertex(block->next)};
   return (Arc){(uint16_t)arc, from[arc % RAW_ARC_KINDS], to[arc % RAW_ARC_KINDS]};
@@ -37,7 +39,7 @@ static void toggle_arc(Unknowns *vertices, Arc arc, int change) {
 }
 
 // Lists the counted arcs and then the derived ones. False if some cannot be derived.
-static bool plan(const GraphBlock *blocks, Graph *sizes, Arc *arcs) {
+static bool plan(const ShapeBlock *blocks, Shape *sizes, Arc *arcs) {
   Unknowns vertices[MAX_VERTICES];
   unsigned vertex_count = 2 * sizes->block_count + 1, listed = 0;
   memset(vertices, 0, vertex_count * sizeof *vertices);
@@ -66,16 +68,37 @@ static bool plan(const GraphBlock *blocks, Graph *sizes, Arc *arcs) {
   return listed == (unsigned)sizes->counter_count + sizes->derived_count;
 }
 
-static const Graph *new_graph(Graphs *graphs, const GraphBlock *blocks, uint16_t block_count) {
-  Graph sizes = {.block_count = block_count};
+static const Shape *new_shape(Graphs *graphs, const ShapeBlock *blocks, uint16_t block_count) {
+  Shape sizes = {.block_count = block_count};
   Arc arcs[MAX_ARCS];
   if (!plan(blocks, &sizes, arcs)) return NULL;
   size_t block_bytes = block_count * sizeof *blocks;
   size_t arc_bytes = (sizes.counter_count + sizes.derived_count) * sizeof *arcs;
-  Graph *graph = arena_allocate(&graphs->arena, sizeof *graph + block_bytes + arc_bytes);
-  *graph = sizes;
-  memcpy(graph->blocks, blocks, block_bytes);
-  memcpy(graph->blocks + block_count, arcs, arc_bytes);
+  Shape *shape = arena_allocate(&graphs->arena, sizeof *shape + block_bytes + arc_bytes);
+  *shape = sizes;
+  memcpy(shape->blocks, blocks, block_bytes);
+  memcpy(shape->blocks + block_count, arcs, arc_bytes);
+  return shape;
+}
+
+static const Shape *shape_of(Graphs *graphs, const RawUnit *unit) {
+  ShapeBlock blocks[RAW_MAX_BLOCKS];
+  for (uint32_t i = 0; i < unit->block_count; i++) {
+    const RawBlock *raw = &unit->blocks[i];
+    blocks[i] = (ShapeBlock){raw->taken, raw->next, raw->arcs, raw->counted};
+  }
+  size_t size = unit->block_count * sizeof *blocks;
+  uint64_t key = hash_bytes(blocks, size);
+  const Shape *shape = map_get_pointer(&graphs->shapes, key);
+  if (shape && shape->block_count == unit->block_count && memcmp(shape->blocks, blocks, size) == 0) return shape;
+  if ((shape = new_shape(graphs, blocks, unit->block_count))) map_put(&graphs->shapes, key, (uintptr_t)shape);
+  return shape;
+}
+
+// The caller fills in the pieces.
+static Graph *new_graph(Graphs *graphs, const Shape *shape) {
+  Graph *graph = arena_allocate(&graphs->arena, sizeof *graph + shape->block_count * sizeof *graph->pieces);
+  graph->shape = shape;
   return graph;
 }
 
@@ -91,61 +114,60 @@ static const uint8_t *code_after(const RawUnit *unit, const RawBlock *block, con
   return (const uint8_t *)step;
 }
 
-static bool graph_is(const Graph *graph, const Pieces *pieces, const RawUnit *unit, Location base) {
-  if (graph->block_count != unit->block_count) return false;
+static bool has_pieces_of(const Graph *graph, const Pieces *pieces, const RawUnit *unit, Location base) {
   const uint8_t *bytes = code_of(unit);
-  for (uint32_t i = 0; i < unit->block_count; bytes = code_after(unit, &unit->blocks[i++], bytes)) {
-    const RawBlock *raw = &unit->blocks[i];
-    const GraphBlock *block = &graph->blocks[i];
-    if (block->taken != raw->taken || block->next != raw->next || block->arcs != raw->arcs ||
-        block->counted != raw->counted ||
-        !piece_is(&pieces->all.items[block->piece], location_of(raw, base), bytes, raw->size))
+  for (uint32_t i = 0; i < unit->block_count; bytes = code_after(unit, &unit->blocks[i++], bytes))
+    if (!piece_is(&pieces->all.items[graph->pieces[i]], location_of(&unit->blocks[i], base), bytes,
+                  unit->blocks[i].size))
       return false;
-  }
   return true;
 }
 
 const Graph *graphs_intern(Graphs *graphs, Pieces *pieces, const RawUnit *unit, Location base) {
+  const Shape *shape = shape_of(graphs, unit);
+  if (!shape) return NULL;
   uint64_t key = hash_bytes(unit->blocks, unit->block_count * sizeof(RawBlock)) + hash_bytes(&base.position, 8) +
                  ((uint64_t)base.space << 40);
-  const Graph *graph = map_get_pointer(&graphs->known, key);
-  if (graph && graph_is(graph, pieces, unit, base)) return graph;
+  const Graph *known = map_get_pointer(&graphs->known, key);
+  if (known && known->shape == shape && has_pieces_of(known, pieces, unit, base)) return known;
 
   const RawBlock *end = unit->blocks + unit->block_count;
   const uint8_t *bytes = code_of(unit);
   for (const RawBlock *raw = unit->blocks; raw < end; bytes = code_after(unit, raw++, bytes))
     pieces_prefetch(pieces, location_of(raw, base), bytes, raw->size);
-  GraphBlock blocks[RAW_MAX_BLOCKS];
+  Graph *graph = new_graph(graphs, shape);
   bytes = code_of(unit);
-  for (const RawBlock *raw = unit->blocks; raw < end; bytes = code_after(unit, raw++, bytes)) {
-    uint32_t piece = pieces_intern(pieces, location_of(raw, base), bytes, raw->size, unit->has_steps);
-    blocks[raw - unit->blocks] = (GraphBlock){piece, raw->taken, raw->next, raw->arcs, raw->counted};
-  }
-  graph = new_graph(graphs, blocks, unit->block_count);
-  if (graph) map_put(&graphs->known, key, (uintptr_t)graph);
+  for (const RawBlock *raw = unit->blocks; raw < end; bytes = code_after(unit, raw++, bytes))
+    graph->pieces[raw - unit->blocks] =
+        pieces_intern(pieces, location_of(raw, base), bytes, raw->size, unit->has_steps);
+  map_put(&graphs->known, key, (uintptr_t)graph);
   return graph;
 }
 
 const Graph *graphs_add(Graphs *graphs, Pieces *pieces, const RawUnit *unit, Location base) {
   if (!unit->has_steps) return graphs_intern(graphs, pieces, unit, base);
-  GraphBlock blocks[RAW_MAX_BLOCKS];
+  const Shape *shape = shape_of(graphs, unit);
+  if (!shape) return NULL;
+  Graph *graph = new_graph(graphs, shape);
   const uint8_t *bytes = code_of(unit);
-  for (const RawBlock *raw = unit->blocks; raw < unit->blocks + unit->block_count;
-       bytes = code_after(unit, raw++, bytes))
-    blocks[raw - unit->blocks] = (GraphBlock){pieces_add(pieces, location_of(raw, base), bytes, raw->size), raw->taken,
-                                              raw->next, raw->arcs, raw->counted};
-  return new_graph(graphs, blocks, unit->block_count);
+  for (uint32_t i = 0; i < unit->block_count; i++) {
+    graph->pieces[i] = pieces_add(pieces, location_of(&unit->blocks[i], base), bytes, unit->blocks[i].size);
+    uint16_t steps = pieces->all.items[graph->pieces[i]].instruction_count;
+    bytes = steps ? bytes + unit->blocks[i].size + steps : code_after(unit, &unit->blocks[i], bytes);
+  }
+  return graph;
 }
 
 void graphs_free(Graphs *graphs) {
   map_free(&graphs->known);
+  map_free(&graphs->shapes);
   arena_free(&graphs->arena);
 }
 
-void graph_flow_start(GraphFlow *flow, const Graph *graph) {
-  flow->graph = graph;
-  memset(flow->arcs, 0, graph->block_count * RAW_ARC_KINDS * sizeof *flow->arcs);
-  memset(flow->surplus, 0, (2 * graph->block_count + 1) * sizeof *flow->surplus);
+void graph_flow_start(GraphFlow *flow, const Shape *shape) {
+  flow->shape = shape;
+  memset(flow->arcs, 0, shape->block_count * RAW_ARC_KINDS * sizeof *flow->arcs);
+  memset(flow->surplus, 0, (2 * shape->block_count + 1) * sizeof *flow->surplus);
 }
 
 static void set_arc(GraphFlow *flow, Arc arc, uint64_t value) {
@@ -155,7 +177,7 @@ static void set_arc(GraphFlow *flow, Arc arc, uint64_t value) {
 }
 
 void graph_flow_count(GraphFlow *flow, uint32_t counter_in_graph, uint64_t value) {
-  set_arc(flow, counted_arcs(flow->graph)[counter_in_graph], value);
+  set_arc(flow, counted_arcs(flow->shape)[counter_in_graph], value);
 }
 
 void graph_flow_cut(GraphFlow *flow, uint32_t block, bool past_body, uint64_t value) {
@@ -163,7 +185,7 @@ void graph_flow_cut(GraphFlow *flow, uint32_t block, bool past_body, uint64_t va
 }
 
 void graph_flow_solve(GraphFlow *flow) {
-  const Arc *derived = counted_arcs(flow->graph) + flow->graph->counter_count;
-  for (const Arc *arc = derived; arc < derived + flow->graph->derived_count; arc++)
+  const Arc *derived = counted_arcs(flow->shape) + flow->shape->counter_count;
+  for (const Arc *arc = derived; arc < derived + flow->shape->derived_count; arc++)
     set_arc(flow, *arc, arc->arc & SOLVED_AT_END ? -flow->surplus[arc->to] : flow->surplus[arc->from]);
 }

@@ -4,24 +4,29 @@
 #include "import/counts/pieces.h"
 #include "raw/format.h"
 
-typedef struct {
-  uint32_t piece;
-  uint16_t taken, next;  // as in RawBlock
-  uint16_t arcs, counted;
-} GraphBlock;
-
+// How a unit's blocks are joined and counted. Most units have one of a few.
+//
 // Arc N of block B is numbered B * RAW_ARC_KINDS + N. A block's `in` vertex is 2B + 1, its `out` vertex 2B + 2, and
 // the outside is 0.
 typedef struct {
   uint16_t block_count;
   uint16_t counter_count;
   uint16_t derived_count;
-  GraphBlock blocks[];  // followed by the counted arcs, then the derived ones in the order of their solution
+  struct ShapeBlock {
+    uint16_t taken, next;  // as in RawBlock
+    uint16_t arcs, counted;
+  } blocks[];  // followed by the counted arcs, then the derived ones in the order of their solution
+} Shape;
+
+typedef struct {
+  const Shape *shape;
+  uint32_t pieces[];  // of its blocks
 } Graph;
 
 // A zeroed one is empty. Processes that run the same code share graphs.
 typedef struct {
-  Map known;  // a hash of a unit's location and shape to the latest such Graph
+  Map known;   // a hash of a unit's location and blocks to the latest such Graph
+  Map shapes;  // likewise
   Arena arena;
 } Graphs;
 
@@ -33,13 +38,13 @@ void graphs_free(Graphs *graphs);
 
 // The flow through one graph. Sums wrap, so a negative one has its top bit set.
 typedef struct {
-  const Graph *graph;
+  const Shape *shape;
   uint64_t arcs[RAW_MAX_BLOCKS * RAW_ARC_KINDS];
   uint64_t surplus[2 * RAW_MAX_BLOCKS + 1];  // of each vertex: what is known to flow in, less what flows out
 } GraphFlow;
 
 // Start, give the nonzero counters and cuts, solve, and then read the arcs.
-void graph_flow_start(GraphFlow *flow, const Graph *graph);
+void graph_flow_start(GraphFlow *flow, const Shape *shape);
 void graph_flow_count(GraphFlow *flow, uint32_t counter_in_graph, uint64_t value);
 void graph_flow_cut(GraphFlow *flow, uint32_t block, bool past_body, uint64_t value);
 void graph_flow_solve(GraphFlow *flow);

@@ -60,7 +60,7 @@ static Meaning meaning_of_unit(Ledger *ledger, uint32_t log, const RawUnit *unit
   const Graph *graph = (was_put_off ? graphs_add : graphs_intern)(&ledger->graphs, ledger->pieces, unit,
                                                                   locate(ledger, log, unit->mapping, unit->base));
   if (!graph) raw_reader_note_damage(ledger->reader, "a unit has too few counters");
-  return (Meaning){unit->first_counter, MEANS_UNIT, .count = graph ? graph->counter_count : 0, .graph = graph};
+  return (Meaning){unit->first_counter, MEANS_UNIT, .count = graph ? graph->shape->counter_count : 0, .graph = graph};
 }
 
 static Meaning meaning_of_tally(Ledger *ledger, uint32_t log, const RawTally *raw) {
@@ -240,9 +240,9 @@ void ledger_count_tally(Ledger *ledger, LedgerScope *scope, Count count) {
 }
 
 // What ran before a cut is a piece of its own.
-static void count_cut(Fold *fold, const GraphBlock *block, const Cut *cut) {
+static void count_cut(Fold *fold, uint32_t piece, const Cut *cut) {
   Pieces *pieces = fold->ledger->pieces;
-  Piece whole = pieces->all.items[block->piece];
+  Piece whole = pieces->all.items[piece];
   if (cut->place.offset > whole.size) {
     raw_reader_note_damage(fold->ledger->reader, "a cut is outside its block");
     return;
@@ -255,7 +255,7 @@ static void count_cut(Fold *fold, const GraphBlock *block, const Cut *cut) {
 static void fold_unit(Fold *fold, UnitCounts counts, const Cut *cuts, size_t cut_count) {
   const Graph *graph = counts.unit->graph;
   GraphFlow *flow = &fold->ledger->flow;
-  graph_flow_start(flow, graph);
+  graph_flow_start(flow, graph->shape);
   for (size_t i = 0; i < counts.count; i++) {
     uint64_t ignored = 0;
     if (is_credible(fold, counts.counts[i].value, 1, &ignored))
@@ -265,14 +265,13 @@ static void fold_unit(Fold *fold, UnitCounts counts, const Cut *cuts, size_t cut
   graph_flow_solve(flow);
 
   size_t cut = 0;
-  for (uint32_t block = 0; block < graph->block_count; block++) {
+  for (uint32_t block = 0; block < graph->shape->block_count; block++) {
     uint64_t executions = graph_flow_arc(flow, block, RAW_ARC_BODY);
     for (; cut < cut_count && cuts[cut].place.block == block; cut++) {
-      count_cut(fold, &graph->blocks[block], &cuts[cut]);
+      count_cut(fold, graph->pieces[block], &cuts[cut]);
       if (cuts[cut].past_body) executions -= cuts[cut].value < executions ? cuts[cut].value : executions;
     }
-    if (executions)
-      count_piece(fold, graph->blocks[block].piece, executions, graph_flow_arc(flow, block, RAW_ARC_TAKEN));
+    if (executions) count_piece(fold, graph->pieces[block], executions, graph_flow_arc(flow, block, RAW_ARC_TAKEN));
   }
 }
 
@@ -280,7 +279,7 @@ static void note_cut(Fold *fold, const Meaning *meaning, uint64_t value) {
   Lookup lookup = fold->lookup;
   const Meaning *unit = meaning_of(&lookup, meaning->cut.unit);
   if (unit && unit->kind == MEANS_UNIT && unit->counter == meaning->cut.unit &&
-      meaning->cut.block < unit->graph->block_count && value < MAX_VALUE)
+      meaning->cut.block < unit->graph->shape->block_count && value < MAX_VALUE)
     VECTOR_PUSH(&fold->cuts, (Cut){meaning->cut, meaning->past_body, value});
   else
     raw_reader_note_damage(fold->ledger->reader, "a cut is overwritten");
@@ -313,11 +312,10 @@ static int compare_cuts(const void *left_item, const void *right_item) {
 static void prefetch_after(const Fold *fold, size_t unit) {
   enum { GRAPHS_AHEAD = 12, PIECES_AHEAD = 4 };
   if (unit + GRAPHS_AHEAD >= fold->units.count) return;
-  const char *far = (const char *)fold->units.items[unit + GRAPHS_AHEAD].unit->graph;
-  for (size_t line = 0; line < 3; line++) __builtin_prefetch(far + 64 * line);
-  const Graph *near = fold->units.items[unit + PIECES_AHEAD].unit->graph;
-  for (uint32_t block = 0; block < near->block_count; block++)
-    __builtin_prefetch(&fold->ledger->pieces->all.items[near->blocks[block].piece], 1);
+  __builtin_prefetch(fold->units.items[unit + GRAPHS_AHEAD].unit->graph);
+  const Piece *near = &fold->ledger->pieces->all.items[fold->units.items[unit + PIECES_AHEAD].unit->graph->pieces[0]];
+  __builtin_prefetch(near, 1);
+  __builtin_prefetch(near + 2, 1);
 }
 
 // A unit may have cuts, yet no counter of its own that is not zero.
@@ -336,7 +334,7 @@ static void fold_units(Fold *fold) {
     if (!counts.unit || counts.unit->kind != MEANS_UNIT) return;
     size_t first = cut;
     while (cut < fold->cuts.count && fold->cuts.items[cut].place.unit == counts.unit->counter &&
-           fold->cuts.items[cut].place.block < counts.unit->graph->block_count)
+           fold->cuts.items[cut].place.block < counts.unit->graph->shape->block_count)
       cut++;
     if (!counts.count && cut == first) return;
     fold_unit(fold, counts, cuts, cut - first);

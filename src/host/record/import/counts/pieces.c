@@ -19,6 +19,7 @@ static void decode_piece(Pieces *pieces, Piece *piece, const uint8_t *bytes) {
   Instruction instruction = {0};
   size_t at = 0, count = 0;
   while (at < piece->size && decode(pieces->decoder, copy + at, padded - at, &instruction) == DECODE_OK) {
+    piece->has_inner_flow |= count && steps[count - 1].flow != FLOW_NONE;
     steps[count++] = (Step){.length = instruction.length, .flow = instruction.flow};
     at += instruction.length;
   }
@@ -43,8 +44,11 @@ static Piece piece_with_steps(Location location, const uint8_t *bytes, uint16_t 
   Piece piece = {location.position, bytes, location.space, .size = size};
   if (!size || piece.position + size < piece.position) return piece;
   const Step *steps = piece_steps(&piece);
-  for (size_t at = 0; at < size;) at += steps[piece.instruction_count++].length;
-  Step last = steps[piece.instruction_count - 1];
+  Step last = {.flow = FLOW_NONE};
+  for (size_t at = 0; at < size; at += last.length) {
+    piece.has_inner_flow |= last.flow != FLOW_NONE;
+    last = steps[piece.instruction_count++];
+  }
   piece.flow = last.flow;
   if (flow_is_direct(last.flow)) piece.relative = displacement_before(bytes + size, last.length);
   return piece;

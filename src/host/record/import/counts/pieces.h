@@ -22,6 +22,7 @@ typedef struct {
   uint16_t size;
   uint16_t instruction_count;  // 0 if its bytes are not whole instructions
   uint8_t flow;                // of its last instruction
+  bool has_inner_flow;         // an earlier one transfers control too
   bool ran;
 } Piece;
 

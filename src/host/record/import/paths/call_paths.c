@@ -9,7 +9,7 @@
 #include "import/paths/shortening.h"
 #include "profile/sums.h"
 
-enum { MAX_EXPECTED_PATHS = 4 << 20, PACKED_CELL_BYTES = 7, MANY_PATHS = 10000 };
+enum { MAX_EXPECTED_PATHS = 4 << 20, MANY_PATHS = 10000 };
 
 // What a scope counted, by node of the trie. Indexes may repeat.
 typedef struct {
@@ -65,12 +65,12 @@ static bool needs_places(const Trees *trees) {
 
 static void keep_places(Merger *merger, const Gathering *gathering, Generation *generation) {
   if (!needs_places(merger->trees)) return;
-  NodePlace *places = memory_resize(NULL, gathering->cells.count, sizeof *places), *next = places;
-  VECTOR_EACH(cell, &gathering->cells) {
-    *next++ =
-        (NodePlace){cell->scope == GATHER_NO_SCOPE ? PROFILE_NONE : cell->scope, cell->frame.node, cell->is_folded};
+  NodePlace *places = memory_resize(NULL, gathering->in_hand.cells.count, sizeof *places), *next = places;
+  VECTOR_EACH(cell, &gathering->in_hand.cells) {
+    *next++ = (NodePlace){cell->scope == GATHER_NO_SCOPE ? PROFILE_NONE : cell->scope, cell->place.frame.node,
+                          cell->is_folded};
   }
-  generation->places = spill_add(&merger->trees->merged, places, gathering->cells.count * sizeof *places);
+  generation->places = spill_add(&merger->trees->merged, places, gathering->in_hand.cells.count * sizeof *places);
   free(places);
 }
 
@@ -202,7 +202,7 @@ static void pack_scopes(Merger *merger) {
 static size_t expected_paths(const Trees *trees) {
   size_t most = 0;
   VECTOR_EACH(generation, &trees->all)
-  most = MAX(most, generation->of.first_number + generation_bytes(generation) / PACKED_CELL_BYTES);
+  most = MAX(most, generation->of.first_number + generation_cells(generation));
   return MIN(most, MAX_EXPECTED_PATHS);
 }
 
@@ -248,6 +248,11 @@ void call_paths_free(Merger *merger) {
   free(merger);
 }
 
+static void check_guesses(Merger *merger, const Reading *reading) {
+  merger->guesses.has_failed |= reading->reader.has_stopped || merger->folding.was_too_deep ||
+                                merger->paths.trie.nodes.count - 1 > merger->max_paths;
+}
+
 void call_paths_merge_early(Merger *merger, Generation *generation) {
   if (!merger || merger->guesses.has_failed) return;
   if (!merger->guesses.is_beside) expect_paths(merger);
@@ -255,9 +260,21 @@ void call_paths_merge_early(Merger *merger, Generation *generation) {
   set_charges_aside(merger);
   keep_places(merger, &merger->gathering, generation);
   generation->is_merged = true;
-  merger->guesses.has_failed |= merger->gathering.reader.has_stopped || merger->folding.was_too_deep ||
-                                merger->paths.trie.nodes.count - 1 > merger->max_paths;
+  check_guesses(merger, &merger->gathering.in_hand);
 }
+
+bool call_paths_copy_ahead(Merger *merger, const Generation *generation) {
+  return merger && !merger->guesses.has_failed && gather_copy_ahead(&merger->gathering, generation);
+}
+
+void call_paths_place_ahead(Merger *merger, const Generation *generation) {
+  if (!merger || merger->guesses.has_failed || generation->records.count || generation->is_merged) return;
+  expect_paths(merger);
+  gather_ahead(&merger->gathering, generation);
+  check_guesses(merger, &merger->gathering.ahead);
+}
+
+size_t call_paths_count(const Merger *merger) { return merger ? merger->paths.trie.nodes.count : 0; }
 
 static void put_in_preorder(Merger *merger) {
   trie_close(&merger->paths.trie);
@@ -271,8 +288,7 @@ static void merge_the_rest(void *argument) {
   VECTOR_EACH(generation, &merger->trees->all) {
     if (!generation->is_merged) call_paths_merge_early(merger, generation);
   }
-  tree_reader_free(&merger->gathering.reader);
-  VECTOR_FREE(&merger->gathering.cells);
+  reading_free(&merger->gathering.in_hand);
   if (!merger->guesses.has_failed) put_in_preorder(merger);
 }
 

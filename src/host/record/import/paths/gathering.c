@@ -2,6 +2,7 @@
 // a thread that is stopped from outside may lose part of a trace from its flat count.
 #include "import/paths/gathering.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 static uint64_t scope_key(uint32_t thread, uint32_t region) { return (uint64_t)thread << 32 | region; }
@@ -14,7 +15,7 @@ static uint64_t add_scope(Gathering *gathering, uint64_t key, uint64_t instructi
 
 Gathering gathering_new(Trees *trees, Folding *folding, const Ledger *ledger) {
   const Profile *profile = folding->functions->sources.profile;
-  Gathering gathering = {trees, folding, .reader.keeps_to_files = !ledger};
+  Gathering gathering = {trees, folding, .in_hand.reader.keeps_to_files = !ledger};
   for (size_t i = 0; ledger && i < profile->scopes.count; i++)
     add_scope(&gathering, scope_key(ledger->scopes.items[i].thread, ledger->scopes.items[i].region),
               profile->scopes.items[i].instructions);
@@ -39,24 +40,29 @@ uint32_t *gathering_confirm(Gathering *gathering, const Ledger *ledger, ChargeTa
   return NULL;
 }
 
+void reading_free(Reading *reading) {
+  tree_reader_free(&reading->reader);
+  VECTOR_FREE(&reading->cells);
+}
+
 void gathering_free(Gathering *gathering) {
   map_free(&gathering->scope_numbers);
   VECTOR_FREE(&gathering->scopes);
   VECTOR_FREE(&gathering->roots);
-  tree_reader_free(&gathering->reader);
-  VECTOR_FREE(&gathering->cells);
+  reading_free(&gathering->in_hand);
+  reading_free(&gathering->ahead);
 }
 
 static Gathered root_for(Gathering *gathering, uint32_t thread, uint32_t region) {
   uint64_t number = map_get(&gathering->scope_numbers, scope_key(thread, region));
   if (!number && gathering->folding->guesses)
     number = add_scope(gathering, scope_key(thread, region), PROFILE_MAX_COUNT);
-  Gathered root = {{.function = PROFILE_NONE}, .scope = number ? (uint32_t)number - 1 : GATHER_NO_SCOPE};
+  Gathered root = {{.frame.function = PROFILE_NONE}, .scope = number ? (uint32_t)number - 1 : GATHER_NO_SCOPE};
   if (!number || !gathering->keeps_scopes_apart) return root;
   const ScopeRoot *last = gathering->roots.count ? &gathering->roots.items[gathering->roots.count - 1] : NULL;
   if (!last || last->scope != root.scope)
     VECTOR_PUSH(&gathering->roots, (ScopeRoot){root.scope, trie_add_root(gathering->folding->trie)});
-  root.frame.node = gathering->roots.items[gathering->roots.count - 1].node;
+  root.place.frame.node = gathering->roots.items[gathering->roots.count - 1].node;
   return root;
 }
 
@@ -75,35 +81,72 @@ static inline void charge(Gathering *gathering, uint32_t scope, Count count, Cha
   take(context, scope, count);
 }
 
-void gather(Gathering *gathering, const Generation *generation, ChargeTaker *take, void *context) {
-  TreeReader *reader = &gathering->reader;
-  tree_reader_open(reader, gathering->trees, generation);
-  uint32_t running = generation->is_last ? reader->running : 0;
-  VECTOR_RESERVE(&gathering->cells, (size_t)reader->count + 1);
-  Gathered *cells = gathering->cells.items;
-  cells[0] = (Gathered){.scope = GATHER_NO_SCOPE};
-  gathering->cells.count = 1;
+static void expect_cells(Reading *reading) {
+  VECTOR_RESERVE(&reading->cells, (size_t)reading->reader.count + 1);
+  if (!reading->cells.count) VECTOR_PUSH(&reading->cells, (Gathered){.scope = GATHER_NO_SCOPE});
+}
+
+static inline void place_cell(Gathering *gathering, Reading *reading) {
+  const TreeCell *cell = &reading->reader.cell;
+  Gathered parent = cell->step == TREE_NO_STEP ? reading->cells.items[0]
+                    : cell->parent             ? reading->cells.items[cell->parent]
+                                   : root_for(gathering, reading->reader.generation->of.thread, cell->region);
+  Gathered *result = &reading->cells.items[reading->cells.count++];
+  *result = parent;
+  if (parent.scope == GATHER_NO_SCOPE) return;
+  result->place = folding_place(gathering->folding, parent.place.frame, cell->step);
+  result->is_folded = result->place.frame.node == parent.place.frame.node;
+}
+
+bool gather_copy_ahead(Gathering *gathering, const Generation *generation) {
+  gathering->ahead_of = generation->of;
+  gathering->ahead.reader.keeps_to_files = true;
+  return tree_reader_copy_ahead(&gathering->ahead.reader, gathering->trees, generation);
+}
+
+void gather_ahead(Gathering *gathering, const Generation *generation) {
+  Reading *reading = &gathering->ahead;
+  reading->reader.generation = generation;
+  for (expect_cells(reading); tree_reader_next(&reading->reader);) place_cell(gathering, reading);
+}
+
+static void take_in_hand(Gathering *gathering, const Generation *generation) {
+  Reading *reading = &gathering->in_hand;
+  if (gathering->ahead.reader.trees && memcmp(&generation->of, &gathering->ahead_of, sizeof generation->of) == 0) {
+    reading_free(reading);
+    *reading = gathering->ahead;
+    gathering->ahead = (Reading){0};
+    tree_reader_rewind(&reading->reader, generation);
+  } else {
+    tree_reader_open(&reading->reader, gathering->trees, generation);
+    reading->cells.count = 0;
+  }
+  expect_cells(reading);
   gathering->roots.count = 0;
-  for (TreeCell *cell = &reader->cell; tree_reader_next(reader); gathering->cells.count++) {
-    Gathered parent = cell->step == TREE_NO_STEP ? cells[0]
-                      : cell->parent             ? cells[cell->parent]
-                                                 : root_for(gathering, generation->of.thread, cell->region);
-    cells[cell->index] = parent;
-    if (parent.scope == GATHER_NO_SCOPE) continue;
-    Placement place = folding_place(gathering->folding, parent.frame, cell->step);
+}
+
+void gather(Gathering *gathering, const Generation *generation, ChargeTaker *take, void *context) {
+  take_in_hand(gathering, generation);
+  Reading *reading = &gathering->in_hand;
+  const Gathered *cells = reading->cells.items;
+  uint32_t running = generation->is_last ? reading->reader.running : 0;
+  for (TreeCell *cell = &reading->reader.cell; tree_reader_next(&reading->reader);) {
+    if (cell->index == reading->cells.count) place_cell(gathering, reading);
+    uint32_t scope = cells[cell->index].scope;
+    if (scope == GATHER_NO_SCOPE) continue;
+    Placement place = cells[cell->index].place;
     uint32_t node = place.frame.node;
-    cells[cell->index] = (Gathered){place.frame, parent.scope, node == parent.frame.node};
     if (cell->index == running) cell->instructions = 0;
     check_counts(gathering, cell);
-    charge(gathering, parent.scope, (Count){node, cell->instructions, place.called == node ? cell->calls : 0}, take,
-           context);
+    charge(gathering, scope, (Count){node, cell->instructions, place.called == node ? cell->calls : 0}, take, context);
     if (place.called && place.called != node)
-      charge(gathering, parent.scope, (Count){place.called, 0, cell->calls}, take, context);
-    if (place.marker) charge(gathering, parent.scope, (Count){place.marker, 0, cell->calls}, take, context);
+      charge(gathering, scope, (Count){place.called, 0, cell->calls}, take, context);
+    if (place.marker) charge(gathering, scope, (Count){place.marker, 0, cell->calls}, take, context);
   }
-  if (running >= gathering->cells.count || cells[running].scope == GATHER_NO_SCOPE) return;
+  if (running >= reading->cells.count || cells[running].scope == GATHER_NO_SCOPE) return;
+  uint32_t node = cells[running].place.frame.node;
   if (gathering->folding->guesses)
-    gathering->scopes.items[cells[running].scope].running = cells[running].frame.node + 1;
+    gathering->scopes.items[cells[running].scope].running = node + 1;
   else
-    charge(gathering, cells[running].scope, (Count){cells[running].frame.node, UINT64_MAX, 0}, take, context);
+    charge(gathering, cells[running].scope, (Count){node, UINT64_MAX, 0}, take, context);
 }

@@ -8,12 +8,18 @@
 
 // Where a cell of the generation in hand went.
 typedef struct {
-  FoldedFrame frame;
+  Placement place;
   uint32_t scope : 31;  // GATHER_NO_SCOPE if it went nowhere
   uint32_t is_folded : 1;
 } Gathered;
 
 enum { GATHER_NO_SCOPE = INT32_MAX };
+
+// A generation that is being read.
+typedef struct {
+  TreeReader reader;
+  VECTOR(Gathered) cells;
+} Reading;
 
 typedef struct {
   uint32_t scope, node;
@@ -38,13 +44,15 @@ typedef struct {
   bool keeps_scopes_apart;
   VECTOR(ScopeRoot) roots;  // those of the generation in hand
 
-  TreeReader reader;
-  VECTOR(Gathered) cells;
+  Reading in_hand;
+  Reading ahead;  // of a running thread, if it has cells
+  RawGeneration ahead_of;
 } Gathering;
 
 // The profile must have its scopes, in the order of the ledger's. If the folding goes by guesses, there is no ledger:
 // scopes are numbered as they are met, and have no end of instructions.
 Gathering gathering_new(Trees *trees, Folding *folding, const Ledger *ledger);
+void reading_free(Reading *reading);
 void gathering_free(Gathering *gathering);
 
 // Gives the guessed scopes their instructions, and returns each one's index in the profile; or NULL, if they do not add
@@ -53,3 +61,8 @@ uint32_t *gathering_confirm(Gathering *gathering, const Ledger *ledger, ChargeTa
 
 // Takes those of a tree in their order.
 void gather(Gathering *gathering, const Generation *generation, ChargeTaker *take, void *context);
+
+// These find where the cells of a running thread go, so that `gather` has only their counts left to read. They follow
+// one generation until that is gathered, and the logs must be read between them: see tree_reader_copy_ahead.
+bool gather_copy_ahead(Gathering *gathering, const Generation *generation);
+void gather_ahead(Gathering *gathering, const Generation *generation);

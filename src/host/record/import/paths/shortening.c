@@ -202,7 +202,7 @@ void shortening_gather(Shortening *shortening, Gathering *gathering, const Gener
     if (!fate->is_whole) shortening->shortened_instructions += charge->count;
     take(context, scope, (Count){fate->at.in_result, charge->count, charge->taken});
   }
-  VECTOR_EACH(cell, &gathering->cells) cell->frame.node = fates[cell->frame.node].at.in_result;
+  VECTOR_EACH(cell, &gathering->in_hand.cells) cell->place.frame.node = fates[cell->place.frame.node].at.in_result;
   trie_free(&brief);
   trie_free(&shortening->trie);
 }

@@ -5,7 +5,7 @@
 
 #include "base/search.h"
 
-enum { CELLS_AT_ONCE = 2048 };
+enum { CELLS_AT_ONCE = 2048, PACKED_CELL_BYTES = 7 };
 
 static uint64_t key_of(RawGeneration generation) { return (uint64_t)generation.tree << 32 | generation.first_number; }
 
@@ -17,8 +17,9 @@ static Generation *generation_for(Trees *trees, uint32_t log, RawGeneration of) 
   return &trees->all.items[map_get(&trees->generation_numbers, key_of(of)) - 1];
 }
 
-void trees_add_room(Trees *trees, uint32_t log, const RawRoom *raw) {
+void trees_add_room(Trees *trees, uint32_t log, const RawRoom *raw, bool is_guests) {
   Generation *generation = generation_for(trees, log, raw->of);
+  generation->is_guests = is_guests;
   VECTOR_PUSH(&generation->room, (TreePart){raw->offset, raw->first_cell, raw->count});
 }
 
@@ -29,46 +30,67 @@ void trees_add_packed(Trees *trees, uint32_t log, uint64_t offset, const RawPack
   if (raw->is_last) VECTOR_FREE(&generation->room);
 }
 
-size_t generation_bytes(const Generation *generation) {
-  size_t bytes = generation->copy.size;
+size_t generation_cells(const Generation *generation) {
+  if (!generation->is_packed && generation->root.count) return generation->root.count;
+  size_t bytes = 0, room = 0;
   VECTOR_EACH(part, &generation->records) bytes += part->count;
-  return bytes;
+  VECTOR_EACH(part, &generation->room) room += part->count;
+  return MAX(bytes / PACKED_CELL_BYTES, room);
 }
 
-// A running thread may have cells in a part that is not known yet. `left` is what the file could hold at most.
-static void pack_room(Trees *trees, Generation *generation, uint64_t *left) {
-  static RawCell cells[CELLS_AT_ONCE];
+// A running thread may have cells in a part that is not known yet. All rooms together must fit in the file.
+RawRoot trees_read_root(Trees *trees, const Generation *generation) {
+  uint64_t most = MIN(raw_reader_header(trees->reader)->used, raw_reader_size(trees->reader)) / sizeof(RawCell);
   uint64_t room = 0;
   VECTOR_EACH(part, &generation->room) {
-    if (part->first_cell == room && part->offset >= RAW_HEADER_BYTES && part->count <= *left - room) {
-      room += part->count;
-      continue;
+    if (part->first_cell != room || part->offset < RAW_HEADER_BYTES) {
+      raw_reader_note_damage(trees->reader, "a part of a call tree is misplaced");
+      break;
     }
-    raw_reader_note_damage(trees->reader, "a part of a call tree is misplaced");
-    break;
+    room += part->count;
   }
-  if (!room) return;
-  RawCell root;
-  raw_reader_copy(trees->reader, generation->room.items->offset, &root, sizeof root);
-  uint32_t count = root.root.count = (uint32_t)MAX(MIN(MIN(root.root.count, room), RAW_MAX_CELLS), 1);
-  *left -= count;
-  CellPacker packer = {0};
-  cells_pack(&packer, &root, 1);
-  for (const TreePart *part = generation->room.items; packer.next < count;) {
-    uint32_t done = packer.next - part->first_cell,
-             more = MIN(MIN(part->count - done, count - packer.next), CELLS_AT_ONCE);
+  RawRoot root = {0};
+  if (room) raw_reader_copy(trees->reader, generation->room.items->offset, &root, sizeof root);
+  root.count = (uint32_t)MAX(MIN(MIN(root.count, room), RAW_MAX_CELLS), 1);
+  if (trees->settled_cells + root.count <= most) return root;
+  raw_reader_note_damage(trees->reader, "a part of a call tree is misplaced");
+  return (RawRoot){.count = 1};
+}
+
+void trees_read_cells(Trees *trees, const Generation *generation, uint32_t first, uint32_t count, RawCell *cells) {
+  for (const TreePart *part = generation->room.items; count; part++) {
+    if (first - part->first_cell >= part->count) continue;
+    uint32_t done = first - part->first_cell, more = MIN(part->count - done, count);
     raw_reader_copy(trees->reader, part->offset + done * sizeof *cells, cells, more * sizeof *cells);
+    first += more;
+    cells += more;
+    count -= more;
+  }
+}
+
+void trees_settle(Trees *trees, Generation *generation) {
+  generation->root = trees_read_root(trees, generation);
+  trees->settled_cells += generation->root.count;
+}
+
+static void copy_room(Trees *trees, Generation *generation) {
+  static RawCell cells[CELLS_AT_ONCE];
+  CellPacker packer = {0};
+  cells_pack(&packer, &(RawCell){.root = generation->root}, 1);
+  for (uint32_t more; (more = MIN(generation->root.count - packer.next, CELLS_AT_ONCE));) {
+    trees_read_cells(trees, generation, packer.next, more, cells);
     cells_pack(&packer, cells, more);
-    part += done + more == part->count;
   }
   generation->copy = spill_add(trees->spill, packer.bytes.items, packer.bytes.count);
   cell_packer_free(&packer);
 }
 
-void trees_read(Trees *trees) {
-  uint64_t left = MIN(raw_reader_header(trees->reader)->used, raw_reader_size(trees->reader)) / sizeof(RawCell);
+void trees_read(Trees *trees, const Tasks *tasks) {
   VECTOR_EACH(generation, &trees->all) {
-    if (!generation->is_packed) pack_room(trees, generation, &left);
+    if (generation->is_packed || generation->root.count) continue;
+    trees_settle(trees, generation);
+    const Process *process = tasks_process_of_thread(tasks, generation->of.thread);
+    if (!process || !process->is_gone || generation->is_guests) copy_room(trees, generation);
   }
 }
 
