@@ -29,9 +29,10 @@ struct Binary {
   Arena arena;
 
   bool no_cache;
-  bool has_looked_for_debug_files;  // until then the next three are zeroed
+  bool has_looked_for_debug_files;  // until then the next four are zeroed
   ElfFile debug_file;
   ElfFile shared_debug_file;  // what dwz moved out of several debug files
+  const ElfFile *dwarf_file;
   Cache cache;
   const char *missing_debug_file;
   ElfFile embedded_symbols;  // zeroed until binary_symbol_file needs it

@@ -126,7 +126,9 @@ void binary_find_debug_files(Binary *binary) {
   binary->has_looked_for_debug_files = true;
   const ElfFile *file = &binary->file;
   if (!has_dwarf(file)) find_debug_file(binary);
-  find_shared_debug_file(binary, binary->debug_file.path ? &binary->debug_file : file);
+  const ElfFile *best = binary->debug_file.path ? &binary->debug_file : file;
+  binary->dwarf_file = has_dwarf(best) ? best : NULL;
+  find_shared_debug_file(binary, best);
 
   bool is_costly = file->bytes.size >= MIN_CACHED_BYTES || binary->debug_file.path;
   uint64_t identities[] = {file->identity, binary->debug_file.identity, binary->shared_debug_file.identity};
@@ -164,6 +166,5 @@ const ElfFile *binary_symbol_file(Binary *binary) {
 
 const ElfFile *binary_dwarf_file(Binary *binary) {
   binary_find_debug_files(binary);
-  const ElfFile *file = binary->debug_file.path ? &binary->debug_file : &binary->file;
-  return has_dwarf(file) ? file : NULL;
+  return binary->dwarf_file;
 }

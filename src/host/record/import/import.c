@@ -63,6 +63,7 @@ struct Importer {
   VECTOR(uint32_t) live_logs;  // by age; those that turn dormant are dropped at the start of the next round
   size_t live_logs_read;
   uint32_t copied_ahead;  // the generation whose new cells were copied before the logs were read, plus one
+  bool is_behind;         // it has more, so the next round is due at once
   size_t warmed_bytes;
 };
 
@@ -253,6 +254,7 @@ static void copy_a_tree_ahead(Importer *importer) {
 }
 
 static void start_round(Importer *importer) {
+  importer->is_behind = false;
   copy_a_tree_ahead(importer);
   importer->may_fold |= tasks_refresh(&importer->tasks) && !importer->functions.is_probed;  // children share counters
   size_t known = importer->logs.count, kept = 0;
@@ -324,7 +326,7 @@ static bool fold_final_tenancies(Importer *importer) {
 static bool warm_memory(Importer *importer) {
   enum { BYTES_PER_PIECE = 80, BYTES_PER_PATH = 56, LEAST_NEW_BYTES = 640 << 10 };
   size_t bytes = importer->pieces.all.count * BYTES_PER_PIECE + call_paths_count(importer->merger) * BYTES_PER_PATH;
-  if (bytes < importer->warmed_bytes + LEAST_NEW_BYTES) return false;
+  if (bytes < importer->warmed_bytes + importer->warmed_bytes / 8 + LEAST_NEW_BYTES) return false;
   malloc_tuning_warm(importer->warmed_bytes = bytes);
   return true;
 }
@@ -332,7 +334,7 @@ static bool warm_memory(Importer *importer) {
 static bool merge_a_tree(Importer *importer) {
   if (!merges_early(importer)) return false;
   if (importer->copied_ahead) {
-    call_paths_place_ahead(importer->merger, &importer->trees.all.items[importer->copied_ahead - 1]);
+    importer->is_behind = call_paths_place_ahead(importer->merger, &importer->trees.all.items[importer->copied_ahead - 1]);
     importer->copied_ahead = 0;
     return true;
   }
@@ -347,7 +349,7 @@ bool import_poll(Importer *importer) {
                           ledger_work_ahead(&importer->ledger) ||
                           functions_work_ahead(&importer->functions, &importer->pieces) || merge_a_tree(importer) ||
                           warm_memory(importer);
-  return importer->is_in_round;
+  return importer->is_in_round || importer->is_behind;
 }
 
 static uint32_t pid_in_perf_map(void *importer, uint32_t log) {

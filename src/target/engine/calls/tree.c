@@ -163,20 +163,23 @@ __attribute__((noinline)) static bool extend(Thread *thread, const Tree *tree) {
   return extended;
 }
 
-static inline NodeOffset add_cell(Tree *tree, RawCell cell) {
+// Cells are filled in place, since a copy would wait for the stores that built it.
+static inline RawCell *next_cell(const Tree *tree) { return &tree->cells[tree->cells->root.count]; }
+
+static inline NodeOffset publish_cell(Tree *tree) {
   uint32_t index = tree->cells->root.count;
-  tree->cells[index] = cell;
   __atomic_store_n(&tree->cells->root.count, index + 1, __ATOMIC_RELEASE);
-  return index * (NodeOffset)sizeof cell;
+  return index * (NodeOffset)sizeof(RawCell);
 }
 
 static inline void define(Thread *thread, Tree *tree, SpotId id) {
   if (id < RAW_FIRST_SPOT || has_mark(tree, id, IS_DEFINED)) return;
   flip_mark(thread, tree, id, IS_DEFINED);
   const Spot *spot = spot_of(id);
-  add_cell(tree, (RawCell){.spot = {spot->address, spot->mapping,
-                                    spot->is_in_module ? (uint32_t)(raw.log / RAW_PAGE) : spot->log_page, spot->kind,
-                                    .id = id, RAW_CELL_SPOT}});
+  next_cell(tree)->spot =
+      (RawSpot){spot->address, spot->mapping, spot->is_in_module ? (uint32_t)(raw.log / RAW_PAGE) : spot->log_page,
+                spot->kind, .id = id, RAW_CELL_SPOT};
+  publish_cell(tree);
 }
 
 // Whether there is room for a node and for all that must come before it.
@@ -184,13 +187,12 @@ static bool has_room(Thread *thread, const Tree *tree) {
   return tree->cells->root.count + 3 <= thread->tree_room->given_cells || extend(thread, tree);
 }
 
-static NodeOffset add_node(Thread *thread, Tree *tree, RecursionStep step) {
+static inline NodeOffset add_node(Thread *thread, Tree *tree, RecursionStep step) {
   define(thread, tree, (SpotId)step.site);
   define(thread, tree, (SpotId)step.callee);
-  return add_cell(tree, (RawCell){.node = {.parent = (uint32_t)(step.parent / sizeof(RawCell)),
-                                           step.is_nested,
-                                           .site = (SpotId)step.site,
-                                           (SpotId)step.callee}});
+  next_cell(tree)->node = (RawNode){.parent = (uint32_t)(step.parent / sizeof(RawCell)), step.is_nested,
+                                    .site = (SpotId)step.site, (SpotId)step.callee};
+  return publish_cell(tree);
 }
 
 NodeOffset tree_find_in_frame(const Tree *tree, NodeOffset node, SpotId function) {
@@ -309,7 +311,8 @@ void tree_release(Tree *tree) {
 NodeOffset tree_start(Thread *thread, Tree *tree, SpotId callee) {
   NodeOffset start = (NodeOffset)map_get(&tree->starts, thread->region);
   if (start || !has_room(thread, tree)) return start ? start : tree->cells->root.running;
-  add_cell(tree, (RawCell){.region = {.id = thread->region, RAW_CELL_REGION}});
+  *next_cell(tree) = (RawCell){.region = {.id = thread->region, RAW_CELL_REGION}};
+  publish_cell(tree);
   start = add_node(thread, tree, (RecursionStep){.site = RAW_SITE_START, .callee = callee});
   map_put(&tree->starts, thread->region, start);
   return start;

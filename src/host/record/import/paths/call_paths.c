@@ -267,11 +267,12 @@ bool call_paths_copy_ahead(Merger *merger, const Generation *generation) {
   return merger && !merger->guesses.has_failed && gather_copy_ahead(&merger->gathering, generation);
 }
 
-void call_paths_place_ahead(Merger *merger, const Generation *generation) {
-  if (!merger || merger->guesses.has_failed || generation->records.count || generation->is_merged) return;
+bool call_paths_place_ahead(Merger *merger, const Generation *generation) {
+  if (!merger || merger->guesses.has_failed || generation->records.count || generation->is_merged) return false;
   expect_paths(merger);
   gather_ahead(&merger->gathering, generation);
   check_guesses(merger, &merger->gathering.ahead);
+  return merger->gathering.ahead.reader.batch.count == TREE_MOST_CELLS_AHEAD;
 }
 
 size_t call_paths_count(const Merger *merger) { return merger ? merger->paths.trie.nodes.count : 0; }

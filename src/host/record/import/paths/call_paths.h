@@ -15,9 +15,10 @@ typedef struct Merger Merger;
 Merger *call_paths_new(Trees *trees, Functions *functions);
 // For a generation that is packed or settled, and whose `is_last` is set.
 void call_paths_merge_early(Merger *merger, Generation *generation);
-// For one that is still growing, as in gathering.h. The first returns whether there is anything for the second to do.
+// For one that is still growing, as in gathering.h. The first returns whether there is anything for the second to do,
+// and the second whether there is much more.
 bool call_paths_copy_ahead(Merger *merger, const Generation *generation);
-void call_paths_place_ahead(Merger *merger, const Generation *generation);
+bool call_paths_place_ahead(Merger *merger, const Generation *generation);
 size_t call_paths_count(const Merger *merger);  // so far
 // Once the trees are closed and the spaces settled, merges the rest in another thread. Until the export, the caller
 // may read the spaces and the raw file, but must leave the trees alone and locate nothing.

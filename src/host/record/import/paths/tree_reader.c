@@ -14,7 +14,7 @@ typedef struct TreeSlot {
   uint32_t step;  // plus one, or 0 until it is needed
 } TreeSlot;
 
-enum { CELLS_AT_ONCE = 2048, MOST_CELLS_AHEAD = 32768 };
+enum { CELLS_AT_ONCE = 2048 };
 
 static const TreeSpot NOWHERE = {.location.space = PROFILE_NONE, .kind = RAW_SPOT_ENTRY};
 
@@ -83,8 +83,8 @@ bool tree_reader_copy_ahead(TreeReader *reader, Trees *trees, const Generation *
   reader->generation = generation;
   reader->is_in_room = true;
   uint32_t first = reader->cell.index + 1, count = trees_read_root(trees, generation).count;
-  reader->count = MIN(MAX(count, first), first + MOST_CELLS_AHEAD);
-  read_batch(reader, first, MOST_CELLS_AHEAD);
+  reader->count = MIN(MAX(count, first), first + TREE_MOST_CELLS_AHEAD);
+  read_batch(reader, first, TREE_MOST_CELLS_AHEAD);
   return reader->batch.count;
 }
 

@@ -5,6 +5,8 @@
 
 #define TREE_NO_STEP UINT32_MAX
 
+enum { TREE_MOST_CELLS_AHEAD = 16384 };  // at a time
+
 typedef struct {
   uint32_t index;
   uint32_t step;    // in Trees.steps; TREE_NO_STEP for a cell that is no node, or that was read ahead
