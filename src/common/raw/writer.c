@@ -58,11 +58,15 @@ static void map_private(RawWriter *writer, void *address, size_t size) {
 }
 
 // Unlike a store, this reports a full disk instead of raising SIGBUS.
-static bool commit(RawWriter *writer, void *address, uint64_t offset, size_t size) {
-  if (writer->prepare) writer->prepare(offset, size);
+static bool commit(RawWriter *writer, void *address, size_t size) {
   if (KERNEL(SYS_madvise, address, size, MADV_POPULATE_WRITE) == 0) return true;
   raw_writer_note_loss(writer, RAW_LOSS_NO_SPACE);
   return false;
+}
+
+static bool map_part(RawWriter *writer, void *address, uint64_t offset, size_t size, size_t needed) {
+  if (writer->shortcut && writer->shortcut(offset, needed, address, size)) return true;
+  return move_cursor(writer, offset) && !kernel_failed(map_again(writer, writer->cursor, size, address));
 }
 
 static uint64_t map_extent(RawWriter *writer, void *address, size_t size, size_t committed) {
@@ -71,9 +75,9 @@ static uint64_t map_extent(RawWriter *writer, void *address, size_t size, size_t
     if (offset < writer->cursor_offset || offset % RAW_PAGE || offset > writer->capacity ||
         size > writer->capacity - offset)
       raw_writer_note_loss(writer, RAW_LOSS_NO_SPACE);
-    else if (!move_cursor(writer, offset) || kernel_failed(map_again(writer, writer->cursor, size, address)))
+    else if (!map_part(writer, address, offset, size, committed))
       raw_writer_note_loss(writer, RAW_LOSS_NO_MEMORY);
-    else if (commit(writer, address, offset, committed))
+    else if (commit(writer, address, committed))
       return offset;
   }
   map_private(writer, address, size);
@@ -155,7 +159,8 @@ static bool commit_through(RawWriter *writer, size_t needed) {
   size_t end = ALIGN_UP(needed, step);
   end = end < writer->chunk_size ? ALIGN_UP(end, RAW_PAGE) : writer->chunk_size;
   size_t start = writer->chunk_committed;
-  if (!commit(writer, (uint8_t *)writer->chunk + start, writer->chunk_offset + start, end - start)) return false;
+  if (writer->shortcut) writer->shortcut(writer->chunk_offset + start, end - start, NULL, 0);
+  if (!commit(writer, (uint8_t *)writer->chunk + start, end - start)) return false;
   writer->chunk_committed = end;
   return true;
 }

@@ -10,8 +10,9 @@
 
 // Sees the result of each call that maps `size` bytes. Returns false if it made room and the call is to be made again.
 typedef bool RawMappingHook(long result, size_t size);
-// Hears of a part of the file, still all zeros, whose pages are about to be needed.
-typedef void RawPreparingHook(uint64_t offset, size_t size);
+// Hears that `needed` bytes of the file, still all zeros, are about to be used. It may also map `size` bytes from there
+// at `address`, and returns whether it did.
+typedef bool RawShortcut(uint64_t offset, size_t needed, void *address, size_t size);
 
 typedef struct {
   RawHeader *header;
@@ -26,7 +27,7 @@ typedef struct {
   size_t chunk_size, chunk_used, chunk_committed;
   bool lost;
   RawMappingHook *mapped;
-  RawPreparingHook *prepare;  // may be set once it is open
+  RawShortcut *shortcut;  // may be set once it is open
 } RawWriter;
 
 // Maps the file's parts within [windows, windows + size), which must be free. Returns 0 or a negated errno.

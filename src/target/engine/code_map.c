@@ -180,7 +180,7 @@ static bool is_elf(int descriptor, const struct stat *status) {
          memcmp(magic, ELFMAG, sizeof magic) == 0;
 }
 
-static Backing *file_backing(TargetAddress start, TargetAddress end, int descriptor, uint64_t offset) {
+static Backing *file_backing(TargetAddress start, TargetAddress end, int descriptor, uint64_t offset, bool is_code) {
   static struct stat last_status;
   static char last_path[RAW_PATH_MAX];
   static bool last_is_elf;
@@ -189,12 +189,16 @@ static Backing *file_backing(TargetAddress start, TargetAddress end, int descrip
     return new_backing(RAW_MAPPING_ANONYMOUS, start, end, "");
   status.st_atim = last_status.st_atim;
   if (memcmp(&status, &last_status, sizeof status) != 0) {
+    last_status = status;
+    last_is_elf = is_elf(descriptor, &status);
+    *last_path = 0;
+  }
+  // Asking is slow, and other files' names serve nothing: code that they come to hold counts as generated.
+  if (!*last_path && (last_is_elf || is_code || measures_follow_memory)) {
     char link[64];
     snprintf(link, sizeof link, "/proc/thread-self/fd/%d", descriptor);
     long length = KERNEL(SYS_readlink, link, last_path, sizeof last_path - 1);
     last_path[length > 0 ? length : 0] = 0;
-    last_status = status;
-    last_is_elf = is_elf(descriptor, &status);
     if (last_is_elf) vanishing_files_note(descriptor, last_path, &status);
   }
   Backing *backing = new_backing(RAW_MAPPING_FILE, start, end, *last_path ? last_path : "[unnamed file]");
@@ -296,7 +300,7 @@ void code_map_add(TargetAddress start, size_t size, int protection, int flags, i
   Mapping mapping = {start, start + ALIGN_UP(size, PAGE), protection & PROTECTIONS, false, NULL};
   bool shared = (flags & MAP_TYPE) != MAP_PRIVATE;
   if (!(flags & MAP_ANONYMOUS))
-    mapping.backing = file_backing(start, mapping.end, descriptor, offset);
+    mapping.backing = file_backing(start, mapping.end, descriptor, offset, protection & PROT_EXEC);
   else if (shared)
     mapping.backing = new_backing(RAW_MAPPING_ANONYMOUS, start, mapping.end, "");
   if (shared) mapping.backing->shared = true;
@@ -407,7 +411,7 @@ static const Mapping *recognise_copy(const Mapping *mapping, TargetAddress addre
   if (is_of_binary(mapping) || !displaced_find_copy(address, &code)) return mapping;
   Mapping copy = {MAX(code.start, mapping->start), MIN(code.end, mapping->end), mapping->protection, mapping->keyed,
                   NULL};
-  copy.backing = file_backing(copy.start, copy.end, code.descriptor, copy.start - code.bias);
+  copy.backing = file_backing(copy.start, copy.end, code.descriptor, copy.start - code.bias, true);
   copy.backing->altered = true;
   copy.backing->shared = mapping->backing && mapping->backing->shared;
   take_new_code(&copy, code.descriptor);

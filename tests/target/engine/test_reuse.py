@@ -272,6 +272,8 @@ def test_a_large_image_is_checked_again_after_any_change(census, build):
     build_with_work(build, LARGE)
     record_worker(census, 20_000)
     chance = random.Random(2)
+    damage(images(census)[0], chance, 2)
+    assert not record_worker(census, 20_000)
     for trial in 2, 0:
         wait_until(lambda: record_worker(census, 20_000) and len(images(census)) == 2)
         image, note = images(census)

@@ -59,6 +59,35 @@ def test_trees_that_are_merged_while_the_program_runs(census, build, ending):
     assert sorted(calls) == [4] + [2**16] * 3
 
 
+GROWERS = {"in its room": "grow(0);",
+           "packed": "pthread_t t; pthread_create(&t, 0, grow, 0); pthread_join(t, 0);",
+           "child": "if (!fork()) _exit(grow(0) != 0); wait(0);",
+           "lent room": "if (!vfork()) _exit(grow(0) != 0); if (!vfork()) { f1(); _exit(0); }"}
+
+
+@pytest.mark.parametrize("start, most", [*((start, 2**24) for start in GROWERS), ("in its room", 2**20)])
+def test_a_tree_that_is_read_while_it_grows(census, build, start, most):
+    """The importer places the first paths during the sleep, and they go on counting. Under the lower limit, the tree
+    starts a new generation after that."""
+    source = doubling(15) + f"""
+        KEEP void first(void) {{ f14(); }}
+        KEEP void second(void) {{ f15(); }}
+        KEEP void *grow(void *unused) {{
+          for (volatile int i = 0; i < 3; i++) {{ first(); if (i) second(); usleep(50000); }}
+          return unused;
+        }}
+        int main(void) {{ {GROWERS[start]} usleep(50000); }}"""
+    census.record(build_with_spin(build, source), env=limit(most))
+    assert census.json("report")["warnings"] == []
+    rows = functions(census)
+    leaves = 7 * 2**14 + 2 * (start == "lent room")
+    assert (rows["f0"]["calls"], rows["spin"]["inclusive"]) == (leaves, spun(1, leaves)[1])
+    one_f14 = sum(rows[f"f{n}"]["instructions"] // rows[f"f{n}"]["calls"] * 2**(14 - n) for n in range(15))
+    one_f14 += spun(1, 2**14)[1]
+    assert rows["first"]["inclusive"] == rows["first"]["instructions"] + 3 * one_f14
+    assert rows["f15"]["inclusive"] == rows["f15"]["instructions"] + 4 * one_f14
+
+
 def test_costly_paths_stay_whole_though_they_come_late(census, build):
     census.record(build_with_spin(build, LATE_WORK, "-DLAPS=10000"), env=limit(2000))
     report = census.json("report", "--by", "path")

@@ -334,7 +334,8 @@ static bool warm_memory(Importer *importer) {
 static bool merge_a_tree(Importer *importer) {
   if (!merges_early(importer)) return false;
   if (importer->copied_ahead) {
-    importer->is_behind = call_paths_place_ahead(importer->merger, &importer->trees.all.items[importer->copied_ahead - 1]);
+    importer->is_behind =
+        call_paths_place_ahead(importer->merger, &importer->trees.all.items[importer->copied_ahead - 1]);
     importer->copied_ahead = 0;
     return true;
   }

@@ -178,7 +178,7 @@ static inline void define(Thread *thread, Tree *tree, SpotId id) {
   const Spot *spot = spot_of(id);
   next_cell(tree)->spot =
       (RawSpot){spot->address, spot->mapping, spot->is_in_module ? (uint32_t)(raw.log / RAW_PAGE) : spot->log_page,
-                spot->kind, .id = id, RAW_CELL_SPOT};
+                spot->kind,    .id = id,      RAW_CELL_SPOT};
   publish_cell(tree);
 }
 
@@ -190,8 +190,10 @@ static bool has_room(Thread *thread, const Tree *tree) {
 static inline NodeOffset add_node(Thread *thread, Tree *tree, RecursionStep step) {
   define(thread, tree, (SpotId)step.site);
   define(thread, tree, (SpotId)step.callee);
-  next_cell(tree)->node = (RawNode){.parent = (uint32_t)(step.parent / sizeof(RawCell)), step.is_nested,
-                                    .site = (SpotId)step.site, (SpotId)step.callee};
+  next_cell(tree)->node = (RawNode){.parent = (uint32_t)(step.parent / sizeof(RawCell)),
+                                    step.is_nested,
+                                    .site = (SpotId)step.site,
+                                    (SpotId)step.callee};
   return publish_cell(tree);
 }
 

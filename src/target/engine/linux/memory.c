@@ -188,6 +188,7 @@ long sys_mlockall(Syscall *call) {
   engine_lock();
   long result = syscall_forward(call);
   KERNEL(SYS_munlock, zone_start(ZONE_RAW), raw.next_window - zone_start(ZONE_RAW));  // or copies would be locked too
+  raw.shortcut = NULL;                                                                // as would new mappings
   engine_unlock();
   return result;
 }

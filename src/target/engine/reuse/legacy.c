@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "engine/process.h"
-#include "engine/raw_writes.h"
+#include "engine/raw_shortcuts.h"
 #include "engine/reuse/kept.h"
 
 enum { BLOCK_BYTES = 60 << 10 };
@@ -57,13 +57,13 @@ size_t legacy_take_news(void) {
 
 static bool write_blocks(uint64_t offset, size_t size) {
   RawChunk chunk = {.magic = RAW_CHUNK_MAGIC, .size = size};
-  struct iovec parts[RAW_WRITES_MAX_PARTS] = {{&chunk, sizeof chunk}};
+  struct iovec parts[RAW_SHORTCUT_PARTS] = {{&chunk, sizeof chunk}};
   size_t count = 1, bytes = sizeof chunk;
   for (Block *block = first; block; block = block->next) {
     parts[count++] = (struct iovec){block->bytes, block->used};
     bytes += block->used;
     if (block->next && count < COUNT_OF(parts)) continue;
-    if (!raw_writes_put(offset, parts, count)) return false;
+    if (!raw_shortcuts_write(offset, parts, count)) return false;
     offset += bytes;
     count = bytes = 0;
   }

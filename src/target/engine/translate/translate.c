@@ -94,8 +94,9 @@ static bool translate_first(Entry *entry, FetchFault *fault) {
 }
 
 bool translate(Entry *entry, Port port, FetchFault *fault) {
-  entry->wanted |= (uint8_t)(1 << port);
-  if (port != PORT_JUMP) entry->first_port = port;
+  // A needless store would cost a copy of the page, in an image or after a fork.
+  if (!(entry->wanted >> port & 1)) entry->wanted |= (uint8_t)(1 << port);
+  if (port != PORT_JUMP && entry->first_port != port) entry->first_port = port;
   if (!entry->unit && !translate_first(entry, fault)) return false;
   if (port != PORT_JUMP && !entry->ports[port]) assemble_port(entry, port);
   return true;

@@ -173,6 +173,8 @@ def blocks_of(census, *runs):
 def test_different_code_at_one_address_stays_apart(census):
     first, second = b"\xb8\x01\0\0\0" + RET, NOP + NOP + RET
     assert blocks_of(census, (16, first, 7), (16, second, 2)) == [(16, 3, 2), (16, 6, 7)]
+    other = b"\xb8\x02\0\0\0" + RET
+    assert blocks_of(census, (16, first, 7), (16, other, 2)) == [(16, 5, 2), (16, 5, 7), (21, 1, 9)]
 
 
 def test_a_jump_past_a_lock_prefix_shares_what_follows(census):
