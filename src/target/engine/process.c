@@ -10,7 +10,6 @@
 #include "base/kernel.h"
 #include "base/vector.h"
 #include "engine/linux/limits.h"
-#include "engine/raw_shortcuts.h"
 #include "raw/arguments.h"
 #include "raw/paths.h"
 
@@ -39,7 +38,6 @@ long run_open(const char *raw_path) {
   if (result) return result;
   snprintf(run.raw_path, sizeof run.raw_path, "%s", raw_path);
   memccpy(run.engine_path, raw.header->engine_path, 0, sizeof run.engine_path - 1);
-  raw.shortcut = raw_shortcuts_bring;
   run.plan = raw.header->plan;
   if (!cpu_level_name(run.plan.cpu)) run.plan.cpu = CPU_LEVEL_NONE;
   run.max_paths = raw.header->max_paths ? raw.header->max_paths : RAW_DEFAULT_MAX_PATHS;

@@ -40,8 +40,9 @@ size_t generation_cells(const Generation *generation) {
 
 // A running thread may have cells in a part that is not known yet. All rooms together must fit in the file.
 RawRoot trees_read_root(Trees *trees, const Generation *generation) {
-  uint64_t most = MIN(raw_reader_header(trees->reader)->used, raw_reader_size(trees->reader)) / sizeof(RawCell);
-  uint64_t room = 0;
+  uint64_t used, room = 0;
+  raw_reader_copy(trees->reader, offsetof(RawHeader, used), &used, sizeof used);
+  uint64_t most = MIN(used, raw_reader_size(trees->reader)) / sizeof(RawCell);
   VECTOR_EACH(part, &generation->room) {
     if (part->first_cell != room || part->offset < RAW_HEADER_BYTES) {
       raw_reader_note_damage(trees->reader, "a part of a call tree is misplaced");
