@@ -82,6 +82,14 @@ def test_inserted_lines_do_not_shift_the_others(census, build):
         (4, None, 102, "added"), (6, 4, 10, "changed")]
 
 
+def test_a_line_is_known_again_by_what_it_calls(census, build):
+    for lines, profile in (["gone();", "kept();"], "old.data"), (["kept();", SPIN.format(50)], "new.data"):
+        source = ["void gone(void) {} void kept(void) {}", "int main(void) {", *lines, "return 0; }"]
+        record(census, build("\n".join(source)), profile)
+    rows = census.json("diff", "old.data", "new.data", "--by", "line", "--focus", "main")["rows"]
+    assert [(row["line"], row["change"], row["status"]) for row in rows] == [(4, 102, "added"), (3, -1, "removed")]
+
+
 @pytest.mark.parametrize("old, new, name", [
     ("work", "work.constprop.0", "work"), ("work.constprop.3.isra.0", "work.part.1", "work"),
     ("work.llvm.123456", "work.llvm.987", "work"), ("work.lto_priv.0", "work.cold", "work"),

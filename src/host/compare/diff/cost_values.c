@@ -3,6 +3,8 @@
 
 #include "base/map.h"
 #include "compare/diff/costs.h"
+#include "compare/diff/identity.h"
+#include "profile/paths.h"
 #include "query/benchmarks.h"
 #include "query/code.h"
 #include "query/inlined/inclusive.h"
@@ -220,21 +222,43 @@ static uint32_t function_of_line(const RunCosts *costs, const LineCost *cost) {
   return costs->item_of[LEVEL_FUNCTION][cost->function];
 }
 
+static uint64_t line_key(uint32_t function, const ProfileLine *line) {
+  const uint32_t place[] = {function, line ? line->file : PROFILE_NONE, line ? line->line : 0};
+  return hash_bytes(place, sizeof place);
+}
+
 static void charge_line(void *context, const LineCost *cost) {
   LineCounter *counter = context;
   uint32_t function = function_of_line(counter->costs, cost);
   const ProfileLine *line = cost->line;
-  const uint32_t place[] = {function, line ? line->file : PROFILE_NONE, line ? line->line : 0};
-  uint64_t key = hash_bytes(place, sizeof place), number = map_get(&counter->known, key);
+  uint64_t key = line_key(function, line), number = map_get(&counter->known, key);
   if (!number) {
     ProfileFile file = line ? counter->costs->profile->files.items[line->file] : (ProfileFile){0};
-    VECTOR_PUSH(counter->lines, (CostLine){function, place[2], file.path, .hash = file.hash});
+    VECTOR_PUSH(counter->lines, (CostLine){function, line ? line->line : 0, file.path, .hash = file.hash});
     map_put(&counter->known, key, number = counter->lines->count);
   }
   CostLine *sum = &counter->lines->items[number - 1];
   sum->code_size += cost->size;
   sum->instructions += cost->values[0];
   sum->value += cost->values[counter->metric];
+}
+
+static void add_callees(const LineCounter *counter) {
+  const RunCosts *costs = counter->costs;
+  const uint32_t *item_of = costs->item_of[LEVEL_FUNCTION];
+  Paths paths = {0};
+  bool has_edges = paths_open_edges(costs->profile, &paths);
+  for (size_t i = 0; has_edges && i < paths.edges.count; i++) {
+    const PathEdge *edge = &paths.edges.items[i];
+    if (edge->caller == PROFILE_NONE || edge->callee == PROFILE_NONE) continue;
+    const ProfileLine *line =
+        profile_line_at(costs->profile, &costs->profile->functions.items[edge->caller], edge->site);
+    uint64_t number = line ? map_get(&counter->known, line_key(item_of[edge->caller], line)) : 0;
+    if (!number) continue;
+    const char *name = costs->items[LEVEL_FUNCTION].items[item_of[edge->callee]].name;
+    counter->lines->items[number - 1].callees += identity_key(0, name);
+  }
+  paths_free(&paths);
 }
 
 static int compare_lines(const void *left_item, const void *right_item) {
@@ -255,6 +279,7 @@ const CostLines *costs_lines(RunCosts *costs, CostColumn *column) {
   CodeCosts code = code_costs_new(costs->query, metrics, counter.metric + 1);
   code_visit_lines(&code, costs->query->selection.functions, charge_line, &counter);
   code_costs_free(&code);
+  add_callees(&counter);
   map_free(&counter.known);
   VECTOR_EACH(line, &column->lines) {
     line->instructions = cost_of_lap(instructions_metric, line->instructions, costs->laps);

@@ -1,5 +1,5 @@
-// The lines that one function has in one file are aligned as a text diff would, but by their code and costs, since a
-// profile holds no source text.
+// The lines that one function has in one file are aligned as a text diff would, but by their code, calls and
+// costs, since a profile holds no source text.
 #include "compare/diff/line_changes.h"
 
 #include <string.h>
@@ -64,10 +64,14 @@ static uint32_t nearness(uint64_t left, uint64_t right) {
   return left == right ? GRADES : (uint32_t)(GRADES * (double)MIN(left, right) / (double)MAX(left, right));
 }
 
+static bool same_callees(const CostLine *old, const CostLine *new) {
+  return old->callees && old->callees == new->callees;
+}
+
 // How alike two lines are; 0 if they should not be paired.
 static uint32_t likeness(Span old, size_t i, Span new, size_t j) {
   uint32_t score =
-      4 * (old.lines[i].instructions == new.lines[j].instructions) +
+      24 * same_callees(&old.lines[i], &new.lines[j]) + 4 * (old.lines[i].instructions == new.lines[j].instructions) +
       (old.lines[i].code_size == new.lines[j].code_size) +
       (4 * nearness(old.lines[i].code_size, new.lines[j].code_size) >= 3 * GRADES) +
       2 * (same_distance(old, i, 0, new, j, 0) || same_distance(old, i, old.count - 1, new, j, new.count - 1)) +
@@ -99,10 +103,18 @@ static void align_by_likeness(const Alignment *alignment) {
   free(best);
 }
 
+// Whether a line's calls are now made by another.
+static bool calls_moved(Span old, size_t i, Span new) {
+  if (!old.lines[i].callees || same_callees(&old.lines[i], &new.lines[i])) return false;
+  for (size_t j = 0; j < new.count; j++)
+    if (same_callees(&old.lines[i], &new.lines[j]) && !same_callees(&old.lines[j], &new.lines[j])) return true;
+  return false;
+}
+
 static bool only_moved(Span old, Span new) {
   if (old.count != new.count) return false;
-  for (size_t i = 1; i < old.count; i++)
-    if (!same_distance(old, i, 0, new, i, 0)) return false;
+  for (size_t i = 0; i < old.count; i++)
+    if (!same_distance(old, i, 0, new, i, 0) || calls_moved(old, i, new)) return false;
   return true;
 }
 
@@ -110,7 +122,7 @@ static void align(const Alignment *alignment) {
   Span old = alignment->old, new = alignment->new;
   if (!old.count || !new.count || (old.lines->hash && new.lines->hash &&strcmp(old.lines->hash, new.lines->hash) == 0))
     align_by_shift(alignment, 0);
-  else if (only_moved(old, new) || old.count * new.count > MAX_ALIGNMENT_CELLS)
+  else if (old.count * new.count > MAX_ALIGNMENT_CELLS || only_moved(old, new))
     align_by_shift(alignment, (int64_t) new.lines->line - old.lines->line);
   else
     align_by_likeness(alignment);

@@ -48,7 +48,8 @@ typedef struct {
   const char *hash;    // of the file's contents; or NULL
   uint32_t code_size;  // how many different instructions ran; 0 if that is not known
   uint64_t instructions;
-  uint64_t value;  // a call or an allocation is at the line that made it
+  uint64_t callees;  // a fingerprint of the names that it calls; 0 if none is known
+  uint64_t value;    // a call or an allocation is at the line that made it
 } CostLine;
 
 typedef VECTOR(CostLine) CostLines;
