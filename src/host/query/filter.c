@@ -6,6 +6,7 @@
 #include "base/pattern.h"
 #include "base/suggest.h"
 #include "profile/counts.h"
+#include "profile/twins.h"
 #include "query/benchmarks.h"
 #include "query/inlined/copies.h"
 #include "query/paths/frames.h"
@@ -147,6 +148,9 @@ static bool choose(const Candidates *candidates, const char *option, const char 
   bool *named = memory_zeroed(flag_count(candidates), sizeof *named);
   bool is_named = candidates->are_functions && frames_find_named(candidates->profile, pattern, named);
   Match best = is_named ? MATCH_NAME : MATCH_NONE;
+  // The name of a folded function also means the one that has its costs. Listings find those by themselves.
+  for (uint32_t i = 0; is_named && candidates->at == function_at && i < candidates->count; i++)
+    if (named[i]) named[twins_holder(candidates->profile, i)] = true;
   for (size_t i = 0; is_named && i < flag_count(candidates); i++) matches[i] = named[i] ? MATCH_NAME : MATCH_NONE;
   free(named);
   for (size_t i = 0; !is_named && i < candidates->count; i++) {
