@@ -50,21 +50,28 @@ interface Run {
   slices: { kind: string; label: string; instructions: number; cost: number; laps?: number }[];
 }
 
+/** A function, as a frame or a row has it. */
+interface Named {
+  name: string;
+  full_name?: string;
+  /** A label that no other module has. */
+  module?: string;
+  address?: number;
+  file?: string;
+  line?: number;
+  /** Set in the browser, if there are others of its name: all of them. */
+  namesakes?: Named[];
+}
+
 /**
  * The part `frames` is an array of these. The part `symbols` has, for each, its symbol and then its aliases with spaces
  * between them, as far as they add to its name.
  */
-interface Frame {
+interface Frame extends Named {
   /** Its index, which the browser adds. */
   id: number;
-  name: string;
-  full_name?: string;
-  /** A label that no other module has, and the name if that differs. */
-  module?: string;
+  /** If that is not its label. */
   module_name?: string;
-  address?: number;
-  file?: string;
-  line?: number;
   inlined?: boolean;
   /** The frame that this is a cold part of. */
   part_of?: number;
@@ -261,8 +268,8 @@ interface Search {
   ofFrame(frame: Frame): number;
   /** Whether `--focus` would choose it. */
   finds(frame: Frame | undefined): boolean;
-  /** Among functions, a match must also be as strong as that of any frame. */
-  strongest<T>(items: T[], strengthOf: (item: T) => number, areFunctions: boolean): T[];
+  /** If the items are functions, such as `sample`, a match must also be as strong as that of any frame. */
+  strongest<T>(items: T[], strengthOf: (item: T) => number, sample?: Frame): T[];
 }
 
 interface View {

@@ -1,4 +1,5 @@
 // Reads the parts that hold the page's data. Each is decoded when a view first needs it.
+import { linkNamesakes } from './namesakes.js';
 
 /** @type {Map<string, Promise<any>>} */
 const decodedParts = new Map();
@@ -48,6 +49,7 @@ export function loadFrames() {
     /** @type {Frame[]} */
     const frames = await decodePart('frames');
     frames.forEach((frame, id) => (frame.id = id));
+    linkNamesakes(frames);
     return frames;
   });
 }

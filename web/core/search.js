@@ -1,5 +1,6 @@
 // The search, by the rule of src/host/query/filter.c: of all that a pattern matches, only the strongest matches count.
 import { formatPosition } from './format.js';
+import { isCompared } from './namesakes.js';
 import { loadFrames, loadPart } from './parts.js';
 
 const [NO_MATCH, PART_OF_PLACE, PART_OF_NAME, WHOLE_PLACE, WHOLE_NAME] = [0, 1, 2, 3, 4];
@@ -41,7 +42,8 @@ class PatternSearch {
   #expression;
   #symbols;
   #isInlinedName;
-  #strongestFrame;
+  /** Of the profile's own frames, and of all. */
+  #strongest = { own: NO_MATCH, all: NO_MATCH };
 
   /**
    * @param {string} query
@@ -54,7 +56,20 @@ class PatternSearch {
     this.#expression = compile(query);
     this.#symbols = symbols;
     this.#isInlinedName = frames.some(({ name, inlined }) => inlined && name === query);
-    this.#strongestFrame = frames.reduce((best, frame) => Math.max(best, this.ofFrame(frame)), NO_MATCH);
+    for (const frame of frames) {
+      const strength = this.ofFrame(frame);
+      if (frame.code_of != null && strength === WHOLE_NAME) this.#frameStrengths.set(frame.code_of, strength);
+      this.#strongest.all = Math.max(this.#strongest.all, strength);
+      if (!isCompared(frame)) this.#strongest.own = Math.max(this.#strongest.own, strength);
+    }
+  }
+
+  /**
+   * A comparison has names that the profile lacks, which must not hide the profile's matches.
+   * @param {Frame} frame
+   */
+  #strongestBeside(frame) {
+    return this.#strongest[isCompared(frame) ? 'all' : 'own'];
   }
 
   /** @type {Search['ofTexts']} */
@@ -80,13 +95,13 @@ class PatternSearch {
 
   /** @type {Search['finds']} */
   finds(frame) {
-    return !!frame && this.#strongestFrame > NO_MATCH && this.ofFrame(frame) === this.#strongestFrame;
+    return !!frame && this.ofFrame(frame) >= Math.max(PART_OF_PLACE, this.#strongestBeside(frame));
   }
 
   /** @type {Search['strongest']} */
-  strongest(items, strengthOf, areFunctions) {
+  strongest(items, strengthOf, sample) {
     const strengths = items.map(strengthOf);
-    const best = strengths.reduce((a, b) => Math.max(a, b), areFunctions ? this.#strongestFrame : NO_MATCH);
+    const best = strengths.reduce((a, b) => Math.max(a, b), sample ? this.#strongestBeside(sample) : NO_MATCH);
     return best ? items.filter((_, index) => strengths[index] === best) : [];
   }
 }

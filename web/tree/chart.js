@@ -1,5 +1,5 @@
 // The box around a drawn tree: it colours the nodes, and handles the pointer and the arrow keys for every layout.
-import { html, whenPlaced } from '../core/dom.js';
+import { centreIn, html, whenPlaced } from '../core/dom.js';
 import { withTooltip } from '../widgets/tooltip.js';
 
 /**
@@ -62,6 +62,10 @@ export function chartBox(layout, options) {
       elements.get(nodeInDirection(event.key, node, [...elements.keys()]) ?? node)?.focus();
     };
   };
-  whenPlaced(() => box.isConnected && layout({ ...options, isMatch, dress }, box));
+  whenPlaced(() => {
+    if (box.isConnected) layout({ ...options, isMatch, dress }, box);
+    const [heaviest] = [...elements.keys()].filter(isMatch).sort((a, b) => b.total - a.total);
+    centreIn(box, elements.get(heaviest));
+  });
   return box;
 }

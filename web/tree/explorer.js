@@ -3,7 +3,7 @@ import { html, whenPlaced } from '../core/dom.js';
 import { capitalise, formatCount, shortenName } from '../core/format.js';
 import { placeChanges, placeOfFrame } from '../core/places.js';
 import { goTo, linkTo, positiveOr } from '../core/state.js';
-import { noteLine, numberBox, toolbar } from '../widgets/controls.js';
+import { headingName, noteLine, numberBox, toolbar } from '../widgets/controls.js';
 import { originOf } from '../widgets/menu.js';
 import { factList } from '../widgets/tooltip.js';
 import { chartBox } from './chart.js';
@@ -68,7 +68,7 @@ export function nodeHeading(node) {
     frame && originOf(frame),
   ];
   return [
-    html('b', { class: 'name' }, frame?.full_name ?? node.name),
+    headingName(frame?.full_name ?? node.name),
     html('small', {}, origin.filter(Boolean).join(' · ')),
     source && html('code', {}, source.trim()),
   ];
@@ -89,12 +89,13 @@ async function sourcePanel(top, options) {
  * @param {ExplorerOptions} options
  */
 function searchResult(search, top, options) {
-  const nodes = outermostMatches(top, search);
+  const { nodes, mayBeMore } = outermostMatches(top, search);
   const where = top.parent ? ` within ${shortenName(top.name)}` : '';
   const text = nodes.length
     ? `“${search.query}”${where} matches ${options.weigh(nodes, top)}`
     : `Nothing${where || ' here'} matches “${search.query}”`;
-  return html('b', { class: 'found', role: 'status', 'data-total': sumOf(nodes) }, text);
+  const caveat = mayBeMore && html('small', {}, ' (not counting the “other” nodes)');
+  return html('b', { class: 'found', role: 'status', 'data-total': sumOf(nodes) }, text, caveat);
 }
 
 /**

@@ -89,18 +89,20 @@ export function apportionedLeaves(blocks, measure) {
 }
 
 /**
- * The matching nodes from `top` down, but for those inside another.
+ * The matching nodes from `top` down, but for those inside another; and whether paths that were left out may have more.
  * @param {TreeNode} top
  * @param {Search} search
  */
 export function outermostMatches(top, search) {
-  const found = [];
+  const nodes = [];
   const pending = [top];
+  let mayBeMore = false;
   for (let node = pending.pop(); node; node = pending.pop()) {
-    if (search.finds(node.frame)) found.push(node);
+    mayBeMore ||= node.kind === 'other';
+    if (search.finds(node.frame)) nodes.push(node);
     else for (const child of node.children) pending.push(child);
   }
-  return found;
+  return { nodes, mayBeMore };
 }
 
 /**

@@ -2,12 +2,12 @@
 import { html } from '../core/dom.js';
 import { formatCount, formatPlural } from '../core/format.js';
 import { hasPart, loadFrames, loadPart } from '../core/parts.js';
-import { chosenFunction, placeOfFrame, sourceLink } from '../core/places.js';
+import { chosenFunction, placeOfFrame, sourceUrl } from '../core/places.js';
 import { oneOf } from '../core/state.js';
 import {
   checkbox, choiceLinks, emptyView, namedHeading, noMatchView, notRecorded, toolbar,
 } from '../widgets/controls.js';
-import { functionMenu } from '../widgets/menu.js';
+import { functionMenu, originOf } from '../widgets/menu.js';
 import { plot } from '../widgets/plot.js';
 
 /**
@@ -42,7 +42,7 @@ function argumentPlots({ run, state }, calls, frame) {
   const sampled = calls.sample.length < calls.calls ? `a random ${formatCount(calls.sample.length)} of ` : '';
   const count = sampled + formatPlural(calls.calls, 'call');
   return [
-    namedHeading(sourceLink(placeOfFrame(frame)), `${signature} · ${count}`),
+    namedHeading(frame.name, `${signature} · ${originOf(frame)} · ${count}`, sourceUrl(placeOfFrame(frame))),
     toolbar(
       choiceLinks('Cost', 'by', cost, costs),
       checkbox('Overlay the arguments', 'overlay', state),

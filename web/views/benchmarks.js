@@ -79,8 +79,9 @@ async function changedLines(run, slice, metric) {
   if (!metrics.find(({ name }) => name === metric.name)?.views.includes('line')) return null;
   const { rows, figures } = await loadTable(`${slice}/diff/${metric.name}/line`);
   const lines = rows.slice(0, LISTED_FUNCTIONS).map(({ name, function: holder, change }, row) => rankedLine({
-    label: html('a', { href: linkTo({ view: 'diff', slice, q: null, of: metric.name, by: 'line', row }) }, name),
-    aside: holder !== name && html('span', { title: holder }, holder),
+    label: html('a', { href: linkTo({ view: 'diff', slice, q: null, of: metric.name, by: 'line', row }) },
+      shortenName(name)),
+    aside: holder !== name && html('span', { title: holder }, shortenName(holder)),
     figure: formatSigned(change, (size) => formatBrief(size, metric.unit)),
     share: Math.abs(change / rows[0].change),
     fill: `var(--fill-${change > 0 ? 'more' : 'less'})`,

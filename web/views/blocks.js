@@ -2,6 +2,7 @@
 import { moduleFill } from '../core/colours.js';
 import { html } from '../core/dom.js';
 import { formatAddress, formatAmount, formatCount, formatPosition, formatShare } from '../core/format.js';
+import { distinction } from '../core/namesakes.js';
 import { hasPart, loadFrames, loadPart } from '../core/parts.js';
 import { placeOfFrame, sourceLink, sourceUrl } from '../core/places.js';
 import { oneOf, positiveOr } from '../core/state.js';
@@ -10,7 +11,7 @@ import { nodeHeading } from '../tree/explorer.js';
 import { blockLeaf, holderOf, sumOf } from '../tree/model.js';
 import { drawSunburst } from '../tree/sunburst.js';
 import {
-  choiceLinks, emptyView, noMatchView, noteLine, notRecorded, numberBox, rankedLine, toolbar,
+  choiceLinks, emptyView, inlinedHint, noMatchView, noteLine, notRecorded, numberBox, rankedLine, toolbar,
 } from '../widgets/controls.js';
 import { factList } from '../widgets/tooltip.js';
 import { moduleKey, nodeFill } from './trees.js';
@@ -91,7 +92,8 @@ function blockCard({ run, base }, node, measure) {
     share: block.total / node.total,
     fill: moduleFill(run, frame.module),
   }));
-  const heading = html('h2', {}, sourceLink(placeOfFrame(frame)), html('small', {}, describeCost(base, node, measure)));
+  const name = html('span', { 'data-which': distinction(frame) || null }, sourceLink(placeOfFrame(frame)));
+  const heading = html('h2', {}, name, html('small', {}, describeCost(base, node, measure)));
   return html('section', { class: 'card blocks' }, heading, html('ol', { class: 'ranking' }, lines));
 }
 
@@ -132,5 +134,5 @@ export async function drawBlocks(context) {
   });
   const leftOut = blocks.left_out > 0 && noteLine(`${formatCount(blocks.left_out)} light functions are left out.`);
   const list = html('div', { class: 'stack' }, root.children.map((node) => blockCard(context, node, measure)), leftOut);
-  return [controls, html('div', { class: 'split' }, chart, list)];
+  return [controls, context.search && inlinedHint(context.search), html('div', { class: 'split' }, chart, list)];
 }

@@ -43,9 +43,12 @@ export function changeFacts(before, after, unit) {
   return [['base', formatAmount(before, unit)], ['now', formatAmount(after, unit)], ['change', change]];
 }
 
-/** @param {Frame} frame */
-function presentSourceLink(frame) {
-  const href = sourceUrl(placeOfFrame(frame));
+/**
+ * @param {Frame} frame
+ * @param {Place | null} [place] in it
+ */
+function presentSourceLink(frame, place) {
+  const href = sourceUrl(place ?? placeOfFrame(frame));
   return frame.now != null && html('a', { href, 'data-source': true }, 'Open it as it is now in the source view');
 }
 
@@ -94,9 +97,11 @@ async function diffTable(context, metric, by) {
   if (!table.rows.length) return emptyView(`No ${by} differs in ${formatKey(metric.name)}`, table.notes.join('. '));
   const headings = { old: 'base', new: 'now' };
   const why = table.figures.explanation && noteLine(String(table.figures.explanation));
-  if (by !== 'function' && by !== 'line') return [why, dataTable(context, table, { command, headings })];
+  if (by !== 'function' && by !== 'line') return [why, await dataTable(context, table, { command, headings })];
   /** @param {Row} row */
   const frameOf = (row) => frames[row.ids.function ?? row.ids.name];
+  /** @param {Row} row a removed line's number means another in the present source */
+  const placeOf = (row) => (row.status === 'removed' ? null : placeOfRow(row));
   /** @param {Row} row */
   const panel = async (row) => {
     const frame = frameOf(row);
@@ -105,12 +110,10 @@ async function diffTable(context, metric, by) {
     return [
       namedHeading(name, originOf(frame)),
       factList(changeFacts(row.old, row.new, metric.unit)),
-      presentSourceLink(frame),
-      await drawChanges(context, metric, frame, mark),
+      presentSourceLink(frame, by === 'line' ? placeOf(row) : null),
+      await drawChanges(context, metric, frame, mark, table.rows.indexOf(row)),
     ];
   };
-  /** @param {Row} row a removed line's number means another in the present source */
-  const placeOf = (row) => (row.status === 'removed' ? null : placeOfRow(row));
   return [why, await tableWithPanel(context, table, { command, headings, placeOf, panel, isWide: true })];
 }
 

@@ -2,8 +2,9 @@
 import { moduleFill } from '../core/colours.js';
 import { html } from '../core/dom.js';
 import { formatBrief, formatCount, formatPlural, shortenName } from '../core/format.js';
+import { distinction } from '../core/namesakes.js';
 import { hasPart, loadFrames, loadPart, loadSliceTable } from '../core/parts.js';
-import { chosenFunction, placeChanges, placeOfFrame, placeOfFunction, sourceLink, sourceUrl } from '../core/places.js';
+import { chosenFunction, placeChanges, placeOfFrame, placeOfFunction, sourceUrl } from '../core/places.js';
 import { linkTo } from '../core/state.js';
 import { namedHeading, noteLine, rankedLine } from '../widgets/controls.js';
 import { originOf } from '../widgets/menu.js';
@@ -29,6 +30,7 @@ function neighbourList(run, title, pairs, frames) {
     const figure = run.instructions ? formatCount(cost(pair)) : formatBrief(cost(pair), 'ns');
     return rankedLine({
       label: html('a', { href, title: other.full_name ?? other.name }, shortenName(other.name)),
+      which: distinction(other),
       aside: html('a', { href: siteUrl, title: 'Go to the heaviest call site' }, formatPlural(calls, 'call')),
       figure: caller === callee ? 'recursion' : figure,
       share: cost(pair) / (sum || 1),
@@ -73,7 +75,7 @@ export async function drawFunctions(context) {
     const frame = frames[row.ids.name];
     if (!frame) return namedHeading(row.name, row.module);
     return [
-      namedHeading(sourceLink(placeOfFrame(frame), frame.full_name ?? frame.name), originOf(frame)),
+      namedHeading(frame.full_name ?? frame.name, originOf(frame), sourceUrl(placeOfFrame(frame))),
       !frame.inlined && (await neighbours(context, frames, frame.id)),
       !wanted && noteLine('Click a row for its callers and callees, or a name for its source.'),
     ];

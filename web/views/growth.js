@@ -1,8 +1,9 @@
 // How each function's cost grows with a size: the table of `census growth`, and a plot of the chosen row.
 import { html } from '../core/dom.js';
 import { formatKey } from '../core/format.js';
-import { hasPart, loadPart, unpackTable } from '../core/parts.js';
-import { placeOfFunction, sourceLink } from '../core/places.js';
+import { distinction } from '../core/namesakes.js';
+import { hasPart, loadFrames, loadPart, unpackTable } from '../core/parts.js';
+import { placeOfFunction, sourceUrl } from '../core/places.js';
 import { checkbox, emptyView, namedHeading, toolbar, troubleView } from '../widgets/controls.js';
 import { plot } from '../widgets/plot.js';
 import { tableWithPanel } from '../widgets/table.js';
@@ -13,7 +14,7 @@ import { tableWithPanel } from '../widgets/table.js';
  * @param {[number, number][]} curve
  * @param {string} metric
  */
-function growthPanel(state, row, curve, metric) {
+async function growthPanel(state, row, curve, metric) {
   const isLogarithmic = !!state.log;
   const fitted = curve.filter(([, cost]) => !isLogarithmic || cost >= 1).sort(([a], [b]) => a - b);
   const title = metric === 'inclusive' ? 'inclusive instructions' : formatKey(metric);
@@ -26,8 +27,10 @@ function growthPanel(state, row, curve, metric) {
   ];
   const place = placeOfFunction(row);
   const size = row.n === 'n' ? '' : `, where n is ${row.n}`;
+  const which = distinction((await loadFrames())[row.ids.name]);
+  const detail = [which, `grows as ${row.model}${size}`, `R² = ${row.r2.toFixed(4)}`].filter(Boolean).join(' · ');
   return [
-    namedHeading(place ? sourceLink(place) : row.name, `grows as ${row.model}${size} · R² = ${row.r2.toFixed(4)}`),
+    namedHeading(row.name, detail, place ? sourceUrl(place) : undefined),
     toolbar(checkbox('Logarithmic', 'log', state)),
     plot(series, [{ title: row.n, unit: 'count', isLogarithmic }, up], 380),
   ];

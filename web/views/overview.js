@@ -5,10 +5,11 @@ import {
   formatAddress, formatBrief, formatCount, formatKey, formatPlural, formatPosition, formatShare,
   shortenName,
 } from '../core/format.js';
+import { distinction } from '../core/namesakes.js';
 import { hasPart, loadPart, loadSliceTable, unpackTable, withBase } from '../core/parts.js';
 import { placeOfFunction, placeOfRow, sourceLink } from '../core/places.js';
 import { linkTo } from '../core/state.js';
-import { placeOfSite } from '../widgets/cells.js';
+import { placeOfSite, siteIndex } from '../widgets/cells.js';
 import { figureTiles, noteLine, rankedLine } from '../widgets/controls.js';
 import { dataTable } from '../widgets/table.js';
 import { factList } from '../widgets/tooltip.js';
@@ -38,6 +39,17 @@ function wholeOf({ columns }, key) {
 }
 
 /**
+ * The function or the site that a row is about.
+ * @param {Row} row
+ * @returns {Named | undefined}
+ */
+function namedBy(row) {
+  if (!row.site) return 'name' in row.ids ? /** @type {Named} */ (row) : undefined;
+  const frame = row.frames?.[siteIndex(row, '')];
+  return { name: row.site, module: frame?.module, file: frame?.file };
+}
+
+/**
  * @param {Run} run
  * @param {Table} table
  * @param {string} key of the cost
@@ -47,12 +59,16 @@ function topLines(run, table, key, describe) {
   const rows = table.rows.filter((row) => row[key]).slice(0, LINES_OF_A_CARD);
   const isTime = key.endsWith('_ns');
   const whole = wholeOf(table, key);
+  const all = table.rows.flatMap((row) => namedBy(row) ?? []);
   return rows.map((row) => {
     const [label, aside] = describe(row);
     const module = row.module ?? (run.modules.includes(row.name) ? row.name : null);
     const figure = whole && !isTime ? formatShare(row[key], whole) : formatBrief(row[key], isTime ? 'ns' : 'bytes');
     const share = row[key] / (isTime || !whole ? rows[0][key] : whole);
-    return rankedLine({ label, aside, figure, share, fill: moduleFill(run, module) });
+    const named = namedBy(row);
+    const namesakes = all.filter((one) => one.name === named?.name && (aside !== module || one.module === module));
+    const which = distinction(named, namesakes);
+    return rankedLine({ label, which, aside, figure, share, fill: moduleFill(run, module) });
   });
 }
 

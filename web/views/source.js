@@ -51,12 +51,14 @@ export async function drawSource(context) {
     ['var(--partial)', 'partly ran'],
     ['var(--unrun)', 'never ran'],
   ]);
-  const href = linkTo({ view: 'functions', ...placeChanges(placeOfFrame(frame)) });
+  const subject = placeChanges(placeOfFrame(frame));
+  const href = linkTo({ view: 'functions', ...subject });
+  const mark = wanted && frame !== wanted ? {} : markOfState(state);
   const inclusive = run.instructions ? (index.listed.find(([id]) => id === whole.id)?.[4] ?? 0) : 0;
   const summary = listing && html('span', { class: 'summary' }, listingSummary(context, listing, inclusive));
   const body = listing
     ? [toolbar(summary, html('a', { href }, 'Callers and callees'), listing.is_counted && key),
-      drawListing(run, listing, frames, wanted && frame !== wanted ? {} : markOfState(state), innerWidth < 860)]
+      drawListing(run, listing, frames, mark, innerWidth < 860, subject)]
     : missingListing();
   const entries = listed.map(([id, , , cost, withCalls]) => {
     const share = formatShare(cost, base.totals[run.cost.name]) + (frames[id].shared_with ? ' shared' : '');

@@ -45,10 +45,10 @@ export function drawLoops(context) {
 export async function drawMix(context) {
   const keys = ['opcode', 'category', 'extension', 'isa-set', 'length', 'form', 'memory', 'flops'];
   const by = oneOf(context.state.by, keys);
-  return withTable(context, `mix/${by}`, (table) => [
+  return withTable(context, `mix/${by}`, async (table) => [
     toolbar(choiceLinks('By', 'by', by, keys)),
     tableFigures(context, table),
-    dataTable(context, table, { command: `census mix --by ${by}` }),
+    await dataTable(context, table, { command: `census mix --by ${by}` }),
   ]);
 }
 
@@ -62,10 +62,10 @@ export async function drawReports(context) {
   const options = { command: `census report --by ${by}`, placeOf, details };
   return [
     toolbar(choiceLinks('By', 'by', by, keys)),
-    await withTable(context, by, (table) => [
+    await withTable(context, by, async (table) => [
       table.rows.some((row) => / \.\.\.( |$)/.test(row.command)) &&
         noteLine('`census record --keep-arguments` keeps the arguments that show as “...”.'),
-      dataTable(context, table, options),
+      await dataTable(context, table, options),
     ]),
   ];
 }

@@ -88,14 +88,15 @@ function cellContent({ key, type }, row, place) {
  * @param {Row} row
  * @param {Place | null} place what the row is about, if that is code
  * @param {number} greatest the value whose bar fills its cell
+ * @param {string} which what tells the function that it names from its namesakes
  */
-export function tableCells(column, row, place, greatest) {
+export function tableCells(column, row, place, greatest, which) {
   const value = row[column.key];
   const trend = (column.type === 'change' || column.type === 'percent') && value && (value > 0 ? 'more' : 'less');
   const kind = isNumeric(column) ? `number ${trend || ''}` : column.type;
   const content = value != null && cellContent(column, row, place);
-  const title = column.type === 'text' ? value : null;
-  const cell = html('td', { class: kind, 'data-key': column.key, title }, content);
+  const title = column.type === 'text' && value != null && `${value} ${which}`.trim();
+  const cell = html('td', { class: kind, 'data-key': column.key, 'data-which': which || null, title }, content);
   if (column.whole == null) return cell;
   const style = `--share: ${Math.min(100, (100 * (value ?? 0)) / (greatest || 1)).toFixed(1)}%`;
   return [cell, html('td', { class: 'number share', style }, value != null && formatShare(value, column.whole))];

@@ -69,8 +69,9 @@ function changeRows(files, unit, mark) {
  * @param {ComparedMetric} metric
  * @param {Frame} frame one of the comparison's
  * @param {Partial<Place> & {oldLine?: number}} usualMark what to mark until the reader chooses a line
+ * @param {number} [row] of the table beside it, to which that choice belongs
  */
-export async function drawChanges({ run, state, slice }, metric, frame, usualMark = {}) {
+export async function drawChanges({ run, state, slice }, metric, frame, usualMark = {}, row) {
   const part = `${slice}/diff/${metric.own}/source`;
   /** @type {LineChanges} */
   const functions = hasPart(part) ? await loadPart(part) : [];
@@ -82,12 +83,13 @@ export async function drawChanges({ run, state, slice }, metric, frame, usualMar
   if (!all.some(({ file }) => file)) return sourceNote(run, {});
   const files = all.toSorted((a, b) => Number(b.file === frame.file) - Number(a.file === frame.file));
   const chosen = { file: state.file, line: Number(state.line), oldLine: Number(state.was) };
-  const hasCalls = files.some(({ rows }) => rows.some((row) => row[5]));
+  const hasChosen = (state.line || state.was) && (row == null || String(row) === state.row);
+  const hasCalls = files.some(({ rows }) => rows.some((line) => line[5]));
   const pane = codePane(
     'lines changes',
     ['base', 'change', hasCalls ? 'in calls' : '', 'line', formatPosition(files[0].file ?? '')],
-    changeRows(files, metric.unit, state.line || state.was ? chosen : usualMark),
-    ({ dataset: { file, line, oldLine } }) => adjustState({ file, line, was: line ? null : oldLine }),
+    changeRows(files, metric.unit, hasChosen ? chosen : usualMark),
+    ({ dataset: { file, line, oldLine } }) => adjustState({ row, file, line, was: line ? null : oldLine }),
   );
   return [
     noteLine(`Each line’s change in ${formatKey(metric.own)}, on all call paths.`),

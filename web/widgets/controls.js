@@ -1,8 +1,10 @@
 // Small pieces that views share: controls that set one key of the state, notes, and figures.
 import { html } from '../core/dom.js';
-import { capitalise } from '../core/format.js';
+import { capitalise, shortenName } from '../core/format.js';
 import { loadPart, loadSliceTable } from '../core/parts.js';
 import { goTo, linkTo, NO_ROW } from '../core/state.js';
+
+const LONGEST_HEADING = 100;
 
 /** @param {Child[]} children */
 export function toolbar(...children) {
@@ -62,12 +64,23 @@ export function numberBox(label, key, state, placeholder) {
 }
 
 /**
- * What a panel or a listing is about.
- * @param {Child} name
- * @param {Child} detail
+ * A long name loses its templates, since its end says the most.
+ * @param {string} name
+ * @param {string} [href]
  */
-export function namedHeading(name, detail) {
-  return html('div', { class: 'heading' }, html('b', { class: 'name' }, name), html('small', {}, detail));
+export function headingName(name, href) {
+  const text = shortenName(name, LONGEST_HEADING);
+  return html('b', { class: 'name', title: name }, href ? html('a', { href }, text) : text);
+}
+
+/**
+ * What a panel or a listing is about.
+ * @param {string} name
+ * @param {Child} detail
+ * @param {string} [href]
+ */
+export function namedHeading(name, detail, href) {
+  return html('div', { class: 'heading' }, headingName(name, href), html('small', {}, detail));
 }
 
 /**
@@ -98,12 +111,13 @@ export function emptyView(headline, remedy) {
 }
 
 /**
- * Why a list of functions may have nothing for a search.
+ * Why a list of functions or lines may lack some of what a search matches.
  * @param {Search} search
  */
 export function inlinedHint(search) {
+  const link = html('a', { href: linkTo({ view: 'flame', zoom: null }) }, 'flame graph');
   return search.frames.some((frame) => frame.inlined && search.finds(frame)) &&
-    noteLine(`“${search.query}” matches inlined code, whose cost is in the flame graph and in the table of lines.`);
+    html('p', { class: 'note' }, `“${search.query}” matches inlined code. For all its cost, see the `, link, '.');
 }
 
 /** @param {Search} search */
@@ -161,13 +175,13 @@ export function colourKey(entries) {
 
 /**
  * A line of a ranking, over a bar of its share.
- * @param {{label: Child, aside?: Child, figure: string, share: number, fill?: string}} line
+ * @param {{label: Child, which?: string, aside?: Child, figure: string, share: number, fill?: string}} line
  */
-export function rankedLine({ label, aside, figure, share, fill = 'var(--fill-0)' }) {
+export function rankedLine({ label, which, aside, figure, share, fill = 'var(--fill-0)' }) {
   return html(
     'li',
     { style: `--share: ${(100 * Math.min(1, share)).toFixed(1)}%; --fill: ${fill}` },
-    html('span', { class: 'label' }, label),
+    html('span', { class: 'label', 'data-which': which || null }, label),
     html('span', { class: 'aside' }, aside),
     html('span', { class: 'figure' }, figure),
   );

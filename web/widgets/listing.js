@@ -166,8 +166,9 @@ export function sourceNote(run, { file, is_changed, unreadable }) {
  * @param {Frame[]} frames
  * @param {Partial<Place>} place what to mark
  * @param {boolean} isCramped whether to give the lines fewer and rounder counts, to leave room for their text
+ * @param {Changes} [subject] what names the function, if the URL may not
  */
-export function drawListing(run, listing, frames, place, isCramped) {
+export function drawListing(run, listing, frames, place, isCramped, subject) {
   const instructions = unpackInstructions(listing, frames);
   /** @type {Look} */
   const look = { mark: findMark(listing, instructions, place), isCramped, callUnit: run.instructions ? 'count' : 'ns' };
@@ -180,13 +181,13 @@ export function drawListing(run, listing, frames, place, isCramped) {
     hasText ? 'lines' : 'lines bare',
     [own, inlined, inCalls, isCramped ? '' : runs, 'line', formatPosition(listing.file ?? '')],
     sourceRows(listing, instructions, look),
-    (row) => adjustState({ line: row.dataset.line, file: listing.file, at: null }),
+    (row) => adjustState({ ...subject, line: row.dataset.line, file: listing.file, at: null }),
   );
   const disassembly = instructions.length > 0 && codePane(
     'disassembly',
     [listing.cycles ? 'cycles' : '', runs, 'address', listing.file ? 'line' : '', 'instruction'],
     instructionRows(listing, instructions, look),
-    (row) => adjustState({ at: row.dataset.address, line: null, file: null }),
+    (row) => adjustState({ ...subject, at: row.dataset.address, line: null, file: null }),
   );
   const scope = listing.isOfWholeRun && noteLine('these counts are of the whole run, not of this part.', 'warning');
   const note = instructions.length ? sourceNote(run, listing) : missingListing();

@@ -1,6 +1,7 @@
 // A list of functions to choose from, beside a view of the chosen one.
 import { centreIn, html, whenPlaced } from '../core/dom.js';
-import { formatCount, formatPosition, shortenName } from '../core/format.js';
+import { formatCount, shortenName } from '../core/format.js';
+import { distinction, fileTail } from '../core/namesakes.js';
 import { placeChanges, placeOfFrame } from '../core/places.js';
 import { adjustState, linkTo } from '../core/state.js';
 import { noteLine } from './controls.js';
@@ -18,8 +19,9 @@ export function sharingOf({ shared_with }) {
  * @param {Frame} frame
  */
 export function originOf(frame) {
-  const { module, file, line } = frame;
-  return [module, file && formatPosition(file, line), sharingOf(frame)].filter(Boolean).join(' · ');
+  const { module, file, line, namesakes = [] } = frame;
+  const position = file && fileTail(frame, namesakes) + (line ? `:${line}` : '');
+  return [module, position, sharingOf(frame)].filter(Boolean).join(' · ');
 }
 
 /**
@@ -29,11 +31,10 @@ export function originOf(frame) {
  */
 export function functionMenu(caption, entries, chosen) {
   const shown = entries.filter(({ frame }, index) => index < MOST_LISTED_FUNCTIONS || frame === chosen);
-  const namesakes = Map.groupBy(shown, ({ frame }) => frame.name);
   const changes = shown.map(({ frame }) => placeChanges(placeOfFrame(frame)));
   const links = shown.map(({ frame, figure }, index) => {
     const title = `${frame.full_name ?? frame.name}\n${originOf(frame)}`;
-    const origin = namesakes.get(frame.name)?.[1] && html('small', { class: 'origin' }, originOf(frame));
+    const origin = frame.namesakes && html('small', { class: 'origin' }, distinction(frame));
     return html(
       'a',
       { href: linkTo(changes[index]), title, 'aria-current': frame === chosen, 'data-focus': `function ${frame.id}` },

@@ -116,7 +116,7 @@ function drawAxes(across, up, [x, y], width, height) {
  * @param {Scale} up
  */
 function followPointer(picture, measured, axes, across, up) {
-  const ring = picture.appendChild(svg('circle', { class: 'ring', r: 6 }));
+  const ring = picture.appendChild(svg('circle', { class: 'ring', r: 6, style: 'translate: -9px' }));
   let nearest = { name: measured[0].name, point: measured[0].points[0] };
   picture.addEventListener('pointermove', ({ clientX, clientY }) => {
     const { left, top } = picture.getBoundingClientRect();
@@ -154,8 +154,11 @@ function seriesKey({ name, style, index }) {
 export function plot(all, axes, height = 320) {
   const series = all.filter(({ points }) => points.length > 0);
   const points = series.flatMap((one) => one.points);
-  const figure = html('figure', { class: 'plot', 'data-points': points.length, style: `min-height: ${height}px` });
+  const figure = html('figure', { class: 'plot', 'data-points': points.length });
   if (!points.length) return html('figure', { class: 'plot note' }, `No value of ${axes[0].title} is known.`);
+  // Its whole height is there before its width is read, since a scroll bar may take some of that.
+  if (series.length > 1) figure.append(html('figcaption', { class: 'legend' }, series.map(seriesKey)));
+  const room = figure.appendChild(html('div', { style: `height: ${height}px` }));
   whenPlaced(() => {
     const width = figure.clientWidth;
     const across = makeScale(points.map(([x]) => x), axes[0], [plotMargin.left, width - plotMargin.right], 90);
@@ -167,8 +170,7 @@ export function plot(all, axes, height = 320) {
       series.map((one) => drawSeries(one, across, up)),
     );
     followPointer(picture, series.filter(({ style }) => style !== 'line'), axes, across, up);
-    figure.append(picture);
-    if (series.length > 1) figure.prepend(html('figcaption', { class: 'legend' }, series.map(seriesKey)));
+    room.replaceWith(picture);
   });
   return figure;
 }

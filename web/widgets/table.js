@@ -1,6 +1,8 @@
 // A table that sorts, follows the search, and shows its rows a page at a time.
 import { centreIn, html, whenPlaced } from '../core/dom.js';
 import { formatCount, formatKey, formatPlural, formatPosition } from '../core/format.js';
+import { distinction } from '../core/namesakes.js';
+import { loadFrames } from '../core/parts.js';
 import { adjustState, linkTo, NO_ROW, positiveOr } from '../core/state.js';
 import { isNumeric, tableCells } from './cells.js';
 import { checkbox, inlinedHint, noteLine, troubleView } from './controls.js';
@@ -91,10 +93,9 @@ function strengthOfRow(row, search) {
   return Object.entries(row).reduce((best, [key, value]) => {
     if (Array.isArray(value)) return value.reduce((most, item) => Math.max(most, strengthOfRow(item, search)), best);
     if (typeof value !== 'string') return best;
-    const strength = key in row.ids ? search.ofFrame(search.frames[row.ids[key]])
-      : /^(name|function|value)$/.test(key) ? search.ofTexts([value], [])
-        : search.ofTexts([], [value, key === 'file' ? formatPosition(value) : undefined]);
-    return Math.max(best, strength);
+    const ofText = key in row.ids || /^(name|function|value)$/.test(key) ? search.ofTexts([value], [])
+      : search.ofTexts([], [value, key === 'file' ? formatPosition(value) : undefined]);
+    return Math.max(best, ofText, key in row.ids ? search.ofFrame(search.frames[row.ids[key]]) : 0);
   }, 0);
 }
 
@@ -104,8 +105,8 @@ function strengthOfRow(row, search) {
  * @param {Table} table
  */
 function arrangeRows({ state, search }, table) {
-  const areFunctions = table.frames.some((id) => id !== null);
-  const found = search?.strongest(table.rows, (row) => strengthOfRow(row, search), areFunctions) ?? table.rows;
+  const sample = search?.frames[table.frames.find((id) => id !== null) ?? -1];
+  const found = search?.strongest(table.rows, (row) => strengthOfRow(row, search), sample) ?? table.rows;
   const sortedBy = table.columns.find(({ key }) => key === state.sort?.replace(/^-/, ''));
   return sortedBy ? sortRows(found, sortedBy, state.sort !== sortedBy.key) : found;
 }
@@ -132,12 +133,15 @@ function tableRow(row, cells, index, selection) {
  * @param {TableOptions} options
  * @param {Selection} [selection]
  */
-function tableScroller(state, table, shown, options, selection) {
+async function tableScroller(state, table, shown, options, selection) {
+  const frames = table.frames.some((id) => id !== null) ? await loadFrames() : [];
   const columns = shownColumns(table, state, options);
   const greatest = columns.map(({ key, whole }) => (whole ? Math.max(...table.rows.map((row) => row[key] ?? 0)) : 0));
   /** @param {Row} row */
-  const cellsOf = (row) =>
-    columns.map((column, at) => tableCells(column, row, options.placeOf?.(row) ?? null, greatest[at]));
+  const cellsOf = (row) => columns.map((column, at) => {
+    const which = distinction(frames[row.ids[column.key.replace(/site$/, 'function')]]);
+    return tableCells(column, row, options.placeOf?.(row) ?? null, greatest[at], which);
+  });
   const rows = shown.map((row, index) => tableRow(row, cellsOf(row), index, selection));
   const headings = columns.map((column) => columnHeading(column, state.sort, options, selection));
   const element = html('table', {}, html('thead', {}, html('tr', {}, headings)), html('tbody', {}, rows));
@@ -156,19 +160,21 @@ function tableScroller(state, table, shown, options, selection) {
  * @param {TableOptions} options
  * @param {Selection} [selection] its row is shown, however far down it is
  */
-function drawRows({ state, search }, table, rows, options, selection) {
+async function drawRows({ state, search }, table, rows, options, selection) {
   if (!table.rows.length) return troubleView(table.notes.join('; ') || 'this table has no rows');
   const count = positiveOr(state.rows, ROWS_OF_A_PAGE);
   const shown = rows.filter((row, index) => index < count || row === selection?.row);
   const click = () => adjustState({ rows: count * 4 });
+  // Paths have inlined frames of their own.
+  const lacksInlined = table.frames.some((id) => id !== null) && !table.columns.some(({ key }) => key === 'frames');
   return html(
     'section',
     { class: 'data' },
     table.notes.map((note) => noteLine(note)),
     table.left_out !== 0 &&
       noteLine(`The page holds only the costliest rows; \`${options.command}\` has them all.`),
-    !rows.length && search && inlinedHint(search),
-    shown.length > 0 && tableScroller(state, table, shown, options, selection),
+    search && (lacksInlined || !rows.length) && inlinedHint(search),
+    shown.length > 0 && (await tableScroller(state, table, shown, options, selection)),
     html(
       'div',
       { class: 'toolbar footer' },
@@ -205,5 +211,5 @@ export async function tableWithPanel(context, table, options) {
     choose: options.choose ?? ((row) => ({ ...NO_ROW, row: row && table.rows.indexOf(row) })),
   };
   const panel = html('aside', { class: options.isWide ? 'panel' : 'panel narrow' }, await options.panel(selection.row));
-  return html('div', { class: 'split' }, drawRows(context, table, rows, options, selection), panel);
+  return html('div', { class: 'split' }, await drawRows(context, table, rows, options, selection), panel);
 }

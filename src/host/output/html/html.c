@@ -3,6 +3,7 @@
 
 #include "html/html.h"
 #include "html/parts.h"
+#include "profile/runtimes.h"
 #include "query/benchmarks.h"
 #include "query/cycles/explain.h"
 #include "query/cycles/metrics.h"
@@ -93,12 +94,14 @@ static json_t *slices_value(const Slices *slices) {
   return array;
 }
 
-// Costliest first, with the programs before the libraries. The page gives out its colours in this order.
+// Costliest first, with the programs and scripts before the libraries. The page gives out its colours in this order.
 static json_t *modules_value(const HtmlPage *page) {
   const Profile *profile = page->profile;
   uint64_t *weights = memory_zeroed(profile->modules.count, sizeof *weights);
   for (size_t i = 0; i < profile->modules.count; i++)
     weights[i] = 1 + profile->modules.items[i].instructions + profile->modules.items[i].is_program * PROFILE_MAX_COUNT;
+  for (size_t i = 0; profile->plan.script_frames && i < profile->functions.count; i++)
+    if (runtime_of_function(&profile->functions.items[i])) weights[profile->functions.items[i].module] = UINT64_MAX;
   size_t count;
   uint32_t *order = rank_costs(weights, profile->modules.count, &count);
   json_t *names = json_array();

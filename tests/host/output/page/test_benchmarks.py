@@ -63,6 +63,11 @@ def test_a_difference_lists_them_all_and_leads_to_the_line(browser, suite):
     assert figure(browser.choose("slice", "steady"), "base") == figure(browser, "now")
 
 
+def test_a_long_name_leaves_room_for_the_line_and_its_change(browser, suite):
+    browser.open(suite.page, q="grown").script("document.querySelector('.panel .aside span').append('x'.repeat(300))")
+    assert browser.each(".panel, .panel .label", "e.scrollWidth <= e.clientWidth")[:2] == [True, True]
+
+
 def test_a_baseline_can_be_the_base(browser, suite):
     suite.run("baseline", "base.data", "-o", "base.txt")
     browser.open(write_page(suite, "--base", "base.txt"), of="instructions").click("td", "grown")

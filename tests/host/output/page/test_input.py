@@ -43,6 +43,7 @@ def test_a_huge_tree_is_pruned_with_its_totals_intact(browser, census, build):
     assert paths > 2 ** (levels + 1) and paths - left_out == 60_000 and "“other”" in note
     assert totals_of(browser, ".node.root") == [report["totals"]["instructions"]]
     assert totals_of(browser, ".found") == [next(row["inclusive"] for row in report["rows"] if row["name"] == "a0")]
+    assert "not counting the “other” nodes" in browser.open(page, view="flame", q="a16").text(".found")
 
     browser.open(page, view="flame", metric="calls").click(node("a9"))
     rows = browser.each(".node", "[e.offsetTop, Number(e.dataset.total), e.classList.contains('other')]")

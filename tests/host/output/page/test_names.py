@@ -12,6 +12,7 @@ def test_a_script_s_function_heads_the_overview(browser, census, build):
     browser.load(write_page(census))
     assert browser.text("h1").startswith("slow ran") and "--own-code" in browser.text()
     assert browser.each(".card:first-child .label") == [row["name"] for row in rows]
+    assert browser.open(browser.page, view="flame").each(".legend span")[0] == rows[0]["module"]
 
 
 def test_own_code_applies_to_tables_and_a_line_keeps_its_calls(browser, shop):

@@ -261,3 +261,7 @@ def test_a_run_with_cycles_is_weighed_by_them_everywhere(browser, census):
     assert number(now) == figure(browser, "now") == totals["cycles"]
     assert browser.open(page, view="overview", slice=2).text("h1 + p") == census.json(
         "report", "--thread", 2)["totals"]["explanation"]
+
+
+def test_a_plot_fits_beside_the_scroll_bar(browser, twins):
+    assert browser.open(twins.page, view="heap").each(".plot", "e.scrollWidth <= e.clientWidth") == [True]
