@@ -17,6 +17,13 @@
 enum { PART_MODE = 0600, LOG_MODE = 0644 };
 static const char NOWHERE[] = "/dev/null";
 
+typedef VECTOR(uint32_t) Indices;
+
+// What belongs to one process.
+typedef struct {
+  Indices dumps, threads;
+} Belongings;
+
 typedef struct {
   const ValgrindFlags *flags;
   const Geometry *geometry;
@@ -25,7 +32,12 @@ typedef struct {
   Metrics events;
   ClassifiedCode classified;
   Dumps dumps;
-  Map writers;  // by the hash of a file's name: the pid that wrote to it, plus one
+  Belongings *belongings;    // by process
+  uint32_t *thread_numbers;  // from 1 in each process
+  Map last_scopes;           // by part_key: a scope, plus one
+  uint32_t *earlier_scopes;  // by scope: the one before it with the same key, plus one; or 0
+  bool *is_chosen;           // by scope; all false between parts
+  Map writers;               // by the hash of a file's name: the pid that wrote to it, plus one
   Arena arena;
 
   // Of the process at hand.
@@ -143,23 +155,42 @@ static void describe_part(const Writer *writer, const Dump *dump, uint32_t threa
   if (writer->system_time == SYSTIME_NS) text_add(header, "event: sysCpuTime : sysCpuTime (system cpu ns)\n");
 }
 
-// From 1 in its process, or 0 for PROFILE_NONE.
-static uint32_t number_thread(const Writer *writer, uint32_t thread) {
-  uint32_t number = 0;
-  for (uint32_t i = 0; thread != PROFILE_NONE && i <= thread; i++)
-    number += writer->run->profile->threads.items[i].process == writer->index;
-  return number;
+static uint64_t part_key(uint32_t process, uint32_t dump_id) { return (uint64_t)process << 32 | dump_id; }
+
+static void index_run(Writer *writer) {
+  const Profile *profile = writer->run->profile;
+  Arena *arena = &writer->arena;
+  writer->belongings = arena_allocate(arena, profile->processes.count * sizeof(Belongings));
+  writer->thread_numbers = arena_allocate(arena, profile->threads.count * sizeof(uint32_t));
+  writer->earlier_scopes = arena_allocate(arena, profile->scopes.count * sizeof(uint32_t));
+  writer->is_chosen = arena_allocate(arena, profile->scopes.count + 1);
+  for (uint32_t i = 0; i < writer->dumps.all.count; i++) {
+    uint32_t process = writer->dumps.all.items[i].process;
+    if (process != PROFILE_NONE) VECTOR_PUSH(&writer->belongings[process].dumps, i);
+  }
+  for (uint32_t i = 0; i < profile->threads.count; i++) {
+    Indices *threads = &writer->belongings[profile->threads.items[i].process].threads;
+    VECTOR_PUSH(threads, i);
+    writer->thread_numbers[i] = (uint32_t)threads->count;
+  }
+  for (uint32_t i = 0; i < profile->scopes.count; i++) {
+    uint64_t key = part_key(profile->scopes.items[i].process, writer->dumps.of_scopes[i]);
+    writer->earlier_scopes[i] = (uint32_t)map_get(&writer->last_scopes, key);
+    map_put(&writer->last_scopes, key, i + 1);
+  }
+}
+
+static void choose_scopes(Writer *writer, const Dump *dump, uint32_t thread, bool is_chosen) {
+  const ProfileScope *scopes = writer->run->profile->scopes.items;
+  uint64_t last = map_get(&writer->last_scopes, part_key(writer->index, dump ? dump->id : 0));
+  for (uint64_t link = last; link; link = writer->earlier_scopes[link - 1])
+    if (thread == PROFILE_NONE || scopes[link - 1].thread == thread) writer->is_chosen[link - 1] = is_chosen;
 }
 
 static bool export_part(Writer *writer, const Dump *dump, uint32_t thread, const char *header, FILE *file, Error *err) {
   const ValgrindFlags *flags = writer->flags;
   const Profile *profile = writer->run->profile;
-  bool *scopes = memory_zeroed(profile->scopes.count + 1, sizeof *scopes);
-  for (size_t i = 0; i < profile->scopes.count; i++) {
-    const ProfileScope *scope = &profile->scopes.items[i];
-    scopes[i] = scope->process == writer->index && (thread == PROFILE_NONE || scope->thread == thread) &&
-                writer->dumps.of_scopes[i] == (dump ? dump->id : 0);
-  }
+  choose_scopes(writer, dump, thread, true);
   ValgrindPart part = {.header = header,
                        .events = &writer->events,
                        .classified = writer->events.count > 1 ? &writer->classified : NULL,
@@ -170,15 +201,15 @@ static bool export_part(Writer *writer, const Dump *dump, uint32_t thread, const
                        .lists_jumps = flags->collects_jumps};
   Table notes = table_new(NULL, 0, 0);
   bool done = export_write(export_format_named(flags->tool_name), profile,
-                           &(ExportOptions){.filter.scopes = scopes, .part = &part}, file, &notes, err);
+                           &(ExportOptions){.filter.scopes = writer->is_chosen, .part = &part}, file, &notes, err);
   table_free(&notes);
-  free(scopes);
+  choose_scopes(writer, dump, thread, false);
   return done;
 }
 
 // `dump` is NULL for the last part, and `thread` PROFILE_NONE for all of the process's.
 static bool write_part(Writer *writer, const Dump *dump, uint32_t thread, Error *err) {
-  uint32_t thread_number = number_thread(writer, thread);
+  uint32_t thread_number = thread == PROFILE_NONE ? 0 : writer->thread_numbers[thread];
   bool combines = writer->flags->combines_dumps, continues = combines && writer->has_header;
   const char *name = writer->name;
   if (dump && !combines) name = arena_format(&writer->arena, "%s.%u", name, writer->part_count);
@@ -211,21 +242,20 @@ static bool made_exec(const ProfileProcess *process) {
 // The file of the plain name is there even if no part goes into it, so that an earlier run's is never taken for this
 // one's.
 static bool write_parts(Writer *writer, Error *err) {
-  const Profile *profile = writer->run->profile;
+  const Belongings *own = &writer->belongings[writer->index];
   if (!is_taken(writer, writer->name) && !(is_fork(writer->process) && made_exec(writer->process))) {
     FILE *file = open_file(writer->name, false, PART_MODE, err);
     if (!file || !close_file(file, writer->name, err)) return false;
   }
-  VECTOR_EACH(dump, &writer->dumps.all) {
-    if (dump->process != writer->index) continue;
+  VECTOR_EACH(index, &own->dumps) {
+    const Dump *dump = &writer->dumps.all.items[*index];
     writer->part_count++;
     if (!write_part(writer, dump, dump->thread, err)) return false;
   }
   writer->part_count++;
   if (made_exec(writer->process)) return true;
   if (!writer->flags->separates_threads) return write_part(writer, NULL, PROFILE_NONE, err);
-  for (uint32_t i = 0; i < profile->threads.count; i++)
-    if (profile->threads.items[i].process == writer->index && !write_part(writer, NULL, i, err)) return false;
+  VECTOR_EACH(thread, &own->threads) if (!write_part(writer, NULL, *thread, err)) return false;
   return true;
 }
 
@@ -270,6 +300,7 @@ bool valgrind_write_files(const ValgrindFlags *flags, const Geometry *geometry, 
   writer.events = valgrind_events((ValgrindEventChoice){flags->tool, flags->simulates_caches, flags->simulates_branches,
                                                         flags->collects_bus, writer.system_time});
   if (writer.events.count > 1) writer.classified = classified_make(run->profile, false);
+  index_run(&writer);
   bool done = true;
   for (writer.index = 0; done && writer.index < run->profile->processes.count; writer.index++) {
     writer.process = &run->profile->processes.items[writer.index];
@@ -280,6 +311,11 @@ bool valgrind_write_files(const ValgrindFlags *flags, const Geometry *geometry, 
     writer.taken_name = NULL;
     done = writer.name && write_parts(&writer, err) && write_log(&writer, err);
   }
+  for (size_t i = 0; i < run->profile->processes.count; i++) {
+    VECTOR_FREE(&writer.belongings[i].dumps);
+    VECTOR_FREE(&writer.belongings[i].threads);
+  }
+  map_free(&writer.last_scopes);
   VECTOR_FREE(&writer.events);
   classified_free(&writer.classified);
   dumps_free(&writer.dumps);
