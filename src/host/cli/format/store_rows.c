@@ -67,14 +67,14 @@ typedef struct {
   PatternMatch best;  // among the names of the store's entries
   Error *err;
   bool has_suites;  // so an entry that is not read has an unknown number of rows
-  const StoreEntry *newest;
+  const char *ahead_path;
   Profile *read_ahead;  // of the newest entry, until that is loaded; or NULL
 } Builder;
 
 static void load(Builder *builder, Loaded *loaded, const StoreEntry *entry) {
   const StoreQuery *query = builder->query;
   Error *trouble = &loaded->trouble;
-  if (entry == builder->newest) {
+  if (builder->read_ahead && entry->path == builder->ahead_path) {
     loaded->profile = builder->read_ahead;
     builder->read_ahead = NULL;
   }
@@ -285,7 +285,7 @@ static bool log_point(Builder *builder, const Timeline *timeline, const Timeline
 
 static bool newest_has_cycles(Builder *builder, const Timeline *timeline) {
   VECTOR_EACH(point, &timeline->points) {
-    builder->newest = point->entry;
+    builder->ahead_path = point->entry->path;
     builder->read_ahead = is_named(builder, point->entry) ? profile_read(point->entry->path, &(Error){0}) : NULL;
     if (builder->read_ahead) return builder->read_ahead->plan.cycles;
   }
