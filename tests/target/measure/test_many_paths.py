@@ -104,6 +104,19 @@ def test_costly_paths_stay_whole_though_they_come_late(census, build):
     assert "[truncated]" in census.run("tree", "--top", 0).stdout
 
 
+def test_the_path_on_which_a_program_is_killed_stays_whole(census, build):
+    source = doubling(13) + """
+        KEEP void last(void) {
+          for (volatile int i = 0; i < 1000000; i++) continue;
+          __builtin_trap();
+        }
+        KEEP void doomed(void) { last(); spin(1); }
+        int main(void) { f13(); doomed(); spin(1); }"""
+    census.record(build_with_spin(build, source), env=limit(200), status=132)
+    path = census.rows("path", "--top", 1)[0]["path"]
+    assert path[-3:] == ["main", "doomed", "last"] and "[truncated]" not in path
+
+
 def test_heap_sites_timers_and_contexts_keep_their_innermost_frames(census, build):
     program = build_with_spin(build, LATE_WORK, "-DLAPS=10000")
     census.record(program, flags=["--heap", "--data", "--time", "-I", "^leak$", "--min-instructions", 1], env=limit(20))

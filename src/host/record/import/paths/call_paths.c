@@ -95,20 +95,34 @@ static void charge_the_rest(Merger *merger, const Gathering *gathering) {
   set_charges_aside(merger);
 }
 
+// Guessed scopes have not given their running nodes anything yet.
+static void weigh_running_nodes(Merger *merger) {
+  VECTOR_EACH(scope, &merger->gathering.scopes) {
+    if (scope->running) weigh_charge(merger, 0, (Count){scope->running - 1, scope->running_instructions, 0});
+    scope->running = 0;
+  }
+}
+
+static void merge_generation(Merger *merger, Gathering *gathering, Generation *generation) {
+  gather(gathering, generation, merger->is_overfull ? weigh_charge : take_charge, merger);
+  set_charges_aside(merger);
+  bool has_too_many = merger->paths.trie.nodes.count - 1 > merger->max_paths;
+  if (!merger->is_overfull && (has_too_many || merger->folding.was_too_deep)) {
+    for (uint32_t scope = 0; scope < merger->charges.count; scope++)
+      replay_charges(merger, scope, weigh_charge, merger);
+    reading_free(&gathering->ahead);
+    merger->is_overfull = true;
+  }
+  if (has_too_many) {
+    weigh_running_nodes(merger);
+    weighed_paths_prune(&merger->paths, merger->max_paths / 2);
+  }
+  if (!merger->is_overfull) keep_places(merger, gathering, generation);
+}
+
 static void merge_whole(Merger *merger, const Ledger *ledger) {
   Gathering gathering = gathering_new(merger->trees, &merger->folding, ledger);
-  VECTOR_EACH(generation, &merger->trees->all) {
-    gather(&gathering, generation, merger->is_overfull ? weigh_charge : take_charge, merger);
-    set_charges_aside(merger);
-    bool has_too_many = merger->paths.trie.nodes.count - 1 > merger->max_paths;
-    if (!merger->is_overfull && (has_too_many || merger->folding.was_too_deep)) {
-      for (uint32_t scope = 0; scope < merger->profile->scopes.count; scope++)
-        replay_charges(merger, scope, weigh_charge, merger);
-      merger->is_overfull = true;
-    }
-    if (has_too_many) weighed_paths_prune(&merger->paths, merger->max_paths / 2);
-    if (!merger->is_overfull) keep_places(merger, &gathering, generation);
-  }
+  VECTOR_EACH(generation, &merger->trees->all) merge_generation(merger, &gathering, generation);
   if (!merger->is_overfull) charge_the_rest(merger, &gathering);
   gathering_free(&gathering);
 }
@@ -248,30 +262,28 @@ void call_paths_free(Merger *merger) {
   free(merger);
 }
 
-static void check_guesses(Merger *merger, const Reading *reading) {
-  merger->guesses.has_failed |= reading->reader.has_stopped || merger->folding.was_too_deep ||
-                                merger->paths.trie.nodes.count - 1 > merger->max_paths;
-}
-
 void call_paths_merge_early(Merger *merger, Generation *generation) {
   if (!merger || merger->guesses.has_failed) return;
   if (!merger->guesses.is_beside) expect_paths(merger);
-  gather(&merger->gathering, generation, take_charge, merger);
-  set_charges_aside(merger);
-  keep_places(merger, &merger->gathering, generation);
+  merge_generation(merger, &merger->gathering, generation);
   generation->is_merged = true;
-  check_guesses(merger, &merger->gathering.in_hand);
+  merger->guesses.has_failed |= merger->gathering.in_hand.reader.has_stopped;
+}
+
+// Pruning renumbers the nodes.
+static bool may_place_ahead(const Merger *merger) {
+  return merger && !merger->guesses.has_failed && !merger->is_overfull;
 }
 
 bool call_paths_copy_ahead(Merger *merger, const Generation *generation) {
-  return merger && !merger->guesses.has_failed && gather_copy_ahead(&merger->gathering, generation);
+  return may_place_ahead(merger) && gather_copy_ahead(&merger->gathering, generation);
 }
 
 bool call_paths_place_ahead(Merger *merger, const Generation *generation) {
-  if (!merger || merger->guesses.has_failed || generation->records.count || generation->is_merged) return false;
+  if (!may_place_ahead(merger) || generation->records.count || generation->is_merged) return false;
   expect_paths(merger);
   gather_ahead(&merger->gathering, generation);
-  check_guesses(merger, &merger->gathering.ahead);
+  merger->guesses.has_failed |= merger->gathering.ahead.reader.has_stopped;
   return merger->gathering.ahead.reader.batch.count == TREE_MOST_CELLS_AHEAD;
 }
 
@@ -290,7 +302,7 @@ static void merge_the_rest(void *argument) {
     if (!generation->is_merged) call_paths_merge_early(merger, generation);
   }
   reading_free(&merger->gathering.in_hand);
-  if (!merger->guesses.has_failed) put_in_preorder(merger);
+  if (!merger->guesses.has_failed && !merger->is_overfull) put_in_preorder(merger);
 }
 
 void call_paths_merge_beside(Merger *merger) {
@@ -305,6 +317,11 @@ static bool confirm(Merger *merger, const Ledger *ledger) {
   if (!functions) return false;
   folding_rename(&merger->folding, functions);
   free(functions);
+  if (merger->is_overfull) {
+    weigh_running_nodes(merger);
+    folding_resume(&merger->folding);
+    return true;
+  }
   merger->trees->profile_scopes = gathering_confirm(&merger->gathering, ledger, take_charge, merger);
   set_charges_aside(merger);
   return merger->trees->profile_scopes;
@@ -323,9 +340,9 @@ Paths call_paths_export(Merger *early, Trees *trees, const Ledger *ledger, Funct
     merger = merger_new(trees, functions);
     expect_paths(merger);
     merge_whole(merger, ledger);
-    if (merger->is_overfull) merge_shortened(merger, ledger, warnings);
-    put_in_preorder(merger);
   }
+  if (merger->is_overfull) merge_shortened(merger, ledger, warnings);
+  if (!merger->indexes) put_in_preorder(merger);
   Job job;
   job_start(&job, store_tree, merger, merger->folding.paths.nodes.count >= MANY_PATHS);
   pack_scopes(merger);

@@ -9,9 +9,13 @@
 
 static const PathEdge unknown_edge = {.caller = PROFILE_NONE, .callee = PROFILE_NONE, .kind = EDGE_START};
 
-static uint32_t intern_edge(Folding *folding, PathEdge edge) {
+static uint64_t key_of(PathEdge edge) {
   const uint64_t words[] = {edge.site, (uint64_t)edge.caller << 32 | edge.callee, edge.kind};
-  uint64_t key = hash_bytes(words, sizeof words);
+  return hash_bytes(words, sizeof words);
+}
+
+static uint32_t intern_edge(Folding *folding, PathEdge edge) {
+  uint64_t key = key_of(edge);
   for (uint64_t index; (index = map_get(&folding->edge_numbers, key)); key++) {
     const PathEdge *known = &folding->paths.edges.items[index];
     if (known->site == edge.site && known->caller == edge.caller && known->callee == edge.callee &&
@@ -125,6 +129,16 @@ void folding_rename(Folding *folding, const uint32_t *functions) {
     rename_function(&edge->callee, functions);
   }
   VECTOR_EACH(transfer, &folding->transfers) rename_function(&transfer->callee, functions);
+}
+
+void folding_resume(Folding *folding) {
+  folding->guesses = NULL;
+  map_clear(&folding->edge_numbers);
+  for (size_t i = 1; i < folding->paths.edges.count; i++) {
+    uint64_t key = key_of(folding->paths.edges.items[i]);
+    while (map_get(&folding->edge_numbers, key)) key++;
+    map_put(&folding->edge_numbers, key, i);
+  }
 }
 
 void folding_free(Folding *folding) {

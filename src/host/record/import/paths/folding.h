@@ -49,8 +49,10 @@ typedef struct {
 
 // The functions must have been exported, unless the caller sets guesses. It sets the trie and its depth.
 Folding folding_new(const Trees *trees, Functions *functions);
-// Puts the function that each guess stands for in its place. No node is placed after this.
+// Puts the function that each guess stands for in its place.
 void folding_rename(Folding *folding, const uint32_t *functions);
+// Lets more nodes be placed after that.
+void folding_resume(Folding *folding);
 void folding_free(Folding *folding);
 
 // `parent` is the frame of the node's parent.

@@ -43,6 +43,7 @@ uint32_t *gathering_confirm(Gathering *gathering, const Ledger *ledger, ChargeTa
 void reading_free(Reading *reading) {
   tree_reader_free(&reading->reader);
   VECTOR_FREE(&reading->cells);
+  *reading = (Reading){0};
 }
 
 void gathering_free(Gathering *gathering) {
@@ -136,7 +137,11 @@ void gather(Gathering *gathering, const Generation *generation, ChargeTaker *tak
     if (scope == GATHER_NO_SCOPE) continue;
     Placement place = cells[cell->index].place;
     uint32_t node = place.frame.node;
-    if (cell->index == running) cell->instructions = 0;
+    if (cell->index == running) {
+      gathering->scopes.items[scope].running_instructions =
+          cell->instructions <= PROFILE_MAX_COUNT ? cell->instructions : 0;
+      cell->instructions = 0;
+    }
     check_counts(gathering, cell);
     charge(gathering, scope, (Count){node, cell->instructions, place.called == node ? cell->calls : 0}, take, context);
     if (place.called && place.called != node)

@@ -29,9 +29,10 @@ typedef struct {
 typedef void ChargeTaker(void *context, uint32_t scope, Count count);
 
 typedef struct {
-  uint64_t key;      // its thread and region
-  uint64_t left;     // the instructions that no node has taken yet
-  uint32_t running;  // for a guessed one: the node that is to take the rest, plus one
+  uint64_t key;                   // its thread and region
+  uint64_t left;                  // the instructions that no node has taken yet
+  uint32_t running;               // for a guessed one: the node that is to take the rest, plus one
+  uint64_t running_instructions;  // about as many as that will be
 } GatheredScope;
 
 typedef struct {
