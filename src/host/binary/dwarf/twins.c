@@ -1,7 +1,7 @@
-// The evidence differs by tool. lld, mold and GCC keep a folded function's symbol, and take the address from its DWARF
-// entry. gold drops a local symbol, and gives the entry the shared address. The linkers keep each function's line
-// sequence, and GCC and BOLT only one. So twins come from symbols and entries, and each gets the sequence that lies
-// nearest below its definition.
+// The evidence differs by tool. lld, mold and GCC take the address from a folded function's DWARF entry, and all but
+// mold 2 keep its symbol. gold drops a local symbol, and gives the entry the shared address. The linkers keep each
+// function's line sequence, and GCC and BOLT only one. So twins come from symbols, entries and, for mold, sequences.
+// Each gets the sequence that lies nearest below its definition.
 #include "binary/dwarf/twins.h"
 
 #include "base/text.h"
@@ -13,7 +13,7 @@
 
 enum { MAX_TWINS = 256, MAX_SEARCHED_BYTES = 32 << 20 };
 enum { TABLE_TWINS, TABLE_ROWS, TABLE_TEXT };
-enum { LINKER_UNKNOWN, LINKER_PLAIN, LINKER_FOLDS, LINKER_FOLDS_UNSEEN };
+enum { LINKER_UNKNOWN, LINKER_PLAIN, LINKER_LLD, LINKER_GOLD, LINKER_MOLD };
 
 typedef struct {
   uint32_t symbol;
@@ -37,10 +37,11 @@ typedef struct {
 static uint8_t linker_of(Binary *binary) {
   if (binary->linker) return binary->linker;
   const ElfFile *file = binary_dwarf_file(binary) ? binary_dwarf_file(binary) : &binary->file;
-  binary->linker = elf_file_section(file, ".note.gnu.gold-version") ? LINKER_FOLDS_UNSEEN : LINKER_PLAIN;
+  binary->linker = elf_file_section(file, ".note.gnu.gold-version") ? LINKER_GOLD : LINKER_PLAIN;
   for (Reader reader = {.rest = elf_file_contents(file, elf_file_section(file, ".comment"))}; reader.rest.size;) {
     const char *comment = read_string(&reader);
-    if (starts_with(comment, "Linker: ") || starts_with(comment, "mold ")) binary->linker = LINKER_FOLDS;
+    if (starts_with(comment, "Linker: ")) binary->linker = LINKER_LLD;
+    if (starts_with(comment, "mold ")) binary->linker = LINKER_MOLD;
   }
   return binary->linker;
 }
@@ -130,6 +131,47 @@ static void find_by_entries(Search *search) {
     SourceFunctions some = with_key(*unit, search->function->address);
     for (size_t i = 0; i < some.count && search->found.count < MAX_TWINS; i++)
       if (!is_taken(search, &some.items[i])) VECTOR_PUSH(&search->found, (Found){some.items[i].symbol, &some.items[i]});
+  }
+}
+
+// The definition that lies nearest above the start of a sequence; or NULL.
+static const SourceFunction *definition_of(const Search *search, const SharedSequence *sequence) {
+  const SourceFunctions *unit = unit_functions(search->binary, sequence->unit_offset);
+  const LineRow *row = &search->shared.rows[sequence->first_row];
+  const SourceFunction *best = NULL;
+  for (const SourceFunction *each = unit->items; each < unit->items + unit->count; each++) {
+    if (each->position.line <= row->line && (!best || each->position.line > best->position.line) &&
+        strcmp(each->position.file, bytes_string(search->shared.strings, row->file)) == 0)
+      best = each;
+  }
+  return best;
+}
+
+static bool is_defined_at(const SourceFunction *source, SourcePosition position) {
+  return source && source->position.line == position.line && strcmp(source->position.file, position.file) == 0;
+}
+
+// A sequence that no twin accounts for is that of a function without an address. Where more of those are defined at
+// its line than were folded here, as a template's instances may be, its name is not known.
+static void find_by_sequences(Search *search) {
+  size_t count = search->shared.count < MAX_TWINS ? search->shared.count : MAX_TWINS;
+  const SourceFunction *definitions[MAX_TWINS];
+  for (size_t i = 0; i < count; i++) definitions[i] = definition_of(search, &search->shared.sequences[i]);
+  for (size_t i = 0; i < count && search->found.count < MAX_TWINS; i++) {
+    if (!definitions[i]) continue;
+    SourcePosition position = definitions[i]->position;
+    ptrdiff_t unexplained = 0, candidates = 0;
+    for (size_t j = 0; j < count; j++) unexplained += is_defined_at(definitions[j], position);
+    VECTOR_EACH(found, &search->found) unexplained -= is_defined_at(found->source, position);
+    const SourceFunctions *unit = unit_functions(search->binary, search->shared.sequences[i].unit_offset);
+    const SourceFunction *source = NULL;
+    for (const SourceFunction *each = unit->items; unexplained > 0 && each < unit->items + unit->count; each++) {
+      if (!is_defined_at(each, position) || each->key != unit_name_key(each->symbol) || is_taken(search, each))
+        continue;
+      source = each;
+      candidates++;
+    }
+    if (source) VECTOR_PUSH(&search->found, (Found){candidates > unexplained ? "" : source->symbol, source});
   }
 }
 
@@ -223,6 +265,7 @@ static Record build(Binary *binary, const Function *function) {
   if (binary_is_from_bolt(binary)) add_all_units(&search);
   find_by_symbols(&search, true);
   if (search.shared.count) find_by_entries(&search);
+  if (linker_of(binary) == LINKER_MOLD) find_by_sequences(&search);
   find_by_symbols(&search, false);
   put_owner_first(&search);
   Record record = search.found.count > 1 ? store(&search) : (Record){0};
@@ -246,7 +289,7 @@ static bool may_have_twins(Binary *binary, const Function *function) {
   if (function->kind != FUNCTION_SYMBOL || (linker == LINKER_PLAIN && binary_path_is_system(binary->file.path)))
     return false;
   return has_other_function_symbol(binary, function) ||
-         (linker == LINKER_FOLDS_UNSEEN && shared_lines_at(binary, function->address).count);
+         ((linker == LINKER_GOLD || linker == LINKER_MOLD) && shared_lines_at(binary, function->address).count);
 }
 
 static Twin load_twin(Binary *binary, const Record *record, const StoredTwin *stored) {

@@ -55,6 +55,14 @@ def test_each_folded_function_has_the_shared_counts(census, compiler, linker, fl
     assert by_place(census.json("annotate", "second.c", "--source-only")["rows"], "executions")["second.c", 8] == 1000
 
 
+def test_folded_functions_without_symbols_are_found_by_their_lines(census):
+    program = link(census, "-fuse-ld=mold", "-fPIC", *FOLD)
+    census.native("strip", "-N", "called", "-N", "local", "-N", "other", program)  # as mold 2 does
+    census.record(program)
+    assert names_in(census.rows("function", "--main-only")[0]) == ["called", "local", "local", "never", "other"]
+    assert [covered(census, "line")[place] for place in BODIES] == [1000] * 5
+
+
 def test_folded_functions_survive_merging_symbolizing_and_comparing(census):
     program = link(census, "-fuse-ld=lld", "-Wl,--build-id", *FOLD)
     census.record(program, flags=["-o", "one.data"])
