@@ -56,6 +56,9 @@ static uint32_t traits_of_mnemonic(ZydisMnemonic mnemonic) {
     case ZYDIS_MNEMONIC_POPF:
     case ZYDIS_MNEMONIC_POPFQ:
       return TRAIT_POPS_FLAGS;
+    case ZYDIS_MNEMONIC_CMP:
+    case ZYDIS_MNEMONIC_TEST:
+      return TRAIT_COMPARES;
     case ZYDIS_MNEMONIC_PAUSE:
       return TRAIT_PAUSE;
     case ZYDIS_MNEMONIC_CPUID:

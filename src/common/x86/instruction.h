@@ -51,6 +51,7 @@ typedef enum {
   TRAIT_READS_TICKS = 1 << 14,  // rdtsc or rdtscp
   TRAIT_UNSTEADY = 1 << 15,     // rdpid, rdrand or rdseed
   TRAIT_PAUSE = 1 << 16,
+  TRAIT_COMPARES = 1 << 17,  // cmp or test
 } Trait;
 
 typedef struct {

@@ -34,6 +34,8 @@ enum {
 static const Known KNOWN[] = {
   {"add rax, rbx", BYTES("\x48\x01\xd8"), FLOW_NONE, 0, 0, R(RAX) | R(RBX), ALL_FLAGS},
   {"adc eax, ecx", BYTES("\x11\xc8"), FLOW_NONE, 0, 0, R(RAX) | R(RCX) | CARRY_FLAG, 0},
+  {"cmp eax, ecx", BYTES("\x39\xc8"), FLOW_NONE, 0, TRAIT_COMPARES, R(RAX) | R(RCX), ALL_FLAGS},
+  {"test [rax], cl", BYTES("\x84\x08"), FLOW_NONE, 0, FAULTS | TRAIT_COMPARES, R(RAX) | R(RCX), ALL_FLAGS},
   {"inc r9", BYTES("\x49\xff\xc1"), FLOW_NONE, 0, 0, R(R9), OTHER_FLAGS},
   {"cmc", BYTES("\xf5"), FLOW_NONE, 0, FAULTS, CARRY_FLAG, 0},
   {"lahf", BYTES("\x9f"), FLOW_NONE, 0, FAULTS, R(RAX) | ALL_FLAGS, 0},

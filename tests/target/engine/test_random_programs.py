@@ -11,13 +11,13 @@ from engine.counted import THRESHOLDS
 from oracle import single_step
 
 SEEDS = range(int(os.environ.get("CENSUS_RANDOM_SEEDS", "4")))
-LAYOUTS = {"pie": "-static-pie", "fixed": "-static"}
+LAYOUTS = {"pie": ["-static-pie"], "fixed": ["-static"], "writable": ["-static", "-Wl,-N,--no-warn-rwx-segments"]}
 ROUNDS = {"plain": 3000, "timer": 10000, "faults": 100}
 
 
 def build_with_twin(build, seed, layout, variant, rounds):
     text = random_program.assembly(seed, layout == "pie", variant, rounds)
-    flags = "-nostdlib", LAYOUTS[layout], "-g0"
+    flags = "-nostdlib", *LAYOUTS[layout], "-g0"
     return build(text, *flags, language="S"), build(text, *flags, "-DTWIN", name="twin", language="S")
 
 
@@ -31,8 +31,18 @@ def test_twin_agrees_with_single_stepping(census, build):
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("variant", ROUNDS)
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("layout", ["pie", "fixed"])
 def test_same_state_and_exact_count(census, build, layout, variant, seed):
+    compare_with_native(census, build, layout, variant, seed)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::4])
+@pytest.mark.parametrize("variant", ROUNDS)
+def test_code_in_writable_memory(census, build, variant, seed):
+    compare_with_native(census, build, "writable", variant, seed)
+
+
+def compare_with_native(census, build, layout, variant, seed):
     program, twin = build_with_twin(build, f"{layout} {variant} {seed}", layout, variant, ROUNDS[variant])
     native = random_program.states(census.native(program, text=False).stdout)
     counting = census.native(twin, text=False)

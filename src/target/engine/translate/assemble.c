@@ -158,6 +158,7 @@ static void assemble_instruction(Assembler *a) {
 static void assemble_block(Assembler *a, Block *block, bool counted_already) {
   if (block->starts_loop) emit_nops(a->e, -(uintptr_t)a->e->at % LOOP_ALIGNMENT);
   block->code = a->e->at;
+  if (a->spilled && block->only_source != graph_index(a->graph, a->block)) a->spilled = 0;
   a->block = block;
   a->run_end = NULL;
   a->offset = 0;
@@ -173,8 +174,7 @@ static void assemble_block(Assembler *a, Block *block, bool counted_already) {
       parking_load(a, block->uses);
       MEASURES_TELL(emit_before, a, current_instruction(a));
     }
-    if (a->graph->span.changeable && (a->index == 0 || (block->instructions[a->index - 1].traits & TRAIT_STORES)))
-      checks_assemble(a);
+    if (a->graph->span.changeable && checks_are_due(a)) checks_assemble(a);
     if (tests_loops) exit_test_loop_budget(a, current_instruction(a));
     if (time_measure && time_measure->emit_mark)
       time_measure->emit_mark(a->e, &a->graph->span, block->address + a->offset);
@@ -189,6 +189,7 @@ static void assemble_block(Assembler *a, Block *block, bool counted_already) {
       model_measure->emit_certain(a, current_instruction(a));
     }
     assemble_instruction(a);
+    a->spilled &= ~(RegisterSet)block->instructions[a->index].writes;
   }
 }
 
@@ -244,7 +245,9 @@ Unit *assemble(Graph *graph, Entry *entry, UnitKind kind, uint32_t hot_threshold
   Emitter *e = a.e = &cache.areas[kind == UNIT_HOT ? AREA_HOT : AREA_TRACES];
   Unit *unit = a.unit = graph_record(graph, entry, kind);
   if (clock_is_planned()) clock_plan(graph);
+  if (graph->span.changeable) checks_plan(graph);
   a.graph = graph;
+  a.spilled = 0;
   a.points.count = a.later.count = 0;
   if (kind == UNIT_HOT) emit_nops(e, -(uintptr_t)e->at % HOT_ALIGNMENT);
   unit->code = cache_offset(e->at);

@@ -29,6 +29,7 @@ typedef struct Assembler {
   RegisterSet dirty;       // dead registers and flags that inserted code has used
   RegisterSet loaded;      // parked registers that have the target's values
   RegisterSet held;        // those of them whose parked values may be old
+  RegisterSet spilled;     // registers whose spill slots have the target's values, since a check of the code
   const Block *following;  // the block whose code comes next, or NULL
 } Assembler;
 

@@ -7,6 +7,7 @@
 #include "engine/cpu.h"
 #include "engine/measure.h"
 #include "engine/translate/parking.h"
+#include "x86/operand.h"
 
 enum { MAX_BYTES_WITHOUT_FLAGS = 24, MAX_WIDE_FAILURES = 4 };
 
@@ -25,15 +26,90 @@ typedef struct {
   bool is_wide;  // pieces may take in the bytes on either side, as they are now
 } Stretch;
 
-static Stretch stretch_to_check(const Assembler *a) {
-  const Entry *entry = heap_pointer(a->unit->entry);
-  TargetAddress start = a->block->address + a->offset;
-  Stretch stretch = {start, start, a->block->bytes + a->offset, entry->stale_exits < MAX_WIDE_FAILURES};
-  for (size_t i = a->index; i < a->block->count; i++) {
-    stretch.end += a->block->instructions[i].length;
-    if (a->block->instructions[i].traits & TRAIT_STORES) break;
+void checks_plan(Graph *graph) {
+  uint16_t ways_in[MAX_GRAPH_BLOCKS] = {0};
+  for (size_t i = 0; i < graph->block_count; i++) graph->blocks[i].only_source = OUTSIDE;
+  for (size_t i = 0; i < graph->block_count; i++) {
+    const Block *block = &graph->blocks[i];
+    if (block_switches_stack(block)) graph->has_plain_stack = false;
+    for (RawArc arc = RAW_ARC_TAKEN; arc <= RAW_ARC_NEXT; arc++) {
+      uint16_t to = block_successor(block, arc)->block;
+      if (to == OUTSIDE) continue;
+      bool is_only = !ways_in[to]++ && !graph->blocks[to].arcs[RAW_ARC_ENTRY].exists;
+      graph->blocks[to].only_source = is_only && block->flow <= FLOW_JUMP ? (uint16_t)i : OUTSIDE;
+    }
   }
-  return stretch;
+}
+
+// Code that keeps changing gets checks of no more than what is sure to run.
+static bool looks_around(const Assembler *a) {
+  return ((const Entry *)heap_pointer(a->unit->entry))->stale_exits < MAX_WIDE_FAILURES;
+}
+
+// A store to the top of a plain stack counts as a push does. Only one-byte opcodes are sure to write at their operand.
+static bool may_change_code(const Graph *graph, Located source) {
+  const Instruction *instruction = source.instruction;
+  if (!(instruction->traits & TRAIT_STORES)) return false;
+  if (!graph->has_plain_stack || instruction->modrm_offset != instruction->prefix_length + 1 ||
+      (instruction->traits & (TRAIT_RIP_RELATIVE | TRAIT_ADDRESS_32)) || operand_segment(source))
+    return true;
+  Memory memory = operand_memory(source);
+  return memory.base != RSP || memory.index != NO_REGISTER || (uint64_t)memory.displacement >= PAGE;
+}
+
+// Whether the check at the block's start holds for its `next` too. If it touches no memory, its branch can know of no
+// patch that the check did not see.
+static bool covers_next(const Assembler *a, const Block *block) {
+  if (a->unit->kind != UNIT_HOT || !looks_around(a) || measures_emit_before || block->next.block == OUTSIDE ||
+      a->graph->blocks[block->next.block].only_source != graph_index(a->graph, block))
+    return false;
+  for (size_t i = 0; i < block->count; i++)
+    if (block->instructions[i].traits & TRAIT_MAY_FAULT) return false;
+  return true;
+}
+
+bool checks_are_due(const Assembler *a) {
+  const Block *block = a->block;
+  if (a->index) {
+    const Instruction *before = &block->instructions[a->index - 1];
+    return may_change_code(a->graph, (Located){before, block->bytes + a->offset - before->length, 0});
+  }
+  if (block->only_source == OUTSIDE) return true;
+  const Block *source = &a->graph->blocks[block->only_source];
+  return source->next.block != graph_index(a->graph, block) || !covers_next(a, source);
+}
+
+static Stretch stretch_to_check(const Assembler *a) {
+  static uint8_t bytes[sizeof a->graph->bytes];
+  const Block *block = a->block;
+  size_t index = a->index, offset = a->offset, size = 0;
+  for (;;) {
+    Located source = {&block->instructions[index], block->bytes + offset, 0};
+    memcpy(bytes + size, source.bytes, source.instruction->length);
+    size += source.instruction->length;
+    offset += source.instruction->length;
+    if (may_change_code(a->graph, source)) break;
+    if (++index < block->count) continue;
+    if (!covers_next(a, block)) break;
+    block = &a->graph->blocks[block->next.block];
+    index = offset = 0;
+  }
+  TargetAddress start = a->block->address + a->offset;
+  return (Stretch){start, start + size, bytes, looks_around(a)};
+}
+
+// Finds a comparison of registers that only branches have followed, so that doing it again brings the flags back.
+static bool find_comparison(const Assembler *a, Located *comparison) {
+  if (a->index || measures_emit_before) return false;
+  for (const Block *block = a->block; block->only_source != OUTSIDE;) {
+    block = &a->graph->blocks[block->only_source];
+    if (block->flow != FLOW_BRANCH) return false;
+    if (block->count == 1) continue;
+    const Instruction *instruction = &block->instructions[block->count - 2];
+    *comparison = (Located){instruction, block_last(block).bytes - instruction->length, 0};
+    return (instruction->traits & (TRAIT_COMPARES | TRAIT_MAY_FAULT)) == TRAIT_COMPARES;
+  }
+  return false;
 }
 
 // Moves `next` past the piece.
@@ -96,8 +172,13 @@ static void emit_lift_keys(Emitter *e) {
   emit_wrpkru(e);
 }
 
-static void emit_restore_state(Emitter *e, RegisterSet changed, bool keyed) {
-  if (changed & ALL_FLAGS) emit_restore_flags(e);
+static void emit_restore_state(Emitter *e, RegisterSet changed, bool keyed, const Located *comparison) {
+  if ((changed & ALL_FLAGS) && comparison) {
+    emit_unpark(e, comparison->instruction->reads);
+    emit_bytes(e, comparison->bytes, comparison->instruction->length);
+  } else if (changed & ALL_FLAGS) {
+    emit_restore_flags(e);
+  }
   if (keyed) {
     emit_load(e, RAX, spill_slot(RSP));
     emit_move_constant(e, RCX, 0);
@@ -110,16 +191,19 @@ void checks_assemble(Assembler *a) {
   Emitter *e = a->e, *stubs = &cache.areas[AREA_STUBS];
   Stretch stretch = stretch_to_check(a);
   bool keyed = a->graph->span.keyed && cpu.has_protection_keys;
-  bool uses_flags = keyed || !cpu.has_fast_loop || stretch.end - stretch.start > MAX_BYTES_WITHOUT_FLAGS;
-  RegisterSet spilled = keyed ? 1 << RAX | 1 << RCX | 1 << RDX : uses_flags ? 1 << RAX : 1 << RCX;
+  Located found;
+  const Located *comparison = !keyed && find_comparison(a, &found) ? &found : NULL;
+  bool uses_flags = keyed || comparison || !cpu.has_fast_loop || stretch.end - stretch.start > MAX_BYTES_WITHOUT_FLAGS;
+  RegisterSet spilled = keyed ? 1 << RAX | 1 << RCX | 1 << RDX : comparison ? 0 : uses_flags ? 1 << RAX : 1 << RCX;
   RegisterSet changed = spilled | (uses_flags ? ALL_FLAGS : 0), loaded = a->loaded;
 
   emit_park(e, a->held);
   a->held = a->loaded = 0;
-  for (RegisterSet rest = spilled; rest; rest &= rest - 1) emit_spill(e, any_register(rest));
+  for (RegisterSet rest = spilled & ~a->spilled; rest; rest &= rest - 1) emit_spill(e, any_register(rest));
+  if (!measures_emit_before) a->spilled |= spilled;  // or each check would wait for the load that ends the one before
   if (keyed) emit_lift_keys(e);
   emit_move_constant(e, CODE, stretch.start);
-  if (uses_flags) emit_save_flags(e);
+  if (uses_flags && !comparison) emit_save_flags(e);
   CacheAddress start = e->at;
   (uses_flags ? emit_compare_in_flags : emit_compare_in_rcx)(e, &stretch, stubs->at);
   assembler_mark(a, start, POINT_PROXY, (uint16_t)spilled);  // another thread may unmap the code
@@ -127,11 +211,12 @@ void checks_assemble(Assembler *a) {
   // A measure may check again before the instruction, and expects the parked registers loaded.
   RegisterSet dead = measures_emit_before ? 0 : a->block->dead[a->index];
   if ((dead & ALL_FLAGS) != ALL_FLAGS) dead &= ALL_REGISTERS;
-  emit_restore_state(e, changed & ~dead, keyed);
+  emit_restore_state(e, changed & ~dead, keyed, comparison);
+  if (comparison && !(dead & ALL_FLAGS)) a->loaded = comparison->instruction->reads & PARKED;
   a->dirty |= changed & dead;
   if (measures_emit_before) parking_load(a, loaded);
 
   Point point = assembler_place(a, POINT_CLEAN, 0);
-  emit_restore_state(stubs, changed, keyed);
+  emit_restore_state(stubs, changed, keyed, comparison);
   unit_emit_cut_exit(stubs, a->unit, point, EXIT_STALE);
 }

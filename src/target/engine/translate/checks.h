@@ -3,5 +3,9 @@
 
 #include "engine/translate/assembler.h"
 
-// Checks the current block from the current instruction through the next store, which could change what follows it.
+// Call it before a changeable graph is assembled.
+void checks_plan(Graph *graph);
+// Whether no earlier check holds for the current instruction.
+bool checks_are_due(const Assembler *a);
+// Checks the code from the current instruction up to where the next check is due.
 void checks_assemble(Assembler *a);

@@ -59,6 +59,7 @@ typedef struct {
   HeapReference site;       // of its call, or of a jump that leaves its function, where calls are followed
   HeapReference fall_site;  // the same, if `next` starts another function
   int16_t owed;             // to the clock, at its start
+  uint16_t only_source;     // in changeable code, the one block that leads here, by a jump or branch; or OUTSIDE
   bool starts_loop;
   bool entered_dirty;   // code on the way in may use what is dead at its start
   uint16_t uses, held;  // of the parked registers
@@ -67,6 +68,7 @@ typedef struct {
 
 typedef struct {
   CodeSpan span;
+  bool has_plain_stack;              // it is hot, in a thread whose stack cannot hold code
   Block blocks[MAX_GRAPH_BLOCKS];    // the first is the head
   uint16_t order[MAX_GRAPH_BLOCKS];  // in the cache
   size_t block_count;
