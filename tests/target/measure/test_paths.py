@@ -337,6 +337,23 @@ def test_a_function_that_drops_its_arguments(census, runs, ending):
         assert found["main pass drop"] == (20000, 20000 * (1 + ending.count(";")))
 
 
+@pytest.mark.parametrize("leaves", [False, True], ids=["within its frame", "to its caller's"])
+def test_a_load_of_rsp_that_drops_a_few_words(census, runs, leaves):
+    ending = "lea 8(%rdx), %rcx; mov %rcx, %rsp; jmp back" if leaves else "mov (%rsp), %rsp; ret"
+    source = f"""
+        FUNCTION(aligns, "mov %rsp, %rdx; push %rdx; stc; mov $5, %eax; mov (%rsp), %rsp; adc $0, %eax; push %rdx;"
+                         "mov $3, %edi; call spin; {ending}");
+        FUNCTION(outer, "call aligns; back: ret");
+        int outer(void);
+        int main(void) {{
+          for (int i = 0; i < 20000; i++, spin(2))
+            if (outer() != 6) abort();
+        }}"""
+    for _ in runs(source):
+        expected = {"main outer aligns spin": spun(3, 20000), "main spin": spun(2, 20000)}
+        assert ending_in("spin", paths(census)) == expected
+
+
 @pytest.mark.parametrize("last", ["nop", "jz 1f"])
 def test_running_on_into_the_next_function_is_a_tail_call(census, runs, last):
     source = f"""

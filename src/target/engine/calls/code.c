@@ -14,6 +14,8 @@
 #define STATE(field) at_gs(offsetof(Thread, call_words) + offsetof(PathState, field))
 #define IN_FRAME(frame, field) at(frame, offsetof(Frame, field))
 
+enum { FEW_DROPPED_BYTES = 64 };
+
 // A return that leads to a function's entry is no call of it.
 static bool is_step(SpotId site, SpotId callee) {
   return site != RAW_SITE_NONE || spot_of(callee)->kind == RAW_SPOT_GENERATED;
@@ -205,5 +207,26 @@ void calls_emit_return(Emitter *e) {
 }
 
 void calls_emit_return_miss(Emitter *e) { emit_callout(e, matching_return_missed, 0); }
-void calls_emit_stack_load(Emitter *e) { emit_callout(e, shadow_stack_loaded, 0); }
+
+void calls_emit_before_stack_load(Emitter *e) { emit_spill(e, RSP); }
+
+// A load that only drops a few words of the running frame, as after aligning the stack, is as good as an addition.
+void calls_emit_stack_load(Emitter *e, Register scratch) {
+  Emitter *stubs = &cache.areas[AREA_STUBS];
+  if (scratch == NO_REGISTER) {
+    emit_callout(e, shadow_stack_loaded, 0);
+    return;
+  }
+  RegisterSet saved = emit_borrow_flags(e, 0);
+  emit_move(e, scratch, RSP);
+  emit_operate_load(e, SUB, scratch, spill_slot(RSP));
+  emit_compare_constant(e, scratch, FEW_DROPPED_BYTES);
+  emit_branch(e, IF_ABOVE, stubs->at);
+  emit_load(e, scratch, STATE(top));
+  emit_operate_load(e, CMP, RSP, IN_FRAME(scratch, rsp));
+  emit_branch(e, IF_ABOVE, stubs->at);
+  emit_cold_callout(shadow_stack_loaded, 0, e->at);
+  emit_give_flags_back(e, saved);
+}
+
 void calls_emit_jump_on_new_stack(Emitter *e) { emit_callout(e, matching_jumped, 0); }

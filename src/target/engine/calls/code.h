@@ -28,8 +28,10 @@ Memory frameless_node(void);
 // `owed` is to the caller's node. Needs the engine lock.
 void calls_give_frame(Thread *thread, int64_t owed);
 
-// Follow an instruction that loads rsp, and precede an indirect jump in the same block.
-void calls_emit_stack_load(Emitter *e);
+// These two go around an instruction that loads rsp. `scratch` may be NO_REGISTER.
+void calls_emit_before_stack_load(Emitter *e);
+void calls_emit_stack_load(Emitter *e, Register scratch);
+// Precedes an indirect jump in the same block.
 void calls_emit_jump_on_new_stack(Emitter *e);
 
 // The running node's distance from the root, and a field of the node whose distance is in a register.

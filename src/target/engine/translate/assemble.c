@@ -126,12 +126,17 @@ static void assemble_instruction(Assembler *a) {
   parking_load(a, source.instruction->reads);
   a->dirty &= block->dead[a->index];
   if (flow == FLOW_NONE || flow == FLOW_TRAP) {
+    bool loads_stack = run.follows_calls && instruction_switches_stack(block, a->index);
+    if (loads_stack) calls_emit_before_stack_load(a->e);
     if (traits & TRAIT_REP)
       assemble_rep(a, source);
     else if (!(traits & TRAIT_NOP) || a->unit->kind != UNIT_HOT || block->count == 1)
       operands_copy(a, source, false);
     parking_store(a);
-    if (run.follows_calls && instruction_switches_stack(block, a->index)) calls_emit_stack_load(a->e);
+    if (loads_stack) {
+      calls_emit_stack_load(a->e, any_register(PARKED & ~a->held));
+      a->loaded &= a->held;
+    }
     if (measures_emit_after) {
       parking_load(a, block->uses);
       MEASURES_TELL(emit_after, a, source);
