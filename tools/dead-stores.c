@@ -1,169 +1,211 @@
 // Dead stores: bytes that were written and then written again, with no read between.
 //
-// Each aligned word of memory has a cell, with a bit for every byte that was written and not yet read, and the context
-// of its last store. Most accesses change that cell and nothing else. Only a store to a word that has unread bytes
-// needs more: it kills them, or leaves them to be remembered one by one.
+// Each aligned word of memory has a small cell, with a bit for every byte that was written and not yet read. A read
+// changes that and nothing else, and most stores only add the context of the word's last writer. A store to a word that
+// has unread bytes needs more: it kills them, or leaves them to be remembered one by one.
 #include <census/tool.h>
+#include <string.h>
 
-enum { WORD_BYTES = 8, SPAN_BYTES = CENSUS_SHADOW_PAGE * WORD_BYTES };  // the second has its cells side by side
+enum { WORD_BYTES = 8, VECTOR_WORDS = 4, VECTOR_BYTES = VECTOR_WORDS * WORD_BYTES };
 
-// The bits 0 to 7 are the unread bytes, 8 to 15 the bytes of the last store, and 32 to 63 its context.
-typedef uint64_t Cell;
-enum { STORED_SHIFT = 8, CONTEXT_SHIFT = 32 };
+// The low half has a bit for each unread byte. The high half has the same for those that the last writer wrote.
+typedef uint16_t Cell;
+enum { BOTH_HALVES = 0x101, ALL_UNREAD = UINT16_MAX };
 
 static CensusMetric dead_bytes;
-static CensusShadow *cells;
-static CensusShadow *earlier_writers;  // of the unread bytes that are not from their word's last store
+static CensusShadow *cells, *last_writers;  // by word
+static CensusShadow *earlier_writers;       // by byte: of those unread that are not the last writer's
+
+// The pages that were used last, which is a shorter way to a word's shadows than census_shadow_at.
+enum { KNOWN_PAGES = 1 << 16 };
+static struct {
+  uint64_t pages[KNOWN_PAGES];
+  uintptr_t cells[KNOWN_PAGES], writers[KNOWN_PAGES];  // where those of the word 0 would be
+  Cell masks[WORD_BYTES + 1][WORD_BYTES],
+      spared[WORD_BYTES + 1][WORD_BYTES];  // by size and offset: bytes, and the rest
+} known;
 
 static void start(void) {
   dead_bytes = census_metric_define(&(CensusMetricInfo){sizeof(CensusMetricInfo), CENSUS_METRIC_FINDING, "dead_bytes",
                                                         "bytes", .role = "dead store", .other_role = "overwritten by"});
   cells = census_shadow_new(sizeof(Cell));
+  last_writers = census_shadow_new(sizeof(CensusContext));
   earlier_writers = census_shadow_new(sizeof(CensusContext));
+  known.pages[0] = UINT64_MAX;
+  for (unsigned size = 1; size <= WORD_BYTES; size++) {
+    for (unsigned offset = 0; offset + size <= WORD_BYTES; offset++) {
+      known.masks[size][offset] = (Cell)((((1U << size) - 1) << offset) * BOTH_HALVES);
+      known.spared[size][offset] = (Cell)~known.masks[size][offset];
+    }
+  }
+}
+
+__attribute__((noinline, cold)) static void learn_page(uint64_t word) {
+  size_t slot = word / CENSUS_SHADOW_PAGE % KNOWN_PAGES;
+  known.pages[slot] = word / CENSUS_SHADOW_PAGE;
+  known.cells[slot] = (uintptr_t)census_shadow_at(cells, word) - word * sizeof(Cell);
+  known.writers[slot] = (uintptr_t)census_shadow_at(last_writers, word) - word * sizeof(CensusContext);
+}
+
+static inline size_t slot_of(uint64_t word) {
+  size_t slot = word / CENSUS_SHADOW_PAGE % KNOWN_PAGES;
+  if (__builtin_expect(known.pages[slot] != word / CENSUS_SHADOW_PAGE, 0)) learn_page(word);
+  return slot;
+}
+
+static inline Cell *cell_of(size_t slot, uint64_t word) { return (Cell *)known.cells[slot] + word; }
+static inline CensusContext *writer_of(size_t slot, uint64_t word) {
+  return (CensusContext *)known.writers[slot] + word;
 }
 
 static unsigned count_bits(uint8_t bits) { return (bits * 0x08040201U >> 3 & 0x11111111U) * 0x11111111U >> 28; }
 
-// For a store to the word at `address`, which had unread bytes.
-static void settle(Cell before, uint64_t address, uint8_t stored, CensusContext killer) {
-  CensusContext last = before >> CONTEXT_SHIFT;
-  uint8_t unread = before, of_last = unread & before >> STORED_SHIFT;
-  if (of_last & stored) census_add_pair(dead_bytes, last, killer, count_bits(of_last & stored));
-  uint8_t surviving = of_last & ~stored, older_dead = unread & ~of_last & stored;
-  if (!(surviving | older_dead)) return;
-  CensusContext *writers = census_shadow_at(earlier_writers, address - address % WORD_BYTES);
+// For the bytes of the word that are not, or will no longer be, its last writer's.
+__attribute__((noinline)) static void settle_earlier(uint64_t word, uint8_t surviving, CensusContext last, uint8_t dead,
+                                                     CensusContext killer) {
+  CensusContext *writers = census_shadow_at(earlier_writers, word * WORD_BYTES);
   for (; surviving; surviving &= surviving - 1) writers[__builtin_ctz(surviving)] = last;
-  while (older_dead) {
-    CensusContext writer = writers[__builtin_ctz(older_dead)];
+  while (dead) {
+    CensusContext writer = writers[__builtin_ctz(dead)];
     unsigned count = 0;
-    for (; older_dead && writers[__builtin_ctz(older_dead)] == writer; older_dead &= older_dead - 1) count++;
+    for (; dead && writers[__builtin_ctz(dead)] == writer; dead &= dead - 1) count++;
     census_add_pair(dead_bytes, writer, killer, count);
   }
 }
 
-// Takes the part of an access that lies in one word. Returns the bytes written.
-static inline uint64_t touch(const CensusAccess *access, Cell *cell, uint64_t address, uint64_t size) {
-  Cell before = *cell, bytes = ((1U << size) - 1) << address % WORD_BYTES;
-  if (access->kind == CENSUS_READ) {
-    *cell = before & ~bytes;
-    return 0;
-  }
-  *cell = (Cell)access->context << CONTEXT_SHIFT | bytes << STORED_SHIFT | bytes | (uint8_t)before;
-  if (__builtin_expect((uint8_t)before, 0)) settle(before, address, bytes, access->context);
-  return size;
+// A store to a word that has unread bytes.
+__attribute__((noinline)) static void overwrite(uint64_t word, Cell *cell, CensusContext *writer, Cell mask,
+                                                CensusContext killer) {
+  CensusContext last = *writer;
+  uint8_t unread = (uint8_t)*cell, of_last = *cell >> WORD_BYTES;
+  uint8_t surviving = last == killer ? 0 : of_last & ~mask, earlier_dead = unread & ~of_last & mask;
+  *cell = (last == killer ? *cell : unread) | mask;
+  *writer = killer;
+  if (of_last & mask) census_add_pair(dead_bytes, last, killer, count_bits(of_last & mask));
+  if (surviving | earlier_dead) settle_earlier(word, surviving, last, earlier_dead, killer);
 }
 
-__attribute__((noinline)) static void store_whole_words(Cell *cell, const Cell *end, uint64_t address,
-                                                        CensusContext context) {
-  const Cell all = UINT8_MAX << STORED_SHIFT | UINT8_MAX, after = (Cell)context << CONTEXT_SHIFT | all;
-  while (cell < end) {
-    Cell before = *cell, *first = cell;
-    *cell++ = after;
-    if ((before & all) == all) {
-      while (cell < end && *cell == before) *cell++ = after;
-      census_add_pair(dead_bytes, before >> CONTEXT_SHIFT, context, (uint64_t)(cell - first) * WORD_BYTES);
-    } else if ((uint8_t)before) {
-      settle(before, address, UINT8_MAX, context);
-    }
-    address += (uint64_t)(cell - first) * WORD_BYTES;
+static inline void store_in_word(size_t slot, uint64_t word, Cell mask, CensusContext context) {
+  Cell *cell = cell_of(slot, word);
+  if (__builtin_expect(*cell, 0)) {
+    overwrite(word, cell, writer_of(slot, word), mask, context);
+  } else {
+    *cell = mask;
+    *writer_of(slot, word) = context;
   }
 }
 
-// Two cells at a time, and with no call: most of these are a vector's.
-static inline void read_whole_words(Cell *cell, size_t count) {
-  typedef Cell Pair __attribute__((vector_size(2 * sizeof(Cell)), aligned(sizeof(Cell)), may_alias));
-  for (size_t i = 0; i + 1 < count; i += 2) *(volatile Pair *)(cell + i) = (Pair){0, 0};
-  cell[count - 1] = 0;
+// Their cells lie side by side. Neighbours that one store wrote whole die together.
+static void store_whole_words(uint64_t word, size_t count, CensusContext context) {
+  size_t slot = slot_of(word);
+  Cell *cell = cell_of(slot, word);
+  CensusContext *writer = writer_of(slot, word);
+  for (size_t i = 0; i < count;) {
+    size_t first = i;
+    CensusContext last = writer[i];
+    for (; i < count && cell[i] == ALL_UNREAD && writer[i] == last; i++) writer[i] = context;
+    if (i > first)
+      census_add_pair(dead_bytes, last, context, (i - first) * WORD_BYTES);
+    else
+      store_in_word(slot, word + i++, ALL_UNREAD, context);
+  }
 }
 
-__attribute__((noinline)) static void touch_words(const CensusAccess *access) {
+__attribute__((noinline)) static void take_words(const CensusAccess *access) {
   for (uint64_t address = access->address, end = address + access->size, size; address < end; address += size) {
-    Cell *cell = census_shadow_at(cells, address / WORD_BYTES);
-    uint64_t room = WORD_BYTES - address % WORD_BYTES, left = end - address;
-    if (room < WORD_BYTES || left < WORD_BYTES) {
-      touch(access, cell, address, size = left < room ? left : room);
+    uint64_t word = address / WORD_BYTES, offset = address % WORD_BYTES, left = end - address;
+    size_t slot = slot_of(word);
+    if (offset || left < WORD_BYTES) {
+      size = left < WORD_BYTES - offset ? left : WORD_BYTES - offset;
+      if (access->kind == CENSUS_READ)
+        *cell_of(slot, word) &= known.spared[size][offset];
+      else
+        store_in_word(slot, word, known.masks[size][offset], access->context);
       continue;
     }
-    size_t count = census_shadow_span(address / WORD_BYTES, left / WORD_BYTES);
+    size_t count = census_shadow_span(word, left / WORD_BYTES);
     size = count * WORD_BYTES;
     if (access->kind == CENSUS_READ)
-      read_whole_words(cell, count);
+      memset(cell_of(slot, word), 0, count * sizeof(Cell));
     else
-      store_whole_words(cell, cell + count, address, access->context);
+      store_whole_words(word, count, access->context);
   }
 }
 
-// Their cells must lie side by side, too.
-static inline bool is_whole_words(uint64_t address, uint64_t size) {
-  return (address | size) % WORD_BYTES == 0 && address % SPAN_BYTES + size <= SPAN_BYTES;
+// False if it finds unread bytes.
+static inline bool store_vector(size_t slot, uint64_t word, size_t words, CensusContext context) {
+  uint64_t before = 0;
+  memcpy(&before, cell_of(slot, word), words * sizeof(Cell));
+  if (before) return false;
+  memset(cell_of(slot, word), UINT8_MAX, words * sizeof(Cell));
+  for (size_t i = 0; i < words; i++) writer_of(slot, word)[i] = context;
+  return true;
 }
 
-static void forget_all(void) { census_shadow_reset(cells); }
-
-// The shadow's pages that were used last, which is a shorter way to a cell than census_shadow_at.
-enum { KNOWN_SPANS = 1 << 10 };
-static struct {
-  uint64_t last_bytes[KNOWN_SPANS];
-  uintptr_t distances[KNOWN_SPANS];  // from a word to its cell, which is as large
-} known;
-
-static inline Cell *cell_of(uint64_t word) {
-  size_t slot = word / SPAN_BYTES % KNOWN_SPANS;
-  if (__builtin_expect(known.last_bytes[slot] != (word | (SPAN_BYTES - 1)), 0)) {
-    known.last_bytes[slot] = word | (SPAN_BYTES - 1);
-    known.distances[slot] = (uintptr_t)census_shadow_at(cells, word / WORD_BYTES) - word;
-  }
-  return (Cell *)(word + known.distances[slot]);
+// Of at most VECTOR_BYTES, in more than one word.
+static inline void read_words(Cell *cell, size_t offset, size_t size) {
+  size_t last = (offset + size - 1) / WORD_BYTES;
+  cell[0] &= known.spared[WORD_BYTES - offset][offset];
+  if (last > 1) memset(cell + 1, 0, sizeof(Cell));
+  if (last > 2) memset(cell + last - 2, 0, 2 * sizeof(Cell));
+  cell[last] &= known.spared[(offset + size - 1) % WORD_BYTES + 1][0];
 }
 
-typedef Cell Vector[4];
+// An access's form is its size, kind and by_kernel as one number, so that one comparison tests them all.
+enum { READ = CENSUS_READ << 16, WRITE = CENSUS_WRITE << 16 };
 
-// False if it is a store that kills some bytes.
-static inline bool take_vector(const CensusAccess *access, Vector *vector) {
-  Cell *cell = *vector, after = 0;
-  if (access->kind == CENSUS_WRITE) {
-    if ((uint8_t)(cell[0] | cell[1] | cell[2] | cell[3])) return false;
-    after = (Cell)access->context << CONTEXT_SHIFT | UINT8_MAX << STORED_SHIFT | UINT8_MAX;
-  }
-  cell[0] = cell[1] = cell[2] = cell[3] = after;
+// For the usual accesses that cross words. False for the rest.
+__attribute__((always_inline)) static inline bool take_vector(uint64_t form, size_t slot, uint64_t word, size_t offset,
+                                                              CensusContext context) {
+  if (word % CENSUS_SHADOW_PAGE + VECTOR_WORDS >= CENSUS_SHADOW_PAGE) return false;
+  if (!offset && form == READ + VECTOR_BYTES)
+    memset(cell_of(slot, word), 0, VECTOR_WORDS * sizeof(Cell));
+  else if (!offset && form == READ + VECTOR_BYTES / 2)
+    memset(cell_of(slot, word), 0, VECTOR_WORDS / 2 * sizeof(Cell));
+  else if (form <= READ + VECTOR_BYTES)
+    read_words(cell_of(slot, word), offset, form - READ);
+  else if (form == WRITE + VECTOR_BYTES / 2)
+    return !offset && store_vector(slot, word, VECTOR_WORDS / 2, context);
+  else
+    return !offset && form == WRITE + VECTOR_BYTES && store_vector(slot, word, VECTOR_WORDS, context);
   return true;
 }
 
 // Returns the bytes written.
-__attribute__((always_inline)) static inline uint64_t take_one(const CensusAccess *access, Cell *cell) {
-  uint64_t address = access->address, size = access->size;
-  if (size == WORD_BYTES && address % WORD_BYTES == 0) {  // the usual case, with its masks known
-    if (access->kind != CENSUS_READ) return touch(access, cell, address - address % WORD_BYTES, WORD_BYTES);
-    return *cell = 0;
+__attribute__((always_inline)) static inline uint64_t take_one(const CensusAccess *access) {
+  uint64_t word = access->address / WORD_BYTES, offset = access->address % WORD_BYTES;
+  uint64_t form = 0;
+  memcpy(&form, (const char *)access + offsetof(CensusAccess, size), sizeof(uint32_t));
+  size_t slot = slot_of(word);
+  if (__builtin_expect(form + offset <= READ + WORD_BYTES, 1)) {
+    *cell_of(slot, word) &= known.spared[form - READ][offset];
+    return 0;
   }
-  if (__builtin_expect(address % WORD_BYTES + size <= WORD_BYTES, 1)) return touch(access, cell, address, size);
-  if (size == sizeof(Vector) && is_whole_words(address, sizeof(Vector)) && take_vector(access, (Vector *)cell))
-    return access->kind == CENSUS_WRITE ? size : 0;
-  if (!is_whole_words(address, size))
-    touch_words(access);
-  else if (access->kind == CENSUS_READ)
-    read_whole_words(cell, size / WORD_BYTES);
-  else
-    store_whole_words(cell, cell + size / WORD_BYTES, address, access->context);
-  return access->kind == CENSUS_WRITE ? size : 0;
+  if (__builtin_expect(form + offset - WRITE <= WORD_BYTES, 1)) {
+    store_in_word(slot, word, known.masks[form - WRITE][offset], access->context);
+    return form - WRITE;
+  }
+  if (!take_vector(form, slot, word, offset, access->context)) take_words(access);
+  return access->kind == CENSUS_WRITE ? access->size : 0;
 }
 
-// Two at a time: where the processor is kept from guessing, no load passes a store whose address is not yet known.
+static void forget_all(void) { census_shadow_reset(cells); }
+
 static void take(const CensusBatch *batch) {
   if (batch->after_gap) forget_all();
   uint64_t written = 0;
   const CensusAccess *access = batch->accesses, *end = access + batch->count;
   for (; access + 2 <= end; access += 2) {
-    Cell *first = cell_of(access[0].address & -WORD_BYTES), *second = cell_of(access[1].address & -WORD_BYTES);
-    written += take_one(&access[0], first);
-    written += take_one(&access[1], second);
+    written += take_one(&access[0]);
+    written += take_one(&access[1]);
   }
-  if (access < end) written += take_one(access, cell_of(access->address & -WORD_BYTES));
+  if (access < end) written += take_one(access);
   census_add_whole(dead_bytes, written);
 }
 
 static void unmapped(uint64_t address, uint64_t size) {
   census_shadow_clear(cells, address / WORD_BYTES, size / WORD_BYTES);
+  census_shadow_clear(last_writers, address / WORD_BYTES, size / WORD_BYTES);
 }
 
 // The parent may still read what it wrote.
