@@ -105,8 +105,7 @@ static RawCharge *new_item(ChargeRoom *room) {
   return room->next++;
 }
 
-// What is charged to no context goes to the place where the running thread began.
-static uint32_t record_context(CensusContext context) {
+uint32_t charges_record_context(CensusContext context) {
   Thread *thread = thread_current();
   uint32_t id = contexts_record(context);
   if (id || !thread->accesses || !thread->accesses->paths.tree) return id;
@@ -124,16 +123,16 @@ uint64_t *charges_new(ChargeRoom *room, ChargeKey key) {
     return &discarded;
   }
   RawCharge *item = new_item(room);
-  *item = (RawCharge){0, record_context(key.context), contexts_record(key.other), key.object, key.detail, 0};
+  *item = (RawCharge){0, key.context, key.other, key.object, key.detail, 0};
   __atomic_store_n(&item->metric, metrics[key.metric]->id, __ATOMIC_RELEASE);
   charge_count++;
   return &item->amount;
 }
 
 __attribute__((noinline)) static uint64_t *add_charge(uint64_t contexts, uint64_t kinds, uint64_t detail) {
-  uint64_t *amount = charges_new(
-      &plugin_room, (ChargeKey){(CensusContext)contexts, contexts >> 32, (CensusMetric)kinds, kinds >> 32, detail});
-  if (slot_count == RAW_MAX_CHARGES) return amount;
+  if (slot_count == RAW_MAX_CHARGES) return charges_new(&plugin_room, (ChargeKey){0});
+  uint32_t context = charges_record_context((CensusContext)contexts), other = contexts_record(contexts >> 32);
+  uint64_t *amount = charges_new(&plugin_room, (ChargeKey){context, other, (CensusMetric)kinds, kinds >> 32, detail});
   if (++slot_count > slot_mask / 2) grow();
   KeyWords key = {contexts, kinds, detail};
   *probe(key) = (Slot){key, amount};

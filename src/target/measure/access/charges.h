@@ -5,7 +5,7 @@
 #include "measure/access/stream_state.h"
 
 typedef struct {
-  CensusContext context, other;
+  uint32_t context, other;  // the ids of RawContexts, or 0
   CensusMetric metric;
   uint32_t object;  // the id of a RawObject, or 0
   uint64_t detail;
@@ -13,6 +13,8 @@ typedef struct {
 
 // Returns 0 if there are too many.
 CensusMetric charges_define(const char *tool, const CensusMetricInfo *info);
+// For ChargeKey.context. What is charged to no context goes to the place where the running thread began.
+uint32_t charges_record_context(CensusContext context);
 // For a caller with a table of its own: where a new charge's amount is kept. It and the room are good until the
 // process forks.
 uint64_t *charges_new(ChargeRoom *room, ChargeKey key);

@@ -15,9 +15,8 @@ typedef struct {
 
 static bool have_one_base(const Append *a, const Append *b) {
   const Memory *left = &a->operand.memory, *right = &b->operand.memory;
-  return a->shape.kind == b->shape.kind && a->operand.segment == b->operand.segment && !a->operand.is_narrow &&
-         !b->operand.is_narrow && left->base == right->base && left->index == right->index &&
-         left->scale_log2 == right->scale_log2;
+  return a->operand.segment == b->operand.segment && !a->operand.is_narrow && !b->operand.is_narrow &&
+         left->base == right->base && left->index == right->index && left->scale_log2 == right->scale_log2;
 }
 
 static Extent extent_of(const Append *append) {
@@ -56,10 +55,10 @@ size_t clusters_form(const Foreseen *accesses, size_t count, Append *appends) {
     }
     ClusterPart parts[MAX_PARTS];
     for (size_t i = 0; i < member_count; i++)
-      parts[i] = (ClusterPart){(uint16_t)(extent_of(&members[i]->append).start - extent.start),
-                               members[i]->append.shape.size, (uint16_t)members[i]->instruction};
+      parts[i] =
+          (ClusterPart){(uint16_t)(extent_of(&members[i]->append).start - extent.start), members[i]->append.shape.size,
+                        (uint16_t)members[i]->instruction, members[i]->append.shape.kind};
     append->operand.memory.displacement = extent.start;
-    append->shape.size = (uint16_t)bytes;
     append->number = shapes_number_cluster(append->shape, parts, member_count);
   }
   return formed;

@@ -1,6 +1,5 @@
-// --data needs only the bytes of each object, in no order. So where it has the records to itself, the accesses of one
-// kind that a block makes close to each other, off the same registers, share a record. All of this needs the engine
-// lock.
+// --data needs only the bytes of each object, in no order. So where it has the records to itself, the accesses that
+// a block makes close to each other, off the same registers, share a record. All of this needs the engine lock.
 #pragma once
 
 #include "measure/access/appends.h"

@@ -10,14 +10,27 @@
 
 KEPT Shape *shapes;
 KEPT const Cluster **shape_clusters;
+KEPT Bulk *shape_bulks;
 bool records_have_values;
 Consumers records_anonymous_readers;
 
+static Bulk bulk_of(const ClusterPart *parts, size_t count) {
+  Bulk bulk = {0};
+  for (const ClusterPart *part = parts; part < parts + count; part++) {
+    bulk.span = MAX(bulk.span, part->offset + part->size);
+    *(part->kind == CENSUS_WRITE ? &bulk.written : &bulk.read) += part->size;
+  }
+  return bulk;
+}
+
 static uint32_t add_shape(Shape shape, const Cluster *cluster) {
-  KEPT static size_t count = 1, capacity, cluster_capacity;
+  KEPT static size_t count = 1, capacity, cluster_capacity, bulk_capacity;
   if (count >= capacity) readers_stop();
   shapes = vector_grown(shapes, &capacity, count + 1, sizeof *shapes);
   shape_clusters = vector_grown(shape_clusters, &cluster_capacity, count + 1, sizeof(Cluster *));
+  shape_bulks = vector_grown(shape_bulks, &bulk_capacity, count + 1, sizeof *shape_bulks);
+  ClusterPart whole = {.size = shape.size, .kind = shape.kind};
+  shape_bulks[count] = cluster ? bulk_of(cluster->parts, cluster->count) : bulk_of(&whole, 1);
   shapes[count] = shape;
   shape_clusters[count] = cluster;
   return (uint32_t)count++;
@@ -42,9 +55,8 @@ uint32_t shapes_number_cluster(Shape shape, const ClusterPart *parts, size_t cou
       return known;
   }
   Cluster *cluster = arena_allocate(&arena, sizeof *cluster + size);
-  *cluster = (Cluster){.count = (uint16_t)count};
+  *cluster = (Cluster){.count = count};
   memcpy(cluster->parts, parts, size);
-  for (size_t i = 0; i < count; i++) cluster->span = MAX(cluster->span, parts[i].offset + parts[i].size);
   uint32_t number = add_shape(shape, cluster);
   map_put(&numbers, key, number);
   return number;

@@ -27,16 +27,23 @@ typedef union {
   uint64_t bits;
 } Shape;
 
-// Several accesses that share a record: see clusters.h. The shape's size is the sum of theirs.
+// Several accesses that share a record: see clusters.h. The shape is that of the first.
 typedef struct {
   uint16_t offset, size;  // from the record's address
   uint16_t instruction;   // the low bits of its address
+  uint16_t kind;
 } ClusterPart;
 
 typedef struct {
-  uint16_t span, count;
+  size_t count;
   ClusterPart parts[];
 } Cluster;
+
+// All the accesses of a record together.
+typedef struct __attribute__((aligned(8))) {
+  uint16_t span;  // from its address to the end of the last
+  uint16_t read, written;
+} Bulk;
 
 // Where values are wanted, each is followed by its value and then, for a write, by the old one, in whole records.
 typedef struct {
@@ -60,9 +67,10 @@ typedef struct {
   Consumers reads, writes, executions;
 } Interest;
 
-// Both are by number, and move only while readers are stopped.
+// These are by number, and move only while readers are stopped.
 extern Shape *shapes;
 extern const Cluster **shape_clusters;  // NULL for one access
+extern Bulk *shape_bulks;
 extern bool records_have_values;
 extern Consumers records_anonymous_readers;  // those that need no context for a read
 

@@ -51,7 +51,6 @@ void stream_follow_tree(Stream *stream) {
   if (stream->paths.of_nodes.count) {
     if (plugin_count) memset(stream->contexts, 0, sizeof stream->contexts);
     data_free(&stream->traffic);
-    if (data_is_on()) memset(&stream->traffic, 0, sizeof stream->traffic);
   }
   stream->paths.of_nodes.count = 0;
   stream->paths.tree = tree;
@@ -102,12 +101,12 @@ static void apply(Stream *stream, const HeapBlock *block, bool is_freed) {
   if (is_freed) objects_remove(&bounds);
 }
 
-void stream_drain(Thread *thread) {
+// Leaves the counts of --data in their tallies.
+static void empty_buffer(Thread *thread) {
   Stream *stream = thread->accesses;
   if (!stream) return;
   if (thread != thread_current()) readers_stop();
   stream_follow_tree(stream);
-  if (stream->traffic.waiting_count) data_take(stream, stream->start, stream->start, true);
   for (const BlockEvent *event = stream->events; event < stream->events + stream->event_count; event++) {
     deliver(stream, event->before);
     apply(stream, &event->block, event->is_freed);
@@ -115,6 +114,11 @@ void stream_drain(Thread *thread) {
   stream->event_count = 0;
   deliver(stream, __atomic_load_n(&thread->access_cursor, __ATOMIC_ACQUIRE));
   if (thread == thread_current()) thread->access_cursor = stream->unread = stream->start;
+}
+
+void stream_drain(Thread *thread) {
+  empty_buffer(thread);
+  if (thread->accesses && thread->accesses->traffic.unposted) data_post(thread->accesses);
 }
 
 void stream_drain_all(void) { EACH_THREAD(thread) stream_drain(thread); }
@@ -144,7 +148,7 @@ static bool drain_as_reader(Thread *thread) {
   bool is_done = !stream->event_count && stream->paths.tree == path_state(thread)->tree;
   if (is_done && stream->is_counted) {
     stream->unread = (Record *)data_take(stream, stream->unread, thread->access_cursor, false);
-    is_done = !stream->traffic.waiting_count;
+    is_done = stream->unread >= (Record *)thread->access_cursor;
   }
   if (is_done) thread->access_cursor = stream->unread = stream->start;
   readers_leave(&stream->flag);
@@ -156,7 +160,7 @@ void stream_make_room(Thread *thread, uint32_t unused) {
   bool may_read = stream_sharers > 1 && !run.plan.has_tools;
   if (may_read && drain_as_reader(thread)) return;
   callout_lock(thread);
-  stream_drain(thread);
+  empty_buffer(thread);
   if (may_read) readers_allow();
   callout_unlock(thread);
 }
@@ -198,10 +202,11 @@ static void note_block(Thread *thread, const HeapBlock *block, bool is_freed) {
     return;
   }
   callout_lock(thread);
-  if (is_freed)
-    stream_drain_all();
-  else
-    stream_drain(thread);
+  if (is_freed) {
+    EACH_THREAD(each) empty_buffer(each);
+  } else {
+    empty_buffer(thread);
+  }
   apply(stream, block, is_freed);
   callout_unlock(thread);
 }

@@ -25,6 +25,7 @@ extern const HeapObserver STREAM_HEAP_OBSERVER;
 
 void stream_open(Thread *thread);
 void stream_close(Thread *thread);
+// These also post the counts of --data.
 void stream_drain(Thread *thread);
 void stream_drain_all(void);
 // Moves the cursor of the running thread by so many records.

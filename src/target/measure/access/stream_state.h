@@ -13,7 +13,7 @@ enum {
   STREAM_SLACK_BYTES = 20 << 10,  // that can still be appended after a test of that
   MAX_QUEUED_BLOCKS = 512,
   KNOWN_SHAPES = 256,
-  MAX_WAITING = 128,
+  ENOUGH_ADDITIONS = 256,
 };
 
 // An allocation or a release, between two records.
@@ -28,16 +28,26 @@ typedef struct {
   uint64_t key, value;
 } Memo;
 
-// Where a shape on a node was last charged.
-typedef struct {
-  uint64_t key;
-  uint64_t *amount;
-  TargetAddress start;  // with `places`: where an access may begin and still be in the object
-  uint64_t places;
+// The records with one key that have fallen in one object, and are not yet in the raw file.
+typedef struct __attribute__((aligned(32))) {
+  uint64_t key;         // or 0
+  TargetAddress start;  // with `places`: where a record may begin and still be in the object
+  uint32_t places, count;
   uint32_t range, version;  // its distance in bytes among the ranges; for as long as that holds
-  CensusObject object;
-  uint16_t size, span;
 } Tally;
+
+// What each of them stands for. It is kept apart, since most records do not need it.
+typedef struct {
+  CensusObject object;
+  uint16_t read, written;
+} TallyWorth;
+
+// Bytes on their way to an account.
+typedef struct {
+  NodeOffset node;
+  uint32_t subject;  // an object and a kind of access
+  uint64_t bytes;
+} Addition;
 
 // Items of the raw file that no other room shares a cache line with. A zeroed one is empty.
 typedef struct {
@@ -49,8 +59,11 @@ typedef struct {
 typedef struct {
   VECTOR(struct NodeTraffic *) of_nodes;
   ChargeRoom room;
-  size_t waiting_count;
-  Record waiting[MAX_WAITING];  // to be charged the slow way
+  size_t addition_count, used_count;
+  size_t unposted;  // how many records have been taken since all were in the raw file
+  Addition additions[ENOUGH_ADDITIONS + MAX_ACCESS_BYTES];
+  uint16_t used[MEMO_ENTRIES];  // the slots whose tallies have a key
+  TallyWorth worths[MEMO_ENTRIES];
   Tally tallies[MEMO_ENTRIES];
 } Traffic;
 
