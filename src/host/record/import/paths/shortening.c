@@ -1,5 +1,4 @@
-// Each generation is folded whole into a trie of its own, and then shortened into another. What the two say of each
-// call differs by the correction that makes the profile's figures exact again.
+// Each generation is folded whole into a trie of its own, and then shortened into another.
 #include "import/paths/shortening.h"
 
 #include <sys/param.h>
@@ -49,9 +48,12 @@ void weighed_paths_prune(WeighedPaths *paths, size_t count) {
 
 Shortening shortening_new(Folding *folding, WeighedPaths *whole, size_t max_paths) {
   size_t count = whole->trie.nodes.count, least = rank_for(whole, MAX_ANCHORS);
-  Shortening shortening = {
-      folding->functions->sources.profile,   folding, &whole->trie, count, memory_zeroed(count, sizeof(bool)),
-      .room = MAX(max_paths / 2, LEAST_ROOM)};
+  Shortening shortening = {folding,
+                           &whole->trie,
+                           count,
+                           memory_zeroed(count, sizeof(bool)),
+                           .room = MAX(max_paths / 2, LEAST_ROOM),
+                           .correcting.profile = folding->functions->sources.profile};
   for (size_t node = 0; node < count; node++) shortening.is_anchor[node] = rank_of(whole->weights.items[node]) >= least;
   VECTOR_FREE(&whole->weights);
   return shortening;
@@ -59,8 +61,7 @@ Shortening shortening_new(Folding *folding, WeighedPaths *whole, size_t max_path
 
 void shortening_free(Shortening *shortening) {
   free(shortening->is_anchor);
-  map_free(&shortening->outers);
-  VECTOR_FREE(&shortening->charges);
+  correcting_finish(&shortening->correcting);
   VECTOR_FREE(&shortening->fates);
 }
 
@@ -88,15 +89,15 @@ static Twin shorten(Shortening *shortening, Trie *brief, uint32_t node, uint32_t
                   : used < shortening->room   ? SHORTENED_FRAMES / 2
                                               : FEWEST_FRAMES;
   uint32_t anchor = used < 2 * shortening->room ? fate->anchor : fate->root, edges[SHORTENED_FRAMES];
-  for (; count < frames && node != anchor; node = shortening->trie.nodes.items[node].parent)
-    edges[count++] = shortening->trie.nodes.items[node].label;
+  for (; count < frames && node != anchor; node = shortening->in_hand.whole.nodes.items[node].parent)
+    edges[count++] = shortening->in_hand.whole.nodes.items[node].label;
   Twin twin = extend(shortening, brief, fates[anchor].at, marker);
   while (count) twin = extend(shortening, brief, twin, edges[--count]);
   return twin;
 }
 
 static bool decide_fates(Shortening *shortening, Trie *brief) {
-  const Trie *trie = &shortening->trie;
+  const Trie *trie = &shortening->in_hand.whole;
   uint32_t marker = folding_marker(shortening->folding, EDGE_TRUNCATION);
   VECTOR_RESERVE(&shortening->fates, trie->nodes.count);
   Fate *fates = shortening->fates.items;
@@ -125,77 +126,34 @@ static bool decide_fates(Shortening *shortening, Trie *brief) {
   return any_is_short;
 }
 
-// Each child of the root is a scope's. The caller frees the result, but for the edges.
-static Paths paths_of(const Shortening *shortening, const Trie *trie, bool is_brief) {
-  Paths paths = {.edges = shortening->folding->paths.edges};
-  uint32_t *indexes = paths_put_in_preorder(trie, &paths);
-  paths_find_extents(shortening->profile, &paths);
-  paths.instructions = memory_zeroed(paths.nodes.count, sizeof(uint64_t));
-  paths.calls = memory_zeroed(paths.nodes.count, sizeof(uint64_t));
-  VECTOR_EACH(charge, &shortening->charges) {
-    uint32_t node = indexes[is_brief ? shortening->fates.items[charge->index].at.in_brief : charge->index];
-    paths.instructions[node] += charge->count;
-    paths.calls[node] += charge->taken;
-  }
-  free(indexes);
-  return paths;
-}
-
-static void add_subtree(Corrections *corrections, const Paths *paths, uint32_t root, uint64_t sign, Map *outers) {
-  uint32_t end = paths->nodes.items[root].end;
-  uint64_t *below = memory_zeroed(end - root, sizeof *below);
-  for (uint32_t index = end; --index > root;) {
-    const PathNode *node = &paths->nodes.items[index];
-    uint64_t own = paths->instructions[index], inclusive = own + below[index - root], calls = paths->calls[index];
-    below[node->parent - root] += inclusive;
-    uint32_t outer = paths->nodes.items[node->parent].edge, caller = paths->edges.items[outer].callee;
-    if (caller != PROFILE_NONE && !map_get(outers, caller)) map_put(outers, caller, outer);
-    if (caller != PROFILE_NONE) outer = (uint32_t)map_get(outers, caller);
-    Correction figures = {outer, node->edge, calls, .of_guest = node->is_guests_call ? inclusive : 0};
-    figures.nested_calls = node->is_nested ? calls : 0;
-    figures.instructions = node->is_nested ? 0 : own;
-    figures.inclusive = node->is_nested ? 0 : inclusive;
-    corrections_add(corrections, figures, sign);
-  }
-  free(below);
-}
-
-static void correct(Shortening *shortening, const Gathering *gathering, const Trie *brief) {
-  Paths both[] = {paths_of(shortening, &shortening->trie, false), paths_of(shortening, brief, true)};
-  uint32_t roots[] = {1, 1};
-  VECTOR_EACH(root, &gathering->roots) {
-    Corrections corrections = {0};
-    for (size_t i = 0; i < COUNT_OF(both); i++) {
-      add_subtree(&corrections, &both[i], roots[i], i ? UINT64_MAX : 1, &shortening->outers);
-      roots[i] = both[i].nodes.items[roots[i]].end;
-    }
-    corrections_store(shortening->profile, root->scope, &corrections);
-    corrections_free(&corrections);
-  }
-  for (size_t i = 0; i < COUNT_OF(both); i++) {
-    both[i].edges.items = NULL;
-    paths_free(&both[i]);
-  }
+static void correct(Shortening *shortening, const Gathering *gathering) {
+  Shortened *generation = &shortening->in_hand;
+  trie_close(&generation->brief);
+  generation->in_brief = memory_resize(NULL, generation->whole.nodes.count, sizeof *generation->in_brief);
+  for (size_t node = 0; node < generation->whole.nodes.count; node++)
+    generation->in_brief[node] = shortening->fates.items[node].at.in_brief;
+  VECTOR_EACH(root, &gathering->roots) VECTOR_PUSH(&generation->scopes, root->scope);
+  correcting_add(&shortening->correcting, *generation, &shortening->folding->paths);
 }
 
 static void keep_charge(void *context, uint32_t scope, Count count) {
   (void)scope;
-  VECTOR_PUSH(&((Shortening *)context)->charges, count);
+  VECTOR_PUSH(&((Shortening *)context)->in_hand.charges, count);
 }
 
 void shortening_gather(Shortening *shortening, Gathering *gathering, const Generation *generation, ChargeTaker *take,
                        void *context) {
-  shortening->trie = trie_new(1);
-  shortening->charges.count = 0;
-  shortening->folding->trie = &shortening->trie;
+  shortening->in_hand = (Shortened){.whole = trie_new(MIN(generation_cells(generation), RAW_MAX_CELLS))};
+  shortening->folding->trie = &shortening->in_hand.whole;
   shortening->folding->max_depth = UINT32_MAX;
   gathering->keeps_scopes_apart = true;
   gather(gathering, generation, keep_charge, shortening);
+  trie_close(&shortening->in_hand.whole);
 
-  Trie brief = trie_new(shortening->trie.nodes.count);
-  if (decide_fates(shortening, &brief)) correct(shortening, gathering, &brief);
+  shortening->in_hand.brief = trie_new(shortening->in_hand.whole.nodes.count);
+  bool any_is_short = decide_fates(shortening, &shortening->in_hand.brief);
   const Fate *fates = shortening->fates.items;
-  VECTOR_EACH(charge, &shortening->charges) {
+  VECTOR_EACH(charge, &shortening->in_hand.charges) {
     const Fate *fate = &fates[charge->index];
     const ScopeRoot *roots = gathering->roots.items;
     uint32_t scope = roots[SEARCH(i, 0, gathering->roots.count, roots[i].node < fate->root)].scope;
@@ -203,6 +161,8 @@ void shortening_gather(Shortening *shortening, Gathering *gathering, const Gener
     take(context, scope, (Count){fate->at.in_result, charge->count, charge->taken});
   }
   VECTOR_EACH(cell, &gathering->in_hand.cells) cell->place.frame.node = fates[cell->place.frame.node].at.in_result;
-  trie_free(&brief);
-  trie_free(&shortening->trie);
+  if (any_is_short)
+    correct(shortening, gathering);
+  else
+    shortened_free(&shortening->in_hand);
 }

@@ -2,7 +2,7 @@
 // from its nearest very costly caller, under a marker, by its innermost frames.
 #pragma once
 
-#include "import/paths/gathering.h"
+#include "import/paths/correcting.h"
 
 enum { SHORTENED_FRAMES = 6, MAX_WHOLE_DEPTH = PATHS_MAX_DEPTH - SHORTENED_FRAMES - 2 };
 
@@ -16,23 +16,21 @@ typedef struct {
 void weighed_paths_prune(WeighedPaths *paths, size_t count);
 
 typedef struct {
-  Profile *profile;
   Folding *folding;
   Trie *result;        // at first, the paths that stay whole
   size_t whole_count;  // of those
   bool *is_anchor;     // for each of them
   size_t room;         // for the others, before they get fewer frames
   uint64_t shortened_instructions;
-  Map outers;  // by function: the one edge that stands for all to it, in corrections
+  Correcting correcting;
 
-  // The generation in hand.
-  Trie trie;
-  VECTOR(Count) charges;
-  VECTOR(struct Fate) fates;  // by node of `trie`
+  Shortened in_hand;
+  VECTOR(struct Fate) fates;  // by node of its whole trie
 } Shortening;
 
 // Takes over the weights, and goes on to add to the trie.
 Shortening shortening_new(Folding *folding, WeighedPaths *whole, size_t max_paths);
+// Also waits for the last corrections.
 void shortening_free(Shortening *shortening);
 
 // Does as `gather` does, with the nodes of the result. Adds to the profile's corrections.
