@@ -69,11 +69,18 @@ static bool map_part(RawWriter *writer, void *address, uint64_t offset, size_t s
   return move_cursor(writer, offset) && !kernel_failed(map_again(writer, writer->cursor, size, address));
 }
 
+uint64_t raw_writer_take_extent(RawWriter *writer, size_t size) {
+  uint64_t offset = __atomic_fetch_add(&writer->header->used, size, __ATOMIC_RELAXED);
+  if (offset < writer->used || offset % RAW_PAGE || offset > writer->capacity || size > writer->capacity - offset)
+    return 0;
+  writer->used = offset + size;
+  return offset;
+}
+
 static uint64_t map_extent(RawWriter *writer, void *address, size_t size, size_t committed) {
   if (!writer->lost) {
-    uint64_t offset = __atomic_fetch_add(&writer->header->used, size, __ATOMIC_RELAXED);
-    if (offset < writer->cursor_offset || offset % RAW_PAGE || offset > writer->capacity ||
-        size > writer->capacity - offset)
+    uint64_t offset = raw_writer_take_extent(writer, size);
+    if (!offset)
       raw_writer_note_loss(writer, RAW_LOSS_NO_SPACE);
     else if (!map_part(writer, address, offset, size, committed))
       raw_writer_note_loss(writer, RAW_LOSS_NO_MEMORY);
@@ -102,6 +109,7 @@ long raw_writer_open(RawWriter *writer, const char *path, void *windows, size_t 
   *writer = (RawWriter){
       .header = windows,
       .capacity = (uint64_t)file_size,
+      .used = RAW_HEADER_BYTES,
       .cursor = (uint8_t *)windows + RAW_HEADER_BYTES,
       .cursor_offset = RAW_HEADER_BYTES,
       .next_window = (uint8_t *)windows + RAW_HEADER_BYTES + RAW_PAGE,

@@ -17,6 +17,7 @@ typedef bool RawShortcut(uint64_t offset, size_t needed, void *address, size_t s
 typedef struct {
   RawHeader *header;
   uint64_t capacity;  // private copies of what the program could overwrite
+  uint64_t used;      // up to the end of the latest extent
   uint64_t cursor_offset;
   uint8_t *cursor;  // one page of the file, from which further parts are mapped
   uint8_t *next_window, *windows_end;
@@ -46,6 +47,8 @@ void raw_writer_publish(RawWriter *writer, RawRecord *record, size_t size);
 // Where the latest record is in the file, or 0 if private memory stands in.
 uint64_t raw_writer_offset_of(const RawWriter *writer, const RawRecord *record);
 
+// Returns the offset of `size` bytes that are not mapped, or 0 if the file has no room.
+uint64_t raw_writer_take_extent(RawWriter *writer, size_t size);
 // Maps `size` zeroed, committed bytes at `address`, over whatever is there. Returns their offset in the file, or 0 if
 // private memory stands in.
 uint64_t raw_writer_map_extent(RawWriter *writer, void *address, size_t size);

@@ -3,9 +3,11 @@
 #include "engine/raw_shortcuts.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "base/kernel.h"
 #include "engine/linux/limits.h"
@@ -13,10 +15,32 @@
 
 enum { LEAST_ZEROED_BYTES = 32 << 10 };
 
+// The mount is a part of it: a mapping through another would keep the program from removing that or making it
+// read-only.
+typedef struct {
+  uint64_t mount, inode, size;
+} Whereabouts;
+
+static Whereabouts at_start;
+
+// All zeros on failure.
+static Whereabouts whereabouts_of(long file, const char *path) {
+  struct statx status = {0};
+  KERNEL(SYS_statx, file, path, AT_EMPTY_PATH, STATX_MNT_ID | STATX_INO | STATX_SIZE, &status);
+  return (Whereabouts){status.stx_mnt_id, status.stx_ino, status.stx_size};
+}
+
 // Negative on failure. Another thread could see that a descriptor is taken.
 static long open_if_alone(void) {
   const Thread *first = thread_first();
-  return first && first->next ? -1 : KERNEL(SYS_open, run.raw_path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+  if (!raw.shortcut || (first && first->next)) return -1;
+  long file = KERNEL(SYS_open, run.raw_path, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+  if (file < 0) return file;
+  Whereabouts now = whereabouts_of(file, "");
+  if (memcmp(&now, &at_start, sizeof now) == 0) return file;
+  KERNEL(SYS_close, file);
+  raw_shortcuts_end();
+  return -1;
 }
 
 // A write beyond the limit would raise SIGXFSZ.
@@ -55,7 +79,7 @@ static bool map(long file, void *address, uint64_t offset, size_t size) {
   return true;
 }
 
-bool raw_shortcuts_bring(uint64_t offset, size_t needed, void *address, size_t size) {
+static bool bring(uint64_t offset, size_t needed, void *address, size_t size) {
   long file = size || needed >= LEAST_ZEROED_BYTES ? open_if_alone() : -1;
   if (file < 0) return false;
   write_zeros(file, offset, needed);
@@ -63,3 +87,10 @@ bool raw_shortcuts_bring(uint64_t offset, size_t needed, void *address, size_t s
   KERNEL(SYS_close, file);
   return is_mapped;
 }
+
+void raw_shortcuts_begin(void) {
+  at_start = whereabouts_of(AT_FDCWD, run.raw_path);
+  if (at_start.size == raw.capacity) raw.shortcut = bring;
+}
+
+void raw_shortcuts_end(void) { raw.shortcut = NULL; }

@@ -165,7 +165,7 @@ int engine_main(char **arguments, void (*add_measures)(void)) {
   long opened = run_open(launch.raw_path);
   if (opened && is_first()) engine_die("cannot open %s: %s", launch.raw_path, strerrordesc_np((int)-opened));
   if (opened) run_natively("");
-  raw.shortcut = raw_shortcuts_bring;
+  raw_shortcuts_begin();
   if (run.plan.script_frames && !is_first()) runtimes_restore_environment(stack.environment);
   const char *missing = cpu_detect();
   if (missing) give_up(memory_format("census needs %s", missing));

@@ -15,6 +15,7 @@
 #include "engine/linux/user_memory.h"
 #include "engine/lock.h"
 #include "engine/measure.h"
+#include "engine/raw_shortcuts.h"
 #include "engine/reuse/legacy.h"
 #include "engine/reuse/reuse.h"
 #include "engine/steady/steady.h"
@@ -77,6 +78,7 @@ static void begin_forked_child(Syscall *call, const Request *request) {
 static long fork_process(Syscall *call, const Request *request) {
   engine_lock();
   run.forks++;
+  if (request->flags & CLONE_FILES) raw_shortcuts_end();  // each would see the other's descriptor
   long result = make_call(call, request, NULL, NULL);
   if (result == 0) begin_forked_child(call, request);
   engine_unlock();

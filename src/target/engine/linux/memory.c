@@ -13,6 +13,7 @@
 #include "engine/linux/syscall.h"
 #include "engine/lock.h"
 #include "engine/measure.h"
+#include "engine/raw_shortcuts.h"
 #include "engine/steady/steady.h"
 
 enum { DONTNEED_LOCKED = 24, GUARD_INSTALL = 102 };
@@ -188,7 +189,7 @@ long sys_mlockall(Syscall *call) {
   engine_lock();
   long result = syscall_forward(call);
   KERNEL(SYS_munlock, zone_start(ZONE_RAW), raw.next_window - zone_start(ZONE_RAW));  // or copies would be locked too
-  raw.shortcut = NULL;                                                                // as would new mappings
+  raw_shortcuts_end();                                                                // as would new mappings
   engine_unlock();
   return result;
 }

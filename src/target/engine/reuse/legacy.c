@@ -74,13 +74,8 @@ static bool write_blocks(uint64_t offset, size_t size) {
 static bool write_at_once(void) {
   if (raw.lost) return false;
   size_t size = ALIGN_UP(sizeof(RawChunk) + total, RAW_PAGE);
-  uint64_t offset = __atomic_load_n(&raw.header->used, __ATOMIC_RELAXED);
-  do {
-    if (offset < raw.cursor_offset || offset % RAW_PAGE || offset > raw.capacity || size > raw.capacity - offset)
-      return false;
-  } while (!__atomic_compare_exchange_n(&raw.header->used, &offset, offset + size, false, __ATOMIC_RELAXED,
-                                        __ATOMIC_RELAXED));
-  bool is_written = write_blocks(offset, size);
+  uint64_t offset = raw_writer_take_extent(&raw, size);
+  bool is_written = offset && write_blocks(offset, size);
   if (is_written) __atomic_store_n(&raw.chunk->next, offset, __ATOMIC_RELEASE);
   return is_written;
 }
