@@ -1,5 +1,6 @@
 """Calls and inclusive costs stay exact however many paths a run takes, and whatever the limit on them."""
 import random
+from subprocess import PIPE
 
 import pytest
 
@@ -86,6 +87,54 @@ def test_a_tree_that_is_read_while_it_grows(census, build, start, most):
     one_f14 += spun(1, 2**14)[1]
     assert rows["first"]["inclusive"] == rows["first"]["instructions"] + 3 * one_f14
     assert rows["f15"]["inclusive"] == rows["f15"]["instructions"] + 4 * one_f14
+
+
+def test_a_guests_tree_is_renewed_after_its_host_has_ended(census, build):
+    """The child of clone shares the memory of a process that ends while the child's first tree is read."""
+    source = "#include <sched.h>\n" + doubling(13) + """
+        char stack[1 << 16];
+        int ends[2];
+        KEEP int guest(void *unused) {
+          f12();
+          usleep(250000);
+          for (volatile int i = 0; i < 40; i++) { f13(); f12(); f11(); usleep(3000); }
+          return 0;
+        }
+        int main(void) {
+          if (pipe(ends)) return 2;
+          if (!fork()) _exit(clone(guest, stack + sizeof stack, CLONE_VM, 0) < 0 || usleep(150000));
+          close(ends[1]);
+          return read(ends[0], stack, 1) || usleep(20000);
+        }"""
+    program = build_with_spin(build, source, "-D_GNU_SOURCE")
+    for _ in range(3):  # the importer is too slow for it until the symbols are cached
+        census.record(program, env=limit(320000))
+        rows = functions(census)
+        assert [rows[f"f{n}"]["calls"] for n in (13, 12, 11, 0)] == [40, 121, 282, 282 * 2**11]
+        assert (rows["spin"]["calls"], rows["spin"]["inclusive"]) == spun(1, 282 * 2**11)
+
+
+def test_a_snapshot_copies_the_trees_of_a_process_in_another_pid_namespace(census, build):
+    """Its pid is nobody's out here. Each of its threads gives its room back as it ends."""
+    source = "#include <sched.h>\n#include <stdio.h>\n#include <sys/prctl.h>\n" + doubling(15) + """
+        KEEP void *run(void *unused) { f15(); usleep(2000); return unused; }
+        int main(void) {
+          if (unshare(CLONE_NEWUSER | CLONE_NEWPID)) return 0;
+          if (fork()) return getchar() != EOF;
+          prctl(PR_SET_PDEATHSIG, SIGKILL);
+          for (char name[32]; sprintf(name, "/proc/%d", getpid()) && !access(name, F_OK);)
+            if (fork()) _exit(getpid() == 1 && pause());
+          dprintf(1, "ready\\n");
+          for (pthread_t t; !pthread_create(&t, 0, run, 0);) pthread_join(t, 0);
+        }"""
+    program = build_with_spin(build, source, "-D_GNU_SOURCE")
+    with census.start("record", "-q", "--", program, stdin=PIPE, stdout=PIPE) as process:
+        if not process.stdout.readline():
+            pytest.skip("cannot make a pid namespace")
+        for number in range(3):
+            census.run("snapshot", process.pid, "-o", f"snapshot{number}")
+    for number in range(3):
+        assert not [text for text in census.json("report", "-i", f"snapshot{number}")["warnings"] if "damaged" in text]
 
 
 def test_costly_paths_stay_whole_though_they_come_late(census, build):

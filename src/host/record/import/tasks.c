@@ -110,8 +110,14 @@ void tasks_find_survivors(Tasks *tasks) {
   VECTOR_EACH(process, &tasks->processes) {
     bool may_run = !process->is_final && (process->end == RAW_END_NONE || process->end == RAW_END_EXECING ||
                                           process->end == RAW_END_UNWATCHED || process->end == RAW_END_AWAITED);
-    process->is_gone = !may_run || !is_running(process->pid);
+    process->is_absent = process->is_final || !is_running(process->pid);
+    process->is_gone = !may_run || process->is_absent;
   }
+}
+
+// Its threads go on for a moment after it has noted its end.
+bool process_is_over(const Process *process) {
+  return process->is_final || (process->is_absent && (process->end == RAW_END_EXIT || process->end == RAW_END_CRASH));
 }
 
 // Ids rise with time, and both structs start with theirs.

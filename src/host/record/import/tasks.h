@@ -16,6 +16,7 @@ typedef struct {
   uint32_t successor;  // the id of the image that it became by exec, or 0
   bool is_final;       // its counts will not change
   bool is_gone;        // as far as is known
+  bool is_absent;      // the system has none with its pid, which says nothing of one in another pid namespace
 } Process;
 
 typedef struct {
@@ -44,6 +45,8 @@ const Process *tasks_process_of_thread(const Tasks *tasks, uint32_t thread);
 bool tasks_refresh(Tasks *tasks);
 // Asks the system which processes still exist. A refresh must follow, in case they have only just ended.
 void tasks_find_survivors(Tasks *tasks);
+// After those two: whether it is certain that none of its threads will write again.
+bool process_is_over(const Process *process);
 
 // Makes up the thread, if its record was lost, so that its counts are not.
 void tasks_require_thread(Tasks *tasks, uint32_t id);

@@ -34,6 +34,7 @@ Generation *backlog_growing(Backlog *backlog, Trees *trees) {
   if (backlog->growing && trees->all.items[backlog->growing - 1].is_merged) backlog->growing = 0;
   for (size_t i = backlog->waiting.count; !backlog->growing && i--;) {
     const Generation *generation = &trees->all.items[backlog->waiting.items[i]];
+    if (generation->is_guests) continue;  // its log is not read once its host has ended
     if (generation->records.count || generation_cells(generation) < LEAST_GROWING_CELLS) continue;
     backlog->growing = backlog->waiting.items[i] + 1;
     backlog->cells += LEAST_CELLS;  // the order of the threads is lost already

@@ -26,7 +26,7 @@ void trees_add_room(Trees *trees, uint32_t log, const RawRoom *raw, bool is_gues
 void trees_add_packed(Trees *trees, uint32_t log, uint64_t offset, const RawPackedCells *raw) {
   Generation *generation = generation_for(trees, log, raw->of);
   VECTOR_PUSH(&generation->records, (TreePart){offset + offsetof(RawPackedCells, bytes), 0, raw->size});
-  generation->is_packed = raw->is_last;
+  generation->is_packed |= raw->is_last != 0;
   if (raw->is_last) VECTOR_FREE(&generation->room);
 }
 
@@ -91,7 +91,7 @@ void trees_read(Trees *trees, const Tasks *tasks) {
     if (generation->is_packed || generation->root.count) continue;
     trees_settle(trees, generation);
     const Process *process = tasks_process_of_thread(tasks, generation->of.thread);
-    if (!process || !process->is_gone || generation->is_guests) copy_room(trees, generation);
+    if (!process || !process_is_over(process) || generation->is_guests) copy_room(trees, generation);
   }
 }
 
