@@ -1,5 +1,6 @@
 // Imports any raw file, and makes every report of it.
 #include <assert.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -60,8 +61,7 @@ static void check_path_views(const Profile *profile) {
 }
 
 static bool divides_the_whole(const char *view) {
-  return strcmp(view, "loop") != 0 && strcmp(view, "time") != 0 && strcmp(view, "call") != 0 &&
-         strcmp(view, "finding") != 0 && strcmp(view, "object") != 0 && strcmp(view, "rank") != 0;
+  return fnmatch("@(loop|time|call|finding|object|rank|metric|benchmark)", view, FNM_EXTMATCH) != 0;
 }
 
 static void check_heap_views(const Profile *profile) {
@@ -84,13 +84,13 @@ static void check_reports(const Profile *profile) {
     Table table;
     Error err;
     bool made = report_make(profile, &options, &table, &err);
-    if (!divides_the_whole(options.by)) {
+    if (profile->plan.probe || !divides_the_whole(options.by)) {
       if (made) table_free(&table);
     } else if (made || profile_has_paths(profile) || strcmp(options.by, "path") != 0) {
       check_sum(made, &table, made ? table.columns[0].key : "");
     }
   }
-  if (profile_has_paths(profile)) check_path_views(profile);
+  if (profile_has_paths(profile) && !profile->plan.probe) check_path_views(profile);
   if (profile_has_heap(profile)) check_heap_views(profile);
 }
 
