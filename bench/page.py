@@ -7,6 +7,7 @@ The workload is one of slowdown.py's, by default cc1; the tiny profile is that o
 of the navigation to the first frame after the view is drawn, and is the least of several. The exit status is 1 if the
 page is 15 MB or more, or opens on any view in more than five times the tiny page's time.
 """
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -14,14 +15,21 @@ from pathlib import Path
 from chromium import UNTIL_DRAWN, start_chromium
 from selenium.webdriver.chrome.options import Options
 from selenium.webdriver.chrome.webdriver import WebDriver
-from slowdown import workloads
-from views import prepare_workload, seconds_of
+from slowdown import HERE, INPUTS, timed, workloads
 
+CENSUS = str(HERE.parent / "build" / "bin" / "census")
 MAX_BYTES = 15_000_000
 MAX_RATIO = 5
 RUNS = 5
 VIEWS = ["overview", "flame", "treemap", "sunburst", "functions", "source"]
 NEXT_FRAME = "requestAnimationFrame(() => setTimeout(() => arguments[0](performance.now())))"
+
+
+def seconds_of(*arguments: str) -> float:
+    seconds, output = timed([CENSUS, *arguments])
+    if output is None:
+        sys.exit(f"census {' '.join(arguments)} failed")
+    return seconds
 
 
 def make_page(path: Path, command: list[str]) -> Path:
@@ -39,7 +47,11 @@ def opening_ms(driver: WebDriver, page: Path, view: str) -> float:
 
 
 def main() -> int:
-    name = prepare_workload(__doc__)
+    name = sys.argv[1] if len(sys.argv) > 1 else "cc1"
+    if name not in workloads():
+        sys.exit(__doc__)
+    if not (INPUTS / "stencil").exists():
+        subprocess.run([sys.executable, HERE / "make_inputs.py", INPUTS], check=True)
     with tempfile.TemporaryDirectory() as folder, start_chromium(Options()) as driver:
         tiny = make_page(Path(folder, "tiny.html"), ["/bin/true"])
         large = make_page(Path(folder, f"{name}.html"), workloads()[name])
