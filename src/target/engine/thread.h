@@ -97,7 +97,8 @@ typedef struct {
   uint64_t process_seen_ns;  // its last reading of the process's CPU time
   uint64_t processors;       // those that it has chosen, as bits
   int own_id, child_id;      // those that were reserved for it and for its next child, or 0: see steady/ids.h
-  struct Runner *runner;     // its place in the schedule, or NULL
+  TargetAddress id_word, child_id_word;  // see steady/id_words.h
+  struct Runner *runner;                 // its place in the schedule, or NULL
   bool turn_is_spent;
 } SteadyThread;
 

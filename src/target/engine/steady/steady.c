@@ -12,6 +12,7 @@
 #include "engine/steady/clocks.h"
 #include "engine/steady/files.h"
 #include "engine/steady/id_calls.h"
+#include "engine/steady/id_words.h"
 #include "engine/steady/ids.h"
 #include "engine/steady/priority_locks.h"
 #include "engine/steady/processors.h"
@@ -32,7 +33,8 @@ static void thread_cloned(Thread *child, Thread *parent) {
   child->steady = (SteadyThread){.random = parent->steady.child_random,
                                  .now_ns = parent->steady.now_ns,
                                  .processors = parent->steady.processors,
-                                 .own_id = parent->steady.child_id};
+                                 .own_id = parent->steady.child_id,
+                                 .id_word = parent->steady.child_id_word};
   if (!lives_cloned(child, parent) && !(child->clone_flags & CLONE_VFORK))
     steady_note(child->clone_flags & CLONE_THREAD ? RAW_VARIES_THREADS : RAW_VARIES_PROCESSES);
 }
@@ -111,7 +113,10 @@ void steady_fail_to_start(const LaunchSteady *inherited) {
 
 void steady_exit(Thread *thread, bool ends_process) { lives_exit(thread, ends_process); }
 
-void steady_end_turn(Thread *thread) { scheduled_end_turn(thread); }
+void steady_end_turn(Thread *thread) {
+  scheduled_end_turn(thread);
+  id_words_show(thread);
+}
 
 void steady_pause(Thread *thread) { scheduled_pause(thread); }
 
@@ -121,6 +126,7 @@ static long make_child(Syscall *call) {
   uint64_t before = thread->steady.random;
   thread->steady.child_random = random_next(thread);
   if (!thread->steady.child_id) thread->steady.child_id = ids_reserve();
+  thread->steady.child_id_word = thread->steady.child_id ? id_words_find(call) : 0;
   long result = lives_clone(call);
   if (!call->made) thread->steady.random = before;
   if (result > 0) ids_assign(thread->steady.child_id, (int)result);
@@ -257,6 +263,7 @@ static long run_with_real_ids(Syscall *call) {
 }
 
 long steady_syscall(Syscall *call) {
+  id_words_restore(call);
   long result = id_calls_run(call, run_with_real_ids);
   note_id(call, result);
   return result;

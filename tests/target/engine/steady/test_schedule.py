@@ -94,6 +94,27 @@ def test_runs_that_overlap_have_different_ids(census):
     assert ids[0] != ids[1] and [id % 2**14 for id in ids] == [3, 3] and min(ids) > 2**22
 
 
+def test_a_new_thread_has_its_shown_id_until_its_first_system_call(census, build):
+    """That is when glibc 2.39 prints it. Locks then need the real one."""
+    program = build("""
+        #define _GNU_SOURCE
+        #include <sched.h>
+        #include <stdio.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        static int word, first, later;
+        static char stack[65536] __attribute__((aligned(16)));
+        static int begin(void *unused) { first = word, syscall(SYS_getuid), later = word; return 0; }
+        int main(void) {
+          int id = clone(begin, stack + sizeof stack, CLONE_VM | CLONE_SIGHAND | CLONE_THREAD | CLONE_SETTLS |
+                         CLONE_PARENT_SETTID | CLONE_CHILD_CLEARTID, 0, &word, __builtin_thread_pointer(), &word);
+          while (word) sched_yield();
+          printf("%d %d %d", id, first, later);
+        }""", "-Wl,-z,now")
+    shown, first, later = map(int, result(census, program)[0].split())
+    assert first == shown > 2**22 and later == census.rows("thread", "--thread", "2")[0]["tid"]
+
+
 def test_tools_find_a_process_by_the_id_that_it_sees(census):
     script = "sleep 9 & ps -o pid=,ppid= -p $!; pgrep -P $$ sleep; echo $! $$ $!; kill $!"
     words = result(census, "sh", "-c", script)[0].split()
