@@ -16,6 +16,7 @@
 #include "compare/diff/soundness.h"
 #include "compare/merge/merge.h"
 #include "import/dumps.h"
+#include "launch/harness_hooks.h"
 #include "launch/locate.h"
 
 static const Harness *const HARNESSES[HARNESS_COUNT] = {
@@ -121,13 +122,16 @@ static void add_failure(Results *results, const char *name, const Error *why, bo
               (ProfileRegion){.name = name, .failure = arena_string(&results->shop->arena, why->text)});
 }
 
+static bool refuse_stripped(const char *program, const Harness *harness, Error *err) {
+  return error_set(err, "%s uses %s, but has no symbols for the functions around a lap; %s", program, harness->name,
+                   harness->remedy);
+}
+
 static bool take_outcome(Results *results, const Job *job, Error *err) {
   const char *program = job->suite->command.items[0];
   if (workshop_is_interrupted()) return error_set(err, "interrupted");
   if (!job->has_concluded) return error_set(err, "%s", job->why.text[0] ? job->why.text : "a recording was killed");
-  if (job->lacks_symbols)
-    return error_set(err, "%s uses %s, but has no symbols for the functions around a lap; %s", program,
-                     job->harness->name, job->harness->remedy);
+  if (job->lacks_symbols) return refuse_stripped(program, job->harness, err);
   if (job->ran_no_lap && !job->harness && !job->suite->may_be_whole)
     return error_set(
         err,
@@ -169,7 +173,7 @@ static const char *unique_name(Results *results, const Suite *suite, const char 
   return uses > 1 ? arena_format(arena, "%s #%ju", name, (uintmax_t)uses) : name;
 }
 
-static bool measure_each(Results *results, const Suite *suite, HarnessKind kind, Error *err) {
+static bool measure_each(Results *results, const Suite *suite, const char *path, HarnessKind kind, Error *err) {
   Workshop *shop = results->shop;
   const char *program = basename(suite->command.items[0]);
   Words names = {0};
@@ -181,6 +185,12 @@ static bool measure_each(Results *results, const Suite *suite, HarnessKind kind,
     names.count = 0;
   }
   bool done = !workshop_is_interrupted();
+  // Criterion would run for many seconds of the program's time, which take minutes, before that came out.
+  if (done && names.count && kind == HARNESS_CRITERION) {
+    const Words *folders = &results->settings->debug_dirs;
+    BinaryOptions where = {.debug_dirs = folders->items, .debug_dir_count = folders->count};
+    done = !harness_lacks_hooks(kind, path, &where) || refuse_stripped(suite->command.items[0], HARNESSES[kind], err);
+  }
   for (size_t i = 0; done && i < names.count; i++) {
     const char *name = unique_name(results, suite, names.items[i]);
     show_progress(results, arena_format(&shop->arena, "%zu of %zu:", i + 1, names.count), name);
@@ -224,10 +234,10 @@ static size_t count_outcomes(const Results *results) {
 bool results_measure(Results *results, const Suite *suite, Error *err) {
   char *program = locate_program(suite->command.items[0], &(bool){false}, &(Error){0});
   HarnessKind harness = program ? harness_of_program(program) : HARNESS_NONE;
-  free(program);
   size_t outcomes = count_outcomes(results);
-  bool done =
-      HARNESSES[harness] ? measure_each(results, suite, harness, err) : measure_whole(results, suite, true, err);
+  bool done = HARNESSES[harness] ? measure_each(results, suite, program, harness, err)
+                                 : measure_whole(results, suite, true, err);
+  free(program);
   // A program of tests may hold a harness and no benchmark.
   if (done && suite->may_be_whole && count_outcomes(results) == outcomes)
     done = measure_whole(results, suite, false, err);

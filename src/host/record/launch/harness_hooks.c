@@ -60,3 +60,13 @@ RawHook harness_hook_of(HarnessKind harness, Binary *binary, const Function *fun
         return HOOKS[i].hook;
   return RAW_HOOK_NONE;
 }
+
+bool harness_lacks_hooks(HarnessKind harness, const char *program, const BinaryOptions *where) {
+  Binary *binary = binary_open(program, where, &(Error){0});
+  if (!binary) return false;
+  size_t count, i = 0;
+  const Function *functions = binary_functions(binary, &count);
+  while (i < count && !hook_is_essential(harness_hook_of(harness, binary, &functions[i]))) i++;
+  binary_close(binary);
+  return i == count;
+}

@@ -4,6 +4,8 @@
 #include "binary/binary.h"
 #include "raw/harness.h"
 
+// Whether a program that holds all of its harness lacks the functions to follow. False if it cannot be read.
+bool harness_lacks_hooks(HarnessKind harness, const char *program, const BinaryOptions *where);
 RawHook harness_hook_of(HarnessKind harness, Binary *binary, const Function *function);
 // Whether a harness cannot be followed without a function that has this hook.
 static inline bool hook_is_essential(RawHook hook) {
