@@ -9,6 +9,7 @@
 #include "engine/linux/user_memory.h"
 #include "measure/access/charges.h"
 #include "measure/access/data.h"
+#include "measure/access/disarming.h"
 #include "measure/access/fixed_objects.h"
 #include "measure/access/inserts.h"
 #include "measure/access/kernel.h"
@@ -24,6 +25,7 @@ static Map stack_starts;  // by thread, from clone3 until it starts
 static bool wants_executions;
 
 static void follow_region(Thread *thread) {
+  disarming_thread(thread->accesses);
   thread->accesses->is_counted = thread->record && thread->region != RAW_REGION_UNCOUNTED;
 }
 
@@ -116,7 +118,9 @@ static void process_ending(Thread *thread, bool exits) {
 // Its records name nodes of the generation that ends.
 static void tree_renewing(Thread *thread) {
   stream_drain(thread);
-  if (thread->accesses) thread->accesses->paths.tree = NULL;
+  if (!thread->accesses) return;
+  disarming_thread(thread->accesses);
+  thread->accesses->paths.tree = NULL;
 }
 
 static void region_changed(Thread *thread, bool at_entry) {

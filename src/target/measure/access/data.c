@@ -8,7 +8,7 @@
 #include "measure/access/objects.h"
 #include "x86/emit.h"
 
-enum { FIRST_ACCOUNTS = 8, LOOKAHEAD_RECORDS = 8, MOST_UNPOSTED = 1 << 20 };
+enum { FIRST_ACCOUNTS = 8, LOOKAHEAD_RECORDS = 8 };
 
 typedef struct __attribute__((packed, aligned(4))) {
   uint32_t subject;  // an object and a kind of access; 0 in a free slot
@@ -121,21 +121,22 @@ static inline void queue(Traffic *traffic, Addition addition) {
   traffic->addition_count = count + (addition.bytes != 0);
 }
 
+static inline void queue_records(Traffic *traffic, NodeOffset node, TallyWorth worth, uint64_t count) {
+  queue(traffic, (Addition){node, subject_of(worth.object, CENSUS_READ), count * worth.read});
+  queue(traffic, (Addition){node, subject_of(worth.object, CENSUS_WRITE), count * worth.written});
+}
+
 static inline void empty_tally(Traffic *traffic, size_t slot) {
   Tally *tally = &traffic->tallies[slot];
-  Record record = {.key = tally->key};
-  TallyWorth worth = traffic->worths[slot];
-  uint64_t count = tally->count;
+  queue_records(traffic, (Record){.key = tally->key}.node, traffic->worths[slot], tally->count);
   tally->count = 0;
-  queue(traffic, (Addition){record.node, subject_of(worth.object, CENSUS_READ), count * worth.read});
-  queue(traffic, (Addition){record.node, subject_of(worth.object, CENSUS_WRITE), count * worth.written});
 }
 
 // A tally that has counted nothing since the last time is given up, so the cost follows the number of records.
-static void post(Stream *stream, bool has_lock) {
+void data_post(Stream *stream) {
   Traffic *traffic = &stream->traffic;
   for (size_t i = traffic->used_count; i--;) {
-    if (!find_room_for_additions(stream, has_lock)) return;
+    find_room_for_additions(stream, true);
     size_t slot = traffic->used[i];
     if (traffic->tallies[slot].count) {
       empty_tally(traffic, slot);
@@ -144,11 +145,14 @@ static void post(Stream *stream, bool has_lock) {
       traffic->used[i] = traffic->used[--traffic->used_count];
     }
   }
-  make_additions(stream, has_lock);
-  if (!traffic->addition_count) traffic->unposted = 0;
+  make_additions(stream, true);
+  traffic->unposted = 0;
 }
 
-void data_post(Stream *stream) { post(stream, true); }
+static void subtract(Stream *stream, NodeOffset node, uint32_t subject, uint64_t bytes) {
+  uint64_t *amount = amount_of(stream, node, subject, true);
+  *amount -= MIN(*amount, bytes);
+}
 
 // Each byte goes to the object that holds it.
 static inline void visit_part(Stream *stream, const Record *record, ClusterPart part, bool takes_back) {
@@ -158,12 +162,10 @@ static inline void visit_part(Stream *stream, const Record *record, ClusterPart 
     const ObjectRange *range = object_map_guess_run(&stream->objects, address, &size);
     if (!range) range = object_map_find_run(&stream->objects, address, &size);
     uint32_t subject = subject_of(range->object, part.kind);
-    if (takes_back) {
-      uint64_t *amount = amount_of(stream, record->node, subject, true);
-      *amount -= MIN(*amount, size);
-    } else {
+    if (takes_back)
+      subtract(stream, record->node, subject, size);
+    else
       queue(&stream->traffic, (Addition){record->node, subject, size});
-    }
   }
 }
 
@@ -174,10 +176,33 @@ __attribute__((noinline)) static void charge_parts(Stream *stream, const Record 
   for (const ClusterPart *part = parts; part < end; part++) visit_part(stream, record, *part, false);
 }
 
-void data_take_back(Stream *stream, const Record *record, TargetAddress instruction) {
+void data_take_back(Stream *stream, const Record *record, const CensusObject *object, TargetAddress instruction) {
   const Cluster *cluster = shape_clusters[record->shape];
-  for (const ClusterPart *part = cluster->parts; part < cluster->parts + cluster->count; part++)
-    if ((int16_t)(part->instruction - instruction) >= 0) visit_part(stream, record, *part, true);
+  for (const ClusterPart *part = cluster->parts; part < cluster->parts + cluster->count; part++) {
+    if ((int16_t)(part->instruction - instruction) < 0) continue;
+    if (object)
+      subtract(stream, record->node, subject_of(*object, part->kind), part->size);
+    else
+      visit_part(stream, record, *part, true);
+  }
+}
+
+static inline bool is_current(const Tally *tally, const char *ranges) {
+  return ((const ObjectRange *)(ranges + tally->range))->version == tally->version;
+}
+
+bool data_recall(const Stream *stream, const Record *record, Whereabouts *whereabouts) {
+  size_t slot = record_slot(record);
+  const Tally *tally = &stream->traffic.tallies[slot];
+  *whereabouts = (Whereabouts){tally->start, tally->places, stream->traffic.worths[slot].object};
+  return tally->key == record->key && is_current(tally, (const char *)stream->objects.ranges);
+}
+
+void data_add(Stream *stream, const Record *record, CensusObject object, uint64_t count) {
+  Bulk bulk = shape_bulks[record->shape];
+  find_room_for_additions(stream, true);
+  queue_records(&stream->traffic, record->node, (TallyWorth){object, bulk.read, bulk.written}, count);
+  stream->traffic.unposted += count;
 }
 
 // Makes the tally ready for the next record that is close to this one.
@@ -234,9 +259,9 @@ __attribute__((always_inline)) static inline bool take(Stream *stream, Tally *ta
                                                        const Record *record, bool has_lock) {
   Tally *tally = &tallies[record_slot(record)];
   __asm__("" : "+r"(tally));  // or gcc works out each member's address anew
-  if (__builtin_expect(tally->key != record->key || record->address - tally->start >= tally->places ||
-                           ((const ObjectRange *)(ranges + tally->range))->version != tally->version,
-                       0)) {
+  if (__builtin_expect(
+          tally->key != record->key || record->address - tally->start >= tally->places || !is_current(tally, ranges),
+          0)) {
     __asm__("" : "+r"(record));  // or gcc prepares the call on the usual way too
     return charge(stream, record, tally, has_lock);
   }
@@ -247,8 +272,6 @@ __attribute__((always_inline)) static inline bool take(Stream *stream, Tally *ta
 const Record *data_take(Stream *stream, const Record *record, const Record *end, bool has_lock) {
   enum { UNROLLED = 4 };
   Traffic *traffic = &stream->traffic;
-  if (traffic->unposted > MOST_UNPOSTED) post(stream, has_lock);
-  if (traffic->unposted > MOST_UNPOSTED) return record;
   traffic->unposted += (size_t)(end - record);
   const char *ranges = (const char *)stream->objects.ranges;
   Tally *tallies = traffic->tallies;

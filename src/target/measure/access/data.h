@@ -13,9 +13,13 @@ const Record *data_take(Stream *stream, const Record *record, const Record *end,
 // The rest needs the engine lock.
 
 void data_start(void);
+// Where the last record with this key was, if that is known and still holds.
+bool data_recall(const Stream *stream, const Record *record, Whereabouts *whereabouts);
+// Counts so many records with this key.
+void data_add(Stream *stream, const Record *record, CensusObject object, uint64_t count);
 // Puts all that has been counted into the raw file.
 void data_post(Stream *stream);
-// Takes back the accesses of a posted cluster from this instruction on.
-void data_take_back(Stream *stream, const Record *record, TargetAddress instruction);
+// Takes back the accesses of a posted cluster from this instruction on. Without an object, it goes by the address.
+void data_take_back(Stream *stream, const Record *record, const CensusObject *object, TargetAddress instruction);
 // Forgets the accounts. The tallies stay good, but must have been posted.
 void data_free(Traffic *traffic);

@@ -7,6 +7,7 @@
 #include "engine/reuse/kept.h"
 #include "measure/access/clusters.h"
 #include "measure/access/data.h"
+#include "measure/access/guard_code.h"
 #include "measure/access/plugins.h"
 #include "measure/access/stream.h"
 #include "measure/access/values.h"
@@ -17,6 +18,7 @@ typedef struct {
   uint32_t unit;  // its first counter
   uint16_t block, offset;
   int16_t records, clusters;  // the second is how many the stretch has written
+  Guard guard;                // of the stretch, or 0
 } Correction;
 
 KEPT static VECTOR(Correction) corrections;  // by unit
@@ -36,6 +38,8 @@ static struct {
   size_t written, complete;
   size_t uncovered;  // accesses
   size_t untested;
+  bool has_guards;  // then each group is a stretch
+  Guard guard;
   Correction correction;
   HeapReference called_out;  // the current step, if it has callouts
 } block;
@@ -88,6 +92,7 @@ static void begin_unit(const Graph *graph) {
 
 static void begin_block(const Assembler *a) {
   if (a->block == a->graph->blocks) begin_unit(a->graph);
+  block.has_guards = forms_clusters() && guard_code_suits(a);
   for (size_t i = 0, offset = 0; i < a->block->count; offset += a->block->instructions[i++].length) {
     Located source = {&a->block->instructions[i], a->block->bytes + offset, a->block->address + offset};
     block.steps[i] = inserts_describe(source, a->graph->span.id);
@@ -111,7 +116,7 @@ static bool needs_callouts(const Step *step) {
 // After a trap landing, the cursor must be right with no correction.
 static void begin_stretch(const Assembler *a) {
   Append appends[MAX_STEP_RECORDS];
-  block.written = block.complete = block.uncovered = 0;
+  block.written = block.complete = block.uncovered = block.guard = 0;
   size_t end = a->index;
   do block.uncovered += appends_of(&block.steps[end], appends);
   while (!(a->block->instructions[end++].traits & TRAIT_POPS_FLAGS) && end < a->block->count &&
@@ -135,7 +140,7 @@ static bool foresee(const Foresight *foresight, Append *append) {
 }
 
 // Gives the accesses whose addresses are known at this instruction, and the registers that they need. That leaves some
-// to borrow. Unless they will form clusters, they keep their order, and so end at the first that is not known.
+// to borrow. They end at the first that is not known, unless they will form clusters with no guard.
 static size_t form_group(size_t index, Foreseen *group, RegisterSet *needed) {
   enum { MOST_NEEDED = 8 };
   Foresight foresight = {0};
@@ -145,7 +150,7 @@ static size_t form_group(size_t index, Foreseen *group, RegisterSet *needed) {
     Append appends[MAX_STEP_RECORDS];
     size_t more = block.is_covered[index] ? 0 : appends_of(step, appends), known = 0;
     while (known < more && foresee(&foresight, &appends[known])) known++;
-    if (known < more && !forms_clusters()) break;
+    if (known < more && (!forms_clusters() || block.has_guards)) break;
     block.is_covered[index] |= known == more;
     for (size_t i = 0; known == more && i < more; i++) {
       *needed |= append_registers(&appends[i]);
@@ -153,6 +158,10 @@ static size_t form_group(size_t index, Foreseen *group, RegisterSet *needed) {
     }
     foresight.unknown |= step->accesses.changes;
     if (step->accesses.stepped != NO_REGISTER) foresight.steps[step->accesses.stepped] += step->accesses.step;
+  }
+  if (block.has_guards) {
+    block.stretch_end = index;
+    block.uncovered = count;
   }
   return count;
 }
@@ -167,6 +176,11 @@ static void emit_group(Assembler *a) {
     count = clusters_form(group, count, appends);
   else
     for (size_t i = 0; i < count; i++) appends[i] = group[i].append;
+  block.guard = block.has_guards ? guard_code_emit(a, appends, count, needed) : 0;
+  if (block.guard) {
+    block.untested += block.written = count;
+    return;
+  }
   bool tests_room = !block.written && block.untested > MOST_UNTESTED;
   block.untested = (tests_room ? 0 : block.untested) + count;
   Borrowed borrowed = emit_open_buffer(a->e, 2, needed, assembler_scratch(a), tests_room);
@@ -185,7 +199,8 @@ static Correction emit_addresses(Assembler *a) {
   if (count && !block.is_covered[a->index]) emit_group(a);
   size_t clusters = forms_clusters() ? block.written : 0, complete = forms_clusters() ? clusters : block.complete;
   block.complete += count;
-  return (Correction){.records = (int16_t)(complete - (block.uncovered ? 0 : block.written)), (int16_t)clusters};
+  return (Correction){
+      .records = (int16_t)(complete - (block.uncovered ? 0 : block.written)), (int16_t)clusters, block.guard};
 }
 
 static void emit_before(Assembler *a, Located instruction) {
@@ -205,7 +220,9 @@ static void emit_before(Assembler *a, Located instruction) {
     correction = emit_addresses(a);
   }
   if (a->index + 1 == a->block->count) pass_on(a->block, block.untested, NULL);
-  if (correction.records == block.correction.records && correction.clusters == block.correction.clusters) return;
+  if (correction.records == block.correction.records && correction.clusters == block.correction.clusters &&
+      correction.guard == block.correction.guard)
+    return;
   correction.unit = a->unit->first_counter;
   correction.block = graph_index(a->graph, a->block);
   correction.offset = a->offset;
@@ -234,7 +251,8 @@ static void cut(Thread *thread, const Unit *unit, const Point *point, uint16_t o
   Correction correction = correction_at(unit, point->block, offset);
   stream_correct(thread, correction.records);
   if (correction.clusters)
-    stream_take_back(thread, (size_t)correction.clusters, unit_block_address(unit, point->block) + offset);
+    stream_take_back(thread, (size_t)correction.clusters, correction.guard,
+                     unit_block_address(unit, point->block) + offset);
   reach_cut(thread);
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "engine/process.h"
+#include "measure/access/disarming.h"
 #include "measure/access/readers.h"
 #include "raw/tools.h"
 
@@ -44,11 +45,13 @@ CensusBounds objects_describe_block(TreePaths *paths, const HeapBlock *block) {
 
 void objects_add(const CensusBounds *bounds) {
   readers_stop();
+  disarming_all();
   object_map_add(object_map, bounds->start, bounds->end, bounds->object);
 }
 
 void objects_remove(const CensusBounds *bounds) {
   readers_stop();
+  disarming_all();
   object_map_remove(object_map, bounds->start, bounds->end, bounds->object);
 }
 

@@ -10,24 +10,29 @@
 #include "engine/lock.h"
 #include "measure/access/batches.h"
 #include "measure/access/data.h"
+#include "measure/access/disarming.h"
 #include "measure/access/objects.h"
 #include "measure/access/plugins.h"
 #include "measure/access/readers.h"
 
 enum { BUFFER_BYTES = 64 << 10, END_ALIGNMENT = 1 << 8 * (STREAM_FULL_BYTE + 1) };
-enum { MAX_UNDONE = 1024, PATIENCE = 1000 };
+enum { MAX_UNDONE = 1024, PATIENCE = 1000, MOST_UNPOSTED = 1 << 20 };
 enum { MAPPED_BYTES = ALIGN_UP(BUFFER_BYTES + STREAM_SLACK_BYTES + sizeof(Stream), PAGE) };
+enum { GUARD_BYTES = MAX_GUARD_CELLS * sizeof(GuardCell), BUFFER_AREA = THREAD_ACCESS_MEMORY + GUARD_BYTES };
 
-static_assert(THREAD_ACCESS_MEMORY + END_ALIGNMENT + MAPPED_BYTES <= THREAD_CORE, "the buffer must fit");
+static_assert(BUFFER_AREA + END_ALIGNMENT + MAPPED_BYTES <= THREAD_CORE, "the buffer must fit");
 
 size_t stream_sharers = 1;
 
 void stream_open(Thread *thread) {
-  uint8_t *end = (uint8_t *)ALIGN_UP((uintptr_t)thread + THREAD_ACCESS_MEMORY + BUFFER_BYTES, END_ALIGNMENT);
-  if (!layout_map(end - BUFFER_BYTES, MAPPED_BYTES, PROT_READ | PROT_WRITE))
+  uint8_t *end = (uint8_t *)ALIGN_UP((uintptr_t)thread + BUFFER_AREA + BUFFER_BYTES, END_ALIGNMENT);
+  void *guards = (uint8_t *)thread + THREAD_ACCESS_MEMORY;
+  if (!layout_map(end - BUFFER_BYTES, MAPPED_BYTES, PROT_READ | PROT_WRITE) ||
+      (!run.plan.has_tools && !layout_map(guards, GUARD_BYTES, PROT_READ | PROT_WRITE)))
     engine_die("out of memory for a thread's accesses");
   Stream *stream = thread->accesses = (Stream *)(end + STREAM_SLACK_BYTES);
   stream->thread = thread;
+  stream->guards = guards;
   readers_add(&stream->flag);
   if (data_is_on()) object_map_open_view(object_map, &stream->objects);
   thread->access_cursor = stream->unread = stream->start = (Record *)(end - BUFFER_BYTES);
@@ -39,9 +44,11 @@ void stream_close(Thread *thread) {
   readers_remove(&stream->flag);
   VECTOR_FREE(&stream->paths.of_nodes);
   VECTOR_FREE(&stream->undone);
+  VECTOR_FREE(&stream->listed_guards);
   data_free(&stream->traffic);
   if (data_is_on()) object_map_close_view(&stream->objects);
   free(stream->pending.old_values);
+  if (!run.plan.has_tools) KERNEL(SYS_munmap, stream->guards, GUARD_BYTES);
   KERNEL(SYS_munmap, stream->start, MAPPED_BYTES);
 }
 
@@ -101,7 +108,12 @@ static void apply(Stream *stream, const HeapBlock *block, bool is_freed) {
   if (is_freed) objects_remove(&bounds);
 }
 
-// Leaves the counts of --data in their tallies.
+static void post(Stream *stream) {
+  guards_collect(stream);
+  if (stream->traffic.unposted) data_post(stream);
+}
+
+// Mostly leaves the counts of --data unposted.
 static void empty_buffer(Thread *thread) {
   Stream *stream = thread->accesses;
   if (!stream) return;
@@ -114,11 +126,12 @@ static void empty_buffer(Thread *thread) {
   stream->event_count = 0;
   deliver(stream, __atomic_load_n(&thread->access_cursor, __ATOMIC_ACQUIRE));
   if (thread == thread_current()) thread->access_cursor = stream->unread = stream->start;
+  if (stream->traffic.unposted > MOST_UNPOSTED) post(stream);
 }
 
 void stream_drain(Thread *thread) {
   empty_buffer(thread);
-  if (thread->accesses && thread->accesses->traffic.unposted) data_post(thread->accesses);
+  if (thread->accesses) post(thread->accesses);
 }
 
 void stream_drain_all(void) { EACH_THREAD(thread) stream_drain(thread); }
@@ -133,19 +146,25 @@ void stream_correct(Thread *thread, int records) {
   stream->patience = PATIENCE;
 }
 
-void stream_take_back(Thread *thread, size_t records, TargetAddress instruction) {
+void stream_take_back(Thread *thread, size_t records, Guard group, TargetAddress instruction) {
   Stream *stream = thread->accesses;
+  if (group && guards_counted(stream, group)) {
+    stream_drain(thread);
+    guards_take_back(stream, group, room_cells(thread)->root.running, instruction);
+    return;
+  }
   const Record *end = thread->access_cursor;
   if (!stream->is_counted || (size_t)(end - stream->start) < records) return;
   stream_drain(thread);
-  for (const Record *record = end - records; record < end; record++) data_take_back(stream, record, instruction);
+  for (const Record *record = end - records; record < end; record++) data_take_back(stream, record, NULL, instruction);
 }
 
 // False if some of the work needs the lock.
 static bool drain_as_reader(Thread *thread) {
   Stream *stream = thread->accesses;
   if (!readers_enter(&stream->flag)) return false;
-  bool is_done = !stream->event_count && stream->paths.tree == path_state(thread)->tree;
+  bool is_done = !stream->event_count && stream->traffic.unposted <= MOST_UNPOSTED &&
+                 stream->paths.tree == path_state(thread)->tree;
   if (is_done && stream->is_counted) {
     stream->unread = (Record *)data_take(stream, stream->unread, thread->access_cursor, false);
     is_done = stream->unread >= (Record *)thread->access_cursor;
@@ -157,6 +176,7 @@ static bool drain_as_reader(Thread *thread) {
 
 void stream_make_room(Thread *thread, uint32_t unused) {
   (void)unused;
+  thread->accesses->calm++;
   bool may_read = stream_sharers > 1 && !run.plan.has_tools;
   if (may_read && drain_as_reader(thread)) return;
   callout_lock(thread);
@@ -194,7 +214,9 @@ void stream_commit(Thread *thread, Record *record, Shape shape) {
 static void note_block(Thread *thread, const HeapBlock *block, bool is_freed) {
   Stream *stream = thread->accesses;
   if (!stream) return;
+  stream->calm = 0;
   if (stream_sharers == 1 && !run.plan.cycles && stream->event_count < MAX_QUEUED_BLOCKS) {
+    disarming_thread(stream);
     BlockEvent *event = &stream->events[stream->event_count++];
     event->before = thread->access_cursor;
     event->block = *block;

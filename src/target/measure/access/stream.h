@@ -7,7 +7,7 @@
 #pragma once
 
 #include "engine/callout.h"
-#include "measure/access/stream_state.h"
+#include "measure/access/guards.h"
 
 // How many threads share the address space, or are about to.
 extern size_t stream_sharers;
@@ -30,7 +30,8 @@ void stream_drain(Thread *thread);
 void stream_drain_all(void);
 // Moves the cursor of the running thread by so many records.
 void stream_correct(Thread *thread, int records);
-// For the clusters that the running thread appended last: their accesses from this instruction on were not made.
-void stream_take_back(Thread *thread, size_t records, TargetAddress instruction);
+// For the clusters that the running thread appended last, or that the group's guard counted in their stead: their
+// accesses from this instruction on were not made. `group` may be 0.
+void stream_take_back(Thread *thread, size_t records, Guard group, TargetAddress instruction);
 // Brings Stream.paths up to date. Needs the engine lock.
 void stream_follow_tree(Stream *stream);

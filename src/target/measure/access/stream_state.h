@@ -14,6 +14,7 @@ enum {
   MAX_QUEUED_BLOCKS = 512,
   KNOWN_SHAPES = 256,
   ENOUGH_ADDITIONS = 256,
+  MAX_GUARD_CELLS = 12 << 10,
 };
 
 // An allocation or a release, between two records.
@@ -67,6 +68,25 @@ typedef struct {
   Tally tallies[MEMO_ENTRIES];
 } Traffic;
 
+// Where a record may begin and still be in an object.
+typedef struct {
+  TargetAddress start;
+  uint64_t places;
+  CensusObject object;
+} Whereabouts;
+
+// For one record of a guard: see guards.h. Only the guard's first has more than the whereabouts.
+typedef struct __attribute__((aligned(64))) {
+  Whereabouts whereabouts;
+  int64_t left;                   // runs that may pass
+  NodeOffset node, counted_node;  // that may pass; the same when it was last armed
+  uint32_t collected;             // what was left when its count was last handed on
+  uint32_t patience;              // how many more times it may be found idle; 0 unless it is listed
+  // In a group's first guard.
+  int64_t left_at_miss;  // of all its guards together, when it last wrote records
+  uint32_t misfits;      // how often it has filled the buffer with no guard to spare
+} GuardCell;
+
 typedef struct Stream {
   Thread *thread;
   Record *start, *unread;
@@ -85,4 +105,8 @@ typedef struct Stream {
   Memo contexts[MEMO_ENTRIES];
   Traffic traffic;
   ObjectMap objects;  // a view, for --data
+  size_t calm;        // how often the buffer has filled since the thread last allocated or freed
+  bool has_armed_guards;
+  VECTOR(uint32_t) listed_guards;  // those that may have counted
+  GuardCell *guards;               // at THREAD_ACCESS_MEMORY; mapped unless there are plug-ins
 } Stream;

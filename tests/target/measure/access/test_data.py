@@ -308,6 +308,92 @@ int main(void) { for (long lap = 0; lap < 100; lap++) touch(make(), &lap); }""")
     assert traffic(census, "heap")["make"] == (100 * (8 + 8), 100 * (8 + 2))
 
 
+# Such a loop counts without records, once it has run for long with no allocation.
+STEADY = NEIGHBOURS + r"""
+enum { LAPS = 300000 };
+long elsewhere;
+APART void spin(void *near) { for (long lap = 0; lap < LAPS; lap++) touch(near, &elsewhere); }
+"""
+SPIN = (300000 * 16, 300000 * 12)
+
+
+def times(count, pair):
+    return count * pair[0], count * pair[1]
+
+
+def test_a_steady_loop_follows_its_address_from_object_to_object(census, record):
+    record(STEADY + r"""
+APART void *first(void) { return malloc(64); }
+APART void *second(void) { return malloc(64); }
+int main(void) {
+  for (volatile int round = 0; round < 6; round++) {
+    void *block = round % 3 == 2 ? 0 : round % 3 ? second() : first();
+    spin(block ? block : &shared);
+    free(block);
+  }
+}""")
+    heap = traffic(census, "heap")
+    assert heap["first"] == heap["second"] == traffic(census, "static")["shared"] == times(2, SPIN)
+
+
+def test_a_steady_loop_keeps_its_callers_apart(census, record):
+    callers = ["one", "two", "three", "four", "five"]
+    record(STEADY + "".join(f"APART void {name}(void) {{ touch(&shared, &elsewhere); }}" for name in callers) + r"""
+int main(void) {
+  for (long lap = 0; lap < LAPS; lap++) one(), two(), two();
+  for (long lap = 0; lap < LAPS; lap++) one(), two(), three(), four(), five();
+}""")
+    written = {name: traffic(census, "static", "--focus", name)["shared"][1] // 12 for name in callers}
+    assert written == {"one": 600000, "two": 900000, "three": 300000, "four": 300000, "five": 300000}
+
+
+def test_a_steady_loop_stops_at_a_fault_within_its_object(census, record):
+    record(STEADY + r"""
+char pages[8192] __attribute__((aligned(4096)));
+sigjmp_buf back;
+void leave(int number) { siglongjmp(back, 1); }
+APART void reach(void) {
+  for (volatile long lap = 0; lap <= LAPS; lap++) touch(&shared, pages + lap / LAPS * 4096);
+}
+int main(void) {
+  signal(SIGSEGV, leave);
+  mprotect(pages + 4096, 4096, PROT_NONE);
+  for (volatile int round = 0; round < 3; round++)
+    if (!sigsetjmp(back, 1)) reach();
+}""")
+    statics = traffic(census, "static")
+    assert statics["shared"] == times(3, (SPIN[0] + 8, SPIN[1] + 8))
+    assert statics["pages"] == (3 * 300000 * 8, 0)
+
+
+def test_a_steady_loop_counts_only_in_its_own_process_and_region(census, record):
+    record(STEADY + r"""
+int is_parent;
+APART void chosen(void) {
+  for (volatile int round = 0; round < 2; round++) {
+    spin(&shared);
+    if (!round && fork()) wait(0), is_parent = 1;
+  }
+}
+int main(void) { spin(&shared), chosen(); if (is_parent) spin(&shared); }""", options=["--only-in", "chosen"])
+    assert traffic(census, "static")["shared"] == times(3, SPIN)
+
+
+def test_a_steady_loop_that_is_killed_keeps_what_it_did_long_before(census, record):
+    record(STEADY + r"""
+char late[64];
+int main(void) {
+  volatile long *done = mmap(0, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  int child = fork();
+  if (!child)
+    for (spin(&shared);; ++*done) spin(late);
+  while (*done < 30) usleep(1000);
+  kill(child, SIGKILL), wait(0);
+}""")
+    statics = traffic(census, "static")
+    assert statics["shared"] == SPIN and statics["late"][0] > 20 * SPIN[0]
+
+
 def test_busy_threads_beside_signals_frees_and_forks(census, record):
     record(NEIGHBOURS.replace("mov %%eax, 24(%0)", "") + r"""
 APART void *make(void) { return malloc(64); }
