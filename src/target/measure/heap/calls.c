@@ -4,6 +4,8 @@
 // the program may come to free them itself: a pool's memory, or the exception of a failed `new`.
 #include "measure/heap/calls.h"
 
+#include <sys/param.h>
+
 #include "engine/callout.h"
 #include "engine/calls/shadow.h"
 #include "engine/process.h"
@@ -44,6 +46,18 @@ static inline const OpenCall *enclosing_call(Thread *thread) {
 }
 
 bool heap_calls_are_open(Thread *thread) { return enclosing_call(thread); }
+
+void heap_calls_note_mapping(Thread *thread, TargetAddress start) {
+  ThreadHeap *heap = thread->heap;
+  for (OpenCall *call = heap->open; call < heap->open + heap->open_count; call++) call->mapped = start;
+}
+
+uint64_t heap_call_moving_bytes(Thread *thread, const OpenCall *call) {
+  if (!call->old_address || !shadow_is_marked(thread, call->depth, call->rsp)) return 0;
+  for (Layer layer = LAYERS; layer-- > LAYER_LOWER;)
+    if (block_is_live(&call->old.in[layer])) return MIN(call->old.in[layer].size, call->size);
+  return 0;
+}
 
 static inline void tell_observer(Thread *thread, bool is_freed, TargetAddress address, const KnownBlock *block) {
   if (!heap_observer || block->state != BLOCK_LIVE) return;
@@ -109,6 +123,7 @@ static inline bool may_be_pool(const OpenCall *call, const KnownBlock *block, co
 static inline void take_old_block(Thread *thread, OpenCall *call) {
   TargetAddress address = call->old_address;
   const KnownBlock *above = NULL;
+  call->mapped = 0;
   list_now(thread);
   blocks_take(address, layer_of(call->allocator), &call->old);
   for (Layer layer = LAYERS; layer-- > LAYER_LOWER;) {
@@ -282,8 +297,8 @@ static void returned(Thread *thread, TargetAddress rsp) {
   for (size_t i = heap->open_count; i-- > 0;) {
     OpenCall *call = &heap->open[i];
     if (call->rsp != rsp || !allocates(call->allocator) || !shadow_is_marked(thread, call->depth, rsp)) continue;
-    heap->open_count = i;
     if (!has_stopped(thread)) finish(thread, call);
+    heap->open_count = i;  // only now, since either may wait for a scan
     return;
   }
 }

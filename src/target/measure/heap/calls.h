@@ -20,7 +20,8 @@ typedef struct {
   TargetAddress out, old_address;
   TargetAddress owner;  // the heap that it uses, or 0: see owners.h
   FoundBlocks old;
-  RawHeapCall *kept;  // or NULL
+  TargetAddress mapped;  // the memory that it mapped last, or 0
+  RawHeapCall *kept;     // or NULL
 } OpenCall;
 
 // In Thread.heap. A zeroed one is ready.
@@ -46,6 +47,10 @@ void heap_calls_move(Thread *thread, const Map *moved);
 // Completes the table of blocks, for a scan or for another thread.
 void heap_calls_settle(Thread *thread);
 bool heap_calls_are_open(Thread *thread);
+void heap_calls_note_mapping(Thread *thread, TargetAddress start);
+// How many bytes the call is moving from its old block, which has left the table, to a new one that is not yet there.
+// The thread may be another, if that is halted.
+uint64_t heap_call_moving_bytes(Thread *thread, const OpenCall *call);
 bool heap_calls_are_in_exec(Thread *thread);
 // Nothing changes until they are resumed. Other threads wait at their next call until the engine lock is free.
 void heap_calls_stop(void);

@@ -93,6 +93,7 @@ static bool works_for_allocator(Thread *thread) {
 }
 
 static void memory_mapped(Thread *thread, TargetAddress start, size_t size) {
+  heap_calls_note_mapping(thread, start);
   mappings_add(start, start + size, works_for_allocator(thread));
 }
 

@@ -176,7 +176,22 @@ static void drain(Scan *scan) {
   }
 }
 
+static bool overlaps_a_block(const Scan *scan, AddressRange range) {
+  size_t after = SEARCH(i, 0, scan->blocks.count, scan->blocks.items[i].start < range.end);
+  return after && range_of(&scan->blocks.items[after - 1]).end > range.start;
+}
+
+static void mark_from_moving_blocks(Scan *scan) {
+  Ranges places = {0};
+  VECTOR_EACH(range, &scan->roots.moving) {
+    if (!overlaps_a_block(scan, *range)) ranges_add(&places, *range);
+  }
+  VECTOR_EACH(range, &places) scan_pages(scan, *range, MARK_REACHABLE, false);
+  VECTOR_FREE(&places);
+}
+
 static void mark_blocks(Scan *scan) {
+  mark_from_moving_blocks(scan);
   VECTOR_EACH(value, &scan->roots.registers) follow(scan, value, MARK_REACHABLE, false);
   VECTOR_EACH(range, &scan->roots.roots) scan_pages(scan, *range, MARK_REACHABLE, true);
   drain(scan);

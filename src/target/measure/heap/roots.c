@@ -110,6 +110,31 @@ static const uint64_t *add_exec(Roots *roots, Thread *thread) {
   return asked;
 }
 
+// Only the allocator knows where the new block is, by its start or by that of its header.
+static void add_moving(Roots *roots, TargetAddress address, uint64_t size, AddressRange own_stack) {
+  enum { HEADER_BYTES = 16 };
+  if (address % sizeof address || !blocks_can_hold(address) || (address >= own_stack.start && address < own_stack.end))
+    return;
+  for (TargetAddress start = address; start <= address + HEADER_BYTES; start += HEADER_BYTES)
+    if (ranges_hold(&roots->readable, (AddressRange){start, start + size}))
+      VECTOR_PUSH(&roots->moving, (AddressRange){start, start + size});
+}
+
+static void add_open_call(Roots *roots, Thread *thread, const OpenCall *call) {
+  enum { MAX_ALLOCATOR_STACK_BYTES = 1 << 14 };
+  uint64_t size = heap_call_moving_bytes(thread, call), word;
+  if (!size) return;
+  AddressRange stack = {call->rsp - MAX_ALLOCATOR_STACK_BYTES, call->rsp};
+  stack.start = MAX(stack.start, stack_at(&roots->stacks, call->rsp).start);
+  add_moving(roots, call->old_address, size, (AddressRange){0});
+  add_moving(roots, call->mapped, size, stack);
+  for (Register reg = RAX; reg <= R15; reg++) add_moving(roots, thread->registers.general[reg], size, stack);
+  for (size_t i = 0; i < COUNT_OF(thread->parked); i++) add_moving(roots, thread->parked[i], size, stack);
+  TargetAddress place = MAX(stack.start, thread->registers.general[RSP] - RED_ZONE);
+  for (; place < stack.end && user_read(&word, place, sizeof word); place += sizeof word)
+    add_moving(roots, word, size, stack);
+}
+
 // What a thread has done since it called exit(3) or execvp(3) would only bring stale copies of pointers to light. Nor
 // does a call leave anything of its caller's in the other registers.
 static void add_thread(Roots *roots, Thread *thread, Parting parting) {
@@ -124,18 +149,19 @@ static void add_thread(Roots *roots, Thread *thread, Parting parting) {
   VECTOR_PUSH(&roots->registers, thread->registers.fs_base);
   for (size_t i = 0; thread->in_cache && i < COUNT_OF(thread->parked); i++)
     VECTOR_PUSH(&roots->registers, thread->parked[i]);
+  for (size_t i = 0; heap && i < heap->open_count; i++) add_open_call(roots, thread, &heap->open[i]);
   AddressRange stack = stack_at(&roots->stacks, registers[RSP]);
   if (stack.end && cache_is_left_by(thread))  // or else its rsp is not known
     ranges_remove(&roots->roots, (AddressRange){stack.start, registers[RSP] - (exits ? 0 : RED_ZONE)});
 }
 
-static void drop_engine(Roots *roots) {
+static void drop_engine(Ranges *ranges) {
   static const Zone zones[] = {ZONE_THREADS, ZONE_HEAP, ZONE_PRIVATE, ZONE_RAW, ZONE_CACHE};
   for (size_t i = 0; i < COUNT_OF(zones); i++) {
     TargetAddress start = (TargetAddress)zone_start(zones[i]);
-    ranges_remove(&roots->roots, (AddressRange){start, start + zone_size(zones[i])});
+    ranges_remove(ranges, (AddressRange){start, start + zone_size(zones[i])});
   }
-  ranges_remove(&roots->roots, (AddressRange){(TargetAddress)__ehdr_start, (TargetAddress)_end});
+  ranges_remove(ranges, (AddressRange){(TargetAddress)__ehdr_start, (TargetAddress)_end});
 }
 
 bool roots_find(Thread *ending, Parting parting, Roots *roots) {
@@ -144,7 +170,8 @@ bool roots_find(Thread *ending, Parting parting, Roots *roots) {
   if (!text) return false;
   parse_mappings(text, roots);
   free(text);
-  drop_engine(roots);
+  drop_engine(&roots->roots);
+  drop_engine(&roots->readable);
   VECTOR_EACH(range, mappings_of_allocators()) ranges_remove(&roots->roots, *range);
   for (const MapSlot *slot = ended_threads.slots; slot < ended_threads.slots + ended_threads.capacity; slot++)
     if (slot->value) drop_ended_thread(roots, slot->key, slot->value);
@@ -163,4 +190,5 @@ void roots_free(Roots *roots) {
   VECTOR_FREE(&roots->roots);
   VECTOR_FREE(&roots->stacks);
   VECTOR_FREE(&roots->registers);
+  VECTOR_FREE(&roots->moving);
 }

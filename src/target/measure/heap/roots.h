@@ -16,6 +16,7 @@ typedef struct {
   Ranges roots;
   Stacks stacks;
   VECTOR(uint64_t) registers;
+  VECTOR(AddressRange) moving;  // where the contents may be of blocks that realloc is at work on
 } Roots;
 
 typedef enum { PARTING_EXIT, PARTING_SIGNAL, PARTING_EXEC } Parting;

@@ -197,3 +197,41 @@ def test_a_running_threads_registers_are_roots_and_its_dead_stack_is_none(ending
     rows = census.json("heap")["rows"]
     assert sums(rows, "lose", "live_bytes", "lost_bytes") == (400, 400)
     assert sums(rows, "keep", "live_bytes", "lost_bytes") == (800, 0)
+
+
+@pytest.mark.parametrize("ending", ["in a thread", "by a signal"])
+@pytest.mark.parametrize("stage", [1, 2], ids=["before the copy", "after it"])
+def test_what_a_block_points_to_is_kept_while_realloc_moves_it(stage, ending, census, build):
+    stop = "raise(SIGINT)" if ending == "by a signal" else "for (ready = 1;;) pause()"
+    record(census, build, f"""
+        enum {{ SLOT = 4096, ITEMS = 20 }};
+        volatile int ready;
+        FUNCTION void wipe_stack(void) {{ memset(alloca(4096), 0, 4096); }}
+        FUNCTION void reach(int stage) {{ if (stage == {stage}) {stop}; }}
+        FUNCTION void *malloc(size_t size) {{ return mmap(NULL, size + SLOT, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); }}
+        FUNCTION void *calloc(size_t count, size_t size) {{ return malloc(count * size); }}
+        FUNCTION void free(void *block) {{}}
+        FUNCTION void *realloc(void *old, size_t size) {{
+          reach(1);
+          void *volatile moved = mmap(NULL, size, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+          memcpy(moved, old, ITEMS * sizeof(void *));
+          munmap(old, SLOT);
+          munmap(mmap(NULL, 16 * SLOT, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 16 * SLOT);
+          reach(2);
+          return moved;
+        }}
+        FUNCTION void keep(void **items) {{ for (int i = 0; i < ITEMS; i++) items[i] = malloc(10); }}
+        FUNCTION void lose(void) {{ malloc(7); }}
+        FUNCTION void *grow(void *unused) {{
+          void **items = malloc(ITEMS * sizeof *items);
+          lose(), keep(items), wipe_stack();
+          return realloc(items, SLOT);
+        }}
+        int main(void) {{
+          if ({int(ending == "by a signal")}) grow(NULL);
+          pthread_create(&(pthread_t){{0}}, NULL, grow, NULL);
+          while (!ready) usleep(1000);
+        }}""", status=128 + 2 if ending == "by a signal" else 0)
+    rows = census.json("heap")["rows"]
+    assert sums(rows, "keep", "live_bytes", "lost_bytes") == (200, 0)
+    assert sums(rows, "lose", "lost_bytes") == (7,)
