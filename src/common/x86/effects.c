@@ -179,8 +179,7 @@ static void add_memory(Instruction *instruction, const ZydisDecodedInstruction *
   if (instruction->traits & TRAIT_LEA) return;
   instruction->traits |= TRAIT_MAY_FAULT;
   if (operand->mem.segment == ZYDIS_REGISTER_GS) instruction->traits |= TRAIT_GS_OPERAND;
-  if ((operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) && !(hidden && operand->mem.base == ZYDIS_REGISTER_RSP))
-    instruction->traits |= TRAIT_STORES;
+  if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) instruction->traits |= TRAIT_STORES;
 }
 
 static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister reg) {

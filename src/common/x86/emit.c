@@ -167,6 +167,8 @@ void emit_rorx_32(Emitter *e, Register to, Register from, uint8_t bits) {
   emit_bytes(e, bytes, sizeof bytes);
 }
 
+void emit_swap_bytes_32(Emitter *e, Register value) { with_register_in_opcode(e, NARROW, 0x0fc8, value); }
+
 void emit_crc_32(Emitter *e, Register sum, Register value) {
   const uint8_t bytes[] = {0xf2, (uint8_t)(REX | high_bit(sum) << 2 | high_bit(value)), 0x0f, 0x38,
                            0xf1, (uint8_t)(0xc0 | (sum & 7) << 3 | (value & 7))};

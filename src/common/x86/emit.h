@@ -102,6 +102,7 @@ void emit_lea_32(Emitter *e, Register to, Memory address);
 // Always ends with the four bytes of the displacement.
 void emit_lea_wide(Emitter *e, Register to, Register base, int32_t displacement);
 void emit_rorx_32(Emitter *e, Register to, Register from, uint8_t bits);
+void emit_swap_bytes_32(Emitter *e, Register value);
 void emit_crc_32(Emitter *e, Register sum, Register value);
 void emit_not(Emitter *e, Register value);
 void emit_push(Emitter *e, Register from);

@@ -35,7 +35,7 @@ typedef enum {
 
 typedef enum {
   TRAIT_MAY_FAULT = 1 << 0,
-  TRAIT_STORES = 1 << 1,        // other than by pushing
+  TRAIT_STORES = 1 << 1,
   TRAIT_RIP_RELATIVE = 1 << 2,  // `relative` is the displacement
   TRAIT_LEA = 1 << 3,
   TRAIT_REP = 1 << 4,             // a repeated string instruction

@@ -443,6 +443,7 @@ int code_map_span(TargetAddress address, CodeSpan *span) {
       .limit = end,
       .id = id_of(mapping->backing),
       .changeable = is_changeable(mapping),
+      .shared = mapping->backing && mapping->backing->shared,
       .keyed = is_keyed(mapping),
       .notes = code_map_notes(mapping),
   };
@@ -454,6 +455,7 @@ int code_map_span(TargetAddress address, CodeSpan *span) {
   if (next && (next->protection & PROT_EXEC) && readable_end(next, end) > end) {
     span->limit = end + MAX_INSTRUCTION_BYTES;
     span->changeable |= is_changeable(next);
+    span->shared |= next->backing && next->backing->shared;
     span->keyed |= is_keyed(next);
   }
   if (run.plan.script_frames && !code_map_is_private_file(address)) narrow_to_name(address, span);

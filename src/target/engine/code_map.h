@@ -60,6 +60,7 @@ typedef struct CodeSpan {
   TargetAddress limit;       // how far bytes can be read, perhaps into the next mapping
   uint32_t id;               // of its RawMapping
   bool changeable;           // with no system call
+  bool shared;               // so perhaps through another address
   bool keyed;
   const void *notes;  // from bounds_read, or NULL
 } CodeSpan;

@@ -5,6 +5,7 @@
 typedef long Code(long, long);
 
 #define PUT(code, bytes) ((char *)memcpy(code, bytes, sizeof(bytes) - 1) + sizeof(bytes) - 1)
+#define NOP_8 "\x0f\x1f\x84\0\0\0\0\0"
 
 static long after_many_runs(char *code, long first, long second) {
   long result = 0;
@@ -43,8 +44,45 @@ static int patches_through_rsp(char *code, int jumps) {
   return after_many_runs(code, (long)&elsewhere, 5) == 0 && ((Code *)code)((long)next, 5) == 5;
 }
 
+// Each stores its second argument at some distance from where its first has put the stack, or rbp.
+static const struct {
+  const char *name, *bytes;
+  int size, distance, loads_rsp;
+} STORES[] = {
+#define CODE(bytes) bytes, sizeof(bytes) - 1
+    {"a move", CODE("\x48\x89\x34\x24"), 0, 0},                          // mov %rsi, (%rsp)
+    {"a long block", CODE("\x48\x89\x34\x24" NOP_8 NOP_8 NOP_8), 0, 0},  // the same
+    {"a push", CODE("\x56"), -8, 0},                                     // push %rsi
+    {"a push after a step", CODE("\x48\x83\xec\x78\x56"), -128, 0},      // sub $120, %rsp; push %rsi
+    {"a move from rbp", CODE("\x48\x89\xec\x48\x89\x34\x24"), 0, 1},     // mov %rbp, %rsp; mov %rsi, (%rsp)
+};
+
+// The stack is switched in other code, which an indirect jump leaves. `view` is where the code can be written.
+static int patches_on_a_new_stack(char *code, char *view, size_t kind) {
+  char *next = PUT(view, "\x55\x48\x89\xfd\x48\x89\xe2");         // push %rbp; mov %rdi, %rbp; mov %rsp, %rdx
+  if (!STORES[kind].loads_rsp) next = PUT(next, "\x48\x89\xfc");  // mov %rdi, %rsp
+  next = PUT(next, "\x48\x8d\x05\x02\0\0\0\xff\xe0");             // lea 2(%rip), %rax; jmp *%rax
+  next = (char *)memcpy(next, STORES[kind].bytes, STORES[kind].size) + STORES[kind].size;
+  char *constant = PUT(next, "\x48\xb8");            // movabs $0, %rax
+  next = PUT(constant, "\0\0\0\0\0\0\0\0\xff\xe1");  // jmp *%rcx
+  (void)PUT(next, "\x48\x89\xd4\x5d\xc3");           // mov %rdx, %rsp; pop %rbp; ret
+  long (*run)(char *, long, long, char *) = (void *)code, elsewhere[32], sum = 0;
+  char *ending = code + (next - view);
+  for (int i = 0; i < 9000; i++) sum += run((char *)&elsewhere[16], 5, 0, ending);
+  return sum == 0 && run(constant - STORES[kind].distance, 5, 0, ending) == 5;
+}
+
 int main(void) {
   char *code = map_pages(NULL, 1, RWX, 0);
+  int file = memfd_create("code", 0);
+  check("a file for code", ftruncate(file, PAGE) == 0);
+  char *shared = mmap(NULL, PAGE, RX, MAP_SHARED, file, 0);
+  char *view = mmap(map_pages(NULL, 64, PROT_NONE, 0) + 32 * PAGE, PAGE, PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0);
+  for (size_t kind = 0; kind < sizeof STORES / sizeof *STORES; kind++) {
+    size_t place = 2048 + 256 * kind;
+    check(STORES[kind].name, patches_on_a_new_stack(code + place, code + place, kind));
+    check("the same through another address", patches_on_a_new_stack(shared + place, view + place, kind));
+  }
   check("flags, past a branch on registers", keeps_flags(code, 0));
   check("flags, past a load", keeps_flags(code + 256, 1));
   check("between stores", keeps_rcx_between_stores(code + 512));

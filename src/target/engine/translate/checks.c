@@ -2,6 +2,7 @@
 // since other code might read it.
 #include "engine/translate/checks.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "engine/cpu.h"
@@ -10,6 +11,10 @@
 #include "x86/operand.h"
 
 enum { MAX_BYTES_WITHOUT_FLAGS = 24, MAX_WIDE_FAILURES = 4 };
+
+// While rsp is this far from a block's start, the block's stores to the top of the stack cannot reach its code.
+enum { STACK_CLEARANCE = 1 << 15, LARGEST_NUDGE = -INT8_MIN };
+static_assert(MAX_BLOCK_INSTRUCTIONS * LARGEST_NUDGE + PAGE < STACK_CLEARANCE, "rsp must stay clear");
 
 static const Register CODE = R10, EXPECTED = R11;
 
@@ -23,7 +28,8 @@ typedef struct {
 typedef struct {
   TargetAddress start, end;
   const uint8_t *bytes;
-  bool is_wide;  // pieces may take in the bytes on either side, as they are now
+  bool is_wide;           // pieces may take in the bytes on either side, as they are now
+  const Block *trusting;  // the block in which it goes past a store to the top of the stack, or NULL
 } Stretch;
 
 void checks_plan(Graph *graph) {
@@ -31,7 +37,6 @@ void checks_plan(Graph *graph) {
   for (size_t i = 0; i < graph->block_count; i++) graph->blocks[i].only_source = OUTSIDE;
   for (size_t i = 0; i < graph->block_count; i++) {
     const Block *block = &graph->blocks[i];
-    if (block_switches_stack(block)) graph->has_plain_stack = false;
     for (RawArc arc = RAW_ARC_TAKEN; arc <= RAW_ARC_NEXT; arc++) {
       uint16_t to = block_successor(block, arc)->block;
       if (to == OUTSIDE) continue;
@@ -46,15 +51,46 @@ static bool looks_around(const Assembler *a) {
   return ((const Entry *)heap_pointer(a->unit->entry))->stale_exits < MAX_WIDE_FAILURES;
 }
 
-// A store to the top of a plain stack counts as a push does. Only one-byte opcodes are sure to write at their operand.
-static bool may_change_code(const Graph *graph, Located source) {
+static bool is_push(Located source) {
+  enum { PUSH_REGISTER = 0x50, PUSH_CONSTANT = 0x68, PUSH_BYTE = 0x6a, PUSH_MEMORY = 0xff };
   const Instruction *instruction = source.instruction;
-  if (!(instruction->traits & TRAIT_STORES)) return false;
-  if (!graph->has_plain_stack || instruction->modrm_offset != instruction->prefix_length + 1 ||
+  uint8_t opcode = source.bytes[instruction->prefix_length];
+  return (instruction->traits & TRAIT_STORES) && (instruction->writes >> RSP & 1) &&
+         ((opcode & ~7) == PUSH_REGISTER || opcode == PUSH_CONSTANT || opcode == PUSH_BYTE || opcode == PUSH_MEMORY);
+}
+
+// Only one-byte opcodes are sure to write at their operand.
+static bool stores_near_rsp(Located source) {
+  const Instruction *instruction = source.instruction;
+  if (instruction->writes >> RSP & 1) return is_push(source);
+  if (instruction->modrm_offset != instruction->prefix_length + 1 ||
       (instruction->traits & (TRAIT_RIP_RELATIVE | TRAIT_ADDRESS_32)) || operand_segment(source))
-    return true;
+    return false;
   Memory memory = operand_memory(source);
-  return memory.base != RSP || memory.index != NO_REGISTER || (uint64_t)memory.displacement >= PAGE;
+  return memory.base == RSP && memory.index == NO_REGISTER && (uint64_t)memory.displacement < PAGE;
+}
+
+// Whether it is an addition to rsp, or a subtraction from it, of a one-byte constant.
+static bool nudges_rsp(Located source) {
+  enum { OPCODE_BYTES = 3 };
+  return source.instruction->length == OPCODE_BYTES + 1 && (memcmp(source.bytes, "\x48\x83\xc4", OPCODE_BYTES) == 0 ||
+                                                            memcmp(source.bytes, "\x48\x83\xec", OPCODE_BYTES) == 0);
+}
+
+static Located preceding(Located source) {
+  return (Located){source.instruction - 1, source.bytes - source.instruction[-1].length, 0};
+}
+
+// A store to the top of the stack cannot, if rsp is still about where the last check has found it.
+static bool may_change_code(const Assembler *a, const Block *block, Located source) {
+  if (!(source.instruction->traits & TRAIT_STORES)) return false;
+  if (a->graph->span.shared || !looks_around(a) || !stores_near_rsp(source)) return true;
+  while (source.instruction > block->instructions) {
+    source = preceding(source);
+    if (source.instruction->traits & TRAIT_STORES) break;
+    if ((source.instruction->writes >> RSP & 1) && !nudges_rsp(source)) return true;
+  }
+  return false;
 }
 
 // Whether the check at the block's start holds for its `next` too. If it touches no memory, its branch can know of no
@@ -64,16 +100,14 @@ static bool covers_next(const Assembler *a, const Block *block) {
       a->graph->blocks[block->next.block].only_source != graph_index(a->graph, block))
     return false;
   for (size_t i = 0; i < block->count; i++)
-    if (block->instructions[i].traits & TRAIT_MAY_FAULT) return false;
+    if ((block->instructions[i].traits & TRAIT_MAY_FAULT) || (block->instructions[i].writes >> RSP & 1)) return false;
   return true;
 }
 
 bool checks_are_due(const Assembler *a) {
   const Block *block = a->block;
-  if (a->index) {
-    const Instruction *before = &block->instructions[a->index - 1];
-    return may_change_code(a->graph, (Located){before, block->bytes + a->offset - before->length, 0});
-  }
+  if (a->index)
+    return may_change_code(a, block, preceding((Located){&block->instructions[a->index], block->bytes + a->offset, 0}));
   if (block->only_source == OUTSIDE) return true;
   const Block *source = &a->graph->blocks[block->only_source];
   return source->next.block != graph_index(a->graph, block) || !covers_next(a, source);
@@ -81,21 +115,24 @@ bool checks_are_due(const Assembler *a) {
 
 static Stretch stretch_to_check(const Assembler *a) {
   static uint8_t bytes[sizeof a->graph->bytes];
-  const Block *block = a->block;
+  const Block *block = a->block, *trusting = NULL;
   size_t index = a->index, offset = a->offset, size = 0;
   for (;;) {
     Located source = {&block->instructions[index], block->bytes + offset, 0};
     memcpy(bytes + size, source.bytes, source.instruction->length);
     size += source.instruction->length;
     offset += source.instruction->length;
-    if (may_change_code(a->graph, source)) break;
-    if (++index < block->count) continue;
+    if (may_change_code(a, block, source)) break;
+    if (++index < block->count) {
+      if (source.instruction->traits & TRAIT_STORES) trusting = block;
+      continue;
+    }
     if (!covers_next(a, block)) break;
     block = &a->graph->blocks[block->next.block];
     index = offset = 0;
   }
   TargetAddress start = a->block->address + a->offset;
-  return (Stretch){start, start + size, bytes, looks_around(a)};
+  return (Stretch){start, start + size, bytes, looks_around(a), trusting};
 }
 
 // Finds a comparison of registers that only branches have followed, so that doing it again brings the flags back.
@@ -163,6 +200,22 @@ static void emit_compare_in_flags(Emitter *e, const Stretch *stretch, CacheAddre
   }
 }
 
+// It compares 32 bits, and so now and then fails for nothing.
+static void emit_test_of_clearance(Emitter *e, const Block *block, bool uses_flags, CacheAddress miss) {
+  Memory distance = at(RSP, (int32_t)(STACK_CLEARANCE - block->address));
+  if (uses_flags) {
+    emit_lea_32(e, EXPECTED, distance);
+    emit_compare_constant(e, EXPECTED, 2 * STACK_CLEARANCE);
+    emit_branch(e, IF_BELOW, miss);
+    return;
+  }
+  static_assert(2 * STACK_CLEARANCE == 1 << 16, "the upper half must tell");
+  emit_lea_32(e, RCX, distance);
+  emit_swap_bytes_32(e, RCX);
+  emit_zero_extend_16(e, RCX, RCX);
+  emit_jump_if_rcx_zero(e, miss);
+}
+
 // The rights that the target had wait in the one spill slot that nothing else uses.
 static void emit_lift_keys(Emitter *e) {
   emit_move_constant(e, RCX, 0);
@@ -207,6 +260,7 @@ void checks_assemble(Assembler *a) {
   CacheAddress start = e->at;
   (uses_flags ? emit_compare_in_flags : emit_compare_in_rcx)(e, &stretch, stubs->at);
   assembler_mark(a, start, POINT_PROXY, (uint16_t)spilled);  // another thread may unmap the code
+  if (stretch.trusting) emit_test_of_clearance(e, stretch.trusting, uses_flags, stubs->at);
 
   // A measure may check again before the instruction, and expects the parked registers loaded.
   RegisterSet dead = measures_emit_before ? 0 : a->block->dead[a->index];

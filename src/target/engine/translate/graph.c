@@ -19,7 +19,6 @@ Decoder *graph_decoder(void) {
 
 void graph_reset(Graph *graph, const CodeSpan *span) {
   graph->span = *span;
-  graph->has_plain_stack = false;
   graph->block_count = graph->instruction_count = graph->byte_count = graph->emitted_count = 0;
 }
 

@@ -68,7 +68,6 @@ typedef struct {
 
 typedef struct {
   CodeSpan span;
-  bool has_plain_stack;              // it is hot, in a thread whose stack cannot hold code
   Block blocks[MAX_GRAPH_BLOCKS];    // the first is the head
   uint16_t order[MAX_GRAPH_BLOCKS];  // in the cache
   size_t block_count;

@@ -106,7 +106,6 @@ void translate_hot(Thread *thread, Entry *entry) {
   uint32_t key_rights = 0;
   if (open_graph(entry->address, &key_rights)) return;
   if (hot_form(&graph, thread, entry)) {
-    graph.has_plain_stack = !code_map_find(thread->registers.general[RSP]);
     if (!graph.span.changeable) parking_plan(&graph);  // checks need the registers in every block
     counting_choose_by_weight(&graph);
     assemble(&graph, entry, UNIT_HOT, 0);
