@@ -146,6 +146,7 @@ void data_post(Stream *stream) {
     }
   }
   make_additions(stream, true);
+  traffic->posted += traffic->unposted;
   traffic->unposted = 0;
 }
 

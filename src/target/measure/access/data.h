@@ -1,10 +1,18 @@
 // --data: charges each access to its object, and to the call path that made it.
 #pragma once
 
+#include <sys/param.h>
+
 #include "engine/process.h"
 #include "measure/access/stream_state.h"
 
 static inline bool data_is_on(void) { return run.plan.data; }
+
+// What waits to be posted is lost if the program is killed, so it is kept to a small share of the thread's records.
+static inline size_t data_most_unposted(const Stream *stream) {
+  enum { SHARE = 64, LEAST = 1 << 12, MOST = 1 << 20 };
+  return MIN(MAX(stream->traffic.posted / SHARE, LEAST), MOST);
+}
 
 // Counts records, and returns the first that it did not. Without the engine lock the thread must be a reader, and stops
 // once many additions wait for new accounts. With it, all are counted.

@@ -8,7 +8,8 @@
 #include "measure/access/disarming.h"
 
 // A guard lets only so many runs pass before it must be armed again, so that little is lost if the program is killed.
-enum { ALLOWANCE = 1 << 18 };
+// That is this share of what may wait to be posted.
+enum { ALLOWANCE_SHARE = 4 };
 // A group whose guards are armed and that still fills the buffer is seldom worth the lock. It gets one chance in so
 // many.
 enum { RELUCTANCE = 8 };
@@ -77,7 +78,7 @@ void guards_arm(Stream *stream, Guard guard, NodeOffset node) {
     if (record->is_fixed && record->address - last->start >= last->places) return;
   }
   head->node = head->counted_node = node;
-  head->left = head->collected = ALLOWANCE;
+  head->left = head->collected = (uint32_t)(data_most_unposted(stream) / ALLOWANCE_SHARE);
   if (!head->patience) VECTOR_PUSH(&stream->listed_guards, guard);
   head->patience = MOST_IDLE;
   disarming_note_armed(stream);

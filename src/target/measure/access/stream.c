@@ -16,7 +16,7 @@
 #include "measure/access/readers.h"
 
 enum { BUFFER_BYTES = 64 << 10, END_ALIGNMENT = 1 << 8 * (STREAM_FULL_BYTE + 1) };
-enum { MAX_UNDONE = 1024, PATIENCE = 1000, MOST_UNPOSTED = 1 << 20 };
+enum { MAX_UNDONE = 1024, PATIENCE = 1000 };
 enum { MAPPED_BYTES = ALIGN_UP(BUFFER_BYTES + STREAM_SLACK_BYTES + sizeof(Stream), PAGE) };
 enum { GUARD_BYTES = MAX_GUARD_CELLS * sizeof(GuardCell), BUFFER_AREA = THREAD_ACCESS_MEMORY + GUARD_BYTES };
 
@@ -126,7 +126,7 @@ static void empty_buffer(Thread *thread) {
   stream->event_count = 0;
   deliver(stream, __atomic_load_n(&thread->access_cursor, __ATOMIC_ACQUIRE));
   if (thread == thread_current()) thread->access_cursor = stream->unread = stream->start;
-  if (stream->traffic.unposted > MOST_UNPOSTED) post(stream);
+  if (stream->traffic.unposted > data_most_unposted(stream)) post(stream);
 }
 
 void stream_drain(Thread *thread) {
@@ -163,7 +163,7 @@ void stream_take_back(Thread *thread, size_t records, Guard group, TargetAddress
 static bool drain_as_reader(Thread *thread) {
   Stream *stream = thread->accesses;
   if (!readers_enter(&stream->flag)) return false;
-  bool is_done = !stream->event_count && stream->traffic.unposted <= MOST_UNPOSTED &&
+  bool is_done = !stream->event_count && stream->traffic.unposted <= data_most_unposted(stream) &&
                  stream->paths.tree == path_state(thread)->tree;
   if (is_done && stream->is_counted) {
     stream->unread = (Record *)data_take(stream, stream->unread, thread->access_cursor, false);

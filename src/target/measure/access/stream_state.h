@@ -62,6 +62,7 @@ typedef struct {
   ChargeRoom room;
   size_t addition_count, used_count;
   size_t unposted;  // how many records have been taken since all were in the raw file
+  size_t posted;    // and how many before
   Addition additions[ENOUGH_ADDITIONS + MAX_ACCESS_BYTES];
   uint16_t used[MEMO_ENTRIES];  // the slots whose tallies have a key
   TallyWorth worths[MEMO_ENTRIES];

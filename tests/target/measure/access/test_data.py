@@ -394,6 +394,19 @@ int main(void) {
     assert statics["shared"] == SPIN and statics["late"][0] > 20 * SPIN[0]
 
 
+def test_a_short_run_that_is_killed_keeps_nearly_all(census, record):
+    record(STEADY + r"""
+int main(void) {
+  volatile long *done = mmap(0, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  int child = fork();
+  if (!child)
+    for (spin(&shared), *done = 1;;) continue;
+  while (!*done) usleep(1000);
+  kill(child, SIGKILL), wait(0);
+}""")
+    assert 0.95 * SPIN[0] < traffic(census, "static")["shared"][0] <= SPIN[0]
+
+
 def test_busy_threads_beside_signals_frees_and_forks(census, record):
     record(NEIGHBOURS.replace("mov %%eax, 24(%0)", "") + r"""
 APART void *make(void) { return malloc(64); }
