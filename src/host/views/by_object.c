@@ -138,12 +138,27 @@ static Traffics sum_traffic(const Profile *profile, const Selection *selection, 
   return sums;
 }
 
-static int by_falling_bytes(const void *left_item, const void *right_item, void *column) {
+typedef struct {
+  const ProfileObject *objects;
+  int column;
+} Order;
+
+// Ties go by what the objects are, since their numbers follow the timing of the run.
+static int by_falling_bytes(const void *left_item, const void *right_item, void *argument) {
+  const Order *order = argument;
   const Traffic *left = left_item, *right = right_item;
-  uint64_t a = left->amounts[*(const int *)column], b = right->amounts[*(const int *)column];
-  if (a != b) return a > b ? -1 : 1;
-  if (left->object != right->object) return left->object < right->object ? -1 : 1;
-  return (left->node > right->node) - (left->node < right->node);
+  const ProfileObject *a = &order->objects[left->object], *b = &order->objects[right->object];
+  const uint64_t keys[][2] = {{right->amounts[order->column], left->amounts[order->column]},
+                              {a->kind, b->kind},
+                              {a->node, b->node},
+                              {a->thread, b->thread},
+                              {a->address, b->address},
+                              {a->size, b->size},
+                              {left->node, right->node},
+                              {left->object, right->object}};
+  for (size_t i = 0; i < COUNT_OF(keys); i++)
+    if (keys[i][0] != keys[i][1]) return keys[i][0] < keys[i][1] ? -1 : 1;
+  return 0;
 }
 
 static void add_row(PathDescriber *places, const Traffic *traffic) {
@@ -188,7 +203,7 @@ static void add_rows(const Profile *profile, const Selection *selection, const C
     column = BYTES;
     top = sums.count;
   }
-  qsort_r(sums.items, sums.count, sizeof *sums.items, by_falling_bytes, &column);
+  qsort_r(sums.items, sums.count, sizeof *sums.items, by_falling_bytes, &(Order){profile->objects.items, column});
   PathDescriber places = places_new(profile, &selection->paths, table);
   for (size_t i = 0; i < top; i++) add_row(&places, &sums.items[i]);
   table->rows_left_out = sums.count - top;
