@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "engine/process.h"
+#include "measure/access/charges.h"
 #include "measure/access/data.h"
 
 enum { BATCH_ACCESSES = 256 };
@@ -39,7 +40,10 @@ static inline Miss *convert(const Stream *stream, const Record *record, CensusAc
 
 // All their lookups are started before the first is needed.
 static void describe_misses(Stream *stream, const Miss *end) {
-  for (const Miss *miss = misses; miss < end; miss++) contexts_prefetch(&stream->paths, miss->record->node);
+  for (const Miss *miss = misses; miss < end; miss++) {
+    __builtin_prefetch(&shapes[miss->record->shape]);
+    contexts_prefetch(&stream->paths, miss->record->node);
+  }
   for (const Miss *miss = misses; miss < end; miss++) {
     Shape shape = shapes[miss->record->shape];
     uint64_t context = contexts_at(&stream->paths, miss->record->node, shape.place);
@@ -102,6 +106,7 @@ static void warn_of_sampling(Plugin *plugin) {
 void batches_deliver(Plugin *plugin, Stream *stream, const Record *start, const Record *end) {
   static CensusAccess accesses[BATCH_ACCESSES];
   Sampling *sampling = &plugin->sampling;
+  charges_begin_batch();
   for (Reader reader = {start, end}; reader.next < end;) {
     if (sampling->position >= sampling->on) {
       uint64_t period = sampling->on + sampling->off;
@@ -113,10 +118,11 @@ void batches_deliver(Plugin *plugin, Stream *stream, const Record *start, const 
     }
     size_t count =
         read_accesses(plugin, stream, &reader, accesses, MIN(BATCH_ACCESSES, sampling->on - sampling->position));
-    if (!count) return;
+    if (!count) break;
     CensusBatch batch = {sizeof batch, &stream->views[plugin->index], accesses, count, plugin->missed_some};
     plugin->missed_some = false;
     sampling->position += count;
     PLUGIN_CALL(plugin, accesses, &batch);
   }
+  charges_end_batch();
 }

@@ -22,6 +22,17 @@ typedef struct {
   uint64_t *amount;  // NULL in a free slot
 } Slot;
 
+// Once the table has outgrown the processor's caches, a batch's additions wait while their slots come from memory.
+enum { MAX_WAITING = 32, CACHED_SLOTS = 1 << 14 };
+typedef struct {
+  KeyWords key;
+  uint64_t amount, *total;
+} Waiting;
+
+static Waiting waiting[MAX_WAITING];
+static size_t waiting_count;
+static bool may_wait;
+
 static RawMetric *metrics[MAX_METRICS + 1];  // from 1
 static CensusMetric metric_count;
 
@@ -75,9 +86,13 @@ static inline KeyWords words_of(CensusMetric metric, CensusContext context, Cens
   return (KeyWords){(uint64_t)other << 32 | context, (uint64_t)object << 32 | metric, detail};
 }
 
-static inline Slot *probe(KeyWords key) {
+static inline size_t home_of(KeyWords key) {
   uint64_t hash = (key.contexts ^ (key.kinds + (key.detail << 8)) * 0xc2b2ae3d27d4eb4f) * 0x9e3779b97f4a7c15;
-  for (size_t i = hash >> __builtin_clzll(slot_mask);; i++) {
+  return hash >> __builtin_clzll(slot_mask);
+}
+
+static inline Slot *probe(KeyWords key) {
+  for (size_t i = home_of(key);; i++) {
     Slot *slot = &slots[i & slot_mask];
     bool is_equal =
         slot->key.contexts == key.contexts && slot->key.kinds == key.kinds && slot->key.detail == key.detail;
@@ -150,8 +165,30 @@ static bool is_defined(CensusMetric metric) {
   return false;
 }
 
+static void make_additions(void) {
+  for (Waiting *each = waiting; each < waiting + waiting_count; each++)
+    __builtin_prefetch(each->total = amount_of(each->key));
+  for (const Waiting *each = waiting; each < waiting + waiting_count; each++) *each->total += each->amount;
+  waiting_count = 0;
+}
+
+void charges_begin_batch(void) { may_wait = slot_count > CACHED_SLOTS; }
+
+void charges_end_batch(void) {
+  may_wait = false;
+  make_additions();
+}
+
 static inline void add(KeyWords key, uint64_t amount) {
-  if (amount && is_defined((CensusMetric)key.kinds)) *amount_of(key) += amount;
+  if (!amount || !is_defined((CensusMetric)key.kinds)) return;
+  if (!may_wait) {
+    *amount_of(key) += amount;
+    return;
+  }
+  __builtin_prefetch(&slots[home_of(key)]);
+  waiting[waiting_count].key = key;
+  waiting[waiting_count].amount = amount;
+  if (++waiting_count == MAX_WAITING) make_additions();
 }
 
 void census_add(CensusMetric metric, CensusContext context, uint64_t amount) {

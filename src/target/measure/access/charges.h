@@ -20,5 +20,8 @@ uint32_t charges_record_context(CensusContext context);
 uint64_t *charges_new(ChargeRoom *room, ChargeKey key);
 // As census_add_finding, but memory of no known object is one too.
 void charges_add_to_object(const CensusFinding *finding, uint64_t amount);
+// Between these, what plug-ins add may be a little late.
+void charges_begin_batch(void);
+void charges_end_batch(void);
 // In a child of fork: what has been charged stays the parent's.
 void charges_restart(void);
