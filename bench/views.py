@@ -35,7 +35,7 @@ PROFILES = {
     "3.data": ("--param n=3", f"{CXX} -O1"),
     "2.data": ("--param n=2", f"{CXX} -E"),
     "1.data": ("--param n=1", f"{CXX} -M"),
-    "heap.data": ("--heap", f"{CXX} -O1"),
+    "heap.data": ("--heap", f"{CXX} -O0"),
     "trace.data": ("--trace -R ^(_dl_relocate_object|_cpp_lex_direct)$", f"{CXX} -O0"),
     "data.data": ("--data --tool dead-stores", f"{C} -E"),
 }
@@ -48,7 +48,7 @@ TABLES = [
     "report --inlined",
     "report --own-code",
     *(f"report --by {view} -i trace.data" for view in ("time", "call")),
-    *(f"report --by {view} -i data.data" for view in ("object", "finding")),
+    *(f"report --by {view} -i data.data" for view in ("object", "finding --top 20")),
     "tree --top 20",
     "tree --bottom-up --top 20",
     "callers _dl_relocate_object|^malloc$",
@@ -56,15 +56,16 @@ TABLES = [
     "mix",
     "mix --by form --per function",
     "annotate _dl_relocate_object|^walk_tree_1$",
-    *(f"coverage --system --by {view}" for view in ("line", "block")),
+    "coverage --system --by block",
     *(f"heap --by {view} -i heap.data --top 20" for view in "site function line time".split()),
     *(f"diff 3.data census.data --by {view}" for view in ("function", "line", "module", "path --top 20")),
-    "check 3.data census.data --limit instructions=1% --function-limit inclusive=1%",
+    "check 3.data census.data --limit instructions=1%",
     "growth 1.data 2.data 3.data census.data",
 ]
 # In order, since some read what others wrote.
 OTHERS = [
-    "coverage --system --by branch --base 3.data",
+    "coverage --system --by line --base 3.data",
+    "check 3.data census.data --function-limit inclusive=1%",
     "baseline -o baseline",
     "check baseline census.data --limit instructions=1%",
     "merge -q -o merged.data 3.data census.data",
