@@ -407,6 +407,29 @@ int main(void) {
     assert 0.95 * SPIN[0] < traffic(census, "static")["shared"][0] <= SPIN[0]
 
 
+def test_a_thread_that_drains_alone_keeps_its_vector_registers(record):
+    record(r"""
+#define EACH_VECTOR(text) ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15;" text ";.endr;"
+enum { PAGES = 20000 };
+APART long visit(char *next, long count) {
+  long kept = -1, word;
+  __asm__ volatile(EACH_VECTOR("pcmpeqd %%xmm\\n, %%xmm\\n")
+                   "1: cmpb $0, (%0); add $4096, %0; dec %1; jnz 1b;"
+                   EACH_VECTOR("movq %%xmm\\n, %3; and %3, %2")
+                   : "+r"(next), "+r"(count), "+r"(kept), "=&r"(word));
+  return kept;
+}
+void *work(void *unused) {
+  for (int round = 0; round < 5; round++)
+    if (visit(mmap(0, PAGES * 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), PAGES) != -1) abort();
+  return unused;
+}
+int main(void) {
+  pthread_t thread;
+  pthread_create(&thread, 0, work, 0), pthread_join(thread, 0);
+}""")
+
+
 def test_busy_threads_beside_signals_frees_and_forks(census, record):
     record(NEIGHBOURS.replace("mov %%eax, 24(%0)", "") + r"""
 APART void *make(void) { return malloc(64); }
