@@ -204,18 +204,19 @@ def test_a_running_threads_registers_are_roots_and_its_dead_stack_is_none(ending
 def test_what_a_block_points_to_is_kept_while_realloc_moves_it(stage, ending, census, build):
     stop = "raise(SIGINT)" if ending == "by a signal" else "for (ready = 1;;) pause()"
     record(census, build, f"""
-        enum {{ SLOT = 4096, ITEMS = 20 }};
+        enum {{ SLOT = 4096, ITEMS = 20, HEADER = 16 }};  // ld.so keeps a stale pointer to the start of a page
         volatile int ready;
         FUNCTION void wipe_stack(void) {{ memset(alloca(4096), 0, 4096); }}
         FUNCTION void reach(int stage) {{ if (stage == {stage}) {stop}; }}
-        FUNCTION void *malloc(size_t size) {{ return mmap(NULL, size + SLOT, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); }}
+        #define NEW(size) (mmap(NULL, size + SLOT, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) + HEADER)
+        FUNCTION void *malloc(size_t size) {{ return NEW(size); }}
         FUNCTION void *calloc(size_t count, size_t size) {{ return malloc(count * size); }}
         FUNCTION void free(void *block) {{}}
         FUNCTION void *realloc(void *old, size_t size) {{
           reach(1);
-          void *volatile moved = mmap(NULL, size, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+          void *volatile moved = NEW(size);
           memcpy(moved, old, ITEMS * sizeof(void *));
-          munmap(old, SLOT);
+          munmap(old - HEADER, SLOT);
           munmap(mmap(NULL, 16 * SLOT, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 16 * SLOT);
           reach(2);
           return moved;
