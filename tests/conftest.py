@@ -1,4 +1,5 @@
 """Fixtures that build programs and run census on them."""
+import signal
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,13 @@ import pytest
 pytest.register_assert_rewrite("harness")
 from gated import gated, recorder  # noqa: E402, F401
 from harness import Census, compile_program  # noqa: E402
+
+
+def pytest_configure():
+    """A background job or nohup ignores signals that the tests' programs must die of. Exec resets a handler instead."""
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture

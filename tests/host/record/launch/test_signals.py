@@ -30,7 +30,7 @@ def stop_signal(process):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 def test_a_fatal_signal_still_leaves_the_profile(census, launch, send, number):
-    process = launch("sh", "-c", "echo $$; read line", preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+    process = launch("sh", "-c", "echo $$; read line")
     send(process.pid, number)
     assert process.wait(TIMEOUT_SECONDS) == 128 + number
     report = census.json("report")
@@ -75,8 +75,7 @@ class Shell:
         self.pid, self.terminal = pty.fork()
         if self.pid == 0:
             os.chdir(census.folder)
-            for number in (signal.SIGINT, signal.SIGTSTP):
-                signal.signal(number, signal.SIG_DFL)
+            signal.signal(signal.SIGTSTP, signal.SIG_DFL)
             os.execve("/bin/bash", ["bash", "--norc", "--noediting", "-i"], census.env | {"HISTFILE": ""})
         os.set_blocking(self.terminal, False)
         self.unread = b""
