@@ -1,4 +1,4 @@
-// A site only says which it is. The callee's port pushes the frame, finds the child node in one of its parent's slots,
+// A site only says which it is. The callee's port pushes the frame, finds the child node in one of its caller's slots,
 // and calls out only if that holds another. A return pops the frame. All of it works in the two parked registers.
 #include "engine/calls/code.h"
 
@@ -28,12 +28,16 @@ static void renew_if_spent(Thread *thread) {
   callout_unlock(thread);
 }
 
+// After a miss, which may have given the node a larger table.
+static void update_slots(const PathState *state, Frame *frame) { frame->slots = tree_slots(state->tree, frame->node); }
+
 static void descend(Thread *thread, SpotId callee) {
   PathState *state = path_state(thread);
-  state->top->node = state->tree->cells->root.running;  // a new frame has none yet
+  set_running(state, state->tree->cells->root.running);  // a new frame has no node yet
   if (!is_step(state->site, callee)) return;
   renew_if_spent(thread);
   shadow_descend(thread, state->site, callee);
+  update_slots(state, state->top - 1);
 }
 
 static void tell_of_entry(Thread *thread, HeapReference answers) {
@@ -70,7 +74,23 @@ static void emit_push_frame(Emitter *e) {
   emit_store(e, STATE(top), SPARE);
   emit_store(e, IN_FRAME(SPARE, landing), TARGET);
   emit_store(e, IN_FRAME(SPARE, rsp), RSP);
-  if (watchers_await_returns) emit_store_constant(e, IN_FRAME(SPARE, tells_return), 0);  // and is_marked
+  if (watchers_await_returns) emit_store_constant_32(e, IN_FRAME(SPARE, tells_return), 0);  // and is_marked
+}
+
+// With the frame in SPARE, and its node in TARGET.
+static void emit_set_node(Emitter *e) {
+  emit_store_32(e, IN_FRAME(SPARE, node), TARGET);
+  emit_load_32(e, TARGET, IN_NODE(TARGET, children));
+  emit_store_32(e, IN_FRAME(SPARE, slots.table), TARGET);
+  emit_load_32(e, TARGET, in_gs(at(TARGET, offsetof(Children, mask))));
+  emit_store_32(e, IN_FRAME(SPARE, slots.mask), TARGET);
+}
+
+// Replaces tree_slot_offset in TARGET with what that slot holds, for the frame at this distance from SPARE.
+static void emit_read_slot(Emitter *e, int32_t frame) {
+  emit_mask_32(e, TARGET, at(SPARE, frame + (int32_t)offsetof(Frame, slots.mask)));
+  emit_load_32(e, SPARE, at(SPARE, frame + (int32_t)offsetof(Frame, slots.table)));
+  emit_load_32(e, TARGET, in_gs(at_indexed(SPARE, TARGET, 0, offsetof(Children, slots))));
 }
 
 // A jump back into the middle of the parent's function has no node, so it is never in a slot.
@@ -83,14 +103,12 @@ static void emit_way_back(SpotId function, CacheAddress found) {
   emit_branch(stubs, IF_EQUAL, found);
 }
 
+// With the top frame in SPARE.
 static void emit_descend(Emitter *e, SpotId callee, Port port) {
   CacheAddress miss = cache.areas[AREA_STUBS].at;
-  emit_load_32(e, TARGET, running_node());
-  emit_load_32(e, TARGET, IN_NODE(TARGET, children));
-  emit_load_32(e, SPARE, STATE(site));
-  emit_lea(e, SPARE, at(SPARE, (int32_t)tree_slot_offset(0, callee)));
-  emit_mask_32(e, SPARE, in_gs(at(TARGET, offsetof(Children, mask))));
-  emit_load_32(e, TARGET, in_gs(at_indexed(TARGET, SPARE, 0, offsetof(Children, slots))));
+  emit_load_32(e, TARGET, STATE(site));
+  emit_lea(e, TARGET, at(TARGET, (int32_t)tree_slot_offset(0, callee)));
+  emit_read_slot(e, port_is_call(port) ? -(int32_t)sizeof(Frame) : 0);
   emit_load_32(e, SPARE, STATE(site));
   emit_compare_32(e, IN_NODE(TARGET, site), SPARE);
   emit_branch(e, IF_NOT_EQUAL, miss);
@@ -99,8 +117,8 @@ static void emit_descend(Emitter *e, SpotId callee, Port port) {
   emit_inc(e, IN_NODE(TARGET, calls));
   if (port == PORT_TAIL && spot_of(callee)->kind == RAW_SPOT_MIDDLE) emit_way_back(spot_of(callee)->function, e->at);
   emit_load(e, SPARE, STATE(top));
-  emit_store_32(e, IN_FRAME(SPARE, node), TARGET);
   emit_store_32(e, running_node(), TARGET);
+  emit_set_node(e);
   emit_cold_callout(descend, callee, e->at);
 }
 
@@ -124,12 +142,15 @@ void calls_emit_port(Emitter *e, const TargetAddress *address, Port port, Regist
   if (!pushes && !descends) return;
   HeapReference watches = descends ? spot_of(callee)->watches : 0;
   RegisterSet saved = emit_borrow_flags(e, watches ? dead & ALL_FLAGS : dead);
-  if (pushes) emit_push_frame(e);
+  if (pushes)
+    emit_push_frame(e);
+  else
+    emit_load(e, SPARE, STATE(top));
   if (descends) {
     emit_descend(e, callee, port);
   } else {
     emit_load_32(e, TARGET, running_node());
-    emit_store_32(e, IN_FRAME(SPARE, node), TARGET);
+    emit_set_node(e);
   }
   emit_give_flags_back(e, saved);
   if (watches) emit_callout(e, tell_of_entry, watches);
@@ -144,17 +165,16 @@ static void descend_without_frame(Thread *thread, SpotId callee) {
   if (state->real_top) matching_make_room(thread, 0);
   renew_if_spent(thread);
   state->frameless_node = tree_descend(thread, state->tree, state->top->node, state->site, callee);
+  update_slots(state, state->top);
 }
 
 void calls_emit_frameless_call(Emitter *e, SpotId site, TargetAddress address, RegisterSet dead) {
   Emitter *stubs = &cache.areas[AREA_STUBS];
   SpotId callee = spots_callee(address);
   RegisterSet saved = emit_borrow_flags(e, dead);
-  emit_load_32(e, TARGET, running_node());
-  emit_load_32(e, TARGET, IN_NODE(TARGET, children));
-  emit_move_constant(e, SPARE, tree_slot_offset(site, callee));
-  emit_mask_32(e, SPARE, in_gs(at(TARGET, offsetof(Children, mask))));
-  emit_load_32(e, TARGET, in_gs(at_indexed(TARGET, SPARE, 0, offsetof(Children, slots))));
+  emit_load(e, SPARE, STATE(top));
+  emit_move_constant(e, TARGET, tree_slot_offset(site, callee));
+  emit_read_slot(e, 0);
   static_assert(offsetof(RawNode, callee) == offsetof(RawNode, site) + sizeof site, "one load must get both");
   emit_move_constant(e, SPARE, (uint64_t)callee << 32 | site);
   emit_operate_load(e, SUB, SPARE, IN_NODE(TARGET, site));
@@ -187,7 +207,7 @@ static void tell_of_return(Thread *thread, uint32_t unused) {
 static void emit_telling_of_return(Emitter *e) {
   emit_move(e, SPARE, RCX);
   emit_load(e, TARGET, STATE(top));
-  emit_load_32(e, RCX, IN_FRAME(TARGET, tells_return));
+  emit_load_part(e, RCX, IN_FRAME(TARGET, tells_return), sizeof(uint16_t));
   CacheAddress is_plain = emit_jrcxz(e);
   emit_callout(e, tell_of_return, 0);
   emit_label(e, is_plain);

@@ -15,7 +15,7 @@ typedef enum { BY_CALL, BY_RETURN, BY_JUMP } Transfer;
 static void begin_again(Thread *thread, TargetAddress code) {
   PathState *state = path_state(thread);
   callout_lock(thread);
-  state->top->node = state->start;
+  set_running(state, state->start);
   shadow_descend(thread, RAW_SITE_STACK, spots_callee(code));
   callout_unlock(thread);
 }

@@ -80,7 +80,7 @@ void shadow_stack_loaded(Thread *thread, uint32_t unused) {
   PathState *state = path_state(thread);
   if (state->real_top) return;
   state->real_top = state->top;
-  state->decoy[0].node = state->decoy[1].node = state->top->node;
+  state->decoy[0] = state->decoy[1] = (Frame){.node = state->top->node, .slots = state->top->slots};
   state->decoy[1].landing = cache.return_unpaired;
   state->top = &state->decoy[1];
   state->limit = NULL;
@@ -150,7 +150,7 @@ void shadow_forget_landings(Thread *thread) {
 
 void stack_move(Thread *thread, ShadowStack *stack, Tree *tree, NodeOffset start, Map *known) {
   for (Frame *frame = stack->frames; frame <= stack->frames + stack->depth; frame++)
-    frame->node = tree_translate(thread, tree, start, stack->tree, frame->node, known);
+    frame_set_node(frame, tree, tree_translate(thread, tree, start, stack->tree, frame->node, known));
   tree->references++;
   tree_release(stack->tree);
   stack->tree = tree;

@@ -12,10 +12,10 @@ enum { WORD = 8, KNOWN_FUNCTIONS = 32 };
 
 typedef struct {
   CacheAddress landing;
-  TargetAddress rsp;  // of the return address
-  NodeOffset node;    // which a tail call changes
-  uint32_t unused;
-  uint32_t tells_return, is_marked;  // see shadow_mark
+  TargetAddress rsp;                 // of the return address
+  NodeOffset node;                   // which a tail call changes
+  ChildSlots slots;                  // the node's. A call would wait for two more loads if it had to find them.
+  uint16_t tells_return, is_marked;  // see shadow_mark
 } Frame;
 
 // A signal handler's frame, and what it interrupted.
@@ -93,8 +93,13 @@ size_t shadow_handler_depth(Thread *thread);
 // For the rest of this folder.
 
 static inline size_t depth_of(const PathState *state) { return (size_t)(state->top - state->stack->frames); }
+// A frame with another node's slots would find that node's children.
+static inline void frame_set_node(Frame *frame, const Tree *tree, NodeOffset node) {
+  frame->node = node;
+  frame->slots = tree->copied ? (ChildSlots){0} : tree_slots(tree, node);
+}
 static inline void set_running(PathState *state, NodeOffset node) {
-  state->tree->cells->root.running = state->top->node = node;
+  frame_set_node(state->top, state->tree, state->tree->cells->root.running = node);
 }
 
 static inline void set_top(PathState *state, size_t depth) {

@@ -50,9 +50,6 @@ void tree_keep(Tree *tree, NodeOffset node, uint32_t subject, void *value) {
   *probe_notes(tree, key) = (Note){key, value};
 }
 
-static Children *children_of(Thread *thread, const RawNode *node) {
-  return (Children *)((uint8_t *)thread + node->children);
-}
 static uint32_t slot_count(const Children *children) { return children->mask / sizeof(NodeOffset) + 1; }
 
 static NodeOffset *home_slot(Children *children, SpotId site, SpotId callee) {
@@ -77,7 +74,7 @@ static bool give_slots(Thread *thread, const Tree *tree, RawNode *node, uint32_t
     callout_unlock(thread);
     if (!has_room) return false;
   }
-  const Children *old = children_of(thread, node);
+  const Children *old = tree_children(tree, node);
   Children *larger = (Children *)memory->next;
   memory->next += size;
   *larger = (Children){.mask = (slots - 1) * (uint32_t)sizeof(NodeOffset), .count = old->count, .back = old->back};
@@ -98,9 +95,9 @@ static void promote(const Tree *tree, Children *children, NodeOffset *slot) {
 
 // Without memory the step gets a new node each time, which the importer merges.
 static void remember(Thread *thread, const Tree *tree, RawNode *node, NodeOffset child) {
-  uint32_t slots = slot_count(children_of(thread, node));
-  if (children_of(thread, node)->count >= slots / 4 * 3 && !give_slots(thread, tree, node, 4 * slots)) return;
-  Children *children = children_of(thread, node);
+  uint32_t slots = slot_count(tree_children(tree, node));
+  if (tree_children(tree, node)->count >= slots / 4 * 3 && !give_slots(thread, tree, node, 4 * slots)) return;
+  Children *children = tree_children(tree, node);
   NodeOffset *slot = probe(tree, children, tree_node(tree, child)->site, tree_node(tree, child)->callee);
   children->count++;
   *slot = child;
@@ -109,7 +106,7 @@ static void remember(Thread *thread, const Tree *tree, RawNode *node, NodeOffset
 
 // Children that keep displacing each other get more room, once their misses have cost more than that will.
 static void note_miss(Thread *thread, const Tree *tree, RawNode *node) {
-  Children *children = children_of(thread, node);
+  Children *children = tree_children(tree, node);
   uint32_t slots = slot_count(children);
   if (++children->misses >= MISSES_TO_GROW + slots / 2 && slots < MAX(SLOTS_FOR_FEW, SLOTS_FOR_EACH * children->count))
     give_slots(thread, tree, node, 2 * slots);
@@ -118,7 +115,7 @@ static void note_miss(Thread *thread, const Tree *tree, RawNode *node) {
 static void remember_way_back(Thread *thread, const Tree *tree, NodeOffset from) {
   RawNode *node = tree_node(tree, from);
   if (node->children || give_slots(thread, tree, node, FIRST_SLOTS))
-    children_of(thread, node)->back = tree_parent(tree, from);
+    tree_children(tree, node)->back = tree_parent(tree, from);
 }
 
 __attribute__((noinline)) static void grow_marks(Thread *thread, Tree *tree, size_t words) {
@@ -252,12 +249,12 @@ static NodeOffset find_or_make(Thread *thread, Tree *tree, NodeOffset parent, Sp
   __builtin_prefetch(spot_of(callee));  // most steps that come here are new, and will need both
   __builtin_prefetch(spot_of(site));
   RawNode *node = tree_node(tree, parent);
-  NodeOffset *slot = probe(tree, children_of(thread, node), site, callee), child = *slot;
+  NodeOffset *slot = probe(tree, tree_children(tree, node), site, callee), child = *slot;
   if (!child) {
     child = make(thread, tree, parent, site, callee);
     if (!(child & NOT_A_CALL)) remember(thread, tree, node, child);
-  } else if (slot != home_slot(children_of(thread, node), site, callee)) {
-    promote(tree, children_of(thread, node), slot);
+  } else if (slot != home_slot(tree_children(tree, node), site, callee)) {
+    promote(tree, tree_children(tree, node), slot);
     note_miss(thread, tree, node);
   }
   return child;

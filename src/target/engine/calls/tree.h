@@ -16,6 +16,12 @@ typedef struct {
   NodeOffset slots[];
 } Children;
 
+// What a search of a node's children needs. An outgrown table stays until its generation ends, so an old copy of this
+// can only miss. All zeros always miss.
+typedef struct {
+  uint32_t table, mask;  // as in RawNode.children and Children.mask
+} ChildSlots;
+
 typedef struct Tree {
   RawCell *cells;
   RawGeneration generation;
@@ -39,6 +45,13 @@ static inline RawNode *tree_node(const Tree *tree, NodeOffset node) {
 }
 static inline NodeOffset tree_parent(const Tree *tree, NodeOffset node) {
   return tree_node(tree, node)->parent * (NodeOffset)sizeof(RawCell);
+}
+// Not for a tree that is a copy.
+static inline Children *tree_children(const Tree *tree, const RawNode *node) {
+  return (Children *)((uint8_t *)tree->cells - THREAD_TREE + node->children);
+}
+static inline ChildSlots tree_slots(const Tree *tree, NodeOffset node) {
+  return (ChildSlots){tree_node(tree, node)->children, tree_children(tree, tree_node(tree, node))->mask};
 }
 // The callee at the start of the node's function, or 0 for the root.
 static inline SpotId tree_function(const Tree *tree, NodeOffset node) {
