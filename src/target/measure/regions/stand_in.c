@@ -74,7 +74,7 @@ static void end_part(Thread *thread, RawAction action, TargetAddress function) {
   RawRegionEnd end = {.fate = action == RAW_ZEROES_BEFORE ? RAW_END_ZERO : RAW_END_EMIT,
                       .action = action,
                       .function = places_function_number(function)};
-  regions_end_as(thread, !run.plan.stand_in.separates_threads, end, "");
+  regions_end_as(thread, !run.plan.stand_in.separates_threads, &end, "");
 }
 
 static void leave(Thread *thread) {

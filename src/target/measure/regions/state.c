@@ -170,14 +170,14 @@ void regions_tell(Thread *thread, Thread *changed) {
 }
 
 // Returns its id, or 0 past the limit.
-static uint32_t record_end(Thread *thread, bool whole_process, RawRegionEnd end, const char *name) {
+static uint32_t record_end(Thread *thread, bool whole_process, const RawRegionEnd *end, const char *name) {
   if (!take_one(&raw.header->triggers.ends_taken)) return 0;
   size_t size = sizeof(RawRegionEnd) + strlen(name) + 1;
   RawRegionEnd *record = raw_writer_reserve(&raw, RAW_REGION_END, size);
   uint32_t id = record->id = raw_writer_new_id(&raw);
-  record->fate = end.fate;
-  record->action = end.action;
-  record->function = end.function;
+  record->fate = end->fate;
+  record->action = end->action;
+  record->function = end->function;
   record->covers = whole_process ? thread->process->id : thread->id;
   memcpy(record->name, name, strlen(name) + 1);
   raw_writer_publish(&raw, &record->record, size);
@@ -186,7 +186,7 @@ static uint32_t record_end(Thread *thread, bool whole_process, RawRegionEnd end,
 
 static void start_covered(Thread *thread, bool whole_process, bool spares_toggled) {
   if (region_state(thread)->phase == PHASE_UNMARKED)
-    record_end(thread, whole_process, (RawRegionEnd){.fate = RAW_END_SET_ASIDE}, "");
+    record_end(thread, whole_process, &(RawRegionEnd){.fate = RAW_END_SET_ASIDE}, "");
   Region region = {0};
   for (Thread *each = NULL; (each = regions_next_covered(thread, whole_process, each));) {
     RegionState *state = region_state(each);
@@ -242,10 +242,10 @@ void regions_toggle(Thread *thread, bool whole_process) {
 }
 
 void regions_end(Thread *thread, bool whole_process, RawRegionFate fate, const char *name) {
-  regions_end_as(thread, whole_process, (RawRegionEnd){.fate = fate}, name);
+  regions_end_as(thread, whole_process, &(RawRegionEnd){.fate = fate}, name);
 }
 
-void regions_end_as(Thread *thread, bool whole_process, RawRegionEnd end, const char *name) {
+void regions_end_as(Thread *thread, bool whole_process, const RawRegionEnd *end, const char *name) {
   uint32_t id = record_end(thread, whole_process, end, name);
   Region next[PHASE_OFF] = {0};
   for (Thread *each = NULL; id && (each = regions_next_covered(thread, whole_process, each));) {

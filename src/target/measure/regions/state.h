@@ -93,7 +93,7 @@ void regions_start(Thread *thread, bool whole_process);
 void regions_stop(Thread *thread, bool whole_process);
 void regions_end(Thread *thread, bool whole_process, RawRegionFate fate, const char *name);
 // The same, with the fate and the cause that `end` has.
-void regions_end_as(Thread *thread, bool whole_process, RawRegionEnd end, const char *name);
+void regions_end_as(Thread *thread, bool whole_process, const RawRegionEnd *end, const char *name);
 
 // The threads that an event acts on, in turn: pass NULL for the first.
 Thread *regions_next_covered(Thread *thread, bool whole_process, Thread *previous);
