@@ -327,8 +327,7 @@ static bool warm_memory(Importer *importer) {
   enum { BYTES_PER_PIECE = 80, BYTES_PER_PATH = 56, LEAST_NEW_BYTES = 640 << 10 };
   size_t bytes = importer->pieces.all.count * BYTES_PER_PIECE + call_paths_count(importer->merger) * BYTES_PER_PATH;
   if (bytes < importer->warmed_bytes + importer->warmed_bytes / 8 + LEAST_NEW_BYTES) return false;
-  malloc_tuning_warm(importer->warmed_bytes = bytes);
-  return true;
+  return malloc_tuning_warm(importer->warmed_bytes = bytes);
 }
 
 static bool merge_a_tree(Importer *importer) {

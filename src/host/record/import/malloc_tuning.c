@@ -32,12 +32,15 @@ static void grow_in_huge_pages(void) {
   if (filler && (uintptr_t)filler < start) filler = realloc(filler, start - (uintptr_t)filler);
 }
 
-void malloc_tuning_warm(size_t size) {
-  if (size >= LARGEST_REUSED_BYTES) size = LARGEST_REUSED_BYTES - PAGE_BYTES;
+bool malloc_tuning_warm(size_t size) {
+  if (size > LARGEST_REUSED_BYTES - PAGE_BYTES) return false;
   void *block = malloc(size);
   if (block) madvise((void *)ALIGN_DOWN((uintptr_t)block, PAGE_BYTES), size, MADV_POPULATE_WRITE);
   free(block);
+  return true;
 }
+
+void malloc_tuning_give_back(void) { malloc_trim(0); }
 
 void malloc_tuning_apply(void) {
   mallopt(M_ARENA_MAX, 1);

@@ -5,11 +5,12 @@
 #include <sys/param.h>
 
 #include "base/job.h"
+#include "import/malloc_tuning.h"
 #include "import/paths/agreement.h"
 #include "import/paths/shortening.h"
 #include "profile/sums.h"
 
-enum { MAX_EXPECTED_PATHS = 4 << 20, MANY_PATHS = 10000 };
+enum { MAX_EXPECTED_PATHS = 4 << 20, MANY_PATHS = 10000, VERY_MANY_PATHS = 1 << 19 };
 
 // What a scope counted, by node of the trie. Indexes may repeat.
 typedef struct {
@@ -268,6 +269,9 @@ void call_paths_merge_early(Merger *merger, Generation *generation) {
   merge_generation(merger, &merger->gathering, generation);
   generation->is_merged = true;
   merger->guesses.has_failed |= merger->gathering.in_hand.reader.has_stopped;
+  if (merger->gathering.in_hand.cells.count < VERY_MANY_PATHS) return;
+  VECTOR_FREE(&merger->gathering.in_hand.cells);  // the next generation is read ahead into memory of its own
+  malloc_tuning_give_back();
 }
 
 // Pruning renumbers the nodes.
@@ -291,6 +295,7 @@ size_t call_paths_count(const Merger *merger) { return merger ? merger->paths.tr
 
 static void put_in_preorder(Merger *merger) {
   trie_close(&merger->paths.trie);
+  if (merger->paths.trie.nodes.count >= VERY_MANY_PATHS) malloc_tuning_give_back();
   merger->indexes = paths_put_in_preorder(&merger->paths.trie, &merger->folding.paths);
   trie_free(&merger->paths.trie);
 }
